@@ -1,0 +1,1 @@
+"""Checkpoints, token alignment, tagging, evaluation and training."""

@@ -1,0 +1,98 @@
+"""The optimisation itself, with transformers' Trainer."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from datasets import Dataset
+from transformers import DataCollatorForTokenClassification, PrinterCallback, Trainer, TrainerCallback
+from transformers import TrainingArguments
+
+from kattn_core.ner.recipe import Recipe
+from kattn_core.ner.tokenizer import Tokenizer
+from kattn_core.progress import Progress, Step
+from kattn_core.text.sentence import Corpus
+
+IGNORED = -100
+_COMPLETE = "complete"
+
+
+def examples(
+    corpus: Corpus, tokenizer: Tokenizer, labels: Sequence[str], width: int, first_subwords: bool = False
+) -> Dataset:
+    """Token ids and label ids. A sentence longer than `width` tokens becomes several examples."""
+    label_ids: dict[str | None, int] = {label: index for index, label in enumerate(labels)} | {None: IGNORED}
+    rows: dict[str, list[list[int]]] = {"input_ids": [], "labels": []}
+    before, after = [IGNORED] * len(tokenizer.prefix), [IGNORED] * len(tokenizer.suffix)
+    for sentence in corpus:
+        tokens = tokenizer(sentence.text)
+        tags = [label_ids[tag] for tag in tokens.tags(sentence.spans or (), first_subwords)]
+        for start in range(0, len(tokens), width):
+            if max(tags[start : start + width]) != IGNORED:
+                rows["input_ids"].append(tokenizer.framed(tokens.ids[start : start + width]))
+                rows["labels"].append(before + tags[start : start + width] + after)
+    return Dataset.from_dict(rows)
+
+
+def fit(
+    network: Any, tokenizer: Tokenizer, data: Dataset, recipe: Recipe, folder: Path, device: str, progress: Progress
+) -> list[tuple[int, float]]:
+    """Train `network` in place, from the last whole checkpoint in `folder` if any. Returns the loss by step."""
+    arguments = TrainingArguments(
+        output_dir=str(folder),
+        num_train_epochs=recipe.epochs,
+        learning_rate=recipe.learning_rate,
+        weight_decay=recipe.weight_decay,
+        per_device_train_batch_size=recipe.batch_size,
+        warmup_steps=recipe.warmup,  # a value below 1 is read as a share
+        train_sampling_strategy="group_by_length",
+        seed=recipe.seed,
+        save_steps=recipe.save_every,
+        save_total_limit=recipe.keep_checkpoints + 1,  # the newest may be cut short by a kill
+        logging_steps=10,
+        logging_first_step=True,
+        disable_tqdm=True,
+        report_to="none",
+        use_cpu=device == "cpu",
+        dataloader_pin_memory=device.startswith("cuda"),
+        ddp_find_unused_parameters=False,
+    )
+    trainer = Trainer(
+        model=network,
+        args=arguments,
+        train_dataset=data,
+        data_collator=DataCollatorForTokenClassification(tokenizer.source),
+        callbacks=[_Reporter(progress)],
+    )
+    trainer.remove_callback(PrinterCallback)
+    with arguments.main_process_first(local=False):
+        last = _last_whole_checkpoint(folder)
+    with torch.enable_grad():
+        trainer.train(resume_from_checkpoint=last)
+    return [(entry["step"], entry["loss"]) for entry in trainer.state.log_history if "loss" in entry]  # type: ignore[misc]
+
+
+def _last_whole_checkpoint(folder: Path) -> str | None:
+    for checkpoint in folder.glob("checkpoint-*"):
+        if not (checkpoint / _COMPLETE).exists():
+            shutil.rmtree(checkpoint)
+    whole = sorted(folder.glob("checkpoint-*"), key=lambda path: int(path.name.split("-")[1]))
+    return str(whole[-1]) if whole else None
+
+
+class _Reporter(TrainerCallback):
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.progress(Step("training", state.global_step, state.max_steps))
+
+    def on_log(self, args: Any, state: Any, control: Any, **details: Any) -> None:
+        if "loss" in details["logs"]:
+            self.progress(Step("training", state.global_step, state.max_steps, {"loss": float(details["logs"]["loss"])}))
+
+    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if state.is_world_process_zero:
+            (Path(args.output_dir) / f"checkpoint-{state.global_step}" / _COMPLETE).touch()

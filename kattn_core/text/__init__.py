@@ -1,0 +1,1 @@
+"""Sentences, spans, tags and corpus readers. Nothing here needs torch."""

@@ -1,0 +1,96 @@
+"""Text and the character spans that tags, tokens and morphemes all refer to."""
+
+import hashlib
+import json
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from kattn_core.errors import InputError
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Span:
+    """Code points `start` to `end` (exclusive) of the text as it was given."""
+
+    start: int
+    end: int
+    type: str
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """A node of a dependency tree. `head` indexes the sentence's words, and is None for the root."""
+
+    start: int
+    end: int
+    head: int | None
+    relation: str
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """`spans` is None when nobody labelled the sentence, and empty when it was found to have no entity."""
+
+    text: str
+    spans: tuple[Span, ...] | None = None
+    id: str = ""
+    words: tuple[Word, ...] | None = None
+
+    def entities(self) -> list[dict[str, str | int]]:
+        return [
+            {"text": self.text[span.start : span.end], "type": span.type, "start": span.start, "end": span.end}
+            for span in self.spans or ()
+        ]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Sentences, how they were read, and `notes` on whatever was set aside or assumed on the way."""
+
+    name: str
+    sentences: tuple[Sentence, ...]
+    format: str = ""
+    encoding: str = ""
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.sentences)
+
+    def __iter__(self) -> Iterator[Sentence]:
+        return iter(self.sentences)
+
+    @cached_property
+    def labelled(self) -> bool:
+        return all(sentence.spans is not None for sentence in self.sentences)
+
+    @cached_property
+    def has_trees(self) -> bool:
+        return any(sentence.words for sentence in self.sentences)
+
+    @cached_property
+    def types(self) -> tuple[str, ...]:
+        return tuple(sorted({span.type for sentence in self.sentences for span in sentence.spans or ()}))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the content alone, so the same data in another format has the same one."""
+        hashed = hashlib.sha256()
+        for sentence in self.sentences:
+            spans = None if sentence.spans is None else [[s.start, s.end, s.type] for s in sentence.spans]
+            words = [[w.start, w.end, w.head, w.relation] for w in sentence.words or ()]
+            hashed.update(json.dumps([sentence.text, spans, sentence.id, words]).encode())
+        return hashed.hexdigest()
+
+    def select(self, limit: int | None = None, sample: int | None = None, seed: int = 0) -> "Corpus":
+        """The first `limit` sentences, or a seeded random `sample` of them in their own order."""
+        if limit is not None and sample is not None:
+            raise InputError(f"Both limit {limit} and sample {sample} were given. Choose one.")
+        for count in (limit, sample):
+            if count is not None and count < 1:
+                raise InputError(f"Can't take {count} sentences. Ask for 1 or more.")
+        if sample is None:
+            return replace(self, sentences=self.sentences[:limit])
+        chosen = sorted(random.Random(seed).sample(range(len(self)), min(sample, len(self))))
+        return replace(self, sentences=tuple(self.sentences[index] for index in chosen))
