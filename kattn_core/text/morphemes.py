@@ -1,0 +1,83 @@
+"""Korean morphemes from Kiwi, as character spans, and what follows an entity."""
+
+import threading
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from kattn_core.text.sentence import Span
+from kattn_core.text.unicode import compose, is_blank
+
+PARTICLES = ("subject", "object", "adverbial", "genitive", "auxiliary", "other_particle")
+FOLLOWERS = (*PARTICLES, "copula", "suffix", "new_word", "punctuation", "other", "end")
+
+# By the start of Kiwi's tag; the first match counts.
+_FOLLOWER_OF_TAG = {
+    "JKS": "subject",
+    "JKO": "object",
+    "JKB": "adverbial",
+    "JKG": "genitive",
+    "JX": "auxiliary",
+    "J": "other_particle",
+    "VCP": "copula",
+    "XS": "suffix",
+}
+_lock = threading.Lock()
+
+
+@cache
+def _load() -> Any:
+    from kiwipiepy import Kiwi
+
+    # The optional dictionaries slow the start, and their long names would hide the boundaries inside them.
+    return Kiwi(num_workers=1, load_default_dict=False, load_typo_dict=False, load_multi_dict=False)
+
+
+@contextmanager
+def shared_kiwi() -> Iterator[Any]:
+    """The one Kiwi, built on first use and lent to one thread at a time."""
+    with _lock:
+        yield _load()
+
+
+def spaced(text: str) -> str:
+    """`text` with a plain space for each invisible character, which Kiwi would take for a noun."""
+    return "".join(" " if is_blank(character) else character for character in text)
+
+
+def morphemes(text: str) -> tuple[Span, ...]:
+    """Stretches of `text` that don't overlap, typed with Kiwi's tags. Those that share a syllable merge: VV+EP."""
+    composed = compose(text)  # Kiwi counts code points, but can't read decomposed Hangul
+    visible = spaced(composed.text)
+    if not visible.strip():
+        return ()
+    with shared_kiwi() as kiwi:
+        tokens = kiwi.tokenize(visible, match_options=0)  # no hashtags or URLs: they swallow the particle after them
+    spans: list[Span] = []
+    for token in tokens:
+        if token.start >= len(visible) or not visible[token.start : token.start + max(token.len, 1)].strip():
+            continue
+        # A silent copula (친구다) has no length, and goes with the syllable after it.
+        start, end = composed.starts[token.start], composed.ends[token.start + max(token.len, 1) - 1]
+        tag = token.tag
+        while spans and start < spans[-1].end:
+            before = spans.pop()
+            start, end, tag = min(start, before.start), max(end, before.end), f"{before.type}+{tag}"
+        spans.append(Span(start, end, tag))
+    return tuple(spans)
+
+
+def follower(text: str, morphemes: Sequence[Span], end: int) -> str:
+    """Which of `FOLLOWERS` comes after an entity that ends at `end`."""
+    after = next((index for index in range(end, len(text)) if not is_blank(text[index])), None)
+    if after is None:
+        return "end"
+    if unicodedata.category(text[after]).startswith("P") or text[after] in "<>~":
+        return "punctuation"
+    # No morpheme starts there when Kiwi reads the entity as part of a longer word.
+    tag = next((morpheme.type for morpheme in morphemes if morpheme.start == after), "")
+    if any(character.isspace() for character in text[end:after]):
+        return "new_word"
+    return next((kind for start, kind in _FOLLOWER_OF_TAG.items() if tag.startswith(start)), "other")

@@ -1,0 +1,58 @@
+"""Cutting a paragraph into sentences. In doubt it doesn't cut."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from kattn_core.text.morphemes import shared_kiwi, spaced
+from kattn_core.text.unicode import is_blank, nfc
+
+_LINE = re.compile(r"[^\n\r\v\f\x85\u2028\u2029]+")
+_STOP = re.compile(r"([.!?…。！？])[\"'”’」』)\]]*(?=\s+\S)")
+_ABBREVIATION = re.compile(
+    r"(?:\d|(?<![A-Za-z])(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|No|Inc|Co|Corp|Ltd|vs|etc))\.\Z"
+)
+_QUOTING_WORD = re.compile(r"\s*(?:이?라[고며는]|하[고며는]|하면서|고|며)(?!\w)")
+_ENCLOSED = re.compile(
+    r"[\"“][^\"“”]*[\"”]|(?<![A-Za-z0-9])['‘][^'‘’]*['’]|"
+    + "|".join(rf"\{left}[^\{left}\{right}]*\{right}" for left, right in "() [] <> 「」 『』 〈〉 《》".split())
+)
+_CONTEXT = 120  # characters that Kiwi sees on each side of a stop, so that time grows in step with the text
+
+
+def split_sentences(text: str) -> list[tuple[int, int]]:
+    """The start and end of each sentence in `text` as given, without the space around it."""
+    sentences = []
+    for line in _LINE.finditer(text):
+        cuts = [line.start() + cut for cut in _cuts(line[0])]
+        for start, end in pairwise([line.start(), *cuts, line.end()]):
+            part = text[start:end]
+            if not all(map(is_blank, part)):
+                sentences.append((end - len(part.lstrip()), start + len(part.rstrip())))
+    return sentences
+
+
+def _cuts(line: str) -> Iterator[int]:
+    start = 0
+    for cut in _candidates(line):
+        before = spaced(nfc(line[max(start, cut - _CONTEXT) : cut]))
+        after = spaced(nfc(line[cut : cut + _CONTEXT]))
+        if _QUOTING_WORD.match(after):
+            continue
+        with shared_kiwi() as kiwi:
+            ends = [sentence.end for sentence in kiwi.split_into_sents(before + after, return_sub_sents=False)]
+        if len(before) in ends[:-1]:
+            start = cut
+            yield cut
+
+
+def _candidates(line: str) -> Iterator[int]:
+    """Where final punctuation meets a space, outside quotes and brackets."""
+    pairs = _ENCLOSED.finditer(line)
+    opened = closed = 0
+    for stop in _STOP.finditer(line):
+        while closed <= stop.end() and (pair := next(pairs, None)):
+            opened, closed = pair.span()
+        is_enclosed = opened < stop.end() < closed
+        if not is_enclosed and not _ABBREVIATION.search(line, max(0, stop.start() - 4), stop.end(1)):
+            yield stop.end()

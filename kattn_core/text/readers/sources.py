@@ -1,0 +1,64 @@
+"""What a source names: the sample, a file, a folder or a hub data set."""
+
+import os
+import re
+from importlib.resources import files
+from pathlib import Path
+
+from kattn_core.errors import InputError
+from kattn_core.text.readers import limits
+from kattn_core.text.readers.formats import read_content
+from kattn_core.text.readers.hub import HUB_NAME, read_folder, read_hub
+from kattn_core.text.readers.options import DEFAULTS, ReadOptions
+from kattn_core.text.readers.reading import Reading, printable
+from kattn_core.text.sentence import Corpus
+
+_FILE_SUFFIX = re.compile(r"(?i)\.(?:txt|text|[ct]sv|jsonl?|ndjson|conllu?|bio|iob2?|xlsx?|parquet|arrow|gz|zip)\Z")
+# A colon before a slash, as after a drive letter, belongs to the path.
+_WITH_CONFIG = re.compile(r"(.{2,}?):([^:/\\]*)(?::([^:/\\]*))?")
+
+
+def read_corpus(source: str | Path, options: ReadOptions = DEFAULTS) -> Corpus:
+    """Read "sample", a file, or a data set as `folder[:config[:split]]` or `owner/name[:config[:split]]`."""
+    if source == "sample":
+        reading = Reading("sample", options)
+        reading.note("The sample is a model-labelled demonstration: no figure on it counts as a finding.")
+        return read_content(files("kattn_core.text").joinpath("sample.txt").read_bytes(), reading)
+    name = os.path.expanduser(source)
+    if not name.strip():
+        raise InputError("No data was named. Give a file, a hub data set as owner/name, or sample.")
+    if os.path.exists(name) and not os.path.isdir(name):
+        return _read_file(Path(name), options)
+    parts = None if os.path.isdir(name) else _WITH_CONFIG.fullmatch(name)
+    path, config, split = parts.groups() if parts else (name, None, None)
+    if os.path.isdir(path):
+        return read_folder(Path(path), config or None, split or None, options)
+    if os.path.exists(path):
+        raise InputError(f"{printable(path)} is a file, which has no configuration or split. Give its path alone.")
+    if isinstance(source, str) and HUB_NAME.fullmatch(name) and not _looks_like_a_file(path):
+        return read_hub(name, options)
+    hint = f"For the hub's data set of that name, write hf:{name}." if HUB_NAME.fullmatch(name) else ""
+    if name.startswith("hf:"):
+        return read_hub(name.removeprefix("hf:").removeprefix("//datasets/"), options)
+    raise InputError(
+        f"Can't find the file {printable(name)}: no such file or folder. "
+        + ("Check the path. " + hint if hint and not _FILE_SUFFIX.search(path) else "Check the path.")
+    )
+
+
+def _looks_like_a_file(path: str) -> bool:
+    return bool(_FILE_SUFFIX.search(path)) or (path != "klue/klue" and os.path.isdir(os.path.dirname(path)))
+
+
+def _read_file(path: Path, options: ReadOptions) -> Corpus:
+    reading = Reading(path.name, options)
+    try:
+        reading.check_size(path.stat().st_size)
+        with path.open("rb") as file:
+            data = file.read(limits.MAX_UNPACKED_BYTES + 1)  # a pipe has no size to check first
+    except OSError as error:
+        raise reading.error(
+            "", f"can't read it ({error.strerror}). Close it elsewhere, or check its permissions."
+        ) from error
+    reading.check_size(len(data))
+    return read_content(data, reading)
