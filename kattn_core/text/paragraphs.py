@@ -13,9 +13,10 @@ _ABBREVIATION = re.compile(
     r"(?:\d|(?<![A-Za-z])(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|No|Inc|Co|Corp|Ltd|vs|etc))\.\Z"
 )
 _QUOTING_WORD = re.compile(r"\s*(?:이?라[고며는]|하[고며는]|하면서|고|며)(?!\w)")
+_BRACKETS = ("()", "[]", "<>", "「」", "『』", "〈〉", "《》")
 _ENCLOSED = re.compile(
     r"[\"“][^\"“”]*[\"”]|(?<![A-Za-z0-9])['‘][^'‘’]*['’]|"
-    + "|".join(rf"\{left}[^\{left}\{right}]*\{right}" for left, right in "() [] <> 「」 『』 〈〉 《》".split())
+    + "|".join(rf"\{pair[0]}[^\{pair[0]}\{pair[1]}]*\{pair[1]}" for pair in _BRACKETS)
 )
 _CONTEXT = 120  # characters that Kiwi sees on each side of a stop, so that time grows in step with the text
 

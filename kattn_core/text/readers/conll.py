@@ -14,6 +14,7 @@ from kattn_core.text.readers.tagged import NUMBER, add_tagged, located, spaced_a
 _COMMENT = re.compile(r"#[ #]|-DOCSTART-|[;$][^\t]+$")
 _ID = re.compile(r"#+ *(?:sent_id|id) *[=:] *(.+)|## *(\S+)\t")
 _TEXT = re.compile(r"(?:#+ *(?:text|sentence) *[=:] *|## *\S+\t)(.+)")
+_COUNTER = re.compile(r"(?i)(?:sentence|sent|s|문장)?[ :_#-]{0,3}\d+")
 _LONG_SENTENCE = 300
 
 
@@ -51,9 +52,9 @@ def find_columns(text: str, share: float = 0.5) -> Columns | None:
     token = next((index for index in others if not _is_counter(columns[index])), others[0])
     if share and any(_is_prose(columns[index]) for index in others[: others.index(token) + 1]):
         return None
-    if share and not any(parse_tag(cell) not in (None, ("O", "")) for cell in columns[tag]):
-        if any(map(_is_prose, columns)):  # a table of sentences with a column of O and X, or of scores
-            return None
+    has_entities = any(parse_tag(cell) not in (None, ("O", "")) for cell in columns[tag])
+    if share and not has_entities and any(map(_is_prose, columns)):  # sentences beside O and X, or beside scores
+        return None
     return Columns(has_tabs, width, token, tag)
 
 
@@ -88,12 +89,12 @@ def _is_tag(cell: str) -> bool:
 
 
 def _is_prose(cells: Sequence[str]) -> bool:
-    return sum(" " in cell and not cell.lower().startswith("sentence") for cell in cells) * 2 >= len(cells)
+    return sum(" " in cell and not _COUNTER.fullmatch(cell) for cell in cells) * 2 >= len(cells)
 
 
 def _is_counter(cells: Sequence[str]) -> bool:
     """Numbers of tokens or ids of sentences, which stand before the token."""
-    if sum(not cell or cell.isdecimal() for cell in cells) >= 0.8 * len(cells):
+    if sum(not cell or bool(_COUNTER.fullmatch(cell)) for cell in cells) >= 0.8 * len(cells):
         return True
     return len(cells) > 3 and sum(before == cell for before, cell in pairwise(cells)) * 2 >= len(cells)
 

@@ -8,9 +8,10 @@ from typing import Any
 from kattn_core.text.readers.reading import Reading, listed, shown
 from kattn_core.text.unicode import nfc
 
-TEXT_NAMES = frozenset(
-    "text texts sentence sentences sent document content contents body paragraph review comment utterance form "
-    "문장 텍스트 본문 내용 원문 예문 문단 리뷰 댓글 발화".split()
+_SURE_TEXT_NAMES = frozenset({"text", "sentence", "문장", "텍스트"})
+TEXT_NAMES = _SURE_TEXT_NAMES.union(
+    ("texts", "sentences", "sent", "document", "content", "contents", "body", "paragraph", "review", "comment"),
+    ("utterance", "form", "본문", "내용", "원문", "예문", "문단", "리뷰", "댓글", "발화"),
 )
 ID_NAMES = ("id", "guid", "sentid", "sentenceid", "번호", "문장번호", "연번", "순번", "no")
 _DECORATION = re.compile(r"[\s_.*:\-\ufeff\u200b]")
@@ -57,12 +58,14 @@ def text_field(records: Sequence[Record], reading: Reading) -> str:
     texts = [name for name in names if any(isinstance(value, str) for value in sample[name])]
     prose = [name for name in texts if is_prose(sample[name])]
     known = [name for name in texts if plain_name(name) in TEXT_NAMES]
-    known = [name for name in known if name in prose] or ([] if prose else known)
+    known = known or [name for name in names if plain_name(name) in _SURE_TEXT_NAMES]  # so that a null names its line
+    sure = [name for name in known if plain_name(name) in _SURE_TEXT_NAMES]
+    known = sure or [name for name in known if name in prose or not prose]
     if len(known) == 1:
         return known[0]
-    if not known and len(only := prose or (texts if len(names) == 1 else [])) == 1:
-        reading.note(f"Took the text from column {shown(only[0])}; set the text column (--text-column) for another.")
-        return only[0]
+    if not known and len(prose) == 1:
+        reading.note(f"Took the text from column {shown(prose[0])}; set the text column (--text-column) for another.")
+        return prose[0]
     problem = "several columns could be the text" if known or prose else "no column looks like sentences"
     raise reading.error("", f"{problem}. Set the text column (--text-column) to one of {listed(known or names)}.")
 

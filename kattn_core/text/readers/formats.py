@@ -19,12 +19,13 @@ from kattn_core.text.readers import (
 )
 from kattn_core.text.readers.decoding import decoded, unpacked
 from kattn_core.text.readers.fields import Record
-from kattn_core.text.readers.lines import with_plain_newlines
+from kattn_core.text.readers.lines import head, with_plain_newlines
 from kattn_core.text.readers.options import DEFAULTS, ReadOptions
 from kattn_core.text.readers.reading import AS_TEXT, Reading, shown
 from kattn_core.text.readers.records import LAYOUTS, Layout
 from kattn_core.text.sentence import Corpus
 
+_OTHER_TAGS = re.compile(r"\S/(?:O|[BI]-[A-Z]+) \S|^\S+ (?:O|PS|LC|OG|DT|TI|QT|PER|LOC|ORG)$")
 _MARKUP = re.compile(r"\s*<(?:\?xml|!doctype|html)", re.IGNORECASE)
 
 
@@ -103,7 +104,6 @@ _FORMATS = {
     "text": _lines(lambda text: True),
 }
 FORMATS = tuple(_FORMATS)
-# A file that is named for a format but too damaged to show it must fail as that format, not pass as plain text.
 _SUFFIXES = {".json": "json", ".jsonl": "json", ".conllu": "conllu", ".conll": "conll"}
 
 
@@ -128,11 +128,21 @@ def read_content(data: bytes, reading: Reading) -> Corpus:
 
 def _recognised(file: File) -> str:
     name = next(name for name, format in _FORMATS.items() if format.recognises(file))
+    if name not in ("csv", "inline", "text"):
+        return name
+    # A file too damaged to show its format must fail as that format, not pass as plain text.
+    top = head(file.text, 8)
+    if top[0].startswith(("# sent_id", "# text =", "# newdoc")):
+        return "conllu"
+    if any("HEAD" in line and "DEPREL" in line for line in top):
+        return "klue-dp"
+    if top[0].startswith("## ") and any("\t" in line for line in top):
+        return "klue"
     if name != "text":
         return name
-    if file.text.lstrip().startswith("## ") and "\t" in file.text:
-        return "klue"
-    if file.text.lstrip().startswith(("# sent_id", "# text =", "# newdoc")):
-        return "conllu"
-    stem = file.reading.name.lower().removesuffix(".gz")
-    return next((format for suffix, format in _SUFFIXES.items() if stem.endswith(suffix)), name)
+    if sum(bool(_OTHER_TAGS.search(line)) for line in top) * 2 > len(top):
+        raise file.reading.error(
+            "",
+            f"{shown(top[0])} looks tagged, in no known way. Write a token and a tag such as B-PS a row, or {AS_TEXT}.",
+        )
+    return _SUFFIXES.get(file.reading.suffix, name)

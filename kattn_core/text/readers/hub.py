@@ -23,12 +23,21 @@ def read_hub(name: str, options: ReadOptions = DEFAULTS) -> Corpus:
     match = HUB_NAME.fullmatch(name.strip())
     if not match:
         raise InputError(f"{shown(name)} is no name of a hub data set. Write owner/name[:config[:split]].")
-    from datasets import load_dataset
-
     repository, config, split = match.groups()
-    config = config or _DEFAULT_CONFIGS.get(repository)
-    # Given a bare name, load_dataset prefers a local folder of that name.
-    return _read(lambda: load_dataset(f"hf://datasets/{repository}", config), split, Reading(match[0], options))
+    reading = Reading(match[0], options)
+    return _read(lambda: _download(repository, config or _DEFAULT_CONFIGS.get(repository), reading), split, reading)
+
+
+def _download(repository: str, config: str | None, reading: Reading) -> Any:
+    from datasets import load_dataset, load_dataset_builder
+
+    path = f"hf://datasets/{repository}"  # given a bare name, load_dataset prefers a local folder of that name
+    if repository not in _DEFAULT_CONFIGS:
+        # A stranger's card may list any path or address as its data, a file on this computer included.
+        for files in (load_dataset_builder(path, config).config.data_files or {}).values():
+            if not all(str(file).split("::")[-1].startswith("hf://") for file in files):
+                raise reading.error("", "its card lists files outside the hub. Download those, and give them as files.")
+    return load_dataset(path, config)
 
 
 def read_folder(folder: Path, config: str | None, split: str | None, options: ReadOptions) -> Corpus:
@@ -36,13 +45,14 @@ def read_folder(folder: Path, config: str | None, split: str | None, options: Re
 
     folder = folder.resolve()  # a bare "csv" or "json" would name a loader
     reading = Reading(folder.name, options)
-    saved = next((path for path in (folder / (config or ""), folder) if _is_saved(path)), None)
+    saved = next((path for path in (folder, folder / (config or "")) if _is_saved(path)), None)
     if saved is None:
         return _read(lambda: load_dataset(str(folder), config), split, reading)
     if config and saved == folder:
-        reading.note(f"A saved data set has no configurations, so {shown(config)} was not used.")
         if not split and (folder / config).is_dir():
             split = config
+        else:
+            reading.note(f"A saved data set has no configurations, so {shown(config)} was not used.")
     return _read(lambda: load_from_disk(str(saved)), split, reading)
 
 

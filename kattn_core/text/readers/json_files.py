@@ -90,9 +90,9 @@ def _items(value: Any, reading: Reading) -> list[Any] | None:
         if isinstance(items := value.get(name), list):
             if others := [key for key in value if key != name and isinstance(value[key], list | dict) and value[key]]:
                 reading.note(f"Read the records under {name!r}, and not {listed(others)}.")
-            if isinstance(columns := value.get("columns"), list):  # pandas, orient="split"
-                if all(isinstance(row, list) and len(row) == len(columns) for row in items):
-                    return [dict(zip(map(str, columns), row, strict=True)) for row in items]
+            header = value.get("columns")  # pandas, with orient="split"
+            if isinstance(header, list) and all(isinstance(row, list) and len(row) == len(header) for row in items):
+                return [dict(zip(map(str, header), row, strict=True)) for row in items]
             # The hub's viewer wraps each row.
             return [
                 item["row"] if isinstance(item, dict) and "row_idx" in item and "row" in item else item

@@ -11,7 +11,7 @@ from kattn_core.text.readers.reading import Reading, shown
 from kattn_core.text.readers.tagged import NUMBER, add_tagged, is_character, joined, located, tag_name
 
 _PREAMBLE = re.compile(r"## *(?:토큰|문장 구분자|주석|[컬칼]럼명)")
-_HEADER = re.compile(r"## *([^\t]*)\t(.*)|## *(\S+) *(.*)")
+_HEADER = re.compile(r"##([^\t]*)\t(.*)|## *(\S+) *(.*)")
 _ROW = re.compile(r"(\t(?=\t)|[^\t]{0,4}?)[\t ]+(\S+)\s*")
 _BRACKETS = re.compile(r":\w[\w.\-/]{0,60}>|[<>]")
 
@@ -24,12 +24,16 @@ class Header:
 
 
 def is_comment(line: str) -> bool:
-    return line.startswith("##")
+    return line.startswith(("##", " ##"))
 
 
 def header_of(block: Block, reading: Reading) -> Header:
     """The block's `##` line. One that no rows follow means that a sentence is missing."""
-    found = [(n, match) for n, line in block.comments if not _PREAMBLE.match(line) and (match := _HEADER.match(line))]
+    found = [
+        (n, match)
+        for n, line in block.comments
+        if not _PREAMBLE.match(line) and (match := _HEADER.match(line.lstrip()))
+    ]
     for number, match in found[:-1] if block.rows else found:
         if (match[2] or "").strip():
             raise reading.error(f"line {number}", "no rows follow this sentence. Restore them, or remove the line.")

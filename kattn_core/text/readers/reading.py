@@ -1,15 +1,17 @@
 """One read in progress: every format hands its sentences here, to be checked in the same way."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 
 from kattn_core.errors import InputError
 from kattn_core.text.paragraphs import split_sentences
 from kattn_core.text.readers import limits
 from kattn_core.text.readers.options import ReadOptions, label_order
 from kattn_core.text.sentence import Corpus, Sentence, Span, Word
-from kattn_core.text.unicode import is_blank
+from kattn_core.text.unicode import is_blank, nfc
 
 HANGUL = re.compile("[가-힣\u1100-\u11ff]")
 AS_TEXT = "set the format (--format) to text if it is plain sentences"
@@ -37,6 +39,7 @@ class Reading:
 
     def __init__(self, name: str, options: ReadOptions) -> None:
         self.name = printable(name)
+        self.suffix = PurePosixPath(self.name.lower().removesuffix(".gz")).suffix
         self.options = options
         self.order = label_order(options.label_order) if options.label_order else None
         self.used_options: set[str] = set()
@@ -101,8 +104,7 @@ class Reading:
             # "No entity" would be a made-up label, and one unlabelled sentence would disqualify all the others.
             sentences = [sentence for sentence in sentences if sentence.spans is not None]
             self.count("", "Set aside {sentence} that nobody labelled", len(self._sentences) - len(sentences))
-            if not any(sentence.spans for sentence in sentences):
-                self.note("The data is labelled, but marks no entity.")
+            self._check_types({span.type for sentence in sentences for span in sentence.spans or ()})
         if not any(HANGUL.search(sentence.text) for sentence in sentences):
             self.note("The text holds no Hangul. If it looks garbled, check the encoding (--encoding).")
         for option in ("encoding", "text_column", "label_order"):
@@ -111,6 +113,16 @@ class Reading:
                     f"The {option.replace('_', ' ')} that was given doesn't apply to this data, and was not used."
                 )
         return Corpus(self.name, tuple(sentences), format, encoding, tuple(map(self._worded, self._notes)))
+
+    def _check_types(self, types: set[str]) -> None:
+        if not types:
+            self.note("The data is labelled, but marks no entity.")
+        alike: dict[str, list[str]] = {}
+        for kind in sorted(types):
+            alike.setdefault(re.sub(r"\W", "", unicodedata.normalize("NFKC", kind)).casefold(), []).append(kind)
+        for kinds in alike.values():
+            if len(kinds) > 1:
+                self.note(f"Kept the types {listed(kinds)} apart, though they may be spellings of one.")
 
     def _worded(self, note: str) -> str:
         times, place = self._counts[note], self._notes[note]
@@ -128,7 +140,8 @@ class Reading:
     def _trimmed(self, place: str, text: str, spans: Iterable[Span]) -> list[Span]:
         trimmed = []
         for span in spans:
-            self._check_characters(place, span.type)
+            if not span.type.isprintable():
+                raise self.error(place, f"the type {shown(span.type)} holds an invisible character. Remove it.")
             start, end = span.start, span.end
             while start < end and is_blank(text[start]):
                 start += 1
@@ -139,7 +152,7 @@ class Reading:
                 continue
             if (start, end) != (span.start, span.end):
                 self.count(place, "Trimmed space from the edge of {span}")
-            trimmed.append(Span(start, end, span.type))
+            trimmed.append(Span(start, end, nfc(span.type)))
         return trimmed
 
     def _outermost(self, place: str, spans: list[Span]) -> tuple[Span, ...]:

@@ -24,6 +24,8 @@ def read_corpus(source: str | Path, options: ReadOptions = DEFAULTS) -> Corpus:
         reading = Reading("sample", options)
         reading.note("The sample is a model-labelled demonstration: no figure on it counts as a finding.")
         return read_content(files("kattn_core.text").joinpath("sample.txt").read_bytes(), reading)
+    if isinstance(source, str) and source.startswith("hf:"):
+        return read_hub(source.removeprefix("hf:").removeprefix("//datasets/"), options)
     name = os.path.expanduser(source)
     if not name.strip():
         raise InputError("No data was named. Give a file, a hub data set as owner/name, or sample.")
@@ -37,13 +39,9 @@ def read_corpus(source: str | Path, options: ReadOptions = DEFAULTS) -> Corpus:
         raise InputError(f"{printable(path)} is a file, which has no configuration or split. Give its path alone.")
     if isinstance(source, str) and HUB_NAME.fullmatch(name) and not _looks_like_a_file(path):
         return read_hub(name, options)
-    hint = f"For the hub's data set of that name, write hf:{name}." if HUB_NAME.fullmatch(name) else ""
-    if name.startswith("hf:"):
-        return read_hub(name.removeprefix("hf:").removeprefix("//datasets/"), options)
-    raise InputError(
-        f"Can't find the file {printable(name)}: no such file or folder. "
-        + ("Check the path. " + hint if hint and not _FILE_SUFFIX.search(path) else "Check the path.")
-    )
+    if HUB_NAME.fullmatch(name) and not _FILE_SUFFIX.search(path):
+        raise InputError(f"Can't find {name}: no such file or folder. Check the path, or write hf:{name} for the hub.")
+    raise InputError(f"Can't find {printable(name)}: no such file or folder. Check the path.")
 
 
 def _looks_like_a_file(path: str) -> bool:

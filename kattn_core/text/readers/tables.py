@@ -15,7 +15,7 @@ from typing import Any
 from kattn_core.text.bio import parse_tag
 from kattn_core.text.readers import limits
 from kattn_core.text.readers.fields import TEXT_NAMES, Record, is_prose, plain_name, text_field
-from kattn_core.text.readers.reading import AS_TEXT, Reading, shown
+from kattn_core.text.readers.reading import AS_TEXT, Reading, listed, shown
 from kattn_core.text.readers.records import SPAN_NAMES, TAG_NAMES, TOKEN_NAMES, read_records
 from kattn_core.text.readers.tagged import NUMBER
 
@@ -43,7 +43,7 @@ class Row:
 
 
 def recognises(text: str, reading: Reading) -> bool:
-    if reading.name.lower().removesuffix(".gz").endswith((".csv", ".tsv")) or _delimiter(text, reading):
+    if reading.suffix in (".csv", ".tsv") or _delimiter(text, reading):
         return True
     return named_header(_sample(text, _NO_DELIMITER)[:1], reading) is not None
 
@@ -95,8 +95,8 @@ def as_records(rows: Sequence[Row], reading: Reading) -> list[Record]:
     if not rows:
         return []
     header = named_header(rows, reading)
-    if header is None:
-        header = _unnamed_header(rows)
+    if header is None and (header := _unnamed_header(rows)) is not None:
+        reading.note(f"Took {rows[header].place} for the header: {listed(rows[header].cells)}.")
     if header is None:
         reading.note("Found no header, so every row was read, and the columns go by their numbers.")
         width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
@@ -116,7 +116,8 @@ def as_records(rows: Sequence[Row], reading: Reading) -> list[Record]:
 
 
 def _parser(text: str, delimiter: str, strict: bool) -> Any:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=strict, skipinitialspace=False)
+    is_spaced = delimiter != "\t" and bool(re.match(rf"(?:[\w\"]+\{delimiter} )+[\w\"]+[\r\n]", text))  # id, text
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=strict, skipinitialspace=is_spaced)
 
 
 def _sample(text: str, delimiter: str) -> list[Row]:
@@ -139,17 +140,26 @@ def _delimiter(text: str, reading: Reading) -> str | None:
         widths = Counter(len(row.cells) for row in rows if row.filled > 1)
         width, count = widths.most_common(1)[0] if widths else (0, 0)
         even = [row for row in rows if len(row.cells) == width]
-        if count * 2 > len(rows) and (delimiter == "\t" or _are_columns(even)):
+        if count * 2 > len(rows) and (delimiter == "\t" or _are_columns(even, reading.suffix)):
             return delimiter
     return None
 
 
-def _are_columns(rows: Sequence[Row]) -> bool:
-    """Prose has commas too, but with a space after them or inside 27,600, and no column of single words."""
+def _are_columns(rows: Sequence[Row], suffix: str) -> bool:
+    """Prose has commas too, so columns with no known header need the file's name, short names or numbers to show."""
     in_prose = sum(any(re.match(r" |\d{3}(?!\d)\D", cell) for cell in row.cells[1:]) for row in rows)
-    columns = zip(*(row.cells for row in rows), strict=True)
-    has_keys = any(sum(" " not in cell for cell in cells) >= 0.9 * len(cells) and any(cells) for cells in columns)
-    return len(rows) > 1 and in_prose * 2 < len(rows) and (has_keys or not _has_sentence(rows[0]))
+    if len(rows) < 2 or in_prose * 2 >= len(rows):
+        return False
+    if not any(" " in cell.strip() for cell in rows[0].cells):
+        return True
+    columns = list(zip(*(row.cells for row in rows), strict=True))
+    if suffix in (".csv", ".tsv"):
+        return any(any(cells) and not is_prose(cells) for cells in columns)
+    return suffix != ".txt" and any(_are_numbers(cells) and len(set(cells)) > 1 for cells in columns)
+
+
+def _are_numbers(cells: Sequence[str]) -> bool:
+    return bool(cells) and sum(cell.strip().isdecimal() for cell in cells) >= 0.75 * len(cells)
 
 
 def _has_sentence(row: Row) -> bool:
@@ -163,10 +173,10 @@ def _unnamed_header(rows: Sequence[Row]) -> int | None:
     names, below = rows[index].cells, rows[index + 1 : index + 200]
     if _has_sentence(rows[index]) or any(re.search(r"^\d+$|[.!?]$|:\w+>", name.strip()) for name in names):
         return None
-    if len(names) == 1 and " " in names[0].strip():
-        return None
-    columns = ([row.cells[column] for row in below if column < len(row.cells)] for column in range(len(names)))
-    return index if any(map(is_prose, columns)) else None
+    columns = [[row.cells[column] for row in below if column < len(row.cells)] for column in range(len(names))]
+    over_prose = [name.split() for name, cells in zip(names, columns, strict=True) if is_prose(cells)]
+    is_named = all(len(words) < 2 or plain_name(words[-1]) in TEXT_NAMES for words in over_prose)
+    return index if over_prose and (is_named or any(map(_are_numbers, columns))) else None
 
 
 def _column_names(header: Row, reading: Reading) -> list[str]:

@@ -1,6 +1,7 @@
 """Tokens with a tag each, from any format, to a sentence with spans."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
@@ -53,7 +54,10 @@ def located(tokens: Sequence[str], text: str) -> Offsets | None:
     for token in map(str.strip, tokens):
         start = space.end() if (space := _SPACE.match(text, end)) else end
         if not text.startswith(token, start):
-            return None
+            # Tokens and text may have passed through different tools, one composing Hangul and one not.
+            forms = (nfc(token), unicodedata.normalize("NFD", token))
+            if not (token := next((form for form in forms if text.startswith(form, start)), "")):
+                return None
         offsets.append((start, start + len(token)))
         end = start + len(token)
     return None if text[end:].strip() else offsets

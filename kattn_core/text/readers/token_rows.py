@@ -21,11 +21,10 @@ def tidied(text: str, reading: Reading) -> str | None:
     """`text` with tabs and without a title, on the same line numbers; None if its rows are not tokens."""
     sample = "\n".join(head(text))
     for delimiter in "\t,;":
-        if delimiter in sample or delimiter == "\t":
-            if _holds_tokens(_without_title(_tabbed(sample, delimiter))[0]):
-                text, titles = _without_title(_tabbed(text, delimiter))
-                reading.count("", "Set aside {line} of title and column names", titles)
-                return text
+        if (delimiter == "\t" or delimiter in sample) and _holds_tokens(_without_title(_tabbed(sample, delimiter))[0]):
+            text, titles = _without_title(_tabbed(text, delimiter))
+            reading.count("", "Set aside {line} of title and column names", titles)
+            return text
     return None
 
 
@@ -44,7 +43,7 @@ def _tabbed(text: str, delimiter: str) -> str:
     if '"' not in text or not all(_QUOTED.fullmatch(cell[0]) for cell in _WITH_QUOTE.finditer(text)):
         return text
     insides = [cell[0][1:-1] for cell in _WITH_QUOTE.finditer(text)]
-    if any('"' in inside or inside == "O" for inside in insides) or all("," in inside for inside in insides):
+    if any('"' in inside or inside in ("O", "0") for inside in insides) or all("," in inside for inside in insides):
         return _WITH_QUOTE.sub(lambda cell: cell[0][1:-1].replace('""', '"'), text)
     return text
 
@@ -57,17 +56,18 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 
 def _without_title(text: str) -> tuple[str, int]:
-    """Blank the lines above the first comment, or down to the column names, and count them."""
+    """Blank the lines above the first comment or empty row, or down to the column names, and count them."""
     top = text.split("\n", _TITLE_LINES)
     for index, line in enumerate(top[:_TITLE_LINES]):
         cells = line.split("\t") if "\t" in line else line.split()
         has_tag = any(parse_tag(cell.strip()) for cell in cells[1:])
         is_comment = line.startswith(("## ", "# sent_id", "# text", "# newdoc"))
         is_header = not is_comment and not has_tag and any(_COLUMN_NAME.fullmatch(cell.strip()) for cell in cells[1:])
-        if is_comment or is_header:
+        ends_title = not line.strip() and index in (1, 2) and " " in top[0].strip()
+        if is_comment or is_header or ends_title:
             end = index + is_header
             titles = sum(bool(title.strip()) and not title.startswith("#") for title in top[:end])
             return ("\n" * end + "\n".join(top[end:]), titles) if titles else (text, 0)
-        if has_tag or len(cells) >= 6 and cells[0] == "1":
+        if has_tag or (len(cells) > 1 and (cells[0].isdecimal() or cells[-1].isdecimal())):
             break
     return text, 0

@@ -143,6 +143,8 @@ def _mismatch(place: str, text: str, reading: Reading) -> Exception:
 
 def _tree(nodes: Sequence[Node], offsets: Offsets, reading: Reading) -> tuple[Word, ...]:
     for node in nodes:
+        if not node.form.strip():
+            raise reading.error(node.place, "a word is blank. Restore it, or remove it from the tree.")
         if not NUMBER.fullmatch(node.head) or int(node.head) > len(nodes):
             raise reading.error(
                 node.place, f"the head {shown(node.head)} is no word of the sentence. Give 0 to {len(nodes)}."
