@@ -119,7 +119,7 @@ def main() -> int:
             except InputError as error:
                 assert len(str(error).encode().splitlines()) == 1 and len(str(error)) < 1000
                 outcomes["refused"] += 1
-        except Exception as error:  # noqa: BLE001 (finding these is the point)
+        except Exception as error:
             outcomes["failed"] += 1
             frame = traceback.extract_tb(error.__traceback__)[-1]
             if (frame.filename, frame.lineno) not in faults:

@@ -7,9 +7,16 @@ from typing import Any
 
 import torch
 from datasets import Dataset
-from transformers import DataCollatorForTokenClassification, PrinterCallback, Trainer, TrainerCallback
-from transformers import TrainingArguments
+from transformers import (
+    DataCollatorForTokenClassification,
+    PrinterCallback,
+    Trainer,
+    TrainerCallback,
+    TrainingArguments,
+)
 
+from kattn_core import team
+from kattn_core.errors import InputError
 from kattn_core.ner.recipe import Recipe
 from kattn_core.ner.tokenizer import Tokenizer
 from kattn_core.progress import Progress, Step
@@ -40,12 +47,14 @@ def fit(
     network: Any, tokenizer: Tokenizer, data: Dataset, recipe: Recipe, folder: Path, device: str, progress: Progress
 ) -> list[tuple[int, float]]:
     """Train `network` in place, from the last whole checkpoint in `folder` if any. Returns the loss by step."""
+    if recipe.batch_size % team.size():
+        raise InputError(f"{team.size()} processes can't share batches of {recipe.batch_size}. Change --batch-size.")
     arguments = TrainingArguments(
         output_dir=str(folder),
         num_train_epochs=recipe.epochs,
         learning_rate=recipe.learning_rate,
         weight_decay=recipe.weight_decay,
-        per_device_train_batch_size=recipe.batch_size,
+        per_device_train_batch_size=recipe.batch_size // team.size(),
         warmup_steps=recipe.warmup,  # a value below 1 is read as a share
         train_sampling_strategy="group_by_length",
         seed=recipe.seed,
@@ -67,8 +76,7 @@ def fit(
         callbacks=[_Reporter(progress)],
     )
     trainer.remove_callback(PrinterCallback)
-    with arguments.main_process_first(local=False):
-        last = _last_whole_checkpoint(folder)
+    last = team.gather(_last_whole_checkpoint(folder) if team.rank() == 0 else None)[0]
     with torch.enable_grad():
         trainer.train(resume_from_checkpoint=last)
     return [(entry["step"], entry["loss"]) for entry in trainer.state.log_history if "loss" in entry]  # type: ignore[misc]
@@ -91,7 +99,9 @@ class _Reporter(TrainerCallback):
 
     def on_log(self, args: Any, state: Any, control: Any, **details: Any) -> None:
         if "loss" in details["logs"]:
-            self.progress(Step("training", state.global_step, state.max_steps, {"loss": float(details["logs"]["loss"])}))
+            self.progress(
+                Step("training", state.global_step, state.max_steps, {"loss": float(details["logs"]["loss"])})
+            )
 
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if state.is_world_process_zero:

@@ -5,7 +5,7 @@ from typing import Any
 
 from kattn_core.errors import InputError
 from kattn_core.text.tokens import Tokens
-from kattn_core.text.unicode import compose, is_blank
+from kattn_core.text.unicode import compose, is_blank, nfc
 
 
 class Tokenizer:
@@ -44,6 +44,16 @@ class Tokenizer:
                 ends.append(composed.ends[end - 1])
         return Tokens(text, tuple(ids), tuple(starts), tuple(ends))
 
+    def count(self, text: str) -> int:
+        """About how many tokens `text` has, quickly."""
+        return len(self._backend.encode(nfc(text), add_special_tokens=False))
+
+    def frame_pair(self) -> tuple[list[int], int]:
+        """The structural ids between two sentences, and the segment id of the second."""
+        probe = self._backend.encode("a", "a", add_special_tokens=True)
+        first_end = len(self.prefix) + self.count("a")
+        return probe.ids[first_end : len(probe) - len(self.suffix) - self.count("a")], probe.type_ids[-1]
+
     def framed(self, ids: Sequence[int]) -> list[int]:
         """Content ids between the structural ones that the model expects."""
         return [*self.prefix, *ids, *self.suffix]
@@ -61,9 +71,8 @@ class Tokenizer:
             # A Unigram vocabulary holds `<s>` as a piece of its own, so a typed one has to be cut by hand.
             for offset, part in ((start, piece[:1]), (start + 1, piece[1:])):
                 for token in self._backend.model.tokenize(part):
-                    yield token.id, token.value, min(offset + token.offsets[0], end - 1), min(
-                        offset + token.offsets[1], end
-                    )
+                    left, right = (offset + place for place in token.offsets)
+                    yield token.id, token.value, min(left, end - 1), min(right, end)
 
     def _structural_ids(self, causal: bool) -> tuple[tuple[int, ...], tuple[int, ...]]:
         if causal:

@@ -33,6 +33,15 @@ class TokenSpan:
 
 
 @dataclass(frozen=True)
+class Tagged:
+    """Each token's tag and the model's confidence in it. Both are None for a token with no anchor."""
+
+    tags: tuple[str | None, ...]
+    confidences: tuple[float | None, ...]
+    spans: tuple[Span, ...]
+
+
+@dataclass(frozen=True)
 class Tokens:
     """Every token but the structural ones. A token runs from its anchor, its first visible character, to its end.
 

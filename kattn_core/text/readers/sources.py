@@ -29,13 +29,13 @@ def read_corpus(source: str | Path, options: ReadOptions = DEFAULTS) -> Corpus:
     name = os.path.expanduser(source)
     if not name.strip():
         raise InputError("No data was named. Give a file, a hub data set as owner/name, or sample.")
-    if os.path.exists(name) and not os.path.isdir(name):
+    if Path(name).exists() and not Path(name).is_dir():
         return _read_file(Path(name), options)
-    parts = None if os.path.isdir(name) else _WITH_CONFIG.fullmatch(name)
+    parts = None if Path(name).is_dir() else _WITH_CONFIG.fullmatch(name)
     path, config, split = parts.groups() if parts else (name, None, None)
-    if os.path.isdir(path):
+    if Path(path).is_dir():
         return read_folder(Path(path), config or None, split or None, options)
-    if os.path.exists(path):
+    if Path(path).exists():
         raise InputError(f"{printable(path)} is a file, which has no configuration or split. Give its path alone.")
     if isinstance(source, str) and HUB_NAME.fullmatch(name) and not _looks_like_a_file(path):
         return read_hub(name, options)
@@ -45,7 +45,7 @@ def read_corpus(source: str | Path, options: ReadOptions = DEFAULTS) -> Corpus:
 
 
 def _looks_like_a_file(path: str) -> bool:
-    return bool(_FILE_SUFFIX.search(path)) or (path != "klue/klue" and os.path.isdir(os.path.dirname(path)))
+    return bool(_FILE_SUFFIX.search(path)) or (path != "klue/klue" and Path(os.path.dirname(path)).is_dir())
 
 
 def _read_file(path: Path, options: ReadOptions) -> Corpus:

@@ -1,0 +1,44 @@
+"""kattn: how a Transformer reads Korean names. The names in `__all__` are the public API; see docs/library.md."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that importing the package doesn't load torch.
+_PUBLIC = {
+    "errors": ("InputError",),
+    "text.sentence": ("Corpus", "Sentence", "Span"),
+    "text.readers": ("ReadOptions", "read_corpus"),
+    "ner.load": ("load_model",),
+    "ner.evaluate": ("evaluate",),
+    "ner.recipe": ("Recipe",),
+    "ner.train": ("train",),
+    "ner.language": ("load_language_model",),
+    "patterns.edges": ("Instance", "Layout"),
+    "patterns.stretches": ("link",),
+    "studies.analysis": ("analyze", "attend"),
+    "studies.scan": ("scan",),
+    "studies.results": ("Slice",),
+    "studies.repository": ("open_scan",),
+    "studies.claims": ("claims",),
+    "studies.ablation": ("ablate",),
+    "studies.intervention": ("intervene",),
+    "studies.comparison": ("compare",),
+    "studies.basics": ("fill_mask", "next_sentence", "pair_attention", "query_key"),
+    "figures.heatmaps": ("heatmap_figure",),
+    "figures.bertviz": ("head_view", "model_view"),
+    "figures.report": ("report",),
+}
+_MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

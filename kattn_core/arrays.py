@@ -1,0 +1,40 @@
+"""Array types, and the rule that a missing value (NaN) stays out of a mean and becomes null in JSON."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Json = dict[str, Any]
+Head = tuple[int, int]
+
+
+def ratio(numerator: Any, denominator: Any) -> Floats:
+    """NaN where the denominator is 0."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(np.asarray(denominator) != 0, np.divide(numerator, denominator), np.nan)
+
+
+def nan_mean(values: Floats, axis: int = 0) -> Floats:
+    return ratio(np.nansum(values, axis=axis, dtype=np.float64), (~np.isnan(values)).sum(axis=axis))
+
+
+def plain(value: Any) -> Any:
+    """`value` as JSON holds it: lists for arrays and tuples, None for NaN."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def ranked_heads(values: Floats) -> list[Head]:
+    """The (layer, head) of each cell that has a value, highest first."""
+    order = np.argsort(-values, axis=None, kind="stable")
+    return [divmod(int(cell), values.shape[1]) for cell in order if not np.isnan(values.flat[cell])]

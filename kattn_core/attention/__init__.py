@@ -1,0 +1,1 @@
+"""Capturing attention and interfering with it, per call, on a model that many threads share."""

@@ -1,0 +1,60 @@
+"""From a layer's raw attention to the weights that are scored."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from kattn_core.attention.families import Family
+from kattn_core.attention.probe import Layer
+
+_NOTHING_LEFT = 1e-30  # below this, float32 has no digits left to rescale
+
+
+@dataclass(frozen=True)
+class Weighted:
+    """The cell [row, head, query, key] is `weights * key_scale[..., key] / row_total[..., query]`.
+
+    `row_total` is NaN for a row with nothing left. `kept` is the raw share of a row that is on content tokens.
+    """
+
+    weights: Tensor
+    key_scale: Tensor
+    row_total: Tensor
+    kept: Tensor
+
+    def matrix(self) -> Tensor:
+        return self.weights * self.key_scale[:, :, None, :] / self.row_total[..., None]
+
+
+def weigh(weights: Tensor, content: Tensor, weighting: str, norms: Tensor | None = None) -> Weighted:
+    """`content` is [row, token], 1 on content tokens. The "norm" weighting needs `norms` [row, head, token]."""
+    on_content = content[:, None, :].expand(weights.shape[:3])
+    kept = (weights @ on_content[..., None]).squeeze(-1)
+    if weighting == "raw":
+        return Weighted(weights, torch.ones_like(kept), torch.ones_like(kept), kept)
+    scale, total = on_content, kept
+    if weighting == "norm":
+        assert norms is not None
+        scale = on_content * norms
+        total = (weights @ scale[..., None]).squeeze(-1)
+    return Weighted(weights, scale, total.masked_fill(total < _NOTHING_LEFT, torch.nan), kept)
+
+
+def output_projections(network: Any, family: Family) -> list[Tensor]:
+    """Each layer's output projection as [head * width, model width]."""
+    modules = [block.get_submodule(family.output) for block in network.base_model.get_submodule(family.blocks)]
+    return [module.weight.T if isinstance(module, torch.nn.Linear) else module.weight for module in modules]
+
+
+def projection_grams(network: Any, family: Family, heads: int) -> list[Tensor]:
+    """Per layer, W Wᵀ for each head's slice W: it gives the norm of a projected value without projecting it."""
+    slices = (weight.float().reshape(heads, -1, weight.size(1)) for weight in output_projections(network, family))
+    return [weight @ weight.transpose(1, 2) for weight in slices]
+
+
+def value_norms(layer: Layer, grams: list[Tensor]) -> Tensor:
+    """[row, head, token]: the norm of each value after its head's slice of the output projection."""
+    values = layer.values.float()
+    return ((values @ grams[layer.index]) * values).sum(dim=-1).clamp_min(0).sqrt()

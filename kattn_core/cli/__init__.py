@@ -1,0 +1,1 @@
+"""The `kattn` command. Heavy libraries are imported only once a command runs."""

@@ -1,0 +1,1 @@
+"""What the pages share: the server and its login, state, widgets and views."""

@@ -1,0 +1,96 @@
+"""The login. It stands before every address of the server: pages, the web socket, uploads and downloads."""
+
+import asyncio
+import hmac
+from collections import Counter, defaultdict
+from html import escape
+from urllib.parse import parse_qs, urlencode
+
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+from streamlit import config
+
+from kattn_core.dashboard import access
+from kattn_core.wording import catalogue
+
+_YEAR = 365 * 24 * 3600
+_LONGEST_PAUSE = 8.0
+_MAX_FORM_BYTES = 4096
+
+
+class Gate:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+        self._failures: Counter[str] = Counter()
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or scope["path"] == f"{_base()}/_stcore/health":
+            return await self._app(scope, receive, send)
+        connection = HTTPConnection(scope)
+        direct = not access.server_is_shared() and access.is_direct(
+            connection.headers, scope.get("http_version", "1.1")
+        )
+        name, value = access.cookie()
+        if direct or _same(connection.cookies.get(name, ""), value):
+            role = access.ROLE_HEADER.encode()
+            headers = [pair for pair in scope["headers"] if pair[0] != role] + [
+                (role, b"owner" if direct else b"visitor")
+            ]
+            return await self._app({**scope, "headers": headers}, receive, send)
+        if scope["type"] == "websocket":
+            return await send({"type": "websocket.close", "code": 1008})
+        response = await self._log_in(Request(scope, receive))
+        return await response(scope, receive, send)
+
+    async def _log_in(self, request: Request) -> Response:
+        given = await _posted_password(request) if request.method == "POST" else request.query_params.get("token")
+        if given is None or not await self._accepts(request.client.host if request.client else "", given):
+            return _form(request, failed=given is not None)
+        # A bare query keeps the browser at its own address, whatever a proxy has done to the path.
+        query = urlencode([(key, value) for key, value in request.query_params.multi_items() if key != "token"])
+        response = RedirectResponse(f"?{query}", status_code=303)
+        secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
+        response.set_cookie(*access.cookie(), max_age=_YEAR, httponly=True, samesite="lax", secure=secure)
+        return response
+
+    async def _accepts(self, client: str, given: str) -> bool:
+        """One client's tries take turns, so that guessing in parallel is no faster."""
+        async with self._turns[client]:
+            if _same(given, access.password()):
+                self._failures.pop(client, None)
+                return True
+            self._failures[client] += 1
+            await asyncio.sleep(min(_LONGEST_PAUSE, 0.5 * self._failures[client]))
+            return False
+
+
+def _same(given: str, wanted: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), wanted.encode(errors="replace"))
+
+
+def _base() -> str:
+    return f"/{config.get_option('server.baseUrlPath').strip('/')}".rstrip("/")
+
+
+async def _posted_password(request: Request) -> str | None:
+    body = b""
+    async for part in request.stream():
+        body += part
+        if len(body) > _MAX_FORM_BYTES:
+            return None
+    return next(iter(parse_qs(body.decode(errors="replace")).get("password", [])), None)
+
+
+def _form(request: Request, failed: bool) -> Response:
+    code = "ko" if request.headers.get("accept-language", "").startswith("ko") else "en"
+    words = {key: escape(catalogue(code)[f"login.{key}"]) for key in ("ask", "label", "button", "failed")}
+    page = f"""<!doctype html><html lang="{code}"><meta charset="utf-8"><title>kattn</title>
+<meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
+<body style="font:16px sans-serif;max-width:26em;margin:15vh auto;padding:0 1em"><h1>kattn</h1><p>{words["ask"]}</p>
+<form method="post" style="display:flex;gap:.5em">
+<input name="password" type="password" aria-label="{words["label"]}" placeholder="{words["label"]}" autofocus required
+ style="flex:1;padding:.5em;font:inherit"><button style="padding:.5em 1em;font:inherit">{words["button"]}</button></form>
+{f'<p role="alert" style="color:#D55E00">{words["failed"]}</p>' * failed}</body></html>"""
+    return HTMLResponse(page, status_code=401, headers={"Cache-Control": "no-store"})

@@ -1,0 +1,95 @@
+"""Typing or picking a sentence, and picking stretches of it."""
+
+import streamlit as st
+
+from kattn_core.dashboard import address, widgets
+from kattn_core.text.tokens import Tokens
+from kattn_core.text.typed import check_text
+from kattn_core.wording import say
+
+EXAMPLES = {
+    "all": "국립중앙박물관은 오는 3월 5일부터 김홍도의 풍속화 스물다섯 점을 모아 부산에서 특별전을 연다.",
+    "cohesion": "어제 한국과학기술연구원에서 새 배터리 소재를 공개했다.",
+    "alignment": "이번 여름에는 민수가 지영에게 제주도를 구경시켜 주었다.",
+    "dependency": "어제 한빛전자가 오랫동안 공들여 준비해 온 협력 방안을 내놓았지만 누리은행은 답을 미뤘다.",
+    "twice": "우리는 서울에서 출발해 전국을 한 바퀴 돌고 서울로 돌아왔다.",
+}
+_ABOUT_THE_TEXT = (
+    "spans",
+    "gold",
+    "entity",
+    "part",
+    "tokens",
+    "layers",
+    "a",
+    "a_end",
+    "b",
+    "b_end",
+    "mask",
+    "mask_end",
+    "query",
+)
+
+
+def typed() -> str:
+    box, examples = st.columns([5, 1.5], vertical_alignment="bottom")
+    with box:
+        text = address.text(
+            say("sentence.box"), "text", EXAMPLES["all"], _ABOUT_THE_TEXT, placeholder=say("sentence.placeholder")
+        )
+    names = {example: say(f"sentence.example.{example}") for example in EXAMPLES}
+
+    def picked() -> None:
+        if example := st.session_state["example"]:
+            address.put(**dict.fromkeys(_ABOUT_THE_TEXT), text=EXAMPLES[example])
+        st.session_state["example"] = None
+
+    examples.selectbox(
+        say("sentence.examples"),
+        list(EXAMPLES),
+        None,
+        format_func=names.__getitem__,
+        key="example",
+        on_change=picked,
+        placeholder=say("sentence.pick"),
+    )
+    return check_text(text)
+
+
+def stretch(tokens: Tokens, key: str, label: str, default: tuple[int, int]) -> tuple[int, int]:
+    """The characters of a run of tokens, picked by its first and last. `default` counts anchored tokens."""
+    labels, anchored = tokens.labels(), tokens.anchored
+
+    def name(token: int) -> str:
+        return f"{labels[token]}  ({token})"
+
+    left, right = st.columns(2)
+    with left:
+        title = say("sentence.from", what=label)
+        first = address.choice(
+            st.selectbox, title, key, anchored, anchored[default[0]], name=name, clears=(f"{key}_end",)
+        )
+    with right:
+        later, usual = (
+            [token for token in anchored if token >= first],
+            None if address.get(key) else anchored[default[1]],
+        )
+        last = address.choice(st.selectbox, say("sentence.to", what=label), f"{key}_end", later, usual, name=name)
+    return tokens.starts[first], tokens.ends[last]
+
+
+def window(count: int, most: int, around: int = 0) -> range:
+    """All of `count` tokens, or as many as a browser can draw from a chosen start."""
+    if count <= most:
+        return range(count)
+    widgets.note(say("sentence.window_why", count=count, most=most))
+    start = address.number(
+        say("sentence.window"),
+        "tokens",
+        max(0, min(count - most, around - most // 4)),
+        0,
+        count - most,
+        step=10,
+        width=220,
+    )
+    return range(start, start + most)

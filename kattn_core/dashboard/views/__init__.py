@@ -1,0 +1,1 @@
+"""The sections that pages are made of: widgets in, figures out."""

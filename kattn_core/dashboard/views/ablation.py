@@ -1,0 +1,146 @@
+"""Ablations over a corpus, each a job."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from kattn_core.arrays import Head, Json
+from kattn_core.dashboard import address, corpora, models, widgets, work
+from kattn_core.figures import charts, rows
+from kattn_core.figures.heatmaps import grid_figure, largest
+from kattn_core.figures.style import number, with_interval
+from kattn_core.ner.info import parse_layers
+from kattn_core.patterns.entities import PAPER_PATTERNS
+from kattn_core.studies.sources import SAMPLE
+from kattn_core.studies.tables import grid_table
+from kattn_core.wording import say
+
+Run = Callable[..., Json | None]
+_EXACT = ["estimate", "exact", "pruning"]  # pruning needs the exact figures, and adds little to their cost
+
+
+def show(model: str, section: str) -> None:
+    columns = st.columns([3, 1.6, 3.2], vertical_alignment="bottom")
+    if (choice := corpora.picker(columns, 120)) is None:
+        return
+    if choice.source != SAMPLE:
+        corpora.preview(choice, expanded=False)
+
+    def run(parts: list[str], button: str | None, **options: object) -> Json | None:
+        wanted = work.request(model, choice, parts=parts, **options)
+        return work.result("ablate", f"{models.short(model)}, {choice.corpus.name}", wanted, button)
+
+    widgets.line(say(f"heads.about.{section}"))
+    sections = {
+        "importance": partial(_importance, at_once=choice.source == SAMPLE),
+        "sets": _sets,
+        "knockout": partial(_knockout, place=columns[2]),
+        "pruning": _pruning,
+    }
+    if found := sections[section](run):
+        widgets.notes(found["notes"])
+
+
+def _importance(run: Run, at_once: bool) -> Json | None:
+    left, right = st.columns(2)
+    with left:
+        quick = run(["estimate"], None if at_once else say("heads.run_estimate"))
+    with right:
+        exact = run(_EXACT, say("heads.run_exact"))
+        if not exact:
+            widgets.note(say("heads.exact_cost"))
+    if not (found := exact or quick):
+        return None
+    limit = largest(found["estimate"], found["importance"])
+    with left:
+        widgets.figure(
+            grid_figure(found["estimate"], say("heads.estimate"), signed=True, limit=limit), "estimate", _try_head
+        )
+    if exact:
+        grids = {
+            key: np.array(exact[key], dtype=float)
+            for key in ("importance", "importance_low", "importance_high", "entity_importance", "f1_change")
+        }
+        hover = {
+            say("figure.loss_rise"): np.vectorize(with_interval)(*list(grids.values())[:3], 4),
+            say("heads.on_entities"): np.vectorize(number)(grids["entity_importance"], True, 4),
+            say("column.f1_change"): np.vectorize(number)(grids["f1_change"], True),
+        }
+        with right:
+            widgets.figure(
+                grid_figure(exact["importance"], say("heads.exact"), signed=True, limit=limit, hover=hover),
+                "importance",
+                _try_head,
+            )
+        widgets.line(say("heads.correlation", value=number(exact["rank_correlation"], digits=2)))
+    st.header(say("heads.against_excess.exact" if exact else "heads.against_excess.estimate"), anchor=False)
+    for column, (pattern, excess) in zip(st.columns(3), found["excess"].items(), strict=True):
+        with column:
+            if excess:
+                widgets.figure(
+                    charts.importance_scatter(excess, found["importance"] or found["estimate"], pattern),
+                    f"scatter-{pattern}",
+                )
+            else:
+                st.info(say("corpus.no_instance", pattern=say(f"pattern.{pattern}")))
+    keys = ("estimate", "importance", "importance_low", "importance_high", "entity_importance", "f1_change")
+    excesses = {f"{pattern}_excess": grid for pattern, grid in found["excess"].items()}
+    widgets.download("importance", lambda: grid_table({key: found.get(key) for key in keys} | excesses))
+    return found
+
+
+def _try_head(head: Head) -> None:
+    address.put(section="sentence", off=rows.head_names([head]))
+
+
+def _sets(run: Run) -> Json | None:
+    if found := run(["sets"], say("heads.run_sets")):
+        for column, judged in zip(st.columns(3), found["sets"], strict=True):
+            with column:
+                if judged["rise"]:
+                    widgets.figure(charts.judged_set_figure(judged), f"set-{judged['pattern']}")
+        widgets.table(rows.set_rows(found["sets"]), "sets")
+    return found
+
+
+def _knockout(run: Run, place: st.delta_generator.DeltaGenerator) -> Json | None:
+    with place:
+        written = address.text(say("heads.layer_ranges"), "ranges", placeholder=say("heads.thirds")).strip()
+    options = {"layers": [[span[0], span[-1]] for span in parse_layers(written)]} if written else {}
+    if found := run(["knockout"], say("heads.run_knockout"), **options):
+        for column, pattern in zip(st.columns(3), PAPER_PATTERNS, strict=True):
+            with column:
+                widgets.figure(
+                    charts.knockout_figure([row for row in found["knockouts"] if row["pattern"] == pattern]),
+                    f"knockout-{pattern}",
+                )
+        widgets.table(rows.knockout_rows(found["knockouts"]), "knockouts")
+        by_type = [
+            {"pattern": row["pattern"], "layers": charts.layer_range(row["layers"]), "type": kind, **effect}
+            for row in found["knockouts"]
+            for kind, effect in row["types"].items()
+        ]
+        widgets.download("knockouts-by-type", lambda: pd.DataFrame(by_type), say("heads.by_type"))
+    return found
+
+
+def _pruning(run: Run) -> Json | None:
+    found = run(_EXACT, say("heads.run_exact"))
+    if not found:
+        widgets.note(say("heads.exact_cost"))
+        return None
+    pruning = found["pruning"]
+    if not (pruning and pruning["enough"]):
+        st.warning(say("corpus.too_little"))
+    if pruning:
+        widgets.figure(charts.pruning_figure(pruning), "pruning")
+        curves = {
+            f"{name}_{end}": pruning[name][end]
+            for name in ("least_important_first", "random")
+            for end in ("value", "low", "high")
+        }
+        widgets.download("pruning", lambda: pd.DataFrame({"heads_removed": pruning["removed"], **curves}))
+    return found

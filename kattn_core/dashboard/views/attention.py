@@ -1,0 +1,68 @@
+"""A sentence's attention, in BertViz or as a matrix."""
+
+import pandas as pd
+import streamlit as st
+
+from kattn_core.arrays import Head
+from kattn_core.attention.view import Attention
+from kattn_core.dashboard import address, sentences, widgets
+from kattn_core.dashboard.views.sentence import Shown
+from kattn_core.figures import bertviz
+from kattn_core.figures.matrices import matrix_figure
+from kattn_core.studies.settings import UNITS
+from kattn_core.wording import say
+
+_MOST_TOKENS = 64
+
+
+def show(shown: Shown, entity: int | None, head: Head) -> None:
+    from kattn_core.studies.reading import attention
+
+    tokens, weighting = shown.reading.tokens, shown.settings.weighting
+    if not len(tokens):
+        return
+    with st.container(horizontal=True):
+        view = widgets.switch(say("attention.view"), "view", ("head", "model", "matrix"), "attention.views")
+        unit = widgets.switch(say("attention.unit"), "unit", UNITS, "unit", help=say("help.unit"))
+    around = next((span.first for span in shown.scored.layout.spans if span.entity == entity), 0)
+    most = _MOST_TOKENS if len(tokens) <= shown.model.width else min(_MOST_TOKENS, shown.model.width // 2)
+    window = sentences.window(len(tokens), most, around)
+    found = widgets.remember(
+        "attention",
+        (shown.key, weighting, unit, window),
+        lambda: attention(shown.model, shown.reading, weighting, unit, window),
+    )
+    widgets.note(say(f"attention.about.{view}"))
+    if view == "matrix":
+        widgets.figure(matrix_figure(found, head), "matrix")
+        labels = list(found.labels)
+        rows = [
+            (q, labels[q], k, labels[k], found.weights[*head, q, k])
+            for q in range(len(labels))
+            for k in range(len(labels))
+        ]
+        widgets.download(
+            "matrix", lambda: pd.DataFrame(rows, columns=["query", "query_text", "key", "key_text", "weight"])
+        )
+    elif view == "head":
+        head_view(found, head)
+    else:
+        model_view(found, head[0])
+
+
+def head_view(found: Attention, head: Head, second_start: int | None = None) -> None:
+    page = bertviz.head_view(found, head[0], [head[1]], second_start)
+    st.iframe(page, height=round(80 + 22.5 * len(found.labels)), alt=say("attention.views.head"))
+
+
+def model_view(found: Attention, layer: int, second_start: int | None = None) -> None:
+    total, heads = found.weights.shape[:2]
+    count, first = max(1, bertviz.layers_that_fit(found)), 0
+    if count < total:
+        label = say("attention.first_layer", count=count)
+        first = address.choice(
+            st.selectbox, label, "layers", range(total - count + 1), min(layer, total - count), width=420
+        )
+    height = 80 + max(count * (len(found.labels) * 84 / heads + 10), 18 * len(found.labels) + 55)
+    page = bertviz.model_view(found, range(first, first + count), second_start)
+    st.iframe(page, height=min(900, round(height)), alt=say("attention.views.model"))

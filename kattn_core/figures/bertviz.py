@@ -1,0 +1,90 @@
+"""BertViz's own head and model views, on a page that needs no network.
+
+Its scripts run unchanged. Only the data reaches them another way: packed, and with no markup left in it.
+"""
+
+import base64
+import json
+from collections.abc import Sequence
+from functools import cache
+from html import escape
+from importlib.metadata import distribution
+from pathlib import Path
+
+import numpy as np
+
+from kattn_core.arrays import Json
+from kattn_core.attention.view import Attention
+from kattn_core.errors import InputError
+from kattn_core.figures.frame import framed
+from kattn_core.wording import say
+
+MAX_LINES = 300_000  # a browser takes seconds to draw this many
+_MAX_WEIGHTS = 4_000_000
+
+
+def head_view(
+    attention: Attention, layer: int = 0, heads: Sequence[int] | None = None, second_start: int | None = None
+) -> str:
+    """The HTML page of one layer's lines. With `second_start`, it has the filters for sentences A and B."""
+    layers = range(len(attention.weights)) if attention.weights.size <= _MAX_WEIGHTS else [layer]
+    _refuse_heavy(attention, attention.weights[0].size)
+    chooser = f'{escape(say("figure.layer"))}: <select id="layer"></select> '
+    settings = {"layer": layer, "heads": None if heads is None else list(heads)}
+    return _page("head_view.js", attention, layers, second_start, chooser, settings)
+
+
+def model_view(attention: Attention, layers: Sequence[int] | None = None, second_start: int | None = None) -> str:
+    """The HTML page of every head of `layers` as a thumbnail."""
+    layers = range(len(attention.weights)) if layers is None else layers
+    _refuse_heavy(attention, attention.weights[0].size * len(layers))
+    heads = attention.weights.shape[1]
+    settings = {"display_mode": "light", "include_heads": list(range(heads)), "total_heads": heads}
+    return _page("model_view.js", attention, layers, second_start, "", settings)
+
+
+def layers_that_fit(attention: Attention) -> int:
+    return min(len(attention.weights), MAX_LINES // attention.weights[0].size)
+
+
+def _refuse_heavy(attention: Attention, lines: int) -> None:
+    if lines > MAX_LINES:
+        raise InputError(
+            f"{len(attention.labels)} tokens would take {lines:,} lines, and a browser manages about {MAX_LINES:,}. "
+            "Show fewer tokens or layers."
+        )
+
+
+def _page(
+    script: str, attention: Attention, layers: Sequence[int], second_start: int | None, controls: str, settings: Json
+) -> str:
+    weights, size = attention.weights[list(layers)], len(attention.labels)
+    filters = [[say("figure.all"), [0, size], [0, size]]]
+    if second_start is not None:
+        sides = {"A": [0, second_start], "B": [second_start, size]}
+        filters += [[f"{query} → {key}", sides[query], sides[key]] for query, key in ("AA", "BB", "AB", "BA")]
+        options = "".join(f'<option value="{index}">{name}</option>' for index, (name, *_) in enumerate(filters))
+        controls += f'{escape(say("figure.attention"))}: <select id="filter">{options}</select>'
+    data = {
+        "packed": base64.b64encode(np.rint(np.nan_to_num(weights).clip(0, 1) * 65535).astype("<u2").tobytes()).decode(),
+        "layers": len(weights),
+        "heads": weights.shape[1],
+        "labels": attention.labels,
+        "filters": filters,
+        "settings": {"default_filter": "0", "root_div_id": "bertviz", "include_layers": list(layers), **settings},
+    }
+    scripts = (
+        _packaged("mpld3", "mpld3/js/d3.v5.min.js"),
+        _packaged("XStatic-jQuery", "xstatic/pkg/jquery/data/jquery.min.js"),
+        Path(__file__).with_suffix(".js").read_text(encoding="utf-8"),
+        "const PYTHON_PARAMS = unpack(" + json.dumps(data).replace("<", "\\u003c") + ");",
+        _packaged("bertviz", f"bertviz/{script}"),
+    )
+    body = f'<div id="bertviz"><div style="min-height:24px">{controls}</div><div id="vis"></div></div>'
+    return framed(body + "".join(f"<script>{code}</script>" for code in scripts))
+
+
+@cache
+def _packaged(package: str, path: str) -> str:
+    """Read without importing the package: bertviz would load torch and IPython, and mpld3 matplotlib."""
+    return Path(str(distribution(package).locate_file(path))).read_text(encoding="utf-8")

@@ -1,0 +1,124 @@
+"""Layer x head heatmaps."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from kattn_core.arrays import Head
+from kattn_core.figures.style import BLUE, RED, number, plotly_text, styled, with_interval
+from kattn_core.studies.headmap import HeadMap
+from kattn_core.studies.settings import LEAST_EFFECT
+from kattn_core.wording import name_of, say
+
+
+def grid_figure(
+    values: Any,
+    title: str = "",
+    *,
+    signed: bool = False,
+    limit: float | None = None,
+    hover: Mapping[str, Any] | None = None,
+    marks: Mapping[str, Any] | None = None,
+    selected: Head | None = None,
+    height: int = 380,
+) -> go.Figure:
+    """`values[layer][head]`, yellow to red, or blue to red if `signed`. `marks` maps marker symbols to grids."""
+    grid = np.array(values, dtype=float)
+    layers, heads = grid.shape
+    limit = limit or largest(grid)
+    figure = go.Figure(
+        go.Heatmap(
+            z=grid,
+            colorscale="RdBu_r" if signed else "YlOrRd",
+            zmin=-limit if signed else 0,
+            zmax=limit,
+            xgap=1,
+            ygap=1,
+            hoverinfo="skip",
+            colorbar={"thickness": 10, "outlinewidth": 0, "xpad": 4},
+        )
+    )
+    for symbol, marked in (marks or {}).items():
+        rows, columns = np.nonzero(marked)
+        marker = {"symbol": symbol, "size": 11 if symbol == "star" else 7, "color": "black"}
+        outline = {"line": {"color": "white", "width": 1}}
+        figure.add_scatter(x=columns, y=rows, mode="markers", marker=marker | outline, hoverinfo="skip")
+    cells = list(np.ndindex(layers, heads))
+    lines = hover or {say("figure.value"): [[number(value, signed, 4) for value in row] for row in grid]}
+    # A click on a heatmap selects nothing, so each cell carries an invisible marker.
+    figure.add_scatter(
+        x=[head for _, head in cells],
+        y=[layer for layer, _ in cells],
+        mode="markers",
+        marker={"symbol": "square", "size": 14, "opacity": 0, "color": "#444"},
+        selected={"marker": {"opacity": 0}},
+        unselected={"marker": {"opacity": 0}},
+        hoverinfo="text",
+        hovertext=[
+            "<br>".join(
+                [say("figure.cell", layer=layer, head=head)] + [f"{k}: {v[layer][head]}" for k, v in lines.items()]
+            )
+            for layer, head in cells
+        ],
+    )
+    if selected:
+        box = {"x0": selected[1] - 0.5, "x1": selected[1] + 0.5, "y0": selected[0] - 0.5, "y1": selected[0] + 0.5}
+        figure.add_shape(type="rect", line={"color": BLUE, "width": 3}, fillcolor="rgba(0,0,0,0)", **box)
+    axis = {"showgrid": False, "zeroline": False, "fixedrange": True, "tick0": 0}
+    figure.update_xaxes(range=[-0.5, heads - 0.5], dtick=-(-heads // 16), tickangle=0, **axis)
+    figure.update_yaxes(range=[layers - 0.5, -0.5], dtick=-(-layers // 16), **axis)
+    return styled(figure, title, height, say("figure.head"), say("figure.layer"), showlegend=False, hoverdistance=-1)
+
+
+def heatmap_figure(
+    heatmap: HeadMap,
+    measure: str = "score",
+    baseline: str = "position",
+    least_effect: float = LEAST_EFFECT,
+    selected: Head | None = None,
+) -> go.Figure:
+    """A scan's heatmap. A dot marks a cell that stands out, and a star one that does so under both baselines."""
+    estimate = heatmap.estimate(measure, baseline)
+    means = {name: heatmap.mean(name, baseline) for name in ("score", "baseline", "excess", "kept") if name != measure}
+    hover = {
+        say("figure.with_interval", measure=say(f"measure.{measure}")): np.vectorize(with_interval)(
+            estimate.value, *estimate.interval
+        )
+    } | {say(f"measure.{name}"): np.vectorize(number)(grid) for name, grid in means.items()}
+    both = heatmap.entity_specific(least_effect)
+    marks = {"circle": heatmap.stands_out(baseline, least_effect) & ~both, "star": both}
+    count = heatmap.count if measure in ("score", "kept") else heatmap.baseline_count(baseline)
+    shown = say(f"measure.{measure}") + (
+        f", {say(f'baseline.{baseline}')}" if measure in ("baseline", "excess") else ""
+    )
+    subtitle = say("figure.counts", measure=shown, count=count, sentences=estimate.sentences)
+    title = f"{plotly_text(pattern_title(heatmap.pattern))}<br><sup>{subtitle}</sup>"
+    # Score and baseline share a scale, so that switching between them compares like with like.
+    limit = (
+        largest(estimate.value, means.get("score"), means.get("baseline")) if measure in ("score", "baseline") else None
+    )
+    limit = 1 if measure == "kept" else limit
+    return grid_figure(
+        estimate.value, title, signed=measure == "excess", limit=limit, hover=hover, marks=marks, selected=selected
+    )
+
+
+def pattern_title(pattern: str) -> str:
+    name, _, relation = pattern.partition(":")
+    return name_of("pattern", name) + (f" ({relation})" if relation else "")
+
+
+def largest(*grids: Any) -> float:
+    """The end of a colour scale that fits every grid."""
+    sizes = [np.nan_to_num(np.abs(np.array(grid, dtype=float))).max() for grid in grids if grid is not None]
+    return float(max(sizes, default=0)) or 1.0
+
+
+def switch_figure(layers: int, heads: int, off: Sequence[Head]) -> go.Figure:
+    """Every head as a switch, crossed out when it is off."""
+    silenced = np.array([head in off for head in np.ndindex(layers, heads)]).reshape(layers, heads)
+    states = {say("figure.state"): np.where(silenced, say("figure.off"), say("figure.on"))}
+    figure = grid_figure(silenced, say("figure.switches"), hover=states, marks={"x": silenced}, limit=1, height=340)
+    return figure.update_traces(colorscale=[[0, "#b7d5e8"], [1, RED]], showscale=False, selector={"type": "heatmap"})

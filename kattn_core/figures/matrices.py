@@ -1,0 +1,67 @@
+"""Figures with tokens on an axis."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from kattn_core.arrays import Floats, Head
+from kattn_core.attention.view import Attention
+from kattn_core.figures.style import BLUE, number, plotly_text, styled
+from kattn_core.wording import say
+
+
+def matrix_figure(attention: Attention, head: Head) -> go.Figure:
+    """One head's token x token weights, with the numbers in the cells while they fit."""
+    weights, labels = attention.weights[head], [plotly_text(label) for label in attention.labels]
+    texts = [[number(value, digits=2).removeprefix("0") if value >= 0.005 else "" for value in row] for row in weights]
+    figure = go.Figure(
+        go.Heatmap(
+            z=weights,
+            colorscale="YlOrRd",
+            zmin=0,
+            text=texts,
+            texttemplate="%{text}" if len(labels) <= 40 else None,
+            textfont={"size": 10},
+            hovertext=[
+                [f"{query} → {key}: {number(value, digits=4)}" for key, value in zip(labels, row, strict=True)]
+                for query, row in zip(labels, weights, strict=True)
+            ],
+            hoverinfo="text",
+            colorbar={"thickness": 10, "outlinewidth": 0},
+        )
+    )
+    figure.update_xaxes(tickangle=-45, **_ticks(labels)).update_yaxes(autorange="reversed", **_ticks(labels))
+    title = say("figure.cell", layer=head[0], head=head[1])
+    return styled(figure, title, 180 + 20 * max(8, len(labels)), say("figure.key"), say("figure.query"))
+
+
+def query_key_figure(labels: Sequence[str], query: Floats, keys: Floats, weights: Floats, scaling: float) -> go.Figure:
+    """For one query: its product with each key by dimension, then their scaled sum, then the softmax of that."""
+    names, products = [plotly_text(label) for label in labels], query * keys
+    titles = [say(f"figure.{name}") for name in ("products", "logit", "weight")]
+    figure = make_subplots(
+        1, 3, shared_yaxes=True, column_widths=[0.64, 0.18, 0.18], subplot_titles=titles, horizontal_spacing=0.02
+    )
+    figure.add_heatmap(
+        z=products,
+        customdata=np.stack([np.broadcast_to(query, keys.shape), keys], axis=-1),
+        hovertemplate="q[%{x}] × k[%{x}] = %{customdata[0]:.2f} × %{customdata[1]:.2f} = %{z:.2f}<extra></extra>",
+        colorscale="RdBu_r",
+        zmid=0,
+        showscale=False,
+        ygap=1,
+    )
+    for column, values in ((2, products.sum(axis=1) * scaling), (3, weights)):
+        bars = {"x": values, "orientation": "h", "marker_color": BLUE, "texttemplate": "%{x:.2f}", "hoverinfo": "x"}
+        figure.add_bar(y=list(range(len(names))), row=1, col=column, **bars)
+    styled(figure, " ", 130 + 24 * len(names), showlegend=False).update_annotations(font_size=13)
+    figure.update_xaxes(title=say("figure.dimension"), col=1)
+    return figure.update_yaxes(autorange="reversed", **_ticks(names))
+
+
+def _ticks(labels: Sequence[str]) -> dict[str, Any]:
+    """By position, so that a word that comes twice stays two rows."""
+    return {"tickmode": "array", "tickvals": list(range(len(labels))), "ticktext": labels, "showgrid": False}

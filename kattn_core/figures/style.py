@@ -1,0 +1,48 @@
+"""Colours and layout that all figures share."""
+
+import html
+import zlib
+from typing import Any
+
+import plotly.graph_objects as go
+
+from kattn_core.text.types import klue_name
+
+FONT = "'Noto Sans KR', 'Noto Sans CJK KR', 'Apple SD Gothic Neo', 'Malgun Gothic', sans-serif"
+# Okabe and Ito's colours, which the colour-blind can tell apart. A type's name always stands beside its colour.
+BLUE, GREEN, ORANGE, PINK, SKY, RED, GREY = "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#D55E00", "#888888"
+_TYPE_COLOURS = {"PS": BLUE, "LC": GREEN, "OG": ORANGE, "DT": PINK, "TI": SKY, "QT": RED}
+
+
+def type_colour(kind: str) -> str:
+    colours = list(_TYPE_COLOURS.values())
+    return _TYPE_COLOURS.get(klue_name(kind)) or colours[zlib.crc32(kind.encode()) % len(colours)]
+
+
+def plotly_text(text: object) -> str:
+    """Plotly reads tags and TeX in its labels."""
+    return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "%&#123;")
+
+
+def styled(figure: go.Figure, title: str = "", height: int = 340, x: str = "", y: str = "", **layout: Any) -> go.Figure:
+    figure.update_layout(
+        title={"text": title, "font": {"size": 15}, "x": 0, "xref": "paper"},
+        height=height,
+        font={"family": FONT},
+        margin={"l": 10, "r": 10, "t": 56 if "<br>" in title else 40 if title else 16, "b": 10},
+        hovermode="closest",
+        legend={"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"},
+        **layout,
+    )
+    figure.update_xaxes(title={"text": x, "standoff": 6}, automargin=True)
+    return figure.update_yaxes(title={"text": y, "standoff": 6}, automargin=True)
+
+
+def number(value: float | None, signed: bool = False, digits: int = 3) -> str:
+    return "–" if value is None or value != value else f"{value:{'+' if signed else ''}.{digits}f}"
+
+
+def with_interval(value: float | None, low: float | None, high: float | None, digits: int = 3) -> str:
+    if value is None or value != value:
+        return "–"
+    return f"{number(value, True, digits)} [{number(low, True, digits)}, {number(high, True, digits)}]"

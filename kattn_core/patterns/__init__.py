@@ -1,0 +1,1 @@
+"""Patterns as weighted sets of attention edges, and their baselines. numpy only."""

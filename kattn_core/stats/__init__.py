@@ -1,0 +1,1 @@
+"""Bootstrap intervals, bands and contrasts. numpy only."""

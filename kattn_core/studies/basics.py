@@ -1,0 +1,120 @@
+"""BERT's own mechanics: sentence pairs, masked words, the next sentence, and queries and keys."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from kattn_core.arrays import Floats, Head, Json
+from kattn_core.attention.probe import Layer, Probe
+from kattn_core.attention.view import Attention
+from kattn_core.errors import InputError
+from kattn_core.ner.language import LanguageModel
+from kattn_core.ner.model import Model
+from kattn_core.text.sentence import Span
+from kattn_core.text.typed import check_spans, check_text
+
+
+@dataclass(frozen=True)
+class PairAttention:
+    """Raw attention, structural tokens included. Sentence B starts at `second_start`."""
+
+    attention: Attention
+    second_start: int
+    has_segments: bool
+
+
+@dataclass(frozen=True)
+class QueryKey:
+    """One head's `queries` and `keys` as [token, dimension], and the `weights` [query, key] that they give."""
+
+    labels: tuple[str, ...]
+    queries: Floats
+    keys: Floats
+    scaling: float
+    weights: Floats
+
+
+def pair_attention(language: LanguageModel, first: str, second: str) -> PairAttention:
+    ids, labels, second_start, segments = _pair(language.model, first, second)
+    layers: list[torch.Tensor] = []
+    _run(language.model, ids, segments, Probe(lambda layer: layers.append(layer.weights[0])), body_only=True)
+    return PairAttention(Attention(tuple(labels), torch.stack(layers).cpu().numpy()), second_start, any(segments))
+
+
+def next_sentence(language: LanguageModel, first: str, second: str) -> float:
+    """The probability that `second` follows `first`."""
+    if not language.predicts_next_sentence:
+        raise InputError(
+            f"{language.model.info.name} has no trained next-sentence head. Choose an original BERT, such as "
+            "google-bert/bert-base-multilingual-cased."
+        )
+    ids, _, _, segments = _pair(language.model, first, second)
+    return float(_run(language.model, ids, segments).seq_relationship_logits.softmax(dim=-1)[0, 0])
+
+
+def fill_mask(language: LanguageModel, text: str, start: int, end: int, count: int = 5) -> list[Json]:
+    """Mask the tokens of characters `start` to `end` at once, and give the `count` likeliest fillers of each."""
+    model = language.model
+    if not language.fills_masks:
+        raise InputError(f"{model.info.name} has no trained masked-word head. Choose a pretrained encoder.")
+    tokens = model.tokenizer(check_text(text))
+    aligned = tokens.align(check_spans(text, [Span(start, end, "")]))
+    if not aligned:
+        raise InputError(f"No token starts in characters {start} to {end}. Choose a wider stretch.")
+    masked, source = aligned[0].tokens, model.tokenizer.source
+    ids = [source.mask_token_id if token in masked else token_id for token, token_id in enumerate(tokens.ids)]
+    logits = _run(model, model.tokenizer.framed(ids))[0][0, len(model.tokenizer.prefix) :]
+    rows = []
+    for token in masked:
+        probabilities = logits[token].softmax(dim=-1)
+        best = probabilities[: len(source)].topk(count)
+        fillers = zip(best.indices.tolist(), best.values.tolist(), strict=True)
+        rows.append(
+            {
+                "token": tokens.labels()[token],
+                "probability": float(probabilities[tokens.ids[token]]),
+                "fillers": [{"text": source.decode([i]).strip() or "▁", "probability": p} for i, p in fillers],
+            }
+        )
+    return rows
+
+
+def query_key(language: LanguageModel, text: str, head: Head) -> QueryKey:
+    model = language.model
+    model.info.check_heads([head])
+    tokenizer, tokens = model.tokenizer, model.tokenizer(check_text(text))
+    labels = (*tokenizer.pieces(tokenizer.prefix), *tokens.labels(), *tokenizer.pieces(tokenizer.suffix))
+    seen: list[Layer] = []
+    probe = Probe(lambda layer: seen.append(layer) if layer.index == head[0] else None)
+    _run(model, tokenizer.framed(tokens.ids), probe=probe, body_only=True)
+    queries, keys, weights = (
+        part[0, head[1]].cpu().numpy() for part in (seen[0].queries, seen[0].keys, seen[0].weights)
+    )
+    return QueryKey(labels, queries, keys, seen[0].scaling, weights)
+
+
+def _pair(model: Model, first: str, second: str) -> tuple[list[int], list[str], int, list[int]]:
+    tokenizer = model.tokenizer
+    one, two = tokenizer(check_text(first)), tokenizer(check_text(second))
+    between, segment = ([], 0) if model.info.causal else tokenizer.frame_pair()
+    ids = tokenizer.framed([*one.ids, *between, *two.ids])
+    pieces = [tokenizer.pieces(part) for part in (tokenizer.prefix, between, tokenizer.suffix)]
+    second_start = len(tokenizer.prefix) + len(one) + min(1, len(between))
+    # KLUE's tokenizer gives the second sentence segment 1, which its RoBERTa doesn't have.
+    segment = segment if getattr(model.network.config, "type_vocab_size", 1) > 1 else 0
+    segments = [0] * second_start + [segment] * (len(ids) - second_start)
+    return ids, [*pieces[0], *one.labels(), *pieces[1], *two.labels(), *pieces[2]], second_start, segments
+
+
+def _run(
+    model: Model, ids: Sequence[int], segments: Sequence[int] = (), probe: Probe | None = None, body_only: bool = False
+) -> Any:
+    if len(ids) > (limit := len(model.tokenizer.framed(())) + model.width):
+        raise InputError(f"The text has {len(ids)} tokens, and {model.info.name} reads {limit} at once. Shorten it.")
+    inputs = {"input_ids": ids, "attention_mask": [1] * len(ids)} | (
+        {"token_type_ids": segments} if any(segments) else {}
+    )
+    tensors = {name: torch.tensor([values], device=model.device) for name, values in inputs.items()}
+    return (model.network.base_model if body_only else model.network)(**tensors, probe=probe)

@@ -1,0 +1,177 @@
+"""A scan's instances, and every question that can be put to them without the model."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from kattn_core.arrays import Head, Json
+from kattn_core.patterns.syntax import SYNTAX_PATTERNS
+from kattn_core.studies.chunks import counts_of, schema
+from kattn_core.studies.headmap import HeadMap
+from kattn_core.studies.manifest import Manifest
+from kattn_core.studies.settings import BASELINES, LEAST_EFFECT, READINGS, require_choice
+from kattn_core.text.sentence import Sentence, Span
+from kattn_core.wording import say
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SLICED = ("type", "other_type", "length", "distance", "source", "correct", "follows")
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Which instances to keep. `length` and `distance` are inclusive ranges; a pair has the types of both spans."""
+
+    type: str | None = None
+    length: tuple[float, float] | None = None
+    distance: tuple[float, float] | None = None
+    source: str | None = None
+    correct: bool | None = None
+    follows: str | None = None
+
+
+@dataclass(frozen=True)
+class Example:
+    """One instance, with its `edges` as (query range, key range, weight) over the text."""
+
+    sentence: Sentence
+    entities: tuple[int, ...]
+    edges: tuple[tuple[tuple[int, int], tuple[int, int], float], ...]
+    value: float
+
+
+class Scan:
+    """Made by `scan` and `open_scan`."""
+
+    def __init__(self, manifest: Manifest, chunks: Sequence[pa.Table]) -> None:
+        self.manifest = manifest
+        self.complete = len(chunks) == manifest.chunks
+        self.counts: Counter[str] = sum(map(counts_of, chunks), Counter())
+        tables = [chunk.replace_schema_metadata().cast(schema(manifest)) for chunk in chunks]
+        table = pa.concat_tables(tables or [schema(manifest).empty_table()])
+        self._table = table.sort_by("sentence").combine_chunks()
+        self._heatmap = lru_cache(maxsize=12)(self._new_heatmap)
+
+    def __repr__(self) -> str:
+        return f"Scan({self.manifest.model.name!r} on {self.counts['sentences']} sentences of {self.manifest.data!r})"
+
+    def heatmap(self, pattern: str, where: Slice | None = None) -> HeadMap:
+        """A pattern's map. `to_head:nsubj` picks one relation of a syntax pattern."""
+        require_choice("pattern of this scan", pattern.partition(":")[0], self.manifest.patterns)
+        return self._heatmap(pattern, where or Slice())
+
+    def choices(self, field: str, patterns: Sequence[str]) -> list[Any]:
+        """The values that a slice's field takes in the instances of `patterns`."""
+        rows = np.logical_or.reduce([self._columns["pattern"] == name for name in patterns])
+        columns = (self._table[name].filter(rows) for name in (("type", "other_type") if field == "type" else (field,)))
+        return sorted({value for column in columns for value in column.unique().drop_null().to_pylist()})
+
+    def examples(
+        self, heatmap: HeadMap, head: Head, measure: str = "score", baseline: str = "position", count: int = 2
+    ) -> dict[str, list[Example]]:
+        """The strongest, typical (nearest the median) and weakest instances at one head."""
+        rows, values = heatmap.values(measure, baseline)
+        values = values[:, *head]
+        order = np.argsort(-values, kind="stable")[: int((~np.isnan(values)).sum())]
+        middle = max(0, (len(order) - count + 1) // 2)
+        groups = {"strongest": order[:count], "typical": order[middle : middle + count], "weakest": order[::-1][:count]}
+        return {name: [self._example(rows[i], float(values[i])) for i in chosen] for name, chosen in groups.items()}
+
+    def instances(self, baseline: str = "position") -> "pd.DataFrame":
+        """A row for each instance: what it is, then its score and baseline at every head."""
+        import pandas as pd
+
+        require_choice("baseline", baseline, BASELINES)
+        facts = self._table.select(["sentence", "sentence_id", "text", "pattern", *_SLICED, "fused"]).to_pandas()
+        names = [
+            " | ".join(row["text"][row["spans"][i]["start"] : row["spans"][i]["end"]] for i in row["entities"])
+            for row in self._table.select(["text", "spans", "entities"]).to_pylist()
+        ]
+        facts.insert(4, "entities", names)
+        heads = [f"{layer}.{head}" for layer, head in np.ndindex(self._shape)]
+        grids = (
+            pd.DataFrame(self._columns[column].reshape(-1, len(heads)), columns=[f"{name}_{head}" for head in heads])
+            for name, column in (("score", "score"), ("baseline", baseline))
+        )
+        return pd.concat([facts, *grids], axis=1)
+
+    def notes(self) -> list[str]:
+        """Everything that was set aside, and how often the tokenizer fuses a name with its particle."""
+        counts, notes = self.counts, list(self.manifest.notes)
+        if not self.complete:
+            notes.append(say("scan.partial", done=counts["sentences"], total=self.manifest.sentences))
+        if counts["before_particle"]:
+            share = f"{counts['fused_with_particle'] / counts['before_particle']:.1%}"
+            keys = ("entities", "fused", "before_particle", "fused_with_particle")
+            notes.append(say("scan.fusion", share=share, **{key: counts[key] for key in keys}))
+        notes += [
+            say(f"scan.{key}", count=counts[key]) for key in ("without_token", "words_without_token") if counts[key]
+        ]
+        for name in self.manifest.patterns:
+            if count := counts[f"left_out:{name}"]:
+                notes.append(say("analysis.left_out", count=count, pattern=name))
+        return notes + [say("analysis.one_way")] * self.manifest.model.causal
+
+    def to_json(
+        self, baseline: str = "position", least_effect: float = LEAST_EFFECT, where: Slice | None = None
+    ) -> Json:
+        names = list(self.manifest.patterns)
+        for name in self.manifest.patterns:
+            if name in SYNTAX_PATTERNS:
+                names += [
+                    f"{name}:{relation}" for relation in sorted(set(self._columns["type"][self.heatmap(name).rows]))
+                ]
+        return {
+            "sentences": self.counts["sentences"],
+            "patterns": {name: self.heatmap(name, where).to_json(baseline, least_effect) for name in names},
+            "model": self.manifest.model.name,
+            "revision": self.manifest.model.revision,
+            "data": self.manifest.data,
+            "data_hash": self.manifest.data_hash,
+            "settings": asdict(self.manifest.settings) | {"baseline": baseline, "least_effect": least_effect},
+            "slice": {key: value for key, value in asdict(where or Slice()).items() if value is not None},
+            "one_way": self.manifest.model.causal,
+            "counts": {key: count for key, count in self.counts.items() if key != "sentences"},
+            "notes": [*self.notes(), say("scan.intervals")],
+        }
+
+    @property
+    def _shape(self) -> tuple[int, int]:
+        return self.manifest.model.layers, self.manifest.model.heads
+
+    @cached_property
+    def _columns(self) -> dict[str, np.ndarray]:
+        facts = ("sentence", "pattern", *_SLICED, *(f"uniform_{baseline}" for baseline in BASELINES))
+        columns = {name: self._table[name].to_numpy() for name in facts}
+        for name in READINGS:
+            columns[name] = self._table[name].combine_chunks().flatten().to_numpy().reshape(-1, *self._shape)
+        return columns
+
+    def _new_heatmap(self, pattern: str, where: Slice) -> HeadMap:
+        columns = self._columns
+        name, _, relation = pattern.partition(":")
+        own = columns["pattern"] == name
+        keep = own & (columns["type"] == relation) if relation else own.copy()
+        unsliced = []
+        for field, wanted in asdict(where).items():
+            if wanted is None:
+                continue
+            if own.any() and not self._table[field].filter(own).drop_null().length():
+                unsliced.append(field)
+            elif isinstance(wanted, tuple):
+                keep &= (columns[field] >= wanted[0]) & (columns[field] <= wanted[1])
+            else:
+                keep &= (columns[field] == wanted) | (field == "type" and columns["other_type"] == wanted)
+        return HeadMap(pattern, columns, np.flatnonzero(keep), self.manifest.sentences, tuple(unsliced))
+
+    def _example(self, row: int, value: float) -> Example:
+        found = self._table.select(["text", "spans", "sentence_id", "entities", "edges"]).slice(row, 1).to_pylist()[0]
+        sentence = Sentence(found["text"], tuple(Span(**span) for span in found["spans"]), found["sentence_id"])
+        edges = tuple((tuple(edge["query"]), tuple(edge["key"]), edge["weight"]) for edge in found["edges"])
+        return Example(sentence, tuple(found["entities"]), edges, value)

@@ -1,0 +1,29 @@
+"""What did the model find here, and where did it look?"""
+
+import streamlit as st
+
+from kattn_core.dashboard import sentences, shell, widgets
+from kattn_core.dashboard.views import attention, scans, sentence, spans
+from kattn_core.wording import say
+
+with shell.page("sentence") as model:
+    shown = sentence.analysed(model, sentences.typed())
+    sentence.tags(shown)
+
+    st.header(say("sentence.patterns"), anchor=False)
+    entity, head = sentence.focus(shown)
+    sentence.heatmaps(shown.scored, entity, head)
+    section = widgets.switch(
+        say("sentence.more"), "section", ("scores", "correct", "link"), "sentence.section", label_visibility="collapsed"
+    )
+    with shell.errors_shown():
+        if section == "scores":
+            sentence.score_table(shown.scored, entity, head)
+        elif section == "correct":
+            spans.corrections(shown)
+        else:
+            spans.stretches(shown, head)
+
+    st.header(say("sentence.attention"), anchor=False)
+    attention.show(shown, entity, head)
+    scans.prepare_sample(model)
