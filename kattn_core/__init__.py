@@ -1,5 +1,6 @@
 """kattn: how a Transformer reads Korean names. The names in `__all__` are the public API; see docs/library.md."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -37,6 +38,8 @@ __all__ = sorted(_MODULE_OF)
 def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if "IPython" in sys.modules and (shell := sys.modules["IPython"].get_ipython()):
+        import_module(f"{__name__}.figures.notebook").register(shell)
     return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
 
 

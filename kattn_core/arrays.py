@@ -38,3 +38,13 @@ def ranked_heads(values: Floats) -> list[Head]:
     """The (layer, head) of each cell that has a value, highest first."""
     order = np.argsort(-values, axis=None, kind="stable")
     return [divmod(int(cell), values.shape[1]) for cell in order if not np.isnan(values.flat[cell])]
+
+
+def grid_rows(grids: Json) -> list[Json]:
+    """A row for each head, from [layer][head] grids by name. A grid that is None gives None."""
+    shape = next((np.shape(grid) for grid in grids.values() if grid is not None), (0, 0))
+    return [
+        {"layer": layer, "head": head}
+        | {name: None if grid is None else grid[layer][head] for name, grid in grids.items()}
+        for layer, head in np.ndindex(shape)
+    ]

@@ -11,9 +11,7 @@ with shell.page("corpus") as model:
         display = heatmaps.controls(opened.scan)
         heatmaps.draw(display)
         evidence.downloads(display, opened.id)
-        section = widgets.switch(
-            say("sentence.more"), "section", list(SECTIONS), "corpus.section", label_visibility="collapsed"
-        )
+        section = widgets.sections(list(SECTIONS), "corpus.section")
         with shell.errors_shown():
             SECTIONS[section](display)
         widgets.notes(

@@ -2,12 +2,11 @@
 
 from kattn_core.dashboard import shell, widgets
 from kattn_core.dashboard.views import ablation, switchboard
-from kattn_core.wording import say
 
 SECTIONS = ("sentence", "importance", "sets", "knockout", "pruning")
 
 with shell.page("heads") as model:
-    section = widgets.switch(say("sentence.more"), "section", SECTIONS, "heads.section", label_visibility="collapsed")
+    section = widgets.sections(SECTIONS, "heads.section")
     if section == "sentence":
         switchboard.show(model)
     else:

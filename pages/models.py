@@ -2,17 +2,9 @@
 
 from kattn_core.dashboard import shell, widgets
 from kattn_core.dashboard.views import checkpoints, errors, training
-from kattn_core.wording import say
 
 SECTIONS = {"overview": checkpoints.overview, "test": errors.show, "add": checkpoints.add, "train": training.show}
 
 with shell.page("models") as model:
-    section = widgets.switch(
-        say("sentence.more"),
-        "section",
-        list(SECTIONS),
-        "models.section",
-        clears=("from", "data", "n"),
-        label_visibility="collapsed",
-    )
+    section = widgets.sections(list(SECTIONS), "models.section", clears=("from", "data", "n"))
     SECTIONS[section](model)

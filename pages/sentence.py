@@ -13,17 +13,16 @@ with shell.page("sentence") as model:
     st.header(say("sentence.patterns"), anchor=False)
     entity, head = sentence.focus(shown)
     sentence.heatmaps(shown.scored, entity, head)
-    section = widgets.switch(
-        say("sentence.more"), "section", ("scores", "correct", "link"), "sentence.section", label_visibility="collapsed"
-    )
-    with shell.errors_shown():
+
+    picture, details = attention.places()
+    with details, shell.errors_shown():
+        section = widgets.sections(("scores", "correct", "link"), "sentence.section")
         if section == "scores":
             sentence.score_table(shown.scored, entity, head)
         elif section == "correct":
             spans.corrections(shown)
         else:
             spans.stretches(shown, head)
-
-    st.header(say("sentence.attention"), anchor=False)
-    attention.show(shown, entity, head)
+    with picture:
+        attention.show(shown, entity, head)
     scans.prepare_sample(model)

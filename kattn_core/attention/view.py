@@ -3,10 +3,14 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kattn_core.arrays import Floats, nan_mean
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,12 @@ class Attention:
 
     labels: tuple[str, ...]
     weights: Floats
+
+    def to_frame(self, layer: int, head: int) -> "pd.DataFrame":
+        """One head, with queries as rows and keys as columns."""
+        import pandas as pd
+
+        return pd.DataFrame(self.weights[layer, head], index=list(self.labels), columns=list(self.labels))
 
     def groups(self, owners: Sequence[Hashable]) -> list[list[int]]:
         """Runs of neighbouring tokens that have the same owner."""

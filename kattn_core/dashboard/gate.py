@@ -91,6 +91,7 @@ def _form(request: Request, failed: bool) -> Response:
 <body style="font:16px sans-serif;max-width:26em;margin:15vh auto;padding:0 1em"><h1>kattn</h1><p>{words["ask"]}</p>
 <form method="post" style="display:flex;gap:.5em">
 <input name="password" type="password" aria-label="{words["label"]}" placeholder="{words["label"]}" autofocus required
- style="flex:1;padding:.5em;font:inherit"><button style="padding:.5em 1em;font:inherit">{words["button"]}</button></form>
+ style="flex:1;padding:.5em;font:inherit">
+<button style="padding:.5em 1em;font:inherit">{words["button"]}</button></form>
 {f'<p role="alert" style="color:#D55E00">{words["failed"]}</p>' * failed}</body></html>"""
     return HTMLResponse(page, status_code=401, headers={"Cache-Control": "no-store"})

@@ -8,7 +8,7 @@ from kattn_core.text.typed import check_text
 from kattn_core.wording import say
 
 EXAMPLES = {
-    "all": "국립중앙박물관은 오는 3월 5일부터 김홍도의 풍속화 스물다섯 점을 모아 부산에서 특별전을 연다.",
+    "all": "봄을 맞아 국립중앙박물관은 화가 신윤복이 남긴 그림을 모아 3월 5일에 부산에서 특별전을 연다.",
     "cohesion": "어제 한국과학기술연구원에서 새 배터리 소재를 공개했다.",
     "alignment": "이번 여름에는 민수가 지영에게 제주도를 구경시켜 주었다.",
     "dependency": "어제 한빛전자가 오랫동안 공들여 준비해 온 협력 방안을 내놓았지만 누리은행은 답을 미뤘다.",

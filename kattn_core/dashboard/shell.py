@@ -15,7 +15,7 @@ from kattn_core.wording import LANGUAGES, say
 _PAGE_STYLE = """<style>
 [data-testid=stMainBlockContainer]{padding:4.2rem 2.5rem 4rem;max-width:96rem}
 [data-testid=stMainBlockContainer] h1{font-size:1.6rem;padding:0}
-[data-testid=stMainBlockContainer] h2{font-size:1.2rem;padding:.6rem 0 .2rem}
+[data-testid=stMainBlockContainer] h2{font-size:1.2rem;padding:.4rem 0 .7rem}
 [data-testid=stVerticalBlock]{gap:.7rem}
 </style>"""
 

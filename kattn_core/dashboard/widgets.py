@@ -96,6 +96,11 @@ def switch(label: str, key: str, options: Sequence[str], group: str, **more: Any
     return address.choice(st.segmented_control, label, key, options, name=lambda item: say(f"{group}.{item}"), **more)
 
 
+def sections(options: Sequence[str], group: str, **more: Any) -> str:
+    """Like tabs, but only the chosen one is computed, and a frame in it is never drawn hidden."""
+    return switch(say("sentence.more"), "section", options, group, label_visibility="collapsed", **more)
+
+
 def menu(label: str, key: str, options: Sequence[str], group: str, **more: Any) -> str:
     return address.choice(st.selectbox, label, key, options, name=lambda item: say(f"{group}.{item}"), **more)
 

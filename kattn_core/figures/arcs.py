@@ -9,7 +9,7 @@ from kattn_core.studies.results import Example
 from kattn_core.text.unicode import compose, is_blank
 
 _SIZE = 16
-_CONTEXT = 30  # characters kept on each side of the edges, so that a long sentence stays legible
+_CONTEXT = 50  # characters kept on each side of the edges, so that a long sentence stays legible
 
 
 def arcs_svg(example: Example) -> str:
@@ -28,8 +28,8 @@ def arcs_svg(example: Example) -> str:
         return (x_at(stretch[0]) + x_at(stretch[1])) / 2
 
     pairs = list(dict.fromkeys((middle(query), middle(key)) for query, key, _ in example.edges))
-    rises = [min(56, 24 + abs(end - start) / 6) * (1 if end <= start else 0.75) for start, end in pairs]
-    line = round(max(rises) * 0.75) + 28
+    rises = [min(52, 24 + abs(end - start) / 6) * (1 if end <= start else 0.75) for start, end in pairs]
+    line = round(max(rises) * 0.75) + 24
     shapes = [
         f'<rect x="{x_at(span.start):.1f}" y="{line - 17}" width="{x_at(span.end) - x_at(span.start):.1f}" height="23" '
         f'rx="4" fill="{type_colour(span.type)}" fill-opacity=".25"/><text x="{middle((span.start, span.end)):.1f}" '
@@ -47,8 +47,8 @@ def arcs_svg(example: Example) -> str:
     for (start, end), rise in zip(pairs, rises, strict=True):
         start, end, top = (start + 6, end, line - 20) if start == end else (start, end, line - 20)
         shapes.append(
-            f'<path class="arc" d="M{start:.1f} {top}C{start:.1f} {top - rise:.1f} {end:.1f} {top - rise:.1f} {end:.1f} '
-            f'{top - 4}" fill="none" stroke="{RED}" stroke-width="1.5"/>'
+            f'<path class="arc" d="M{start:.1f} {top}C{start:.1f} {top - rise:.1f} {end:.1f} {top - rise:.1f} '
+            f'{end:.1f} {top - 4}" fill="none" stroke="{RED}" stroke-width="1.5"/>'
             f'<path d="M{end - 3.5:.1f} {top - 6}h7l-3.5 7z" fill="{RED}"/>'
         )
     width, height = round(lefts[-1] + 8), line + 24

@@ -16,7 +16,7 @@ import numpy as np
 from kattn_core.arrays import Json
 from kattn_core.attention.view import Attention
 from kattn_core.errors import InputError
-from kattn_core.figures.frame import framed
+from kattn_core.figures.frame import Page, framed
 from kattn_core.wording import say
 
 MAX_LINES = 300_000  # a browser takes seconds to draw this many
@@ -25,22 +25,26 @@ _MAX_WEIGHTS = 4_000_000
 
 def head_view(
     attention: Attention, layer: int = 0, heads: Sequence[int] | None = None, second_start: int | None = None
-) -> str:
+) -> Page:
     """The HTML page of one layer's lines. With `second_start`, it has the filters for sentences A and B."""
     layers = range(len(attention.weights)) if attention.weights.size <= _MAX_WEIGHTS else [layer]
     _refuse_heavy(attention, attention.weights[0].size)
     chooser = f'{escape(say("figure.layer"))}: <select id="layer"></select> '
     settings = {"layer": layer, "heads": None if heads is None else list(heads)}
-    return _page("head_view.js", attention, layers, second_start, chooser, settings)
+    return framed(
+        _body("head_view.js", attention, layers, second_start, chooser, settings), 80 + 22.5 * len(attention.labels)
+    )
 
 
-def model_view(attention: Attention, layers: Sequence[int] | None = None, second_start: int | None = None) -> str:
+def model_view(attention: Attention, layers: Sequence[int] | None = None, second_start: int | None = None) -> Page:
     """The HTML page of every head of `layers` as a thumbnail."""
     layers = range(len(attention.weights)) if layers is None else layers
     _refuse_heavy(attention, attention.weights[0].size * len(layers))
     heads = attention.weights.shape[1]
     settings = {"display_mode": "light", "include_heads": list(range(heads)), "total_heads": heads}
-    return _page("model_view.js", attention, layers, second_start, "", settings)
+    size = len(attention.labels)
+    height = 80 + max(len(layers) * (size * 84 / heads + 10), 18 * size + 55)  # as its script lays it out
+    return framed(_body("model_view.js", attention, layers, second_start, "", settings), min(900, height))
 
 
 def layers_that_fit(attention: Attention) -> int:
@@ -55,7 +59,7 @@ def _refuse_heavy(attention: Attention, lines: int) -> None:
         )
 
 
-def _page(
+def _body(
     script: str, attention: Attention, layers: Sequence[int], second_start: int | None, controls: str, settings: Json
 ) -> str:
     weights, size = attention.weights[list(layers)], len(attention.labels)
@@ -81,7 +85,7 @@ def _page(
         _packaged("bertviz", f"bertviz/{script}"),
     )
     body = f'<div id="bertviz"><div style="min-height:24px">{controls}</div><div id="vis"></div></div>'
-    return framed(body + "".join(f"<script>{code}</script>" for code in scripts))
+    return body + "".join(f"<script>{code}</script>" for code in scripts)
 
 
 @cache

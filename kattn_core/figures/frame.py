@@ -1,18 +1,30 @@
 """A page of its own around an SVG drawing, with buttons that save it."""
 
+from html import escape
 from pathlib import Path
 
 from kattn_core.figures.style import FONT
 
 
-def framed(body: str) -> str:
+class Page(str):
+    """A whole HTML page that needs `height` pixels. Jupyter draws it in a frame."""
+
+    height: int
+
+    def _repr_html_(self) -> str:
+        return f'<iframe srcdoc="{escape(self)}" width="100%" height="{self.height}" style="border:0"></iframe>'
+
+
+def framed(body: str, height: float) -> Page:
     """On white in both themes, as BertViz draws black text and a saved figure should look as it did."""
     script = Path(__file__).with_name("frame.js").read_text(encoding="utf-8")
     buttons = "".join(f"<button onclick=\"save('{kind}')\">{kind.upper()}</button>" for kind in ("svg", "png"))
-    return (
+    page = Page(
         '<!doctype html><html><head><meta charset="utf-8"><style>'
         f"body{{margin:0;padding:6px 8px;background:#fff;color:#111;font-family:{FONT};border-radius:8px}}"
         "nav{position:absolute;top:4px;right:6px}"
         "nav button{font-size:11px;margin-left:4px;border:1px solid #ccc;border-radius:4px;background:#fff;"
         f"cursor:pointer}}</style><script>{script}</script></head><body><nav>{buttons}</nav>{body}</body></html>"
     )
+    page.height = round(height)
+    return page

@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from kattn_core.arrays import Head
-from kattn_core.figures.style import BLUE, RED, number, plotly_text, styled, with_interval
+from kattn_core.figures.style import BLUE, RED, number, styled, titled, with_interval
 from kattn_core.studies.headmap import HeadMap
 from kattn_core.studies.settings import LEAST_EFFECT
 from kattn_core.wording import name_of, say
@@ -42,8 +42,8 @@ def grid_figure(
     )
     for symbol, marked in (marks or {}).items():
         rows, columns = np.nonzero(marked)
-        marker = {"symbol": symbol, "size": 11 if symbol == "star" else 7, "color": "black"}
-        outline = {"line": {"color": "white", "width": 1}}
+        marker = {"symbol": symbol, "size": 10 if symbol == "star" else 6, "color": "black"}
+        outline = {"line": {"color": "white", "width": 0.6}}
         figure.add_scatter(x=columns, y=rows, mode="markers", marker=marker | outline, hoverinfo="skip")
     cells = list(np.ndindex(layers, heads))
     lines = hover or {say("figure.value"): [[number(value, signed, 4) for value in row] for row in grid]}
@@ -84,7 +84,7 @@ def heatmap_figure(
     means = {name: heatmap.mean(name, baseline) for name in ("score", "baseline", "excess", "kept") if name != measure}
     hover = {
         say("figure.with_interval", measure=say(f"measure.{measure}")): np.vectorize(with_interval)(
-            estimate.value, *estimate.interval
+            estimate.value, *estimate.interval, signed=measure == "excess"
         )
     } | {say(f"measure.{name}"): np.vectorize(number)(grid) for name, grid in means.items()}
     both = heatmap.entity_specific(least_effect)
@@ -94,7 +94,7 @@ def heatmap_figure(
         f", {say(f'baseline.{baseline}')}" if measure in ("baseline", "excess") else ""
     )
     subtitle = say("figure.counts", measure=shown, count=count, sentences=estimate.sentences)
-    title = f"{plotly_text(pattern_title(heatmap.pattern))}<br><sup>{subtitle}</sup>"
+    title = titled(pattern_title(heatmap.pattern), subtitle)
     # Score and baseline share a scale, so that switching between them compares like with like.
     limit = (
         largest(estimate.value, means.get("score"), means.get("baseline")) if measure in ("score", "baseline") else None

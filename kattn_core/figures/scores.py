@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 from kattn_core.arrays import Head, nan_mean, ranked_heads
 from kattn_core.figures.heatmaps import grid_figure
 from kattn_core.figures.rows import Rows
-from kattn_core.figures.style import number, plotly_text
+from kattn_core.figures.style import number, titled
 from kattn_core.studies.absence import absences
 from kattn_core.studies.scored import Scored
 from kattn_core.wording import name_of, say
@@ -42,7 +42,7 @@ def score_figure(scored: Scored, pattern: str, entity: int | None = None, select
     about = say("figure.mean_of", count=len(indices))
     if len(indices) == 1:
         about = " ↔ ".join(entity_names(scored)[index] for index in scored.plan.instances[indices[0]][1].entities)
-    title = f"{plotly_text(name_of('pattern', pattern))}<br><sup>{plotly_text(about)}</sup>"
+    title = titled(name_of("pattern", pattern), about)
     return grid_figure(nan_mean(scored.values()[indices]), title, selected=selected, height=320)
 
 

@@ -42,7 +42,12 @@ def number(value: float | None, signed: bool = False, digits: int = 3) -> str:
     return "–" if value is None or value != value else f"{value:{'+' if signed else ''}.{digits}f}"
 
 
-def with_interval(value: float | None, low: float | None, high: float | None, digits: int = 3) -> str:
-    if value is None or value != value:
-        return "–"
-    return f"{number(value, True, digits)} [{number(low, True, digits)}, {number(high, True, digits)}]"
+def with_interval(
+    value: float | None, low: float | None, high: float | None, digits: int = 3, signed: bool = True
+) -> str:
+    middle, left, right = (number(figure, signed, digits) for figure in (value, low, high))
+    return middle if middle == "–" else f"{middle} [{left}, {right}]"
+
+
+def titled(title: str, subtitle: str) -> str:
+    return f'{plotly_text(title)}<br><span style="font-size:12px;font-weight:normal">{plotly_text(subtitle)}</span>'

@@ -8,6 +8,7 @@ from kattn_core.errors import InputError
 from kattn_core.ner.model import Model
 from kattn_core.ner.tagging import labelled_tokens, tag
 from kattn_core.progress import Progress, Step, silent
+from kattn_core.result import Result
 from kattn_core.text.bio import OUTSIDE, parse_tag
 from kattn_core.text.metrics import Tally
 from kattn_core.text.mistakes import KINDS, mistakes
@@ -27,7 +28,7 @@ def evaluate(
     type_map: Mapping[str, str] | None = None,
     errors: bool = False,
     progress: Progress = silent,
-) -> Json:
+) -> Result:
     """Entity and character F1, precision, recall and accuracy, with the heads in `ablate` silenced.
 
     With `errors`, the result also lists every error, by kind.
@@ -52,7 +53,7 @@ def evaluate(
             tally.add_tags(wanted, _as_bio(tagged, types))
         done += len(chunk)
     progress(Step("evaluating", done, len(corpus)))
-    return tally.to_json() | {
+    figures = tally.to_json() | {
         "error_counts": {kind: sum(error["kind"] == kind for error in wrong) for kind in KINDS},
         **({"errors": wrong} if errors else {}),
         "sentences": len(corpus),
@@ -62,6 +63,7 @@ def evaluate(
         "type_map": dict(types.names),
         "notes": [*corpus.notes, *model.notes, *types.notes, *training_overlap(model, corpus)],
     }
+    return Result("eval", figures, [{"type": kind, **row} for kind, row in figures["types"].items()])
 
 
 def label_order_fits(model: Model, corpus: Corpus, progress: Progress = silent) -> dict[str, float | None]:

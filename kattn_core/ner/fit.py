@@ -73,7 +73,7 @@ def fit(
         args=arguments,
         train_dataset=data,
         data_collator=DataCollatorForTokenClassification(tokenizer.source),
-        callbacks=[_Reporter(progress)],
+        callbacks=[_Callbacks(progress)],
     )
     trainer.remove_callback(PrinterCallback)
     last = team.gather(_last_whole_checkpoint(folder) if team.rank() == 0 else None)[0]
@@ -90,9 +90,13 @@ def _last_whole_checkpoint(folder: Path) -> str | None:
     return str(whole[-1]) if whole else None
 
 
-class _Reporter(TrainerCallback):
+class _Callbacks(TrainerCallback):
     def __init__(self, progress: Progress) -> None:
         self.progress = progress
+
+    def on_epoch_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        # The length sampler draws from torch's global state, so a resumed epoch would come in another order.
+        torch.manual_seed(args.seed + int(state.epoch or 0))
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.progress(Step("training", state.global_step, state.max_steps))

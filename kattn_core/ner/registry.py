@@ -44,7 +44,11 @@ def is_hub_name(name: str) -> bool:
 
 def names() -> list[str]:
     """The starter, then the models trained or added here."""
-    trained = sorted(path.parent.name for path in home("models").glob(f"*/{RECORD}"))
+    found = (
+        path for marker in (RECORD, "config.json", "adapter_config.json") for path in home("models").glob(f"*/{marker}")
+    )
+    # A folder with a run in it is listed only once the run has finished.
+    trained = sorted({p.parent.name for p in found if p.name == RECORD or not (p.parent / CHECKPOINTS).exists()})
     return list(dict.fromkeys([STARTER, *trained, *added()]))
 
 

@@ -12,7 +12,7 @@ from kattn_core.arrays import Bools, Floats, Ints, Json, plain, ratio
 DRAWS = 2000
 ENOUGH_SENTENCES = 30
 _BLOCK = 250
-_NO_VARIANCE = 1e-7  # float32 scores carry no more digits than this
+ROUNDING = 1e-7  # float32 scores carry no more digits, so anything smaller is no effect and no variance
 
 
 @dataclass(frozen=True)
@@ -46,14 +46,14 @@ class Estimate:
             return self.interval
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             error = np.nanstd(deviations, axis=0, ddof=1)
-        varies = error > _NO_VARIANCE
+        varies = error > ROUNDING
         studentised = np.nan_to_num(np.abs(deviations[:, varies]) / error[varies])
         reach = np.quantile(studentised.max(axis=1), 0.95) * np.where(varies, error, 0) if varies.any() else 0
         return self.value - reach, self.value + reach
 
     def above(self, least: float) -> Bools:
         """The cells whose band lies above `least`; none where there is too little data."""
-        return (self.band[0] > least) & self.enough
+        return (self.band[0] > least + ROUNDING) & self.enough
 
     def combined(self, weights: Floats) -> "Estimate":
         """A weighted sum of the cells. Leading axes of `weights` give several sums."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kattn_core.arrays import Bools, Floats, Json
-from kattn_core.stats.bootstrap import Estimate
+from kattn_core.stats.bootstrap import ROUNDING, Estimate
 
 
 def contrast(estimate: Estimate, chosen: Bools, rest: Bools) -> Json:
@@ -23,7 +23,7 @@ def not_applicable() -> Json:
 def sign(estimate: Estimate) -> int:
     """1 if the interval of a single value lies above 0, -1 if below, and 0 if it doesn't or data are too few."""
     low, high = estimate.interval
-    return int(low > 0) - int(high < 0) if estimate.enough else 0
+    return int(low > ROUNDING) - int(high < -ROUNDING) if estimate.enough else 0
 
 
 def rank_correlation(first: Floats, second: Floats) -> float:

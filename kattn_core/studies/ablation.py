@@ -6,18 +6,19 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from kattn_core.arrays import Floats, Head, Json, plain, ranked_heads, ratio
+from kattn_core.arrays import Floats, Head, Json, grid_rows, plain, ranked_heads, ratio
 from kattn_core.errors import InputError
 from kattn_core.ner.evaluate import training_overlap
 from kattn_core.ner.model import Model
 from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.patterns.knockout import control_cells, pattern_cells
 from kattn_core.progress import Progress, silent, staged
+from kattn_core.result import Result
 from kattn_core.stats.bootstrap import Estimate, halves
 from kattn_core.stats.contrasts import rank_correlation, sign
 from kattn_core.studies.damage import Damage, Subjects
 from kattn_core.studies.scan import scan
-from kattn_core.studies.settings import ABLATION_PARTS, MIN_DISTANCE, require_choice
+from kattn_core.studies.settings import ABLATION_PARTS, IMPORTANCE_GRIDS, MIN_DISTANCE, require_choice
 from kattn_core.studies.trial import Change
 from kattn_core.text.sentence import Corpus
 from kattn_core.wording import say
@@ -39,7 +40,7 @@ def ablate(
     min_distance: int = MIN_DISTANCE,
     type_map: Mapping[str, str] | None = None,
     progress: Progress = silent,
-) -> Json:
+) -> Result:
     """Run the chosen `parts`: estimate, exact, sets, knockout and pruning (which includes exact).
 
     `top` is the size of each pattern's set of heads. `layers` are the ranges to knock out; by default the thirds.
@@ -86,7 +87,9 @@ def ablate(
             for name in PAPER_PATTERNS
             for row in _knockouts(subjects, name, layers, staged(progress, f"knocking out {name}"))
         ]
-    return dict(plain(result))
+    result = plain(result)
+    grids = {name: result[name] for name in (*IMPORTANCE_GRIDS, "estimate") if result.get(name)}
+    return Result("ablate", result, grid_rows(grids) or result["sets"] or result["knockouts"])
 
 
 def _importance(damage: Damage, shape: tuple[int, int]) -> Json:

@@ -2,20 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
 
-from kattn_core.arrays import Json, plain
+from kattn_core.arrays import Json, grid_rows, plain
 from kattn_core.attention.view import Attention
 from kattn_core.ner.model import Model
 from kattn_core.patterns.edges import Pattern
 from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.studies.absence import absences
+from kattn_core.studies.fusion import fused_entities, particle_fusion
 from kattn_core.studies.reading import attention, read, score
 from kattn_core.studies.scored import Scored
 from kattn_core.studies.settings import MIN_DISTANCE, Settings
+from kattn_core.text.morphemes import morphemes
 from kattn_core.text.paragraphs import split_sentences
 from kattn_core.text.sentence import Span
 from kattn_core.text.typed import check_spans, check_text
 from kattn_core.wording import say
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,19 @@ class Analysis:
                 for name, entity, reason in absences(scored)
             ]
         return result | {"model": self.model, "settings": asdict(self.settings), "notes": list(self.notes)}
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each instance at each head."""
+        import pandas as pd
+
+        found = self.to_json()
+        rows = [
+            {"pattern": row["pattern"], "entities": " | ".join(found["entities"][i]["text"] for i in row["entities"])}
+            | cell
+            for row in found["instances"]
+            for cell in grid_rows({name: row[key] for key, name in _MEASURES.items()})
+        ]
+        return pd.DataFrame(rows)
 
 
 _MEASURES = {"scores": "score", "baseline": "baseline", "kept": "kept"}
@@ -93,8 +112,10 @@ def sentence_ranges(text: str, split: bool = True) -> list[tuple[int, int]]:
 
 
 def token_rows(scored: Scored, first_position: int) -> list[Json]:
-    tokens, tagged = scored.layout.tokens, scored.tagged
-    fused = {span.last for span in scored.layout.spans if span.fused}
+    layout, tokens, tagged = scored.layout, scored.layout.tokens, scored.tagged
+    is_predicted = bool(layout.spans) and tagged is not None and tagged.spans == layout.sentence.spans
+    entities = fused_entities(layout, particle_fusion(layout, morphemes(tokens.text), True) if is_predicted else {})
+    fused = {span.last for span in layout.spans if span.entity in entities}
     return [
         {
             "text": tokens.text[tokens.starts[token] : tokens.ends[token]],

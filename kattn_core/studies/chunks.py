@@ -9,10 +9,11 @@ import pyarrow as pa
 
 from kattn_core.arrays import Json
 from kattn_core.patterns.edges import Instance
+from kattn_core.studies.fusion import fused_entities, particle_fusion
 from kattn_core.studies.manifest import Manifest
 from kattn_core.studies.scored import Scored
 from kattn_core.studies.settings import BASELINES, READINGS
-from kattn_core.text.morphemes import PARTICLES, follower, morphemes
+from kattn_core.text.morphemes import follower, morphemes
 from kattn_core.text.sentence import Sentence, Span
 from kattn_core.text.types import TypeMap
 
@@ -74,13 +75,14 @@ def _rows(
     layout, text = scored.layout, given.text
     spans, aligned = layout.sentence.spans or (), {span.entity: span for span in layout.spans}
     pieces = morphemes(text) if spans else ()
-    before_particle = [span for span in layout.spans if follower(text, pieces, spans[span.entity].end) in PARTICLES]
+    particles = particle_fusion(layout, pieces, predicted=manifest.settings.spans == "predicted")
+    fused = fused_entities(layout, particles)
     counts.update(
         entities=len(spans),
         without_token=len(spans) - len(aligned),
-        fused=sum(span.fused for span in layout.spans),
-        before_particle=len(before_particle),
-        fused_with_particle=sum(span.fused for span in before_particle),
+        fused=len(fused),
+        before_particle=len(particles),
+        fused_with_particle=sum(particles.values()),
         words_without_token=_words_without_token(scored),
         **{f"left_out:{name}": count for name, count in scored.plan.left_out.items()},
     )
@@ -108,7 +110,7 @@ def _rows(
             "distance": instance.distance,
             "correct": all(verdicts) if verdicts and None not in verdicts else None,
             "follows": follows,
-            "fused": any(span.fused for span in own),
+            "fused": not fused.isdisjoint(instance.entities),
             **{f"uniform_{baseline}": floor for baseline, floor in zip(BASELINES, floors, strict=True)},
         }
 

@@ -7,6 +7,7 @@ import numpy as np
 from kattn_core.arrays import Bools, Json
 from kattn_core.errors import InputError
 from kattn_core.ner.info import ModelInfo
+from kattn_core.result import Result
 from kattn_core.stats.contrasts import contrast, not_applicable
 from kattn_core.studies.results import Scan, Slice
 from kattn_core.wording import say
@@ -32,7 +33,7 @@ CLAIMS = (
 )
 
 
-def claims(scan: Scan, *, baseline: str = "position", where: Slice | None = None) -> Json:
+def claims(scan: Scan, *, baseline: str = "position", where: Slice | None = None) -> Result:
     """Each claim's contrast, interval and verdict, raw and in excess, and a sentence that says it."""
     manifest, model = scan.manifest, scan.manifest.model
     if "cohesion" not in manifest.patterns:
@@ -49,7 +50,7 @@ def claims(scan: Scan, *, baseline: str = "position", where: Slice | None = None
         rows.append(
             {"claim": claim.id, **sides, "layers": layers, "sentence": _said(claim, layers, sides, tests_paper)}
         )
-    return {
+    judged = {
         "claims": rows,
         "tests_paper": tests_paper,
         "model": model.name,
@@ -58,6 +59,7 @@ def claims(scan: Scan, *, baseline: str = "position", where: Slice | None = None
         "baseline": baseline,
         "notes": [say("claims.paper" if tests_paper else "claims.other"), say("scan.intervals"), *scan.notes()],
     }
+    return Result("claims", judged, rows)
 
 
 def _cells(claim: Claim, model: ModelInfo) -> tuple[Bools, Bools]:

@@ -10,10 +10,12 @@ from kattn_core.ner.model import Model
 from kattn_core.ner.tagging import tag
 from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.progress import Progress, Step, silent, staged
+from kattn_core.result import Result
 from kattn_core.stats.bootstrap import Estimate
 from kattn_core.studies.headmap import HeadMap
 from kattn_core.studies.scan import scan
 from kattn_core.studies.settings import BASELINES, LEAST_EFFECT, MIN_DISTANCE, require_choice
+from kattn_core.studies.tables import comparison_rows
 from kattn_core.text.sentence import Corpus
 from kattn_core.wording import say
 
@@ -28,7 +30,7 @@ def compare(
     weighting: str = "rescaled",
     baseline: str = "position",
     progress: Progress = silent,
-) -> Json:
+) -> Result:
     """Both models' heatmaps and depth profiles, and first minus second if they share a starting checkpoint.
 
     Spans come from `tagger` if given, else from gold labels, else from the first of the two that can tag.
@@ -50,7 +52,7 @@ def compare(
     notes = [say("comparison.shared" if shares_start else "comparison.unrelated"), say("scan.intervals"), *corpus.notes]
     for scanned in scans:
         notes += [f"{scanned.manifest.model.name}: {note}" for note in scanned.notes() if note not in corpus.notes]
-    return {
+    found: Json = {
         "models": [first.info.name, second.info.name],
         "data": corpus.name,
         "sentences": len(corpus),
@@ -64,6 +66,7 @@ def compare(
         },
         "notes": notes,
     }
+    return Result("compare", found, comparison_rows(found))
 
 
 def _compared(maps: list[HeadMap], baseline: str, shares_start: bool) -> Json:

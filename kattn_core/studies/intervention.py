@@ -10,6 +10,7 @@ from kattn_core.ner.tagging import read_tags, tag
 from kattn_core.patterns.edges import Layout
 from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.patterns.knockout import pattern_cells
+from kattn_core.result import Result
 from kattn_core.studies.settings import require_choice
 from kattn_core.studies.trial import Change, sweep
 from kattn_core.text.sentence import Sentence
@@ -23,7 +24,7 @@ def intervene(
     silence: Sequence[Head] = (),
     cut: str | None = None,
     cut_in: Sequence[Head] | None = None,
-) -> Json:
+) -> Result:
     """Tags before and after silencing heads, and cutting the pattern `cut` in the heads `cut_in` (by default all).
 
     The edges are those of the entities that the intact model finds.
@@ -41,7 +42,7 @@ def intervene(
     before, after = (read_tags(tokens, values, info.labels, info.subwords) for values in probabilities)
     kept = probabilities[1][np.arange(len(tokens)), probabilities[0].argmax(axis=1)]
     labels, queries = tokens.labels(), {query for query, _ in cells}
-    return {
+    found: Json = {
         "text": text,
         "entities_before": Sentence(text, before.spans).entities(),
         "entities_after": Sentence(text, after.spans).entities(),
@@ -59,3 +60,4 @@ def intervene(
         "cells_cut": len(cells),
         "removed": float(runs[1].removed.sum()) / len(queries) if queries else None,
     }
+    return Result("intervene", found, found["tokens"])

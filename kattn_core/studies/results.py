@@ -101,6 +101,12 @@ class Scan:
         )
         return pd.concat([facts, *grids], axis=1)
 
+    def to_frame(self, baseline: str = "position") -> "pd.DataFrame":
+        """A row for each head of each pattern."""
+        from kattn_core.studies.tables import heatmap_table
+
+        return heatmap_table(self.to_json(baseline))
+
     def notes(self) -> list[str]:
         """Everything that was set aside, and how often the tokenizer fuses a name with its particle."""
         counts, notes = self.counts, list(self.manifest.notes)

@@ -12,6 +12,7 @@ MEASURES = ("score", "baseline", "excess", "kept")
 READINGS = ("score", "kept", *BASELINES)
 UNITS = ("subword", "morpheme", "word")
 ABLATION_PARTS = ("estimate", "exact", "sets", "knockout", "pruning")
+IMPORTANCE_GRIDS = ("importance", "importance_low", "importance_high", "entity_importance", "f1_change")
 MIN_DISTANCE = 10
 LEAST_EFFECT = 0.02
 

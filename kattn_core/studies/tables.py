@@ -1,9 +1,8 @@
 """Results as tables, and tables as CSV that a spreadsheet opens safely."""
 
-import numpy as np
 import pandas as pd
 
-from kattn_core.arrays import Json
+from kattn_core.arrays import Json, grid_rows
 
 _GRIDS = ("mean", "low", "high", "kept", "baseline", "excess", "excess_low", "excess_high", "band_low", "band_high")
 
@@ -17,13 +16,7 @@ def to_csv(table: pd.DataFrame) -> bytes:
 
 def grid_table(grids: Json, **constants: object) -> pd.DataFrame:
     """A row for each head, from [layer][head] grids. A grid that is None gives an empty column."""
-    shape = next((np.shape(grid) for grid in grids.values() if grid is not None), (0, 0))
-    rows = [
-        {**constants, "layer": layer, "head": head}
-        | {name: None if grid is None else grid[layer][head] for name, grid in grids.items()}
-        for layer, head in np.ndindex(shape)
-    ]
-    return pd.DataFrame(rows, columns=[*constants, "layer", "head", *grids])
+    return pd.DataFrame([constants | row for row in grid_rows(grids)], columns=[*constants, "layer", "head", *grids])
 
 
 def heatmap_table(summary: Json) -> pd.DataFrame:
@@ -39,6 +32,24 @@ def heatmap_table(summary: Json) -> pd.DataFrame:
         for pattern, found in summary["patterns"].items()
     ]
     return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
+
+
+def comparison_rows(comparison: Json) -> list[Json]:
+    """Every cell of both models, and of their difference if they have one."""
+    rows = []
+    for pattern, found in comparison["patterns"].items():
+        for measure in ("score", "excess"):
+            grids = [
+                (name, {"value": grid}) for name, grid in zip(comparison["models"], found[measure]["maps"], strict=True)
+            ]
+            if difference := found[measure]["difference"]:
+                grids.append(("difference", {key: difference[key] for key in ("value", "low", "high", "differs")}))
+            rows += [
+                {"pattern": pattern, "measure": measure, "model": name} | row
+                for name, own in grids
+                for row in grid_rows(own)
+            ]
+    return rows
 
 
 def _as_text(value: object) -> object:

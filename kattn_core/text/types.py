@@ -41,7 +41,7 @@ def parse_type_map(text: str) -> dict[str, str]:
     pairs = [[name.strip() for name in pair.split("=")] for pair in text.split(",") if pair.strip()]
     if any(len(pair) != 2 or not all(pair) for pair in pairs):
         raise InputError(f"The type map {text!r} is not a list of FROM=TO pairs. Write it like PER=PS,LOC=LC.")
-    return {source: target for source, target in pairs}
+    return {pair[0]: pair[1] for pair in pairs}
 
 
 def match_types(model: Collection[str], corpus: Collection[str], given: Mapping[str, str] | None = None) -> TypeMap:

@@ -14,6 +14,7 @@ from kattn_core.figures.heatmaps import grid_figure, largest
 from kattn_core.figures.style import number, with_interval
 from kattn_core.ner.info import parse_layers
 from kattn_core.patterns.entities import PAPER_PATTERNS
+from kattn_core.studies.settings import IMPORTANCE_GRIDS
 from kattn_core.studies.sources import SAMPLE
 from kattn_core.studies.tables import grid_table
 from kattn_core.wording import say
@@ -60,10 +61,7 @@ def _importance(run: Run, at_once: bool) -> Json | None:
             grid_figure(found["estimate"], say("heads.estimate"), signed=True, limit=limit), "estimate", _try_head
         )
     if exact:
-        grids = {
-            key: np.array(exact[key], dtype=float)
-            for key in ("importance", "importance_low", "importance_high", "entity_importance", "f1_change")
-        }
+        grids = {key: np.array(exact[key], dtype=float) for key in IMPORTANCE_GRIDS}
         hover = {
             say("figure.loss_rise"): np.vectorize(with_interval)(*list(grids.values())[:3], 4),
             say("heads.on_entities"): np.vectorize(number)(grids["entity_importance"], True, 4),
@@ -86,7 +84,7 @@ def _importance(run: Run, at_once: bool) -> Json | None:
                 )
             else:
                 st.info(say("corpus.no_instance", pattern=say(f"pattern.{pattern}")))
-    keys = ("estimate", "importance", "importance_low", "importance_high", "entity_importance", "f1_change")
+    keys = ("estimate", *IMPORTANCE_GRIDS)
     excesses = {f"{pattern}_excess": grid for pattern, grid in found["excess"].items()}
     widgets.download("importance", lambda: grid_table({key: found.get(key) for key in keys} | excesses))
     return found

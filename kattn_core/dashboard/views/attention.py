@@ -2,6 +2,7 @@
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from kattn_core.arrays import Head
 from kattn_core.attention.view import Attention
@@ -15,9 +16,18 @@ from kattn_core.wording import say
 _MOST_TOKENS = 64
 
 
+def places() -> tuple[DeltaGenerator, DeltaGenerator]:
+    """Where the attention goes, and where the rest does: beside the narrow head view, or below a wide one."""
+    if address.get("view") in ("model", "matrix"):
+        return st.container(), st.container()
+    left, right = st.columns([2, 3], gap="medium")
+    return left, right
+
+
 def show(shown: Shown, entity: int | None, head: Head) -> None:
     from kattn_core.studies.reading import attention
 
+    st.header(say("sentence.attention"), anchor=False)
     tokens, weighting = shown.reading.tokens, shown.settings.weighting
     if not len(tokens):
         return
@@ -52,17 +62,16 @@ def show(shown: Shown, entity: int | None, head: Head) -> None:
 
 def head_view(found: Attention, head: Head, second_start: int | None = None) -> None:
     page = bertviz.head_view(found, head[0], [head[1]], second_start)
-    st.iframe(page, height=round(80 + 22.5 * len(found.labels)), alt=say("attention.views.head"))
+    st.iframe(page, height=page.height, alt=say("attention.views.head"))
 
 
 def model_view(found: Attention, layer: int, second_start: int | None = None) -> None:
-    total, heads = found.weights.shape[:2]
+    total = len(found.weights)
     count, first = max(1, bertviz.layers_that_fit(found)), 0
     if count < total:
         label = say("attention.first_layer", count=count)
         first = address.choice(
             st.selectbox, label, "layers", range(total - count + 1), min(layer, total - count), width=420
         )
-    height = 80 + max(count * (len(found.labels) * 84 / heads + 10), 18 * len(found.labels) + 55)
     page = bertviz.model_view(found, range(first, first + count), second_start)
-    st.iframe(page, height=min(900, round(height)), alt=say("attention.views.model"))
+    st.iframe(page, height=page.height, alt=say("attention.views.model"))

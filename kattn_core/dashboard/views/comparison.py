@@ -13,7 +13,7 @@ from kattn_core.figures.style import plotly_text, with_interval
 from kattn_core.ner import registry
 from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.studies.sources import SAMPLE
-from kattn_core.studies.tables import grid_table
+from kattn_core.studies.tables import comparison_rows
 from kattn_core.text.sentence import Corpus, Sentence
 from kattn_core.wording import say, translate
 
@@ -93,25 +93,18 @@ def draw(found: Json) -> None:
     if any(side["profiles"]):
         with st.container() if difference else columns[2]:
             widgets.figure(profile_figure(side["profiles"], names, say("compare.profile"), measure), "profile")
-    _downloads(side, names, {"pattern": pattern, "measure": measure})
+    _downloads(found, side, names)
     spans = say("compare.spans_from", name=models.short(found["tagger"])) if found["tagger"] else say("compare.gold")
     widgets.notes([spans, *(found["notes"][1:] if found["sentences"] > 1 else ())])
 
 
-def _downloads(side: Json, names: list[str], about: Json) -> None:
-    tables = [grid_table({"value": grid}, model=name, **about) for name, grid in zip(names, side["maps"], strict=True)]
-    if difference := side["difference"]:
-        tables.append(
-            grid_table(
-                {key: difference[key] for key in ("value", "low", "high", "differs")}, model="difference", **about
-            )
-        )
+def _downloads(found: Json, side: Json, names: list[str]) -> None:
     profiles = [
         pd.DataFrame({"model": name, **profile})
         for name, profile in zip(names, side["profiles"], strict=True)
         if profile
     ]
     with st.container(horizontal=True):
-        widgets.download("comparison", lambda: pd.concat(tables), say("evidence.csv"))
+        widgets.download("comparison", lambda: pd.DataFrame(comparison_rows(found)), say("evidence.csv"))
         if profiles:
             widgets.download("profiles", lambda: pd.concat(profiles), say("compare.profile_csv"))

@@ -1,6 +1,5 @@
 """What lies behind the heatmaps: sentences, top heads, claims, and files to keep."""
 
-import pandas as pd
 import streamlit as st
 
 from kattn_core.arrays import Head
@@ -20,6 +19,8 @@ from kattn_core.studies.results import Example
 from kattn_core.studies.tables import heatmap_table
 from kattn_core.text.typed import write_spans
 from kattn_core.wording import say
+
+_ARCS_HEIGHT = 104
 
 
 def examples(display: Display) -> None:
@@ -46,7 +47,7 @@ def examples(display: Display) -> None:
             with label:
                 widgets.note(f"{say(f'example.{kind}')} · {number(example.value, ranked_by == 'excess')}")
                 _open(display, example, head)
-            drawing.iframe(framed(arcs_svg(example)), height=112, alt=say("evidence.arcs"))
+            drawing.iframe(framed(arcs_svg(example), _ARCS_HEIGHT), height=_ARCS_HEIGHT, alt=say("evidence.arcs"))
 
 
 def top_heads(display: Display) -> None:
@@ -63,12 +64,7 @@ def paper_claims(display: Display) -> None:
     judged = claims(display.scan, baseline=display.baseline, where=display.where)
     widgets.note(judged["notes"][0], say("evidence.claims"))
     widgets.line(*(claim["sentence"] for claim in judged["claims"]))
-    rows = [
-        {"claim": claim["claim"], "side": side, **claim[side]}
-        for claim in judged["claims"]
-        for side in ("raw", "excess")
-    ]
-    widgets.download("claims", lambda: pd.DataFrame(rows))
+    widgets.download("claims", judged.to_frame)
 
 
 def downloads(display: Display, scan_id: str) -> None:
@@ -102,7 +98,7 @@ def _verdict(display: Display, heatmap: HeadMap, head: Head) -> list[str]:
             else "evidence.position"
         )
     figures = {
-        name: with_interval(e.value[head], *(end[head] for end in e.interval))
+        name: with_interval(e.value[head], e.interval[0][head], e.interval[1][head], signed=name == "excess")
         for name, e in (("score", score), ("excess", excess))
     }
     return [say("evidence.figures", **figures), say(verdict), say("evidence.kept", kept=f"{kept:.0%}")]

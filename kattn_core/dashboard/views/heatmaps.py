@@ -66,7 +66,7 @@ def draw(display: Display) -> None:
     cell = display.cell()
     for start in range(0, len(display.patterns), 3):
         patterns = display.patterns[start : start + 3]
-        for column, pattern in zip(st.columns(max(2, len(patterns))), patterns, strict=False):
+        for column, pattern in zip(st.columns(max(2, len(patterns)), gap="medium"), patterns, strict=False):
             with column:
                 _one(display, pattern, cell[1] if cell and cell[0] == pattern else None)
     sliced = [_said(name, value) for name, value in vars(display.where).items() if value is not None]

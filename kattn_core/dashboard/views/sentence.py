@@ -95,7 +95,7 @@ def tags(shown: Shown) -> None:
         if name_of("type", kind) != kind
     ]
     explained = [say("sentence.tokens"), say("sentence.fused") * any(row["fused"] for row in rows), " · ".join(legend)]
-    caption, save = st.columns([7, 1], vertical_alignment="center")
+    caption, save = st.columns([11, 1], vertical_alignment="center")
     with caption:
         widgets.note(" ".join(filter(None, explained)))
     with save:
@@ -135,7 +135,7 @@ def scoring_settings(clears: tuple[str, ...] = ()) -> dict[str, object]:
 
 
 def heatmaps(scored: Scored, entity: int | None, head: Head) -> None:
-    for column, pattern in zip(st.columns(3), PAPER_PATTERNS, strict=True):
+    for column, pattern in zip(st.columns(3, gap="medium"), PAPER_PATTERNS, strict=True):
         with column:
             if scored.indices(pattern, entity):
                 widgets.figure(score_figure(scored, pattern, entity, head), pattern, choose_head)

@@ -1,0 +1,93 @@
+import os
+import re
+import shutil
+import subprocess
+import urllib.error
+import urllib.request
+
+import pytest
+from browsing import ROOT, Server, downloaded, free_port, press, settle, wait_until
+from playwright.sync_api import expect
+
+from kattn_core.dashboard.navigation import PAGES
+from kattn_core.ner import registry
+
+
+def status(url, **headers):
+    try:
+        with urllib.request.urlopen(urllib.request.Request(url, headers=headers), timeout=30) as response:
+            return response.status
+    except urllib.error.HTTPError as error:
+        return error.code
+
+
+def log_in(page, password):
+    page.get_by_label("Token or password").fill(password)
+    page.get_by_role("button", name="Log in").click()
+
+
+def test_nothing_is_served_or_started_without_the_token(page, home, tagger_folder):
+    name = registry.add(str(tagger_folder))
+    with Server(home, plain=True, KATTN_MODEL=name) as server:  # away from its config file, it listens everywhere
+        page.goto(server.address("corpus", measure="excess"))
+        expect(page.get_by_label("Token or password")).to_be_visible()
+        for path in (*PAGES, "", "_stcore/host-config", "_stcore/metrics", "_stcore/upload_file/a/b", "media/x.csv"):
+            assert status(f"{server.url}/{path}", **{"X-Kattn-Role": "owner"}) == 401
+        socket = "url => new Promise(done => Object.assign(new WebSocket(url), {onopen: () => done(true), onerror: () => done(false)}))"
+        assert not page.evaluate(socket, f"ws://127.0.0.1:{server.port}/_stcore/stream")
+        log_in(page, "guess")
+        expect(page.get_by_role("alert")).to_contain_text("not the token")
+        assert not server.process.children() and not (home / "scans").exists()
+
+        log_in(page, re.search(r"token: (\w+)", server.output())[1])
+        expect(page.locator(".gtitle").first).to_contain_text("Excess")
+        settle(page)
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Heatmaps (CSV)").click()
+        assert download.value.url.startswith("blob:") or status(download.value.url) == 401
+        page.goto(server.address("models", section="train"))
+        expect(page.get_by_text("only its owner can start training")).to_be_visible()
+        press(page, "Add a model")
+        expect(page.get_by_text("only its owner can add models")).to_be_visible()
+        page.goto(server.address("corpus", data=str(ROOT / "README.md"), **{"from": "hub"}))
+        expect(page.get_by_text("sentences of sample")).to_be_visible()
+
+
+def test_a_proxy_or_a_strange_host_turns_the_login_on(server):
+    assert status(server.url) == 200
+    assert status(server.url, **{"X-Forwarded-For": "127.0.0.1"}) == status(server.url, Host="lab.example") == 401
+
+
+def test_behind_nginx_under_a_sub_path_with_a_password(page, home, tagger_folder, tmp_path):
+    nginx = shutil.which("nginx", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+    if not nginx and not os.environ.get("CI"):
+        pytest.skip("This test needs nginx")
+    options = ("--model", tagger_folder, "--base-path", "kattn")
+    with Server(home, *options, base="/kattn", KATTN_PASSWORD="열려라 참깨", KATTN_ALLOW="hub,train") as server:
+        documented = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/deploy.md").read_text(encoding="utf-8"), re.DOTALL)[
+            1
+        ]
+        port, temporary = (
+            free_port(),
+            "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")),
+        )
+        site = f"server {{ listen 127.0.0.1:{port}; {documented.replace('8501', str(server.port))} }}"
+        (tmp_path / "nginx.conf").write_text(
+            f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {temporary} {site} }}",
+            encoding="utf-8",
+        )
+        proxy = subprocess.Popen([nginx, "-p", tmp_path, "-c", "nginx.conf", "-e", "errors"])
+        try:
+            wait_until((tmp_path / "pid").exists)
+            page.goto(f"http://127.0.0.1:{port}/kattn/?text=부산에+갔다.")
+            log_in(page, "열려라 참깨")
+            expect(page.locator("mark").first).to_have_text("부산")
+            settle(page)
+            assert "B-LC" in downloaded(page, page.get_by_role("button", name="CSV").first.click).decode()
+            page.goto(f"http://127.0.0.1:{port}/kattn/models?section=add")
+            page.get_by_role("textbox", name="Hub name").fill(str(tmp_path))
+            page.keyboard.press("Enter")
+            expect(page.get_by_text("visitors can't name folders")).to_be_visible()
+        finally:
+            proxy.kill()
+            proxy.wait()

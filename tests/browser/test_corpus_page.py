@@ -1,0 +1,88 @@
+from urllib.parse import parse_qs, urlsplit
+
+from browsing import choose, click_cell, downloaded, press, settle, visitor
+from playwright.sync_api import expect
+
+import kattn_core as kattn
+from kattn_core import Slice
+
+
+def test_from_a_cell_to_its_sentence_and_back_by_address(server, page, browser, tagger, sample):
+    page.goto(server.address("corpus"))
+    expect(page.get_by_text("on 248 sentences of sample")).to_be_visible()
+    settle(page)
+    click_cell(page, 1, 2, 3, heads=4)
+    expect(page.get_by_role("heading", name="Alignment · Layer 2, head 3")).to_be_visible()
+    scan = kattn.scan(tagger, sample)
+    best = scan.examples(scan.heatmap("alignment"), (2, 3))["strongest"][0]
+    expect(page.frame_locator("iframe").first.get_by_role("img")).to_have_attribute("aria-label", best.sentence.text)
+    copied = page.url
+    page.get_by_role("link", name="Open sentence").first.click()
+    expect(page.get_by_text("At layer 2, head 3.")).to_be_visible()
+    expect(page.locator("tr.chosen", has_text="Alignment")).to_contain_text(f"{best.value:.3f}")
+    assert parse_qs(urlsplit(page.url).query)["text"] == [best.sentence.text]
+    other = visitor(browser)
+    for address, seen in ((page.url, "At layer 2, head 3."), (copied, "Alignment · Layer 2, head 3")):
+        other.goto(address)
+        expect(other.get_by_text(seen)).to_be_visible()
+    other.context.close()
+
+
+def test_a_student_asks_which_heads_tie_a_name_to_its_particle(server, page, tagger, sample):
+    page.goto(server.url)
+    page.get_by_role("link", name="Corpus").click()
+    expect(page.get_by_text("on 248 sentences of sample")).to_be_visible()
+    press(page, "Excess")
+    press(page, "Slice")
+    choose(page, "What follows the name", "Subject particle (이/가)")
+    page.keyboard.press("Escape")
+    press(page, "Top heads")
+    heatmap = kattn.scan(tagger, sample).heatmap("alignment", Slice(follows="subject"))
+    best = heatmap.top_heads()[0]
+    expect(page.locator("tr", has_text="Alignment").first).to_contain_text(
+        f"{best['layer']}.{best['head']}{best['score']:.3f}"
+    )
+    chart = page.locator(".js-plotly-plot").nth(1)
+    chart.hover()
+    figure = downloaded(page, chart.locator(".modebar-btn").first.click).decode()
+    assert figure.startswith("<svg") and f"{heatmap.baseline_count()} instances" in figure
+    press(page, "The paper's claims")
+    expect(page.get_by_text("“Cohesion is strongest in layers 2”")).to_be_visible()
+
+
+def test_an_upload_is_previewed_scanned_exported_and_imported(server, page, tmp_path):
+    (tmp_path / "기사.csv").write_bytes(
+        "번호,문장\n1,=부산에 <b>갔다</b>.\n2,세종대왕은 1446년에 글을 알렸다.\n".encode("cp949")
+    )
+    page.goto(server.address("corpus", **{"from": "file"}))
+    page.locator("input[type=file]").last.set_input_files(tmp_path / "기사.csv")
+    expect(page.get_by_text("기사.csv · csv · cp949 · 2 sentences · no entity labels")).to_be_visible()
+    press(page, "Scan 2 sentences")
+    expect(page.get_by_text("Too little data").first).to_be_visible()
+    settle(page)
+    assert "'=부산에 <b>" in downloaded(page, page.get_by_role("button", name="Every instance").click).decode(
+        "utf-8-sig"
+    )
+    (tmp_path / "report.html").write_bytes(downloaded(page, page.get_by_role("button", name="Report").click))
+    (tmp_path / "scan.zip").write_bytes(downloaded(page, page.get_by_role("button", name="Export the scan").click))
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator(".js-plotly-plot .main-svg").first).to_be_visible()
+    expect(page.locator("b")).to_have_count(0)
+    page.goto(server.address("corpus"))
+    settle(page)
+    press(page, "Saved scans")
+    page.locator("input[type=file]").set_input_files(tmp_path / "scan.zip")
+    expect(page.get_by_text("on 2 sentences of 기사.csv")).to_be_visible()
+
+
+def test_dependency_trees_are_scored_by_relation(server, page, tmp_path):
+    words = [("민수가", 4, "nsubj"), ("어제", 4, "advmod"), ("책을", 4, "obj"), ("읽었다", 0, "root")]
+    tree = "".join(
+        f"{i}\t{word}\t_\t_\t_\t_\t{head}\t{relation}\t_\t_\n" for i, (word, head, relation) in enumerate(words, 1)
+    )
+    (tmp_path / "trees.conllu").write_text(f"{tree}\n" * 3, encoding="utf-8")
+    page.goto(server.address("corpus", **{"from": "file"}))
+    page.locator("input[type=file]").last.set_input_files(tmp_path / "trees.conllu")
+    press(page, "Scan 3 sentences")
+    choose(page, "Relation", "obj")
+    expect(page.locator(".gtitle").first).to_contain_text("Dependent → governor (obj)Score · 3 instances")

@@ -1,0 +1,153 @@
+"""A real server and a real browser, for the tests and the benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlencode, urlsplit
+
+import psutil
+from playwright.sync_api import expect
+
+ROOT = Path(__file__).parent.parent
+PATIENCE = 120_000
+expect.set_options(timeout=PATIENCE)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return value
+
+
+class Server:
+    """`kattn app`, or with `plain` `streamlit run app.py` from another folder."""
+
+    def __init__(
+        self, home, *arguments, plain=False, base="", command=(sys.executable, "-m", "kattn_core"), **environment
+    ):
+        self.home, self.port = Path(home), free_port()
+        self.url, self.log = f"http://127.0.0.1:{self.port}{base}", self.home / f"server-{self.port}.log"
+        self.home.mkdir(parents=True, exist_ok=True)
+        start = [*command, "app", "--no-browser", "--port", self.port]
+        if plain:
+            start = [
+                sys.executable,
+                "-m",
+                "streamlit",
+                "run",
+                ROOT / "app.py",
+                "--server.headless=true",
+                "--server.port",
+                self.port,
+            ]
+        with self.log.open("wb") as log:
+            self.process = psutil.Popen(
+                [*map(str, [*start, *arguments])],
+                cwd=self.home,
+                env={**os.environ, "KATTN_HOME": str(home), **environment},
+                stdout=log,
+                stderr=subprocess.STDOUT,
+            )
+        wait_until(self._is_healthy)
+
+    def _is_healthy(self):
+        assert self.process.poll() is None, self.output()
+        with suppress(OSError), urllib.request.urlopen(f"{self.url}/_stcore/health", timeout=2) as response:
+            return response.status == 200
+        return False
+
+    def output(self):
+        return self.log.read_text(encoding="utf-8")
+
+    def address(self, page="", **state):
+        return f"{self.url}/{page}" + f"?{urlencode(state)}" * bool(state)
+
+    def kill(self):
+        with suppress(psutil.Error):
+            family = [self.process, *self.process.children(recursive=True)]
+            for process in family:
+                with suppress(psutil.Error):
+                    process.kill()
+            self.process.wait()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+def launch(playwright):
+    """Chromium from PATH, or Playwright's own; None if there is neither."""
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), playwright.chromium.executable_path)
+    return playwright.chromium.launch(executable_path=path, args=["--disable-gpu"]) if Path(path).exists() else None
+
+
+def visitor(browser, **options):
+    """A page of its own at laptop width. Every outside request is blocked, and listed in `page.outside`."""
+    page = browser.new_context(**{"viewport": {"width": 1366, "height": 800}, "locale": "en-US", **options}).new_page()
+    page.set_default_timeout(PATIENCE)
+    page.outside = []
+
+    def block(route):
+        page.outside.append(route.request.url)
+        route.abort()
+
+    page.context.route(lambda url: url.startswith("http") and urlsplit(url).hostname != "127.0.0.1", block)
+    return page
+
+
+def settle(page):
+    """Wait until the script has run and nothing on the page is out of date."""
+    page.wait_for_timeout(300)
+    page.wait_for_function(
+        """() => document.querySelector('[data-test-script-state=notRunning]') && document.querySelector('h1')
+            && !document.querySelector('[data-stale=true], [data-testid=stSkeleton], [data-testid=stProgress]')"""
+    )
+
+
+def type_sentence(page, text):
+    box = page.get_by_role("textbox", name="Sentence", exact=True)
+    box.fill(text)
+    box.press("Enter")
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option, exact=True).click()
+    settle(page)
+
+
+def press(page, name):
+    page.locator("button", has_text=name).locator("visible=true").first.click()
+    settle(page)
+
+
+def click_cell(page, chart, layer, head, heads):
+    marker = page.locator(".js-plotly-plot").nth(chart).locator(".scatterlayer .trace").last.locator(".point")
+    marker.nth(layer * heads + head).scroll_into_view_if_needed()
+    box = marker.nth(layer * heads + head).bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=3)
+    expect(page.locator(".hovertext")).to_contain_text(f"Layer {layer}, head {head}")
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    settle(page)
+
+
+def downloaded(page, click):
+    with page.expect_download() as download:
+        click()
+    return Path(download.value.path()).read_bytes()

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+import tiny
+import torch
+import transformers as hf
+
+import kattn_core as kattn
+from kattn_core import Corpus, InputError, Sentence
+
+
+def test_a_tuned_model_is_subtracted_from_its_base(tagger, base_folder, sample):
+    base, corpus = kattn.load_model(base_folder), sample.select(60)
+    found = kattn.compare(tagger, base, corpus)
+    side = found["patterns"]["cohesion"]["score"]
+    assert found["shares_start"]
+    np.testing.assert_allclose(side["maps"][1], kattn.scan(base, corpus).heatmap("cohesion").mean())
+    np.testing.assert_allclose(side["difference"]["value"], np.subtract(*side["maps"]))
+    assert np.any(side["difference"]["differs"])
+
+
+def test_intervals_of_a_difference_are_paired(tagger, sample):
+    difference = kattn.compare(tagger, tagger, sample.select(40))["patterns"]["alignment"]["score"]["difference"]
+    assert not np.any([difference["low"], difference["high"]])
+
+
+@pytest.mark.parametrize(("family", "seed"), [("bert", 1), ("gpt2", 0)])
+def test_strangers_are_compared_by_depth_only(bert, family_model, family, seed, sample):
+    other = family_model(family, seed=seed)
+    side = kattn.compare(bert, other, sample.select(5))["patterns"]["cohesion"]["score"]
+    assert side["difference"] is None
+    np.testing.assert_allclose(side["profiles"][1]["value"], np.mean(side["maps"][1], axis=1))
+    assert side["profiles"][1]["depth"][0] == 0.5 / other.info.layers
+
+
+def test_spans_come_from_one_tagger(tagger, base_folder, sample):
+    base, text = kattn.load_model(base_folder), Corpus("text", (Sentence(sample.sentences[0].text),))
+    found = kattn.compare(base, tagger, text)
+    assert found["tagger"] == tagger.info.name
+    assert found["entities"] == kattn.analyze(tagger, text.sentences[0].text).to_json()["entities"]
+    with pytest.raises(InputError, match="no entity labels"):
+        kattn.compare(base, base, text)
+
+
+def test_pairs_masks_and_next_sentences_match_transformers(base_folder):
+    language, source = kattn.load_language_model(base_folder), hf.AutoTokenizer.from_pretrained(base_folder)
+    network = hf.AutoModelForPreTraining.from_pretrained(base_folder, attn_implementation="eager").requires_grad_(False)
+    inputs = source("부산에 갔다.", "바다를 봤다.", return_tensors="pt")
+    wanted, pair = (
+        network(**inputs, output_attentions=True),
+        kattn.pair_attention(language, "부산에 갔다.", "바다를 봤다."),
+    )
+    np.testing.assert_allclose(pair.attention.weights, torch.cat(wanted.attentions), atol=1e-5)
+    assert pair.second_start == inputs["token_type_ids"][0].tolist().index(1)
+    assert kattn.next_sentence(language, "부산에 갔다.", "바다를 봤다.") == pytest.approx(
+        float(wanted.seq_relationship_logits.softmax(-1)[0, 0])
+    )
+    best = network(**source("[MASK] 갔다.", return_tensors="pt")).prediction_logits[0, 1].softmax(-1).max()
+    [filled] = kattn.fill_mask(language, "부산 갔다.", 0, 2)
+    assert (filled["token"], filled["fillers"][0]["probability"]) == ("부산", pytest.approx(float(best)))
+
+
+def test_a_pair_works_on_a_model_with_one_segment_type(tmp_path):
+    klue_like = tiny.save(
+        tmp_path, "roberta", hf.AutoModelForMaskedLM, source=tiny.tokenizer("wordpiece"), type_vocab_size=1
+    )
+    language = kattn.load_language_model(klue_like)
+    pair = kattn.pair_attention(language, "부산", "서울")
+    assert (pair.attention.labels, pair.second_start, pair.has_segments) == (
+        ("[CLS]", "부산", "[SEP]", "서울", "[SEP]"),
+        3,
+        False,
+    )
+    assert language.fills_masks
+    with pytest.raises(InputError, match="no trained next-sentence head"):
+        kattn.next_sentence(language, "부산", "서울")
+
+
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+def test_queries_and_keys_give_the_weights_and_a_missing_head_says_so(family, family_model):
+    language = kattn.load_language_model(family_model(family).checkpoint.folder)
+    found = kattn.query_key(language, "부산에 갔다.", (1, 1))
+    np.testing.assert_allclose(
+        torch.tensor(found.keys @ found.queries[-1] * found.scaling).softmax(0), found.weights[-1], atol=1e-5
+    )
+    assert len(kattn.pair_attention(language, "부산", "서울").attention.labels) > 2
+    with pytest.raises(InputError, match="no trained masked-word head"):
+        kattn.fill_mask(language, "부산에 갔다.", 0, 2)

@@ -1,0 +1,118 @@
+import unicodedata
+
+import pytest
+import tiny
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from transformers import AutoTokenizer
+
+import kattn_core as kattn
+from kattn_core import Span
+from kattn_core.ner.tokenizer import Tokenizer
+from kattn_core.text.metrics import Tally
+from kattn_core.text.tokens import Tokens
+from kattn_core.text.unicode import compose
+from kattn_core.text.windows import most_central, windows
+
+KINDS = ["wordpiece", "unigram", "bytes"]
+PARTS = [
+    "부산",
+    "에",
+    " ",
+    "  ",
+    "\u3000",
+    "\u200b",
+    "😀",
+    "漢",
+    "é",
+    "e\u0301",
+    "\u1100\u1161",
+    "<s>",
+    "[SEP]",
+    "뷁",
+    "㈜",
+]
+QUICK = settings(derandomize=True, database=None, max_examples=100, deadline=None)
+# 나는 | ▁ | 서울 | 역에 | 갔다
+TOKENS = Tokens("나는 서울역에 갔다", (1, 2, 3, 4, 5), (0, 3, 3, 5, 8), (2, 3, 5, 7, 10))
+
+
+def test_a_span_is_the_tokens_anchored_in_it():
+    [span] = TOKENS.align([Span(3, 6, "LC")])
+    assert (span.tokens, span.fused) == ((2, 3), True)
+    assert TOKENS.tags([Span(3, 6, "LC")]) == ["O", None, "B-LC", "I-LC", "O"]
+    assert TOKENS.tags([Span(3, 6, "LC")], first_subwords=True) == ["O", None, "B-LC", None, "O"]
+    assert TOKENS.align([Span(4, 5, "LC")]) == ()
+
+
+@pytest.mark.parametrize(
+    ("tags", "spans"),
+    [
+        (["O", None, "I-LC", "I-LC", "O"], [(3, 7, "LC")]),
+        (["O", None, "B-LC", "I-PS", "O"], [(3, 5, "LC"), (5, 7, "PS")]),
+        (["B-PS", None, "I-PS", "O", "O"], [(0, 5, "PS")]),
+        (["O", None, "B-LC", "B-LC", "O"], [(3, 5, "LC"), (5, 7, "LC")]),
+        (["O", None, "B-LC", None, "O"], [(3, 7, "LC")]),
+        (["S-PS", None, "I-PS", "E-PS", "I-PS"], [(0, 2, "PS"), (3, 7, "PS"), (8, 10, "PS")]),
+    ],
+)
+def test_decoding(tags, spans):
+    assert TOKENS.decode(tags) == tuple(Span(*span) for span in spans)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@QUICK
+@given(st.lists(st.sampled_from(PARTS), min_size=1, max_size=8).map("".join))
+def test_offsets_are_into_the_text_as_given(kind, text):
+    tokenizer = Tokenizer(tiny.tokenizer(kind))
+    tokens = tokenizer(text)
+    assert compose(text).text == unicodedata.normalize("NFC", text)
+    assert tokens.ids == tokenizer(unicodedata.normalize("NFD", text)).ids
+    assert not set(tokens.ids) & {*tokenizer.prefix, *tokenizer.suffix}
+    anchors = [tokens.starts[token] for token in tokens.anchored]
+    assert anchors == sorted(anchors)
+    assert not any(text[anchor].isspace() or text[anchor] == "\u200b" for anchor in anchors)
+    covered = {place for token in tokens.anchored for place in range(tokens.starts[token], tokens.ends[token])}
+    assert covered >= {place for place, letter in enumerate(text) if not letter.isspace() and letter != "\u200b"}
+
+
+def test_bytes_of_one_syllable_share_its_anchor_and_read_as_text():
+    tokens = Tokenizer(tiny.tokenizer("bytes"))("뷁")
+    assert len(tokens) > 1
+    assert tokens.labels() == [f"뷁 ({number + 1}/{len(tokens)})" for number in range(len(tokens))]
+    assert tokens.decode(["B-PS"] * len(tokens)) == (Span(0, 1, "PS"),)
+
+
+@QUICK
+@given(st.integers(1, 200), st.integers(1, 40))
+def test_each_token_is_owned_by_its_most_central_window(length, width):
+    found = windows(length, width)
+    assert [token for window in found for token in window.owned] == list(range(length))
+    assert all(most_central(found, token, token) == window for window in found for token in window.owned)
+
+
+def test_klue_tokenizer_gives_the_positions_in_the_paper(shared):
+    tokenizer = Tokenizer(AutoTokenizer.from_pretrained(shared / "klue/tokenizer"))
+    texts = {s.id.split("_")[2]: s.text for s in kattn.read_corpus(shared / "klue/ner-train.tsv.gz").sentences[:50]}
+    printed = [("00021", "새정치연합", 1, 4), ("00021", "18세", 12, 13), ("00021", "새누리당", 29, 31)]
+    for number, words, first, last in [*printed, ("00021", "난색을 표했다", 33, 36), ("00043", "뉴욕타임스", 1, 3)]:
+        start = texts[number].index(words)
+        [span] = tokenizer(texts[number]).align([Span(start, start + len(words), "")])
+        assert (span.first + len(tokenizer.prefix), span.last + len(tokenizer.prefix)) == (first, last)
+
+
+def ceiling(tokenizer, corpus, first_subwords=False):
+    tally = Tally()
+    for sentence in corpus:
+        tokens = tokenizer(sentence.text)
+        tally.add(sentence.text, sentence.spans, tokens.decode(tokens.tags(sentence.spans, first_subwords)))
+    return 100 * tally.to_json()["entity_f1"]
+
+
+def test_perfect_tags_reach_the_known_ceilings(shared, hub_model):
+    corpus = kattn.read_corpus(shared / "klue/ner-dev.tsv")
+    klue = Tokenizer(AutoTokenizer.from_pretrained(shared / "klue/tokenizer"))
+    xlmr = hub_model("FacebookAI/xlm-roberta-base").tokenizer
+    assert ceiling(klue, corpus) == pytest.approx(98.3, abs=0.06)
+    assert ceiling(xlmr, corpus) == pytest.approx(91.8, abs=0.06)
+    assert ceiling(xlmr, corpus, first_subwords=True) == pytest.approx(40, abs=1)
