@@ -15,7 +15,7 @@ import psutil
 from playwright.sync_api import expect
 
 ROOT = Path(__file__).parent.parent
-PATIENCE = 120_000
+PATIENCE = 1000 * int(os.environ.get("KATTN_TEST_PATIENCE", "120"))
 expect.set_options(timeout=PATIENCE)
 
 

@@ -66,7 +66,7 @@ def base_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tagger_folder(tmp_path_factory, base_folder):
     """That BERT, trained until it knows most of the sample by heart."""
-    settings = {"epochs": 12, "learning_rate": 6e-3, "batch_size": 16, "dropout": 0, "save_every": 100}
+    settings = {"epochs": 32, "learning_rate": 8e-3, "batch_size": 16, "dropout": 0, "save_every": 100}
     folder = tmp_path_factory.mktemp("trained") / "tiny-tagger"
     kattn.train(kattn.Recipe(str(base_folder), "sample", "sample", **settings), folder, device="cpu")
     return folder

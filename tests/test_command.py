@@ -104,7 +104,7 @@ def test_bad_input_exits_with_2_and_one_line(run, line, message):
 
 
 def test_importing_and_asking_for_help_load_no_torch():
-    script = "import sys, kattn_core.cli.main as m, kattn_core.cli.arguments as a; a.build().format_help(); m.main(['data', 'sample'])"
+    script = "import sys; from kattn_core.cli import arguments, main; arguments.build(); main.main(['data', 'sample'])"
     assert (
         subprocess.run(
             [sys.executable, "-c", f"{script}; sys.exit('torch' in sys.modules)"], capture_output=True

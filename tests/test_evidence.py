@@ -6,7 +6,7 @@ from transformers import BertTokenizer
 
 import kattn_core as kattn
 from kattn_core import Corpus, Instance, Layout, Sentence, Slice, Span
-from kattn_core.stats.bootstrap import halves, mean_of
+from kattn_core.stats.bootstrap import halves, mean_of, resampled_sums
 from kattn_core.stats.contrasts import rank_correlation
 from kattn_core.studies.fusion import particle_fusion
 from kattn_core.text.morphemes import morphemes
@@ -79,7 +79,7 @@ def test_false_alarms_on_200_null_corpora(bert, sample):
     for pattern in ("cohesion", "alignment"):
         heatmap = scan.heatmap(pattern)
         rows, excess = heatmap.values("excess")
-        estimates = [mean_of(excess[:, null], heatmap.columns["sentence"][rows], 80) for null in range(200)]
+        estimates = [mean_of([(excess[:, null], heatmap.columns["sentence"][rows])], 80) for null in range(200)]
         assert all(estimate.enough for estimate in estimates)
         assert np.mean([estimate.above(0).any() for estimate in estimates]) <= 0.05
 
@@ -87,11 +87,22 @@ def test_false_alarms_on_200_null_corpora(bert, sample):
 def test_sentences_are_resampled_not_instances():
     values = np.random.default_rng(0).normal(size=(200, 1))
     once, copied = (
-        mean_of(values, np.arange(200), 200),
-        mean_of(np.tile(values, (5, 1)), np.tile(np.arange(200), 5), 200),
+        mean_of([(values, np.arange(200))], 200),
+        mean_of([(np.tile(values, (5, 1)), np.tile(np.arange(200), 5))], 200),
     )
     np.testing.assert_allclose(once.interval, copied.interval, atol=1e-6)
     assert np.ptp(once.interval) == pytest.approx(2 * 1.96 * values.std() / 200**0.5, rel=0.08)
+
+
+def test_folding_over_blocks_is_one_bootstrap_of_the_whole():
+    values, sentence = np.random.default_rng(0).normal(size=(2500, 2)) + np.arange(2500)[:, None] / 500, np.arange(2500)
+    values[::3, 1] = np.nan
+    whole = mean_of([(values, sentence)], 2500)
+    folded = mean_of([(values[part], part) for part in np.array_split(sentence, 7)], 2500)
+    np.testing.assert_allclose(folded.value, np.nanmean(values, axis=0))
+    np.testing.assert_allclose(folded.interval, whole.interval, atol=1e-5)
+    assert whole.deviations[:, 0].std() == pytest.approx(values[:, 0].std() / 50, rel=0.05)
+    assert (resampled_sums(np.ones(2500), sentence, 2500) == 2500).all()
 
 
 def test_the_band_covers_all_cells_at_once_and_skips_constant_ones():
@@ -99,7 +110,7 @@ def test_the_band_covers_all_cells_at_once_and_skips_constant_ones():
     for seed in range(200):
         values = np.random.default_rng(seed).normal(size=(300, 20))
         values[:, 0] = 0
-        low, high = mean_of(values, np.arange(300), 300).band
+        low, high = mean_of([(values, np.arange(300))], 300).band
         assert low[0] == high[0] == 0
         missed += ((low > 0) | (high < 0)).any()
     assert 2 <= missed <= 16  # 5% of 200, give or take two standard errors

@@ -49,6 +49,11 @@ def test_an_interrupted_scan_resumes_and_is_not_listed(saved, tagger, sample, ho
     assert list(repository.kept_scans()) == [scanner.manifest.id]
 
 
+def test_a_scan_too_large_for_memory_gives_the_same_numbers(saved, monkeypatch):
+    monkeypatch.setattr("kattn_core.studies.readings._IN_MEMORY_BYTES", 1000)
+    assert kattn.open_scan(saved[0]).to_json() == saved[1]
+
+
 def test_shards_merge_into_the_whole(saved, tagger, sample, tmp_path):
     shards = [tmp_path / "one", tmp_path / "two"]
     for index, folder in enumerate(shards):

@@ -79,7 +79,7 @@ def test_types_are_matched_visibly_or_refused(tagger, sample):
 
     plain, matched = kattn.evaluate(tagger, renamed({})), kattn.evaluate(tagger, renamed({"PS": "PER"}))
     assert [matched[key] for key in ("entity_f1", "accuracy")] == pytest.approx([plain["entity_f1"], plain["accuracy"]])
-    assert "Types were matched: PS as PER." in matched["notes"]
+    assert "Types were matched: PS → PER." in matched["notes"]
     strange = {kind: f"X{kind}" for kind in sample.types}
     with pytest.raises(InputError, match="nothing in common"):
         kattn.evaluate(tagger, renamed(strange))

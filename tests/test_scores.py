@@ -136,7 +136,28 @@ def test_absent_scores_have_reasons(bert):
 
 def test_a_long_sentence_is_scored_in_its_most_central_window(family_model):
     model = family_model("bert", max_position_embeddings=12)
-    words = ["가", "나", "다", "라", "마", "바", "사", "아", "자", "차", "카", "타", "파", "하", "거", "너", "더", "러", "머", "버"]
+    words = [
+        "가",
+        "나",
+        "다",
+        "라",
+        "마",
+        "바",
+        "사",
+        "아",
+        "자",
+        "차",
+        "카",
+        "타",
+        "파",
+        "하",
+        "거",
+        "너",
+        "더",
+        "러",
+        "머",
+        "버",
+    ]
     text, spans = " ".join(words), [Span(0, 1, "PS"), Span(18, 21, "LC"), Span(38, 39, "PS")]
     found = kattn.analyze(model, text, spans=spans).to_json()
     middle = kattn.analyze(model, " ".join(words[5:15]), spans=[Span(8, 11, "LC")]).to_json()

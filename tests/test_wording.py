@@ -25,7 +25,7 @@ UNSHOWN_FILES = ("cli/*", "team.py", "ner/card.py", "ner/subwords.py", "dashboar
 UNSHOWN_CODE = {"__repr__", "__getattr__", "_option", "is_out_of_memory", "exception", "warning", "startswith"}
 NOT_MESSAGES = {"Language · 언어", "{} · kattn", "no space left", "disk is full", "not enough space", " small", " at"}
 # Too short to match safely alone.
-JOINTS = {" or ", "first at ", "{} as {}"}
+JOINTS = {" or ", "first at "}
 PLACES = {"line {}", "row {}", "record {}", "sentence {}", "sheet {}, row {}"}
 # Put together as the program runs, so no one string in the source has them.
 ASSEMBLED = {

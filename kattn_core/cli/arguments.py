@@ -1,6 +1,7 @@
 """The commands and their flags."""
 
 import argparse
+import os
 from dataclasses import fields
 from typing import Any, NoReturn
 
@@ -44,7 +45,11 @@ def build() -> argparse.ArgumentParser:
     add = command("app", "open the dashboard (also plain `kattn`)", _model)
     add("--port", type=int, help="default: 8501, or the next free one")
     add("--host", default="127.0.0.1", help="any address but loopback turns the login on")
-    add("--base-path", default="", help="the sub-path behind a reverse proxy, such as kattn")
+    add(
+        "--base-path",
+        default=os.environ.get("KATTN_BASE_PATH", ""),
+        help="the sub-path behind a reverse proxy, such as kattn",
+    )
     add("--no-browser", action="store_true", help="don't open a browser")
 
     add = command("analyze", "tag a sentence and score its attention", _json, _model, _scoring)

@@ -1,7 +1,6 @@
 """Choosing models by their listed names, and the copies that all visitors share."""
 
 import os
-from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 import streamlit as st
@@ -11,6 +10,7 @@ from kattn_core.errors import InputError
 from kattn_core.ner import registry
 from kattn_core.ner.cache import ModelCache
 from kattn_core.ner.checkpoint import STARTER, at_hand
+from kattn_core.ner.info import short_name
 from kattn_core.wording import say
 
 if TYPE_CHECKING:
@@ -26,18 +26,8 @@ def listed() -> list[str]:
     return list(dict.fromkeys([*names, *(relative for name in names for relative in registry.relatives(name))]))
 
 
-def short(name: str) -> str:
-    """A folder is shown by its last parts, not by its whole path."""
-    path = PurePath(name)
-    return (
-        "/".join(path.parts[-3:] if path.parent.name == "checkpoints" else path.parts[-1:])
-        if path.is_absolute()
-        else name
-    )
-
-
 def labels_for(names: list[str]) -> dict[str, str]:
-    shorts = [short(name) for name in names]
+    shorts = [short_name(name) for name in names]
     return {name: label if shorts.count(label) == 1 else name for name, label in zip(names, shorts, strict=True)}
 
 
@@ -68,16 +58,16 @@ def described(name: str) -> str:
         return say("shell.starter")
     checkpoint = at_hand(name)
     is_paper = checkpoint is not None and checkpoint.record.get("klue_roberta")
-    return say("shell.paper_model" if is_paper else "shell.other_model", name=short(name))
+    return say("shell.paper_model" if is_paper else "shell.other_model", name=short_name(name))
 
 
 def tagger(name: str) -> "Model":
-    with st.spinner(widgets.literal(say("shell.loading", name=short(name)))), widgets.progress_bar() as progress:
+    with st.spinner(widgets.literal(say("shell.loading", name=short_name(name)))), widgets.progress_bar() as progress:
         return _SHARED.tagger(name, progress)
 
 
 def language_model(name: str) -> "LanguageModel":
-    with st.spinner(widgets.literal(say("shell.loading", name=short(name)))), widgets.progress_bar() as progress:
+    with st.spinner(widgets.literal(say("shell.loading", name=short_name(name)))), widgets.progress_bar() as progress:
         return _SHARED.language(name, progress)
 
 

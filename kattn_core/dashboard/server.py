@@ -8,14 +8,12 @@ from typing import Any
 
 import streamlit as st
 from starlette.middleware import Middleware
-from streamlit import config
 
 from kattn_core.dashboard import access
 from kattn_core.dashboard.gate import Gate
 from kattn_core.dashboard.navigation import navigate
 from kattn_core.jobs.launch import keep_workers_running
 from kattn_core.storage import bundled
-from kattn_core.text.readers import MAX_UPLOAD_BYTES
 
 
 def run(host: str, port: int | None, base_path: str, open_browser: bool) -> None:
@@ -30,20 +28,17 @@ def app_options() -> dict[str, Any]:
 
 @asynccontextmanager
 async def _lifespan(app: Any) -> AsyncIterator[None]:
-    # Streamlit finds .streamlit/config.toml only from the project's folder. The socket is already bound by now.
-    for key, value in _defaults().items():
-        if key != "server.address" and not config.is_manually_set(key):
-            config.set_option(key, value)
     print(access.greeting(), file=sys.stderr, flush=True)
     keep_workers_running()
     yield
 
 
 def _defaults() -> dict[str, Any]:
+    """The options that `streamlit run app.py` finds beside that file by itself."""
+
     def flattened(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
         parts = (flattened(v, f"{prefix}{k}.") if isinstance(v, dict) else {prefix + k: v} for k, v in table.items())
         return {key: value for part in parts for key, value in part.items()}
 
     stored = tomllib.loads(bundled(".streamlit/config.toml").read_text(encoding="utf-8"))
-    # With no browser address, a headless Streamlit on a wildcard address asks the internet for its own IP.
-    return flattened(stored) | {"server.maxUploadSize": MAX_UPLOAD_BYTES >> 20, "browser.serverAddress": "localhost"}
+    return flattened(stored)

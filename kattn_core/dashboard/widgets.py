@@ -23,20 +23,20 @@ def literal(text: str) -> str:
     return re.sub(r":(?=\w)", ":\u2060", re.sub(r"([\\`*_{}\[\]()<>#+!|~$&-])", r"\\\1", text))
 
 
-def line(*texts: str) -> None:
-    st.html(markup.paragraphs(texts, "line"))
+def line(*texts: str, kind: str = "line") -> None:
+    if shown := [text for text in texts if text]:
+        st.html(markup.paragraphs(shown, kind))
 
 
 def note(*texts: str) -> None:
-    st.html(markup.paragraphs(texts))
+    line(*texts, kind="note")
 
 
 def notes(messages: Iterable[str]) -> None:
     """The notes of a result, with any warning made loud."""
     messages = list(dict.fromkeys(messages))
     warnings(messages)
-    if quiet := [translate(message) for message in messages if not message.startswith("Warning")]:
-        note(*quiet)
+    note(*(translate(message) for message in messages if not message.startswith("Warning")))
 
 
 def warnings(messages: Iterable[str]) -> None:

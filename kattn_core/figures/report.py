@@ -9,10 +9,11 @@ from kattn_core.figures.heatmaps import heatmap_figure, pattern_title
 from kattn_core.figures.markup import STYLE, paragraphs, table
 from kattn_core.figures.rows import top_head_rows
 from kattn_core.figures.style import FONT, number
+from kattn_core.ner.info import short_name
 from kattn_core.studies.claims import claims
 from kattn_core.studies.results import Scan, Slice
 from kattn_core.studies.settings import LEAST_EFFECT
-from kattn_core.wording import language, say, translate
+from kattn_core.wording import language, name_of, say, translate
 
 
 def report(
@@ -21,10 +22,9 @@ def report(
     """Heatmaps, top heads, examples and claims, as a self-contained HTML page."""
     manifest, where = scan.manifest, where or Slice()
     origin = say("report.origin", revision=manifest.model.revision, hash=manifest.data_hash, least=least_effect)
-    sliced = ", ".join(f"{name} = {value}" for name, value in vars(where).items() if value is not None)
     parts = [
         f"<h1>{escape(say('report.title'))}</h1>",
-        paragraphs([described(scan), *([say("report.slice", slice=sliced)] if sliced else [])], "line"),
+        paragraphs([described(scan, where)], "line"),
         paragraphs(
             [origin, *map(translate, scan.notes()), say("scan.intervals"), say("corpus.marks", least=least_effect)]
         ),
@@ -42,17 +42,23 @@ def report(
     )
 
 
-def described(scan: Scan) -> str:
+def described(scan: Scan, where: Slice | None = None) -> str:
     manifest, settings = scan.manifest, scan.manifest.settings
-    return say(
+    sliced = [
+        f"{say(f'slice.{field}')}: " + (f"{value[0]}–{value[1]}" if isinstance(value, tuple) else name_of(field, value))
+        for field, value in vars(where or Slice()).items()
+        if value is not None
+    ]
+    about = say(
         "corpus.described",
-        model=manifest.model.name,
+        model=short_name(manifest.model.name),
         count=scan.counts["sentences"],
         data=manifest.data,
         spans=say(f"spans.{settings.spans}"),
         weighting=say(f"weighting.{settings.weighting}"),
         distance=settings.min_distance,
     )
+    return f"{about} {say('report.slice', slice=', '.join(sliced))}" if sliced else about
 
 
 def _pattern(scan: Scan, name: str, baseline: str, least_effect: float, where: Slice) -> str:

@@ -34,8 +34,8 @@ def styled(figure: go.Figure, title: str = "", height: int = 340, x: str = "", y
         legend={"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"},
         **layout,
     )
-    figure.update_xaxes(title={"text": x, "standoff": 6}, automargin=True)
-    return figure.update_yaxes(title={"text": y, "standoff": 6}, automargin=True)
+    figure.update_xaxes(title={"text": x, "standoff": 12}, automargin=True)
+    return figure.update_yaxes(title={"text": y, "standoff": 12}, automargin=True)
 
 
 def number(value: float | None, signed: bool = False, digits: int = 3) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import PurePath
 
 import numpy as np
 
@@ -62,3 +63,13 @@ def parse_range(text: str) -> tuple[int, int]:
 
 def parse_layers(text: str) -> list[range]:
     return [range(first, last + 1) for first, last in map(parse_range, text.split(","))]
+
+
+def short_name(name: str) -> str:
+    """A folder is shown by its last parts, not by its whole path."""
+    path = PurePath(name)
+    return (
+        "/".join(path.parts[-3:] if path.parent.name == "checkpoints" else path.parts[-1:])
+        if path.is_absolute()
+        else name
+    )

@@ -1,9 +1,10 @@
 """Uncertainty from resampling sentences. Equal corpus sizes get equal draws, so differences are paired."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from kattn_core.arrays import Bools, Floats, Ints, Json, plain, ratio
 
 DRAWS = 2000
 ENOUGH_SENTENCES = 30
-_BLOCK = 250
+BLOCK = 1024  # sentences resampled at a time
 ROUNDING = 1e-7  # float32 scores carry no more digits, so anything smaller is no effect and no variance
 
 
@@ -78,39 +79,54 @@ class Estimate:
         return self.deviations[~np.isnan(self.deviations.reshape(DRAWS, -1)).all(axis=1)]
 
 
-def mean_of(values: Floats, sentence: Ints, corpus_size: int) -> Estimate:
-    """The mean of `values[instance, ...]`, NaN left out, where instance i comes from `sentence[i]`."""
-    order = np.argsort(sentence, kind="stable")
-    used, first = np.unique(sentence[order], return_index=True)
-    values = values[order]
-    present = ~np.isnan(values)
-    if not len(used):
-        return ratio_of_sums(values, values, used, corpus_size)
-    sums = np.add.reduceat(np.where(present, values, 0), first, dtype=np.float64)
-    return ratio_of_sums(sums, np.add.reduceat(present, first, dtype=np.float64), used, corpus_size)
+def mean_of(parts: Iterable[tuple[Floats, Ints]], corpus_size: int) -> Estimate:
+    """The mean of instances' values, NaN left out, folded over one or more `parts`.
+
+    A part is `values[instance, ...]` with each instance's sentence. No sentence is in two parts.
+    """
+
+    def by_sentence(values: Floats, sentence: Ints) -> tuple[Floats, Floats, Ints]:
+        used, place = np.unique(sentence, return_inverse=True)
+        sums, counts = np.zeros((2, len(used), *values.shape[1:]))
+        present = ~np.isnan(values)
+        # Each turn adds one more instance of every sentence, which is far quicker than ufunc.at or reduceat.
+        order = np.argsort(place, kind="stable")
+        turns = np.arange(len(order)) - np.searchsorted(place[order], place[order])
+        for turn in range(turns.max(initial=-1) + 1):
+            own = order[turns == turn]
+            sums[place[own]] += np.where(present[own], values[own], 0)
+            counts[place[own]] += present[own]
+        return sums, counts, used
+
+    return ratio_of_sums((by_sentence(*part) for part in parts), corpus_size)
 
 
-def ratio_of_sums(sums: Floats, counts: Floats, sentence: Ints, corpus_size: int) -> Estimate:
-    """`sums[sentence, ...]` added up, over `counts` (which broadcasts to it) added up."""
-    shape, cells = sums.shape[1:], int(np.prod(sums.shape[1:]))
-    counts = np.broadcast_to(counts, sums.shape).reshape(len(sums), cells)
-    sums = sums.reshape(len(sums), cells)
-    value = ratio(sums.sum(axis=0), counts.sum(axis=0))
-    residuals = sums - np.nan_to_num(value) * counts  # centred, so that float32 products lose nothing that matters
-    sentences = int(counts.any(axis=1).sum())
-    if (counts == counts[:, :1]).all():
-        counts = counts[:, :1]
-    totals = resampled_sums(np.concatenate([residuals, counts], axis=1), sentence, corpus_size)
-    deviations = ratio(totals[:, :cells], totals[:, cells:])
-    return Estimate(value.reshape(shape), deviations.reshape(DRAWS, *shape), sentences)
+def ratio_of_sums(parts: Iterable[tuple[Floats, Floats, Ints]], corpus_size: int) -> Estimate:
+    """All sums over all counts. A part is `sums[i, ...]`, counts that broadcast to it, and the sentence of each i."""
+    shift, sentences, totals = None, 0, [0.0] * 4
+    for sums, counts, sentence in parts:
+        counts = np.broadcast_to(counts, sums.shape)
+        if shift is None:  # centred near the answer, so that float32 products lose nothing that matters
+            shift = np.nan_to_num(ratio(sums.sum(axis=0), counts.sum(axis=0)))
+        first_cell = counts[:, *[slice(1)] * shift.ndim]
+        counts = first_cell if (counts == first_cell).all() else counts
+        residuals = sums - shift * counts
+        drawn = (resampled_sums(rows, sentence, corpus_size) for rows in (residuals, counts))
+        terms: tuple[Any, ...] = (residuals.sum(axis=0), counts.sum(axis=0), *drawn)
+        totals = [total + term for total, term in zip(totals, terms, strict=True)]
+        sentences += int(counts.any(axis=tuple(range(1, counts.ndim))).sum())
+    offset = ratio(*totals[:2])
+    return Estimate(offset + (0 if shift is None else shift), ratio(*totals[2:]) - offset, sentences)
 
 
 def resampled_sums(rows: Floats, sentence: Ints, corpus_size: int) -> Floats:
-    """[draw, ...]: the sum of `rows[sentence, ...]` in each resample."""
-    flat = rows.reshape(len(rows), int(np.prod(rows.shape[1:]))).astype(np.float32)
-    blocks = _cached_draws(corpus_size) if corpus_size <= 10_000 else _draws(corpus_size)
-    sums = np.concatenate([block.take(sentence, axis=1).astype(np.float32) @ flat for block in blocks])
-    return sums.astype(np.float64).reshape(DRAWS, *rows.shape[1:])
+    """[draw, ...]: the sum of `rows[i, ...]` in each resample, where row i belongs to `sentence[i]` alone."""
+    flat = rows.reshape(len(rows), int(np.prod(rows.shape[1:])))
+    sums = np.zeros((DRAWS, flat.shape[1]))
+    for block in np.unique(sentence // BLOCK).tolist():
+        draws, own = _draws(corpus_size, block), sentence // BLOCK == block
+        sums += draws[sentence[own] % BLOCK].astype(np.float32).T @ flat[own].astype(np.float32)
+    return sums.reshape(DRAWS, *rows.shape[1:])
 
 
 def halves(corpus_size: int) -> Bools:
@@ -118,14 +134,14 @@ def halves(corpus_size: int) -> Bools:
     return np.random.default_rng(1).permutation(corpus_size) % 2 == 0
 
 
-def _draws(size: int) -> Iterator[Ints]:
-    """Blocks of [draw, sentence]: how often each sentence is drawn."""
-    generator = np.random.default_rng(0)
-    for _ in range(DRAWS // _BLOCK):
-        rows = (np.bincount(generator.integers(size, size=size), minlength=size) for _ in range(_BLOCK))
-        yield np.stack([row.astype(np.uint8) for row in rows])
+@lru_cache(maxsize=8)
+def _draws(corpus_size: int, block: int) -> Ints:
+    """[sentence, draw]: how often each sentence of one block is drawn.
 
-
-@lru_cache(maxsize=4)
-def _cached_draws(size: int) -> list[Ints]:
-    return list(_draws(size))
+    Each resample is first shared out among the blocks, so one block's draws can be made without the others'.
+    """
+    widths = np.diff([*range(0, corpus_size, BLOCK), corpus_size])
+    shares = np.random.default_rng(0).multinomial(corpus_size, widths / corpus_size, size=DRAWS)[:, block]
+    generator, width = np.random.default_rng([0, block + 1]), int(widths[block])
+    columns = (np.bincount(generator.integers(width, size=share), minlength=width) for share in shares)
+    return np.stack([column.astype(np.uint8) for column in columns], axis=1)

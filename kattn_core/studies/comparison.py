@@ -6,6 +6,7 @@ import numpy as np
 
 from kattn_core.arrays import Json, plain
 from kattn_core.ner.evaluate import require_labels
+from kattn_core.ner.info import short_name
 from kattn_core.ner.model import Model
 from kattn_core.ner.tagging import tag
 from kattn_core.patterns.entities import PAPER_PATTERNS
@@ -51,7 +52,10 @@ def compare(
     shares_start = first.info.shares_start(second.info)
     notes = [say("comparison.shared" if shares_start else "comparison.unrelated"), say("scan.intervals"), *corpus.notes]
     for scanned in scans:
-        notes += [f"{scanned.manifest.model.name}: {note}" for note in scanned.notes() if note not in corpus.notes]
+        own = [note for note in scanned.notes() if note not in corpus.notes]
+        notes += [
+            note if note.startswith("Warning") else f"{short_name(scanned.manifest.model.name)}: {note}" for note in own
+        ]
     found: Json = {
         "models": [first.info.name, second.info.name],
         "data": corpus.name,

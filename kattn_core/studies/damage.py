@@ -38,7 +38,7 @@ class Damage:
     def loss(self, types: slice | list[int] = slice(None)) -> Estimate:
         """[change]: the rise in mean token loss, on the tokens of `types`."""
         counts = self.tokens[:, types].sum(axis=1, keepdims=True)
-        return ratio_of_sums(self.rises[:, :, types].sum(axis=2), counts, self.sentences, self.corpus_size)
+        return ratio_of_sums([(self.rises[:, :, types].sum(axis=2), counts, self.sentences)], self.corpus_size)
 
     def entity_loss(self) -> Estimate:
         return self.loss(slice(-1))

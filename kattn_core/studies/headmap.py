@@ -1,24 +1,27 @@
 """One pattern's layer x head map over a set of instances, with its uncertainty."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from kattn_core.arrays import Bools, Floats, Head, Ints, Json, nan_mean, plain, ranked_heads
-from kattn_core.stats.bootstrap import Estimate, halves, mean_of
+from kattn_core.arrays import Bools, Floats, Head, Ints, Json, plain, ranked_heads, ratio
+from kattn_core.stats.bootstrap import BLOCK, Estimate, halves, mean_of
+from kattn_core.studies.readings import Readings
 from kattn_core.studies.settings import BASELINES, LEAST_EFFECT, MEASURES, require_choice
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HeadMap:
-    """`rows` picks this map's instances from the scan's `columns`. `unsliced` names slices that don't apply to it."""
+    """`rows` picks this map's instances from the scan's. `unsliced` names the slices that don't apply to it."""
 
     pattern: str
     columns: Mapping[str, np.ndarray]
+    readings: Readings
     rows: Ints
     corpus_size: int
     unsliced: tuple[str, ...] = ()
+    _means: dict[tuple[str, str], Floats] = field(default_factory=dict)
     _estimates: dict[tuple[str, str], Estimate] = field(default_factory=dict)
 
     def __repr__(self) -> str:
@@ -32,25 +35,26 @@ class HeadMap:
         """How many instances have a place to be compared with."""
         return len(self._with_place(baseline))
 
-    def values(self, measure: str = "score", baseline: str = "position") -> tuple[Ints, Floats]:
-        """The rows that have this measure, and their values as [instance, layer, head]."""
-        require_choice("measure", measure, MEASURES)
-        if measure in ("score", "kept"):
-            return self.rows, self.columns[measure][self.rows]
-        rows = self._with_place(baseline)
-        expected = self.columns[baseline][rows]
-        return rows, expected if measure == "baseline" else self.columns["score"][rows] - expected
+    def values(
+        self, measure: str = "score", baseline: str = "position", head: Head | None = None
+    ) -> tuple[Ints, Floats]:
+        """The rows that have this measure, and their values as [instance, layer, head], or at one `head`."""
+        parts = [(rows, values[:, *head].copy() if head else values) for rows, values in self._parts(measure, baseline)]
+        return np.concatenate([rows for rows, _ in parts]), np.concatenate([values for _, values in parts])
 
     def mean(self, measure: str = "score", baseline: str = "position") -> Floats:
         """[layer, head]; NaN where there is no instance."""
-        return nan_mean(self.values(measure, baseline)[1])
+        if (key := _key(measure, baseline)) not in self._means:
+            parts = (values for _, values in self._parts(measure, baseline))
+            sums = [(np.nansum(values, axis=0, dtype=np.float64), (~np.isnan(values)).sum(axis=0)) for values in parts]
+            self._means[key] = ratio(*np.sum(sums, axis=0))
+        return self._means[key]
 
     def estimate(self, measure: str = "score", baseline: str = "position") -> Estimate:
         """The mean with its interval and band."""
-        key = measure, baseline if measure in ("baseline", "excess") else ""
-        if key not in self._estimates:
-            rows, values = self.values(measure, baseline)
-            self._estimates[key] = mean_of(values, self.columns["sentence"][rows], self.corpus_size)
+        if (key := _key(measure, baseline)) not in self._estimates:
+            parts = ((values, self.columns["sentence"][rows]) for rows, values in self._parts(measure, baseline))
+            self._estimates[key] = mean_of(parts, self.corpus_size)
         return self._estimates[key]
 
     def stands_out(self, baseline: str = "position", least_effect: float = LEAST_EFFECT) -> Bools:
@@ -64,7 +68,7 @@ class HeadMap:
 
     def half(self, choosing: bool) -> "HeadMap":
         side = halves(self.corpus_size)[self.columns["sentence"][self.rows]] == choosing
-        return HeadMap(self.pattern, self.columns, self.rows[side], self.corpus_size)
+        return HeadMap(self.pattern, self.columns, self.readings, self.rows[side], self.corpus_size)
 
     def choose_heads(self, count: int) -> list[Head]:
         """The best heads on the choosing half, by the smaller of their two excesses."""
@@ -114,3 +118,15 @@ class HeadMap:
     def _with_place(self, baseline: str) -> Ints:
         require_choice("baseline", baseline, BASELINES)
         return self.rows[~np.isnan(self.columns[f"uniform_{baseline}"][self.rows])]
+
+    def _parts(self, measure: str, baseline: str) -> Iterator[tuple[Ints, Floats]]:
+        """Rows and their values, a block of sentences at a time."""
+        require_choice("measure", measure, MEASURES)
+        wanted = self.rows if measure in ("score", "kept") else self._with_place(baseline)
+        for rows in np.split(wanted, np.flatnonzero(np.diff(self.columns["sentence"][wanted] // BLOCK)) + 1):
+            values = self.readings.take(measure if measure in ("score", "kept") else baseline, rows)
+            yield rows, self.readings.take("score", rows) - values if measure == "excess" else values
+
+
+def _key(measure: str, baseline: str) -> tuple[str, str]:
+    return measure, baseline if measure in ("baseline", "excess") else ""

@@ -5,9 +5,11 @@ import json
 import re
 import shutil
 import tempfile
+import weakref
 import zipfile
 import zlib
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,7 +17,6 @@ import pyarrow.parquet as pq
 
 from kattn_core.errors import InputError, first_line
 from kattn_core.storage import atomically, digest, home, read_json, write_json
-from kattn_core.studies.chunks import counts_of
 from kattn_core.studies.manifest import VERSION, Manifest
 from kattn_core.studies.results import Scan
 
@@ -65,20 +66,27 @@ def open_scan(path: str | Path) -> Scan:
     """Open a saved scan, from its folder or its exported .zip file. It needs no model."""
     folder = Path(path).expanduser()
     if folder.is_file():
-        with tempfile.TemporaryDirectory() as unpacked:
-            _unpack(folder.read_bytes(), folder.name, Path(unpacked))
-            return open_scan(unpacked)
+        unpacked = tempfile.TemporaryDirectory()
+        _unpack(folder.read_bytes(), folder.name, Path(unpacked.name))
+        scan = open_scan(unpacked.name)
+        weakref.finalize(scan, unpacked.cleanup)
+        return scan
     manifest = read_manifest(folder)
     stamp = digest(read_json(folder / MANIFEST)).encode()
+
+    def read(chunk: Path, columns: Sequence[str]) -> pa.Table:
+        with pq.ParquetFile(chunk) as file:
+            if file.schema_arrow.metadata[b"scan"] != stamp:
+                raise ValueError("a chunk belongs to another manifest")
+            return file.read(columns, use_threads=False).select(columns)
+
     try:
-        chunks = [pq.ParquetFile(io.BytesIO(chunk.read_bytes())).read() for chunk in chunks_in(folder)]
-        if any(chunk.schema.metadata[b"scan"] != stamp for chunk in chunks):
-            raise ValueError("a chunk belongs to another manifest")
-        if len(chunks) >= manifest.chunks and sum(counts_of(c)["sentences"] for c in chunks) != manifest.sentences:
+        scan = Scan(manifest, [partial(read, chunk.resolve()) for chunk in chunks_in(folder)])
+        if scan.complete != (scan.counts["sentences"] >= manifest.sentences):
             raise ValueError("its chunks don't add up to its sentences")
-        return Scan(manifest, chunks)
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"The scan {folder.name} is damaged ({first_line(error)}). Scan or export again.") from error
+    return scan
 
 
 def kept_scans() -> dict[str, Manifest]:

@@ -1,19 +1,21 @@
 """A scan's instances, and every question that can be put to them without the model."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from kattn_core.arrays import Head, Json
+from kattn_core.arrays import Bools, Head, Json
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
 from kattn_core.studies.chunks import counts_of, schema
 from kattn_core.studies.headmap import HeadMap
 from kattn_core.studies.manifest import Manifest
+from kattn_core.studies.readings import Readings
 from kattn_core.studies.settings import BASELINES, LEAST_EFFECT, READINGS, require_choice
 from kattn_core.text.sentence import Sentence, Span
 from kattn_core.wording import say
@@ -22,6 +24,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SLICED = ("type", "other_type", "length", "distance", "source", "correct", "follows")
+_UNIFORM = tuple(f"uniform_{baseline}" for baseline in BASELINES)
+_KEPT = ("sentence", "pattern", *_SLICED, *_UNIFORM)  # in memory; a sentence's text is read when it is shown
+
+Chunk = Callable[[Sequence[str]], pa.Table]
+"""Reads the named columns of one chunk."""
 
 
 @dataclass(frozen=True)
@@ -49,14 +56,28 @@ class Example:
 class Scan:
     """Made by `scan` and `open_scan`."""
 
-    def __init__(self, manifest: Manifest, chunks: Sequence[pa.Table]) -> None:
-        self.manifest = manifest
+    def __init__(self, manifest: Manifest, chunks: Sequence[Chunk]) -> None:
+        """Reads each chunk twice: to put the instances in order of pattern and sentence, then to file their numbers."""
+        self.manifest, self._chunks = manifest, chunks
         self.complete = len(chunks) == manifest.chunks
-        self.counts: Counter[str] = sum(map(counts_of, chunks), Counter())
-        tables = [chunk.replace_schema_metadata().cast(schema(manifest)) for chunk in chunks]
-        table = pa.concat_tables(tables or [schema(manifest).empty_table()])
-        self._table = table.sort_by("sentence").combine_chunks()
-        self._heatmap = lru_cache(maxsize=12)(self._new_heatmap)
+        self.counts: Counter[str] = Counter()
+        kept, tables = schema(manifest).empty_table().select(_KEPT), []
+        for chunk in chunks:
+            table = chunk(_KEPT)
+            self.counts += counts_of(table)
+            tables.append(table.replace_schema_metadata().cast(kept.schema))
+        self._ends = np.cumsum([0, *map(len, tables)])
+        facts = pa.concat_tables([kept, *tables])
+        self._stored_at = pc.sort_indices(facts, [("pattern", "ascending"), ("sentence", "ascending")]).to_numpy()
+        self._facts = facts.take(self._stored_at)
+        self._columns = {name: self._facts[name].to_numpy() for name in ("sentence", *_UNIFORM)}
+        self._readings = Readings(len(facts), (manifest.model.layers, manifest.model.heads))
+        for chunk, rows in zip(chunks, np.split(np.argsort(self._stored_at), self._ends[1:-1]), strict=False):
+            table = chunk(READINGS)
+            for name in READINGS:
+                values = table[name].combine_chunks().flatten().to_numpy()
+                self._readings.put(name, rows, values.reshape(len(rows), *self._readings.shape))
+        self._heatmap = lru_cache(maxsize=6)(self._new_heatmap)
 
     def __repr__(self) -> str:
         return f"Scan({self.manifest.model.name!r} on {self.counts['sentences']} sentences of {self.manifest.data!r})"
@@ -68,16 +89,15 @@ class Scan:
 
     def choices(self, field: str, patterns: Sequence[str]) -> list[Any]:
         """The values that a slice's field takes in the instances of `patterns`."""
-        rows = np.logical_or.reduce([self._columns["pattern"] == name for name in patterns])
-        columns = (self._table[name].filter(rows) for name in (("type", "other_type") if field == "type" else (field,)))
+        facts = self._facts.filter(pc.is_in(self._facts["pattern"], pa.array(patterns, pa.string())))
+        columns = (facts[name] for name in (("type", "other_type") if field == "type" else (field,)))
         return sorted({value for column in columns for value in column.unique().drop_null().to_pylist()})
 
     def examples(
         self, heatmap: HeadMap, head: Head, measure: str = "score", baseline: str = "position", count: int = 2
     ) -> dict[str, list[Example]]:
         """The strongest, typical (nearest the median) and weakest instances at one head."""
-        rows, values = heatmap.values(measure, baseline)
-        values = values[:, *head]
+        rows, values = heatmap.values(measure, baseline, head)
         order = np.argsort(-values, kind="stable")[: int((~np.isnan(values)).sum())]
         middle = max(0, (len(order) - count + 1) // 2)
         groups = {"strongest": order[:count], "typical": order[middle : middle + count], "weakest": order[::-1][:count]}
@@ -88,18 +108,24 @@ class Scan:
         import pandas as pd
 
         require_choice("baseline", baseline, BASELINES)
-        facts = self._table.select(["sentence", "sentence_id", "text", "pattern", *_SLICED, "fused"]).to_pandas()
+        shown = ["sentence", "sentence_id", "text", "pattern", "entities", *_SLICED, "fused"]
+        wanted = [*shown, "spans", "score", baseline]
+        empty = schema(self.manifest).empty_table().select(wanted)
+        table = pa.concat_tables([empty, *(chunk(wanted).cast(empty.schema) for chunk in self._chunks)]).sort_by(
+            "sentence"
+        )
         names = [
             " | ".join(row["text"][row["spans"][i]["start"] : row["spans"][i]["end"]] for i in row["entities"])
-            for row in self._table.select(["text", "spans", "entities"]).to_pylist()
+            for row in table.select(["text", "spans", "entities"]).to_pylist()
         ]
-        facts.insert(4, "entities", names)
-        heads = [f"{layer}.{head}" for layer, head in np.ndindex(self._shape)]
+        heads = [f"{layer}.{head}" for layer, head in np.ndindex(self._readings.shape)]
         grids = (
-            pd.DataFrame(self._columns[column].reshape(-1, len(heads)), columns=[f"{name}_{head}" for head in heads])
-            for name, column in (("score", "score"), ("baseline", baseline))
+            pd.DataFrame(
+                table[column].combine_chunks().flatten().to_numpy().reshape(-1, len(heads)), columns=heads
+            ).add_prefix(prefix)
+            for prefix, column in (("score_", "score"), ("baseline_", baseline))
         )
-        return pd.concat([facts, *grids], axis=1)
+        return pd.concat([table.select(shown).to_pandas().assign(entities=names), *grids], axis=1)
 
     def to_frame(self, baseline: str = "position") -> "pd.DataFrame":
         """A row for each head of each pattern."""
@@ -130,9 +156,7 @@ class Scan:
         names = list(self.manifest.patterns)
         for name in self.manifest.patterns:
             if name in SYNTAX_PATTERNS:
-                names += [
-                    f"{name}:{relation}" for relation in sorted(set(self._columns["type"][self.heatmap(name).rows]))
-                ]
+                names += [f"{name}:{relation}" for relation in self.choices("type", [name])]
         return {
             "sentences": self.counts["sentences"],
             "patterns": {name: self.heatmap(name, where).to_json(baseline, least_effect) for name in names},
@@ -147,37 +171,30 @@ class Scan:
             "notes": [*self.notes(), say("scan.intervals")],
         }
 
-    @property
-    def _shape(self) -> tuple[int, int]:
-        return self.manifest.model.layers, self.manifest.model.heads
-
-    @cached_property
-    def _columns(self) -> dict[str, np.ndarray]:
-        facts = ("sentence", "pattern", *_SLICED, *(f"uniform_{baseline}" for baseline in BASELINES))
-        columns = {name: self._table[name].to_numpy() for name in facts}
-        for name in READINGS:
-            columns[name] = self._table[name].combine_chunks().flatten().to_numpy().reshape(-1, *self._shape)
-        return columns
-
     def _new_heatmap(self, pattern: str, where: Slice) -> HeadMap:
-        columns = self._columns
+        def holds(test: Any, column: str, value: object) -> Bools:
+            return np.asarray(test(self._facts[column], value).fill_null(False).to_numpy())
+
         name, _, relation = pattern.partition(":")
-        own = columns["pattern"] == name
-        keep = own & (columns["type"] == relation) if relation else own.copy()
-        unsliced = []
+        own = holds(pc.equal, "pattern", name)
+        keep, unsliced = own & (holds(pc.equal, "type", relation) if relation else True), []
         for field, wanted in asdict(where).items():
             if wanted is None:
                 continue
-            if own.any() and not self._table[field].filter(own).drop_null().length():
+            if own.any() and not self._facts[field].filter(own).drop_null().length():
                 unsliced.append(field)
             elif isinstance(wanted, tuple):
-                keep &= (columns[field] >= wanted[0]) & (columns[field] <= wanted[1])
+                keep &= holds(pc.greater_equal, field, wanted[0]) & holds(pc.less_equal, field, wanted[1])
             else:
-                keep &= (columns[field] == wanted) | (field == "type" and columns["other_type"] == wanted)
-        return HeadMap(pattern, columns, np.flatnonzero(keep), self.manifest.sentences, tuple(unsliced))
+                keep &= holds(pc.equal, field, wanted) | (field == "type" and holds(pc.equal, "other_type", wanted))
+        size = self.manifest.sentences
+        return HeadMap(pattern, self._columns, self._readings, np.flatnonzero(keep), size, tuple(unsliced))
 
     def _example(self, row: int, value: float) -> Example:
-        found = self._table.select(["text", "spans", "sentence_id", "entities", "edges"]).slice(row, 1).to_pylist()[0]
+        stored_at = int(self._stored_at[row])
+        number = int(np.searchsorted(self._ends, stored_at, side="right")) - 1
+        table = self._chunks[number](["text", "spans", "sentence_id", "entities", "edges"])
+        [found] = table.slice(stored_at - self._ends[number], 1).to_pylist()
         sentence = Sentence(found["text"], tuple(Span(**span) for span in found["spans"]), found["sentence_id"])
         edges = tuple((tuple(edge["query"]), tuple(edge["key"]), edge["weight"]) for edge in found["edges"])
         return Example(sentence, tuple(found["entities"]), edges, value)

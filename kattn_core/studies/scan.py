@@ -97,7 +97,7 @@ class Scanner:
             own = {number: self._score(chunks[number]) for number in team.share(waiting[start : start + team.size()])}
             for number, chunk in (pair for part in team.gather(own) for pair in part.items()):
                 if not folder:
-                    tables.append(chunk)
+                    tables.append(chunk.select)
                 elif leads:
                     repository.write_chunk(folder, number, chunk)
                 done += len(chunks[number])

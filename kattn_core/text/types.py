@@ -60,7 +60,7 @@ def match_types(model: Collection[str], corpus: Collection[str], given: Mapping[
             f"The model's types ({_some(model)}) and the corpus's ({_some(corpus)}) have nothing in common, so they "
             "can't be compared. Give a type map (--type-map), such as PER=PS,LOC=LC."
         )
-    notes = ["Types were matched: " + ", ".join(f"{old} as {new}" for old, new in names.items()) + "."] if names else []
+    notes = ["Types were matched: " + ", ".join(f"{old} → {new}" for old, new in names.items()) + "."] if names else []
     # One tag set may merely be short of some types. Only different tag sets are cut down to what they share.
     ignored = wanted ^ known if wanted - known and (names or known - wanted) else set()
     if ignored:

@@ -22,12 +22,16 @@ def name_of(group: str, value: object) -> str:
     return catalogue(language.get()).get(f"{group}.{value}", str(value))
 
 
-def translate(message: str) -> str:
+def translate(message: str, depth: int = 6) -> str:
     """An error or a note in the reader's language. These are raised and stored in English, so they are matched."""
-    if language.get() != "en":
+    if language.get() != "en" and depth:
         for pattern, template in _templates(language.get()):
             if match := pattern.fullmatch(message):
-                return template.format(*map(translate, match.groups()), **match.groupdict())
+                named = {
+                    key: name_of("pattern", value) if key == "pattern" else value
+                    for key, value in match.groupdict().items()
+                }
+                return template.format(*(translate(value, depth - 1) for value in match.groups()), **named)
     return message
 
 

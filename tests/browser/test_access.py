@@ -28,12 +28,13 @@ def log_in(page, password):
 
 def test_nothing_is_served_or_started_without_the_token(page, home, tagger_folder):
     name = registry.add(str(tagger_folder))
-    with Server(home, plain=True, KATTN_MODEL=name) as server:  # away from its config file, it listens everywhere
+    with Server(home, "--server.address=0.0.0.0", plain=True, KATTN_MODEL=name) as server:
         page.goto(server.address("corpus", measure="excess"))
         expect(page.get_by_label("Token or password")).to_be_visible()
         for path in (*PAGES, "", "_stcore/host-config", "_stcore/metrics", "_stcore/upload_file/a/b", "media/x.csv"):
             assert status(f"{server.url}/{path}", **{"X-Kattn-Role": "owner"}) == 401
-        socket = "url => new Promise(done => Object.assign(new WebSocket(url), {onopen: () => done(true), onerror: () => done(false)}))"
+        socket = """url => new Promise(done =>
+            Object.assign(new WebSocket(url), {onopen: () => done(true), onerror: () => done(false)}))"""
         assert not page.evaluate(socket, f"ws://127.0.0.1:{server.port}/_stcore/stream")
         log_in(page, "guess")
         expect(page.get_by_role("alert")).to_contain_text("not the token")

@@ -8,11 +8,11 @@ import pandas as pd
 import streamlit as st
 
 from kattn_core.arrays import Head, Json
-from kattn_core.dashboard import address, corpora, models, widgets, work
+from kattn_core.dashboard import address, corpora, widgets, work
 from kattn_core.figures import charts, rows
 from kattn_core.figures.heatmaps import grid_figure, largest
 from kattn_core.figures.style import number, with_interval
-from kattn_core.ner.info import parse_layers
+from kattn_core.ner.info import parse_layers, short_name
 from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.studies.settings import IMPORTANCE_GRIDS
 from kattn_core.studies.sources import SAMPLE
@@ -32,7 +32,7 @@ def show(model: str, section: str) -> None:
 
     def run(parts: list[str], button: str | None, **options: object) -> Json | None:
         wanted = work.request(model, choice, parts=parts, **options)
-        return work.result("ablate", f"{models.short(model)}, {choice.corpus.name}", wanted, button)
+        return work.result("ablate", f"{short_name(model)}, {choice.corpus.name}", wanted, button)
 
     widgets.line(say(f"heads.about.{section}"))
     sections = {

@@ -8,7 +8,7 @@ from kattn_core.figures.rows import metric_rows, type_rows
 from kattn_core.figures.style import number
 from kattn_core.ner import registry
 from kattn_core.ner.checkpoint import STARTER, at_hand, find
-from kattn_core.ner.info import SUBWORD_RULES
+from kattn_core.ner.info import SUBWORD_RULES, short_name
 from kattn_core.text.readers import KLUE_ORDERS
 from kattn_core.wording import say, translate
 
@@ -17,7 +17,9 @@ def overview(model: str) -> None:
     checkpoint = at_hand(model)
     record = checkpoint.record if checkpoint else {}
     if figures := record.get("figures"):
-        widgets.line(say("models.measured", name=models.short(model), count=figures["sentences"], data=figures["data"]))
+        widgets.line(
+            say("models.measured", name=short_name(model), count=figures["sentences"], data=translate(figures["data"]))
+        )
         for column, (label, value) in zip(st.columns(5), metric_rows(figures)[0].items(), strict=True):
             column.metric(label, str(value))
         widgets.note(say("models.metrics"))
@@ -37,10 +39,10 @@ def _row(name: str) -> dict[str, object]:
     checkpoint = at_hand(name)
     figures = checkpoint.record.get("figures", {}) if checkpoint else {}
     return {
-        say("shell.model"): models.short(name),
-        say("models.base"): models.short(checkpoint.base or "–") if checkpoint else say("models.missing"),
+        say("shell.model"): short_name(name),
+        say("models.base"): short_name(checkpoint.base or "–") if checkpoint else say("models.missing"),
         say("metric.entity_f1"): number(figures.get("entity_f1")),
-        say("models.measured_on"): figures.get("data", "–"),
+        say("models.measured_on"): translate(figures.get("data", "–")),
     }
 
 
@@ -67,7 +69,7 @@ def add(model: str) -> None:
 
 
 def _reading(name: str) -> None:
-    st.header(widgets.literal(say("models.reading", name=models.short(name))), anchor=False)
+    st.header(widgets.literal(say("models.reading", name=short_name(name))), anchor=False)
     model, saved = models.tagger(name), registry.added().get(name, {})
     if model.tags:
         widgets.line(say("models.tags", family=model.info.family, types=", ".join(model.types)))
@@ -108,7 +110,7 @@ def _reading(name: str) -> None:
 def _which_order(name: str) -> None:
     widgets.line(say("models.which_order"))
     if choice := corpora.picker(st.columns([3, 1.6, 3.2]), 50):
-        fits = work.result("labels", models.short(name), work.request(name, choice), say("models.try_orders"))
+        fits = work.result("labels", short_name(name), work.request(name, choice), say("models.try_orders"))
         widgets.table(
             [
                 {say("corpora.label_order"): order, say("metric.entity_f1"): number(f1)}

@@ -11,6 +11,7 @@ from kattn_core.figures.heatmaps import grid_figure, largest
 from kattn_core.figures.markup import marked_text, spans_of
 from kattn_core.figures.style import plotly_text, with_interval
 from kattn_core.ner import registry
+from kattn_core.ner.info import short_name
 from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.studies.sources import SAMPLE
 from kattn_core.studies.tables import comparison_rows
@@ -57,7 +58,7 @@ def on_corpus(model: str, other: str, tagger: str | None) -> Json | None:
         corpora.preview(choice, expanded=False)
     wanted = work.request(model, choice, other=other, tagger=tagger)
     button = None if choice.source == SAMPLE else say("compare.run")
-    return work.result("compare", f"{models.short(model)}, {models.short(other)}", wanted, button)
+    return work.result("compare", f"{short_name(model)}, {short_name(other)}", wanted, button)
 
 
 def draw(found: Json) -> None:
@@ -66,7 +67,7 @@ def draw(found: Json) -> None:
         measure = widgets.switch(
             say("corpus.measure"), "measure", ("score", "excess"), "measure", help=say("help.measure")
         )
-    side, names = found["patterns"][pattern][measure], [models.short(name) for name in found["models"]]
+    side, names = found["patterns"][pattern][measure], [short_name(name) for name in found["models"]]
     columns, limit = st.columns(3), largest(*side["maps"])
     for index, grid in enumerate(side["maps"]):
         with columns[index]:
@@ -94,7 +95,7 @@ def draw(found: Json) -> None:
         with st.container() if difference else columns[2]:
             widgets.figure(profile_figure(side["profiles"], names, say("compare.profile"), measure), "profile")
     _downloads(found, side, names)
-    spans = say("compare.spans_from", name=models.short(found["tagger"])) if found["tagger"] else say("compare.gold")
+    spans = say("compare.spans_from", name=short_name(found["tagger"])) if found["tagger"] else say("compare.gold")
     widgets.notes([spans, *(found["notes"][1:] if found["sentences"] > 1 else ())])
 
 

@@ -4,9 +4,10 @@ import pandas as pd
 import streamlit as st
 
 from kattn_core.arrays import Json
-from kattn_core.dashboard import address, corpora, models, navigation, widgets, work
+from kattn_core.dashboard import address, corpora, navigation, widgets, work
 from kattn_core.figures.markup import marked_text, spans_of
 from kattn_core.figures.rows import metric_rows, type_rows
+from kattn_core.ner.info import short_name
 from kattn_core.studies.sources import SAMPLE
 from kattn_core.text.typed import write_spans
 from kattn_core.text.types import parse_type_map
@@ -27,7 +28,7 @@ def show(model: str) -> None:
     if choice.source != SAMPLE:
         corpora.preview(choice, expanded=work.find("evaluate", wanted) is None)
     button = None if choice.source == SAMPLE else say("errors.run", count=len(choice.corpus))
-    if not (found := work.result("evaluate", f"{models.short(model)}, {choice.corpus.name}", wanted, button)):
+    if not (found := work.result("evaluate", f"{short_name(model)}, {choice.corpus.name}", wanted, button)):
         return
     for column, (label, value) in zip(st.columns(5), metric_rows(found)[0].items(), strict=True):
         column.metric(label, str(value))

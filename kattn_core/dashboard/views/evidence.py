@@ -37,7 +37,7 @@ def examples(display: Display) -> None:
         widgets.line(*_verdict(display, heatmap, head))
     with distribution:
         measures = ("score", "baseline") if display.measure in ("score", "baseline") else (display.measure,)
-        series = {say(f"measure.{name}"): heatmap.values(name, baseline)[1][:, *head] for name in measures}
+        series = {say(f"measure.{name}"): heatmap.values(name, baseline, head)[1] for name in measures}
         widgets.figure(distribution_figure(series, say("evidence.distribution")), "distribution")
     widgets.note(say("evidence.arcs"))
     ranked_by = "excess" if display.measure == "excess" else "score"

@@ -69,10 +69,9 @@ def draw(display: Display) -> None:
         for column, pattern in zip(st.columns(max(2, len(patterns)), gap="medium"), patterns, strict=False):
             with column:
                 _one(display, pattern, cell[1] if cell and cell[0] == pattern else None)
-    sliced = [_said(name, value) for name, value in vars(display.where).items() if value is not None]
     widgets.note(
         f"{say(f'meaning.{display.measure}')} {say('corpus.marks', least=display.least_effect)} {say('corpus.click')}",
-        described(display.scan) + (" " + say("report.slice", slice=", ".join(sliced)) if sliced else ""),
+        described(display.scan, display.where),
     )
 
 
@@ -134,9 +133,3 @@ def _pick(label: str, key: str, values: list[Any], group: str, **more: Any) -> A
 
     value = address.choice(st.selectbox, label, key, [_ANY, *values], name=name, **more)
     return None if value == _ANY else value
-
-
-def _said(field: str, value: Any) -> str:
-    return f"{say(f'slice.{field}')}: " + (
-        f"{value[0]}–{value[1]}" if isinstance(value, tuple) else name_of(field, value)
-    )

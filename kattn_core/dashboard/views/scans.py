@@ -5,10 +5,11 @@ from functools import lru_cache
 
 import streamlit as st
 
-from kattn_core.dashboard import address, corpora, models, widgets, work
+from kattn_core.dashboard import address, corpora, widgets, work
 from kattn_core.dashboard.views.sentence import scoring_settings
 from kattn_core.jobs import queue
 from kattn_core.ner.checkpoint import STARTER, at_hand
+from kattn_core.ner.info import short_name
 from kattn_core.studies import repository
 from kattn_core.studies.results import Scan
 from kattn_core.studies.settings import MIN_DISTANCE, SPAN_SOURCES
@@ -56,7 +57,7 @@ def chosen(model: str) -> Opened | None:
     if known is None and (checkpoint := at_hand(model)) and (seen := checkpoint.trained_on(choice.corpus)):
         st.warning(say("scans.own_training", count=seen))
     button = None if choice.source == SAMPLE else say("scans.start", count=len(choice.corpus))
-    job = work.follow("scan", f"{models.short(model)}, {choice.corpus.name}", wanted, button, redraw=_picture_number)
+    job = work.follow("scan", f"{short_name(model)}, {choice.corpus.name}", wanted, button, redraw=_picture_number)
     return _opened(job.status["scan"]) if job and _picture_number(job) else None
 
 
@@ -80,7 +81,7 @@ def _read(scan_id: str, chunks: int) -> Scan:
 
 def _saved() -> None:
     names = {
-        scan_id: f"{found.data} · {found.sentences:,} · {models.short(found.model.name)} · "
+        scan_id: f"{found.data} · {found.sentences:,} · {short_name(found.model.name)} · "
         f"{say(f'spans.{found.settings.spans}')} · {say(f'weighting.{found.settings.weighting}')} · {scan_id[:4]}"
         for scan_id, found in repository.kept_scans().items()
     }

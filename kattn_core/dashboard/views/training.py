@@ -10,6 +10,7 @@ from kattn_core.dashboard import access, address, corpora, models, widgets, work
 from kattn_core.figures.charts import loss_figure
 from kattn_core.figures.style import number
 from kattn_core.jobs import queue
+from kattn_core.ner.info import short_name
 from kattn_core.ner.recipe import Recipe
 from kattn_core.studies.sources import UPLOAD
 from kattn_core.wording import say
@@ -39,7 +40,7 @@ def show(model: str) -> None:
         models.require_permission(base)
         work.start(
             "train",
-            f"{models.short(base)}, {choice.corpus.name if source.startswith(UPLOAD) else source}",
+            f"{short_name(base)}, {choice.corpus.name if source.startswith(UPLOAD) else source}",
             {"recipe": asdict(recipe)},
         )
         st.rerun()

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install run test lint bench
+
+install: .venv/installed
+
+run: .venv/installed
+	$(BIN)/kattn app $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/hadolint Dockerfile
+
+# DATA is a labelled corpus of 500 or more sentences. ONLY picks benchmarks by name.
+DATA ?= klue/klue:ner:validation
+ONLY ?= scanning ablation training growth dashboard
+bench: .venv/installed-dev
+	for name in $(ONLY); do PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py "$(DATA)" || exit; done
+
+.venv/installed: requirements.txt pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -r requirements.txt
+	touch $@
+
+.venv/installed-dev: requirements-dev.txt .venv/installed
+	$(BIN)/python -m pip install -r requirements-dev.txt
+	touch $@

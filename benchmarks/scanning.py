@@ -1,0 +1,55 @@
+"""A scan against a bare forward pass and against the usual notebook: `scanning.py DATA`."""
+
+import sys
+import tempfile
+
+import numpy as np
+import torch
+from turns import bare_pass, plain_network, report, take_turns
+
+import kattn_core as kattn
+from kattn_core.ner.tagging import predict
+from kattn_core.patterns.entities import PAPER_PATTERNS
+from kattn_core.studies.scoring import score_sentences
+from kattn_core.studies.settings import Settings
+
+model, corpus = kattn.load_model("starter"), kattn.read_corpus(sys.argv[1]).select(sample=500)
+fast, eager, texts = plain_network(model, "sdpa"), plain_network(model, "eager"), [s.text for s in corpus]
+
+
+def notebook(sentences: tuple[kattn.Sentence, ...]) -> dict[str, list[np.ndarray]]:
+    """One sentence at a time, with `output_attentions`, and the scores in a loop over layers and heads."""
+    found: dict[str, list[np.ndarray]] = {name: [] for name in PAPER_PATTERNS}
+    for sentence in sentences:
+        inputs = model.tokenizer.source(sentence.text, return_tensors="pt").to(model.device)
+        weights = torch.cat(eager(**inputs, output_attentions=True).attentions)[:, :, 1:-1, 1:-1].cpu().numpy()
+        weights = weights / weights.sum(axis=-1, keepdims=True)
+        for name, pattern in PAPER_PATTERNS.items():
+            for instance in pattern(kattn.Layout(sentence, model.tokenizer(sentence.text))):
+                grid = [[sum(w * head[q, k] for q, k, w in instance.edges) for head in layer] for layer in weights]
+                found[name].append(np.array(grid))
+    return found
+
+
+def whole_scan(_: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        kattn.scan(model, corpus, out=folder).to_json()
+
+
+few = corpus.select(16)
+scanned = kattn.scan(model, few)
+for name, grids in notebook(few.sentences).items():
+    np.testing.assert_allclose(scanned.heatmap(name).mean(), np.mean(grids, axis=0), atol=1e-5)
+own = predict(model, [model.tokenizer(text) for text in texts[:16]])
+assert [values.argmax(axis=1).tolist() for values in own] == bare_pass(fast, model, texts[:16])
+
+sides = {
+    "bare": lambda _: bare_pass(fast, model, texts),
+    "scores": lambda _: score_sentences(model, corpus.sentences, PAPER_PATTERNS, Settings("gold")),
+    "whole": whole_scan,
+    "notebook": lambda turn: notebook(corpus.sentences[turn::2]),  # half of the sentences in each round
+}
+seconds = take_turns(sides, rounds=2)
+report("Scores / bare pass", seconds["scores"] / seconds["bare"], "at most 1.10")
+report("Scan with baselines, intervals and saving / bare pass", seconds["whole"] / seconds["bare"], "at most 1.25")
+report("Notebook / that scan", 2 * seconds["notebook"] / seconds["whole"], "at least 1.5")
