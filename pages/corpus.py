@@ -10,7 +10,8 @@ with shell.page("corpus") as model:
     if opened := scans.chosen(model):
         display = heatmaps.controls(opened.scan)
         heatmaps.draw(display)
-        evidence.downloads(display, opened.id)
+        if opened.scan.complete:
+            evidence.downloads(display, opened.id)
         section = widgets.sections(list(SECTIONS), "corpus.section")
         with shell.errors_shown():
             SECTIONS[section](display)

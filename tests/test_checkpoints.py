@@ -128,6 +128,16 @@ def test_a_broken_checkpoint_gets_one_message(tmp_path, bert, change, remove, me
         kattn.load_model(folder)
 
 
+def test_a_damaged_model_doesnt_hide_the_others(home):
+    (home / "models/damaged").mkdir(parents=True)
+    (home / "models/damaged/kattn.json").write_text("{", encoding="utf-8")
+    assert (registry.names(), registry.default(), registry.relatives("damaged")) == (
+        ["starter", "damaged"],
+        "starter",
+        [],
+    )
+
+
 def test_an_unreachable_hub_names_the_way_forward(monkeypatch):
     def refuse(*_):
         raise OSError("Connection refused")

@@ -24,7 +24,7 @@ def run(capsys, tagger_folder, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("line", "keys", "said"),
     [
-        ("analyze 부산에 --model MODEL", "text tokens entities instances", "<부산:LC>에"),
+        ("analyze 부산에 --entities 0-2-LC --model MODEL", "text tokens entities instances", "<부산:LC>에"),
         (
             "scan --data sample --limit 40 --model MODEL --baseline word --slice type=PS",
             "sentences patterns",
@@ -41,7 +41,7 @@ def run(capsys, tagger_folder, tmp_path, monkeypatch):
             "importance sets",
             "Rank correlation",
         ),
-        ("compare --text 부산에 --model MODEL", "models patterns", "first minus second"),
+        ("compare --data sample --limit 3 --model MODEL", "models patterns", "first minus second"),
         ("labels --data sample --limit 4 --model MODEL", "entity_f1", "klue-baseline"),
         ("data sample", "sentences format", "248 sentences"),
     ],

@@ -168,6 +168,12 @@ def test_slices_split_the_instances(tagger, sample):
         assert len(values) > 1
         assert sum(scan.heatmap("alignment", Slice(**{field: value})).count for value in values) == total
     assert scan.heatmap("cohesion", Slice(length=(1, 1))).count == 0
+    halves_of_range = (scan.heatmap("dependency", Slice(distance=ends)).count for ends in ((0, 15), (16, 999)))
+    assert sum(halves_of_range) == scan.heatmap("dependency").count
+    assert [row["unsliced"] for row in kattn.claims(scan, where=Slice(follows="subject"))["claims"][:2]] == [
+        ["follows"],
+        [],
+    ]
     assert scan.heatmap("cohesion", Slice(follows="subject")).unsliced == ("follows",)
     assert (
         scan.heatmap("dependency", Slice(distance=(15, 999))).count

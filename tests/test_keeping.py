@@ -4,10 +4,13 @@ import json
 import re
 import zipfile
 
+import numpy as np
 import pytest
 
 import kattn_core as kattn
 from kattn_core import Corpus, InputError, Sentence, Span
+from kattn_core.figures.charts import distribution_figure
+from kattn_core.figures.rows import raw_rows, top_head_rows
 from kattn_core.studies import repository
 from kattn_core.studies.scan import Scanner
 from kattn_core.studies.tables import heatmap_table, to_csv
@@ -116,6 +119,16 @@ def test_csv_keeps_text_as_text_and_numbers_as_numbers(hostile, saved):
     cells = list(csv.DictReader(io.StringIO(to_csv(heatmap_table(saved[1])).decode("utf-8-sig"))))
     assert min(float(cell["excess"]) for cell in cells) < 0
     assert float(cells[6]["mean"]) == pytest.approx(saved[1]["patterns"]["cohesion"]["mean"][1][2])
+
+
+def test_a_tables_csv_holds_numbers_not_their_display(saved):
+    best = saved[1]["patterns"]["cohesion"]["top_heads"][0] | {"layer": 8, "head": 10}
+    [row] = raw_rows(top_head_rows("Cohesion", [best]))
+    assert (row["Layer.head layer"], row["Layer.head head"], row["Excess [95%] low"]) == (8, 10, best["excess_low"])
+
+
+def test_a_saturated_head_has_a_distribution():
+    assert sum(distribution_figure({"Score": np.float32([1, 0.9999999, 0.9999995])}, "").data[0].y) == 3
 
 
 def test_the_report_is_self_contained_and_keeps_markup_as_text(hostile):

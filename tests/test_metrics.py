@@ -88,4 +88,5 @@ def test_types_are_matched_visibly_or_refused(tagger, sample):
 
 def test_only_different_tag_sets_are_cut_down():
     assert match_types(["PER", "LOC", "MISC"], ["PS", "LC", "DT"]).ignored == {"MISC", "DT"}
+    assert match_types(["PS", "LC", "DT"], ["PER", "LOC"]).ignored == {"DT"}
     assert match_types(["PS", "LC"], ["PS"]).ignored == match_types(["PS"], ["PS", "LC"]).ignored == set()

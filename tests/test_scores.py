@@ -124,6 +124,13 @@ def test_a_scan_of_predicted_spans_equals_analysing_each_sentence(tagger, sample
     )
 
 
+def test_the_order_of_spans_changes_nothing(bert):
+    scans = [
+        kattn.scan(bert, Corpus("one", (Sentence(TEXT, spans),)), min_distance=5) for spans in (SPANS, SPANS[::-1])
+    ]
+    assert [scan.heatmap("dependency").count for scan in scans] == [1, 1]
+
+
 def test_absent_scores_have_reasons(bert):
     found = kattn.analyze(bert, "부산", spans=[Span(0, 2, "LC")]).to_json()
     assert found["instances"] == []

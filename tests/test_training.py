@@ -20,13 +20,16 @@ def test_the_defaults_are_the_papers():
     assert (recipe.learning_rate, recipe.weight_decay, recipe.batch_size, recipe.epochs) == (2e-5, 0.01, 8, 3)
 
 
-def test_the_result_is_an_ordinary_checkpoint_with_a_card(tagger_folder):
+def test_the_result_is_an_ordinary_checkpoint_with_a_card(tagger_folder, sample):
     assert list(hf.AutoConfig.from_pretrained(tagger_folder).id2label.values()) == tiny.LABELS
-    assert hf.pipeline("token-classification", str(tagger_folder), device="cpu")("부산에 갔다.")[0]["entity"] == "B-LC"
+    assert (
+        hf.pipeline("token-classification", str(tagger_folder), device="cpu")(sample.sentences[0].text)[0]["entity"]
+        == "B-PS"
+    )
     record = json.loads((tagger_folder / "kattn.json").read_text(encoding="utf-8"))
     card = (tagger_folder / "README.md").read_text(encoding="utf-8")
     assert f"{record['figures']['entity_f1']:.3f}" in card
-    assert "--learning-rate 0.006" in card
+    assert "--learning-rate 0.008" in card
     assert record["losses"][-1][1] < record["losses"][0][1] / 5
     assert kattn.load_model(next((tagger_folder / "checkpoints").glob("checkpoint-*"))).types == (
         "DT",
@@ -111,6 +114,15 @@ def test_the_first_subword_rule(bert, base_folder, sample, tmp_path, home):
     ]
     assert found
     assert all(f" {entity['text']} " in f" {text} " for text, entity in found)
+
+
+def test_types_may_have_any_names(base_folder, sample, tmp_path, home):
+    corpus = replace(
+        sample,
+        sentences=tuple(replace(s, spans=tuple(replace(x, type="지명 (국내)") for x in s.spans)) for s in sample),
+    )
+    recipe = Recipe(str(base_folder), "mine", "mine", epochs=4, learning_rate=8e-3, batch_size=32)
+    assert kattn.train(recipe, tmp_path / "out", device="cpu", read=lambda _: corpus)["types"]["지명 (국내)"]["f1"] > 0
 
 
 def test_bad_requests_lose_nothing(base_folder, tmp_path):

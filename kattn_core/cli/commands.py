@@ -14,6 +14,7 @@ from kattn_core.ner.info import parse_heads, parse_layers
 from kattn_core.ner.recipe import Recipe
 from kattn_core.progress import Progress
 from kattn_core.team import rank
+from kattn_core.text.paragraphs import sentence_ranges
 from kattn_core.text.readers import ReadOptions, read_corpus
 from kattn_core.text.sentence import Corpus, Sentence
 from kattn_core.text.typed import check_text, parse_spans
@@ -108,7 +109,11 @@ def ablate(options: Namespace, progress: Progress) -> Json:
 def compare(options: Namespace, progress: Progress) -> Json:
     if options.text is not None and options.data:
         raise InputError("Both --text and --data were given. Choose one.")
-    corpus = _corpus(options) if options.text is None else Corpus("text", (Sentence(check_text(options.text)),))
+    if options.text is None:
+        corpus = _corpus(options)
+    else:
+        ranges = sentence_ranges(check_text(options.text), not options.keep_paragraphs)
+        corpus = Corpus("text", tuple(Sentence(options.text[start:end]) for start, end in ranges))
     first = _model(options, progress)
     if not (other := options.other or first.checkpoint.base):
         raise InputError(f"{first.info.name} doesn't say what it was tuned from. Name the second model with --other.")

@@ -28,6 +28,11 @@ def _table(table: Sequence[Mapping[str, object]]) -> Iterator[str]:
     yield ""
 
 
+def _origin(result: Json) -> str:
+    sliced = "".join(f", {field} = {value}" for field, value in result.get("slice", {}).items())
+    return f"{result['model']} on {result['sentences']:,} sentences of {result['data']}{sliced}"
+
+
 def _grid(values: Any, digits: int = 2) -> Iterator[str]:
     yield from _table(
         [
@@ -75,7 +80,7 @@ def _analyze(result: Json) -> Iterator[str]:
 
 
 def _scan(result: Json) -> Iterator[str]:
-    yield f"{result['model']} on {result['sentences']:,} sentences of {result['data']}, saved in {result['path']}"
+    yield f"{_origin(result)}; saved in {result['path']}"
     for name, found in result["patterns"].items():
         yield f"{name}: {found['count']:,} instances, {found['baseline_count']:,} with a baseline" + (
             f" (not sliced by {', '.join(found['unsliced'])}, which it lacks)" * bool(found["unsliced"])
@@ -86,7 +91,7 @@ def _scan(result: Json) -> Iterator[str]:
 
 
 def _claims(result: Json) -> Iterator[str]:
-    yield f"{result['model']} on {result['sentences']:,} sentences of {result['data']}"
+    yield _origin(result)
     yield from (claim["sentence"] for claim in result["claims"])
 
 
@@ -105,7 +110,7 @@ def _labels(result: Json) -> Iterator[str]:
 
 
 def _ablate(result: Json) -> Iterator[str]:
-    yield f"{result['model']} on {result['sentences']:,} sentences of {result['data']}"
+    yield _origin(result)
     for key, title in (("estimate", "Estimated importance"), ("importance", "Importance")):
         if result[key]:
             yield from (f"{title} (rise in mean token loss; highest: {_best(result[key])})", *_grid(result[key], 4))

@@ -12,6 +12,7 @@ from kattn_core.figures.markup import marked_text
 from kattn_core.studies.sources import SAMPLE, UPLOAD, keep_upload, open_source
 from kattn_core.text.readers import ENCODINGS, FORMATS, KLUE_ORDERS, ReadOptions
 from kattn_core.text.sentence import Corpus
+from kattn_core.text.types import parse_type_map
 from kattn_core.wording import say, translate
 
 _HUB = {"klue": "klue/klue:ner:validation", "klue-train": "klue/klue:ner:train", "klue-dp": "klue/klue:dp:validation"}
@@ -36,26 +37,29 @@ def choose(source: str, sample: int | None = None) -> Choice:
 
 def picker(columns: Any, most: int) -> Choice | None:
     """The source and the count go in the first two `columns`. None until there is something to read."""
-    source, count = source_picker(columns, most)
-    if not source:
+    with columns[1]:
+        count = address.number(say("corpora.count"), "n", most, 1, 10**7, ("scan",), step=100, help=say("help.count"))
+    if not (source := source_picker(columns[0])):
         return None
     with st.spinner(say("corpora.reading")):
         return choose(source, count)
 
 
-def source_picker(
-    columns: Any, most: int, default: str = SAMPLE, count_help: str = "help.count"
-) -> tuple[str | None, int]:
+def source_picker(column: Any, default: str = SAMPLE) -> str | None:
     kinds = [SAMPLE, "file", *([*_HUB, "hub"] if access.may("hub") else [])]
     given = address.get("data") or ""
     default = "file" if given.startswith(UPLOAD) else "hub" if given else default
-    with columns[0]:
+    with column:
         kind = widgets.menu(
             say("corpora.source"), "from", kinds, "corpora.kind", default=default, clears=("data", *_CLEARED)
         )
-    with columns[1]:
-        count = address.number(say("corpora.count"), "n", most, 1, 10**7, ("scan",), step=100, help=say(count_help))
-    return _upload() if kind == "file" else _hub_name() if kind == "hub" else _HUB.get(kind, SAMPLE), count
+    return _upload() if kind == "file" else _hub_name() if kind == "hub" else _HUB.get(kind, SAMPLE)
+
+
+def type_map(column: Any) -> dict[str, str]:
+    with column:
+        written = address.text(say("errors.type_map"), "types", placeholder="PER=PS,LOC=LC", help=say("help.type_map"))
+    return parse_type_map(written)
 
 
 def preview(choice: Choice, expanded: bool) -> None:

@@ -9,7 +9,7 @@ from kattn_core.dashboard import access, address, widgets
 from kattn_core.errors import InputError
 from kattn_core.ner import registry
 from kattn_core.ner.cache import ModelCache
-from kattn_core.ner.checkpoint import STARTER, at_hand
+from kattn_core.ner.checkpoint import STARTER
 from kattn_core.ner.info import short_name
 from kattn_core.wording import say
 
@@ -56,7 +56,7 @@ def chooser() -> str:
 def described(name: str) -> str:
     if name == STARTER:
         return say("shell.starter")
-    checkpoint = at_hand(name)
+    checkpoint = registry.readable(name)
     is_paper = checkpoint is not None and checkpoint.record.get("klue_roberta")
     return say("shell.paper_model" if is_paper else "shell.other_model", name=short_name(name))
 

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from kattn_core.dashboard import address, widgets
+from kattn_core.text.paragraphs import sentence_ranges
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.typed import check_text
 from kattn_core.wording import say
@@ -53,7 +54,23 @@ def typed() -> str:
         on_change=picked,
         placeholder=say("sentence.pick"),
     )
-    return check_text(text)
+    return _one_sentence(check_text(text))
+
+
+def _one_sentence(text: str) -> str:
+    """A paragraph's chosen sentence. Text that came with its own spans stays as its corpus cut it."""
+    whole = address.get("part") is None and bool(address.get("spans") or address.get("gold"))
+    texts = [
+        text[start:end]
+        for start, end in widgets.remember("split", (text, whole), lambda: sentence_ranges(text, not whole))
+    ]
+    if len(texts) == 1:
+        return text
+    label, names = say("sentence.part", count=len(texts)), [f"{index + 1}. {part}" for index, part in enumerate(texts)]
+    clears = [key for key in _ABOUT_THE_TEXT if key != "part"]
+    part = address.choice(st.selectbox, label, "part", range(len(texts)), name=names.__getitem__, clears=clears)
+    address.put(part=part)
+    return texts[part]
 
 
 def stretch(tokens: Tokens, key: str, label: str, default: tuple[int, int]) -> tuple[int, int]:

@@ -29,6 +29,7 @@ def page(name: str) -> Iterator[str]:
         st.error(say("login.bypassed"))
         st.stop()
     st.html(STYLE + _PAGE_STYLE)
+    model = None
     with errors_shown():
         heading, chooser, settings = st.columns([7, 2.4, 1.3], vertical_alignment="center")
         heading.title(say(f"page.{name}.question"), anchor=False)
@@ -37,6 +38,9 @@ def page(name: str) -> Iterator[str]:
         with chooser:
             model = models.chooser()
         widgets.note(models.described(model))
+    if model is None:
+        st.stop()
+    with errors_shown():
         yield model
 
 

@@ -11,6 +11,7 @@ import streamlit as st
 from kattn_core.arrays import Head
 from kattn_core.dashboard import address
 from kattn_core.figures import markup
+from kattn_core.figures.rows import raw_rows
 from kattn_core.progress import Clock, Progress, Step, duration
 from kattn_core.studies.tables import to_csv
 from kattn_core.wording import language, say, translate
@@ -52,7 +53,7 @@ def error(message: str) -> None:
 def table(rows: Sequence[Mapping[str, object]], name: str, chosen: Collection[int] = ()) -> None:
     if rows:
         st.html(markup.table(rows, chosen))
-        download(name, lambda: pd.DataFrame(rows))
+        download(name, lambda: pd.DataFrame(raw_rows(rows)))
 
 
 def download(name: str, frame: Callable[[], pd.DataFrame], label: str | None = None) -> None:

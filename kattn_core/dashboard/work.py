@@ -1,5 +1,6 @@
 """Long work from a page: a job that any visitor can start, follow and cancel."""
 
+import os
 from collections.abc import Callable
 
 import streamlit as st
@@ -20,7 +21,13 @@ from kattn_core.wording import say
 def request(model: str, corpus: Choice, **options: object) -> Json:
     """All that a result depends on, so that equal requests share one job and a changed model gets a new one."""
     used = [model, *(name for key in ("other", "tagger") if isinstance(name := options.get(key), str))]
-    stamp = [__version__, METHOD, corpus.corpus.fingerprint, *map(registry.stamp, used)]
+    stamp = [
+        __version__,
+        METHOD,
+        os.environ.get("KATTN_PRECISION"),
+        corpus.corpus.fingerprint,
+        *map(registry.stamp, used),
+    ]
     return {"model": model, "data": corpus.source, "sample": corpus.sample, "options": options, "stamp": stamp}
 
 

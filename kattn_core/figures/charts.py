@@ -13,7 +13,7 @@ from kattn_core.wording import name_of, say
 
 def distribution_figure(series: Mapping[str, Floats], title: str) -> go.Figure:
     """Histograms over the same bins."""
-    kept = {name: values[~np.isnan(values)] for name, values in series.items()}
+    kept = {name: values[~np.isnan(values)].astype(np.float64).round(6) for name, values in series.items()}
     edges = np.histogram_bin_edges(np.concatenate(list(kept.values())), bins=30)
     figure = go.Figure()
     for (name, values), colour in zip(kept.items(), (RED, GREY), strict=False):
@@ -76,7 +76,7 @@ def profile_figure(profiles: Sequence[Json | None], names: Sequence[str], title:
 
 def loss_figure(losses: Sequence[Sequence[float]]) -> go.Figure:
     figure = go.Figure(go.Scatter(x=[step for step, _ in losses], y=[loss for _, loss in losses], line_color=BLUE))
-    return styled(figure.update_yaxes(type="log", dtick="D2"), height=280, x=say("figure.step"), y=say("figure.loss"))
+    return styled(figure.update_yaxes(type="log"), height=280, x=say("figure.step"), y=say("figure.loss"))
 
 
 def layer_range(layers: Sequence[int]) -> str:

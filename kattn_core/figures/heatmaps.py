@@ -37,12 +37,12 @@ def grid_figure(
             xgap=1,
             ygap=1,
             hoverinfo="skip",
-            colorbar={"thickness": 10, "outlinewidth": 0, "xpad": 4},
+            colorbar={"thickness": 10, "outlinewidth": 0, "xpad": 4, "exponentformat": "none"},
         )
     )
     for symbol, marked in (marks or {}).items():
         rows, columns = np.nonzero(marked)
-        marker = {"symbol": symbol, "size": 10 if symbol == "star" else 6, "color": "black"}
+        marker = {"symbol": symbol, "size": 6 if symbol == "circle" else 10, "color": "black"}
         outline = {"line": {"color": "white", "width": 0.6}}
         figure.add_scatter(x=columns, y=rows, mode="markers", marker=marker | outline, hoverinfo="skip")
     cells = list(np.ndindex(layers, heads))

@@ -5,7 +5,7 @@ from html import escape
 
 from kattn_core.arrays import Json
 from kattn_core.figures.style import type_colour
-from kattn_core.text.bio import parse_tag
+from kattn_core.text.bio import parse_label
 from kattn_core.text.sentence import Span
 from kattn_core.wording import name_of
 
@@ -50,7 +50,7 @@ def token_strip(tokens: Iterable[Json]) -> str:
     """Each token's `label` over its `tag` and `confidence`. A dagger marks a `fused` one."""
     chips = []
     for token in tokens:
-        kind = (parse_tag(token["tag"] or "O") or ("", ""))[1]
+        kind = parse_label(token["tag"])[1]
         style = f"background:{type_colour(kind)}33" if kind else ""
         sureness = "&nbsp;" if token["confidence"] is None else f"{token['confidence']:.0%}"
         chips.append(

@@ -1,14 +1,26 @@
 """Results as rows of readable text, for pages, reports and the terminal alike."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from kattn_core.arrays import Head, Json
 from kattn_core.figures.charts import layer_range
-from kattn_core.figures.style import number, with_interval
+from kattn_core.figures.style import cell, number, with_interval
+from kattn_core.text.metrics import METRICS
 from kattn_core.wording import name_of, say
 
 Rows = list[dict[str, object]]
-METRICS = ("entity_f1", "char_f1", "precision", "recall", "accuracy")
+
+
+def raw_rows(rows: Iterable[Mapping[str, object]]) -> Rows:
+    """With numbers for text, since a spreadsheet reads head 8.10 as 8.1 and 17/20 as a date."""
+    return [
+        {
+            name + ending: part
+            for name, value in row.items()
+            for ending, part in getattr(value, "parts", {"": value}).items()
+        }
+        for row in rows
+    ]
 
 
 def head_names(heads: Iterable[Head]) -> str:
@@ -19,7 +31,7 @@ def top_head_rows(pattern: str, heads: Sequence[Json]) -> Rows:
     return [
         {
             say("column.pattern"): pattern,
-            say("column.head"): head_names([(row["layer"], row["head"])]),
+            say("column.head"): cell(head_names([(row["layer"], row["head"])]), layer=row["layer"], head=row["head"]),
             say("measure.score"): number(row["score"]),
             say("column.excess"): with_interval(row["excess"], row["excess_low"], row["excess_high"]),
             say("column.word_excess"): with_interval(
@@ -54,10 +66,10 @@ def set_rows(sets: Sequence[Json]) -> Rows:
     return [
         {
             say("column.pattern"): name_of("pattern", row["pattern"]),
-            say("column.heads"): head_names(row["heads"]),
+            say("column.heads"): cell(head_names(row["heads"]), value=" ".join(f"L{a}H{b}" for a, b in row["heads"])),
             say("figure.loss_rise"): _interval(row["rise"]),
             say("column.over_random"): _interval(row["difference"]),
-            say("column.beaten"): f"{row.get('beaten', 0)}/{row['random_sets']}",
+            say("column.beaten"): cell(f"{row.get('beaten', 0)}/{row['random_sets']}", value=row.get("beaten")),
             say("column.f1_change"): _interval(row.get("f1_change"), 3),
             say("column.verdict"): _verdict("sets", row),
         }
@@ -71,7 +83,11 @@ def knockout_rows(knockouts: Sequence[Json]) -> Rows:
             say("column.pattern"): name_of("pattern", row["pattern"]),
             say("column.layers"): layer_range(row["layers"]),
             say("column.over_control"): _interval(row["difference"]),
-            say("column.removed"): f"{number(row['removed'])} / {number(row['control_removed'])}",
+            say("column.removed"): cell(
+                f"{number(row['removed'])} / {number(row['control_removed'])}",
+                value=row["removed"],
+                control=row["control_removed"],
+            ),
             say("column.f1_change"): _interval(row["f1_change"], 3),
             say("column.verdict"): _verdict("knockout", row),
             say("column.types_hurt"): ", ".join(k for k, v in row["types"].items() if v["verdict"] == "more") or "–",
@@ -81,7 +97,12 @@ def knockout_rows(knockouts: Sequence[Json]) -> Rows:
 
 
 def _interval(estimate: Json | None, digits: int = 4) -> str:
-    return with_interval(estimate["value"], estimate["low"], estimate["high"], digits) if estimate else "–"
+    """With more digits for a tiny figure, so that a verdict never stands beside zeros."""
+    if not estimate:
+        return with_interval(None, None, None)
+    while digits < 7 and 0 < abs(estimate["value"] or 0) < 10.0**-digits:
+        digits += 1
+    return with_interval(estimate["value"], estimate["low"], estimate["high"], digits)
 
 
 def _verdict(kind: str, row: Json) -> str:

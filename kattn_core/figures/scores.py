@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 from kattn_core.arrays import Head, nan_mean, ranked_heads
 from kattn_core.figures.heatmaps import grid_figure
 from kattn_core.figures.rows import Rows
-from kattn_core.figures.style import number, titled
+from kattn_core.figures.style import cell, number, titled
 from kattn_core.studies.absence import absences
 from kattn_core.studies.scored import Scored
 from kattn_core.wording import name_of, say
@@ -26,7 +26,10 @@ def score_rows(scored: Scored, head: Head) -> tuple[Rows, list[tuple[int, ...]]]
         (pattern, instance.entities, {say(f"measure.{m}"): number(values[m][index], m == "excess") for m in measures})
         for index, (pattern, instance) in enumerate(scored.plan.instances)
     ]
-    found += [(pattern, (entity,), {say("measure.score"): reason}) for pattern, entity, reason in absences(scored)]
+    found += [
+        (pattern, (entity,), {say("measure.score"): cell(reason, value=None, absent=reason)})
+        for pattern, entity, reason in absences(scored)
+    ]
     found.sort(key=lambda row: (("cohesion", "alignment", row[0]).index(row[0]), row[0], row[1]))
     rows: Rows = [
         {say("column.pattern"): name_of("pattern", pattern), say("column.span"): " ↔ ".join(names[e] for e in about)}

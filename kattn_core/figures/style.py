@@ -34,19 +34,31 @@ def styled(figure: go.Figure, title: str = "", height: int = 340, x: str = "", y
         legend={"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"},
         **layout,
     )
-    figure.update_xaxes(title={"text": x, "standoff": 12}, automargin=True)
-    return figure.update_yaxes(title={"text": y, "standoff": 12}, automargin=True)
+    figure.update_xaxes(title={"text": x, "standoff": 12}, automargin=True, exponentformat="none")
+    return figure.update_yaxes(title={"text": y, "standoff": 12}, automargin=True, exponentformat="none")
 
 
-def number(value: float | None, signed: bool = False, digits: int = 3) -> str:
-    return "–" if value is None or value != value else f"{value:{'+' if signed else ''}.{digits}f}"
+class Cell(str):
+    """Text for a table, and the `parts` that stand for it in a CSV, by the ending of their column's name."""
+
+    parts: dict[str, object]
+
+
+def cell(text: str, **parts: object) -> Cell:
+    made = Cell(text)
+    made.parts = {"" if name == "value" else f" {name}": part for name, part in parts.items()}
+    return made
+
+
+def number(value: float | None, signed: bool = False, digits: int = 3) -> Cell:
+    return cell("–" if value is None or value != value else f"{value:{'+' if signed else ''}.{digits}f}", value=value)
 
 
 def with_interval(
     value: float | None, low: float | None, high: float | None, digits: int = 3, signed: bool = True
-) -> str:
+) -> Cell:
     middle, left, right = (number(figure, signed, digits) for figure in (value, low, high))
-    return middle if middle == "–" else f"{middle} [{left}, {right}]"
+    return cell(middle if "–" in (middle, left) else f"{middle} [{left}, {right}]", value=value, low=low, high=high)
 
 
 def titled(title: str, subtitle: str) -> str:

@@ -16,7 +16,7 @@ from kattn_core.jobs.launch import lane_lock
 from kattn_core.progress import Clock, Step
 
 IDLE_SECONDS = 300  # keeps its model loaded for the next job, then gives the memory back
-_RESUMABLE = ("scanning", "training")
+_RESUMABLE = {"scan": "scanning", "train": "training"}  # getting further in these earns a job new attempts
 
 
 class _Cancelled(BaseException):
@@ -42,7 +42,7 @@ class Reporter:
             earlier = [point for point in self._status["losses"] if point[0] < step.done]
             self._status["losses"] = [*earlier, [step.done, step.figures["loss"]]]
         if is_new or step.figures or time.monotonic() - self._written > 0.5:
-            further = step.stage in _RESUMABLE and step.done > self._job.status.get("done", 0)
+            further = step.stage == _RESUMABLE.get(self._job.kind) and step.done > self._job.status.get("done", 0)
             self._write(**{"attempts": 1} if further else {})
 
     def _write(self, **more: object) -> None:

@@ -5,6 +5,7 @@ import shlex
 
 from kattn_core.arrays import Json
 from kattn_core.ner.recipe import Recipe
+from kattn_core.text.metrics import METRICS
 
 _KLUE_CREDIT = """
 ## Credit and licence
@@ -17,7 +18,6 @@ CC BY-SA 4.0. Credit KLUE when you share a model trained on it, and share it und
 def model_card(name: str, record: Json) -> str:
     recipe, figures, data = Recipe(**record["recipe"]), record["figures"], record["data"]
     kind = f"A LoRA adapter of rank {recipe.lora_rank} over" if recipe.lora_rank else "A full fine-tune of"
-    keys = ("entity_f1", "char_f1", "precision", "recall", "accuracy")
     by_type = (
         f"| {label} | {_number(row['f1'])} | {_number(row['precision'])} | {_number(row['recall'])} | {row['gold']} |"
         for label, row in figures["types"].items()
@@ -44,7 +44,7 @@ def model_card(name: str, record: Json) -> str:
         "",
         "| Entity F1 | Character F1 | Precision | Recall | Token accuracy |",
         "|---|---|---|---|---|",
-        "| " + " | ".join(_number(figures[key]) for key in keys) + " |",
+        "| " + " | ".join(_number(figures[key]) for key in METRICS) + " |",
         "",
         "| Type | F1 | Precision | Recall | Entities |",
         "|---|---|---|---|---|",

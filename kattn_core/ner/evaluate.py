@@ -9,7 +9,7 @@ from kattn_core.ner.model import Model
 from kattn_core.ner.tagging import labelled_tokens, tag
 from kattn_core.progress import Progress, Step, silent
 from kattn_core.result import Result
-from kattn_core.text.bio import OUTSIDE, parse_tag
+from kattn_core.text.bio import OUTSIDE, parse_label
 from kattn_core.text.metrics import Tally
 from kattn_core.text.mistakes import KINDS, mistakes
 from kattn_core.text.readers import KLUE_ORDERS, label_order
@@ -94,7 +94,7 @@ def training_overlap(model: Model, corpus: Corpus) -> list[str]:
 
 def _as_bio(tagged: Tagged, types: TypeMap) -> list[str | None]:
     """The model's own tags, spelled as the gold ones are."""
-    parsed = [parse_tag(label or OUTSIDE) or (OUTSIDE, "") for label in tagged.tags]
+    parsed = [parse_label(label) for label in tagged.tags]
     kinds = [types.rename(kind) if kind else None for _, kind in parsed]
     return [
         f"{'B' if role in 'BS' else 'I'}-{kind}" if kind else OUTSIDE

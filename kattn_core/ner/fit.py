@@ -68,6 +68,8 @@ def fit(
         dataloader_pin_memory=device.startswith("cuda"),
         ddp_find_unused_parameters=False,
     )
+    if arguments.n_gpu > 1:  # Trainer would give each GPU a whole batch; sharing one out is torchrun's job
+        arguments._n_gpu = 1
     trainer = Trainer(
         model=network,
         args=arguments,

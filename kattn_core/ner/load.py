@@ -30,7 +30,7 @@ from kattn_core.ner.network import (
 )
 from kattn_core.ner.subwords import tags_first_subwords_only
 from kattn_core.progress import Progress, silent
-from kattn_core.text.bio import OUTSIDE, parse_tag
+from kattn_core.text.bio import OUTSIDE, parse_label
 from kattn_core.text.readers import KLUE_ORDERS
 
 LOADING = threading.RLock()  # transformers patches torch globally while it loads
@@ -71,12 +71,14 @@ def load_model(
     rule = subwords or ("first" if recipe and recipe["first_subwords"] else "all")
     info = replace(model.info, labels=names, subwords=rule, precision=precision)
     model = replace(model, info=info, has_head=has_head, why_not_tagging=why_not)
+    if precision != "float32":
+        model = replace(model, notes=(f"The model ran in {precision}, so the figures differ a little from float32's.",))
     if model.tags and not subwords and not recipe and tags_first_subwords_only(model):
         note = (
             f"{name} breaks entities up inside words, as a tagger trained on first subwords does, so each word takes "
             "the tag of its first subword. To read every token's own tag, set its subword rule to `all`."
         )
-        model = replace(model, info=replace(model.info, subwords="first-split"), notes=(note,))
+        model = replace(model, info=replace(model.info, subwords="first-split"), notes=(*model.notes, note))
     return model
 
 
@@ -161,7 +163,7 @@ def _tag_names(model: str, own: Sequence[str]) -> tuple[tuple[str, ...], str]:
             f"{model} has {len(own)} labels with numbers for names. Give their order (--labels, or the Models page): "
             f"{' or '.join(KLUE_ORDERS)}, or the tags with commas between. `kattn labels --data FILE` shows which fits."
         )
-    if any((parse_tag(label) or (OUTSIDE, ""))[1] for label in own):
+    if any(parse_label(label)[1] for label in own):
         return tuple(own), ""
     if OUTSIDE in own and len(own) > 1:  # the IO scheme: bare types
         return tuple(label if label == OUTSIDE else f"I-{label}" for label in own), ""

@@ -16,7 +16,7 @@ from kattn_core.errors import InputError, is_out_of_memory
 from kattn_core.ner.checkpoint import Checkpoint
 from kattn_core.ner.info import ModelInfo
 from kattn_core.ner.tokenizer import Tokenizer
-from kattn_core.text.bio import parse_tag
+from kattn_core.text.bio import parse_label
 from kattn_core.text.readers import label_order
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.windows import Window, windows
@@ -79,7 +79,7 @@ class Model:
 
     @cached_property
     def types(self) -> tuple[str, ...]:
-        return tuple(sorted({parsed[1] for label in self.info.labels if (parsed := parse_tag(label)) and parsed[1]}))
+        return tuple(sorted({parse_label(label)[1] for label in self.info.labels} - {""}))
 
     @cached_property
     def grams(self) -> list[Tensor]:

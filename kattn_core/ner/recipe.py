@@ -15,7 +15,7 @@ def _option(default: Any, description: str, kind: type | None = None) -> Any:
 
 @dataclass(frozen=True)
 class Recipe:
-    """Each field is also a flag of `kattn train`."""
+    """What to train, and how. Each field is also a flag of `kattn train`."""
 
     base: str = _option(PAPER_BASE, "the encoder to fine-tune: a hub name or a folder")
     data: str = _option("klue/klue:ner:train", "labelled sentences to train on")

@@ -1,10 +1,12 @@
 """The models that this installation knows, and how their users said to read them."""
 
 import re
+from pathlib import Path
 
 from filelock import FileLock
 
 from kattn_core.arrays import Json
+from kattn_core.errors import InputError
 from kattn_core.ner.checkpoint import CHECKPOINTS, RECORD, STARTER, Checkpoint, at_hand, local_folder
 from kattn_core.storage import digest, home, read_json, write_json
 
@@ -49,13 +51,21 @@ def names() -> list[str]:
     )
     # A folder with a run in it is listed only once the run has finished.
     trained = sorted({p.parent.name for p in found if p.name == RECORD or not (p.parent / CHECKPOINTS).exists()})
-    return list(dict.fromkeys([STARTER, *trained, *added()]))
+    return list(dict.fromkeys([STARTER, *trained, *filter(_still_there, added())]))
+
+
+def readable(name: str) -> Checkpoint | None:
+    """None for a damaged one too. Loading it says what is wrong, and it must not hide the others."""
+    try:
+        checkpoint = at_hand(name)
+        return checkpoint if checkpoint and (checkpoint.record, checkpoint.base) else None
+    except InputError:
+        return None
 
 
 def relatives(name: str) -> list[str]:
     """The model that `name` was tuned from, and the kept checkpoints of its run."""
-    checkpoint = at_hand(name)
-    if checkpoint is None:
+    if (checkpoint := readable(name)) is None:
         return []
     steps = sorted((checkpoint.folder / CHECKPOINTS).glob("checkpoint-*"), key=lambda path: (len(path.name), path))
     return [*filter(None, [checkpoint.base]), *(listed_name(str(step)) for step in steps)]
@@ -63,15 +73,24 @@ def relatives(name: str) -> list[str]:
 
 def stamp(name: str) -> str:
     """Changes whenever a local model's files, or any model's reading options, do."""
-    folder = local_folder(name)
-    files = sorted(path for path in folder.iterdir() if path.is_file()) if folder else []
+    folders = filter(None, map(local_folder, [name, *relatives(name)[:1]]))  # an adapter changes with its base
+    files = sorted(path for folder in folders for path in folder.iterdir() if path.is_file())
     return digest([added().get(name) or {}, [(p.name, p.stat().st_size, p.stat().st_mtime_ns) for p in files]])
 
 
 def default() -> str:
     """The KLUE RoBERTa that was trained here last, or else the starter."""
-    trained = [found for found in map(at_hand, names()) if found and found.record.get("klue_roberta")]
+    trained = [found for found in map(readable, names()) if found and found.record.get("klue_roberta")]
     return max(trained, key=_finished).name if trained else STARTER
+
+
+def is_kept_here(name: str) -> bool:
+    return (home("models") / name).is_dir() and not Path(name).is_absolute()
+
+
+def _still_there(name: str) -> bool:
+    """A deleted model of our own leaves the list; a hub name or another folder may come back."""
+    return "/" in name or Path(name).is_absolute() or at_hand(name) is not None
 
 
 def _finished(checkpoint: Checkpoint) -> str:

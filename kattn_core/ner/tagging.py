@@ -9,7 +9,7 @@ import numpy as np
 from kattn_core.arrays import Floats, Head
 from kattn_core.attention.probe import Probe
 from kattn_core.ner.model import Batch, Model
-from kattn_core.text.bio import OUTSIDE, parse_tag
+from kattn_core.text.bio import OUTSIDE, parse_label
 from kattn_core.text.tokens import Tagged, Tokens
 
 
@@ -62,5 +62,5 @@ def labelled_tokens(tokens: Tokens, subwords: str) -> frozenset[int]:
 
 
 def _continued(label: str) -> str:
-    kind = (parse_tag(label) or (OUTSIDE, ""))[1]
+    kind = parse_label(label)[1]
     return f"I-{kind}" if kind else OUTSIDE

@@ -54,6 +54,8 @@ def train(
     """Fine-tune `recipe.base`, and return the checkpoint's path and figures. Call it again to resume."""
     recipe = recipe or Recipe()
     device = choose_device(device)
+    if device not in ("cpu", "mps", "cuda", "cuda:0"):
+        raise InputError(f"Training can't pick {device} by number. Use cuda, and choose with CUDA_VISIBLE_DEVICES.")
     folder = Path(out).expanduser() if out else default_folder(recipe)
     training, held_out = _corpora(recipe, read)
     labels = bio_labels(training.types)
@@ -93,6 +95,7 @@ def train(
             record["losses"] = fit(network, tokenizer, data, recipe, run, device, progress)
             if leads:
                 network.save_pretrained(folder)
+                network.config.save_pretrained(folder)  # PEFT alone would lose the labels' names
                 if not recipe.lora_rank:  # an adapter uses its base's tokenizer
                     tokenizer.source.save_pretrained(folder)
                 shutil.copy(run / SEEN, folder / SEEN)
@@ -168,8 +171,7 @@ def _claim(folder: Path, record: Json) -> Any:
 def _finish(folder: Path, record: Json, held_out: Corpus, device: str, progress: Progress) -> None:
     """Measure the model as it was saved. The record is written last: it marks the run as finished."""
     rule = "first" if record["recipe"]["first_subwords"] else "all"
-    model = load_model(folder, device=device, labels=",".join(record["labels"]), subwords=rule)
-    figures = evaluate(model, held_out, progress=progress)
+    figures = evaluate(load_model(folder, device=device, subwords=rule), held_out, progress=progress)
     del figures["model"]
     finished = datetime.now(UTC).isoformat(timespec="seconds")
     record = record | {"figures": figures, "device": f"{device} ({platform.machine()})", "finished": finished}

@@ -24,7 +24,7 @@ def alignment(layout: Layout) -> Iterator[Instance]:
 
 def dependency(layout: Layout) -> Iterator[Instance]:
     """How much the first tokens of two distant spans attend to each other; in a decoder, one way."""
-    for early, late in combinations(layout.spans, 2):
+    for early, late in combinations(sorted(layout.spans, key=lambda span: span.first), 2):
         if (distance := late.centre - early.centre) >= layout.min_distance:
             both_ways = ((late.first, early.first, 0.5), (early.first, late.first, 0.5))
             edges = ((late.first, early.first, 1.0),) if layout.causal else both_ways

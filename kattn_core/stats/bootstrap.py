@@ -32,7 +32,7 @@ class Estimate:
     def interval(self) -> tuple[Floats, Floats]:
         """The 95% percentile interval of each cell."""
         deviations = self._usable
-        if not len(deviations):
+        if self.sentences < 2 or not len(deviations):  # one sentence always resamples to itself
             return self.value * np.nan, self.value * np.nan
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a cell may have no value at all
             quantile = np.nanquantile if np.isnan(deviations).any() else np.quantile
@@ -43,7 +43,7 @@ class Estimate:
     def band(self) -> tuple[Floats, Floats]:
         """Bounds that hold for all cells at once, 95% of the time."""
         deviations = self._usable
-        if not len(deviations):
+        if self.sentences < 2 or not len(deviations):
             return self.interval
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             error = np.nanstd(deviations, axis=0, ddof=1)

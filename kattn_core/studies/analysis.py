@@ -15,7 +15,7 @@ from kattn_core.studies.reading import attention, read, score
 from kattn_core.studies.scored import Scored
 from kattn_core.studies.settings import MIN_DISTANCE, Settings
 from kattn_core.text.morphemes import morphemes
-from kattn_core.text.paragraphs import split_sentences
+from kattn_core.text.paragraphs import sentence_ranges
 from kattn_core.text.sentence import Span
 from kattn_core.text.typed import check_spans, check_text
 from kattn_core.wording import say
@@ -104,11 +104,6 @@ def analyze(
 def attend(model: Model, text: str, *, weighting: str = "rescaled", unit: str = "subword") -> Attention:
     """One sentence's attention as [layer, head, query, key], by subword, morpheme or word."""
     return attention(model, read(model, check_text(text)), weighting, unit)
-
-
-def sentence_ranges(text: str, split: bool = True) -> list[tuple[int, int]]:
-    ranges = split_sentences(text) if split else []
-    return ranges if len(ranges) > 1 else [(0, len(text))]
 
 
 def token_rows(scored: Scored, first_position: int) -> list[Json]:

@@ -12,8 +12,7 @@ from kattn_core.attention.view import Attention
 from kattn_core.errors import InputError
 from kattn_core.ner.language import LanguageModel
 from kattn_core.ner.model import Model
-from kattn_core.text.sentence import Span
-from kattn_core.text.typed import check_spans, check_text
+from kattn_core.text.typed import check_text
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,7 @@ class QueryKey:
 
 
 def pair_attention(language: LanguageModel, first: str, second: str) -> PairAttention:
+    """The attention over two sentences that are read as one sequence."""
     ids, labels, second_start, segments = _pair(language.model, first, second)
     layers: list[torch.Tensor] = []
     _run(language.model, ids, segments, Probe(lambda layer: layers.append(layer.weights[0])), body_only=True)
@@ -60,10 +60,7 @@ def fill_mask(language: LanguageModel, text: str, start: int, end: int, count: i
     if not language.fills_masks:
         raise InputError(f"{model.info.name} has no trained masked-word head. Choose a pretrained encoder.")
     tokens = model.tokenizer(check_text(text))
-    aligned = tokens.align(check_spans(text, [Span(start, end, "")]))
-    if not aligned:
-        raise InputError(f"No token starts in characters {start} to {end}. Choose a wider stretch.")
-    masked, source = aligned[0].tokens, model.tokenizer.source
+    masked, source = tokens.within(start, end), model.tokenizer.source
     ids = [source.mask_token_id if token in masked else token_id for token, token_id in enumerate(tokens.ids)]
     logits = _run(model, model.tokenizer.framed(ids))[0][0, len(model.tokenizer.prefix) :]
     rows = []
@@ -82,6 +79,7 @@ def fill_mask(language: LanguageModel, text: str, start: int, end: int, count: i
 
 
 def query_key(language: LanguageModel, text: str, head: Head) -> QueryKey:
+    """The queries and keys behind one head's attention."""
     model = language.model
     model.info.check_heads([head])
     tokenizer, tokens = model.tokenizer, model.tokenizer(check_text(text))

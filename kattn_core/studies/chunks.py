@@ -100,7 +100,9 @@ def _rows(
         kinds = [instance.type] if instance.type else [spans[entity].type for entity in instance.entities]
         verdicts = [correct[entity] for entity in instance.entities]
         # What follows the last token, which is what alignment scores, even if that token swallowed a particle.
-        follows = follower(text, pieces, layout.tokens.ends[own[0].last]) if name == "alignment" else None
+        query, key, _ = instance.edges[0]
+        boundary = min(layout.tokens.ends[key], layout.tokens.starts[query])
+        follows = follower(text, pieces, boundary) if name == "alignment" else None
         yield shared | {
             "pattern": name,
             "entities": instance.entities,

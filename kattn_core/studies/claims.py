@@ -47,16 +47,16 @@ def claims(scan: Scan, *, baseline: str = "position", where: Slice | None = None
             for side, measure in (("raw", "score"), ("excess", "excess"))
         }
         layers = np.flatnonzero(chosen.any(axis=1)).tolist() or list(claim.layers)
+        sentence = " ".join(
+            [_said(claim, layers, sides, tests_paper), *[say("corpus.unsliced")] * bool(heatmap.unsliced)]
+        )
         rows.append(
-            {"claim": claim.id, **sides, "layers": layers, "sentence": _said(claim, layers, sides, tests_paper)}
+            {"claim": claim.id, **sides, "layers": layers, "unsliced": list(heatmap.unsliced), "sentence": sentence}
         )
     judged = {
         "claims": rows,
         "tests_paper": tests_paper,
-        "model": model.name,
-        "data": manifest.data,
-        "sentences": scan.counts["sentences"],
-        "baseline": baseline,
+        **scan.origin(baseline, where),
         "notes": [say("claims.paper" if tests_paper else "claims.other"), say("scan.intervals"), *scan.notes()],
     }
     return Result("claims", judged, rows)

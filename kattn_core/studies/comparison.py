@@ -50,7 +50,8 @@ def compare(
         for model, stage in ((first, "scanning the first model"), (second, "scanning the second model"))
     ]
     shares_start = first.info.shares_start(second.info)
-    notes = [say("comparison.shared" if shares_start else "comparison.unrelated"), say("scan.intervals"), *corpus.notes]
+    notes = [say("comparison.shared" if shares_start else "comparison.unrelated"), *corpus.notes]
+    notes += [say("scan.intervals")] * (len(corpus) > 1)
     for scanned in scans:
         own = [note for note in scanned.notes() if note not in corpus.notes]
         notes += [

@@ -13,7 +13,7 @@ from kattn_core.patterns.edges import Layout
 from kattn_core.progress import Progress
 from kattn_core.stats.bootstrap import Estimate, ratio_of_sums, resampled_sums
 from kattn_core.studies.trial import Change, Run, gate_gradients, sweep
-from kattn_core.text.bio import OUTSIDE, parse_tag
+from kattn_core.text.bio import OUTSIDE, parse_label
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.types import TypeMap, match_types
 
@@ -74,7 +74,10 @@ class Subjects:
             sentences = tuple(replace(sentence, spans=tagged.spans) for sentence, tagged in pairs)
         self.corpus = replace(corpus, sentences=sentences)
         self.layouts = [Layout(*pair, model.info.causal, min_distance) for pair in zip(sentences, tokens, strict=True)]
-        parsed = [parse_tag(label) or ("", "") for label in model.info.labels]
+        parsed = [
+            parse_label(label) if parse_label(label)[1] or label in (OUTSIDE, "-") else ("", "")
+            for label in model.info.labels
+        ]
         self._label_ids = {(role, self.type_map.rename(kind)): index for index, (role, kind) in enumerate(parsed)}
         self._targets = [self._target(layout) for layout in self.layouts]
 

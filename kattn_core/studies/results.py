@@ -33,11 +33,14 @@ Chunk = Callable[[Sequence[str]], pa.Table]
 
 @dataclass(frozen=True)
 class Slice:
-    """Which instances to keep. `length` and `distance` are inclusive ranges; a pair has the types of both spans."""
+    """Which instances to keep. A pair has the types of both its spans.
+
+    `length` and `distance` are inclusive ranges of whole tokens: a distance of 15.5 counts as 15.
+    """
 
     type: str | None = None
-    length: tuple[float, float] | None = None
-    distance: tuple[float, float] | None = None
+    length: tuple[int, int] | None = None
+    distance: tuple[int, int] | None = None
     source: str | None = None
     correct: bool | None = None
     follows: str | None = None
@@ -158,17 +161,26 @@ class Scan:
             if name in SYNTAX_PATTERNS:
                 names += [f"{name}:{relation}" for relation in self.choices("type", [name])]
         return {
-            "sentences": self.counts["sentences"],
+            **self.origin(baseline, where),
             "patterns": {name: self.heatmap(name, where).to_json(baseline, least_effect) for name in names},
-            "model": self.manifest.model.name,
-            "revision": self.manifest.model.revision,
-            "data": self.manifest.data,
-            "data_hash": self.manifest.data_hash,
-            "settings": asdict(self.manifest.settings) | {"baseline": baseline, "least_effect": least_effect},
-            "slice": {key: value for key, value in asdict(where or Slice()).items() if value is not None},
+            "least_effect": least_effect,
             "one_way": self.manifest.model.causal,
             "counts": {key: count for key, count in self.counts.items() if key != "sentences"},
             "notes": [*self.notes(), say("scan.intervals")],
+        }
+
+    def origin(self, baseline: str, where: Slice | None) -> Json:
+        """What every figure from this scan rests on."""
+        manifest = self.manifest
+        return {
+            "sentences": self.counts["sentences"],
+            "complete": self.complete,
+            "model": manifest.model.name,
+            "revision": manifest.model.revision,
+            "data": manifest.data,
+            "data_hash": manifest.data_hash,
+            "settings": asdict(manifest.settings) | {"baseline": baseline},
+            "slice": {key: value for key, value in asdict(where or Slice()).items() if value is not None},
         }
 
     def _new_heatmap(self, pattern: str, where: Slice) -> HeadMap:
@@ -184,7 +196,7 @@ class Scan:
             if own.any() and not self._facts[field].filter(own).drop_null().length():
                 unsliced.append(field)
             elif isinstance(wanted, tuple):
-                keep &= holds(pc.greater_equal, field, wanted[0]) & holds(pc.less_equal, field, wanted[1])
+                keep &= holds(pc.greater_equal, field, wanted[0]) & holds(pc.less, field, wanted[1] + 1)
             else:
                 keep &= holds(pc.equal, field, wanted) | (field == "type" and holds(pc.equal, "other_type", wanted))
         size = self.manifest.sentences

@@ -21,14 +21,17 @@ def grid_table(grids: Json, **constants: object) -> pd.DataFrame:
 
 def heatmap_table(summary: Json) -> pd.DataFrame:
     """Every cell of every pattern in `Scan.to_json()`."""
+    origin = {key: summary[key] for key in ("model", "data", "sentences", "complete", "least_effect")}
+    origin |= {f"setting_{key}": value for key, value in summary["settings"].items()}
+    origin["slice"] = ", ".join(f"{field}: {value}" for field, value in summary["slice"].items())
     tables = [
         grid_table(
             {name: found[name] for name in (*_GRIDS, "stands_out", "entity_specific")},
             pattern=pattern,
+            unsliced=", ".join(found["unsliced"]),
             count=found["count"],
             baseline_count=found["baseline_count"],
-            baseline_kind=summary["settings"]["baseline"],
-        )
+        ).assign(**origin)
         for pattern, found in summary["patterns"].items()
     ]
     return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)

@@ -26,6 +26,13 @@ def parse_tag(tag: str) -> tuple[str, str] | None:
     return None
 
 
+def parse_label(label: str | None) -> tuple[str, str]:
+    """The same for a model's label, whose type may be any text. Anything else, such as [PAD], is outside."""
+    if label and label[:2] in ("B-", "I-"):
+        return label[0], label[2:]
+    return parse_tag(label or OUTSIDE) or (OUTSIDE, "")
+
+
 def bio_labels(types: Iterable[str]) -> list[str]:
     """B then I of each type, and O last: the order of KLUE-NER on the hub."""
     return [f"{role}-{kind}" for kind in types for role in "BI"] + [OUTSIDE]
@@ -36,7 +43,7 @@ def decode(tags: Sequence[str], offsets: Sequence[tuple[int, int]]) -> tuple[Spa
     spans: list[Span] = []
     is_open = False
     for tag, (start, end) in zip(tags, offsets, strict=True):
-        role, kind = parse_tag(tag) or (OUTSIDE, "")
+        role, kind = parse_label(tag)
         if role in "IE" and is_open and kind in ("", spans[-1].type):
             spans[-1] = Span(spans[-1].start, end, spans[-1].type)
         elif kind:

@@ -10,6 +10,8 @@ from kattn_core.text.bio import OUTSIDE
 from kattn_core.text.sentence import Span
 from kattn_core.text.unicode import compose
 
+METRICS = ("entity_f1", "char_f1", "precision", "recall", "accuracy")
+
 
 @dataclass
 class Matches:

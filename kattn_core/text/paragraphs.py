@@ -33,6 +33,12 @@ def split_sentences(text: str) -> list[tuple[int, int]]:
     return sentences
 
 
+def sentence_ranges(text: str, split: bool = True) -> list[tuple[int, int]]:
+    """The same for typed text, which stays whole, with its spaces, if it is one sentence."""
+    ranges = split_sentences(text) if split else []
+    return ranges if len(ranges) > 1 else [(0, len(text))]
+
+
 def _cuts(line: str) -> Iterator[int]:
     start = 0
     for cut in _candidates(line):

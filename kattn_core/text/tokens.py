@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
-from kattn_core.text.bio import OUTSIDE, decode, parse_tag
+from kattn_core.errors import InputError
+from kattn_core.text.bio import OUTSIDE, decode
 from kattn_core.text.sentence import Span
 from kattn_core.text.unicode import is_blank, nfc
 
@@ -92,6 +93,12 @@ class Tokens:
                 aligned.append(TokenSpan(entity, tokens, not all(map(is_blank, overrun))))
         return tuple(aligned)
 
+    def within(self, start: int, end: int) -> tuple[int, ...]:
+        """The tokens of a stretch of characters that a user chose."""
+        if not (aligned := self.align([Span(start, end, "")])):
+            raise InputError(f"No token starts in characters {start} to {end}. Choose a wider stretch.")
+        return aligned[0].tokens
+
     def tags(self, spans: Sequence[Span], first_subwords: bool = False) -> list[str | None]:
         """The BIO tag of each token, or None for one that gets no label."""
         tags: list[str | None] = [None] * len(self)
@@ -113,7 +120,7 @@ class Tokens:
             if offsets and (tag is None or start == offsets[-1][0]):  # bytes of one syllable get one tag
                 offsets[-1] = (offsets[-1][0], max(end, offsets[-1][1]))
             else:
-                kept.append(tag if tag and parse_tag(tag) else OUTSIDE)
+                kept.append(tag or OUTSIDE)
                 offsets.append((start, end))
         spans = decode(kept, offsets)
         # A byte token can reach into the syllable where the next entity starts.

@@ -62,11 +62,13 @@ def match_types(model: Collection[str], corpus: Collection[str], given: Mapping[
         )
     notes = ["Types were matched: " + ", ".join(f"{old} → {new}" for old, new in names.items()) + "."] if names else []
     # One tag set may merely be short of some types. Only different tag sets are cut down to what they share.
-    ignored = wanted ^ known if wanted - known and (names or known - wanted) else set()
+    ignored = wanted ^ known if wanted and (names or (wanted - known and known - wanted)) else set()
     if ignored:
         notes.append(f"Only one side has {_some(ignored)}, so those entities are left out of the comparison.")
     elif wanted - known:
         notes.append(f"The model has no tag for {_some(wanted - known)}, so those entities count as missed.")
+    elif wanted and known - wanted:
+        notes.append(f"These sentences have no {_some(known - wanted)}, so any that the model finds count as errors.")
     return TypeMap(names, frozenset(ignored), tuple(notes))
 
 

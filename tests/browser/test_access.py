@@ -80,11 +80,11 @@ def test_behind_nginx_under_a_sub_path_with_a_password(page, home, tagger_folder
         proxy = subprocess.Popen([nginx, "-p", tmp_path, "-c", "nginx.conf", "-e", "errors"])
         try:
             wait_until((tmp_path / "pid").exists)
-            page.goto(f"http://127.0.0.1:{port}/kattn/?text=부산에+갔다.")
+            page.goto(f"http://127.0.0.1:{port}/kattn/?text=부산에+갔다.&spans=0-2-LC")
             log_in(page, "열려라 참깨")
             expect(page.locator("mark").first).to_have_text("부산")
             settle(page)
-            assert "B-LC" in downloaded(page, page.get_by_role("button", name="CSV").first.click).decode()
+            assert "부산,0,2" in downloaded(page, page.get_by_role("button", name="CSV").first.click).decode()
             page.goto(f"http://127.0.0.1:{port}/kattn/models?section=add")
             page.get_by_role("textbox", name="Hub name").fill(str(tmp_path))
             page.keyboard.press("Enter")

@@ -52,7 +52,7 @@ def test_a_student_asks_which_heads_tie_a_name_to_its_particle(server, page, tag
 
 def test_an_upload_is_previewed_scanned_exported_and_imported(server, page, tmp_path):
     (tmp_path / "기사.csv").write_bytes(
-        "번호,문장\n1,=우리는 부산에 <b>갔다</b>.\n2,세종대왕은 1446년에 글을 알렸다.\n".encode("cp949")
+        "번호,문장\n1,=<b>세종대왕</b>은 1446년에 널리 알렸다.\n2,오늘따라 바람이 차다.\n".encode("cp949")
     )
     page.goto(server.address("corpus", **{"from": "file"}))
     page.locator("input[type=file]").last.set_input_files(tmp_path / "기사.csv")
@@ -60,7 +60,7 @@ def test_an_upload_is_previewed_scanned_exported_and_imported(server, page, tmp_
     press(page, "Scan 2 sentences")
     expect(page.get_by_text("Too little data").first).to_be_visible()
     settle(page)
-    assert "'=우리는 부산에 <b>" in downloaded(page, page.get_by_role("button", name="Every instance").click).decode(
+    assert "'=<b>세종대왕" in downloaded(page, page.get_by_role("button", name="Every instance").click).decode(
         "utf-8-sig"
     )
     (tmp_path / "report.html").write_bytes(downloaded(page, page.get_by_role("button", name="Report").click))

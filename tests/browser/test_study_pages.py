@@ -37,8 +37,8 @@ def test_ablations_over_a_corpus(server, page, section, button, result):
     expect(page.locator(".js-plotly-plot").first).to_be_visible()
 
 
-def test_a_model_is_compared_with_its_base(server, page):
-    page.goto(server.address("compare", text="세종대왕은 부산에 갔다."))
+def test_a_model_is_compared_with_its_base(server, page, sample):
+    page.goto(server.address("compare", text=sample.sentences[0].text))
     expect(page.locator(".gtitle")).to_have_text(
         ["tiny-tagger", "tiny-base", "First minus second", "Mean of each layer's heads"]
     )

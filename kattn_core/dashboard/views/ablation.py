@@ -10,7 +10,7 @@ import streamlit as st
 from kattn_core.arrays import Head, Json
 from kattn_core.dashboard import address, corpora, widgets, work
 from kattn_core.figures import charts, rows
-from kattn_core.figures.heatmaps import grid_figure, largest
+from kattn_core.figures.heatmaps import grid_figure
 from kattn_core.figures.style import number, with_interval
 from kattn_core.ner.info import parse_layers, short_name
 from kattn_core.patterns.entities import PAPER_PATTERNS
@@ -24,21 +24,22 @@ _EXACT = ["estimate", "exact", "pruning"]  # pruning needs the exact figures, an
 
 
 def show(model: str, section: str) -> None:
-    columns = st.columns([3, 1.6, 3.2], vertical_alignment="bottom")
+    columns = st.columns([3, 1.6, 2.2, 2.2], vertical_alignment="bottom")
+    type_map = corpora.type_map(columns[2])
     if (choice := corpora.picker(columns, 120)) is None:
         return
     if choice.source != SAMPLE:
         corpora.preview(choice, expanded=False)
 
     def run(parts: list[str], button: str | None, **options: object) -> Json | None:
-        wanted = work.request(model, choice, parts=parts, **options)
+        wanted = work.request(model, choice, parts=parts, type_map=type_map, **options)
         return work.result("ablate", f"{short_name(model)}, {choice.corpus.name}", wanted, button)
 
     widgets.line(say(f"heads.about.{section}"))
     sections = {
         "importance": partial(_importance, at_once=choice.source == SAMPLE),
         "sets": _sets,
-        "knockout": partial(_knockout, place=columns[2]),
+        "knockout": partial(_knockout, place=columns[3]),
         "pruning": _pruning,
     }
     if found := sections[section](run):
@@ -55,11 +56,8 @@ def _importance(run: Run, at_once: bool) -> Json | None:
             widgets.note(say("heads.exact_cost"))
     if not (found := exact or quick):
         return None
-    limit = largest(found["estimate"], found["importance"])
     with left:
-        widgets.figure(
-            grid_figure(found["estimate"], say("heads.estimate"), signed=True, limit=limit), "estimate", _try_head
-        )
+        widgets.figure(grid_figure(found["estimate"], say("heads.estimate"), signed=True), "estimate", _try_head)
     if exact:
         grids = {key: np.array(exact[key], dtype=float) for key in IMPORTANCE_GRIDS}
         hover = {
@@ -69,7 +67,7 @@ def _importance(run: Run, at_once: bool) -> Json | None:
         }
         with right:
             widgets.figure(
-                grid_figure(exact["importance"], say("heads.exact"), signed=True, limit=limit, hover=hover),
+                grid_figure(exact["importance"], say("heads.exact"), signed=True, hover=hover),
                 "importance",
                 _try_head,
             )

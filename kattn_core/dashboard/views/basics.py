@@ -11,7 +11,6 @@ from kattn_core.errors import InputError
 from kattn_core.figures.markup import marked_text
 from kattn_core.figures.matrices import query_key_figure
 from kattn_core.ner import registry
-from kattn_core.ner.checkpoint import at_hand
 from kattn_core.text.sentence import Span
 from kattn_core.wording import say
 
@@ -24,9 +23,11 @@ _PAIR = "민수는 아침 일찍 부산으로 떠났다.", "그는 바다가 보
 
 def base_model(model: str) -> str:
     """By default the model that the one in use was tuned from."""
-    offered = [_WITH_NEXT_SENTENCE] * bool(access.may("hub") or at_hand(_WITH_NEXT_SENTENCE))
+    offered = [_WITH_NEXT_SENTENCE] * bool(access.may("hub") or registry.readable(_WITH_NEXT_SENTENCE))
     names = [
-        name for name in dict.fromkeys([*models.listed(), *offered]) if not ((found := at_hand(name)) and found.adapter)
+        name
+        for name in dict.fromkeys([*models.listed(), *offered])
+        if not ((found := registry.readable(name)) and found.adapter)
     ]
     usual = next((name for name in (*registry.relatives(model)[:1], model) if name in names), None)
     labels = models.labels_for(names)

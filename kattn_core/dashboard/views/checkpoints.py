@@ -7,14 +7,14 @@ from kattn_core.figures.charts import loss_figure
 from kattn_core.figures.rows import metric_rows, type_rows
 from kattn_core.figures.style import number
 from kattn_core.ner import registry
-from kattn_core.ner.checkpoint import STARTER, at_hand, find
+from kattn_core.ner.checkpoint import STARTER, find
 from kattn_core.ner.info import SUBWORD_RULES, short_name
 from kattn_core.text.readers import KLUE_ORDERS
 from kattn_core.wording import say, translate
 
 
 def overview(model: str) -> None:
-    checkpoint = at_hand(model)
+    checkpoint = registry.readable(model)
     record = checkpoint.record if checkpoint else {}
     if figures := record.get("figures"):
         widgets.line(
@@ -36,7 +36,7 @@ def overview(model: str) -> None:
 
 
 def _row(name: str) -> dict[str, object]:
-    checkpoint = at_hand(name)
+    checkpoint = registry.readable(name)
     figures = checkpoint.record.get("figures", {}) if checkpoint else {}
     return {
         say("shell.model"): short_name(name),
@@ -100,7 +100,11 @@ def _reading(name: str) -> None:
         st.rerun()
     if model.has_head and model.network.config.num_labels == 13 and (not model.tags or "labels" in saved):
         _which_order(name)
-    if name in registry.added() and st.button(say("models.remove"), type="tertiary", icon=":material/delete:"):
+    if (
+        name in registry.added()
+        and not registry.is_kept_here(name)
+        and st.button(say("models.remove"), type="tertiary", icon=":material/delete:")
+    ):
         registry.remove(name)
         st.session_state.pop("model", None)
         address.put(model=None)

@@ -67,14 +67,16 @@ def draw(found: Json) -> None:
         measure = widgets.switch(
             say("corpus.measure"), "measure", ("score", "excess"), "measure", help=say("help.measure")
         )
-    side, names = found["patterns"][pattern][measure], [short_name(name) for name in found["models"]]
+    side, names = (
+        found["patterns"][pattern][measure],
+        [models.labels_for(list(set(found["models"])))[name] for name in found["models"]],
+    )
     columns, limit = st.columns(3), largest(*side["maps"])
     for index, grid in enumerate(side["maps"]):
         with columns[index]:
             if grid is None:
-                st.info(
-                    widgets.literal(f"{names[index]}: " + say("corpus.no_instance", pattern=say(f"pattern.{pattern}")))
-                )
+                why = "corpus.no_place" if found["patterns"][pattern]["counts"][index] else "corpus.no_instance"
+                st.info(widgets.literal(f"{names[index]}: " + say(why, pattern=say(f"pattern.{pattern}"))))
             else:
                 widgets.figure(
                     grid_figure(grid, plotly_text(names[index]), signed=measure == "excess", limit=limit),
@@ -96,7 +98,7 @@ def draw(found: Json) -> None:
             widgets.figure(profile_figure(side["profiles"], names, say("compare.profile"), measure), "profile")
     _downloads(found, side, names)
     spans = say("compare.spans_from", name=short_name(found["tagger"])) if found["tagger"] else say("compare.gold")
-    widgets.notes([spans, *(found["notes"][1:] if found["sentences"] > 1 else ())])
+    widgets.notes([spans, *found["notes"][1:]])
 
 
 def _downloads(found: Json, side: Json, names: list[str]) -> None:

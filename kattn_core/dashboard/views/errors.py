@@ -10,7 +10,6 @@ from kattn_core.figures.rows import metric_rows, type_rows
 from kattn_core.ner.info import short_name
 from kattn_core.studies.sources import SAMPLE
 from kattn_core.text.typed import write_spans
-from kattn_core.text.types import parse_type_map
 from kattn_core.wording import say
 
 _PAGE = 10
@@ -18,10 +17,7 @@ _PAGE = 10
 
 def show(model: str) -> None:
     columns = st.columns([3, 1.6, 3.2], vertical_alignment="bottom")
-    with columns[2]:
-        type_map = parse_type_map(
-            address.text(say("errors.type_map"), "types", placeholder="PER=PS,LOC=LC", help=say("help.type_map"))
-        )
+    type_map = corpora.type_map(columns[2])
     if (choice := corpora.picker(columns, 1000)) is None:
         return
     wanted = work.request(model, choice, errors=True, type_map=type_map)

@@ -74,13 +74,12 @@ def downloads(display: Display, scan_id: str) -> None:
         widgets.download("instances", lambda: scan.instances(display.baseline), say("evidence.instances"))
         widgets.file(say("evidence.report"), "report.html", lambda: report(scan, *how), "text/html", type="tertiary")
         folder = repository.kept_folder(scan_id)
-        export = {"type": "tertiary", "disabled": not scan.complete}
         widgets.file(
             say("evidence.export"),
             f"scan-{scan_id}.zip",
             lambda: repository.export_scan(folder),
             "application/zip",
-            **export,
+            type="tertiary",
         )
 
 
@@ -91,12 +90,10 @@ def _verdict(display: Display, heatmap: HeadMap, head: Head) -> list[str]:
         verdict = "corpus.too_little"
     elif heatmap.entity_specific(display.least_effect)[head]:
         verdict = "evidence.specific"
+    elif heatmap.stands_out(display.baseline, display.least_effect)[head]:
+        verdict = "evidence.stands_out" if heatmap.estimate("excess", "word").enough else "evidence.unchecked"
     else:
-        verdict = (
-            "evidence.stands_out"
-            if heatmap.stands_out(display.baseline, display.least_effect)[head]
-            else "evidence.position"
-        )
+        verdict = "evidence.not_shown"
     figures = {
         name: with_interval(e.value[head], e.interval[0][head], e.interval[1][head], signed=name == "excess")
         for name, e in (("score", score), ("excess", excess))

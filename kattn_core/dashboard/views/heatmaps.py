@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from math import ceil, floor
 from typing import Any
 
 import streamlit as st
@@ -50,6 +49,8 @@ class Display:
 
 def controls(scan: Scan) -> Display:
     widgets.warnings(scan.manifest.notes)
+    if not scan.complete:
+        st.warning(say("scan.partial", done=scan.counts["sentences"], total=scan.manifest.sentences))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         measure = widgets.switch(say("corpus.measure"), "measure", MEASURES, "measure", help=say("help.measure"))
         baseline = widgets.switch(say("corpus.baseline"), "baseline", BASELINES, "baseline", help=say("help.baseline"))
@@ -120,7 +121,7 @@ def _slice(scan: Scan, syntax: bool) -> Slice:
             wanted[field] = _pick(say(f"slice.{field}"), field, values, field, width=360)
     for field in ("length", "distance"):
         if values := scan.choices(field, patterns):
-            whole = floor(values[0]), ceil(values[-1])
+            whole = int(values[0]), int(values[-1])
             label = say("slice.words_apart" if syntax else f"slice.{field}")
             wanted[field] = None if (ends := address.interval(label, field, *whole)) == whole else ends
     return Slice(**wanted)

@@ -8,7 +8,8 @@ import streamlit as st
 from kattn_core.dashboard import address, corpora, widgets, work
 from kattn_core.dashboard.views.sentence import scoring_settings
 from kattn_core.jobs import queue
-from kattn_core.ner.checkpoint import STARTER, at_hand
+from kattn_core.ner import registry
+from kattn_core.ner.checkpoint import STARTER
 from kattn_core.ner.info import short_name
 from kattn_core.studies import repository
 from kattn_core.studies.results import Scan
@@ -54,7 +55,7 @@ def chosen(model: str) -> Opened | None:
         queue.forget(known.id)
     if choice.source != SAMPLE:
         corpora.preview(choice, expanded=known is None)
-    if known is None and (checkpoint := at_hand(model)) and (seen := checkpoint.trained_on(choice.corpus)):
+    if known is None and (checkpoint := registry.readable(model)) and (seen := checkpoint.trained_on(choice.corpus)):
         st.warning(say("scans.own_training", count=seen))
     button = None if choice.source == SAMPLE else say("scans.start", count=len(choice.corpus))
     job = work.follow("scan", f"{short_name(model)}, {choice.corpus.name}", wanted, button, redraw=_picture_number)

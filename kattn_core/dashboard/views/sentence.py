@@ -36,26 +36,9 @@ class Shown:
 def analysed(model_name: str, text: str) -> Shown:
     """One forward pass for each new sentence; spans and settings are scored from the attention that it left."""
     model = models.tagger(model_name)
-    from kattn_core.studies.analysis import sentence_ranges
     from kattn_core.studies.reading import read, score
 
     given = address.get("spans")
-    ranges = widgets.remember(
-        "split", (text, given, address.get("gold")), lambda: sentence_ranges(text, not (given or address.get("gold")))
-    )
-    if len(ranges) > 1:
-        label, paragraph = say("sentence.part", count=len(ranges)), text
-        texts = [paragraph[start:end] for start, end in ranges]
-        text = texts[
-            address.choice(
-                st.selectbox,
-                label,
-                "part",
-                range(len(texts)),
-                name=lambda i: f"{i + 1}. {texts[i]}",
-                clears=("entity",),
-            )
-        ]
     spans = None if given is None else check_spans(text, parse_spans(given))
     settings = Settings(
         "gold", _given_distance(), weighting if (weighting := address.get("weighting")) in WEIGHTINGS else "rescaled"
@@ -123,13 +106,13 @@ def focus(shown: Shown) -> tuple[int | None, Head]:
     return entity if isinstance(entity, int) else None, chosen
 
 
-def scoring_settings(clears: tuple[str, ...] = ()) -> dict[str, object]:
+def scoring_settings() -> dict[str, object]:
     return {
         "weighting": widgets.menu(
-            say("setting.weighting"), "weighting", WEIGHTINGS, "weighting", clears=clears, help=say("help.weighting")
+            say("setting.weighting"), "weighting", WEIGHTINGS, "weighting", help=say("help.weighting")
         ),
         "min_distance": address.number(
-            say("setting.distance"), "min_distance", MIN_DISTANCE, 0, 10_000, clears, help=say("help.distance")
+            say("setting.distance"), "min_distance", MIN_DISTANCE, 0, 10_000, help=say("help.distance")
         ),
     }
 

@@ -19,7 +19,7 @@ def corrections(shown: Shown) -> None:
     text, spans = shown.reading.tokens.text, shown.scored.layout.sentence.spans or ()
 
     def use(wanted: list[Span] | None) -> None:
-        address.put(text=text, part=None, entity=None, spans=None if wanted is None else write_spans(wanted))
+        address.put(entity=None, spans=None if wanted is None else write_spans(wanted))
 
     widgets.note(say("spans.about"))
     words, place, kind, add = st.columns([3, 2, 1.5, 1.5], vertical_alignment="bottom")

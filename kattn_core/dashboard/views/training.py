@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import asdict
+from pathlib import Path
 
 import streamlit as st
 
@@ -15,10 +16,11 @@ from kattn_core.ner.recipe import Recipe
 from kattn_core.studies.sources import UPLOAD
 from kattn_core.wording import say
 
-_ALL = 10**7
-
 
 def show(model: str) -> None:
+    for job in queue.latest("train", 100):
+        if job.state == "done" and not Path(job.result["path"]).exists():
+            queue.forget(job.id)
     for job in queue.latest("train", 3):
         _run(job)
     if not access.may("train"):
@@ -28,12 +30,15 @@ def show(model: str) -> None:
     widgets.line(say("train.about"))
     columns = st.columns([3, 1.6, 3.2], vertical_alignment="bottom")
     base = columns[2].text_input(say("train.base"), Recipe.base, help=say("help.train_base")).strip()
-    source, count = corpora.source_picker(columns, _ALL, "klue-train", "help.train_count")
+    limit = columns[1].number_input(
+        say("corpora.count"), 1, value=None, placeholder=say("figure.all"), help=say("help.train_count")
+    )
+    source = corpora.source_picker(columns[0], "klue-train")
     if not source:
         return
     if source.startswith(UPLOAD):
         corpora.preview(choice := corpora.choose(source), expanded=True)
-    recipe = Recipe(base, source, limit=None if count == _ALL else count, **_settings())
+    recipe = Recipe(base, source, limit=limit, **_settings())
     if not source.startswith(UPLOAD):
         st.code(shlex.join(["kattn", "train", *recipe.arguments()]), language=None, wrap_lines=True)
     if st.button(say("train.start"), type="primary"):
