@@ -25,6 +25,8 @@ def nan_mean(values: Floats, axis: int = 0) -> Floats:
 
 def plain(value: Any) -> Any:
     """`value` as JSON holds it: lists for arrays and tuples, None for NaN."""
+    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+        return np.where(np.isfinite(value), value.astype(object), np.array(None)).tolist()
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):

@@ -78,9 +78,11 @@ def test_a_pair_works_on_a_model_with_one_segment_type(tmp_path):
 @pytest.mark.parametrize("family", tiny.FAMILIES)
 def test_queries_and_keys_give_the_weights_and_a_missing_head_says_so(family, family_model):
     language = kattn.load_language_model(family_model(family).checkpoint.folder)
-    found = kattn.query_key(language, "부산에 갔다.", (1, 1))
+    found = kattn.query_key(language, "부산에 갔다.")
     np.testing.assert_allclose(
-        torch.tensor(found.keys @ found.queries[-1] * found.scaling).softmax(0), found.weights[-1], atol=1e-5
+        torch.tensor(found.keys[1, 1] @ found.queries[1, 1, -1] * found.scaling[1]).softmax(0),
+        found.weights[1, 1, -1],
+        atol=1e-5,
     )
     assert len(kattn.pair_attention(language, "부산", "서울").attention.labels) > 2
     with pytest.raises(InputError, match="no trained masked-word head"):

@@ -94,7 +94,7 @@ def test_the_papers_path_with_klues_tokenizer_and_the_hubs_schema(shared, sample
     assert (found["sentences"], registry.default()) == (8, found["name"])
     model = kattn.load_model()
     assert (model.info.klue_roberta, model.width) == (True, 510)
-    assert len(kattn.analyze(model, "가 " * 600).to_json()["tokens"]) == 600
+    assert len(kattn.analyze(model, "가 " * 600, spans=[]).to_json()["tokens"]) == 600
     assert kattn.claims(kattn.scan(model, sample.select(3)))["tests_paper"]
     assert "CC BY-SA 4.0" in (model.checkpoint.folder / "README.md").read_text(encoding="utf-8")
 

@@ -33,7 +33,7 @@ def _check_address(host: str, port: int | None) -> None:
     try:
         socket.create_server((host, port or 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except (OSError, OverflowError) as error:
-        reason = os.strerror(error.errno) if isinstance(error, OSError) and (error.errno or 0) > 0 else error
+        reason = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise InputError(
             f"Can't listen on {host}, port {port or 8501}: {reason}. Choose another --host or --port."
         ) from error

@@ -99,7 +99,7 @@ def _upload() -> str | None:
 
 
 def _read_options() -> ReadOptions:
-    automatic = {"index": None, "placeholder": say("corpora.automatic")}
+    automatic: dict[str, Any] = {"index": None, "placeholder": say("corpora.automatic")}
     return ReadOptions(
         format=st.selectbox(say("corpora.format"), FORMATS, key="read_format", **automatic),
         encoding=st.selectbox(say("corpora.encoding"), ENCODINGS, key="read_encoding", **automatic),

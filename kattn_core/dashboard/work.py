@@ -35,10 +35,9 @@ def find(kind: str, wanted: Json) -> queue.Job | None:
     return queue.get(queue.job_id(kind, wanted))
 
 
-def start(kind: str, title: str, wanted: Json) -> str:
-    started = queue.submit(kind, title, wanted)
+def start(kind: str, title: str, wanted: Json) -> None:
+    queue.submit(kind, title, wanted)
     ensure_workers()
-    return started
 
 
 def follow(
@@ -47,7 +46,8 @@ def follow(
     """The job for a request, with its progress shown. It starts at once, or with `button` when that is pressed."""
     job = find(kind, wanted)
     if job is None and button is None:
-        job = queue.get(start(kind, title, wanted))
+        start(kind, title, wanted)
+        job = find(kind, wanted)
     if job and job.active:
         watch(job, redraw)
     elif job is None or job.state != "done":

@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from kattn_core.arrays import Head
-from kattn_core.figures.style import BLUE, RED, number, styled, titled, with_interval
+from kattn_core.figures.style import BLUE, RED, each, number, styled, titled, with_interval
 from kattn_core.studies.headmap import HeadMap
 from kattn_core.studies.settings import LEAST_EFFECT
 from kattn_core.wording import name_of, say
@@ -46,7 +46,7 @@ def grid_figure(
         outline = {"line": {"color": "white", "width": 0.6}}
         figure.add_scatter(x=columns, y=rows, mode="markers", marker=marker | outline, hoverinfo="skip")
     cells = list(np.ndindex(layers, heads))
-    lines = hover or {say("figure.value"): [[number(value, signed, 4) for value in row] for row in grid]}
+    lines = hover or {say("figure.value"): each(number, grid, signed=signed, digits=4)}
     # A click on a heatmap selects nothing, so each cell carries an invisible marker.
     figure.add_scatter(
         x=[head for _, head in cells],
@@ -83,10 +83,10 @@ def heatmap_figure(
     estimate = heatmap.estimate(measure, baseline)
     means = {name: heatmap.mean(name, baseline) for name in ("score", "baseline", "excess", "kept") if name != measure}
     hover = {
-        say("figure.with_interval", measure=say(f"measure.{measure}")): np.vectorize(with_interval)(
-            estimate.value, *estimate.interval, signed=measure == "excess"
+        say("figure.with_interval", measure=say(f"measure.{measure}")): each(
+            with_interval, estimate.value, *estimate.interval, signed=measure == "excess"
         )
-    } | {say(f"measure.{name}"): np.vectorize(number)(grid) for name, grid in means.items()}
+    } | {say(f"measure.{name}"): each(number, grid) for name, grid in means.items()}
     both = heatmap.entity_specific(least_effect)
     marks = {"circle": heatmap.stands_out(baseline, least_effect) & ~both, "star": both}
     count = heatmap.count if measure in ("score", "kept") else heatmap.baseline_count(baseline)

@@ -63,7 +63,7 @@ def token_strip(tokens: Iterable[Json]) -> str:
 
 def table(rows: Sequence[Mapping[str, object]], chosen: Collection[int] = ()) -> str:
     """A row with fewer values than the widest lets its last one fill the rest."""
-    columns = list(max(rows, key=len, default={}))
+    columns = max((list(row) for row in rows), key=len, default=[])
     lines = ["<tr>" + "".join(f"<th>{escape(name)}</th>" for name in columns) + "</tr>"]
     for index, row in enumerate(rows):
         spans = [1] * (len(row) - 1) + [len(columns) - len(row) + 1]

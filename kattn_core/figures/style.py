@@ -2,6 +2,7 @@
 
 import html
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 import plotly.graph_objects as go
@@ -63,3 +64,8 @@ def with_interval(
 
 def titled(title: str, subtitle: str) -> str:
     return f'{plotly_text(title)}<br><span style="font-size:12px;font-weight:normal">{plotly_text(subtitle)}</span>'
+
+
+def each(write: Callable[..., str], *grids: Any, **options: Any) -> list[list[str]]:
+    """`write` for every cell of one or more [layer][head] grids."""
+    return [[write(*values, **options) for values in zip(*rows, strict=True)] for rows in zip(*grids, strict=True)]

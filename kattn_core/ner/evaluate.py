@@ -53,7 +53,7 @@ def evaluate(
             tally.add_tags(wanted, _as_bio(tagged, types))
         done += len(chunk)
     progress(Step("evaluating", done, len(corpus)))
-    figures = tally.to_json() | {
+    figures: Json = tally.to_json() | {
         "error_counts": {kind: sum(error["kind"] == kind for error in wrong) for kind in KINDS},
         **({"errors": wrong} if errors else {}),
         "sentences": len(corpus),

@@ -81,7 +81,7 @@ def fit(
     last = team.gather(_last_whole_checkpoint(folder) if team.rank() == 0 else None)[0]
     with torch.enable_grad():
         trainer.train(resume_from_checkpoint=last)
-    return [(entry["step"], entry["loss"]) for entry in trainer.state.log_history if "loss" in entry]  # type: ignore[misc]
+    return [(entry["step"], entry["loss"]) for entry in trainer.state.log_history if "loss" in entry]
 
 
 def _last_whole_checkpoint(folder: Path) -> str | None:

@@ -15,18 +15,20 @@ from kattn_core.storage import read_json
 
 _SETTINGS = ("*.json", "vocab.txt", "merges.txt", "*.model", "training-sentences.npy")
 WEIGHTS = ("model*.safetensors", "adapter_model.safetensors", "pytorch_model*.bin", "adapter_model.bin")
+TOKENIZER_FILES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model", "tokenizer.model")
 
 
 def cached(name: str) -> Path | None:
-    """The folder of an earlier download that holds all the weights. Never touches the network."""
+    """The folder of an earlier download that holds the weights and the tokenizer. Never touches the network."""
     try:
         folder = Path(snapshot_download(name, local_files_only=True, allow_patterns=["config.json"]))
     except (OSError, HFValidationError):
         return None
-    shards = [name for index in folder.glob("*.index.json") for name in read_json(index)["weight_map"].values()]
-    whole = any((folder / shard).exists() for shard in shards) and _same_kind_exists(folder, shards)
-    single = any(path for pattern in WEIGHTS for path in folder.glob(pattern) if "-of-" not in path.name)
-    return folder if whole or single else None
+    indexes = (read_json(index)["weight_map"].values() for index in folder.glob("*.index.json"))
+    sharded = any(all((folder / shard).exists() for shard in shards) for shards in indexes)
+    single = any("-of-" not in path.name for pattern in WEIGHTS for path in folder.glob(pattern))
+    has_text = any((folder / file).exists() for file in (*TOKENIZER_FILES, "adapter_config.json"))
+    return folder if (sharded or single) and has_text else None
 
 
 def fetch(name: str, progress: Progress) -> Path:
@@ -52,11 +54,6 @@ def fetch(name: str, progress: Progress) -> Path:
     if not paths:
         raise InputError(f"{name} has no PyTorch weights on the hub. Choose a model that has model.safetensors.")
     return Path(paths[0]).parent
-
-
-def _same_kind_exists(folder: Path, shards: list[str]) -> bool:
-    suffixes = {Path(shard).suffix for shard in shards}
-    return any(all((folder / shard).exists() for shard in shards if shard.endswith(suffix)) for suffix in suffixes)
 
 
 def _matching(files: list[str], patterns: tuple[str, ...]) -> list[str]:

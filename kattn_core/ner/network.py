@@ -12,10 +12,10 @@ from transformers import AutoConfig, AutoTokenizer
 from kattn_core.attention.families import Family, family_of
 from kattn_core.errors import InputError, first_line, is_out_of_memory
 from kattn_core.ner.checkpoint import Checkpoint
+from kattn_core.ner.hub import TOKENIZER_FILES
 from kattn_core.ner.tokenizer import Tokenizer
 
 MAX_POSITIONS = 512  # attention grows with the square of a window
-_TOKENIZER_FILES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model", "tokenizer.model")
 
 # We check what was loaded ourselves, and draw our own progress.
 transformers.logging.set_verbosity_error()
@@ -58,7 +58,7 @@ def read_config(checkpoint: Checkpoint) -> tuple[Any, Family]:
 def read_tokenizer(checkpoints: list[Checkpoint], config: Any, family: Family) -> Tokenizer:
     """From the first checkpoint that has one. transformers would make up an empty tokenizer for one that doesn't."""
     for checkpoint in checkpoints:
-        if any((checkpoint.folder / name).exists() for name in _TOKENIZER_FILES):
+        if any((checkpoint.folder / name).exists() for name in TOKENIZER_FILES):
             source = AutoTokenizer.from_pretrained(checkpoint.folder, config=config, trust_remote_code=False)
             if len(source) > config.vocab_size:
                 raise InputError(

@@ -57,10 +57,11 @@ def names() -> list[str]:
 def readable(name: str) -> Checkpoint | None:
     """None for a damaged one too. Loading it says what is wrong, and it must not hide the others."""
     try:
-        checkpoint = at_hand(name)
-        return checkpoint if checkpoint and (checkpoint.record, checkpoint.base) else None
+        if checkpoint := at_hand(name):
+            _ = checkpoint.record, checkpoint.base
     except InputError:
         return None
+    return checkpoint
 
 
 def relatives(name: str) -> list[str]:

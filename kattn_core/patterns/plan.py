@@ -64,7 +64,7 @@ def _cell_rows(instance: Instance, places: Places, first_slot: int) -> list[Floa
     """Rows of (slot, query, key, weight)."""
     edges = np.array(instance.edges, dtype=float)
     elsewhere, word_matched = places.of(instance)
-    rows = []
+    rows: list[Floats] = []
     for which, cells in enumerate((edges[None, :, :2], elsewhere, elsewhere[word_matched])):
         block = np.empty((len(cells), len(edges), 4))
         block[..., 0], block[..., 1:3], block[..., 3] = first_slot + which, cells, edges[:, 2]

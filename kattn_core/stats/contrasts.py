@@ -30,7 +30,9 @@ def rank_correlation(first: Floats, second: Floats) -> float:
     """Spearman's, over the cells that both have; NaN if either is constant."""
     both = ~np.isnan(first) & ~np.isnan(second)
     ranks = [_ranks(values[both]) for values in (first, second)]
-    return float(np.corrcoef(*ranks)[0, 1]) if both.any() and all(np.ptp(rank) for rank in ranks) else np.nan
+    return (
+        float(np.corrcoef(ranks[0], ranks[1])[0, 1]) if both.any() and all(np.ptp(rank) for rank in ranks) else np.nan
+    )
 
 
 def _ranks(values: Floats) -> Floats:

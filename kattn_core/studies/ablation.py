@@ -107,7 +107,7 @@ def _importance(damage: Damage, shape: tuple[int, int]) -> Json:
 def _judged(subjects: Subjects, pattern: str, heads: list[Head], progress: Progress) -> Json:
     """A set of heads against random sets with as many from each layer, on the half that didn't choose it."""
     judging = np.flatnonzero(~halves(len(subjects))).tolist()
-    row = {"pattern": pattern, "heads": heads, "sentences": len(judging), "random_sets": RANDOM_SETS}
+    row: Json = {"pattern": pattern, "heads": heads, "sentences": len(judging), "random_sets": RANDOM_SETS}
     if not heads or not judging:
         return row | dict.fromkeys(("rise", "random_rise", "difference")) | {"verdict": "unclear", "enough": False}
     draw, per_layer = random.Random(0), sorted(Counter(layer for layer, _ in heads).items())

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from kattn_core.arrays import Json, grid_rows, plain
 from kattn_core.attention.view import Attention
 from kattn_core.ner.model import Model
@@ -141,5 +143,5 @@ def _moved(row: Json, offset: int) -> Json:
 
 
 def _grid(scored: Scored, index: int, measure: str) -> object:
-    rows = plain(scored.values(measure)[index])
-    return rows if any(value is not None for row in rows for value in row) else None
+    grid = scored.values(measure)[index]
+    return None if np.isnan(grid).all() else plain(grid)

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from kattn_core.arrays import Floats, Head, Json
+from kattn_core.arrays import Floats, Json
 from kattn_core.attention.probe import Layer, Probe
 from kattn_core.attention.view import Attention
 from kattn_core.errors import InputError
@@ -26,12 +26,12 @@ class PairAttention:
 
 @dataclass(frozen=True)
 class QueryKey:
-    """One head's `queries` and `keys` as [token, dimension], and the `weights` [query, key] that they give."""
+    """`queries` and `keys` as [layer, head, token, dimension], each layer's `scaling`, and the raw `weights`."""
 
     labels: tuple[str, ...]
     queries: Floats
     keys: Floats
-    scaling: float
+    scaling: tuple[float, ...]
     weights: Floats
 
 
@@ -78,19 +78,16 @@ def fill_mask(language: LanguageModel, text: str, start: int, end: int, count: i
     return rows
 
 
-def query_key(language: LanguageModel, text: str, head: Head) -> QueryKey:
-    """The queries and keys behind one head's attention."""
-    model = language.model
-    model.info.check_heads([head])
-    tokenizer, tokens = model.tokenizer, model.tokenizer(check_text(text))
+def query_key(language: LanguageModel, text: str) -> QueryKey:
+    """The queries and keys behind every head's attention."""
+    tokenizer = language.model.tokenizer
+    tokens = tokenizer(check_text(text))
     labels = (*tokenizer.pieces(tokenizer.prefix), *tokens.labels(), *tokenizer.pieces(tokenizer.suffix))
     seen: list[Layer] = []
-    probe = Probe(lambda layer: seen.append(layer) if layer.index == head[0] else None)
-    _run(model, tokenizer.framed(tokens.ids), probe=probe, body_only=True)
-    queries, keys, weights = (
-        part[0, head[1]].cpu().numpy() for part in (seen[0].queries, seen[0].keys, seen[0].weights)
-    )
-    return QueryKey(labels, queries, keys, seen[0].scaling, weights)
+    _run(language.model, tokenizer.framed(tokens.ids), probe=Probe(seen.append), body_only=True)
+    parts = zip(*((layer.queries, layer.keys, layer.weights) for layer in seen), strict=True)
+    queries, keys, weights = (torch.cat(part).cpu().numpy() for part in parts)
+    return QueryKey(labels, queries, keys, tuple(layer.scaling for layer in seen), weights)
 
 
 def _pair(model: Model, first: str, second: str) -> tuple[list[int], list[str], int, list[int]]:

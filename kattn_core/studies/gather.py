@@ -1,6 +1,6 @@
 """Reading the cells of a batch's plans out of each layer, with one gather, on the model's device."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import torch
@@ -19,7 +19,8 @@ class Gather:
         self._batch, self._weighting = batch, weighting
         self._layers: list[Tensor] = []
         self._owners: list[tuple[int, np.ndarray]] = []  # per row: its sentence, and the instances scored in it
-        indices, weights, scales = [], [], []
+        indices, weights = [], []
+        scales: list[Floats] = []
         for row_number, row in enumerate(batch.rows):
             plan = plans[row.sentence]
             if cells := plan.cells.get(row.window):
@@ -58,7 +59,3 @@ class Gather:
             ends = np.cumsum([len(instances) for _, instances in self._owners])
             for (sentence, instances), part in zip(self._owners, np.split(values, ends[:-1]), strict=True):
                 readings[sentence][instances] = part
-
-
-Held = Sequence[tuple[Tensor, Tensor | None]]
-"""Each layer's raw weights and value norms, kept past the forward pass."""

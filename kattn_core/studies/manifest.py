@@ -36,9 +36,12 @@ class Manifest:
     def from_json(stored: Json) -> "Manifest":
         try:
             fields = {key: value for key, value in stored.items() if key != "version"}
-            model = {key: tuple(value) if isinstance(value, list) else value for key, value in fields["model"].items()}
+            model: Json = {
+                key: tuple(value) if isinstance(value, list) else value for key, value in fields["model"].items()
+            }
             fields |= {"model": ModelInfo(**model), "settings": Settings(**fields["settings"])}
-            manifest = Manifest(**fields | {key: tuple(map(str, fields[key])) for key in ("patterns", "notes")})
+            fields |= {key: tuple(map(str, fields[key])) for key in ("patterns", "notes")}
+            manifest = Manifest(**fields)
             sizes = (manifest.sentences, manifest.chunks, manifest.model.layers, manifest.model.heads)
             if not all(isinstance(size, int) and size > 0 for size in sizes) or not manifest.patterns:
                 raise ValueError(f"its sizes are {sizes}")

@@ -15,7 +15,7 @@ from kattn_core.errors import InputError
 from kattn_core.ner.model import Batch, Model, Row
 from kattn_core.ner.tagging import empty_probabilities, read_tags, tag
 from kattn_core.patterns.edges import Pattern
-from kattn_core.studies.gather import Gather, Held
+from kattn_core.studies.gather import Gather
 from kattn_core.studies.scored import Scored
 from kattn_core.studies.scoring import plan_for, score_sentences
 from kattn_core.studies.settings import UNITS, WEIGHTINGS, Settings, require_choice
@@ -32,7 +32,7 @@ _HELD_CELLS = 12_000_000  # 48 MB: 288 tokens at 12 x 12 heads. A longer sentenc
 class Reading:
     tokens: Tokens
     tagged: Tagged | None
-    held: Held | None
+    held: Sequence[tuple[Tensor, Tensor | None]] | None  # each layer's raw weights and value norms
 
 
 def read(model: Model, text: str) -> Reading:

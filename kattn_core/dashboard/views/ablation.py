@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -11,7 +10,7 @@ from kattn_core.arrays import Head, Json
 from kattn_core.dashboard import address, corpora, widgets, work
 from kattn_core.figures import charts, rows
 from kattn_core.figures.heatmaps import grid_figure
-from kattn_core.figures.style import number, with_interval
+from kattn_core.figures.style import each, number, with_interval
 from kattn_core.ner.info import parse_layers, short_name
 from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.studies.settings import IMPORTANCE_GRIDS
@@ -36,7 +35,7 @@ def show(model: str, section: str) -> None:
         return work.result("ablate", f"{short_name(model)}, {choice.corpus.name}", wanted, button)
 
     widgets.line(say(f"heads.about.{section}"))
-    sections = {
+    sections: dict[str, Callable[[Run], Json | None]] = {
         "importance": partial(_importance, at_once=choice.source == SAMPLE),
         "sets": _sets,
         "knockout": partial(_knockout, place=columns[3]),
@@ -59,11 +58,10 @@ def _importance(run: Run, at_once: bool) -> Json | None:
     with left:
         widgets.figure(grid_figure(found["estimate"], say("heads.estimate"), signed=True), "estimate", _try_head)
     if exact:
-        grids = {key: np.array(exact[key], dtype=float) for key in IMPORTANCE_GRIDS}
         hover = {
-            say("figure.loss_rise"): np.vectorize(with_interval)(*list(grids.values())[:3], 4),
-            say("heads.on_entities"): np.vectorize(number)(grids["entity_importance"], True, 4),
-            say("column.f1_change"): np.vectorize(number)(grids["f1_change"], True),
+            say("figure.loss_rise"): each(with_interval, *(exact[key] for key in IMPORTANCE_GRIDS[:3]), digits=4),
+            say("heads.on_entities"): each(number, exact["entity_importance"], signed=True, digits=4),
+            say("column.f1_change"): each(number, exact["f1_change"], signed=True),
         }
         with right:
             widgets.figure(

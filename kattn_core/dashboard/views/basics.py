@@ -87,17 +87,16 @@ def queries_and_keys(language: "LanguageModel") -> None:
     text, info = sentences.typed(), language.model.info
     token, *pickers = st.columns([3, 1, 1])
     head = widgets.head_picker(info.layers, info.heads, (0, 0), pickers)
-    found = widgets.remember("query_key", (info, text, head), lambda: query_key(language, text, head))
+    found = widgets.remember("query_key", (info, text), lambda: query_key(language, text))
     with token:
         names = [f"{label}  ({index})" for index, label in enumerate(found.labels)]
         query = address.choice(st.selectbox, say("basics.query"), "query", range(len(names)), 1, name=names.__getitem__)
     seen = query + 1 if info.causal else len(names)  # a decoder's query has no later keys
-    keys, weights = found.keys[:seen], found.weights[query, :seen]
-    widgets.line(say("basics.query_key", width=keys.shape[1], scaling=f"{found.scaling:.3g}"))
-    widgets.figure(
-        query_key_figure(found.labels[:seen], found.queries[query], keys, weights, found.scaling), "query-key"
-    )
-    products = pd.DataFrame(found.queries[query] * keys).add_prefix("product_")
+    keys, weights = found.keys[head][:seen], found.weights[head][query, :seen]
+    own, scaling = found.queries[head][query], found.scaling[head[0]]
+    widgets.line(say("basics.query_key", width=keys.shape[1], scaling=f"{scaling:.3g}"))
+    widgets.figure(query_key_figure(found.labels[:seen], own, keys, weights, scaling), "query-key")
+    products = pd.DataFrame(own * keys).add_prefix("product_")
     widgets.download(
         "query-key",
         lambda: pd.concat([pd.DataFrame({"key": found.labels[:seen], "weight": weights}), products], axis=1),

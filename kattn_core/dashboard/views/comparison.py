@@ -1,6 +1,5 @@
 """Two models side by side."""
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -9,7 +8,7 @@ from kattn_core.dashboard import address, corpora, models, sentences, widgets, w
 from kattn_core.figures.charts import profile_figure
 from kattn_core.figures.heatmaps import grid_figure, largest
 from kattn_core.figures.markup import marked_text, spans_of
-from kattn_core.figures.style import plotly_text, with_interval
+from kattn_core.figures.style import each, plotly_text, with_interval
 from kattn_core.ner import registry
 from kattn_core.ner.info import short_name
 from kattn_core.patterns.entities import PAPER_PATTERNS
@@ -84,8 +83,8 @@ def draw(found: Json) -> None:
                 )
     difference = side["difference"]
     if difference:
-        ends = [np.array(difference[key], dtype=float) for key in ("value", "low", "high")]
-        hover = {say("compare.difference"): np.vectorize(with_interval)(*ends)} if side["enough"] else None
+        ends = [difference[key] for key in ("value", "low", "high")]
+        hover = {say("compare.difference"): each(with_interval, *ends)} if side["enough"] else None
         with columns[2]:
             drawn = grid_figure(
                 ends[0], say("compare.difference"), signed=True, hover=hover, marks={"circle": difference["differs"]}

@@ -1,5 +1,6 @@
 """The Sentence page's tags and scores."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.studies.absence import absence
 from kattn_core.studies.scored import Scored
 from kattn_core.studies.settings import MIN_DISTANCE, WEIGHTINGS, Settings
+from kattn_core.text.sentence import Span
 from kattn_core.text.typed import check_spans, parse_spans
 from kattn_core.wording import name_of, say, translate
 
@@ -57,17 +59,16 @@ def tags(shown: Shown) -> None:
     model, scored, sentence = shown.model, shown.scored, shown.scored.layout.sentence
     spans, own = sentence.spans or (), shown.reading.tagged.spans if shown.reading.tagged else None
     chosen = [index for index in range(len(spans)) if str(index) == address.get("entity")]
-    corrected = address.get("spans") is not None and spans != own
-    lines = [("scored" if corrected or own is None else "model", spans, chosen)] + [("model", own, [])] * (
-        corrected and own is not None
-    )
+    lines: list[tuple[str, Sequence[Span], list[int]]] = [("model" if spans == own else "scored", spans, chosen)]
+    if own is not None and own != spans:
+        lines.append(("model", own, []))
     if (gold := address.get("gold")) is not None:
         lines.insert(0, ("gold", check_spans(sentence.text, parse_spans(gold)), []))
     for kind, marked, outlined in lines:
         if len(lines) > 1:
             label, place = st.columns([1, 9], vertical_alignment="center")
             label.caption(say(f"sentence.line.{kind}"))
-        (place if len(lines) > 1 else st).html(marked_text(sentence.text, marked or (), outlined))
+        (place if len(lines) > 1 else st).html(marked_text(sentence.text, marked, outlined))
     if not model.tags:
         st.info(widgets.literal(translate(model.why_not_tagging)))
     rows = token_rows(scored, len(model.tokenizer.prefix))
