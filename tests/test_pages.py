@@ -43,7 +43,7 @@ def test_no_view_faults(kind, text, language, home, family_model, base_folder, t
 def test_changing_layer_head_or_span_costs_no_forward_pass(home, tagger_folder, sample, monkeypatch):
     model, passes = registry.add(str(tagger_folder)), []
     apps = [
-        opened("sentence", model=model, text=sample.sentences[0].text),
+        opened("sentence", model=model, text=sample.sentences[0].text, layer="0", head="0"),
         opened("basics", model=model, section="query"),
     ]
     monkeypatch.setattr(Probe, "__init__", lambda *_, **__: passes.append("a pass"))

@@ -47,7 +47,7 @@ def is_nikl(records: Sequence[Record]) -> bool:
 
 
 def read_nikl(records: Sequence[Record], reading: Reading) -> None:
-    annotated: list[bool] = []
+    annotated: list[Annotated] = []
     for record in records:
         for part in _nikl_sentences(record, reading):
             sentence = Record(f"sentence {len(annotated) + 1}", part)
