@@ -9,6 +9,13 @@ import kattn_core as kattn
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # before torch loads; tiny models are only slowed by more threads
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name == "browser":  # they share a server, so one worker runs them all
+            item.add_marker(pytest.mark.xdist_group("browser"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _session_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

@@ -146,7 +146,7 @@ def test_two_processes_ablate_as_one_does(tagger, tagger_folder, sample):
 
 
 def test_two_processes_train_as_one_does(base_folder, sample, tmp_path, home):
-    data = tiny.inline(tmp_path / "data.txt", sample.select(32))
+    data = tiny.inline(tmp_path / "data.txt", sample.select(48))
     recipe = kattn.Recipe(str(base_folder), str(data), str(data), epochs=2, learning_rate=1e-3, dropout=0.0)
     torchrun("train", *recipe.arguments(), "--out", tmp_path / "two")
     kattn.train(recipe, tmp_path / "one", device="cpu")

@@ -14,6 +14,7 @@ from transformers import (
     TrainerCallback,
     TrainingArguments,
 )
+from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from kattn_core import team
 from kattn_core.errors import InputError
@@ -56,7 +57,6 @@ def fit(
         weight_decay=recipe.weight_decay,
         per_device_train_batch_size=recipe.batch_size // team.size(),
         warmup_steps=recipe.warmup,  # a value below 1 is read as a share
-        train_sampling_strategy="group_by_length",
         seed=recipe.seed,
         save_steps=recipe.save_every,
         save_total_limit=recipe.keep_checkpoints + 1,  # the newest may be cut short by a kill
@@ -70,11 +70,12 @@ def fit(
     )
     if arguments.n_gpu > 1:  # Trainer would give each GPU a whole batch; sharing one out is torchrun's job
         arguments._n_gpu = 1
-    trainer = Trainer(
+    trainer = _LengthGroupedTrainer(
         model=network,
         args=arguments,
         train_dataset=data,
         data_collator=DataCollatorForTokenClassification(tokenizer.source),
+        compute_loss_func=_mean_token_loss,
         callbacks=[_Callbacks(progress)],
     )
     trainer.remove_callback(PrinterCallback)
@@ -82,6 +83,19 @@ def fit(
     with torch.enable_grad():
         trainer.train(resume_from_checkpoint=last)
     return [(entry["step"], entry["loss"]) for entry in trainer.state.log_history if "loss" in entry]
+
+
+class _LengthGroupedTrainer(Trainer):
+    def _get_train_sampler(self, train_dataset: Any = None) -> Any:
+        """Grouped by the whole batch, not by each process's part, so that any number of them see the same batches."""
+        lengths = [len(ids) for ids in self.train_dataset["input_ids"]]
+        return LengthGroupedSampler(self.args.train_batch_size * team.size(), lengths=lengths)
+
+
+def _mean_token_loss(outputs: Any, labels: torch.Tensor, num_items_in_batch: Any) -> torch.Tensor:
+    """Over the tokens of all processes; the model's own loss would weigh each process alike."""
+    logits = outputs.logits.flatten(0, 1)
+    return torch.nn.functional.cross_entropy(logits, labels.flatten(), reduction="sum") / num_items_in_batch
 
 
 def _last_whole_checkpoint(folder: Path) -> str | None:
