@@ -76,7 +76,12 @@ def profile_figure(profiles: Sequence[Json | None], names: Sequence[str], title:
 
 def loss_figure(losses: Sequence[Sequence[float]]) -> go.Figure:
     figure = go.Figure(go.Scatter(x=[step for step, _ in losses], y=[loss for _, loss in losses], line_color=BLUE))
-    return styled(figure.update_yaxes(type="log"), height=280, x=say("figure.step"), y=say("figure.loss"))
+    return styled(
+        figure.update_yaxes(type="log", minorloglabels="complete"),
+        height=280,
+        x=say("figure.step"),
+        y=say("figure.loss"),
+    )
 
 
 def layer_range(layers: Sequence[int]) -> str:

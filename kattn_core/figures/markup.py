@@ -17,14 +17,15 @@ STYLE = """<style>
 .kattn-text mark.chosen{outline:2px solid currentColor}
 .kattn-tokens{display:flex;flex-wrap:wrap;gap:4px;max-height:15rem;overflow:auto}
 .kattn-tokens div{text-align:center;padding:2px 6px;border-radius:5px;background:#8881;line-height:1.35;white-space:pre}
+.kattn-tokens sup{line-height:0}
 .kattn-tokens small{display:block;font-size:.7rem;opacity:.85}
 .kattn-tokens .changed{outline:2px solid currentColor;outline-offset:-2px}
 .kattn-table{max-height:34rem;overflow:auto}
 .kattn-table table{border-collapse:collapse;width:100%;font-size:.9rem;font-variant-numeric:tabular-nums}
 .kattn-table th,.kattn-table td{text-align:left;padding:.3em .6em;border-bottom:1px solid #8884;white-space:pre-wrap}
 .kattn-table tr.chosen{background:#0072B226}
-.kattn-note{font-size:.875rem;opacity:.8;margin:0 0 .3em;white-space:pre-wrap;overflow-wrap:anywhere}
-.kattn-line{margin:0 0 .5em;white-space:pre-wrap;overflow-wrap:anywhere}
+.kattn-note{font-size:.875rem;opacity:.8;margin:0 0 .3em;word-break:keep-all;white-space:pre-wrap;overflow-wrap:anywhere}
+.kattn-line{margin:0 0 .5em;word-break:keep-all;white-space:pre-wrap;overflow-wrap:anywhere}
 </style>"""
 
 
