@@ -44,7 +44,7 @@ def model_view(attention: Attention, layers: Sequence[int] | None = None, second
     settings = {"display_mode": "light", "include_heads": list(range(heads)), "total_heads": heads}
     size = len(attention.labels)
     height = 80 + max(len(layers) * (size * 84 / heads + 10), 18 * size + 55)  # as its script lays it out
-    return framed(_body("model_view.js", attention, layers, second_start, "", settings), min(900, height))
+    return framed(_body("model_view.js", attention, layers, second_start, "", settings), min(1100, height))
 
 
 def layers_that_fit(attention: Attention) -> int:

@@ -78,7 +78,12 @@ def tags(shown: Shown) -> None:
         for kind in dict.fromkeys(s.type for s in spans)
         if name_of("type", kind) != kind
     ]
-    explained = [say("sentence.tokens"), say("sentence.fused") * any(row["fused"] for row in rows), " · ".join(legend)]
+    explained = [
+        say("sentence.tokens"),
+        say("sentence.fused") * any(row["fused"] for row in rows),
+        say("sentence.bare") * any(not row["text"] for row in rows),
+        " · ".join(legend),
+    ]
     caption, save = st.columns([11, 1], vertical_alignment="center")
     with caption:
         widgets.note(" ".join(filter(None, explained)))
