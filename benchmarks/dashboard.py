@@ -3,7 +3,9 @@
 SCAN is a saved scan of DATA by the starter. Without it one is made, which takes minutes.
 """
 
+import html
 import os
+import re
 import statistics
 import sys
 import tempfile
@@ -19,13 +21,20 @@ from turns import bare_pass, plain_network
 
 import kattn_core as kattn
 from kattn_core.dashboard.views.scans import prepare_sample
+from kattn_core.figures import markup
+from kattn_core.figures.scores import liveliest_head, score_rows
 from kattn_core.jobs import queue
+from kattn_core.ner.model import Model
 from kattn_core.studies import repository
+from kattn_core.studies.analysis import token_rows
 
 VISITORS = EACH = 10
 # Types each sentence as soon as the last has been answered, so that all ten pages really work at once.
 _VISIT = """texts => { window.visit = (async () => {
-  const until = async (ready) => { while (!ready()) await new Promise(wake => setTimeout(wake, 25)); };
+  const until = async (ready) => {
+    for (const end = Date.now() + 90000; !ready(); await new Promise(wake => setTimeout(wake, 25)))
+      if (Date.now() > end) throw new Error('no answer');
+  };
   const find = (selector) => document.querySelector(selector), seen = [];
   for (const text of texts) {
     const box = find('input[aria-label=Sentence]');
@@ -33,10 +42,11 @@ _VISIT = """texts => { window.visit = (async () => {
     box.dispatchEvent(new Event('input', {bubbles: true}));
     await new Promise(wake => setTimeout(wake, 50));
     const start = performance.now();
-    box.dispatchEvent(new KeyboardEvent('keydown', {key: 'Enter', code: 'Enter', keyCode: 13, bubbles: true}));
+    for (const kind of ['keydown', 'keypress'])
+      box.dispatchEvent(new KeyboardEvent(kind, {key: 'Enter', code: 'Enter', keyCode: 13, bubbles: true}));
     await until(() => find('.kattn-text')?.textContent === text && find('[data-test-script-state=notRunning]'));
     seen.push([(performance.now() - start) / 1000, find('.kattn-tokens').textContent, find('.kattn-table')?.textContent,
-               document.querySelectorAll('[data-testid=stAlertContentError]').length]);
+      document.querySelectorAll('[data-testid=stAlertContentError]').length]);
   }
   return seen;
 })(); }"""
@@ -60,6 +70,14 @@ def visit(pages: list[Page], texts: list[str]) -> tuple[list[float], list[list[o
     seen = [row for page in pages for row in page.evaluate("() => window.visit")]
     assert not any(row[3] for row in seen)
     return [row[0] for row in seen], [row[1:3] for row in seen]
+
+
+def shown_alone(model: Model, text: str) -> list[object]:
+    """The text of the tokens and of the scores that the page should show, from the library."""
+    [(_, scored)] = kattn.analyze(model, text).sentences
+    rows = score_rows(scored, liveliest_head(scored))[0]
+    parts = [markup.token_strip(token_rows(scored, 1)), markup.table(rows) if rows else None]
+    return [part and html.unescape(re.sub("<[^>]*>", "", part)) for part in parts]
 
 
 def memory(server: Server) -> str:
@@ -109,7 +127,7 @@ def answer(page: Page, action: Callable[[], object], selector: str) -> float:
     return seconds
 
 
-def bertviz_size(model: object) -> None:
+def bertviz_size(model: Model) -> None:
     found = kattn.attend(model, " ".join(["서울"] * 40))
     own = bertviz.head_view(list(torch.from_numpy(found.weights)[:, None]), list(found.labels), html_action="return")
     print(
@@ -132,6 +150,7 @@ with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
     summary(
         "A sentence's bare pass", [timed(lambda text=text: bare_pass(network, model, [text])) for text in texts[:20]]
     )
+    alone = [shown_alone(model, text) for text in texts]
     prepare_sample("starter")  # and cancel it: a first launch's background scan is not what is measured
     queue.cancel(queue.active()[0].id)
     with Server(home) as server:
@@ -141,7 +160,8 @@ with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
         for page in pages:
             page.goto(server.url)
             settle(page)
-        seconds, alone = visit(pages[:1], texts)
+        seconds, shown = visit(pages[:1], texts[-15:])
+        assert shown == alone[-15:]
         summary(f"A new sentence, alone ({memory(server)})", seconds)
         for with_job in (False, True):
             if with_job:

@@ -24,8 +24,9 @@ STYLE = """<style>
 .kattn-table table{border-collapse:collapse;width:100%;font-size:.9rem;font-variant-numeric:tabular-nums}
 .kattn-table th,.kattn-table td{text-align:left;padding:.3em .6em;border-bottom:1px solid #8884;white-space:pre-wrap}
 .kattn-table tr.chosen{background:#0072B226}
-.kattn-note{font-size:.875rem;opacity:.8;margin:0 0 .3em;word-break:keep-all;white-space:pre-wrap;overflow-wrap:anywhere}
-.kattn-line{margin:0 0 .5em;word-break:keep-all;white-space:pre-wrap;overflow-wrap:anywhere}
+.kattn-note{font-size:.875rem;opacity:.8;margin:0 0 .3em}
+.kattn-line{margin:0 0 .5em}
+.kattn-note,.kattn-line{word-break:keep-all;white-space:pre-wrap;overflow-wrap:anywhere}
 </style>"""
 
 
