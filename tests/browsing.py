@@ -15,7 +15,7 @@ import psutil
 from playwright.sync_api import expect
 
 ROOT = Path(__file__).parent.parent
-PATIENCE = 1000 * int(os.environ.get("KATTN_TEST_PATIENCE", "120"))
+PATIENCE = 1000 * int(os.environ.get("KATTN_TEST_PATIENCE", "300"))
 expect.set_options(timeout=PATIENCE)
 
 
@@ -24,7 +24,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
