@@ -2,10 +2,11 @@
 
 import sys
 import tempfile
+from functools import partial
 
 import numpy as np
 import torch
-from turns import bare_pass, plain_network, report, take_turns
+from turns import alternate, bare_batches, bare_pass, plain_network, report
 
 import kattn_core as kattn
 from kattn_core.ner.tagging import predict
@@ -31,7 +32,7 @@ def notebook(sentences: tuple[kattn.Sentence, ...]) -> dict[str, list[np.ndarray
     return found
 
 
-def whole_scan(_: int) -> None:
+def whole_scan() -> None:
     with tempfile.TemporaryDirectory() as folder:
         kattn.scan(model, corpus, out=folder).to_json()
 
@@ -43,13 +44,10 @@ for name, grids in notebook(few.sentences).items():
 own = predict(model, [model.tokenizer(text) for text in texts[:16]])
 assert [values.argmax(axis=1).tolist() for values in own] == bare_pass(fast, model, texts[:16])
 
-sides = {
-    "bare": lambda _: bare_pass(fast, model, texts),
-    "scores": lambda _: score_sentences(model, corpus.sentences, PAPER_PATTERNS, Settings("gold")),
-    "whole": whole_scan,
-    "notebook": lambda turn: notebook(corpus.sentences[turn::2]),  # half of the sentences in each round
-}
-seconds = take_turns(sides, rounds=2)
-report("Scores / bare pass", seconds["scores"] / seconds["bare"], "at most 1.10")
-report("Scan with baselines, intervals and saving / bare pass", seconds["whole"] / seconds["bare"], "at most 1.25")
-report("Notebook / that scan", 2 * seconds["notebook"] / seconds["whole"], "at least 1.5")
+scores = partial(score_sentences, model, corpus.sentences, PAPER_PATTERNS, Settings("gold"))
+own, bare = alternate(model, scores, bare_batches(fast, model, texts))
+report("Scores / bare pass", own / bare, "at most 1.10")
+own, bare = alternate(model, whole_scan, bare_batches(fast, model, texts))
+report("Scan with baselines, intervals and saving / bare pass", own / bare, "at most 1.25")
+own, usual = alternate(model, whole_scan, (notebook(corpus.sentences[part::20]) for part in range(20)))
+report("Notebook / that scan", usual / own, "at least 1.5")

@@ -1,7 +1,7 @@
 """Timing several ways to do one thing. They take turns, so that a noisy machine weighs on each alike."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import torch
 from transformers import AutoModelForTokenClassification
@@ -21,6 +21,27 @@ def take_turns(sides: Mapping[str, Callable[[int], object]], rounds: int) -> dic
     return seconds
 
 
+def alternate(model: Model, work: Callable[[], object], rival: Iterator[object]) -> tuple[float, float]:
+    """The seconds of `work` and of `rival`, which takes one step before each batch that `work` gives the model."""
+    aside = 0.0
+
+    def step(*_: object) -> None:
+        nonlocal aside
+        start = time.perf_counter()
+        next(rival, None)
+        aside += time.perf_counter() - start
+
+    start = time.perf_counter()
+    with model.network.register_forward_pre_hook(step):
+        work()
+    own = time.perf_counter() - start - aside
+    for _ in rival:
+        pass
+    seconds = own, time.perf_counter() - start - own
+    print("{:.1f} s against {:.1f} s".format(*seconds), flush=True)
+    return seconds
+
+
 def report(what: str, figure: float, target: str) -> None:
     print(f"{what}: {figure:.2f} (target: {target})", flush=True)
 
@@ -33,13 +54,19 @@ def plain_network(model: Model, attention: str) -> torch.nn.Module:
     return network.eval().requires_grad_(False)
 
 
-def bare_pass(network: torch.nn.Module, model: Model, texts: list[str], batch: int = 32) -> list[list[int]]:
-    """Tokenise, sort by length, and run batches, keeping only each token's best label."""
+def bare_pass(network: torch.nn.Module, model: Model, texts: list[str]) -> list[list[int]]:
+    """Each token's best label."""
+    best = {index: labels for batch in bare_batches(network, model, texts) for index, labels in batch.items()}
+    return [best[index] for index in range(len(texts))]
+
+
+def bare_batches(network: torch.nn.Module, model: Model, texts: list[str]) -> Iterator[dict[int, list[int]]]:
+    """Tokenise, sort by length, and run batches of 32."""
     ids = model.tokenizer.source(texts)["input_ids"]
-    order, best = sorted(range(len(ids)), key=lambda index: len(ids[index])), {}
-    with torch.inference_mode():
-        for start in range(0, len(order), batch):
-            members = order[start : start + batch]
-            inputs = model.tokenizer.source.pad({"input_ids": [ids[index] for index in members]}, return_tensors="pt")
-            best.update(zip(members, network(**inputs.to(model.device)).logits.argmax(dim=-1).tolist(), strict=True))
-    return [best[index][1 : len(ids[index]) - 1] for index in range(len(ids))]
+    order = sorted(range(len(ids)), key=lambda index: len(ids[index]))
+    for start in range(0, len(order), 32):
+        members = order[start : start + 32]
+        inputs = model.tokenizer.source.pad({"input_ids": [ids[index] for index in members]}, return_tensors="pt")
+        with torch.inference_mode():
+            best = network(**inputs.to(model.device)).logits.argmax(dim=-1).tolist()
+        yield {index: row[1 : len(ids[index]) - 1] for index, row in zip(members, best, strict=True)}

@@ -12,11 +12,20 @@ from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 import psutil
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 ROOT = Path(__file__).parent.parent
-PATIENCE = 1000 * int(os.environ.get("KATTN_TEST_PATIENCE", "300"))
+PATIENCE = 1000 * int(os.environ.get("KATTN_TEST_PATIENCE", "180"))
 expect.set_options(timeout=PATIENCE)
+# Streamlit's page looks idle from the moment that it asks for a run until the server says that the run has begun.
+_WATCH_THE_SOCKET = """const send = WebSocket.prototype.send, watched = new WeakSet();
+WebSocket.prototype.send = function (message) {
+  if (!watched.has(this)) this.addEventListener('message', () => { window.answeredAt = performance.now(); });
+  watched.add(this);
+  window.answeredAt = undefined;
+  return send.call(this, message);
+};"""
 
 
 def free_port():
@@ -92,7 +101,7 @@ class Server:
 
 def launch(playwright):
     """Chromium from PATH, or Playwright's own; None if there is neither."""
-    names = ("chromium", "chromium-browser", "google-chrome")
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     path = next(filter(None, map(shutil.which, names)), playwright.chromium.executable_path)
     return playwright.chromium.launch(executable_path=path, args=["--disable-gpu"]) if Path(path).exists() else None
 
@@ -101,6 +110,7 @@ def visitor(browser, **options):
     """A page of its own at laptop width. Every outside request is blocked, and listed in `page.outside`."""
     page = browser.new_context(**{"viewport": {"width": 1366, "height": 800}, "locale": "en-US", **options}).new_page()
     page.set_default_timeout(PATIENCE)
+    page.add_init_script(_WATCH_THE_SOCKET)
     page.outside = []
 
     def block(route):
@@ -113,11 +123,17 @@ def visitor(browser, **options):
 
 def settle(page):
     """Wait until the script has run and nothing on the page is out of date."""
-    page.wait_for_timeout(300)
+    page.wait_for_timeout(100)
     page.wait_for_function(
-        """() => document.querySelector('[data-test-script-state=notRunning]') && document.querySelector('h1')
+        """() => performance.now() - window.answeredAt > 150 && document.querySelector('h1')
+            && document.querySelector('[data-test-script-state=notRunning]')
             && !document.querySelector('[data-stale=true], [data-testid=stSkeleton], [data-testid=stProgress]')"""
     )
+
+
+def see(page, text):
+    """Text may stand twice for a moment: in an element on its way out, or in the copy that Plotly measures."""
+    expect(page.locator("#root").get_by_text(text).locator("visible=true").first).to_be_visible()
 
 
 def type_sentence(page, text):
@@ -126,9 +142,21 @@ def type_sentence(page, text):
     box.press("Enter")
 
 
+def offered(page, label, option):
+    """Open a select box, and give one of its options. A list closes when the page scrolls, as it may for the click."""
+    box, wanted = page.get_by_role("combobox", name=label), page.get_by_role("option", name=option, exact=True)
+    for _ in range(10):
+        box.click()
+        page.wait_for_timeout(150)
+        with suppress(PlaywrightTimeout):
+            wanted.wait_for(timeout=1500)
+            return wanted
+    raise AssertionError(f"{label} offers no {option}, but {page.get_by_role('option').all_inner_texts()}")
+
+
 def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option, exact=True).click()
+    settle(page)
+    offered(page, label, option).click()
     settle(page)
 
 

@@ -171,7 +171,7 @@ def test_a_long_sentence_is_scored_in_its_most_central_window(family_model):
     assert all(token["tag"] for token in found["tokens"])
     np.testing.assert_allclose(found["instances"][0]["scores"], middle["instances"][0]["scores"], atol=1e-5)
     assert [token["tag"] for token in found["tokens"][8:13]] == [token["tag"] for token in middle["tokens"][3:8]]
-    assert "1 instances of dependency could not be scored, as their tokens share no window." in found["notes"]
+    assert "Instances of dependency that could not be scored, as their tokens share no window: 1." in found["notes"]
     assert kattn.scan(model, Corpus("long", (Sentence(text, tuple(spans)),))).counts["left_out:dependency"] == 1
     assert kattn.scan(model, Corpus("long", (Sentence(text),))).counts["entities"] > 0
 

@@ -256,3 +256,8 @@ def test_what_has_no_entry_is_left_as_it_is(korean):
 
 def test_english_is_the_default():
     assert (translate("scanning"), say("shell.settings")) == ("scanning", "Settings")
+
+
+def test_a_count_of_one_takes_the_singular():
+    assert say("figure.counts", measure="Score", count=1001, sentences=1) == "Score · 1,001 instances, 1 sentence"
+    assert say("corpora.entities", count=1, types="PS") == "1 entity (PS)"

@@ -72,9 +72,8 @@ def claims(options: Namespace, progress: Progress) -> Json:
 def merge(options: Namespace, progress: Progress) -> Json:
     from kattn_core.studies.repository import merge_scans
 
-    return merge_scans([Path(folder) for folder in options.folders], Path(options.out)).to_json() | {
-        "path": options.out
-    }
+    merged = merge_scans([Path(folder) for folder in options.folders], Path(options.out))
+    return merged.to_json() | {"path": options.out}
 
 
 def eval(options: Namespace, progress: Progress) -> Json:

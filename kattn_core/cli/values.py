@@ -28,7 +28,8 @@ def parse_slice(items: list[str]) -> "Slice":
         require_choice("field to slice by", name, [field.name for field in fields(Slice)])
         known = {"correct": ("yes", "no"), "follows": FOLLOWERS, "source": ("news", "reviews")}
         require_choice("value of that field", value, known.get(name, [value]))
-        wanted[name] = (
-            parse_range(value) if name in ("length", "distance") else value == "yes" if name == "correct" else value
-        )
+        if name in ("length", "distance"):
+            wanted[name] = parse_range(value)
+        else:
+            wanted[name] = value == "yes" if name == "correct" else value
     return Slice(**wanted)

@@ -52,7 +52,7 @@ def greeting() -> str:
 
 
 def role() -> str | None:
-    """ "owner" for direct use on loopback, "visitor" after a login, and None if the gate was bypassed."""
+    """Direct use on loopback is the "owner", and a login makes a "visitor". None if the gate was bypassed."""
     headers = st.context.headers
     if ROLE_HEADER in headers:
         return headers[ROLE_HEADER]

@@ -38,22 +38,14 @@ def typed() -> str:
         text = address.text(
             say("sentence.box"), "text", EXAMPLES["all"], _ABOUT_THE_TEXT, placeholder=say("sentence.placeholder")
         )
-    names = {example: say(f"sentence.example.{example}") for example in EXAMPLES}
-
-    def picked() -> None:
-        if example := st.session_state["example"]:
-            address.put(**dict.fromkeys(_ABOUT_THE_TEXT), text=EXAMPLES[example])
-        st.session_state["example"] = None
-
-    examples.selectbox(
-        say("sentence.examples"),
-        list(EXAMPLES),
-        None,
-        format_func=names.__getitem__,
-        key="example",
-        on_change=picked,
-        placeholder=say("sentence.pick"),
-    )
+    with examples:
+        widgets.launcher(
+            say("sentence.examples"),
+            "example",
+            {example: say(f"sentence.example.{example}") for example in EXAMPLES},
+            lambda example: address.put(**dict.fromkeys(_ABOUT_THE_TEXT), text=EXAMPLES[example]),
+            placeholder=say("sentence.pick"),
+        )
     return _one_sentence(check_text(text))
 
 

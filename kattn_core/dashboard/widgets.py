@@ -106,6 +106,17 @@ def menu(label: str, key: str, options: Sequence[str], group: str, **more: Any) 
     return address.choice(st.selectbox, label, key, options, name=lambda item: say(f"{group}.{item}"), **more)
 
 
+def launcher(label: str, key: str, names: Mapping[str, str], act: Callable[[str], None], **more: Any) -> None:
+    """A select box that acts on the choice and then empties itself."""
+
+    def picked() -> None:
+        if choice := st.session_state[key]:
+            act(choice)
+        st.session_state[key] = None
+
+    st.selectbox(label, list(names), None, format_func=names.__getitem__, key=key, on_change=picked, **more)
+
+
 def head_picker(layers: int, heads: int, default: Head, columns: Sequence[Any]) -> Head:
     with columns[0]:
         layer = address.choice(

@@ -1,5 +1,6 @@
 """One copy of each model for all threads, in a cache of bounded size."""
 
+import gc
 import os
 import threading
 from collections import OrderedDict
@@ -49,8 +50,10 @@ class ModelCache:
             found = load()
             with self._listing:
                 self._models[key] = found
-                while len(self._models) > self._size:
+                if is_full := len(self._models) > self._size:
                     self._models.popitem(last=False)
+            if is_full:
+                gc.collect()  # a reference cycle must not keep a gigabyte of weights alive
             return found
 
     def _find(self, key: tuple[str, ...]) -> Any:

@@ -17,7 +17,7 @@ SLOTS = 3  # an instance's own edges, all its baseline places, and the word-matc
 
 @dataclass(frozen=True)
 class Cells:
-    """Cell i belongs to sum number `slot[i]`: instance * SLOTS + which. Queries and keys count from the window."""
+    """Cell i belongs to sum `slot[i]` = instance * SLOTS + which, in that order. Tokens count from the window."""
 
     slot: Ints
     query: Ints

@@ -1,9 +1,10 @@
 """A scan's instances, and every question that can be put to them without the model."""
 
+import weakref
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -80,7 +81,8 @@ class Scan:
             for name in READINGS:
                 values = table[name].combine_chunks().flatten().to_numpy()
                 self._readings.put(name, rows, values.reshape(len(rows), *self._readings.shape))
-        self._heatmap = lru_cache(maxsize=6)(self._new_heatmap)
+        # Through a proxy, as a reference cycle would keep a closed scan's readings until a full collection.
+        self._heatmap = lru_cache(maxsize=6)(partial(Scan._new_heatmap, weakref.proxy(self)))
 
     def __repr__(self) -> str:
         return f"Scan({self.manifest.model.name!r} on {self.counts['sentences']} sentences of {self.manifest.data!r})"

@@ -1,6 +1,6 @@
 """Running sentences through a model under many changes: the one sweep behind every ablation."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,26 +53,7 @@ def sweep(
         progress(Step("ablating", done, total))
 
     for start in range(0, len(order), _CHUNK):
-        numbers = order[start : start + _CHUNK]
-        tokens = [sentences[number] for number in numbers]
-        outputs = [empty_probabilities(model, tokens) for _ in range(len(changes) + 1)]
-        removed = [[np.zeros(len(sentence), dtype=np.float32) for sentence in tokens] for _ in outputs]
-
-        def work(batch: Batch, numbers: list[int] = numbers, into: tuple[list, list] = (outputs, removed)) -> None:
-            replay = Replay(model.network, model.family)
-            batch.scatter(model.run(batch, network=replay.recording).log_softmax(dim=-1), into[0][0])
-            for index, change in enumerate(changes, start=1):
-                probe = _probe(model, batch, change, numbers)
-                logits = model.run(batch, probe, replay.from_layer(probe.next_layer))
-                batch.scatter(logits.log_softmax(dim=-1), into[0][index])
-                if probe.removed:
-                    batch.scatter(torch.stack(probe.removed).sum(dim=(0, 2)) / len(change.cut_in), into[1][index])
-                advance(batch)
-
-        for _ in model.each_batch(tokens, work):
-            pass
-        for place, number in enumerate(numbers):
-            yield number, [Run(output[place], taken[place]) for output, taken in zip(outputs, removed, strict=True)]
+        yield from _runs(model, {n: sentences[n] for n in order[start : start + _CHUNK]}, changes, advance)
 
 
 def gate_gradients(
@@ -98,6 +79,30 @@ def gate_gradients(
         done += rows
         progress(Step("estimating", done, total))
     return gradient
+
+
+def _runs(
+    model: Model, sentences: Mapping[int, Tokens], changes: Sequence[Change], advance: Callable[[Batch], None]
+) -> Iterator[tuple[int, list[Run]]]:
+    numbers, tokens = list(sentences), list(sentences.values())
+    outputs = [empty_probabilities(model, tokens) for _ in range(len(changes) + 1)]
+    removed = [[np.zeros(len(sentence), dtype=np.float32) for sentence in tokens] for _ in outputs]
+
+    def work(batch: Batch) -> None:
+        replay = Replay(model.network, model.family)
+        batch.scatter(model.run(batch, network=replay.recording).log_softmax(dim=-1), outputs[0])
+        for index, change in enumerate(changes, start=1):
+            probe = _probe(model, batch, change, numbers)
+            logits = model.run(batch, probe, replay.from_layer(probe.next_layer))
+            batch.scatter(logits.log_softmax(dim=-1), outputs[index])
+            if probe.removed:
+                batch.scatter(torch.stack(probe.removed).sum(dim=(0, 2)) / len(change.cut_in), removed[index])
+            advance(batch)
+
+    for _ in model.each_batch(tokens, work):
+        pass
+    for place, number in enumerate(numbers):
+        yield number, [Run(output[place], taken[place]) for output, taken in zip(outputs, removed, strict=True)]
 
 
 def _probe(model: Model, batch: Batch, change: Change, numbers: Sequence[int]) -> Probe:

@@ -11,10 +11,17 @@ from typing import Any
 
 LANGUAGES = {"en": "English", "ko": "한국어"}
 language: ContextVar[str] = ContextVar("language", default="en")
+_SINGULARS = {f"{noun}s": noun for noun in ("sentence", "instance", "layer", "edge")} | {"entities": "entity"}
+_COUNTED = re.compile(rf"{{(\w+)(?::,)?}} ({'|'.join(_SINGULARS)})\b")
 
 
 def say(key: str, **values: object) -> str:
-    return catalogue(language.get())[key].format(**values)
+    """A plural that follows a count of 1 becomes singular."""
+
+    def counted(match: re.Match[str]) -> str:
+        return f"1 {_SINGULARS[match[2]]}" if values[match[1]] == 1 else match[0]
+
+    return _COUNTED.sub(counted, catalogue(language.get())[key]).format(**values)
 
 
 def name_of(group: str, value: object) -> str:

@@ -6,7 +6,7 @@ import urllib.error
 import urllib.request
 
 import pytest
-from browsing import ROOT, Server, downloaded, free_port, press, settle, wait_until
+from browsing import ROOT, Server, downloaded, free_port, press, see, settle, wait_until
 from playwright.sync_api import expect
 
 from kattn_core.dashboard.navigation import PAGES
@@ -47,11 +47,11 @@ def test_nothing_is_served_or_started_without_the_token(page, home, tagger_folde
             page.get_by_role("button", name="Heatmaps (CSV)").click()
         assert download.value.url.startswith("blob:") or status(download.value.url) == 401
         page.goto(server.address("models", section="train"))
-        expect(page.get_by_text("only its owner can start training")).to_be_visible()
+        see(page, "only its owner can start training")
         press(page, "Add a model")
-        expect(page.get_by_text("only its owner can add models")).to_be_visible()
+        see(page, "only its owner can add models")
         page.goto(server.address("corpus", data=str(ROOT / "README.md"), **{"from": "hub"}))
-        expect(page.get_by_text("sentences of sample")).to_be_visible()
+        see(page, "sentences of sample")
 
 
 def test_a_proxy_or_a_strange_host_turns_the_login_on(server):
@@ -88,7 +88,7 @@ def test_behind_nginx_under_a_sub_path_with_a_password(page, home, tagger_folder
             page.goto(f"http://127.0.0.1:{port}/kattn/models?section=add")
             page.get_by_role("textbox", name="Hub name").fill(str(tmp_path))
             page.keyboard.press("Enter")
-            expect(page.get_by_text("visitors can't name folders")).to_be_visible()
+            see(page, "visitors can't name folders")
         finally:
             proxy.kill()
             proxy.wait()

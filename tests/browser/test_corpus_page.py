@@ -1,6 +1,6 @@
 from urllib.parse import parse_qs, urlsplit
 
-from browsing import choose, click_cell, downloaded, press, settle, visitor
+from browsing import choose, click_cell, downloaded, press, see, settle, visitor
 from playwright.sync_api import expect
 
 import kattn_core as kattn
@@ -9,7 +9,7 @@ from kattn_core import Slice
 
 def test_from_a_cell_to_its_sentence_and_back_by_address(server, page, browser, tagger, sample):
     page.goto(server.address("corpus"))
-    expect(page.get_by_text("on 248 sentences of sample")).to_be_visible()
+    see(page, "on 248 sentences of sample")
     settle(page)
     click_cell(page, 1, 2, 3, heads=4)
     expect(page.get_by_role("heading", name="Alignment · Layer 2, head 3")).to_be_visible()
@@ -18,20 +18,20 @@ def test_from_a_cell_to_its_sentence_and_back_by_address(server, page, browser, 
     expect(page.frame_locator("iframe").first.get_by_role("img")).to_have_attribute("aria-label", best.sentence.text)
     copied = page.url
     page.get_by_role("link", name="Open sentence").first.click()
-    expect(page.get_by_text("At layer 2, head 3.")).to_be_visible()
+    see(page, "At layer 2, head 3.")
     expect(page.locator("tr.chosen", has_text="Alignment")).to_contain_text(f"{best.value:.3f}")
     assert parse_qs(urlsplit(page.url).query)["text"] == [best.sentence.text]
     other = visitor(browser)
     for address, seen in ((page.url, "At layer 2, head 3."), (copied, "Alignment · Layer 2, head 3")):
         other.goto(address)
-        expect(other.get_by_text(seen)).to_be_visible()
+        see(other, seen)
     other.context.close()
 
 
 def test_a_student_asks_which_heads_tie_a_name_to_its_particle(server, page, tagger, sample):
     page.goto(server.url)
     page.get_by_role("link", name="Corpus").click()
-    expect(page.get_by_text("on 248 sentences of sample")).to_be_visible()
+    see(page, "on 248 sentences of sample")
     press(page, "Excess")
     press(page, "Slice")
     choose(page, "What follows the name", "Subject particle (이/가)")
@@ -47,7 +47,7 @@ def test_a_student_asks_which_heads_tie_a_name_to_its_particle(server, page, tag
     figure = downloaded(page, chart.locator(".modebar-btn").first.click).decode()
     assert figure.startswith("<svg") and f"{heatmap.baseline_count()} instances" in figure
     press(page, "The paper's claims")
-    expect(page.get_by_text("“Cohesion is strongest in layers 2”")).to_be_visible()
+    see(page, "“Cohesion is strongest in layers 2”")
 
 
 def test_an_upload_is_previewed_scanned_exported_and_imported(server, page, tmp_path):
@@ -56,9 +56,9 @@ def test_an_upload_is_previewed_scanned_exported_and_imported(server, page, tmp_
     )
     page.goto(server.address("corpus", **{"from": "file"}))
     page.locator("input[type=file]").last.set_input_files(tmp_path / "기사.csv")
-    expect(page.get_by_text("기사.csv · csv · cp949 · 2 sentences · no entity labels")).to_be_visible()
+    see(page, "기사.csv · csv · cp949 · 2 sentences · no entity labels")
     press(page, "Scan 2 sentences")
-    expect(page.get_by_text("Too little data").first).to_be_visible()
+    see(page, "Too little data")
     settle(page)
     assert "'=<b>세종대왕" in downloaded(page, page.get_by_role("button", name="Every instance").click).decode(
         "utf-8-sig"
@@ -72,7 +72,7 @@ def test_an_upload_is_previewed_scanned_exported_and_imported(server, page, tmp_
     settle(page)
     press(page, "Saved scans")
     page.locator("input[type=file]").set_input_files(tmp_path / "scan.zip")
-    expect(page.get_by_text("on 2 sentences of 기사.csv")).to_be_visible()
+    see(page, "on 2 sentences of 기사.csv")
 
 
 def test_dependency_trees_are_scored_by_relation(server, page, tmp_path):

@@ -1,12 +1,12 @@
-from browsing import Server, press, settle, type_sentence
+from browsing import Server, press, see, settle, type_sentence
 from playwright.sync_api import expect
 
 
 def test_the_starter_from_sentence_to_heatmaps_with_no_network(starter, page, tmp_path):
     with Server(tmp_path, HF_HUB_OFFLINE="1", OMP_NUM_THREADS="2") as server:
         page.goto(server.address("corpus", n=40))  # a deep link, as a cold server's first request
-        expect(page.get_by_text("It is not the paper's model")).to_be_visible()
-        expect(page.get_by_text("starter on 40 sentences of sample")).to_be_visible()
+        see(page, "It is not the paper's model")
+        see(page, "starter on 40 sentences of sample")
         expect(page.locator(".gtitle")).to_contain_text(["Cohesion", "Alignment", "Dependency"])
         page.get_by_role("link", name="Sentence", exact=True).click()
         settle(page)

@@ -1,5 +1,5 @@
 import pytest
-from browsing import choose, click_cell, downloaded, press, settle, type_sentence, visitor
+from browsing import choose, click_cell, downloaded, offered, press, see, settle, type_sentence, visitor
 from playwright.sync_api import expect
 
 import kattn_core as kattn
@@ -71,6 +71,28 @@ def test_bad_input_gets_one_message(server, page, state, message):
 
 def test_a_long_sentence_gets_a_window(server, page):
     page.goto(server.address(text="바람이 불고 비가 오고 " * 154 + "부산에 갔다", spans="2002-2004-LC", entity=0))
-    expect(page.get_by_text("overlapping windows")).to_be_visible()
+    see(page, "overlapping windows")
     expect(page.frame_locator("iframe").locator("#left text")).to_have_count(64)
     expect(page.frame_locator("iframe").locator("#left")).to_contain_text("부산")
+
+
+def test_no_input_is_lost_while_the_server_lags_and_back_still_works(server, page):
+    held, holding = [], []
+
+    def lag(socket):
+        socket.connect_to_server().on_message(lambda m: held.append((socket, m)) if holding else socket.send(m))
+
+    page.route_web_socket("**/_stcore/stream", lag)
+    page.goto(server.address(text="부산에 갔다.", layer=0, head=0))
+    see(page, "At layer 0, head 0.")
+    holding.append(True)
+    for label, option in (("Layer", "2"), ("Head", "3")):
+        offered(page, label, option).click()
+        page.wait_for_timeout(500)
+    while held:
+        socket, message = held.pop(0)
+        socket.send(message)
+    holding.clear()
+    see(page, "At layer 2, head 3.")
+    page.go_back()
+    see(page, "At layer 2, head 0.")

@@ -1,6 +1,6 @@
 import pytest
 import tiny
-from browsing import choose, click_cell, press, settle
+from browsing import choose, click_cell, press, see, settle
 from playwright.sync_api import expect
 
 import kattn_core as kattn
@@ -33,7 +33,7 @@ def test_ablations_over_a_corpus(server, page, section, button, result):
     settle(page)
     if button or page.get_by_role("button", name="Compute the exact figures").count():
         press(page, button or "Compute the exact figures")
-    expect(page.get_by_text(result)).to_be_visible()
+    see(page, result)
     expect(page.locator(".js-plotly-plot").first).to_be_visible()
 
 
@@ -43,12 +43,12 @@ def test_a_model_is_compared_with_its_base(server, page, sample):
         ["tiny-tagger", "tiny-base", "First minus second", "Mean of each layer's heads"]
     )
     press(page, "A corpus")
-    expect(page.get_by_text("● marks a difference")).to_be_visible()
+    see(page, "● marks a difference")
 
 
 def test_basics_pair(server, page):
     page.goto(server.address("basics"))
-    expect(page.get_by_text("the probability that B follows A")).to_be_visible()
+    see(page, "the probability that B follows A")
     frame = page.frame_locator("iframe")
     frame.locator("#filter").select_option(label="B → A")
     expect(frame.locator("#right text").first).to_have_text("[CLS]")
@@ -75,16 +75,16 @@ def test_an_engineer_finds_where_and_why_a_checkpoint_mistags(server, page, tagg
     page.goto(server.address("models", section="add"))
     page.get_by_role("textbox", name="Folder or hub name").fill(str(folder))
     page.keyboard.press("Enter")
-    expect(page.get_by_text("labels with numbers for names")).to_be_visible()
+    see(page, "labels with numbers for names")
     press(page, "Try both KLUE orders")
     expect(page.locator("tr", has_text="klue-baseline")).to_be_visible()
     choose(page, "Label order", "klue-hub")
     press(page, "Save")
-    expect(page.get_by_text("This BERT model tags DT, LC, OG, PS, QT, TI.")).to_be_visible()
+    see(page, "This BERT model tags DT, LC, OG, PS, QT, TI.")
     press(page, "Test and find errors")
     choose(page, "Corpus", "A file of mine")
     page.locator("input[type=file]").set_input_files(data)
-    press(page, "Test on 1 sentences")
+    press(page, "Test on 1 sentence")
     press(page, "Type (1)")
     page.get_by_role("link", name="Open sentence").click()
     expect(page.get_by_role("textbox", name="Sentence", exact=True)).to_have_value(first.text)
@@ -98,6 +98,6 @@ def test_training_from_the_page(server, page, base_folder):
     page.keyboard.press("Enter")
     expect(page.locator("code")).to_contain_text("tiny-base --data sample")
     page.get_by_role("button", name="Start training").click()
-    expect(page.get_by_text("Training loss")).to_be_visible()
+    see(page, "Training loss")
     press(page, "Use this model")
-    expect(page.get_by_text("measured on 12 sentences of 5% of sample, held out")).to_be_visible()
+    see(page, "measured on 12 sentences of 5% of sample, held out")

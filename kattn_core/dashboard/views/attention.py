@@ -1,5 +1,7 @@
 """A sentence's attention, in BertViz or as a matrix."""
 
+from itertools import product
+
 import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -45,15 +47,7 @@ def show(shown: Shown, entity: int | None, head: Head) -> None:
     widgets.note(say(f"attention.about.{view}"))
     if view == "matrix":
         widgets.figure(matrix_figure(found, head), "matrix")
-        labels = list(found.labels)
-        rows = [
-            (q, labels[q], k, labels[k], found.weights[*head, q, k])
-            for q in range(len(labels))
-            for k in range(len(labels))
-        ]
-        widgets.download(
-            "matrix", lambda: pd.DataFrame(rows, columns=["query", "query_text", "key", "key_text", "weight"])
-        )
+        widgets.download("matrix", lambda: _cells(found, head))
     elif view == "head":
         head_view(found, head)
     else:
@@ -75,3 +69,9 @@ def model_view(found: Attention, layer: int, second_start: int | None = None) ->
         )
     page = bertviz.model_view(found, range(first, first + count), second_start)
     st.iframe(page, height=page.height, alt=say("attention.views.model"))
+
+
+def _cells(found: Attention, head: Head) -> pd.DataFrame:
+    pairs = product(enumerate(found.labels), repeat=2)
+    rows = [(*query, *key, found.weights[*head, query[0], key[0]]) for query, key in pairs]
+    return pd.DataFrame(rows, columns=["query", "query_text", "key", "key_text", "weight"])

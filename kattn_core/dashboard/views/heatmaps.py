@@ -86,10 +86,8 @@ def _one(display: Display, pattern: str, selected: Head | None) -> None:
     drawn = heatmap_figure(heatmap, display.measure, display.baseline, display.least_effect, selected)
     widgets.figure(drawn, pattern.replace(":", "-"), partial(_open_cell, pattern))
     base = pattern.partition(":")[0]
-    remarks = [name_of("meaning", base)] * (base in PAPER_PATTERNS | SYNTAX_PATTERNS) + [say("corpus.unsliced")] * bool(
-        heatmap.unsliced
-    )
-    widgets.note(" ".join(remarks))
+    meaning = name_of("meaning", base) if base in PAPER_PATTERNS | SYNTAX_PATTERNS else ""
+    widgets.note(meaning, say("corpus.unsliced") if heatmap.unsliced else "")
     if not heatmap.estimate("excess", display.baseline).enough:
         st.warning(say("corpus.too_little"))
 

@@ -64,15 +64,15 @@ def chosen(model: str) -> Opened | None:
 
 def _picture_number(job: queue.Job) -> int:
     """Goes up after the first chunk and then whenever the scan has doubled, and the heatmaps are drawn again."""
-    return (
-        len(repository.chunks_in(repository.kept_folder(job.status["scan"]))).bit_length()
-        if "scan" in job.status
-        else 0
-    )
+    return _chunk_count(job.status["scan"]).bit_length() if "scan" in job.status else 0
+
+
+def _chunk_count(scan_id: str) -> int:
+    return len(repository.chunks_in(repository.kept_folder(scan_id)))
 
 
 def _opened(scan_id: str) -> Opened:
-    return Opened(scan_id, _read(scan_id, len(repository.chunks_in(repository.kept_folder(scan_id)))))
+    return Opened(scan_id, _read(scan_id, _chunk_count(scan_id)))
 
 
 @lru_cache(maxsize=3)
@@ -86,22 +86,14 @@ def _saved() -> None:
         f"{say(f'spans.{found.settings.spans}')} · {say(f'weighting.{found.settings.weighting}')} · {scan_id[:4]}"
         for scan_id, found in repository.kept_scans().items()
     }
-
-    def picked() -> None:
-        address.put(scan=st.session_state["saved_scan"], layer=None, head=None)
-        st.session_state["saved_scan"] = None
-
-    st.selectbox(
-        say("scans.open"),
-        list(names),
-        None,
-        format_func=names.__getitem__,
-        key="saved_scan",
-        on_change=picked,
-        placeholder=say("scans.count", count=len(names)),
-        width=560,
+    widgets.launcher(
+        say("scans.open"), "saved_scan", names, _open, placeholder=say("scans.count", count=len(names)), width=560
     )
     uploaded = st.file_uploader(say("scans.import"), type="zip", key="scan_file")
     if uploaded is not None and st.session_state.get("imported") != uploaded.file_id:
         st.session_state["imported"] = uploaded.file_id
-        address.put(scan=repository.import_scan(uploaded.getvalue(), uploaded.name), layer=None, head=None)
+        _open(repository.import_scan(uploaded.getvalue(), uploaded.name))
+
+
+def _open(scan_id: str) -> None:
+    address.put(scan=scan_id, layer=None, head=None)

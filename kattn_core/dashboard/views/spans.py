@@ -22,7 +22,7 @@ def corrections(shown: Shown) -> None:
         address.put(entity=None, spans=None if wanted is None else write_spans(wanted))
 
     widgets.note(say("spans.about"))
-    words, place, kind, add = st.columns([3, 2, 1.5, 1.5], vertical_alignment="bottom")
+    words, place, kind, add = st.columns([2.4, 3.2, 1.3, 1.4], vertical_alignment="bottom")
     wanted = words.text_input(say("spans.words"), key="span_words").strip()
     starts = [start for start in range(len(text)) if wanted and text.startswith(wanted, start)]
     contexts = {start: f"{start}: …{text[max(0, start - 4) : start + len(wanted) + 4]}…" for start in starts}

@@ -1,0 +1,98 @@
+"""Typing sentences into the Sentence page, and checking what it shows against the library."""
+
+import html
+import re
+import statistics
+from contextlib import suppress
+
+import psutil
+from browsing import Server
+from playwright.sync_api import Page
+
+import kattn_core as kattn
+from kattn_core.dashboard.views.scans import prepare_sample
+from kattn_core.figures import markup
+from kattn_core.figures.scores import liveliest_head, score_rows
+from kattn_core.jobs import queue
+from kattn_core.ner.model import Model
+from kattn_core.studies.analysis import token_rows
+
+Case = tuple[str, str, str | None]  # a sentence, and the text of its tokens and of its scores on the page
+
+# The page types for itself, each sentence once the last is answered, so that many pages really work at once.
+_VISIT = """cases => { window.visit = (async () => {
+  const find = (selector) => document.querySelector(selector), seconds = [];
+  const shown = (selector) => find(selector)?.textContent ?? null;
+  const pause = (time) => new Promise(wake => setTimeout(wake, time));
+  for (const [text, tokens, scores] of cases) {
+    const box = find('input[aria-label=Sentence]');
+    Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, 'value').set.call(box, text);
+    box.dispatchEvent(new Event('input', {bubbles: true}));
+    await pause(50);
+    const start = performance.now(), since = () => (performance.now() - start) / 1000;
+    const until = async (ready) => {
+      for (; !ready(); await pause(20))
+        if (since() > 180) throw new Error(`${text}: the page shows ${shown('[data-testid=stMain]')}`);
+      return since();
+    };
+    for (const kind of ['keydown', 'keypress'])
+      box.dispatchEvent(new KeyboardEvent(kind, {key: 'Enter', code: 'Enter', keyCode: 13, bubbles: true}));
+    const tagged = await until(() => shown('.kattn-tokens') === tokens);
+    const scored = await until(() => scores === null || shown('.kattn-table') === scores);
+    const whole = await until(() => find('[data-test-script-state=notRunning]') && shown('.kattn-table') === scores);
+    if (find('[data-testid=stAlertContentError]')) throw new Error(shown('[data-testid=stAlertContentError]'));
+    seconds.push([tagged, scored, whole]);
+    await pause(PAUSE);
+  }
+  return seconds;
+})(); }"""
+
+
+def cases(model: Model, corpus: kattn.Corpus, count: int) -> list[Case]:
+    """Different single sentences, each with what the library makes of it."""
+    sample = corpus.select(sample=4 * count)
+    single = (s.text for s in sample if "." not in s.text[:-1] and not set(s.text) & set("?!…"))
+    found = []
+    for text in list(dict.fromkeys(single))[:count]:
+        [(_, scored)] = kattn.analyze(model, text).sentences
+        rows = score_rows(scored, liveliest_head(scored))[0]
+        tokens = markup.token_strip(token_rows(scored, 1))
+        found.append((text, _text_of(tokens), _text_of(markup.table(rows)) if rows else None))
+    assert len(found) == count
+    return found
+
+
+def skip_first_launch() -> None:
+    """A first launch scans the sample in the background, which is not what is measured."""
+    prepare_sample("starter")
+    queue.cancel(queue.active()[0].id)
+
+
+def visit(what: str, server: Server, pages: list[Page], typed: list[Case], pause: float = 0) -> None:
+    """Share the sentences out among the pages. It fails unless each shows the library's own result."""
+    share, before = len(typed) // len(pages), _processor_seconds(server)
+    for index, page in enumerate(pages):
+        page.evaluate(_VISIT.replace("PAUSE", str(1000 * pause)), typed[index * share : (index + 1) * share])
+    seconds = [row for page in pages for row in page.evaluate("() => window.visit")]
+    for stage, column in zip(("tags", "tags and scores", "the whole page"), zip(*seconds, strict=True), strict=True):
+        summary(f"{what}, {stage}", list(column))
+    own, browser = ((now - then) / len(seconds) for now, then in zip(_processor_seconds(server), before, strict=True))
+    workers = sum(child.memory_info().rss for child in server.process.children())
+    print(f"  processor time for a sentence: server {own:.2f} s, browser {browser:.2f} s")
+    print(f"  memory: server {server.process.memory_info().rss / 1e9:.2f} GB, workers {workers / 1e9:.2f} GB")
+
+
+def summary(what: str, seconds: list[float]) -> None:
+    print(f"{what}: median {statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s", flush=True)
+
+
+def _processor_seconds(server: Server) -> tuple[float, float]:
+    browser = 0.0
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            browser += sum(child.cpu_times()[:2]) * ("chrom" in child.name())
+    return sum(server.process.cpu_times()[:2]), browser
+
+
+def _text_of(page: str) -> str:
+    return html.unescape(re.sub("<[^>]*>", "", page))
