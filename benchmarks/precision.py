@@ -6,7 +6,7 @@ import numpy as np
 
 import kattn_core as kattn
 
-corpus = kattn.read_corpus(sys.argv[1]).select(sample=int(sys.argv[2]) if sys.argv[2:] else 500)
+corpus = kattn.read_corpus(sys.argv[1]).select(sample=int(sys.argv[2]) if sys.argv[2:] else 100)
 scores = {}
 for precision in ("float32", "bfloat16", "float16"):
     scan = kattn.scan(kattn.load_model("starter", precision=precision), corpus)

@@ -9,7 +9,7 @@ from kattn_core import Corpus, Instance, Layout, Sentence, Slice, Span
 from kattn_core.stats.bootstrap import halves, mean_of, resampled_sums
 from kattn_core.stats.contrasts import rank_correlation
 from kattn_core.studies.fusion import particle_fusion
-from kattn_core.text.morphemes import morphemes
+from kattn_core.text.morphemes import PARTICLES, morphemes
 from kattn_core.text.sentence import Word
 from kattn_core.text.tokens import Tokens
 
@@ -175,6 +175,8 @@ def test_slices_split_the_instances(tagger, sample):
         [],
     ]
     assert scan.heatmap("cohesion", Slice(follows="subject")).unsliced == ("follows",)
+    by_kind = [scan.heatmap("alignment", Slice(follows=kind)).count for kind in PARTICLES]
+    assert scan.heatmap("alignment", Slice(follows="particle")).count == sum(by_kind) > max(by_kind)
     assert (
         scan.heatmap("dependency", Slice(distance=(15, 999))).count
         == kattn.scan(tagger, sample, min_distance=15).heatmap("dependency").count

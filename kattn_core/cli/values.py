@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from kattn_core.errors import InputError
 from kattn_core.ner.info import parse_range
 from kattn_core.studies.settings import require_choice
-from kattn_core.text.morphemes import FOLLOWERS
+from kattn_core.text.morphemes import ANY_PARTICLE, FOLLOWERS
 
 if TYPE_CHECKING:
     from kattn_core.studies.results import Slice
@@ -26,7 +26,7 @@ def parse_slice(items: list[str]) -> "Slice":
     wanted: dict[str, Any] = {}
     for name, _, value in (item.partition("=") for item in items):
         require_choice("field to slice by", name, [field.name for field in fields(Slice)])
-        known = {"correct": ("yes", "no"), "follows": FOLLOWERS, "source": ("news", "reviews")}
+        known = {"correct": ("yes", "no"), "follows": (ANY_PARTICLE, *FOLLOWERS), "source": ("news", "reviews")}
         require_choice("value of that field", value, known.get(name, [value]))
         if name in ("length", "distance"):
             wanted[name] = parse_range(value)

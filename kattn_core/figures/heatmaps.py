@@ -94,7 +94,7 @@ def heatmap_figure(
         f", {say(f'baseline.{baseline}')}" if measure in ("baseline", "excess") else ""
     )
     subtitle = say("figure.counts", measure=shown, count=count, sentences=estimate.sentences)
-    title = titled(pattern_title(heatmap.pattern), subtitle)
+    title = titled(pattern_title(heatmap.pattern), subtitle, *slice_names(heatmap.sliced))
     # Score and baseline share a scale, so that switching between them compares like with like.
     limit = (
         largest(estimate.value, means.get("score"), means.get("baseline")) if measure in ("score", "baseline") else None
@@ -108,6 +108,14 @@ def heatmap_figure(
 def pattern_title(pattern: str) -> str:
     name, _, relation = pattern.partition(":")
     return name_of("pattern", name) + (f" ({relation})" if relation else "")
+
+
+def slice_names(fields: Mapping[str, object]) -> list[str]:
+    return [
+        f"{say(f'slice.{field}')}: " + (f"{value[0]}–{value[1]}" if isinstance(value, tuple) else name_of(field, value))
+        for field, value in fields.items()
+        if value is not None
+    ]
 
 
 def largest(*grids: Any) -> float:

@@ -5,7 +5,7 @@ from html import escape
 from plotly.offline import get_plotlyjs
 
 from kattn_core.figures.arcs import arcs_svg
-from kattn_core.figures.heatmaps import heatmap_figure, pattern_title
+from kattn_core.figures.heatmaps import heatmap_figure, pattern_title, slice_names
 from kattn_core.figures.markup import STYLE, paragraphs, table
 from kattn_core.figures.rows import top_head_rows
 from kattn_core.figures.style import FONT, number
@@ -13,7 +13,7 @@ from kattn_core.ner.info import short_name
 from kattn_core.studies.claims import claims
 from kattn_core.studies.results import Scan, Slice
 from kattn_core.studies.settings import LEAST_EFFECT
-from kattn_core.wording import language, name_of, say, translate
+from kattn_core.wording import language, say, translate
 
 
 def report(
@@ -44,11 +44,7 @@ def report(
 
 def described(scan: Scan, where: Slice | None = None) -> str:
     manifest, settings = scan.manifest, scan.manifest.settings
-    sliced = [
-        f"{say(f'slice.{field}')}: " + (f"{value[0]}–{value[1]}" if isinstance(value, tuple) else name_of(field, value))
-        for field, value in vars(where or Slice()).items()
-        if value is not None
-    ]
+    sliced = slice_names(vars(where or Slice()))
     about = say(
         "corpus.described",
         model=short_name(manifest.model.name),

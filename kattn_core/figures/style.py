@@ -27,10 +27,10 @@ def plotly_text(text: object) -> str:
 
 def styled(figure: go.Figure, title: str = "", height: int = 340, x: str = "", y: str = "", **layout: Any) -> go.Figure:
     figure.update_layout(
-        title={"text": title, "font": {"size": 15}, "x": 0, "xref": "paper"},
+        title={"text": title, "font": {"size": 15}, "x": 0, "xref": "paper", "y": 1 - 24 / height, "yanchor": "bottom"},
         height=height,
         font={"family": FONT},
-        margin={"l": 10, "r": 10, "t": 56 if "<br>" in title else 40 if title else 16, "b": 10},
+        margin={"l": 10, "r": 10, "t": 38 + 20 * title.count("<br>") if title else 16, "b": 10},
         hovermode="closest",
         legend={"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"},
         **layout,
@@ -62,8 +62,9 @@ def with_interval(
     return cell(middle if "–" in (middle, left) else f"{middle} [{left}, {right}]", value=value, low=low, high=high)
 
 
-def titled(title: str, subtitle: str) -> str:
-    return f'{plotly_text(title)}<br><span style="font-size:12px;font-weight:normal">{plotly_text(subtitle)}</span>'
+def titled(title: str, *subtitles: str) -> str:
+    small = (f'<span style="font-size:12px;font-weight:normal">{plotly_text(line)}</span>' for line in subtitles)
+    return "<br>".join([plotly_text(title), *small])
 
 
 def each(write: Callable[..., str], *grids: Any, **options: Any) -> list[list[str]]:

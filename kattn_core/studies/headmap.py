@@ -13,13 +13,14 @@ from kattn_core.studies.settings import BASELINES, LEAST_EFFECT, MEASURES, requi
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HeadMap:
-    """`rows` picks this map's instances from the scan's. `unsliced` names the slices that don't apply to it."""
+    """`rows` picks this map's instances from the scan's, as `sliced` says. `unsliced` names fields that it lacks."""
 
     pattern: str
     columns: Mapping[str, np.ndarray]
     readings: Readings
     rows: Ints
     corpus_size: int
+    sliced: Mapping[str, object] = field(default_factory=dict)
     unsliced: tuple[str, ...] = ()
     _means: dict[tuple[str, str], Floats] = field(default_factory=dict)
     _estimates: dict[tuple[str, str], Estimate] = field(default_factory=dict)
@@ -68,7 +69,7 @@ class HeadMap:
 
     def half(self, choosing: bool) -> "HeadMap":
         side = halves(self.corpus_size)[self.columns["sentence"][self.rows]] == choosing
-        return HeadMap(self.pattern, self.columns, self.readings, self.rows[side], self.corpus_size)
+        return HeadMap(self.pattern, self.columns, self.readings, self.rows[side], self.corpus_size, self.sliced)
 
     def choose_heads(self, count: int) -> list[Head]:
         """The best heads on the choosing half, by the smaller of their two excesses."""

@@ -18,6 +18,7 @@ from kattn_core.studies.headmap import HeadMap
 from kattn_core.studies.manifest import Manifest
 from kattn_core.studies.readings import Readings
 from kattn_core.studies.settings import BASELINES, LEAST_EFFECT, READINGS, require_choice
+from kattn_core.text.morphemes import ANY_PARTICLE, PARTICLES
 from kattn_core.text.sentence import Sentence, Span
 from kattn_core.wording import say
 
@@ -36,7 +37,8 @@ Chunk = Callable[[Sequence[str]], pa.Table]
 class Slice:
     """Which instances to keep. A pair has the types of both its spans.
 
-    `length` and `distance` are inclusive ranges of whole tokens: a distance of 15.5 counts as 15.
+    `length` and `distance` are inclusive ranges of whole tokens: a distance of 15.5 counts as 15. `follows` is a kind
+    of particle or other follower, or "particle" for a particle of any kind.
     """
 
     type: str | None = None
@@ -192,17 +194,18 @@ class Scan:
         name, _, relation = pattern.partition(":")
         own = holds(pc.equal, "pattern", name)
         keep, unsliced = own & (holds(pc.equal, "type", relation) if relation else True), []
-        for field, wanted in asdict(where).items():
-            if wanted is None:
-                continue
+        asked = {field: wanted for field, wanted in asdict(where).items() if wanted is not None}
+        for field, wanted in asked.items():
             if own.any() and not self._facts[field].filter(own).drop_null().length():
                 unsliced.append(field)
+            elif (field, wanted) == ("follows", ANY_PARTICLE):
+                keep &= holds(pc.is_in, field, pa.array(PARTICLES))
             elif isinstance(wanted, tuple):
                 keep &= holds(pc.greater_equal, field, wanted[0]) & holds(pc.less, field, wanted[1] + 1)
             else:
                 keep &= holds(pc.equal, field, wanted) | (field == "type" and holds(pc.equal, "other_type", wanted))
-        size = self.manifest.sentences
-        return HeadMap(pattern, self._columns, self._readings, np.flatnonzero(keep), size, tuple(unsliced))
+        rows, sliced = np.flatnonzero(keep), {field: asked[field] for field in asked if field not in unsliced}
+        return HeadMap(pattern, self._columns, self._readings, rows, self.manifest.sentences, sliced, tuple(unsliced))
 
     def _example(self, row: int, value: float) -> Example:
         stored_at = int(self._stored_at[row])

@@ -11,6 +11,7 @@ from kattn_core.text.sentence import Span
 from kattn_core.text.unicode import compose, is_blank
 
 PARTICLES = ("subject", "object", "adverbial", "genitive", "auxiliary", "other_particle")
+ANY_PARTICLE = "particle"
 FOLLOWERS = (*PARTICLES, "copula", "suffix", "new_word", "punctuation", "other", "end")
 
 # By the start of Kiwi's tag; the first match counts.

@@ -34,10 +34,10 @@ def test_a_student_asks_which_heads_tie_a_name_to_its_particle(server, page, tag
     see(page, "on 248 sentences of sample")
     press(page, "Excess")
     press(page, "Slice")
-    choose(page, "What follows the name", "Subject particle (이/가)")
+    choose(page, "What follows the name", "A particle of any kind")
     page.keyboard.press("Escape")
     press(page, "Top heads")
-    heatmap = kattn.scan(tagger, sample).heatmap("alignment", Slice(follows="subject"))
+    heatmap = kattn.scan(tagger, sample).heatmap("alignment", Slice(follows="particle"))
     best = heatmap.top_heads()[0]
     expect(page.locator("tr", has_text="Alignment").first).to_contain_text(
         f"{best['layer']}.{best['head']}{best['score']:.3f}"
@@ -46,6 +46,7 @@ def test_a_student_asks_which_heads_tie_a_name_to_its_particle(server, page, tag
     chart.hover()
     figure = downloaded(page, chart.locator(".modebar-btn").first.click).decode()
     assert figure.startswith("<svg") and f"{heatmap.baseline_count()} instances" in figure
+    assert "A particle of any kind" in figure
     press(page, "The paper's claims")
     see(page, "“Cohesion is strongest in layers 2”")
 

@@ -15,6 +15,7 @@ from kattn_core.patterns.syntax import SYNTAX_PATTERNS
 from kattn_core.studies.headmap import HeadMap
 from kattn_core.studies.results import Scan, Slice
 from kattn_core.studies.settings import BASELINES, LEAST_EFFECT, MEASURES
+from kattn_core.text.morphemes import ANY_PARTICLE, FOLLOWERS
 from kattn_core.wording import name_of, say
 
 _ANY = "*"
@@ -116,6 +117,8 @@ def _slice(scan: Scan, syntax: bool) -> Slice:
     wanted: dict[str, Any] = {}
     for field in ("type", "follows", "source", "correct"):
         if (values := scan.choices(field, patterns)) and not (syntax and field == "type"):
+            if field == "follows":
+                values = [kind for kind in (ANY_PARTICLE, *FOLLOWERS) if kind in (ANY_PARTICLE, *values)]
             wanted[field] = _pick(say(f"slice.{field}"), field, values, field, width=360)
     for field in ("length", "distance"):
         if values := scan.choices(field, patterns):
