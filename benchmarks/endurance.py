@@ -41,7 +41,7 @@ def visit(port: int, texts: list[str]) -> list[float]:
 
 with tempfile.TemporaryDirectory() as home, ThreadPoolExecutor(VISITORS) as pool:
     os.environ["KATTN_HOME"] = home
-    waves = int(sys.argv[2]) if sys.argv[2:] else 10
+    waves = int(sys.argv[2]) if sys.argv[2:] else 16
     texts = [sentence.text for sentence in kattn.read_corpus(sys.argv[1]).select(sample=waves * VISITORS * EACH)]
     skip_first_launch()
     with Server(home) as server:

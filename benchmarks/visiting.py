@@ -31,8 +31,10 @@ _VISIT = """cases => { window.visit = (async () => {
     await pause(50);
     const start = performance.now(), since = () => (performance.now() - start) / 1000;
     const until = async (ready) => {
-      for (; !ready(); await pause(20))
+      for (; !ready(); await pause(20)) {
+        if (box.disabled) throw new Error('The page lost its connection');
         if (since() > 180) throw new Error(`${text}: the page shows ${shown('[data-testid=stMain]')}`);
+      }
       return since();
     };
     for (const kind of ['keydown', 'keypress'])

@@ -23,8 +23,9 @@ with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
         for page in pages:
             page.goto(server.url)
             settle(page)
-        visit("Ten visitors", server, pages, typed)
         job = queue.submit("ablate", "", {"model": "starter", "data": "sample", "sample": None, "options": {}})
         wait_until(lambda: "stage" in queue.get(job).status)
-        visit("Ten visitors and a job", server, pages, typed[::-1])
+        visit("Ten visitors and a job", server, pages, typed)
         assert queue.get(job).state == "running"
+        queue.cancel(job)
+        visit("Ten visitors", server, pages, typed[::-1])

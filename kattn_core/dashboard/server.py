@@ -11,6 +11,7 @@ from starlette.middleware import Middleware
 
 from kattn_core.dashboard import access
 from kattn_core.dashboard.gate import Gate
+from kattn_core.dashboard.memory import keep_memory_down
 from kattn_core.dashboard.navigation import navigate
 from kattn_core.jobs.launch import keep_workers_running
 from kattn_core.storage import bundled
@@ -30,6 +31,7 @@ def app_options() -> dict[str, Any]:
 async def _lifespan(app: Any) -> AsyncIterator[None]:
     print(access.greeting(), file=sys.stderr, flush=True)
     keep_workers_running()
+    keep_memory_down()
     yield
 
 
