@@ -1,13 +1,14 @@
 """Layer x head heatmaps."""
 
 from collections.abc import Mapping, Sequence
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 
-from kattn_core.arrays import Head
-from kattn_core.figures.style import BLUE, RED, each, number, styled, titled, with_interval
+from kattn_core.arrays import Head, Json
+from kattn_core.figures.style import BLUE, RED, each, layout_of, number, titled, with_interval
 from kattn_core.studies.headmap import HeadMap
 from kattn_core.studies.settings import LEAST_EFFECT
 from kattn_core.wording import name_of, say
@@ -28,48 +29,25 @@ def grid_figure(
     grid = np.array(values, dtype=float)
     layers, heads = grid.shape
     limit = limit or largest(grid)
-    figure = go.Figure(
-        go.Heatmap(
-            z=grid,
-            colorscale="RdBu_r" if signed else "YlOrRd",
-            zmin=-limit if signed else 0,
-            zmax=limit,
-            xgap=1,
-            ygap=1,
-            hoverinfo="skip",
-            colorbar={"thickness": 10, "outlinewidth": 0, "xpad": 4, "exponentformat": "none"},
-        )
-    )
-    for symbol, marked in (marks or {}).items():
-        rows, columns = np.nonzero(marked)
-        marker = {"symbol": symbol, "size": 6 if symbol == "circle" else 10, "color": "black"}
-        outline = {"line": {"color": "white", "width": 0.6}}
-        figure.add_scatter(x=columns, y=rows, mode="markers", marker=marker | outline, hoverinfo="skip")
-    cells = list(np.ndindex(layers, heads))
+    colours = {
+        "type": "heatmap",
+        "z": grid,
+        "colorscale": "RdBu_r" if signed else "YlOrRd",
+        "zmin": -limit if signed else 0,
+        "zmax": limit,
+        "xgap": 1,
+        "ygap": 1,
+        "hoverinfo": "skip",
+        "colorbar": {"thickness": 10, "outlinewidth": 0, "xpad": 4, "exponentformat": "none"},
+    }
     lines = hover or {say("figure.value"): each(number, grid, signed=signed, digits=4)}
-    # A click on a heatmap selects nothing, so each cell carries an invisible marker.
-    figure.add_scatter(
-        x=[head for _, head in cells],
-        y=[layer for layer, _ in cells],
-        mode="markers",
-        marker={"symbol": "square", "size": 14, "opacity": 0, "color": "#444"},
-        selected={"marker": {"opacity": 0}},
-        unselected={"marker": {"opacity": 0}},
-        hoverinfo="text",
-        hovertext=[
-            "<br>".join(
-                [say("figure.cell", layer=layer, head=head)] + [f"{k}: {v[layer][head]}" for k, v in lines.items()]
-            )
-            for layer, head in cells
-        ],
-    )
-    if selected:
-        box = {"x0": selected[1] - 0.5, "x1": selected[1] + 0.5, "y0": selected[0] - 0.5, "y1": selected[0] + 0.5}
-        figure.add_shape(type="rect", line={"color": BLUE, "width": 3}, fillcolor="rgba(0,0,0,0)", **box)
+    layout = layout_of(title, height, say("figure.head"), say("figure.layer"))
+    layout |= {"showlegend": False, "hoverdistance": -1, "shapes": [_outline(*selected)] if selected else []}
     axis = {"showgrid": False, "zeroline": False, "fixedrange": True, "tick0": 0}
-    figure.update_xaxes(range=[-0.5, heads - 0.5], dtick=-(-heads // 16), tickangle=0, **axis)
-    figure.update_yaxes(range=[layers - 0.5, -0.5], dtick=-(-layers // 16), **axis)
-    return styled(figure, title, height, say("figure.head"), say("figure.layer"), showlegend=False, hoverdistance=-1)
+    layout["xaxis"] |= {"range": [-0.5, heads - 0.5], "dtick": -(-heads // 16), "tickangle": 0, **axis}
+    layout["yaxis"] |= {"range": [layers - 0.5, -0.5], "dtick": -(-layers // 16), **axis}
+    # In one call, since every page waits for these and Plotly's add and update methods are slow.
+    return go.Figure([colours, *starmap(_marks, (marks or {}).items()), _targets(layers, heads, lines)], layout)
 
 
 def heatmap_figure(
@@ -130,3 +108,36 @@ def switch_figure(layers: int, heads: int, off: Sequence[Head]) -> go.Figure:
     states = {say("figure.state"): np.where(silenced, say("figure.off"), say("figure.on"))}
     figure = grid_figure(silenced, say("figure.switches"), hover=states, marks={"x": silenced}, limit=1, height=340)
     return figure.update_traces(colorscale=[[0, "#b7d5e8"], [1, RED]], showscale=False, selector={"type": "heatmap"})
+
+
+def _marks(symbol: str, marked: Any) -> Json:
+    rows, columns = np.nonzero(marked)
+    size, outline = 6 if symbol == "circle" else 10, {"color": "white", "width": 0.6}
+    marker = {"symbol": symbol, "size": size, "color": "black", "line": outline}
+    return {"type": "scatter", "x": columns, "y": rows, "mode": "markers", "marker": marker, "hoverinfo": "skip"}
+
+
+def _targets(layers: int, heads: int, lines: Mapping[str, Any]) -> Json:
+    """A click on a heatmap selects nothing, so each cell carries an invisible marker."""
+
+    def about(layer: int, head: int) -> str:
+        figures = (f"{name}: {grid[layer][head]}" for name, grid in lines.items())
+        return "<br>".join([say("figure.cell", layer=layer, head=head), *figures])
+
+    cells = list(np.ndindex(layers, heads))
+    return {
+        "type": "scatter",
+        "x": [head for _, head in cells],
+        "y": [layer for layer, _ in cells],
+        "mode": "markers",
+        "marker": {"symbol": "square", "size": 14, "opacity": 0, "color": "#444"},
+        "selected": {"marker": {"opacity": 0}},
+        "unselected": {"marker": {"opacity": 0}},
+        "hoverinfo": "text",
+        "hovertext": list(starmap(about, cells)),
+    }
+
+
+def _outline(layer: int, head: int) -> Json:
+    box = {"x0": head - 0.5, "x1": head + 0.5, "y0": layer - 0.5, "y1": layer + 0.5}
+    return {"type": "rect", "line": {"color": BLUE, "width": 3}, "fillcolor": "rgba(0,0,0,0)", **box}

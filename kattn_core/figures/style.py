@@ -25,18 +25,24 @@ def plotly_text(text: object) -> str:
     return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "%&#123;")
 
 
-def styled(figure: go.Figure, title: str = "", height: int = 340, x: str = "", y: str = "", **layout: Any) -> go.Figure:
-    figure.update_layout(
-        title={"text": title, "font": {"size": 15}, "x": 0, "xref": "paper", "y": 1 - 24 / height, "yanchor": "bottom"},
-        height=height,
-        font={"family": FONT},
-        margin={"l": 10, "r": 10, "t": 38 + 20 * title.count("<br>") if title else 16, "b": 10},
-        hovermode="closest",
-        legend={"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"},
-        **layout,
-    )
-    figure.update_xaxes(title={"text": x, "standoff": 12}, automargin=True, exponentformat="none")
-    return figure.update_yaxes(title={"text": y, "standoff": 12}, automargin=True, exponentformat="none")
+def layout_of(title: str, height: int, x: str, y: str) -> dict[str, Any]:
+    axis = {"automargin": True, "exponentformat": "none"}
+    place = {"x": 0, "xref": "paper", "y": 1 - 24 / height, "yanchor": "bottom"}
+    return {
+        "title": {"text": title, "font": {"size": 15}, **place},
+        "height": height,
+        "font": {"family": FONT},
+        "margin": {"l": 10, "r": 10, "t": 38 + 20 * title.count("<br>") if title else 16, "b": 10},
+        "hovermode": "closest",
+        "legend": {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"},
+        "xaxis": {"title": {"text": x, "standoff": 12}, **axis},
+        "yaxis": {"title": {"text": y, "standoff": 12}, **axis},
+    }
+
+
+def styled(figure: go.Figure, title: str = "", height: int = 340, x: str = "", y: str = "", **more: Any) -> go.Figure:
+    layout = layout_of(title, height, x, y)
+    return figure.update_xaxes(layout.pop("xaxis")).update_yaxes(layout.pop("yaxis")).update_layout(layout | more)
 
 
 class Cell(str):
