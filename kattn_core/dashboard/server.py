@@ -8,6 +8,7 @@ from typing import Any
 
 import streamlit as st
 from starlette.middleware import Middleware
+from threadpoolctl import ThreadpoolController
 
 from kattn_core.dashboard import access
 from kattn_core.dashboard.gate import Gate
@@ -32,6 +33,8 @@ async def _lifespan(app: Any) -> AsyncIterator[None]:
     print(access.greeting(), file=sys.stderr, flush=True)
     keep_workers_running()
     keep_memory_down()
+    # numpy's own BLAS: its idle threads spin, which costs a page more than they save on matrices this small.
+    ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1)
     yield
 
 

@@ -21,8 +21,6 @@ from kattn_core.wording import say
 
 MAX_LINES = 300_000  # a browser takes seconds to draw this many
 _MAX_WEIGHTS = 4_000_000
-# BertViz draws every head's lines and makes the unchosen ones transparent, which a browser would still lay out.
-_STYLE = '<style>line[stroke-opacity="0"]{display:none}</style>'
 
 
 def head_view(
@@ -87,7 +85,7 @@ def _body(
         _packaged("bertviz", f"bertviz/{script}"),
     )
     body = f'<div id="bertviz"><div style="min-height:24px">{controls}</div><div id="vis"></div></div>'
-    return _STYLE + body + "".join(f"<script>{code}</script>" for code in scripts)
+    return body + "".join(f"<script>{code}</script>" for code in scripts)
 
 
 @cache
