@@ -8,6 +8,9 @@ from planted import plant
 
 import kattn_core as kattn
 from kattn_core import Corpus, InputError, Instance, Sentence, Span
+from kattn_core.patterns.entities import PAPER_PATTERNS
+from kattn_core.studies.reading import read, score
+from kattn_core.studies.settings import Settings
 
 # One token a word. The name 가 나 다 is tokens 1-3, and 사 is token 7.
 TEXT = "이 가 나 다 라 마 바 사"
@@ -220,3 +223,11 @@ def test_a_batch_that_runs_out_of_memory_is_halved(bert, sample):
 
     batches = list(bert.each_batch([bert.tokenizer(sentence.text) for sentence in sample.select(20)], work))
     assert sorted(sum(batches, [])) == list(range(20))
+
+
+@pytest.mark.parametrize("weighting", ["rescaled", "raw", "norm"])
+def test_attention_that_overflowed_is_missing_and_not_zero(bert, weighting):
+    reading = read(bert, "부산에 갔다.")
+    reading.held[1][0][0, 2] = np.nan
+    scores = score(bert, reading, [Span(0, 2, "LC")], PAPER_PATTERNS, Settings("gold", weighting=weighting)).values()
+    assert np.argwhere(np.isnan(scores[0])).tolist() == [[1, 2]]

@@ -43,7 +43,7 @@ class Gather:
         if not self._owners:
             return
         weighted = weigh(weights, self._batch.content, self._weighting, norms)
-        missing, scales = weighted.row_total.isnan(), self._scales[:, None]
+        missing, scales = weighted.row_total.isnan() | weighted.kept.isnan(), self._scales[:, None]
         total = self._sums(weighted.matrix().nan_to_num_(), self._cells, self._weights)
         by_query = torch.cat([(~missing).float(), weighted.kept], dim=1)
         present, kept = self._sums(by_query, self._queries, self._weights.abs()).chunk(2, dim=-1)
