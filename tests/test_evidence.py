@@ -237,3 +237,12 @@ def test_rank_correlation_is_spearmans():
 
     first, second = np.random.default_rng(0).integers(9, size=(2, 50)).astype(float)
     assert rank_correlation(first, second) == pytest.approx(spearmanr(first, second).statistic)
+
+
+def test_a_sliced_figure_gives_its_distance_in_the_patterns_own_unit(bert):
+    words = (Word(0, 3, 2, "nsubj"), Word(4, 6, 2, "obj"), Word(7, 10, None, "root"))
+    sentence = Sentence("민수가 책을 읽었다", (Span(0, 2, "PS"), Span(4, 5, "LC")), words=words)
+    scan = kattn.scan(bert, Corpus("trees", (sentence,)), min_distance=0)
+    for pattern, label in (("to_head", "Words apart"), ("dependency", "Distance, in tokens (dependency)")):
+        figure = kattn.heatmap_figure(scan.heatmap(pattern, Slice(distance=(1, 9))))
+        assert f"{label}: 1–9" in figure.layout.title.text

@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 
 from kattn_core.arrays import Head, Json
 from kattn_core.figures.style import BLUE, RED, each, layout_of, number, titled, with_interval
+from kattn_core.patterns.syntax import SYNTAX_PATTERNS
 from kattn_core.studies.headmap import HeadMap
 from kattn_core.studies.settings import LEAST_EFFECT
 from kattn_core.wording import name_of, say
@@ -72,7 +73,8 @@ def heatmap_figure(
         f", {say(f'baseline.{baseline}')}" if measure in ("baseline", "excess") else ""
     )
     subtitle = say("figure.counts", measure=shown, count=count, sentences=estimate.sentences)
-    title = titled(pattern_title(heatmap.pattern), subtitle, *slice_names(heatmap.sliced))
+    sliced = slice_names(heatmap.sliced, syntax=heatmap.pattern.partition(":")[0] in SYNTAX_PATTERNS)
+    title = titled(pattern_title(heatmap.pattern), subtitle, *sliced)
     # Score and baseline share a scale, so that switching between them compares like with like.
     limit = (
         largest(estimate.value, means.get("score"), means.get("baseline")) if measure in ("score", "baseline") else None
@@ -88,12 +90,18 @@ def pattern_title(pattern: str) -> str:
     return name_of("pattern", name) + (f" ({relation})" if relation else "")
 
 
-def slice_names(fields: Mapping[str, object]) -> list[str]:
+def slice_names(fields: Mapping[str, object], syntax: bool = False) -> list[str]:
     return [
-        f"{say(f'slice.{field}')}: " + (f"{value[0]}–{value[1]}" if isinstance(value, tuple) else name_of(field, value))
+        f"{slice_label(field, syntax)}: "
+        + (f"{value[0]}–{value[1]}" if isinstance(value, tuple) else name_of(field, value))
         for field, value in fields.items()
         if value is not None
     ]
+
+
+def slice_label(field: str, syntax: bool) -> str:
+    """An arc's distance is in words, and a pair of entities' in tokens."""
+    return say("slice.words_apart" if syntax and field == "distance" else f"slice.{field}")
 
 
 def largest(*grids: Any) -> float:

@@ -8,7 +8,7 @@ import streamlit as st
 
 from kattn_core.arrays import Head, ranked_heads
 from kattn_core.dashboard import address, widgets
-from kattn_core.figures.heatmaps import heatmap_figure, pattern_title
+from kattn_core.figures.heatmaps import heatmap_figure, pattern_title, slice_label
 from kattn_core.figures.report import described
 from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
@@ -123,7 +123,7 @@ def _slice(scan: Scan, syntax: bool) -> Slice:
     for field in ("length", "distance"):
         if values := scan.choices(field, patterns):
             whole = int(values[0]), int(values[-1])
-            label = say("slice.words_apart" if syntax else f"slice.{field}")
+            label = slice_label(field, syntax)
             wanted[field] = None if (ends := address.interval(label, field, *whole)) == whole else ends
     return Slice(**wanted)
 
