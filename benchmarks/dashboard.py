@@ -18,7 +18,7 @@ from turns import bare_pass, plain_network
 from visiting import cases, skip_first_launch, summary, visit
 
 import kattn_core as kattn
-from kattn_core.ner.model import Model
+from kattn_core.checkpoints.model import Model
 from kattn_core.studies import repository
 
 

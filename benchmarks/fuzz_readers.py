@@ -17,8 +17,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from kattn_core.corpora import ENCODINGS, FORMATS, ReadOptions, read_bytes
 from kattn_core.errors import InputError
-from kattn_core.text.readers import ENCODINGS, FORMATS, ReadOptions, read_bytes
 from kattn_core.text.sentence import Corpus
 
 SPLICES = [
@@ -31,7 +31,7 @@ NAMES = ["a.txt", "a.csv", "a.json", "a"]
 
 
 def originals() -> list[bytes]:
-    sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "text"))
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "corpora"))
     writers = importlib.import_module("corpus_writers")
     files = [write(writers.SENTENCES) for write in writers.WRITERS.values()]
     files += [writers.KLUE_DP.encode(), writers.CONLLU.encode()]

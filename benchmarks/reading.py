@@ -8,7 +8,7 @@ import gzip
 import time
 from pathlib import Path
 
-from kattn_core.text.readers import read_bytes
+from kattn_core.corpora import read_bytes
 
 
 def timed(data: bytes) -> tuple[float, int]:

@@ -9,7 +9,7 @@ import torch
 from turns import alternate, bare_batches, bare_pass, plain_network, report
 
 import kattn_core as kattn
-from kattn_core.ner.tagging import predict
+from kattn_core.checkpoints.predict import predict
 from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.studies.scoring import score_sentences
 from kattn_core.studies.settings import Settings

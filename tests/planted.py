@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from kattn_core.attention.probe import Layer
-from kattn_core.ner.model import Model
+from kattn_core.checkpoints.model import Model
 from kattn_core.patterns.edges import Layout
 
 

@@ -10,7 +10,7 @@ import torch
 import kattn_core as kattn
 from kattn_core import Corpus, InputError, Sentence, Span
 from kattn_core.attention.probe import Probe
-from kattn_core.ner.tagging import predict
+from kattn_core.checkpoints.predict import predict
 from kattn_core.patterns.edges import Layout
 from kattn_core.patterns.entities import alignment, cohesion
 from kattn_core.patterns.knockout import control_cells, pattern_cells

@@ -12,10 +12,10 @@ import transformers as hf
 
 import kattn_core as kattn
 from kattn_core import InputError
-from kattn_core.ner import hub, registry
-from kattn_core.ner.cache import ModelCache
-from kattn_core.ner.evaluate import label_order_fits
-from kattn_core.ner.tagging import predict
+from kattn_core.checkpoints import hub, registry
+from kattn_core.checkpoints.cache import ModelCache
+from kattn_core.checkpoints.predict import predict
+from kattn_core.studies.evaluation.evaluate import label_order_fits
 
 TEXT = "부산에 갔다."
 

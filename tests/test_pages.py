@@ -5,7 +5,7 @@ from browsing import ROOT
 from streamlit.testing.v1 import AppTest
 
 from kattn_core.attention.probe import Probe
-from kattn_core.ner import registry
+from kattn_core.checkpoints import registry
 
 VIEWS = [
     ("sentence", {}),

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import kattn_core as kattn
+from kattn_core.checkpoints import registry
 from kattn_core.jobs import queue
-from kattn_core.ner import registry
 from kattn_core.studies import repository
 from kattn_core.studies.sources import open_source
 

@@ -8,7 +8,7 @@ from transformers import AutoTokenizer
 
 import kattn_core as kattn
 from kattn_core import Span
-from kattn_core.ner.tokenizer import Tokenizer
+from kattn_core.checkpoints.tokenizer import Tokenizer
 from kattn_core.text.metrics import Tally
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.unicode import compose

@@ -10,8 +10,8 @@ import transformers as hf
 
 import kattn_core as kattn
 from kattn_core import InputError, Recipe
-from kattn_core.ner import registry
-from kattn_core.ner.fit import examples
+from kattn_core.checkpoints import registry
+from kattn_core.studies.training.fit import examples
 
 
 def test_the_defaults_are_the_papers():
@@ -87,7 +87,7 @@ def test_the_papers_path_with_klues_tokenizer_and_the_hubs_schema(shared, sample
     rows = datasets.Dataset.from_dict(columns, features)
     splits = datasets.DatasetDict(train=rows.select(range(16)), validation=rows.select(range(16, 24)))
     monkeypatch.setattr(datasets, "load_dataset", lambda *_, **__: splits)
-    monkeypatch.setattr("kattn_core.ner.hub.cached", {"klue/roberta-base": tmp_path / "hub"}.get)
+    monkeypatch.setattr("kattn_core.checkpoints.hub.cached", {"klue/roberta-base": tmp_path / "hub"}.get)
 
     assert registry.default() == "starter"
     found = kattn.train(device="cpu")

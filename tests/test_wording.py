@@ -10,9 +10,9 @@ from string import Formatter
 
 import pytest
 
+from kattn_core.corpora import KLUE_ORDERS, ReadOptions, read_bytes
 from kattn_core.errors import InputError, explain
 from kattn_core.progress import duration
-from kattn_core.text.readers import KLUE_ORDERS, ReadOptions, read_bytes
 from kattn_core.text.types import match_types
 from kattn_core.wording import catalogue, language, messages, name_of, say, translate
 

@@ -4,9 +4,9 @@ import os
 import socket
 from argparse import Namespace
 
+from kattn_core.checkpoints import registry
+from kattn_core.checkpoints.checkpoint import find
 from kattn_core.errors import InputError
-from kattn_core.ner import registry
-from kattn_core.ner.checkpoint import find
 
 
 def serve(options: Namespace) -> int:

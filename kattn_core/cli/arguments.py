@@ -6,9 +6,8 @@ from dataclasses import fields
 from typing import Any, NoReturn
 
 from kattn_core import __version__
+from kattn_core.checkpoints.info import PRECISIONS, SUBWORD_RULES
 from kattn_core.errors import InputError
-from kattn_core.ner.info import PRECISIONS, SUBWORD_RULES
-from kattn_core.ner.recipe import Recipe, flag
 from kattn_core.studies.settings import (
     ABLATION_PARTS,
     BASELINES,
@@ -17,6 +16,7 @@ from kattn_core.studies.settings import (
     SPAN_SOURCES,
     WEIGHTINGS,
 )
+from kattn_core.studies.training.recipe import Recipe, flag
 
 _SOURCE = "a file, `sample`, or a hub data set such as klue/klue:ner:validation"
 

@@ -8,14 +8,14 @@ from typing import Any
 
 import kattn_core as library
 from kattn_core.arrays import Json
+from kattn_core.checkpoints.info import parse_heads, parse_layers
 from kattn_core.cli.values import parse_shard, parse_slice
+from kattn_core.corpora import ReadOptions, read_corpus
+from kattn_core.distributed import rank
 from kattn_core.errors import InputError
-from kattn_core.ner.info import parse_heads, parse_layers
-from kattn_core.ner.recipe import Recipe
 from kattn_core.progress import Progress
-from kattn_core.team import rank
+from kattn_core.studies.training.recipe import Recipe
 from kattn_core.text.paragraphs import sentence_ranges
-from kattn_core.text.readers import ReadOptions, read_corpus
 from kattn_core.text.sentence import Corpus, Sentence
 from kattn_core.text.typed import check_text, parse_spans
 from kattn_core.text.types import parse_type_map
@@ -88,7 +88,7 @@ def eval(options: Namespace, progress: Progress) -> Json:
 
 def labels(options: Namespace, progress: Progress) -> Json:
     corpus = _corpus(options)
-    from kattn_core.ner.evaluate import label_order_fits
+    from kattn_core.studies.evaluation.evaluate import label_order_fits
 
     return {"entity_f1": label_order_fits(_model(options, progress), corpus, progress)}
 

@@ -40,9 +40,9 @@ def _run(argv: list[str]) -> int:
 
     from kattn_core.cli import commands, printing
     from kattn_core.cli.progress import terminal_progress
-    from kattn_core.team import rank, teamwork
+    from kattn_core.distributed import process_group, rank
 
-    with teamwork(options.command), redirect_stdout(sys.stderr), terminal_progress(quiet=rank() > 0) as progress:
+    with process_group(options.command), redirect_stdout(sys.stderr), terminal_progress(quiet=rank() > 0) as progress:
         result, leads = getattr(commands, options.command)(options, progress), rank() == 0
     if leads:
         as_json = json.dumps(result, ensure_ascii=False, allow_nan=False)

@@ -4,8 +4,8 @@ import re
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
+from kattn_core.checkpoints.info import parse_range
 from kattn_core.errors import InputError
-from kattn_core.ner.info import parse_range
 from kattn_core.studies.settings import require_choice
 from kattn_core.text.morphemes import ANY_PARTICLE, FOLLOWERS
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import streamlit as st
 
+from kattn_core.corpora import ENCODINGS, FORMATS, KLUE_ORDERS, ReadOptions
 from kattn_core.dashboard import access, address, widgets
 from kattn_core.errors import InputError
 from kattn_core.figures.markup import marked_text
 from kattn_core.studies.sources import SAMPLE, UPLOAD, keep_upload, open_source
-from kattn_core.text.readers import ENCODINGS, FORMATS, KLUE_ORDERS, ReadOptions
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.types import parse_type_map
 from kattn_core.wording import say, translate

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
+from kattn_core.checkpoints import registry
+from kattn_core.checkpoints.cache import ModelCache
+from kattn_core.checkpoints.checkpoint import STARTER
+from kattn_core.checkpoints.info import short_name
 from kattn_core.dashboard import access, address, widgets
 from kattn_core.errors import InputError
-from kattn_core.ner import registry
-from kattn_core.ner.cache import ModelCache
-from kattn_core.ner.checkpoint import STARTER
-from kattn_core.ner.info import short_name
 from kattn_core.wording import say
 
 if TYPE_CHECKING:
-    from kattn_core.ner.language import LanguageModel
-    from kattn_core.ner.model import Model
+    from kattn_core.checkpoints.language import LanguageModel
+    from kattn_core.checkpoints.model import Model
 
 _SHARED = ModelCache(size=max(1, int(os.environ.get("KATTN_MODELS_IN_MEMORY", "3"))))
 

@@ -7,13 +7,13 @@ import streamlit as st
 
 from kattn_core import __version__
 from kattn_core.arrays import Json
+from kattn_core.checkpoints import registry
 from kattn_core.dashboard import widgets
 from kattn_core.dashboard.corpora import Choice
 from kattn_core.dashboard.navigation import choose_language
 from kattn_core.figures.charts import loss_figure
 from kattn_core.jobs import queue
 from kattn_core.jobs.launch import ensure_workers
-from kattn_core.ner import registry
 from kattn_core.studies.manifest import METHOD
 from kattn_core.wording import say
 

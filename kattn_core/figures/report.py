@@ -4,12 +4,12 @@ from html import escape
 
 from plotly.offline import get_plotlyjs
 
+from kattn_core.checkpoints.info import short_name
 from kattn_core.figures.arcs import arcs_svg
 from kattn_core.figures.heatmaps import heatmap_figure, pattern_title, slice_names
 from kattn_core.figures.markup import STYLE, paragraphs, table
 from kattn_core.figures.rows import top_head_rows
 from kattn_core.figures.style import FONT, number
-from kattn_core.ner.info import short_name
 from kattn_core.studies.claims import claims
 from kattn_core.studies.results import Scan, Slice
 from kattn_core.studies.settings import LEAST_EFFECT

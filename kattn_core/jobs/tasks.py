@@ -4,14 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from kattn_core.arrays import Json
-from kattn_core.ner.cache import ModelCache
-from kattn_core.ner.evaluate import evaluate, label_order_fits
-from kattn_core.ner.recipe import Recipe
+from kattn_core.checkpoints.cache import ModelCache
 from kattn_core.studies.ablation import ablate
 from kattn_core.studies.comparison import compare
+from kattn_core.studies.evaluation.evaluate import evaluate, label_order_fits
 from kattn_core.studies.repository import kept_folder
 from kattn_core.studies.scan import Scanner
 from kattn_core.studies.sources import open_source
+from kattn_core.studies.training.recipe import Recipe
 from kattn_core.text.sentence import Corpus
 
 _MODELS = ModelCache(size=2)
@@ -51,7 +51,7 @@ def _compare(request: Json, report: Any) -> Json:
 
 
 def _train(request: Json, report: Any) -> Json:
-    from kattn_core.ner.train import train
+    from kattn_core.studies.training.train import train
 
     return train(Recipe(**request["recipe"]), read=open_source, progress=report)
 

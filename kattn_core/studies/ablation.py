@@ -7,9 +7,8 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from kattn_core.arrays import Floats, Head, Json, grid_rows, plain, ranked_heads, ratio
+from kattn_core.checkpoints.model import Model
 from kattn_core.errors import InputError
-from kattn_core.ner.evaluate import training_overlap
-from kattn_core.ner.model import Model
 from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.patterns.knockout import control_cells, pattern_cells
 from kattn_core.progress import Progress, silent, staged
@@ -17,6 +16,7 @@ from kattn_core.result import Result
 from kattn_core.stats.bootstrap import Estimate, halves
 from kattn_core.stats.contrasts import rank_correlation, sign
 from kattn_core.studies.damage import Damage, Subjects
+from kattn_core.studies.evaluation.evaluate import training_overlap
 from kattn_core.studies.scan import scan
 from kattn_core.studies.settings import ABLATION_PARTS, IMPORTANCE_GRIDS, MIN_DISTANCE, require_choice
 from kattn_core.studies.trial import Change

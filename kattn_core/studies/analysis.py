@@ -8,7 +8,7 @@ import numpy as np
 
 from kattn_core.arrays import Json, grid_rows, plain
 from kattn_core.attention.view import Attention
-from kattn_core.ner.model import Model
+from kattn_core.checkpoints.model import Model
 from kattn_core.patterns.edges import Pattern
 from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.studies.absence import absences

@@ -9,9 +9,9 @@ import torch
 from kattn_core.arrays import Floats, Json
 from kattn_core.attention.probe import Layer, Probe
 from kattn_core.attention.view import Attention
+from kattn_core.checkpoints.language import LanguageModel
+from kattn_core.checkpoints.model import Model
 from kattn_core.errors import InputError
-from kattn_core.ner.language import LanguageModel
-from kattn_core.ner.model import Model
 from kattn_core.text.typed import check_text
 
 

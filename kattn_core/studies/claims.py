@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kattn_core.arrays import Bools, Json
+from kattn_core.checkpoints.info import ModelInfo
 from kattn_core.errors import InputError
-from kattn_core.ner.info import ModelInfo
 from kattn_core.result import Result
 from kattn_core.stats.contrasts import contrast, not_applicable
 from kattn_core.studies.results import Scan, Slice

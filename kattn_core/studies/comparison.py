@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from kattn_core.arrays import Json, plain
-from kattn_core.ner.evaluate import require_labels
-from kattn_core.ner.info import short_name
-from kattn_core.ner.model import Model
-from kattn_core.ner.tagging import tag
+from kattn_core.checkpoints.info import short_name
+from kattn_core.checkpoints.model import Model
+from kattn_core.checkpoints.predict import tag
 from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.progress import Progress, Step, silent, staged
 from kattn_core.result import Result
 from kattn_core.stats.bootstrap import Estimate
+from kattn_core.studies.evaluation.evaluate import require_labels
 from kattn_core.studies.headmap import HeadMap
 from kattn_core.studies.scan import scan
 from kattn_core.studies.settings import BASELINES, LEAST_EFFECT, MIN_DISTANCE, require_choice

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kattn_core import team
+from kattn_core import distributed
 from kattn_core.arrays import Floats, Ints, nan_mean, ratio
-from kattn_core.ner.model import Model
-from kattn_core.ner.tagging import labelled_tokens, read_tags, tag
+from kattn_core.checkpoints.model import Model
+from kattn_core.checkpoints.predict import labelled_tokens, read_tags, tag
 from kattn_core.patterns.edges import Layout
 from kattn_core.progress import Progress
 from kattn_core.stats.bootstrap import Estimate, ratio_of_sums, resampled_sums
@@ -87,8 +87,10 @@ class Subjects:
     def estimate(self, progress: Progress) -> Floats:
         """[layer, head]: the first-order guess at each head's importance."""
         labels = [labels for labels, _ in self._targets]
-        sentences = [layout.tokens for layout in team.share(self.layouts)]
-        gradient = np.sum(team.gather(gate_gradients(self.model, sentences, team.share(labels), progress)), axis=0)
+        sentences = [layout.tokens for layout in distributed.share(self.layouts)]
+        gradient = np.sum(
+            distributed.gather(gate_gradients(self.model, sentences, distributed.share(labels), progress)), axis=0
+        )
         return ratio(-gradient, sum((target >= 0).sum() for target in labels))
 
     def damage(self, changes: Sequence[Change], numbers: Sequence[int], progress: Progress) -> Damage:
@@ -96,7 +98,7 @@ class Subjects:
         rises, tokens = np.zeros((len(numbers), len(changes), groups)), np.zeros((len(numbers), groups))
         matches, removed = np.zeros((len(numbers), len(changes) + 1, groups - 1, 2)), np.zeros(rises.shape[:2])
         for number, runs in sweep(
-            self.model, {n: self.layouts[n].tokens for n in team.share(numbers)}, changes, progress
+            self.model, {n: self.layouts[n].tokens for n in distributed.share(numbers)}, changes, progress
         ):
             place, (labels, group) = place_of[number], self._targets[number]
             membership = (group[:, None] == np.arange(groups)) & (labels >= 0)[:, None]
@@ -105,7 +107,9 @@ class Subjects:
             matches[place] = [self._matches(self.layouts[number], run) for run in runs]
             removed[place] = [run.removed.sum() for run in runs[1:]]
         # Each process filled its own sentences' rows and left the others at 0.
-        totals = (np.sum(parts, axis=0) for parts in zip(*team.gather((rises, tokens, matches, removed)), strict=True))
+        totals = (
+            np.sum(parts, axis=0) for parts in zip(*distributed.gather((rises, tokens, matches, removed)), strict=True)
+        )
         return Damage(np.array(numbers, dtype=int), len(self), *totals)
 
     def _losses(self, run: Run, intact: Run, labels: Ints) -> Floats:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from kattn_core.arrays import Floats
 from kattn_core.attention.weighting import weigh
-from kattn_core.ner.model import Batch
+from kattn_core.checkpoints.model import Batch
 from kattn_core.patterns.plan import SLOTS, Plan
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from kattn_core.arrays import Head, Json
-from kattn_core.ner.model import Model
-from kattn_core.ner.tagging import read_tags, tag
+from kattn_core.checkpoints.model import Model
+from kattn_core.checkpoints.predict import read_tags, tag
 from kattn_core.patterns.edges import Layout
 from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.patterns.knockout import pattern_cells

@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass
 
 from kattn_core.arrays import Json, plain
+from kattn_core.checkpoints.info import ModelInfo
 from kattn_core.errors import InputError, first_line
-from kattn_core.ner.info import ModelInfo
 from kattn_core.storage import digest
 from kattn_core.studies.settings import Settings
 

@@ -11,9 +11,9 @@ from torch import Tensor
 from kattn_core.attention.probe import Layer, Probe
 from kattn_core.attention.view import Attention
 from kattn_core.attention.weighting import value_norms, weigh
+from kattn_core.checkpoints.model import Batch, Model, Row
+from kattn_core.checkpoints.predict import empty_probabilities, read_tags, tag
 from kattn_core.errors import InputError
-from kattn_core.ner.model import Batch, Model, Row
-from kattn_core.ner.tagging import empty_probabilities, read_tags, tag
 from kattn_core.patterns.edges import Pattern
 from kattn_core.studies.gather import Gather
 from kattn_core.studies.scored import Scored

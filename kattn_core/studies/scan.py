@@ -7,16 +7,16 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from kattn_core import team
+from kattn_core import distributed
+from kattn_core.checkpoints.model import Model
 from kattn_core.errors import InputError
-from kattn_core.ner.evaluate import require_labels, training_overlap
-from kattn_core.ner.model import Model
 from kattn_core.patterns.edges import Pattern
 from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
 from kattn_core.progress import Progress, Step, silent
 from kattn_core.studies import repository
 from kattn_core.studies.chunks import build_chunk
+from kattn_core.studies.evaluation.evaluate import require_labels, training_overlap
 from kattn_core.studies.manifest import CHUNK_SENTENCES, Manifest
 from kattn_core.studies.results import Scan
 from kattn_core.studies.scoring import score_sentences
@@ -83,19 +83,22 @@ class Scanner:
 
     def run(self, folder: Path | None = None, progress: Progress = silent, shard: tuple[int, int] = (0, 1)) -> Scan:
         """Score part `shard[0]` of `shard[1]`. Under torchrun, only the first process saves and gets the result."""
-        folder, leads = folder.expanduser() if folder else None, team.rank() == 0
+        folder, leads = folder.expanduser() if folder else None, distributed.rank() == 0
         chunks = dict(list(enumerate(self._chunks()))[shard[0] :: shard[1]])
         saved: set[int] = set()
         if folder and leads:
             repository.prepare(folder, self.manifest, resumable=not self._own)  # a function may have been edited
             saved = {number for number in chunks if repository.chunk_path(folder, number).exists()}
-        saved = team.gather(saved)[0]
+        saved = distributed.gather(saved)[0]
         waiting = [number for number in chunks if number not in saved]
         done, total, tables = sum(len(chunks[number]) for number in saved), sum(map(len, chunks.values())), []
-        for start in range(0, len(waiting), team.size()):
+        for start in range(0, len(waiting), distributed.size()):
             progress(Step("scanning", done, total))
-            own = {number: self._score(chunks[number]) for number in team.share(waiting[start : start + team.size()])}
-            for number, chunk in (pair for part in team.gather(own) for pair in part.items()):
+            own = {
+                number: self._score(chunks[number])
+                for number in distributed.share(waiting[start : start + distributed.size()])
+            }
+            for number, chunk in (pair for part in distributed.gather(own) for pair in part.items()):
                 if not folder:
                     tables.append(chunk.select)
                 elif leads:

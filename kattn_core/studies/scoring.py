@@ -9,8 +9,8 @@ from torch import Tensor
 from kattn_core.arrays import Floats
 from kattn_core.attention.probe import Layer, Probe
 from kattn_core.attention.weighting import value_norms
-from kattn_core.ner.model import Batch, Model
-from kattn_core.ner.tagging import empty_probabilities, read_tags, tag
+from kattn_core.checkpoints.model import Batch, Model
+from kattn_core.checkpoints.predict import empty_probabilities, read_tags, tag
 from kattn_core.patterns.edges import Layout, Pattern
 from kattn_core.patterns.plan import Plan
 from kattn_core.studies.gather import Gather

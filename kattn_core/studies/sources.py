@@ -5,9 +5,9 @@ import re
 from dataclasses import asdict
 from functools import lru_cache
 
+from kattn_core.corpora import ReadOptions, read_bytes, read_corpus, read_hub
 from kattn_core.errors import InputError
 from kattn_core.storage import atomically, digest, home, read_json, write_json
-from kattn_core.text.readers import ReadOptions, read_bytes, read_corpus, read_hub
 from kattn_core.text.sentence import Corpus
 
 SAMPLE = "sample"

@@ -10,8 +10,8 @@ from torch import Tensor
 from kattn_core.arrays import Floats, Head
 from kattn_core.attention.probe import Probe
 from kattn_core.attention.replay import Replay
-from kattn_core.ner.model import Batch, Model
-from kattn_core.ner.tagging import empty_probabilities
+from kattn_core.checkpoints.model import Batch, Model
+from kattn_core.checkpoints.predict import empty_probabilities
 from kattn_core.patterns.knockout import Cells
 from kattn_core.progress import Progress, Step, silent
 from kattn_core.text.tokens import Tokens

@@ -4,10 +4,12 @@ import hashlib
 import json
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from kattn_core.errors import InputError
+
+MAX_SENTENCE_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -31,12 +33,16 @@ class Word:
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
-    """`spans` is None when nobody labelled the sentence, and empty when it was found to have no entity."""
+    """`spans` is None when nobody labelled the sentence, and empty when it was found to have no entity.
+
+    `word_starts` are the offsets of its words, if its corpus came cut into words.
+    """
 
     text: str
     spans: tuple[Span, ...] | None = None
     id: str = ""
     words: tuple[Word, ...] | None = None
+    word_starts: tuple[int, ...] | None = field(default=None, compare=False)
 
     def entities(self) -> list[dict[str, str | int]]:
         return [
@@ -86,10 +92,12 @@ class Corpus:
     def select(self, limit: int | None = None, sample: int | None = None, seed: int = 0) -> "Corpus":
         """The first `limit` sentences, or a seeded random `sample` of them in their own order."""
         if limit is not None and sample is not None:
-            raise InputError(f"Both limit {limit} and sample {sample} were given. Choose one.")
+            raise InputError(
+                "Both limit {limit} and sample {sample} were given. Choose one.", limit=limit, sample=sample
+            )
         for count in (limit, sample):
             if count is not None and count < 1:
-                raise InputError(f"Can't take {count} sentences. Ask for 1 or more.")
+                raise InputError("Can't take {count} sentences. Ask for 1 or more.", count=count)
         if sample is None:
             return replace(self, sentences=self.sentences[:limit])
         chosen = sorted(random.Random(seed).sample(range(len(self)), min(sample, len(self))))

@@ -3,14 +3,13 @@
 import re
 import tomllib
 from collections.abc import Iterator
-from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from string import Formatter
 from typing import Any
 
-LANGUAGES = {"en": "English", "ko": "한국어"}
-language: ContextVar[str] = ContextVar("language", default="en")
+from kattn_core.wording.message import LANGUAGES, Message, flag, joined, language, warning, worded  # noqa: F401
+
 _SINGULARS = {f"{noun}s": noun for noun in ("sentence", "instance", "layer", "edge")} | {"entities": "entity"}
 _COUNTED = re.compile(rf"{{(\w+)(?::,)?}} ({'|'.join(_SINGULARS)})\b")
 

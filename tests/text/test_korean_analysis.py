@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import pytest
 
+from kattn_core.corpora import ReadOptions, read_bytes
 from kattn_core.text import paragraphs
 from kattn_core.text.morphemes import FOLLOWERS, PARTICLES, follower, morphemes
 from kattn_core.text.paragraphs import split_sentences
-from kattn_core.text.readers import ReadOptions, read_bytes
 from kattn_core.text.unicode import nfc
 
 FORMS = ("NFC", "NFD")

@@ -7,11 +7,11 @@ import pandas as pd
 import streamlit as st
 
 from kattn_core.arrays import Head, Json
+from kattn_core.checkpoints.info import parse_layers, short_name
 from kattn_core.dashboard import address, corpora, widgets, work
 from kattn_core.figures import charts, rows
 from kattn_core.figures.heatmaps import grid_figure
 from kattn_core.figures.style import each, number, with_interval
-from kattn_core.ner.info import parse_layers, short_name
 from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.studies.settings import IMPORTANCE_GRIDS
 from kattn_core.studies.sources import SAMPLE

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 import pandas as pd
 import streamlit as st
 
+from kattn_core.checkpoints import registry
 from kattn_core.dashboard import access, address, models, sentences, widgets
 from kattn_core.dashboard.views import attention
 from kattn_core.errors import InputError
 from kattn_core.figures.markup import marked_text
 from kattn_core.figures.matrices import query_key_figure
-from kattn_core.ner import registry
 from kattn_core.text.sentence import Span
 from kattn_core.wording import say
 
 if TYPE_CHECKING:
-    from kattn_core.ner.language import LanguageModel
+    from kattn_core.checkpoints.language import LanguageModel
 
 _WITH_NEXT_SENTENCE = "google-bert/bert-base-multilingual-cased"
 _PAIR = "민수는 아침 일찍 부산으로 떠났다.", "그는 바다가 보고 싶었다."

@@ -2,14 +2,14 @@
 
 import streamlit as st
 
+from kattn_core.checkpoints import registry
+from kattn_core.checkpoints.checkpoint import STARTER, find
+from kattn_core.checkpoints.info import SUBWORD_RULES, short_name
+from kattn_core.corpora import KLUE_ORDERS
 from kattn_core.dashboard import access, address, corpora, models, widgets, work
 from kattn_core.figures.charts import loss_figure
 from kattn_core.figures.rows import metric_rows, type_rows
 from kattn_core.figures.style import number
-from kattn_core.ner import registry
-from kattn_core.ner.checkpoint import STARTER, find
-from kattn_core.ner.info import SUBWORD_RULES, short_name
-from kattn_core.text.readers import KLUE_ORDERS
 from kattn_core.wording import say, translate
 
 

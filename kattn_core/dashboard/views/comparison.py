@@ -4,13 +4,13 @@ import pandas as pd
 import streamlit as st
 
 from kattn_core.arrays import Json
+from kattn_core.checkpoints import registry
+from kattn_core.checkpoints.info import short_name
 from kattn_core.dashboard import address, corpora, models, sentences, widgets, work
 from kattn_core.figures.charts import profile_figure
 from kattn_core.figures.heatmaps import grid_figure, largest
 from kattn_core.figures.markup import marked_text, spans_of
 from kattn_core.figures.style import each, plotly_text, with_interval
-from kattn_core.ner import registry
-from kattn_core.ner.info import short_name
 from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.studies.sources import SAMPLE
 from kattn_core.studies.tables import comparison_rows

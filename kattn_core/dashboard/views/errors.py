@@ -4,10 +4,10 @@ import pandas as pd
 import streamlit as st
 
 from kattn_core.arrays import Json
+from kattn_core.checkpoints.info import short_name
 from kattn_core.dashboard import address, corpora, navigation, widgets, work
 from kattn_core.figures.markup import marked_text, spans_of
 from kattn_core.figures.rows import metric_rows, type_rows
-from kattn_core.ner.info import short_name
 from kattn_core.studies.sources import SAMPLE
 from kattn_core.text.typed import write_spans
 from kattn_core.wording import say

@@ -5,12 +5,12 @@ from functools import lru_cache
 
 import streamlit as st
 
+from kattn_core.checkpoints import registry
+from kattn_core.checkpoints.checkpoint import STARTER
+from kattn_core.checkpoints.info import short_name
 from kattn_core.dashboard import address, corpora, widgets, work
 from kattn_core.dashboard.views.sentence import scoring_settings
 from kattn_core.jobs import queue
-from kattn_core.ner import registry
-from kattn_core.ner.checkpoint import STARTER
-from kattn_core.ner.info import short_name
 from kattn_core.studies import repository
 from kattn_core.studies.results import Scan
 from kattn_core.studies.settings import MIN_DISTANCE, SPAN_SOURCES

@@ -20,7 +20,7 @@ from kattn_core.text.typed import check_spans, parse_spans
 from kattn_core.wording import name_of, say, translate
 
 if TYPE_CHECKING:
-    from kattn_core.ner.model import Model
+    from kattn_core.checkpoints.model import Model
     from kattn_core.studies.reading import Reading
 
 

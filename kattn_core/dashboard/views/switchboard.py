@@ -5,11 +5,11 @@ import pandas as pd
 import streamlit as st
 
 from kattn_core.arrays import Head, Json
+from kattn_core.checkpoints.info import parse_heads
 from kattn_core.dashboard import address, models, sentences, widgets
 from kattn_core.figures.heatmaps import switch_figure
 from kattn_core.figures.markup import marked_text, spans_of, token_strip
 from kattn_core.figures.rows import head_names
-from kattn_core.ner.info import parse_heads
 from kattn_core.patterns.entities import PAPER_PATTERNS
 from kattn_core.wording import say
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import streamlit as st
 
 from kattn_core.arrays import Json
+from kattn_core.checkpoints.info import short_name
 from kattn_core.dashboard import access, address, corpora, models, widgets, work
 from kattn_core.figures.charts import loss_figure
 from kattn_core.figures.style import number
 from kattn_core.jobs import queue
-from kattn_core.ner.info import short_name
-from kattn_core.ner.recipe import Recipe
 from kattn_core.studies.sources import UPLOAD
+from kattn_core.studies.training.recipe import Recipe
 from kattn_core.wording import say
 
 

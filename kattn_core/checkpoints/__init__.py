@@ -1,0 +1,1 @@
+"""Finding, fetching, loading, listing and running models and their tokenizers."""

@@ -1,1 +1,0 @@
-"""Checkpoints, token alignment, tagging, evaluation and training."""

@@ -1,0 +1,1 @@
+"""How well a model tags a labelled corpus, and where it goes wrong."""

@@ -1,0 +1,124 @@
+"""Files, folders, the hub and the sample. Nothing here uses the network."""
+
+from collections import Counter
+from pathlib import Path
+from types import SimpleNamespace
+
+import corpus_writers as write
+import pytest
+
+from kattn_core.corpora import KLUE_ORDERS, read_corpus, read_hub
+from kattn_core.errors import InputError
+
+EXPECTED = [(sentence.text, sentence.spans) for sentence in write.SENTENCES]
+
+
+def contents(corpus):
+    return [(sentence.text, sentence.spans) for sentence in corpus]
+
+
+@pytest.fixture
+def datasets(monkeypatch, tmp_path):
+    import datasets
+    import huggingface_hub.constants
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    return datasets
+
+
+@pytest.fixture
+def splits(datasets):
+    """Our own text in the schema of klue/klue's ner."""
+    tags = datasets.List(datasets.ClassLabel(names=list(KLUE_ORDERS["klue-hub"])))
+    string = datasets.Value("string")
+    features = datasets.Features({"sentence": string, "tokens": datasets.List(string), "ner_tags": tags})
+    records = zip(write.SENTENCES, write.token_records(write.SENTENCES), strict=True)
+    rows = [{"sentence": write.inline_text(sentence), **record} for sentence, record in records]
+    return datasets.DatasetDict(
+        train=datasets.Dataset.from_list(rows[:1], features), validation=datasets.Dataset.from_list(rows, features)
+    )
+
+
+def test_a_file_goes_by_its_base_name(tmp_path):
+    path = tmp_path / "내 자료 [1].tsv"
+    path.write_bytes(write.klue(write.SENTENCES))
+    corpus = read_corpus(str(path))
+    assert (corpus.name, corpus.encoding, contents(corpus)) == (path.name, "utf-8", EXPECTED)
+    assert read_corpus(path) == corpus
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["lost", "a/lost.tsv", "data/lost", "./a/lost", "../lost", "/a/lost", "C:\\a\\lost", "C:/lost", Path("a/b")],
+)
+def test_a_missing_file_is_not_looked_for_on_the_hub(source, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("kattn_core.corpora.sources.read_hub", lambda *_: pytest.fail("asked the hub"))
+    (tmp_path / "data").mkdir()
+    with pytest.raises(InputError, match="no such file or folder"):
+        read_corpus(source)
+
+
+def test_klue_by_name(datasets, splits, monkeypatch):
+    calls = []
+    monkeypatch.setattr(datasets, "load_dataset", lambda *arguments: calls.append(arguments) or splits)
+    corpus = read_corpus("klue/klue")
+    assert (corpus.name, contents(corpus), calls) == ("klue/klue", EXPECTED, [("hf://datasets/klue/klue", "ner")])
+    assert corpus.notes[0] == "Read the validation split." and "no ids" in corpus.notes[1]
+    assert contents(read_corpus("klue/klue:ner:train")) == contents(read_corpus("hf:klue/klue::train")) == EXPECTED[:1]
+    with pytest.raises(InputError, match="no split 'dev'.*'train', 'validation'"):
+        read_corpus("klue/klue:ner:dev")
+
+
+def test_a_saved_folder(splits, tmp_path):
+    splits.save_to_disk(tmp_path / "saved")
+    assert contents(read_corpus("saved")) == contents(read_corpus(tmp_path / "saved" / "validation")) == EXPECTED
+    for suffix in (":ner:train", "::train", ":train"):
+        assert contents(read_corpus(f"{tmp_path / 'saved'}{suffix}")) == EXPECTED[:1]
+
+
+def test_a_folder_of_files_is_read_but_never_by_read_hub(splits, tmp_path):
+    (tmp_path / "me" / "ner").mkdir(parents=True)
+    splits["validation"].to_parquet(tmp_path / "me" / "ner" / "test.parquet")
+    splits["train"].to_parquet(tmp_path / "me" / "ner" / "train.parquet")
+    assert contents(read_corpus("me/ner")) == EXPECTED
+    with pytest.raises(InputError, match="can't reach the Hugging Face hub.*give its file"):
+        read_hub("me/ner")
+
+
+@pytest.mark.parametrize("name", ["csv", "/etc/x", "../x", "./x", "a/..", "a/b/c", "C:\\x", "buckets/x", "a/b:../c"])
+def test_read_hub_takes_only_names(name):
+    with pytest.raises(InputError, match="no name of a hub data set"):
+        read_hub(name)
+
+
+def test_a_card_cannot_point_at_local_files(datasets, splits, monkeypatch, tmp_path):
+    files = {"train": ["hf://datasets/me/ner@1/train.parquet"]}
+    builder = SimpleNamespace(config=SimpleNamespace(data_files=files))
+    monkeypatch.setattr(datasets, "load_dataset_builder", lambda *_: builder)
+    monkeypatch.setattr(datasets, "load_dataset", lambda *_: splits)
+    assert contents(read_hub("me/ner")) == EXPECTED
+    files["test"] = [str(tmp_path / "private.txt")]
+    with pytest.raises(InputError, match="files outside the hub"):
+        read_hub("me/ner")
+
+
+def test_a_loading_script_is_never_run(datasets, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "mine.py").write_text("open('ran', 'w')", encoding="utf-8")
+    with pytest.raises(InputError, match="never runs"):
+        read_corpus("mine")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_sample():
+    corpus = read_corpus("sample")
+    counts = Counter(span.type for sentence in corpus for span in sentence.spans)
+    assert corpus.name == "sample" and len({sentence.text for sentence in corpus}) == len(corpus) >= 240
+    assert corpus.types == ("DT", "LC", "OG", "PS", "QT", "TI") and min(counts.values()) >= 50
+    assert sum(span.start == 0 for sentence in corpus for span in sentence.spans) * 2 < len(corpus)
+    assert not any("<" in sentence.text or ">" in sentence.text for sentence in corpus)
+    assert corpus.notes == ("The sample is a model-labelled demonstration: no figure on it counts as a finding.",)
