@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use, so that importing the package doesn't load torch.
 _PUBLIC = {
@@ -12,24 +12,19 @@ _PUBLIC = {
     "text.sentence": ("Corpus", "Sentence", "Span"),
     "corpora": ("ReadOptions", "read_corpus"),
     "checkpoints.load": ("load_model",),
-    "studies.evaluation.evaluate": ("evaluate",),
-    "studies.training.recipe": ("Recipe",),
-    "studies.training.train": ("train",),
     "checkpoints.language": ("load_language_model",),
-    "patterns.edges": ("Instance", "Layout"),
+    "patterns.edges": ("Instance", "Layout", "reverse"),
     "patterns.stretches": ("link",),
-    "studies.analysis": ("analyze", "attend"),
-    "studies.scan": ("scan",),
-    "studies.results": ("Slice",),
-    "studies.repository": ("open_scan",),
-    "studies.claims": ("claims",),
-    "studies.ablation": ("ablate",),
-    "studies.intervention": ("intervene",),
-    "studies.comparison": ("compare",),
-    "studies.basics": ("fill_mask", "next_sentence", "pair_attention", "query_key"),
-    "figures.heatmaps": ("heatmap_figure",),
+    "studies.scan.slices": ("Slice",),
+    "studies.scan.repository": ("open_scan",),
+    "studies.sentence.basics": ("fill_mask", "next_sentence", "pair_attention", "query_key"),
+    "studies.training.request": ("Recipe",),
     "figures.bertviz": ("head_view", "model_view"),
-    "figures.report": ("report",),
+    "figures.static": ("save_figure",),
+    "library.functions": (
+        *("ablate", "analyze", "attend", "claims", "compare", "edit", "evaluate", "explain", "fit_characters"),
+        *("heatmap_figure", "intervene", "replicate", "report", "scan", "tag", "train"),
+    ),
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = sorted(_MODULE_OF)
@@ -39,7 +34,7 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if "IPython" in sys.modules and (shell := sys.modules["IPython"].get_ipython()):
-        import_module(f"{__name__}.figures.notebook").register(shell)
+        import_module(f"{__name__}.library.notebook").register(shell)
     return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
 
 

@@ -23,6 +23,10 @@ def nan_mean(values: Floats, axis: int = 0) -> Floats:
     return ratio(np.nansum(values, axis=axis, dtype=np.float64), (~np.isnan(values)).sum(axis=axis))
 
 
+def finite(value: Any) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
 def plain(value: Any) -> Any:
     """`value` as JSON holds it: lists for arrays and tuples, None for NaN."""
     if isinstance(value, np.ndarray) and value.dtype.kind == "f":
@@ -34,6 +38,10 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def head_name(head: Head) -> str:
+    return f"{head[0]}.{head[1]}"
 
 
 def ranked_heads(values: Floats) -> list[Head]:

@@ -10,17 +10,16 @@ from typing import Any, TypeVar
 from kattn_core.errors import InputError
 
 T = TypeVar("T")
-_SHARED_COMMANDS = ("scan", "claims", "ablate", "train")
 
 
 @contextmanager
-def process_group(command: str) -> Iterator[None]:
+def process_group(command: str, splits_work: bool) -> Iterator[None]:
     """Join the other processes, if torchrun started any."""
     if int(os.environ.get("WORLD_SIZE", "1")) == 1 or "RANK" not in os.environ:
         yield
         return
-    if command not in _SHARED_COMMANDS:
-        raise InputError(f"`{command}` doesn't split its work. Run it without torchrun.")
+    if not splits_work:
+        raise InputError("`{command}` doesn't split its work. Run it without torchrun.", command=command)
     import torch
 
     if torch.cuda.is_available():
@@ -32,6 +31,11 @@ def process_group(command: str) -> Iterator[None]:
         torch.distributed.barrier()
     finally:
         torch.distributed.destroy_process_group()
+
+
+def leads() -> bool:
+    """Whether this is the process that saves and prints."""
+    return rank() == 0
 
 
 def rank() -> int:

@@ -4,15 +4,22 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from kattn_core.wording import Message
+
 
 @dataclass(frozen=True)
 class Step:
-    """`done` of `total` units of the work called `stage`, with any figures measured on the way."""
+    """`done` of `total` units of the work called `stage`, with any figures measured on the way.
+
+    `notes` say what the work has decided so far. `scan` is the id of the saved scan that it is filling.
+    """
 
     stage: str
     done: int
     total: int
     figures: dict[str, float] = field(default_factory=dict)
+    notes: tuple[Message, ...] = ()
+    scan: str | None = None
 
 
 Progress = Callable[[Step], None]
@@ -22,9 +29,9 @@ def silent(step: Step) -> None:
     """The default `Progress`."""
 
 
-def staged(progress: Progress, stage: str) -> Progress:
+def staged(progress: Progress, stage: Message) -> Progress:
     """The same progress under another name."""
-    return lambda step: progress(replace(step, stage=stage))
+    return lambda step: progress(replace(step, stage=stage, scan=None))
 
 
 class Clock:
@@ -41,8 +48,10 @@ class Clock:
         return (time.monotonic() - began) / made * (step.total - step.done) if made else None
 
 
-def duration(seconds: float) -> str:
+def duration(seconds: float) -> Message:
     minutes = round(seconds / 60)
     if seconds < 90:
-        return f"{seconds:.0f} s"
-    return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
+        return Message("{seconds:.0f} s", seconds=seconds)
+    if minutes < 90:
+        return Message("{minutes} min", minutes=minutes)
+    return Message("{hours} h {minutes} min", hours=minutes // 60, minutes=minutes % 60)

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from kattn_core.attention.families import Family
-from kattn_core.attention.probe import Layer
 
 _NOTHING_LEFT = 1e-30  # below this, float32 has no digits left to rescale
 
@@ -54,7 +53,7 @@ def projection_grams(network: Any, family: Family, heads: int) -> list[Tensor]:
     return [weight @ weight.transpose(1, 2) for weight in slices]
 
 
-def value_norms(layer: Layer, grams: list[Tensor]) -> Tensor:
+def value_norms(values: Tensor, gram: Tensor) -> Tensor:
     """[row, head, token]: the norm of each value after its head's slice of the output projection."""
-    values = layer.values.float()
-    return ((values @ grams[layer.index]) * values).sum(dim=-1).clamp_min(0).sqrt()
+    values = values.float()
+    return ((values @ gram) * values).sum(dim=-1).clamp_min(0).sqrt()

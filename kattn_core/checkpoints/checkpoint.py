@@ -1,6 +1,7 @@
 """Finding a checkpoint's files and reading what they say, without torch."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,8 +17,9 @@ from kattn_core.text.unicode import nfc
 
 STARTER = "starter"
 RECORD = "kattn.json"
-RECORD_VERSION = 1
-SEEN = "training-sentences.npy"
+RECORD_VERSION = 2
+SEEN_SENTENCES = "training-sentences.npy"
+SEEN_NAMES = "training-names.npy"
 CHECKPOINTS = "checkpoints"
 
 
@@ -56,7 +58,9 @@ class Checkpoint:
             return self.folder.name
         hashed = hashlib.sha256()
         settings = ("config.json", "adapter_config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt")
-        for path in (*self.weights, *(self.folder / name for name in settings)):
+        others = ("*.model", "vocab.json", "merges.txt") if not (self.folder / "tokenizer.json").exists() else ()
+        vocabularies = (path for pattern in others for path in sorted(self.folder.glob(pattern)))
+        for path in (*self.weights, *(self.folder / name for name in settings), *vocabularies):
             if path.exists():
                 with path.open("rb") as file:
                     hashed.update(hashlib.file_digest(file, "sha256").digest())
@@ -64,8 +68,17 @@ class Checkpoint:
 
     def trained_on(self, corpus: Corpus) -> int:
         """How many of the sentences were in this model's training data, as far as it has a record of that."""
-        path = self._run / SEEN
-        return int(np.isin(sentence_hashes(corpus), np.load(path, allow_pickle=False)).sum()) if path.exists() else 0
+        seen = self.seen(SEEN_SENTENCES)
+        return 0 if seen is None else int(np.isin(text_hashes(sentence.text for sentence in corpus), seen).sum())
+
+    def seen(self, file: str) -> Ints | None:
+        """The `text_hashes` of its training sentences or of their names, if it has a record of them."""
+        try:
+            return np.load(self._run / file, allow_pickle=False) if (self._run / file).exists() else None
+        except (ValueError, EOFError) as error:
+            raise InputError(
+                "{file} of {name} is damaged. Restore it from a copy, or remove it.", file=file, name=self.name
+            ) from error
 
     @property
     def _run(self) -> Path:
@@ -76,9 +89,13 @@ class Checkpoint:
         return read_json(self.folder / name) if (self.folder / name).exists() else {}
 
 
-def sentence_hashes(corpus: Corpus) -> Ints:
-    texts = ("".join(nfc(sentence.text).split()).encode() for sentence in corpus)
-    return np.frombuffer(b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in texts), dtype="<u8")
+def text_hashes(texts: Iterable[str]) -> Ints:
+    unspaced = ("".join(nfc(text).split()).encode() for text in texts)
+    return np.frombuffer(b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in unspaced), dtype="<u8")
+
+
+def name_hashes(corpus: Corpus) -> Ints:
+    return np.unique(text_hashes(own.text[span.start : span.end] for own in corpus for span in own.spans or ()))
 
 
 def local_folder(name: str) -> Path | None:
@@ -87,7 +104,7 @@ def local_folder(name: str) -> Path | None:
         return bundled("models") / STARTER
     try:
         return next((path for path in (Path(name).expanduser(), home("models") / name) if path.is_dir()), None)
-    except (OSError, RuntimeError):  # a name too long for a path, or an unknown ~user
+    except (OSError, RuntimeError, ValueError):  # a name too long for a path, or an unknown ~user
         return None
 
 
@@ -103,10 +120,34 @@ def find(name: str, progress: Progress = silent) -> Checkpoint:
         raise InputError("The model's name is empty. Give a folder or a hub name such as klue/roberta-base.")
     folder = local_folder(name)
     if folder is None and (Path(name).is_absolute() or name.startswith((".", "~")) or Path(name).is_file()):
-        raise InputError(f"There is no model folder {name}. Check the path, or give a hub name.")
+        raise InputError("There is no model folder {name}. Check the path, or give a hub name.", name=name)
     checkpoint = Checkpoint(name, folder.resolve() if folder else hub.fetch(name, progress))
     if not (checkpoint.config or checkpoint.adapter) or not checkpoint.weights:
-        unfinished = (checkpoint.folder / CHECKPOINTS).is_dir()
-        remedy = "Its training has not finished: run it again." if unfinished else "Give a checkpoint's own folder."
-        raise InputError(f"{name} lacks config.json or model weights. {remedy}")
+        if (checkpoint.folder / CHECKPOINTS / RECORD).exists():
+            raise InputError("The training of {name} has not finished. Run it again.", name=name)
+        raise InputError("{name} lacks config.json or model weights. Give a checkpoint's own folder.", name=name)
     return checkpoint
+
+
+def base_of(checkpoint: Checkpoint, progress: Progress = silent) -> Checkpoint:
+    """The full model under an adapter. A full model is its own."""
+    if not checkpoint.adapter:
+        return checkpoint
+    if not checkpoint.base:
+        raise InputError(
+            "The adapter {name} names no base model. Set base_model_name_or_path in its config.", name=checkpoint.name
+        )
+    base = find(checkpoint.base, progress)
+    if base.adapter:
+        raise InputError(
+            "The base of {name}, {base}, is an adapter too. Merge that one first.", name=checkpoint.name, base=base.name
+        )
+    return base
+
+
+def awaits_download(name: str) -> str | None:
+    """The hub model that must be fetched before `name` can load, which for an adapter may be its base."""
+    checkpoint = at_hand(name)
+    if checkpoint and checkpoint.adapter and checkpoint.base:
+        name, checkpoint = checkpoint.base, at_hand(checkpoint.base)
+    return None if checkpoint or Path(name).is_absolute() else name

@@ -1,21 +1,23 @@
 """What a result records about the model that it came from."""
 
-import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
 import numpy as np
 
-from kattn_core.arrays import Head
+from kattn_core.arrays import Head, Json
 from kattn_core.errors import InputError
 
-SUBWORD_RULES = ("all", "first", "first-split")
-PRECISIONS = ("float32", "float16", "bfloat16")
+_FOLDERS_OF_A_RUN = ("checkpoint", "final", "best", "last", "model", "output", "saved", "adapter", "merged")
 
 
 @dataclass(frozen=True)
 class ModelInfo:
-    """`labels` is empty for a model that can't tag. `signature` is a fixed sample of its weights."""
+    """`labels` is empty for a model that can't tag. `signature` is a fixed sample of its weights.
+
+    `character_head` is the revision of the head that its tags come from, and is empty if they come from its tokens.
+    """
 
     name: str
     revision: str
@@ -28,6 +30,13 @@ class ModelInfo:
     subwords: str
     signature: tuple[float, ...]
     precision: str = "float32"
+    character_head: str = ""
+
+    @property
+    def identity(self) -> Json:
+        """What its outputs depend on. Its name is no part of that."""
+        names = ("revision", "labels", "subwords", "precision", "character_head")
+        return {name: getattr(self, name) for name in names}
 
     def shares_start(self, other: "ModelInfo") -> bool:
         """Whether both grew from one checkpoint. Tuning leaves weights highly correlated; strangers' are not."""
@@ -35,41 +44,41 @@ class ModelInfo:
             return False
         return bool(np.corrcoef(self.signature, other.signature)[0, 1] > 0.5)
 
-    def check_heads(self, heads: list[Head]) -> list[Head]:
+    def check_heads(self, heads: Iterable[Head]) -> None:
         for layer, head in heads:
             if not (0 <= layer < self.layers and 0 <= head < self.heads):
                 raise InputError(
-                    f"{self.name} has no head {layer}.{head}. Choose layers from 0 to {self.layers - 1} "
-                    f"and heads from 0 to {self.heads - 1}."
+                    "{model} has no head {layer}.{head}. Choose layers from 0 to {last_layer} and heads from 0 to "
+                    "{last_head}.",
+                    model=short_name(self.name),
+                    layer=layer,
+                    head=head,
+                    last_layer=self.layers - 1,
+                    last_head=self.heads - 1,
                 )
-        return heads
 
-
-def parse_heads(text: str) -> list[Head]:
-    """Heads written as `8.3,9.0`."""
-    try:
-        pairs = [item.split(".") for item in text.split(",") if item.strip()]
-        return list(dict.fromkeys((int(layer), int(head)) for layer, head in pairs))
-    except ValueError:
-        raise InputError(f"{text!r} is not a list of heads. Write each as layer.head, such as 8.3,9.0.") from None
-
-
-def parse_range(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"\s*(\d+)(?:-(\d+))?\s*", text)
-    if not match or int(match[1]) > int(match[2] or match[1]):
-        raise InputError(f"{text!r} is not a range. Write one number, or the first and the last, such as 4-7.")
-    return int(match[1]), int(match[2] or match[1])
-
-
-def parse_layers(text: str) -> list[range]:
-    return [range(first, last + 1) for first, last in map(parse_range, text.split(","))]
+    def heads_in(self, layers: range) -> list[Head]:
+        self.check_heads([(layers[0], 0), (layers[-1], 0)])
+        return [(layer, head) for layer in layers for head in range(self.heads)]
 
 
 def short_name(name: str) -> str:
-    """A folder is shown by its last parts, not by its whole path."""
+    """A folder is shown by its last part, and by those before it while they could belong to any run."""
     path = PurePath(name)
-    return (
-        "/".join(path.parts[-3:] if path.parent.name == "checkpoints" else path.parts[-1:])
-        if path.is_absolute()
-        else name
-    )
+    if not path.is_absolute():
+        return name
+    count = 1
+    while count < min(3, len(path.parts) - 1) and path.parts[-count].lower().startswith(_FOLDERS_OF_A_RUN):
+        count += 1
+    return "/".join(path.parts[-count:])
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """Short names, made longer where two would be the same."""
+    labels = {name: short_name(name) for name in names}
+    for count in range(2, max((len(PurePath(name).parts) for name in names), default=0) + 1):
+        shown = list(labels.values())
+        for name in labels:
+            if shown.count(labels[name]) > 1 and labels[name].count("/") < count:
+                labels[name] = PurePath(*PurePath(name).parts[-count:]).as_posix()
+    return [labels[name] for name in names]

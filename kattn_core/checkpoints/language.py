@@ -5,11 +5,11 @@ from pathlib import Path
 
 from transformers import AutoModelForMaskedLM, AutoModelForPreTraining, AutoModelForTokenClassification
 
-from kattn_core.attention.probe import IMPLEMENTATION
 from kattn_core.checkpoints.checkpoint import find
-from kattn_core.checkpoints.load import LOADING, assemble
+from kattn_core.checkpoints.devices import choose_device
+from kattn_core.checkpoints.load import assemble
 from kattn_core.checkpoints.model import Model
-from kattn_core.checkpoints.network import choose_device, loading, read_config, read_weights
+from kattn_core.checkpoints.network import loading, read_config, read_weights
 from kattn_core.errors import InputError
 from kattn_core.progress import Progress, silent
 
@@ -25,17 +25,19 @@ def load_language_model(name: str | Path, *, device: str | None = None, progress
     """Load a base model for `pair_attention`, `fill_mask`, `next_sentence` and `query_key`."""
     checkpoint = find(str(name), progress)
     if checkpoint.adapter:
-        raise InputError(f"{name} is an adapter for tagging. Choose its base model, {checkpoint.base}.")
-    with LOADING, loading(str(name)):
+        raise InputError(
+            "{name} is an adapter for tagging. Choose its base model, {base}.", name=name, base=checkpoint.base
+        )
+    with loading(str(name)):
         config, family = read_config(checkpoint)
         encoder_class = AutoModelForPreTraining if family.name == "BERT" else AutoModelForMaskedLM
         auto_class = AutoModelForTokenClassification if family.causal else encoder_class
-        network, made_up = read_weights(auto_class, checkpoint, config, attn_implementation=IMPLEMENTATION)
-        model = assemble(checkpoint, checkpoint, network.to(choose_device(device)), family)
-    for_next_sentence = {key for key in made_up if "seq_relationship" in key or "pooler" in key}
-    has_mask = model.tokenizer.source.mask_token_id is not None
+        weights = read_weights(auto_class, checkpoint, config)
+        model = assemble(checkpoint, checkpoint, weights.network.to(choose_device(device)), family)
+    for_next_sentence = {key for key in weights.made_up if "seq_relationship" in key or "pooler" in key}
+    has_mask = model.tokenizer.mask_id is not None
     return LanguageModel(
         model,
-        fills_masks=not family.causal and has_mask and made_up == for_next_sentence,
+        fills_masks=not family.causal and has_mask and weights.made_up == for_next_sentence,
         predicts_next_sentence=family.name == "BERT" and not for_next_sentence,
     )

@@ -1,76 +1,93 @@
 """Checkpoint files to torch modules. Remote code is never run, and of a pickle only plain tensors are read."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pickle import UnpicklingError
+from threading import RLock
 from typing import Any
 
 import torch
 import transformers
-from transformers import AutoConfig, AutoTokenizer
+from transformers import AutoConfig
 
 from kattn_core.attention.families import Family, family_of
+from kattn_core.attention.probe import IMPLEMENTATION
 from kattn_core.checkpoints.checkpoint import Checkpoint
-from kattn_core.checkpoints.hub import TOKENIZER_FILES
 from kattn_core.checkpoints.tokenizer import Tokenizer
 from kattn_core.errors import InputError, first_line, is_out_of_memory
 
 MAX_POSITIONS = 512  # attention grows with the square of a window
+_LOADING = RLock()  # transformers patches torch globally while it loads
+# Pretraining heads, other towers and saved buffers: none of them takes part in tagging.
+_NEVER_NEEDED = re.compile(
+    r"(^|\.)(pooler|cls|lm_head|embed_out|vocab_\w+|\w*_predictions|generator\w*|vision_tower|multi_modal_projector)\."
+    r"|^(decoder|head|classifier|score|pre_classifier|qa_outputs)\.|(position_ids|inv_freq|masked_bias)$"
+    r"|\.(attn|attention)\.bias$|embeddings\.(position_embeddings\.|word_embeddings\.)?_weight$"
+    r"|^deberta\.embeddings\.position_embeddings\."
+)
 
 # We check what was loaded ourselves, and draw our own progress.
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
 
-def choose_device(name: str | None = None) -> str:
-    present = ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
-    numbered = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    if name not in (None, "auto", *present, *numbered):
-        raise InputError(f"There is no device {name!r} here. Choose from: {', '.join(present + numbered)}.")
-    return present[0] if name in (None, "auto") else name
+@dataclass(frozen=True)
+class Weights:
+    """`made_up` are the head's weights that the checkpoint lacks, and `unused` those above the body that it has too."""
+
+    network: Any
+    made_up: frozenset[str]
+    unused: tuple[str, ...]
 
 
 @contextmanager
 def loading(name: str) -> Iterator[None]:
-    """Turns whatever a damaged checkpoint raises into one message."""
+    """One thread at a time. Turns whatever a damaged checkpoint raises into one message."""
     try:
-        yield
+        with _LOADING:
+            yield
     except InputError:
         raise
     except UnpicklingError as error:
         raise InputError(
-            f"The weights of {name} are damaged or hold pickled objects, which kattn never loads. "
-            "Save the model as safetensors."
+            "The weights of {name} are damaged or hold pickled objects, which kattn never loads. Save the model as "
+            "safetensors.",
+            name=name,
         ) from error
     except Exception as error:
         if is_out_of_memory(error):
             raise
-        raise InputError(f"Can't load {name}: {first_line(error)}. Check that its files are whole.") from error
+        raise InputError(
+            "Can't load {name}: {cause}. Check that its files are whole.", name=name, cause=first_line(error)
+        ) from error
 
 
 def read_config(checkpoint: Checkpoint) -> tuple[Any, Family]:
-    family = family_of(checkpoint.config.get("model_type"), checkpoint.name)
-    config = AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
+    stored = checkpoint.config
+    family = family_of(stored.get("model_type"), checkpoint.name)
+    if str(stored.get("position_embedding_type")).startswith("relative"):
+        raise InputError(
+            "{name} uses relative positions (position_embedding_type is {kind}), which this version of transformers "
+            "ignores, so its numbers would be wrong. Choose another checkpoint.",
+            name=checkpoint.name,
+            kind=stored["position_embedding_type"],
+        )
+    config = AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False).get_text_config()
     config.use_cache = False
-    return config, family
+    if config.model_type == "gemma3_text":
+        import kattn_core.checkpoints.gemma3  # noqa: F401
+    looks_both_ways = getattr(config, "use_bidirectional_attention", False)
+    return config, replace(family, causal=(family.causal and not looks_both_ways) or bool(stored.get("is_decoder")))
 
 
-def read_tokenizer(checkpoints: list[Checkpoint], config: Any, family: Family) -> Tokenizer:
-    """From the first checkpoint that has one. transformers would make up an empty tokenizer for one that doesn't."""
-    for checkpoint in checkpoints:
-        if any((checkpoint.folder / name).exists() for name in TOKENIZER_FILES):
-            source = AutoTokenizer.from_pretrained(checkpoint.folder, config=config, trust_remote_code=False)
-            if len(source) > config.vocab_size:
-                raise InputError(
-                    f"The tokenizer of {checkpoint.name} has {len(source)} tokens, but its model only "
-                    f"{config.vocab_size}. Save the model's own tokenizer in its folder."
-                )
-            return Tokenizer(source, family.causal)
-    raise InputError(f"{checkpoints[0].name} has no tokenizer files. Save its tokenizer in the same folder.")
-
-
-def read_weights(auto_class: Any, checkpoint: Checkpoint, config: Any, **options: Any) -> tuple[Any, set[str]]:
-    """The network, and the names of the head's weights that the checkpoint lacks and transformers made up."""
+def read_weights(auto_class: Any, checkpoint: Checkpoint, config: Any, probeable: bool = True) -> Weights:
+    """Training leaves `probeable` off, and keeps transformers' own attention with its dropout."""
+    is_deberta = config.model_type == "deberta-v2"
+    options: dict[str, Any] = {"attn_implementation": IMPLEMENTATION} if probeable and not is_deberta else {}
+    if checkpoint.config["model_type"] == "gemma3":  # its text model lies beside a vision tower
+        options["key_mapping"] = {r"^(language_model\.model|model\.language_model)\.": "model."}
     network, report = auto_class.from_pretrained(
         checkpoint.folder,
         config=config,
@@ -81,14 +98,30 @@ def read_weights(auto_class: Any, checkpoint: Checkpoint, config: Any, **options
         output_loading_info=True,
         **options,
     )
-    made_up = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
-    body = sorted(name for name in made_up if name.startswith(f"{network.base_model_prefix}.") and "pooler" not in name)
-    if body:
+    if probeable and is_deberta:
+        from kattn_core.attention.deberta import make_probeable
+
+        make_probeable(network)
+    made_up = frozenset({*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])})
+    unused = sorted(name for name in report["unexpected_keys"] if not _NEVER_NEEDED.search(name))
+    in_body = tuple(f"{part}." for part in (network.base_model_prefix, *dict(network.base_model.named_children())))
+    if lacking := sorted(name for name in made_up if name.startswith(in_body[0]) and "pooler" not in name):
         raise InputError(
-            f"{checkpoint.name} lacks {len(body)} weights that its config.json calls for, such as {body[0]}. "
-            "Save the whole model again."
+            "{name} lacks {count} weight{count:/s} that its config.json calls for, such as {first}. Save the whole "
+            "model again.",
+            name=checkpoint.name,
+            count=len(lacking),
+            first=lacking[0],
         )
-    return network, made_up
+    if surplus := [name for name in unused if name.startswith(in_body)]:
+        raise InputError(
+            "{name} has {count} weight{count:/s} that its config.json has no place for, such as {first}, so its "
+            "numbers would be wrong. Give the config.json that it was trained with, or choose another checkpoint.",
+            name=checkpoint.name,
+            count=len(surplus),
+            first=surplus[0],
+        )
+    return Weights(network, made_up, tuple(unused))
 
 
 def content_width(config: Any, family: Family, tokenizer: Tokenizer) -> int:

@@ -1,66 +1,81 @@
-"""From a model's logits to tags and entities."""
+"""Running sentences through a model, and reading their tags from its outputs."""
 
-import unicodedata
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+import torch
 
 from kattn_core.arrays import Floats, Head
 from kattn_core.attention.probe import Probe
-from kattn_core.checkpoints.model import Batch, Model
-from kattn_core.text.bio import OUTSIDE, parse_label
-from kattn_core.text.tokens import Tagged, Tokens
+from kattn_core.checkpoints.batches import Batch
+from kattn_core.checkpoints.model import Model
+from kattn_core.progress import Progress, Step
+from kattn_core.tagging.characters import Characters, read_characters
+from kattn_core.tagging.tagged import Tagged
+from kattn_core.tagging.token_layer import read_tokens
+from kattn_core.text.tokens import Tokens
+from kattn_core.wording import Message
+
+_GROUP_TOKENS = 4096
 
 
-def empty_probabilities(model: Model, sentences: Sequence[Tokens]) -> list[Floats]:
-    return [np.zeros((len(tokens), model.network.config.num_labels), dtype=np.float32) for tokens in sentences]
+def empty_outputs(model: Model, sentences: Sequence[Tokens]) -> list[Floats]:
+    width = model.label_count + (model.character_head.correction.in_features if model.character_head else 0)
+    return [np.zeros((len(tokens), width), dtype=np.float32) for tokens in sentences]
 
 
 def predict(model: Model, sentences: Sequence[Tokens], silenced: Sequence[Head] = ()) -> list[Floats]:
-    """Each sentence's probabilities as [token, label]."""
-    probabilities = empty_probabilities(model, sentences)
-    gates = model.gates(silenced) if silenced else None
+    """Each sentence's `Model.outputs` as [token, output]."""
+    outputs = empty_outputs(model, sentences)
+    gates = model.head_gates(silenced) if silenced else None
 
     def work(batch: Batch) -> None:
-        batch.scatter(model.run(batch, Probe(gates=gates)).softmax(dim=-1), probabilities)
+        batch.scatter(model.outputs(batch, Probe(head_gates=gates)), outputs)
 
     for _ in model.each_batch(sentences, work):
         pass
-    return probabilities
+    return outputs
+
+
+def read_tags(model: Model, sentences: Sequence[Tokens], outputs: Sequence[Floats]) -> list[Tagged]:
+    """From the character head if the model has one, and otherwise from the token layer."""
+    info, head = model.info, model.character_head
+    if head is None or not sentences:
+        pairs = zip(sentences, outputs, strict=True)
+        return [read_tokens(tokens, own[:, : model.label_count], info.labels, info.subwords) for tokens, own in pairs]
+    characters = [Characters.of(tokens, info.subwords) for tokens in sentences]
+    joined = torch.from_numpy(np.concatenate(outputs)).to(model.device)
+    found = head(characters, joined, list(map(len, sentences))).cpu().numpy()
+    parts = np.split(found, np.cumsum([len(own.text) for own in characters])[:-1])
+    return [read_characters(*sentence, head.labels) for sentence in zip(sentences, characters, parts, strict=True)]
 
 
 def tag(model: Model, sentences: Sequence[Tokens], silenced: Sequence[Head] = ()) -> list[Tagged]:
     model.require_tagging()
-    pairs = zip(sentences, predict(model, sentences, silenced), strict=True)
-    return [read_tags(tokens, values, model.info.labels, model.info.subwords) for tokens, values in pairs]
+    return read_tags(model, sentences, predict(model, sentences, silenced))
 
 
-def read_tags(tokens: Tokens, probabilities: Floats, labels: Sequence[str], subwords: str) -> Tagged:
-    """A token that the model was not trained to tag continues the one before it."""
-    best, sureness = probabilities.argmax(axis=1).tolist(), probabilities.max(axis=1).tolist()
-    deciding = labelled_tokens(tokens, subwords)
-    spans = tokens.decode([labels[best[token]] if token in deciding else None for token in range(len(tokens))])
-    tags: list[str | None] = [None] * len(tokens)
-    confidences: list[float | None] = [None] * len(tokens)
-    leader = 0
-    for token in tokens.anchored:
-        leader = token if token in deciding else leader
-        label = labels[best[leader]]
-        tags[token], confidences[token] = label if leader == token else _continued(label), sureness[leader]
-    return Tagged(tuple(tags), tuple(confidences), spans)
+def in_groups(sentences: Sequence[Tokens], stage: Message, progress: Progress) -> Iterator[list[int]]:
+    """The sentences' numbers, in groups of like length. Short and long groups are mixed, for a fair time left."""
+    groups: list[list[int]] = []
+    size = _GROUP_TOKENS
+    for number in sorted(range(len(sentences)), key=lambda number: len(sentences[number])):
+        if size >= _GROUP_TOKENS:
+            groups.append([])
+            size = 0
+        groups[-1].append(number)
+        size += len(sentences[number])
+    done = 0
+    for group in groups[::2] + groups[1::2][::-1]:
+        progress(Step(stage, done, len(sentences)))
+        yield group
+        done += len(group)
+    progress(Step(stage, done, len(sentences)))
 
 
-def labelled_tokens(tokens: Tokens, subwords: str) -> frozenset[int]:
-    """The tokens that a tagger learnt to tag: all, each word's first, or those with words also cut at punctuation."""
-    if subwords == "all":
-        return frozenset(tokens.anchored)
-    if subwords == "first":
-        return tokens.word_starts
-    marks = {token for token in tokens.anchored if unicodedata.category(tokens.text[tokens.starts[token]])[0] in "PS"}
-    return tokens.word_starts | marks | {token for before, token in pairwise(tokens.anchored) if before in marks}
-
-
-def _continued(label: str) -> str:
-    kind = parse_label(label)[1]
-    return f"I-{kind}" if kind else OUTSIDE
+def tag_all(model: Model, sentences: Sequence[Tokens], progress: Progress) -> list[Tagged]:
+    """`tag` for a corpus of any size."""
+    found: dict[int, Tagged] = {}
+    for group in in_groups(sentences, Message("tagging"), progress):
+        found |= zip(group, tag(model, [sentences[number] for number in group]), strict=True)
+    return [found[number] for number in range(len(sentences))]

@@ -1,7 +1,10 @@
 """Telling whether someone else's tagger was trained on every token or on first subwords only."""
 
+import math
+
 from kattn_core.checkpoints.model import Model
-from kattn_core.checkpoints.predict import labelled_tokens, predict, read_tags
+from kattn_core.checkpoints.predict import predict
+from kattn_core.tagging.token_layer import labelled_tokens, read_tokens
 
 # Rare names, which any vocabulary cuts into pieces; some with a particle attached and some without.
 _PROBES = {
@@ -22,9 +25,9 @@ def tags_first_subwords_only(model: Model) -> bool:
     sentences = [model.tokenizer(text) for text in _PROBES]
     sureness: list[float] = []
     found = dict.fromkeys(("all", "first-split"), 0)
-    for tokens, probabilities in zip(sentences, predict(model, sentences), strict=True):
-        sureness += [probabilities[token].max() for token in labelled_tokens(tokens, "first-split")]
+    for tokens, log_probabilities in zip(sentences, predict(model, sentences), strict=True):
+        sureness += [math.exp(log_probabilities[token].max()) for token in labelled_tokens(tokens, "first-split")]
         for rule in found:
-            spans = read_tags(tokens, probabilities, model.info.labels, rule).spans
+            spans = read_tokens(tokens, log_probabilities, model.info.labels, rule).spans
             found[rule] += sum(tokens.text[span.start : span.end] in _PROBES[tokens.text] for span in spans)
     return sum(sureness) > 0.8 * len(sureness) and found["first-split"] >= found["all"] + 2

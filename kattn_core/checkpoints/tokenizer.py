@@ -1,29 +1,68 @@
 """Text to `Tokens` with a checkpoint's own tokenizer, safely from any thread."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
+from kattn_core.checkpoints.checkpoint import Checkpoint
+from kattn_core.checkpoints.hub import TOKENIZER_FILES
+from kattn_core.checkpoints.tokenizer_files import TokenizerFiles, read_tokenizer_files
 from kattn_core.errors import InputError
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.unicode import compose, is_blank, nfc
+from kattn_core.wording import Message
+
+
+def read_tokenizer(checkpoints: Sequence[Checkpoint], embeddings: int, causal: bool) -> "Tokenizer":
+    """From the first checkpoint that has one. The last is the model's body, which has `embeddings` tokens."""
+    for checkpoint in checkpoints:
+        if any(any(checkpoint.folder.glob(pattern)) for pattern in TOKENIZER_FILES):
+            tokenizer = Tokenizer(
+                read_tokenizer_files(checkpoint.folder, checkpoints[-1].config, checkpoint.name), causal
+            )
+            if not tokenizer.fits(embeddings):
+                raise InputError(
+                    "The tokenizer of {name} has more tokens than the {count:,} of its model. Save the model's own "
+                    "tokenizer in its folder.",
+                    name=checkpoint.name,
+                    count=embeddings,
+                )
+            return tokenizer
+    raise InputError("{name} has no tokenizer files. Save its tokenizer in the same folder.", name=checkpoints[0].name)
 
 
 class Tokenizer:
-    """Wraps a transformers tokenizer. Its backend is set up once, since changing it races between threads."""
+    """Its backend is set up once, since changing it races between threads."""
 
-    def __init__(self, source: Any, causal: bool = False) -> None:
-        if not hasattr(source, "backend_tokenizer"):
-            raise InputError(
-                f"{type(source).__name__} gives no character offsets. Use a checkpoint that has a tokenizer.json."
-            )
-        self.source = source
-        self._backend = source.backend_tokenizer
+    def __init__(self, files: TokenizerFiles, causal: bool = False) -> None:
+        self._backend, self._marks, self.notes = files.backend, files.marks, files.notes
         self._backend.no_padding()
         self._backend.no_truncation()
         self._backend.encode_special_tokens = True
-        self._special = {source.convert_tokens_to_ids(piece): piece for piece in source.all_special_tokens}
-        self.pad_id: int = source.pad_token_id or 0
+        added = self._backend.get_added_tokens_decoder()
+        self._special = {number: token.content for number, token in added.items() if token.special}
+        self._ids = {role: self._backend.token_to_id(piece) for role, piece in files.marks.items()}
+        self.pad_id: int = self._ids.get("pad", 0)
+        self.mask_id: int | None = self._ids.get("mask")
         self.prefix, self.suffix = self._structural_ids(causal)
+        if causal and not self.prefix:
+            note = Message(
+                "This decoder has no BOS or EOS token to put first, so its heads rest on the sentence's first token."
+            )
+            self.notes = (*self.notes, note)
+
+    @cached_property
+    def source(self) -> Any:
+        """A copy as transformers' own class, which saves and loads it unchanged."""
+        from transformers import PreTrainedTokenizerFast
+
+        marks = {f"{role}_token": piece for role, piece in self._marks.items()}
+        return PreTrainedTokenizerFast(tokenizer_object=self._backend.from_str(self._backend.to_str()), **marks)
+
+    def fits(self, embeddings: int) -> bool:
+        """A special token past the end does no harm unless it frames or pads a sentence, as no text gives it."""
+        beyond = (number for number in range(embeddings, embeddings + 256) if self._backend.id_to_token(number))
+        return max(self.pad_id, *self.prefix, *self.suffix, 0) < embeddings and self._special.keys() >= set(beyond)
 
     def __call__(self, text: str) -> Tokens:
         composed = compose(text)
@@ -42,7 +81,8 @@ class Tokenizer:
             else:
                 starts.append(composed.starts[start])
                 ends.append(composed.ends[end - 1])
-        return Tokens(text, tuple(ids), tuple(starts), tuple(ends))
+        unknown = frozenset(token for token, number in enumerate(ids) if number == self._ids.get("unk"))
+        return Tokens(text, tuple(ids), tuple(starts), tuple(ends), unknown)
 
     def count(self, text: str) -> int:
         """About how many tokens `text` has, quickly."""
@@ -61,10 +101,13 @@ class Tokenizer:
     def pieces(self, ids: Sequence[int]) -> list[str]:
         return [self._backend.id_to_token(token_id) for token_id in ids]
 
+    def decoded(self, token_id: int) -> str:
+        return str(self._backend.decode([token_id], skip_special_tokens=False))
+
     def _encode(self, text: str) -> Iterator[tuple[int, str, int, int]]:
         encoding = self._backend.encode(text, add_special_tokens=False)
         for token_id, piece, (start, end) in zip(encoding.ids, encoding.tokens, encoding.offsets, strict=True):
-            really_unknown = token_id == self.source.unk_token_id and text[start:end] != self._special[token_id]
+            really_unknown = token_id == self._ids.get("unk") and text[start:end] != self._special[token_id]
             if token_id not in self._special or really_unknown:
                 yield token_id, piece, start, end
                 continue
@@ -76,8 +119,7 @@ class Tokenizer:
 
     def _structural_ids(self, causal: bool) -> tuple[tuple[int, ...], tuple[int, ...]]:
         if causal:
-            first = self.source.bos_token_id if self.source.bos_token_id is not None else self.source.eos_token_id
-            return (first,), ()
-        probe = self._backend.encode("a", add_special_tokens=True)
+            return tuple(self._ids[role] for role in ("bos", "eos") if role in self._ids)[:1], ()
+        probe = self._backend.encode("a 가", add_special_tokens=True)
         content = [index for index, special in enumerate(probe.special_tokens_mask) if not special]
         return tuple(probe.ids[: content[0]]), tuple(probe.ids[content[-1] + 1 :])

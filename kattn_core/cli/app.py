@@ -6,26 +6,28 @@ from argparse import Namespace
 
 from kattn_core.checkpoints import registry
 from kattn_core.checkpoints.checkpoint import find
+from kattn_core.checkpoints.options import ModelOptions
+from kattn_core.cli.arguments import filled
+from kattn_core.cli.progress import terminal_progress
 from kattn_core.errors import InputError
+from kattn_core.jobs import stored
 
 
-def serve(options: Namespace) -> int:
-    _check_address(options.host, options.port)
-    if options.model or options.labels or options.subwords:
-        from kattn_core.cli.progress import terminal_progress
-
+def serve(given: Namespace) -> int:
+    chosen = filled(ModelOptions, given)
+    _check_address(given.host, given.port)
+    stored.cap()  # refuses a bad one now
+    reading = {name: value for name, value in chosen.changed().items() if name in ("labels", "subwords")}
+    if chosen.model or reading:
         with terminal_progress() as progress:
-            name = registry.listed_name(find(options.model or registry.default(), progress).name)
-        given = {key: value for key in ("labels", "subwords") if (value := getattr(options, key))}
-        os.environ["KATTN_MODEL"] = registry.add(name, **registry.added().get(name, {}) | given)
-    if options.device:
-        os.environ["KATTN_DEVICE"] = options.device
-    if options.precision != "float32":
-        os.environ["KATTN_PRECISION"] = options.precision
+            name = find(chosen.model or registry.default(), progress).name
+        os.environ["KATTN_MODEL"] = registry.add(name, **reading)
+    for setting in chosen.changed().keys() & {"device", "precision", "tagging"}:
+        os.environ[f"KATTN_{setting.upper()}"] = getattr(chosen, setting)
 
     from kattn_core.dashboard.server import run
 
-    run(options.host, options.port, options.base_path, open_browser=not options.no_browser)
+    run(given.host, given.port, given.base_path, open_browser=not given.no_browser)
     return 0
 
 

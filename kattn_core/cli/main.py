@@ -5,9 +5,16 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 
+from kattn_core import distributed
 from kattn_core.cli.arguments import parse
+from kattn_core.cli.commands import run_study
+from kattn_core.cli.printing import for_people, printable
+from kattn_core.cli.progress import terminal_progress
 from kattn_core.errors import explain
+from kattn_core.figures.blocks import Text
+from kattn_core.studies.table import STUDIES
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,26 +32,29 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         if (message := explain(error)) is None:
             raise
-        print(f"kattn: {message}", file=sys.stderr)
+        print(f"kattn: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
         return 2
 
 
 def _run(argv: list[str]) -> int:
-    options = parse(argv)
-    if options.command == "app":
+    given = parse(argv)
+    if given.command == "app":
         from kattn_core.cli.app import serve
 
-        return serve(options)
+        return serve(given)
+    if given.command == "stored":
+        from kattn_core.cli.stored import show_stored
 
-    from contextlib import redirect_stdout
+        print(show_stored(given), flush=True)
+        return 0
 
-    from kattn_core.cli import commands, printing
-    from kattn_core.cli.progress import terminal_progress
-    from kattn_core.distributed import process_group, rank
-
-    with process_group(options.command), redirect_stdout(sys.stderr), terminal_progress(quiet=rank() > 0) as progress:
-        result, leads = getattr(commands, options.command)(options, progress), rank() == 0
-    if leads:
-        as_json = json.dumps(result, ensure_ascii=False, allow_nan=False)
-        print(as_json if options.json else printing.for_people(options.command, result), flush=True)
+    study = STUDIES[given.command]
+    with distributed.process_group(study.name, study.splits_work), redirect_stdout(sys.stderr):
+        leads = distributed.leads()
+        with terminal_progress(quiet=not leads) as progress:
+            result = run_study(study, given, progress)
+    if leads and given.json:
+        print(json.dumps(result.to_json(), ensure_ascii=False, allow_nan=False), flush=True)
+    elif leads:
+        print(for_people([Text(result.origin().caption()), *study.present(result)]), flush=True)
     return 0

@@ -5,29 +5,48 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from tqdm import tqdm
+
+from kattn_core.cli.printing import printable
 from kattn_core.progress import Clock, Progress, Step, duration, silent
+
+_LOG_SECONDS = 10
 
 
 @contextmanager
 def terminal_progress(quiet: bool = False) -> Iterator[Progress]:
-    clock, on_terminal = Clock(), sys.stderr.isatty()
-    shown, pause, figures = time.monotonic(), 0.2 if on_terminal else 10.0, ""
+    clock, said, figures, logged = Clock(), set[str](), "", time.monotonic()
+    # tqdm turns itself off where there is no terminal.
+    bar = tqdm(
+        total=1,
+        disable=True if quiet else None,
+        leave=False,
+        delay=0.5,
+        miniters=0,
+        bar_format="{bar:20} {desc}",
+        file=sys.stderr,
+    )
 
     def report(step: Step) -> None:
-        nonlocal shown, figures
-        left = clock.seconds_left(step)
-        figures = "".join(f", {name} {value:.3f}" for name, value in step.figures.items()) or figures
-        announces = step.stage == "training" and step.done <= 10 and bool(step.figures)
-        if left is None or (time.monotonic() - shown < pause and not announces):
+        nonlocal figures, logged
+        for note in step.notes:
+            if note not in said:
+                said.add(note)
+                tqdm.write(printable(note), sys.stderr)
+        if step.notes or (left := clock.seconds_left(step)) is None:
             return
-        shown, share = time.monotonic(), step.done / max(1, step.total)
-        line = f"{step.stage}: {share:.0%} ({step.done:,}/{step.total:,}), about {duration(left)} left"
-        line += figures * (step.stage == "training")
-        bar = f"\r[{'#' * round(20 * share):<20}] {line:<78}"
-        print(bar if on_terminal else line, end="" if on_terminal else "\n", file=sys.stderr, flush=True)
+        figures = "".join(f", {name} {value:.3f}" for name, value in step.figures.items()) or figures
+        share, is_training = step.done / max(1, step.total), step.stage == "training"
+        line = f"{printable(step.stage)}: {share:.0%} ({step.done:,}/{step.total:,}), about {duration(left)} left"
+        line += figures if is_training else ""
+        is_first_estimate = is_training and step.done <= 10 and bool(step.figures)
+        if not bar.disable:
+            bar.set_description_str(line, refresh=False)
+            bar.n = share
+            bar.update(0)
+        elif is_first_estimate or time.monotonic() - logged > _LOG_SECONDS:
+            logged = time.monotonic()
+            print(line, file=sys.stderr, flush=True)
 
-    try:
+    with bar:
         yield silent if quiet else report
-    finally:
-        if on_terminal:
-            print(f"\r{'':<101}\r", end="", file=sys.stderr, flush=True)

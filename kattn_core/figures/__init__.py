@@ -1,1 +1,1 @@
-"""Results as Plotly figures and HTML. Users' text is escaped here, and nothing here knows Streamlit."""
+"""Figures, tables and HTML from plain arrays and rows. Users' text is escaped here, and nothing knows Streamlit."""

@@ -1,67 +1,121 @@
-"""An instance's edges as arcs over its sentence."""
+"""Links as arcs over their sentence."""
 
 import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
 from html import escape
 from itertools import accumulate
 
+from kattn_core.figures.blocks import Drawing
 from kattn_core.figures.style import FONT, RED, type_colour
-from kattn_core.studies.results import Example
+from kattn_core.text.sentence import Sentence
 from kattn_core.text.unicode import compose, is_blank
 
 _SIZE = 16
-_CONTEXT = 50  # characters kept on each side of the edges, so that a long sentence stays legible
+_CONTEXT = 30  # characters kept on each side of the arcs, so that a long sentence stays legible
+_LEVEL = 19  # pixels between arcs that pass over each other
 
 
-def arcs_svg(example: Example) -> str:
-    """An arrow runs from each query token to its key token."""
-    touched = [place for query, key, _ in example.edges for place in (*query, *key)]
-    composed, reach = compose(example.sentence.text), range(min(touched) - _CONTEXT, max(touched) + _CONTEXT)
-    letters = [(start, letter) for start, letter in zip(composed.starts, composed.text, strict=True) if start in reach]
-    letters = [(-1, "…")] * (letters[0][0] > 0) + letters
-    letters += [(len(example.sentence.text), "…")] * (letters[-1][0] < composed.starts[-1])
-    lefts = list(accumulate((_width(letter) for _, letter in letters), initial=8.0))
+@dataclass(frozen=True)
+class Arc:
+    """An arrow from the characters that look to those looked at."""
+
+    query: tuple[int, int]
+    key: tuple[int, int]
+    label: str = ""
+    colour: str = RED
+
+
+def arcs_drawing(sentence: Sentence, arcs: Sequence[Arc], caption: str = "") -> Drawing:
+    letters = _letters(sentence.text, [place for arc in arcs for place in (*arc.query, *arc.key)])
+    spacing = 1.45 if any(arc.label for arc in arcs) else 1  # room for the labels
+    lefts = list(accumulate((spacing * _width(letter) for _, letter in letters), initial=24.0 * spacing - 16))
 
     def x_at(offset: int) -> float:
         return lefts[sum(start < offset for start, _ in letters)]
 
-    def middle(stretch: tuple[int, int]) -> float:
-        return (x_at(stretch[0]) + x_at(stretch[1])) / 2
+    def middle(start: int, end: int) -> float:
+        return (x_at(start) + x_at(end)) / 2
 
-    pairs = list(dict.fromkeys((middle(query), middle(key)) for query, key, _ in example.edges))
-    rises = [min(52, 24 + abs(end - start) / 6) * (1 if end <= start else 0.75) for start, end in pairs]
-    line = round(max(rises) * 0.75) + 24
+    placed = _levelled([(middle(*arc.query), middle(*arc.key), arc) for arc in dict.fromkeys(arcs)])
+    line = 40 + _LEVEL * max((level for *_, level in placed), default=0)
     shapes = [
         f'<rect x="{x_at(span.start):.1f}" y="{line - 17}" width="{x_at(span.end) - x_at(span.start):.1f}" height="23" '
-        f'rx="4" fill="{type_colour(span.type)}" fill-opacity=".25"/><text x="{middle((span.start, span.end)):.1f}" '
+        f'rx="4" fill="{type_colour(span.type)}" fill-opacity=".25"/><text x="{middle(span.start, span.end):.1f}" '
         f'y="{line + 18}" font-size="10" font-weight="bold">{escape(span.type)}</text>'
-        for span in example.sentence.spans or ()
+        for span in sentence.spans or ()
         if x_at(span.start) < x_at(span.end)
     ]
     shapes += [
-        f'<text x="{left + _width(letter) / 2:.1f}" y="{line}">{escape(letter)}</text>'
+        f'<text x="{left + spacing * _width(letter) / 2:.1f}" y="{line}">{escape(letter)}</text>'
         for left, (_, letter) in zip(lefts, letters, strict=False)
         if not is_blank(letter)
     ]
-    for stretch in sorted({stretch for query, key, _ in example.edges for stretch in (query, key)}):
-        shapes.append(f'<path d="M{x_at(stretch[0]) + 1:.1f} {line - 18}H{x_at(stretch[1]) - 1:.1f}" stroke="{RED}"/>')
-    for (start, end), rise in zip(pairs, rises, strict=True):
-        start, end, top = (start + 6, end, line - 20) if start == end else (start, end, line - 20)
+    for start, end in sorted({stretch for arc in arcs for stretch in (arc.query, arc.key)}):
+        shapes.append(f'<path d="M{x_at(start) + 1:.1f} {line - 18}H{x_at(end) - 1:.1f}" stroke="#555"/>')
+    shapes += [_arrow(*own, foot=line - 20) for own in placed]
+    shapes += [_label(*own, foot=line - 20) for own in placed]
+    width, height = round(max(lefts[-1] + 24, 0.7 * sum(map(_width, caption)) + 16)), line + 24
+    if caption:
+        height += 14
         shapes.append(
-            f'<path class="arc" d="M{start:.1f} {top}C{start:.1f} {top - rise:.1f} {end:.1f} {top - rise:.1f} '
-            f'{end:.1f} {top - 4}" fill="none" stroke="{RED}" stroke-width="1.5"/>'
-            f'<path d="M{end - 3.5:.1f} {top - 6}h7l-3.5 7z" fill="{RED}"/>'
+            f'<text x="8" y="{height - 4}" font-size="10" text-anchor="start" fill="#555">{escape(caption)}</text>'
         )
-    width, height = round(lefts[-1] + 8), line + 24
+    svg = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{escape(sentence.text)}" width="{width}" '
+        f'height="{height}" font-family="{FONT}" font-size="{_SIZE}" text-anchor="middle" fill="#111">'
+        f"{''.join(shapes)}</svg>"
+    )
+    return Drawing(svg, height + 30, sentence.text)
+
+
+def _letters(text: str, touched: Sequence[int]) -> list[tuple[int, str]]:
+    """The letters to draw, each with its offset."""
+    composed = compose(text)
+    reach = range(min(touched, default=0) - _CONTEXT, max(touched, default=0) + _CONTEXT)
+    letters = [(start, letter) for start, letter in zip(composed.starts, composed.text, strict=True) if start in reach]
+    if letters[0][0] > 0:
+        letters.insert(0, (-1, "…"))
+    if letters[-1][0] < composed.starts[-1]:
+        letters.append((len(text), "…"))
+    return letters
+
+
+def _levelled(arcs: Sequence[tuple[float, float, Arc]]) -> list[tuple[float, float, Arc, int]]:
+    """Each arc goes one level above the shorter ones that it, or its label, would run into."""
+    placed: list[tuple[float, float, Arc, int]] = []
+    reaches: list[tuple[float, float, int]] = []
+    for start, end, arc in sorted(arcs, key=lambda own: abs(own[1] - own[0])):
+        centre, half = (start + end) / 2, max(abs(end - start) / 2 - 1, 3.2 * len(arc.label))
+        level = 1 + max(
+            (level for left, right, level in reaches if left < centre + half and centre - half < right), default=0
+        )
+        reaches.append((centre - half, centre + half, level))
+        placed.append((start, end, arc, level))
+    return placed
+
+
+def _arrow(start: float, end: float, arc: Arc, level: int, foot: int) -> str:
+    start += 7 if start == end else 3 if start < end else -3  # apart from an arrow that arrives there
+    top = foot - _LEVEL * level
+    bend = min(10, abs(end - start) / 2) * (1 if start < end else -1)
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{escape(example.sentence.text)}" '
-        f'width="{width}" height="{height}" viewBox="0 0 {width} {height}" style="max-width:100%;height:auto" '
-        f'font-family="{FONT}" font-size="{_SIZE}" text-anchor="middle" fill="#111">{"".join(shapes)}</svg>'
+        f'<path class="arc" d="M{start:.1f} {foot}V{top + 10}Q{start:.1f} {top} {start + bend:.1f} {top}'
+        f'H{end - bend:.1f}Q{end:.1f} {top} {end:.1f} {top + 10}V{foot - 4}" fill="none" stroke="{arc.colour}" '
+        f'stroke-width="1.5"/><path d="M{end - 3.5:.1f} {foot - 6}h7l-3.5 7z" fill="{arc.colour}"/>'
+    )
+
+
+def _label(start: float, end: float, arc: Arc, level: int, foot: int) -> str:
+    return (
+        f'<text x="{(start + end) / 2:.1f}" y="{foot - _LEVEL * level - 3}" font-size="11" stroke="#fff" '
+        f'stroke-width="3" paint-order="stroke">{escape(arc.label)}</text>'
     )
 
 
 def _width(letter: str) -> float:
     if is_blank(letter):
         return 0.35 * _SIZE
-    return _SIZE * (
-        0.97 if unicodedata.east_asian_width(letter) in "WFA" else 0.7 if letter.isupper() or letter in "mw%" else 0.56
-    )
+    if unicodedata.east_asian_width(letter) in "WFA":
+        return 0.97 * _SIZE
+    return (0.7 if letter.isupper() or letter in "mw%" else 0.56) * _SIZE

@@ -24,19 +24,30 @@ _MAX_WEIGHTS = 4_000_000
 
 
 def head_view(
-    attention: Attention, layer: int = 0, heads: Sequence[int] | None = None, second_start: int | None = None
+    attention: Attention,
+    layer: int = 0,
+    heads: Sequence[int] | None = None,
+    second_start: int | None = None,
+    *,
+    fixed: bool = False,
+    caption: str = "",
 ) -> Page:
-    """The HTML page of one layer's lines. With `second_start`, it has the filters for sentences A and B."""
-    layers = range(len(attention.weights)) if attention.weights.size <= _MAX_WEIGHTS else [layer]
+    """The HTML page of one layer's lines. With `second_start`, it has the filters for sentences A and B.
+
+    A `fixed` one has no control for the layer, for a page that has its own. A saved copy carries the
+    `caption`, with the layer and the heads.
+    """
+    layers = range(len(attention.weights)) if attention.weights.size <= _MAX_WEIGHTS and not fixed else [layer]
     _refuse_heavy(attention, attention.weights[0].size)
-    chooser = f'{escape(say("figure.layer"))}: <select id="layer"></select> '
+    chooser = f'{escape(say("Layer"))}: <select id="layer"></select> '
     settings = {"layer": layer, "heads": None if heads is None else list(heads)}
-    return framed(
-        _body("head_view.js", attention, layers, second_start, chooser, settings), 80 + 22.5 * len(attention.labels)
-    )
+    body = _body("head_view.js", attention, layers, second_start, chooser, settings, caption, fixed)
+    return framed(body, 76 + 22.5 * len(attention.labels))
 
 
-def model_view(attention: Attention, layers: Sequence[int] | None = None, second_start: int | None = None) -> Page:
+def model_view(
+    attention: Attention, layers: Sequence[int] | None = None, second_start: int | None = None, *, caption: str = ""
+) -> Page:
     """The HTML page of every head of `layers` as a thumbnail."""
     layers = range(len(attention.weights)) if layers is None else layers
     _refuse_heavy(attention, attention.weights[0].size * len(layers))
@@ -44,7 +55,7 @@ def model_view(attention: Attention, layers: Sequence[int] | None = None, second
     settings = {"display_mode": "light", "include_heads": list(range(heads)), "total_heads": heads}
     size = len(attention.labels)
     height = 80 + max(len(layers) * (size * 84 / heads + 10), 18 * size + 55)  # as its script lays it out
-    return framed(_body("model_view.js", attention, layers, second_start, "", settings), min(1100, height))
+    return framed(_body("model_view.js", attention, layers, second_start, "", settings, caption), min(1100, height))
 
 
 def layers_that_fit(attention: Attention) -> int:
@@ -54,27 +65,40 @@ def layers_that_fit(attention: Attention) -> int:
 def _refuse_heavy(attention: Attention, lines: int) -> None:
     if lines > MAX_LINES:
         raise InputError(
-            f"{len(attention.labels)} tokens would take {lines:,} lines, and a browser manages about {MAX_LINES:,}. "
-            "Show fewer tokens or layers."
+            "{tokens} tokens would take {lines:,} lines, and a browser manages about {most:,}. Show fewer tokens or "
+            "layers.",
+            tokens=len(attention.labels),
+            lines=lines,
+            most=MAX_LINES,
         )
 
 
 def _body(
-    script: str, attention: Attention, layers: Sequence[int], second_start: int | None, controls: str, settings: Json
+    script: str,
+    attention: Attention,
+    layers: Sequence[int],
+    second_start: int | None,
+    controls: str,
+    settings: Json,
+    caption: str,
+    fixed: bool = False,
 ) -> str:
     weights, size = attention.weights[list(layers)], len(attention.labels)
-    filters = [[say("figure.all"), [0, size], [0, size]]]
+    filters = [[say("All"), [0, size], [0, size]]]
     if second_start is not None:
         sides = {"A": [0, second_start], "B": [second_start, size]}
         filters += [[f"{query} → {key}", sides[query], sides[key]] for query, key in ("AA", "BB", "AB", "BA")]
         options = "".join(f'<option value="{index}">{name}</option>' for index, (name, *_) in enumerate(filters))
-        controls += f'{escape(say("figure.attention"))}: <select id="filter">{options}</select>'
+        controls += f'{escape(say("Attention"))}: <select id="filter">{options}</select>'
     data = {
         "packed": base64.b64encode(np.rint(np.nan_to_num(weights).clip(0, 1) * 65535).astype("<u2").tobytes()).decode(),
         "layers": len(weights),
         "heads": weights.shape[1],
         "labels": attention.labels,
         "filters": filters,
+        "words": {"Layers": say("Layers"), "Heads": say("Heads"), "layer": say("Layer"), "head": say("Head")},
+        "caption": caption,
+        "fixed": fixed,
         "settings": {"default_filter": "0", "root_div_id": "bertviz", "include_layers": list(layers), **settings},
     }
     scripts = (
@@ -83,6 +107,7 @@ def _body(
         Path(__file__).with_suffix(".js").read_text(encoding="utf-8"),
         "const PYTHON_PARAMS = unpack(" + json.dumps(data).replace("<", "\\u003c") + ");",
         _packaged("bertviz", f"bertviz/{script}"),
+        "whenDrawn();",
     )
     body = f'<div id="bertviz"><div style="min-height:24px">{controls}</div><div id="vis"></div></div>'
     return body + "".join(f"<script>{code}</script>" for code in scripts)

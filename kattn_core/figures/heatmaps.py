@@ -1,6 +1,6 @@
 """Layer x head heatmaps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from itertools import starmap
 from typing import Any
 
@@ -8,23 +8,21 @@ import numpy as np
 import plotly.graph_objects as go
 
 from kattn_core.arrays import Head, Json
-from kattn_core.figures.style import BLUE, RED, each, layout_of, number, titled, with_interval
-from kattn_core.patterns.syntax import SYNTAX_PATTERNS
-from kattn_core.studies.headmap import HeadMap
-from kattn_core.studies.settings import LEAST_EFFECT
-from kattn_core.wording import name_of, say
+from kattn_core.figures.cells import number
+from kattn_core.figures.style import BLUE, layout_of
+from kattn_core.wording import say
 
 
 def grid_figure(
     values: Any,
-    title: str = "",
+    title: str,
     *,
     signed: bool = False,
     limit: float | None = None,
     hover: Mapping[str, Any] | None = None,
     marks: Mapping[str, Any] | None = None,
     selected: Head | None = None,
-    height: int = 380,
+    height: int = 350,
 ) -> go.Figure:
     """`values[layer][head]`, yellow to red, or blue to red if `signed`. `marks` maps marker symbols to grids."""
     grid = np.array(values, dtype=float)
@@ -41,81 +39,25 @@ def grid_figure(
         "hoverinfo": "skip",
         "colorbar": {"thickness": 10, "outlinewidth": 0, "xpad": 4, "exponentformat": "none"},
     }
-    lines = hover or {say("figure.value"): each(number, grid, signed=signed, digits=4)}
-    layout = layout_of(title, height, say("figure.head"), say("figure.layer"))
+    lines = hover or {say("Value"): each(number, grid, signed=signed, digits=4)}
+    layout = layout_of(title, height, say("Head"), say("Layer"))
     layout |= {"showlegend": False, "hoverdistance": -1, "shapes": [_outline(*selected)] if selected else []}
-    axis = {"showgrid": False, "zeroline": False, "fixedrange": True, "tick0": 0}
-    layout["xaxis"] |= {"range": [-0.5, heads - 0.5], "dtick": -(-heads // 16), "tickangle": 0, **axis}
+    axis = {"showgrid": False, "zeroline": False, "fixedrange": True, "tick0": 0, "tickfont": {"size": 11}}
+    layout["xaxis"] |= {"range": [-0.5, heads - 0.5], "dtick": -(-heads // 12), "tickangle": 0, **axis}
     layout["yaxis"] |= {"range": [layers - 0.5, -0.5], "dtick": -(-layers // 16), **axis}
     # In one call, since every page waits for these and Plotly's add and update methods are slow.
     return go.Figure([colours, *starmap(_marks, (marks or {}).items()), _targets(layers, heads, lines)], layout)
 
 
-def heatmap_figure(
-    heatmap: HeadMap,
-    measure: str = "score",
-    baseline: str = "position",
-    least_effect: float = LEAST_EFFECT,
-    selected: Head | None = None,
-) -> go.Figure:
-    """A scan's heatmap. A dot marks a cell that stands out, and a star one that does so under both baselines."""
-    estimate = heatmap.estimate(measure, baseline)
-    means = {name: heatmap.mean(name, baseline) for name in ("score", "baseline", "excess", "kept") if name != measure}
-    hover = {
-        say("figure.with_interval", measure=say(f"measure.{measure}")): each(
-            with_interval, estimate.value, *estimate.interval, signed=measure == "excess"
-        )
-    } | {say(f"measure.{name}"): each(number, grid) for name, grid in means.items()}
-    both = heatmap.entity_specific(least_effect)
-    marks = {"circle": heatmap.stands_out(baseline, least_effect) & ~both, "star": both}
-    count = heatmap.count if measure in ("score", "kept") else heatmap.baseline_count(baseline)
-    shown = say(f"measure.{measure}") + (
-        f", {say(f'baseline.{baseline}')}" if measure in ("baseline", "excess") else ""
-    )
-    subtitle = say("figure.counts", measure=shown, count=count, sentences=estimate.sentences)
-    sliced = slice_names(heatmap.sliced, syntax=heatmap.pattern.partition(":")[0] in SYNTAX_PATTERNS)
-    title = titled(pattern_title(heatmap.pattern), subtitle, *sliced)
-    # Score and baseline share a scale, so that switching between them compares like with like.
-    limit = (
-        largest(estimate.value, means.get("score"), means.get("baseline")) if measure in ("score", "baseline") else None
-    )
-    limit = 1 if measure == "kept" else limit
-    return grid_figure(
-        estimate.value, title, signed=measure == "excess", limit=limit, hover=hover, marks=marks, selected=selected
-    )
-
-
-def pattern_title(pattern: str) -> str:
-    name, _, relation = pattern.partition(":")
-    return name_of("pattern", name) + (f" ({relation})" if relation else "")
-
-
-def slice_names(fields: Mapping[str, object], syntax: bool = False) -> list[str]:
-    return [
-        f"{slice_label(field, syntax)}: "
-        + (f"{value[0]}–{value[1]}" if isinstance(value, tuple) else name_of(field, value))
-        for field, value in fields.items()
-        if value is not None
-    ]
-
-
-def slice_label(field: str, syntax: bool) -> str:
-    """An arc's distance is in words, and a pair of entities' in tokens."""
-    return say("slice.words_apart" if syntax and field == "distance" else f"slice.{field}")
+def each(write: Callable[..., str], *grids: Any, **options: Any) -> list[list[str]]:
+    """`write` for every cell of one or more [layer][head] grids."""
+    return [[write(*values, **options) for values in zip(*rows, strict=True)] for rows in zip(*grids, strict=True)]
 
 
 def largest(*grids: Any) -> float:
     """The end of a colour scale that fits every grid."""
     sizes = [np.nan_to_num(np.abs(np.array(grid, dtype=float))).max() for grid in grids if grid is not None]
     return float(max(sizes, default=0)) or 1.0
-
-
-def switch_figure(layers: int, heads: int, off: Sequence[Head]) -> go.Figure:
-    """Every head as a switch, crossed out when it is off."""
-    silenced = np.array([head in off for head in np.ndindex(layers, heads)]).reshape(layers, heads)
-    states = {say("figure.state"): np.where(silenced, say("figure.off"), say("figure.on"))}
-    figure = grid_figure(silenced, say("figure.switches"), hover=states, marks={"x": silenced}, limit=1, height=340)
-    return figure.update_traces(colorscale=[[0, "#b7d5e8"], [1, RED]], showscale=False, selector={"type": "heatmap"})
 
 
 def _marks(symbol: str, marked: Any) -> Json:
@@ -130,7 +72,7 @@ def _targets(layers: int, heads: int, lines: Mapping[str, Any]) -> Json:
 
     def about(layer: int, head: int) -> str:
         figures = (f"{name}: {grid[layer][head]}" for name, grid in lines.items())
-        return "<br>".join([say("figure.cell", layer=layer, head=head), *figures])
+        return "<br>".join([say("Layer {layer}, head {head}", layer=layer, head=head), *figures])
 
     cells = list(np.ndindex(layers, heads))
     return {

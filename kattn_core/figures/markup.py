@@ -1,77 +1,124 @@
 """Sentences, tokens and tables as HTML that takes its text colour from the page."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from html import escape
 
-from kattn_core.arrays import Json
-from kattn_core.figures.style import type_colour
+from kattn_core.figures.blocks import Html, Rows
+from kattn_core.figures.style import BLUE, RED, type_colour, type_label
 from kattn_core.text.bio import parse_label
 from kattn_core.text.sentence import Span
-from kattn_core.wording import name_of
 
 STYLE = """<style>
-.kattn-text{font-size:1.15rem;line-height:2.2;white-space:pre-wrap;overflow-wrap:anywhere}
+.kattn-text{font-size:1.15rem;line-height:2;white-space:pre-wrap;overflow-wrap:anywhere;max-height:15rem;overflow:auto}
 .kattn-text.small{font-size:.95rem;line-height:1.9}
 .kattn-text mark{color:inherit;padding:.1em .2em;border-radius:.25em;border-bottom:3px solid}
 .kattn-text mark::after{content:attr(data-type);font-size:.62em;font-weight:700;margin-left:.3em;opacity:.8}
 .kattn-text mark.chosen{outline:2px solid currentColor}
-.kattn-tokens{display:flex;flex-wrap:wrap;gap:4px;max-height:15rem;overflow:auto}
-.kattn-tokens div{text-align:center;padding:2px 6px;border-radius:5px;background:#8881;line-height:1.35;white-space:pre}
+.kattn-text[data-line]::before{content:attr(data-line);font-size:.8rem;opacity:.7;display:inline-block;min-width:4.5em;
+margin-right:.6em}
+.kattn-tokens{display:flex;flex-wrap:wrap;gap:3px;max-height:15rem;overflow:auto}
+.kattn-tokens div{text-align:center;padding:2px 5px;border-radius:5px;background:#8881;line-height:1.3;white-space:pre}
 .kattn-tokens sup{line-height:0}
 .kattn-tokens small{display:block;font-size:.7rem;opacity:.85}
-.kattn-tokens .changed{outline:2px solid currentColor;outline-offset:-2px}
+.kattn-tokens .outlined{outline:2px solid currentColor;outline-offset:-2px}
+.kattn-tokens.words{font-size:1.1rem}
 .kattn-table{max-height:34rem;overflow:auto}
 .kattn-table table{border-collapse:collapse;width:100%;font-size:.9rem;font-variant-numeric:tabular-nums}
-.kattn-table th,.kattn-table td{text-align:left;padding:.3em .6em;border-bottom:1px solid #8884;white-space:pre-wrap}
+.kattn-table th,.kattn-table td{text-align:left;padding:.3em .6em;border-bottom:1px solid #8884;white-space:pre-wrap;
+word-break:keep-all;overflow-wrap:normal}
+.kattn-table td.short{white-space:pre}
 .kattn-table tr.chosen{background:#0072B226}
+.kattn-metrics{display:flex;flex-wrap:wrap;gap:.6rem 2.4rem}
+.kattn-metrics b{display:block;font-size:1.9rem;font-weight:500;line-height:1.3}
+.kattn-metrics small{display:block;opacity:.75}
 .kattn-note{font-size:.875rem;opacity:.8;margin:0 0 .3em}
 .kattn-line{margin:0 0 .5em}
-.kattn-note,.kattn-line{word-break:keep-all;white-space:pre-wrap;overflow-wrap:anywhere}
+.kattn-lead{font-size:1.1rem;margin:0 0 .3em;padding:.5em .8em;border-left:4px solid #0072B2;background:#0072B214}
+.kattn-note,.kattn-line,.kattn-lead{word-break:keep-all;white-space:pre-wrap;overflow-wrap:anywhere}
 </style>"""
+_MOST_CHIPS = 600
 
 
-def marked_text(text: str, spans: Sequence[Span], chosen: Collection[int] = (), small: bool = False) -> str:
-    """The text exactly as given; type names are drawn by CSS, so copying it gives the sentence back."""
-    parts, place = [], 0
+@dataclass(frozen=True)
+class Chip:
+    """A token over its tag and the confidence in it. A dagger marks a `fused` one."""
+
+    label: str
+    tag: str | None
+    confidence: float | None
+    fused: bool = False
+    outlined: bool = False
+
+
+def marked(text: str, spans: Sequence[Span], chosen: Collection[int] = (), small: bool = False, line: str = "") -> Html:
+    """The text exactly as given. Type names and the `line`'s name are drawn by CSS, so a copy is the sentence."""
+    parts, plain, place = [], [], 0
     for index, span in enumerate(spans):
-        colour = type_colour(span.type)
+        colour, name = type_colour(span.type), text[span.start : span.end]
         parts.append(
-            f'{escape(text[place : span.start])}<mark class="{"chosen" * (index in chosen)}" '
-            f'data-type="{escape(span.type)}" title="{escape(name_of("type", span.type))}" '
-            f'style="background:{colour}33;border-color:{colour}">{escape(text[span.start : span.end])}</mark>'
+            f'{escape(text[place : span.start])}<mark class="{"chosen" if index in chosen else ""}" '
+            f'data-type="{escape(span.type)}" title="{escape(type_label(span.type))}" '
+            f'style="background:{colour}33;border-color:{colour}">{escape(name)}</mark>'
         )
+        plain.append(f"{text[place : span.start]}<{name}:{span.type}>")
         place = span.end
-    return f'<div class="kattn-text{" small" * small}">{"".join(parts)}{escape(text[place:])}</div>'
+    attributes = f'class="kattn-text{" small" if small else ""}"' + (f' data-line="{escape(line)}"' if line else "")
+    written = "".join(plain) + text[place:]
+    return Html(
+        f"<div {attributes}>{''.join(parts)}{escape(text[place:])}</div>", f"{line}: {written}" if line else written
+    )
 
 
-def spans_of(entities: Iterable[Json]) -> list[Span]:
-    return [Span(entity["start"], entity["end"], entity["type"]) for entity in entities]
-
-
-def token_strip(tokens: Iterable[Json]) -> str:
-    """Each token's `label` over its `tag` and `confidence`. A dagger marks a `fused` one."""
-    chips = []
-    for token in tokens:
-        kind = parse_label(token["tag"])[1]
+def token_strip(chips: Sequence[Chip]) -> Html:
+    drawn = []
+    for chip in chips[:_MOST_CHIPS]:
+        kind = parse_label(chip.tag)[1]
         style = f"background:{type_colour(kind)}33" if kind else ""
-        sureness = "&nbsp;" if token["confidence"] is None else f"{token['confidence']:.0%}"
-        chips.append(
-            f'<div class="{"changed" * token.get("changed", False)}" style="{style}">{escape(token["label"])}'
-            f"{'<sup>†</sup>' * token.get('fused', False)}<small>{escape(token['tag'] or '–')}</small>"
+        sureness = "&nbsp;" if chip.confidence is None else f"{chip.confidence:.0%}"
+        drawn.append(
+            f'<div class="{"outlined" if chip.outlined else ""}" style="{style}">{escape(chip.label)}'
+            f"{'<sup>†</sup>' if chip.fused else ''}<small>{escape(chip.tag or '–')}</small>"
             f"<small>{sureness}</small></div>"
         )
-    return f'<div class="kattn-tokens">{"".join(chips)}</div>'
+    if len(chips) > _MOST_CHIPS:
+        drawn.append(f"<div>… +{len(chips) - _MOST_CHIPS:,}</div>")
+    plain = "  ".join(f"{chip.label}/{chip.tag} {chip.confidence:.0%}" for chip in chips if chip.confidence is not None)
+    return Html(f'<div class="kattn-tokens">{"".join(drawn)}</div>', plain)
 
 
-def table(rows: Sequence[Mapping[str, object]], chosen: Collection[int] = ()) -> str:
+def shaded_words(words: Sequence[tuple[str, float, bool]]) -> Html:
+    """Each word with its signed share, red for and blue against, and outlined if it is the name's own."""
+    largest = max((abs(share) for _, share, _ in words), default=0) or 1
+    drawn = (
+        f'<div class="{"outlined" if is_name else ""}" style="background:{RED if share > 0 else BLUE}'
+        f'{round(170 * abs(share) / largest):02x}">{escape(word)}<small>{share:+.2f}</small></div>'
+        for word, share, is_name in words
+    )
+    plain = "  ".join(f"{word} ({share:+.2f})" for word, share, _ in words)
+    return Html(f'<div class="kattn-tokens words">{"".join(drawn)}</div>', plain)
+
+
+def table(rows: Rows, chosen: Collection[int] = ()) -> str:
     """A row with fewer values than the widest lets its last one fill the rest."""
     columns = max((list(row) for row in rows), key=len, default=[])
     lines = ["<tr>" + "".join(f"<th>{escape(name)}</th>" for name in columns) + "</tr>"]
     for index, row in enumerate(rows):
-        spans = [1] * (len(row) - 1) + [len(columns) - len(row) + 1]
-        cells = (f'<td colspan="{n}">{escape(str(value))}</td>' for n, value in zip(spans, row.values(), strict=True))
-        lines.append(f'<tr class="{"chosen" * (index in chosen)}">{"".join(cells)}</tr>')
+        widths = [1] * (len(row) - 1) + [len(columns) - len(row) + 1]
+        cells = (
+            f'<td colspan="{width}" class="{"short" if len(text) < 30 else ""}">{escape(text)}</td>'
+            for width, text in zip(widths, map(str, row.values()), strict=True)
+        )
+        lines.append(f'<tr class="{"chosen" if index in chosen else ""}">{"".join(cells)}</tr>')
     return f'<div class="kattn-table"><table>{"".join(lines)}</table></div>'
+
+
+def metrics(items: Iterable[tuple[str, str, str]]) -> str:
+    drawn = (
+        f"<div>{escape(label)}<b>{escape(value)}</b><small>{escape(below)}</small></div>"
+        for label, value, below in items
+    )
+    return f'<div class="kattn-metrics">{"".join(drawn)}</div>'
 
 
 def paragraphs(lines: Iterable[str], kind: str = "note") -> str:

@@ -9,7 +9,8 @@ from plotly.subplots import make_subplots
 
 from kattn_core.arrays import Floats, Head
 from kattn_core.attention.view import Attention
-from kattn_core.figures.style import BLUE, number, plotly_text, styled
+from kattn_core.figures.cells import number
+from kattn_core.figures.style import BLUE, plotly_text, styled
 from kattn_core.wording import say
 
 
@@ -34,16 +35,24 @@ def matrix_figure(attention: Attention, head: Head) -> go.Figure:
         )
     )
     figure.update_xaxes(tickangle=-45, **_ticks(labels)).update_yaxes(autorange="reversed", **_ticks(labels))
-    title = say("figure.cell", layer=head[0], head=head[1])
-    return styled(figure, title, 180 + 20 * max(8, len(labels)), say("figure.key"), say("figure.query"))
+    title = say("Layer {layer}, head {head}", layer=head[0], head=head[1])
+    return styled(
+        figure,
+        title,
+        180 + 20 * max(8, len(labels)),
+        say("Key: the token looked at"),
+        say("Query: the token that looks"),
+    )
 
 
-def query_key_figure(labels: Sequence[str], query: Floats, keys: Floats, weights: Floats, scaling: float) -> go.Figure:
+def query_key_figure(
+    labels: Sequence[str], query: Floats, keys: Floats, weights: Floats, scaling: float, title: str
+) -> go.Figure:
     """For one query: its product with each key by dimension, then their scaled sum, then the softmax of that."""
     names, products = [plotly_text(label) for label in labels], query * keys
-    titles = [say(f"figure.{name}") for name in ("products", "logit", "weight")]
+    titles = [say("Query × key, by dimension"), say("Scaled sum"), say("Weight")]
     figure = make_subplots(
-        1, 3, shared_yaxes=True, column_widths=[0.64, 0.18, 0.18], subplot_titles=titles, horizontal_spacing=0.02
+        1, 3, shared_yaxes=True, column_widths=[0.56, 0.22, 0.22], subplot_titles=titles, horizontal_spacing=0.02
     )
     figure.add_heatmap(
         z=products,
@@ -56,9 +65,13 @@ def query_key_figure(labels: Sequence[str], query: Floats, keys: Floats, weights
     )
     for column, values in ((2, products.sum(axis=1) * scaling), (3, weights)):
         bars = {"x": values, "orientation": "h", "marker_color": BLUE, "texttemplate": "%{x:.2f}", "hoverinfo": "x"}
-        figure.add_bar(y=list(range(len(names))), row=1, col=column, **bars)
-    styled(figure, " ", 130 + 24 * len(names), showlegend=False).update_annotations(font_size=13)
-    figure.update_xaxes(title=say("figure.dimension"), col=1)
+        figure.add_bar(y=list(range(len(names))), row=1, col=column, textposition="outside", cliponaxis=False, **bars)
+        low, high = min(0, values.min()), max(0, values.max())
+        room = 0.55 * (high - low)  # for the numbers beside the bars
+        figure.update_xaxes(range=[low - room if low else 0, high + room if high else 0], col=column)
+    styled(figure, title, 150 + 24 * len(names), showlegend=False).update_annotations(font_size=12)
+    figure.layout.margin.t += 22
+    figure.update_xaxes(title=say("Dimension"), col=1)
     return figure.update_yaxes(autorange="reversed", **_ticks(names))
 
 

@@ -2,22 +2,39 @@
 
 import html
 import zlib
-from collections.abc import Callable
 from typing import Any
 
 import plotly.graph_objects as go
+from wcwidth import wrap
 
 from kattn_core.text.types import klue_name
+from kattn_core.wording import Message, worded
 
 FONT = "'Noto Sans KR', 'Noto Sans CJK KR', 'Apple SD Gothic Neo', 'Malgun Gothic', sans-serif"
 # Okabe and Ito's colours, which the colour-blind can tell apart. A type's name always stands beside its colour.
 BLUE, GREEN, ORANGE, PINK, SKY, RED, GREY = "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#D55E00", "#888888"
-_TYPE_COLOURS = {"PS": BLUE, "LC": GREEN, "OG": ORANGE, "DT": PINK, "TI": SKY, "QT": RED}
+_TYPES = {
+    "PS": (BLUE, Message("person")),
+    "LC": (GREEN, Message("place")),
+    "OG": (ORANGE, Message("organisation")),
+    "DT": (PINK, Message("date")),
+    "TI": (SKY, Message("time")),
+    "QT": (RED, Message("quantity")),
+}
+_SUBTITLE_COLUMNS = 50  # what fits a chart of 300 pixels
+_SUBTITLE_HEIGHT = 19
 
 
 def type_colour(kind: str) -> str:
-    colours = list(_TYPE_COLOURS.values())
-    return _TYPE_COLOURS.get(klue_name(kind)) or colours[zlib.crc32(kind.encode()) % len(colours)]
+    colours = [colour for colour, _ in _TYPES.values()]
+    return (
+        _TYPES[klue_name(kind)][0] if klue_name(kind) in _TYPES else colours[zlib.crc32(kind.encode()) % len(colours)]
+    )
+
+
+def type_label(kind: str) -> str:
+    """PS (person), or the type alone if it is none of KLUE's."""
+    return f"{kind} ({worded(_TYPES[kind][1])})" if kind in _TYPES else kind
 
 
 def plotly_text(text: object) -> str:
@@ -25,14 +42,20 @@ def plotly_text(text: object) -> str:
     return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "%&#123;")
 
 
+def titled(title: str, *subtitles: str) -> str:
+    return "<br>".join([plotly_text(title), *_small_lines(*subtitles)])
+
+
 def layout_of(title: str, height: int, x: str, y: str) -> dict[str, Any]:
+    """`height` is for one line of title; each further line adds to it."""
+    extra = _SUBTITLE_HEIGHT * title.count("<br>")
     axis = {"automargin": True, "exponentformat": "none"}
-    place = {"x": 0, "xref": "paper", "y": 1 - 24 / height, "yanchor": "bottom"}
+    place = {"x": 0, "xref": "container", "y": 1 - 22 / (height + extra), "yanchor": "bottom", "pad": {"l": 4}}
     return {
         "title": {"text": title, "font": {"size": 15}, **place},
-        "height": height,
+        "height": height + extra,
         "font": {"family": FONT},
-        "margin": {"l": 10, "r": 10, "t": 38 + 20 * title.count("<br>") if title else 16, "b": 10},
+        "margin": {"l": 10, "r": 10, "t": 34 + extra, "b": 10},
         "hovermode": "closest",
         "legend": {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"},
         "xaxis": {"title": {"text": x, "standoff": 12}, **axis},
@@ -40,39 +63,21 @@ def layout_of(title: str, height: int, x: str, y: str) -> dict[str, Any]:
     }
 
 
-def styled(figure: go.Figure, title: str = "", height: int = 340, x: str = "", y: str = "", **more: Any) -> go.Figure:
+def styled(figure: go.Figure, title: str, height: int = 340, x: str = "", y: str = "", **more: Any) -> go.Figure:
     layout = layout_of(title, height, x, y)
     return figure.update_xaxes(layout.pop("xaxis")).update_yaxes(layout.pop("yaxis")).update_layout(layout | more)
 
 
-class Cell(str):
-    """Text for a table, and the `parts` that stand for it in a CSV, by the ending of their column's name."""
-
-    parts: dict[str, object]
-
-
-def cell(text: str, **parts: object) -> Cell:
-    made = Cell(text)
-    made.parts = {"" if name == "value" else f" {name}": part for name, part in parts.items()}
-    return made
+def captioned(figure: go.Figure, caption: str) -> go.Figure:
+    """Where the figure came from, under its title, so that a saved copy says so too."""
+    lines, layout = _small_lines(caption), figure.layout
+    layout.title.text = "<br>".join([layout.title.text or "", *lines])
+    layout.height += _SUBTITLE_HEIGHT * len(lines)
+    layout.margin.t += _SUBTITLE_HEIGHT * len(lines)
+    layout.title.y = 1 - 22 / layout.height
+    return figure
 
 
-def number(value: float | None, signed: bool = False, digits: int = 3) -> Cell:
-    return cell("–" if value is None or value != value else f"{value:{'+' if signed else ''}.{digits}f}", value=value)
-
-
-def with_interval(
-    value: float | None, low: float | None, high: float | None, digits: int = 3, signed: bool = True
-) -> Cell:
-    middle, left, right = (number(figure, signed, digits) for figure in (value, low, high))
-    return cell(middle if "–" in (middle, left) else f"{middle} [{left}, {right}]", value=value, low=low, high=high)
-
-
-def titled(title: str, *subtitles: str) -> str:
-    small = (f'<span style="font-size:12px;font-weight:normal">{plotly_text(line)}</span>' for line in subtitles)
-    return "<br>".join([plotly_text(title), *small])
-
-
-def each(write: Callable[..., str], *grids: Any, **options: Any) -> list[list[str]]:
-    """`write` for every cell of one or more [layer][head] grids."""
-    return [[write(*values, **options) for values in zip(*rows, strict=True)] for rows in zip(*grids, strict=True)]
+def _small_lines(*subtitles: str) -> list[str]:
+    lines = (line for subtitle in subtitles for line in wrap(subtitle, _SUBTITLE_COLUMNS))
+    return [f'<span style="font-size:11px;font-weight:normal">{plotly_text(line)}</span>' for line in lines]

@@ -1,62 +1,98 @@
-"""The queue of jobs, in SQLite under KATTN_HOME."""
+"""The queue of jobs. One worker serves each lane."""
 
 import json
-import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from typing import Any
 
-from kattn_core.arrays import Json
-from kattn_core.errors import InputError
-from kattn_core.storage import digest, home
+from kattn_core.jobs.database import database
+from kattn_core.jobs.order import Order
+from kattn_core.request import Request
+from kattn_core.serialization import from_stored, to_stored
+from kattn_core.storage import digest
+from kattn_core.studies.table import STUDIES, Study
+from kattn_core.wording import Message
 
-VERSION = 1
 MAX_ATTEMPTS = 3
-# One worker serves each lane, so that hours of training don't hold up a scan.
-LANES = {"scan": "scan", "evaluate": "scan", "labels": "scan", "compare": "scan", "ablate": "ablate", "train": "train"}
-_TABLE = """CREATE TABLE IF NOT EXISTS jobs (
-    id TEXT PRIMARY KEY, kind TEXT, title TEXT, request TEXT, state TEXT, status TEXT, result TEXT, error TEXT,
-    attempts INTEGER, created REAL)"""
+_ACTIVE = "state IN ('queued', 'running')"
+_COLUMNS = "id, kind, title, request, state, status, error, attempts, created, lane, ended, length(result) AS size"
+
+
+@dataclass(frozen=True)
+class Status:
+    """How far a running job is. `scan` is the id of the saved scan that it fills."""
+
+    stage: Message | None = None
+    done: int = 0
+    total: int = 1
+    seconds_left: float | None = None
+    losses: tuple[tuple[int, float], ...] = ()
+    notes: tuple[Message, ...] = ()
+    scan: str | None = None
 
 
 @dataclass(frozen=True)
 class Job:
-    """`state` is queued, running, done, failed or cancelled. `status` holds the progress of a running job."""
+    """`state` is queued, running, done, failed or cancelled. `size` is its result's, in bytes."""
 
     id: str
     kind: str
     title: str
-    request: Json
+    request: Order
     state: str
-    status: Json
-    result: Json
-    error: str
     attempts: int
     created: float
+    lane: str
+    size: int
+    ended: float | None = None
+    error: Message | None = None
+    status: Status = field(default_factory=Status)
 
     @property
     def active(self) -> bool:
         return self.state in ("queued", "running")
 
+    @property
+    def study(self) -> Study[Any, Any]:
+        return STUDIES[self.kind]
 
-def job_id(kind: str, request: Json) -> str:
-    return digest([kind, request])
+    @property
+    def settings(self) -> Request:
+        settings: Request = from_stored(self.request.options, self.study.request)
+        return settings
+
+    def result(self) -> Any:
+        """Of a job that is done, as its study's own type."""
+        with database() as connection:
+            stored = json.loads(connection.execute("SELECT result FROM jobs WHERE id = ?", (self.id,)).fetchone()[0])
+        return from_stored(stored, reduce(or_, self.study.results))
 
 
-def submit(kind: str, title: str, request: Json) -> str:
-    """Queue a job, unless the same request is waiting, running or done. One that failed or was cancelled runs again."""
-    new = job_id(kind, request)
-    with _database() as database:
-        row = (new, kind, title, json.dumps(request), time.time())
-        database.execute("INSERT OR IGNORE INTO jobs VALUES (?, ?, ?, ?, 'queued', '{}', '{}', '', 0, ?)", row)
-        database.execute(
-            "UPDATE jobs SET state = 'queued', error = '', attempts = 0, created = ? "
-            "WHERE id = ? AND state IN ('failed', 'cancelled')",
-            (time.time(), new),
+def job_id(kind: str, order: Order) -> str:
+    return digest([kind, to_stored(order)])
+
+
+def submit(kind: str, title: str, order: Order, lane: str) -> str:
+    """Queue a job, unless the same order is waiting, running or done. One that failed or was cancelled runs again."""
+    new = job_id(kind, order)
+    with database() as connection:
+        row = (new, kind, title, json.dumps(to_stored(order)), time.time(), lane)
+        connection.execute(
+            "INSERT OR IGNORE INTO jobs VALUES (?, ?, ?, ?, 'queued', '{}', '{}', 'null', 0, ?, ?, NULL)", row
         )
+    restart(new)
     return new
+
+
+def restart(wanted: str) -> None:
+    with database() as connection:
+        connection.execute(
+            "UPDATE jobs SET state = 'queued', error = 'null', attempts = 0, created = ?, ended = NULL "
+            "WHERE id = ? AND state IN ('failed', 'cancelled')",
+            (time.time(), wanted),
+        )
 
 
 def get(wanted: str) -> Job | None:
@@ -64,67 +100,62 @@ def get(wanted: str) -> Job | None:
 
 
 def active() -> list[Job]:
-    return _select("WHERE state IN ('queued', 'running') ORDER BY created")
+    return _select(f"WHERE {_ACTIVE} ORDER BY created")
 
 
-def latest(kind: str, count: int = 5) -> list[Job]:
-    return _select("WHERE kind = ? ORDER BY created DESC LIMIT ?", kind, count)
+def everything() -> list[Job]:
+    """The active ones first, then the newest."""
+    return _select(f"ORDER BY {_ACTIVE} DESC, created DESC")
 
 
 def cancel(wanted: str) -> None:
-    with _database() as database:
-        database.execute(
-            "UPDATE jobs SET state = 'cancelled' WHERE id = ? AND state IN ('queued', 'running')", (wanted,)
+    with database() as connection:
+        connection.execute(
+            f"UPDATE jobs SET state = 'cancelled', ended = ? WHERE id = ? AND {_ACTIVE}", (time.time(), wanted)
         )
 
 
 def forget(wanted: str) -> None:
-    """Drop a finished job whose output is gone, so that it can be asked for again."""
-    with _database() as database:
-        database.execute("DELETE FROM jobs WHERE id = ? AND state = 'done'", (wanted,))
+    """Drop a job that has ended, so that it can be asked for again."""
+    with database() as connection:
+        connection.execute(f"DELETE FROM jobs WHERE id = ? AND NOT {_ACTIVE}", (wanted,))
 
 
 def claim(lane: str) -> Job | None:
     """The lane's next job. Only the lane's one worker calls this, so a job found running was cut short."""
     for job in active():
-        if LANES[job.kind] != lane:
+        if job.lane != lane:
             continue
         if job.attempts >= MAX_ATTEMPTS:
-            message = "The job's process died three times without progress, probably for lack of memory."
-            update(job.id, state="failed", error=f"{message} Use a smaller model or batch, or fewer sentences.")
+            message = Message(
+                "The job's process died three times without progress, probably for lack of memory. Use a smaller "
+                "model or batch, or fewer sentences."
+            )
+            update(job.id, state="failed", error=message)
             continue
-        with _database() as database:
+        with database() as connection:
             statement = "UPDATE jobs SET state = 'running', attempts = attempts + 1 WHERE id = ? AND state = ?"
-            if database.execute(statement, (job.id, job.state)).rowcount:
+            if connection.execute(statement, (job.id, job.state)).rowcount:
                 return job
     return None
 
 
 def update(wanted: str, **values: Any) -> bool:
     """Change a running job. False if it is no longer running, as after a cancel."""
-    stored = [json.dumps(value) if isinstance(value, dict) else value for value in values.values()]
+    if values.get("state") in ("done", "failed"):
+        values["ended"] = time.time()
+    stored = [
+        json.dumps(to_stored(value)) if name in ("status", "result", "error") else value
+        for name, value in values.items()
+    ]
     assignments = ", ".join(f"{name} = ?" for name in values)
-    with _database() as database:
+    with database() as connection:
         statement = f"UPDATE jobs SET {assignments} WHERE id = ? AND state = 'running'"
-        return bool(database.execute(statement, (*stored, wanted)).rowcount)
+        return bool(connection.execute(statement, (*stored, wanted)).rowcount)
 
 
 def _select(clause: str, *values: object) -> list[Job]:
-    with _database() as database:
-        rows = [dict(row) for row in database.execute(f"SELECT * FROM jobs {clause}", values)]
-    return [Job(**row | {name: json.loads(row[name]) for name in ("request", "status", "result")}) for row in rows]
-
-
-@contextmanager
-def _database() -> Iterator[sqlite3.Connection]:
-    with closing(sqlite3.connect(home() / "jobs.sqlite", timeout=30)) as database, database:
-        database.row_factory = sqlite3.Row
-        version = database.execute("PRAGMA user_version").fetchone()[0]
-        if version > VERSION:
-            raise InputError(
-                f"jobs.sqlite has format version {version}, and this kattn reads {VERSION}. Upgrade kattn."
-            )
-        if not version:
-            database.execute(_TABLE)
-            database.execute(f"PRAGMA user_version = {VERSION}")
-        yield database
+    with database() as connection:
+        rows = [dict(row) for row in connection.execute(f"SELECT {_COLUMNS} FROM jobs {clause}", values)]
+        parsed = [row | {name: json.loads(row[name]) for name in ("request", "status", "error")} for row in rows]
+    return [from_stored(row, Job) for row in parsed]

@@ -1,22 +1,36 @@
 """The process that runs one lane's jobs: `python -m kattn_core.jobs.worker LANE SERVER_PID`."""
 
 import logging
+import os
 import sqlite3
 import sys
+import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import psutil
 from filelock import Timeout
 
-from kattn_core.arrays import Json
-from kattn_core.errors import explain
+from kattn_core.checkpoints.cache import ModelCache
+from kattn_core.errors import InputError, explain
 from kattn_core.jobs import queue
 from kattn_core.jobs.launch import lane_lock
-from kattn_core.progress import Clock, Step
+from kattn_core.jobs.order import Order
+from kattn_core.progress import Clock, Progress, Step
+from kattn_core.studies.base import Inputs
+from kattn_core.text.sentence import Corpus
+from kattn_core.uploads import open_source
+from kattn_core.wording import Message
+
+if TYPE_CHECKING:
+    from kattn_core.checkpoints.model import Model
 
 IDLE_SECONDS = 300  # keeps its model loaded for the next job, then gives the memory back
-_RESUMABLE = {"scan": "scanning", "train": "training"}  # getting further in these earns a job new attempts
+_GRACE_SECONDS = {"train": 120}  # for a job to stop by itself; training first saves a checkpoint
+_RESUMABLE_STAGES = ("scanning", "training")  # getting further in these earns a job new attempts
+_MODELS = ModelCache(size=2)
 
 
 class _Cancelled(BaseException):
@@ -28,22 +42,20 @@ class Reporter:
 
     def __init__(self, job: queue.Job, server: psutil.Process) -> None:
         self._job, self._server, self._clock = job, server, Clock()
-        self._status: Json = {"losses": job.status.get("losses", [])}
+        self._status = queue.Status(losses=job.status.losses, scan=job.status.scan)
         self._written = 0.0
 
-    def note(self, **values: object) -> None:
-        self._status |= values
-        self._write()
-
     def __call__(self, step: Step) -> None:
-        left, is_new = self._clock.seconds_left(step), step.stage != self._status.get("stage")
-        self._status |= {"stage": step.stage, "done": step.done, "total": step.total, "seconds_left": left}
+        before, losses = self._status, self._status.losses
         if "loss" in step.figures:
-            earlier = [point for point in self._status["losses"] if point[0] < step.done]
-            self._status["losses"] = [*earlier, [step.done, step.figures["loss"]]]
-        if is_new or step.figures or time.monotonic() - self._written > 0.5:
-            further = step.stage == _RESUMABLE.get(self._job.kind) and step.done > self._job.status.get("done", 0)
-            self._write(**{"attempts": 1} if further else {})
+            losses = (*(point for point in losses if point[0] < step.done), (step.done, step.figures["loss"]))
+        left = None if step.notes else self._clock.seconds_left(step)
+        stage = step.stage if isinstance(step.stage, Message) else Message.from_stored(step.stage)
+        self._status = replace(before, stage=stage, done=step.done, total=step.total, seconds_left=left, losses=losses)
+        self._status = replace(self._status, notes=step.notes or before.notes, scan=step.scan or before.scan)
+        if stage != before.stage or step.figures or step.notes or time.monotonic() - self._written > 0.5:
+            is_further = stage in _RESUMABLE_STAGES and step.done > self._job.status.done
+            self._write(**{"attempts": 1} if is_further else {})
 
     def _write(self, **more: object) -> None:
         self._written = time.monotonic()
@@ -58,26 +70,55 @@ def serve(lane: str, server: psutil.Process) -> None:
     idle_since = time.monotonic()
     while _alive(server) and time.monotonic() - idle_since < IDLE_SECONDS:
         if job := queue.claim(lane):
+            ended = threading.Event()
+            threading.Thread(target=_end_if_stuck, args=(job, server, ended), daemon=True).start()
             run(job, server)
+            ended.set()
             idle_since = time.monotonic()
         else:
-            time.sleep(0.25)
+            time.sleep(0.1)
 
 
 def run(job: queue.Job, server: psutil.Process) -> None:
-    from kattn_core.jobs.tasks import TASKS
-
     try:
-        queue.update(job.id, state="done", result=TASKS[job.kind](job.request, Reporter(job, server)))
+        result = job.study.run(job.settings, _inputs(job.request, Reporter(job, server)))
+        queue.update(job.id, state="done", result=result)
     except _Cancelled:
         pass
     except Exception as error:
         message = explain(error)
         if message is None:
             logging.exception("Job %s failed", job.id)
-            message = f"The job hit a fault in kattn ({type(error).__name__}). The server's log has the details."
+            message = Message(
+                "The job hit a fault in kattn ({kind}). The server's log has the details.", kind=type(error).__name__
+            )
         with suppress(sqlite3.OperationalError):  # on a full disk it stays running, and is taken up again
             queue.update(job.id, state="failed", error=message)
+
+
+def _inputs(order: Order, progress: Progress) -> Inputs:
+    def load(name: str | None) -> "Model":
+        model = _MODELS.tagger(name or str(order.model), progress)
+        return model.by_tokens if order.tagging == "tokens" else model
+
+    def read(name: str | None) -> Corpus:
+        return (
+            open_source(name, progress=progress)
+            if name
+            else open_source(str(order.data), order.sample, order.seed, progress)
+        )
+
+    return Inputs(load, read, progress, os.environ.get("KATTN_DEVICE"), keeps_scans=True)
+
+
+def _end_if_stuck(job: queue.Job, server: psutil.Process, ended: threading.Event) -> None:
+    """A job that waits on the network reports nothing, and so never learns that it should stop."""
+    while not ended.wait(1):
+        with suppress(sqlite3.Error, InputError):
+            now = queue.get(job.id)
+            is_wanted = now is not None and now.active and _alive(server)
+            if not is_wanted and not ended.wait(_GRACE_SECONDS.get(job.lane, 10)):
+                os._exit(0)
 
 
 def _alive(server: psutil.Process) -> bool:
@@ -89,7 +130,7 @@ def _alive(server: psutil.Process) -> bool:
 def main(lane: str, server_id: str) -> None:
     with suppress(psutil.Error, OSError):  # the pages come first
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 5))
-    with suppress(Timeout, KeyboardInterrupt, psutil.NoSuchProcess), lane_lock(lane).acquire(timeout=1):
+    with suppress(Timeout, KeyboardInterrupt, psutil.NoSuchProcess, InputError), lane_lock(lane).acquire(timeout=1):
         serve(lane, psutil.Process(int(server_id)))
 
 

@@ -1,33 +1,68 @@
-"""Where else an instance's edges could have been: what position alone would score."""
+"""Where else an instance's edges could have been: what position, words or grammar alone would score."""
+
+from bisect import bisect_right
+from itertools import pairwise
 
 import numpy as np
 
-from kattn_core.arrays import Bools, Ints
+from kattn_core.arrays import Ints
 from kattn_core.patterns.edges import Instance, Layout
+from kattn_core.text.morphemes import morphemes, word_class
+from kattn_core.text.tokens import Tokens
+from kattn_core.text.unicode import has_hangul
 
 
 class Places:
-    """Finds baseline places within tokens `start` to `end` of one sentence."""
+    """Finds baseline places in one sentence. Without `grammar`, no place is grammar-matched, and Kiwi isn't needed."""
 
-    def __init__(self, layout: Layout, start: int, end: int) -> None:
-        self._start, self._end = start, end
-        self._resting = layout.tokens.anchored[0] if layout.tokens.anchored else -1  # heads rest on the first token
-        self._outside = np.zeros(len(layout.tokens), dtype=bool)
+    def __init__(self, layout: Layout, grammar: bool) -> None:
+        tokens = layout.tokens
+        self._resting = tokens.anchored[0] if tokens.anchored else -1  # heads rest on the first token
+        self._outside = np.zeros(len(tokens), dtype=bool)
         self._outside[list(layout.outside)] = True
-        self._word_start = np.zeros(len(layout.tokens), dtype=bool)
-        self._word_start[list(layout.tokens.word_starts)] = True
+        self._word_start = np.zeros(len(tokens), dtype=bool)
+        self._word_start[list(tokens.word_starts)] = True
+        self._grammar = grammar_codes(tokens) if grammar else None
 
-    def of(self, instance: Instance) -> tuple[Ints, Bools]:
-        """Token indices as [place, edge, (query, key)], and which places are word-matched."""
+    def of(self, instance: Instance, start: int, end: int) -> tuple[Ints, Ints]:
+        """The places within tokens `start` to `end` as [place, edge, (query, key)], and the strictest baseline that
+        each belongs to: 0 for position, 1 for word-matched and 2 for grammar-matched.
+        """
         own = np.array(instance.touched).reshape(1, -1, 2)
         if instance.places is not None:
             cells = [token for place in instance.places for query, key, _ in place for token in (query, key)]
             places = np.array(cells, dtype=int).reshape(-1, *own.shape[1:])
-            usable = ((places >= self._start) & (places < self._end)).all(axis=(1, 2))
+            usable = ((places >= start) & (places < end)).all(axis=(1, 2))
         else:
-            shifts = np.arange(self._start - own.min(), self._end - own.max())
+            shifts = np.arange(start - own.min(), end - own.max())
             places = own + shifts[:, None, None]
             usable = self._outside[places].all(axis=(1, 2)) & (shifts != 0)
         usable &= (places != self._resting).all(axis=(1, 2)) & (own != self._resting).all()
         places = places[usable]
-        return places, np.asarray((self._word_start[places] == self._word_start[own]).all(axis=(1, 2)))
+        strictness = (self._word_start[places] == self._word_start[own]).all(axis=(1, 2)).astype(int)
+        if self._grammar is not None:
+            strictness += strictness * (self._grammar[places] == self._grammar[own]).all(axis=(1, 2))
+        return places, strictness
+
+
+def grammar_codes(tokens: Tokens) -> Ints:
+    """A number for each token's class and for whether it continues. All are equal in text that isn't Korean."""
+    codes = np.zeros(len(tokens), dtype=int)
+    if not has_hangul(tokens.text):
+        return codes
+    pieces = morphemes(tokens.text)
+    ends = [piece.end for piece in pieces]
+    classes = {}
+    for token, anchor in zip(tokens.anchored, tokens.anchors, strict=True):
+        place = bisect_right(ends, anchor)
+        is_covered = place < len(pieces) and pieces[place].start <= anchor
+        classes[token] = word_class(pieces[place].type) if is_covered else "other"
+    continuing = {
+        token
+        for token, following in pairwise(tokens.anchored)
+        if following not in tokens.word_starts and classes[following] == classes[token]
+    }
+    numbers: dict[tuple[str, bool], int] = {}
+    for token, kind in classes.items():
+        codes[token] = numbers.setdefault((kind, token in continuing), len(numbers) + 1)
+    return codes

@@ -1,7 +1,7 @@
 """What a pattern is given, and what it yields."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from kattn_core.text.sentence import Sentence
@@ -50,3 +50,17 @@ class Instance:
 
 
 Pattern = Callable[[Layout], Iterable[Instance]]
+
+
+def reverse(pattern: Pattern) -> Pattern:
+    """The same pattern with each edge turned round, so that the key looks at the query."""
+
+    def turned(edges: tuple[Edge, ...]) -> tuple[Edge, ...]:
+        return tuple((key, query, weight) for query, key, weight in edges)
+
+    def reversed_pattern(layout: Layout) -> Iterator[Instance]:
+        for instance in pattern(layout):
+            places = None if instance.places is None else tuple(map(turned, instance.places))
+            yield replace(instance, edges=turned(instance.edges), places=places)
+
+    return reversed_pattern

@@ -1,9 +1,10 @@
 """The three patterns of Shin and Jang (2025)."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations, pairwise
 
-from kattn_core.patterns.edges import Instance, Layout, Pattern
+from kattn_core.patterns.edges import Instance, Layout
 
 
 def cohesion(layout: Layout) -> Iterator[Instance]:
@@ -31,16 +32,7 @@ def dependency(layout: Layout) -> Iterator[Instance]:
             yield Instance(edges, (early.entity, late.entity), distance=distance)
 
 
-PAPER_PATTERNS: dict[str, Pattern] = {"cohesion": cohesion, "alignment": alignment, "dependency": dependency}
-
-
-def why_absent(pattern: str, layout: Layout, entity: int | None = None) -> str:
-    """A key for why the sentence, or one entity in it, has no instance of one of the paper's patterns."""
-    spans = [span for span in layout.spans if entity in (None, span.entity)]
-    if not spans:
-        return "no_token" if layout.sentence.spans else "no_entity"
-    if pattern == "cohesion":
-        return "one_token"
-    if pattern == "alignment":
-        return "nothing_follows" if spans[0].last == layout.tokens.anchored[-1] else "entity_follows"
-    return "one_entity" if len(layout.spans) == 1 else "too_close"
+def cohesion_no_self(layout: Layout) -> Iterator[Instance]:
+    """Ours: cohesion without the last token's attention to itself."""
+    for instance in cohesion(layout):
+        yield replace(instance, edges=tuple(edge for edge in instance.edges if edge[0] != edge[1]))

@@ -5,15 +5,15 @@ from collections import defaultdict
 
 from kattn_core.patterns.edges import Layout, Pattern
 
-Cells = frozenset[tuple[int, int]]
+CellSet = frozenset[tuple[int, int]]
 
 
-def pattern_cells(pattern: Pattern, layout: Layout) -> Cells:
+def pattern_cells(pattern: Pattern, layout: Layout) -> CellSet:
     cells = ((query, key) for instance in pattern(layout) for query, key, _ in instance.edges)
     return frozenset((query, key) for query, key in cells if key <= query or not layout.causal)
 
 
-def control_cells(cells: Cells, layout: Layout, draw: random.Random) -> Cells:
+def control_cells(cells: CellSet, layout: Layout, draw: random.Random) -> CellSet:
     """The same queries, each with as many other keys, at the distances nearest to those of its own."""
     keys_of: dict[int, list[int]] = defaultdict(list)
     for query, key in sorted(cells):

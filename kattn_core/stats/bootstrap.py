@@ -1,19 +1,37 @@
 """Uncertainty from resampling sentences. Equal corpus sizes get equal draws, so differences are paired."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
-from kattn_core.arrays import Bools, Floats, Ints, Json, plain, ratio
+from kattn_core.arrays import Bools, Floats, Ints, finite, ratio
 
 DRAWS = 2000
 ENOUGH_SENTENCES = 30
 BLOCK = 1024  # sentences resampled at a time
 ROUNDING = 1e-7  # float32 scores carry no more digits, so anything smaller is no effect and no variance
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A figure with its 95% interval. None stands for what the data can't give."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """The same for an array of figures, with NaN for None."""
+
+    value: Floats
+    low: Floats
+    high: Floats
 
 
 @dataclass(frozen=True)
@@ -70,8 +88,12 @@ class Estimate:
             self.value - other.value, self.deviations - other.deviations, min(self.sentences, other.sentences)
         )
 
-    def to_json(self) -> Json:
-        return {"value": plain(self.value), "low": plain(self.interval[0]), "high": plain(self.interval[1])}
+    def at(self, *index: int) -> "Interval":
+        """One cell, or with no index the single value."""
+        return Interval(*(finite(values[index]) for values in map(np.asarray, (self.value, *self.interval))))
+
+    def intervals(self) -> "Intervals":
+        return Intervals(self.value, *self.interval)
 
     @cached_property
     def _usable(self) -> Floats:
@@ -117,6 +139,12 @@ def ratio_of_sums(parts: Iterable[tuple[Floats, Floats, Ints]], corpus_size: int
         sentences += int(counts.any(axis=tuple(range(1, counts.ndim))).sum())
     offset = ratio(*totals[:2])
     return Estimate(offset + (0 if shift is None else shift), ratio(*totals[2:]) - offset, sentences)
+
+
+def of_sums(figure: Callable[[Floats], Floats], counts: Floats, sentence: Ints, corpus_size: int) -> Estimate:
+    """A `figure`, such as F1, of counts that add up. Row i of `counts` belongs to `sentence[i]` alone."""
+    value = figure(counts.sum(axis=0, dtype=np.float64))
+    return Estimate(value, figure(resampled_sums(counts, sentence, corpus_size)) - value, len(sentence))
 
 
 def resampled_sums(rows: Floats, sentence: Ints, corpus_size: int) -> Floats:

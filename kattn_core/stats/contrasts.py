@@ -1,23 +1,37 @@
 """Comparing groups of cells, and what an interval says about a claim."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from kattn_core.arrays import Bools, Floats, Json
+from kattn_core.arrays import Bools, Floats
 from kattn_core.stats.bootstrap import ROUNDING, Estimate
 
 
-def contrast(estimate: Estimate, chosen: Bools, rest: Bools) -> Json:
-    """The mean of the `chosen` cells minus that of the `rest`, with its interval and verdict."""
+@dataclass(frozen=True)
+class Contrast:
+    """It is `negligible` when its whole interval lies within the least effect of 0, whatever its verdict."""
+
+    contrast: float | None
+    low: float | None
+    high: float | None
+    verdict: str
+    enough: bool
+    negligible: bool
+
+
+NOT_APPLICABLE = Contrast(None, None, None, "not_applicable", enough=True, negligible=False)
+
+
+def contrast(estimate: Estimate, chosen: Bools, rest: Bools, least_effect: float) -> Contrast:
+    """The mean of the `chosen` cells minus that of the `rest`."""
     if not chosen.any() or not rest.any():
-        return not_applicable()
+        return NOT_APPLICABLE
     difference = estimate.combined(chosen / chosen.sum() - rest / rest.sum())
-    figures = difference.to_json()
+    figures = difference.at()
     verdict = {1: "supported", -1: "contradicted", 0: "unclear"}[sign(difference)]
-    return {"contrast": figures.pop("value"), **figures, "verdict": verdict, "enough": difference.enough}
-
-
-def not_applicable() -> Json:
-    return {"contrast": None, "low": None, "high": None, "verdict": "not_applicable", "enough": True}
+    negligible = difference.enough and bool(np.abs(difference.interval).max() < least_effect)
+    return Contrast(figures.value, figures.low, figures.high, verdict, difference.enough, negligible)
 
 
 def sign(estimate: Estimate) -> int:

@@ -1,1 +1,1 @@
-"""What a user asks for: analyses, scans, claims, ablations and comparisons, and saving them."""
+"""What a user asks for. Each study is a package with a request, a result, a `run` and a presenter; see table.py."""

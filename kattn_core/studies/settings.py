@@ -1,35 +1,109 @@
-"""The choices that a scan or an analysis offers."""
+"""The settings that several studies share. A request takes one by deriving from its class."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
-from kattn_core.errors import InputError
-
-SPAN_SOURCES = ("gold", "predicted")
-WEIGHTINGS = ("rescaled", "raw", "norm")
-BASELINES = ("position", "word")
-MEASURES = ("score", "baseline", "excess", "kept")
-READINGS = ("score", "kept", *BASELINES)
-UNITS = ("subword", "morpheme", "word")
-ABLATION_PARTS = ("estimate", "exact", "sets", "knockout", "pruning")
-IMPORTANCE_GRIDS = ("importance", "importance_low", "importance_high", "entity_importance", "f1_change")
-MIN_DISTANCE = 10
-LEAST_EFFECT = 0.02
+from kattn_core.patterns.catalogue import PAPER_PATTERNS, Patterns
+from kattn_core.request import Request, option
+from kattn_core.scoring.settings import BASELINES, LEAST_EFFECT, SPAN_SOURCES, WEIGHTINGS
+from kattn_core.text.types import parse_type_map, write_type_map
+from kattn_core.wording import Message
 
 
-@dataclass(frozen=True)
-class Settings:
-    spans: str = "predicted"
-    min_distance: int = MIN_DISTANCE
-    weighting: str = "rescaled"
-
-    def __post_init__(self) -> None:
-        require_choice("source of spans", self.spans, SPAN_SOURCES)
-        require_choice("weighting", self.weighting, WEIGHTINGS)
-        if self.min_distance < 0:
-            raise InputError(f"The least distance is {self.min_distance}, which is negative. Give 0 or more tokens.")
+@dataclass(frozen=True, kw_only=True)
+class WithDistance(Request):
+    min_distance: int = option(
+        10,
+        Message("Two entities form a dependency pair when their centres are at least this many tokens apart."),
+        Message("Least distance for dependency"),
+        within=(0, 10**9),
+    )
 
 
-def require_choice(what: str, value: object, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise InputError(f"{value!r} is not a {what}. Choose from: {', '.join(choices)}.")
+@dataclass(frozen=True, kw_only=True)
+class WithPatterns(WithDistance):
+    patterns: Patterns = option(
+        PAPER_PATTERNS,
+        Message(
+            "With commas between: cohesion, alignment, dependency, cohesion_no_self, or WHO_to_WHAT with two of first, "
+            "inner, last, before, after and other. Put _reversed after any to turn it round."
+        ),
+        Message("Patterns"),
+        parse=Patterns.of,
+        write=",".join,
+        convert=Patterns.of,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithBaseline(Request):
+    baseline: str = option(
+        "position",
+        Message(
+            "Plain (position) slides the links to every place outside entities. Word-matched keeps only the places "
+            "where words start as they do in the instance. Grammar-matched also asks for the same kinds of morpheme."
+        ),
+        Message("Baseline"),
+        choices=BASELINES,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithScoring(WithPatterns, WithBaseline):
+    weighting: str = option(
+        "rescaled",
+        Message(
+            "Rescaled, as in the paper, drops the model's own marks such as [CLS] and scales each row back to 1. Raw "
+            "leaves the weights as they are. Norm-weighted also counts how much each token passes on."
+        ),
+        Message("Weighting"),
+        choices=WEIGHTINGS,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithLeastEffect(Request):
+    least_effect: float = option(
+        LEAST_EFFECT,
+        Message("An effect counts only if it is surely above this."),
+        Message("Least effect"),
+        within=(0, 1),
+        address="least",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithSpans(Request):
+    spans: str | None = option(
+        None,
+        Message("Gold spans are the corpus's own labels, and predicted ones are the model's. By default gold, if any."),
+        Message("Spans"),
+        choices=SPAN_SOURCES,
+        unset=Message("gold if there are labels"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithTypeMap(Request):
+    type_map: dict[str, str] = option(
+        {},
+        Message(
+            "Well-known names such as PER and PS are matched for you. Give others as FROM=TO, with commas between."
+        ),
+        Message("Type map, if the names differ"),
+        parse=parse_type_map,
+        write=write_type_map,
+        convert=dict,
+        example="PER=PS,LOC=LC",
+        address="types",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithSavedScans(Request):
+    saved: tuple[str, ...] = option(
+        (),
+        "use this saved scan instead of scanning again; those under KATTN_HOME are found by themselves. Repeatable",
+        parse=lambda text: tuple(text.split("\n")),
+        convert=lambda paths: tuple(map(str, paths)),
+        repeats=True,
+    )

@@ -1,40 +1,63 @@
-"""Corpora that a page names by a short text, so that an address or a job can hold one. Never a server's path."""
+"""How a user says which sentences to study, and how to read them."""
 
-import hashlib
-import re
-from dataclasses import asdict
-from functools import lru_cache
+from dataclasses import asdict, dataclass
 
-from kattn_core.corpora import ReadOptions, read_bytes, read_corpus, read_hub
-from kattn_core.errors import InputError
-from kattn_core.storage import atomically, digest, home, read_json, write_json
-from kattn_core.text.sentence import Corpus
+from kattn_core.corpora import ENCODINGS, FORMATS, ReadOptions
+from kattn_core.request import Request, option
+from kattn_core.wording import Message
 
-SAMPLE = "sample"
-UPLOAD = "upload:"
-VERSION = 1
+_SOURCE_HELP = "a file, a folder, a zip, `sample`, or a hub data set such as klue/klue:ner:validation"
+_AUTOMATIC = Message("Automatic")
 
 
-def keep_upload(data: bytes, name: str, options: ReadOptions) -> str:
-    """Store a file with the way to read it, and return the source that names it."""
-    content = hashlib.sha256(data).hexdigest()
-    note = {"version": VERSION, "name": name, "content": content, "options": asdict(options)}
-    if not (path := home("uploads") / f"{digest(note)}.json").exists():
-        with atomically(home("uploads") / content) as temporary:
-            temporary.write_bytes(data)
-        write_json(path, note)
-    return UPLOAD + path.stem
+@dataclass(frozen=True, kw_only=True)
+class ReadingOptions(Request):
+    format: str | None = option(
+        None,
+        Message("The file's format, if it is recognised wrongly."),
+        Message("Format"),
+        suggestions=FORMATS,
+        unset=_AUTOMATIC,
+    )
+    encoding: str | None = option(
+        None,
+        Message("The file's encoding, if it is recognised wrongly."),
+        Message("Encoding"),
+        suggestions=ENCODINGS,
+        unset=_AUTOMATIC,
+    )
+    text_column: str | None = option(
+        None, Message("The column or key that holds the sentences."), Message("Text column")
+    )
+    label_order: str | None = option(
+        None,
+        Message("The order of numbered tags in the data: klue-hub, klue-baseline, or the tags with commas between."),
+        Message("Label order"),
+    )
+    keep_paragraphs: bool = option(
+        False, Message("Don't split unlabelled paragraphs into sentences."), Message("Keep paragraphs whole")
+    )
+
+    def for_readers(self) -> ReadOptions:
+        return ReadOptions(**asdict(self))
 
 
-@lru_cache(maxsize=4)
-def open_source(source: str) -> Corpus:
-    """The sample, an upload, or a hub data set."""
-    if source == SAMPLE:
-        return read_corpus(SAMPLE)
-    if not source.startswith(UPLOAD):
-        return read_hub(source, ReadOptions())
-    path = home("uploads") / f"{source.removeprefix(UPLOAD)}.json"
-    if not re.fullmatch(UPLOAD + "[0-9a-f]{16}", source) or not path.exists():
-        raise InputError(f"This server has no file {source}. Upload it again.")
-    note = read_json(path, VERSION)
-    return read_bytes((home("uploads") / note["content"]).read_bytes(), note["name"], ReadOptions(**note["options"]))
+@dataclass(frozen=True, kw_only=True)
+class Selection(Request):
+    limit: int | None = option(None, "take the first N sentences", parse=int)
+    sample: int | None = option(
+        None, Message("Take this many sentences at random."), Message("Sentences, at most"), parse=int, address="n"
+    )
+    seed: int = option(
+        0, Message("The seed of the random sample."), Message("Seed of the sample"), within=(0, 2**32 - 1)
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions(Selection):
+    data: str | None = option(None, _SOURCE_HELP)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PositionalData(Selection):
+    data: str = option("", _SOURCE_HELP, positional=True, required=True)

@@ -1,91 +1,78 @@
 """Tagging quality, as counts that add up across sentences."""
 
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
 
-from kattn_core.arrays import Json
-from kattn_core.text.bio import OUTSIDE
+import numpy as np
+
+from kattn_core.arrays import Floats, nan_mean, ratio
+from kattn_core.text.bio import OUTSIDE, bio_labels
 from kattn_core.text.sentence import Span
 from kattn_core.text.unicode import compose
 
-METRICS = ("entity_f1", "char_f1", "precision", "recall", "accuracy")
+CORRECT, PREDICTED, GOLD = range(3)  # the last axis of every array of counts
 
 
-@dataclass
-class Matches:
-    """By label: how many were in the gold, how many were predicted, and how many were both."""
-
-    gold: Counter[str] = field(default_factory=Counter)
-    predicted: Counter[str] = field(default_factory=Counter)
-    correct: Counter[str] = field(default_factory=Counter)
-
-    def add(self, gold: set[Span], predicted: set[Span]) -> None:
-        for counter, spans in ((self.gold, gold), (self.predicted, predicted), (self.correct, gold & predicted)):
-            counter.update(span.type for span in spans)
-
-    def by_label(self) -> dict[str, Json]:
-        labels = sorted(self.gold | self.predicted)
-        return {label: _scores(self.correct[label], self.predicted[label], self.gold[label]) for label in labels}
-
-    def macro_f1(self) -> float | None:
-        scores = [row["f1"] for row in self.by_label().values()]
-        return sum(scores) / len(scores) if scores else None
-
-    def micro(self) -> Json:
-        return _scores(self.correct.total(), self.predicted.total(), self.gold.total())
+def matches(gold: Collection[Span], predicted: Collection[Span], types: Sequence[str]) -> Floats:
+    """[type, count]"""
+    counts = np.zeros((len(types), 3), dtype=np.float32)
+    for column, spans in ((CORRECT, set(gold) & set(predicted)), (PREDICTED, set(predicted)), (GOLD, set(gold))):
+        for span in spans:
+            counts[types.index(span.type), column] += 1
+    return counts
 
 
-@dataclass
-class Tally:
-    entities: Matches = field(default_factory=Matches)
-    characters: Matches = field(default_factory=Matches)
-    tokens: int = 0
-    correct_tokens: int = 0
-
-    def add(self, text: str, gold: Sequence[Span], predicted: Sequence[Span]) -> None:
-        composed = compose(text)
-        letters = [start for start, letter in zip(composed.starts, composed.text, strict=True) if not letter.isspace()]
-        sides = [_without_spaces(letters, spans) for spans in (gold, predicted)]
-        self.entities.add(*sides)
-        self.characters.add(*(_character_tags(len(letters), spans) for spans in sides))
-
-    def add_tags(self, gold: Sequence[str | None], predicted: Sequence[str | None]) -> None:
-        pairs = [(wanted, given) for wanted, given in zip(gold, predicted, strict=True) if wanted is not None]
-        self.tokens += len(pairs)
-        self.correct_tokens += sum(wanted == given for wanted, given in pairs)
-
-    def to_json(self) -> Json:
-        micro = self.entities.micro()
-        return {
-            "entity_f1": self.entities.macro_f1(),
-            "char_f1": self.characters.macro_f1(),
-            "precision": micro["precision"],
-            "recall": micro["recall"],
-            "micro_f1": micro["f1"],
-            "accuracy": self.correct_tokens / self.tokens if self.tokens else None,
-            "types": self.entities.by_label(),
-        }
+def without_spaces(text: str, *sides: Sequence[Span]) -> tuple[int, list[set[Span]]]:
+    """The number of characters other than spaces, and each side's spans over those characters."""
+    composed = compose(text)
+    letters = [start for start, letter in zip(composed.starts, composed.text, strict=True) if not letter.isspace()]
+    moved = (
+        [Span(bisect_left(letters, span.start), bisect_left(letters, span.end), span.type) for span in side]
+        for side in sides
+    )
+    return len(letters), [{span for span in side if span.start < span.end} for side in moved]
 
 
-def _scores(correct: int, predicted: int, gold: int) -> Json:
-    return {
-        "precision": correct / predicted if predicted else 0.0,
-        "recall": correct / gold if gold else 0.0,
-        "f1": 2 * correct / (predicted + gold) if predicted + gold else 0.0,
-        "gold": gold,
-        "predicted": predicted,
-    }
+def character_matches(length: int, gold: set[Span], predicted: set[Span], types: Sequence[str]) -> Floats:
+    """[tag, count], for the tags of `bio_labels(types)`."""
+    labels = bio_labels(types)
+    wanted, given = (np.full(length, labels.index(OUTSIDE)) for _ in range(2))
+    for tags, spans in ((wanted, gold), (given, predicted)):
+        for span in spans:
+            tags[span.start : span.end] = labels.index(f"I-{span.type}")
+            tags[span.start] = labels.index(f"B-{span.type}")
+    columns = (np.bincount(tags, minlength=len(labels)) for tags in (wanted[wanted == given], given, wanted))
+    return np.stack(list(columns), axis=-1).astype(np.float32)
 
 
-def _without_spaces(letters: Sequence[int], spans: Sequence[Span]) -> set[Span]:
-    moved = (Span(bisect_left(letters, span.start), bisect_left(letters, span.end), span.type) for span in spans)
-    return {span for span in moved if span.start < span.end}
+def f1(counts: Floats) -> Floats:
+    """NaN where there is neither gold nor prediction."""
+    return ratio(2 * counts[..., CORRECT], counts[..., PREDICTED] + counts[..., GOLD])
 
 
-def _character_tags(length: int, spans: set[Span]) -> set[Span]:
-    tags = [OUTSIDE] * length
-    for span in spans:
-        tags[span.start : span.end] = [f"B-{span.type}"] + [f"I-{span.type}"] * (span.end - span.start - 1)
-    return {Span(index, index + 1, tag) for index, tag in enumerate(tags)}
+def macro_f1(counts: Floats) -> Floats:
+    """The mean over the types that the gold or the predictions have, which are the axis before the counts."""
+    return nan_mean(f1(counts), axis=-1)
+
+
+def micro_f1(counts: Floats) -> Floats:
+    return np.nan_to_num(f1(counts.sum(axis=-2)))
+
+
+def precision(counts: Floats) -> Floats:
+    return np.nan_to_num(ratio(counts[..., CORRECT], counts[..., PREDICTED]))
+
+
+def recall(counts: Floats) -> Floats:
+    return np.nan_to_num(ratio(counts[..., CORRECT], counts[..., GOLD]))
+
+
+def has_right_type(name: Span, predicted: Sequence[Span]) -> bool:
+    """Whether the prediction that covers most of the name has its type."""
+    touching = (span for span in predicted if span.overlaps(name))
+    best = max(touching, key=lambda span: min(span.end, name.end) - max(span.start, name.start), default=None)
+    return best is not None and best.type == name.type
+
+
+def has_right_edges(name: Span, predicted: Sequence[Span]) -> bool:
+    return any((span.start, span.end) == (name.start, name.end) for span in predicted)

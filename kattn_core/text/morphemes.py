@@ -2,9 +2,10 @@
 
 import threading
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from kattn_core.text.sentence import Span
@@ -48,6 +49,7 @@ def spaced(text: str) -> str:
     return "".join(" " if is_blank(character) else character for character in text)
 
 
+@lru_cache(maxsize=128)  # baselines, fusion and slices each ask for the same sentence
 def morphemes(text: str) -> tuple[Span, ...]:
     """Stretches of `text` that don't overlap, typed with Kiwi's tags. Those that share a syllable merge: VV+EP."""
     composed = compose(text)  # Kiwi counts code points, but can't read decomposed Hangul
@@ -70,6 +72,15 @@ def morphemes(text: str) -> tuple[Span, ...]:
     return tuple(spans)
 
 
+def word_class(tag: str) -> str:
+    """The broad class of a morpheme, for the grammar-matched baseline. Of merged ones, the first counts."""
+    if tag.startswith(("N", "SN", "SL", "SH", "XSN", "XPN", "XR", "W_")):
+        return "nominal"
+    if tag.startswith(("V", "E", "XSV", "XSA")):
+        return "predicate"
+    return {"J": "particle", "S": "symbol"}.get(tag[:1], "other")
+
+
 def follower(text: str, morphemes: Sequence[Span], end: int) -> str:
     """Which of `FOLLOWERS` comes after an entity that ends at `end`."""
     after = next((index for index in range(end, len(text)) if not is_blank(text[index])), None)
@@ -78,7 +89,8 @@ def follower(text: str, morphemes: Sequence[Span], end: int) -> str:
     if unicodedata.category(text[after]).startswith("P") or text[after] in "<>~":
         return "punctuation"
     # No morpheme starts there when Kiwi reads the entity as part of a longer word.
-    tag = next((morpheme.type for morpheme in morphemes if morpheme.start == after), "")
+    place = bisect_left(morphemes, after, key=lambda morpheme: morpheme.start)
+    tag = next((morpheme.type for morpheme in morphemes[place : place + 1] if morpheme.start == after), "")
     if any(character.isspace() for character in text[end:after]):
         return "new_word"
     return next((kind for start, kind in _FOLLOWER_OF_TAG.items() if tag.startswith(start)), "other")

@@ -3,8 +3,8 @@
 import hashlib
 import json
 import random
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 
 from kattn_core.errors import InputError
@@ -19,6 +19,31 @@ class Span:
     start: int
     end: int
     type: str
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.start < other.end and other.start < self.end
+
+
+@dataclass(frozen=True)
+class Entity:
+    """A span as results give it, with its text."""
+
+    text: str
+    type: str
+    start: int
+    end: int
+
+    @staticmethod
+    def of(text: str, span: Span) -> "Entity":
+        return Entity(text[span.start : span.end], span.type, span.start, span.end)
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.end, self.type)
+
+
+def entities_of(text: str, spans: Iterable[Span]) -> tuple[Entity, ...]:
+    return tuple(Entity.of(text, span) for span in spans)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,10 +70,7 @@ class Sentence:
     word_starts: tuple[int, ...] | None = field(default=None, compare=False)
 
     def entities(self) -> list[dict[str, str | int]]:
-        return [
-            {"text": self.text[span.start : span.end], "type": span.type, "start": span.start, "end": span.end}
-            for span in self.spans or ()
-        ]
+        return [asdict(entity) for entity in entities_of(self.text, self.spans or ())]
 
 
 @dataclass(frozen=True)
@@ -88,6 +110,14 @@ class Corpus:
             words = [[w.start, w.end, w.head, w.relation] for w in sentence.words or ()]
             hashed.update(json.dumps([sentence.text, spans, sentence.id, words]).encode())
         return hashed.hexdigest()
+
+    def with_spans(self, spans: Iterable[tuple[Span, ...]]) -> "Corpus":
+        pairs = zip(self.sentences, spans, strict=True)
+        return replace(self, sentences=tuple(replace(sentence, spans=own) for sentence, own in pairs))
+
+    def require_labels(self) -> None:
+        if not self.labelled:
+            raise InputError("{name} has no entity labels. Give a labelled file, such as KLUE's TSV.", name=self.name)
 
     def select(self, limit: int | None = None, sample: int | None = None, seed: int = 0) -> "Corpus":
         """The first `limit` sentences, or a seeded random `sample` of them in their own order."""

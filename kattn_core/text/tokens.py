@@ -34,25 +34,19 @@ class TokenSpan:
 
 
 @dataclass(frozen=True)
-class Tagged:
-    """Each token's tag and the model's confidence in it. Both are None for a token with no anchor."""
-
-    tags: tuple[str | None, ...]
-    confidences: tuple[float | None, ...]
-    spans: tuple[Span, ...]
-
-
-@dataclass(frozen=True)
 class Tokens:
     """Every token but the structural ones. A token runs from its anchor, its first visible character, to its end.
 
-    One with no anchor, such as a bare word-start mark, is empty: its start equals its end.
+    One with no anchor, such as a bare word-start mark, is empty: its start equals its end. `unknown` are the tokens
+    that the vocabulary lacks. `given_words` are the offsets of the words that the sentence's corpus cut it into.
     """
 
     text: str
     ids: tuple[int, ...]
     starts: tuple[int, ...]
     ends: tuple[int, ...]
+    unknown: frozenset[int] = frozenset()
+    given_words: tuple[int, ...] | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -60,6 +54,10 @@ class Tokens:
     @cached_property
     def anchored(self) -> tuple[int, ...]:
         return tuple(index for index in range(len(self)) if self.starts[index] < self.ends[index])
+
+    @cached_property
+    def anchors(self) -> list[int]:
+        return [self.starts[token] for token in self.anchored]
 
     @cached_property
     def word_starts(self) -> frozenset[int]:
@@ -72,7 +70,7 @@ class Tokens:
         return frozenset((*self.anchored[:1], *later))
 
     def labels(self) -> list[str]:
-        """Each token as readable text. Byte tokens that share a syllable are numbered."""
+        """Each token as readable text. Byte tokens that share a syllable are numbered, and unknown ones marked."""
         labels = [nfc(self.text[start:end]) or "▁" for start, end in zip(self.starts, self.ends, strict=True)]
         sharing: dict[int, list[int]] = {}
         for token in self.anchored:
@@ -80,12 +78,13 @@ class Tokens:
         for group in sharing.values():
             for number, token in enumerate(group if len(group) > 1 else (), start=1):
                 labels[token] += f" ({number}/{len(group)})"
+        for token in self.unknown:
+            labels[token] += " [UNK]"
         return labels
 
     def align(self, spans: Sequence[Span]) -> tuple[TokenSpan, ...]:
         """The tokens of each span. A span in which no token is anchored is left out."""
-        anchors = [self.starts[token] for token in self.anchored]
-        aligned = []
+        anchors, aligned = self.anchors, []
         for entity, span in enumerate(spans):
             tokens = self.anchored[bisect_left(anchors, span.start) : bisect_left(anchors, span.end)]
             if tokens:
@@ -96,7 +95,9 @@ class Tokens:
     def within(self, start: int, end: int) -> tuple[int, ...]:
         """The tokens of a stretch of characters that a user chose."""
         if not (aligned := self.align([Span(start, end, "")])):
-            raise InputError(f"No token starts in characters {start} to {end}. Choose a wider stretch.")
+            raise InputError(
+                "No token starts in characters {start} to {end}. Choose a wider stretch.", start=start, end=end
+            )
         return aligned[0].tokens
 
     def tags(self, spans: Sequence[Span], first_subwords: bool = False) -> list[str | None]:

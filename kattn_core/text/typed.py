@@ -13,13 +13,16 @@ def check_text(text: str) -> str:
         raise InputError("The sentence is empty. Type a sentence, such as 부산에 갔다.")
     if len(text) > MAX_SENTENCE_CHARACTERS:
         raise InputError(
-            f"The text has {len(text):,} characters, over the limit of {MAX_SENTENCE_CHARACTERS:,}. "
-            "Save it as a file and scan that."
+            "The text has {count:,} characters, over the limit of {limit:,}. Save it as a file and scan that.",
+            count=len(text),
+            limit=MAX_SENTENCE_CHARACTERS,
         )
     try:
         text.encode()
     except UnicodeEncodeError as error:
-        raise InputError(f"Character {error.start} of the text is not valid Unicode. Give the text as UTF-8.") from None
+        raise InputError(
+            "Character {place} of the text is not valid Unicode. Give the text as UTF-8.", place=error.start
+        ) from None
     return text
 
 
@@ -28,12 +31,18 @@ def check_spans(text: str, spans: Iterable[Span]) -> tuple[Span, ...]:
     for span in ordered:
         if not 0 <= span.start < span.end <= len(text):
             raise InputError(
-                f"The span {span.start}-{span.end} is not within the text's {len(text)} characters. "
-                "Give a start from 0 and a later, exclusive end."
+                "The span {span} is not within the text's {count} characters. Give a start from 0 and a later, "
+                "exclusive end.",
+                span=f"{span.start}-{span.end}",
+                count=len(text),
             )
     for span, after in pairwise(ordered):
         if after.start < span.end:
-            raise InputError(f"The spans {span.start}-{span.end} and {after.start}-{after.end} overlap. Remove one.")
+            raise InputError(
+                "The spans {first} and {second} overlap. Remove one.",
+                first=f"{span.start}-{span.end}",
+                second=f"{after.start}-{after.end}",
+            )
     return ordered
 
 
@@ -43,7 +52,9 @@ def parse_spans(written: str) -> tuple[Span, ...]:
         parts = [item.strip().split("-", 2) for item in written.split(",") if item.strip() not in ("", "none")]
         return tuple(Span(int(start), int(end), kind) for start, end, kind in parts)
     except ValueError:
-        raise InputError(f"{written!r} is not a list of spans. Write each as start-end-type, such as 0-2-LC.") from None
+        raise InputError(
+            "{value!r} is not a list of spans. Write each as start-end-type, such as 0-2-LC.", value=written
+        ) from None
 
 
 def write_spans(spans: Iterable[Span]) -> str:

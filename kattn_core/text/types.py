@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from kattn_core.errors import InputError
 from kattn_core.text.sentence import Span
+from kattn_core.wording import Message, flag
 
+UNNAMED = "ENTITY"  # the one type of a model whose labels are only O, B and I
 _SYNONYMS = (
     ("PS", "PER", "PERSON"),
     ("LC", "LOC", "LOCATION", "GPE"),
@@ -22,7 +24,7 @@ class TypeMap:
 
     names: Mapping[str, str] = field(default_factory=dict)
     ignored: frozenset[str] = frozenset()
-    notes: tuple[str, ...] = ()
+    notes: tuple[Message, ...] = ()
 
     def rename(self, kind: str) -> str | None:
         kind = self.names.get(kind, kind)
@@ -40,15 +42,26 @@ def klue_name(kind: str) -> str:
 def parse_type_map(text: str) -> dict[str, str]:
     pairs = [[name.strip() for name in pair.split("=")] for pair in text.split(",") if pair.strip()]
     if any(len(pair) != 2 or not all(pair) for pair in pairs):
-        raise InputError(f"The type map {text!r} is not a list of FROM=TO pairs. Write it like PER=PS,LOC=LC.")
+        raise InputError(
+            "The type map {value!r} is not a list of FROM=TO pairs. Write it like PER=PS,LOC=LC.", value=text
+        )
     return {pair[0]: pair[1] for pair in pairs}
+
+
+def write_type_map(names: Mapping[str, str]) -> str:
+    return ",".join(f"{old}={new}" for old, new in names.items())
 
 
 def match_types(model: Collection[str], corpus: Collection[str], given: Mapping[str, str] | None = None) -> TypeMap:
     """Use the `given` renamings, then well-known synonyms. Refuses when the two sides have nothing in common."""
     names = dict(given or {})
-    if unknown := sorted(set(names) - {*model, *corpus}):
-        raise InputError(f"The type map renames {', '.join(unknown)}, which neither side has. Check its spelling.")
+    if unknown := set(names) - {*model, *corpus}:
+        raise InputError(
+            "The type map renames {types}, which neither side has. Check its spelling.", types=_some(unknown)
+        )
+    if set(model) == {UNNAMED} and not names and UNNAMED not in corpus:
+        note = Message("The model marks entities without naming their types, so only their edges are compared.")
+        return TypeMap(dict.fromkeys(corpus, UNNAMED), notes=(note,))
     wanted = {names.get(kind, kind) for kind in corpus}
     for kind in model:
         twins = [other for other in wanted if klue_name(other) == klue_name(kind) and other not in model]
@@ -57,21 +70,37 @@ def match_types(model: Collection[str], corpus: Collection[str], given: Mapping[
     known = {names.get(kind, kind) for kind in model}
     if wanted and not wanted & known:
         raise InputError(
-            f"The model's types ({_some(model)}) and the corpus's ({_some(corpus)}) have nothing in common, so they "
-            "can't be compared. Give a type map (--type-map), such as PER=PS,LOC=LC."
+            "The model's types ({model}) and the corpus's ({corpus}) have nothing in common, so they can't be "
+            "compared. Give {setting}, such as PER=PS,LOC=LC.",
+            model=_some(model),
+            corpus=_some(corpus),
+            setting=flag("a type map (--type-map)", Message("a type map")),
         )
-    notes = ["Types were matched: " + ", ".join(f"{old} → {new}" for old, new in names.items()) + "."] if names else []
+    notes = []
+    if names:
+        notes.append(Message("Types were matched: {pairs}.", pairs=", ".join(f"{a} → {b}" for a, b in names.items())))
     # One tag set may merely be short of some types. Only different tag sets are cut down to what they share.
     ignored = wanted ^ known if wanted and (names or (wanted - known and known - wanted)) else set()
     if ignored:
-        notes.append(f"Only one side has {_some(ignored)}, so those entities are left out of the comparison.")
+        notes.append(
+            Message(
+                "Only one side has {types}, so those entities are left out of the comparison.", types=_some(ignored)
+            )
+        )
     elif wanted - known:
-        notes.append(f"The model has no tag for {_some(wanted - known)}, so those entities count as missed.")
+        notes.append(
+            Message("The model has no tag for {types}, so those entities count as missed.", types=_some(wanted - known))
+        )
     elif wanted and known - wanted:
-        notes.append(f"These sentences have no {_some(known - wanted)}, so any that the model finds count as errors.")
+        notes.append(
+            Message(
+                "These sentences have no {types}, so any that the model finds count as errors.",
+                types=_some(known - wanted),
+            )
+        )
     return TypeMap(names, frozenset(ignored), tuple(notes))
 
 
 def _some(types: Collection[str]) -> str:
     names = sorted(types)
-    return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
+    return ", ".join(names if len(names) <= 10 else [*names[:10], "…"])

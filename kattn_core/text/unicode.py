@@ -1,5 +1,6 @@
 """Composing text for a model without losing the offsets of the text as given."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -31,6 +32,10 @@ def compose(text: str) -> Composed:
         starts += [start] * len(part)
         ends += [end] * len(part)
     return Composed("".join(parts), starts, ends)
+
+
+def has_hangul(text: str) -> bool:
+    return bool(re.search("[가-힣\u1100-\u11ff]", text))
 
 
 def nfc(text: str) -> str:

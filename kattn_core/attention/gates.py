@@ -1,0 +1,68 @@
+"""Gates on links. A link is one head's cell between two different content tokens; see docs/method.md."""
+
+import torch
+from torch import Tensor
+
+
+class Links:
+    """The links of a batch. `content` is [row, position], 1 on content tokens."""
+
+    def __init__(self, content: Tensor) -> None:
+        itself = torch.eye(content.size(1), dtype=torch.bool, device=content.device)
+        self.mask = ((content[:, :, None] * content[:, None, :]).bool() & ~itself)[:, None]
+
+    def fallback(self, logits: Tensor) -> Tensor:
+        """Where a row's lost attention goes: a softmax over only the token itself and the structural tokens."""
+        return logits.masked_fill(self.mask, torch.finfo(logits.dtype).min).softmax(dim=-1)
+
+    def gated(self, logits: Tensor, weights: Tensor, gates: Tensor) -> Tensor:
+        """`gates` broadcasts to [row, head, query, key], and counts only on links."""
+        lost = weights * (self.mask * (1 - gates))
+        return weights - lost + lost.sum(dim=-1, keepdim=True) * self.fallback(logits)
+
+
+class GateGradients:
+    """A `Probe.reweigh` that holds all of a row's gates at `levels[row]`, and reads their gradients on the way back.
+
+    The gradients, summed over rows, are added to `into[layer, head, query, key]`. No gate is ever stored.
+    """
+
+    def __init__(self, links: Links, levels: Tensor, into: Tensor) -> None:
+        self._links, self._into = links, into
+        self.levels = levels.clone().requires_grad_()  # asking for their gradient runs the whole backward pass
+
+    def __call__(self, layer: int, logits: Tensor, weights: Tensor) -> Tensor:
+        fallback = self._links.fallback(logits)
+        # With equal gates, a row is a blend of its own weights and its fallback.
+        level = self.levels[:, None, None, None]
+        gated = torch.lerp(fallback, weights, level)
+
+        def read(gradient: Tensor) -> None:
+            instead = (gradient * fallback).sum(dim=-1, keepdim=True)
+            self._into[layer] += (weights * self._links.mask * (gradient - instead)).sum(dim=0)
+
+        fallback, weights = fallback.detach(), weights.detach()
+        gated.register_hook(read)
+        return gated
+
+
+class DoseMatch:
+    """A `Probe.reweigh` for a batch that holds each row twice. From each row and head, the first copy loses attention
+    on the `cells`, and the second the same amount on the row's other links.
+
+    `heads[layer, head]` says where. The dose of each layer, as [row, head, query], is added to `doses`.
+    """
+
+    def __init__(self, content: Tensor, cells: Tensor, heads: Tensor) -> None:
+        self._links, self._heads = Links(content.repeat(2, 1)), heads
+        self._sides = torch.cat([cells, ~cells]) & self._links.mask
+        self.doses: list[Tensor] = []
+
+    def __call__(self, layer: int, logits: Tensor, weights: Tensor) -> Tensor:
+        if not self._heads[layer].any():
+            return weights
+        available = (weights * self._sides).sum(dim=-1)
+        dose = torch.minimum(*available.chunk(2)) * self._heads[layer][:, None]
+        self.doses.append(dose)
+        taken = dose.repeat(2, 1, 1) / available.clamp_min(torch.finfo(weights.dtype).tiny)
+        return self._links.gated(logits, weights, 1 - self._sides * taken[..., None])

@@ -1,0 +1,76 @@
+"""Blocks as HTML, for a notebook or a report, and their tables as LaTeX."""
+
+from collections.abc import Iterable, Iterator
+from html import escape
+from typing import Any
+
+from kattn_core.figures import markup
+from kattn_core.figures.blocks import Block, Chart, Columns, Drawing, Folded, Html, Metrics, Notes, Origin, Table, Text
+from kattn_core.figures.style import FONT, captioned
+from kattn_core.figures.tables import to_latex
+from kattn_core.wording import language, worded
+
+
+def flattened(blocks: Iterable[Block]) -> Iterator[Block]:
+    """For where there are no columns and nothing can be folded."""
+    for block in blocks:
+        if isinstance(block, Columns):
+            yield from flattened(inner for column in block.columns for inner in column)
+        elif isinstance(block, Folded):
+            yield from (Text(block.title, "heading"), *flattened(block.blocks))
+        else:
+            yield block
+
+
+def html_of(block: Block) -> str:
+    """Any block but a chart, a download or a group."""
+    match block:
+        case Text(text, "heading"):
+            return f"<h2>{escape(worded(text))}</h2>"
+        case Text(text, kind):
+            return markup.paragraphs([worded(text)], kind)
+        case Notes(notes):
+            return markup.paragraphs(map(worded, dict.fromkeys(notes)))
+        case Html(html):
+            return html
+        case Drawing(svg):
+            return f'<div style="background:#fff;overflow-x:auto">{svg}</div>'
+        case Table(_, rows, chosen) if rows:
+            return markup.table(rows, chosen)
+        case Metrics(items):
+            return markup.metrics(items)
+    return ""
+
+
+def figures_of(blocks: Iterable[Block], origin: Origin) -> dict[str, Any]:
+    return {
+        block.name: captioned(block.draw(), origin.caption()) for block in flattened(blocks) if isinstance(block, Chart)
+    }
+
+
+def latex_of(blocks: Iterable[Block], origin: Origin) -> str:
+    tables = (block for block in flattened(blocks) if isinstance(block, Table) and block.rows)
+    return "\n".join(to_latex(table.rows, f"{table.name}: {origin.caption()}") for table in tables)
+
+
+def report_page(title: str, blocks: Iterable[Block], origin: Origin) -> str:
+    """One HTML file that needs nothing else."""
+    from plotly.offline import get_plotlyjs
+
+    def drawn(block: Block) -> str:
+        if isinstance(block, Chart):
+            saving = {"toImageButtonOptions": {"format": "svg"}}
+            figure = captioned(block.draw(), origin.caption())
+            return str(figure.to_html(full_html=False, include_plotlyjs=False, config=saving))
+        if isinstance(block, Columns):
+            columns = (f"<div>{''.join(map(drawn, column))}</div>" for column in block.columns)
+            return f'<div class="columns">{"".join(columns)}</div>'
+        return "".join(map(drawn, flattened([block]))) if isinstance(block, Folded) else html_of(block)
+
+    return (
+        f'<!doctype html><html lang="{language.get()}"><head><meta charset="utf-8"><title>kattn</title>{markup.STYLE}'
+        f"<style>body{{font-family:{FONT};max-width:1100px;margin:2em auto;padding:0 1em}}"
+        ".columns{display:grid;grid-auto-flow:column;grid-auto-columns:minmax(0,1fr);gap:1em}</style>"
+        f"<script>{get_plotlyjs()}</script></head><body><h1>{escape(title)}</h1>{''.join(map(drawn, blocks))}"
+        "</body></html>"
+    )

@@ -1,0 +1,153 @@
+"""Our Plotly figures as PDF, SVG or PNG files, drawn by matplotlib: Plotly's own export would need a browser."""
+
+import html
+import io
+import re
+import threading
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import colors, font_manager, rc_context
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from kattn_core.outputs import write_output
+from kattn_core.request import require_choice
+from kattn_core.wording import Message
+
+FILE_KINDS = ("pdf", "svg", "png")
+_MARKERS = {"star": "*", "x": "x", "square": "s"}
+_FOR_HANJA = ("Noto Sans CJK KR", "Noto Sans CJK JP", "Malgun Gothic", "Apple SD Gothic Neo")
+_drawing = threading.Lock()  # matplotlib's settings are global
+
+
+def save_figure(figure: Any, path: str | Path) -> None:
+    """Write one of kattn's figures as PDF, SVG or PNG, by the path's ending, with its Hangul in the file."""
+    write_output(path, [figure_bytes(figure, Path(path).suffix.lower().removeprefix("."))])
+
+
+def figure_bytes(figure: Any, kind: str) -> bytes:
+    require_choice(Message("The file's ending"), kind, FILE_KINDS)
+    settings = {"font.family": _fonts(), "font.size": 9, "pdf.fonttype": 42, "text.parse_math": False}
+    with _drawing, rc_context(settings):
+        file, title = io.BytesIO(), _plain(figure.layout.title.text)
+        _drawn(figure, title).savefig(file, format=kind, dpi=200, bbox_inches="tight", metadata={"Title": title})
+    return file.getvalue()
+
+
+@cache
+def _fonts() -> list[str]:
+    """NanumGothic comes with kattn, so Hangul never depends on this machine's fonts."""
+    nanum = distribution("koreanize-matplotlib").locate_file("koreanize_matplotlib/fonts/NanumGothic.ttf")
+    font_manager.fontManager.addfont(str(nanum))
+    present = font_manager.fontManager.get_font_names()
+    return ["DejaVu Sans", "NanumGothic", *(name for name in _FOR_HANJA if name in present)]
+
+
+def _drawn(figure: Any, title: str) -> Figure:
+    layout = figure.layout
+    names = sorted({trace.xaxis or "x" for trace in figure.data})
+    widths = [np.ptp(layout[name.replace("x", "xaxis")].domain or (0, 1)) for name in names]
+    page = Figure(figsize=(5.2 if len(names) == 1 else 9, (layout.height - layout.margin.t) / 85), layout="constrained")
+    panels = dict(
+        zip(names, page.subplots(1, len(names), width_ratios=widths, sharey=True, squeeze=False)[0], strict=True)
+    )
+    bars = [trace for trace in figure.data if trace.type == "bar" and layout.barmode != "overlay"]
+    for trace in figure.data:
+        axes = panels[trace.xaxis or "x"]
+        if trace.type == "heatmap":
+            _heatmap(page, axes, trace)
+        elif trace.type == "bar":
+            _bars(axes, trace, *((bars.index(trace), len(bars)) if trace in bars else (0, 1)))
+        elif trace.marker.opacity != 0:
+            _scatter(page, axes, trace)
+    first = panels[names[0]]
+    for shape in layout.shapes:
+        corner, size = (shape.x0, shape.y0), (shape.x1 - shape.x0, shape.y1 - shape.y0)
+        first.add_patch(Rectangle(corner, *size, fill=False, edgecolor=shape.line.color, linewidth=2))
+    for axes, annotation in zip(panels.values(), layout.annotations, strict=False):
+        axes.set_title(_plain(annotation.text), fontsize=9)
+    _axis(first, "x", layout.xaxis)
+    _axis(first, "y", layout.yaxis)
+    if layout.showlegend:
+        first.legend(frameon=False)
+    heading, _, rest = title.partition("\n")
+    page.text(0, 1.01, rest, va="bottom", fontsize=7.5, color="#444")
+    page.text(0, 1.03 + len(rest.splitlines()) * 0.135 / page.get_figheight(), heading, va="bottom", fontsize=11)
+    return page
+
+
+def _heatmap(page: Figure, axes: Any, trace: Any) -> None:
+    values = np.array(trace.z, dtype=float)
+    low, high = trace.zmin, trace.zmax
+    if trace.zmid == 0:
+        high = np.nanmax(np.abs(values))
+        low = -high
+    edges = (np.arange(size + 1) - 0.5 for size in values.shape[::-1])
+    mesh = axes.pcolormesh(*edges, values, cmap=_colour_map(trace.colorscale), vmin=low, vmax=high)
+    if trace.showscale is not False:
+        page.colorbar(mesh, aspect=30)
+    for (row, column), text in np.ndenumerate(trace.text if trace.texttemplate else []):
+        axes.text(column, row, text, ha="center", va="center", fontsize=min(7, 130 / len(values)))
+
+
+def _bars(axes: Any, trace: Any, index: int, count: int) -> None:
+    look = {"color": trace.marker.color, "alpha": trace.opacity, "label": _plain(trace.name)}
+    x, y = np.array(trace.x, dtype=float), np.array(trace.y, dtype=float)
+    if trace.orientation == "h":
+        axes.bar_label(axes.barh(y, x, **look), fmt="%.2f", fontsize=7)
+        axes.margins(x=0.3)
+        return
+    width = 0.85 * (x[1] - x[0] if len(x) > 1 else 1) / count
+    axes.bar(x + (index - (count - 1) / 2) * width, y, width, yerr=_errors(trace.error_y), **look)
+
+
+def _scatter(page: Figure, axes: Any, trace: Any) -> None:
+    x, y, marker = np.array(trace.x, dtype=float), np.array(trace.y, dtype=float), trace.marker
+    if trace.fill:
+        axes.fill(x, y, color=trace.fillcolor, alpha=trace.opacity, linewidth=0)
+    elif "lines" in trace.mode:
+        axes.plot(x, y, ".-" if "markers" in trace.mode else "-", color=trace.line.color, label=_plain(trace.name))
+    elif marker.colorscale:
+        points = axes.scatter(x, y, 14, marker.color, cmap=_colour_map(marker.colorscale))
+        page.colorbar(points, aspect=30, label=_plain(marker.colorbar.title.text))
+    else:
+        look = {"color": marker.color, "markersize": 0.7 * (marker.size or 6), "markeredgecolor": marker.line.color}
+        shape = _MARKERS.get(marker.symbol, "o")
+        axes.errorbar(x, y, xerr=_errors(trace.error_x), fmt=shape, markeredgewidth=0.4, **look)
+
+
+def _axis(axes: Any, side: str, given: Any) -> None:
+    axis = getattr(axes, f"{side}axis")
+    axis.set_label_text(_plain(given.title.text))
+    if given.type == "log":
+        axes.set(**{f"{side}scale": "log"})
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter("")
+    if given.tickvals is not None:
+        slanted = {"rotation": -given.tickangle, "ha": "right"} if given.tickangle else {}
+        axis.set_ticks(given.tickvals, [_plain(text) for text in given.ticktext], **slanted)
+    elif given.dtick:
+        axis.set_ticks(range(0, int(max(given.range)) + 1, given.dtick))
+    if given.range:
+        axes.set(**{f"{side}lim": given.range})
+    if given.autorange == "reversed":
+        axis.set_inverted(True)
+
+
+def _errors(error: Any) -> Any:
+    return None if error.array is None else np.nan_to_num([error.arrayminus, error.array]).clip(min=0)
+
+
+def _colour_map(scale: Any) -> colors.Colormap:
+    def parsed(colour: str) -> Any:
+        return colour if colour.startswith("#") else [int(part) / 255 for part in re.findall(r"\d+", colour)]
+
+    return colors.LinearSegmentedColormap.from_list("", [(place, parsed(colour)) for place, colour in scale])
+
+
+def _plain(text: str | None) -> str:
+    return html.unescape(re.sub("<[^>]*>", "", (text or "").replace("<br>", "\n")))

@@ -1,0 +1,49 @@
+"""A study as a job is asked for it: its settings, and the names of its inputs."""
+
+import os
+from dataclasses import dataclass, field
+
+from kattn_core import __version__
+from kattn_core.arrays import Json
+from kattn_core.checkpoints import registry
+from kattn_core.request import Request
+from kattn_core.serialization import to_stored
+from kattn_core.studies.scan.manifest import METHOD
+from kattn_core.studies.table import Study
+
+_SENTENCE_CHARACTERS = 55
+# A lane for each size, in sentences run through the model, so that a short job never waits behind a long one.
+_LANES = {"short": 700, "medium": 15_000}
+
+
+@dataclass(frozen=True)
+class Order:
+    """All that a result depends on, so that equal orders share one job. `stamp` changes when a model's files do."""
+
+    options: Json = field(default_factory=dict)
+    model: str | None = None
+    tagging: str = "characters"
+    data: str | None = None
+    sample: int | None = None
+    seed: int = 0
+    stamp: tuple[str, ...] = ()
+
+
+def order_for(
+    request: Request,
+    model: str | None = None,
+    tagging: str = "characters",
+    data: str | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+) -> Order:
+    stored = to_stored(request)
+    options = {name: stored[name] for name in request.changed()}
+    models = filter(None, [model, options.get("other"), options.get("tagger")])
+    stamp = (__version__, str(METHOD), os.environ.get("KATTN_PRECISION", ""), *map(registry.stamp, models))
+    return Order(options, model, tagging, data, sample, seed if sample else 0, stamp)
+
+
+def lane_of(study: Study, request: Request, characters: float) -> str:
+    size = study.passes(request) * characters / _SENTENCE_CHARACTERS
+    return study.lane or next((lane for lane, most in _LANES.items() if size <= most), "long")

@@ -1,0 +1,1 @@
+"""The public functions, as thin calls on the studies, and their display in Jupyter."""

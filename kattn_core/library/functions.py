@@ -1,0 +1,266 @@
+"""The library's functions. Each takes its command's settings as keywords, with underscores for hyphens."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from kattn_core.arrays import Head
+from kattn_core.attention.view import Attention
+from kattn_core.corpora import read_corpus
+from kattn_core.figures.style import captioned
+from kattn_core.library.answer import Answer
+from kattn_core.patterns.catalogue import Patterns
+from kattn_core.patterns.edges import Pattern
+from kattn_core.progress import Progress, silent
+from kattn_core.request import Request, require_choice
+from kattn_core.scoring.settings import LEAST_EFFECT, MEASURES, UNITS, WEIGHTINGS
+from kattn_core.studies import table
+from kattn_core.studies.base import Inputs
+from kattn_core.studies.scan.headmap import HeadMap
+from kattn_core.studies.scan.presenter import pattern_figure
+from kattn_core.studies.scan.request import ViewRequest
+from kattn_core.studies.scan.slices import Slice
+from kattn_core.studies.sentence.result import Analysis
+from kattn_core.studies.training.request import Recipe
+from kattn_core.text.sentence import Corpus, Span
+from kattn_core.wording import Message
+
+if TYPE_CHECKING:
+    from kattn_core.checkpoints.model import Model
+    from kattn_core.studies.scan.saved import Scan
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _with_settings(request: type[Request], *not_offered: str) -> Callable[[Function], Function]:
+    """Spells out a function's `**settings` in its signature, for `help` and for editors, and refuses any other."""
+
+    def decorate(function: Function) -> Function:
+        signature = inspect.signature(function)
+        own = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
+        names = [name for name in request.options() if name not in (*signature.parameters, *not_offered)]
+        more = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=request.default(name)) for name in names
+        ]
+        signature = signature.replace(parameters=[*own, *more])
+
+        @wraps(function)
+        def checked(*arguments: Any, **keywords: Any) -> Any:
+            signature.bind(*arguments, **keywords)
+            return function(*arguments, **keywords)
+
+        checked.__signature__ = signature  # type: ignore[attr-defined]
+        return checked  # type: ignore[return-value]
+
+    return decorate
+
+
+def _inputs(model: "Model", corpus: Corpus | None = None, progress: Progress = silent, **others: Any) -> Inputs:
+    """`others` are further models and corpora, under the names that the request gives them."""
+
+    def read(name: str | None) -> Corpus:
+        return corpus if name is None and corpus is not None else others.get(str(name)) or read_corpus(str(name))
+
+    return Inputs(lambda name: model if name is None else others[name], read, progress)
+
+
+@_with_settings(table.ANALYZE.request, "entities", "keep_paragraphs")
+def analyze(
+    model: "Model", text: str, *, spans: Sequence[Span] | None = None, split: bool = True, **settings: Any
+) -> Analysis:
+    """Tag `text` and score it, adding any `patterns` to the paper's.
+
+    A paragraph is split into sentences, unless `split` is off or you give your own `spans`.
+    """
+    request = table.ANALYZE.request(
+        text=text, entities=None if spans is None else tuple(spans), keep_paragraphs=not split, **settings
+    )
+    return table.ANALYZE.run(request, _inputs(model))
+
+
+def attend(model: "Model", text: str, *, weighting: str = "rescaled", unit: str = "subword") -> Attention:
+    """One sentence's attention as [layer, head, query, key], by subword, morpheme or word."""
+    from kattn_core.scoring.forward_pass import ForwardPass
+    from kattn_core.studies.sentence.run import readable
+
+    require_choice(Message("Weighting"), weighting, WEIGHTINGS)
+    require_choice(Message("The unit"), unit, UNITS)
+    return ForwardPass.of(model, readable(model, text)).attention(weighting, unit)
+
+
+@_with_settings(table.SCAN.request, "saved", "csv", "instances", "report", "where", "least_effect")
+def scan(
+    model: "Model", corpus: Corpus, *, out: str | Path | None = None, progress: Progress = silent, **settings: Any
+) -> "Scan":
+    """Score the paper's patterns, any dependency trees, and any further `patterns` over a corpus.
+
+    `spans` is "gold" or "predicted"; by default gold where the corpus has labels. With `out`, the scan is saved in
+    that folder as it goes, and calling again resumes it.
+    """
+    from kattn_core.studies.scan.run import obtain
+
+    return obtain(table.SCAN.request(out=str(out) if out else None, **settings), _inputs(model, corpus, progress))
+
+
+@_with_settings(ViewRequest)
+def claims(scan: "Scan", **settings: Any) -> Answer:
+    """Each claim's contrast, interval and verdict, raw and in excess, and a sentence that says it."""
+    from kattn_core.studies.claims.judge import judge
+
+    return Answer(judge(scan, ViewRequest(**settings)))
+
+
+@_with_settings(ViewRequest)
+def replicate(scans: Sequence["Scan"], **settings: Any) -> Answer:
+    """Heatmaps and claims over the scans of several training runs, with intervals that cover the seed."""
+    from kattn_core.studies.replication.run import pool
+
+    return Answer(pool(scans, ViewRequest(**settings)))
+
+
+@_with_settings(table.EVALUATE.request)
+def evaluate(
+    model: "Model",
+    corpus: Corpus,
+    *,
+    other: "Model | None" = None,
+    train_data: Corpus | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Answer:
+    """Entity and character F1 with their intervals, by type and by what explains errors.
+
+    With `errors`, the result lists every error, and with `other` it has the paired difference from that model.
+    """
+    named = {"other": "other" if other else None, "train_data": "training" if train_data else None}
+    inputs = _inputs(model, corpus, progress, other=other, training=train_data)
+    return Answer(table.EVALUATE.run(table.EVALUATE.request(**named, **settings), inputs))
+
+
+@_with_settings(table.TAG.request)
+def tag(model: "Model", corpus: Corpus, out: str | Path, *, progress: Progress = silent, **settings: Any) -> Answer:
+    """Write the model's tags for a corpus to the file `out`."""
+    return Answer(table.TAG.run(table.TAG.request(out=str(out), **settings), _inputs(model, corpus, progress)))
+
+
+@_with_settings(table.ABLATE.request)
+def ablate(model: "Model", corpus: Corpus, *, progress: Progress = silent, **settings: Any) -> Answer:
+    """Run the chosen `parts`: estimate, exact, sets, knockout and pruning (which includes exact).
+
+    `top` is the size of each pattern's set of heads. `layers` are the ranges to knock out; by default the thirds.
+    """
+    return Answer(table.ABLATE.run(table.ABLATE.request(**settings), _inputs(model, corpus, progress)))
+
+
+@_with_settings(table.INTERVENE.request, "heads")
+def intervene(
+    model: "Model",
+    text: str,
+    *,
+    cut: str | Sequence[str] | Mapping[str, Pattern] | None = None,
+    cut_in: Sequence[Head] | None = None,
+    **settings: Any,
+) -> Answer:
+    """Tags before and after silencing heads, and cutting the patterns `cut` in the heads `cut_in` (by default all).
+
+    The links are those of the entities that the intact model finds.
+    """
+    cuts_nowhere = cut_in is not None and not len(cut_in)
+    patterns = Patterns.of(() if cuts_nowhere else cut or ())
+    request = table.INTERVENE.request(text=text, cut=patterns, heads=tuple(cut_in or ()), **settings)
+    return Answer(table.INTERVENE.run(request, _inputs(model)))
+
+
+@_with_settings(table.COMPARE.request, "other", "text", "keep_paragraphs")
+def compare(
+    first: "Model",
+    second: "Model",
+    corpus: Corpus,
+    *,
+    tagger: "Model | None" = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Answer:
+    """Both models' heatmaps and depth profiles, and first minus second if they share a starting checkpoint.
+
+    Spans come from `tagger` if given, else from gold labels, else from the first of the two that can tag.
+    """
+    request = table.COMPARE.request(other="second", tagger="tagger" if tagger else None, **settings)
+    return Answer(table.COMPARE.run(request, _inputs(first, corpus, progress, second=second, tagger=tagger)))
+
+
+@_with_settings(table.EXPLAIN.request, "text")
+def explain(model: "Model", subject: str | Corpus, *, progress: Progress = silent, **settings: Any) -> Answer:
+    """Each link's share of a tag: for one `span` of a sentence (by default its first entity), or a corpus's names."""
+    text, corpus = (subject, None) if isinstance(subject, str) else (None, subject)
+    return Answer(table.EXPLAIN.run(table.EXPLAIN.request(text=text, **settings), _inputs(model, corpus, progress)))
+
+
+@_with_settings(table.EDIT.request, "text")
+def edit(model: "Model", subject: str | Corpus, *, progress: Progress = silent, **settings: Any) -> Answer:
+    """What each edit does to one `span` of a sentence, or to a corpus's names, and the heads that carry it."""
+    text, corpus = (subject, None) if isinstance(subject, str) else (None, subject)
+    return Answer(table.EDIT.run(table.EDIT.request(text=text, **settings), _inputs(model, corpus, progress)))
+
+
+def train(
+    recipe: Recipe | None = None,
+    out: str | Path | None = None,
+    *,
+    device: str | None = None,
+    read: Callable[[str], Corpus] = read_corpus,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Fine-tune `recipe.base`, and return the checkpoint's path and figures. Call it again to resume."""
+    from kattn_core.checkpoints.load import load_model
+
+    request = table.TRAIN.request(**(recipe or Recipe()).changed(), out=str(out) if out else None)
+    result = table.TRAIN.run(request, Inputs(load_model, lambda name: read(str(name)), progress, device))
+    return Answer(result) if result else {}
+
+
+@_with_settings(table.FIT_CHARACTERS.request, "data")
+def fit_characters(
+    model: "Model",
+    corpus: Corpus,
+    *,
+    eval_data: Corpus | None = None,
+    out: str | Path | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Answer:
+    """Fit a character head onto a tagger, and return the checkpoint's path and figures. Load it again to use it."""
+    held_out = eval_data and (eval_data.name if eval_data.name != corpus.name else f"{eval_data.name} (held out)")
+    request = table.FIT_CHARACTERS.request(
+        data=corpus.name, eval_data=held_out or None, out=str(out) if out else None, **settings
+    )
+    inputs = replace(
+        _inputs(model, progress=progress), read=lambda name: eval_data if eval_data and name == held_out else corpus
+    )
+    return Answer(table.FIT_CHARACTERS.run(request, inputs))
+
+
+def heatmap_figure(
+    heatmap: HeadMap,
+    measure: str = "score",
+    baseline: str = "position",
+    least_effect: float = LEAST_EFFECT,
+    selected: Head | None = None,
+) -> Any:
+    """A scan's heatmap as a Plotly figure. A dot marks a cell that stands out, and a star an entity-specific one."""
+    require_choice(Message("The measure"), measure, MEASURES)
+    basis = replace(heatmap.basis, settings=replace(heatmap.basis.settings, baseline=baseline))
+    figure = pattern_figure(heatmap.pattern, heatmap.summary(baseline, least_effect, top=0), basis, measure, selected)
+    return captioned(figure, basis.origin().caption())
+
+
+def report(
+    scan: "Scan", baseline: str = "position", least_effect: float = LEAST_EFFECT, where: Slice | None = None
+) -> str:
+    """Heatmaps, top heads, examples and claims, as a self-contained HTML page."""
+    from kattn_core.studies.scan.report import report_of
+
+    return report_of(scan, ViewRequest(baseline=baseline, least_effect=least_effect, where=where or Slice()))

@@ -1,0 +1,53 @@
+"""Showing results in Jupyter. The results themselves know nothing of that: IPython is told how to draw them."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any
+
+from kattn_core.figures.bertviz import head_view
+from kattn_core.figures.blocks import Block, Chart, Html, Notes, Text
+from kattn_core.figures.documents import flattened, html_of
+from kattn_core.figures.markup import STYLE, marked
+from kattn_core.library.functions import heatmap_figure
+from kattn_core.studies.base import Result
+from kattn_core.studies.scan.request import ViewRequest
+from kattn_core.studies.table import study_of
+from kattn_core.text.sentence import Corpus
+from kattn_core.wording import say
+
+
+@cache
+def register(shell: Any) -> None:
+    presenters: dict[str, Callable[[Any], Iterable[Block]]] = {
+        "studies.base.Result": _result,
+        "library.answer.Answer": lambda answer: _result(answer._result),
+        "studies.scan.saved.Scan": lambda scan: _result(scan.summary(ViewRequest())),
+        "studies.scan.headmap.HeadMap": lambda heatmap: [Chart("heatmap", lambda: heatmap_figure(heatmap))],
+        "attention.view.Attention": lambda attention: [Html(head_view(attention)._repr_html_())],
+        "text.sentence.Corpus": _corpus,
+    }
+    for path, present in presenters.items():
+        module, _, name = f"kattn_core.{path}".rpartition(".")
+        shell.display_formatter.ipython_display_formatter.for_type_by_name(module, name, _displayer(present))
+
+
+def _displayer(present: Callable[[Any], Iterable[Block]]) -> Callable[[Any], None]:
+    def show(value: Any) -> None:
+        from IPython.display import display
+
+        for block in flattened(present(value)):
+            if isinstance(block, Chart):
+                display(block.draw())
+            elif html := html_of(block):
+                display({"text/html": STYLE + html}, raw=True)
+
+    return show
+
+
+def _result(result: Result) -> Iterable[Block]:
+    return [Text(result.origin().caption(), "note"), *study_of(result).present(result)]
+
+
+def _corpus(corpus: Corpus) -> Iterable[Block]:
+    yield Notes([f"{corpus.name} · {say('{count:,} sentence{count:/s}', count=len(corpus))}", *corpus.notes])
+    yield from (marked(sentence.text, sentence.spans or (), small=True) for sentence in corpus.sentences[:3])

@@ -1,0 +1,1 @@
+"""From a batch and its patterns to scored instances."""

@@ -1,0 +1,45 @@
+"""Requests and results to JSON and back. Users get messages as English; what is stored keeps them as data."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from cattrs import Converter
+
+from kattn_core.arrays import Bools, Floats, plain
+from kattn_core.wording import Message
+
+T = TypeVar("T")
+
+
+def to_json(value: object) -> Any:
+    return plain(_converter(stored=False).unstructure(value))
+
+
+def to_stored(value: object) -> Any:
+    return plain(_converter(stored=True).unstructure(value))
+
+
+def from_stored(stored: object, kind: type[T]) -> T:
+    return _converter(stored=True).structure(stored, kind)
+
+
+@cache
+def _converter(stored: bool) -> Converter:
+    converter = Converter(detailed_validation=False, unstruct_collection_overrides={Mapping: dict})
+    for kind, dtype in ((Floats, float), (Bools, bool)):
+        converter.register_structure_hook_func(
+            lambda given, kind=kind: given == kind,  # type: ignore[misc]
+            lambda value, _, dtype=dtype: np.array(value, dtype=dtype),  # type: ignore[misc]
+        )
+    converter.register_unstructure_hook(range, lambda value: [value[0], value[-1]])
+    converter.register_structure_hook(range, lambda value, _: range(value[0], value[1] + 1))
+    # A class with a stored form of its own, as Message has.
+    converter.register_structure_hook_func(
+        lambda kind: hasattr(kind, "from_stored"), lambda value, kind: kind.from_stored(value)
+    )
+    converter.register_unstructure_hook_func(lambda kind: hasattr(kind, "to_stored"), lambda value: value.to_stored())
+    if not stored:
+        converter.register_unstructure_hook_func(lambda kind: kind is Message, str)
+    return converter

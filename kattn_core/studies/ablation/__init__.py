@@ -1,0 +1,1 @@
+"""Whether a model needs its heads and links, over a corpus."""

@@ -1,0 +1,215 @@
+"""An ablation's knockouts, sets of heads, single heads and pruning."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from kattn_core.arrays import Floats
+from kattn_core.figures import charts
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, Notes, Table, Text
+from kattn_core.figures.cells import cell, heads_cell, interval, number, percent, with_interval
+from kattn_core.figures.heatmaps import each, grid_figure
+from kattn_core.figures.style import titled
+from kattn_core.patterns.catalogue import title_of
+from kattn_core.studies.ablation.result import AblationResult, Cut, JudgedSet, Knockout, Pruning
+from kattn_core.studies.base import TOO_LITTLE_NOTE
+from kattn_core.studies.values import layer_range
+from kattn_core.wording import Message, joined, say, worded
+
+_SET_VERDICTS = {
+    "more": Message("needed more than chance"),
+    "less": Message("needed less than chance"),
+    "unclear": Message("not clearly unlike chance"),
+}
+_CUT_VERDICTS = {
+    "more": Message("hurts more than its control"),
+    "less": Message("hurts less than its control"),
+    "unclear": Message("not clearly unlike its control"),
+}
+
+
+def present(result: AblationResult) -> Iterator[Block]:
+    if result.knockouts:
+        yield from knockouts(result.knockouts)
+    if result.sets:
+        yield from sets(result.sets)
+    yield from importance(result)
+    if result.pruning:
+        yield Folded(say("Pruning: how many heads can go?"), list(pruning(result.pruning)))
+    yield Notes(result.notes)
+
+
+def knockouts(rows: Sequence[Knockout]) -> Iterator[Block]:
+    """The dose-matched pair leads, since a full knockout takes more attention than its control does."""
+    matched = [(row, row.dose_matched) for row in rows if row.dose_matched]
+    full = list(_cuts([(row, row) for row in rows], "knockout", say("Full knockout")))
+    if not matched:
+        yield from full
+        return
+    needed = [f"{worded(title_of(row.pattern))} ({_place(row)})" for row, cut in matched if cut.verdict == "more"]
+    if not any(cut.enough for _, cut in matched):
+        yield Text(TOO_LITTLE_NOTE, "lead")
+    elif needed:
+        yield Text(
+            say(
+                "For the same dose of attention, cutting hurts more than its control for: {places}.",
+                places=joined(needed),
+            ),
+            "lead",
+        )
+    else:
+        yield Text(say("For the same dose of attention, no cut clearly hurts more than its control."), "lead")
+    yield from _cuts(matched, "dose-matched", say("Dose-matched"))
+    about = Text(
+        say(
+            "A full knockout forbids the links outright, and its control as many others at the nearest distances. The "
+            "two can remove very different amounts of attention."
+        ),
+        "note",
+    )
+    yield Folded(say("The full knockout"), [about, *full])
+
+
+def sets(rows: Sequence[JudgedSet]) -> Iterator[Block]:
+    names, drawn = (say("Top heads"), say("Random sets")), []
+    for row in rows:
+        if row.rise and row.random_rises is not None:
+            draw = partial(
+                charts.among_rivals_figure,
+                row.rise,
+                row.random_rises,
+                names,
+                titled(worded(title_of(row.pattern))),
+                say("Rise in loss"),
+            )
+            drawn.append([Chart(f"set-{row.pattern}", draw)])
+    yield Columns(drawn)
+    table = [
+        {
+            say("Pattern"): worded(title_of(row.pattern)),
+            say("Heads"): heads_cell(row.heads),
+            say("Verdict"): worded(_SET_VERDICTS[row.verdict]) if row.enough else say("too little data"),
+            say("Rise in loss"): interval(row.rise, 4),
+            say("More than random [95%]"): interval(row.difference, 4),
+            say("Random sets beaten"): cell(f"{row.beaten}/{row.random_sets}", value=row.beaten),
+            say("Change in entity F1"): interval(row.f1_change),
+        }
+        for row in rows
+    ]
+    yield Table("sets", table)
+
+
+def importance(result: AblationResult) -> Iterator[Block]:
+    drawn = []
+    if result.estimate is not None:
+        title = say("Estimate, from gradients")
+        drawn.append(
+            [
+                Chart(
+                    "estimate",
+                    partial(grid_figure, result.estimate, titled(title, say("Rise in loss")), signed=True),
+                    title,
+                    result.estimate,
+                )
+            ]
+        )
+    if result.importance is not None:
+        hover = {
+            say("Rise in loss"): each(
+                with_interval, result.importance, result.importance_low, result.importance_high, digits=4
+            ),
+            say("On entity tokens"): each(number, result.entity_importance, signed=True, digits=4),
+            say("Change in entity F1"): each(number, result.f1_change, signed=True),
+        }
+        draw = partial(
+            grid_figure, result.importance, titled(say("Exact"), say("Rise in loss")), signed=True, hover=hover
+        )
+        drawn.append([Chart("importance", draw, say("Importance"), result.importance)])
+    best = result.estimate if result.importance is None else result.importance
+    if best is None:
+        return
+    yield Columns(drawn)
+    if result.rank_correlation is not None:
+        value = number(result.rank_correlation, digits=2)
+        yield Text(
+            say(
+                "Rank correlation of the estimate with the exact figure: {value}. No verdict rests on the estimate.",
+                value=value,
+            )
+        )
+    excesses = {name: grid for name, grid in (result.excess or {}).items() if grid is not None}
+    scatters = [[Chart(f"scatter-{name}", partial(_scatter, name, grid, best))] for name, grid in excesses.items()]
+    yield Folded(say("Importance against each pattern's excess"), [Columns(scatters)])
+    yield Download("importance", say("Every head (CSV)"), result.head_rows)
+
+
+def pruning(found: Pruning) -> Iterator[Block]:
+    yield Text(say("Heads are ranked on one half of the sentences, and removed on the other."), "note")
+    if not found.enough:
+        yield Text(TOO_LITTLE_NOTE, "note")
+    curves = {say("Least important first"): found.least_important_first, say("Random order"): found.random}
+    drawn = [(name, np.array(found.removed, dtype=float), curve) for name, curve in curves.items()]
+    yield Chart(
+        "pruning", partial(charts.curves_figure, drawn, say("Pruning"), say("Heads removed"), say("Entity F1, macro"))
+    )
+    rows = [
+        {say("Heads removed"): count}
+        | {
+            name: with_interval(own.value[place], own.low[place], own.high[place], signed=False)
+            for name, own in curves.items()
+        }
+        for place, count in enumerate(found.removed)
+    ]
+    yield Table("pruning", rows)
+
+
+def _scatter(pattern: str, excess: Floats, importance: Floats) -> object:
+    return charts.head_scatter(excess, importance, titled(worded(title_of(pattern))), say("Excess"), say("Importance"))
+
+
+def _cuts(rows: Sequence[tuple[Knockout, Cut]], name: str, kind: str) -> Iterator[Block]:
+    scale = charts.shared_scale([point for _, cut in rows for point in (cut.rise, cut.control_rise)])
+    drawn = []
+    for pattern in dict.fromkeys(row.pattern for row, _ in rows):
+        own = [(row, cut) for row, cut in rows if row.pattern == pattern]
+        series = {
+            say("The pattern's links"): [cut.rise for _, cut in own],
+            say("Control"): [cut.control_rise for _, cut in own],
+        }
+        title, axes = titled(worded(title_of(pattern)), kind), (say("Layers"), say("Rise in loss"))
+        drawn.append(
+            [
+                Chart(
+                    f"{name}-{pattern}",
+                    partial(charts.bars_figure, [_place(row) for row, _ in own], series, title, axes, scale),
+                )
+            ]
+        )
+    yield Columns(drawn)
+    yield Table(name, [_cut_row(row, cut) for row, cut in rows])
+    by_type = [
+        {"pattern": row.pattern, "layers": _place(row), "type": label, **vars(effect)}
+        for row, cut in rows
+        for label, effect in cut.types.items()
+    ]
+    yield Download(f"{name}-by-type", say("By entity type (CSV)"), lambda: by_type)
+
+
+def _cut_row(row: Knockout, cut: Cut) -> dict[str, object]:
+    return {
+        say("Pattern"): worded(title_of(row.pattern)),
+        say("Layers"): cell(_place(row), value=f"L{_place(row)}"),
+        say("Verdict"): worded(_CUT_VERDICTS[cut.verdict]) if cut.enough else say("too little data"),
+        say("Loss over control [95%]"): interval(cut.difference, 4),
+        say("Attention removed: cut / control"): cell(
+            f"{number(cut.removed)} / {number(cut.control_removed)}", value=cut.removed, control=cut.control_removed
+        ),
+        say("Its names: right type"): percent(cut.names and cut.names.type_change, signed=True, digits=1),
+        say("Its names: right edges"): percent(cut.names and cut.names.edge_change, signed=True, digits=1),
+        say("Change in entity F1"): interval(cut.f1_change),
+    }
+
+
+def _place(row: Knockout) -> str:
+    return heads_cell(row.heads) if row.heads else layer_range(*row.layers)

@@ -1,0 +1,130 @@
+"""Running the parts of an ablation that a request asks for."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kattn_core import distributed
+from kattn_core.arrays import Floats, Head, finite
+from kattn_core.checkpoints.info import ModelInfo
+from kattn_core.errors import InputError
+from kattn_core.patterns.catalogue import title_of
+from kattn_core.progress import Progress, staged
+from kattn_core.stats.contrasts import rank_correlation
+from kattn_core.studies.ablation.controls import f1_changes
+from kattn_core.studies.ablation.effects import Targets
+from kattn_core.studies.ablation.knockouts import knockouts
+from kattn_core.studies.ablation.request import AblationRequest
+from kattn_core.studies.ablation.result import AblationResult, JudgedSet, Knockout
+from kattn_core.studies.ablation.sets import judged_set, pruning
+from kattn_core.studies.ablation.sweep import Change
+from kattn_core.studies.base import INTERVALS_NOTE, Inputs
+from kattn_core.studies.scan.repository import open_scan
+from kattn_core.studies.scan.reuse import require_used, scan_for_study
+from kattn_core.studies.scan.scanner import Scanner
+from kattn_core.wording import Message
+
+_USUAL_TOP = 5
+_NO_GOLD_NOTE = Message(
+    "The corpus has no labels, so the loss is the KL divergence from the intact model, and F1 and the estimate are "
+    "against its own tags."
+)
+
+
+def ablate(request: AblationRequest, inputs: Inputs) -> AblationResult:
+    corpus, model, progress, parts = inputs.corpus, inputs.model, inputs.progress, request.parts
+    places = _places(request, model.info)
+    top = _set_size(request.top, model.info) if "sets" in parts else 0
+    targets = Targets(model, corpus, request.min_distance, request.type_map, progress)
+    result = AblationResult(
+        model=model.info.name,
+        data=corpus.name,
+        sentences=len(corpus),
+        loss="cross_entropy" if targets.gold else "kl_divergence",
+        settings={name: str(getattr(request, name)) for name in ("min_distance", "weighting", "baseline")},
+        notes=(*targets.notes, *([] if targets.gold else [_NO_GOLD_NOTE]), INTERVALS_NOTE),
+    )
+    chosen: dict[str, list[Head]] = {}
+    if set(parts) != {"knockout"}:
+        excess, chosen = _from_scan(request, inputs, top)
+        result = replace(result, excess=excess)
+    if "estimate" in parts:
+        result = replace(result, estimate=targets.estimate(progress))
+    if "exact" in parts or "pruning" in parts:
+        result = _with_importance(result, targets, "pruning" in parts, progress)
+    if "sets" in parts:
+        sets: list[JudgedSet] = []
+        for name, heads in chosen.items():
+            sets.append(
+                judged_set(
+                    targets, name, heads, staged(progress, Message("judging: {pattern}", pattern=title_of(name)))
+                )
+            )
+        result = replace(result, sets=tuple(sets))
+    if "knockout" in parts:
+        cuts: list[Knockout] = []
+        for name, pattern in request.patterns.items():
+            cuts += knockouts(
+                targets,
+                name,
+                pattern,
+                places,
+                staged(progress, Message("knocking out: {pattern}", pattern=title_of(name))),
+            )
+        result = replace(result, knockouts=tuple(cuts))
+    return result
+
+
+def _places(request: AblationRequest, info: ModelInfo) -> list[list[Head]]:
+    """The heads of each knockout."""
+    info.check_heads(request.heads)
+    layers = request.layers
+    if not layers and not request.heads:
+        layers = tuple(range(part[0], part[-1] + 1) for part in np.array_split(range(info.layers), min(3, info.layers)))
+    return [*map(info.heads_in, layers), *([sorted(request.heads)] if request.heads else [])]
+
+
+def _set_size(top: int | None, info: ModelInfo) -> int:
+    total = info.layers * info.heads
+    if top is None:
+        return _USUAL_TOP if total >= _USUAL_TOP else max(1, total // 2)
+    if not 0 < top <= total:
+        raise InputError("Can't choose {top} top heads of {total}. Ask for a number within that.", top=top, total=total)
+    return top
+
+
+def _from_scan(
+    request: AblationRequest, inputs: Inputs, top: int
+) -> tuple[dict[str, Floats | None], dict[str, list[Head]]]:
+    """Each pattern's excess, and its top heads."""
+    given = [open_scan(path) for path in request.saved]
+    scanner = Scanner(inputs.model, inputs.corpus, request)
+    scan = scan_for_study(scanner, given, inputs.progress, request.baseline, inputs.keeps_scans)
+    require_used(given, [scan])
+    maps = {name: scan.heatmap(name) for name in request.patterns}
+    excess = {
+        name: own.mean("excess", request.baseline) if own.baseline_count(request.baseline) else None
+        for name, own in maps.items()
+    }
+    return distributed.gather((excess, {name: own.choose_heads(top) for name, own in maps.items()}))[0]
+
+
+def _with_importance(result: AblationResult, targets: Targets, prunes: bool, progress: Progress) -> AblationResult:
+    shape = targets.model.info.layers, targets.model.info.heads
+    changes = [Change([(layer, head)]) for layer, head in np.ndindex(shape)]
+    effects = targets.effects(changes, range(len(targets)), staged(progress, Message("silencing each head")))
+    loss, f1 = effects.loss(), effects.f1()
+    return replace(
+        result,
+        importance=loss.value.reshape(shape),
+        importance_low=loss.interval[0].reshape(shape),
+        importance_high=loss.interval[1].reshape(shape),
+        entity_importance=effects.entity_loss().value.reshape(shape),
+        f1_change=f1_changes(f1).value.reshape(shape),
+        entity_f1=f1.at(0).value,
+        enough=loss.enough,
+        rank_correlation=None
+        if result.estimate is None
+        else finite(rank_correlation(loss.value, result.estimate.ravel())),
+        pruning=pruning(targets, effects, staged(progress, Message("pruning"))) if prunes else None,
+    )

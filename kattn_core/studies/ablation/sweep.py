@@ -1,0 +1,152 @@
+"""Running sentences through a model under many changes: the one sweep behind every ablation."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kattn_core.arrays import Floats, Head
+from kattn_core.attention.gates import DoseMatch
+from kattn_core.attention.probe import Probe
+from kattn_core.attention.replay import Replay
+from kattn_core.checkpoints.batches import Batch
+from kattn_core.checkpoints.model import Model
+from kattn_core.checkpoints.predict import empty_outputs, read_tags
+from kattn_core.patterns.knockout import CellSet
+from kattn_core.progress import Progress, Step, silent
+from kattn_core.tagging.tagged import Tagged
+from kattn_core.text.tokens import Tokens
+from kattn_core.wording import Message
+
+
+@dataclass(frozen=True)
+class Change:
+    """Silence `silenced`, and forbid `cells[sentence]` in the heads `cut_in`.
+
+    If `dose_matched`, the cells are turned down instead, and a second outcome follows for their control.
+    """
+
+    silenced: Sequence[Head] = ()
+    cells: Mapping[int, CellSet] | None = None
+    cut_in: Sequence[Head] = ()
+    dose_matched: bool = False
+
+    @property
+    def first_layer(self) -> int:
+        return min((layer for layer, _ in (*self.silenced, *self.cut_in)), default=0)
+
+    @property
+    def outcomes(self) -> int:
+        return 2 if self.dose_matched else 1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One sentence under one change: log-probabilities [token, label], and the attention taken from each token."""
+
+    log_probabilities: Floats
+    removed: Floats
+    tagged: Tagged
+
+
+def sweep(
+    model: Model, sentences: Mapping[int, Tokens], changes: Sequence[Change], progress: Progress = silent
+) -> Iterator[tuple[int, list[Outcome]]]:
+    """For each sentence, its intact outcome and then those of the changes. Layers below a change are run only once."""
+    total, done = sum(map(len, sentences.values())) * len(changes), 0
+
+    def advance(batch: Batch) -> None:
+        nonlocal done
+        done = min(total, done + sum(len(row.window.owned) for row in batch.rows))
+        progress(Step(Message("ablating"), done, total))
+
+    group: dict[int, Tokens] = {}
+    for number in sorted(sentences, key=lambda number: len(sentences[number])):
+        if group and len(group) >= model.rows_that_fit(len(sentences[number])):
+            yield from _outcomes(model, group, changes, advance)
+            group = {}
+        group[number] = sentences[number]
+    yield from _outcomes(model, group, changes, advance)
+
+
+def head_gate_gradients(
+    model: Model, sentences: Sequence[Tokens], targets: Sequence[np.ndarray], progress: Progress
+) -> Floats:
+    """[layer, head]: the gradient of the summed cross-entropy in a gate on each head. A target of -1 is skipped."""
+    total, done = sum(len(model.windows(tokens)) for tokens in sentences), 0
+
+    def work(batch: Batch) -> tuple[int, Floats]:
+        wanted = torch.full_like(batch.ids, -1)
+        for index, row in enumerate(batch.rows):
+            owned, shift = row.window.owned, batch.offset - row.window.start
+            wanted[index, owned.start + shift : owned.stop + shift] = torch.from_numpy(targets[row.sentence][owned])
+        with torch.enable_grad():
+            gates = model.head_gates().requires_grad_()
+            logits = model.logits(model.states(batch, Probe(head_gates=gates)))
+            loss = torch.nn.functional.cross_entropy(logits.transpose(1, 2), wanted, ignore_index=-1, reduction="sum")
+            return len(batch.rows), torch.autograd.grad(loss, gates)[0].cpu().numpy()
+
+    gradient = np.zeros((model.info.layers, model.info.heads))
+    for rows, part in model.each_batch(sentences, work):
+        gradient += part
+        done += rows
+        progress(Step(Message("estimating"), done, total))
+    return gradient
+
+
+def _outcomes(
+    model: Model, sentences: Mapping[int, Tokens], changes: Sequence[Change], advance: Callable[[Batch], None]
+) -> Iterator[tuple[int, list[Outcome]]]:
+    numbers, tokens = list(sentences), list(sentences.values())
+    outputs = [empty_outputs(model, tokens) for _ in range(1 + sum(change.outcomes for change in changes))]
+    removed = [[np.zeros(len(sentence), dtype=np.float32) for sentence in tokens] for _ in outputs]
+
+    def work(batch: Batch) -> None:
+        replay = Replay(model.network.base_model, model.family)
+        batch.scatter(model.outputs(batch, body=replay.recording), outputs[0])
+        place = 1
+        for change in changes:
+            probe, taken = _probe(model, batch, change, numbers)
+            body = replay.from_layer(change.first_layer, change.outcomes)
+            for side in model.outputs(batch.repeated(change.outcomes), probe, body).chunk(change.outcomes):
+                batch.scatter(side, outputs[place])
+                if taken:
+                    batch.scatter(torch.stack(taken).sum(dim=(0, 2)) / len(change.cut_in), removed[place])
+                place += 1
+            advance(batch)
+
+    for _ in model.each_batch(tokens, work):
+        pass
+    tagged = [read_tags(model, tokens, output) for output in outputs]
+    for place, number in enumerate(numbers):
+        sides = zip(outputs, removed, tagged, strict=True)
+        yield (
+            number,
+            [Outcome(own[place][:, : model.label_count], taken[place], tags[place]) for own, taken, tags in sides],
+        )
+
+
+def _probe(model: Model, batch: Batch, change: Change, numbers: Sequence[int]) -> tuple[Probe, list[Tensor]]:
+    """With the list that will hold the attention that each layer loses."""
+    probe = Probe(head_gates=model.head_gates(change.silenced), next_layer=change.first_layer)
+    if change.cells is None:
+        return probe, probe.removed
+    cells, is_cut = _cell_mask(batch, change.cells, numbers), model.head_gates(change.cut_in) == 0
+    if change.dose_matched:
+        probe.reweigh = matching = DoseMatch(batch.content, cells, is_cut)
+        return probe, matching.doses
+    probe.forbidden = {layer: cells & is_cut[layer, :, None, None] for layer in dict(change.cut_in)}
+    return probe, probe.removed
+
+
+def _cell_mask(batch: Batch, cells: Mapping[int, CellSet], numbers: Sequence[int]) -> Tensor:
+    """[row, 1, query, key]"""
+    mask = np.zeros((len(batch.rows), 1, batch.ids.size(1), batch.ids.size(1)), dtype=bool)
+    for index, row in enumerate(batch.rows):
+        inside, shift = range(row.window.start, row.window.end), batch.offset - row.window.start
+        for query, key in cells[numbers[row.sentence]]:
+            if query in inside and key in inside:
+                mask[index, 0, query + shift, key + shift] = True
+    return torch.from_numpy(mask).to(batch.ids.device)

@@ -1,0 +1,102 @@
+"""What every study is given, and what it gives back."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from kattn_core.arrays import Json
+from kattn_core.figures.blocks import Origin
+from kattn_core.patterns.catalogue import title_of
+from kattn_core.progress import Progress, silent
+from kattn_core.serialization import to_json
+from kattn_core.text.sentence import Corpus
+from kattn_core.text.tokens import Tokens
+from kattn_core.wording import Message, flag, joined, warning
+
+if TYPE_CHECKING:
+    from kattn_core.checkpoints.model import Model
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A study's models and corpora, from flags, a job or the library's caller. Nothing is loaded until it is used.
+
+    `load` and `read` take a name, or None for the one that the user chose. With `keeps_scans`, a scan that a study
+    has to make is saved under KATTN_HOME. `source` is where the corpus comes from, and `is_chosen` says whether
+    the user named any model or corpus.
+    """
+
+    load: Callable[[str | None], "Model"]
+    read: Callable[[str | None], Corpus]
+    progress: Progress = silent
+    device: str | None = None
+    keeps_scans: bool = False
+    source: str | None = None
+    is_chosen: bool = False
+
+    @cached_property
+    def model(self) -> "Model":
+        return self.load(None)
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return self.read(None)
+
+
+class Result:
+    """The base of every result. Each is a frozen dataclass whose fields are the keys of its command's JSON."""
+
+    notes: tuple[Message, ...]
+
+    def to_json(self) -> Json:
+        found: Json = to_json(self)
+        return found
+
+    def origin(self) -> Origin:
+        raise NotImplementedError
+
+    def rows(self) -> Sequence[Json]:
+        """Its main table, with numbers as numbers."""
+        raise NotImplementedError
+
+
+def as_messages(notes: Iterable[str]) -> tuple[Message, ...]:
+    """A corpus made in a user's own code has plain strings for notes."""
+    return tuple(note if isinstance(note, Message) else Message.from_stored(note) for note in notes)
+
+
+def input_notes(model: "Model", corpus: Corpus, tokens: Iterable[Tokens]) -> tuple[Message, ...]:
+    """What every result over a corpus says of its inputs. Refuses if the model can't read them."""
+    notes = [*as_messages(corpus.notes), *model.notes_on(tokens, any(own.word_starts for own in corpus))]
+    if count := model.checkpoint.trained_on(corpus):
+        notes.append(
+            warning(
+                "Warning: {count:,} of these {total:,} sentences are in the model's own training data, so the figures "
+                "flatter it. Use held-out sentences.",
+                count=count,
+                total=len(corpus),
+            )
+        )
+    return tuple(notes)
+
+
+INTERVALS_NOTE = Message("Intervals are 95%, and cover the choice of sentences, not of training seed.")
+TOO_LITTLE_NOTE = Message("Too little data: with fewer than 30 sentences, nothing is marked or judged.")
+ONE_WAY_NOTE = Message(
+    "This model is a decoder, so its attention is one-way: dependency is the later name's attention to the earlier, "
+    "and links to later tokens are 0."
+)
+
+
+def left_out_note(pattern: str, count: int) -> Message:
+    return Message(
+        "Instances of {pattern} that could not be scored, as their tokens share no window: {count:,}.",
+        pattern=flag(pattern, joined([title_of(pattern)])),
+        count=count,
+    )
+
+
+def about_model(name: str, note: Message) -> Message:
+    """A note of a study that has two models, with the one that it is about."""
+    return (warning if note.level == "warning" else Message)("{name}: {note}", name=name, note=note)

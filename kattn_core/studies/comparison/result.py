@@ -1,0 +1,91 @@
+"""Two models' heatmaps, and their difference. Pairs hold the first model's, then the second's."""
+
+from dataclasses import dataclass
+
+from kattn_core.arrays import Bools, Floats, Json, grid_rows
+from kattn_core.checkpoints.info import distinct_names
+from kattn_core.figures.blocks import Origin
+from kattn_core.scoring.settings import WEIGHTINGS
+from kattn_core.serialization import to_json
+from kattn_core.stats.bootstrap import Intervals
+from kattn_core.studies.base import Result
+from kattn_core.text.sentence import Entity
+from kattn_core.wording import Message
+
+
+@dataclass(frozen=True)
+class Profile(Intervals):
+    """The mean over each layer's heads, at the relative `depth` of the layer's middle."""
+
+    depth: Floats
+
+
+@dataclass(frozen=True)
+class MapDifference(Intervals):
+    differs: Bools
+    profile: Profile
+
+
+@dataclass(frozen=True)
+class ComparedMeasure:
+    maps: tuple[Floats | None, ...]
+    profiles: tuple[Profile | None, ...]
+    difference: MapDifference | None
+    enough: bool
+
+
+@dataclass(frozen=True)
+class ComparedPattern:
+    counts: tuple[int, ...]
+    score: ComparedMeasure
+    excess: ComparedMeasure
+
+    def of(self, measure: str) -> ComparedMeasure:
+        return self.excess if measure == "excess" else self.score
+
+
+@dataclass(frozen=True)
+class ComparisonSettings:
+    min_distance: int
+    weighting: str
+    baseline: str
+    least_effect: float = 0.02
+
+
+@dataclass(frozen=True)
+class Comparison(Result):
+    """`entities` are those of the sentence, if there is just one."""
+
+    models: tuple[str, ...]
+    data: str
+    sentences: int
+    tagger: str | None
+    entities: tuple[Entity, ...] | None
+    settings: ComparisonSettings
+    shares_start: bool
+    patterns: dict[str, ComparedPattern]
+    notes: tuple[Message, ...]
+
+    def origin(self) -> Origin:
+        described = Message("{weighting} attention", weighting=WEIGHTINGS[self.settings.weighting])
+        settings = to_json(self.settings) | {"spans": self.tagger or "gold"}
+        return Origin(" / ".join(distinct_names(self.models)), self.data, self.sentences, settings, [described])
+
+    def rows(self) -> list[Json]:
+        rows = []
+        for pattern, found in self.patterns.items():
+            for measure in ("score", "excess"):
+                side = found.of(measure)
+                grids: list[tuple[str, Json]] = [
+                    (name, {"value": grid}) for name, grid in zip(self.models, side.maps, strict=True)
+                ]
+                if own := side.difference:
+                    grids.append(
+                        ("difference", {"value": own.value, "low": own.low, "high": own.high, "differs": own.differs})
+                    )
+                rows += [
+                    {"pattern": pattern, "measure": measure, "model": name, **row}
+                    for name, own in grids
+                    for row in grid_rows(own)
+                ]
+        return rows

@@ -1,0 +1,127 @@
+"""Scanning with both models, and subtracting where their heads correspond."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kattn_core.checkpoints.info import distinct_names, short_name
+from kattn_core.checkpoints.model import Model
+from kattn_core.checkpoints.predict import tag_all
+from kattn_core.errors import InputError
+from kattn_core.progress import staged
+from kattn_core.stats.bootstrap import Estimate
+from kattn_core.studies.base import INTERVALS_NOTE, Inputs, about_model, as_messages
+from kattn_core.studies.comparison.request import ComparisonRequest
+from kattn_core.studies.comparison.result import (
+    ComparedMeasure,
+    ComparedPattern,
+    Comparison,
+    ComparisonSettings,
+    MapDifference,
+    Profile,
+)
+from kattn_core.studies.scan.headmap import HeadMap
+from kattn_core.studies.scan.repository import open_scan
+from kattn_core.studies.scan.reuse import require_used, scan_for_study
+from kattn_core.studies.scan.scanner import Scanner
+from kattn_core.text.paragraphs import sentence_ranges
+from kattn_core.text.sentence import Corpus, Sentence, entities_of
+from kattn_core.wording import Message
+
+_SHARED_NOTE = Message("The two models grew from the same checkpoint, so their heads correspond and can be subtracted.")
+_UNRELATED_NOTE = Message(
+    "The two models share no starting checkpoint, so head 7 of one has nothing to do with head 7 of the other. Compare "
+    "their profiles by depth instead."
+)
+
+
+def compare(request: ComparisonRequest, inputs: Inputs) -> Comparison:
+    """Spans come from the request's tagger, else from gold labels, else from the first of the two that can tag."""
+    corpus, given = _corpus(request, inputs), [open_scan(path) for path in request.saved]
+    models = inputs.model, _second_model(request, inputs)
+    tagger = inputs.load(request.tagger) if request.tagger else None
+    if tagger is None and not corpus.labelled:
+        tagger = next((model for model in models if model.tags), None)
+    tagged = corpus
+    if tagger:
+        found = tag_all(tagger, [tagger.tokenize(sentence) for sentence in corpus], inputs.progress)
+        tagged = corpus.with_spans(own.spans for own in found)
+    tagged.require_labels()
+    scans = []
+    for model, stage in zip(
+        models, (Message("scanning the first model"), Message("scanning the second model")), strict=True
+    ):
+        # The tagger's own scan is the one that the Corpus page makes, and is shared with it.
+        is_tagger = tagger is not None and tagger.info.identity == model.info.identity
+        scanner = (
+            Scanner(model, corpus, request, "predicted")
+            if is_tagger
+            else Scanner(model, tagged, request, "gold", tagger)
+        )
+        keep = inputs.keeps_scans and request.text is None
+        scans.append(scan_for_study(scanner, given, staged(inputs.progress, stage), request.baseline, keep))
+    require_used(given, scans)
+    shares_start, names = models[0].info.shares_start(models[1].info), tuple(model.info.name for model in models)
+    notes = [_SHARED_NOTE if shares_start else _UNRELATED_NOTE, *as_messages(corpus.notes)]
+    if len(corpus) > 1:
+        notes.append(INTERVALS_NOTE)
+    for name, scan in zip(distinct_names(names), scans, strict=True):
+        notes += [about_model(name, note) for note in scan.notes() if note not in corpus.notes]
+    [first, *others] = tagged.sentences
+    return Comparison(
+        models=names,
+        data=corpus.name,
+        sentences=len(corpus),
+        tagger=tagger.info.name if tagger else None,
+        entities=None if others else entities_of(first.text, first.spans or ()),
+        settings=ComparisonSettings(request.min_distance, request.weighting, request.baseline, request.least_effect),
+        shares_start=shares_start,
+        patterns={
+            name: _compared([scan.heatmap(name) for scan in scans], request, shares_start) for name in request.patterns
+        },
+        notes=tuple(dict.fromkeys(notes)),
+    )
+
+
+def _corpus(request: ComparisonRequest, inputs: Inputs) -> Corpus:
+    if request.text is None:
+        return inputs.corpus
+    if inputs.source:
+        raise InputError("Both --text and --data were given. Choose one.")
+    ranges = sentence_ranges(request.text, not request.keep_paragraphs)
+    return Corpus("text", tuple(Sentence(request.text[start:end]) for start, end in ranges))
+
+
+def _second_model(request: ComparisonRequest, inputs: Inputs) -> Model:
+    if not (name := request.other or inputs.model.checkpoint.base):
+        raise InputError(
+            "{name} doesn't say what it was tuned from. Name the second model with --other.",
+            name=short_name(inputs.model.info.name),
+        )
+    return inputs.load(name)
+
+
+def _compared(maps: Sequence[HeadMap], request: ComparisonRequest, shares_start: bool) -> ComparedPattern:
+    def side(measure: str) -> ComparedMeasure:
+        first, second = estimates = [heatmap.estimate(measure, request.baseline) for heatmap in maps]
+        subtracts = shares_start and first.sentences and second.sentences
+        return ComparedMeasure(
+            maps=tuple(own.value if own.sentences else None for own in estimates),
+            profiles=tuple(profile(own) if own.sentences else None for own in estimates),
+            difference=_difference(first - second, request.least_effect) if subtracts else None,
+            enough=first.enough and second.enough,
+        )
+
+    return ComparedPattern(tuple(heatmap.count for heatmap in maps), side("score"), side("excess"))
+
+
+def _difference(estimate: Estimate, least_effect: float) -> MapDifference:
+    low, high = estimate.band
+    differs = ((low > least_effect) | (high < -least_effect)) & estimate.enough
+    return MapDifference(estimate.value, *estimate.interval, differs, profile(estimate))
+
+
+def profile(estimate: Estimate) -> Profile:
+    layers, heads = estimate.value.shape
+    by_layer = estimate.combined(np.repeat(np.eye(layers)[:, :, None], heads, axis=2) / heads)
+    return Profile(by_layer.value, *by_layer.interval, (np.arange(layers) + 0.5) / layers)

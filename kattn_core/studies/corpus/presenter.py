@@ -1,0 +1,28 @@
+"""A corpus in one line, and its first sentences."""
+
+from collections.abc import Iterator
+
+from kattn_core.figures.blocks import Block, Notes, Text
+from kattn_core.figures.markup import marked
+from kattn_core.studies.corpus.result import CorpusResult
+from kattn_core.wording import say
+
+
+def present(result: CorpusResult) -> Iterator[Block]:
+    labels = say("no entity labels")
+    if result.labelled:
+        types = ", ".join([*result.types[:20], "…"] if len(result.types) > 20 else result.types)
+        labels = say("{count:,} entit{count:y/ies} ({types})", count=result.entities, types=types)
+    facts = [
+        result.name,
+        result.format,
+        result.encoding,
+        say("{count:,} sentence{count:/s}", count=result.count),
+        labels,
+    ]
+    if result.trees:
+        facts.append(say("dependency trees"))
+    yield Text(" · ".join(filter(None, facts)))
+    for sentence in result.sentences[:5]:
+        yield marked(sentence.text, [entity.span for entity in sentence.entities], small=True)
+    yield Notes(result.notes)

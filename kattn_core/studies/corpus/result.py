@@ -1,0 +1,39 @@
+"""What was read from a corpus."""
+
+from dataclasses import dataclass
+
+from kattn_core.arrays import Json
+from kattn_core.figures.blocks import Origin
+from kattn_core.studies.base import Result
+from kattn_core.text.sentence import Entity
+from kattn_core.wording import Message
+
+
+@dataclass(frozen=True)
+class ReadSentence:
+    text: str
+    entities: tuple[Entity, ...]
+    id: str
+
+
+@dataclass(frozen=True)
+class CorpusResult(Result):
+    """`count`, `characters` and `entities` cover the whole corpus, even where `sentences` holds only its first."""
+
+    sentences: tuple[ReadSentence, ...]
+    name: str
+    format: str
+    encoding: str
+    labelled: bool
+    trees: bool
+    types: tuple[str, ...]
+    count: int
+    characters: int
+    entities: int
+    notes: tuple[Message, ...]
+
+    def origin(self) -> Origin:
+        return Origin("")
+
+    def rows(self) -> list[Json]:
+        return [{"id": sentence.id, "text": sentence.text} for sentence in self.sentences]

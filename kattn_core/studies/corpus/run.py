@@ -1,0 +1,24 @@
+"""Reading a corpus, and nothing more."""
+
+from kattn_core.studies.base import Inputs, as_messages
+from kattn_core.studies.corpus.request import CorpusRequest
+from kattn_core.studies.corpus.result import CorpusResult, ReadSentence
+from kattn_core.text.sentence import entities_of
+
+
+def describe(request: CorpusRequest, inputs: Inputs) -> CorpusResult:
+    corpus = inputs.corpus
+    shown = corpus.sentences[: request.show]
+    return CorpusResult(
+        sentences=tuple(ReadSentence(own.text, entities_of(own.text, own.spans or ()), own.id) for own in shown),
+        name=corpus.name,
+        format=corpus.format,
+        encoding=corpus.encoding,
+        labelled=corpus.labelled,
+        trees=corpus.has_trees,
+        types=corpus.types,
+        count=len(corpus),
+        characters=sum(len(sentence.text) for sentence in corpus),
+        entities=sum(len(sentence.spans or ()) for sentence in corpus),
+        notes=as_messages(corpus.notes),
+    )

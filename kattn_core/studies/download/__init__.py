@@ -1,0 +1,1 @@
+"""Downloading a model, as a job that every visitor can follow."""

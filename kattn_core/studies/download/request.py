@@ -1,0 +1,10 @@
+"""Which model to download."""
+
+from dataclasses import dataclass
+
+from kattn_core.request import Request, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class DownloadRequest(Request):
+    name: str = option("", "a hub name")

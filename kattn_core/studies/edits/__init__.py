@@ -1,0 +1,1 @@
+"""What would change a name's tag, and through which heads."""

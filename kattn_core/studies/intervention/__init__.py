@@ -1,0 +1,1 @@
+"""One sentence's tags with heads switched off or links cut."""

@@ -1,0 +1,53 @@
+"""A sentence's tags before and after, and what changed."""
+
+from collections.abc import Iterator
+
+from kattn_core.figures.blocks import Block, Download, Notes, Text
+from kattn_core.figures.cells import percent
+from kattn_core.figures.markup import Chip, marked, token_strip
+from kattn_core.studies.intervention.result import Intervention
+from kattn_core.wording import say
+
+
+def present(result: Intervention) -> Iterator[Block]:
+    is_changed = bool(result.tokens and result.settings.keys() & {"silence", "cut"})
+    if is_changed:
+        yield Text(_summary(result), "lead")
+    else:
+        advice = say(
+            "Attention shows where a model looks, not what it uses. Switch heads off, or cut a pattern's links, and "
+            "see whether these tags change."
+        )
+        yield Text(advice, "lead")
+    yield marked(result.text, [entity.span for entity in result.entities_before], small=True, line=say("Intact"))
+    yield token_strip([Chip(own.label, own.tag_before, own.confidence_before) for own in result.tokens])
+    if is_changed:
+        yield marked(result.text, [entity.span for entity in result.entities_after], small=True, line=say("Changed"))
+        chips = (
+            Chip(own.label, own.tag_after, own.confidence_after, outlined=own.tag_after != own.tag_before)
+            for own in result.tokens
+        )
+        yield token_strip(list(chips))
+    if result.removed is not None:
+        taken = say(
+            "The cut took {count} link{count:/s}, and on average {share} of the attention of each token that had one.",
+            count=result.cells_cut,
+            share=percent(result.removed),
+        )
+        yield Text(taken, "note")
+    elif "cut" in result.settings:
+        yield Text(say("This sentence has no link of that pattern to cut."), "note")
+    yield Download("intervention", "CSV", result.rows)
+    yield Notes(result.notes)
+
+
+def _summary(result: Intervention) -> str:
+    worst = max(result.tokens, key=lambda token: token.confidence_before - token.old_tag_confidence)
+    return say(
+        "{flipped} of {count} tags changed. Confidence in the old tag fell most for “{token}”: from {before} to {after}.",
+        flipped=sum(token.tag_before != token.tag_after for token in result.tokens),
+        count=len(result.tokens),
+        token=worst.label,
+        before=percent(worst.confidence_before, digits=1),
+        after=percent(worst.old_tag_confidence, digits=1),
+    )

@@ -1,0 +1,43 @@
+"""One sentence's tags before and after."""
+
+from dataclasses import asdict, dataclass
+
+from kattn_core.arrays import Json
+from kattn_core.checkpoints.info import short_name
+from kattn_core.figures.blocks import Origin
+from kattn_core.studies.base import Result
+from kattn_core.text.sentence import Entity
+from kattn_core.wording import Message
+
+
+@dataclass(frozen=True)
+class ChangedToken:
+    """`old_tag_confidence` is what the changed model gives to the tag that the intact one chose."""
+
+    label: str
+    tag_before: str | None
+    confidence_before: float
+    tag_after: str | None
+    confidence_after: float
+    old_tag_confidence: float
+
+
+@dataclass(frozen=True)
+class Intervention(Result):
+    """`removed` is the mean share of attention taken from a token that had a cut link."""
+
+    text: str
+    entities_before: tuple[Entity, ...]
+    entities_after: tuple[Entity, ...]
+    tokens: tuple[ChangedToken, ...]
+    cells_cut: int
+    removed: float | None
+    model: str
+    settings: dict[str, str]
+    notes: tuple[Message, ...]
+
+    def origin(self) -> Origin:
+        return Origin(short_name(self.model), settings=self.settings)
+
+    def rows(self) -> list[Json]:
+        return [asdict(token) for token in self.tokens]

@@ -1,0 +1,1 @@
+"""Heatmaps and claims over several training runs."""

@@ -1,0 +1,34 @@
+"""The pooled heatmaps, how far the runs agree, and the claims."""
+
+from collections.abc import Iterator
+
+from kattn_core.figures.blocks import Block, Download, Folded, Notes, Table, Text
+from kattn_core.figures.cells import heads_cell, number, percent
+from kattn_core.patterns.catalogue import title_of
+from kattn_core.studies.claims.presenter import claim_list
+from kattn_core.studies.replication.result import ReplicationResult
+from kattn_core.studies.scan.presenter import heatmaps, top_head_rows
+from kattn_core.wording import say, worded
+
+
+def present(result: ReplicationResult, measure: str = "excess") -> Iterator[Block]:
+    yield from heatmaps(result.patterns, result, measure)
+    yield Text(say("How far do the {count} runs agree?", count=result.runs), "heading")
+    rows = [
+        {
+            say("Pattern"): worded(title_of(name)),
+            say("In every run's top five"): heads_cell(found.shared_heads),
+            say("Top heads shared by two runs"): percent(found.overlap),
+            say("Rank correlation"): number(found.rank_correlation, digits=2),
+            say("★ in every run"): int((found.starred_in == result.runs).sum()),
+            say("★ over seeds"): result.patterns[name].stars,
+        }
+        for name, found in result.agreement.items()
+    ]
+    yield Table("agreement", rows)
+    if result.claims:
+        yield Text(say("The paper's claims"), "heading")
+        yield from claim_list(result.claims)
+    yield Folded(say("Top heads"), [Table("top-heads", top_head_rows(result.patterns))])
+    yield Download("heatmaps", say("Heatmaps (CSV)"), result.rows)
+    yield Notes(result.notes)

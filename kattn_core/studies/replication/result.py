@@ -1,0 +1,44 @@
+"""Heatmaps and claims over several runs."""
+
+from dataclasses import dataclass, replace
+
+from kattn_core.arrays import Floats, Head, Json
+from kattn_core.checkpoints.info import distinct_names
+from kattn_core.figures.blocks import Origin
+from kattn_core.studies.claims.result import JudgedClaim
+from kattn_core.studies.scan.result import FromScan, PatternSummary
+from kattn_core.wording import Message
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Each run's own `top_heads`, those in all of them, and means over pairs of runs: the share of top heads that they
+    have in common, and the rank correlation of their excess. `starred_in` counts the runs that star each cell.
+    """
+
+    top_heads: tuple[tuple[Head, ...], ...]
+    shared_heads: tuple[Head, ...]
+    overlap: float | None
+    rank_correlation: float | None
+    starred_in: Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplicationResult(FromScan):
+    runs: int
+    models: tuple[str, ...]
+    patterns: dict[str, PatternSummary]
+    claims: tuple[JudgedClaim, ...]
+    tests_paper: bool
+    agreement: dict[str, Agreement]
+    notes: tuple[Message, ...]
+
+    def origin(self) -> Origin:
+        return replace(super().origin(), model=" + ".join(distinct_names(self.models)))
+
+    def rows(self) -> list[Json]:
+        return [
+            {"pattern": name, **cell, "starred_in": int(self.agreement[name].starred_in[cell["layer"], cell["head"]])}
+            for name, found in self.patterns.items()
+            for cell in found.cell_rows()
+        ]

@@ -1,0 +1,128 @@
+"""Pooling the saved scans of several runs."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from kattn_core.arrays import Floats, finite
+from kattn_core.checkpoints.info import short_name
+from kattn_core.errors import InputError
+from kattn_core.stats.bootstrap import Estimate
+from kattn_core.stats.contrasts import rank_correlation
+from kattn_core.stats.seeds import over_seeds
+from kattn_core.studies.base import Inputs
+from kattn_core.studies.claims.judge import judged_claims, setting_note, tests_paper
+from kattn_core.studies.replication.request import ReplicationRequest
+from kattn_core.studies.replication.result import Agreement, ReplicationResult
+from kattn_core.studies.scan.headmap import HeadMap
+from kattn_core.studies.scan.repository import open_scan
+from kattn_core.studies.scan.request import ViewRequest
+from kattn_core.studies.scan.saved import Scan
+from kattn_core.wording import Message
+
+_TOP = 5
+
+
+class PooledMap(HeadMap):
+    """The mean of several runs' maps, whose intervals cover the seed too."""
+
+    def __init__(self, runs: Sequence[HeadMap]) -> None:
+        self.runs, first = runs, runs[0]
+        self.pattern, self.sliced, self.unsliced, self.basis = first.pattern, first.sliced, first.unsliced, first.basis
+        self.baselines = min((run.baselines for run in runs), key=len)
+        self._estimates: dict[tuple[str, str], Estimate] = {}
+
+    @property
+    def count(self) -> int:
+        return min(run.count for run in self.runs)
+
+    def baseline_count(self, baseline: str = "position") -> int:
+        return min(run.baseline_count(baseline) for run in self.runs)
+
+    def mean(self, measure: str = "score", baseline: str = "position") -> Floats:
+        return np.asarray(np.mean([run.mean(measure, baseline) for run in self.runs], axis=0))
+
+    def estimate(self, measure: str = "score", baseline: str = "position") -> Estimate:
+        if (measure, baseline) not in self._estimates:
+            self._estimates[measure, baseline] = over_seeds([run.estimate(measure, baseline) for run in self.runs])
+        return self._estimates[measure, baseline]
+
+    def uniform_excess(self, baseline: str) -> float:
+        return max(run.uniform_excess(baseline) for run in self.runs)
+
+    def half(self, choosing: bool) -> "PooledMap":
+        return PooledMap([run.half(choosing) for run in self.runs])
+
+
+def replicate(request: ReplicationRequest, inputs: Inputs) -> ReplicationResult:
+    return pool([open_scan(path) for path in request.scans], request)
+
+
+def pool(scans: Sequence[Scan], view: ViewRequest) -> ReplicationResult:
+    _check(scans)
+    first = scans[0].manifest
+    names = [name for name in first.patterns if all(name in scan.manifest.patterns for scan in scans)]
+    maps = {name: PooledMap([scan.heatmap(name, view.where) for scan in scans]) for name in names}
+    notes = [
+        setting_note(first),
+        Message(
+            "Intervals are 95%, and cover the training seed ({count} runs) as well as the choice of sentences. With "
+            "few runs they are wide.",
+            count=len(scans),
+        ),
+        *(note for scan in scans for note in scan.notes()),
+    ]
+    if left_out := {name for scan in scans for name in scan.manifest.patterns} - set(names):
+        notes.append(
+            Message("Left out, as only some of the scans have them: {patterns}.", patterns=", ".join(sorted(left_out)))
+        )
+    return ReplicationResult(
+        **scans[0].basis(view).basis(),
+        runs=len(scans),
+        models=tuple(scan.manifest.model.name for scan in scans),
+        patterns={name: own.summary(view.baseline, view.least_effect) for name, own in maps.items()},
+        claims=judged_claims(first, maps.__getitem__, view) if "cohesion" in names else (),
+        tests_paper=all(tests_paper(scan.manifest) for scan in scans),
+        agreement={name: _agreement(own.runs, view) for name, own in maps.items()},
+        notes=tuple(dict.fromkeys(notes)),
+    )
+
+
+def _agreement(runs: Sequence[HeadMap], view: ViewRequest) -> Agreement:
+    tops = tuple(tuple(run.choose_heads(_TOP)) for run in runs)
+    overlaps = [len(set(one) & set(other)) / len(one) for one, other in combinations(tops, 2) if one]
+    grids = (run.mean("excess", view.baseline).ravel() for run in runs)
+    return Agreement(
+        top_heads=tops,
+        shared_heads=tuple(head for head in tops[0] if all(head in own for own in tops)),
+        overlap=float(np.mean(overlaps)) if overlaps else None,
+        rank_correlation=finite(np.mean([rank_correlation(*pair) for pair in combinations(grids, 2)])),
+        starred_in=np.sum([run.entity_specific(view.least_effect) for run in runs], axis=0),
+    )
+
+
+def _check(scans: Sequence[Scan]) -> None:
+    if len(scans) < 2:
+        raise InputError("One run can't show what the seed does. Give the scans of two or more runs; three is better.")
+    for scan in scans:
+        if not scan.complete:
+            raise InputError("The scan {name} is unfinished. Run it to its end first.", name=scan.folder.name)
+    for one, other in combinations((scan.manifest for scan in scans), 2):
+        names = {"first": short_name(one.model.name), "second": short_name(other.model.name)}
+        if (one.data_hash, one.settings) != (other.data_hash, other.settings):
+            raise InputError(
+                "The scans by {first} and {second} are of different sentences or settings. Scan one corpus in the same "
+                "way with each run.",
+                **names,
+            )
+        if not one.model.shares_start(other.model):
+            raise InputError(
+                "{first} and {second} didn't grow from one checkpoint, so their heads don't correspond. Give runs "
+                "from one base, or compare the two by depth.",
+                **names,
+            )
+        if one.model.revision == other.model.revision:
+            raise InputError(
+                "{first} and {second} are the same run, which would count twice. Give one scan for each seed.", **names
+            )

@@ -1,0 +1,1 @@
+"""A corpus's heatmaps: scoring it chunk by chunk, saving it, and asking questions of it."""

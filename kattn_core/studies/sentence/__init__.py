@@ -1,0 +1,1 @@
+"""One sentence's tags, scores and attention."""

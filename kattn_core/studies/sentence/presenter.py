@@ -1,0 +1,133 @@
+"""A sentence's tags, and its scores as tables and small heatmaps."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from kattn_core.arrays import Head, head_name, nan_mean, ranked_heads
+from kattn_core.figures.blocks import Block, Chart, Columns, Html, Notes, Table, Text
+from kattn_core.figures.cells import cell, number
+from kattn_core.figures.heatmaps import grid_figure
+from kattn_core.figures.markup import Chip, marked, token_strip
+from kattn_core.figures.style import titled, type_label
+from kattn_core.patterns.catalogue import PAPER_PATTERNS, named, title_of
+from kattn_core.scoring.settings import MEASURES
+from kattn_core.studies.sentence.result import Analysis, ScoredInstance
+from kattn_core.wording import say, worded
+
+
+def present(result: Analysis) -> Iterator[Block]:
+    yield marked(result.text, [entity.span for entity in result.entities])
+    yield tokens(result)
+    if result.entities:
+        yield Table("best-heads", _best_rows(result))
+        yield heatmaps(result)
+    else:
+        yield Text(say("No entity was found, so there is nothing to score."))
+    yield Notes(result.notes)
+
+
+def entity_names(result: Analysis) -> list[str]:
+    """Numbered, so that the same word twice stays apart."""
+    return [f"{index + 1}. {entity.text} ({entity.type})" for index, entity in enumerate(result.entities)]
+
+
+def tokens(result: Analysis) -> Html:
+    return token_strip([Chip(own.label, own.tag, own.confidence, own.fused, own.unknown) for own in result.tokens])
+
+
+def token_legend(result: Analysis) -> str:
+    parts = [
+        say("Each token, with its tag (B begins an entity, I continues it, O is outside) and the model's confidence.")
+    ]
+    if any(token.fused for token in result.tokens):
+        parts.append(say("† marks a token that runs past the end of its name."))
+    if any(not token.text for token in result.tokens):
+        parts.append(say("▁ only marks the start of a word, and gets no tag."))
+    kinds = dict.fromkeys(entity.type for entity in result.entities)
+    return " ".join([*parts, " · ".join(type_label(kind) for kind in kinds if type_label(kind) != kind)])
+
+
+def span_scores(result: Analysis, head: Head, chosen: Collection[int] = ()) -> Table:
+    """A row for each span, with the mean of its instances of each pattern."""
+    scores: dict[tuple[str, int], list[float]] = defaultdict(list)
+    for instance in result.instances:
+        for entity in instance.entities:
+            scores[instance.pattern, entity].append(instance.at(head)["score"])
+    patterns = {name: worded(title_of(name)) for name in _patterns(result)}
+    rows = [
+        {say("Span"): label}
+        | {title: number(float(nan_mean(np.array(scores[name, index])))) for name, title in patterns.items()}
+        for index, label in enumerate(entity_names(result))
+    ]
+    return Table(f"scores-L{head[0]}H{head[1]}", rows, chosen)
+
+
+def instance_scores(result: Analysis, head: Head, entity: int | None = None) -> Table:
+    """A row for each instance, with its baseline and kept mass, and one for each absent score with its reason."""
+    found: list[tuple[str, tuple[int, ...], dict[str, object]]] = []
+    for instance in result.instances:
+        values = instance.at(head)
+        cells = {worded(label): number(values[measure], measure == "excess") for measure, label in MEASURES.items()}
+        found.append((instance.pattern, instance.entities, dict(cells)))
+    for absent in result.absent:
+        reason = worded(absent.reason)
+        found.append((absent.pattern, (absent.entity,), {say("Score"): cell(reason, value=None, absent=reason)}))
+    order, names = _patterns(result), entity_names(result)
+    found.sort(key=lambda row: (order.index(row[0]), row[1]))
+    rows = [
+        {say("Pattern"): worded(title_of(pattern)), say("Span"): " ↔ ".join(names[index] for index in about), **cells}
+        for pattern, about, cells in found
+    ]
+    return Table(
+        f"instances-L{head[0]}H{head[1]}", rows, [place for place, row in enumerate(found) if entity in row[1]]
+    )
+
+
+def heatmaps(result: Analysis, entity: int | None = None, selected: Head | None = None) -> Columns:
+    """For each pattern, the mean of its instances in the sentence, or of one entity's."""
+    return Columns([list(_heatmap(result, pattern, entity, selected)) for pattern in _patterns(result)])
+
+
+def _heatmap(result: Analysis, pattern: str, entity: int | None, selected: Head | None) -> Iterator[Block]:
+    instances, title = [own for own in result.of(pattern, entity) if own.scores is not None], worded(title_of(pattern))
+    if not instances:
+        reasons = (own.reason for own in result.absent if own.pattern == pattern and entity in (None, own.entity))
+        yield Text(f"{title}: {worded(next(reasons, say('There is nothing here to score.')))}")
+        return
+    about = say("mean of {count} instances", count=len(instances))
+    if len(instances) == 1:
+        about = " ↔ ".join(entity_names(result)[index] for index in instances[0].entities)
+    grid = nan_mean(np.array([own.scores for own in instances]))
+    yield Chart(
+        pattern, partial(grid_figure, grid, titled(title, f"{say('Score')} · {about}"), selected=selected, height=300)
+    )
+    if known := named(pattern):
+        yield Text(known.meaning, "note")
+
+
+def _best_rows(result: Analysis) -> Sequence[dict[str, object]]:
+    def best(instance: ScoredInstance) -> str:
+        grid = instance.scores
+        return (
+            "–"
+            if grid is None
+            else ", ".join(f"{head_name(head)} ({grid[head]:.3f})" for head in ranked_heads(grid)[:3])
+        )
+
+    found = [(own.pattern, own.entities, best(own)) for own in result.instances]
+    found += [(own.pattern, (own.entity,), worded(own.reason)) for own in result.absent]
+    return [
+        {
+            say("Pattern"): worded(title_of(pattern)),
+            say("Span"): " ↔ ".join(result.entities[index].text for index in about),
+            say("Highest layer.head"): text,
+        }
+        for pattern, about, text in found
+    ]
+
+
+def _patterns(result: Analysis) -> list[str]:
+    return list(dict.fromkeys([*PAPER_PATTERNS, *(instance.pattern for instance in result.instances)]))

@@ -1,0 +1,25 @@
+"""What the analysis of a sentence or a paragraph is asked for."""
+
+from dataclasses import dataclass
+
+from kattn_core.request import Request, option
+from kattn_core.studies.settings import WithScoring
+from kattn_core.text.sentence import Span
+from kattn_core.text.typed import check_text, parse_spans, write_spans
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithText(Request):
+    text: str = option("", "a sentence or a paragraph", positional=True, required=True, convert=check_text)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SentenceRequest(WithText, WithScoring):
+    entities: tuple[Span, ...] | None = option(
+        None,
+        "score these spans instead of the model's, such as 0-2-LC,5-7-PS",
+        parse=lambda text: parse_spans(text) if text else None,
+        write=write_spans,
+        convert=tuple,
+    )
+    keep_paragraphs: bool = option(False, "don't split the text into sentences")

@@ -1,0 +1,111 @@
+"""A text's tags and scores. Offsets are into the whole text."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kattn_core.arrays import Floats, Head, Json, grid_rows, nan_mean, ranked_heads
+from kattn_core.checkpoints.info import short_name
+from kattn_core.figures.blocks import Origin
+from kattn_core.figures.tables import frame
+from kattn_core.scoring.settings import WEIGHTINGS
+from kattn_core.serialization import to_json
+from kattn_core.studies.base import Result
+from kattn_core.studies.scan.result import ShownSettings
+from kattn_core.text.sentence import Entity
+from kattn_core.wording import Message
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Stretch:
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class TaggedToken:
+    """`position` is the model's own, within the token's sentence."""
+
+    text: str
+    start: int
+    end: int
+    tag: str | None
+    confidence: float | None
+    label: str
+    position: int
+    fused: bool
+    unknown: bool
+
+
+@dataclass(frozen=True)
+class ScoredInstance:
+    """Each array is [layer, head], and None if it has no value. `entities` index the text's."""
+
+    pattern: str
+    entities: tuple[int, ...]
+    scores: Floats | None
+    baseline: Floats | None
+    kept: Floats | None
+
+    def at(self, head: Head) -> dict[str, float]:
+        grids = (self.scores, self.baseline, self.kept)
+        score, baseline, kept = (np.nan if grid is None else float(grid[head]) for grid in grids)
+        return {"score": score, "baseline": baseline, "excess": score - baseline, "kept": kept}
+
+
+@dataclass(frozen=True)
+class Absent:
+    pattern: str
+    entity: int
+    reason: Message
+
+
+@dataclass(frozen=True)
+class Analysis(Result):
+    """Made by `analyze`."""
+
+    text: str
+    sentences: tuple[Stretch, ...]
+    tokens: tuple[TaggedToken, ...]
+    entities: tuple[Entity, ...]
+    instances: tuple[ScoredInstance, ...]
+    absent: tuple[Absent, ...]
+    model: str
+    settings: ShownSettings
+    notes: tuple[Message, ...]
+
+    def origin(self) -> Origin:
+        described = Message("{weighting} attention", weighting=WEIGHTINGS[self.settings.weighting])
+        return Origin(
+            short_name(self.model), settings=to_json(self.settings) | {"text": self.text[:200]}, described=[described]
+        )
+
+    def rows(self) -> list[Json]:
+        return [
+            {
+                "pattern": own.pattern,
+                "entities": " | ".join(self.entities[index].text for index in own.entities),
+                **cell,
+            }
+            for own in self.instances
+            for cell in grid_rows({"score": own.scores, "baseline": own.baseline, "kept": own.kept})
+        ]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each instance at each head."""
+        return frame(self.rows(), self.origin())
+
+    def of(self, pattern: str, entity: int | None = None) -> list[ScoredInstance]:
+        """The instances of a pattern: all of them, or those of one entity."""
+        return [own for own in self.instances if own.pattern == pattern and entity in (None, *own.entities)]
+
+    def liveliest_head(self) -> Head:
+        """Where to look first: the highest excess, or failing that the highest score."""
+        scored = [(own.scores, own.baseline) for own in self.instances if own.scores is not None]
+        excesses = [scores - baseline for scores, baseline in scored if baseline is not None]
+        grids = excesses or [scores for scores, _ in scored]
+        return ranked_heads(nan_mean(np.array(grids)))[0] if grids else (0, 0)

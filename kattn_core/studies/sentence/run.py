@@ -1,0 +1,126 @@
+"""Tagging and scoring a sentence or a paragraph."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from kattn_core.arrays import Floats
+from kattn_core.checkpoints.model import Model
+from kattn_core.patterns.catalogue import PAPER_PATTERNS
+from kattn_core.patterns.edges import Pattern
+from kattn_core.scoring.absence import absences
+from kattn_core.scoring.forward_pass import ForwardPass
+from kattn_core.scoring.fusion import fused_entities
+from kattn_core.scoring.scored import Scored
+from kattn_core.scoring.settings import Settings
+from kattn_core.studies.base import ONE_WAY_NOTE, Inputs, left_out_note
+from kattn_core.studies.scan.result import ShownSettings
+from kattn_core.studies.sentence.request import SentenceRequest
+from kattn_core.studies.sentence.result import Absent, Analysis, ScoredInstance, Stretch, TaggedToken
+from kattn_core.text.paragraphs import sentence_ranges
+from kattn_core.text.sentence import Entity, Span
+from kattn_core.text.tokens import Tokens
+from kattn_core.text.typed import check_spans, check_text
+from kattn_core.wording import Message
+
+
+def analyze(request: SentenceRequest, inputs: Inputs) -> Analysis:
+    model, text = inputs.model, request.text
+    if request.entities is None:
+        model.require_tagging()
+    ranges = sentence_ranges(text, not request.keep_paragraphs and request.entities is None)
+    sentences = [model.tokenizer(text[start:end]) for start, end in ranges]
+    model.notes_on(sentences)  # refuses now, and not after the work
+    scored = [score(ForwardPass.of(model, tokens), request) for tokens in sentences]
+    return analysis_of(model, request, list(zip((start for start, _ in ranges), scored, strict=True)))
+
+
+def readable(model: Model, text: str) -> Tokens:
+    """The text's tokens, unless it is no text or the model can't read it."""
+    tokens = model.tokenizer(check_text(text))
+    model.notes_on([tokens])
+    return tokens
+
+
+def score(forward: ForwardPass, request: SentenceRequest, patterns: Mapping[str, Pattern] | None = None) -> Scored:
+    """By default, the paper's patterns and the request's."""
+    spans = None if request.entities is None else check_spans(forward.tokens.text, request.entities)
+    settings = Settings("gold", request.min_distance, request.weighting)
+    return forward.score(spans, patterns or PAPER_PATTERNS | request.patterns, settings, request.baseline == "grammar")
+
+
+def analysis_of(model: Model, request: SentenceRequest, sentences: Sequence[tuple[int, Scored]]) -> Analysis:
+    """From each scored sentence with its offset in the request's text."""
+    tokens: list[TaggedToken] = []
+    entities: list[Entity] = []
+    instances: list[ScoredInstance] = []
+    absent: list[Absent] = []
+    notes = list(model.notes_on(scored.layout.tokens for _, scored in sentences))
+    for offset, scored in sentences:
+        first = len(entities)
+        tokens += _tokens(model, scored, offset)
+        for span in scored.layout.sentence.spans or ():
+            entities.append(Entity.of(request.text, Span(span.start + offset, span.end + offset, span.type)))
+        measures = (scored.values(measure, request.baseline) for measure in ("score", "baseline", "kept"))
+        for (name, instance), *grids in zip(scored.plan.instances, *measures, strict=True):
+            about = tuple(first + entity for entity in instance.entities)
+            instances.append(ScoredInstance(name, about, *map(_present, grids)))
+        absent += [Absent(name, first + entity, reason) for name, entity, reason in absences(scored)]
+        notes += _notes(model, scored)
+    if len(sentences) > 1:
+        notes.insert(
+            0,
+            Message(
+                "The text was split into {count} sentences, and each was analysed on its own.", count=len(sentences)
+            ),
+        )
+    spans = "predicted" if request.entities is None else "gold"
+    return Analysis(
+        text=request.text,
+        sentences=tuple(Stretch(offset, offset + len(scored.layout.tokens.text)) for offset, scored in sentences),
+        tokens=tuple(tokens),
+        entities=tuple(entities),
+        instances=tuple(instances),
+        absent=tuple(absent),
+        model=model.info.name,
+        settings=ShownSettings(spans, request.min_distance, request.weighting, request.baseline),
+        notes=tuple(dict.fromkeys(notes)),
+    )
+
+
+def _tokens(model: Model, scored: Scored, offset: int) -> Iterator[TaggedToken]:
+    layout, tokens, tagged = scored.layout, scored.layout.tokens, scored.tagged
+    ends_with_tokens = tagged is not None and tagged.spans == layout.sentence.spans and not model.character_head
+    entities = fused_entities(layout, ends_with_tokens)
+    fused = {span.last for span in layout.spans if span.entity in entities}
+    for token, label in enumerate(tokens.labels()):
+        start, end = tokens.starts[token], tokens.ends[token]
+        yield TaggedToken(
+            text=tokens.text[start:end],
+            start=start + offset,
+            end=end + offset,
+            tag=tagged.tags[token] if tagged else None,
+            confidence=tagged.confidences[token] if tagged else None,
+            label=label,
+            position=len(model.tokenizer.prefix) + token,
+            fused=token in fused,
+            unknown=token in tokens.unknown,
+        )
+
+
+def _notes(model: Model, scored: Scored) -> Iterator[Message]:
+    if (count := len(model.windows(scored.layout.tokens))) > 1:
+        yield Message(
+            "The sentence has {tokens} tokens and the model reads {width} at a time, so it was read in {windows} "
+            "overlapping windows.",
+            tokens=len(scored.layout.tokens),
+            width=model.width,
+            windows=count,
+        )
+    yield from (left_out_note(name, count) for name, count in scored.plan.left_out.items())
+    if model.info.causal:
+        yield ONE_WAY_NOTE
+
+
+def _present(grid: Floats) -> Floats | None:
+    return None if np.isnan(grid).all() else grid

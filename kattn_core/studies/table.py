@@ -1,0 +1,272 @@
+"""The table of studies. The command, the job queue, the list of jobs and the notebook all work from it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any, Generic, TypeVar
+
+from kattn_core.checkpoints.options import DeviceOptions, ModelOptions
+from kattn_core.figures.blocks import Block
+from kattn_core.request import Request
+from kattn_core.studies.ablation import presenter as ablation
+from kattn_core.studies.ablation.request import AblationRequest
+from kattn_core.studies.ablation.result import AblationResult
+from kattn_core.studies.base import Inputs, Result
+from kattn_core.studies.claims import presenter as claims
+from kattn_core.studies.claims.result import ClaimsResult
+from kattn_core.studies.comparison import presenter as comparison
+from kattn_core.studies.comparison.request import ComparisonRequest
+from kattn_core.studies.comparison.result import Comparison
+from kattn_core.studies.corpus import presenter as corpus
+from kattn_core.studies.corpus.request import CorpusRequest
+from kattn_core.studies.corpus.result import CorpusResult
+from kattn_core.studies.download import presenter as download
+from kattn_core.studies.download.request import DownloadRequest
+from kattn_core.studies.download.result import DownloadResult
+from kattn_core.studies.edits import presenter as edits
+from kattn_core.studies.edits.request import EditsRequest
+from kattn_core.studies.edits.result import CorpusEdits, NameEdits
+from kattn_core.studies.evaluation import presenter as evaluation
+from kattn_core.studies.evaluation.request import EvaluationRequest, LabelOrdersRequest
+from kattn_core.studies.evaluation.result import Evaluation, LabelOrders
+from kattn_core.studies.explanation import presenter as explanation
+from kattn_core.studies.explanation.request import ExplanationRequest
+from kattn_core.studies.explanation.result import CorpusExplanation, Explanation
+from kattn_core.studies.intervention import presenter as intervention
+from kattn_core.studies.intervention.request import InterventionRequest
+from kattn_core.studies.intervention.result import Intervention
+from kattn_core.studies.replication import presenter as replication
+from kattn_core.studies.replication.request import ReplicationRequest
+from kattn_core.studies.replication.result import ReplicationResult
+from kattn_core.studies.scan import presenter as scan
+from kattn_core.studies.scan.request import MergeRequest, ScanRequest, ScanSourceRequest
+from kattn_core.studies.scan.result import ScanResult
+from kattn_core.studies.sentence import presenter as sentence
+from kattn_core.studies.sentence.request import SentenceRequest
+from kattn_core.studies.sentence.result import Analysis
+from kattn_core.studies.sources import DataOptions, PositionalData, ReadingOptions
+from kattn_core.studies.tagging import presenter as tagging
+from kattn_core.studies.tagging.request import TaggingRequest
+from kattn_core.studies.tagging.result import TaggingResult
+from kattn_core.studies.training import presenter as training
+from kattn_core.studies.training.request import CharacterHeadRequest, TrainingRequest
+from kattn_core.studies.training.result import Trained
+from kattn_core.wording import Message
+
+Asked = TypeVar("Asked", bound=Request)
+Found = TypeVar("Found", bound=Result)
+_ON_A_CORPUS = (ModelOptions, DataOptions, ReadingOptions)
+
+
+@dataclass(frozen=True)
+class Study(Generic[Asked, Found]):
+    """`function` names what runs it, under `kattn_core.studies`; it is imported late, as most of them need torch.
+
+    `inputs` are the flags that say what it runs on. With no `help` it has no command. `passes` is about how many times
+    it runs its corpus through the model, and with `lane` it queues apart whatever its size. Under torchrun, one that
+    `splits_work` shares it out.
+    """
+
+    name: str
+    title: Message
+    help: str | None
+    request: type[Asked]
+    results: tuple[type[Found], ...]
+    function: str
+    present: Callable[[Found], Iterable[Block]]
+    inputs: tuple[type[Request], ...] = _ON_A_CORPUS
+    passes: Callable[[Asked], float] = lambda _: 1
+    lane: str | None = None
+    splits_work: bool = False
+
+    def run(self, request: Asked, inputs: Inputs) -> Found:
+        found: Found = resolve_name(f"kattn_core.studies.{self.function}")(request, inputs)
+        return found
+
+
+ANALYZE = Study(
+    "analyze",
+    Message("Analysis"),
+    "tag a sentence and score its attention",
+    SentenceRequest,
+    (Analysis,),
+    "sentence.run:analyze",
+    sentence.present,
+    (ModelOptions,),
+)
+TAG = Study(
+    "tag",
+    Message("Tagging"),
+    "tag a file, for correcting and training on",
+    TaggingRequest,
+    (TaggingResult,),
+    "tagging.run:tag_corpus",
+    tagging.present,
+)
+EXPLAIN: Study[ExplanationRequest, Explanation | CorpusExplanation] = Study(
+    "explain",
+    Message("Explanation"),
+    "say why a name got its tag",
+    ExplanationRequest,
+    (Explanation, CorpusExplanation),
+    "explanation.run:explain",
+    explanation.present,
+    passes=lambda _: 120,
+)
+EDIT: Study[EditsRequest, NameEdits | CorpusEdits] = Study(
+    "edit",
+    Message("Edits"),
+    "show what would change a name's tag",
+    EditsRequest,
+    (NameEdits, CorpusEdits),
+    "edits.run:edit",
+    edits.present,
+    passes=lambda asked: 8 if asked.no_patching else 80,
+)
+SCAN = Study(
+    "scan",
+    Message("Scan"),
+    "draw the heatmaps of a corpus",
+    ScanRequest,
+    (ScanResult,),
+    "scan.run:scan",
+    scan.present,
+    passes=lambda asked: 2 if asked.placebo else 1,
+    splits_work=True,
+)
+CLAIMS = Study(
+    "claims",
+    Message("The paper's claims"),
+    "test the paper's claims on a corpus",
+    ScanSourceRequest,
+    (ClaimsResult,),
+    "claims.run:claims",
+    claims.present,
+    splits_work=True,
+)
+MERGE = Study(
+    "merge",
+    Message("Merging"),
+    "join the saved shards of a scan",
+    MergeRequest,
+    (ScanResult,),
+    "scan.run:merge",
+    scan.present,
+    (),
+)
+REPLICATE = Study(
+    "replicate",
+    Message("Replication"),
+    "pool the saved scans of several training seeds",
+    ReplicationRequest,
+    (ReplicationResult,),
+    "replication.run:replicate",
+    replication.present,
+    (),
+    lane="reading",
+)
+EVALUATE = Study(
+    "eval",
+    Message("Test"),
+    "measure tagging quality",
+    EvaluationRequest,
+    (Evaluation,),
+    "evaluation.run:evaluate",
+    evaluation.present,
+    passes=lambda asked: 2 if asked.other else 1,
+)
+LABELS = Study(
+    "labels",
+    Message("Label orders"),
+    "show which KLUE label order fits a LABEL_0... checkpoint",
+    LabelOrdersRequest,
+    (LabelOrders,),
+    "evaluation.run:label_orders",
+    evaluation.present_orders,
+)
+INTERVENE = Study(
+    "intervene",
+    Message("Intervention"),
+    "switch heads off or cut links in one sentence",
+    InterventionRequest,
+    (Intervention,),
+    "intervention.run:intervene",
+    intervention.present,
+    (ModelOptions,),
+)
+ABLATE = Study(
+    "ablate",
+    Message("Ablation"),
+    "test whether the model needs its heads and links",
+    AblationRequest,
+    (AblationResult,),
+    "ablation.run:ablate",
+    ablation.present,
+    passes=lambda asked: asked.passes,
+    splits_work=True,
+)
+COMPARE = Study(
+    "compare",
+    Message("Comparison"),
+    "compare two models",
+    ComparisonRequest,
+    (Comparison,),
+    "comparison.run:compare",
+    comparison.present,
+    passes=lambda _: 3,
+)
+TRAIN = Study(
+    "train",
+    Message("Training"),
+    "fine-tune a tagger; with no options, the paper's model, but with every token labelled (see --first-subwords)",
+    TrainingRequest,
+    (Trained,),
+    "training.run:train",
+    training.present,
+    (DeviceOptions, ReadingOptions),
+    lane="train",
+    splits_work=True,
+)
+FIT_CHARACTERS = Study(
+    "fit-characters",
+    Message("Character head"),
+    "fit a character head onto a tagger, so that names can end inside a token",
+    CharacterHeadRequest,
+    (Trained,),
+    "training.run_characters:fit_characters",
+    training.present,
+    (ModelOptions, ReadingOptions),
+    lane="train",
+)
+DATA = Study(
+    "data",
+    Message("Reading a corpus"),
+    "show what is read from a corpus, and as which format",
+    CorpusRequest,
+    (CorpusResult,),
+    "corpus.run:describe",
+    corpus.present,
+    (PositionalData, ReadingOptions),
+    lane="reading",
+)
+DOWNLOAD = Study(
+    "download",
+    Message("Download"),
+    None,
+    DownloadRequest,
+    (DownloadResult,),
+    "download.run:download",
+    download.present,
+    (),
+    lane="download",
+)
+
+_ALL: tuple[Study[Any, Any], ...] = (
+    *(ANALYZE, TAG, EXPLAIN, EDIT, SCAN, CLAIMS, MERGE, REPLICATE, EVALUATE, LABELS, INTERVENE, ABLATE, COMPARE),
+    *(TRAIN, FIT_CHARACTERS, DATA, DOWNLOAD),
+)
+STUDIES = {study.name: study for study in _ALL}
+
+
+def study_of(result: Result) -> Study[Any, Any]:
+    return next(study for study in STUDIES.values() if type(result) in study.results)

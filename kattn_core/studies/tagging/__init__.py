@@ -1,0 +1,1 @@
+"""Tagging a file, to be corrected and trained on."""

@@ -1,0 +1,30 @@
+"""A tagged file."""
+
+from dataclasses import dataclass
+
+from kattn_core.arrays import Json
+from kattn_core.checkpoints.info import short_name
+from kattn_core.figures.blocks import Origin
+from kattn_core.studies.base import Result
+from kattn_core.studies.corpus.result import ReadSentence
+from kattn_core.wording import Message
+
+
+@dataclass(frozen=True)
+class TaggingResult(Result):
+    """`types` counts the entities by type, and `first` holds the file's first sentences."""
+
+    path: str
+    sentences: int
+    entities: int
+    types: dict[str, int]
+    first: tuple[ReadSentence, ...]
+    model: str
+    data: str
+    notes: tuple[Message, ...]
+
+    def origin(self) -> Origin:
+        return Origin(short_name(self.model), self.data, self.sentences)
+
+    def rows(self) -> list[Json]:
+        return [{"type": kind, "entities": count} for kind, count in self.types.items()]

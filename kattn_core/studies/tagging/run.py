@@ -1,0 +1,42 @@
+"""Tagging every sentence of a corpus, and writing them out."""
+
+from collections import Counter
+
+from kattn_core.checkpoints.predict import tag_all
+from kattn_core.corpora.writers import write_sentences
+from kattn_core.outputs import check_outputs, write_output
+from kattn_core.storage import digest, home
+from kattn_core.studies.base import Inputs, as_messages
+from kattn_core.studies.corpus.result import ReadSentence
+from kattn_core.studies.tagging.request import SUFFIXES, TaggingRequest
+from kattn_core.studies.tagging.result import TaggingResult
+from kattn_core.text.sentence import entities_of
+from kattn_core.wording import Message
+
+
+def tag_corpus(request: TaggingRequest, inputs: Inputs) -> TaggingResult:
+    check_outputs([request.out], [inputs.source])
+    corpus, model = inputs.corpus, inputs.model
+    model.require_tagging()
+    tokens = [model.tokenize(sentence) for sentence in corpus]
+    notes = [*as_messages(corpus.notes), *model.notes_on(tokens, any(own.word_starts for own in corpus))]
+    if corpus.labelled:
+        notes.append(Message("The corpus has labels of its own. The file holds the model's tags in their place."))
+    found = tag_all(model, tokens, inputs.progress)
+    tagged = corpus.with_spans(own.spans for own in found).sentences
+    confidences = [[own.confidence(span) for span in own.spans] for own in found]
+    path = request.out or str(
+        home("tagged") / (digest([model.info.identity, corpus.fingerprint]) + SUFFIXES[request.form])
+    )
+    write_output(path, [write_sentences(tagged, request.form, confidences).encode()])
+    types = Counter(span.type for own in found for span in own.spans)
+    return TaggingResult(
+        path=path,
+        sentences=len(tagged),
+        entities=types.total(),
+        types=dict(sorted(types.items())),
+        first=tuple(ReadSentence(own.text, entities_of(own.text, own.spans or ()), own.id) for own in tagged[:5]),
+        model=model.info.name,
+        data=corpus.name,
+        notes=tuple(notes),
+    )

@@ -1,0 +1,38 @@
+"""What training and the fitting of a character head both end with."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from kattn_core.arrays import Json
+from kattn_core.checkpoints.checkpoint import Checkpoint
+from kattn_core.checkpoints.load import token_layer_revision
+from kattn_core.checkpoints.model import Model
+from kattn_core.progress import Progress
+from kattn_core.studies.base import Inputs
+from kattn_core.studies.evaluation.request import EvaluationRequest
+from kattn_core.studies.evaluation.result import Evaluation
+from kattn_core.studies.evaluation.run import evaluate
+from kattn_core.studies.training.result import Trained, recorded_figures
+from kattn_core.tagging.head_file import write_head
+from kattn_core.text.sentence import Corpus
+from kattn_core.wording import Message
+
+
+def measured(model: Model, held_out: Corpus, notes: Sequence[Message], progress: Progress) -> Evaluation:
+    """With no trace of the folder's path, which may change."""
+    model = replace(model, info=replace(model.info, name=model.checkpoint.folder.name))
+    figures = evaluate(EvaluationRequest(), Inputs(lambda _: model, lambda _: held_out, progress))
+    return replace(figures, notes=tuple(dict.fromkeys([*notes, *figures.notes])))
+
+
+def save_head(folder: Path, model: Model, training: Corpus, more: Json) -> None:
+    assert model.character_head is not None
+    record = {"token_layer": token_layer_revision(model), "data": training.name, "sentences": len(training), **more}
+    write_head(folder, model.character_head, record)
+
+
+def trained_result(folder: Path, name: str) -> Trained:
+    figures = recorded_figures(Checkpoint(name, folder))
+    assert figures is not None
+    return Trained(**vars(figures), path=str(folder.resolve()), name=name)

@@ -1,0 +1,94 @@
+"""Giving an existing tagger a character head."""
+
+import os
+import shlex
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from kattn_core.checkpoints import registry
+from kattn_core.checkpoints.checkpoint import SEEN_NAMES, STARTER, Checkpoint, local_folder, name_hashes
+from kattn_core.checkpoints.devices import device_notes
+from kattn_core.checkpoints.info import short_name
+from kattn_core.checkpoints.load import token_layer_revision
+from kattn_core.checkpoints.model import Model
+from kattn_core.errors import InputError
+from kattn_core.progress import Step
+from kattn_core.serialization import to_stored
+from kattn_core.storage import atomically, home, user_path
+from kattn_core.studies.base import Inputs, as_messages
+from kattn_core.studies.training.card import write_card
+from kattn_core.studies.training.characters import with_fitted_head
+from kattn_core.studies.training.finishing import measured, save_head, trained_result
+from kattn_core.studies.training.request import CharacterHeadRequest
+from kattn_core.studies.training.result import Trained
+from kattn_core.studies.training.splits import read_splits, spelled_out
+from kattn_core.tagging.head_file import read_head_record
+from kattn_core.wording import Message, flag
+
+
+def fit_characters(request: CharacterHeadRequest, inputs: Inputs) -> Trained:
+    data, eval_data = spelled_out(request.data, request.eval_data)
+    splits, model = read_splits(data, eval_data, request.limit, request.seed, inputs.read), inputs.model
+    model.require_tagging()
+    if model.info.precision != "float32":
+        raise InputError(
+            "A character head is fitted in float32, not {precision}. Leave the precision at that.",
+            precision=model.info.precision,
+        )
+    folder, training = _destination(model, request.out), splits.training
+    notes = [splits.note, *as_messages(training.notes), *model.notes_on(map(model.tokenize, training))]
+    inputs.progress(Step(Message("reading the sentences"), 0, 1, notes=(*device_notes(str(model.device)), *notes)))
+    fitted = with_fitted_head(model, training, request.seed, inputs.progress)
+    if not folder.exists() or not any(folder.iterdir()):
+        _copy(model.checkpoint.folder, folder)
+    checkpoint = Checkpoint(str(folder), folder)
+    if checkpoint.record.get("data", {}).get("hash") == training.fingerprint and not (folder / SEEN_NAMES).exists():
+        with atomically(folder / SEEN_NAMES) as path, path.open("wb") as file:
+            np.save(file, name_hashes(training))
+    figures = measured(replace(fitted, checkpoint=checkpoint), splits.held_out, notes[:1], inputs.progress)
+    arguments = replace(request, data=data, eval_data=eval_data, out=None).arguments()
+    command = shlex.join(["kattn", "fit-characters", "--model", short_name(model.info.name), *arguments])
+    save_head(folder, fitted, training, {"figures": to_stored(figures), "command": command})
+    result = trained_result(folder, registry.add(str(folder), **_reading_options(model)))
+    if checkpoint.record.get("finished") and not write_card(checkpoint, checkpoint.record, figures):
+        note = Message(
+            "The model's card may have been edited, so it is left as it was. Remove README.md before fitting to get a new one."
+        )
+        result = replace(result, notes=(*result.notes, note))
+    return result
+
+
+def _destination(model: Model, out: str | None) -> Path:
+    """The checkpoint's own folder if it is the user's to write in. A copy goes to an empty one, or to an earlier copy."""
+    name, own = model.info.name, model.checkpoint.folder
+    is_users = name != STARTER and local_folder(name) and own.parent.name != "snapshots" and os.access(own, os.W_OK)
+    folder = user_path(out).resolve() if out else own if is_users else home("models") / f"{Path(name).name}-characters"
+    is_taken = folder.exists() and folder != own and (folder.is_file() or any(folder.iterdir()))
+    if is_taken and (folder.is_file() or read_head_record(folder).get("token_layer") != token_layer_revision(model)):
+        remedy = flag("Choose another --out.", Message("Delete it under Stored first."))
+        raise InputError("{folder} is not empty, and is no copy of this model. {remedy}", folder=folder, remedy=remedy)
+    return folder
+
+
+def _copy(source: Path, folder: Path) -> None:
+    """Whole or not at all."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".copying-") as temporary:
+        (copy := Path(temporary) / folder.name).mkdir()
+        for path in filter(Path.is_file, source.iterdir()):
+            shutil.copyfile(path, copy / path.name)
+        if folder.exists():
+            folder.rmdir()
+        copy.replace(folder)
+
+
+def _reading_options(model: Model) -> dict[str, str]:
+    """What the checkpoint's own files don't say, and the head depends on."""
+    options = {"subwords": model.info.subwords} if model.info.subwords != "all" and not model.guessed_subwords else {}
+    if model.network.config.id2label[0].removeprefix("LABEL_").isdigit():
+        options["labels"] = ",".join(model.info.labels)
+    return options

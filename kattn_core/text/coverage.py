@@ -1,0 +1,55 @@
+"""How much of a text a tokenizer lost, as unknown tokens or by dropping characters."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from kattn_core.errors import InputError
+from kattn_core.text.tokens import Tokens
+from kattn_core.text.unicode import compose, is_blank
+from kattn_core.wording import Message, warning
+
+_LOUD_SHARE = 0.01
+
+
+def coverage_notes(model: str, sentences: Iterable[Tokens]) -> tuple[Message, ...]:
+    """A note if any character was lost. Refuses if most were."""
+    lost: Counter[str] = Counter()
+    total = 0
+    for tokens in sentences:
+        read = bytearray(len(tokens.text))
+        for token, (start, end) in enumerate(zip(tokens.starts, tokens.ends, strict=True)):
+            if token not in tokens.unknown:
+                read[start:end] = b"\1" * (end - start)
+        composed = compose(tokens.text)
+        pairs = zip(composed.starts, composed.text, strict=True)
+        missed = [letter for start, letter in pairs if not read[start] and not is_blank(letter)]
+        lost.update(missed)
+        total += len("".join(composed.text.split()))
+    if not lost:
+        return ()
+    share = lost.total() / total
+    values = {
+        "model": model,
+        "count": lost.total(),
+        "share": f"{share:.1%}" if share >= 0.001 else f"{share:.3%}",
+        "examples": " ".join(letter for letter, _ in lost.most_common(6)),
+    }
+    if share > 0.5:
+        raise InputError(
+            "{model} reads {share} of this text as [UNK] or drops it (such as {examples}), so no figure would mean "
+            "anything. Choose a model for this language, or check that its folder holds its own tokenizer.",
+            **values,
+        )
+    if share >= _LOUD_SHARE:
+        return (
+            warning(
+                "Warning: {model} reads {share} of the characters as [UNK] or drops them ({count:,}, such as "
+                "{examples}). The figures describe the text without them.",
+                **values,
+            ),
+        )
+    return (
+        Message(
+            "{model} reads {share} of the characters as [UNK] or drops them ({count:,}, such as {examples}).", **values
+        ),
+    )
