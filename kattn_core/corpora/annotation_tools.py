@@ -1,73 +1,109 @@
-"""The nested layouts of Label Studio and of the National Institute of Korean Language."""
+"""What Label Studio and Prodigy record about their annotators' work."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from kattn_core.corpora.fields import Record, id_of, text_field, text_of
-from kattn_core.corpora.offsets import Annotated, Mark, add_annotated, marks_of
-from kattn_core.corpora.reading import Reading, shown
+from kattn_core.corpora.fields import TEXT_NAMES, Record, id_of, text_field, text_of
+from kattn_core.corpora.notes import shown
+from kattn_core.corpora.offsets import Annotated, add_annotated
+from kattn_core.corpora.reader import CorpusReader
+from kattn_core.corpora.spans import marks_of, offsets_of
+from kattn_core.errors import InputError
+from kattn_core.wording import Message
 
-_NIKL_PARTS = ("document", "sentence", "paragraph", "utterance")
-
-
-def is_label_studio(records: Sequence[Record]) -> bool:
-    return isinstance(records[0].fields.get("data"), dict)
-
-
-def read_label_studio(tasks: Sequence[Record], reading: Reading) -> None:
-    contents = [Record(task.place, _objects(task.place, [task.fields.get("data")], reading)[0]) for task in tasks]
-    name = text_field(contents, reading)
-    annotated = [
-        Annotated(task.place, text_of(content, name, reading), _task_marks(task, reading), id_of(task, "id"))
-        for task, content in zip(tasks, contents, strict=True)
-    ]
-    add_annotated(annotated, reading)
+_REVIEW_FIELDS = ("annotation_id", "annotator", "_input_hash", "_task_hash", "_view_id", "_session_id", "_annotator_id")
+_ANSWERS = ("accept", "reject", "ignore")
+_SEVERAL = Message(
+    "Used the ground truth, else the first annotation, of {count:,} text{count:/s} with several ({place})."
+)
 
 
-def _task_marks(task: Record, reading: Reading) -> list[Mark] | None:
-    given = _objects(task.place, task.fields.get("annotations") or task.fields.get("completions") or [], reading)
-    annotations = [annotation for annotation in given if not annotation.get("was_cancelled")]
+def is_task(fields: dict[str, Any]) -> bool:
+    data = fields.get("data")
+    has_work = any(name in fields for name in ("annotations", "completions", "predictions"))
+    return isinstance(data, dict) and (has_work or any(isinstance(data.get(name), str) for name in TEXT_NAMES))
+
+
+def read_tasks(tasks: Sequence[Record], reader: CorpusReader) -> tuple[list[Record], list[str | None]]:
+    """Label Studio's full export. Returns each task's data and the names read, for the accounting."""
+    contents = [Record(task.number, _objects([task.fields.get("data")])[0]) for task in reader.each(tasks)]
+    name = text_field(contents, reader)
+    results = [_results(task, reader) for task in reader.each(tasks)]
+    kinds = {str(result.get("type", "labels")) for found in results for result in found or ()}
+    annotated = []
+    for task, content, found in zip(reader.each(tasks), contents, results, strict=True):
+        text, values = text_of(content, name), _spans(found or (), reader)
+        # In a project that only classifies, nobody looked for entities.
+        marks = None if found is None or (kinds and "labels" not in kinds) else marks_of(values, text)
+        annotated.append(Annotated(task.number, text, marks, id_of(task, "id")))
+    add_annotated(annotated, reader)
+    for task, content in zip(tasks, contents, strict=True):
+        content.fields.update({key: task.fields[key] for key in ("entities", "spans", "label") if key in task.fields})
+    return contents, [name]
+
+
+def _results(task: Record, reader: CorpusReader) -> list[dict[str, Any]] | None:
+    given = _objects(task.fields.get("annotations") or task.fields.get("completions") or [])
+    annotations = [each for each in given if not each.get("was_cancelled") and not each.get("skipped")]
     if not annotations:
         if task.fields.get("predictions"):
-            reading.count(task.place, "Left out a model's predictions in {task} with no annotation")
+            reader.skip(Message("Left out a model's predictions in {count:,} task{count:/s} ({place})."))
         return None
     if len(annotations) > 1:
-        reading.count(task.place, "Took the ground truth, or else the first annotation, in {task} with several")
+        reader.count(_SEVERAL)
     chosen = next((annotation for annotation in annotations if annotation.get("ground_truth")), annotations[0])
-    results = _objects(task.place, chosen.get("result"), reading)
+    return _objects(chosen.get("result"))
+
+
+def _spans(results: Sequence[dict[str, Any]], reader: CorpusReader) -> list[Any]:
     spans = [result.get("value") for result in results if result.get("type", "labels") == "labels"]
-    reading.count(task.place, "Set aside {result} other than labelled spans", len(results) - len(spans))
-    return marks_of(task.place, spans, reading)
+    regions = {None, *map(offsets_of, spans)}
+    for result in results:
+        if offsets_of(result.get("value")) not in regions or str(result.get("type")).endswith(
+            ("textlabels", "hlabels")
+        ):
+            kind = shown(result.get("type"))
+            raise InputError(
+                "it has spans of the kind {kind}. Label a <Text> with <Labels>, and export that.", kind=kind
+            )
+    others = len(results) - len(spans)
+    reader.count(Message("Set aside {count:,} result{count:/s} other than labelled spans ({place})."), others)
+    return spans
 
 
-def is_nikl(records: Sequence[Record]) -> bool:
-    fields = records[0].fields
-    lists = [parts for name in _NIKL_PARTS if isinstance(parts := fields.get(name), list)]
-    return any(isinstance(part, dict) for parts in lists for part in parts[:1]) or {"form", "NE"} <= fields.keys()
-
-
-def read_nikl(records: Sequence[Record], reading: Reading) -> None:
-    annotated: list[Annotated] = []
-    for record in records:
-        for part in _nikl_sentences(record, reading):
-            sentence = Record(f"sentence {len(annotated) + 1}", part)
-            entities = part.get("NE", part.get("ne"))
-            marks = None if entities is None else marks_of(sentence.place, entities, reading)
-            text = text_of(sentence, "form", reading)
-            annotated.append(Annotated(sentence.place, text, marks, id_of(sentence, "id")))
-    add_annotated(annotated, reading)
-
-
-def _nikl_sentences(record: Record, reading: Reading) -> Iterator[dict[str, Any]]:
-    name = next((name for name in _NIKL_PARTS if name in record.fields), None)
-    if name is None:
-        yield record.fields
-        return
-    for part in _objects(record.place, record.fields[name], reading):
-        yield from _nikl_sentences(Record(record.place, part), reading)
-
-
-def _objects(place: str, items: object, reading: Reading) -> list[dict[str, Any]]:
+def _objects(items: object) -> list[dict[str, Any]]:
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
-        raise reading.error(place, f"{shown(items)} stands where objects belong. Export the file again.")
+        raise InputError("{value} stands where objects belong. Export the file again.", value=shown(items))
     return items
+
+
+def review_fields(records: Sequence[Record]) -> list[str]:
+    answers = [record.fields["answer"] for record in records if record.fields.get("answer")]
+    is_prodigy = bool(answers) and all(answer in _ANSWERS for answer in answers)
+    return [*_REVIEW_FIELDS, "answer"] if is_prodigy else list(_REVIEW_FIELDS)
+
+
+def reviewed(records: Sequence[Record], text: str, spans: str, reader: CorpusReader) -> Iterator[tuple[Record, Any]]:
+    """The records that count, each with its spans. Both tools leave the field out where an annotator found nothing."""
+    has_answers = "answer" in review_fields(records)
+    firsts: dict[tuple[str, str], int] = {}
+    repeated = set()
+    for record in reader.each(records):
+        fields = record.fields
+        if has_answers and fields.get("answer") != "accept":
+            reader.skip(Message("Set aside {count:,} record{count:/s} that no annotator accepted ({place})."))
+            continue
+        if fields.get("_view_id") == "ner":
+            raise InputError("Prodigy's yes-or-no answers leave other entities unmarked. Export from ner.manual.")
+        task = fields.get("_input_hash") or (fields.get("id") if "annotator" in fields else None)
+        if (
+            task is not None
+            and (first := firsts.setdefault((str(task), text_of(record, text)), record.number)) != record.number
+        ):
+            repeated.add(first)
+            continue
+        was_reviewed = has_answers or bool(fields.get("annotation_id"))
+        yield record, [] if fields.get(spans) is None and was_reviewed else fields.get(spans)
+    for reader.number in repeated:
+        reader.count(_SEVERAL)
+    reader.number = 0

@@ -3,19 +3,27 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import chain, islice, pairwise
 
+from kattn_core.corpora.inline import Unmarked, bare
 from kattn_core.corpora.lines import Block, blocks, head
-from kattn_core.corpora.reading import AS_TEXT, Reading, shown
-from kattn_core.corpora.tagged import NUMBER, add_tagged, located, spaced_as_written, tag_name
-from kattn_core.text.bio import parse_tag
+from kattn_core.corpora.notes import listed, shown
+from kattn_core.corpora.options import AS_TEXT
+from kattn_core.corpora.reader import HANGUL, CorpusReader
+from kattn_core.corpora.tagged import Tagged, add_tagged, aligned, is_character, marks_in, spacing_in
+from kattn_core.corpora.tags import NUMBER, SYNTAX_TYPES, are_entity_tags, is_tag, tag_name
+from kattn_core.errors import InputError
+from kattn_core.text.bio import parse_label
+from kattn_core.wording import Message, warning
 
-_COMMENT = re.compile(r"#[ #]|-DOCSTART-|[;$][^\t]+$")
+_COMMENT = re.compile(r"#[ #]|#\w+ ?=|-DOCSTART-|[;$][^\t]+$")
 _ID = re.compile(r"#+ *(?:sent_id|id) *[=:] *(.+)|## *(\S+)\t")
-_TEXT = re.compile(r"(?:#+ *(?:text|sentence) *[=:] *|## *\S+\t)(.+)")
-_COUNTER = re.compile(r"(?i)(?:sentence|sent|s|문장)?[ :_#-]{0,3}\d+")
+_TEXT = re.compile(r"(?:#+ *(?i:text) *[=:] *|## *\S+\t|\$)(.+)")
+_REMARK = re.compile(r"[#;]* *(?:\w+ *= *|\w+: )?(.*)")
+_COUNTER = re.compile(r"(?i)(?:sentence|sent|s|문장)?[ :_#-]{0,3}\d+(?:[-.]\d+)?")
 _LONG_SENTENCE = 300
+_SAMPLE = 200
 
 
 @dataclass(frozen=True)
@@ -31,15 +39,29 @@ class Columns:
         if not _COMMENT.match(line):
             return False
         cells = _cells(line, self.has_tabs)
-        is_row = len(cells) == self.width and _is_tag(cells[self.tag]) and " " not in cells[0]
-        return not is_row or line.startswith("-DOCSTART-")
+        is_row = len(cells) == self.width and (is_tag(cells[self.tag]) or NUMBER.fullmatch(cells[self.tag]))
+        return not is_row or " " in cells[0] or line.startswith("-DOCSTART-")
+
+    def cells(self, row: str) -> list[str]:
+        cells = _cells(row, self.has_tabs)
+        if len(cells) != self.width and "\t" not in row:  # a row that was corrected by hand
+            cells = _cells(row, has_tabs=False)
+        if len(cells) != self.width:
+            raise InputError(
+                "{row} doesn't have the {count} columns of the other rows. Give it a token and a tag.",
+                row=shown(row),
+                count=self.width,
+            )
+        if not cells[self.token].strip() or (self.width > 3 and set(cells[:-1]) == {"_"}):
+            cells[self.token] = " "
+        return cells
 
 
 def find_columns(text: str, share: float = 0.5) -> Columns | None:
     """The columns, if at least `share` of the first rows hold a token and a tag."""
     sample = [line for line in head(text, 3000) if not _COMMENT.match(line)] or head(text)
     has_tabs = sum("\t" in line.strip() for line in sample) * 2 >= len(sample)
-    rows = [_cells(line, has_tabs) for line in sample]
+    rows = [_cells(line[:2000], has_tabs) for line in sample]
     widths = Counter(len(row) for row in rows if 1 < len(row) < 30)
     if not widths:
         return None
@@ -49,47 +71,104 @@ def find_columns(text: str, share: float = 0.5) -> Columns | None:
     if tag is None:
         return None
     others = [index for index in range(width) if index != tag]
-    token = next((index for index in others if not _is_counter(columns[index])), others[0])
+    wordy = [index for index in others if not _is_counter(columns[index])] or others
+    token = next((index for index in wordy if HANGUL.search("".join(columns[index]))), wordy[0])
     if share and any(_is_prose(columns[index]) for index in others[: others.index(token) + 1]):
         return None
-    has_entities = any(parse_tag(cell) not in (None, ("O", "")) for cell in columns[tag])
+    has_entities = any(parse_label(cell)[1] for cell in columns[tag])
     if share and not has_entities and any(map(_is_prose, columns)):  # sentences beside O and X, or beside scores
         return None
     return Columns(has_tabs, width, token, tag)
 
 
-def read(text: str, reading: Reading) -> None:
-    columns = _chosen_columns(text, reading)
-    found = [block for block in blocks(text, columns.is_comment) if block.rows]
-    sentences = [part for block in found for part in _cut(block, columns, len(found) == 1, reading)]
-    if len(sentences) == 1 and len(sentences[0].rows) > _LONG_SENTENCE:
-        reading.note("No blank line parts the rows, so they were read as one sentence.")
-    parsed = [(block, [_parse(*row, columns, reading) for row in block.rows]) for block in sentences]
-    has_spaces = sum(any(token == " " for token, _ in rows) for _, rows in parsed) * 2 >= len(parsed)
-    for block, rows in parsed:
-        tokens, tags = zip(*rows, strict=True)
-        if not has_spaces and " " in tokens:
-            raise reading.error(f"line {block.rows[tokens.index(' ')][0]}", "the row has no token. Add or remove it.")
-        comments = [comment for _, comment in block.comments]
-        written = [match[1].strip() for match in map(_TEXT.match, comments) if match]
-        written += [bare for comment in comments if located(tokens, bare := comment.lstrip("#;").strip())]
-        id = next((match[1] or match[2] for match in map(_ID.match, comments) if match), "")
-        sentence, offsets = spaced_as_written(block.place, tokens, written, has_spaces, reading)
-        add_tagged(block.place, sentence, offsets, tags, id.strip(), reading)
+def read(text: str, reader: CorpusReader) -> None:
+    columns = _chosen_columns(text, reader)
+    found = (block for block in blocks(text, columns.is_comment, reader.limits) if _has_rows(block, reader))
+    first = list(islice(found, _SAMPLE))
+    tokens = [[cells[columns.token] for cells in _table(block, columns, reader)] for block in first]
+    is_by_character = all(is_character(token) for row in tokens for token in row)
+    with_spaces = sum(" " in row for row in tokens)
+    has_spaces = with_spaces * 2 >= len(tokens) or (is_by_character and with_spaces > 0)
+    sentences = (part for block in chain(first, found) for part in _cut(block, columns, len(first) == 1, reader))
+    tagged = _tagged(sentences, columns, has_spaces, reader)
+    add_tagged((replace(t, word_starts=None) for t in tagged) if is_by_character and has_spaces else tagged, reader)
+
+
+def _tagged(sentences: Iterator[Block], columns: Columns, has_spaces: bool, reader: CorpusReader) -> Iterator[Tagged]:
+    unread: dict[int, set[str]] = {i: {"O"} for i in range(columns.width) if i not in (columns.token, columns.tag)}
+    for block in sentences:
+        table = _table(block, columns, reader)
+        for (reader.number, _), cells in zip(block.rows, table, strict=True):
+            cells[columns.tag] = tag = tag_name(cells[columns.tag], reader)
+            if cells[columns.token] == " " and not has_spaces:
+                raise InputError("the row has no token. Add or remove it.")
+            for index, values in unread.items():
+                if cells[index] not in (tag, tag[2:]):
+                    values.add(cells[index])
+        reader.number = block.number
+        if len(table) > _LONG_SENTENCE and not block.comments:
+            reader.count(warning("Found no break in the hundreds of rows of {count:,} sentence{count:/s} ({place})."))
+        yield _sentence(block, list(zip(*table, strict=True)), columns, has_spaces, reader)
+    reader.number = 0
+    for index, values in unread.items():
+        if are_entity_tags(values):
+            raise InputError(
+                "columns {first} and {second} both hold entity tags, such as {tags}. Remove the one not to be used.",
+                first=min(index, columns.tag) + 1,
+                second=max(index, columns.tag) + 1,
+                tags=listed(sorted(values - {"O"})[:3]),
+            )
+
+
+def _sentence(
+    block: Block, cells: Sequence[Sequence[str]], columns: Columns, has_spaces: bool, reader: CorpusReader
+) -> Tagged:
+    tokens, tags = cells[columns.token], cells[columns.tag]
+    others = [column for index, column in enumerate(cells) if index not in (columns.token, columns.tag)]
+    comments = [comment for _, comment in block.comments]
+    id = next((match[1] or match[2] for match in map(_ID.match, comments) if match), "").strip()
+    texts = [match[1].strip() for match in map(_TEXT.match, comments) if match] or spacing_in(tokens, others)
+    remarks = [comment.lstrip("#;").strip() for comment in comments if not _TEXT.match(comment)]
+    remarks = [match[1] for match in map(_REMARK.match, remarks) if match and match[1] != match[0]] + remarks
+    remarks += [column[0] for column in others if " " in column[0]]
+    tagged = aligned(tokens, tags, id, texts=texts, remarks=remarks, has_spaces=has_spaces, reader=reader)
+    if not any(comment.startswith("$") for comment in comments):
+        return tagged
+    # In the 2016 contest's layout the $ line is the annotation, and may mark part of a morpheme.
+    marks = tagged.marks or Unmarked(tagged.text, [])
+    if any(comment.startswith("; ") and bare(comment[1:]) != bare(marks.text) for comment in comments):
+        reader.count(warning("Followed the $ line in {count:,} sentence{count:/s} whose ; line differs ({place})."))
+    return Tagged(marks.text, None, tags, id, marks, tagged.word_starts if marks.text == tagged.text else None)
+
+
+def _has_rows(block: Block, reader: CorpusReader) -> bool:
+    """Two texts above one set of rows, or one above none, mean that a sentence is missing."""
+    texts = [number for number, line in block.comments if _TEXT.match(line)]
+    marked = [number for number, line in block.comments if marks_in([line])]
+    for numbers in (texts, marked):
+        if len(numbers) > (1 if block.rows else 0):
+            reader.number = numbers[0]
+            raise InputError("no rows follow this sentence. Restore them, or remove the line.")
+    return bool(block.rows)
+
+
+def _table(block: Block, columns: Columns, reader: CorpusReader) -> list[list[str]]:
+    table = []
+    for reader.number, row in block.rows:
+        table.append(columns.cells(row))
+    return table
 
 
 def _cells(line: str, has_tabs: bool) -> list[str]:
     if has_tabs:
-        return [cell.strip(" ") for cell in line.rstrip("\t ").split("\t")]
-    return [cell for cell in line.replace("\t", " ").split(" ") if cell]
-
-
-def _is_tag(cell: str) -> bool:
-    return bool(parse_tag(cell) or NUMBER.fullmatch(cell))
+        return [cell.strip(" ") for cell in line.rstrip("\t ").split("\t", 30)]
+    if " -X- _ " in line:  # Label Studio's, whose types may hold spaces
+        return line.strip().split(" ", 3)
+    return re.split("[\t ]+", line.strip("\t "), maxsplit=30)
 
 
 def _is_prose(cells: Sequence[str]) -> bool:
-    return sum(" " in cell and not _COUNTER.fullmatch(cell) for cell in cells) * 2 >= len(cells)
+    return sum(" " in cell and not _COUNTER.fullmatch(cell) and not is_tag(cell) for cell in cells) * 2 >= len(cells)
 
 
 def _is_counter(cells: Sequence[str]) -> bool:
@@ -100,61 +179,52 @@ def _is_counter(cells: Sequence[str]) -> bool:
 
 
 def _tag_column(columns: Sequence[Sequence[str]], least: float, has_tabs: bool) -> int | None:
-    """Of the columns of tags, the one with most entities, phrase chunks apart."""
+    """Of the columns of tags, the one with most entities, phrases and parts of speech apart."""
     ranked = []
     for index, cells in enumerate(columns):
-        tags = [tag for tag in map(parse_tag, cells) if tag]
-        types = [kind for _, kind in tags if kind]
+        tags = [cell for cell in cells if is_tag(cell)]
+        types = [kind for _, kind in map(parse_label, tags) if kind]
         is_last = index == len(columns) - 1
         is_plainly_outside = ("O" in cells or (has_tabs and "-" in cells)) and (is_last or has_tabs)
-        if tags and len(tags) >= least and (types or is_plainly_outside):
-            ranked.append(("NP" not in types, len(types), index))
+        is_id = len(types) == len(cells) and all(kind[0].isdecimal() for kind in types)  # S-001
+        if tags and len(tags) >= least and (types or is_plainly_outside) and not is_id:
+            ranked.append((SYNTAX_TYPES.isdisjoint(types), len(types), index))
     if ranked:
         return max(ranked)[-1]
     numbers = [cell for cell in columns[-1] if NUMBER.fullmatch(cell) and len(cell) < 4]
     return len(columns) - 1 if numbers and len(numbers) >= least and (has_tabs or len(columns) == 2) else None
 
 
-def _chosen_columns(text: str, reading: Reading) -> Columns:
+def _chosen_columns(text: str, reader: CorpusReader) -> Columns:
     columns = find_columns(text) or find_columns(text, share=0)
     if columns is None:
-        raise reading.error("", f"no column holds tags such as O and B-PS. Add them, or {AS_TEXT}.")
-    if chosen := reading.options.text_column:
+        raise InputError("no column holds tags such as O and B-PS. Add them. {advice}", advice=AS_TEXT)
+    if chosen := reader.options.text_column:
         if not NUMBER.fullmatch(chosen) or not 0 < int(chosen) <= columns.width:
-            raise reading.error("", f"it has no column {shown(chosen)}. Give a number from 1 to {columns.width}.")
-        reading.used_options.add("text_column")
-        columns = Columns(columns.has_tabs, columns.width, int(chosen) - 1, columns.tag)
+            raise InputError("it has no column {name}. Give 1 to {last}.", name=shown(chosen), last=columns.width)
+        reader.used_options.add("text_column")
+        columns = replace(columns, token=int(chosen) - 1)
     if columns.width > 2:
-        reading.note(f"Took tokens from column {columns.token + 1} and tags from column {columns.tag + 1}.")
+        token, tag = columns.token + 1, columns.tag + 1
+        reader.note(Message("Took tokens from column {token} and tags from column {tag}.", token=token, tag=tag))
     return columns
 
 
-def _cut(block: Block, columns: Columns, is_whole_file: bool, reading: Reading) -> Iterator[Block]:
-    """Where a first column counts tokens or names sentences, it marks the breaks that blank lines don't."""
-    if 0 in (columns.token, columns.tag):
-        yield block
-        return
-    marks = [(_cells(row, columns.has_tabs) or [""])[0] for _, row in block.rows]
-    steps = [int(b) - int(a) for a, b in pairwise(marks) if NUMBER.fullmatch(a) and NUMBER.fullmatch(b)]
-    counts_tokens = steps.count(1) * 2 > len(marks) - 1 or not is_whole_file
-    part, before = Block(block.comments), marks[0]
-    for row, mark in zip(block.rows, marks, strict=True):
-        restarts = mark == marks[0] and mark in ("0", "1")
-        if mark and mark != before and (restarts or not counts_tokens):
-            reading.count(f"line {row[0]}", "Began {sentence} where the first column, not a blank line, marks one")
-            yield part
-            part = Block()
-        part.rows.append(row)
-        before = mark or before
-    yield part
-
-
-def _parse(number: int, row: str, columns: Columns, reading: Reading) -> tuple[str, str]:
-    cells = _cells(row, columns.has_tabs)
-    if len(cells) != columns.width:
-        raise reading.error(
-            f"line {number}",
-            f"{shown(row)} doesn't have the {columns.width} columns of the other rows. Give it a token and a tag.",
-        )
-    is_space = not cells[columns.token].strip() or (columns.width > 3 and set(cells[:-1]) == {"_"})
-    return " " if is_space else cells[columns.token], tag_name(f"line {number}", cells[columns.tag], reading)
+def _cut(block: Block, columns: Columns, is_whole_file: bool, reader: CorpusReader) -> Iterator[Block]:
+    """Where a column before the token counts tokens or names sentences, it marks the breaks that blank lines don't."""
+    starts = set()
+    if min(columns.token, columns.tag) and not any(_TEXT.match(comment) for _, comment in block.comments):
+        for marks in list(zip(*_table(block, columns, reader), strict=True))[: min(columns.token, columns.tag)]:
+            filled = [(index, mark) for index, mark in enumerate(marks) if mark]
+            changes = [(index, mark) for (_, before), (index, mark) in pairwise(filled) if mark != before]
+            # Between blank lines, a number that repeats counts the words of morphemes.
+            names_sentences = len(changes) * 2 <= len(marks) - 1 and (is_whole_file or not marks[0].isdecimal())
+            is_name = names_sentences and any(map(str.isdecimal, marks[0]))
+            starts |= {index for index, mark in changes if is_name or mark == marks[0] in ("0", "1")}
+    for start, end in pairwise([0, *sorted(starts), len(block.rows)]):
+        if start:
+            reader.number = block.rows[start][0]
+            reader.count(
+                Message("Began {count:,} sentence{count:/s} where a column, not a blank line, does ({place}).")
+            )
+        yield Block([] if start else block.comments, block.rows[start:end])

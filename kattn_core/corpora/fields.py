@@ -3,28 +3,38 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-from kattn_core.corpora.reading import Reading, listed, shown
+from kattn_core.corpora.notes import listed, shown
+from kattn_core.corpora.options import TEXT_COLUMN
+from kattn_core.corpora.reader import CorpusReader
+from kattn_core.errors import InputError
 from kattn_core.text.unicode import nfc
+from kattn_core.wording import Message
 
-_SURE_TEXT_NAMES = frozenset({"text", "sentence", "문장", "텍스트"})
-TEXT_NAMES = _SURE_TEXT_NAMES.union(
+SURE_TEXT_NAMES = frozenset({"text", "sentence", "문장", "텍스트"})
+TEXT_NAMES = SURE_TEXT_NAMES.union(
     ("texts", "sentences", "sent", "document", "content", "contents", "body", "paragraph", "review", "comment"),
     ("utterance", "form", "본문", "내용", "원문", "예문", "문단", "리뷰", "댓글", "발화"),
 )
+TOKEN_NAMES = ("tokens", "words", "wordform", "token", "chars", "characters", "tokenizedtext", "토큰")
+TAG_NAMES = ("nertags", "netags", "ner", "nertag", "tags", "labels", "tag", "label", "태그")
+SPAN_NAMES = ("label", "labels", "entities", "spans", "annotations", "ner", "ne", "ents")
 ID_NAMES = ("id", "guid", "sentid", "sentenceid", "번호", "문장번호", "연번", "순번", "no")
 _DECORATION = re.compile(r"[\s_.*:\-\ufeff\u200b]")
+_ADDRESS = re.compile(r"(?:[a-z0-9-]+://|/data/)\S+|\S+\.txt")
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    place: str
+    number: int
     fields: dict[str, Any]
 
 
+@lru_cache(maxsize=1024)
 def plain_name(name: str) -> str:
-    return _DECORATION.sub("", nfc(name)).casefold()
+    return _DECORATION.sub("", nfc(str(name)[:100])).casefold()
 
 
 def field_names(records: Iterable[Record]) -> list[str]:
@@ -40,50 +50,65 @@ def named(names: Iterable[str], wanted: Sequence[str]) -> str | None:
 def is_prose(values: Sequence[object]) -> bool:
     """Whether most values are several words, which dates and ids are not."""
     filled = [value for value in values if value not in (None, "")]
-    wordy = sum(isinstance(v, str) and sum(any(map(str.isalpha, w)) for w in v.split()[:20]) > 1 for v in filled)
-    return wordy * 2 > len(filled)
+    texts = [value[:500].split() for value in filled if isinstance(value, str)]
+    return sum(sum(any(map(str.isalpha, word)) for word in words) > 1 for words in texts) * 2 > len(filled)
 
 
-def text_field(records: Sequence[Record], reading: Reading) -> str:
-    """The field that the user chose, else the one named like text, else the only one that holds sentences."""
+def text_field(records: Sequence[Record], reader: CorpusReader) -> str:
+    name = _chosen(field_names(records), reader) or _likeliest(records[:200], reader)
+    if all(_ADDRESS.fullmatch(str(record.fields.get(name))) for record in records):
+        raise InputError(
+            "the records hold the addresses of their texts, such as {address}, not the texts. Put each text in place "
+            "of its address.",
+            address=shown(records[0].fields[name]),
+        )
+    return name
+
+
+def _chosen(names: list[str], reader: CorpusReader) -> str | None:
+    if not (chosen := reader.options.text_column):
+        return None
+    reader.used_options.add("text_column")
+    numbered = {str(number): name for number, name in enumerate(names, 1)}
+    if found := chosen if chosen in names else named(names, [plain_name(chosen)]) or numbered.get(chosen):
+        return found
+    raise InputError("it has no column {name}. {advice}", name=shown(chosen), advice=_choose_from(names))
+
+
+def _likeliest(records: Sequence[Record], reader: CorpusReader) -> str:
+    """The field that is named like text, else the only one that holds sentences."""
     names = field_names(records)
-    if chosen := reading.options.text_column:
-        reading.used_options.add("text_column")
-        if found := chosen if chosen in names else named(names, [plain_name(chosen)]):
-            return found
-        if numbered := {str(number): name for number, name in enumerate(names, 1)}.get(chosen):
-            return numbered
-        raise reading.error("", f"it has no column {shown(chosen)}. Set the text column to one of {listed(names)}.")
-    sample = {name: [record.fields.get(name) for record in records[:200]] for name in names}
-    texts = [name for name in names if any(isinstance(value, str) for value in sample[name])]
+    sample = {name: [record.fields.get(name) for record in records] for name in names[:1000]}
+    texts = [name for name in sample if any(isinstance(value, str) for value in sample[name])]
     prose = [name for name in texts if is_prose(sample[name])]
     known = [name for name in texts if plain_name(name) in TEXT_NAMES]
-    known = known or [name for name in names if plain_name(name) in _SURE_TEXT_NAMES]  # so that a null names its line
-    sure = [name for name in known if plain_name(name) in _SURE_TEXT_NAMES]
+    known = known or [name for name in names if plain_name(name) in SURE_TEXT_NAMES]  # so that a null names its line
+    sure = [name for name in known if plain_name(name) in SURE_TEXT_NAMES]
     known = sure or [name for name in known if name in prose or not prose]
-    if len(known) == 1:
-        return known[0]
+    if len(known) == 1 or names == ["1"]:  # a table of one column, with no header
+        return (known or names)[0]
     if not known and len(prose) == 1:
-        reading.note(f"Took the text from column {shown(prose[0])}; set the text column (--text-column) for another.")
+        name = shown(prose[0])
+        reader.note(Message("Took the text from column {name}. {option} names another.", name=name, option=TEXT_COLUMN))
         return prose[0]
-    problem = "several columns could be the text" if known or prose else "no column looks like sentences"
-    raise reading.error("", f"{problem}. Set the text column (--text-column) to one of {listed(known or names)}.")
+    if known or prose:
+        raise InputError("several columns could be the text. {advice}", advice=_choose_from(known or names))
+    raise InputError("no column looks like sentences. {advice}", advice=_choose_from(names))
 
 
-def text_of(record: Record, name: str, reading: Reading) -> str:
+def _choose_from(names: Sequence[str]) -> Message:
+    return Message("Set {option} to one of {names}.", option=TEXT_COLUMN, names=listed(names))
+
+
+def text_of(record: Record, name: str) -> str:
     if name not in record.fields:
-        raise reading.error(record.place, f"the record has no {shown(name)}. Add it, or remove the record.")
+        raise InputError("the record has no {name}. Add it, or remove the record.", name=shown(name))
     text = record.fields[name]
     if text is not None and not isinstance(text, str):
-        raise reading.error(record.place, f"{shown(name)} is {shown(text)}, which is no text. Put it in quotes.")
+        raise InputError("{name} is {value}, which is no text. Put it in quotes.", name=shown(name), value=shown(text))
     return text or ""
 
 
 def id_of(record: Record, name: str | None) -> str:
     value = record.fields.get(name or "")
     return str(value).strip() if isinstance(value, str | int) else ""
-
-
-def note_unread(records: Sequence[Record], read: Iterable[str | None], reading: Reading) -> None:
-    if unread := [name for name in field_names(records) if name not in set(read)]:
-        reading.note(f"Columns that were not read: {listed(unread)}.")

@@ -1,148 +1,96 @@
-"""The table of formats, and telling them apart by content."""
+"""Telling a file's format by its content, once, and handing it to that format's reader."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 
-from kattn_core.corpora import (
-    conll,
-    inline,
-    json_files,
-    klue,
-    limits,
-    parquet,
-    tables,
-    token_rows,
-    trees,
-    workbooks,
-)
-from kattn_core.corpora.decoding import decoded, unpacked
-from kattn_core.corpora.fields import Record
+from kattn_core.corpora import brat, inline, json_files, parquet, records, tables, token_rows, workbooks
+from kattn_core.corpora.decoding import decoded
 from kattn_core.corpora.lines import head, with_plain_newlines
-from kattn_core.corpora.options import DEFAULTS, ReadOptions
-from kattn_core.corpora.reading import AS_TEXT, Reading, shown
-from kattn_core.corpora.records import LAYOUTS, Layout
-from kattn_core.text.sentence import Corpus
+from kattn_core.corpora.options import AS_TEXT
+from kattn_core.corpora.reader import CorpusReader
+from kattn_core.errors import InputError
+from kattn_core.wording import Message
 
-_OTHER_TAGS = re.compile(r"\S/(?:O|[BI]-[A-Z]+) \S|^\S+ (?:O|PS|LC|OG|DT|TI|QT|PER|LOC|ORG)$")
-_MARKUP = re.compile(r"\s*<(?:\?xml|!doctype|html)", re.IGNORECASE)
-
-
-class File:
-    """One input, in each form that some format wants. A form is made when first asked for."""
-
-    def __init__(self, data: bytes, reading: Reading) -> None:
-        self.data = unpacked(data, reading)
-        self.reading = reading
-        self.encoding = ""
-
-    @cached_property
-    def raw_text(self) -> str:
-        text, self.encoding = decoded(self.data, self.reading)
-        if not text.strip():
-            raise self.reading.error("", "it is empty. Give a file with at least one sentence.")
-        if _MARKUP.match(text) and not self.reading.options.format:
-            raise self.reading.error("", f"it is a web page or XML. Export its sentences, or {AS_TEXT}.")
-        return text
-
-    @cached_property
-    def text(self) -> str:
-        return with_plain_newlines(self.raw_text)
-
-    @cached_property
-    def token_rows(self) -> str:
-        """Empty unless each row is a token."""
-        return token_rows.tidied(self.text, self.reading) or ""
-
-    @cached_property
-    def records(self) -> list[Record]:
-        return json_files.load(self.text, self.reading)
-
-
-@dataclass(frozen=True)
-class Format:
-    recognises: Callable[[File], bool]
-    read: Callable[[File], None]
-
-
-def _binary(start: bytes, read: Callable[[bytes, Reading], None]) -> Format:
-    return Format(lambda file: file.data.startswith(start), lambda file: read(file.data, file.reading))
-
-
-def _json(layout: Layout) -> Format:
-    return Format(
-        lambda file: json_files.recognises(file.text) and layout.recognises(file.records),
-        lambda file: layout.read(file.records, file.reading),
-    )
-
-
-def _rows(recognises: Callable[[str], object], read: Callable[[str, Reading], None]) -> Format:
-    return Format(
-        lambda file: bool(recognises(file.token_rows)), lambda file: read(file.token_rows or file.text, file.reading)
-    )
-
-
-def _lines(recognises: Callable[[str], bool]) -> Format:
-    return Format(lambda file: recognises(file.text), lambda file: inline.read_lines(file.text, file.reading))
-
-
-# The first that recognises a file reads it.
-_FORMATS = {
-    "parquet": _binary(b"PAR1", parquet.read),
-    "xlsx": _binary(b"PK\x03\x04", workbooks.read),
-    **{name: _json(layout) for name, layout in LAYOUTS.items()},
-    "conllu": _rows(trees.is_conllu, trees.read_conllu),
-    "klue-dp": _rows(trees.is_klue_dp, trees.read_klue_dp),
-    "klue": _rows(klue.recognises, klue.read),
-    "conll": _rows(bool, conll.read),
-    "csv": Format(
-        lambda file: tables.recognises(file.raw_text, file.reading),
-        lambda file: tables.read(file.raw_text, file.reading),
-    ),
-    "inline": _lines(inline.has_marks),
-    "text": _lines(lambda text: True),
-}
-FORMATS = tuple(_FORMATS)
+FORMATS = ("parquet", "xlsx", *records.FORMATS, *token_rows.FORMATS, "brat", "csv", "inline", "text")
+LONE_ANNOTATIONS = Message("brat's annotations need their text. Give the .txt file of the same name with the .ann.")
 _SUFFIXES = {".json": "json", ".jsonl": "json", ".conllu": "conllu", ".conll": "conll"}
+_OTHER_FILES = {
+    rb"\xd0\xcf\x11\xe0": Message(
+        "it is an old Excel, Word or Hangul document, or has a password. Save it as xlsx or text."
+    ),
+    rb"%PDF-|\{\\rtf": Message("it is a PDF or a rich-text document. Save its text as plain text."),
+    rb"\x1f\x8b|BZh9|\xfd7zXZ|7z\xbc\xaf|\x28\xb5\x2f\xfd|Rar!|(?s:.{257}ustar[\0 ])": Message(
+        "it is an archive that kattn doesn't open, or is packed twice. Unpack it first."
+    ),
+    rb"\xff\xff\xff\xff|ARROW1": Message("it is an Arrow file. Give the folder that `datasets` saved, unpacked."),
+    rb"\x80[\x02-\x05]": Message("it is a Python pickle, which kattn never loads. Save the data as JSON Lines."),
+    rb"x[\x9c\xda\x01]": Message(
+        "it is a spaCy DocBin, or other zlib data. Export it as JSON Lines, with doc.to_json() for each document."
+    ),
+    rb"version https://git-lfs": Message("it is a Git LFS pointer, not the data. Fetch the file with git lfs pull."),
+}
+_OTHER_TEXTS = {
+    r"(?i)\s*<(?:\?xml|!doctype|html)": Message(
+        "it is a web page or XML. Export its sentences as JSON Lines. {advice}", advice=AS_TEXT
+    ),
+    r"\W*(?:FORMAT=WebAnno|webanno\.custom|de\.tudarmstadt)": Message(
+        "it is WebAnno TSV, which kattn doesn't read. Export it from INCEpTION or WebAnno as CoNLL 2002."
+    ),
+    r"\s*\d+\|t\|": Message("it is in PubTator's layout, which kattn doesn't read. Convert it to brat or JSON Lines."),
+}
 
 
-def read_bytes(data: bytes, name: str, options: ReadOptions = DEFAULTS) -> Corpus:
-    """Read an upload."""
-    reading = Reading(re.split(r"[/\\]", name)[-1], options)
-    if len(data) > limits.MAX_UPLOAD_BYTES:
-        most = limits.MAX_UPLOAD_BYTES // limits.MEGABYTE
-        raise reading.error("", f"it is larger than the upload limit of {most} MB. Compress it with gzip, or split it.")
-    return read_content(data, reading)
+def read_file(data: bytes, reader: CorpusReader) -> None:
+    for start, refusal in _OTHER_FILES.items():
+        if re.match(start, data):
+            raise InputError(refusal)
+    chosen = reader.options.format
+    format = chosen or {b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}.get(data[:4])
+    if format in ("parquet", "xlsx"):
+        reader.formats.append(format)
+        (parquet.read if format == "parquet" else workbooks.read)(data, reader)
+        return
+    raw_text = decoded(data, reader)
+    if not raw_text.strip():
+        raise InputError("it is empty. Give a file with at least one sentence.")
+    text = with_plain_newlines(raw_text)
+    format = chosen or _self_declared(text)
+    rows = token_rows.tidied(text, reader) if format in (None, *token_rows.FORMATS) else None
+    format = format or (rows and token_rows.format_of(rows)) or _damaged(text) or _unstructured(raw_text, reader)
+    reader.formats.append(format)
+    if format in records.FORMATS:
+        json_files.read(text, reader)
+    elif format in token_rows.FORMATS:
+        token_rows.FORMATS[format][1](rows or text, reader)
+    elif format == "csv":
+        tables.read(raw_text, reader)
+    elif format == "brat":
+        raise InputError(LONE_ANNOTATIONS)
+    else:
+        inline.read_lines(text, reader)
 
 
-def read_content(data: bytes, reading: Reading) -> Corpus:
-    name = reading.options.format
-    if name and name not in _FORMATS:
-        raise reading.error("", f"{shown(name)} is no format. Use one of {', '.join(FORMATS)}.")
-    file = File(data, reading)
-    name = name or _recognised(file)
-    _FORMATS[name].read(file)
-    return reading.finish(name, file.encoding)
+def _self_declared(text: str) -> str | None:
+    for start, refusal in _OTHER_TEXTS.items():
+        if re.match(start, text[:1000]):
+            raise InputError(refusal)
+    if head(text, 1)[0].strip() == inline.EXACT_HEADER:
+        return "inline"
+    if brat.recognises(text[:1000]):
+        return "brat"
+    return "json" if json_files.recognises(text) else None
 
 
-def _recognised(file: File) -> str:
-    name = next(name for name, format in _FORMATS.items() if format.recognises(file))
-    if name not in ("csv", "inline", "text"):
-        return name
-    # A file too damaged to show its format must fail as that format, not pass as plain text.
-    top = head(file.text, 8)
+def _damaged(text: str) -> str | None:
+    """A file too damaged to show its format must fail as that format, not pass as plain text."""
+    top = head(text, 8)
     if top[0].startswith(("# sent_id", "# text =", "# newdoc")):
         return "conllu"
     if any("HEAD" in line and "DEPREL" in line for line in top):
         return "klue-dp"
-    if top[0].startswith("## ") and any("\t" in line for line in top):
-        return "klue"
-    if name != "text":
-        return name
-    if sum(bool(_OTHER_TAGS.search(line)) for line in top) * 2 > len(top):
-        raise file.reading.error(
-            "",
-            f"{shown(top[0])} looks tagged, in no known way. Write a token and a tag such as B-PS a row, or {AS_TEXT}.",
-        )
-    return _SUFFIXES.get(file.reading.suffix, name)
+    return "klue" if top[0].startswith("## ") and any("\t" in line for line in top) else None
+
+
+def _unstructured(text: str, reader: CorpusReader) -> str:
+    if tables.recognises(text, reader):
+        return "csv"
+    return "text" if inline.mark_types(head(text)) else _SUFFIXES.get(reader.suffix, "text")

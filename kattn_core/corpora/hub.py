@@ -1,112 +1,188 @@
 """Data sets of the `datasets` library, on the hub or in a folder. It runs no code of theirs."""
 
+import logging
 import re
-from collections.abc import Callable
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from kattn_core.corpora.fields import ID_NAMES, Record, named
-from kattn_core.corpora.options import DEFAULTS, ReadOptions
-from kattn_core.corpora.reading import Reading, listed, shown
-from kattn_core.corpora.records import read_records
+from kattn_core.corpora.fields import ID_NAMES, named
+from kattn_core.corpora.notes import Part, listed, shown
+from kattn_core.corpora.options import DEFAULTS, FORMAT, ReadOptions
+from kattn_core.corpora.parquet import read_rows
+from kattn_core.corpora.reader import CorpusReader
 from kattn_core.errors import InputError, first_line
+from kattn_core.hub_errors import hub_failure
+from kattn_core.progress import Progress, Step, silent
 from kattn_core.text.sentence import Corpus
+from kattn_core.wording import Message
 
 _PART = r"[A-Za-z0-9_](?:(?!\.\.)[\w.\-])*"
 HUB_NAME = re.compile(rf"(?!buckets/)({_PART}/{_PART})(?::({_PART})?(?::({_PART})?)?)?", re.ASCII)
 _DEFAULT_CONFIGS = {"klue/klue": "ner"}
 _DEFAULT_SPLITS = ("validation", "test", "train")
+_PATIENCE_SECONDS = 10
+_PATIENCE_WITH_A_COPY_SECONDS = 2
 
 
-def read_hub(name: str, options: ReadOptions = DEFAULTS) -> Corpus:
-    """Read `owner/name[:config[:split]]` from the hub, and never from a local path."""
-    match = HUB_NAME.fullmatch(name.strip())
-    if not match:
-        raise InputError(f"{shown(name)} is no name of a hub data set. Write owner/name[:config[:split]].")
-    repository, config, split = match.groups()
-    reading = Reading(match[0], options)
-    return _read(lambda: _download(repository, config or _DEFAULT_CONFIGS.get(repository), reading), split, reading)
+def read_hub(
+    name: str,
+    options: ReadOptions = DEFAULTS,
+    *,
+    limit: int | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Corpus:
+    """Read `owner/name[:config[:split]]` from the hub or its cache, and never from a local path."""
+    repository, config, split = parse_name(name)
+    reader = CorpusReader(name.strip(), options)
+    with explaining(repository):
+        builder = _builder(repository, config)
+        with reader.placing_errors():
+            split = chosen_split(_splits(builder), split, reader)
+        if not config and builder.config.name != "default":
+            reader.note(Message("Read the configuration {name}.", name=shown(builder.config.name)))
+        _download(builder, repository, progress)
+        data = builder.as_dataset(split)
+    add_data_set(data, reader)
+    return reader.finish(limit, sample, seed)
 
 
-def _download(repository: str, config: str | None, reading: Reading) -> Any:
-    from datasets import load_dataset, load_dataset_builder
-
-    path = f"hf://datasets/{repository}"  # given a bare name, load_dataset prefers a local folder of that name
-    if repository not in _DEFAULT_CONFIGS:
-        # A stranger's card may list any path or address as its data, a file on this computer included.
-        for files in (load_dataset_builder(path, config).config.data_files or {}).values():
-            if not all(str(file).split("::")[-1].startswith("hf://") for file in files):
-                raise reading.error("", "its card lists files outside the hub. Download those, and give them as files.")
-    return load_dataset(path, config)
+def parse_name(name: str) -> tuple[str, str | None, str | None]:
+    if not (match := HUB_NAME.fullmatch(name.strip())):
+        raise InputError("{name} is no name of a hub data set. Write owner/name[:config[:split]].", name=shown(name))
+    return match[1], match[2] or _DEFAULT_CONFIGS.get(match[1]), match[3]
 
 
-def read_folder(folder: Path, config: str | None, split: str | None, options: ReadOptions) -> Corpus:
+def hub_splits(repository: str, config: str | None) -> list[str]:
+    with explaining(repository):
+        return _splits(_builder(repository, config))
+
+
+def _splits(builder: Any) -> list[str]:
+    return [str(split) for split in builder.config.data_files or builder.info.splits or ()]
+
+
+def _builder(repository: str, config: str | None) -> Any:
+    """The cache comes first, so that a data set opens at once, and gives the same sentences, whatever the hub does."""
+    from datasets import load_dataset_builder
+
+    if cached := _cached(repository, config or "default"):
+        return cached
+    # Only the hub knows which configuration is the default, but the only one here will do if it is silent.
+    only_copy = None if config else _cached(repository, None)
+    try:
+        _ask_hub(repository, _PATIENCE_WITH_A_COPY_SECONDS if only_copy else _PATIENCE_SECONDS)
+    except Exception:
+        if only_copy:
+            return only_copy
+        raise
+    builder = load_dataset_builder(f"hf://datasets/{repository}", config)  # a bare name may be taken for a folder
+    # A stranger's card may list any path or address as its data, a file on this computer included.
+    if not all(file.split("::")[-1].startswith("hf://") for file in _files(builder)):
+        raise InputError(
+            "{name}: its card lists files outside the hub. Download those, and give them as files.", name=repository
+        )
+    return builder
+
+
+def _cached(repository: str, config: str | None) -> Any:
+    from datasets.naming import camelcase_to_snakecase
+    from datasets.packaged_modules.cache import cache
+
+    cache.logger.setLevel(logging.ERROR)  # it warns of every use
+    name = camelcase_to_snakecase(repository.split("/")[1])
+    try:
+        return cache.Cache(repo_id=repository, dataset_name=name, config_name=config, version="auto", hash="auto")
+    except (ValueError, OSError):
+        return None
+
+
+def _ask_hub(repository: str, seconds: float) -> None:
+    """One request with no retry, since `datasets` retries for minutes and then reports a missing file."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+    from huggingface_hub.errors import EntryNotFoundError
+
+    with suppress(EntryNotFoundError):
+        get_hf_file_metadata(hf_hub_url(repository, "README.md", repo_type="dataset"), timeout=seconds)
+
+
+def _files(builder: Any) -> list[str]:
+    return [str(file) for files in (builder.config.data_files or {}).values() for file in files]
+
+
+def _download(builder: Any, repository: str, progress: Progress) -> None:
+    from datasets import DownloadManager
+
+    files, stage = _files(builder), Message("downloading {name} (files)", name=repository)
+    for done, file in enumerate(files):
+        progress(Step(stage, done, len(files)))
+        DownloadManager().download(file)
+        progress(Step(stage, done + 1, len(files)))
+    builder.download_and_prepare()
+
+
+def load_folder(folder: Path, config: str | None) -> Any:
+    """What `save_to_disk` wrote, or what a card describes."""
     from datasets import load_dataset, load_from_disk
 
-    folder = folder.resolve()  # a bare "csv" or "json" would name a loader
-    reading = Reading(folder.name, options)
-    saved = next((path for path in (folder, folder / (config or "")) if _is_saved(path)), None)
-    if saved is None:
-        return _read(lambda: load_dataset(str(folder), config), split, reading)
-    if config and saved == folder:
-        if not split and (folder / config).is_dir():
-            split = config
-        else:
-            reading.note(f"A saved data set has no configurations, so {shown(config)} was not used.")
-    return _read(lambda: load_from_disk(str(saved)), split, reading)
+    with explaining(folder.name):
+        return load_from_disk(str(folder)) if is_saved(folder) else load_dataset(str(folder), config)
 
 
-def _is_saved(folder: Path) -> bool:
+def is_saved(folder: Path) -> bool:
     return (folder / "dataset_dict.json").is_file() or (folder / "state.json").is_file()
 
 
-def _read(load: Callable[[], Any], split: str | None, reading: Reading) -> Corpus:
-    if reading.options.format not in (None, "", "datasets"):
-        raise reading.error("", f"a data set can't be read as {shown(reading.options.format)}. Leave the format unset.")
-    try:
-        data = _split(load(), split, reading)
-        reading.check_size(data.data.nbytes)
+def chosen_split(names: Collection[str], split: str | None, reader: CorpusReader) -> str:
+    usual = [name for name in _DEFAULT_SPLITS if name in names] or (list(names) if len(names) == 1 else [])
+    if (chosen := split or next(iter(usual), _DEFAULT_SPLITS[0])) not in names:
+        raise InputError(
+            "it has no split {split}. Name one of {names}, as in name:config:split.",
+            split=shown(chosen),
+            names=listed(names),
+        )
+    reader.note_on_all(Message("Read the {split} split.", split=chosen))
+    return chosen
+
+
+def add_data_set(data: Any, reader: CorpusReader) -> None:
+    reader.begin(Part(reader.name))
+    reader.formats.append("datasets")
+    with explaining(reader.name), reader.placing_errors():
+        if reader.options.format not in (None, "", "datasets"):
+            raise InputError("a data set has a format of its own. Leave {option} unset.", option=FORMAT)
+        reader.limits.check_bytes(data.data.nbytes)
         rows, features = data.to_list(), data.features.to_dict()
+    if named(features, ID_NAMES) is None:
+        reader.note(Message("These rows have no ids, so a sentence's source can't be told."))
+    with reader.placing_errors():
+        read_rows(rows, features, reader)
+
+
+@contextmanager
+def explaining(name: str) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
     except Exception as error:  # datasets passes on the errors of many other libraries
-        raise reading.error("", _explained(error)) from error
-    if named(features, ID_NAMES) is None:
-        reading.note("These rows have no ids, so a sentence's source can't be told.")
-    read_records([Record(f"row {number}", row) for number, row in enumerate(rows, 1)], reading, features)
-    return reading.finish("datasets")
+        raise InputError(_explained(name, error)) from error
 
 
-def _split(loaded: Any, split: str | None, reading: Reading) -> Any:
-    if not isinstance(loaded, dict):
-        if split and split != str(loaded.split):
-            raise reading.error("", f"it was saved without splits, so it has no {shown(split)}. Leave the split out.")
-        return loaded
-    names = [str(name) for name in loaded]
-    chosen = split or next((name for name in _DEFAULT_SPLITS if name in names), names[0] if len(names) == 1 else None)
-    if chosen not in names:
-        problem = f"it has no split {shown(split)}" if split else "it has no usual split"
-        raise reading.error("", f"{problem}. Name one of {listed(names)}, as in name:config:split.")
-    reading.note(f"Read the {chosen} split.")
-    return loaded[chosen]
-
-
-def _explained(error: Exception) -> str:
-    kinds = " ".join(kind.__name__ for kind in type(error).__mro__)
-    cause = first_line(error).rstrip(".")
-    if re.search("Connect|Timeout|Offline|Transport|LocalEntryNotFound|HTTP", kinds):
-        return (
-            f"can't reach the Hugging Face hub ({cause}). Check the connection, any proxy and HF_HUB_OFFLINE, "
-            "or download the data elsewhere and give its file."
-        )
-    if "DatasetNotFoundError" in kinds:
-        return (
-            "there is no such file here, and no such data set within reach on the hub. Check the name, "
-            "log in with `hf auth login` if it is private, or download the data elsewhere and give its file."
-        )
+def _explained(name: str, error: Exception) -> Message:
+    cause = first_line(error)
     if "scripts are no longer supported" in cause:
-        return "it is loaded by a script, which kattn never runs. Give a Parquet or JSON copy of its data."
+        return Message("{name} is loaded by a script, which kattn never runs. Give a Parquet or JSON copy.", name=name)
     if "Config name is missing" in cause:
-        choices = " ".join(str(error).splitlines()[1:2])[:300]
-        return f"it has several configurations. Name one, as in name:config. {choices}".strip()
-    return f"can't load it as a data set ({cause}). Check name:config:split, or give one of its files."
+        configs = re.findall(r"'([^']+)'", "".join(str(error).splitlines()[1:2]))
+        return Message(
+            "{name} has the configurations {names}. Name one, as in name:config.", name=name, names=listed(configs)
+        )
+    return hub_failure(name, error) or Message(
+        "Can't load {name} as a data set ({cause}). Check name:config:split, or give one of its files.",
+        name=name,
+        cause=cause,
+    )

@@ -1,25 +1,50 @@
 """Text with or without inline marks such as <부산:LC>."""
 
+import html
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import islice, pairwise
 
+from kattn_core.corpora.limits import check_length
 from kattn_core.corpora.lines import lines
-from kattn_core.corpora.reading import Reading, shown
-from kattn_core.text.sentence import Span
+from kattn_core.corpora.notes import shown
+from kattn_core.corpora.options import FORMAT
+from kattn_core.corpora.reader import TRIMMED, CorpusReader
+from kattn_core.corpora.tags import TYPE_CODE, TYPE_NAME, are_entity_tags
+from kattn_core.errors import InputError
+from kattn_core.text.sentence import Sentence, Span
+from kattn_core.text.unicode import nfc
+from kattn_core.wording import Message
 
+# Under this line nothing is guessed: every line is labelled, every < opens a mark, and spaces stay.
+EXACT_HEADER = "# kattn inline: <text:TAG> marks an entity; &lt; &gt; &amp; stand for < > &"
+KNOWN_MARK = re.compile(rf"[^\s<]:{TYPE_CODE}>")
+_EXACT_MARK = re.compile(r"<([^<>]*):([^<>:]+)>")
 _TYPE = r"[^\W\d][\w.\-/]{0,60}"
 _BRACKET = re.compile(rf"<|:({_TYPE})>|>")
 _MARK_END = re.compile(rf":({_TYPE})>")
 _CAPITALS = re.compile(r"[A-Z][A-Z0-9_.\-/]*")
 _UNCLOSED = re.compile(r"<[^<>:]+: ?([A-Z][A-Z_]+)(?![A-Za-z_])")
 _WELL_KNOWN = frozenset({"DT", "LC", "OG", "PS", "QT", "TI", "PER", "LOC", "ORG"})
+_OTHER_MARKS = re.compile(
+    rf"""[\s/|_:](?:[BI][-_][A-Z]{{2,}}|[A-Z]{{2,}}[-_][BI])\b(?![-.])  # 부산/B-LC, or a row of tokens and tags
+    | \S[/|]O(?:\s|$) | \tO$ | \w/(?:NN[GPB]|JK[SOB])\b
+    | ^\S+\ {TYPE_CODE}$ | \t{TYPE_CODE}(?:[\t\ ]|$)
+    | (?:[<\[{{/|\]}})>=]|\w_|=["']|\]\(|":\ ?"){TYPE_CODE}(?![A-Za-z0-9])  # [부산/LC], <LC>, [부산](LC)
+    | :\ ?{TYPE_NAME}[\]}})] | :\ {TYPE_NAME}> | [/|]{TYPE_NAME}[\]}})>] | \({TYPE_CODE}\).{{0,200}}\({TYPE_CODE}\)
+    | \]\([a-z_]+\) | </(?!(?:SPAN|DIV|FONT|STRONG|BR|EM)>)(?:[A-Z][A-Z_]+|[가-힣]+|person|location|entity|ne)>
+    | <END>""",
+    re.VERBOSE,
+)
+_TWICE = re.compile(r"(.{8,500})\W{1,3}\1")
+_SAMPLE = 500
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
-    place: str
+class Passage:
+    number: int
     text: str
     id: str = ""
 
@@ -34,8 +59,16 @@ class Unmarked:
     is_broken: bool = False
 
 
+def bare(text: str) -> str:
+    """For comparing texts that tools have spaced or composed differently."""
+    return "".join(nfc(text).split())
+
+
 def unmark(marked: str, types: Collection[str] | None = None) -> Unmarked:
     """Take out the marks of `types` (default: any). Brackets pair up as they nest, so <<이순신:PS>> keeps one pair."""
+    if ">" not in marked:
+        return Unmarked(marked, [])
+    check_length(marked)
     opened: list[int] = []
     paired_off: int | None = None
     marks: list[tuple[int, int, str]] = []
@@ -65,51 +98,116 @@ def unmark(marked: str, types: Collection[str] | None = None) -> Unmarked:
 
 def mark_types(texts: Sequence[str]) -> set[str]:
     """The entity types that `texts` are marked with, if any. A title such as <미션:폴아웃> is no mark."""
-    found = [_MARK_END.findall(text) for text in texts if "<" in text]
-    counts = Counter(kind for kinds in found for kind in kinds)
+    found = [Counter(end[1] for end in _MARK_END.finditer(text)) for text in texts if "<" in text]
+    counts = Counter(kind for kinds in found for kind in kinds.elements())
     capitals = {kind for kind in counts if _CAPITALS.fullmatch(kind)}
     others = counts.keys() - capitals
-    if sum(not others.isdisjoint(kinds) for kinds in found) * 3 >= len(texts) and any(counts[k] > 1 for k in others):
+    are_others_common = sum(not others.isdisjoint(kinds) for kinds in found) * 3 >= len(texts)
+    if are_others_common and any(counts[kind] > 1 or re.fullmatch(TYPE_NAME, kind, re.I) for kind in others):
         return set(counts)
     if capitals & _WELL_KNOWN or sum(not capitals.isdisjoint(kinds) for kinds in found) * 5 >= len(texts):
         return capitals
     return set()
 
 
-def add_entries(entries: Sequence[Entry], reading: Reading) -> None:
-    """Texts from any format: labelled if they carry marks, else plain."""
-    texts = [entry.text for entry in entries]
-    types = mark_types(texts)
-    if reading.options.format == "inline":
-        types = {kind for text in texts for kind in _MARK_END.findall(text)}
-    elif reading.options.format == "text":
-        types = set()
-    for entry in entries:
-        if not reading.options.format and "<" in entry.text and set(_MARK_END.findall(entry.text)) - types:
-            reading.count(entry.place, "Kept as text what may be a <text:TAG> mark in {sentence}")
-        if types or reading.options.format == "inline":
-            _add_marked(entry, types, reading)
+def has_other_marks(text: str) -> bool:
+    """Whether `text` is tagged in a way that kattn doesn't read."""
+    return bool(_OTHER_MARKS.search(text[:5000])) or are_entity_tags(text[:200].split())
+
+
+def add_passages(passages: Sequence[Passage], reader: CorpusReader) -> bool:
+    """Add texts from any format: labelled if they carry marks, which is returned, else plain."""
+    texts, format = [passage.text for passage in passages], reader.options.format
+    types = set() if format == "text" else mark_types(texts)
+    if format == "inline":
+        types = {end[1] for text in texts for end in _MARK_END.finditer(text)}
+    if not format:
+        _check_nothing_else(passages[:_SAMPLE], types, reader)
+    is_labelled = bool(types) or format == "inline"
+    for passage in reader.each(passages):
+        if not format and "<" in passage.text and any(end[1] not in types for end in _MARK_END.finditer(passage.text)):
+            reader.count(Message("Kept as text what may be a mark in {count:,} sentence{count:/s} ({place})."))
+        if is_labelled:
+            _add_marked(passage, types, reader)
         else:
-            reading.add_plain(entry.place, entry.text, entry.id)
+            reader.add_plain(passage.text, passage.id)
+    return is_labelled
 
 
-def has_marks(text: str) -> bool:
-    return bool(_MARK_END.search(text) and mark_types([line for _, line in lines(text) if line.strip()]))
+def read_lines(text: str, reader: CorpusReader) -> None:
+    filled = (Passage(number, line) for number, line in lines(text) if line.strip())
+    passages = list(islice(filled, reader.limits.records + 1))
+    reader.limits.check_records(len(passages))
+    if reader.options.format == "text":
+        add_passages(passages, reader)
+    elif passages[0].text.strip() == EXACT_HEADER:
+        for passage in reader.each(passages[1:]):
+            reader.add(_exactly(passage.text))
+    elif add_passages([_marked_half(passage) for passage in reader.each(passages)], reader):
+        reader.formats[-1] = "inline"
 
 
-def read_lines(text: str, reading: Reading) -> None:
-    add_entries([Entry(f"line {number}", line) for number, line in lines(text) if line.strip()], reading)
+def check_twins(plain: str, marked: str) -> None:
+    if bare(plain) not in (bare(marked), bare(unmark(marked).text), bare(unmark(marked, mark_types([marked])).text)):
+        raise InputError("the marked text is not its plain one, {text}. Correct one of them.", text=shown(plain))
 
 
-def _add_marked(entry: Entry, types: set[str], reading: Reading) -> None:
-    unmarked = unmark(entry.text.strip(), types)
+def _marked_half(passage: Passage) -> Passage:
+    """ratsnlp's books write the plain sentence, ␞, and the marked one."""
+    plain, separator, marked = passage.text.partition("␞")
+    if not separator:
+        return passage
+    check_twins(plain, marked)
+    return Passage(passage.number, marked)
+
+
+def _check_nothing_else(passages: Sequence[Passage], types: set[str], reader: CorpusReader) -> None:
+    """Refuse text that is labelled in another way, or that gives its sentences both with and without marks."""
+    capitals = set(filter(_CAPITALS.fullmatch, types))
+    plain = [unmark(passage.text, capitals).text for passage in passages]
+    tagged = [passage for passage, text in zip(passages, plain, strict=True) if has_other_marks(text)]
+    rows = [(passage, bare(text).lstrip(";$#")) for passage, text in zip(passages, plain, strict=True) if capitals]
+    twice = [one for (one, text), (other, again) in pairwise(rows) if text == again and one.text != other.text]
+    twice += [passage for passage, text in rows if _TWICE.fullmatch(text)]
+    advice = Message("To read it as it is, set {option} to {format}.", option=FORMAT, format=reader.formats[-1])
+    if len(tagged) * 5 >= len(passages) > 0:
+        reader.number = tagged[0].number
+        raise InputError(
+            "{text} looks tagged, in a way that kattn doesn't read. Write <text:TAG> marks, or a token and a tag such "
+            "as B-PS a row. {advice}",
+            text=shown(tagged[0].text),
+            advice=advice,
+        )
+    if len(twice) * 5 >= len(passages) > 0:
+        reader.number = twice[0].number
+        raise InputError(
+            "{text} is there both with and without its marks. Keep only the marked one.", text=shown(twice[0].text)
+        )
+
+
+def _add_marked(passage: Passage, types: set[str], reader: CorpusReader) -> None:
+    unmarked = unmark(passage.text.strip(), types)
     left = next((found[0] for found in _UNCLOSED.finditer(unmarked.text) if found[1] in types | _WELL_KNOWN), None)
     if left or unmarked.is_broken:
-        raise reading.error(
-            entry.place, f"a mark is incomplete in {shown(left or entry.text)}. Write each as <text:TAG>."
-        )
+        raise _incomplete(left or passage.text)
     if unmarked.is_doubtful:
-        reading.count(entry.place, "Opened each mark at the nearest < in {sentence} with a stray < or >")
-    if entry.text != entry.text.strip() and unmarked.text:
-        reading.count(entry.place, "Trimmed the space around {text}")
-    reading.add(entry.place, unmarked.text, unmarked.spans, entry.id)
+        reader.count(Message("Opened marks at the nearest < in {count:,} sentence{count:/s} with a spare ({place})."))
+    if passage.text != passage.text.strip():
+        reader.count(TRIMMED)
+    reader.add(Sentence(unmarked.text, tuple(unmarked.spans), passage.id))
+
+
+def _exactly(line: str) -> Sentence:
+    check_length(line)
+    if re.search("[<>]", _EXACT_MARK.sub("", line)):
+        raise _incomplete(line)
+    text, *rest = map(html.unescape, _EXACT_MARK.split(line))
+    spans = []
+    for name, kind, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        spans.append(Span(len(text), len(text) + len(name), kind))
+        text += name + after
+    return Sentence(text, tuple(spans))
+
+
+def _incomplete(text: str) -> InputError:
+    return InputError("a mark is incomplete in {text}. Write each as <text:TAG>.", text=shown(text))

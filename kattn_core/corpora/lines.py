@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
+from kattn_core.corpora.limits import Limits
+
 Line = tuple[int, str]
 _CHUNK = 2**16
 
@@ -16,8 +18,8 @@ class Block:
     rows: list[Line] = field(default_factory=list)
 
     @property
-    def place(self) -> str:
-        return f"line {(self.rows or self.comments[-1:])[0][0]}"
+    def number(self) -> int:
+        return (self.rows or self.comments[-1:])[0][0]
 
 
 def with_plain_newlines(text: str) -> str:
@@ -40,10 +42,12 @@ def head(text: str, count: int = 500) -> list[str]:
     return list(islice((line for _, line in lines(text) if line.strip()), count))
 
 
-def blocks(text: str, is_comment: Callable[[str], bool]) -> Iterator[Block]:
+def blocks(text: str, is_comment: Callable[[str], bool], limits: Limits) -> Iterator[Block]:
     """A comment also ends the block before it, so a lost blank line joins no sentences."""
     block = Block()
     for line in lines(text):
+        if not line[0] % 1000:
+            limits.check_records(len(block.rows) + len(block.comments))
         is_blank = not line[1].strip()
         if not is_blank and not is_comment(line[1]):
             block.rows.append(line)

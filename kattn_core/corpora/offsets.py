@@ -1,153 +1,184 @@
 """Spans given as numbers. Tools count in different units, so the numbers are checked against the text."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate
-from typing import Any
 
-from kattn_core.corpora.reading import Reading, shown
-from kattn_core.corpora.tagged import NUMBER
+from kattn_core.corpora.inline import KNOWN_MARK, Passage, add_passages, bare
+from kattn_core.corpora.limits import check_length
+from kattn_core.corpora.notes import listed, shown
+from kattn_core.corpora.reader import CorpusReader
+from kattn_core.corpora.spans import Mark
 from kattn_core.errors import InputError
-from kattn_core.text.sentence import Span
+from kattn_core.text.sentence import Sentence, Span
 from kattn_core.text.unicode import compose, nfc
+from kattn_core.wording import Message, warning
 
-_STARTS = ("start", "start_offset", "begin")
-_ENDS = ("end", "end_offset")
-_TYPES = ("labels", "label", "entity_group", "entity", "tag", "type")
-_QUOTES = ("text", "form", "word")
-
-
-@dataclass(frozen=True, slots=True)
-class Mark:
-    """A span as the file counts it. `quote` is the text that it claims to cover, if the file says."""
-
-    start: int
-    end: int
-    type: str
-    quote: str | None
+UNIT_FIELD = "offsets"
+CODE_POINTS = "code points"
+Positions = Sequence[int | None]
 
 
 @dataclass(frozen=True, slots=True)
 class Annotated:
-    place: str
+    number: int
     text: str
     marks: Sequence[Mark] | None
-    id: str
+    id: str = ""
 
 
-def is_span(item: object) -> bool:
-    if isinstance(item, dict):
-        return any(key in item for key in _STARTS)
-    return isinstance(item, list | tuple) and len(item) >= 3 and _whole(item[0]) is not None
+@dataclass(frozen=True)
+class Unit:
+    """`positions` maps each offset of the file to a code point of the text, or to None inside a character."""
+
+    positions: Callable[[str], Positions]
+    note: Message | None = None
+    past_end: int = 0
 
 
-def marks_of(place: str, items: object, reading: Reading) -> list[Mark]:
-    """From `[start, end, type]` lists, or from objects with those fields under any usual name."""
-    if not isinstance(items, list | tuple):
-        raise reading.error(place, f"{shown(items)} is no list of spans. Write it as [[start, end, type]].")
-    marks = []
-    for item in items:
-        fields: Sequence[Any] = (None,) * 4
-        if isinstance(item, dict):
-            fields = [next((item[k] for k in keys if k in item), None) for keys in (_STARTS, _ENDS, _TYPES, _QUOTES)]
-        elif isinstance(item, list | tuple) and len(item) == 3:
-            fields = (*item, None)
-        start, end, quote = _whole(fields[0]), _whole(fields[1]), fields[3]
-        types = fields[2] if isinstance(fields[2], list) and fields[2] else [fields[2]]
-        if start is None or end is None or not all(isinstance(kind, str) and kind.strip() for kind in types):
-            raise reading.error(place, f"{shown(item)} is no span. Give it a start, an end and the name of a type.")
-        marks += [Mark(start, end, kind.strip(), quote if isinstance(quote, str) else None) for kind in types]
-    return marks
+def _code_points(text: str) -> Positions:
+    if nfc(text) == text:
+        return range(len(text) + 1)
+    whole = {*compose(text).starts, len(text)}
+    return [index if index in whole else None for index in range(len(text) + 1)]
 
 
-def add_annotated(records: Sequence[Annotated], reading: Reading) -> None:
-    """Count in the first unit that fits every span of the file."""
-    failures = []
-    for unit, positions in _UNITS.items():
-        placed = []
-        try:
-            for record in records:
-                placed.append(_place(record, positions, reading))
-        except InputError as error:
-            failures.append((len(placed), error))
-            continue
-        if failures:
-            reading.note(f"The offsets count {unit}, and were converted to code points.")
-        break
-    else:
-        raise max(failures, key=lambda failure: failure[0])[1]
-    is_labelled = any(spans is not None for spans in placed)
-    for record, spans in zip(records, placed, strict=True):
-        if not failures and _is_unchecked(record):
-            reading.count(record.place, "Assumed that offsets count code points in {sentence} with emoji or NFD text")
-        if is_labelled:
-            reading.add(record.place, record.text, spans, record.id)
-        else:
-            reading.add_plain(record.place, record.text, record.id)
-
-
-def _whole(value: object) -> int | None:
-    if type(value) is int:
-        return value
-    if (isinstance(value, float) and value.is_integer()) or (isinstance(value, str) and NUMBER.fullmatch(value)):
-        return int(value)
-    return None
-
-
-def _code_points(record: Annotated) -> Sequence[int | None]:
-    if nfc(record.text) == record.text:
-        return range(len(record.text) + 1)
-    whole = {*compose(record.text).starts, len(record.text)}
-    return [index if index in whole else None for index in range(len(record.text) + 1)]
-
-
-def _utf16_units(record: Annotated) -> Sequence[int | None]:
-    if any(mark.quote is None for mark in record.marks or ()):  # with nothing to check it by, it would hide a fault
-        return _code_points(record)
-    units = list(accumulate((1 + (character > "\uffff") for character in record.text), initial=0))
+def _utf16_units(text: str) -> Positions:
+    units = list(accumulate((2 if character > "\uffff" else 1 for character in text), initial=0))
     positions = {unit: index for index, unit in enumerate(units)}
     return [positions.get(unit) for unit in range(units[-1] + 1)]
 
 
-def _composed_characters(record: Annotated) -> Sequence[int | None]:
-    return [*compose(record.text).starts, len(record.text)]
+def _single_breaks(text: str) -> Positions:
+    return [index for index in range(len(text) + 1) if text[max(index - 1, 0) : index + 1] != "\r\n"]
 
 
-# Each maps an offset of the file to a code point of the text, or to None inside a character.
-_UNITS: dict[str, Callable[[Annotated], Sequence[int | None]]] = {
-    "code points": _code_points,
-    "UTF-16 units, as JavaScript does": _utf16_units,
-    "composed characters, though the text is decomposed (NFD)": _composed_characters,
+_UNITS = {
+    CODE_POINTS: Unit(_code_points),
+    "composed": Unit(
+        lambda text: [*compose(text).starts, len(text)],
+        Message("The offsets count composed characters, though the text is decomposed (NFD), and were converted."),
+    ),
+    "utf-16": Unit(_utf16_units, Message("The offsets count UTF-16 units, as JavaScript does, and were converted.")),
+    "crlf as one": Unit(_single_breaks, Message("The offsets count a CRLF as one character, and were converted.")),
+    "inclusive": Unit(_code_points, Message("The offsets include each span's end, and were converted."), past_end=1),
+    "from 1": Unit(lambda text: [None, *_code_points(text)], Message("The offsets count from 1, and were converted.")),
 }
 
 
-def _place(record: Annotated, unit: Callable[[Annotated], Sequence[int | None]], reading: Reading) -> list[Span] | None:
+def add_annotated(records: Sequence[Annotated], reader: CorpusReader, stated_unit: object = None) -> None:
+    if all(record.marks is None for record in records):
+        add_passages([Passage(record.number, record.text, record.id) for record in records], reader)
+        return
+    for record, spans in zip(reader.each(records), placed(records, reader, stated_unit), strict=True):
+        if not spans and not stated_unit and not reader.options.format and KNOWN_MARK.search(record.text):
+            raise InputError("the text holds <text:TAG> marks that its spans lack. Keep either marks or spans.")
+        reader.add(Sentence(record.text, spans, record.id))
+
+
+def placed(
+    records: Sequence[Annotated], reader: CorpusReader, stated_unit: object = None
+) -> list[tuple[Span, ...] | None]:
+    """Each record's spans, counted in the first unit that fits every span of the file."""
+    marks = [mark for record in records for mark in record.marks or ()]
+    is_quoted = all(mark.quotes for mark in marks)
+    # With nothing to check them by, other units would hide a fault.
+    units = list(_UNITS) if is_quoted else [CODE_POINTS, "composed"]
+    if stated_unit is not None:
+        if stated_unit not in list(_UNITS):
+            raise InputError(
+                "{unit} is no unit of offsets. Use {units}.", unit=shown(stated_unit), units=listed(_UNITS)
+            )
+        units = [str(stated_unit)]
+    elif not is_quoted:
+        _check_unit_is_plain(records, reader)
+    failures = []
+    for name in units:
+        try:
+            spans = [_spans(record, _UNITS[name]) for record in reader.each(records)]
+        except InputError as error:
+            failures.append((reader.number, error))
+            continue
+        if note := _UNITS[name].note:
+            reader.note(note)
+        names = [(r.text[s.start : s.end], s.type) for r, row in zip(records, spans, strict=True) for s in row or ()]
+        if names and all(name == kind for name, kind in names) and not stated_unit:
+            raise InputError("each span has its own text where its type belongs. Write [start, end, type].")
+        return spans
+    reader.number, furthest = max(failures, key=lambda failure: failure[0])
+    raise furthest
+
+
+def may_be_counted_otherwise(text: str) -> bool:
+    return max(text, default="") > "\uffff" or "\r\n" in text or nfc(text) != text
+
+
+def _check_unit_is_plain(records: Sequence[Annotated], reader: CorpusReader) -> None:
+    """Names start words, so offsets that only start words in another unit were most likely counted in that."""
+    doubtful = []
+    for record in reader.each(records):
+        before = record.text[: max((mark.end for mark in record.marks or () if not mark.quotes), default=0)]
+        if may_be_counted_otherwise(before):
+            doubtful.append(record)
+            reader.count(
+                warning(
+                    "Assumed that offsets count code points in {count:,} sentence{count:/s} with emoji, CRLF or NFD "
+                    "text ({place})."
+                )
+            )
+    for name, sample, margin in (("utf-16", doubtful, 0), ("crlf as one", doubtful, 0), ("from 1", records, 1)):
+        if _word_starts(sample[:1000], name) > _word_starts(sample[:1000], CODE_POINTS) + margin:
+            raise InputError(
+                'the spans fit their words better as "{unit}" than as "code points". Say which is right by adding '
+                '"offsets": "{unit}" or "offsets": "code points" to a record.',
+                unit=name,
+            )
+
+
+def _word_starts(records: Sequence[Annotated], unit: str) -> int:
+    count = 0
+    for record in records:
+        check_length(record.text)
+        positions = _UNITS[unit].positions(record.text) if record.marks else ()
+        starts = [positions[mark.start] for mark in record.marks or () if 0 <= mark.start < len(positions)]
+        words = {word.start() for word in re.finditer(r"\w+", record.text)}
+        count += len(words.intersection(starts))
+    return count
+
+
+def _spans(record: Annotated, unit: Unit) -> tuple[Span, ...] | None:
     if record.marks is None:
         return None
-    positions = unit(record) if record.marks else ()
-    spans = []
-    for mark in record.marks:
-        fault = None
-        if not 0 <= mark.start < mark.end < len(positions):
-            fault = f"is no stretch of its text of {len(record.text)} characters"
-        elif (start := positions[mark.start]) is None or (end := positions[mark.end]) is None:
-            fault = "cuts a character in two"
-        elif mark.quote is not None and _bare(mark.quote) != _bare(record.text[start:end]):
-            fault = f"covers {shown(record.text[start:end])}, not {shown(mark.quote)} as it says"
-        else:
-            spans.append(Span(start, end, mark.type))
-        if fault:
-            raise reading.error(
-                record.place, f"the span {shown(mark.start)} to {shown(mark.end)} {fault}. Correct its offsets."
-            )
-    return spans
+    check_length(record.text)
+    positions = _positions(unit, record.text) if record.marks else ()
+    return tuple(_span(mark, mark.end + unit.past_end, positions, record.text) for mark in record.marks)
 
 
-def _bare(text: str) -> list[str]:
-    return nfc(text).replace("\\n", "\n").split()  # Label Studio quotes a line break as \n
+@lru_cache(maxsize=1)
+def _positions(unit: Unit, text: str) -> Positions:
+    """Kept, since brat's spans come one by one, each with the whole document."""
+    return unit.positions(text)
 
 
-def _is_unchecked(record: Annotated) -> bool:
-    """Whether another unit would move a span, and no quote shows which is right."""
-    before = record.text[: max((mark.end for mark in record.marks or () if mark.quote is None), default=0)]
-    return bool(before) and (max(before) > "\uffff" or nfc(before) != before)
+def _span(mark: Mark, last: int, positions: Positions, text: str) -> Span:
+    if not 0 <= mark.start < last < len(positions):
+        problem = Message("the span {start} to {end} is outside its text of {count:,} characters. Correct its offsets.")
+    elif (start := positions[mark.start]) is None or (end := positions[last]) is None:
+        problem = Message("the span {start} to {end} cuts a character in two. Correct its offsets.")
+    elif mark.quotes and _as_quoted(text[start:end]) not in map(_as_quoted, mark.quotes):
+        raise InputError(
+            "the span {start} to {end} covers {covered}, not {quote} as it says. Correct its offsets.",
+            start=mark.start,
+            end=mark.end,
+            covered=shown(text[start:end]),
+            quote=shown(mark.quotes[0]),
+        )
+    else:
+        return Span(start, end, mark.type)
+    raise InputError(problem.template, start=shown(mark.start), end=shown(mark.end), count=len(text))
+
+
+def _as_quoted(text: str) -> str:
+    return bare(text.replace("\\n", "\n"))  # Label Studio quotes a line break as \n

@@ -4,12 +4,22 @@ from dataclasses import dataclass
 
 from kattn_core.errors import InputError
 from kattn_core.text.bio import bio_labels, parse_tag
+from kattn_core.wording import Message, flag
 
 KLUE_ORDERS = {
     "klue-hub": tuple(bio_labels(["DT", "LC", "OG", "PS", "QT", "TI"])),
     "klue-baseline": tuple(bio_labels(["PS", "LC", "OG", "DT", "TI", "QT"])),
 }
-ORDER_CHOICES = f"{', '.join(KLUE_ORDERS)}, or the tags from number 0 up with commas between, such as O,B-PS,I-PS"
+FORMAT = flag("--format", Message("“Format”"))
+ENCODING = flag("--encoding", Message("“Encoding”"))
+TEXT_COLUMN = flag("--text-column", Message("“Text column”"))
+LABEL_ORDER = flag("--label-order", Message("“Label order”"))
+KEEP_PARAGRAPHS = flag("--keep-paragraphs", Message("“Keep paragraphs whole”"))
+AS_TEXT = Message("If it is plain sentences, set {option} to text.", option=FORMAT)
+ORDER_CHOICES = Message(
+    "Give {orders}, or the tags from number 0 up with commas between, such as O,B-PS,I-PS.",
+    orders=", ".join(KLUE_ORDERS),
+)
 
 
 class LabelOrderNeeded(InputError):
@@ -37,7 +47,7 @@ def label_order(value: str) -> tuple[str, ...]:
     tags = tuple(tag.strip() for tag in value.split(","))
     for tag in tags:
         if parse_tag(tag) is None:
-            raise InputError(f"{tag[:40]!r} in the label order is no tag. Give {ORDER_CHOICES}.")
+            raise InputError("{tag} in the label order is no tag. {advice}", tag=repr(tag[:40]), advice=ORDER_CHOICES)
         if tags.count(tag) > 1:
-            raise InputError(f"{tag[:40]!r} is in the label order twice. Name each tag once.")
+            raise InputError("{tag} is in the label order twice. Name each tag once.", tag=repr(tag[:40]))
     return tags

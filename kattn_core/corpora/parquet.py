@@ -2,31 +2,50 @@
 
 import io
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from kattn_core.corpora.fields import Record
-from kattn_core.corpora.reading import Reading
+from kattn_core.corpora.limits import Limits
+from kattn_core.corpora.nesting import records_in
+from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.records import read_records
 from kattn_core.errors import InputError, first_line
 
 
-def read(data: bytes, reading: Reading) -> None:
-    from pyarrow.parquet import ParquetFile
-
-    rows: list[dict[str, Any]] = []
-    try:
-        file = ParquetFile(io.BytesIO(data))
-        groups = range(file.metadata.num_row_groups)
-        reading.check_size(sum(file.metadata.row_group(group).total_byte_size for group in groups))
-        size = 0
-        for batch in file.iter_batches(batch_size=64, use_threads=False):
-            size += batch.nbytes  # a repeated value is stored once, so the declared size can be far too low
-            reading.check_size(size)
-            rows += batch.to_pylist()
+def read(data: bytes, reader: CorpusReader) -> None:
+    with _opened(data) as file:
+        rows = [row for batch in file.iter_batches(1000, use_threads=False) for row in batch.to_pylist()]
         stored = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", b"{}"))
         features = dict(stored.get("info", {}).get("features", {}))
-    except InputError:
+    read_rows(rows, features, reader)
+
+
+def read_rows(rows: list[dict[str, Any]], features: dict[str, Any], reader: CorpusReader) -> None:
+    reader.part.unit = "row"
+    read_records(records_in(list(enumerate(rows, 1)), reader), reader, features)
+
+
+def sizes(data: bytes, limits: Limits) -> Iterator[int]:
+    """The bytes of a few rows at a time. A repeated value is stored once, so the declared size can be far too low."""
+    with _opened(data) as file:
+        groups = [file.metadata.row_group(index) for index in range(file.metadata.num_row_groups)]
+        columns = [group.column(index) for group in groups for index in range(group.num_columns)]
+        declared = sum(column.total_uncompressed_size for column in columns)
+        limits.check_bytes(declared)
+        limits.check_records(file.metadata.num_rows)
+        limits.check_values(sum(column.num_values for column in columns))
+        rows = min(1000, 4 * limits.unpacked_bytes // max(declared, 1))  # no value is larger than all that is declared
+        yield from (batch.nbytes for batch in file.iter_batches(rows, use_threads=False))
+
+
+@contextmanager
+def _opened(data: bytes) -> Iterator[Any]:
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        yield ParquetFile(io.BytesIO(data))
+    except (InputError, MemoryError):
         raise
     except Exception as error:  # pyarrow raises many kinds for a damaged file
-        raise reading.error("", f"it is no sound Parquet file ({first_line(error)}). Fetch it again.") from error
-    read_records([Record(f"row {number}", row) for number, row in enumerate(rows, 1)], reading, features)
+        raise InputError("it is no sound Parquet file ({cause}). Fetch it again.", cause=first_line(error)) from error

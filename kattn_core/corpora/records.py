@@ -1,47 +1,80 @@
-"""Records with named fields, whether from JSON, Parquet, a table or the hub: what each tool's layout means."""
+"""Records with named fields, whether from JSON, Parquet, a table or the hub: telling their format, and reading it."""
 
+import ast
+import json
+import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 from typing import Any
+from warnings import catch_warnings
 
-from kattn_core.corpora import annotation_tools, trees
+from kattn_core.corpora import annotation_tools, token_records
+from kattn_core.corpora.accounting import OTHER_LAYER, account_for, check_fields
 from kattn_core.corpora.fields import (
     ID_NAMES,
+    SPAN_NAMES,
+    TAG_NAMES,
+    TOKEN_NAMES,
     Record,
     field_names,
     id_of,
     named,
-    note_unread,
+    plain_name,
     text_field,
     text_of,
 )
-from kattn_core.corpora.inline import Entry, add_entries, mark_types, unmark
-from kattn_core.corpora.offsets import Annotated, add_annotated, is_span, marks_of
-from kattn_core.corpora.options import KLUE_ORDERS
-from kattn_core.corpora.reading import Reading, listed, shown
-from kattn_core.corpora.tagged import add_tagged, is_character, joined, spaced_as_written, tag_name
+from kattn_core.corpora.inline import Passage, add_passages, bare, check_twins, mark_types, unmark
+from kattn_core.corpora.limits import check_length
+from kattn_core.corpora.notes import shown
+from kattn_core.corpora.offsets import UNIT_FIELD, Annotated, add_annotated
+from kattn_core.corpora.reader import CorpusReader
+from kattn_core.corpora.spans import is_span, marks_of
+from kattn_core.corpora.tags import are_entity_tags, tag_name
+from kattn_core.corpora.token_records import Names, list_fields, tag_field, texts_of, token_field
+from kattn_core.errors import InputError
 from kattn_core.text.bio import parse_tag
 
-TOKEN_NAMES = ("tokens", "words", "wordform", "token", "chars", "characters", "토큰")
-TAG_NAMES = ("nertags", "netags", "ner", "nertag", "tags", "labels", "tag", "label", "태그")
-SPAN_NAMES = ("label", "labels", "entities", "spans", "annotations", "ner", "ne")
+FORMATS = ("label-studio", "nikl", "gliner", "datasets-dp", "datasets", "doccano", "json")
+_LABEL_NAMES = (*TOKEN_NAMES, *TAG_NAMES, *SPAN_NAMES)
+_LIST_OF_SPANS = re.compile(r"\[\s*(?:[\[({]|\]$)")
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 
-@dataclass(frozen=True)
-class Layout:
-    recognises: Callable[[Sequence[Record]], bool]
-    read: Callable[[Sequence[Record], Reading], None]
-
-
-def read_records(records: Sequence[Record], reading: Reading, features: Mapping[str, Any] | None = None) -> None:
-    """Read in whichever layout fits. `features` is a `datasets` schema, which may name numbered tags."""
+def read_records(records: Sequence[Record], reader: CorpusReader, features: Mapping[str, Any] | None = None) -> str:
+    """Read the records, and return their format. `features` is a `datasets` schema, which may name numbered tags."""
+    if not records:
+        return "json"
     for name, feature in (features or {}).items():
-        _name_classes(records, name, feature, reading)
-    if records:
-        next(layout for layout in LAYOUTS.values() if layout.recognises(records)).read(records, reading)
+        _name_classes(records, name, feature, reader)
+    for name in field_names(records[:200]):
+        _parse_lists(records, name, reader)
+    chosen, first = reader.options.format, len(reader.sentences)
+    format = chosen if chosen in FORMATS and features is None else _format_of(records)
+    if format == "label-studio":
+        records, read = annotation_tools.read_tasks(records, reader)
+    else:
+        read = _READERS[format](records, reader)
+    account_for(records, read, first, reader)
+    return format
 
 
-def _name_classes(records: Sequence[Record], name: str, feature: Any, reading: Reading) -> None:
+def _format_of(records: Sequence[Record]) -> str:
+    names, tokens = records[0].fields.keys(), token_field(records)
+    if annotation_tools.is_task(records[0].fields):
+        return "label-studio"
+    if tokens == "tokenized_text" and "ner" in field_names(records) and not tag_field(records, tokens):
+        return "gliner"
+    if tokens and {"head", "deprel"} <= names:
+        return "datasets-dp"
+    tags, spans = tag_field(records, tokens), _span_field(records)
+    if (tags and (tokens or not spans)) or (tokens and not texts_of(records[0]) and not spans):
+        return "datasets"
+    if "form" in names:
+        return "nikl"
+    return "doccano" if spans else "json"
+
+
+def _name_classes(records: Sequence[Record], name: str, feature: Any, reader: CorpusReader) -> None:
     inner = (
         feature[0] if isinstance(feature, list) and feature else isinstance(feature, dict) and feature.get("feature")
     )
@@ -50,168 +83,122 @@ def _name_classes(records: Sequence[Record], name: str, feature: Any, reading: R
     if not isinstance(names, list) or not all(isinstance(tag, str) for tag in names):
         return
     if any(map(parse_tag, names)) or name == "deprel":
-        for record in records:
+        for record in reader.each(records):
             if isinstance(numbers := record.fields.get(name), list):
-                record.fields[name] = [
-                    tag_name(record.place, n, reading, names) if type(n) is int else n for n in numbers
-                ]
+                record.fields[name] = [tag_name(n, reader, names) if type(n) is int else n for n in numbers]
 
 
-def _list_fields(records: Sequence[Record], holds: Callable[[Any], bool]) -> list[str]:
-    """The fields where some record has a list that starts with such an item."""
-    found = (n for r in records for n, v in r.fields.items() if isinstance(v, list | tuple) and v and holds(v[0]))
-    return list(dict.fromkeys(found))
+def _parse_lists(records: Sequence[Record], name: str, reader: CorpusReader) -> None:
+    """Labels inside a string: a list as JSON or Python writes it, or tags with spaces between."""
+    cells = [cell for record in records[:200] if isinstance(cell := record.fields.get(name), str) and cell.strip()]
+    is_named = plain_name(name) in _LABEL_NAMES
+    words = [word for cell in cells for word in cell[:1000].split()]
+    parse: Callable[[str], Any]
+    if cells and all(_LIST_OF_SPANS.match(cell) or (is_named and cell[0] == "[" and cell[-1] == "]") for cell in cells):
+        parse = _list
+    elif len(words) > len(cells) and sum(bool(parse_tag(word)) for word in words) >= 0.8 * len(words):
+        parse = str.split if are_entity_tags(words) or "O" in words else str
+    else:
+        return
+    for record in reader.each(records):
+        if isinstance(cell := record.fields.get(name), str):
+            check_length(cell)
+            record.fields[name] = parse(cell)
+            reader.count_values(len(cell) // 3)
 
 
-def _parallel(record: Record, names: Sequence[str], reading: Reading) -> list[list[Any]]:
-    """Lists with an item for each token. The first is the tokens."""
-    lists = [record.fields.get(name) for name in names]
-    for name, items in zip(names, lists, strict=True):
-        if not isinstance(items, list):
-            raise reading.error(record.place, f"{shown(name)} is {shown(items)}, not a list. Correct the record.")
-    columns = [list(items or ()) for items in lists]
-    for name, items in zip(names, columns, strict=True):
-        if len(items) != len(columns[0]):
-            raise reading.error(
-                record.place, f"it has {len(columns[0])} tokens but {len(items)} {shown(name)}. Give one for each."
-            )
-    for token in columns[0]:
-        if not isinstance(token, str):
-            raise reading.error(record.place, f"the token {shown(token)} is no text. Put it in quotes.")
-    return columns
-
-
-def _written(record: Record) -> list[str]:
-    return [text for name in ("sentence", "text") if isinstance(text := record.fields.get(name), str) and text]
-
-
-def _token_field(records: Sequence[Record]) -> str | None:
-    return named(_list_fields(records, lambda item: isinstance(item, str)), (*TOKEN_NAMES, "text", "sentence"))
-
-
-def _tag_field(records: Sequence[Record], tokens: str) -> str | None:
-    lists = [name for name in _list_fields(records, lambda item: isinstance(item, str | int)) if name != tokens]
-    tagged = _list_fields(records, lambda item: isinstance(item, str) and bool(parse_tag(item)))
-    tagged = [name for name in tagged if name != tokens and "chunk" not in name and name != "lemma"]
-    return named(lists, TAG_NAMES) or (tagged[0] if len(tagged) == 1 else None)
-
-
-def _has_tokens(records: Sequence[Record]) -> bool:
-    tokens = _token_field(records)
-    return bool(tokens and (_tag_field(records, tokens) or not (_written(records[0]) or _span_field(records))))
-
-
-def _read_tokens(records: Sequence[Record], reading: Reading) -> None:
-    names = field_names(records)
-    tokens_name, id_name = _token_field(records), named(names, ID_NAMES)
-    if tokens_name is None:
-        raise reading.error("", f"none of {listed(names)} is a list of tokens. Name that field 'tokens'.")
-    tags_name = _tag_field(records, tokens_name)
-    note_unread(records, (tokens_name, tags_name, id_name, "sentence", "text"), reading)
-    rows = [_parallel(record, [tokens_name, tags_name or tokens_name], reading) for record in records]
-    distinct = {token for tokens, _ in rows for token in tokens}
-    by_character = all(map(is_character, distinct))
-    has_spaces = by_character or sum(" " in tokens for tokens, _ in rows) * 2 >= len(rows)
-    if by_character and not distinct & {" ", ""} and not _written(records[0]):
-        reading.note("Every token is one character and none is a space, so they were joined without spaces.")
-    order = None if reading.order or not tags_name else _order_of_marks(records, rows, reading)
-    known: dict[str | int, str] = {}
-    for record, (tokens, tags) in zip(records, rows, strict=True):
-        tokens = [token or " " for token in tokens]
-        if by_character and " " in tokens:
-            text, offsets = joined(tokens, "")
-        else:
-            text, offsets = spaced_as_written(record.place, tokens, _written(record), has_spaces, reading)
-        if tags_name is None:
-            reading.add_plain(record.place, text, id_of(record, id_name))
-            continue
-        for tag in tags:
-            if type(tag) not in (str, int) or tag not in known:
-                known[tag] = tag_name(record.place, tag, reading, order)
-        tags = [known[tag] for tag in tags]
-        if (marked := _marked_types(record)) and marked != _types(tags):
-            reading.count(record.place, "Followed the tags in {sentence} whose inline marks name other types")
-        add_tagged(record.place, text, offsets, tags, id_of(record, id_name), reading)
-
-
-def _marked_types(record: Record) -> set[str]:
-    return {span.type for text in _written(record) for span in unmark(text, mark_types([text])).spans}
-
-
-def _types(tags: Sequence[str]) -> set[str]:
-    return {parsed[1] for parsed in map(parse_tag, set(tags)) if parsed and parsed[1]}
-
-
-def _order_of_marks(
-    records: Sequence[Record], rows: Sequence[list[list[Any]]], reading: Reading
-) -> Sequence[str] | None:
-    """KLUE exported from the hub keeps its inline marks beside the numbers, and they show the order."""
-    sample = [(_marked_types(record), tags) for record, (_, tags) in zip(records[:200], rows, strict=False)]
-    numbers = [tag for _, tags in sample for tag in tags]
-    if not any(marked for marked, _ in sample) or not all(type(n) is int and 0 <= n <= 12 for n in numbers):
+def _list(cell: str) -> Any:
+    if not cell.strip():
         return None
-    fitting = [
-        name
-        for name, order in KLUE_ORDERS.items()
-        if sum(marked == _types([order[n] for n in tags]) for marked, tags in sample) >= 0.95 * len(sample)
-    ]
-    if len(fitting) != 1:
-        return None
-    reading.note(f"Read the numbered tags in the order {fitting[0]}, which the inline marks beside them bear out.")
-    return KLUE_ORDERS[fitting[0]]
-
-
-def _has_trees(records: Sequence[Record]) -> bool:
-    return {"head", "deprel"} <= records[0].fields.keys() and _token_field(records) is not None
-
-
-def _read_trees(records: Sequence[Record], reading: Reading) -> None:
-    names = [_token_field(records) or "tokens", "head", "deprel"]
-    id_name = named(field_names(records), ID_NAMES)
-    for record in records:
-        rows = zip(*_parallel(record, names, reading), strict=True)
-        nodes = [trees.Node(record.place, form, str(head), str(relation or "")) for form, head, relation in rows]
-        trees.add_word_tree(record.place, next(iter(_written(record)), ""), nodes, id_of(record, id_name), reading)
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell)
+    if not re.search(r"\0\s+\0", _QUOTED.sub("\0", cell)):  # Python would join the strings of NumPy's ['a' 'b']
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError), catch_warnings(action="ignore"):
+            return ast.literal_eval(cell)
+    raise InputError("{value} is no list that can be read. Export the data as JSON or Parquet.", value=shown(cell))
 
 
 def _span_field(records: Sequence[Record]) -> str | None:
-    found = _list_fields(records, is_span)
-    if found := [name for name in found if name not in (*TOKEN_NAMES, "relations", "input_ids")]:
-        lists = _list_fields(records, lambda item: is_span(item) and (isinstance(item, dict) or type(item[2]) is str))
-        return named(found, SPAN_NAMES) or next((name for name in found if name in lists), None)
+    found = list_fields(records, lambda items: is_span(items[0]))
+    found = [name for name in found if not OTHER_LAYER.fullmatch(plain_name(name)) and "pred" not in name.lower()]
     # A broken first span must not make labelled data pass for unlabelled.
-    if broken := named(_list_fields(records, lambda item: isinstance(item, list | dict)), SPAN_NAMES):
-        return broken
-    empty = [name for name, value in records[0].fields.items() if value == []]
-    return named([name for name in empty if not any(record.fields.get(name) for record in records)], SPAN_NAMES)
+    broken = list_fields(records, lambda items: isinstance(items[0], list | tuple | dict))
+    empty = [name for name in field_names(records[:200]) if plain_name(name) in SPAN_NAMES]
+    empty = [name for name in empty if any(record.fields.get(name) == [] for record in records)]
+    empty = [name for name in empty if not any(record.fields.get(name) for record in records)]
+    is_manual = str(records[0].fields.get("_view_id")).endswith("_manual")
+    by_name = named(found, SPAN_NAMES) or next(iter(found), None) or named(broken, SPAN_NAMES)
+    return by_name or named(empty, SPAN_NAMES) or ("spans" if is_manual else None)
 
 
-def _read_spans(records: Sequence[Record], reading: Reading) -> None:
+def _read_spans(records: Sequence[Record], reader: CorpusReader) -> Names:
     spans_name, id_name = _span_field(records), named(field_names(records), ID_NAMES)
     if spans_name is None:
-        raise reading.error("", 'no field holds spans. Write them as "label": [[start, end, type]].')
-    text_name = text_field(records, reading)
-    note_unread(records, (text_name, spans_name, id_name), reading)
+        raise InputError('no field holds spans. Write them as "label": [[start, end, type]].')
+    tokens = token_field(records)
+    unit = next((unit for record in records if isinstance(unit := record.fields.get(UNIT_FIELD), str)), None)
+    if tokens and not unit and _may_count_tokens(records, spans_name, tokens, reader):
+        raise InputError(
+            "the spans in {name} may count tokens or characters. For tokens, name the fields tokenized_text and ner, "
+            'and give each span\'s first and last. For characters, give a text and "offsets": "code points".',
+            name=shown(spans_name),
+        )
+    text_name = text_field(records, reader)
     annotated = []
+    for record, items in annotation_tools.reviewed(records, text_name, spans_name, reader):
+        text = text_of(record, text_name)
+        marks = None if items is None else marks_of(items, text)
+        annotated.append(Annotated(record.number, text, marks, id_of(record, id_name)))
+    add_annotated(annotated, reader, unit)
+    return [text_name, spans_name, id_name, "confidence", unit and UNIT_FIELD, *annotation_tools.review_fields(records)]
+
+
+def _may_count_tokens(records: Sequence[Record], spans: str, tokens: str, reader: CorpusReader) -> bool:
+    if not texts_of(records[0]):
+        return True
+    fitting = []
+    for record in reader.each(records):
+        count, text = len(record.fields.get(tokens) or ()), "".join(texts_of(record)[:1])
+        marks = marks_of(record.fields.get(spans) or [], text)
+        fitting += [not mark.quotes and mark.end <= count < len(text) for mark in marks]
+    return bool(fitting) and all(fitting)
+
+
+def _read_texts(records: Sequence[Record], reader: CorpusReader) -> Names:
+    id_name, marked = named(field_names(records), ID_NAMES), _marked_twin(records[:200])
+    if any(record.fields.get("role") == "assistant" for record in records[:200]) and not reader.options.format:
+        raise InputError("the records are turns of a chat, whose answers may be labels. Give the sentences alone.")
+    try:
+        text_name = marked[0] if marked and not reader.options.text_column else text_field(records, reader)
+    except InputError:
+        check_fields(records[:200], (), {}, reader)  # labels in an unknown layout are the likelier cause
+        raise
+    text_name, plain = marked if marked and text_name in marked else (text_name, None)
+    passages = []
+    for record in reader.each(records):
+        passages.append(Passage(record.number, text_of(record, text_name), id_of(record, id_name)))
+        if plain:
+            check_twins(text_of(record, plain), passages[-1].text)
+    add_passages(passages, reader)
+    return [text_name, plain, id_name]
+
+
+def _marked_twin(records: Sequence[Record]) -> tuple[str, str] | None:
+    """A field with inline marks, and another with the same text without them."""
     for record in records:
-        items = record.fields.get(spans_name)
-        marks = None if items is None else marks_of(record.place, items, reading)
-        annotated.append(Annotated(record.place, text_of(record, text_name, reading), marks, id_of(record, id_name)))
-    add_annotated(annotated, reading)
+        texts = {name: value for name, value in record.fields.items() if isinstance(value, str)}
+        for name, marked in texts.items():
+            if ">" in marked and (types := mark_types([marked])):
+                plain = bare(unmark(marked, types).text)
+                return next(((name, other) for other, text in texts.items() if bare(text) == plain), None)
+    return None
 
 
-def _read_texts(records: Sequence[Record], reading: Reading) -> None:
-    text_name, id_name = text_field(records, reading), named(field_names(records), ID_NAMES)
-    note_unread(records, (text_name, id_name), reading)
-    add_entries([Entry(r.place, text_of(r, text_name, reading), id_of(r, id_name)) for r in records], reading)
-
-
-# The first that recognises the records reads them.
-LAYOUTS = {
-    "label-studio": Layout(annotation_tools.is_label_studio, annotation_tools.read_label_studio),
-    "nikl": Layout(annotation_tools.is_nikl, annotation_tools.read_nikl),
-    "datasets-dp": Layout(_has_trees, _read_trees),
-    "datasets": Layout(_has_tokens, _read_tokens),
-    "doccano": Layout(lambda records: _span_field(records) is not None, _read_spans),
-    "json": Layout(lambda records: True, _read_texts),
+_READERS: dict[str, Callable[[Sequence[Record], CorpusReader], Names]] = {
+    "nikl": lambda records, reader: (_read_spans if _span_field(records) else _read_texts)(records, reader),
+    "gliner": token_records.read_gliner,
+    "datasets-dp": token_records.read_trees,
+    "datasets": token_records.read_tagged,
+    "doccano": _read_spans,
+    "json": _read_texts,
 }

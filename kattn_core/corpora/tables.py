@@ -1,23 +1,23 @@
 """CSV and TSV, and the rows of any table to records."""
 
-import ast
 import csv
 import io
-import json
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from kattn_core.corpora import limits
-from kattn_core.corpora.fields import TEXT_NAMES, Record, is_prose, plain_name, text_field
-from kattn_core.corpora.reading import AS_TEXT, Reading, listed, shown
-from kattn_core.corpora.records import SPAN_NAMES, TAG_NAMES, TOKEN_NAMES, read_records
-from kattn_core.corpora.tagged import NUMBER
-from kattn_core.text.bio import parse_tag
+from kattn_core.corpora.fields import TEXT_NAMES, TOKEN_NAMES, Record, is_prose, plain_name
+from kattn_core.corpora.limits import ON_DISK
+from kattn_core.corpora.notes import listed, shown
+from kattn_core.corpora.options import AS_TEXT
+from kattn_core.corpora.reader import CorpusReader
+from kattn_core.corpora.records import read_records
+from kattn_core.corpora.tags import NUMBER
+from kattn_core.errors import InputError
+from kattn_core.wording import Message
 
 _DELIMITERS = "\t,;|"
 _NO_DELIMITER = "\x01"  # decoding refuses it, so it is in no text
@@ -25,12 +25,12 @@ _EXCEL_HINT = re.compile(r"sep=([\t,;|])[\t,;|]*(?=[\r\n])")
 _SPREADSHEET_ERRORS = frozenset({"#NAME?", "#VALUE!", "#REF!", "#N/A", "#DIV/0!", "#ERROR!"})
 _TITLE_ROWS = 20
 
-csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_UNPACKED_BYTES))  # a cell may hold a whole article
+csv.field_size_limit(max(csv.field_size_limit(), ON_DISK.unpacked_bytes))  # a cell may hold a whole article
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
-    place: str
+class TableRow:
+    number: int
     cells: Sequence[str]
 
     @property
@@ -42,42 +42,48 @@ class Row:
         return max((index + 1 for index, cell in enumerate(self.cells) if cell.strip()), default=0)
 
 
-def recognises(text: str, reading: Reading) -> bool:
-    if reading.suffix in (".csv", ".tsv") or _delimiter(text, reading):
+def recognises(text: str, reader: CorpusReader) -> bool:
+    if reader.suffix in (".csv", ".tsv") or _delimiter(text, reader):
         return True
-    return named_header(_sample(text, _NO_DELIMITER)[:1], reading) is not None
+    return named_header(_sample(text, _NO_DELIMITER)[:1], reader) is not None
 
 
-def read(text: str, reading: Reading) -> None:
-    delimiter = _delimiter(text, reading)
+def read(text: str, reader: CorpusReader) -> None:
+    delimiter = _delimiter(text, reader)
     if delimiter is None:
-        reading.note("Found no columns, so each row was read whole.")
+        reader.note(Message("Found no columns, so each row was read whole."))
+    reader.limits.check_values(text.count(delimiter or _NO_DELIMITER))
     hint = _EXCEL_HINT.match(text)
-    rows: list[Row] = []
-    line = 1
-    parser = _parser(text[hint.end() if hint else 0 :], delimiter or _NO_DELIMITER, strict=True)
     try:
-        for cells in parser:
-            rows.append(Row(f"line {line}", cells))
-            line = parser.line_num + 1
+        rows = _rows(_parser(text[hint.end() if hint else 0 :], delimiter or _NO_DELIMITER, strict=True), reader)
     except csv.Error as error:
         if delimiter != "\t":
-            raise reading.error(
-                f"line {line}", f"a quote is left open or stands alone. Double each quote inside a cell, or {AS_TEXT}."
+            raise InputError(
+                "a quote is left open or stands alone. Double each quote inside a cell. {advice}", advice=AS_TEXT
             ) from error
         rows = []
     # Programs write TSV with no quoting, where an opening quote would swallow the rows after it.
     if delimiter == "\t" and (not rows or any("\t" in cell and "\n" in cell for row in rows for cell in row.cells)):
-        reading.note("The quotes in this file are not a spreadsheet's, so they were kept as text.")
-        unquoted = csv.reader(io.StringIO(text, newline=""), delimiter="\t", quoting=csv.QUOTE_NONE)
-        rows = [Row(f"line {line}", cells) for line, cells in enumerate(unquoted, 1)]
-    read_records(as_records(rows, reading), reading)
+        reader.note(Message("The quotes in this file are not a spreadsheet's, so they were kept as text."))
+        rows = _rows(csv.reader(io.StringIO(text, newline=""), delimiter="\t", quoting=csv.QUOTE_NONE), reader)
+    read_records(as_records(rows, reader), reader)
 
 
-def named_header(rows: Sequence[Row], reading: Reading) -> int | None:
+def _rows(parser: Any, reader: CorpusReader) -> list[TableRow]:
+    rows = []
+    reader.number = 1
+    for cells in parser:
+        rows.append(TableRow(reader.number, cells))
+        reader.number = parser.line_num + 1
+        reader.limits.check_records(len(rows))
+    reader.number = 0
+    return rows
+
+
+def named_header(rows: Sequence[TableRow], reader: CorpusReader) -> int | None:
     """The index of the row that names a column of text."""
     names = {*TEXT_NAMES, *TOKEN_NAMES}
-    if (chosen := reading.options.text_column) and not chosen.isdecimal():
+    if (chosen := reader.options.text_column) and not chosen.isdecimal():
         names.add(plain_name(chosen))
     found = [index for index, row in enumerate(rows[:_TITLE_ROWS]) if names & set(map(plain_name, row.cells))]
     # A row of data may hold such a word too; a header has no sentence beside it and no full rows of them above.
@@ -90,29 +96,30 @@ def named_header(rows: Sequence[Row], reading: Reading) -> int | None:
     return max(found, key=lambda index: rows[index].filled, default=None)
 
 
-def as_records(rows: Sequence[Row], reading: Reading) -> list[Record]:
+def as_records(rows: Sequence[TableRow], reader: CorpusReader) -> list[Record]:
     rows = [row for row in rows if row.filled]
     if not rows:
         return []
-    header = named_header(rows, reading)
+    header = named_header(rows, reader)
     if header is None and (header := _unnamed_header(rows)) is not None:
-        reading.note(f"Took {rows[header].place} for the header: {listed(rows[header].cells)}.")
+        reader.note(Message("Took {names} for the header.", names=listed(rows[header].cells)))
     if header is None:
-        reading.note("Found no header, so every row was read, and the columns go by their numbers.")
+        reader.note(Message("Found no header, so every row was read, and the columns go by their numbers."))
         width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
         names = [str(number + 1) for number in range(width)]
     else:
-        reading.count(rows[0].place, "Set aside {row} above the header", header)
-        names = _column_names(rows[header], reading)
+        for _ in reader.each(rows[:header]):
+            reader.skip(Message("Set aside {count:,} row{count:/s} above the header ({place})."))
+        names = _column_names(rows[header], reader)
         body = [row for row in rows[header + 1 :] if row.cells != rows[header].cells]
-        reading.count("", "Skipped {repeat} of the header", len(rows) - header - 1 - len(body))
+        for _ in reader.each(row for row in rows[header + 1 :] if row.cells == rows[header].cells):
+            reader.skip(Message("Skipped {count:,} repeat{count:/s} of the header ({place})."))
         unnamed = {index for index, cell in enumerate(rows[header].cells) if not cell.strip()}
         while len(names) - 1 in unnamed and sum(row.width >= len(names) for row in body) * 2 <= len(body):
             names.pop()  # a spreadsheet's padding, which must not take in the tail of a sentence
         rows = body
-    records = [_record(row, names, reading) for row in rows]
-    _parse_lists(records, names, reading)
-    return records
+    reader.limits.check_values(len(rows) * len(names))
+    return [_record(row, names, reader) for row in reader.each(rows)]
 
 
 def _parser(text: str, delimiter: str, strict: bool) -> Any:
@@ -120,53 +127,55 @@ def _parser(text: str, delimiter: str, strict: bool) -> Any:
     return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=strict, skipinitialspace=is_spaced)
 
 
-def _sample(text: str, delimiter: str) -> list[Row]:
-    rows: Iterator[Row] = (Row("", cells) for cells in _parser(text[:200_000], delimiter, strict=False))
+def _sample(text: str, delimiter: str) -> list[TableRow]:
+    rows: Iterator[TableRow] = (TableRow(0, cells) for cells in _parser(text[:200_000], delimiter, strict=False))
     return list(islice((row for row in rows if row.filled), 200))
 
 
-def _delimiter(text: str, reading: Reading) -> str | None:
+def _delimiter(text: str, reader: CorpusReader) -> str | None:
     """What parts the columns: the one under which a header shows, else one that gives even rows unlike prose."""
     if hint := _EXCEL_HINT.match(text):
         return hint[1]
     samples = {delimiter: _sample(text, delimiter) for delimiter in _DELIMITERS}
     for delimiter, rows in samples.items():
-        header = named_header(rows, reading)
+        header = named_header(rows, reader)
         if header is not None and len(rows[header].cells) > 1 and not _has_sentence(rows[header]):
             return delimiter
-    if named_header(_sample(text, _NO_DELIMITER)[:1], reading) is not None:
+    if named_header(_sample(text, _NO_DELIMITER)[:1], reader) is not None:
         return None
     for delimiter, rows in samples.items():
         widths = Counter(len(row.cells) for row in rows if row.filled > 1)
         width, count = widths.most_common(1)[0] if widths else (0, 0)
         even = [row for row in rows if len(row.cells) == width]
-        if count * 2 > len(rows) and (delimiter == "\t" or _are_columns(even, reading.suffix)):
+        if count * 2 > len(rows) and (
+            delimiter == "\t" or _are_columns(even, ".csv" if reader.options.text_column else reader.suffix)
+        ):
             return delimiter
     return None
 
 
-def _are_columns(rows: Sequence[Row], suffix: str) -> bool:
+def _are_columns(rows: Sequence[TableRow], suffix: str) -> bool:
     """Prose has commas too, so columns with no known header need the file's name, short names or numbers to show."""
     in_prose = sum(any(re.match(r" |\d{3}(?!\d)\D", cell) for cell in row.cells[1:]) for row in rows)
     if len(rows) < 2 or in_prose * 2 >= len(rows):
         return False
-    if not any(" " in cell.strip() for cell in rows[0].cells):
-        return True
+    has_short_names = not any(" " in cell.strip() for cell in rows[0].cells)
     columns = list(zip(*(row.cells for row in rows), strict=True))
+    has_numbers = any(_are_numbers(cells[1:]) and len(set(cells)) > 1 for cells in columns)
     if suffix in (".csv", ".tsv"):
-        return any(any(cells) and not is_prose(cells) for cells in columns)
-    return suffix != ".txt" and any(_are_numbers(cells) and len(set(cells)) > 1 for cells in columns)
+        return has_short_names or any(any(cells) and not is_prose(cells) for cells in columns)
+    return has_short_names and has_numbers if suffix == ".txt" else has_short_names or has_numbers
 
 
 def _are_numbers(cells: Sequence[str]) -> bool:
     return bool(cells) and sum(cell.strip().isdecimal() for cell in cells) >= 0.75 * len(cells)
 
 
-def _has_sentence(row: Row) -> bool:
+def _has_sentence(row: TableRow) -> bool:
     return any(len(cell.split()) > 3 or (" " in cell.strip() and cell.rstrip()[-1] in ".!?") for cell in row.cells)
 
 
-def _unnamed_header(rows: Sequence[Row]) -> int | None:
+def _unnamed_header(rows: Sequence[TableRow]) -> int | None:
     """The first full row, if it has only short names where the rows below have sentences."""
     usual = Counter(row.filled for row in rows[:200]).most_common(1)[0][0]
     index = next(index for index, row in enumerate(rows) if row.filled >= min(usual, 2))
@@ -179,59 +188,28 @@ def _unnamed_header(rows: Sequence[Row]) -> int | None:
     return index if over_prose and (is_named or any(map(_are_numbers, columns))) else None
 
 
-def _column_names(header: Row, reading: Reading) -> list[str]:
+def _column_names(header: TableRow, reader: CorpusReader) -> list[str]:
     names = [cell.strip() or str(number) for number, cell in enumerate(header.cells, 1)]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
-        raise reading.error(header.place, f"two columns are named {shown(twice[0])}. Rename one.")
+        reader.number = header.number
+        raise InputError("two columns are named {name}. Rename one.", name=shown(twice[0]))
     return names
 
 
-def _record(row: Row, names: Sequence[str], reading: Reading) -> Record:
+def _record(row: TableRow, names: Sequence[str], reader: CorpusReader) -> Record:
     if row.width > len(names):
-        raise reading.error(
-            row.place,
-            f"the row has {row.width} cells, and the table {len(names)} columns. "
-            f"Put quotes around a cell that holds the separator, or {AS_TEXT}.",
+        raise InputError(
+            "the row has {cells} cells, and the table {columns} columns. Put quotes around a cell that holds the "
+            "separator. {advice}",
+            cells=row.width,
+            columns=len(names),
+            advice=AS_TEXT,
         )
     if len(row.cells) < len(names):
-        reading.count(row.place, "Filled {short row} with empty cells")
+        reader.count(Message("Filled {count:,} short row{count:/s} with empty cells ({place})."))
     cells = [*row.cells, *[""] * len(names)]
     for index, cell in enumerate(row.cells):
         if cell in _SPREADSHEET_ERRORS:
-            reading.count(row.place, "Emptied {cell} holding a spreadsheet's error, such as #NAME?")
+            reader.skip(Message("Emptied {count:,} cell{count:/s} holding an error such as #NAME? ({place})."))
             cells[index] = ""
-    return Record(row.place, dict(zip(names, cells, strict=False)))
-
-
-def _parse_lists(records: Sequence[Record], names: Sequence[str], reading: Reading) -> None:
-    """Cells that hold labels: a list as JSON or Python writes it, or tags with spaces between."""
-    for name in names:
-        cells = [cell for record in records[:200] if isinstance(cell := record.fields[name], str) and cell.strip()]
-        if plain_name(name) in (*TOKEN_NAMES, *TAG_NAMES, *SPAN_NAMES) and cells and all(c[0] == "[" for c in cells):
-            for record in records:
-                record.fields[name] = _list(record.place, record.fields[name], reading)
-        elif any(" " in cell.strip() for cell in cells) and _are_tags([t for cell in cells for t in cell.split()]):
-            others = [Record(r.place, {k: v for k, v in r.fields.items() if k != name}) for r in records[:200]]
-            words = text_field(others, reading)
-            for record in records:
-                tags, tokens = record.fields.pop(name), record.fields.pop(words)
-                record.fields.update(tokens=str(tokens).split(), tags=tags.split())
-                if isinstance(tokens, str):
-                    record.fields["text"] = tokens
-            return
-
-
-def _are_tags(words: Sequence[str]) -> bool:
-    return sum(bool(parse_tag(word)) for word in words) >= 0.8 * len(words) and set(words) != {"-"}
-
-
-def _list(place: str, cell: str, reading: Reading) -> Any:
-    if not cell.strip():
-        return None
-    for parse in (json.loads, ast.literal_eval):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return parse(cell)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
-    raise reading.error(place, f"{shown(cell)} is no list that can be read. Export the data as JSON or Parquet.")
+    return Record(row.number, dict(zip(names, cells, strict=False)))

@@ -2,45 +2,42 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 
-from kattn_core.corpora.inline import unmark
-from kattn_core.corpora.options import ORDER_CHOICES, LabelOrderNeeded
-from kattn_core.corpora.reading import Reading, shown
-from kattn_core.text.bio import OUTSIDE, decode, parse_tag
+from kattn_core.corpora.inline import Unmarked, bare, mark_types, unmark
+from kattn_core.corpora.notes import shown
+from kattn_core.corpora.reader import CorpusReader
+from kattn_core.errors import InputError
+from kattn_core.text.bio import OUTSIDE, decode, parse_label
+from kattn_core.text.sentence import Sentence, Span, Word
 from kattn_core.text.unicode import nfc
+from kattn_core.wording import Message, warning
 
 Offsets = list[tuple[int, int]]
-NUMBER = re.compile(r"[0-9]{1,9}")
 _SPACE = re.compile(r"\s*")
+_LANGUAGE = re.compile(r"[a-z]{2,3}:(?=.)")  # as in WikiANN's ko:부산
+_NOT_WRITTEN = re.compile(r"##\w+|[▁Ġ].+|\[CLS\]|.+/(?:NN[GPB]|J[KX][A-Z]?|VV|Noun|Josa)")
+_ORPHAN = Message("Opened an entity at {count:,} inside tag{count:/s} with no B of the same type before ({place}).")
+
+
+@dataclass(frozen=True, slots=True)
+class Tagged:
+    """`offsets` are None if the tokens don't spell `text`, and then `marks`, its inline marks, give the spans."""
+
+    text: str
+    offsets: Offsets | None
+    tags: Sequence[str]
+    id: str
+    marks: Unmarked | None = None
+    word_starts: tuple[int, ...] | None = None
+    words: tuple[Word, ...] | None = None
 
 
 def is_character(token: str) -> bool:
     return len(token) <= 1 or (len(token) <= 4 and len(nfc(token)) == 1)
-
-
-def tag_name(place: str, tag: object, reading: Reading, names: Sequence[str] | None = None) -> str:
-    """`tag` checked, or looked up if it is a number: in the data's own `names`, else in the user's order."""
-    if isinstance(tag, str) and parse_tag(tag.strip()):
-        return tag.strip()
-    if not (type(tag) is int or (isinstance(tag, str) and NUMBER.fullmatch(tag))):
-        raise reading.error(place, f"{shown(tag)} is no tag. Write tags as O, B-TYPE and I-TYPE.")
-    if names is None:
-        names = reading.order
-        reading.used_options.add("label_order")
-    if names is None:
-        raise reading.error(
-            place,
-            f"the tag {shown(tag)} is a number, and nothing says which tag it stands for. "
-            f"Give the label order (--label-order): {ORDER_CHOICES}.",
-            LabelOrderNeeded,
-        )
-    if not 0 <= int(tag) < len(names):
-        raise reading.error(
-            place, f"the tag {shown(tag)} is outside the label order, 0 to {len(names) - 1}. Correct the one at fault."
-        )
-    return names[int(tag)]
 
 
 def joined(tokens: Sequence[str], gap: str) -> tuple[str, Offsets]:
@@ -63,31 +60,136 @@ def located(tokens: Sequence[str], text: str) -> Offsets | None:
     return None if text[end:].strip() else offsets
 
 
-def spaced_as_written(
-    place: str, tokens: Sequence[str], written: Sequence[str], has_spaces: bool, reading: Reading
-) -> tuple[str, Offsets]:
-    """The sentence, spaced as in whichever of `written` the tokens spell. `has_spaces` if spaces are tokens too."""
-    for text in (form for given in written for form in (given, unmark(given).text)):
+def marks_in(texts: Iterable[str]) -> Unmarked | None:
+    return next((unmark(text, types) for text in texts if ">" in text and (types := mark_types([text]))), None)
+
+
+def word_starts(offsets: Offsets, text: str) -> tuple[int, ...]:
+    return tuple(sorted({start for start, end in offsets if text[start:end].strip()}))
+
+
+def spacing_in(tokens: Sequence[str], columns: Sequence[Sequence[object]]) -> list[str]:
+    """The text, if other columns record its spacing: as SpaceAfter=No, or as each token's start and end."""
+    for column in columns:
+        if any("SpaceAfter=No" in str(cell) for cell in column):
+            gaps = ["" if "SpaceAfter=No" in str(cell) else " " for cell in column]
+            return ["".join(token + gap for token, gap in zip(tokens, gaps, strict=True)).rstrip()]
+    numbers = [[int(str(cell)) for cell in c] for c in columns if all(re.fullmatch(r"\d{1,9}", str(x)) for x in c)]
+    for starts, ends in pairwise(numbers):
+        if all(end - start == len(token) for token, start, end in zip(tokens, starts, ends, strict=True)):
+            gaps = ["", *(" " if start > end else "" for end, start in zip(ends, starts[1:], strict=False))]
+            return ["".join(gap + token for token, gap in zip(tokens, gaps, strict=True))]
+    return []
+
+
+def aligned(
+    tokens: Sequence[str],
+    tags: Sequence[str],
+    id: str,
+    *,
+    texts: Sequence[str],
+    remarks: Sequence[str],
+    has_spaces: bool,
+    reader: CorpusReader,
+) -> Tagged:
+    """Set tokens in their sentence: one of `texts`, or any of the `remarks` beside them that resembles them."""
+    if tokens and (prefix := _LANGUAGE.match(tokens[0])) and all(token.startswith(prefix[0]) for token in tokens):
+        tokens = [token.removeprefix(prefix[0]) for token in tokens]
+        reader.count(Message("Took a prefix such as ko: off the tokens of {count:,} sentence{count:/s} ({place})."))
+    spelled = bare("".join(tokens))
+    texts = [*texts, *(remark for remark in remarks if _resembles(remark, spelled))]
+    marks = marks_in(texts)
+    for text in (form for given in texts for form in (given, unmark(given).text)):
         if offsets := located(tokens, text):
-            return text, offsets
-    if written:
-        reading.count(place, "Followed the tokens in {sentence} whose written text differs from them")
-    if has_spaces:
-        return joined(tokens, "")
-    reading.count("", "Put a space between all tokens of {sentence}, as the data doesn't record their spacing")
-    return joined(tokens, " ")
+            return Tagged(text, offsets, tags, id, marks, word_starts(offsets, text))
+    if texts and (marks or not decode(tags, [(0, 0)] * len(tags))):
+        marks = marks or Unmarked(texts[0], [])
+        if _resembles(marks.text, spelled, least=0.3):  # morphemes: 했다 is 하, 았 and 다
+            return Tagged(marks.text, None, tags, id, marks, _morpheme_starts(tokens, marks.text))
+    if texts:
+        raise InputError(
+            "the tokens don't spell their sentence, {text}, so their tags have no place in it. Write its entities "
+            "there as <text:TAG>, or remove it to read the tokens alone.",
+            text=shown(texts[0]),
+        )
+    if len(pieces := [token for token in tokens if _NOT_WRITTEN.fullmatch(token)]) > 1 or "[CLS]" in pieces:
+        raise InputError(
+            "the token {token} is a subword or carries its part of speech. Give the tokens as they are written.",
+            token=shown(pieces[0]),
+        )
+    if not has_spaces:
+        reader.count(Message("Put a space between all tokens of {count:,} sentence{count:/s} with no text ({place})."))
+    text, offsets = joined(tokens, "" if has_spaces else " ")
+    return Tagged(text, offsets, tags, id, None, word_starts(offsets, text))
 
 
-def add_tagged(place: str, text: str, offsets: Offsets, tags: Sequence[str], id: str, reading: Reading) -> None:
-    open_type = ""
+def add_tagged(sentences: Iterable[Tagged], reader: CorpusReader) -> None:
+    """Add a file's sentences, each as soon as it is made, so that it keeps the reader's place."""
+    orphans, conflicts, has_b, marked = [], [], False, 0
+    for tagged in sentences:
+        openers = _openers(tagged.tags)
+        has_b = has_b or "B" in openers or "S" in openers
+        orphans += [reader.number for role in openers if role in "IE"]
+        spans = decode(tagged.tags, tagged.offsets or [(0, 0)] * len(tagged.tags))
+        if marks := tagged.marks:
+            marked += 1
+            if [span.type for span in marks.spans] != [span.type for span in spans]:
+                conflicts.append(reader.number)
+            spans = _settled(tagged, spans, marks, reader)
+        reader.add(Sentence(tagged.text, spans, tagged.id, tagged.words, tagged.word_starts))
+    if len(conflicts) * 2 > marked:
+        reader.number = conflicts[0]
+        raise InputError("the tags and the <text:TAG> marks name other entities in most sentences. Keep one of them.")
+    if orphans and not has_b:
+        reader.note(Message("The tags are IOB1, in which an I opens an entity."))
+        return
+    for reader.number in orphans:
+        reader.count(_ORPHAN)
+    reader.number = 0
+
+
+def _openers(tags: Sequence[str]) -> list[str]:
+    """The role of each tag that opens an entity where none of its type is open."""
+    roles, open_type = [], ""
     for tag in tags:
-        if tag == OUTSIDE:
-            open_type = ""
-            continue
-        role, kind = parse_tag(tag) or (OUTSIDE, "")
+        role, kind = (OUTSIDE, "") if tag == OUTSIDE else parse_label(tag)
         if role == "I" and not kind and not open_type:
-            raise reading.error(place, "this sentence has a bare I with no entity before it. Give that tag its type.")
-        if role in "IE" and kind not in ("", open_type):
-            reading.count(place, "Opened a new entity at {inside tag} with no B of the same type before")
+            raise InputError("this sentence has a bare I with no entity before it. Give that tag its type.")
+        if kind and kind != open_type:
+            roles.append(role)
         open_type = (kind or open_type) if role in "BI" else ""
-    reading.add(place, text, decode(tags, offsets), id)
+    return roles
+
+
+def _settled(tagged: Tagged, spans: tuple[Span, ...], marks: Unmarked, reader: CorpusReader) -> tuple[Span, ...]:
+    """The spans of a sentence that has both tags and marks."""
+    if tagged.offsets is None:
+        if [span.type for span in marks.spans] != [span.type for span in spans]:
+            reader.count(warning("Followed the marks in {count:,} sentence{count:/s} whose tags differ ({place})."))
+        return tuple(marks.spans)
+    if _names(marks.text, marks.spans) != _names(tagged.text, spans):
+        reader.count(warning("Followed the tags in {count:,} sentence{count:/s} whose marks differ ({place})."))
+    return spans
+
+
+def _names(text: str, spans: Iterable[Span]) -> list[tuple[str, str]]:
+    return [(re.sub("[<>]", "", bare(text[span.start : span.end])), span.type) for span in spans]
+
+
+def _resembles(remark: str, spelled: str, least: float = 0.6) -> bool:
+    text = bare(unmark(remark).text) if len(remark) < 20 * len(spelled) else ""
+    if text == spelled or not text:
+        return bool(text)
+    # By letters, since morphemes and their word share few whole syllables.
+    first, second = (unicodedata.normalize("NFD", each[:100]) for each in (text, spelled))
+    matcher = SequenceMatcher(None, first, second, autojunk=False)
+    return min(len(text), len(spelled)) * 3 > len(text) and matcher.quick_ratio() >= least <= matcher.ratio()
+
+
+def _morpheme_starts(tokens: Sequence[str], text: str) -> tuple[int, ...]:
+    """Where words start, and the morphemes that are written as they are."""
+    starts = {start for start, _ in joined(tokens, "")[1]}
+    found = {word.start() for word in re.finditer(r"\S+", text)}
+    for in_tokens, in_text, size in SequenceMatcher(None, "".join(tokens), text).get_matching_blocks():
+        found |= {in_text + step for step in range(size) if in_tokens + step in starts}
+    return tuple(sorted(start for start in found if not text[start].isspace()))

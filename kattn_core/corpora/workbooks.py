@@ -2,83 +2,78 @@
 
 import io
 import warnings
-import zipfile
+from dataclasses import replace
 
-from kattn_core.corpora import conll, klue, limits, token_rows, trees
-from kattn_core.corpora.reading import Reading, listed, shown
+from kattn_core.corpora import token_rows
+from kattn_core.corpora.limits import MAX_SHEET_CELLS
+from kattn_core.corpora.notes import Part, listed
+from kattn_core.corpora.options import TEXT_COLUMN
+from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.records import read_records
-from kattn_core.corpora.tables import Row, as_records, named_header
+from kattn_core.corpora.tables import TableRow, as_records, named_header
+from kattn_core.corpora.tags import are_entity_tags
 from kattn_core.errors import InputError, first_line
+from kattn_core.wording import Message
 
 
-def read(data: bytes, reading: Reading) -> None:
+def read(data: bytes, reader: CorpusReader) -> None:
     try:
-        sheets = _sheets(data, reading)
-    except InputError:
+        sheets, hidden = _sheets(data, reader)
+    except (InputError, MemoryError):
         raise
     except Exception as error:  # openpyxl has no error class for a damaged file
-        raise reading.error("", f"it is no sound xlsx workbook ({first_line(error)}). Save it again.") from error
-    headed = [name for name, rows in sheets.items() if named_header([r for r in rows if r.filled], reading) is not None]
+        raise InputError("it is no sound xlsx workbook ({cause}). Save it again.", cause=first_line(error)) from error
+    headed = [name for name, rows in sheets.items() if named_header([r for r in rows if r.filled], reader) is not None]
     if not headed and len(sheets) > 1:
-        raise reading.error(
-            "", f"none of the sheets {listed(sheets)} has a column named text. Set the text column (--text-column)."
+        raise InputError(
+            "none of the sheets {names} has a column named text. Set {option}.",
+            names=listed(sheets),
+            option=TEXT_COLUMN,
         )
-    chosen = headed or list(sheets)
-    if len(sheets) > 1:
-        others = [name for name in sheets if name not in chosen]
-        reading.note(
-            f"Read the sheets with a text column: {listed(chosen)}" + (f"; not {listed(others)}." if others else ".")
-        )
-    for name in chosen:
-        _read_sheet(sheets[name], reading)
+    others = [name for name in sheets if headed and name not in headed]
+    for name in others:
+        if _holds_labels(sheets[name]):
+            raise InputError("the sheet {name} looks like labels. Put them beside their texts.", name=listed([name]))
+    if unread := others + hidden:
+        reader.note(Message("Sheets not read, being hidden or without a text column: {names}.", names=listed(unread)))
+    for name in headed or sheets:
+        reader.begin(Part(reader.part.file, name, "row"))
+        text = token_rows.tidied(token_rows.as_lines(row.cells for row in sheets[name]), reader)
+        if text is None:
+            read_records(as_records(sheets[name], reader), reader)
+        else:
+            token_rows.FORMATS[token_rows.format_of(text) or "conll"][1](text, reader)
 
 
-def _read_sheet(rows: list[Row], reading: Reading) -> None:
-    text = token_rows.tidied(token_rows.as_lines(row.cells for row in rows), reading)
-    if text is None:
-        read_records(as_records(rows, reading), reading)
-    elif trees.is_conllu(text):
-        trees.read_conllu(text, reading)
-    elif trees.is_klue_dp(text):
-        trees.read_klue_dp(text, reading)
-    elif klue.recognises(text):
-        klue.read(text, reading)
-    else:
-        conll.read(text, reading)
+def _holds_labels(rows: list[TableRow]) -> bool:
+    """A legend names each type once, and labels repeat them or give offsets."""
+    columns = list(zip(*(row.cells for row in rows[1:500]), strict=True))
+    has_offsets = sum(all(map(str.isdecimal, column)) for column in columns) > 1
+    return any(are_entity_tags(column) and (has_offsets or len(set(column)) < len(column)) for column in columns)
 
 
-def _sheets(data: bytes, reading: Reading) -> dict[str, list[Row]]:
-    """The visible sheets that hold anything."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        reading.check_size(sum(member.file_size for member in archive.infolist()))
-        if not any(name.startswith("xl/") for name in archive.namelist()):
-            raise reading.error("", "it is a zip archive or a document, not a workbook. Unpack it, or save it as text.")
+def _sheets(data: bytes, reader: CorpusReader) -> tuple[dict[str, list[TableRow]], list[str]]:
+    """The visible sheets that hold anything, and the names of the hidden ones."""
     from openpyxl import load_workbook
     from openpyxl.utils.escape import unescape
 
-    sheets, size = {}, 0
+    limits = replace(reader.limits, values=min(reader.limits.values, MAX_SHEET_CELLS))
+    sheets, hidden, cells_before, rows_before, characters = {}, [], 0, 0, 0
     with warnings.catch_warnings(action="ignore"):  # about styles, which aren't read
         for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
             if sheet.sheet_state != "visible":
-                reading.count("", "Left out {hidden sheet}")
+                hidden.append(sheet.title)
                 continue
             sheet.reset_dimensions()  # some programs declare too few rows
-            table = []
+            table, width = [], 1
             for values in sheet.iter_rows(values_only=True):
                 table.append(["" if value is None else unescape(str(value)) for value in values])
-                size += len(values) + 1
-                if size > limits.MAX_SHEET_CELLS:
-                    raise reading.error(
-                        "", f"it has more than the limit of {limits.MAX_SHEET_CELLS:,} cells. Split it."
-                    )
-            width = max(map(len, table), default=0)
-            if width * len(table) > limits.MAX_SHEET_CELLS:
-                raise reading.error("", f"it has more than the limit of {limits.MAX_SHEET_CELLS:,} cells. Split it.")
-            reading.check_size(sum(len(cell) for cells in table for cell in cells))  # one string may fill many cells
-            rows = [
-                Row(f"sheet {shown(sheet.title)}, row {number}", cells + [""] * (width - len(cells)))
-                for number, cells in enumerate(table, 1)
-            ]
+                width, characters = max(width, len(values)), characters + sum(map(len, table[-1]))
+                limits.check_records(rows_before + len(table))
+                limits.check_values(cells_before + width * len(table))
+                limits.check_bytes(characters)  # one string may fill many cells
+            cells_before, rows_before = cells_before + width * len(table), rows_before + len(table)
+            rows = [TableRow(number, cells + [""] * (width - len(cells))) for number, cells in enumerate(table, 1)]
             if any(row.filled for row in rows):
                 sheets[sheet.title] = rows
-    return sheets
+    return sheets, hidden

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import Any
@@ -214,3 +215,11 @@ CONLLU = """\
 3\t간다\t가\tVERB\t_\t_\t0\troot\t_\tSpaceAfter=No
 4\t!\t!\tPUNCT\t_\t_\t3\tpunct\t_\t_
 """
+
+
+def zipped(files: dict[str, bytes], compression: int = zipfile.ZIP_DEFLATED) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", compression) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return file.getvalue()

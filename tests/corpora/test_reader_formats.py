@@ -103,7 +103,7 @@ def test_klue_in_a_workbook():
 def test_klue_rows_that_differ_from_their_header_are_reported():
     corpus = read(KLUE.replace("점\tO\n", ""))
     assert corpus.sentences[0].text.endswith("지을 냈다.")
-    assert "1 sentence whose ## line says something else (line 1)" in notes(corpus)
+    assert "1 sentence whose ## line differs (line 1)" in notes(corpus)
 
 
 @pytest.mark.parametrize(
@@ -139,9 +139,9 @@ def test_a_first_column_can_mark_the_sentences(rows):
 
 
 def test_what_is_assumed_about_tags_is_noted():
-    corpus = read("#맛집\tO\n대전\tI-LC\n")
-    assert contents(corpus) == [("#맛집 대전", (Span(4, 6, "LC"),))]
-    assert "1 inside tag with no B" in notes(corpus) and "doesn't record their spacing" in notes(corpus)
+    corpus = read("#맛집\tO\n대전\tI-LC\n\n목포\tB-LC\n")
+    assert contents(corpus)[0] == ("#맛집 대전", (Span(4, 6, "LC"),))
+    assert "1 inside tag with no B" in notes(corpus) and "space between all tokens of 2 sentences" in notes(corpus)
 
 
 def test_numbered_tags_follow_the_order_given():
@@ -165,7 +165,7 @@ def test_label_names_in_parquet_outrank_an_order():
     names = KLUE_ORDERS["klue-hub"]
     data = write.parquet(numbered(names), {"ner_tags": {"feature": {"names": names}}})
     corpus = read(data, label_order="klue-baseline")
-    assert contents(corpus) == EXPECTED and "label order that was given" in notes(corpus)
+    assert contents(corpus) == EXPECTED and "--label-order doesn't apply" in notes(corpus)
 
 
 @pytest.mark.parametrize(
@@ -208,7 +208,7 @@ def test_a_task_that_nobody_annotated_is_no_evidence_of_no_entity():
     tasks[1]["annotations"] = [{"result": []}, {**tasks[1]["annotations"][0], "ground_truth": True}]
     corpus = read(json.dumps(tasks))
     assert contents(corpus) == EXPECTED[1:]
-    assert "1 sentence that nobody labelled" in notes(corpus) and "1 task with several" in notes(corpus)
+    assert "1 sentence that nobody labelled" in notes(corpus) and "1 text with several" in notes(corpus)
 
 
 def test_types_that_look_alike_are_pointed_out():
@@ -289,7 +289,7 @@ def test_sheets_and_rows_left_out_are_named():
         write.workbook(안내=[["읽어 보세요"]], 가=[["id", "text"], [1, "비가 온다"], [2, None]], 나=[["문장"], ["눈"]])
     )
     assert [sentence.text for sentence in corpus] == ["비가 온다", "눈"]
-    assert "not '안내'" in notes(corpus) and "1 record with no text" in notes(corpus)
+    assert "text column: '안내'" in notes(corpus) and "1 record with no text" in notes(corpus)
 
 
 def test_klue_dependencies():
@@ -298,7 +298,7 @@ def test_klue_dependencies():
         corpus = read(text)
         first = corpus.sentences[0]
         assert (corpus.format, first.id, first.spans, first.words) == ("klue-dp", "dp-1_wikitree", None, words)
-    assert "1 sentence whose rows spell some differently" in notes(corpus)
+    assert "1 sentence whose rows differ" in notes(corpus)
     record = {"sentence": first.text, "word_form": first.text.split(), "head": [3, 3, 0]}
     assert read(json.dumps({**record, "deprel": ["NP_SBJ", "NP", "VP"]})).sentences[0].words == words
 

@@ -39,7 +39,7 @@ def test_an_entity_is_its_slice_whatever_the_spans(text, data):
     text = f"목{text}"
     edges = st.lists(st.integers(0, len(text)), min_size=2, max_size=2, unique=True).map(sorted)
     label = [[*pair, "X"] for pair in data.draw(st.lists(edges, min_size=1, max_size=5))]
-    (sentence,) = read_bytes(json_lines([{"text": text, "label": label}]), "data")
+    (sentence,) = read_bytes(json_lines([{"text": text, "label": label, "offsets": "code points"}]), "data")
     end = 0
     for entity in sentence.entities():
         assert entity["text"] == text[entity["start"] : entity["end"]] == entity["text"].strip(" \u200b\u3000")

@@ -1,21 +1,39 @@
 """Real files that the project holds no copy of. KATTN_SHARED names their folder."""
 
 import json
-import os
 import unicodedata
-from pathlib import Path
 
 import pytest
 
 from kattn_core.corpora import read_corpus
 from kattn_core.errors import InputError
 
-SHARED = Path(os.environ.get("KATTN_SHARED", ""))
-pytestmark = pytest.mark.skipif(not os.environ.get("KATTN_SHARED"), reason="KATTN_SHARED is not set")
+CAUSES = {
+    "aihub-keywords.json": "'taglist' holds entities with no offsets.*not a number",
+    "docbin.spacy": "spaCy DocBin.*Export it",
+    "label-studio-url.json": "addresses of their texts.*not the texts",
+    "doccano-crlf.jsonl": "crlf as one.*adding",
+    "webanno.tsv": "WebAnno TSV.*Export it",
+}
 
 
-def expected():
-    return [json.loads(line) for line in (SHARED / "inputs/expected.jsonl").read_text(encoding="utf-8").splitlines()]
+def expected(shared, name="inputs/expected.jsonl"):
+    return [json.loads(line) for line in (shared / name).read_text(encoding="utf-8").splitlines()]
+
+
+def test_exports(shared):
+    cases = expected(shared, "inputs/exports/expected.jsonl")
+    assert len(cases) >= 24
+    for case in cases:
+        path = shared / "inputs/exports" / case["file"]
+        if case["file"] in CAUSES:
+            assert "error" in case or case["may_refuse"]
+            with pytest.raises(InputError, match=CAUSES[case["file"]]):
+                read_corpus(path)
+            continue
+        corpus = read_corpus(path)
+        found = [{"text": s.text, "entities": [[e.start, e.end, e.type] for e in s.spans or ()]} for s in corpus]
+        assert found == case["sentences"] and corpus.labelled == (case["file"] != "commas.txt"), case["file"]
 
 
 def loosely(records):
@@ -25,25 +43,25 @@ def loosely(records):
     return [(bare(record["text"]), [(bare(e["text"]), e["type"]) for e in record["entities"]]) for record in records]
 
 
-def test_labelled_inputs():
-    paths = sorted((SHARED / "inputs/labelled").iterdir())
+def test_labelled_inputs(shared):
+    paths = sorted((shared / "inputs/labelled").iterdir())
     assert len(paths) >= 16
     for path in paths:
         records = [{"text": sentence.text, "entities": sentence.entities()} for sentence in read_corpus(path)]
         if path.name.startswith(("conll", "inline-nfd")):
-            assert loosely(records) == loosely(expected()), path.name
+            assert loosely(records) == loosely(expected(shared)), path.name
         else:
-            assert records == expected(), path.name
+            assert records == expected(shared), path.name
 
 
 @pytest.mark.parametrize("name", ["excel-cp949.csv", "excel-title.csv", "plain-blank-lines.txt"])
-def test_unlabelled_inputs(name):
-    corpus = read_corpus(SHARED / "inputs/unlabelled" / name)
-    assert [(sentence.text, sentence.spans) for sentence in corpus] == [(e["text"], None) for e in expected()]
+def test_unlabelled_inputs(shared, name):
+    corpus = read_corpus(shared / "inputs/unlabelled" / name)
+    assert [(sentence.text, sentence.spans) for sentence in corpus] == [(e["text"], None) for e in expected(shared)]
 
 
-def test_offsets_after_emoji():
-    (sentence,) = read_corpus(SHARED / "inputs/emoji-label-studio.json")
+def test_offsets_after_emoji(shared):
+    (sentence,) = read_corpus(shared / "inputs/emoji-label-studio.json")
     assert sentence.entities() == [{"text": "부산", "type": "LC", "start": 3, "end": 5}]
 
 
@@ -57,9 +75,9 @@ def test_offsets_after_emoji():
         ("empty.txt", "is empty"),
     ],
 )
-def test_broken_inputs(name, message):
+def test_broken_inputs(shared, name, message):
     with pytest.raises(InputError, match=message):
-        read_corpus(SHARED / "inputs/broken" / name)
+        read_corpus(shared / "inputs/broken" / name)
 
 
 @pytest.mark.parametrize(
@@ -71,21 +89,21 @@ def test_broken_inputs(name, message):
         ("formats/fine-tags.tsv", 100, 418),
     ],
 )
-def test_counts(name, sentences, entities):
-    corpus = read_corpus(SHARED / name)
+def test_counts(shared, name, sentences, entities):
+    corpus = read_corpus(shared / name)
     assert (len(corpus), sum(len(sentence.spans) for sentence in corpus)) == (sentences, entities)
     assert not name.endswith((".tsv", ".gz")) or all(s.id.endswith(("wikitree", "nsmc")) for s in corpus)
 
 
-def test_nested_spans_add_up():
-    corpus = read_corpus(SHARED / "formats/doccano-nested.jsonl")
+def test_nested_spans_add_up(shared):
+    corpus = read_corpus(shared / "formats/doccano-nested.jsonl")
     kept = sum(len(sentence.spans) for sentence in corpus)
     assert len(corpus) == 100 and f"Set aside {573 - kept} spans" in " ".join(corpus.notes)
 
 
 @pytest.mark.parametrize(("name", "sentences"), [("klue/dp-dev.tsv", 1_600), ("formats/ud-gsd.conllu", 200)])
-def test_trees(name, sentences):
-    corpus = read_corpus(SHARED / name)
+def test_trees(shared, name, sentences):
+    corpus = read_corpus(shared / name)
     assert len(corpus) == sentences and not corpus.labelled
     for sentence in corpus:
         assert "".join(sentence.text[word.start : word.end] for word in sentence.words) == "".join(

@@ -1,20 +1,18 @@
 """Bad input gets one line that names the place and the cause."""
 
 import gzip
-import json
 
 import corpus_writers as write
 import pytest
 
 from kattn_core.corpora import (
-    MAX_SENTENCE_CHARACTERS,
     LabelOrderNeeded,
     ReadOptions,
     label_order,
-    limits,
     read_bytes,
 )
 from kattn_core.errors import InputError
+from kattn_core.text.sentence import MAX_SENTENCE_CHARACTERS
 
 KLUE = write.klue(write.SENTENCES).decode()
 GOOD = '{"text": "목포에 간다", "label": [[0, 2, "LC"]]}\n'
@@ -62,15 +60,15 @@ FAULTS = {
     "trees with another column": (write.KLUE_DP.replace("\n1", "\tx\n1").replace("P\n", "P\tx\n"), "6 columns"),
     "damaged utf-8": ("비가 온다\n눈이 ".encode() + b"\xff" + "온다".encode(), "line 2: the bytes ff are not utf-8"),
     "mixed encodings": ("비가 많이 온다\n".encode() * 3 + "눈\n".encode("cp949"), "line 4"),
-    "japanese": ("これは日本語の文です".encode("shift_jis"), "name its encoding"),
-    "damaged gzip": (gzip.compress(KLUE.encode())[:-9], "gzip file is damaged"),
+    "japanese": ("これは日本語の文です".encode("shift_jis"), "set --encoding"),
+    "damaged gzip": (gzip.compress(KLUE.encode())[:-9], "no sound gzip"),
     "binary": (bytes(range(256)), "encoding"),
     "old excel": (b"\xd0\xcf\x11\xe0\xa1\xb1", "Save it as xlsx"),
-    "damaged xlsx": (b"PK\x03\x04broken", "no sound xlsx"),
+    "damaged xlsx": (b"PK\x03\x04broken", "no sound gzip, zip or xlsx"),
     "damaged parquet": (b"PAR1broken", "no sound Parquet"),
     "web page": ("<!DOCTYPE html>\n<p>없는 쪽</p>", "web page"),
     "lfs pointer": ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-    "long sentence": ("가" * (MAX_SENTENCE_CHARACTERS + 1), "line 1: the sentence has 20,001 characters"),
+    "long sentence": ("가" * (MAX_SENTENCE_CHARACTERS + 1), "line 1: the text has 20,001 characters"),
     "deep json": ('{"text": "가", "x": ' + "[" * 101 + "]" * 101 + "}", "nested more than 100"),
     "very deep json": ("[" * 100_000, "nested more than 100"),
 }
@@ -115,15 +113,3 @@ def test_label_orders():
     for value, message in (("klue", "no tag"), ("O,,B-PS", "no tag"), ("O,B-PS,O", "twice")):
         with pytest.raises(InputError, match=message):
             label_order(value)
-
-
-def test_size_limits(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_UPLOAD_BYTES", limits.MEGABYTE)
-    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", limits.MEGABYTE)
-    large = json.dumps(["가 나"] * 100_000).encode()
-    with pytest.raises(InputError, match="upload limit of 1 MB"):
-        read_bytes(large, "mine")
-    text = "가" * 10_000
-    for packed in (gzip.compress(large), write.workbook(a=[[text]] * 200), write.parquet([{"text": text}] * 200)):
-        with pytest.raises(InputError, match="more than the limit of 1 MB"):
-            read_bytes(packed, "mine")

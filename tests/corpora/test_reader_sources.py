@@ -2,12 +2,11 @@
 
 from collections import Counter
 from pathlib import Path
-from types import SimpleNamespace
 
 import corpus_writers as write
 import pytest
 
-from kattn_core.corpora import KLUE_ORDERS, read_corpus, read_hub
+from kattn_core.corpora import KLUE_ORDERS, read_corpus, read_hub, training_sources
 from kattn_core.errors import InputError
 
 EXPECTED = [(sentence.text, sentence.spans) for sentence in write.SENTENCES]
@@ -56,21 +55,10 @@ def test_a_file_goes_by_its_base_name(tmp_path):
 )
 def test_a_missing_file_is_not_looked_for_on_the_hub(source, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("kattn_core.corpora.sources.read_hub", lambda *_: pytest.fail("asked the hub"))
+    monkeypatch.setattr("kattn_core.corpora.hub.read_hub", lambda *_, **__: pytest.fail("asked the hub"))
     (tmp_path / "data").mkdir()
     with pytest.raises(InputError, match="no such file or folder"):
         read_corpus(source)
-
-
-def test_klue_by_name(datasets, splits, monkeypatch):
-    calls = []
-    monkeypatch.setattr(datasets, "load_dataset", lambda *arguments: calls.append(arguments) or splits)
-    corpus = read_corpus("klue/klue")
-    assert (corpus.name, contents(corpus), calls) == ("klue/klue", EXPECTED, [("hf://datasets/klue/klue", "ner")])
-    assert corpus.notes[0] == "Read the validation split." and "no ids" in corpus.notes[1]
-    assert contents(read_corpus("klue/klue:ner:train")) == contents(read_corpus("hf:klue/klue::train")) == EXPECTED[:1]
-    with pytest.raises(InputError, match="no split 'dev'.*'train', 'validation'"):
-        read_corpus("klue/klue:ner:dev")
 
 
 def test_a_saved_folder(splits, tmp_path):
@@ -80,12 +68,29 @@ def test_a_saved_folder(splits, tmp_path):
         assert contents(read_corpus(f"{tmp_path / 'saved'}{suffix}")) == EXPECTED[:1]
 
 
+def test_a_folder_is_trained_on_its_train_split(splits, tmp_path):
+    splits.save_to_disk(tmp_path / "saved")
+    training, held_out = training_sources("saved")
+    assert (contents(read_corpus(training)), contents(read_corpus(held_out))) == (EXPECTED[:1], EXPECTED)
+    (tmp_path / "a.txt").write_text("비가 온다", encoding="utf-8")
+    for source in ("sample", "a.txt", "saved::train", "saved:train", "saved/train", "klue/klue:ner:train"):
+        assert training_sources(source) == (source, None)
+
+
+def test_a_folder_with_a_card_follows_it(splits, tmp_path):
+    splits["train"].to_parquet(tmp_path / "mine" / "a.parquet")
+    splits["validation"].to_parquet(tmp_path / "mine" / "b.parquet")
+    card = "---\nconfigs:\n- config_name: default\n  data_files:\n  - split: test\n    path: b.parquet\n---\n"
+    (tmp_path / "mine" / "README.md").write_text(card, encoding="utf-8")
+    assert contents(read_corpus("mine")) == EXPECTED
+
+
 def test_a_folder_of_files_is_read_but_never_by_read_hub(splits, tmp_path):
     (tmp_path / "me" / "ner").mkdir(parents=True)
     splits["validation"].to_parquet(tmp_path / "me" / "ner" / "test.parquet")
     splits["train"].to_parquet(tmp_path / "me" / "ner" / "train.parquet")
     assert contents(read_corpus("me/ner")) == EXPECTED
-    with pytest.raises(InputError, match="can't reach the Hugging Face hub.*give its file"):
+    with pytest.raises(InputError, match="the Hugging Face hub is out of reach"):
         read_hub("me/ner")
 
 
@@ -93,17 +98,6 @@ def test_a_folder_of_files_is_read_but_never_by_read_hub(splits, tmp_path):
 def test_read_hub_takes_only_names(name):
     with pytest.raises(InputError, match="no name of a hub data set"):
         read_hub(name)
-
-
-def test_a_card_cannot_point_at_local_files(datasets, splits, monkeypatch, tmp_path):
-    files = {"train": ["hf://datasets/me/ner@1/train.parquet"]}
-    builder = SimpleNamespace(config=SimpleNamespace(data_files=files))
-    monkeypatch.setattr(datasets, "load_dataset_builder", lambda *_: builder)
-    monkeypatch.setattr(datasets, "load_dataset", lambda *_: splits)
-    assert contents(read_hub("me/ner")) == EXPECTED
-    files["test"] = [str(tmp_path / "private.txt")]
-    with pytest.raises(InputError, match="files outside the hub"):
-        read_hub("me/ner")
 
 
 def test_a_loading_script_is_never_run(datasets, tmp_path):

@@ -1,0 +1,60 @@
+"""brat's standoff format: a text file, and beside it an .ann file with a line for each annotation."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import PurePosixPath
+
+from kattn_core.corpora.limits import check_length
+from kattn_core.corpora.lines import lines, with_plain_newlines
+from kattn_core.corpora.notes import Part, shown
+from kattn_core.corpora.offsets import Annotated, placed
+from kattn_core.corpora.reader import CorpusReader
+from kattn_core.corpora.spans import Mark
+from kattn_core.errors import InputError
+from kattn_core.text.sentence import Sentence, Span
+from kattn_core.wording import Message, warning
+
+_SPAN = re.compile(r"T\d+\t([^\t]+?) ([0-9]{1,9}) (?:[0-9; ]+ )?([0-9]{1,9})\t(.*)")
+_OTHER = re.compile(r"(?:[REAMN#]\d*|\*)\t")
+
+
+def recognises(text: str) -> bool:
+    return bool(_SPAN.match(text.lstrip()))
+
+
+def read(annotations: str, text: str, reader: CorpusReader) -> None:
+    """Each line of the text is a sentence, as brat shows it."""
+    check_length(text)
+    records: list[Annotated] = []
+    for reader.number, line in lines(with_plain_newlines(annotations)):
+        reader.limits.check_records(len(records))
+        if found := _SPAN.fullmatch(line):
+            # The fragments of a span are taken as one, so its quote fits only if nothing but space parts them.
+            records.append(Annotated(reader.number, text, [Mark(int(found[2]), int(found[3]), found[1], (found[4],))]))
+        elif _OTHER.match(line):
+            reader.note(Message("Relations, events, attributes and notes were not read."))
+        elif line.strip():
+            raise InputError(
+                "{line} is no line of brat's. Write T1, a tab, PS 0 3, a tab and the name.", line=shown(line)
+            )
+    if not records:
+        reader.note(warning("An .ann file with no span was taken to mean that its text has no entity."))
+    spans = sorted(span for found in placed(records, reader) for span in found or ())
+    reader.begin(Part(reader.part.file, unit="record"))
+    for reader.number, (start, end) in enumerate(pairwise(_breaks(text, spans)), 1):
+        inside = spans[bisect_left(spans, Span(start, 0, "")) : bisect_left(spans, Span(end, 0, ""))]
+        if line := text[start:end].strip():
+            start = text.index(line, start)
+            edges = [[min(max(edge - start, 0), len(line)) for edge in (span.start, span.end)] for span in inside]
+            moved = (Span(left, right, span.type) for (left, right), span in zip(edges, inside, strict=True))
+            reader.add(Sentence(line, tuple(moved), PurePosixPath(reader.part.file).stem))
+
+
+def _breaks(text: str, spans: Sequence[Span]) -> list[int]:
+    """Where lines start, unless a span runs on from the line before."""
+    crossed = {
+        span.start + found.end() for span in spans for found in re.finditer("\n", text[span.start : span.end - 1])
+    }
+    return [0, *(found.end() for found in re.finditer("\n", text) if found.end() not in crossed), len(text)]

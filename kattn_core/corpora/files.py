@@ -1,0 +1,182 @@
+"""One corpus from any number of files: on disk, uploaded, or in a zip. Each is read as it would be alone."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from kattn_core.corpora import archives, brat
+from kattn_core.corpora.archives import File
+from kattn_core.corpora.decoding import decoded
+from kattn_core.corpora.formats import FORMATS, LONE_ANNOTATIONS, read_file
+from kattn_core.corpora.limits import MEGABYTE, RELEASED_UPLOAD, UPLOAD, Limits
+from kattn_core.corpora.notes import Part, listed, printable, shown
+from kattn_core.corpora.options import DEFAULTS, ReadOptions
+from kattn_core.corpora.reader import CorpusReader
+from kattn_core.errors import InputError
+from kattn_core.text.sentence import Corpus
+from kattn_core.text.unicode import nfc
+from kattn_core.wording import Message, warning
+
+_SYSTEM_FILE = re.compile(r"(?i)(?:^|/)(?:\.[^/]|__MACOSX/|__pycache__/|~\$|Thumbs\.db$|desktop\.ini$)")
+_NOT_DATA = re.compile(
+    r"(?i)(?:readme|licen[sc]e|copying|changelog|citation|notice)(?:[._-]\w{2})?(?:\.\w+)?|labels?\.txt|vocab\..*"
+    r"|(?:dataset_\w+|state|label_config)\.json|.*\.(?:md|pdf|hwpx?|docx?|png|jpe?g|py|ipynb|sh|conf|ya?ml|lock)"
+)
+# As `datasets` names them.
+_SPLITS = {"train": "train|training", "validation": "validation|valid|dev|val", "test": "test|testing|eval|evaluation"}
+
+
+def read_files(
+    files: Sequence[tuple[str, bytes]],
+    options: ReadOptions = DEFAULTS,
+    *,
+    released_limits: bool = False,
+    limit: int | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+) -> Corpus:
+    """Read uploads, each a name and its bytes, as one corpus.
+
+    `released_limits` are the first release's larger ones, for the uploads that it stored.
+    """
+    limits = RELEASED_UPLOAD if released_limits else UPLOAD
+    reader = _measured(files, options, limits)
+    add_files([File(_base_name(name), partial(bytes, data)) for name, data in files], reader)
+    return reader.finish(limit, sample, seed)
+
+
+def read_bytes(data: bytes, name: str, options: ReadOptions = DEFAULTS) -> Corpus:
+    """Read one upload."""
+    return read_files([(name, data)], options)
+
+
+def check_upload(files: Sequence[tuple[str, bytes]]) -> None:
+    """Refuse uploads that are too large, packed or unpacked, without holding what they unpack to."""
+    _measured(files, DEFAULTS, UPLOAD)
+
+
+def _measured(files: Sequence[tuple[str, bytes]], options: ReadOptions, limits: Limits) -> CorpusReader:
+    if not files:
+        raise InputError("No file was given. Choose one or more.")
+    first = min(_base_name(name) for name, _ in files)
+    reader = CorpusReader(f"{first} +{len(files) - 1}" if len(files) > 1 else first, options, limits)
+    with reader.placing_errors():
+        if sum(len(data) for _, data in files) > limits.packed_bytes:
+            raise InputError(
+                "it is larger than the upload limit of {most} MB. Split it, or give its path to the kattn command.",
+                most=limits.packed_bytes // MEGABYTE,
+            )
+        for name, data in files:
+            reader.notes.parts[0].file = printable(_base_name(name))
+            _measure(data, reader)
+    reader.notes.parts[0].file = reader.name
+    return reader
+
+
+def _base_name(name: str) -> str:
+    return re.split(r"[/\\]", name)[-1]
+
+
+def _measure(data: bytes, reader: CorpusReader) -> None:
+    for size in archives.sizes(data, reader.limits):
+        reader.size += size
+        reader.limits.check_bytes(reader.size)
+
+
+def paths_in(folder: Path) -> list[str]:
+    """The files below a folder, as paths from it."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(
+            "Can't list {path}: {cause}. Check its permissions.", path=error.filename, cause=error.strerror
+        )
+
+    paths, seen = [], set()
+    for root, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        seen.add(Path(root).resolve())
+        folders[:] = [name for name in folders if name[0] != "." and Path(root, name).resolve() not in seen]
+        paths += [Path(root, name).relative_to(folder).as_posix() for name in names]
+    return [path for path in paths if not _SYSTEM_FILE.search(path)]
+
+
+def on_disk(name: str, path: Path, reader: CorpusReader) -> File:
+    def load() -> bytes:
+        try:
+            reader.limits.check_bytes(path.stat().st_size)
+            with path.open("rb") as file:
+                data = file.read(None if path.is_file() else reader.limits.unpacked_bytes + 1)  # a pipe has no size
+        except OSError as error:
+            raise InputError(
+                "can't read it ({cause}). Close it elsewhere, or check its permissions.", cause=error.strerror
+            ) from error
+        _measure(data, reader)
+        return data
+
+    return File(name, load)
+
+
+def is_data(name: str) -> bool:
+    return not _NOT_DATA.fullmatch(PurePosixPath(name).name)
+
+
+def split_of(name: str) -> str | None:
+    return next(
+        (split for split, words in _SPLITS.items() if re.search(rf"(?<![a-z])(?:{words})(?![a-z])", name)), None
+    )
+
+
+def add_files(files: Sequence[File], reader: CorpusReader, *, is_folder: bool = False) -> None:
+    format = reader.options.format
+    with reader.placing_errors():
+        if format and format not in FORMATS:
+            raise InputError("{name} is no format. Use one of {names}.", name=shown(format), names=", ".join(FORMATS))
+        if is_folder or len(files) > 1:
+            _add_several(files, reader, may_hold_zips=True)
+        else:
+            _add(files[0], None, reader, may_be_zip=True, may_be_empty=False)
+
+
+def _add_several(files: Sequence[File], reader: CorpusReader, may_hold_zips: bool) -> None:
+    files = sorted((file for file in files if not _SYSTEM_FILE.search(file.name)), key=lambda file: nfc(file.name))
+    data = [file for file in files if is_data(file.name)]
+    if not data:
+        raise InputError("it holds no file of sentences, and kattn never runs a script. Give the data itself.")
+    if others := [file.name for file in files if not is_data(file.name)]:
+        reader.note_on_all(Message("Files that were not read: {names}.", names=listed(others)))
+    if len(splits := {split_of(file.name.lower()) for file in data} - {None}) > 1:
+        note = warning(
+            "The files of the splits {names} were read as one corpus.", names=listed(sorted(map(str, splits)))
+        )
+        reader.note_on_all(note)
+    by_name = {file.name: file for file in data}
+    is_brat = reader.options.format in (None, "", "brat")
+    texts = {name: by_name.get(name[:-4] + ".txt") for name in by_name if name.endswith(".ann") and is_brat}
+    paired = {text.name for text in texts.values() if text}
+    for file in data:
+        if file.name not in paired:
+            _add(file, texts.get(file.name), reader, may_be_zip=may_hold_zips, may_be_empty=True)
+
+
+def _add(file: File, text: File | None, reader: CorpusReader, *, may_be_zip: bool, may_be_empty: bool) -> None:
+    """`text` is what the file annotates, if it is brat's."""
+    if text:
+        reader.begin(Part(printable(text.name)))
+        document = decoded(text.load(), reader)
+    reader.begin(Part(printable(file.name)))
+    data = archives.gunzipped(file.load())
+    if text:
+        reader.formats.append("brat")
+        brat.read(decoded(data, reader), document, reader)
+    elif file.name.endswith(".ann") and not data.strip():
+        raise InputError(LONE_ANNOTATIONS)
+    elif may_be_empty and not data.strip(b"\xef\xbb\xbf\r\n\t "):
+        reader.skip(Message("Skipped {count:,} empty file{count:/s} ({place})."))
+    elif (inside := archives.members(data)) is None:
+        read_file(data, reader)
+    elif may_be_zip:
+        _add_several([replace(each, name=f"{file.name}/{each.name}") for each in inside], reader, may_hold_zips=False)
+    else:
+        raise InputError("it is a zip inside a zip. Unpack the outer one first.")

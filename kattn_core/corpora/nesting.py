@@ -1,0 +1,141 @@
+"""Finding the records in a document, however deep it keeps them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from kattn_core.corpora.accounting import OTHER_LAYER, check_fields, is_mention
+from kattn_core.corpora.annotation_tools import is_task
+from kattn_core.corpora.fields import SPAN_NAMES, TEXT_NAMES, TOKEN_NAMES, Record, is_prose, plain_name
+from kattn_core.corpora.notes import listed, shown
+from kattn_core.corpora.reader import CorpusReader
+from kattn_core.corpora.spans import is_span
+from kattn_core.corpora.tags import are_entity_tags
+from kattn_core.errors import InputError
+from kattn_core.text.sentence import Sentence
+from kattn_core.wording import Message
+
+_WRAPPERS = ("sentences", "data", "rows", "records", "examples", "items", "tasks")
+Test = Callable[[Any], bool]
+
+
+def records_in(items: Sequence[tuple[int, Any]], reader: CorpusReader) -> list[Record]:
+    """The outermost objects that have labels, else those that have a text. What lies around them is accounted for."""
+    values = [value for _, value in items]
+    chosen = plain_name(reader.options.text_column or "text")
+    tests: list[Test] = [_is_labelled, lambda item: _has_text(item, chosen), _is_unwrapped]
+    is_record, first = next(((test, found) for test in tests for found in _found(values, test)), (_is_unwrapped, {}))
+    text_names = [name for name in first if _has_text({name: first[name]})] if isinstance(first, dict) else []
+
+    def is_alike(item: Any) -> bool:
+        """A sentence with no entity shows no labels, but is a record all the same."""
+        return is_record(item) or (isinstance(item, dict) and _has_text(item) and any(map(item.get, text_names)))
+
+    around: list[dict[str, Any]] = []
+    while values and not any(map(is_record, values)) and all(isinstance(value, dict) for value in values):
+        inner = [(name, part) for value in values for name, part in value.items() if _leads_on(name, part, is_alike)]
+        # Beside lists of records, a lone object with a text is their description.
+        names = {name for name, part in inner if isinstance(part, list)} or {name for name, _ in inner}
+        if is_record is _is_unwrapped:
+            names &= set(_WRAPPERS)
+        for value in values:
+            if is_alike(value) and names.isdisjoint(value):
+                raise InputError("{value} is a record among groups of records. Nest all alike.", value=shown(value))
+        around += [{name: part for name, part in value.items() if name not in names} for value in values]
+        values = [item for value in values for name, part in value.items() if name in names for item in _listed(part)]
+    if around:
+        reader.part.unit = "record"
+        items = list(enumerate(values, 1))
+    reader.limits.check_records(len(items))
+    records = []
+    for reader.number, value in items:
+        records.append(Record(reader.number, _fields(value)))
+    reader.number = 0
+    _account_for(around, records, reader)
+    return records
+
+
+def _account_for(around: Sequence[dict[str, Any]], records: Sequence[Record], reader: CorpusReader) -> None:
+    if names := list(dict.fromkeys(name for fields in around for name, part in fields.items() if part)):
+        reader.note(Message("Fields around the records that were not read: {names}.", names=listed(names)))
+    if names and reader.options.format != "json":
+        text = " ".join(value for record in records[:200] for value in _strings(record.fields))
+        # A list of the tags in use labels nothing.
+        unread = [{name: part for name, part in fields.items() if not _is_inventory(part)} for fields in around]
+        check_fields([Record(0, fields) for fields in unread], (), {0: [Sentence(text[:20_000])]}, reader)
+
+
+def _is_inventory(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(isinstance(part, str | int) or _is_inventory(part) for part in value.values())
+    return isinstance(value, list) and all(isinstance(item, str) for item in value) and len(set(value)) == len(value)
+
+
+def _listed(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
+def _strings(fields: dict[str, Any]) -> Iterator[str]:
+    return (value for value in fields.values() if isinstance(value, str))
+
+
+def _leads_on(name: str, part: Any, is_record: Test) -> bool:
+    is_texts = plain_name(name) in (*TEXT_NAMES, *_WRAPPERS) and isinstance(part, list) and is_prose(part[:200])
+    return is_texts or any(True for _ in _found(_listed(part), is_record))
+
+
+def _found(values: Sequence[Any], is_record: Test) -> Iterator[Any]:
+    for value in values:
+        if isinstance(value, dict | list) and is_record(value):
+            yield value
+        elif isinstance(value, dict):
+            for part in value.values():
+                yield from _found(_listed(part), is_record) if isinstance(part, dict | list) else ()
+
+
+def _is_unwrapped(item: Any) -> bool:
+    return not isinstance(item, dict) or not any(isinstance(item.get(name), list) for name in _WRAPPERS)
+
+
+def _is_pair(item: Any) -> bool:
+    """spaCy's text and annotations."""
+    return isinstance(item, list) and [type(part) for part in item] == [str, dict]
+
+
+def _has_text(item: Any, chosen: str = "text") -> bool:
+    if not isinstance(item, dict) or is_span(item):
+        return isinstance(item, str)
+    texts = (plain_name(name) for name, value in item.items() if isinstance(value, str))
+    lists = (plain_name(name) for name, v in item.items() if isinstance(v, list) and v and isinstance(v[0], str))
+    return any(name in TEXT_NAMES or name == chosen for name in texts) or any(name in TOKEN_NAMES for name in lists)
+
+
+def _is_labelled(item: Any) -> bool:
+    if not isinstance(item, dict):
+        return _is_pair(item)
+    if is_task(item):
+        return True
+    lists = {plain_name(name): value for name, value in item.items() if isinstance(value, list) and value}
+    if not lists or not (_has_text(item) or any(is_prose([value]) for value in _strings(item))):
+        return False
+    text = " ".join(_strings(item))
+    return any(
+        is_span(items[0]) or is_mention(items[0], text) or (_has_text(item) and _are_labels(name, items))
+        for name, items in lists.items()
+        if not OTHER_LAYER.fullmatch(name)
+    )
+
+
+def _are_labels(name: str, items: list[Any]) -> bool:
+    return name in SPAN_NAMES or are_entity_tags(items)
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return value
+    if isinstance(value, str):
+        return {"text": value}
+    if _is_pair(value):
+        return {**value[1], "text": value[0]}
+    raise InputError('{value} is no record. Write each as an object with a "text" field.', value=shown(value))

@@ -1,0 +1,101 @@
+"""What was set aside or assumed, and where, so that the notes can cover just the sentences that are taken."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from kattn_core.wording import Message, joined, warning
+
+_MOST_LISTED = 8
+_MOST_ALIKE = 4
+
+
+def shown(value: object) -> str:
+    """A value from the input, short and safe enough for a one-line message."""
+    quoted = repr(value)
+    return quoted if len(quoted) <= 60 else quoted[:59] + "…"
+
+
+def listed(values: Iterable[object]) -> str:
+    names = [shown(value) for value in values]
+    first = ", ".join(names[:_MOST_LISTED])
+    if len(names) <= _MOST_LISTED:
+        return first
+    return Message("{first} and {count:,} more", first=first, count=len(names) - _MOST_LISTED)
+
+
+def printable(name: str) -> str:
+    return "".join(character if character.isprintable() else "?" for character in name)
+
+
+@dataclass
+class Part:
+    """A file or a sheet, and what its numbers count."""
+
+    file: str
+    sheet: str = ""
+    unit: Literal["line", "row", "record"] = "line"
+
+
+class Place(NamedTuple):
+    """`part` indexes the parts in the order read. The number 0 stands for the whole part."""
+
+    part: int
+    number: int
+
+
+class Notes:
+    """A counted note is a template with the fields `count` and `place`, which are filled in last."""
+
+    def __init__(self, name: str) -> None:
+        self.parts = [Part(name)]
+        self.of_parts: dict[Message, list[int]] = {}
+        self.of_sentences: dict[Message, Counter[Place]] = {}
+        self.of_skipped: dict[Message, Counter[Place]] = {}
+
+    def where(self, place: Place, with_file: bool = True) -> Message:
+        part = self.parts[place.part]
+        units = {"line": Message("line {n}"), "row": Message("row {n}"), "record": Message("record {n}")}
+        pieces = [part.file] if with_file else []
+        if part.sheet:
+            pieces.append(Message("sheet {name}", name=shown(part.sheet)))
+        if place.number:
+            pieces.append(Message(units[part.unit].template, n=place.number))
+        return joined(pieces)
+
+    def covering(self, taken: Collection[Place], last: Place | None) -> Iterator[Message]:
+        """The notes on the sentences `taken`, and on what was skipped before the `last`, or anywhere if it is None."""
+        has_files = len({part.file for part in self.parts[1:]}) > 1
+        yield from self._on_files({self.parts[place.part].file for place in taken}, has_files)
+        for note, counts in self.of_skipped.items():
+            if places := [place for place in counts if last is None or place <= last]:
+                yield self._counted(note, counts, places, has_files)
+        for note, counts in self.of_sentences.items():
+            if places := [place for place in counts if place in taken]:
+                yield self._counted(note, counts, places, has_files)
+
+    def _on_files(self, taken: set[str], has_files: bool) -> Iterator[Message]:
+        alike: Counter[str] = Counter()
+        for note, parts in self.of_parts.items():
+            files = taken.intersection(self.parts[part].file for part in parts)
+            if files and has_files and files != taken and 0 not in parts:
+                alike[note.template] += 1
+                if alike[note.template] <= _MOST_ALIKE:
+                    yield _like(note, Message("{place}: {message}"), place=listed(sorted(files)), message=note)
+            elif files or 0 in parts:
+                yield note
+        if more := sum(max(0, count - _MOST_ALIKE) for count in alike.values()):
+            yield Message("Other files have {count:,} more note{count:/s} like these.", count=more)
+
+    def _counted(self, note: Message, counts: Counter[Place], places: list[Place], has_files: bool) -> Message:
+        where = self.where(min(places), has_files)
+        if len(places) > 1:
+            where = Message("first at {place}", place=where)
+        return _like(note, note, **{**note.values, "count": sum(counts[place] for place in places), "place": where})
+
+
+def _like(note: Message, wording: Message, /, **values: object) -> Message:
+    """`wording` filled in, at the level of `note`."""
+    build = warning if note.level == "warning" else Message
+    return build(wording.template, **values)

@@ -1,0 +1,229 @@
+"""One read in progress: every format hands its sentences here, to be checked in the same way."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Protocol, TypeVar
+
+from kattn_core.corpora.limits import ON_DISK, Limits, check_length
+from kattn_core.corpora.notes import Notes, Part, Place, listed, printable, shown
+from kattn_core.corpora.options import ENCODING, KEEP_PARAGRAPHS, LABEL_ORDER, TEXT_COLUMN, ReadOptions, label_order
+from kattn_core.errors import InputError
+from kattn_core.text.paragraphs import split_sentences
+from kattn_core.text.sentence import MAX_SENTENCE_CHARACTERS, Corpus, Sentence, Span
+from kattn_core.text.unicode import is_blank, nfc
+from kattn_core.wording import Message, warning
+
+HANGUL = re.compile("[가-힣\u1100-\u11ff]")
+TRIMMED = Message("Trimmed the space around {count:,} text{count:/s} ({place}).")
+_SPLIT = Message(
+    "Split {count:,} paragraph{count:/s} into sentences ({place}). Use {option} to stop that.",
+    count=0,
+    place="",
+    option=KEEP_PARAGRAPHS,
+)
+_NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
+_MISREAD_HANGUL = re.compile("(?:[ê-í][\x80-\xbf\u0152-\u2122]{2}){2}|(?:[°-È][¡-þ]){3}")  # its bytes, taken as Latin
+
+
+class Numbered(Protocol):
+    @property
+    def number(self) -> int: ...
+
+
+Item = TypeVar("Item", bound=Numbered)
+
+
+class CorpusReader:
+    """`number` is the line, row or record being read. Errors and notes are given that place."""
+
+    def __init__(self, name: str, options: ReadOptions, limits: Limits = ON_DISK) -> None:
+        self.name, self.options, self.limits = printable(name), options, limits
+        self.order = label_order(options.label_order) if options.label_order else None
+        self.number = self.size = 0
+        self.notes = Notes(self.name)
+        self.formats: list[str] = []
+        self.encodings: list[str] = []
+        self.used_options: set[str] = set()
+        self.sentences: list[Sentence] = []
+        self.places: list[Place] = []
+        self._values = 0
+
+    @property
+    def part(self) -> Part:
+        return self.notes.parts[-1]
+
+    @property
+    def place(self) -> Place:
+        return Place(len(self.notes.parts) - 1, self.number)
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.part.file.lower().removesuffix(".gz")).suffix
+
+    def begin(self, part: Part) -> None:
+        self.notes.parts.append(part)
+        self.number = 0
+
+    @contextmanager
+    def placing_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            message = Message("{place}: {message}", place=self.notes.where(self.place), message=error.message)
+            raise type(error)(message) from error
+
+    def each(self, items: Iterable[Item]) -> Iterator[Item]:
+        for item in items:
+            self.number = item.number
+            yield item
+        self.number = 0
+
+    def note(self, note: Message) -> None:
+        """A note on the whole file."""
+        self.notes.of_parts.setdefault(note, []).append(self.place.part)
+
+    def note_on_all(self, note: Message) -> None:
+        self.notes.of_parts[note] = [0]
+
+    def count(self, note: Message, times: int = 1) -> None:
+        """Count something that was done to the sentence at this place."""
+        if times:
+            self.notes.of_sentences.setdefault(note, Counter())[self.place] += times
+
+    def skip(self, note: Message) -> None:
+        """Count something at this place that gives no sentence."""
+        self.notes.of_skipped.setdefault(note, Counter())[self.place] += 1
+
+    def count_values(self, count: int) -> None:
+        """Add to what is held in memory."""
+        self._values += count
+        self.limits.check_values(self._values)
+
+    def add_plain(self, text: str, id: str = "") -> None:
+        """Unlabelled text, which may be a paragraph."""
+        _check_characters(text)
+        if text != text.strip():
+            self.count(TRIMMED)
+        ranges = [] if self.options.keep_paragraphs else split_sentences(text)
+        if len(ranges) < 2:
+            self.add(Sentence(text.strip(), None, id))
+            return
+        self.count(_SPLIT)
+        for start, end in ranges:
+            self.add(Sentence(text[start:end], None, id))
+
+    def add(self, sentence: Sentence) -> None:
+        """A sentence as its author cut it."""
+        text = sentence.text
+        check_length(text, MAX_SENTENCE_CHARACTERS)
+        _check_characters(text + sentence.id)
+        self.count_values(len(sentence.spans or ()) + len(sentence.words or sentence.word_starts or ()))
+        self.limits.check_records(len(self.sentences) + 1)
+        if all(map(is_blank, text)):
+            self.skip(Message("Skipped {count:,} record{count:/s} with no text ({place})."))
+            return
+        if "\ufffd" in text:
+            self.count(Message("Kept {count:,} sentence{count:/s} with \ufffd, a character lost earlier ({place})."))
+        if not text.isascii() and not HANGUL.search(text) and _MISREAD_HANGUL.search(text):
+            self.count(warning("Kept {count:,} sentence{count:/s} garbled by a wrong encoding ({place})."))
+        if sentence.spans:
+            sentence = replace(sentence, spans=self._outermost(self._trimmed(text, sentence.spans)))
+        self.sentences.append(sentence)
+        self.places.append(self.place)
+
+    def finish(self, limit: int | None = None, sample: int | None = None, seed: int = 0) -> Corpus:
+        format, encoding = (", ".join(dict.fromkeys(names)) for names in (self.formats, self.encodings))
+        if not self.sentences:
+            raise InputError("{name}: it holds no sentence to use. Check that it is the right file.", name=self.name)
+        kept = self._labelled_alike()
+        corpus = Corpus(self.name, tuple(sentence for sentence, _ in kept), format, encoding)
+        corpus = corpus.select(limit, sample, seed)
+        chosen = set(map(id, corpus))  # by identity, as two sentences may be equal
+        taken = [(sentence, place) for sentence, place in kept if id(sentence) in chosen]
+        self._count_repeats(taken)
+        last = taken[-1][1] if len(taken) < len(kept) else None
+        notes = [*self.notes.covering({place for _, place in taken}, last), *_on_types(corpus)]
+        for field, option in {"encoding": ENCODING, "text_column": TEXT_COLUMN, "label_order": LABEL_ORDER}.items():
+            if getattr(self.options, field) and field not in self.used_options:
+                notes.append(Message("{option} doesn't apply to this data, and was not used.", option=option))
+        return replace(corpus, notes=tuple(notes))
+
+    def _labelled_alike(self) -> list[tuple[Sentence, Place]]:
+        """To say "no entity" would make up a label, and one unlabelled sentence would disqualify the others."""
+        pairs = list(zip(self.sentences, self.places, strict=True))
+        unlabelled = Counter(place for sentence, place in pairs if sentence.spans is None)
+        if unlabelled.total() == len(pairs):
+            return pairs
+        note = warning("Set aside {count:,} sentence{count:/s} that nobody labelled ({place}).")
+        self.notes.of_skipped[note] = unlabelled
+        return [(sentence, place) for sentence, place in pairs if sentence.spans is not None]
+
+    def _count_repeats(self, taken: Sequence[tuple[Sentence, Place]]) -> None:
+        """Tools export a file for each annotator, with the same ids and texts in all."""
+        firsts: dict[tuple[str, str], tuple[Sentence, Place]] = {}
+        repeats: Counter[Place] = Counter()
+        for sentence, place in taken:
+            if not sentence.id or sentence.spans is None:
+                continue
+            first, first_place = firsts.setdefault((sentence.id, sentence.text), (sentence, place))
+            if first.spans != sentence.spans and first_place.part != place.part:
+                raise InputError(
+                    "{first} and {second} label the same sentence differently. Give one annotator's files.",
+                    first=self.notes.where(first_place),
+                    second=self.notes.where(place),
+                )
+            if first is not sentence:
+                repeats[place] += 1
+        note = warning("Kept {count:,} sentence{count:/s} with the id and text of an earlier one ({place}).")
+        self.notes.of_sentences[note] = repeats
+
+    def _trimmed(self, text: str, spans: Iterable[Span]) -> list[Span]:
+        trimmed = []
+        for span in spans:
+            if not span.type.isprintable():
+                raise InputError("the type {type} holds an invisible character. Remove it.", type=shown(span.type))
+            start, end = span.start, span.end
+            while start < end and is_blank(text[start]):
+                start += 1
+            while start < end and is_blank(text[end - 1]):
+                end -= 1
+            if start == end:
+                self.count(Message("Set aside {count:,} span{count:/s} with nothing visible inside ({place})."))
+                continue
+            if (start, end) != (span.start, span.end):
+                self.count(Message("Trimmed space from the edge of {count:,} span{count:/s} ({place})."))
+            trimmed.append(Span(start, end, nfc(span.type)))
+        return trimmed
+
+    def _outermost(self, spans: list[Span]) -> tuple[Span, ...]:
+        """Of spans that overlap, the longest; of equals, the earliest, then the first listed."""
+        covered = bytearray(max((span.end for span in spans), default=0))
+        kept = []
+        for span in sorted(spans, key=lambda span: (span.start - span.end, span.start)):
+            if covered.find(1, span.start, span.end) < 0:
+                covered[span.start : span.end] = b"\1" * (span.end - span.start)
+                kept.append(span)
+            else:
+                self.count(Message("Set aside {count:,} span{count:/s} inside or across a longer one ({place})."))
+        return tuple(sorted(kept))
+
+
+def _check_characters(text: str) -> None:
+    if found := _NOT_TEXT.search(text):
+        raise InputError("U+{code:04X} is a null or half of an emoji, not a character. Remove it.", code=ord(found[0]))
+
+
+def _on_types(corpus: Corpus) -> Iterator[Message]:
+    if corpus.labelled and not corpus.types:
+        yield Message("The sentences are labelled, but have no entity.")
+    alike: dict[str, list[str]] = {}
+    for kind in corpus.types:
+        alike.setdefault(re.sub(r"\W", "", unicodedata.normalize("NFKC", kind)).casefold(), []).append(kind)
+    for kinds in alike.values():
+        if len(kinds) > 1:
+            yield Message("Kept the types {types} apart, though they may be spellings of one.", types=listed(kinds))

@@ -1,0 +1,184 @@
+"""Records whose text is a list of tokens, with tags, spans of tokens, or a tree."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from kattn_core.corpora import trees
+from kattn_core.corpora.fields import (
+    ID_NAMES,
+    SURE_TEXT_NAMES,
+    TAG_NAMES,
+    TOKEN_NAMES,
+    Record,
+    field_names,
+    id_of,
+    named,
+    plain_name,
+    text_field,
+    text_of,
+)
+from kattn_core.corpora.inline import Passage, add_passages
+from kattn_core.corpora.notes import listed, shown
+from kattn_core.corpora.options import KLUE_ORDERS
+from kattn_core.corpora.reader import CorpusReader
+from kattn_core.corpora.spans import marks_of
+from kattn_core.corpora.tagged import Tagged, add_tagged, aligned, is_character, joined, marks_in, spacing_in
+from kattn_core.corpora.tags import are_entity_tags, tag_name
+from kattn_core.errors import InputError
+from kattn_core.text.bio import parse_label
+from kattn_core.text.sentence import Sentence, Span
+from kattn_core.wording import Message
+
+Names = list[str | None]
+
+
+def list_fields(records: Sequence[Record], holds: Callable[[Any], bool]) -> list[str]:
+    """The fields where some record has such a list."""
+    found = (n for r in records for n, v in r.fields.items() if isinstance(v, list | tuple) and v and holds(v))
+    return list(dict.fromkeys(found))
+
+
+def token_field(records: Sequence[Record]) -> str | None:
+    return named(list_fields(records, lambda items: isinstance(items[0], str)), (*TOKEN_NAMES, "text", "sentence"))
+
+
+def tag_field(records: Sequence[Record], tokens: str | None) -> str | None:
+    """Tags that are spelled out come before numbers. Without tokens, numbers are a text's classes."""
+    spelled = [name for name in list_fields(records[:500], are_entity_tags) if name != tokens and "pred" not in name]
+    spelled = [name for name in spelled if any(_has_roles(record.fields.get(name)) for record in records[:500])]
+    if tokens is None:
+        spelled += list_fields(records[:500], lambda items: len(items) > 1 and all(item == "O" for item in items))
+    usual = list_fields(records, lambda items: isinstance(items[0], str | int)) if tokens else []
+    return named(spelled, TAG_NAMES) or next(iter(spelled), None) or named(usual, TAG_NAMES)
+
+
+def texts_of(record: Record) -> list[str]:
+    texts = {plain_name(name): value for name, value in record.fields.items() if isinstance(value, str) and value}
+    return [texts[name] for name in sorted(SURE_TEXT_NAMES) if name in texts]
+
+
+def read_tagged(records: Sequence[Record], reader: CorpusReader) -> Names:
+    names = field_names(records)
+    tokens_name, id_name = token_field(records), named(names, ID_NAMES)
+    tags_name = tag_field(records, tokens_name)
+    if tokens_name is None and tags_name is None:
+        raise InputError("none of {names} is a list of tokens. Name that field 'tokens'.", names=listed(names))
+    if tokens_name is None:
+        tokens_name = _cut_into_tokens(records, str(tags_name), reader)
+    rows = [_parallel(record, [tokens_name, tags_name or tokens_name]) for record in reader.each(records)]
+    if tags_name is None:
+        untagged = [[tokens, ["O"] * len(tokens)] for tokens, _ in rows]
+        sentences = _tagged(records, untagged, id_name, reader)
+        add_passages([Passage(reader.number, tagged.text, tagged.id) for tagged in sentences], reader)
+    else:
+        add_tagged(_tagged(records, rows, id_name, reader), reader)
+    return [tokens_name, tags_name, id_name, *(name for name in names if plain_name(name) in SURE_TEXT_NAMES)]
+
+
+def read_gliner(records: Sequence[Record], reader: CorpusReader) -> Names:
+    """Spans count tokens, and include their last."""
+    id_name = named(field_names(records), ID_NAMES)
+    rows = [_parallel(record, ["tokenized_text"]) for record in reader.each(records)]
+    sentences = _tagged(records, [[tokens, ["O"] * len(tokens)] for (tokens,) in rows], id_name, reader)
+    for tagged, record in zip(sentences, records, strict=True):
+        spans, offsets = [], tagged.offsets or ()
+        for mark in marks_of(record.fields.get("ner") or [], tagged.text):
+            if mark.quotes or not 0 <= mark.start <= mark.end < len(offsets):
+                span = shown([mark.start, mark.end, mark.type])
+                raise InputError("{span} is no stretch of its tokens. Give [first token, last token, type].", span=span)
+            spans.append(Span(offsets[mark.start][0], offsets[mark.end][1], mark.type))
+        labels = None if record.fields.get("ner") is None else tuple(spans)
+        reader.add(Sentence(tagged.text, labels, tagged.id, None, tagged.word_starts))
+    return ["tokenized_text", "ner", "text", id_name]
+
+
+def read_trees(records: Sequence[Record], reader: CorpusReader) -> Names:
+    names = [token_field(records) or "tokens", "head", "deprel"]
+    id_name = named(field_names(records), ID_NAMES)
+    for record in reader.each(records):
+        rows = zip(*_parallel(record, names), strict=True)
+        nodes = [trees.Node(record.number, form, str(head), str(relation or "")) for form, head, relation in rows]
+        reader.add(trees.word_tree(next(iter(texts_of(record)), ""), nodes, id_of(record, id_name), reader))
+    return [*names, id_name, "sentence", "text", "index", "lemma", "pos"]
+
+
+def _has_roles(items: object) -> bool:
+    return isinstance(items, list | tuple) and any(item == "O" or parse_label(str(item))[1] for item in items)
+
+
+def _cut_into_tokens(records: Sequence[Record], tags_name: str, reader: CorpusReader) -> str:
+    """Tags beside a plain text are those of its words, or of its characters if they are as many."""
+    others = [Record(r.number, {n: v for n, v in r.fields.items() if n != tags_name}) for r in records[:200]]
+    name = named(field_names(others), TOKEN_NAMES) or text_field(others, reader)
+    for record in reader.each(records):
+        text, tags = text_of(record, name), record.fields.get(tags_name)
+        record.fields[name] = list(text) if isinstance(tags, list) and len(tags) == len(text) else text.split()
+        if not texts_of(record):
+            record.fields["sentence" if name == "text" else "text"] = text
+    return name
+
+
+def _parallel(record: Record, names: Sequence[str]) -> list[list[Any]]:
+    """Lists with an item for each token. The first is the tokens."""
+    lists = [record.fields.get(name) for name in names]
+    for name, items in zip(names, lists, strict=True):
+        if not isinstance(items, list):
+            raise InputError("{name} is {value}, not a list. Correct the record.", name=shown(name), value=shown(items))
+        if len(items) != (due := len(record.fields[names[0]])):
+            raise InputError(
+                "it has {due} tokens but {count} {name}. Give one for each.",
+                due=due,
+                count=len(items),
+                name=shown(name),
+            )
+    for token in record.fields[names[0]]:
+        if not isinstance(token, str):
+            raise InputError("the token {token} is no text. Put it in quotes.", token=shown(token))
+    return [record.fields[name] for name in names]
+
+
+def _tagged(
+    records: Sequence[Record], rows: Sequence[list[list[Any]]], id_name: str | None, reader: CorpusReader
+) -> Iterator[Tagged]:
+    distinct = {token for tokens, _ in rows for token in tokens}
+    is_by_character = all(map(is_character, distinct))
+    has_spaces = is_by_character or sum(" " in tokens for tokens, _ in rows) * 2 >= len(rows)
+    if is_by_character and not distinct & {" ", ""} and not texts_of(records[0]):
+        reader.note(Message("Every token is one character and none is a space, so they were joined without spaces."))
+    order = None if reader.order else _order_of_marks(records, rows, reader)
+    known: dict[str | int, str] = {}
+    for record, (tokens, tags) in zip(reader.each(records), rows, strict=True):
+        for tag in tags:
+            if type(tag) not in (str, int) or tag not in known:
+                known[tag] = tag_name(tag, reader, order)
+        tokens, tags, id = [token or " " for token in tokens], [known[tag] for tag in tags], id_of(record, id_name)
+        if is_by_character and " " in tokens:
+            yield Tagged(*joined(tokens, ""), tags, id, marks_in(texts_of(record)))
+            continue
+        columns = {n: v for n, v in record.fields.items() if isinstance(v, list) and len(v) == len(tokens)}
+        texts = texts_of(record) or spacing_in(tokens, [_as_conllu(name, items) for name, items in columns.items()])
+        remarks = [value for value in record.fields.values() if isinstance(value, str) and value not in texts]
+        tagged = aligned(tokens, tags, id, texts=texts, remarks=remarks, has_spaces=has_spaces, reader=reader)
+        yield replace(tagged, word_starts=None) if is_by_character else tagged
+
+
+def _as_conllu(name: str, items: list[Any]) -> list[Any]:
+    """spaCy says with true or false whether a space follows each token."""
+    return ["SpaceAfter=No" if item is False else "_" for item in items] if "space" in name.lower() else items
+
+
+def _order_of_marks(
+    records: Sequence[Record], rows: Sequence[list[list[Any]]], reader: CorpusReader
+) -> Sequence[str] | None:
+    """KLUE exported from the hub keeps its inline marks beside the numbers, and they show the order."""
+    marked = [marks_in(texts_of(record)) for record in records[:200]]
+    types = [{span.type for span in marks.spans} if marks else set() for marks in marked]
+    if not any(types) or not all(type(n) is int and 0 <= n <= 12 for _, tags in rows[:200] for n in tags):
+        return None
+    for name, order in KLUE_ORDERS.items():
+        found = [{order[number][2:] for number in tags} - {""} for _, tags in rows[:200]]
+        if sum(marks == tags for marks, tags in zip(types, found, strict=True)) >= 0.95 * len(types):
+            reader.note(Message("Read the numbered tags in the order {name}, which the marks bear out.", name=name))
+            return order
+    return None
