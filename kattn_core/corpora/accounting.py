@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from kattn_core.corpora.fields import TAG_NAMES, TOKEN_NAMES, Record, field_names, plain_name
+from kattn_core.corpora.fields import TOKEN_NAMES, Record, field_names, plain_name
 from kattn_core.corpora.inline import KNOWN_MARK, bare, has_other_marks, unmark
 from kattn_core.corpora.notes import listed, shown
 from kattn_core.corpora.reader import CorpusReader
@@ -16,12 +16,15 @@ from kattn_core.text.sentence import Sentence
 from kattn_core.wording import Message
 
 _ENTITY_FIELD = re.compile(
-    rf"(?i:.*(?:entit|span|mention|개체).*|(?:gold|fine|coarse)?(?:ner|ne|ents?)(?:tags?|labels?|ids?|list)*|{TYPE_NAME}s?)"
+    rf"(?i:.*entit.*|개체.*|(?:gold|fine|coarse)?(?:ner|ne|ents?|spans?|mentions?|slots?)(?:tags?|labels?|ids?|list)*"
+    rf"|(?!date|dt|loc|장소|사람){TYPE_NAME}s?)"  # a date or a location is most often the record's own
 )
-_METADATA = re.compile("date|dt|location|loc|장소|사람")  # named like a type, but most often about the record
-# Other layers of annotation, which have offsets and labels of their own.
-OTHER_LAYER = re.compile(r"[ux]?pos(?:tags?)?|morp.*|chunk.*|words?|tokens?|lemmas?|dp|dep.*|srl|wsd|za|relations?")
-_NOT_GOLD = re.compile(r"pred.*|confidences?|suggestions?")
+_NAME_FIELD = re.compile("words?|names?|단어|이름")
+# Other layers of annotation have offsets and labels of their own.
+OTHER_LAYER = re.compile(r"[ux]?pos(?:tag.*)?|morp.*|chunk.*|words?|tokens?|lemmas?|dp|dep.*|srl|wsd|za|relations?")
+_NOT_GOLD = re.compile(r"pred.*|confidences?|suggestions?|versions|title|summary|qas|answers|comments")
+_METADATA = re.compile(r"meta.*|info|history|authors?|speakers?|annotators?")
+_BOOKKEEPING = re.compile(r".*(?:id|index|age|count|year|month|day)")
 _VERDICT_FIELD = re.compile(r"answer|.*(?:status|state|review|verdict|decision|검수|상태).*")
 _REJECTION = re.compile(r"(?i)(?:is|was)?(?:reject|ignor|discard|skipp?|cancell?|delet)(?:ed?)?|반려|폐기|불합격")
 _TYPE = re.compile(TYPE_NAME)
@@ -39,15 +42,16 @@ class Claim(NamedTuple):
 
 def account_for(records: Sequence[Record], read: Collection[str | None], first: int, reader: CorpusReader) -> None:
     """Check what is not among the fields `read`, given that the records made the sentences from `first` on."""
-    if not (unread := [name for name in field_names(records) if name not in read]):
-        return
-    reader.note(Message("Columns that were not read: {names}.", names=listed(unread)))
-    if reader.options.format == "json":
-        return
     made: dict[int, list[Sentence]] = {}
-    for sentence, place in zip(reader.sentences[first:], reader.places[first:], strict=True):
+    unread = [name for name in field_names(records) if name not in read]
+    for sentence, place in zip(reader.sentences[first:], reader.places[first:], strict=True) if unread else ():
         made.setdefault(place.number, []).append(sentence)
-    check_fields([record for record in records if record.number in made], read, made, reader)
+    records = [record for record in records if record.number in made]
+    # Tokens take their spacing from whichever field they spell.
+    if unread := [name for name in unread if any(r.fields.get(name) != made[r.number][0].text for r in records)]:
+        reader.note(Message("Columns that were not read: {names}.", names=listed(unread)))
+    if reader.options.format != "json":
+        check_fields(records, read, made, reader)
 
 
 def check_fields(
@@ -94,11 +98,8 @@ def check_fields(
 
 def is_mention(item: object, text: str) -> bool:
     """A part of `text` with a type, and maybe no offsets."""
-    if isinstance(item, dict):
-        values = list(item.values())
-        has_type = any(plain_name(name) in TYPE_NAMES for name in item) or _has_known_type(values)
-        return has_type and bool(excerpts(values, text))
-    return isinstance(item, list | tuple) and len(item) < 6 and _has_known_type(item) and bool(excerpts(item, text))
+    has_type = isinstance(item, dict) and any(plain_name(name) in TYPE_NAMES for name in item)
+    return (has_type or _has_known_type(_values(item))) and bool(excerpts(_values(item), text))
 
 
 def _claims(name: str, value: Any, text: str, is_named: bool = False) -> Iterator[Claim]:
@@ -106,52 +107,70 @@ def _claims(name: str, value: Any, text: str, is_named: bool = False) -> Iterato
     name = plain_name(name)
     if _NOT_GOLD.fullmatch(name):
         return
-    is_named = is_named or (bool(_ENTITY_FIELD.fullmatch(name)) and not _METADATA.fullmatch(name))
+    if _METADATA.fullmatch(name) or (OTHER_LAYER.fullmatch(name) and isinstance(value, str)):
+        yield from (claim for claim in _claims("", value, text, is_named) if claim.is_sure)
+        return
+    is_named = is_named or bool(_ENTITY_FIELD.fullmatch(name))
     if isinstance(value, str):
-        yield from _claims_of_string(value, text, is_named)
-    elif isinstance(value, dict):
-        if is_span(value) and (is_named or _has_known_type(_values(value))):
-            yield _claim_of_entity(value, text)
-        elif spread := _spread_entity(value, text):
-            yield spread[1]
-        else:
-            yield from (claim for key, part in value.items() for claim in _claims(key, part, text, is_named))
+        yield from _claims_of_string(name, value, text, is_named)
     elif isinstance(value, list | tuple) and value:
         yield from _claims_of_list(name, value, text, is_named)
+    elif isinstance(value, dict) and is_span(value):
+        yield _claim_of_entity(value, text, is_sure=is_named or bool(excerpts(_values(value), text)))
+    elif isinstance(value, dict) and value:
+        # Names by their types, or types by their names.
+        parts = [part for key, part in value.items() if not _NOT_GOLD.fullmatch(plain_name(key))]
+        grouped = [item for part in parts for item in (part if isinstance(part, list) else [part])]
+        for names in (list(value), grouped):
+            if names and len(excerpts(names, text)) * 2 > len(names):
+                yield from (Claim(bare(found), False) for found in excerpts(names, text))
+        if spread := _spread_entity(value, text):
+            yield spread[1]
+        yield from (claim for key, part in value.items() for claim in _claims(key, part, text, is_named))
 
 
-def _claims_of_string(value: str, text: str, is_named: bool) -> Iterator[Claim]:
+def _claims_of_string(name: str, value: str, text: str, is_named: bool) -> Iterator[Claim]:
     marks = unmark(value)
     if marks.spans and (KNOWN_MARK.search(value) or bare(marks.text) == bare(text)):
         yield from (Claim(bare(marks.text[span.start : span.end]), True) for span in marks.spans)
     elif " " in value and are_entity_tags(tags := value.split()):
         yield Claim(tuple(tags), True)
     elif is_named or re.search(rf"\b{TYPE_NAME}\b", value[:1000]) or has_other_marks(value):
-        parts = [part.strip() for part in re.split(r"[,;|:/()\[\]{}<>\"'=\n]", value[:1000])]
-        if is_named or len(parts) > 1:
-            yield from (Claim(bare(part), False) for part in excerpts(parts, text))
-        if re.search(rf"\d+\W+\d+\W+{TYPE_NAME}|{TYPE_NAME}\W+\d+\W+\d+", value[:1000]):
+        parts = _parts(value)
+        names = excerpts(parts, text) if is_named or len(parts) > 1 else []
+        yield from (Claim(bare(found), False) for found in names)
+        has_offsets = re.search(rf"\d\W+\d+\W+{TYPE_NAME}|{TYPE_NAME}\W+\d+\W+\d", value[:1000])
+        if has_offsets or (name == "entity" and not names):
             yield Claim(value, False)
 
 
 def _claims_of_list(name: str, items: Sequence[Any], text: str, is_named: bool) -> Iterator[Claim]:
-    if all(isinstance(item, str) for item in items) and are_entity_tags(items):
-        yield Claim(tuple(items), True)
-        return
+    is_other_layer = OTHER_LAYER.fullmatch(name)
+    if all(isinstance(item, str) for item in items):
+        has_outside = "O" in items and bool(set(items) - {"O", "X"}) and not is_other_layer
+        if are_entity_tags(items) or (has_outside and len(items) > 2):
+            yield Claim(tuple(items), True)
+            return
     if all(type(item) is int for item in items):
         is_per_token = len(items) >= max(len(text.split()), 2) and len(set(items)) < len(items)
-        if is_named or (is_per_token and name in TAG_NAMES):
-            yield Claim(_pattern(items), False)
+        if is_named or (is_per_token and not is_other_layer and re.search("tag|label|target|gold|^y$", name)):
+            yield Claim(tuple(items) if items[1:] == [len(text)] else _pattern(items), False)
         return
     # Tokens may carry their own tags, as objects or as pairs.
     for column in zip(*(values for item in items if (values := _values(item))), strict=False):
         if are_entity_tags(column) and not all(_has_known_type([cell]) for cell in column):
             yield Claim(tuple(map(str, column)), True)
             return
-    for item in () if OTHER_LAYER.fullmatch(name) else items:
-        is_typed = _has_known_type(_values(item)) and any(type(value) is int for value in _values(item))
-        if is_span(item) or is_mention(item, text) or is_typed or (is_named and offsets_of(item)):
-            yield _claim_of_entity(item, text)
+    for item in () if is_other_layer else items:
+        named = item.items() if isinstance(item, dict) else (("", value) for value in _values(item))
+        values = [value for key, value in named if not _BOOKKEEPING.fullmatch(plain_name(key))]
+        numbers = sum(type(value) is int and 0 <= value <= len(text) for value in values)
+        words = [value for value in values if isinstance(value, str) and 0 < len(value) < 60]
+        quotes = excerpts(words, text)
+        if is_span(item) or is_mention(item, text) or (is_named and offsets_of(item)):
+            yield _claim_of_entity(item, text, is_sure=True)
+        elif (numbers > 1 and words) or 0 < len(quotes) < len(words) < 4:
+            yield _claim_of_entity(item, text, is_sure=False)
         else:
             yield from _claims("", item, text, is_named)
 
@@ -162,24 +181,26 @@ def _values(item: object) -> Sequence[Any]:
     return item if isinstance(item, list | tuple) else ()
 
 
-def _claim_of_entity(item: Any, text: str) -> Claim:
+def _parts(value: str) -> list[str]:
+    return [part.strip() for part in re.split(r"[,;|:/()\[\]{}<>\"'=\n]", value[:1000])]
+
+
+def _claim_of_entity(item: Any, text: str, is_sure: bool) -> Claim:
     quotes = excerpts(_values(item), text)
-    return Claim(offsets_of(item) or (bare(quotes[0]) if quotes else None), True)
+    return Claim(bare(quotes[0]) if quotes else offsets_of(item), is_sure)
 
 
 def _spread_entity(fields: Mapping[str, Any], text: str) -> tuple[str, Claim] | None:
     """An entity that is written across columns, and the column of its type."""
-    types = [name for name, value in fields.items() if _has_known_type([value])]
-    # A title beside the category 인물 is metadata.
-    is_code = any(re.fullmatch(TYPE_CODE, fields[name]) for name in types)
-    names = [value for name, value in fields.items() if is_code or plain_name(name) in ("word", "name", "단어", "이름")]
-    if types and (quotes := excerpts(names, text)):
+    codes = [name for name, value in fields.items() if isinstance(value, str) and re.fullmatch(TYPE_CODE, value)]
+    if not (types := codes or [name for name in fields if plain_name(name) in TYPE_NAMES]):
+        return None
+    # A title beside a category is metadata.
+    names = [value for name, value in fields.items() if codes or _NAME_FIELD.fullmatch(plain_name(name))]
+    if quotes := excerpts([part for name in names if isinstance(name, str) for part in _parts(name)], text):
         return types[0], Claim(bare(quotes[0]), False)
-    types += [name for name in fields if plain_name(name) in TYPE_NAMES]
-    firsts = {name: value[0] if isinstance(value, list) and value else value for name, value in fields.items()}
-    if types and (offsets := offsets_of(firsts)) and offsets[0] < offsets[1] <= len(text):
-        return types[0], Claim(offsets, False)
-    return None
+    offsets = offsets_of({name: value[0] if value and type(value) is list else value for name, value in fields.items()})
+    return (types[0], Claim(offsets, False)) if offsets and offsets[0] < offsets[1] <= len(text) else None
 
 
 def _has_known_type(values: Sequence[object]) -> bool:
@@ -191,7 +212,7 @@ def _known(record: Record, read: Collection[str | None], sentences: Sequence[Sen
     spans = [(sentence.text, span) for sentence in sentences for span in sentence.spans or ()]
     known: set[Hashable] = {(span.start, span.end) for _, span in spans}
     known |= {bare(text[span.start : span.end]) for text, span in spans}
-    known.add(tuple(span.type for _, span in spans))
+    known |= {tuple(span.type for _, span in spans), *((0, len(sentence.text)) for sentence in sentences)}
     for name, items in record.fields.items():
         is_tags = name in read and plain_name(name) not in TOKEN_NAMES and isinstance(items, list)
         if is_tags and all(isinstance(item, str | int) for item in items):
@@ -218,7 +239,9 @@ def _check_accepted(fields: Mapping[str, Any]) -> None:
 
 def _refusal(name: str, value: Any, text: str) -> InputError:
     first = value[0] if isinstance(value, list) else value
-    if is_mention(first, text) and not any(re.search("(?i)start|begin|offset|pos|span", str(key)) for key in first):
+    if is_mention(first, text) and not any(
+        re.search("(?i)start|begin|offset|pos|span|시작", str(key)) for key in first
+    ):
         return InputError(
             "{name} holds entities with no offsets, such as {value}. Give each a start, an end and the name of its "
             "type, not a number, or remove {name}.",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from kattn_core.corpora.fields import TEXT_NAMES, Record, id_of, text_field, text_of
+from kattn_core.corpora.fields import TEXT_NAMES, Record, field_names, id_of, named, plain_name, text_field, text_of
 from kattn_core.corpora.notes import shown
 from kattn_core.corpora.offsets import Annotated, add_annotated
 from kattn_core.corpora.reader import CorpusReader
@@ -11,7 +11,7 @@ from kattn_core.corpora.spans import marks_of, offsets_of
 from kattn_core.errors import InputError
 from kattn_core.wording import Message
 
-_REVIEW_FIELDS = ("annotation_id", "annotator", "_input_hash", "_task_hash", "_view_id", "_session_id", "_annotator_id")
+_REVIEW_FIELDS = ("annotationid", "annotator", "inputhash", "taskhash", "viewid", "sessionid", "annotatorid")
 _ANSWERS = ("accept", "reject", "ignore")
 _SEVERAL = Message(
     "Used the ground truth, else the first annotation, of {count:,} text{count:/s} with several ({place})."
@@ -77,33 +77,34 @@ def _objects(items: object) -> list[dict[str, Any]]:
     return items
 
 
-def review_fields(records: Sequence[Record]) -> list[str]:
-    answers = [record.fields["answer"] for record in records if record.fields.get("answer")]
-    is_prodigy = bool(answers) and all(answer in _ANSWERS for answer in answers)
-    return [*_REVIEW_FIELDS, "answer"] if is_prodigy else list(_REVIEW_FIELDS)
+def review_fields(records: Sequence[Record]) -> dict[str, str]:
+    """The tools' own fields, from each one's plain name to its spelling here."""
+    names = {plain_name(name): name for name in field_names(records)}
+    answers = [answer for record in records if (answer := record.fields.get(names.get("answer", "")))]
+    wanted = [*_REVIEW_FIELDS, "answer"] if answers and all(a in _ANSWERS for a in answers) else _REVIEW_FIELDS
+    return {plain: name for plain, name in names.items() if plain in wanted}
 
 
 def reviewed(records: Sequence[Record], text: str, spans: str, reader: CorpusReader) -> Iterator[tuple[Record, Any]]:
     """The records that count, each with its spans. Both tools leave the field out where an annotator found nothing."""
-    has_answers = "answer" in review_fields(records)
+    names, id_name = review_fields(records), named(field_names(records), ["id"])
     firsts: dict[tuple[str, str], int] = {}
     repeated = set()
     for record in reader.each(records):
-        fields = record.fields
-        if has_answers and fields.get("answer") != "accept":
+        review = {plain: record.fields.get(name) for plain, name in names.items()}
+        if review.get("answer", "accept") != "accept":
             reader.skip(Message("Set aside {count:,} record{count:/s} that no annotator accepted ({place})."))
             continue
-        if fields.get("_view_id") == "ner":
+        if review.get("viewid") == "ner":
             raise InputError("Prodigy's yes-or-no answers leave other entities unmarked. Export from ner.manual.")
-        task = fields.get("_input_hash") or (fields.get("id") if "annotator" in fields else None)
-        if (
-            task is not None
-            and (first := firsts.setdefault((str(task), text_of(record, text)), record.number)) != record.number
-        ):
+        task = str(review.get("inputhash") or (id_of(record, id_name) if review.get("annotator") else ""))
+        first = firsts.setdefault((task, text_of(record, text)), record.number) if task else record.number
+        if first != record.number:
             repeated.add(first)
-            continue
-        was_reviewed = has_answers or bool(fields.get("annotation_id"))
-        yield record, [] if fields.get(spans) is None and was_reviewed else fields.get(spans)
+        elif record.fields.get(spans) is None and (review.get("answer") or review.get("annotationid")):
+            yield record, []
+        else:
+            yield record, record.fields.get(spans)
     for reader.number in repeated:
         reader.count(_SEVERAL)
     reader.number = 0

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice, pairwise
+from itertools import chain, groupby, islice, pairwise
 
 from kattn_core.corpora.inline import Unmarked, bare
 from kattn_core.corpora.lines import Block, blocks, head
@@ -71,8 +71,10 @@ def find_columns(text: str, share: float = 0.5) -> Columns | None:
     if tag is None:
         return None
     others = [index for index in range(width) if index != tag]
-    wordy = [index for index in others if not _is_counter(columns[index])] or others
-    token = next((index for index in wordy if HANGUL.search("".join(columns[index]))), wordy[0])
+    wordy = [index for index in others if not _is_counter(columns[index])] or others[-1:]
+    korean = [index for index in wordy if HANGUL.search("".join(columns[index]))]
+    # A column may repeat each word beside every one of its morphemes.
+    token = next((index for index in korean if _repeats(columns[index]) < 0.25), (korean or wordy)[0])
     if share and any(_is_prose(columns[index]) for index in others[: others.index(token) + 1]):
         return None
     has_entities = any(parse_label(cell)[1] for cell in columns[tag])
@@ -85,11 +87,14 @@ def read(text: str, reader: CorpusReader) -> None:
     columns = _chosen_columns(text, reader)
     found = (block for block in blocks(text, columns.is_comment, reader.limits) if _has_rows(block, reader))
     first = list(islice(found, _SAMPLE))
-    tokens = [[cells[columns.token] for cells in _table(block, columns, reader)] for block in first]
+    tables = [_table(block, columns, reader) for block in first]
+    tokens = [[cells[columns.token] for cells in table] for table in tables]
+    is_numbered = columns.token > 0 and sum(table[0][0] == "1" for table in tables) > 1
     is_by_character = all(is_character(token) for row in tokens for token in row)
     with_spaces = sum(" " in row for row in tokens)
     has_spaces = with_spaces * 2 >= len(tokens) or (is_by_character and with_spaces > 0)
-    sentences = (part for block in chain(first, found) for part in _cut(block, columns, len(first) == 1, reader))
+    whole = _rejoined(chain(first, found), columns, is_numbered, reader)
+    sentences = (part for block in whole for part in _cut(block, columns, len(first) == 1, reader))
     tagged = _tagged(sentences, columns, has_spaces, reader)
     add_tagged((replace(t, word_starts=None) for t in tagged) if is_by_character and has_spaces else tagged, reader)
 
@@ -131,6 +136,7 @@ def _sentence(
     remarks = [comment.lstrip("#;").strip() for comment in comments if not _TEXT.match(comment)]
     remarks = [match[1] for match in map(_REMARK.match, remarks) if match and match[1] != match[0]] + remarks
     remarks += [column[0] for column in others if " " in column[0]]
+    remarks += [" ".join(word for word, _ in groupby(words) if word) for words in cells[: columns.token]]
     tagged = aligned(tokens, tags, id, texts=texts, remarks=remarks, has_spaces=has_spaces, reader=reader)
     if not any(comment.startswith("$") for comment in comments):
         return tagged
@@ -139,6 +145,24 @@ def _sentence(
     if any(comment.startswith("; ") and bare(comment[1:]) != bare(marks.text) for comment in comments):
         reader.count(warning("Followed the $ line in {count:,} sentence{count:/s} whose ; line differs ({place})."))
     return Tagged(marks.text, None, tags, id, marks, tagged.word_starts if marks.text == tagged.text else None)
+
+
+def _rejoined(found: Iterator[Block], columns: Columns, is_numbered: bool, reader: CorpusReader) -> Iterator[Block]:
+    """An empty row ends no sentence whose numbering, or whose text, goes on."""
+    before = None
+    for block in found:
+        if before and not block.comments and (is_numbered or before.comments):
+            table, next_cells = _table(before, columns, reader), _table(block, columns, reader)[0]
+            spelled = bare("".join(cells[columns.token] for cells in [*table, next_cells]))
+            is_next = is_numbered and NUMBER.fullmatch(table[-1][0]) and next_cells[0] == str(int(table[-1][0]) + 1)
+            if len(table) < _LONG_SENTENCE and (is_next or any(spelled in bare(line) for _, line in before.comments)):
+                before.rows += block.rows
+                continue
+        if before:
+            yield before
+        before = block
+    if before:
+        yield before
 
 
 def _has_rows(block: Block, reader: CorpusReader) -> bool:
@@ -175,7 +199,11 @@ def _is_counter(cells: Sequence[str]) -> bool:
     """Numbers of tokens or ids of sentences, which stand before the token."""
     if sum(not cell or bool(_COUNTER.fullmatch(cell)) for cell in cells) >= 0.8 * len(cells):
         return True
-    return len(cells) > 3 and sum(before == cell for before, cell in pairwise(cells)) * 2 >= len(cells)
+    return len(cells) > 3 and _repeats(cells) >= 0.5
+
+
+def _repeats(cells: Sequence[str]) -> float:
+    return sum(before == cell or not cell for before, cell in pairwise(cells)) / len(cells)
 
 
 def _tag_column(columns: Sequence[Sequence[str]], least: float, has_tabs: bool) -> int | None:
@@ -187,7 +215,8 @@ def _tag_column(columns: Sequence[Sequence[str]], least: float, has_tabs: bool) 
         is_last = index == len(columns) - 1
         is_plainly_outside = ("O" in cells or (has_tabs and "-" in cells)) and (is_last or has_tabs)
         is_id = len(types) == len(cells) and all(kind[0].isdecimal() for kind in types)  # S-001
-        if tags and len(tags) >= least and (types or is_plainly_outside) and not is_id:
+        is_placed = has_tabs or is_last or len(cells) > 1  # not a word such as E-Mart in a lone sentence
+        if tags and len(tags) >= least and (types or is_plainly_outside) and is_placed and not is_id:
             ranked.append((SYNTAX_TYPES.isdisjoint(types), len(types), index))
     if ranked:
         return max(ranked)[-1]
@@ -225,6 +254,6 @@ def _cut(block: Block, columns: Columns, is_whole_file: bool, reader: CorpusRead
         if start:
             reader.number = block.rows[start][0]
             reader.count(
-                Message("Began {count:,} sentence{count:/s} where a column, not a blank line, does ({place}).")
+                Message("Began {count:,} sentence{count:/s} where a column, not a blank line, marks one ({place}).")
             )
         yield Block([] if start else block.comments, block.rows[start:end])

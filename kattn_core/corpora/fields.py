@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from kattn_core.corpora.inline import KNOWN_MARK
 from kattn_core.corpora.notes import listed, shown
 from kattn_core.corpora.options import TEXT_COLUMN
 from kattn_core.corpora.reader import CorpusReader
@@ -81,12 +82,13 @@ def _likeliest(records: Sequence[Record], reader: CorpusReader) -> str:
     sample = {name: [record.fields.get(name) for record in records] for name in names[:1000]}
     texts = [name for name in sample if any(isinstance(value, str) for value in sample[name])]
     prose = [name for name in texts if is_prose(sample[name])]
+    prose = prose or [name for name in texts if KNOWN_MARK.search(str(sample[name]))]
     known = [name for name in texts if plain_name(name) in TEXT_NAMES]
     known = known or [name for name in names if plain_name(name) in SURE_TEXT_NAMES]  # so that a null names its line
     sure = [name for name in known if plain_name(name) in SURE_TEXT_NAMES]
     known = sure or [name for name in known if name in prose or not prose]
-    if len(known) == 1 or names == ["1"]:  # a table of one column, with no header
-        return (known or names)[0]
+    if len(known) == 1:
+        return known[0]
     if not known and len(prose) == 1:
         name = shown(prose[0])
         reader.note(Message("Took the text from column {name}. {option} names another.", name=name, option=TEXT_COLUMN))

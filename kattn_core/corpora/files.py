@@ -23,7 +23,7 @@ from kattn_core.wording import Message, warning
 _SYSTEM_FILE = re.compile(r"(?i)(?:^|/)(?:\.[^/]|__MACOSX/|__pycache__/|~\$|Thumbs\.db$|desktop\.ini$)")
 _NOT_DATA = re.compile(
     r"(?i)(?:readme|licen[sc]e|copying|changelog|citation|notice)(?:[._-]\w{2})?(?:\.\w+)?|labels?\.txt|vocab\..*"
-    r"|(?:dataset_\w+|state|label_config)\.json|.*\.(?:md|pdf|hwpx?|docx?|png|jpe?g|py|ipynb|sh|conf|ya?ml|lock)"
+    r"|(?:dataset_\w+|state|label_config)\.json|.*\.(?:md|pdf|hwpx?|docx?|png|jpe?g|wav|mp3|py|ipynb|sh|conf|ya?ml|lock)"
 )
 # As `datasets` names them.
 _SPLITS = {"train": "train|training", "validation": "validation|valid|dev|val", "test": "test|testing|eval|evaluation"}
@@ -82,8 +82,8 @@ def _base_name(name: str) -> str:
 
 def _measure(data: bytes, reader: CorpusReader) -> None:
     for size in archives.sizes(data, reader.limits):
-        reader.size += size
-        reader.limits.check_bytes(reader.size)
+        reader.unpacked_bytes += size
+        reader.limits.check_bytes(reader.unpacked_bytes)
 
 
 def paths_in(folder: Path) -> list[str]:

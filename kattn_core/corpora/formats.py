@@ -73,7 +73,7 @@ def _self_declared(text: str) -> str | None:
     for start, refusal in _OTHER_TEXTS.items():
         if re.match(start, text[:1000]):
             raise InputError(refusal)
-    if head(text, 1)[0].strip() == inline.EXACT_HEADER:
+    if inline.is_exact(head(text, 1)[0]):
         return "inline"
     if brat.recognises(text[:1000]):
         return "brat"

@@ -18,7 +18,7 @@ from kattn_core.text.sentence import Sentence, Span
 from kattn_core.text.unicode import nfc
 from kattn_core.wording import Message
 
-# Under this line nothing is guessed: every line is labelled, every < opens a mark, and spaces stay.
+# Under this line nothing is guessed: every line is labelled, and every < opens a mark.
 EXACT_HEADER = "# kattn inline: <text:TAG> marks an entity; &lt; &gt; &amp; stand for < > &"
 KNOWN_MARK = re.compile(rf"[^\s<]:{TYPE_CODE}>")
 _EXACT_MARK = re.compile(r"<([^<>]*):([^<>:]+)>")
@@ -28,15 +28,20 @@ _MARK_END = re.compile(rf":({_TYPE})>")
 _CAPITALS = re.compile(r"[A-Z][A-Z0-9_.\-/]*")
 _UNCLOSED = re.compile(r"<[^<>:]+: ?([A-Z][A-Z_]+)(?![A-Za-z_])")
 _WELL_KNOWN = frozenset({"DT", "LC", "OG", "PS", "QT", "TI", "PER", "LOC", "ORG"})
+_HTML = "a|b|i|u|p|s|em|br|div|span|font|strong|script|sub|sup|li|ul|td|tr|h[1-6]|title|code|mark"
 _OTHER_MARKS = re.compile(
-    rf"""[\s/|_:](?:[BI][-_][A-Z]{{2,}}|[A-Z]{{2,}}[-_][BI])\b(?![-.])  # 부산/B-LC, or a row of tokens and tags
-    | \S[/|]O(?:\s|$) | \tO$ | \w/(?:NN[GPB]|JK[SOB])\b
-    | ^\S+\ {TYPE_CODE}$ | \t{TYPE_CODE}(?:[\t\ ]|$)
-    | (?:[<\[{{/|\]}})>=]|\w_|=["']|\]\(|":\ ?"){TYPE_CODE}(?![A-Za-z0-9])  # [부산/LC], <LC>, [부산](LC)
-    | :\ ?{TYPE_NAME}[\]}})] | :\ {TYPE_NAME}> | [/|]{TYPE_NAME}[\]}})>] | \({TYPE_CODE}\).{{0,200}}\({TYPE_CODE}\)
-    | \]\([a-z_]+\) | </(?!(?:SPAN|DIV|FONT|STRONG|BR|EM)>)(?:[A-Z][A-Z_]+|[가-힣]+|person|location|entity|ne)>
-    | <END>""",
-    re.VERBOSE,
+    "|".join(
+        [
+            rf"\S[/|_](?:[BI][-_][A-Z]{{2,}}\b|O(?:\s|$))|\s[BI][-_]{TYPE_CODE}\b",  # 부산/B-LC
+            r"\w/(?:NN[GPB]|JK[SOB])\b",  # 부산/NNP
+            rf"\t(?:O|[BI][-_]\w+|\w+[-_][BI])$|^\S+ {TYPE_CODE}$|\t{TYPE_CODE}\b|\s\([A-Z]+[*)]$",  # a token a row
+            rf"(?:[<\[{{/|\]}})>=]|\w_|[=:] ?[\"']|\]\(){TYPE_CODE}(?![A-Za-z0-9])",  # <LC>, [부산/LC], [부산](LC)
+            rf"[:/|] ?{TYPE_NAME}[\]}})]|(?:: |[/|]){TYPE_NAME}>|\({TYPE_CODE}\).{{0,200}}\({TYPE_CODE}\)",
+            r"[가-힣][:/|] ?[A-Z_]{3,}[\]}][가-힣]|\]\([a-z_]+\)|\[[a-z_]+ : ",  # types of the user's own
+            rf"</(?!(?i:{_HTML})>)\w+>|<END>",
+            r"\d, ?\d+, ?[\"'][^\W\d]|^T\d+\s\S+ \d+ \d+|^[ -]*(?:text|entities|label|start):",  # offsets
+        ]
+    )
 )
 _TWICE = re.compile(r"(.{8,500})\W{1,3}\1")
 _SAMPLE = 500
@@ -140,11 +145,15 @@ def read_lines(text: str, reader: CorpusReader) -> None:
     reader.limits.check_records(len(passages))
     if reader.options.format == "text":
         add_passages(passages, reader)
-    elif passages[0].text.strip() == EXACT_HEADER:
+    elif is_exact(passages[0].text):
         for passage in reader.each(passages[1:]):
-            reader.add(_exactly(passage.text))
+            reader.add(_exactly(passage.text.strip()))
     elif add_passages([_marked_half(passage) for passage in reader.each(passages)], reader):
         reader.formats[-1] = "inline"
+
+
+def is_exact(first_line: str) -> bool:
+    return bare(first_line[:100]).startswith("#kattninline")
 
 
 def check_twins(plain: str, marked: str) -> None:
@@ -191,7 +200,9 @@ def _add_marked(passage: Passage, types: set[str], reader: CorpusReader) -> None
     if left or unmarked.is_broken:
         raise _incomplete(left or passage.text)
     if unmarked.is_doubtful:
-        reader.count(Message("Opened marks at the nearest < in {count:,} sentence{count:/s} with a spare ({place})."))
+        reader.count(
+            Message("Opened each mark at the nearest < in {count:,} sentence{count:/s} with a stray < or > ({place}).")
+        )
     if passage.text != passage.text.strip():
         reader.count(TRIMMED)
     reader.add(Sentence(unmarked.text, tuple(unmarked.spans), passage.id))

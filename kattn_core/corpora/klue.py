@@ -9,16 +9,17 @@ from kattn_core.corpora.lines import Block, Line, blocks, head
 from kattn_core.corpora.notes import shown
 from kattn_core.corpora.options import FORMAT
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.corpora.tagged import Tagged, add_tagged, is_character, joined, located, marks_in
+from kattn_core.corpora.tagged import ROWS_DIFFER, Tagged, add_tagged, is_character, joined, located, marks_in
 from kattn_core.corpora.tags import NUMBER, is_tag, tag_name
 from kattn_core.errors import InputError
 from kattn_core.text.bio import parse_tag
-from kattn_core.wording import Message, warning
+from kattn_core.wording import Message
 
 TAB = "\\t"  # as a row spells it, since a real one would make a third column
 _PREAMBLE = re.compile(r"## *(?:토큰|문장 구분자|주석|[컬칼]럼명)")
 _HEADER = re.compile(r"##([^\t]*)\t(.*)|## *(\S+) *(.*)")
 _ROW = re.compile(r"(\t(?=\t)|[^\t]{0,4}?)[\t ]+(\S+|(?<=\t)[BI]-[\w ]+?)\s*")
+_SYMBOL_FOR_SPACE = re.compile("(?<=[가-힣])[_▁^␣](?=[가-힣0-9])")
 _BRACKETS = re.compile(r":\w[\w.\-/]{0,60}>|[<>]")
 
 
@@ -60,8 +61,12 @@ def recognises(text: str) -> bool:
 def read(text: str, reader: CorpusReader) -> None:
     first = len(reader.sentences)
     add_tagged(_tagged(text, reader), reader)
-    if not any(" " in sentence.text for sentence in reader.sentences[first:]):
-        reader.note(Message("No row is a space. If each row is a word, set {option} to conll.", option=FORMAT))
+    texts = [sentence.text for sentence in reader.sentences[first:]]
+    if any(" " in text for text in texts):
+        return
+    if len(symbols := _SYMBOL_FOR_SPACE.findall("\n".join(texts))) > len(texts):
+        raise InputError("the rows have {symbol} for a space. Write a space there.", symbol=shown(symbols[0]))
+    reader.note(Message("No row is a space. If each row is a word, set {option} to conll.", option=FORMAT))
 
 
 def _tagged(text: str, reader: CorpusReader) -> Iterator[Tagged]:
@@ -127,4 +132,4 @@ def _report_difference(written: str, rows: Sequence[Line], sentence: str, is_las
     if is_last and written.startswith(sentence):
         reader.number = rows[-1][0]
         raise InputError("the rows stop in the middle of a sentence: the file is cut short. Fetch it again.")
-    reader.count(warning("Followed the rows in {count:,} sentence{count:/s} whose ## line differs ({place})."))
+    reader.count(ROWS_DIFFER)

@@ -36,7 +36,7 @@ class Limits:
             raise InputError("it has more than the limit of {most:,} cells or values. Split it.", most=self.values)
 
 
-UPLOAD = Limits(MAX_UPLOAD_BYTES, MAX_UPLOAD_BYTES, records=300_000, values=4_000_000)
+UPLOAD = Limits(MAX_UPLOAD_BYTES, MAX_UPLOAD_BYTES, records=250_000, values=3_500_000)
 # What 400 MB can hold, so that only the size binds.
 ON_DISK = Limits(400 * MEGABYTE, 400 * MEGABYTE, records=200 * MEGABYTE, values=400 * MEGABYTE)
 RELEASED_UPLOAD = Limits(200 * MEGABYTE, ON_DISK.unpacked_bytes, ON_DISK.records, ON_DISK.values)

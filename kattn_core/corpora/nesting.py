@@ -22,7 +22,11 @@ def records_in(items: Sequence[tuple[int, Any]], reader: CorpusReader) -> list[R
     """The outermost objects that have labels, else those that have a text. What lies around them is accounted for."""
     values = [value for _, value in items]
     chosen = plain_name(reader.options.text_column or "text")
-    tests: list[Test] = [_is_labelled, lambda item: _has_text(item, chosen), _is_unwrapped]
+    tests: list[Test] = [
+        _is_labelled,
+        lambda item: _has_text(item, chosen) or _has_text(item, "context"),
+        _is_unwrapped,
+    ]
     is_record, first = next(((test, found) for test in tests for found in _found(values, test)), (_is_unwrapped, {}))
     text_names = [name for name in first if _has_text({name: first[name]})] if isinstance(first, dict) else []
 
@@ -82,7 +86,7 @@ def _strings(fields: dict[str, Any]) -> Iterator[str]:
 
 def _leads_on(name: str, part: Any, is_record: Test) -> bool:
     is_texts = plain_name(name) in (*TEXT_NAMES, *_WRAPPERS) and isinstance(part, list) and is_prose(part[:200])
-    return is_texts or any(True for _ in _found(_listed(part), is_record))
+    return is_texts or (not OTHER_LAYER.fullmatch(plain_name(name)) and any(_found(_listed(part), is_record)))
 
 
 def _found(values: Sequence[Any], is_record: Test) -> Iterator[Any]:

@@ -131,8 +131,9 @@ def _check_unit_is_plain(records: Sequence[Annotated], reader: CorpusReader) -> 
     for name, sample, margin in (("utf-16", doubtful, 0), ("crlf as one", doubtful, 0), ("from 1", records, 1)):
         if _word_starts(sample[:1000], name) > _word_starts(sample[:1000], CODE_POINTS) + margin:
             raise InputError(
-                'the spans fit their words better as "{unit}" than as "code points". Say which is right by adding '
-                '"offsets": "{unit}" or "offsets": "code points" to a record.',
+                'the spans fit their words better as "{unit}" than as "code points": tools differ in how they count '
+                'emoji, CRLF line breaks and the first character. Say which is right by adding "offsets": "{unit}" or '
+                '"offsets": "code points" to a record.',
                 unit=name,
             )
 

@@ -39,12 +39,16 @@ Item = TypeVar("Item", bound=Numbered)
 
 
 class CorpusReader:
-    """`number` is the line, row or record being read. Errors and notes are given that place."""
+    """`number` is the line, row or record being read. Errors and notes are given that place.
+
+    A format moves it with `each`, or by making it a loop's variable: `for reader.number, line in lines(text)`.
+    """
 
     def __init__(self, name: str, options: ReadOptions, limits: Limits = ON_DISK) -> None:
         self.name, self.options, self.limits = printable(name), options, limits
         self.order = label_order(options.label_order) if options.label_order else None
-        self.number = self.size = 0
+        self.number = 0
+        self.unpacked_bytes = 0
         self.notes = Notes(self.name)
         self.formats: list[str] = []
         self.encodings: list[str] = []
@@ -209,7 +213,7 @@ class CorpusReader:
                 covered[span.start : span.end] = b"\1" * (span.end - span.start)
                 kept.append(span)
             else:
-                self.count(Message("Set aside {count:,} span{count:/s} inside or across a longer one ({place})."))
+                self.count(Message("Set aside {count:,} span{count:/s} inside or across another ({place})."))
         return tuple(sorted(kept))
 
 

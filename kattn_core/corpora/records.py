@@ -14,6 +14,7 @@ from kattn_core.corpora.fields import (
     ID_NAMES,
     SPAN_NAMES,
     TAG_NAMES,
+    TEXT_NAMES,
     TOKEN_NAMES,
     Record,
     field_names,
@@ -33,6 +34,7 @@ from kattn_core.corpora.tags import are_entity_tags, tag_name
 from kattn_core.corpora.token_records import Names, list_fields, tag_field, texts_of, token_field
 from kattn_core.errors import InputError
 from kattn_core.text.bio import parse_tag
+from kattn_core.wording import Message
 
 FORMATS = ("label-studio", "nikl", "gliner", "datasets-dp", "datasets", "doccano", "json")
 _LABEL_NAMES = (*TOKEN_NAMES, *TAG_NAMES, *SPAN_NAMES)
@@ -121,6 +123,7 @@ def _list(cell: str) -> Any:
 def _span_field(records: Sequence[Record]) -> str | None:
     found = list_fields(records, lambda items: is_span(items[0]))
     found = [name for name in found if not OTHER_LAYER.fullmatch(plain_name(name)) and "pred" not in name.lower()]
+    found = [name for name in found if plain_name(name) not in TEXT_NAMES]  # where its sentences start and end
     # A broken first span must not make labelled data pass for unlabelled.
     broken = list_fields(records, lambda items: isinstance(items[0], list | tuple | dict))
     empty = [name for name in field_names(records[:200]) if plain_name(name) in SPAN_NAMES]
@@ -135,6 +138,8 @@ def _read_spans(records: Sequence[Record], reader: CorpusReader) -> Names:
     spans_name, id_name = _span_field(records), named(field_names(records), ID_NAMES)
     if spans_name is None:
         raise InputError('no field holds spans. Write them as "label": [[start, end, type]].')
+    if plain_name(spans_name) not in SPAN_NAMES:
+        reader.note(Message("Took the entities from {name}.", name=shown(spans_name)))
     tokens = token_field(records)
     unit = next((unit for record in records if isinstance(unit := record.fields.get(UNIT_FIELD), str)), None)
     if tokens and not unit and _may_count_tokens(records, spans_name, tokens, reader):
@@ -150,7 +155,8 @@ def _read_spans(records: Sequence[Record], reader: CorpusReader) -> Names:
         marks = None if items is None else marks_of(items, text)
         annotated.append(Annotated(record.number, text, marks, id_of(record, id_name)))
     add_annotated(annotated, reader, unit)
-    return [text_name, spans_name, id_name, "confidence", unit and UNIT_FIELD, *annotation_tools.review_fields(records)]
+    read = [text_name, spans_name, id_name, "confidence", *annotation_tools.review_fields(records).values()]
+    return [*read, UNIT_FIELD] if unit else read
 
 
 def _may_count_tokens(records: Sequence[Record], spans: str, tokens: str, reader: CorpusReader) -> bool:
@@ -158,7 +164,8 @@ def _may_count_tokens(records: Sequence[Record], spans: str, tokens: str, reader
         return True
     fitting = []
     for record in reader.each(records):
-        count, text = len(record.fields.get(tokens) or ()), "".join(texts_of(record)[:1])
+        count = len(items) if isinstance(items := record.fields.get(tokens), list) else 0
+        text = next(iter(texts_of(record)), "")
         marks = marks_of(record.fields.get(spans) or [], text)
         fitting += [not mark.quotes and mark.end <= count < len(text) for mark in marks]
     return bool(fitting) and all(fitting)

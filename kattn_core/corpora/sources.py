@@ -68,7 +68,8 @@ def training_sources(source: str) -> tuple[str, str | None]:
         name = f"hf:{repository}" if source.startswith("hf:") else repository
         splits = [] if split else hub.hub_splits(repository, config)
     elif isinstance(found, Folder) and not found.split:
-        name, config, splits = str(found.path), found.config, list(_splits(found) or ())
+        name, config, content = str(found.path), found.config, _content(found)
+        splits = list(map(str, content)) if isinstance(content, dict) else []
     else:
         return source, None
     held_out = next((split for split in ("validation", "test") if split in splits), None)
@@ -117,40 +118,32 @@ def _add_file(path: Path, reader: CorpusReader) -> None:
 
 
 def _add_folder(folder: Folder, reader: CorpusReader) -> None:
-    splits = _splits(folder)
     if folder.config and hub.is_saved(folder.path):
-        reader.note(
-            Message("A saved data set has no configurations, so {name} was not used.", name=shown(folder.config))
-        )
+        name = shown(folder.config)
+        reader.note(Message("A saved data set has no configurations, so {name} was not used.", name=name))
+    content = _content(folder)
     with reader.placing_errors():
-        if splits is not None:
-            content = splits[hub.chosen_split(list(splits), folder.split, reader)]
-        elif folder.split:
+        if isinstance(content, dict):
+            content = content[hub.chosen_split(list(map(str, content)), folder.split, reader)]
+        elif folder.split and folder.split != str(getattr(content, "split", "")):
             raise InputError("it has no splits, so no {split}. Leave the split out.", split=shown(folder.split))
-        else:
-            content = paths_in(folder.path)
     if isinstance(content, list):
         add_files([on_disk(path, folder.path / path, reader) for path in content], reader, is_folder=True)
     else:
         hub.add_data_set(content, reader)
 
 
-def _splits(folder: Folder) -> dict[str, Any] | None:
-    """Each split's data set, or its files. None for a folder of files that is one corpus."""
+def _content(folder: Folder) -> Any:
+    """A data set or a list of paths; or a dictionary of either, if the folder has splits."""
     saved = next((path for path in (folder.path, folder.path / (folder.config or "")) if hub.is_saved(path)), None)
     paths = [] if saved else paths_in(folder.path)
     if saved or folder.config or _has_card(folder.path) or any(path.endswith(".arrow") for path in paths):
-        loaded = hub.load_folder(saved or folder.path, folder.config)
-        return (
-            {str(name): data for name, data in loaded.items()}
-            if isinstance(loaded, dict)
-            else {str(loaded.split or "train"): loaded}
-        )
-    splits: dict[Any, list[str]] = {}
+        return hub.load_folder(saved or folder.path, folder.config)
+    splits: dict[str | None, list[str]] = {}
     for path in filter(is_data, paths):
         splits.setdefault(split_of(path), []).append(path)
     is_data_set = all(_WRITTEN_BY_DATASETS.search(path) for path in filter(is_data, paths))
-    return splits if splits and None not in splits and (is_data_set or folder.split) else None
+    return splits if splits and None not in splits and (is_data_set or folder.split) else paths
 
 
 def _has_card(folder: Path) -> bool:

@@ -59,6 +59,8 @@ def is_span(item: object) -> bool:
 def marks_of(items: object, text: str) -> list[Mark]:
     if not isinstance(items, list | tuple):
         raise InputError("{value} is no list of spans. Write it as [[start, end, type]].", value=shown(items))
+    if len({str(item.get("user", item.get("annotator"))) for item in items if isinstance(item, dict)}) > 1:
+        raise InputError("the spans are those of several annotators. Export one annotator's, or the agreed ones.")
     marks = []
     for item in items:
         kind: Any = None
@@ -98,7 +100,7 @@ def _type_and_quotes(item: Mapping[str, Any], text: str) -> tuple[Any, tuple[str
 
 
 def _is_excerpt(value: str, text: str) -> bool:
-    return 1 < len(value) < len(text) and not value.isascii() and value in text
+    return 1 < len(value) < len(text) and (not value.isascii() or (text.isascii() and len(value) > 3)) and value in text
 
 
 def excerpts(values: Sequence[object], text: str) -> list[str]:

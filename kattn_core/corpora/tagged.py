@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 
-from kattn_core.corpora.inline import Unmarked, bare, mark_types, unmark
+from kattn_core.corpora.inline import KNOWN_MARK, Unmarked, bare, mark_types, unmark
 from kattn_core.corpora.notes import shown
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.errors import InputError
@@ -18,14 +18,15 @@ from kattn_core.wording import Message, warning
 
 Offsets = list[tuple[int, int]]
 _SPACE = re.compile(r"\s*")
-_LANGUAGE = re.compile(r"[a-z]{2,3}:(?=.)")  # as in WikiANN's ko:부산
-_NOT_WRITTEN = re.compile(r"##\w+|[▁Ġ].+|\[CLS\]|.+/(?:NN[GPB]|J[KX][A-Z]?|VV|Noun|Josa)")
+_LANGUAGE = re.compile(r"^(?:ko|en|ja|zh):(?=.)")  # as in WikiANN's ko:부산
+_NOT_WRITTEN = re.compile(r"##\w+|[▁Ġ].*|\[(?:CLS|SEP)\]|(?i:<(?:sp|space)>)|.+/(?:NN[GPB]|J[KX][A-Z]?|VV|Noun|Josa)")
+ROWS_DIFFER = warning("Followed the rows in {count:,} sentence{count:/s} whose ## line differs ({place}).")
 _ORPHAN = Message("Opened an entity at {count:,} inside tag{count:/s} with no B of the same type before ({place}).")
 
 
 @dataclass(frozen=True, slots=True)
 class Tagged:
-    """`offsets` are None if the tokens don't spell `text`, and then `marks`, its inline marks, give the spans."""
+    """`offsets` are None if the tokens don't spell `text`, and then its inline `marks`, if any, give the spans."""
 
     text: str
     offsets: Offsets | None
@@ -93,32 +94,41 @@ def aligned(
     reader: CorpusReader,
 ) -> Tagged:
     """Set tokens in their sentence: one of `texts`, or any of the `remarks` beside them that resembles them."""
-    if tokens and (prefix := _LANGUAGE.match(tokens[0])) and all(token.startswith(prefix[0]) for token in tokens):
-        tokens = [token.removeprefix(prefix[0]) for token in tokens]
+    if sum(token[2:3] == ":" and bool(_LANGUAGE.match(token)) for token in tokens) * 2 > len(tokens):
+        tokens = [_LANGUAGE.sub("", token) for token in tokens]
         reader.count(Message("Took a prefix such as ko: off the tokens of {count:,} sentence{count:/s} ({place})."))
     spelled = bare("".join(tokens))
-    texts = [*texts, *(remark for remark in remarks if _resembles(remark, spelled))]
+    texts = [*texts, *(remark for remark in remarks if KNOWN_MARK.search(remark) or _is_their_text(remark, spelled))]
+    texts.sort(key=lambda text: text == " ".join(tokens))  # another text may have the true spacing
     marks = marks_in(texts)
     for text in (form for given in texts for form in (given, unmark(given).text)):
         if offsets := located(tokens, text):
             return Tagged(text, offsets, tags, id, marks, word_starts(offsets, text))
-    if texts and (marks or not decode(tags, [(0, 0)] * len(tags))):
-        marks = marks or Unmarked(texts[0], [])
-        if _resembles(marks.text, spelled, least=0.3):  # morphemes: 했다 is 하, 았 and 다
-            return Tagged(marks.text, None, tags, id, marks, _morpheme_starts(tokens, marks.text))
+    if texts and has_spaces and " " in tokens and all(map(is_character, tokens)):
+        reader.count(ROWS_DIFFER)
+        return Tagged(*joined(tokens, ""), tags, id, marks)
+    # Morphemes need not spell their text (했다 is 하, 았 and 다), so its marks, or its having no entity, must do.
+    if marks and _resembles(marks.text, spelled, least=0.3):
+        reader.count(Message("Took {count:,} sentence{count:/s} from the marked text, not the tokens ({place})."))
+        return Tagged(marks.text, None, tags, id, marks, _morpheme_starts(tokens, marks.text))
+    if texts and not any(parse_label(tag)[1] for tag in tags) and _resembles(texts[0], spelled, least=0.5):
+        return Tagged(texts[0], None, tags, id, None, _morpheme_starts(tokens, texts[0]))
     if texts:
         raise InputError(
             "the tokens don't spell their sentence, {text}, so their tags have no place in it. Write its entities "
             "there as <text:TAG>, or remove it to read the tokens alone.",
             text=shown(texts[0]),
         )
-    if len(pieces := [token for token in tokens if _NOT_WRITTEN.fullmatch(token)]) > 1 or "[CLS]" in pieces:
+    if len(pieces := [token for token in tokens if _NOT_WRITTEN.fullmatch(token)]) > 1:
         raise InputError(
-            "the token {token} is a subword or carries its part of speech. Give the tokens as they are written.",
+            "the token {token} is a subword, a symbol for space, or carries its part of speech. Give the tokens as "
+            "they are written.",
             token=shown(pieces[0]),
         )
     if not has_spaces:
-        reader.count(Message("Put a space between all tokens of {count:,} sentence{count:/s} with no text ({place})."))
+        reader.count(
+            Message("Put a space between all tokens of {count:,} sentence{count:/s} of unknown spacing ({place}).")
+        )
     text, offsets = joined(tokens, "" if has_spaces else " ")
     return Tagged(text, offsets, tags, id, None, word_starts(offsets, text))
 
@@ -176,14 +186,17 @@ def _names(text: str, spans: Iterable[Span]) -> list[tuple[str, str]]:
     return [(re.sub("[<>]", "", bare(text[span.start : span.end])), span.type) for span in spans]
 
 
-def _resembles(remark: str, spelled: str, least: float = 0.6) -> bool:
-    text = bare(unmark(remark).text) if len(remark) < 20 * len(spelled) else ""
-    if text == spelled or not text:
-        return bool(text)
-    # By letters, since morphemes and their word share few whole syllables.
-    first, second = (unicodedata.normalize("NFD", each[:100]) for each in (text, spelled))
+def _is_their_text(remark: str, spelled: str) -> bool:
+    """A title that is part of the sentence, or a paragraph around it, is not."""
+    text = bare(unmark(remark).text)
+    return text == spelled or (text not in spelled and spelled not in text and _resembles(text, spelled, least=0.6))
+
+
+def _resembles(text: str, spelled: str, least: float) -> bool:
+    """By letters, since morphemes and their word share few whole syllables."""
+    first, second = (unicodedata.normalize("NFD", bare(each[:200])[:100]) for each in (text, spelled))
     matcher = SequenceMatcher(None, first, second, autojunk=False)
-    return min(len(text), len(spelled)) * 3 > len(text) and matcher.quick_ratio() >= least <= matcher.ratio()
+    return len(bare(text)) < 3 * len(spelled) and matcher.quick_ratio() >= least and matcher.ratio() >= least
 
 
 def _morpheme_starts(tokens: Sequence[str], text: str) -> tuple[int, ...]:

@@ -56,7 +56,9 @@ def _tabbed(text: str, delimiter: str) -> str:
     if '"' not in text or not all(_QUOTED.fullmatch(cell[0]) for cell in _WITH_QUOTE.finditer(text)):
         return text
     insides = {cell[0][1:-1] for cell in _WITH_QUOTE.finditer(text)}
-    if any('"' in inside or inside in ("O", "0") for inside in insides) or all("," in inside for inside in insides):
+    if any('"' in inside or inside in ("O", "0", "-") for inside in insides) or all(
+        "," in inside for inside in insides
+    ):
         return _WITH_QUOTE.sub(lambda cell: cell[0][1:-1].replace('""', '"'), text)
     return text
 

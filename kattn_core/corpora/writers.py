@@ -49,7 +49,7 @@ def _versions(sentences: Sequence[Sentence], to: str, confidences: Sequence[Sequ
     """The usual form first, then one that leaves nothing to be worked out."""
     if to == "inline":
         yield "".join(_marked(sentence, str) + "\n" for sentence in sentences)
-        yield EXACT_HEADER + "\n" + "".join(_marked(sentence, _escaped) + "\n" for sentence in sentences)
+        yield EXACT_HEADER + "\n" + "".join(_exact_line(sentence) + "\n" for sentence in sentences)
     elif to == "conll":
         yield "".join("".join(_rows(sentence)) + "\n" for sentence in sentences)
     else:
@@ -77,7 +77,12 @@ def _marked(sentence: Sentence, spelled: Callable[[str], str]) -> str:
 
 
 def _escaped(text: str) -> str:
-    return html.escape(text, quote=False).replace("\n", "&#10;").replace("\r", "&#13;")
+    return html.escape(text, quote=False)
+
+
+def _exact_line(sentence: Sentence) -> str:
+    """Line breaks, and space at either end, are written as numbers so that no editor changes them."""
+    return re.sub(r"[\n\r]|\A\s|\s\Z", lambda found: f"&#{ord(found[0])};", _marked(sentence, _escaped))
 
 
 def _rows(sentence: Sentence) -> Iterator[str]:

@@ -154,6 +154,10 @@ NESTED_METADATA = METADATA | {
     "cats": {"POSITIVE": 1.0},
     "topics": [3, 5],
     "Comments": [],
+    "info": {"region": "목포"},
+    "votes": [1, 1, 0, 1, 1, 1],
+    "pos_tagged": "목포/NNP 에/JKB",
+    "headline": "목포 북항에",
 }
 CONLLU_ROW = "{n}\t{w}\t_\tX\t_\t_\t{head}\tdep\t_\t"
 
@@ -169,6 +173,8 @@ EXACT = {
     "text in a comment of another name": rows("{w}\t{t}", lambda s: f"# id = 4\n# raw = {s.text}\n# source = 신문\n"),
     "text in a tight comment": rows("{w} {t}", lambda s: f"#Text={s.text}\n"),
     "text in a last column": rows("{w}\t{t}\t{text}"),
+    "an empty row inside": rows("{w}\t{t}", with_text).replace(b"B-PS\n", b"B-PS\n\n"),
+    "true text beside a spaced one": jsonl(lambda s: tokenized(s, text=" ".join(words(s)), original=s.text)),
     "offsets in columns": rows("{w}\t{a}\t{b}\t{t}"),
     "offsets first": rows("{a}\t{b}\t{w}\t{t}"),
     "spacing in a column": rows("{w}\t{t}\t{gap}"),
@@ -309,6 +315,7 @@ SPACED = {
     "multiconer": rows("{w} _ _ {t}", lambda s: "# id 3f-21\tdomain=ko\n"),
     "conll 2003": rows("{w} NN B-NP {t}"),
     "part of speech first": rows("NNG\t{w}\t{t}"),
+    "an empty row inside numbered ones": rows("{n}\t{w}\t{t}").replace(b"B-PS\n", b"B-PS\n\n"),
     "tag first": rows("{t}\t{w}"),
     "tag and its type": rows("{w}\t{t}\t{k}"),
     "tag and its score": rows("{w}\t{t}\t0.98"),
@@ -514,12 +521,33 @@ REFUSED = {
         "sheet '개체'",
     ),
 }
+# Nothing here is named as kattn knows it, so only its shape shows that it is labels.
+_UNKNOWN_SHAPES = {
+    "objects": [{"s": 0, "e": 3, "c": "NAME"}],
+    "lengths": [{"offset": 0, "length": 3, "kind": "NAME"}],
+    "pairs": [["나루미", "NAME"]],
+    "names by type": {"NAME": ["나루미"]},
+    "types by name": {"나루미": "NAME"},
+    "offsets by name": {"NAME": {"나루미": [[0, 2]]}},
+    "points": [{"label": ["NAME"], "points": [{"start": 0, "end": 2, "text": "나루미"}]}],
+    "types of words": ["NAME", "CITY", "CITY", "O"],
+}
+REFUSED |= {
+    f"unknown {name}": (json_lines([{"text": GOLD[0].text, "정답": shape}]), "'정답'")
+    for name, shape in _UNKNOWN_SHAPES.items()
+}
+REFUSED["several annotators' spans"] = (
+    jsonl(lambda s: spanned(s, label=objects(s, user=1) + objects(s, user=2))),
+    "several annotators",
+)
+REFUSED["a symbol for space"] = ("비\tO\n_\tO\n또\tO\n_\tO\n비\tO\n".encode(), "'_' for a space")
 REFUSED |= {
     f"tags after {gap}": (text_lines(lambda s, gap=gap: " ".join(map(gap.join, word_rows(s)))), "looks tagged")
     for gap in "/|_"
 }
 _OTHER_MARKS = ["<{1}>{0}</{1}>", "[{0}/{1}]", "[{0}]({1})", "[{1} {0}]", "[{0}:{1}]", "{{{0}|{1}}}", "<{1}:{0}>"]
 _OTHER_MARKS += ["{0}({1})", "{0}/{1}", "[{0}]{1}", '<e type="{1}">{0}</e>', "<START:{1}> {0} <END>", "<{0}/{1}>"]
+_OTHER_MARKS += ["[{0}:NAME]", "[place : {0}]", "<placeName>{0}</placeName>"]
 _OTHER_MARKS += ["<{0}: {1}>", "<인물>{0}</인물>", "[{0}:인물]", "[{0}](city)", '[{0}]{{"entity": "{1}"}}']
 REFUSED |= {f"marks as {form}": (text_lines(marks(form)), "looks tagged|incomplete") for form in _OTHER_MARKS}
 REFUSED["other marks in a column"] = (table("id,text", lambda s: [1, marks("<{1}>{0}</{1}>")(s)]), "looks tagged")
