@@ -1,16 +1,23 @@
-"""How does BERT work, on a Korean sentence of mine?"""
+"""What are the three patterns, and how does BERT work?"""
 
-import streamlit as st
-
-from kattn_core.dashboard import models, shell, widgets
+from kattn_core.dashboard import address, models, shell, widgets
 from kattn_core.dashboard.views import basics
+from kattn_core.wording import Message
 
-SECTIONS = {"pair": basics.pair, "mask": basics.mask, "query": basics.queries_and_keys}
+SECTIONS = {
+    "patterns": Message("The three patterns"),
+    "pair": Message("A sentence pair"),
+    "mask": Message("Masking a word"),
+    "query": Message("Queries and keys"),
+}
+MECHANICS = {"pair": basics.pair, "mask": basics.mask, "query": basics.queries_and_keys}
 
 with shell.page("basics") as model:
-    topic, chooser = st.columns([3, 2], vertical_alignment="bottom")
-    with topic:
-        section = widgets.sections(list(SECTIONS), "basics.section")
-    with chooser:
-        base = basics.base_model(model)
-    SECTIONS[section](models.language_model(base))
+    with widgets.row():
+        is_link_to_a_pair = any(map(address.get, ("first", "second", "base")))
+        section = widgets.sections(SECTIONS, default="pair" if is_link_to_a_pair else "patterns")
+        base = basics.base_model(model) if section in MECHANICS else None
+    if base:
+        MECHANICS[section](models.language_model(base))
+    else:
+        basics.patterns(model)

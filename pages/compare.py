@@ -1,10 +1,18 @@
 """What did fine-tuning change, and do other models agree?"""
 
-from kattn_core.dashboard import shell
+from kattn_core.dashboard import shell, widgets
 from kattn_core.dashboard.views import comparison
+from kattn_core.wording import Message, say
+
+SCOPES = {"sentence": Message("One sentence"), "corpus": Message("A corpus"), "seeds": Message("Several seeds")}
 
 with shell.page("compare") as model:
-    other, tagger, scope = comparison.choose(model)
-    study = comparison.on_sentence if scope == "sentence" else comparison.on_corpus
-    if found := study(model, other, tagger):
-        comparison.draw(found)
+    with widgets.row():
+        scope = widgets.switch(say("Compare on"), "on", SCOPES)
+        named = {} if scope == "seeds" else comparison.second_and_tagger(model)
+    if scope == "sentence":
+        comparison.on_sentence(model, named)
+    elif scope == "corpus":
+        comparison.on_corpus(model, named)
+    else:
+        comparison.over_seeds()

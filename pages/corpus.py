@@ -2,19 +2,32 @@
 
 from kattn_core.dashboard import shell, widgets
 from kattn_core.dashboard.views import evidence, heatmaps, scans
-from kattn_core.wording import say
+from kattn_core.figures.blocks import Notes
+from kattn_core.studies.base import INTERVALS_NOTE
+from kattn_core.wording import Message
 
-SECTIONS = {"examples": evidence.examples, "top": evidence.top_heads, "claims": evidence.paper_claims}
+SECTIONS = {
+    "examples": Message("Sentences behind a cell"),
+    "top": Message("Top heads"),
+    "claims": Message("The paper's claims"),
+    "placebo": Message("Placebo"),
+}
 
 with shell.page("corpus") as model:
-    if opened := scans.chosen(model):
+    if opened := scans.chosen_scan(model):
         display = heatmaps.controls(opened.scan)
         heatmaps.draw(display)
         if opened.scan.complete:
             evidence.downloads(display, opened.id)
-        section = widgets.sections(list(SECTIONS), "corpus.section")
+        widgets.scroll_target("sections")
+        section = widgets.sections(SECTIONS)
         with shell.errors_shown():
-            SECTIONS[section](display)
-        widgets.notes(
-            [*(note for note in opened.scan.notes() if not note.startswith("Warning")), say("scan.intervals")]
-        )
+            if section == "examples":
+                evidence.examples(display, model)
+            elif section == "top":
+                evidence.top_heads(display)
+            elif section == "claims":
+                evidence.paper_claims(display)
+            else:
+                evidence.placebo(display, opened)
+        display.canvas.draw([Notes([*opened.scan.notes(), INTERVALS_NOTE])])

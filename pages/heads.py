@@ -1,12 +1,19 @@
 """Does the model need them?"""
 
-from kattn_core.dashboard import shell, widgets
+from kattn_core.dashboard import address, shell, widgets
 from kattn_core.dashboard.views import ablation, switchboard
+from kattn_core.wording import Message
 
-SECTIONS = ("sentence", "importance", "sets", "knockout", "pruning")
+SECTIONS = {
+    "sentence": Message("One sentence"),
+    "knockout": Message("Knockout"),
+    "sets": Message("Top heads against chance"),
+    "importance": Message("Importance"),
+}
+FOLDED_AWAY = {"pruning": Message("Pruning")}  # under Importance, but it keeps its own address
 
 with shell.page("heads") as model:
-    section = widgets.sections(SECTIONS, "heads.section")
+    section = widgets.sections(SECTIONS | FOLDED_AWAY if address.get("section") in FOLDED_AWAY else SECTIONS)
     if section == "sentence":
         switchboard.show(model)
     else:

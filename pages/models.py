@@ -1,10 +1,19 @@
 """Which model am I using, how good is it, and how do I train or add one?"""
 
 from kattn_core.dashboard import shell, widgets
-from kattn_core.dashboard.views import checkpoints, errors, training
+from kattn_core.dashboard.views import checkpoints, storage, tagging, testing, training
+from kattn_core.wording import Message
 
-SECTIONS = {"overview": checkpoints.overview, "test": errors.show, "add": checkpoints.add, "train": training.show}
+SECTIONS = {
+    "overview": (Message("Figures"), checkpoints.overview),
+    "tag": (Message("Tag a file"), tagging.show),
+    "test": (Message("Test and find errors"), testing.show),
+    "train": (Message("Train"), training.show),
+    "add": (Message("Add a model"), checkpoints.add),
+    "jobs": (Message("Jobs"), storage.jobs),
+    "stored": (Message("Stored"), storage.stored_items),
+}
 
 with shell.page("models") as model:
-    section = widgets.sections(list(SECTIONS), "models.section", clears=("from", "data", "n"))
-    SECTIONS[section](model)
+    section = widgets.sections({key: name for key, (name, _) in SECTIONS.items()})
+    SECTIONS[section][1](model)

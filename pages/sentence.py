@@ -2,27 +2,34 @@
 
 import streamlit as st
 
-from kattn_core.dashboard import sentences, shell, widgets
-from kattn_core.dashboard.views import attention, scans, sentence, spans
-from kattn_core.wording import say
+from kattn_core.dashboard import address, sentences, shell, widgets
+from kattn_core.dashboard.views import attention, corrections, offer, scans, sentence, stretches
+from kattn_core.wording import Message, say
+
+SECTIONS = {
+    "scores": (Message("Baselines and kept mass"), sentence.baselines),
+    "heads": (Message("Every head"), sentence.every_head),
+    "correct": (Message("Correct the spans"), corrections.show),
+    "link": (Message("Link any two stretches"), stretches.show),
+}
 
 with shell.page("sentence") as model:
-    shown = sentence.analysed(model, sentences.typed())
-    sentence.tags(shown)
-
-    st.header(say("sentence.patterns"), anchor=False)
-    entity, head = sentence.focus(shown)
-    sentence.heatmaps(shown.scored, entity, head)
-
-    picture, details = attention.places()
-    with details, shell.errors_shown():
-        section = widgets.sections(("scores", "correct", "link"), "sentence.section")
-        if section == "scores":
-            sentence.score_table(shown.scored, entity, head)
-        elif section == "correct":
-            spans.corrections(shown)
-        else:
-            spans.stretches(shown, head)
-    with picture:
-        attention.show(shown, entity, head)
+    found, picture = (st.container(), st.container()) if attention.is_wide() else st.columns([7, 4], gap="medium")
+    with found:
+        shown = sentence.analysed(model, sentences.typed())
+        sentence.tags(shown)
+        head = sentence.focus(shown)
+        sentence.scores(shown, head)
+        names = {key: widgets.literal(name) for key, (name, _) in SECTIONS.items()}
+        section = address.optional(say("Section"), "section", names, label_visibility="collapsed")
+    with picture, shell.errors_shown():
+        attention.show(shown, head)
+    if section:
+        with (
+            st.container() if section in ("heads", "link") and not attention.is_wide() else found,
+            shell.errors_shown(),
+        ):
+            SECTIONS[section][1](shown, head)
+    sentence.notes(shown)
+    offer.show_unless_trained()
     scans.prepare_sample(model)

@@ -1,6 +1,7 @@
 """Finding a checkpoint's files and reading what they say, without torch."""
 
 import hashlib
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -119,7 +120,7 @@ def find(name: str, progress: Progress = silent) -> Checkpoint:
     if not name.strip():
         raise InputError("The model's name is empty. Give a folder or a hub name such as klue/roberta-base.")
     folder = local_folder(name)
-    if folder is None and (Path(name).is_absolute() or name.startswith((".", "~")) or Path(name).is_file()):
+    if folder is None and _is_path(name):
         raise InputError("There is no model folder {name}. Check the path, or give a hub name.", name=name)
     checkpoint = Checkpoint(name, folder.resolve() if folder else hub.fetch(name, progress))
     if not (checkpoint.config or checkpoint.adapter) or not checkpoint.weights:
@@ -150,4 +151,8 @@ def awaits_download(name: str) -> str | None:
     checkpoint = at_hand(name)
     if checkpoint and checkpoint.adapter and checkpoint.base:
         name, checkpoint = checkpoint.base, at_hand(checkpoint.base)
-    return None if checkpoint or Path(name).is_absolute() else name
+    return None if checkpoint or _is_path(name) else name
+
+
+def _is_path(name: str) -> bool:
+    return Path(name).is_absolute() or name.startswith((".", "~")) or os.path.isfile(name)

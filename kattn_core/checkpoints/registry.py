@@ -52,6 +52,12 @@ def remove(name: str) -> None:
     _change(name if name in added() else _key(name), None)
 
 
+def is_removable(name: str) -> bool:
+    """Whether it was added from elsewhere. One under KATTN_HOME is listed for as long as it is there."""
+    key = _key(name)
+    return key in added() and (Path(key).is_absolute() or not (home("models") / key).is_dir())
+
+
 def listed_name(name: str) -> str:
     """One name for a model however it was spelled: short under KATTN_HOME, and absolute for other folders.
 

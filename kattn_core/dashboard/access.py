@@ -13,8 +13,15 @@ import streamlit as st
 from streamlit import config
 
 from kattn_core.storage import atomically, home
+from kattn_core.wording import Message
 
+ROLES = ("owner", "visitor")
 ROLE_HEADER = "x-kattn-role"  # set by the gate, which drops any that a client sends
+OWNERS_LOGIN = Message(
+    "If you are the owner, log out under Settings, and log in with the owner's token that the server printed at its "
+    "start, or with KATTN_OWNER_PASSWORD."
+)
+WAY_IN = Message("{login} KATTN_ALLOW lets visitors do it too.", login=OWNERS_LOGIN)
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via")
 
 
@@ -33,26 +40,37 @@ def is_direct(headers: Mapping[str, str], http_version: str) -> bool:
     return local and http_version != "1.0" and not any(name in headers for name in _PROXY_HEADERS)
 
 
-def password() -> str:
-    """The owner's password, or else a token that stays the same across restarts."""
+def password(role: str = "visitor") -> str:
+    """The one that the owner set, or else a token that stays the same across restarts."""
+    if role == "owner":
+        return os.environ.get("KATTN_OWNER_PASSWORD") or _signed("owner's token")[:32]
     return os.environ.get("KATTN_PASSWORD") or _signed("token")[:32]
 
 
-def cookie() -> tuple[str, str]:
-    """The name and value that mark a browser as logged in. A new password logs everyone out."""
-    return f"kattn-{_signed('name')[:8]}", _signed(f"cookie {password()}")
+def cookie(role: str = "visitor") -> tuple[str, str]:
+    """The name and value that mark a browser as logged in. A new password logs out those who used the old one."""
+    purpose = "owner's cookie" if role == "owner" else "cookie"
+    return f"kattn-{_signed('name')[:8]}", _signed(f"{purpose} {password(role)}")
 
 
 def greeting() -> str:
+    owner = f"The owner, who may add, train and delete, logs in with: {password('owner')}"
+    if os.environ.get("KATTN_OWNER_PASSWORD"):
+        owner = "The owner, who may add, train and delete, logs in with the password in KATTN_OWNER_PASSWORD."
     if os.environ.get("KATTN_PASSWORD"):
-        return "kattn asks each browser once for the password in KATTN_PASSWORD."
+        return f"kattn asks each browser once for the password in KATTN_PASSWORD.\n{owner}"
     if server_is_shared():
-        return f"kattn asks each browser once for this token: {password()}"
-    return f"kattn needs no login on this machine. Through a proxy, it asks for this token: {password()}"
+        return f"kattn asks each browser once for this token: {password()}\n{owner}"
+    return f"kattn needs no login on this machine. Through a proxy, it asks for this token: {password()}\n{owner}"
+
+
+def is_logged_in() -> bool:
+    """As against being let in for using the server directly."""
+    return cookie()[0] in st.context.cookies
 
 
 def role() -> str | None:
-    """Direct use on loopback is the "owner", and a login makes a "visitor". None if the gate was bypassed."""
+    """The "owner" uses loopback directly or has the owner's password; others are a "visitor". None if the gate was bypassed."""
     headers = st.context.headers
     if ROLE_HEADER in headers:
         return headers[ROLE_HEADER]
@@ -61,8 +79,8 @@ def role() -> str | None:
 
 
 def may(action: str) -> bool:
-    """`action` is "train", "hub" or "paths". The owner can allow visitors the first two, in KATTN_ALLOW."""
-    allowed = {word.strip() for word in os.environ.get("KATTN_ALLOW", "").split(",")} - {"paths"}
+    """`action` is "train", "hub", "paths" or "delete". The owner can allow visitors the first two, in KATTN_ALLOW."""
+    allowed = {word.strip() for word in os.environ.get("KATTN_ALLOW", "").split(",")} & {"train", "hub"}
     return role() == "owner" or action in allowed
 
 
@@ -79,7 +97,7 @@ def _signed(purpose: str) -> str:
 
 @cache
 def _secret(path: Path) -> bytes:
-    if not path.exists():
+    if not path.exists() or len(path.read_bytes().strip()) < 16:  # an empty one would give everyone the same token
         with atomically(path) as temporary:
             temporary.touch(mode=0o600)
             temporary.write_text(secrets.token_hex(32), encoding="utf-8")

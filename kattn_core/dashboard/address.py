@@ -1,6 +1,11 @@
-"""Widgets whose state is the page's address, so that a link shares what is on screen."""
+"""Widgets whose state is the page's address, so that a link shares what is on screen.
+
+Streamlit's own binding (`bind="query-params"`) writes a choice's label there, which changes with the language.
+"""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatch
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -9,21 +14,65 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from kattn_core.wording import language
 
 T = TypeVar("T")
-Number = TypeVar("Number", int, float)
 _TRAIL_LENGTH = 20
 
 
+@dataclass(frozen=True)
+class _Binding:
+    """A widget's key in the session, the value that it was drawn with, and how a new one goes into the address."""
+
+    slot: str
+    value: Any
+    write: Callable[[Any], str]
+    clears: Sequence[str]
+
+
 def get(key: str) -> str | None:
-    return _trail()[-1].get(key)
+    return _trail()[-1].get(key, _defaults().get(key))
 
 
-def put(**values: object) -> None:
-    """None removes a key. All changes make one step in the browser's history."""
-    trail = _trail()
-    wanted = {key: str(value) for key, value in (trail[-1] | values).items() if value is not None}
+def put(*clears: str, **values: object) -> None:
+    """None removes a key, as does a match in `clears`, which may end in *. All make one step in the history."""
+    trail, defaults = _trail(), _defaults()
+    kept = {key: text for key, text in (defaults | trail[-1]).items() if not any(fnmatch(key, own) for own in clears)}
+    wanted = {key: str(value) for key, value in (kept | values).items() if value is not None}
+    defaults.clear()
     if wanted != trail[-1]:
         trail[:] = [*trail[-_TRAIL_LENGTH:], wanted]
         st.query_params.from_dict(wanted)
+
+
+def keep(**values: object) -> None:
+    """Pin defaults that could otherwise change unasked. They reach the address together, at the end of the run."""
+    _defaults().update({key: str(value) for key, value in values.items() if value is not None and get(key) is None})
+
+
+def carried(key: str, default: str | None = None) -> str | None:
+    """A value that follows the visitor from page to page, and stays in the address through a reload."""
+    if (value := get(key) or st.session_state.get(f"carried:{key}")) is not None:
+        st.session_state[f"carried:{key}"] = value
+        keep(**{key: value})
+    return value or default
+
+
+def begin_run() -> None:
+    """Put what the visitor has changed in any widget into the address, before anything reads it.
+
+    Callbacks would do, but a request that comes hard on the heels of another cuts them short for good.
+    """
+    _trail()
+    _defaults().clear()
+    bindings, state = _bindings(), st.session_state
+    for key, binding in list(bindings.items()):
+        if (entered := state.get(binding.slot, binding.value)) != binding.value:
+            put(*binding.clears, **{key: binding.write(entered)})
+            bindings[key] = replace(binding, value=entered)
+
+
+def end_run() -> None:
+    run = get_script_run_ctx()
+    if run and not run.is_history_navigation:  # or Back could never get past this address
+        put()
 
 
 def choice(
@@ -41,72 +90,90 @@ def choice(
     by_text = {str(option): option for option in options}
     fallback = str(default) if default in options else str(options[0])
     value = wanted if (wanted := get(key)) in by_text else fallback
-    is_row = widget == st.segmented_control
+    is_row = widget in (st.segmented_control, st.pills)
     more |= {"default": value, "required": True} if is_row else {"index": list(by_text).index(str(value))}
     names = {text: name(option) for text, option in by_text.items()}
-    widget(label, list(by_text), format_func=names.__getitem__, **_bound(key, value, clears, names=names), **more)
+    widget(label, list(by_text), format_func=names.__getitem__, key=_bound(key, value, clears, names=names), **more)
     return by_text[str(value)]
 
 
-def several(label: str, key: str, options: Sequence[str], default: Sequence[str] = (), **more: Any) -> list[str]:
-    value = [item for item in (default if get(key) is None else str(get(key)).split(",")) if item in options]
-    st.multiselect(label, options, value, **_bound(key, value, write=",".join), **more)
+def optional(label: str, key: str, names: dict[str, str], **more: Any) -> str | None:
+    """A row of buttons of which none need be chosen."""
+    value = wanted if (wanted := get(key)) in names else None
+    slot = _bound(key, value, write=lambda chosen: chosen or "", names=names)
+    st.segmented_control(label, list(names), default=value, format_func=names.__getitem__, key=slot, **more)
+    return value
+
+
+def several(label: str, key: str, names: dict[str, str], default: Sequence[str] = (), **more: Any) -> list[str]:
+    value = [item for item in (default if get(key) is None else str(get(key)).split(",")) if item in names]
+    slot = _bound(key, value, write=",".join, names=names)
+    st.multiselect(label, list(names), value, format_func=names.__getitem__, key=slot, **more)
     return value
 
 
 def text(label: str, key: str, default: str = "", clears: Sequence[str] = (), **more: Any) -> str:
-    """Sent on Enter, not on each key, which would break Korean input in the middle of a syllable."""
+    """Sent on Enter or on leaving the box, not on each key, which would break Korean input in mid-syllable.
+
+    Numbers are typed here too: a number box keeps a value that is out of range to itself, and gives the old one.
+    """
     value = default if (given := get(key)) is None else given
-    st.text_input(label, value, **_bound(key, value, clears), **more)
+    st.text_input(label, value, key=_bound(key, value, clears), **more)
     return value
 
 
-def number(
-    label: str, key: str, default: Number, low: Number, high: Number, clears: Sequence[str] = (), **more: Any
-) -> Number:
-    try:
-        value = min(high, max(low, type(default)(get(key) or default)))
-    except ValueError:
-        value = default
-    st.number_input(label, low, high, value, **_bound(key, value, clears), **more)
+def switch(label: str, key: str, default: bool = False, **more: Any) -> bool:
+    value = default if get(key) is None else get(key) == "yes"
+    st.checkbox(label, value, key=_bound(key, value, write=lambda is_on: "yes" if is_on else "no"), **more)
     return value
 
 
-def interval(
-    label: str, key: str, low: int, high: int, default: tuple[int, int] | None = None, **more: Any
-) -> tuple[int, int]:
+def page_number(key: str, pages: int) -> int:
+    """From 1."""
+    value = min(pages, max(1, whole_number(key, 1)))
+    if pages > 1:
+        st.pagination(pages, default=value, key=_bound(key, value, names=pages))
+    return value
+
+
+def whole_number(key: str, default: int) -> int:
+    given = get(key) or ""
+    return int(given) if given.isdecimal() and len(given) < 10 else default
+
+
+def interval(label: str, key: str, low: int, high: int, **more: Any) -> tuple[int, int]:
     """An inclusive range, written as `4-7`."""
     if low >= high:
         return low, high
     try:
         first, last = sorted(min(high, max(low, int(end))) for end in str(get(key)).split("-"))
     except ValueError:
-        first, last = default or (low, high)
-    st.slider(label, low, high, (first, last), **_bound(key, (first, last), write="{0[0]}-{0[1]}".format), **more)
+        first, last = low, high
+    slot = _bound(key, (first, last), write="{0[0]}-{0[1]}".format, names=(label, low, high))
+    st.slider(label, low, high, (first, last), key=slot, **more)
     return first, last
 
 
 def _bound(
     key: str, value: Any, clears: Sequence[str] = (), write: Callable[[Any], str] = str, names: object = None
-) -> dict[str, Any]:
-    """A widget's key and callback. Give it `value` as its default too, for when the browser draws it afresh."""
+) -> str:
+    """A widget's key. Give it `value` as its default too, for when the browser draws it afresh."""
     # The browser remembers a choice by its label, so new labels need a new widget.
     slot = f"address:{key}:{language.get()}:{hash(str(names))}"
-    state, known = st.session_state, st.session_state.setdefault("address:known", {})
+    if st.session_state.get(slot, value) != value:
+        st.session_state[slot] = value
+    _bindings()[key] = _Binding(slot, value, write, clears)
+    return slot
 
-    def changed() -> None:
-        entered = state[slot]
-        put(**dict.fromkeys(clears), **{key: write(entered)})
-        known[key] = slot, entered
 
-    # A request that comes hard on the heels of another cuts its callbacks short, and Streamlit never repeats them.
-    if slot in state and known.get(key, [None])[0] == slot and known[key][1] != state[slot]:
-        changed()
-        st.rerun()
-    if state.get(slot, value) != value:
-        state[slot] = value
-    known[key] = slot, value
-    return {"key": slot, "on_change": changed}
+def _bindings() -> dict[str, _Binding]:
+    bindings: dict[str, _Binding] = st.session_state.setdefault("address:bindings", {})
+    return bindings
+
+
+def _defaults() -> dict[str, str]:
+    defaults: dict[str, str] = st.session_state.setdefault("address:defaults", {})
+    return defaults
 
 
 def _trail() -> list[dict[str, str]]:

@@ -1,117 +1,154 @@
-"""Picking a corpus, and previewing how it was read."""
+"""Picking a corpus, and previewing how it was read. Only a worker reads one, since it may be large."""
 
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cache
 
 import streamlit as st
 
-from kattn_core.corpora import ENCODINGS, FORMATS, KLUE_ORDERS, ReadOptions
-from kattn_core.dashboard import access, address, widgets
+from kattn_core.dashboard import access, address, forms, upload_box, widgets, work
+from kattn_core.dashboard.blocks import Canvas
 from kattn_core.errors import InputError
-from kattn_core.figures.markup import marked_text
-from kattn_core.studies.sources import SAMPLE, UPLOAD, keep_upload, open_source
-from kattn_core.text.sentence import Corpus
-from kattn_core.text.types import parse_type_map
-from kattn_core.wording import say, translate
+from kattn_core.jobs.order import Order
+from kattn_core.request import Request
+from kattn_core.studies.corpus.presenter import facts
+from kattn_core.studies.corpus.request import CorpusRequest
+from kattn_core.studies.corpus.result import CorpusResult
+from kattn_core.studies.corpus.run import preview_of
+from kattn_core.studies.sources import Selection
+from kattn_core.studies.table import DATA
+from kattn_core.uploads import SAMPLE, UPLOAD, find_upload, open_source
+from kattn_core.wording import Message, say
 
-_HUB = {"klue": "klue/klue:ner:validation", "klue-train": "klue/klue:ner:train", "klue-dp": "klue/klue:dp:validation"}
-_CLEARED = ("scan", "type", "length", "distance", "source", "correct", "follows", "relation")
+HUB_SOURCES = {
+    "klue": "klue/klue:ner:validation",
+    "klue-train": "klue/klue:ner:train",
+    "klue-dp": "klue/klue:dp:validation",
+}
+_OWN_KINDS = {SAMPLE: Message("The sample (a demonstration)"), "file": Message("Files of mine")}
+_HUB_KINDS = {
+    "klue": Message("KLUE-NER validation, from the hub"),
+    "klue-train": Message("KLUE-NER train, from the hub"),
+    "klue-dp": Message("KLUE-DP trees, from the hub"),
+    "hub": Message("Another hub data set"),
+}
+ABOUT_THE_CORPUS = ("scan", "type", "length", "distance", "source", "correct", "follows", "relation", "rescan")
+_PREVIEW = CorpusRequest(show=3)
 
 
 @dataclass(frozen=True)
 class Choice:
-    """`corpus` is a seeded `sample` of the sentences of `source`, or with None all of them."""
+    """A seeded `sample` of the sentences of `source`, or with None all of them. `preview` is of the whole."""
 
     source: str
-    sample: int | None
-    corpus: Corpus
+    preview: CorpusResult
+    sample: int | None = None
+    seed: int = 0
+
+    @property
+    def count(self) -> int:
+        return self.sample or self.preview.count
+
+    @property
+    def characters(self) -> float:
+        return self.preview.characters * self.count / self.preview.count
+
+    @property
+    def is_sample(self) -> bool:
+        return self.source == SAMPLE
 
 
-@lru_cache(maxsize=4)
-def choose(source: str, sample: int | None = None) -> Choice:
-    whole = open_source(source)
-    sample = sample if sample and sample < len(whole) else None
-    return Choice(source, sample, whole.select(sample=sample) if sample else whole)
+class Picker:
+    """Make it inside a row of controls, and call `chosen` below that row. `prefix` keeps a page's second one apart."""
+
+    def __init__(
+        self,
+        most: int | None,
+        label: str | None = None,
+        default: str = SAMPLE,
+        prefix: str = "",
+        unset: Message | None = None,
+    ) -> None:
+        self._data_key, self._prefix = f"{prefix}data", prefix
+        kinds = ({"none": unset} if unset else {}) | _OWN_KINDS | (_HUB_KINDS if access.may("hub") else {})
+        given = address.get(self._data_key) or ""
+        default = "file" if given.startswith(UPLOAD) else "hub" if given else default
+        clears = (self._data_key, *ABOUT_THE_CORPUS)
+        self.kind = widgets.menu(
+            label or say("Corpus"), f"{prefix}from", kinds, default=default, clears=clears, width=300
+        )
+        self._texts = {}
+        if most:
+            self._texts = forms.settings(
+                Selection, "sample", defaults={"sample": str(most)}, clears=("scan",), width=150
+            )
+
+    def source(self) -> str | None:
+        """None until there is something to read."""
+        if self.kind == "file":
+            return upload_box.uploaded(self._data_key, ABOUT_THE_CORPUS, on_new=lambda source: _reading(source).start())
+        if self.kind != "hub":
+            return {SAMPLE: SAMPLE, **HUB_SOURCES}.get(self.kind)
+        name = address.text(
+            say("Name on the hub"), self._data_key, clears=ABOUT_THE_CORPUS, placeholder="owner/name:config:split"
+        )
+        if name.strip().startswith(UPLOAD):
+            raise InputError("{name} is not a hub data set. Give a name such as klue/klue:ner:validation.", name=name)
+        return name.strip() or None
+
+    def chosen(self) -> Choice | None:
+        selection = Selection.from_text(self._texts | forms.given(Selection, "seed"))
+        if selection.sample is not None and selection.sample < 1:
+            raise InputError("Can't take {count} sentences. Ask for 1 or more.", count=selection.sample)
+        if (source := self.source()) is None or (whole := read(source, self._prefix)) is None:
+            return None
+        sample = selection.sample if selection.sample and selection.sample < whole.preview.count else None
+        return replace(whole, sample=sample, seed=selection.seed)
 
 
-def picker(columns: Any, most: int) -> Choice | None:
-    """The source and the count go in the first two `columns`. None until there is something to read."""
-    with columns[1]:
-        count = address.number(say("corpora.count"), "n", most, 1, 10**7, ("scan",), step=100, help=say("help.count"))
-    if not (source := source_picker(columns[0])):
+def study_controls(
+    kind: type[Request], most: int, without: tuple[str, ...] = ()
+) -> tuple[Picker, dict[str, str | None]]:
+    """A corpus, how many of its sentences, and the study's own settings, for inside a row."""
+    picker = Picker(most)
+    with st.popover(say("Settings of the study")):
+        texts = forms.settings(kind, *(name for name in forms.labelled(kind) if name not in without), width=340)
+        forms.settings(Selection, "seed", width=340)
+    return picker, texts
+
+
+@cache
+def sample_choice() -> Choice:
+    return Choice(SAMPLE, preview_of(open_source(SAMPLE), _PREVIEW))
+
+
+def read(source: str, key: str = "") -> Choice | None:
+    """With its preview drawn. None while it is being read, or if it was refused."""
+    if source == SAMPLE:
+        return sample_choice()
+    task = _reading(source)
+    if source.startswith(UPLOAD) and find_upload(source) is None:
+        job = task.job()
+        raise InputError(
+            job.error
+            if job and job.error
+            else Message("This server doesn't have that file, or no longer does. Upload it again.")
+        )
+    if (preview := task.result()) is None:
         return None
-    with st.spinner(say("corpora.reading")):
-        return choose(source, count)
+    _, *rest = DATA.present(preview)
+    widgets.warnings(preview.notes)
+    with st.expander(widgets.literal(say("What was read: {facts}", facts=facts(preview)))):
+        Canvas(preview.origin(), key=f"preview{key}").draw(rest)
+    return Choice(source, preview)
 
 
-def source_picker(column: Any, default: str = SAMPLE) -> str | None:
-    kinds = [SAMPLE, "file", *([*_HUB, "hub"] if access.may("hub") else [])]
-    given = address.get("data") or ""
-    default = "file" if given.startswith(UPLOAD) else "hub" if given else default
-    with column:
-        kind = widgets.menu(
-            say("corpora.source"), "from", kinds, "corpora.kind", default=default, clears=("data", *_CLEARED)
+def require_labels(choice: Choice) -> None:
+    if not choice.preview.labelled:
+        raise InputError(
+            "{name} has no entity labels. Give a labelled file, such as KLUE's TSV.", name=choice.preview.name
         )
-    return _upload() if kind == "file" else _hub_name() if kind == "hub" else _HUB.get(kind, SAMPLE)
 
 
-def type_map(column: Any) -> dict[str, str]:
-    with column:
-        written = address.text(say("errors.type_map"), "types", placeholder="PER=PS,LOC=LC", help=say("help.type_map"))
-    return parse_type_map(written)
-
-
-def preview(choice: Choice, expanded: bool) -> None:
-    whole = open_source(choice.source)
-    with st.expander(say("corpora.preview"), expanded=expanded):
-        entities = sum(len(sentence.spans or ()) for sentence in whole)
-        labels = say(
-            "corpora.entities", count=entities, types=", ".join(whole.types[:20]) + "…" * (len(whole.types) > 20)
-        )
-        facts = [whole.name, whole.format, whole.encoding, say("corpora.sentences", count=len(whole))]
-        facts += [labels if whole.labelled else say("corpora.unlabelled"), say("corpora.trees") * whole.has_trees]
-        widgets.line(" · ".join(filter(None, facts)))
-        for sentence in whole.sentences[:3]:
-            st.html(marked_text(sentence.text, sentence.spans or (), small=True))
-        widgets.note(*map(translate, whole.notes), *[say("corpora.sampled", count=choice.sample)] * bool(choice.sample))
-
-
-def _hub_name() -> str | None:
-    name = address.text(say("corpora.hub_name"), "data", clears=_CLEARED, placeholder="owner/name:config:split").strip()
-    if name.startswith(UPLOAD):
-        raise InputError(f"{name} is not a hub data set. Give a name such as klue/klue:ner:validation.")
-    return name or None
-
-
-def _upload() -> str | None:
-    box, corrections = st.columns([3, 1], vertical_alignment="center")
-    uploaded = box.file_uploader(say("corpora.file"), key="corpus_file", help=say("help.file"))
-    with corrections, st.popover(say("corpora.correct"), width="stretch"):
-        options = _read_options()
-    if uploaded is not None:
-        key = uploaded.file_id, options
-        source = widgets.remember("upload", key, lambda: keep_upload(uploaded.getvalue(), uploaded.name, options))
-        if source != address.get("data"):
-            address.put(**dict.fromkeys(_CLEARED), data=source)
-    source = address.get("data") or ""
-    return source if source.startswith(UPLOAD) else None
-
-
-def _read_options() -> ReadOptions:
-    automatic: dict[str, Any] = {"index": None, "placeholder": say("corpora.automatic")}
-    return ReadOptions(
-        format=st.selectbox(say("corpora.format"), FORMATS, key="read_format", **automatic),
-        encoding=st.selectbox(say("corpora.encoding"), ENCODINGS, key="read_encoding", **automatic),
-        text_column=st.text_input(say("corpora.text_column"), key="read_column", placeholder=say("corpora.automatic"))
-        or None,
-        label_order=st.selectbox(
-            say("corpora.label_order"),
-            KLUE_ORDERS,
-            key="read_order",
-            accept_new_options=True,
-            help=say("help.label_order"),
-            **automatic,
-        ),
-        keep_paragraphs=st.checkbox(say("corpora.keep_paragraphs"), key="read_paragraphs"),
-    )
+def _reading(source: str) -> work.Task[CorpusResult]:
+    upload = find_upload(source)
+    return work.Task(DATA, Order(_PREVIEW.changed(), data=source), upload.name if upload else source, str(DATA.lane))

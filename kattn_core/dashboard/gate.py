@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from streamlit import config
 
 from kattn_core.dashboard import access
-from kattn_core.wording import catalogue
+from kattn_core.wording import language, say
 
 _YEAR = 365 * 24 * 3600
 _LONGEST_PAUSE = 8.0
@@ -32,38 +32,43 @@ class Gate:
         direct = not access.server_is_shared() and access.is_direct(
             connection.headers, scope.get("http_version", "1.1")
         )
-        name, value = access.cookie()
-        if direct or _same(connection.cookies.get(name, ""), value):
-            role = access.ROLE_HEADER.encode()
-            headers = [pair for pair in scope["headers"] if pair[0] != role] + [
-                (role, b"owner" if direct else b"visitor")
-            ]
+        held = connection.cookies.get(access.cookie()[0], "")
+        role = "owner" if direct else next((own for own in access.ROLES if _same(held, access.cookie(own)[1])), None)
+        changes_login = scope["type"] == "http" and not direct and {"token", "logout"} & connection.query_params.keys()
+        if role and not changes_login:
+            header = access.ROLE_HEADER.encode()
+            headers = [*(pair for pair in scope["headers"] if pair[0] != header), (header, role.encode())]
             return await self._app({**scope, "headers": headers}, receive, send)
         if scope["type"] == "websocket":
             return await send({"type": "websocket.close", "code": 1008})
-        response = await self._log_in(Request(scope, receive))
+        response = await self._log_in_or_out(Request(scope, receive))
         return await response(scope, receive, send)
 
-    async def _log_in(self, request: Request) -> Response:
-        given = await _posted_password(request) if request.method == "POST" else request.query_params.get("token")
-        if given is None or not await self._accepts(request.client.host if request.client else "", given):
-            return _form(request, failed=given is not None)
+    async def _log_in_or_out(self, request: Request) -> Response:
         # A bare query keeps the browser at its own address, whatever a proxy has done to the path.
-        query = urlencode([(key, value) for key, value in request.query_params.multi_items() if key != "token"])
-        response = RedirectResponse(f"?{query}", status_code=303)
+        query = [(key, value) for key, value in request.query_params.multi_items() if key not in ("token", "logout")]
+        response = RedirectResponse(f"?{urlencode(query)}", status_code=303)
+        if "logout" in request.query_params:
+            response.delete_cookie(access.cookie()[0])
+            return response
+        given = await _posted_password(request) if request.method == "POST" else request.query_params.get("token")
+        role = None if given is None else await self._role_of(request.client.host if request.client else "", given)
+        if role is None:
+            return _form(request, failed=given is not None)
         secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
-        response.set_cookie(*access.cookie(), max_age=_YEAR, httponly=True, samesite="lax", secure=secure)
+        response.set_cookie(*access.cookie(role), max_age=_YEAR, httponly=True, samesite="lax", secure=secure)
         return response
 
-    async def _accepts(self, client: str, given: str) -> bool:
+    async def _role_of(self, client: str, given: str) -> str | None:
         """One client's tries take turns, so that guessing in parallel is no faster."""
         async with self._turns[client]:
-            if _same(given, access.password()):
+            role = next((own for own in access.ROLES if _same(given, access.password(own))), None)
+            if role is None:
+                self._failures[client] += 1
+                await asyncio.sleep(min(_LONGEST_PAUSE, 0.5 * self._failures[client]))
+            elif role == "owner":  # a visitor's own password must not buy quick guesses at the owner's
                 self._failures.pop(client, None)
-                return True
-            self._failures[client] += 1
-            await asyncio.sleep(min(_LONGEST_PAUSE, 0.5 * self._failures[client]))
-            return False
+            return role
 
 
 def _same(given: str, wanted: str) -> bool:
@@ -85,7 +90,15 @@ async def _posted_password(request: Request) -> str | None:
 
 def _form(request: Request, failed: bool) -> Response:
     code = "ko" if request.headers.get("accept-language", "").startswith("ko") else "en"
-    words = {key: escape(catalogue(code)[f"login.{key}"]) for key in ("ask", "label", "button", "failed")}
+    language.set(code)  # for this request's task alone
+    texts = {
+        "ask": say("Enter the token that the server printed at its start, or the password that its owner set."),
+        "label": say("Token or password"),
+        "button": say("Log in"),
+        "failed": say("That is not the token or the password. Ask the server's owner."),
+    }
+    words = {key: escape(text) for key, text in texts.items()}
+    alert = f'<p role="alert" style="color:#D55E00">{words["failed"]}</p>' if failed else ""
     page = f"""<!doctype html><html lang="{code}"><meta charset="utf-8"><title>kattn</title>
 <meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
 <body style="font:16px sans-serif;max-width:26em;margin:15vh auto;padding:0 1em"><h1>kattn</h1><p>{words["ask"]}</p>
@@ -93,5 +106,5 @@ def _form(request: Request, failed: bool) -> Response:
 <input name="password" type="password" aria-label="{words["label"]}" placeholder="{words["label"]}" autofocus required
  style="flex:1;padding:.5em;font:inherit">
 <button style="padding:.5em 1em;font:inherit">{words["button"]}</button></form>
-{f'<p role="alert" style="color:#D55E00">{words["failed"]}</p>' * failed}</body></html>"""
+{alert}</body></html>"""
     return HTMLResponse(page, status_code=401, headers={"Cache-Control": "no-store"})

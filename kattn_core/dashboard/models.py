@@ -1,23 +1,55 @@
 """Choosing models by their listed names, and the copies that all visitors share."""
 
 import os
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import streamlit as st
 
 from kattn_core.checkpoints import registry
 from kattn_core.checkpoints.cache import ModelCache
-from kattn_core.checkpoints.checkpoint import STARTER
-from kattn_core.checkpoints.info import short_name
-from kattn_core.dashboard import access, address, widgets
+from kattn_core.checkpoints.checkpoint import STARTER, awaits_download
+from kattn_core.checkpoints.info import distinct_names, short_name
+from kattn_core.checkpoints.options import TAGGINGS
+from kattn_core.dashboard import access, address, widgets, work
 from kattn_core.errors import InputError
-from kattn_core.wording import say
+from kattn_core.studies.base import Inputs
+from kattn_core.studies.download.request import DownloadRequest
+from kattn_core.studies.table import DOWNLOAD
+from kattn_core.uploads import SAMPLE, open_source
+from kattn_core.wording import say, worded
 
 if TYPE_CHECKING:
     from kattn_core.checkpoints.language import LanguageModel
     from kattn_core.checkpoints.model import Model
 
-_SHARED = ModelCache(size=max(1, int(os.environ.get("KATTN_MODELS_IN_MEMORY", "3"))))
+_SHARED = ModelCache(size=max(1, int(os.environ.get("KATTN_MODELS_IN_MEMORY") or 3)))
+_importing = threading.Lock()  # transformers' lazy modules can't be imported from two threads at once
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """The model in use, and whether its tags are read by character or by token. Nothing is loaded yet."""
+
+    name: str
+    tagging: str
+
+    def load(self, name: str | None = None) -> "Model":
+        """This model, or another that is read in the same way."""
+        name = name or self.name
+        require_downloaded(name)
+        with st.spinner(widgets.literal(say("Loading {name}…", name=short_name(name)))):
+            import_libraries()
+            model = _SHARED.tagger(name)
+        return model.by_tokens if self.tagging == "tokens" else model
+
+    def inputs(self, *others: str | None) -> Inputs:
+        """For a study of one sentence, which runs in the server."""
+        loaded = {name: self.load(name) for name in (None, *others)}
+        return Inputs(loaded.__getitem__, lambda name: open_source(name or SAMPLE))
 
 
 def listed() -> list[str]:
@@ -27,48 +59,73 @@ def listed() -> list[str]:
 
 
 def labels_for(names: list[str]) -> dict[str, str]:
-    shorts = [short_name(name) for name in names]
-    return {name: label if shorts.count(label) == 1 else name for name, label in zip(names, shorts, strict=True)}
+    return dict(zip(names, distinct_names(names), strict=True))
 
 
-def chooser() -> str:
-    names = listed()
-    default = st.session_state.get("model") or os.environ.get("KATTN_MODEL") or registry.default()
-    wanted = address.get("model")
-    model = address.choice(
-        st.selectbox,
-        say("shell.model"),
-        "model",
-        names,
-        default,
-        name=lambda name: say("shell.model_named", name=labels_for(names)[name]),
-        clears=("scan", "layer", "head", "off", "other", "base"),
-        label_visibility="collapsed",
+def usual_model() -> str:
+    return os.environ.get("KATTN_MODEL") or registry.default()
+
+
+def chooser() -> Chosen:
+    names, wanted = listed(), address.get("model")
+    labels = {name: say("Model: {name}", name=label) for name, label in labels_for(names).items()}
+    earlier = st.session_state.get("model")
+    usual, clears = (
+        earlier if earlier in names else usual_model(),
+        ("scan", "layer", "head", "off", "other", "base", "entity"),
     )
-    if wanted not in (None, model):
-        raise InputError(f"This link is for the model {wanted}, which is not listed here. Add it, or choose another.")
-    if wanted:
-        st.session_state["model"] = model
-    address.put(model=model)
-    return model
+    name = widgets.menu(
+        say("Model"), "model", labels, default=usual, clears=clears, label_visibility="collapsed", width=270
+    )
+    if wanted not in (None, name):
+        raise InputError(
+            "This link is for the model {name}, which is not listed here. Add it, or choose another.",
+            name=str(wanted)[:200],
+        )
+    st.session_state["model"] = name
+    address.keep(model=name)
+    tagging = address.carried("tagging", os.environ.get("KATTN_TAGGING"))
+    return Chosen(name, str(tagging) if tagging in TAGGINGS else "characters")
 
 
 def described(name: str) -> str:
     if name == STARTER:
-        return say("shell.starter")
+        return say("The starter, a small adapter over XLM-R, is not the paper's model.")
     checkpoint = registry.readable(name)
-    is_paper = checkpoint is not None and checkpoint.record.get("klue_roberta")
-    return say("shell.paper_model" if is_paper else "shell.other_model", name=short_name(name))
+    is_paper = checkpoint is not None and registry.is_papers_kind(checkpoint.record)
+    return say("{name} is a fine-tuned KLUE RoBERTa, as in the paper.", name=short_name(name)) if is_paper else ""
 
 
-def tagger(name: str) -> "Model":
-    with st.spinner(widgets.literal(say("shell.loading", name=short_name(name)))), widgets.progress_bar() as progress:
-        return _SHARED.tagger(name, progress)
+def device() -> str:
+    import_libraries()
+    from kattn_core.checkpoints.devices import choose_device
+
+    return choose_device(os.environ.get("KATTN_DEVICE"))
+
+
+def device_lines() -> list[str]:
+    """Its name, then why a GPU goes unused, if one does."""
+    chosen = device()
+    from kattn_core.checkpoints.devices import device_notes
+
+    return [worded(note) for note in device_notes(chosen)]
 
 
 def language_model(name: str) -> "LanguageModel":
-    with st.spinner(widgets.literal(say("shell.loading", name=short_name(name)))), widgets.progress_bar() as progress:
-        return _SHARED.language(name, progress)
+    require_downloaded(name)
+    with st.spinner(widgets.literal(say("Loading {name}…", name=short_name(name)))):
+        import_libraries()
+        return _SHARED.language(name)
+
+
+def require_downloaded(name: str) -> None:
+    """A download is a job, so that it outlives a reload, and every visitor follows the same one."""
+    while wanted := awaits_download(name):
+        task = work.Task.of(DOWNLOAD, DownloadRequest(name=wanted), title=wanted)
+        widgets.line(say("{name} is downloaded once, at its first use. It goes on if you close this tab.", name=wanted))
+        job = task.follow(is_stale=lambda _: awaits_download(name) == wanted)
+        if job is None or job.state != "done" or awaits_download(name) == wanted:
+            raise widgets.Waiting
 
 
 def require_permission(name: str) -> None:
@@ -76,6 +133,30 @@ def require_permission(name: str) -> None:
     if name in listed() or access.may("paths"):
         return
     if not access.may("hub"):
-        raise InputError(f"{name} is not listed, and this server doesn't let visitors fetch models. Ask its owner.")
+        raise InputError(
+            "{name} is not listed, and this server doesn't let visitors fetch models. {way_in}",
+            name=name,
+            way_in=access.WAY_IN,
+        )
     if not registry.is_hub_name(name):
-        raise InputError(f"{name} is not a hub name, and visitors can't name folders. Give one like klue/roberta-base.")
+        raise InputError(
+            "{name} is not a hub name, and visitors can't name folders. Give one like klue/roberta-base.", name=name
+        )
+
+
+def import_libraries() -> None:
+    """Call it before importing anything that needs torch."""
+    with _importing:
+        import_module("kattn_core.checkpoints.load")
+
+
+def warm_up() -> None:
+    """Load the usual model while the browser is still opening."""
+
+    def load() -> None:
+        import_libraries()
+        with suppress(InputError):  # the first page says what is wrong
+            if not awaits_download(name := usual_model()):
+                _SHARED.tagger(name)
+
+    threading.Thread(target=load, name="kattn-warm-up", daemon=True).start()

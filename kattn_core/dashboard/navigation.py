@@ -1,14 +1,26 @@
 """The pages, and links between them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
 
-from kattn_core.dashboard import address
+from kattn_core.dashboard import widgets
 from kattn_core.storage import bundled
-from kattn_core.wording import LANGUAGES, language, say
+from kattn_core.text.sentence import Span
+from kattn_core.wording import LANGUAGES, Message, language, worded
 
-PAGES = ("sentence", "corpus", "heads", "compare", "basics", "models")
+# Each page's title, and the question that it answers.
+PAGES = {
+    "sentence": (Message("Sentence"), Message("What did the model find, and where did it look?")),
+    "why": (Message("Why"), Message("Why this tag, and what would change it?")),
+    "corpus": (Message("Corpus"), Message("Which heads carry each pattern, and is it real?")),
+    "heads": (Message("Heads"), Message("Does the model need those heads?")),
+    "compare": (Message("Compare"), Message("What did fine-tuning change, and do others agree?")),
+    "basics": (Message("Basics"), Message("What are the three patterns, and how does BERT work?")),
+    "models": (Message("Models"), Message("How good is this model, and how do I get another?")),
+}
+_MOST_CHARACTERS = 1500  # in a link
 
 
 def navigate() -> None:
@@ -19,16 +31,34 @@ def navigate() -> None:
 def choose_language() -> None:
     """The visitor's own choice, or else their browser's."""
     browser = "ko" if (st.context.locale or "").startswith("ko") else "en"
-    chosen = address.get("lang") or st.session_state.get("language", browser)
-    st.session_state["language"] = chosen if chosen in LANGUAGES else browser
-    language.set(st.session_state["language"])
+    chosen = st.query_params.get("lang") or st.session_state.get("carried:lang")
+    language.set(chosen if chosen in LANGUAGES else browser)
 
 
 def link(name: str, label: str, **state: object) -> None:
     """A link to a page with its address filled in."""
-    query = {key: str(value) for key, value in state.items() if value is not None}
-    st.page_link(_page(name), label=label, icon=":material/arrow_forward:", query_params=query)
+    st.page_link(_page(name), label=widgets.literal(label), icon=":material/arrow_forward:", query_params=_query(state))
+
+
+def go_to(name: str, **state: object) -> None:
+    st.switch_page(_page(name), query_params=_query(state))
+
+
+def excerpt(text: str, focus: Span, spans: Sequence[Span]) -> tuple[str, Span, list[Span]]:
+    """A sentence whole, but of a document only the part around the `focus`, with the spans that lie in it."""
+    start = max(0, min(focus.start - _MOST_CHARACTERS // 2, len(text) - _MOST_CHARACTERS))
+    end = max(start + _MOST_CHARACTERS, focus.end)
+    inside = [
+        Span(span.start - start, span.end - start, span.type)
+        for span in (focus, *spans)
+        if start <= span.start and span.end <= end
+    ]
+    return text[start:end], inside[0], inside[1:]
+
+
+def _query(state: dict[str, object]) -> dict[str, str]:
+    return {key: str(value) for key, value in state.items() if value is not None}
 
 
 def _page(name: str) -> Any:
-    return st.Page(bundled("pages") / f"{name}.py", title=say(f"page.{name}.title"), default=name == PAGES[0])
+    return st.Page(bundled("pages") / f"{name}.py", title=worded(PAGES[name][0]), default=name == "sentence")

@@ -1,68 +1,149 @@
 """Typing or picking a sentence, and picking stretches of it."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
 import streamlit as st
 
 from kattn_core.dashboard import address, widgets
+from kattn_core.errors import InputError
+from kattn_core.figures.style import type_label
 from kattn_core.text.paragraphs import sentence_ranges
+from kattn_core.text.sentence import Span
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.typed import check_text
-from kattn_core.wording import say
+from kattn_core.wording import Message, say
+
+if TYPE_CHECKING:
+    from kattn_core.checkpoints.model import Model
 
 EXAMPLES = {
-    "all": "봄을 맞아 국립중앙박물관은 화가 신윤복이 남긴 그림을 모아 3월 5일에 부산에서 특별전을 연다.",
-    "cohesion": "어제 한국과학기술연구원에서 새 배터리 소재를 공개했다.",
-    "alignment": "이번 여름에는 민수가 지영에게 제주도를 구경시켜 주었다.",
-    "dependency": "어제 한빛전자가 오랫동안 공들여 준비해 온 협력 방안을 내놓았지만 누리은행은 답을 미뤘다.",
-    "twice": "우리는 서울에서 출발해 전국을 한 바퀴 돌고 서울로 돌아왔다.",
+    "화가 신윤복이 남긴 그림을 모은 전시가 3월 5일에 부산에서 열린다.": Message("All three patterns"),
+    "어제 한국과학기술연구원에서 새 배터리 소재를 공개했다.": Message("Cohesion: a long name"),
+    "이번 여름에는 민수가 지영에게 제주도를 구경시켜 주었다.": Message("Alignment: names and particles"),
+    "어제 한빛전자가 오랫동안 공들여 준비해 온 협력 방안을 내놓았지만 누리은행은 답을 미뤘다.": Message(
+        "Dependency: two distant names"
+    ),
+    "우리는 서울에서 출발해 전국을 한 바퀴 돌고 서울로 돌아왔다.": Message("The same name twice"),
 }
-_ABOUT_THE_TEXT = (
-    "spans",
+MOST_TOKENS = 2500  # in one sentence on a page, since the server itself runs it
+_ABOUT_THE_PART = (
     "gold",
+    "span",
     "entity",
-    "part",
     "tokens",
     "layers",
     "a",
     "a_end",
     "b",
     "b_end",
-    "mask",
-    "mask_end",
+    "mask*",
     "query",
+    "edited",
+    "edit",
+    "check",
+    "*_page",
 )
+_ABOUT_THE_TEXT = (*_ABOUT_THE_PART, "spans*", "part")
 
 
-def typed() -> str:
-    box, examples = st.columns([5, 1.5], vertical_alignment="bottom")
-    with box:
+@dataclass(frozen=True)
+class Typed:
+    """The sentences of what was typed, and the number of the one on screen."""
+
+    parts: Sequence[str]
+    number: int
+
+    @property
+    def text(self) -> str:
+        return self.parts[self.number]
+
+    def spans_key(self, number: int | None = None) -> str:
+        """Where the address holds a sentence's corrected spans."""
+        return "spans" if len(self.parts) == 1 else f"spans{self.number if number is None else number}"
+
+
+def typed(label_visibility: str = "collapsed") -> Typed:
+    usual = st.session_state.get("carried:text") or next(iter(EXAMPLES))
+    with widgets.row():
+        hint = say("Type a Korean sentence and press Enter")
         text = address.text(
-            say("sentence.box"), "text", EXAMPLES["all"], _ABOUT_THE_TEXT, placeholder=say("sentence.placeholder")
+            say("Sentence"), "text", usual, _ABOUT_THE_TEXT, placeholder=hint, label_visibility=label_visibility
         )
-    with examples:
-        widgets.launcher(
-            say("sentence.examples"),
-            "example",
-            {example: say(f"sentence.example.{example}") for example in EXAMPLES},
-            lambda example: address.put(**dict.fromkeys(_ABOUT_THE_TEXT), text=EXAMPLES[example]),
-            placeholder=say("sentence.pick"),
-        )
-    return _one_sentence(check_text(text))
+        with st.popover(say("Examples")):
+            for example, name in EXAMPLES.items():
+                st.button(
+                    widgets.literal(name),
+                    type="tertiary",
+                    on_click=address.put,
+                    args=_ABOUT_THE_TEXT,
+                    kwargs={"text": example},
+                )
+    check_text(text)
+    address.carried("text")
+    # Text that came with its own spans stays as its corpus cut it.
+    is_whole = address.get("part") is None and any(map(address.get, ("spans", "gold", "span")))
+    ranges = widgets.remember("split", (text, is_whole), lambda: sentence_ranges(text, not is_whole))
+    parts = [text[start:end] for start, end in ranges]
+    if len(parts) == 1:
+        return Typed(parts, 0)
+    label, names = (
+        say("The text has {count} sentences. Show", count=len(parts)),
+        [f"{index + 1}. {part}" for index, part in enumerate(parts)],
+    )
+    found = Typed(
+        parts,
+        address.choice(st.selectbox, label, "part", range(len(parts)), name=names.__getitem__, clears=_ABOUT_THE_PART),
+    )
+    address.keep(part=found.number)
+    if (spans := address.get("spans")) is not None:  # as the first release's links have them
+        address.put("spans", **{found.spans_key(): spans})
+    return found
 
 
-def _one_sentence(text: str) -> str:
-    """A paragraph's chosen sentence. Text that came with its own spans stays as its corpus cut it."""
-    whole = address.get("part") is None and bool(address.get("spans") or address.get("gold"))
-    texts = [
-        text[start:end]
-        for start, end in widgets.remember("split", (text, whole), lambda: sentence_ranges(text, not whole))
-    ]
-    if len(texts) == 1:
-        return text
-    label, names = say("sentence.part", count=len(texts)), [f"{index + 1}. {part}" for index, part in enumerate(texts)]
-    clears = [key for key in _ABOUT_THE_TEXT if key != "part"]
-    part = address.choice(st.selectbox, label, "part", range(len(texts)), name=names.__getitem__, clears=clears)
-    address.put(part=part)
-    return texts[part]
+def tokens_of(model: "Model", text: str) -> Tokens:
+    from kattn_core.studies.sentence.run import readable
+
+    if (count := model.tokenizer.count(text)) > MOST_TOKENS:
+        raise InputError(
+            "This sentence has {count:,} tokens, and a page takes {most:,}. Shorten it, or upload it as a file on the "
+            "Corpus page or under Tag a file on the Models page.",
+            count=count,
+            most=MOST_TOKENS,
+        )
+    return readable(model, text)
+
+
+def span_form(text: str, types: Sequence[str], button: str, key: str) -> Span | None:
+    """The span that was just submitted. A form sends what its boxes hold at that moment."""
+    with st.form(key, border=False), widgets.row():
+        words = st.text_input(say("Words of the entity"), width=240).strip()
+        places = {number: say("Occurrence {number}", number=number) for number in range(1, 10)}
+        occurrence = st.selectbox(say("Where"), list(places), format_func=places.__getitem__, width=150)
+        kind = st.selectbox(
+            say("Type"), types, format_func={own: type_label(own) for own in types}.__getitem__, width=190
+        )
+        if not st.form_submit_button(button, type="primary"):
+            return None
+    starts = [start for start in range(len(text)) if words and text.startswith(words, start)]
+    if not starts:
+        st.warning(
+            widgets.literal(say("“{words}” is not in the sentence. Copy it exactly as it stands there.", words=words))
+        )
+    elif occurrence > len(starts):
+        st.warning(
+            widgets.literal(
+                say(
+                    "“{words}” stands {count} time{count:/s} in the sentence. Choose an earlier occurrence.",
+                    words=words,
+                    count=len(starts),
+                )
+            )
+        )
+    else:
+        return Span(starts[occurrence - 1], starts[occurrence - 1] + len(words), kind)
+    return None
 
 
 def stretch(tokens: Tokens, key: str, label: str, default: tuple[int, int]) -> tuple[int, int]:
@@ -72,18 +153,18 @@ def stretch(tokens: Tokens, key: str, label: str, default: tuple[int, int]) -> t
     def name(token: int) -> str:
         return f"{labels[token]}  ({token})"
 
-    left, right = st.columns(2)
-    with left:
-        title = say("sentence.from", what=label)
+    with widgets.row():
+        title = say("{what}: from", what=label)
         first = address.choice(
-            st.selectbox, title, key, anchored, anchored[default[0]], name=name, clears=(f"{key}_end",)
+            st.selectbox, title, key, anchored, anchored[default[0]], name=name, clears=(f"{key}_end",), width=170
         )
-    with right:
         later, usual = (
             [token for token in anchored if token >= first],
             None if address.get(key) else anchored[default[1]],
         )
-        last = address.choice(st.selectbox, say("sentence.to", what=label), f"{key}_end", later, usual, name=name)
+        last = address.choice(
+            st.selectbox, say("{what}: to", what=label), f"{key}_end", later, usual, name=name, width=170
+        )
     return tokens.starts[first], tokens.ends[last]
 
 
@@ -91,14 +172,15 @@ def window(count: int, most: int, around: int = 0) -> range:
     """All of `count` tokens, or as many as a browser can draw from a chosen start."""
     if count <= most:
         return range(count)
-    widgets.note(say("sentence.window_why", count=count, most=most))
-    start = address.number(
-        say("sentence.window"),
-        "tokens",
-        max(0, min(count - most, around - most // 4)),
-        0,
-        count - most,
-        step=10,
-        width=220,
+    usual = max(0, min(count - most, around - most // 4))
+    address.text(say("First token shown"), "tokens", str(usual), width=220)
+    widgets.note(
+        say(
+            "All {count} tokens would be too heavy for a browser, so {most} are shown at a time. Attention to the "
+            "others is not drawn.",
+            count=count,
+            most=most,
+        )
     )
+    start = min(count - most, address.whole_number("tokens", usual))
     return range(start, start + most)

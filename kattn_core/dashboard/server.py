@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 from kattn_core.dashboard import access
 from kattn_core.dashboard.gate import Gate
 from kattn_core.dashboard.memory import keep_memory_down
+from kattn_core.dashboard.models import warm_up
 from kattn_core.dashboard.navigation import navigate
 from kattn_core.jobs.launch import keep_workers_running
 from kattn_core.storage import bundled
@@ -31,6 +32,7 @@ def app_options() -> dict[str, Any]:
 @asynccontextmanager
 async def _lifespan(app: Any) -> AsyncIterator[None]:
     print(access.greeting(), file=sys.stderr, flush=True)
+    warm_up()
     keep_workers_running()
     keep_memory_down()
     # numpy's own BLAS: its idle threads spin, which costs a page more than they save on matrices this small.

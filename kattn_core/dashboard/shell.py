@@ -3,45 +3,63 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from html import escape
+from pathlib import Path
 
 import streamlit as st
 
-from kattn_core.dashboard import access, address, models, widgets, work
-from kattn_core.dashboard.navigation import choose_language
-from kattn_core.errors import explain
-from kattn_core.figures.markup import STYLE
-from kattn_core.wording import LANGUAGES, say
+from kattn_core.checkpoints import registry
+from kattn_core.checkpoints.options import ModelOptions
+from kattn_core.dashboard import access, address, blocks, forms, models, widgets, work
+from kattn_core.dashboard.navigation import PAGES, choose_language
+from kattn_core.errors import InputError, explain
+from kattn_core.figures.markup import STYLE, paragraphs
+from kattn_core.jobs import queue
+from kattn_core.wording import LANGUAGES, language, say, worded
 
-_PAGE_STYLE = """<style>
-[data-testid=stMainBlockContainer]{padding:4.2rem 2.5rem 4rem;max-width:96rem}
-[data-testid=stMainBlockContainer] h1{font-size:1.6rem;padding:0}
-[data-testid=stMainBlockContainer] h2{font-size:1.2rem;padding:.4rem 0 .7rem}
-[data-testid=stVerticalBlock]{gap:.7rem}
-</style>"""
+_LOGO = (
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 66 28" width="66" height="28"><text y="21" fill="#2E86C1" '
+    'font-family="sans-serif" font-size="22" font-weight="700">kattn</text></svg>'
+)
 
 
 @contextmanager
-def page(name: str) -> Iterator[str]:
-    """Yields the name of the model in use. Nothing is loaded yet, so the page's frame shows at once."""
+def page(name: str) -> Iterator[models.Chosen]:
+    """Yields the model in use. Nothing is loaded yet, so the page's frame shows at once."""
+    address.begin_run()
+    address.carried("lang")
     choose_language()
-    st.set_page_config(page_title=f"{say(f'page.{name}.title')} · kattn", page_icon="🔎", layout="wide")
+    title, question = PAGES[name]
+    st.set_page_config(page_title=f"{worded(title)} · kattn", page_icon="🔎", layout="wide")
     if access.role() is None:
-        st.error(say("login.bypassed"))
+        st.error(
+            say("This page was started without its login. Start the server with `kattn` or `streamlit run app.py`.")
+        )
         st.stop()
-    st.html(STYLE + _PAGE_STYLE)
-    model = None
+    _set_up()
+    model, header, about = None, st.container(horizontal=True, vertical_alignment="center"), st.empty()
     with errors_shown():
-        heading, chooser, settings = st.columns([7, 2.4, 1.3], vertical_alignment="center")
-        heading.title(say(f"page.{name}.question"), anchor=False)
-        with settings, st.popover(say("shell.settings"), width="stretch"):
-            _settings()
-        with chooser:
-            model = models.chooser()
-        widgets.note(models.described(model))
+        with header:
+            st.title(worded(question), anchor=False)
+            try:
+                model = models.chooser()
+            finally:
+                with st.popover(say("Settings")):
+                    _settings(model)
+        about.html(paragraphs([" ".join([models.described(model.name), *st.session_state.get("device", ["…"])[:1]])]))
+        _check_state_files()
     if model is None:
         st.stop()
+    place_for_gpu = st.empty()
     with errors_shown():
         yield model
+    address.end_run()
+    with errors_shown():  # last, since it has to wait for torch
+        device, *unused_gpu = st.session_state["device"] = models.device_lines()
+        about.html(paragraphs([f"{models.described(model.name)} {device}".strip()]))
+        if unused_gpu:
+            place_for_gpu.warning(widgets.literal(unused_gpu[0]))
 
 
 @contextmanager
@@ -49,25 +67,73 @@ def errors_shown() -> Iterator[None]:
     """One message in place of the rest of the block, and never a traceback."""
     try:
         yield
+    except widgets.Waiting:
+        pass
     except Exception as error:
         if (message := explain(error)) is None:
             logging.exception("A page failed")
-        widgets.error(message or say("shell.fault", kind=type(error).__name__))
+        fault = say(
+            "This view hit a fault in kattn ({kind}). Nothing was lost, and the server's log has the details.",
+            kind=type(error).__name__,
+        )
+        widgets.error(message or fault)
 
 
-def _settings() -> None:
-    current = st.session_state["language"]
+def _set_up() -> None:
+    st.logo(_LOGO)
+    st.html(f"{STYLE}<style>{_asset('page.css')}</style>")
+    call = f"kattnSetUp('{language.get()}', {str(access.is_logged_in()).lower()})"
+    st.html(
+        f'<span class="kattn-setup"></span><script>{_asset("page.js")}{call}</script>', unsafe_allow_javascript=True
+    )
+
+
+@cache
+def _asset(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def _check_state_files() -> None:
+    """A damaged one is named on every page, and blocks only what needs it."""
+    for read in (registry.added, queue.active):
+        try:
+            read()
+        except InputError as error:
+            st.warning(widgets.literal(error.message))
+
+
+def _settings(model: models.Chosen | None) -> None:
     address.choice(
-        st.radio, "Language · 언어", "lang", list(LANGUAGES), current, name=LANGUAGES.__getitem__, horizontal=True
-    )
-    kinds = ("svg", "png")
-    st.session_state["figure_format"] = st.radio(
-        say("shell.figure_format"),
-        kinds,
-        kinds.index(st.session_state.get("figure_format", "svg")),
-        format_func=str.upper,
+        st.radio,
+        "Language · 언어",
+        "lang",
+        list(LANGUAGES),
+        language.get(),
+        name=LANGUAGES.__getitem__,
         horizontal=True,
-        help=say("help.figure_format"),
-        key="figure_format_switch",
     )
-    work.list_active()
+    about = say(
+        "For SVG or PNG, point at a figure and press the camera at its top right. For PDF, a button appears below it."
+    )
+    names = blocks.FIGURE_FORMATS
+    address.choice(
+        st.radio,
+        say("Save figures as"),
+        "figures",
+        list(names),
+        blocks.figure_format(),
+        name=names.__getitem__,
+        horizontal=True,
+        help=about,
+    )
+    if model:
+        forms.settings(ModelOptions, "tagging", defaults={"tagging": model.tagging}, width=320)
+    if access.is_logged_in():
+        role = (
+            say("You are logged in as the owner.")
+            if access.role() == "owner"
+            else say("You are logged in as a visitor.")
+        )
+        st.html(f'<p class="kattn-note">{escape(role)} <a href="?logout=1">{escape(say("Log out"))}</a></p>')
+    with errors_shown():
+        work.list_active()

@@ -1,31 +1,32 @@
-"""Showing text, tables and figures. Users' text goes through these, and stays text."""
+"""Showing text and files, and small controls. Users' text goes through these, and stays text."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
-import pandas as pd
 import streamlit as st
 
 from kattn_core.arrays import Head
 from kattn_core.dashboard import address
 from kattn_core.figures import markup
-from kattn_core.figures.rows import raw_rows
-from kattn_core.progress import Clock, Progress, Step, duration
-from kattn_core.studies.tables import to_csv
-from kattn_core.wording import language, say, translate
+from kattn_core.wording import Message, language, say, worded
 
 T = TypeVar("T")
 
 
+class Waiting(Exception):
+    """The rest of the page needs something that is on its way, and its progress is on screen."""
+
+
 def literal(text: str) -> str:
     """`text` for a widget that reads Markdown. A word joiner keeps Streamlit's own `:name:` marks from matching."""
-    return re.sub(r":(?=\w)", ":\u2060", re.sub(r"([\\`*_{}\[\]()<>#+!|~$&-])", r"\\\1", text))
+    escaped = re.sub(r"([\\`*_{}\[\]()<>#+!|~$&-])", r"\\\1", worded(text))
+    return re.sub(r"^(\d+)\.", r"\1\\.", re.sub(r":(?=\w)", ":\u2060", escaped))
 
 
 def line(*texts: str, kind: str = "line") -> None:
-    if shown := [text for text in texts if text]:
+    if shown := [worded(text) for text in texts if text]:
         st.html(markup.paragraphs(shown, kind))
 
 
@@ -33,77 +34,47 @@ def note(*texts: str) -> None:
     line(*texts, kind="note")
 
 
-def notes(messages: Iterable[str]) -> None:
-    """The notes of a result, with any warning made loud."""
-    messages = list(dict.fromkeys(messages))
-    warnings(messages)
-    note(*(translate(message) for message in messages if not message.startswith("Warning")))
+def heading(text: str) -> None:
+    st.header(literal(text), anchor=False)
+
+
+def is_warning(text: str) -> bool:
+    return isinstance(text, Message) and text.level == "warning"
 
 
 def warnings(messages: Iterable[str]) -> None:
-    for message in messages:
-        if message.startswith("Warning"):
-            st.warning(literal(translate(message)))
+    for message in dict.fromkeys(filter(is_warning, messages)):
+        st.warning(literal(message))
 
 
 def error(message: str) -> None:
-    st.error(literal(translate(message)))
+    st.error(literal(message))
 
 
-def table(rows: Sequence[Mapping[str, object]], name: str, chosen: Collection[int] = ()) -> None:
-    if rows:
-        st.html(markup.table(rows, chosen))
-        download(name, lambda: pd.DataFrame(raw_rows(rows)))
-
-
-def download(name: str, frame: Callable[[], pd.DataFrame], label: str | None = None) -> None:
-    """A CSV that is built only when it is asked for."""
-    file(label or say("widget.csv"), f"{name}.csv", lambda: to_csv(frame()), "text/csv", type="tertiary")
-
-
-def file(label: str, name: str, content: Callable[[], bytes | str], mime: str, **more: Any) -> None:
+def file(label: str, name: str, content: Callable[[], Any], mime: str, key: str | None = None, **more: Any) -> None:
+    """A download that is made only when it is asked for."""
     code = language.get()
 
-    def in_language() -> bytes | str:  # runs in another thread
+    def in_language() -> Any:  # runs in another thread
         language.set(code)
         return content()
 
-    more |= {"key": f"download:{name}", "on_click": "ignore", "icon": ":material/download:"}
-    st.download_button(label, in_language, f"kattn-{name}", mime, **more)
+    more = {"type": "tertiary", "on_click": "ignore", "icon": ":material/download:"} | more
+    st.download_button(literal(label), in_language, f"kattn-{name}", mime, key=f"download:{key or name}", **more)
 
 
-def figure(drawn: Any, name: str, on_cell: Callable[[Head], None] | None = None) -> None:
-    """A Plotly figure whose toolbar saves it. `on_cell` gets the layer and head of a clicked cell."""
-    kind = st.session_state.get("figure_format", "svg")
-    saving = {"format": kind, "filename": f"kattn-{name}", "scale": 1 if kind == "svg" else 3}
-    config = {"displaylogo": False, "modeBarButtons": [["toImage"]], "toImageButtonOptions": saving}
-    if on_cell is None:
-        st.plotly_chart(drawn, config=config, key=f"figure:{name}")
-        return
-    # A new key after each click forgets the selection, so the same cell can be clicked again.
-    clicks = st.session_state.get(f"clicks:{name}", 0)
-    key = f"figure:{name}:{clicks}"
-
-    def clicked() -> None:
-        for point in st.session_state[key].selection.points[:1]:
-            st.session_state[f"clicks:{name}"] = clicks + 1
-            on_cell((int(point["y"]), int(point["x"])))
-
-    st.plotly_chart(drawn, config=config, key=key, on_select=clicked, selection_mode="points")
+def switch(label: str, key: str, names: Mapping[str, str], **more: Any) -> str:
+    """A row of buttons."""
+    return address.choice(st.segmented_control, label, key, list(names), name=lambda item: literal(names[item]), **more)
 
 
-def switch(label: str, key: str, options: Sequence[str], group: str, **more: Any) -> str:
-    """A row of buttons for the catalogue's `group`."""
-    return address.choice(st.segmented_control, label, key, options, name=lambda item: say(f"{group}.{item}"), **more)
-
-
-def sections(options: Sequence[str], group: str, **more: Any) -> str:
+def sections(names: Mapping[str, str], **more: Any) -> str:
     """Like tabs, but only the chosen one is computed, and a frame in it is never drawn hidden."""
-    return switch(say("sentence.more"), "section", options, group, label_visibility="collapsed", **more)
+    return switch(say("Section"), "section", names, label_visibility="collapsed", **more)
 
 
-def menu(label: str, key: str, options: Sequence[str], group: str, **more: Any) -> str:
-    return address.choice(st.selectbox, label, key, options, name=lambda item: say(f"{group}.{item}"), **more)
+def menu(label: str, key: str, names: Mapping[str, str], **more: Any) -> str:
+    return address.choice(st.selectbox, label, key, list(names), name=lambda item: worded(names[item]), **more)
 
 
 def launcher(label: str, key: str, names: Mapping[str, str], act: Callable[[str], None], **more: Any) -> None:
@@ -114,43 +85,52 @@ def launcher(label: str, key: str, names: Mapping[str, str], act: Callable[[str]
             act(choice)
         st.session_state[key] = None
 
-    st.selectbox(label, list(names), None, format_func=names.__getitem__, key=key, on_change=picked, **more)
+    shown = {value: worded(name) for value, name in names.items()}
+    st.selectbox(label, list(shown), None, format_func=shown.__getitem__, key=key, on_change=picked, **more)
 
 
-def head_picker(layers: int, heads: int, default: Head, columns: Sequence[Any]) -> Head:
-    with columns[0]:
-        layer = address.choice(
-            st.selectbox, say("figure.layer"), "layer", range(layers), default[0], help=say("help.layer")
-        )
-    with columns[1]:
-        head = address.choice(st.selectbox, say("figure.head"), "head", range(heads), default[1], help=say("help.head"))
+def head_picker(layers: int, heads: int, default: Head) -> Head:
+    """Once shown, they stay until the visitor changes them."""
+    about_layers = say("A Transformer is a stack of layers, counted from 0 at the input.")
+    about_heads = say(
+        "Each layer has several heads, counted from 0. Each head decides on its own where every token looks."
+    )
+    layer = address.choice(st.selectbox, say("Layer"), "layer", range(layers), default[0], help=about_layers, width=90)
+    head = address.choice(st.selectbox, say("Head"), "head", range(heads), default[1], help=about_heads, width=90)
+    address.keep(layer=layer, head=head)
     return layer, head
+
+
+def row(**more: Any) -> Any:
+    """Controls side by side, which wrap on a narrow screen."""
+    return st.container(horizontal=True, vertical_alignment="bottom", **more)
+
+
+def folded(title: str, key: str, expanded: bool = False) -> Any:
+    """An expander whose `open` says whether its content is worth making."""
+    return st.expander(literal(title), expanded, key=f"folded:{key}", on_change="rerun")
 
 
 def remember(slot: str, key: object, compute: Callable[[], T]) -> T:
     """One value a slot for this visitor alone, computed again only when `key` changes."""
     kept = st.session_state.get(f"remembered:{slot}")
     if kept is None or kept[0] != key:
-        with st.spinner(say("widget.working")):
+        with st.spinner(say("Working…")):
             kept = st.session_state[f"remembered:{slot}"] = key, compute()
     value: T = kept[1]
     return value
 
 
-def progress_text(stage: str, done: int, total: int, seconds_left: float | None) -> str:
-    text = f"{translate(stage)}: {done / max(1, total):.0%}"
-    return literal(
-        text if seconds_left is None else say("widget.time_left", text=text, left=translate(duration(seconds_left)))
-    )
+def is_remembered(slot: str, key: object) -> bool:
+    return bool(st.session_state.get(f"remembered:{slot}", [None])[0] == key)
 
 
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    place, clock = st.empty(), Clock()
+def bring_into_view(place: str) -> None:
+    st.session_state["scroll"] = place, time.time()
 
-    def show(step: Step) -> None:
-        text = progress_text(step.stage, step.done, step.total, clock.seconds_left(step))
-        place.progress(min(1.0, step.done / max(1, step.total)), text)
 
-    yield show
-    place.empty()
+def scroll_target(place: str) -> None:
+    """Where `bring_into_view` scrolls to, once for each call."""
+    wanted, when = st.session_state.get("scroll", ("", 0))
+    script = f"<script>kattnScroll('{place}', {when})</script>" if wanted == place else ""
+    st.html(f'<span id="kattn-{place}" class="kattn-target"></span>{script}', unsafe_allow_javascript=True)

@@ -1,104 +1,187 @@
 """Long work from a page: a job that any visitor can start, follow and cancel."""
 
-import os
+import time
 from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import streamlit as st
 
-from kattn_core import __version__
-from kattn_core.arrays import Json
-from kattn_core.checkpoints import registry
-from kattn_core.dashboard import widgets
-from kattn_core.dashboard.corpora import Choice
+from kattn_core.checkpoints.info import short_name
+from kattn_core.dashboard import forms, widgets
+from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.navigation import choose_language
+from kattn_core.figures.blocks import Chart, Origin
 from kattn_core.figures.charts import loss_figure
-from kattn_core.jobs import queue
+from kattn_core.jobs import queue, stored
 from kattn_core.jobs.launch import ensure_workers
-from kattn_core.studies.manifest import METHOD
-from kattn_core.wording import say
+from kattn_core.jobs.order import Order, lane_of, order_for
+from kattn_core.progress import duration
+from kattn_core.request import Request
+from kattn_core.studies.base import Result
+from kattn_core.studies.table import Study
+from kattn_core.wording import Message, say, worded
+
+if TYPE_CHECKING:
+    from kattn_core.dashboard.corpora import Choice
+    from kattn_core.dashboard.models import Chosen
+
+Found = TypeVar("Found", bound=Result)
+Redraw = Callable[[queue.Job], object]
+STATES = {
+    "queued": Message("waiting"),
+    "running": Message("running"),
+    "done": Message("done"),
+    "failed": Message("failed"),
+    "cancelled": Message("cancelled"),
+}
 
 
-def request(model: str, corpus: Choice, **options: object) -> Json:
-    """All that a result depends on, so that equal requests share one job and a changed model gets a new one."""
-    used = [model, *(name for key in ("other", "tagger") if isinstance(name := options.get(key), str))]
-    stamp = [
-        __version__,
-        METHOD,
-        os.environ.get("KATTN_PRECISION"),
-        corpus.corpus.fingerprint,
-        *map(registry.stamp, used),
-    ]
-    return {"model": model, "data": corpus.source, "sample": corpus.sample, "options": options, "stamp": stamp}
+@dataclass(frozen=True)
+class Task(Generic[Found]):
+    """What is on screen, as the job that would answer it."""
 
+    study: Study[Any, Found]
+    order: Order
+    title: str
+    lane: str
 
-def find(kind: str, wanted: Json) -> queue.Job | None:
-    return queue.get(queue.job_id(kind, wanted))
-
-
-def start(kind: str, title: str, wanted: Json) -> None:
-    queue.submit(kind, title, wanted)
-    ensure_workers()
-
-
-def follow(
-    kind: str, title: str, wanted: Json, button: str | None = None, redraw: Callable[[queue.Job], object] | None = None
-) -> queue.Job | None:
-    """The job for a request, with its progress shown. It starts at once, or with `button` when that is pressed."""
-    job = find(kind, wanted)
-    if job is None and button is None:
-        start(kind, title, wanted)
-        job = find(kind, wanted)
-    if job and job.active:
-        watch(job, redraw)
-    elif job is None or job.state != "done":
-        if job:
-            widgets.error(job.error or say("job.cancelled"))
-        label = say("job.again") if job else str(button)
-        st.button(
-            label, type="primary", key=f"start:{queue.job_id(kind, wanted)}", on_click=start, args=(kind, title, wanted)
+    @staticmethod
+    def of(
+        study: Study[Any, Found],
+        request: Request,
+        model: "Chosen | None" = None,
+        corpus: "Choice | None" = None,
+        title: str = "",
+    ) -> "Task[Found]":
+        data = (corpus.source, corpus.sample, corpus.seed) if corpus else (None, None, 0)
+        order = order_for(request, model and model.name, model.tagging if model else "characters", *data)
+        parts = [model and short_name(model.name), title, corpus and f"{corpus.preview.name} ({corpus.count:,})"]
+        return Task(
+            study, order, ", ".join(filter(None, parts)), lane_of(study, request, corpus.characters if corpus else 0)
         )
-    return job
+
+    @property
+    def id(self) -> str:
+        return queue.job_id(self.study.name, self.order)
+
+    def job(self) -> queue.Job | None:
+        return queue.get(self.id)
+
+    def start(self) -> None:
+        if self.lane not in ("reading", "download"):  # these store nothing that counts
+            stored.require_room()
+        queue.submit(self.study.name, self.title, self.order, self.lane)
+        ensure_workers()
+
+    def follow(
+        self, button: str | None = None, redraw: Redraw | None = None, is_stale: Redraw | None = None
+    ) -> queue.Job | None:
+        """Its job, with its progress shown. It starts at once, or with `button` when that is pressed.
+
+        A finished job whose output `is_stale`, as after a deletion, counts as never run.
+        """
+        job, place = self.job(), st.empty()
+        if job and job.state == "done" and is_stale and is_stale(job):
+            queue.forget(job.id)
+            job = None
+        is_wanted = job is None and button is None
+        if not is_wanted and (job is None or job.state in ("failed", "cancelled")):
+            with place.container():
+                if job:
+                    outcome(job)
+                # The same key whatever the settings, so that a click counts for what is on screen by then.
+                label = say("Run again") if job else str(button)
+                is_wanted = st.button(
+                    widgets.literal(label), type="primary", key=f"start:{self.study.name}:{self._slot}"
+                )
+        if is_wanted:
+            self.start()
+            job = self.job()
+        if job and job.active:
+            with place.container():
+                watch(job, redraw)
+        return job
+
+    def result(self, button: str | None = None, is_stale: Redraw | None = None) -> Found | None:
+        job = self.follow(button, is_stale=is_stale)
+        found: Found | None = result_of(job) if job and job.state == "done" else None
+        return found
+
+    @property
+    def _slot(self) -> str:
+        """Tells apart the tasks of one study that a page shows together."""
+        return str(
+            [self.order.options.get(name) for name in ("parts", "placebo", "name")]
+            + [self.study.lane and self.order.data]
+        )
 
 
-def result(kind: str, title: str, wanted: Json, button: str | None = None) -> Json | None:
-    job = follow(kind, title, wanted, button)
-    return job.result if job and job.state == "done" else None
+def result_of(job: queue.Job) -> Any:
+    return _result(job.id, job.created)
 
 
-def watch(shown: queue.Job, redraw: Callable[[queue.Job], object] | None = None) -> None:
+@lru_cache(maxsize=8)
+def _result(job_id: str, created: float) -> Any:
+    job = queue.get(job_id)
+    return job.result() if job else None
+
+
+def watch(shown: queue.Job, redraw: Redraw | None = None, place: str = "page") -> None:
     """Progress that updates itself. The whole page is drawn again at the end, or when `redraw` changes."""
     seen = redraw(shown) if redraw else None
 
-    @st.fragment(run_every=1)
+    @st.fragment(run_every=0.5 if shown.lane in ("reading", "short") else 1)
     def bar() -> None:
         choose_language()
         ensure_workers()
         job = queue.get(shown.id)
         if job is None or not job.active or (redraw and redraw(job) != seen):
             st.rerun()
-        _progress(job, "page")
-        if len(job.status.get("losses", ())) > 0:
-            widgets.figure(loss_figure(job.status["losses"]), f"loss-{job.id}")
+        progress(job, place)
+        widgets.warnings(job.status.notes)
+        widgets.note(*(note for note in job.status.notes if not widgets.is_warning(note)))
+        if len(losses := job.status.losses) > 1:
+            Canvas(Origin(job.title), key=place).draw([Chart(f"loss-{job.id}", lambda: loss_figure(losses))])
 
     bar()
 
 
+def progress(job: queue.Job, place: str) -> None:
+    status = job.status
+    share, text = 0.0, say("Waiting for its turn. You can close this tab and come back.")
+    if job.state == "running" and status.stage:
+        share = min(1.0, status.done / max(1, status.total))
+        text = f"{worded(status.stage)}: {share:.0%} ({status.done:,}/{status.total:,})"
+        if status.seconds_left is not None:
+            text = say("{progress}, about {left} left", progress=text, left=duration(status.seconds_left))
+    elif job.state == "running" or time.time() - job.created < 5:
+        text = say("Starting…")
+    with widgets.row():
+        st.progress(share, widgets.literal(text))
+        st.button(say("Cancel"), key=f"cancel:{place}:{job.id}", on_click=queue.cancel, args=(job.id,))
+
+
+def outcome(job: queue.Job) -> None:
+    """Of a job that failed or was cancelled."""
+    if job.error:
+        widgets.error(job.error)
+    else:
+        st.info(say("This job was cancelled. Scans and training go on from where they stopped."))
+
+
+def summary(job: queue.Job) -> list[str]:
+    """What tells a job from the others: its kind, model and corpus, then its time, state and settings."""
+    when = f"{datetime.fromtimestamp(job.created):%Y-%m-%d %H:%M}"
+    details = [when, worded(STATES[job.state]), forms.described(job.settings)]
+    return [f"{worded(job.study.title)}: {job.title}", " · ".join(filter(None, details))]
+
+
 def list_active() -> None:
     if jobs := queue.active():
-        widgets.line(say("job.active"))
+        widgets.line(say("Work in progress"))
         for job in jobs:
-            widgets.note(f"{say(f'job.kind.{job.kind}')}: {job.title}")
-            _progress(job, "list")
-
-
-def _progress(job: queue.Job, place: str) -> None:
-    status = job.status
-    bar, cancel = st.columns([6, 1] if place == "page" else [2, 1], vertical_alignment="bottom")
-    if job.state == "running" and "stage" in status:
-        text = widgets.progress_text(status["stage"], status["done"], status["total"], status["seconds_left"])
-        bar.progress(min(1.0, status["done"] / max(1, status["total"])), text)
-    else:
-        bar.progress(0, say(f"job.{job.state}"))
-    cancel.button(
-        say("job.cancel"), key=f"cancel:{place}:{job.id}", on_click=queue.cancel, args=(job.id,), width="stretch"
-    )
+            widgets.note(*summary(job))
+            progress(job, "list")

@@ -142,7 +142,7 @@ def _models() -> Iterator[Item]:
         yield _at(f"model:{folder.name}", name, folder, partial(_delete_model, folder))
     with suppress(InputError):  # a damaged models.json is reported with the list of models
         for key in registry.added():
-            if not (home("models") / key).is_dir() or Path(key).is_absolute():
+            if Path(key).is_absolute() or not (home("models") / key).is_dir():
                 state = (
                     Message("listed only; its files stay")
                     if registry.readable(key)

@@ -1,77 +1,86 @@
 """A sentence's attention, in BertViz or as a matrix."""
 
+from functools import partial
 from itertools import product
 
-import pandas as pd
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
-from kattn_core.arrays import Head
+from kattn_core.arrays import Head, Json
 from kattn_core.attention.view import Attention
 from kattn_core.dashboard import address, sentences, widgets
+from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views.sentence import Shown
 from kattn_core.figures import bertviz
+from kattn_core.figures.blocks import Chart, Download
 from kattn_core.figures.matrices import matrix_figure
-from kattn_core.studies.settings import UNITS
-from kattn_core.wording import say
+from kattn_core.scoring.settings import UNITS
+from kattn_core.wording import Message, say
 
 _MOST_TOKENS = 64
+_VIEWS = {"head": Message("Head view"), "model": Message("Model view"), "matrix": Message("Matrix")}
+_ABOUT = {
+    "head": Message(
+        "BertViz: each token on the left looks at those on the right, and a darker line is more attention. Point at a "
+        "token to see only its lines; the coloured squares add other heads."
+    ),
+    "model": Message("BertViz: every head as a thumbnail, a row for each layer. Click one to enlarge it."),
+    "matrix": Message("Each row shows how one token shares out its attention."),
+}
 
 
-def places() -> tuple[DeltaGenerator, DeltaGenerator]:
-    """Where the attention goes, and where the rest does: beside the narrow head view, or below a wide one."""
-    if address.get("view") in ("model", "matrix"):
-        return st.container(), st.container()
-    left, right = st.columns([2, 3], gap="medium")
-    return left, right
+def is_wide() -> bool:
+    """Whether the chosen view needs the page's whole width."""
+    return address.get("view") in ("model", "matrix")
 
 
-def show(shown: Shown, entity: int | None, head: Head) -> None:
-    from kattn_core.studies.reading import attention
-
-    st.header(say("sentence.attention"), anchor=False)
-    tokens, weighting = shown.reading.tokens, shown.settings.weighting
+def show(shown: Shown, head: Head) -> None:
+    forward, weighting, origin = shown.forward, shown.request.weighting, shown.result.origin()
+    tokens, width = forward.tokens, forward.model.width
     if not len(tokens):
         return
-    with st.container(horizontal=True):
-        view = widgets.switch(say("attention.view"), "view", ("head", "model", "matrix"), "attention.views")
-        unit = widgets.switch(say("attention.unit"), "unit", UNITS, "unit", help=say("help.unit"))
-    around = next((span.first for span in shown.scored.layout.spans if span.entity == entity), 0)
-    most = _MOST_TOKENS if len(tokens) <= shown.model.width else min(_MOST_TOKENS, shown.model.width // 2)
-    window = sentences.window(len(tokens), most, around)
-    found = widgets.remember(
-        "attention",
-        (shown.key, weighting, unit, window),
-        lambda: attention(shown.model, shown.reading, weighting, unit, window),
+    about_units = say(
+        "Subwords are the model's own pieces. Morphemes come from Kiwi; those that share a subword stay together. "
+        "Words are what spaces separate."
     )
-    widgets.note(say(f"attention.about.{view}"))
+    with widgets.row():
+        view = widgets.switch(say("View"), "view", _VIEWS, label_visibility="collapsed")
+        unit = widgets.menu(say("By"), "unit", UNITS, label_visibility="collapsed", width=130)
+    start = 0 if shown.entity is None else shown.spans[shown.entity].start
+    most = _MOST_TOKENS if len(tokens) <= width else min(_MOST_TOKENS, width // 2)
+    window = sentences.window(len(tokens), most, sum(own < start for own in tokens.starts))
+    found = widgets.remember(
+        "attention", (shown.key, weighting, unit, window), lambda: forward.attention(weighting, unit, window)
+    )
     if view == "matrix":
-        widgets.figure(matrix_figure(found, head), "matrix")
-        widgets.download("matrix", lambda: _cells(found, head))
+        cells = Download(f"matrix-L{head[0]}H{head[1]}", "CSV", partial(_cells, found, head))
+        Canvas(origin).draw([Chart("matrix", partial(matrix_figure, found, head)), cells])
     elif view == "head":
-        head_view(found, head)
+        head_view(found, head, origin.caption())
     else:
-        model_view(found, head[0])
+        model_view(found, head[0], origin.caption())
+    widgets.note(_ABOUT[view], about_units if unit != "subword" else "")
 
 
-def head_view(found: Attention, head: Head, second_start: int | None = None) -> None:
-    page = bertviz.head_view(found, head[0], [head[1]], second_start)
-    st.iframe(page, height=page.height, alt=say("attention.views.head"))
+def head_view(found: Attention, head: Head, caption: str, second_start: int | None = None) -> None:
+    page = bertviz.head_view(found, head[0], [head[1]], second_start, fixed=True, caption=caption)
+    st.iframe(page, height=page.height, alt=say("Head view"))
 
 
-def model_view(found: Attention, layer: int, second_start: int | None = None) -> None:
+def model_view(found: Attention, layer: int, caption: str) -> None:
     total = len(found.weights)
     count, first = max(1, bertviz.layers_that_fit(found)), 0
     if count < total:
-        label = say("attention.first_layer", count=count)
+        label = say("A browser can draw {count} layers of this sentence at once. Start at layer", count=count)
         first = address.choice(
             st.selectbox, label, "layers", range(total - count + 1), min(layer, total - count), width=420
         )
-    page = bertviz.model_view(found, range(first, first + count), second_start)
-    st.iframe(page, height=page.height, alt=say("attention.views.model"))
+    page = bertviz.model_view(found, range(first, first + count), caption=caption)
+    st.iframe(page, height=page.height, alt=say("Model view"))
 
 
-def _cells(found: Attention, head: Head) -> pd.DataFrame:
-    pairs = product(enumerate(found.labels), repeat=2)
-    rows = [(*query, *key, found.weights[*head, query[0], key[0]]) for query, key in pairs]
-    return pd.DataFrame(rows, columns=["query", "query_text", "key", "key_text", "weight"])
+def _cells(found: Attention, head: Head) -> list[Json]:
+    return [
+        {"layer": head[0], "head": head[1], "query": query, "query_text": asking, "key": key, "key_text": asked}
+        | {"weight": found.weights[*head, query, key]}
+        for (query, asking), (key, asked) in product(enumerate(found.labels), repeat=2)
+    ]

@@ -1,16 +1,22 @@
-"""BERT's own mechanics, on a pretrained base model."""
+"""The lesson on the three patterns, and BERT's own mechanics on a pretrained base model."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
-import pandas as pd
 import streamlit as st
 
 from kattn_core.checkpoints import registry
+from kattn_core.checkpoints.info import short_name
 from kattn_core.dashboard import access, address, models, sentences, widgets
+from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views import attention
 from kattn_core.errors import InputError
-from kattn_core.figures.markup import marked_text
+from kattn_core.figures.blocks import Chart, Download, Origin, Table, Text
+from kattn_core.figures.markup import marked
 from kattn_core.figures.matrices import query_key_figure
+from kattn_core.figures.style import titled
+from kattn_core.studies.sentence import lesson
+from kattn_core.studies.sentence.request import SentenceRequest
 from kattn_core.text.sentence import Span
 from kattn_core.wording import say
 
@@ -21,83 +27,132 @@ _WITH_NEXT_SENTENCE = "google-bert/bert-base-multilingual-cased"
 _PAIR = "민수는 아침 일찍 부산으로 떠났다.", "그는 바다가 보고 싶었다."
 
 
-def base_model(model: str) -> str:
+def patterns(chosen: models.Chosen) -> None:
+    model = chosen.load()
+    from kattn_core.scoring.forward_pass import ForwardPass
+    from kattn_core.studies.sentence.run import score
+
+    forward = widgets.remember(
+        "lesson", model.info, lambda: ForwardPass.of(model, sentences.tokens_of(model, lesson.TEXT))
+    )
+    scored = score(forward, SentenceRequest(text=lesson.TEXT, entities=lesson.SPANS))
+    Canvas(Origin(short_name(chosen.name))).draw(lesson.lesson(scored, forward.attention("rescaled", "subword")))
+    widgets.note(say("The numbers are the attention of {name}, rounded.", name=short_name(chosen.name)))
+
+
+def base_model(chosen: models.Chosen) -> str:
     """By default the model that the one in use was tuned from."""
-    offered = [_WITH_NEXT_SENTENCE] * bool(access.may("hub") or registry.readable(_WITH_NEXT_SENTENCE))
+    offered = [_WITH_NEXT_SENTENCE] if access.may("hub") or registry.readable(_WITH_NEXT_SENTENCE) else []
     names = [
         name
         for name in dict.fromkeys([*models.listed(), *offered])
         if not ((found := registry.readable(name)) and found.adapter)
     ]
-    usual = next((name for name in (*registry.relatives(model)[:1], model) if name in names), None)
-    labels = models.labels_for(names)
-    return address.choice(
-        st.selectbox, say("basics.base"), "base", names, usual, name=labels.__getitem__, help=say("help.base")
+    usual = next((name for name in (*registry.relatives(chosen.name)[:1], chosen.name) if name in names), None)
+    about = say(
+        "A model as it was before any fine-tuning. Multilingual BERT, a download of 0.7 GB, also has a next-sentence head."
+    )
+    return widgets.menu(
+        say("Pretrained base model"), "base", models.labels_for(names), default=usual, help=about, width=360
     )
 
 
 def pair(language: "LanguageModel") -> None:
-    from kattn_core.studies.basics import next_sentence, pair_attention
+    from kattn_core.studies.sentence.basics import next_sentence, pair_attention
 
     info, texts = language.model.info, []
     for column, key, letter, default in zip(st.columns(2), ("first", "second"), "AB", _PAIR, strict=True):
         with column:
-            texts.append(address.text(say("basics.sentence", letter=letter), key, default))
+            texts.append(address.text(say("Sentence {letter}", letter=letter), key, default))
     found = widgets.remember("pair", (info, texts), lambda: pair_attention(language, texts[0], texts[1]))
-    picture, about = st.columns([3, 2], gap="medium")
+    picture, about = st.columns(2, gap="medium")
     with about:
-        head = widgets.head_picker(info.layers, info.heads, (0, 0), st.columns(2))
-        widgets.line(say("basics.pair"), say("basics.segments" if found.has_segments else "basics.one_segment"))
-        st.header(say("basics.next"), anchor=False)
+        with widgets.row():
+            head = widgets.head_picker(info.layers, info.heads, (0, 0))
+        widgets.line(
+            say(
+                "The model reads both sentences as one sequence, with its own marks around them. Each token on the "
+                "left looks at those on the right. The Attention menu keeps only the lines within or between A and B."
+            ),
+            say("This model adds a segment embedding to each token, which tells A from B.")
+            if found.has_segments
+            else say("This model has no second segment type, so only position and any separator tell A from B."),
+        )
+        widgets.heading(say("Does B follow A?"))
         try:
             probability = widgets.remember("next", (info, texts), lambda: next_sentence(language, texts[0], texts[1]))
-            widgets.line(say("basics.follows", probability=f"{probability:.1%}"))
+            widgets.line(
+                say(
+                    "The model puts the probability that B follows A at {probability}.",
+                    probability=f"{probability:.1%}",
+                )
+            )
         except InputError as error:
-            widgets.notes([str(error)])
+            widgets.note(error.message)
+        _coverage(language, *texts)
     with picture:
-        attention.head_view(found.attention, head, found.second_start)
+        attention.head_view(found.attention, head, short_name(info.name), found.second_start)
 
 
 def mask(language: "LanguageModel") -> None:
-    from kattn_core.studies.basics import fill_mask
+    from kattn_core.studies.sentence.basics import fill_mask
 
-    text = sentences.typed()
-    tokens = language.model.tokenizer(text)
+    text, info = sentences.typed().text, language.model.info
+    tokens = sentences.tokens_of(language.model, text)
     last_word = tokens.anchored.index(sorted(tokens.word_starts)[-3:][0])
-    start, end = sentences.stretch(tokens, "mask", say("basics.masked"), (last_word, last_word))
-    st.html(marked_text(text, [Span(start, end, "MASK")]))
-    found = widgets.remember(
-        "mask", (language.model.info, text, start, end), lambda: fill_mask(language, text, start, end)
+    start, end = sentences.stretch(tokens, "mask", say("Mask"), (last_word, last_word))
+    found = widgets.remember("mask", (info, text, start, end), lambda: fill_mask(language, text, start, end))
+    about = say(
+        "The marked tokens are hidden, and the model guesses each from the rest of the sentence. This is the task that "
+        "it was pretrained on."
     )
-    widgets.line(say("basics.mask"))
     rows = [
-        {say("basics.hidden"): f"{row['token']} ({row['probability']:.1%})"}
+        {say("Hidden token"): f"{row['token']} ({row['probability']:.1%})"}
         | {
-            say("basics.guess", rank=rank): f"{filler['text']} ({filler['probability']:.1%})"
-            for rank, filler in enumerate(row["fillers"], 1)
+            say("Guess {rank}", rank=rank): f"{own['text']} ({own['probability']:.1%})"
+            for rank, own in enumerate(row["fillers"], 1)
         }
         for row in found
     ]
-    widgets.table(rows, "fillers")
+    Canvas(Origin(short_name(info.name))).draw(
+        [marked(text, [Span(start, end, "MASK")]), Text(about), Table("fillers", rows)]
+    )
+    _coverage(language, text)
 
 
 def queries_and_keys(language: "LanguageModel") -> None:
-    from kattn_core.studies.basics import query_key
+    from kattn_core.studies.sentence.basics import query_key
 
-    text, info = sentences.typed(), language.model.info
-    token, *pickers = st.columns([3, 1, 1])
-    head = widgets.head_picker(info.layers, info.heads, (0, 0), pickers)
+    text, info = sentences.typed().text, language.model.info
     found = widgets.remember("query_key", (info, text), lambda: query_key(language, text))
-    with token:
+    with widgets.row():
         names = [f"{label}  ({index})" for index, label in enumerate(found.labels)]
-        query = address.choice(st.selectbox, say("basics.query"), "query", range(len(names)), 1, name=names.__getitem__)
+        query = address.choice(
+            st.selectbox, say("The token that looks"), "query", range(len(names)), 1, name=names.__getitem__, width=240
+        )
+        head = widgets.head_picker(info.layers, info.heads, (0, 0))
     seen = query + 1 if info.causal else len(names)  # a decoder's query has no later keys
-    keys, weights = found.keys[head][:seen], found.weights[head][query, :seen]
+    labels, keys, weights = found.labels[:seen], found.keys[head][:seen], found.weights[head][query, :seen]
     own, scaling = found.queries[head][query], found.scaling[head[0]]
-    widgets.line(say("basics.query_key", width=keys.shape[1], scaling=f"{scaling:.3g}"))
-    widgets.figure(query_key_figure(found.labels[:seen], own, keys, weights, scaling), "query-key")
-    products = pd.DataFrame(own * keys).add_prefix("product_")
-    widgets.download(
-        "query-key",
-        lambda: pd.concat([pd.DataFrame({"key": found.labels[:seen], "weight": weights}), products], axis=1),
+    about = say(
+        "In this head, each token has a query and a key of {width} numbers. The chosen token's query is multiplied "
+        "with every key, number by number (red adds, blue subtracts). The sums, times {scaling}, go through a softmax "
+        "and become its attention weights.",
+        width=keys.shape[1],
+        scaling=f"{scaling:.3g}",
     )
+    if info.family in ("DeBERTa v2", "Gemma"):
+        about += " " + say("This family may also add relative positions to the sums, or cap them, before the softmax.")
+    title = titled(f"{found.labels[query]} · {say('Layer {layer}, head {head}', layer=head[0], head=head[1])}")
+    rows = [
+        {"layer": head[0], "head": head[1], "key": label, "weight": weight}
+        | {f"product_{place}": value for place, value in enumerate(own * key)}
+        for label, weight, key in zip(labels, weights, keys, strict=True)
+    ]
+    chart = Chart("query-key", partial(query_key_figure, labels, own, keys, weights, scaling, title))
+    Canvas(Origin(short_name(info.name))).draw([Text(about), chart, Download("query-key", "CSV", lambda: rows)])
+    _coverage(language, text)
+
+
+def _coverage(language: "LanguageModel", *texts: str) -> None:
+    widgets.note(*language.model.notes_on(map(language.model.tokenizer, texts)))

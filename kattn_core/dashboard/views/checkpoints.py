@@ -1,124 +1,143 @@
 """Listing and adding models, and saying how to read them."""
 
+from contextlib import suppress
+
 import streamlit as st
 
+from kattn_core.attention.families import FAMILY_NAMES
 from kattn_core.checkpoints import registry
-from kattn_core.checkpoints.checkpoint import STARTER, find
-from kattn_core.checkpoints.info import SUBWORD_RULES, short_name
+from kattn_core.checkpoints.checkpoint import STARTER
+from kattn_core.checkpoints.info import short_name
+from kattn_core.checkpoints.options import SUBWORD_RULES
 from kattn_core.corpora import KLUE_ORDERS
-from kattn_core.dashboard import access, address, corpora, models, widgets, work
+from kattn_core.dashboard import access, address, blocks, corpora, models, widgets, work
+from kattn_core.dashboard.views import offer
+from kattn_core.errors import InputError
+from kattn_core.figures.blocks import Chart, Folded, Notes, Origin, Table
+from kattn_core.figures.cells import interval, number
 from kattn_core.figures.charts import loss_figure
-from kattn_core.figures.rows import metric_rows, type_rows
-from kattn_core.figures.style import number
-from kattn_core.wording import say, translate
+from kattn_core.studies.evaluation.presenter import quality
+from kattn_core.studies.evaluation.request import LabelOrdersRequest
+from kattn_core.studies.table import LABELS
+from kattn_core.studies.training.result import recorded_figures
+from kattn_core.wording import say, worded
 
 
-def overview(model: str) -> None:
-    checkpoint = registry.readable(model)
-    record = checkpoint.record if checkpoint else {}
-    if figures := record.get("figures"):
-        widgets.line(
-            say("models.measured", name=short_name(model), count=figures["sentences"], data=translate(figures["data"]))
-        )
-        for column, (label, value) in zip(st.columns(5), metric_rows(figures)[0].items(), strict=True):
-            column.metric(label, str(value))
-        widgets.note(say("models.metrics"))
-        types, curve = st.columns(2)
-        with types:
-            widgets.table(type_rows(figures), "types")
-        with curve:
-            widgets.figure(loss_figure(record["losses"]), "loss")
+def overview(chosen: models.Chosen) -> None:
+    checkpoint = registry.readable(chosen.name)
+    if checkpoint and (figures := recorded_figures(checkpoint)):
+        losses = checkpoint.record.get("losses")
+        curve = [Folded(say("Training loss"), [Chart("loss", lambda: loss_figure(losses or []))])] if losses else []
+        blocks.show(figures, [*quality(figures), *curve, Notes(figures.notes)])
     else:
-        st.info(say("models.unmeasured"))
-    st.header(say("models.all"), anchor=False)
-    names = registry.names()
-    widgets.table([_row(name) for name in names], "models", [names.index(model)] if model in names else [])
+        st.info(say("This model has no recorded figures. Measure it under Test and find errors."))
+    widgets.heading(say("Models here (choose one at the top right)"))
+    labels = models.labels_for(registry.names())
+    rows = [_row(name, label) for name, label in labels.items()]
+    chosen_rows = [index for index, name in enumerate(labels) if name == chosen.name]
+    blocks.Canvas(Origin("kattn")).draw([Table("models", rows, chosen_rows)])
+    offer.show_unless_trained()
 
 
-def _row(name: str) -> dict[str, object]:
-    checkpoint = registry.readable(name)
-    figures = checkpoint.record.get("figures", {}) if checkpoint else {}
+def _row(name: str, label: str) -> dict[str, object]:
+    checkpoint, figures = registry.readable(name), None
+    with suppress(InputError):  # loading it says what is wrong
+        figures = recorded_figures(checkpoint) if checkpoint else None
+    f1 = figures and (
+        interval(figures.intervals["entity_f1"], signed=False) if figures.intervals else number(figures.entity_f1)
+    )
     return {
-        say("shell.model"): short_name(name),
-        say("models.base"): short_name(checkpoint.base or "–") if checkpoint else say("models.missing"),
-        say("metric.entity_f1"): number(figures.get("entity_f1")),
-        say("models.measured_on"): translate(figures.get("data", "–")),
+        say("Model"): label,
+        say("Tuned from"): short_name(checkpoint.base or "–") if checkpoint else say("its files are not here"),
+        say("Entity F1, macro"): f1 or "–",
+        say("Measured on"): f"{figures.data} ({figures.sentences:,})" if figures else "–",
     }
 
 
-def add(model: str) -> None:
+def add(chosen: models.Chosen) -> None:
     if not (access.may("paths") or access.may("hub")):
-        st.info(say("models.no_adding"))
+        st.info(widgets.literal(f"{say('On this server, only its owner can add models.')} {worded(access.WAY_IN)}"))
         return
-    with st.form("add_model", border=False):
-        box, button = st.columns([5, 1], vertical_alignment="bottom")
-        name = box.text_input(
-            say("models.name" if access.may("paths") else "models.hub_name"), placeholder="dslim/bert-base-NER"
-        ).strip()
-        pressed = button.form_submit_button(say("models.add"), type="primary", width="stretch")
-    widgets.note(say("models.families"))
-    if pressed:
+    with st.form("add_model", border=False), widgets.row():
+        label = say("Folder or hub name") if access.may("paths") else say("Hub name")
+        typed = st.text_input(label, placeholder="dslim/bert-base-NER").strip()
+        if st.form_submit_button(say("Add"), type="primary"):
+            st.session_state["adding"] = typed
+    widgets.note(
+        say(
+            "A full or PEFT checkpoint of one of these families: {families}. One with no tagging head can still be "
+            "studied on labelled spans.",
+            families=FAMILY_NAMES,
+        )
+    )
+    if (name := st.session_state.get("adding")) is not None:
+        _add(chosen, name)
+    if chosen.name != STARTER:
+        _reading(chosen)
+
+
+def _add(chosen: models.Chosen, name: str) -> None:
+    """Over several runs, if it has to be downloaded first."""
+    try:
         models.require_permission(name)
-        with widgets.progress_bar() as progress:
-            name = registry.listed_name(find(name, progress).name)
-        models.tagger(name)  # a checkpoint that can't be loaded is not listed
-        address.put(model=registry.add(name, **registry.added().get(name, {})))
+        if not name:
+            raise InputError("The model's name is empty. Give a folder or a hub name such as klue/roberta-base.")
+        chosen.load(registry.listed_name(name))  # a checkpoint that can't be loaded is not listed
+    except InputError:
+        del st.session_state["adding"]
+        raise
+    del st.session_state["adding"]
+    address.put("layer", "head", model=registry.add(name))
+    st.rerun()
+
+
+def _reading(chosen: models.Chosen) -> None:
+    name = chosen.name
+    widgets.heading(say("How to read {name}", name=short_name(name)))
+    # First, so that a model whose folder has gone can still be taken off.
+    if registry.is_removable(name) and st.button(
+        say("Take it off the list (its files stay)"), type="tertiary", icon=":material/delete:"
+    ):
+        registry.remove(name)
+        address.put("model")
         st.rerun()
-    if model != STARTER:
-        _reading(model)
-
-
-def _reading(name: str) -> None:
-    st.header(widgets.literal(say("models.reading", name=short_name(name))), anchor=False)
-    model, saved = models.tagger(name), registry.added().get(name, {})
-    if model.tags:
-        widgets.line(say("models.tags", family=model.info.family, types=", ".join(model.types)))
+    model, saved = chosen.load(), registry.options_of(name)
+    if model.why_not_tagging:
+        st.warning(widgets.literal(model.why_not_tagging))
     else:
-        st.warning(widgets.literal(translate(model.why_not_tagging)))
-    widgets.notes(model.notes)
+        widgets.line(say("This {family} model tags {types}.", family=model.info.family, types=", ".join(model.types)))
+    widgets.note(*model.notes_on([]))
     orders = list(dict.fromkeys([*KLUE_ORDERS, *filter(None, [saved.get("labels")])]))
-    left, right, button = st.columns([3, 2, 1], vertical_alignment="bottom")
-    labels = left.selectbox(
-        say("corpora.label_order"),
-        orders,
-        orders.index(saved["labels"]) if "labels" in saved else None,
-        accept_new_options=True,
-        placeholder=say("models.own_labels"),
-        help=say("help.label_order"),
-    )
-    rules = {rule: say(f"models.rule.{rule}") for rule in SUBWORD_RULES}
-    subwords = right.selectbox(
-        say("models.subwords"),
-        SUBWORD_RULES,
-        SUBWORD_RULES.index(saved["subwords"]) if "subwords" in saved else None,
-        format_func=rules.__getitem__,
-        placeholder=say("corpora.automatic"),
-    )
-    if button.button(say("models.save"), width="stretch"):
+    rules = {rule: worded(label) for rule, label in SUBWORD_RULES.items()}
+    with st.form(f"reading:{name}", border=False), widgets.row():
+        order = orders.index(saved["labels"]) if "labels" in saved else None
+        about = say("Needed only for LABEL_0, LABEL_1…: klue-hub, klue-baseline, or the tags with commas between.")
+        labels = st.selectbox(
+            say("Label order"),
+            orders,
+            order,
+            accept_new_options=True,
+            placeholder=say("The checkpoint's own"),
+            help=widgets.literal(about),
+        )
+        rule = list(rules).index(saved["subwords"]) if "subwords" in saved else None
+        subwords = st.selectbox(
+            say("It was trained to tag"), list(rules), rule, format_func=rules.__getitem__, placeholder=say("Automatic")
+        )
+        is_saved = st.form_submit_button(say("Save"))
+    if is_saved:
         model.check_label_order(labels)
         registry.add(name, labels=labels, subwords=subwords)
         st.rerun()
-    if model.has_head and model.network.config.num_labels == 13 and (not model.tags or "labels" in saved):
-        _which_order(name)
-    if (
-        name in registry.added()
-        and not registry.is_kept_here(name)
-        and st.button(say("models.remove"), type="tertiary", icon=":material/delete:")
-    ):
-        registry.remove(name)
-        st.session_state.pop("model", None)
-        address.put(model=None)
-        st.rerun()
+    if model.has_head and model.label_count == 13 and (not model.tags or "labels" in saved):
+        _which_order(chosen)
 
 
-def _which_order(name: str) -> None:
-    widgets.line(say("models.which_order"))
-    if choice := corpora.picker(st.columns([3, 1.6, 3.2]), 50):
-        fits = work.result("labels", short_name(name), work.request(name, choice), say("models.try_orders"))
-        widgets.table(
-            [
-                {say("corpora.label_order"): order, say("metric.entity_f1"): number(f1)}
-                for order, f1 in (fits or {}).items()
-            ],
-            "orders",
-        )
+def _which_order(chosen: models.Chosen) -> None:
+    widgets.line(say("Not sure of the order? The right one gives a far higher F1 on labelled sentences."))
+    with widgets.row():
+        picker = corpora.Picker(50)
+    if corpus := picker.chosen():
+        corpora.require_labels(corpus)
+        if found := work.Task.of(LABELS, LabelOrdersRequest(), chosen, corpus).result(say("Try both KLUE orders")):
+            blocks.show(found, LABELS.present(found))

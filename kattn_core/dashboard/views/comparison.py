@@ -1,112 +1,100 @@
-"""Two models side by side."""
+"""Two models side by side, and several training runs together."""
 
-import pandas as pd
 import streamlit as st
 
-from kattn_core.arrays import Json
 from kattn_core.checkpoints import registry
 from kattn_core.checkpoints.info import short_name
-from kattn_core.dashboard import address, corpora, models, sentences, widgets, work
-from kattn_core.figures.charts import profile_figure
-from kattn_core.figures.heatmaps import grid_figure, largest
-from kattn_core.figures.markup import marked_text, spans_of
-from kattn_core.figures.style import each, plotly_text, with_interval
-from kattn_core.patterns.entities import PAPER_PATTERNS
-from kattn_core.studies.sources import SAMPLE
-from kattn_core.studies.tables import comparison_rows
-from kattn_core.text.sentence import Corpus, Sentence
-from kattn_core.wording import say, translate
+from kattn_core.dashboard import address, blocks, corpora, forms, models, sentences, widgets, work
+from kattn_core.dashboard.views.scans import saved_names
+from kattn_core.figures.markup import marked
+from kattn_core.patterns.catalogue import title_of
+from kattn_core.scoring.settings import MEASURES
+from kattn_core.studies.comparison import presenter
+from kattn_core.studies.comparison.request import ComparisonRequest
+from kattn_core.studies.comparison.result import Comparison
+from kattn_core.studies.replication import presenter as replication_presenter
+from kattn_core.studies.replication.request import ReplicationRequest
+from kattn_core.studies.scan.repository import kept_folder
+from kattn_core.studies.table import COMPARE, REPLICATE
+from kattn_core.wording import say
+
+_USUAL_COUNT = 250
 
 
-def choose(model: str) -> tuple[str, str | None, str]:
-    """The second model, the tagger if one was chosen, and whether to use a sentence or a corpus."""
+def second_and_tagger(chosen: models.Chosen) -> dict[str, str | None]:
     names = models.listed()
-    labels = models.labels_for(names) | {"auto": say("compare.automatic")}
-    usual = next((name for name in (*registry.relatives(model), *names) if name != model), model)
-    scope, second, spans = st.columns([2, 3, 3], vertical_alignment="bottom")
-    with scope:
-        on = widgets.switch(say("compare.on"), "on", ("sentence", "corpus"), "compare.scope")
-    with second:
-        other = address.choice(
-            st.selectbox, say("compare.other"), "other", names, usual, name=labels.__getitem__, help=say("help.other")
-        )
-    with spans:
-        tagger = address.choice(
-            st.selectbox, say("compare.tagger"), "tagger", ["auto", *names], name=labels.__getitem__
-        )
-    return other, None if tagger == "auto" else tagger, on
-
-
-def on_sentence(model: str, other: str, tagger: str | None) -> Json:
-    text = sentences.typed()
-    first, second, spans_from = models.tagger(model), models.tagger(other), models.tagger(tagger) if tagger else None
-    from kattn_core.studies.comparison import compare
-
-    key = first.info, second.info, tagger, text
-    found = widgets.remember(
-        "comparison", key, lambda: compare(first, second, Corpus("text", (Sentence(text),)), tagger=spans_from)
+    labels = models.labels_for(names)
+    usual = next((name for name in (*registry.relatives(chosen.name), *names) if name != chosen.name), chosen.name)
+    about = say("Bases and kept checkpoints of the listed models are here too. Add others on the Models page.")
+    other = widgets.menu(say("Second model"), "other", labels, default=usual, help=about, width=300)
+    tagger = widgets.menu(
+        say("Spans from"), "tagger", {"auto": say("Gold labels, or else the first that tags")} | labels, width=310
     )
-    st.html(marked_text(text, spans_of(found["entities"])))
-    return found
+    return {"other": other, "tagger": None if tagger == "auto" else tagger}
 
 
-def on_corpus(model: str, other: str, tagger: str | None) -> Json | None:
-    if (choice := corpora.picker(st.columns([3, 1.6, 3.2]), 250)) is None:
-        return None
-    if choice.source != SAMPLE:
-        corpora.preview(choice, expanded=False)
-    wanted = work.request(model, choice, other=other, tagger=tagger)
-    button = None if choice.source == SAMPLE else say("compare.run")
-    return work.result("compare", f"{short_name(model)}, {short_name(other)}", wanted, button)
+def on_sentence(chosen: models.Chosen, named: dict[str, str | None]) -> None:
+    text, inputs = sentences.typed().text, chosen.inputs(*named.values())
+    sentences.tokens_of(inputs.model, text)
+    controls = widgets.row()
+    place_for_switches = controls.container(horizontal=True, width="content")
+    with controls, st.popover(say("Settings of the study")):
+        texts = forms.settings(ComparisonRequest, *forms.labelled(ComparisonRequest), width=340)
+    request = ComparisonRequest.from_text(texts | named, text=text, keep_paragraphs=True)
+    key = request, [inputs.load(name).info for name in (None, *named.values())]
+    found = widgets.remember("comparison", key, lambda: COMPARE.run(request, inputs))
+    st.html(marked(text, [entity.span for entity in found.entities or ()]).html)
+    with place_for_switches:
+        shown = _switches(found)
+    _draw(found, *shown)
 
 
-def draw(found: Json) -> None:
-    with st.container(horizontal=True):
-        pattern = widgets.switch(say("column.pattern"), "pattern", list(PAPER_PATTERNS), "pattern")
-        measure = widgets.switch(
-            say("corpus.measure"), "measure", ("score", "excess"), "measure", help=say("help.measure")
-        )
-    side, names = (
-        found["patterns"][pattern][measure],
-        [models.labels_for(list(set(found["models"])))[name] for name in found["models"]],
+def on_corpus(chosen: models.Chosen, named: dict[str, str | None]) -> None:
+    with widgets.row():
+        picker, texts = corpora.study_controls(ComparisonRequest, _USUAL_COUNT)
+    if (corpus := picker.chosen()) is None:
+        return
+    models.require_downloaded(chosen.name)
+    task = work.Task.of(
+        COMPARE, ComparisonRequest.from_text(texts | named), chosen, corpus, short_name(str(named["other"]))
     )
-    columns, limit = st.columns(3), largest(*side["maps"])
-    for index, grid in enumerate(side["maps"]):
-        with columns[index]:
-            if grid is None:
-                why = "corpus.no_place" if found["patterns"][pattern]["counts"][index] else "corpus.no_instance"
-                st.info(widgets.literal(f"{names[index]}: " + say(why, pattern=say(f"pattern.{pattern}"))))
-            else:
-                widgets.figure(
-                    grid_figure(grid, plotly_text(names[index]), signed=measure == "excess", limit=limit),
-                    f"model-{index}",
-                )
-    difference = side["difference"]
-    if difference:
-        ends = [difference[key] for key in ("value", "low", "high")]
-        hover = {say("compare.difference"): each(with_interval, *ends)} if side["enough"] else None
-        with columns[2]:
-            drawn = grid_figure(
-                ends[0], say("compare.difference"), signed=True, hover=hover, marks={"circle": difference["differs"]}
-            )
-            widgets.figure(drawn, "difference")
-    explained = say("compare.marks" if side["enough"] else "compare.too_little") if difference else ""
-    widgets.note(f"{say(f'meaning.{pattern}')} {translate(found['notes'][0])} {explained}")
-    if any(side["profiles"]):
-        with st.container() if difference else columns[2]:
-            widgets.figure(profile_figure(side["profiles"], names, say("compare.profile"), measure), "profile")
-    _downloads(found, side, names)
-    spans = say("compare.spans_from", name=short_name(found["tagger"])) if found["tagger"] else say("compare.gold")
-    widgets.notes([spans, *found["notes"][1:]])
+    if found := task.result(say("Compare on {count:,} sentence{count:/s}", count=corpus.count)):
+        with widgets.row():
+            shown = _switches(found)
+        _draw(found, *shown)
 
 
-def _downloads(found: Json, side: Json, names: list[str]) -> None:
-    profiles = [
-        pd.DataFrame({"model": name, **profile})
-        for name, profile in zip(names, side["profiles"], strict=True)
-        if profile
-    ]
-    with st.container(horizontal=True):
-        widgets.download("comparison", lambda: pd.DataFrame(comparison_rows(found)), say("evidence.csv"))
-        if profiles:
-            widgets.download("profiles", lambda: pd.concat(profiles), say("compare.profile_csv"))
+def over_seeds() -> None:
+    widgets.line(
+        say(
+            "Is it luck? Train two or more runs from one base with different seeds, scan the same corpus with each on "
+            "the Corpus page, and pool the scans here. The intervals then cover the seed too."
+        )
+    )
+    names = saved_names()
+    with widgets.row():
+        ids = address.several(say("Saved scans"), "scans", names, placeholder=say("{count} saved", count=len(names)))
+        with st.popover(say("Settings of the study")):
+            texts = forms.settings(ReplicationRequest, *forms.labelled(ReplicationRequest), width=340)
+    if len(ids) < 2:
+        return
+    request = ReplicationRequest.from_text(texts, scans=tuple(str(kept_folder(scan_id)) for scan_id in ids))
+    title = ", ".join(names[scan_id].partition(" · ")[0] for scan_id in ids)
+    if found := work.Task.of(REPLICATE, request, title=title).result(say("Pool {count} runs", count=len(ids))):
+        blocks.show(found, replication_presenter.present(found, _measure("excess")))
+
+
+def _switches(found: Comparison) -> tuple[str, str]:
+    return widgets.switch(say("Pattern"), "pattern", {name: title_of(name) for name in found.patterns}), _measure(
+        "score"
+    )
+
+
+def _measure(default: str) -> str:
+    return widgets.switch(
+        say("Show"), "measure", {name: MEASURES[name] for name in ("score", "excess")}, default=default
+    )
+
+
+def _draw(found: Comparison, pattern: str, measure: str) -> None:
+    blocks.show(found, [*presenter.one_pattern(found, pattern, measure), *presenter.closing(found)])

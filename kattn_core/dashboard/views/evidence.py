@@ -1,117 +1,140 @@
-"""What lies behind the heatmaps: sentences, top heads, claims, and files to keep."""
+"""What lies behind the heatmaps: sentences, top heads, claims, the placebo, and files to keep."""
+
+import io
+from dataclasses import replace
 
 import streamlit as st
 
-from kattn_core.arrays import Head
-from kattn_core.dashboard import navigation, widgets
+from kattn_core.arrays import Head, Json
+from kattn_core.checkpoints.info import short_name
+from kattn_core.dashboard import address, models, navigation, widgets
 from kattn_core.dashboard.views.heatmaps import Display
-from kattn_core.figures.arcs import arcs_svg
-from kattn_core.figures.charts import distribution_figure
-from kattn_core.figures.frame import framed
-from kattn_core.figures.heatmaps import pattern_title
-from kattn_core.figures.report import report
-from kattn_core.figures.rows import top_head_rows
-from kattn_core.figures.style import number, with_interval
-from kattn_core.studies import repository
-from kattn_core.studies.claims import claims
-from kattn_core.studies.headmap import HeadMap
-from kattn_core.studies.results import Example
-from kattn_core.studies.tables import heatmap_table
+from kattn_core.dashboard.views.scans import Opened
+from kattn_core.figures.blocks import Chart, Columns, Download, Table, Text
+from kattn_core.figures.cells import number
+from kattn_core.figures.tables import csv_parts
+from kattn_core.studies.claims.judge import judge
+from kattn_core.studies.claims.presenter import claim_blocks
+from kattn_core.studies.scan import cell_panel, presenter, repository
+from kattn_core.studies.scan.instances import Example
+from kattn_core.studies.scan.report import report_of
+from kattn_core.text.sentence import Span
 from kattn_core.text.typed import write_spans
-from kattn_core.wording import say
+from kattn_core.wording import say, worded
 
-_ARCS_HEIGHT = 104
+_MOST_EXPORTED_BYTES = 300e6  # a download is held in the server's memory
 
 
-def examples(display: Display) -> None:
+def examples(display: Display, chosen: models.Chosen) -> None:
     if (cell := display.cell()) is None:
         return
-    (pattern, head), baseline = cell, display.baseline
-    heatmap = display.heatmap(pattern)
-    summary, distribution = st.columns([2, 3], vertical_alignment="center")
-    with summary:
-        st.header(
-            widgets.literal(f"{pattern_title(pattern)} · {say('figure.cell', layer=head[0], head=head[1])}"),
-            anchor=False,
-        )
-        widgets.line(*_verdict(display, heatmap, head))
-    with distribution:
-        measures = ("score", "baseline") if display.measure in ("score", "baseline") else (display.measure,)
-        series = {say(f"measure.{name}"): heatmap.values(name, baseline, head)[1] for name in measures}
-        widgets.figure(distribution_figure(series, say("evidence.distribution")), "distribution")
-    widgets.note(say("evidence.arcs"))
-    ranked_by = "excess" if display.measure == "excess" else "score"
-    for kind, found in display.scan.examples(heatmap, head, ranked_by, baseline).items():
+    (pattern, head), view, canvas = cell, display.view, display.canvas
+    heatmap, ranked_by = display.heatmap(pattern), "excess" if display.measure == "excess" else "score"
+    canvas.draw([Text(cell_panel.cell_title(pattern, head), "heading"), cell_panel.verdict(heatmap, head, view)])
+    canvas.draw(cell_panel.figures(heatmap, head, view, display.measure))
+    made_by = display.scan.manifest.model.name
+    model = made_by if made_by in models.listed() else chosen.name
+    widgets.note(say("An arrow runs from the token that looks to the token looked at."))
+    if model != made_by:
+        names = {"other": short_name(made_by), "own": short_name(model)}
+        widgets.note(say("{other} is not on this server, so the sentences open with {own}.", **names))
+    for kind, found in display.scan.examples(heatmap, head, ranked_by, view.baseline).items():
         for example in found:
-            label, drawing = st.columns([1.3, 6], vertical_alignment="center")
-            with label:
-                widgets.note(f"{say(f'example.{kind}')} · {number(example.value, ranked_by == 'excess')}")
-                _open(display, example, head)
-            drawing.iframe(framed(arcs_svg(example), _ARCS_HEIGHT), height=_ARCS_HEIGHT, alt=say("evidence.arcs"))
+            with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+                label = f"{worded(cell_panel.EXAMPLE_KINDS[kind])} · {number(example.value, ranked_by == 'excess')}"
+                st.caption(widgets.literal(label), width=150)
+                _links(display, example, model, head if model == made_by else None)
+            canvas.draw([cell_panel.example_drawing(example)])
 
 
 def top_heads(display: Display) -> None:
-    widgets.line(say("evidence.top_heads"))
-    rows = [
-        row
-        for pattern in display.patterns
-        for row in top_head_rows(pattern_title(pattern), display.heatmap(pattern).top_heads(5, display.least_effect))
-    ]
-    widgets.table(rows, "top-heads")
+    about = say(
+        "Heads are chosen on one half of the sentences, by the smaller of their plain and word-matched excess. The "
+        "figures come from the other half, so luck in the choice doesn't inflate them."
+    )
+    display.canvas.draw([Text(about), Table("top-heads", presenter.top_head_rows(display.summaries(top=5)))])
 
 
 def paper_claims(display: Display) -> None:
-    judged = claims(display.scan, baseline=display.baseline, where=display.where)
-    widgets.note(judged["notes"][0], say("evidence.claims"))
-    widgets.line(*(claim["sentence"] for claim in judged["claims"]))
-    widgets.download("claims", judged.to_frame)
+    display.canvas.draw(claim_blocks(judge(display.scan, display.view)))
+
+
+def placebo(display: Display, opened: Opened) -> None:
+    widgets.line(
+        say(
+            "The placebo is the same scan with ordinary nouns in place of the names. A ★ that nouns earn too says nothing about names."
+        )
+    )
+    if (nouns := display.scan.placebo) is None:
+        if opened.placebo and display.scan.complete and not display.scan.manifest.first_id:
+            opened.placebo.follow(
+                say("Run the placebo"), is_stale=lambda _: repository.open_scan(display.scan.folder).placebo is None
+            )
+        else:
+            widgets.note(
+                say("This scan has none. It can be run on a finished scan of a corpus that you choose on this page.")
+            )
+        return
+    real, found = display.summaries(), display.summaries(nouns)
+    canvas, basis = display.canvas.keyed("placebo"), display.basis
+    canvas.draw([Table("placebo", presenter.placebo_rows(real, found))])
+    for name, summary in found.items():
+        names = [block for block in presenter.heatmap(name, real[name], basis, "excess") if isinstance(block, Chart)]
+        canvas.draw([Columns([names, list(presenter.heatmap(name, summary, basis, "excess", placebo=True))])])
 
 
 def downloads(display: Display, scan_id: str) -> None:
-    scan, how = display.scan, (display.baseline, display.least_effect, display.where)
-    with st.container(horizontal=True):
-        widgets.download("heatmaps", lambda: heatmap_table(scan.to_json(*how)), say("evidence.csv"))
-        widgets.download("instances", lambda: scan.instances(display.baseline), say("evidence.instances"))
-        widgets.file(say("evidence.report"), "report.html", lambda: report(scan, *how), "text/html", type="tertiary")
-        folder = repository.kept_folder(scan_id)
+    scan, view = display.scan, display.view
+
+    def cells() -> list[Json]:
+        return replace(
+            scan.summary(view), patterns=display.summaries(), placebo=scan.placebo and display.summaries(scan.placebo)
+        ).rows()
+
+    def instances() -> io.BytesIO:
+        file = io.BytesIO()
+        file.writelines(csv_parts(scan.instance_frames(view.baseline)))
+        return file
+
+    layers, heads = display.basis.shape
+    row_bytes = 24 * layers * heads  # in the CSV and in the scan's own files alike
+    with widgets.row():
+        display.canvas.draw([Download("heatmaps", say("Heatmaps (CSV)"), cells)])
+        widgets.file(say("Report (HTML)"), "report.html", lambda: report_of(scan, view, display.patterns), "text/html")
+        if row_bytes * len(scan.rows) > _MOST_EXPORTED_BYTES:
+            widgets.note(
+                say(
+                    "Its instances are too many to download here. On the server, they are in scans/{id} of KATTN_HOME.",
+                    id=scan_id,
+                )
+            )
+            return
+        widgets.file(say("Every instance (CSV)"), f"instances-{view.baseline}.csv", instances, "text/csv")
         widgets.file(
-            say("evidence.export"),
+            say("Export the scan (zip)"),
             f"scan-{scan_id}.zip",
-            lambda: repository.export_scan(folder),
+            lambda: repository.export_scan(scan.folder),
             "application/zip",
-            type="tertiary",
         )
 
 
-def _verdict(display: Display, heatmap: HeadMap, head: Head) -> list[str]:
-    score, excess = heatmap.estimate(), heatmap.estimate("excess", display.baseline)
-    kept = heatmap.mean("kept")[head]
-    if not excess.enough:
-        verdict = "corpus.too_little"
-    elif heatmap.entity_specific(display.least_effect)[head]:
-        verdict = "evidence.specific"
-    elif heatmap.stands_out(display.baseline, display.least_effect)[head]:
-        verdict = "evidence.stands_out" if heatmap.estimate("excess", "word").enough else "evidence.unchecked"
-    else:
-        verdict = "evidence.not_shown"
-    figures = {
-        name: with_interval(e.value[head], e.interval[0][head], e.interval[1][head], signed=name == "excess")
-        for name, e in (("score", score), ("excess", excess))
-    }
-    return [say("evidence.figures", **figures), say(verdict), say("evidence.kept", kept=f"{kept:.0%}")]
-
-
-def _open(display: Display, example: Example, head: Head) -> None:
-    manifest = display.scan.manifest
+def _links(display: Display, example: Example, model: str, head: Head | None) -> None:
+    spans, settings = example.sentence.spans or (), display.scan.manifest.settings
+    focus = spans[example.entities[0]] if example.entities else Span(*example.edges[0][0], "")
+    text, focus, kept = navigation.excerpt(example.sentence.text, focus, spans)
     navigation.link(
         "sentence",
-        say("evidence.open"),
-        model=manifest.model.name,
-        text=example.sentence.text,
-        spans=write_spans(example.sentence.spans or ()),
-        entity=next(iter(example.entities), None),
-        layer=head[0],
-        head=head[1],
-        weighting=manifest.settings.weighting,
-        min_distance=manifest.settings.min_distance,
+        say("Open sentence"),
+        model=model,
+        text=text,
+        spans=write_spans(kept),
+        entity=kept.index(focus) if focus in kept else None,
+        layer=head and head[0],
+        head=head and head[1],
+        weighting=settings.weighting,
+        min_distance=settings.min_distance,
+        patterns=address.get("patterns"),
+        section="scores",
     )
+    if example.entities:
+        navigation.link("why", say("Why this tag?"), model=model, text=text, span=write_spans([focus]))

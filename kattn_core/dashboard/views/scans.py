@@ -1,99 +1,124 @@
 """Getting the Corpus page its scan: a new one through a job, or a saved one."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from pathlib import Path
 
 import streamlit as st
 
-from kattn_core.checkpoints import registry
 from kattn_core.checkpoints.checkpoint import STARTER
-from kattn_core.checkpoints.info import short_name
-from kattn_core.dashboard import address, corpora, widgets, work
-from kattn_core.dashboard.views.sentence import scoring_settings
-from kattn_core.jobs import queue
-from kattn_core.studies import repository
-from kattn_core.studies.results import Scan
-from kattn_core.studies.settings import MIN_DISTANCE, SPAN_SOURCES
-from kattn_core.studies.sources import SAMPLE
-from kattn_core.wording import say
+from kattn_core.checkpoints.info import distinct_names
+from kattn_core.dashboard import address, corpora, models, widgets, work
+from kattn_core.dashboard.views import pattern_builder
+from kattn_core.errors import InputError
+from kattn_core.jobs import queue, stored
+from kattn_core.scoring.settings import SPAN_SOURCES, WEIGHTINGS
+from kattn_core.studies.scan import repository
+from kattn_core.studies.scan.chunk_files import chunk_numbers
+from kattn_core.studies.scan.request import ScanRequest
+from kattn_core.studies.scan.result import ScanResult
+from kattn_core.studies.scan.saved import Scan
+from kattn_core.studies.table import SCAN
+from kattn_core.wording import say, worded
 
 _USUAL_COUNT = 1000
+_SHOWN_ELSEWHERE = ("patterns", "baseline", "least_effect", "placebo")
 
 
 @dataclass(frozen=True)
 class Opened:
+    """`placebo` is the job that would add one, which a scan that was opened by its id doesn't have."""
+
     id: str
     scan: Scan
+    placebo: work.Task[ScanResult] | None = None
 
 
-def prepare_sample(model: str) -> None:
+def prepare_sample(chosen: models.Chosen) -> None:
     """Scan the sample with the starter in the background, once, so that the Corpus page opens on a picture."""
-    if model == STARTER:
-        wanted = work.request(
-            model, corpora.choose(SAMPLE, _USUAL_COUNT), spans=None, weighting="rescaled", min_distance=MIN_DISTANCE
-        )
-        if work.find("scan", wanted) is None:
-            work.start("scan", f"{model}, {SAMPLE}", wanted)
+    if chosen.name == STARTER:
+        with suppress(InputError):  # nobody has asked for it yet
+            task = work.Task.of(SCAN, ScanRequest(), chosen, corpora.sample_choice())
+            if task.job() is None:
+                task.start()
 
 
-def chosen(model: str) -> Opened | None:
+def chosen_scan(chosen: models.Chosen) -> Opened | None:
     """The scan that the address asks for, as far as it has got."""
-    columns = st.columns([3, 1.6, 1.6, 1.6], vertical_alignment="bottom")
-    with columns[3], st.popover(say("scans.saved"), width="stretch"):
-        _saved()
-    if saved := address.get("scan"):
-        columns[0].button(say("scans.new"), on_click=address.put, kwargs={"scan": None}, icon=":material/arrow_back:")
-        return _opened(saved)
-    with columns[2], st.popover(say("scans.settings"), width="stretch"):
-        spans = widgets.menu(say("setting.spans"), "spans", ("auto", *SPAN_SOURCES), "spans", help=say("help.spans"))
-        settings = scoring_settings()
-    if (choice := corpora.picker(columns, _USUAL_COUNT)) is None:
+    with widgets.row():
+        if saved := address.get("scan"):
+            st.button(say("Scan another corpus"), on_click=address.put, args=("scan",), icon=":material/arrow_back:")
+        else:
+            picker, texts = corpora.study_controls(ScanRequest, _USUAL_COUNT, _SHOWN_ELSEWHERE)
+            texts["patterns"] = pattern_builder.further_patterns()
+        with st.popover(say("Saved scans")):
+            _saved()
+    if saved:
+        return Opened(saved, _opened(saved))
+    if (corpus := picker.chosen()) is None:
         return None
-    wanted = work.request(model, choice, spans=None if spans == "auto" else spans, **settings)
-    known = work.find("scan", wanted)
-    if known and known.state == "done" and not repository.kept_folder(known.result["scan"]).exists():
-        queue.forget(known.id)
-    if choice.source != SAMPLE:
-        corpora.preview(choice, expanded=known is None)
-    if known is None and (checkpoint := registry.readable(model)) and (seen := checkpoint.trained_on(choice.corpus)):
-        st.warning(say("scans.own_training", count=seen))
-    button = None if choice.source == SAMPLE else say("scans.start", count=len(choice.corpus))
-    job = work.follow("scan", f"{short_name(model)}, {choice.corpus.name}", wanted, button, redraw=_picture_number)
-    return _opened(job.status["scan"]) if job and _picture_number(job) else None
+    models.require_downloaded(chosen.name)
+    request = ScanRequest.from_text(texts, rescan=address.get("rescan") == "yes")
+    button = (
+        None if corpus.is_sample or request.rescan else say("Scan {count:,} sentence{count:/s}", count=corpus.count)
+    )
+    job = work.Task.of(SCAN, request, chosen, corpus).follow(button, redraw=_picture_number, is_stale=_is_lost)
+    if not (job and job.status.scan and _picture_number(job)):
+        return None
+    scan = _opened(job.status.scan)
+    if scan.manifest.first_id:
+        st.button(say("Scan again, with all three baselines"), on_click=address.put, kwargs={"rescan": "yes"})
+    return Opened(job.status.scan, scan, work.Task.of(SCAN, replace(request, placebo=True), chosen, corpus))
+
+
+def saved_names() -> dict[str, str]:
+    """Each finished scan, by its id."""
+    found = repository.kept_scans()
+    names = distinct_names([manifest.model.name for manifest in found.values()])
+    return {
+        scan_id: f"{name} · {own.data} · {own.sentences:,} · {worded(SPAN_SOURCES[own.settings.spans])} · "
+        f"{worded(WEIGHTINGS[own.settings.weighting])} · {scan_id[:4]}"
+        for name, (scan_id, own) in zip(names, found.items(), strict=True)
+    }
+
+
+def _is_lost(job: queue.Job) -> bool:
+    """Whether a finished job's scan was deleted or damaged since. Running it again redoes only what is missing."""
+    try:
+        return not _opened(str(job.status.scan)).complete
+    except InputError:
+        return True
 
 
 def _picture_number(job: queue.Job) -> int:
     """Goes up after the first chunk and then whenever the scan has doubled, and the heatmaps are drawn again."""
-    return _chunk_count(job.status["scan"]).bit_length() if "scan" in job.status else 0
+    return len(chunk_numbers(repository.kept_folder(job.status.scan))).bit_length() if job.status.scan else 0
 
 
-def _chunk_count(scan_id: str) -> int:
-    return len(repository.chunks_in(repository.kept_folder(scan_id)))
-
-
-def _opened(scan_id: str) -> Opened:
-    return Opened(scan_id, _read(scan_id, _chunk_count(scan_id)))
+def _opened(scan_id: str) -> Scan:
+    folder = repository.kept_folder(scan_id)
+    return _read(
+        folder, tuple(sorted((path.name, path.stat().st_mtime_ns) for path in folder.rglob("chunk-*.parquet")))
+    )
 
 
 @lru_cache(maxsize=3)
-def _read(scan_id: str, chunks: int) -> Scan:
-    return repository.open_scan(repository.kept_folder(scan_id))
+def _read(folder: Path, chunks: object) -> Scan:
+    return repository.open_scan(folder)
 
 
 def _saved() -> None:
-    names = {
-        scan_id: f"{found.data} · {found.sentences:,} · {short_name(found.model.name)} · "
-        f"{say(f'spans.{found.settings.spans}')} · {say(f'weighting.{found.settings.weighting}')} · {scan_id[:4]}"
-        for scan_id, found in repository.kept_scans().items()
-    }
-    widgets.launcher(
-        say("scans.open"), "saved_scan", names, _open, placeholder=say("scans.count", count=len(names)), width=560
-    )
-    uploaded = st.file_uploader(say("scans.import"), type="zip", key="scan_file")
+    names = saved_names()
+    placeholder = say("{count} saved", count=len(names))
+    widgets.launcher(say("Open a saved scan"), "saved_scan", names, _open, placeholder=placeholder, width=560)
+    uploaded = st.file_uploader(say("Import an exported scan"), type="zip", key="scan_file")
     if uploaded is not None and st.session_state.get("imported") != uploaded.file_id:
         st.session_state["imported"] = uploaded.file_id
+        stored.require_room(uploaded.size)
         _open(repository.import_scan(uploaded.getvalue(), uploaded.name))
+        st.rerun()
 
 
 def _open(scan_id: str) -> None:
-    address.put(scan=scan_id, layer=None, head=None)
+    address.put(*corpora.ABOUT_THE_CORPUS, "layer", "head", scan=scan_id)

@@ -1,149 +1,183 @@
 """The Sentence page's tags and scores."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
-import pandas as pd
 import streamlit as st
 
 from kattn_core.arrays import Head
-from kattn_core.dashboard import address, models, widgets
-from kattn_core.figures.markup import marked_text, token_strip
-from kattn_core.figures.scores import entity_names, liveliest_head, score_figure, score_rows
-from kattn_core.patterns.entities import PAPER_PATTERNS
-from kattn_core.studies.absence import absence
-from kattn_core.studies.scored import Scored
-from kattn_core.studies.settings import MIN_DISTANCE, WEIGHTINGS, Settings
+from kattn_core.dashboard import address, forms, navigation, sentences, widgets
+from kattn_core.dashboard.blocks import Canvas
+from kattn_core.dashboard.models import Chosen
+from kattn_core.figures.blocks import Download, Notes, Text
+from kattn_core.figures.markup import marked
+from kattn_core.patterns.catalogue import PAPER_PATTERNS
+from kattn_core.studies.sentence import presenter
+from kattn_core.studies.sentence.request import SentenceRequest
+from kattn_core.studies.sentence.result import Analysis
 from kattn_core.text.sentence import Span
-from kattn_core.text.typed import check_spans, parse_spans
-from kattn_core.wording import name_of, say, translate
+from kattn_core.text.typed import check_spans, parse_spans, write_spans
+from kattn_core.wording import say, warning
 
 if TYPE_CHECKING:
-    from kattn_core.checkpoints.model import Model
-    from kattn_core.studies.reading import Reading
+    from kattn_core.scoring.forward_pass import ForwardPass
+
+_SETTINGS = ("weighting", "baseline", "min_distance", "patterns")
+_MOST_PAIRED_NAMES = 150
+_MOST_LINKS = 8
 
 
 @dataclass(frozen=True)
 class Shown:
     """The sentence on screen. `key` changes whenever its forward pass would."""
 
-    model: "Model"
+    chosen: Chosen
+    typed: sentences.Typed
     key: object
-    reading: "Reading"
-    scored: Scored
-    settings: Settings
+    forward: "ForwardPass"
+    request: SentenceRequest
+    result: Analysis
+
+    @property
+    def spans(self) -> list[Span]:
+        return [entity.span for entity in self.result.entities]
+
+    @property
+    def entity(self) -> int | None:
+        number = address.whole_number("entity", -1)
+        return number if number in range(len(self.spans)) else None
+
+    @property
+    def canvas(self) -> Canvas:
+        return Canvas(self.result.origin(), lambda _, head: choose_head(head))
 
 
-def analysed(model_name: str, text: str) -> Shown:
+def analysed(chosen: Chosen, typed: sentences.Typed) -> Shown:
     """One forward pass for each new sentence; spans and settings are scored from the attention that it left."""
-    model = models.tagger(model_name)
-    from kattn_core.studies.reading import read, score
+    model, text = chosen.load(), typed.text
+    from kattn_core.scoring.forward_pass import ForwardPass
 
-    given = address.get("spans")
-    spans = None if given is None else check_spans(text, parse_spans(given))
-    settings = Settings(
-        "gold", _given_distance(), weighting if (weighting := address.get("weighting")) in WEIGHTINGS else "rescaled"
-    )
     key = model.info, text
-    reading = widgets.remember("reading", key, lambda: read(model, text))
-    scored = widgets.remember(
-        "scored", (key, spans, settings), lambda: score(model, reading, spans, PAPER_PATTERNS, settings)
+    forward = widgets.remember("forward", key, lambda: ForwardPass.of(model, sentences.tokens_of(model, text)))
+    given = address.get(typed.spans_key())
+    spans = None if given is None else check_spans(text, parse_spans(given))
+    try:
+        request = SentenceRequest.from_text(forms.given(SentenceRequest, *_SETTINGS), text=text, entities=spans)
+    except ValueError:
+        settings()  # so that the bad one can be put right
+        raise
+    return Shown(
+        chosen,
+        typed,
+        key,
+        forward,
+        request,
+        widgets.remember("analysis", (key, request), lambda: _scored(forward, request)),
     )
-    return Shown(model, key, reading, scored, settings)
+
+
+def _scored(forward: "ForwardPass", request: SentenceRequest) -> Analysis:
+    from kattn_core.studies.sentence.run import analysis_of, score
+
+    names = len(request.entities or (forward.tagged.spans if forward.tagged and request.entities is None else ()))
+    if names <= _MOST_PAIRED_NAMES:
+        return analysis_of(forward.model, request, [(0, score(forward, request))])
+    unpaired = {name: PAPER_PATTERNS[name] for name in ("cohesion", "alignment")}
+    result = analysis_of(forward.model, request, [(0, score(forward, request, unpaired))])
+    too_many = warning(
+        "Warning: {count:,} names make too many pairs for a page, so only cohesion and alignment are scored.",
+        count=names,
+    )
+    return replace(result, notes=(too_many, *result.notes))
 
 
 def tags(shown: Shown) -> None:
-    from kattn_core.studies.analysis import sentence_notes, token_rows
-
-    model, scored, sentence = shown.model, shown.scored, shown.scored.layout.sentence
-    spans, own = sentence.spans or (), shown.reading.tagged.spans if shown.reading.tagged else None
-    chosen = [index for index in range(len(spans)) if str(index) == address.get("entity")]
-    lines: list[tuple[str, Sequence[Span], list[int]]] = [("model" if spans == own else "scored", spans, chosen)]
-    if own is not None and own != spans:
-        lines.append(("model", own, []))
-    if (gold := address.get("gold")) is not None:
-        lines.insert(0, ("gold", check_spans(sentence.text, parse_spans(gold)), []))
-    for kind, marked, outlined in lines:
-        if len(lines) > 1:
-            label, place = st.columns([1, 9], vertical_alignment="center")
-            label.caption(say(f"sentence.line.{kind}"))
-        (place if len(lines) > 1 else st).html(marked_text(sentence.text, marked, outlined))
-    if not model.tags:
-        st.info(widgets.literal(translate(model.why_not_tagging)))
-    rows = token_rows(scored, len(model.tokenizer.prefix))
-    st.html(token_strip(rows))
-    legend = [
-        f"{kind} {name_of('type', kind)}"
-        for kind in dict.fromkeys(s.type for s in spans)
-        if name_of("type", kind) != kind
-    ]
-    explained = [
-        say("sentence.tokens"),
-        say("sentence.fused") * any(row["fused"] for row in rows),
-        say("sentence.bare") * any(not row["text"] for row in rows),
-        " · ".join(legend),
-    ]
-    caption, save = st.columns([11, 1], vertical_alignment="center")
-    with caption:
-        widgets.note(" ".join(filter(None, explained)))
-    with save:
-        widgets.download("tokens", lambda: pd.DataFrame(rows))
-    widgets.notes([*model.notes, *sentence_notes(model, scored)])
+    text, spans, tagged = shown.result.text, shown.spans, shown.forward.tagged
+    gold = address.get("gold")
+    is_corrected = tagged is not None and list(tagged.spans) != spans
+    lines = [] if gold is None else [marked(text, check_spans(text, parse_spans(gold)), line=say("Gold"))]
+    label = say("Scored") if is_corrected else say("Model") if lines else ""
+    lines.append(marked(text, spans, [shown.entity] if shown.entity is not None else [], line=label))
+    if tagged and is_corrected:
+        lines.append(marked(text, tagged.spans, line=say("Model")))
+    shown.canvas.draw([*lines, presenter.tokens(shown.result), Text(presenter.token_legend(shown.result), "note")])
+    widgets.warnings(shown.result.notes)
+    if why_not := shown.forward.model.why_not_tagging:
+        st.info(widgets.literal(why_not))
+    elif spans:
+        _why_links(shown)
 
 
-def focus(shown: Shown) -> tuple[int | None, Head]:
-    """The span and the head that the whole page follows."""
-    names, info = entity_names(shown.scored), shown.model.info
-    span, layer, head, more = st.columns([3, 1.2, 1.2, 1.6], vertical_alignment="bottom")
-    with span:
-        options: list[int | str] = ["all", *range(len(names))]
-        entity = address.choice(
-            st.selectbox,
-            say("column.span"),
+def _why_links(shown: Shown) -> None:
+    """The chosen span's comes first where there are too many for all."""
+    entities = list(enumerate(shown.result.entities))
+    if len(entities) > _MOST_LINKS:
+        entities.sort(key=lambda pair: pair[0] != shown.entity)
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.caption(say("Why this tag?"), width="content")
+        for _, entity in entities[:_MOST_LINKS]:
+            text, span, _ = navigation.excerpt(shown.result.text, entity.span, ())
+            navigation.link("why", entity.text, model=shown.chosen.name, text=text, span=write_spans([span]))
+
+
+def focus(shown: Shown) -> Head:
+    """The head that the whole page follows."""
+    info = shown.forward.model.info
+    with widgets.row():
+        head = widgets.head_picker(info.layers, info.heads, shown.result.liveliest_head())
+        names = {"all": say("All spans")} | {
+            str(index): name for index, name in enumerate(presenter.entity_names(shown.result))
+        }
+        widgets.menu(
+            say("Span"),
             "entity",
-            options,
-            name=lambda i: names[i] if isinstance(i, int) else say("sentence.all_spans"),
-            help=say("help.span"),
+            names,
+            help=say("The tokens of one entity. Choose one to see its own heatmaps."),
+            width=220,
         )
-    chosen = widgets.head_picker(info.layers, info.heads, liveliest_head(shown.scored), (layer, head))
-    with more, st.popover(say("sentence.settings"), width="stretch"):
-        scoring_settings()
-    return entity if isinstance(entity, int) else None, chosen
+        settings()
+    return head
 
 
-def scoring_settings() -> dict[str, object]:
-    return {
-        "weighting": widgets.menu(
-            say("setting.weighting"), "weighting", WEIGHTINGS, "weighting", help=say("help.weighting")
-        ),
-        "min_distance": address.number(
-            say("setting.distance"), "min_distance", MIN_DISTANCE, 0, 10_000, help=say("help.distance")
-        ),
-    }
+def settings() -> None:
+    with st.popover(say("Scoring")):
+        forms.settings(SentenceRequest, *_SETTINGS, width=340)
 
 
-def heatmaps(scored: Scored, entity: int | None, head: Head) -> None:
-    for column, pattern in zip(st.columns(3, gap="medium"), PAPER_PATTERNS, strict=True):
-        with column:
-            if scored.indices(pattern, entity):
-                widgets.figure(score_figure(scored, pattern, entity, head), pattern, choose_head)
-            else:
-                st.info(f"**{say(f'pattern.{pattern}')}**  \n{absence(scored, pattern, entity)}")
-            widgets.note(say(f"meaning.{pattern}"))
+def scores(shown: Shown, head: Head) -> None:
+    if not shown.spans:
+        widgets.line(say("There is no entity here to score. If the model missed one, add it under Correct the spans."))
+        return
+    shown.canvas.draw([presenter.span_scores(shown.result, head, [] if shown.entity is None else [shown.entity])])
+    widgets.note(
+        say(
+            "At layer {layer}, head {head}. Cohesion is how much a name's tokens look at its two ends, alignment how "
+            "much the next token looks back at it, and dependency how much it and distant names look at each other.",
+            layer=head[0],
+            head=head[1],
+        )
+    )
 
 
-def score_table(scored: Scored, entity: int | None, head: Head) -> None:
-    rows, about = score_rows(scored, head)
-    widgets.line(say("sentence.scores_at", layer=head[0], head=head[1]))
-    widgets.table(rows, "scores", [index for index, entities in enumerate(about) if entity in entities])
-    widgets.note(say("sentence.columns") if rows else say("absent.no_entity"))
+def baselines(shown: Shown, head: Head) -> None:
+    explained = say(
+        "Baseline is what the same links score elsewhere in the sentence, and excess is the score minus that. A dash "
+        "means that there is no such place, or that the links touch the first token, where heads rest. Kept mass is "
+        "the share of attention that was on real tokens before rescaling."
+    )
+    tokens = Download("tokens", say("Tokens (CSV)"), lambda: [asdict(token) for token in shown.result.tokens])
+    shown.canvas.draw([presenter.instance_scores(shown.result, head, shown.entity), Text(explained, "note"), tokens])
+
+
+def every_head(shown: Shown, head: Head) -> None:
+    shown.canvas.draw(
+        [presenter.heatmaps(shown.result, shown.entity, head), Text(say("Click a cell to look at that head."), "note")]
+    )
+
+
+def notes(shown: Shown) -> None:
+    shown.canvas.draw([Notes(shown.result.notes)])
 
 
 def choose_head(head: Head) -> None:
     address.put(layer=head[0], head=head[1])
-
-
-def _given_distance() -> int:
-    given = address.get("min_distance") or ""
-    return min(10_000, int(given)) if given.isdecimal() else MIN_DISTANCE

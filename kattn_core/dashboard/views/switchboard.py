@@ -1,84 +1,69 @@
-"""Switching heads off and cutting edges on one sentence."""
+"""Switching heads off and cutting links on one sentence."""
 
-import numpy as np
-import pandas as pd
+from pathlib import Path
+
 import streamlit as st
 
-from kattn_core.arrays import Head, Json
-from kattn_core.checkpoints.info import parse_heads
-from kattn_core.dashboard import address, models, sentences, widgets
-from kattn_core.figures.heatmaps import switch_figure
-from kattn_core.figures.markup import marked_text, spans_of, token_strip
-from kattn_core.figures.rows import head_names
-from kattn_core.patterns.entities import PAPER_PATTERNS
+from kattn_core.arrays import Head, head_name
+from kattn_core.checkpoints.info import ModelInfo
+from kattn_core.dashboard import address, blocks, forms, sentences, widgets
+from kattn_core.dashboard.models import Chosen
+from kattn_core.patterns.catalogue import BUILT_IN, REVERSED, Patterns, title_of
+from kattn_core.studies.intervention.request import InterventionRequest
+from kattn_core.studies.table import INTERVENE
+from kattn_core.studies.values import parse_heads, write_heads
 from kattn_core.wording import say
 
+_GRID_STYLE = """div{display:grid;gap:2px;max-width:440px}
+span{font-size:11px;opacity:.7;text-align:center;align-self:center;padding:0 2px}
+button{height:21px;min-width:0;padding:0;border:0;border-radius:3px;background:#56B4E955;color:#fff;cursor:pointer}
+button:hover{outline:2px solid #0072B2}
+button[aria-pressed=true]{background:#D55E00}
+button[aria-pressed=true]::after{content:"✕"}"""
+_GRID_SCRIPT = Path(__file__).with_name("head_grid.js").read_text(encoding="utf-8")
 
-def show(model_name: str) -> None:
-    text = sentences.typed()
-    model = models.tagger(model_name)
-    model.require_tagging()
-    from kattn_core.studies.intervention import intervene
 
-    info = model.info
+def show(chosen: Chosen) -> None:
+    text, inputs = sentences.typed().text, chosen.inputs()
+    inputs.model.require_tagging()
+    sentences.tokens_of(inputs.model, text)
+    info = inputs.model.info
     board, outcome = st.columns([2, 3], gap="medium")
     with board:
-        off = _heads_off(info.layers, info.heads)
-        cut = widgets.menu(say("switch.cut"), "cut", ("none", *PAPER_PATTERNS), "pattern", help=say("help.cut"))
-        first, last = address.interval(
-            say("switch.cut_layers"), "cut_layers", 0, info.layers - 1, disabled=cut == "none"
-        )
-    cut_in = [(layer, head) for layer in range(first, last + 1) for head in range(info.heads)]
-    how: Json = {"silence": off, "cut": None if cut == "none" else cut, "cut_in": cut_in}
-    found = widgets.remember("intervention", (info, text, how), lambda: intervene(model, text, **how))
-    with outcome:
-        _outcome(found, changed=bool(off) or cut != "none")
-        if cut != "none":
-            removed = found["removed"]
-            widgets.note(
-                say("switch.no_edges")
-                if removed is None
-                else say("switch.removed", cells=found["cells_cut"], share=f"{removed:.0%}")
+        off = _heads_off(info)
+        asked = [] if address.get("cut") in (None, "none") else list(Patterns.of(str(address.get("cut"))))
+        names = {"none": say("Nothing")} | {
+            name: title_of(name) for name in (*BUILT_IN, "alignment" + REVERSED, *asked)
+        }
+        with widgets.row():
+            cut = widgets.menu(
+                say("Cut the links of"), "cut", names, help=widgets.literal(InterventionRequest.options()["cut"].help)
             )
-        widgets.download("intervention", lambda: pd.DataFrame(found["tokens"]))
+            with st.popover(say("More")):
+                texts = forms.settings(InterventionRequest, "heads", "min_distance", width=340)
+        first, last = address.interval(
+            say("in layers"), "cut_layers", 0, info.layers - 1, disabled=cut == "none" or bool(texts["heads"])
+        )
+    layers = () if texts["heads"] else (range(first, last + 1),)
+    request = InterventionRequest.from_text(
+        texts, text=text, silence=off, cut=() if cut == "none" else [cut], layers=layers
+    )
+    found = widgets.remember("intervention", (info, request), lambda: INTERVENE.run(request, inputs))
+    with outcome:
+        blocks.show(found, INTERVENE.present(found))
 
 
-def _heads_off(layers: int, heads: int) -> list[Head]:
-    names = [f"{layer}.{head}" for layer, head in np.ndindex(layers, heads)]
-    place = st.container()
-    off = parse_heads(",".join(address.several(say("switch.off"), "off", names, placeholder=say("switch.none_off"))))
-
-    def toggle(head: Head) -> None:
-        address.put(off=head_names(sorted(set(off) ^ {head})).replace(" ", ""))
-
-    with place:
-        widgets.figure(switch_figure(layers, heads, off), "switchboard", toggle)
+def _heads_off(info: ModelInfo) -> tuple[Head, ...]:
+    state = st.session_state
+    clicked = state.get("head grid", {}).get("state")
+    if clicked and clicked["clicked"] != state.get("head grid answered"):
+        address.put(off=write_heads(sorted(parse_heads(",".join(clicked["off"])))))
+        state["head grid answered"] = clicked["clicked"]
+    off = parse_heads(address.get("off") or "")
+    widgets.note(say("Click a head to switch it off or on. Rows are layers, and columns are heads."))
+    data = {"layers": info.layers, "heads": info.heads, "off": list(map(head_name, off))}
+    data |= {"answered": state.get("head grid answered", 0), "label": say("Layer {layer}, head {head}")}
+    grid = st.components.v2.component("head_grid", html="<div></div>", css=_GRID_STYLE, js=_GRID_SCRIPT)
+    grid(key="head grid", data=data, on_state_change=lambda: None)
+    st.button(say("Switch all on"), type="tertiary", on_click=address.put, args=("off",), disabled=not off)
     return off
-
-
-def _outcome(found: Json, changed: bool) -> None:
-    tokens = found["tokens"]
-    flipped = sum(token["tag_before"] != token["tag_after"] for token in tokens)
-    for side in ("before", "after")[: 1 + changed]:
-        st.header(say(f"switch.{side}"), anchor=False)
-        st.html(marked_text(found["text"], spans_of(found[f"entities_{side}"]), small=True))
-        chips = [
-            {
-                "label": t["label"],
-                "tag": t[f"tag_{side}"],
-                "confidence": t[f"confidence_{side}"],
-                "changed": t[f"tag_{side}"] != t["tag_before"],
-            }
-            for t in tokens
-        ]
-        st.html(token_strip(chips))
-    if not changed or not tokens:
-        widgets.line(say("switch.try"))
-        return
-    worst = max(tokens, key=lambda token: token["confidence_before"] - token["old_tag_confidence"])
-    drop = {
-        "token": worst["label"],
-        "before": f"{worst['confidence_before']:.1%}",
-        "after": f"{worst['old_tag_confidence']:.1%}",
-    }
-    widgets.line(say("switch.summary", flipped=flipped, count=len(tokens), **drop))

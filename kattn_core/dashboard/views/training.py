@@ -1,81 +1,143 @@
-"""Starting a training run, and following it."""
+"""Starting a training run or the fitting of a character head, and following it."""
 
 import shlex
-from dataclasses import asdict
-from pathlib import Path
 
 import streamlit as st
 
-from kattn_core.arrays import Json
+from kattn_core.checkpoints import registry
 from kattn_core.checkpoints.info import short_name
-from kattn_core.dashboard import access, address, corpora, models, widgets, work
-from kattn_core.figures.charts import loss_figure
-from kattn_core.figures.style import number
+from kattn_core.dashboard import access, address, corpora, forms, models, widgets, work
+from kattn_core.dashboard.blocks import Canvas
+from kattn_core.dashboard.views import offer
 from kattn_core.jobs import queue
-from kattn_core.studies.sources import UPLOAD
-from kattn_core.studies.training.recipe import Recipe
-from kattn_core.wording import say
+from kattn_core.studies.table import FIT_CHARACTERS, TRAIN
+from kattn_core.studies.training.presenter import headline
+from kattn_core.studies.training.request import KLUE_TRAIN, CharacterHeadRequest, TrainingRequest
+from kattn_core.studies.training.splits import require_enough
+from kattn_core.uploads import SAMPLE, UPLOAD
+from kattn_core.wording import Message, say, worded
+
+_FINISHED_SHOWN = 3
+_KINDS = {
+    "paper": Message("The paper's model"),
+    "own": Message("A tagger of my own"),
+    "characters": Message("A character head"),
+}
+_MAIN_SETTINGS = ("epochs", "learning_rate", "batch_size", "lora_rank", "limit")
 
 
-def show(model: str) -> None:
-    for job in queue.latest("train", 100):
-        if job.state == "done" and not Path(job.result["path"]).exists():
-            queue.forget(job.id)
-    for job in queue.latest("train", 3):
-        _run(job)
-    if not access.may("train"):
-        st.info(say("train.not_allowed"))
-        return
-    st.header(say("train.new"), anchor=False)
-    widgets.line(say("train.about"))
-    columns = st.columns([3, 1.6, 3.2], vertical_alignment="bottom")
-    base = columns[2].text_input(say("train.base"), Recipe.base, help=say("help.train_base")).strip()
-    limit = columns[1].number_input(
-        say("corpora.count"), 1, value=None, placeholder=say("figure.all"), help=say("help.train_count")
-    )
-    source = corpora.source_picker(columns[0], "klue-train")
-    if not source:
-        return
-    if source.startswith(UPLOAD):
-        corpora.preview(choice := corpora.choose(source), expanded=True)
-    recipe = Recipe(base, source, limit=limit, **_settings())
-    if not source.startswith(UPLOAD):
-        st.code(shlex.join(["kattn", "train", *recipe.arguments()]), language=None, wrap_lines=True)
-    if st.button(say("train.start"), type="primary"):
-        models.require_permission(base)
-        work.start(
-            "train",
-            f"{short_name(base)}, {choice.corpus.name if source.startswith(UPLOAD) else source}",
-            {"recipe": asdict(recipe)},
+def show(chosen: models.Chosen) -> None:
+    widgets.scroll_target("runs")
+    jobs = [job for job in queue.everything() if job.lane == TRAIN.lane]
+    for job in [*(job for job in jobs if job.active), *[job for job in jobs if not job.active][:_FINISHED_SHOWN]]:
+        _card(job)
+    kind = widgets.switch(say("What to train"), "train", _KINDS, default="own" if address.get("from") else "paper")
+    if kind == "paper":
+        offer.show()
+    elif not access.may("train"):
+        st.info(widgets.literal(f"{say('On this server, only its owner can start training.')} {worded(access.WAY_IN)}"))
+    elif kind == "own":
+        _tagger(chosen)
+    else:
+        _character_head(chosen)
+
+
+def _tagger(chosen: models.Chosen) -> None:
+    widgets.note(
+        say(
+            "To train on from the model in use with corrected sentences, give {name} as the base model.",
+            name=chosen.name if access.may("paths") else short_name(chosen.name),
         )
+    )
+    with widgets.row():
+        texts = forms.settings(TrainingRequest, "base", width=360)
+        pickers = _pickers()
+    with widgets.row():
+        texts |= forms.settings(TrainingRequest, *_MAIN_SETTINGS, width=140)
+        with st.popover(say("More")):
+            texts |= forms.settings(
+                TrainingRequest, *(name for name in forms.labelled(TrainingRequest) if name not in texts), width=340
+            )
+    if (sources := _sources(*pickers, TrainingRequest.from_text(texts).limit)) is None:
+        return
+    data, eval_data, name = sources
+    request = TrainingRequest.from_text(texts, data=data, eval_data=eval_data)
+    if not any(source.startswith(UPLOAD) for source in (data, eval_data or "")):
+        st.code(shlex.join(["kattn", "train", *request.arguments()]), language=None, wrap_lines=True)
+    if st.button(say("Start training"), type="primary"):
+        models.require_permission(request.base)
+        offer.start_training(work.Task.of(TRAIN, request, title=f"{short_name(request.base)}, {name}"))
         st.rerun()
 
 
-def _settings() -> Json:
-    epochs, rate, batch, rank = st.columns(4)
-    return {
-        "epochs": epochs.number_input(say("train.epochs"), 0.01, 1000.0, Recipe.epochs, 1.0),
-        "learning_rate": rate.number_input(
-            say("train.rate"), 1e-8, 1.0, Recipe.learning_rate, 1e-5, "%.1e", help=say("help.rate")
-        ),
-        "batch_size": batch.number_input(say("train.batch"), 1, 4096, Recipe.batch_size),
-        "lora_rank": rank.number_input(say("train.rank"), 0, 256, Recipe.lora_rank, help=say("help.rank")),
-        "first_subwords": st.checkbox(say("train.first_subwords"), help=say("help.first_subwords")),
-    }
+def _character_head(chosen: models.Chosen) -> None:
+    widgets.line(
+        say(
+            "A character head lets {name} end a name inside a token, so that a fused particle is left out. The model's "
+            "own weights and its attention stay as they are. It is best fitted on the model's training sentences, and "
+            "takes little more than one pass over them.",
+            name=short_name(chosen.name),
+        )
+    )
+    with widgets.row():
+        pickers, texts = _pickers(), forms.settings(CharacterHeadRequest, "limit", width=150)
+    if (sources := _sources(*pickers, CharacterHeadRequest.from_text(texts).limit)) is None:
+        return
+    request = CharacterHeadRequest.from_text(texts, data=sources[0], eval_data=sources[1])
+    if st.button(say("Fit the character head"), type="primary"):
+        offer.start_training(work.Task.of(FIT_CHARACTERS, request, chosen, title=sources[2]))
+        st.rerun()
 
 
-def _run(job: queue.Job) -> None:
+def _pickers() -> tuple[corpora.Picker, corpora.Picker]:
+    held_out = Message("A validation split, or 5% held out")
+    return corpora.Picker(None, default="klue-train"), corpora.Picker(
+        None, say("Figures from"), "none", "eval_", held_out
+    )
+
+
+def _sources(
+    training: corpora.Picker, testing: corpora.Picker, limit: int | None
+) -> tuple[str, str | None, str] | None:
+    """The two sources and the first one's name. What can be checked without a download is checked now."""
+    data, eval_data = training.source(), testing.source()
+    if data is None or (eval_data is None and testing.kind != "none"):
+        return None
+    name = data
+    for source, key in ((data, ""), (eval_data, "eval_")):
+        if source and (source == SAMPLE or source.startswith(UPLOAD)):
+            if (corpus := corpora.read(source, key)) is None:
+                return None
+            corpora.require_labels(corpus)
+            name = name if key else corpus.preview.name
+            if eval_data is None:
+                require_enough(name, min(corpus.count, limit or corpus.count))
+    if limit and eval_data is None and data != KLUE_TRAIN:
+        require_enough(name, limit)
+    return data, eval_data, name
+
+
+def _card(job: queue.Job) -> None:
+    title, details = work.summary(job)
     with st.container(border=True):
-        widgets.line(f"{say('job.kind.train')}: {job.title}")
-        if job.active or (job.state != "done" and access.may("train")):
-            work.follow("train", job.title, job.request, say("job.again"))
-        elif job.state == "done":
-            st.success(widgets.literal(say("train.done", name=job.result["name"], f1=number(job.result["entity_f1"]))))
+        widgets.line(title)
+        widgets.note(details)
+        if job.active:
+            work.watch(job)
+        elif job.state != "done":
+            work.outcome(job)
+            if access.may("train"):
+                st.button(say("Run again"), key=f"again:{job.id}", on_click=queue.restart, args=(job.id,))
+        elif registry.readable((found := work.result_of(job)).name) is None:
+            widgets.note(say("Its model has been deleted."))
+        else:
+            Canvas(found.origin()).draw([headline(found)])
+            widgets.warnings(found.notes)
+            chosen = {"model": found.name}
             st.button(
-                say("train.use"),
+                say("Use this model"),
                 key=f"use:{job.id}",
                 on_click=address.put,
-                kwargs={"model": job.result["name"], "section": None},
+                args=("section", "layer", "head"),
+                kwargs=chosen,
             )
-            if job.status.get("losses"):
-                widgets.figure(loss_figure(job.status["losses"]), f"loss-{job.id}")

@@ -9,11 +9,18 @@ from kattn_core.wording import say
 
 
 def present(result: CorpusResult) -> Iterator[Block]:
+    yield Text(facts(result))
+    for sentence in result.sentences[:5]:
+        yield marked(sentence.text, [entity.span for entity in sentence.entities], small=True)
+    yield Notes(result.notes)
+
+
+def facts(result: CorpusResult) -> str:
     labels = say("no entity labels")
     if result.labelled:
         types = ", ".join([*result.types[:20], "…"] if len(result.types) > 20 else result.types)
         labels = say("{count:,} entit{count:y/ies} ({types})", count=result.entities, types=types)
-    facts = [
+    parts = [
         result.name,
         result.format,
         result.encoding,
@@ -21,8 +28,5 @@ def present(result: CorpusResult) -> Iterator[Block]:
         labels,
     ]
     if result.trees:
-        facts.append(say("dependency trees"))
-    yield Text(" · ".join(filter(None, facts)))
-    for sentence in result.sentences[:5]:
-        yield marked(sentence.text, [entity.span for entity in sentence.entities], small=True)
-    yield Notes(result.notes)
+        parts.append(say("dependency trees"))
+    return " · ".join(filter(None, parts))

@@ -3,11 +3,14 @@
 from kattn_core.studies.base import Inputs, as_messages
 from kattn_core.studies.corpus.request import CorpusRequest
 from kattn_core.studies.corpus.result import CorpusResult, ReadSentence
-from kattn_core.text.sentence import entities_of
+from kattn_core.text.sentence import Corpus, entities_of
 
 
 def describe(request: CorpusRequest, inputs: Inputs) -> CorpusResult:
-    corpus = inputs.corpus
+    return preview_of(inputs.corpus, request)
+
+
+def preview_of(corpus: Corpus, request: CorpusRequest) -> CorpusResult:
     shown = corpus.sentences[: request.show]
     return CorpusResult(
         sentences=tuple(ReadSentence(own.text, entities_of(own.text, own.spans or ()), own.id) for own in shown),

@@ -63,7 +63,7 @@ def corpus_names(request: WithName, inputs: Inputs) -> CorpusNames:
         corpus.require_labels()
         types = match_types(model.types, corpus.types, request.type_map)
         own_type = {types.rename(kind): kind for kind in model.types if types.rename(kind)}
-        notes += types.notes
+        notes += types.notes if types.names or types.ignored else ()
         spans = [
             tuple(replace(span, type=own_type.get(types.rename(span.type), span.type)) for span in own.spans or ())
             for own in corpus

@@ -1,0 +1,152 @@
+"""A presenter's blocks on a page."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from kattn_core.arrays import Head
+from kattn_core.dashboard import address, widgets
+from kattn_core.figures import markup
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, Drawing, Folded, Notes, Origin, Table, Text
+from kattn_core.figures.documents import html_of
+from kattn_core.figures.frame import framed
+from kattn_core.figures.style import captioned
+from kattn_core.figures.tables import frame, to_csv, to_latex
+from kattn_core.studies.base import Result
+from kattn_core.wording import say
+
+FIGURE_FORMATS = {"svg": "SVG", "png": "PNG", "pdf": "PDF"}
+_ROWS_A_PAGE = 50
+_NOTES_IN_VIEW = 2
+
+
+def show(
+    result: Result, blocks: Iterable[Block], on_cell: Callable[[str, Head], None] | None = None, key: str = ""
+) -> None:
+    """A whole result: what it was made from, its warnings, and then its blocks."""
+    widgets.note(result.origin().caption())
+    widgets.warnings(result.notes)
+    Canvas(result.origin(), on_cell, key).draw(blocks)
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """`on_cell` gets the name of a heatmap and the head that was clicked in it. `key` keeps two results apart."""
+
+    origin: Origin
+    on_cell: Callable[[str, Head], None] | None = None
+    key: str = ""
+
+    def draw(self, blocks: Iterable[Block]) -> None:
+        """Warnings among the notes are left to the caller, who puts them first."""
+        for block in blocks:
+            match block:
+                case Text(text, "heading"):
+                    widgets.heading(text)
+                case Notes(notes):
+                    self._notes([note for note in dict.fromkeys(notes) if not widgets.is_warning(note)])
+                case Table():
+                    self._table(block)
+                case Chart():
+                    self._chart(block)
+                case Drawing(svg, height, about):
+                    st.iframe(framed(svg, height), height=height, alt=about[:200])
+                case Download(name, label, rows):
+                    self._csv(name, label, rows)
+                case Columns(columns):
+                    self._columns(columns)
+                case Folded(title, inner):
+                    with widgets.folded(title, f"{self.key}:{title}") as fold:
+                        if fold.open:
+                            self.draw(inner)
+                case _:
+                    st.html(html_of(block))
+
+    def _notes(self, notes: list[str]) -> None:
+        if len(notes) <= _NOTES_IN_VIEW:
+            widgets.note(*notes)
+            return
+        with st.expander(say("Notes ({count})", count=len(notes))):
+            widgets.note(*notes)
+
+    def _columns(self, columns: Any) -> None:
+        for start in range(0, len(columns), 3):
+            for place, inner in zip(
+                st.columns(min(3, max(2, len(columns))), gap="medium"), columns[start : start + 3], strict=False
+            ):
+                with place:
+                    self.draw(inner)
+
+    def _table(self, table: Table) -> None:
+        if not table.rows:
+            return
+        name, place = table.name, st.container()
+        with st.container(horizontal=True, vertical_alignment="center", key=f"files:{self.key}:{name}"):
+            first = _ROWS_A_PAGE * (address.page_number(f"{name}_page", -(-len(table.rows) // _ROWS_A_PAGE)) - 1)
+            self._csv(name, "CSV", lambda: table.rows)
+            latex = partial(to_latex, table.rows, f"{name}: {self.origin.caption()}")
+            widgets.file("LaTeX", f"{name}.tex", latex, "application/x-tex", key=f"{self.key}:{name}.tex")
+        place.html(markup.table(table.rows[first : first + _ROWS_A_PAGE], [row - first for row in table.chosen]))
+
+    def _csv(self, name: str, label: str, rows: Callable[[], Any]) -> None:
+        widgets.file(
+            label,
+            f"{name}.csv",
+            lambda: to_csv(frame(rows(), self.origin)),
+            "text/csv",
+            key=f"{self.key}:{name}:{label}",
+        )
+
+    def _chart(self, chart: Chart) -> None:
+        """Its toolbar saves it as SVG or PNG, with the browser's fonts. A PDF is drawn here."""
+        figure, kind = captioned(chart.draw(), self.origin.caption()), figure_format()
+        saving = {
+            "format": "png" if kind == "png" else "svg",
+            "filename": f"kattn-{chart.name}",
+            "scale": 3 if kind == "png" else 1,
+        }
+        config = {
+            "displaylogo": False,
+            "modeBarButtons": [["toImage"]],
+            "toImageButtonOptions": saving,
+            "displayModeBar": kind != "pdf" and "hover",
+        }
+        name = f"{self.key}:{chart.name}"
+        is_grid = figure.data[0].type == "heatmap"
+        st.plotly_chart(
+            figure,
+            config=config,
+            **self._clicking(chart.name) if self.on_cell and is_grid else {"key": f"figure:{name}"},
+        )
+        if kind == "pdf":
+            widgets.file("PDF", f"{chart.name}.pdf", partial(_as_pdf, figure), "application/pdf", key=f"{name}.pdf")
+
+    def _clicking(self, name: str) -> dict[str, Any]:
+        # A new key after each click forgets the selection, so the same cell can be clicked again.
+        counter = f"clicks:{self.key}:{name}"
+        clicks = st.session_state.get(counter, 0)
+        key = f"figure:{self.key}:{name}:{clicks}"
+
+        def clicked() -> None:
+            for point in st.session_state[key].selection.points[:1]:
+                st.session_state[counter] = clicks + 1
+                if self.on_cell:
+                    self.on_cell(name, (int(point["y"]), int(point["x"])))
+
+        return {"key": key, "on_select": clicked, "selection_mode": "points"}
+
+    def keyed(self, key: str) -> "Canvas":
+        return replace(self, key=key)
+
+
+def figure_format() -> str:
+    return kind if (kind := address.carried("figures")) in FIGURE_FORMATS else "svg"
+
+
+def _as_pdf(figure: Any) -> bytes:
+    from kattn_core.figures.static import figure_bytes
+
+    return figure_bytes(figure, "pdf")

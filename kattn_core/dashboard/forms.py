@@ -1,0 +1,51 @@
+"""A request's settings as widgets. Only those with a label are ever read from an address."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from kattn_core.dashboard import address, widgets
+from kattn_core.request import Request
+from kattn_core.wording import say, worded
+
+
+def settings(
+    kind: type[Request], *names: str, defaults: Mapping[str, str] | None = None, **more: Any
+) -> dict[str, str | None]:
+    """A widget for each of `names`. Gives their texts, for `from_text`, which says what is wrong with one."""
+    return {name: _setting(kind, name, (defaults or {}).get(name), **more) for name in names}
+
+
+def labelled(kind: type[Request]) -> list[str]:
+    return [name for name, option in kind.options().items() if option.label]
+
+
+def given(kind: type[Request], *names: str) -> dict[str, str | None]:
+    """The same texts from the address alone, for what is computed before its widgets are drawn."""
+    texts = {name: address.get(kind.options()[name].address or name) or None for name in names}
+    choices = {name: kind.options()[name].choices for name in names}
+    return {name: text if text in (choices[name] or [text]) else None for name, text in texts.items()}
+
+
+def described(request: Request) -> str:
+    """The labelled settings that differ from their defaults, in words."""
+    options, parts = request.options(), []
+    for name, text in request.to_text().items():
+        if label := options[name].label:
+            value = (
+                say("yes") if getattr(request, name) is True else worded((options[name].choices or {}).get(text, text))
+            )
+            parts.append(f"{worded(label)}: {value}")
+    return " · ".join(parts)
+
+
+def _setting(kind: type[Request], name: str, usual: str | None, **more: Any) -> str | None:
+    option, default = kind.options()[name], kind.default(name)
+    label, key, about = widgets.literal(option.label or name), option.address or name, widgets.literal(option.help)
+    if isinstance(default, bool):
+        return "yes" if address.switch(label, key, default, help=about) else "no"
+    usual = usual or ("" if default is None else option.write(default))
+    if option.choices:
+        unset = {"auto": option.unset} if option.unset else {}
+        chosen = widgets.menu(label, key, unset | dict(option.choices), default=usual, help=about, **more)
+        return None if chosen in unset else chosen
+    return address.text(label, key, usual, help=about, placeholder=option.example, **more).strip() or None

@@ -1,0 +1,70 @@
+"""Uploading a corpus's files, and correcting how they are read. The address names the upload, not the widget."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+
+import streamlit as st
+
+from kattn_core.corpora import ReadOptions
+from kattn_core.dashboard import address, widgets
+from kattn_core.jobs import stored
+from kattn_core.studies.sources import ReadingOptions
+from kattn_core.uploads import UPLOAD, find_upload, keep_upload
+from kattn_core.wording import say, worded
+
+Files = Sequence[tuple[str, bytes]]
+
+
+def uploaded(key: str, clears: Sequence[str], on_new: Callable[[str], None]) -> str | None:
+    """The source that the address holds under `key`, after taking in any new files or correction."""
+    state = st.session_state
+
+    def take(files: Files, options: ReadOptions) -> None:
+        stored.require_room(sum(len(data) for _, data in files))
+        source = keep_upload(files, options)
+        # A refused upload isn't kept on the server, so its correction needs this copy.
+        state[f"upload:{key}"] = source, files, options
+        on_new(source)
+        address.put(*clears, **{key: source})
+
+    # A new key empties the box, so that its files can't overrule the address after Back.
+    turn = state.get(f"upload turn:{key}", 0)
+    if given := state.get(f"files:{key}:{turn}"):
+        state[f"upload turn:{key}"] = turn = turn + 1
+    about = say(
+        "KLUE, CoNLL, CoNLL-U, inline marks, brat, JSON, CSV, Excel, Parquet or plain text. Several files, or a zip, are one corpus."
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.file_uploader(say("Files"), key=f"files:{key}:{turn}", accept_multiple_files=True, help=about)
+        corrections = st.container(width="content")
+    if given:
+        take([(file.name, file.getvalue()) for file in given], ReadOptions())
+    source = address.get(key) or ""
+    upload, (held_source, held_files, held_options) = find_upload(source), state.get(f"upload:{key}", (None, (), None))
+    if upload or held_source == source:
+        with corrections:
+            corrected = _corrections(upload.options if upload else held_options, source)
+        if corrected:
+            take(upload.contents() if upload else held_files, corrected)
+            st.rerun()
+    return source if source.startswith(UPLOAD) else None
+
+
+def _corrections(now: ReadOptions, source: str) -> ReadOptions | None:
+    with st.popover(say("Correct how it is read")), st.form(f"corrections:{source}", border=False):
+        values: dict[str, object] = {}
+        for name, value in asdict(now).items():
+            option = ReadingOptions.options()[name]
+            label, about = worded(option.label or name), widgets.literal(option.help)
+            if isinstance(value, bool):
+                values[name] = st.checkbox(label, value, help=about)
+            elif option.suggestions:
+                place = option.suggestions.index(value) if value in option.suggestions else None
+                values[name] = st.selectbox(label, option.suggestions, place, placeholder=say("Automatic"), help=about)
+            else:
+                values[name] = (
+                    st.text_input(label, value or "", placeholder=say("Automatic"), help=about).strip() or None
+                )
+        if st.form_submit_button(say("Read it this way"), type="primary"):
+            return ReadingOptions.from_text({}, **values).for_readers()
+    return None

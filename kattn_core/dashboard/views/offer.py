@@ -1,0 +1,70 @@
+"""The paper's model, with its price, one click away."""
+
+import streamlit as st
+
+from kattn_core.checkpoints import registry
+from kattn_core.checkpoints.checkpoint import STARTER
+from kattn_core.dashboard import access, models, navigation, widgets, work
+from kattn_core.jobs import queue
+from kattn_core.progress import duration
+from kattn_core.studies.table import TRAIN
+from kattn_core.studies.training.request import QUICK_RECIPE, Recipe, TrainingRequest
+from kattn_core.studies.training.result import Trained
+from kattn_core.wording import say, worded
+
+
+def show_unless_trained() -> None:
+    if registry.default() == STARTER:
+        show()
+
+
+def show() -> None:
+    device = models.device()
+    from kattn_core.checkpoints.devices import device_name
+    from kattn_core.studies.training.price import DOWNLOAD_MB, PUBLISHED_F1, price_of
+
+    full, quick = price_of(Recipe(), device), price_of(QUICK_RECIPE, device)
+    with st.container(border=True):
+        widgets.line(
+            say(
+                "The paper's model is KLUE RoBERTa, fine-tuned on KLUE-NER. It costs a download of {download} MB, "
+                "about {memory:.0f} GB of memory, and about {time} on this {device}, judging by a few measured steps. "
+                "KLUE publishes an entity F1 of {f1} for it.",
+                download=DOWNLOAD_MB,
+                memory=full.memory_gb,
+                time=duration(full.seconds),
+                device=device_name(device),
+                f1=PUBLISHED_F1,
+            )
+        )
+        if not access.may("train"):
+            widgets.note(f"{say('On this server, only its owner can start training.')} {worded(access.WAY_IN)}")
+            return
+        with widgets.row():
+            if st.button(say("Train the paper's model"), type="primary"):
+                _start(Recipe())
+            if st.button(
+                say("Quick recipe for a laptop, about {time}", time=duration(quick.seconds)), key="quick recipe"
+            ):
+                _start(QUICK_RECIPE)
+        widgets.note(
+            say(
+                "The quick recipe takes one pass over {count:,} sentences, and will tag less well. Either becomes the "
+                "default model. Both label every token, where the paper says that it labels only first subwords.",
+                count=QUICK_RECIPE.limit,
+            )
+        )
+
+
+def start_training(task: work.Task[Trained]) -> None:
+    """A run that was finished and has since been deleted is run again."""
+    job = task.job()
+    if job and job.state == "done" and registry.readable(work.result_of(job).name) is None:
+        queue.forget(job.id)
+    task.start()
+    widgets.bring_into_view("runs")
+
+
+def _start(recipe: Recipe) -> None:
+    start_training(work.Task.of(TRAIN, TrainingRequest(**recipe.changed()), title=f"{recipe.base}, {recipe.data}"))
+    navigation.go_to("models", section="train")

@@ -1,0 +1,81 @@
+"""Testing a model on labelled sentences, and going through its errors."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from kattn_core.dashboard import address, blocks, corpora, models, navigation, widgets, work
+from kattn_core.figures.blocks import Folded, Notes, Table
+from kattn_core.figures.cells import percent
+from kattn_core.studies.evaluation import presenter
+from kattn_core.studies.evaluation.errors import grouped, ordered
+from kattn_core.studies.evaluation.request import ERROR_ORDERS, EvaluationRequest
+from kattn_core.studies.evaluation.result import Evaluation, TaggingError
+from kattn_core.studies.table import EVALUATE
+from kattn_core.text.sentence import Span
+from kattn_core.text.typed import write_spans
+from kattn_core.wording import say, worded
+
+_USUAL_COUNT = 1000
+_ERRORS_A_PAGE = 10
+
+
+def show(chosen: models.Chosen) -> None:
+    with widgets.row():
+        picker, texts = corpora.study_controls(EvaluationRequest, _USUAL_COUNT, ("sort_errors",))
+        others = {"none": say("None")} | models.labels_for([name for name in models.listed() if name != chosen.name])
+        about = say("Tests a second model on the same sentences, and gives the paired difference.")
+        other = widgets.menu(say("Second model"), "against", others, help=about, width=240)
+    if (corpus := picker.chosen()) is None:
+        return
+    corpora.require_labels(corpus)
+    models.require_downloaded(chosen.name)
+    request = EvaluationRequest.from_text(texts, errors=True, other=None if other == "none" else other)
+    button = None if corpus.is_sample else say("Test on {count:,} sentence{count:/s}", count=corpus.count)
+    if found := work.Task.of(EVALUATE, request, chosen, corpus).result(button):
+        show_result(found)
+
+
+def show_result(found: Evaluation) -> None:
+    blocks.show(found, [*presenter.quality(found), Notes(found.notes)])
+    widgets.heading(say("Errors"))
+    if not found.errors:
+        st.success(say("The model made no error on these sentences."))
+        return
+    counts = {kind: count for kind, count in sorted(found.error_counts.items(), key=lambda pair: -pair[1]) if count}
+    kinds = {"all": f"{say('All')} ({len(found.errors):,})"}
+    kinds |= {kind: f"{worded(presenter.ERROR_KINDS[kind])} ({count:,})" for kind, count in counts.items()}
+    with widgets.row():
+        kind = widgets.switch(say("Kind"), "kind", kinds, clears=("errors_page",))
+        about = widgets.literal(EvaluationRequest.options()["sort_errors"].help)
+        order = widgets.menu(say("Order"), "order", ERROR_ORDERS, clears=("errors_page",), help=about, width=220)
+    widgets.note(presenter.ERROR_MEANINGS.get(kind, ""))
+    errors, canvas = (
+        ordered([error for error in found.errors if kind in ("all", error.kind)], order),
+        blocks.Canvas(found.origin()),
+    )
+    if order == "name":
+        rows = [
+            {say("Name"): own.name, say("Errors"): own.count, say("Mean confidence"): percent(own.confidence)}
+            for own in grouped(errors)
+        ]
+        canvas.draw([Folded(say("Names, by how often and how surely the model disagrees"), [Table("names", rows)])])
+    _list(found, errors)
+    canvas.draw([presenter.errors_download(ordered(found.errors, order))])
+
+
+def _list(found: Evaluation, errors: Sequence[TaggingError]) -> None:
+    place, page = st.container(), address.page_number("errors_page", -(-len(errors) // _ERRORS_A_PAGE))
+    own_type = {new: old for old, new in found.type_map.items()}
+    model = found.model if found.model in models.listed() else None
+    for error in errors[(page - 1) * _ERRORS_A_PAGE : page * _ERRORS_A_PAGE]:
+        with place.container(border=True):
+            st.html(presenter.error_sentence(error).html)
+            with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+                widgets.note(" · ".join([worded(presenter.ERROR_KINDS[error.kind]), *presenter.error_lines(error)]))
+                text, name, gold = navigation.excerpt(
+                    error.text, error.name.span, [entity.span for entity in error.sentence_gold]
+                )
+                asked = Span(name.start, name.end, own_type.get(name.type, name.type))
+                navigation.link("why", say("Why this tag?"), model=model, text=text, span=write_spans([asked]))
+                navigation.link("sentence", say("Open sentence"), model=model, text=text, gold=write_spans(gold))

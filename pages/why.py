@@ -1,0 +1,15 @@
+"""Why did this name get this tag, and what would change it?"""
+
+from kattn_core.dashboard import shell, widgets
+from kattn_core.dashboard.views import why, why_corpus
+from kattn_core.wording import Message
+
+SECTIONS = {
+    "name": (Message("One name"), why.show),
+    "shares": (Message("Shares over a corpus"), why_corpus.shares),
+    "edits": (Message("Edits over a corpus"), why_corpus.edits),
+}
+
+with shell.page("why") as model:
+    section = widgets.sections({key: name for key, (name, _) in SECTIONS.items()})
+    SECTIONS[section][1](model)
