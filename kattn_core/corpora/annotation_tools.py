@@ -97,7 +97,8 @@ def reviewed(records: Sequence[Record], text: str, spans: str, reader: CorpusRea
             continue
         if review.get("viewid") == "ner":
             raise InputError("Prodigy's yes-or-no answers leave other entities unmarked. Export from ner.manual.")
-        task = str(review.get("inputhash") or (id_of(record, id_name) if review.get("annotator") else ""))
+        id = record.fields.get(id_name or "", "") if review.get("annotator") else ""
+        task = str(review.get("inputhash") or id).removesuffix(".0")
         first = firsts.setdefault((task, text_of(record, text)), record.number) if task else record.number
         if first != record.number:
             repeated.add(first)

@@ -82,7 +82,8 @@ def _likeliest(records: Sequence[Record], reader: CorpusReader) -> str:
     sample = {name: [record.fields.get(name) for record in records] for name in names[:1000]}
     texts = [name for name in sample if any(isinstance(value, str) for value in sample[name])]
     prose = [name for name in texts if is_prose(sample[name])]
-    prose = prose or [name for name in texts if KNOWN_MARK.search(str(sample[name]))]
+    if len(names) == 1 and KNOWN_MARK.search(str(sample[names[0]])):
+        return names[0]
     known = [name for name in texts if plain_name(name) in TEXT_NAMES]
     known = known or [name for name in names if plain_name(name) in SURE_TEXT_NAMES]  # so that a null names its line
     sure = [name for name in known if plain_name(name) in SURE_TEXT_NAMES]

@@ -77,7 +77,7 @@ def spacing_in(tokens: Sequence[str], columns: Sequence[Sequence[object]]) -> li
             return ["".join(token + gap for token, gap in zip(tokens, gaps, strict=True)).rstrip()]
     numbers = [[int(str(cell)) for cell in c] for c in columns if all(re.fullmatch(r"\d{1,9}", str(x)) for x in c)]
     for starts, ends in pairwise(numbers):
-        if all(end - start == len(token) for token, start, end in zip(tokens, starts, ends, strict=True)):
+        if tokens and all(end - start == len(token) for token, start, end in zip(tokens, starts, ends, strict=True)):
             gaps = ["", *(" " if start > end else "" for end, start in zip(ends, starts[1:], strict=False))]
             return ["".join(gap + token for token, gap in zip(tokens, gaps, strict=True))]
     return []
