@@ -17,9 +17,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from kattn_core.corpora import ENCODINGS, FORMATS, ReadOptions, read_bytes
+from kattn_core.corpora import ENCODINGS, FORMATS, OUTPUT_FORMATS, ReadOptions, read_bytes, write_sentences
 from kattn_core.errors import InputError
 from kattn_core.text.sentence import Corpus
+from kattn_core.wording import Message
 
 SPLICES = [
     *(bytes([byte]) for byte in b"\t\n\r ,;:\"'<>[]{}#-_0123456789OI\\\x00\xff"),
@@ -34,6 +35,12 @@ def originals() -> list[bytes]:
     sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "corpora"))
     writers = importlib.import_module("corpus_writers")
     files = [write(writers.SENTENCES) for write in writers.WRITERS.values()]
+    layouts = importlib.import_module("layouts")
+    files += [*layouts.EXACT.values(), *layouts.SPACED.values(), *layouts.PLAIN.values()]
+    files += [data for data, _ in layouts.REFUSED.values()]
+    files += [write_sentences([*writers.SENTENCES, writers.marked("a\t<b:PS>")], to).encode() for to in OUTPUT_FORMATS]
+    brat = {"d.txt": "비가 온다.\n목포에 간다.\n".encode(), "d.ann": "T1\tLC 7 9\t목포\nA1\tNeg T1\n".encode()}
+    files += [writers.zipped(brat), writers.zipped({"a": files[0], "b.gz": files[1]})] * 3
     files += [writers.KLUE_DP.encode(), writers.CONLLU.encode()]
     files += [writers.inline(writers.SENTENCES).decode().encode(encoding) for encoding in ("cp949", "utf-16")]
     files.append(writers.delimited([["tokens", "ner_tags"], [["부산", "에"], ["B-LC", "O"]]]))
@@ -44,7 +51,7 @@ def originals() -> list[bytes]:
 def damaged(data: bytes, chance: random.Random) -> bytes:
     if data.startswith(b"PK") and chance.random() < 0.8:
         return damaged_archive(data, chance)
-    if data.startswith((b"[{", b"{")) and chance.random() < 0.6:
+    if data.startswith((b"[{", b"{", b"[\n")) and data.rstrip().endswith((b"}", b"]")) and chance.random() < 0.6:
         values = [json.loads(line) for line in data.splitlines()] if data.endswith(b"\n") else [json.loads(data)]
         return "\n".join(json.dumps(value) for value in with_value_changed(values, chance) or ()).encode()
     for _ in range(chance.randint(1, 4)):
@@ -81,15 +88,17 @@ def damaged_archive(data: bytes, chance: random.Random) -> bytes:
     with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(file, "w") as target:
         for name in source.namelist():
             content = source.read(name)
-            target.writestr(name, damaged(content, chance) if chance.random() < 0.15 else content)
+            target.writestr(name, damaged(content, chance) if chance.random() < 0.3 else content)
     return file.getvalue()
 
 
 def check(corpus: Corpus) -> None:
-    assert corpus.sentences and corpus.format in FORMATS
+    assert corpus.sentences and set(corpus.format.split(", ")) <= set(FORMATS)
     assert len({sentence.spans is None for sentence in corpus}) == 1
     json.dumps([corpus.notes, [(s.text, s.id, s.entities()) for s in corpus]], ensure_ascii=False).encode()
+    assert all(isinstance(note, Message) and "{place}" not in note for note in corpus.notes)
     for sentence in corpus:
+        assert all(0 <= start < len(sentence.text) for start in sentence.word_starts or ())
         spans, words = sentence.spans or (), sentence.words or ()
         assert all(before.end <= after.start for before, after in pairwise(spans))
         assert all(0 <= part.start < part.end <= len(sentence.text) for part in (*spans, *words))
