@@ -7,15 +7,15 @@ from contextlib import suppress
 
 import psutil
 from browsing import Server
+from kattn_core.figures.scores import liveliest_head, score_rows
+from kattn_core.studies.analysis import token_rows
 from playwright.sync_api import Page
 
 import kattn_core as kattn
 from kattn_core.checkpoints.model import Model
 from kattn_core.dashboard.views.scans import prepare_sample
 from kattn_core.figures import markup
-from kattn_core.figures.scores import liveliest_head, score_rows
 from kattn_core.jobs import queue
-from kattn_core.studies.analysis import token_rows
 
 Case = tuple[str, str, str | None]  # a sentence, and the text of its tokens and of its scores on the page
 

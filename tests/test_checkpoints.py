@@ -9,13 +9,13 @@ import pytest
 import tiny
 import torch
 import transformers as hf
+from kattn_core.studies.evaluation.evaluate import label_order_fits
 
 import kattn_core as kattn
 from kattn_core import InputError
 from kattn_core.checkpoints import hub, registry
 from kattn_core.checkpoints.cache import ModelCache
 from kattn_core.checkpoints.predict import predict
-from kattn_core.studies.evaluation.evaluate import label_order_fits
 
 TEXT = "부산에 갔다."
 

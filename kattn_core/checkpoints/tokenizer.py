@@ -41,7 +41,7 @@ class Tokenizer:
         self._backend.encode_special_tokens = True
         added = self._backend.get_added_tokens_decoder()
         self._special = {number: token.content for number, token in added.items() if token.special}
-        self._ids = {role: self._backend.token_to_id(piece) for role, piece in files.marks.items()}
+        self._ids = {role: self._backend.token_to_id(piece) or 0 for role, piece in files.marks.items()}
         self.pad_id: int = self._ids.get("pad", 0)
         self.mask_id: int | None = self._ids.get("mask")
         self.prefix, self.suffix = self._structural_ids(causal)
@@ -99,7 +99,7 @@ class Tokenizer:
         return [*self.prefix, *ids, *self.suffix]
 
     def pieces(self, ids: Sequence[int]) -> list[str]:
-        return [self._backend.id_to_token(token_id) for token_id in ids]
+        return [str(self._backend.id_to_token(token_id)) for token_id in ids]
 
     def decoded(self, token_id: int) -> str:
         return str(self._backend.decode([token_id], skip_special_tokens=False))

@@ -60,7 +60,7 @@ def read_tokenizer_files(folder: Path, config: Json, name: str) -> TokenizerFile
     marks = _marks(backend, settings, config)
     backend.add_special_tokens(list(marks.values()))
     if {"cls", "sep"} <= marks.keys() and not backend.num_special_tokens_to_add(False):
-        first, last = ((marks[role], backend.token_to_id(marks[role])) for role in ("cls", "sep"))
+        first, last = ((marks[role], backend.get_vocab()[marks[role]]) for role in ("cls", "sep"))
         backend.post_processor = processors.BertProcessing(last, first)
     return TokenizerFiles(backend, marks, tuple(notes))
 

@@ -1,7 +1,7 @@
 """Running a study from its flags. Its settings are checked before anything is loaded."""
 
 from argparse import Namespace
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -41,7 +41,7 @@ def run_study(study: Study[Any, Any], given: Namespace, progress: Progress) -> R
         if name is not None and name == load(None).info.name:
             return load(None)
         # --labels and --subwords describe --model alone.
-        options = asdict(chosen) | ({} if name is None else {"model": name, "labels": None, "subwords": None})
+        options = asdict(chosen if name is None else replace(chosen, model=name, labels=None, subwords=None))
         model = load_model(options.pop("model"), **options, progress=progress)
         if name is None and data.data:
             progress(Step(Message("loading"), 0, 1, notes=device_notes(str(model.device))))

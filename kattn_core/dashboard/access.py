@@ -70,7 +70,7 @@ def is_logged_in() -> bool:
 
 
 def role() -> str | None:
-    """The "owner" uses loopback directly or has the owner's password; others are a "visitor". None if the gate was bypassed."""
+    """The "owner" uses loopback directly or has the owner's password. None if the gate was bypassed."""
     headers = st.context.headers
     if ROLE_HEADER in headers:
         return headers[ROLE_HEADER]

@@ -6,6 +6,7 @@ from dataclasses import asdict
 import streamlit as st
 
 from kattn_core.corpora import ReadOptions
+from kattn_core.corpora.limits import MAX_UPLOAD_BYTES, MEGABYTE
 from kattn_core.dashboard import address, widgets
 from kattn_core.jobs import stored
 from kattn_core.studies.sources import ReadingOptions
@@ -32,10 +33,17 @@ def uploaded(key: str, clears: Sequence[str], on_new: Callable[[str], None]) -> 
     if given := state.get(f"files:{key}:{turn}"):
         state[f"upload turn:{key}"] = turn = turn + 1
     about = say(
-        "KLUE, CoNLL, CoNLL-U, inline marks, brat, JSON, CSV, Excel, Parquet or plain text. Several files, or a zip, are one corpus."
+        "KLUE, CoNLL, CoNLL-U, inline marks, brat, JSON, CSV, Excel, Parquet or plain text. Several files, or a zip, "
+        "are one corpus."
     )
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.file_uploader(say("Files"), key=f"files:{key}:{turn}", accept_multiple_files=True, help=about)
+        st.file_uploader(
+            say("Files"),
+            key=f"files:{key}:{turn}",
+            accept_multiple_files=True,
+            max_upload_size=MAX_UPLOAD_BYTES // MEGABYTE,
+            help=about,
+        )
         corrections = st.container(width="content")
     if given:
         take([(file.name, file.getvalue()) for file in given], ReadOptions())

@@ -57,11 +57,10 @@ class Task(Generic[Found]):
         title: str = "",
     ) -> "Task[Found]":
         data = (corpus.source, corpus.sample, corpus.seed) if corpus else (None, None, 0)
-        order = order_for(request, model and model.name, model.tagging if model else "characters", *data)
-        parts = [model and short_name(model.name), title, corpus and f"{corpus.preview.name} ({corpus.count:,})"]
-        return Task(
-            study, order, ", ".join(filter(None, parts)), lane_of(study, request, corpus.characters if corpus else 0)
-        )
+        name, tagging = (model.name, model.tagging) if model else (None, "characters")
+        parts = [short_name(name or ""), title, f"{corpus.preview.name} ({corpus.count:,})" if corpus else ""]
+        lane = lane_of(study, request, corpus.characters if corpus else 0)
+        return Task(study, order_for(request, name, tagging, *data), ", ".join(filter(None, parts)), lane)
 
     @property
     def id(self) -> str:

@@ -31,7 +31,7 @@ def save_figure(figure: Any, path: str | Path) -> None:
 
 def figure_bytes(figure: Any, kind: str) -> bytes:
     require_choice(Message("The file's ending"), kind, FILE_KINDS)
-    settings = {"font.family": _fonts(), "font.size": 9, "pdf.fonttype": 42, "text.parse_math": False}
+    settings: Any = {"font.family": _fonts(), "font.size": 9, "pdf.fonttype": 42, "text.parse_math": False}
     with _drawing, rc_context(settings):
         file, title = io.BytesIO(), _plain(figure.layout.title.text)
         _drawn(figure, title).savefig(file, format=kind, dpi=200, bbox_inches="tight", metadata={"Title": title})

@@ -36,7 +36,7 @@ _FOLDERS = ("scans", "uploads", "models", "tagged")
 
 @dataclass(frozen=True)
 class Item:
-    """`id` is KIND:NAME. A model that was added from elsewhere has no size, and deleting it only takes it off the list."""
+    """`id` is KIND:NAME. A model added from elsewhere has no size, and deleting it only takes it off the list."""
 
     id: str
     name: str

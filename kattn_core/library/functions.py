@@ -135,9 +135,11 @@ def evaluate(
 
     With `errors`, the result lists every error, and with `other` it has the paired difference from that model.
     """
-    named = {"other": "other" if other else None, "train_data": "training" if train_data else None}
+    request = table.EVALUATE.request(
+        other="other" if other else None, train_data="training" if train_data else None, **settings
+    )
     inputs = _inputs(model, corpus, progress, other=other, training=train_data)
-    return Answer(table.EVALUATE.run(table.EVALUATE.request(**named, **settings), inputs))
+    return Answer(table.EVALUATE.run(request, inputs))
 
 
 @_with_settings(table.TAG.request)

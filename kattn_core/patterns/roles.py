@@ -19,7 +19,7 @@ ROLES = {
 def between(who: str, what: str) -> Pattern:
     """One instance a name: the mean share of attention that `who` gives to `what`, leaving out a token's to itself.
 
-    The tokens before and after count only outside all names. Another name is its first token, with an instance for each.
+    The tokens before and after count only outside all names. Another name is its first token, one instance each.
     """
 
     def pattern(layout: Layout) -> Iterator[Instance]:

@@ -50,7 +50,8 @@ def base_model(chosen: models.Chosen) -> str:
     ]
     usual = next((name for name in (*registry.relatives(chosen.name)[:1], chosen.name) if name in names), None)
     about = say(
-        "A model as it was before any fine-tuning. Multilingual BERT, a download of 0.7 GB, also has a next-sentence head."
+        "A model as it was before any fine-tuning. Multilingual BERT, a download of 0.7 GB, also has a next-sentence "
+        "head."
     )
     return widgets.menu(
         say("Pretrained base model"), "base", models.labels_for(names), default=usual, help=about, width=360

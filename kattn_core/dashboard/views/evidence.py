@@ -62,7 +62,8 @@ def paper_claims(display: Display) -> None:
 def placebo(display: Display, opened: Opened) -> None:
     widgets.line(
         say(
-            "The placebo is the same scan with ordinary nouns in place of the names. A ★ that nouns earn too says nothing about names."
+            "The placebo is the same scan with ordinary nouns in place of the names. A ★ that nouns earn too says "
+            "nothing about names."
         )
     )
     if (nouns := display.scan.placebo) is None:
@@ -87,9 +88,8 @@ def downloads(display: Display, scan_id: str) -> None:
     scan, view = display.scan, display.view
 
     def cells() -> list[Json]:
-        return replace(
-            scan.summary(view), patterns=display.summaries(), placebo=scan.placebo and display.summaries(scan.placebo)
-        ).rows()
+        nouns = display.summaries(scan.placebo) if scan.placebo else None
+        return replace(scan.summary(view), patterns=display.summaries(), placebo=nouns).rows()
 
     def instances() -> io.BytesIO:
         file = io.BytesIO()

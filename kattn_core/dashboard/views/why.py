@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
@@ -52,7 +53,7 @@ def _name(text: str, own: Sequence[Span], types: Sequence[str]) -> Span | None:
     spans, chosen = {write_spans([span]): span for span in sorted({*own, *asked})}, None
     if spans:
         names = {key: widgets.literal(f"{text[span.start : span.end]} ({span.type})") for key, span in spans.items()}
-        widget = st.pills if len(spans) <= 12 else st.selectbox
+        widget: Any = st.pills if len(spans) <= 12 else st.selectbox
         chosen = spans[
             address.choice(widget, say("Name"), "span", list(spans), name=names.__getitem__, clears=_ABOUT_THE_NAME)
         ]
@@ -100,7 +101,8 @@ def _by_job(chosen: Chosen, request: ExplanationRequest) -> Explanation | None:
 def _wants_check(count: int) -> bool:
     if count and address.get("check") != "yes":
         about = say(
-            "Forbids these links and shows the tag that results, beside doing so for as many of the strongest attention links."
+            "Forbids these links and shows the tag that results, beside doing so for as many of the strongest "
+            "attention links."
         )
         st.button(
             say("Cut the top {count} links", count=count),

@@ -23,7 +23,8 @@ def shares(chosen: models.Chosen) -> None:
         return
     widgets.note(
         say(
-            "Explains every name, and adds up the share of the tagging decisions that each head, role and pattern carries. A name takes a few seconds on a CPU."
+            "Explains every name, and adds up the share of the tagging decisions that each head, role and pattern "
+            "carries. A name takes a few seconds on a CPU."
         )
     )
     models.require_downloaded(chosen.name)
@@ -42,7 +43,8 @@ def edits(chosen: models.Chosen) -> None:
         return
     widgets.note(
         say(
-            "Makes each edit to every name, measures what it does to that name's tag, and finds the heads that carry it."
+            "Makes each edit to every name, measures what it does to that name's tag, and finds the heads that carry "
+            "it."
         )
     )
     models.require_downloaded(chosen.name)

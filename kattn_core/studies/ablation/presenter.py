@@ -205,8 +205,8 @@ def _cut_row(row: Knockout, cut: Cut) -> dict[str, object]:
         say("Attention removed: cut / control"): cell(
             f"{number(cut.removed)} / {number(cut.control_removed)}", value=cut.removed, control=cut.control_removed
         ),
-        say("Its names: right type"): percent(cut.names and cut.names.type_change, signed=True, digits=1),
-        say("Its names: right edges"): percent(cut.names and cut.names.edge_change, signed=True, digits=1),
+        say("Its names: right type"): percent(cut.names.type_change if cut.names else None, signed=True, digits=1),
+        say("Its names: right edges"): percent(cut.names.edge_change if cut.names else None, signed=True, digits=1),
         say("Change in entity F1"): interval(cut.f1_change),
     }
 

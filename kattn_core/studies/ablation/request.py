@@ -27,7 +27,8 @@ class WithPlaces(Request):
     layers: tuple[range, ...] = option(
         (),
         Message(
-            "The ranges of layers to cut in, such as 0-3,4-7. A corpus's knockout takes each on its own, and by default the thirds."
+            "The ranges of layers to cut in, such as 0-3,4-7. A corpus's knockout takes each on its own, and by "
+            "default the thirds."
         ),
         Message("Layers to cut in"),
         parse=parse_layers,

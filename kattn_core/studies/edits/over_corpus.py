@@ -51,7 +51,8 @@ def with_patching(
             found[index] = replace(found[index], won_back=np.array([own, aligned, np.mean(by_chance)]))
         elif done == len(choosers) - 1:
             direction = np.sign(sum(pairs[chooser].lost for chooser in choosers))
-            heads = ranked_heads(direction * np.sum([found[chooser].shares for chooser in choosers], axis=0))[:top]
+            shares = np.array([found[chooser].shares for chooser in choosers])
+            heads = ranked_heads(direction * shares.sum(axis=0))[:top]
     return found, heads
 
 

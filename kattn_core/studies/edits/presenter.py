@@ -78,7 +78,8 @@ def over_corpus(result: CorpusEdits, kind: str | None = None) -> Iterator[Block]
         changes = {"type": percent(dropped.type_change, True, 1), "edges": percent(dropped.edge_change, True, 1)}
         yield Text(
             say(
-                "Without its particle, the share of names with the right type changes by {type}, and with the right edges by {edges}.",
+                "Without its particle, the share of names with the right type changes by {type}, and with the right "
+                "edges by {edges}.",
                 **changes,
             ),
             "lead",

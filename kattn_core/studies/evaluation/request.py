@@ -30,7 +30,8 @@ class EvaluationRequest(WithTypeMap):
     sort_errors: str = option(
         "length",
         Message(
-            "Where the model is sure and the labels disagree, above all for one name many times, the labels may be wrong."
+            "Where the model is sure and the labels disagree, above all for one name many times, the labels may be "
+            "wrong."
         ),
         Message("Order"),
         choices=ERROR_ORDERS,

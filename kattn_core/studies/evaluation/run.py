@@ -126,7 +126,8 @@ def _second_model(
     }:
         notes.append(
             warning(
-                "Warning: the two models are scored on different entity types, so their difference is not like for like."
+                "Warning: the two models are scored on different entity types, so their difference is not like for "
+                "like."
             )
         )
     progress = staged(inputs.progress, Message("evaluating the second model"))

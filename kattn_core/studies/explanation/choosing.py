@@ -17,7 +17,7 @@ from kattn_core.wording import Message, flag
 
 @dataclass(frozen=True)
 class CorpusNames:
-    """Each name with its sentence's number. `sentence_spans` holds each sentence's spans, under the model's own types."""
+    """Each name with its sentence's number. `sentence_spans` holds each sentence's spans, in the model's types."""
 
     names: list[tuple[int, Name]]
     sentence_spans: list[tuple[Span, ...]]
@@ -43,8 +43,8 @@ def one_name(request: WithName, text: str, model: Model) -> tuple[Name, tuple[Me
                 number=request.entity,
                 remedy=flag("Give the name with --span, such as 0-3-PS.", Message("Choose a name.")),
             )
-        start, *chosen = found[request.entity]
-        name = Name.of(model, *chosen)
+        start, tokens, span, own_tags = found[request.entity]
+        name = Name.of(model, tokens, span, own_tags)
     if len(name.tokens.text) < len(text):
         notes.append(Message("Only the sentence, or the window, that holds the name was read."))
     return replace(name, offset=name.offset + start), tuple(notes)

@@ -44,7 +44,8 @@ def present(result: Intervention) -> Iterator[Block]:
 def _summary(result: Intervention) -> str:
     worst = max(result.tokens, key=lambda token: token.confidence_before - token.old_tag_confidence)
     return say(
-        "{flipped} of {count} tags changed. Confidence in the old tag fell most for “{token}”: from {before} to {after}.",
+        "{flipped} of {count} tags changed. Confidence in the old tag fell most for “{token}”: from {before} to "
+        "{after}.",
         flipped=sum(token.tag_before != token.tag_after for token in result.tokens),
         count=len(result.tokens),
         token=worst.label,

@@ -24,7 +24,8 @@ class InterventionRequest(WithText, WithDistance, WithPlaces):
     cut: Patterns = option(
         Patterns(),
         Message(
-            "Forbids the links of these patterns, for the entities that the intact model finds. By default in every head."
+            "Forbids the links of these patterns, for the entities that the intact model finds. By default in every "
+            "head."
         ),
         parse=Patterns.of,
         write=",".join,

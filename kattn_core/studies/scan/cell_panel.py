@@ -47,7 +47,7 @@ def figures(heatmap: InstanceMap, head: Head, view: ViewRequest, measure: str) -
         "mark needs all of it above the least effect."
     )
     bands = Table("bands", [_band_row(heatmap, head, baseline, view.least_effect) for baseline in heatmap.baselines])
-    left = [bands, Text(" ".join([explained, *facts]), "note")]
+    left: list[Block] = [bands, Text(" ".join([explained, *facts]), "note")]
     yield Columns([left, [Chart("distribution", lambda: distribution_figure(series, title))]])
 
 

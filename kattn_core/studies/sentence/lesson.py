@@ -17,7 +17,7 @@ from kattn_core.text.sentence import Span
 from kattn_core.wording import say, worded
 
 TEXT = "어제 신윤복이 남긴 그림을 모은 작은 전시가 오랜 준비 끝에 부산에서 열렸다."
-SPANS = (Span(3, 6, "PS"), Span(33, 35, "LC"))
+SPANS = (Span(3, 6, "PS"), Span(34, 36, "LC"))
 
 
 def lesson(scored: Scored, attention: Attention) -> Iterator[Block]:

@@ -106,6 +106,6 @@ class Analysis(Result):
     def liveliest_head(self) -> Head:
         """Where to look first: the highest excess, or failing that the highest score."""
         scored = [(own.scores, own.baseline) for own in self.instances if own.scores is not None]
-        excesses = [scores - baseline for scores, baseline in scored if baseline is not None]
+        excesses: list[Floats] = [scores - baseline for scores, baseline in scored if baseline is not None]
         grids = excesses or [scores for scores, _ in scored]
         return ranked_heads(nan_mean(np.array(grids)))[0] if grids else (0, 0)

@@ -15,7 +15,8 @@ class TaggingRequest(Request):
     to: str | None = option(
         None,
         Message(
-            "doccano imports JSON Lines and CoNLL, and kattn reads all three back. By default as the file ends, or JSON Lines."
+            "doccano imports JSON Lines and CoNLL, and kattn reads all three back. By default as the file ends, or "
+            "JSON Lines."
         ),
         Message("Write as"),
         choices=FORMS,

@@ -19,8 +19,9 @@ _KLUE_CREDIT = """## Credit and licence
 
 KLUE-NER was labelled by the annotators of KLUE (Park and others, 2021, arXiv:2105.09680), and is under
 CC BY-SA 4.0. Credit KLUE when you share a model trained on it, and share it under the same licence."""
-_EVERY_TOKEN = """Every token was labelled. Shin and Jang (2025) say that they label only each word's first subword, so this
-differs from the paper: most Korean names end inside a word, and that rule can't tag them. `--first-subwords` follows it."""
+_EVERY_TOKEN = """Every token was labelled. Shin and Jang (2025) say that they label only each word's first subword,
+so this differs from the paper: most Korean names end inside a word, and that rule can't tag them. `--first-subwords`
+follows it."""
 _FIRST_SUBWORDS = "Only each word's first subword was labelled, as Shin and Jang (2025) say."
 _SEAL = "<!-- Written by kattn, which replaces this card only while it is unedited: {} -->\n"
 
@@ -47,7 +48,8 @@ def _paragraphs(checkpoint: Checkpoint, record: Json, figures: Evaluation) -> It
     kind = f"A LoRA adapter of rank {checkpoint.adapter['r']} over" if checkpoint.adapter else "A full fine-tune of"
     base = checkpoint.adapter.get("base_model_name_or_path") or recipe.base
     licence = "license: cc-by-sa-4.0\n" if data["klue"] else ""
-    yield f"---\nbase_model: {json.dumps(base)}\n{licence}pipeline_tag: token-classification\n---\n# {checkpoint.folder.name}"
+    yield f"---\nbase_model: {json.dumps(base)}\n{licence}pipeline_tag: token-classification\n---"
+    yield f"# {checkpoint.folder.name}"
     yield (
         f"{kind} `{base}` that tags entities, trained with kattn on {data['sentences']:,} sentences of "
         f"`{data['name']}`, on {record['device']}. `kattn.json` holds every setting and the loss curve."
@@ -58,7 +60,8 @@ def _paragraphs(checkpoint: Checkpoint, record: Json, figures: Evaluation) -> It
     yield f"Labels, in order: {', '.join(record['labels'])}."
     if head:
         yield (
-            f"`{HEAD_FILE}` is a character head, fitted on {head['sentences']:,} sentences of `{head['data']}` with the "
+            f"`{HEAD_FILE}` is a character head, fitted on {head['sentences']:,} sentences of `{head['data']}` with "
+            "the "
             "rest frozen. It lets a name end inside a token. Only kattn reads it: transformers and PEFT give the "
             "figures by token."
         )

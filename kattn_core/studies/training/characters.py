@@ -30,7 +30,8 @@ def ceiling(model: Model, corpus: Corpus) -> float:
     counts = np.zeros((len(corpus.types), 3))
     for sentence in corpus:
         tokens, gold = model.tokenizer(sentence.text), sentence.spans or ()
-        counts += matches(*without_spaces(sentence.text, gold, tokens.decode(tokens.tags(gold)))[1], corpus.types)
+        _, (wanted, best) = without_spaces(sentence.text, gold, tokens.decode(tokens.tags(gold)))
+        counts += matches(wanted, best, corpus.types)
     return float(macro_f1(counts))
 
 

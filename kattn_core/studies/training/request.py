@@ -30,7 +30,8 @@ class Recipe(Request):
     learning_rate: float = option(
         2e-5,
         Message(
-            "AdamW's peak rate, which falls linearly to 0. The paper's 2e-5 suits full fine-tuning; LoRA wants about 8e-4."
+            "AdamW's peak rate, which falls linearly to 0. The paper's 2e-5 suits full fine-tuning; LoRA wants about "
+            "8e-4."
         ),
         Message("Learning rate"),
         within=(1e-30, 1e30),

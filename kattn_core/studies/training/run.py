@@ -59,7 +59,7 @@ def train(request: TrainingRequest, inputs: Inputs) -> Trained | None:
     earlier = distributed.gather(run_folder.earlier_record(folder) if distributed.leads() else None)[0]
     splits = read_splits(data, eval_data, recipe.limit, recipe.seed, inputs.read)
     base = find(recipe.base, progress)
-    start = start_from(base, recipe, splits.training.types, earlier and earlier["labels"], progress)
+    start = start_from(base, recipe, splits.training.types, earlier["labels"] if earlier else None, progress)
     lost = coverage_notes(short_name(base.name), (start.tokenizer(sentence.text) for sentence in splits.training))
     notes = (splits.note, *start.notes, *as_messages(splits.training.notes), *lost)
     progress(Step(Message("training"), 0, 1, notes=(*device_notes(device), *notes)))

@@ -56,14 +56,15 @@ def fit_characters(request: CharacterHeadRequest, inputs: Inputs) -> Trained:
     result = trained_result(folder, registry.add(str(folder), **_reading_options(model)))
     if checkpoint.record.get("finished") and not write_card(checkpoint, checkpoint.record, figures):
         note = Message(
-            "The model's card may have been edited, so it is left as it was. Remove README.md before fitting to get a new one."
+            "The model's card may have been edited, so it is left as it was. Remove README.md before fitting to get a "
+            "new one."
         )
         result = replace(result, notes=(*result.notes, note))
     return result
 
 
 def _destination(model: Model, out: str | None) -> Path:
-    """The checkpoint's own folder if it is the user's to write in. A copy goes to an empty one, or to an earlier copy."""
+    """The checkpoint's own folder if it is the user's to write in. A copy goes to an empty one or an earlier copy."""
     name, own = model.info.name, model.checkpoint.folder
     is_users = name != STARTER and local_folder(name) and own.parent.name != "snapshots" and os.access(own, os.W_OK)
     folder = user_path(out).resolve() if out else own if is_users else home("models") / f"{Path(name).name}-characters"
