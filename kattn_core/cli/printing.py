@@ -22,8 +22,10 @@ def printable(text: object) -> str:
 
 def _lines(block: Block) -> Iterator[str]:
     match block:
-        case Text(text) | Html(_, text) if text:
+        case Text(text) if text:
             yield printable(text)
+        case Html(_, text) if text:
+            yield from map(printable, text.split("\n"))
         case Notes(notes):
             yield from (f"Note: {printable(note)}" for note in dict.fromkeys(notes))
         case Table(_, rows) if rows:

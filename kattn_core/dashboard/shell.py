@@ -38,10 +38,12 @@ def page(name: str) -> Iterator[models.Chosen]:
         )
         st.stop()
     _set_up()
-    model, header, about = None, st.container(horizontal=True, vertical_alignment="center"), st.empty()
+    model, header = None, st.container(horizontal=True, vertical_alignment="center")
+    with header.container(gap=None, key="heading"):
+        st.title(worded(question), anchor=False)
+        about = st.empty()
     with errors_shown():
         with header:
-            st.title(worded(question), anchor=False)
             try:
                 model = models.chooser()
             finally:

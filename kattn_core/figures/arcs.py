@@ -12,8 +12,9 @@ from kattn_core.text.sentence import Sentence
 from kattn_core.text.unicode import compose, is_blank
 
 _SIZE = 16
-_CONTEXT = 30  # characters kept on each side of the arcs, so that a long sentence stays legible
-_LEVEL = 19  # pixels between arcs that pass over each other
+_CONTEXT = 40  # characters kept on each side of the arcs, so that a long sentence stays legible
+_LABELLED_WIDTH = 52
+_LEVEL = 21  # pixels between arcs that pass over each other
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,9 @@ class Arc:
 
 def arcs_drawing(sentence: Sentence, arcs: Sequence[Arc], caption: str = "") -> Drawing:
     letters = _letters(sentence.text, [place for arc in arcs for place in (*arc.query, *arc.key)])
-    spacing = 1.45 if any(arc.label for arc in arcs) else 1  # room for the labels
-    lefts = list(accumulate((spacing * _width(letter) for _, letter in letters), initial=24.0 * spacing - 16))
+    labelled = [stretch for arc in arcs if arc.label for stretch in (arc.query, arc.key)]
+    widths = [max(_width(letter), _room(offset, labelled)) for offset, letter in letters]
+    lefts = list(accumulate(widths, initial=20.0 if labelled else 8.0))
 
     def x_at(offset: int) -> float:
         return lefts[sum(start < offset for start, _ in letters)]
@@ -47,8 +49,8 @@ def arcs_drawing(sentence: Sentence, arcs: Sequence[Arc], caption: str = "") -> 
         if x_at(span.start) < x_at(span.end)
     ]
     shapes += [
-        f'<text x="{left + spacing * _width(letter) / 2:.1f}" y="{line}">{escape(letter)}</text>'
-        for left, (_, letter) in zip(lefts, letters, strict=False)
+        f'<text x="{left + width / 2:.1f}" y="{line}">{escape(letter)}</text>'
+        for left, width, (_, letter) in zip(lefts, widths, letters, strict=False)
         if not is_blank(letter)
     ]
     for start, end in sorted({stretch for arc in arcs for stretch in (arc.query, arc.key)}):
@@ -79,6 +81,11 @@ def _letters(text: str, touched: Sequence[int]) -> list[tuple[int, str]]:
     if letters[-1][0] < composed.starts[-1]:
         letters.append((len(text), "…"))
     return letters
+
+
+def _room(offset: int, labelled: Sequence[tuple[int, int]]) -> float:
+    """A letter's part of the width that a token needs at the end of a labelled arc."""
+    return max((_LABELLED_WIDTH / (end - start) for start, end in labelled if start <= offset < end), default=0)
 
 
 def _levelled(arcs: Sequence[tuple[float, float, Arc]]) -> list[tuple[float, float, Arc, int]]:

@@ -53,7 +53,7 @@ def heads_cell(heads: Iterable[Head]) -> Cell:
 
 
 def _formatted(value: float | None, spec: str) -> Cell:
-    return cell("–" if value is None or value != value else format(value, spec), value=value)
+    return cell("–" if value is None or value != value else format(value, spec.replace(".", "z.")), value=value)
 
 
 def _joined(value: float | None, low: float | None, high: float | None, spec: str) -> Cell:

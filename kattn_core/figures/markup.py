@@ -33,6 +33,7 @@ word-break:keep-all;overflow-wrap:normal}
 .kattn-metrics b{display:block;font-size:1.9rem;font-weight:500;line-height:1.3}
 .kattn-metrics small{display:block;opacity:.75}
 .kattn-note{font-size:.875rem;opacity:.8;margin:0 0 .3em}
+.kattn-heading{font-size:.875rem;font-weight:600;margin:.3em 0 0}
 .kattn-line{margin:0 0 .5em}
 .kattn-lead{font-size:1.1rem;margin:0 0 .3em;padding:.5em .8em;border-left:4px solid #0072B2;background:#0072B214}
 .kattn-note,.kattn-line,.kattn-lead{word-break:keep-all;white-space:pre-wrap;overflow-wrap:anywhere}
@@ -68,6 +69,11 @@ def marked(text: str, spans: Sequence[Span], chosen: Collection[int] = (), small
     return Html(
         f"<div {attributes}>{''.join(parts)}{escape(text[place:])}</div>", f"{line}: {written}" if line else written
     )
+
+
+def with_heading(heading: str, block: Html) -> Html:
+    """As one block, so that it is clear which of several the heading belongs to."""
+    return Html(f'<p class="kattn-heading">{escape(heading)}</p>{block.html}', f"{heading}\n{block.plain}")
 
 
 def token_strip(chips: Sequence[Chip]) -> Html:

@@ -1,6 +1,6 @@
 // A grid of switches. It keeps its own state, so no click is lost while the server is still answering an earlier one.
 export default function ({ data, parentElement, setStateValue }) {
-  const grid = parentElement.querySelector("div");
+  const grid = parentElement.querySelector(".heads");
   if (!grid.clicked || grid.clicked <= data.answered) grid.off = new Set(data.off);
   const paint = (button) => button.setAttribute("aria-pressed", grid.off.has(button.dataset.head));
   const shape = `${data.layers} ${data.heads} ${data.label}`;

@@ -14,7 +14,7 @@ from kattn_core.studies.table import INTERVENE
 from kattn_core.studies.values import parse_heads, write_heads
 from kattn_core.wording import say
 
-_GRID_STYLE = """div{display:grid;gap:2px;max-width:440px}
+_GRID_STYLE = """.heads{display:grid;gap:2px;max-width:440px}
 span{font-size:11px;opacity:.7;text-align:center;align-self:center;padding:0 2px}
 button{height:21px;min-width:0;padding:0;border:0;border-radius:3px;background:#56B4E955;color:#fff;cursor:pointer}
 button:hover{outline:2px solid #0072B2}
@@ -63,7 +63,7 @@ def _heads_off(info: ModelInfo) -> tuple[Head, ...]:
     widgets.note(say("Click a head to switch it off or on. Rows are layers, and columns are heads."))
     data = {"layers": info.layers, "heads": info.heads, "off": list(map(head_name, off))}
     data |= {"answered": state.get("head grid answered", 0), "label": say("Layer {layer}, head {head}")}
-    grid = st.components.v2.component("head_grid", html="<div></div>", css=_GRID_STYLE, js=_GRID_SCRIPT)
+    grid = st.components.v2.component("head_grid", html="<div class=heads></div>", css=_GRID_STYLE, js=_GRID_SCRIPT)
     grid(key="head grid", data=data, on_state_change=lambda: None)
     st.button(say("Switch all on"), type="tertiary", on_click=address.put, args=("off",), disabled=not off)
     return off

@@ -7,7 +7,7 @@ from kattn_core.arrays import ranked_heads
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Notes, Table, Text
 from kattn_core.figures.cells import heads_cell, interval, number, percent, with_interval
 from kattn_core.figures.heatmaps import each, grid_figure
-from kattn_core.figures.markup import marked
+from kattn_core.figures.markup import marked, with_heading
 from kattn_core.figures.style import titled, type_label
 from kattn_core.studies.base import TOO_LITTLE_NOTE
 from kattn_core.studies.edits.request import EDITS
@@ -41,8 +41,8 @@ def outcomes(result: NameEdits) -> Iterator[Block]:
             else say("not this type")
         )
         figures = f"{say('margin')} {number(tried.margin, True, 1)} ({number(tried.margin_change, True, 1)}), {verdict}"
-        yield Text(f"{edit_title(edit)}: {figures}", "note")
-        yield marked(tried.text, [entity.span for entity in tried.entities], small=True)
+        sentence = marked(tried.text, [entity.span for entity in tried.entities], small=True)
+        yield with_heading(f"{edit_title(edit)}: {figures}", sentence)
     if result.skipped:
         yield Text(" ".join(f"{edit_title(edit)}: {worded(reason)}" for edit, reason in result.skipped.items()), "note")
     yield Download("edits", "CSV", result.rows)

@@ -9,7 +9,7 @@ from kattn_core.figures.arcs import Arc, arcs_drawing
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Drawing, Folded, Notes, Table, Text
 from kattn_core.figures.cells import cell, heads_cell, interval, number, percent, with_interval
 from kattn_core.figures.heatmaps import each, grid_figure
-from kattn_core.figures.markup import marked, shaded_words
+from kattn_core.figures.markup import marked, shaded_words, with_heading
 from kattn_core.figures.style import BLUE, RED, titled, type_label
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.studies.base import TOO_LITTLE_NOTE
@@ -69,19 +69,21 @@ def picture(result: Explanation) -> Iterator[Block]:
     heads = Chart(
         "shares", partial(grid_figure, result.heads, titled(title), signed=True, height=320), title, result.heads
     )
-    parts = [(worded(title_of(name)), share) for name, share in result.patterns.items()]
-    parts += [(worded(ROLES[role]), share) for role, share in result.roles.items()]
+    parts = [(say("Pattern"), worded(title_of(name)), share) for name, share in result.patterns.items()]
+    parts += [(say("Role"), worded(ROLES[role]), share) for role, share in result.roles.items()]
     whole = result.total if abs(result.total) > 0.5 else None  # a share of next to nothing would mislead
     rows = [
         {
+            say("By"): kind,
             say("Links"): label,
             say("Share"): number(share, True, 2),
             say("Of the total"): percent(whole and share / whole),
         }
-        for label, share in parts
+        for kind, label, share in parts
     ]
     on_patterns = say(
-        "{share} of the total {total} lies on these patterns' links.",
+        "{share} of the total {total} lies on the patterns' links. Each link also has one role, so the roles add up to "
+        "the total.",
         share=number(result.on_patterns, True, 2),
         total=number(result.total, True, 2),
     )
@@ -107,12 +109,12 @@ def answer(result: Explanation) -> str:
     if result.given:
         return say(
             "The model is {confidence} sure that “{name}” is {kind}. With no context it would find {alone}; the "
-            "difference comes most from looking at {words}, through heads {heads}.",
+            "difference comes most from looking at {words}, through heads {heads} (layer.head).",
             **values,
         )
     return say(
         "The model gives “{name}” as {kind} only {confidence}, and finds {instead} there. With no context it would "
-        "find {alone}; what speaks most against the tag is looking at {words}, through heads {heads}.",
+        "find {alone}; what speaks most against the tag is looking at {words}, through heads {heads} (layer.head).",
         instead=_reading(entity, result.entities),
         **values,
     )
@@ -132,10 +134,9 @@ def check(result: Explanation) -> Iterator[Block]:
     ):
         after = result.check[rival]
         outcome = say("the tag changes") if after.changed else say("the tag stays")
-        yield Text(
-            f"{label}: {outcome} ({say('margin')} {number(result.margin, True, 1)} → {number(after.margin, True, 1)})"
-        )
-        yield marked(result.text, [entity.span for entity in after.entities], small=True)
+        margins = f"{say('margin')} {number(result.margin, True, 1)} → {number(after.margin, True, 1)}"
+        sentence = marked(result.text, [entity.span for entity in after.entities], small=True)
+        yield with_heading(f"{label}: {outcome} ({margins})", sentence)
     rows = [
         {
             say("Links chosen by"): worded(RIVALS[rival]),
