@@ -9,7 +9,7 @@ import time
 import urllib.request
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import psutil
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
@@ -52,16 +52,8 @@ class Server:
         self.home.mkdir(parents=True, exist_ok=True)
         start = [*command, "app", "--no-browser", "--port", self.port]
         if plain:
-            start = [
-                sys.executable,
-                "-m",
-                "streamlit",
-                "run",
-                ROOT / "app.py",
-                "--server.headless=true",
-                "--server.port",
-                self.port,
-            ]
+            start = [sys.executable, "-m", "streamlit", "run", ROOT / "app.py", "--server.headless=true"]
+            start += ["--server.port", self.port]
         with self.log.open("wb") as log:
             self.process = psutil.Popen(
                 [*map(str, [*start, *arguments])],
@@ -108,7 +100,7 @@ def launch(playwright):
 
 def visitor(browser, **options):
     """A page of its own at laptop width. Every outside request is blocked, and listed in `page.outside`."""
-    page = browser.new_context(**{"viewport": {"width": 1366, "height": 800}, "locale": "en-US", **options}).new_page()
+    page = browser.new_context(**{"viewport": {"width": 1366, "height": 768}, "locale": "en-US", **options}).new_page()
     page.set_default_timeout(PATIENCE)
     page.add_init_script(_WATCH_THE_SOCKET)
     page.outside = []
@@ -179,3 +171,19 @@ def downloaded(page, click):
     with page.expect_download() as download:
         click()
     return Path(download.value.path()).read_bytes()
+
+
+def fill(page, label, text):
+    page.get_by_role("textbox", name=label, exact=True).fill(str(text))
+    page.keyboard.press("Enter")
+    settle(page)
+
+
+def upload(page, *paths):
+    settle(page)
+    page.locator("input[type=file]").last.set_input_files(paths)
+
+
+def state(page):
+    """What the page's address holds."""
+    return dict(parse_qsl(urlsplit(page.url).query))

@@ -3,9 +3,12 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from mock_hub import MockHub
 
 import kattn_core as kattn
+from kattn_core.cli.main import main
 
+_FOR_THE_TESTS = ("KATTN_HOME", "KATTN_SHARED", "KATTN_SCREENSHOTS", "KATTN_TEST_PATIENCE")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # before torch loads; tiny models are only slowed by more threads
 
 
@@ -14,13 +17,15 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name == "browser":  # they share a server, so one worker runs them all
             item.add_marker(pytest.mark.xdist_group("browser"))
+        if {"browser", "hub_model", "shared", "mock_hub"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _session_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KATTN_HOME", str(tmp_path_factory.mktemp("home")))
-        for name in ("KATTN_PASSWORD", "KATTN_ALLOW", "KATTN_MODEL"):
+        for name in [name for name in os.environ if name.startswith("KATTN_") and name not in _FOR_THE_TESTS]:
             patch.delenv(name, raising=False)
         yield
 
@@ -74,6 +79,7 @@ def base_folder(tmp_path_factory):
 def tagger_folder(tmp_path_factory, base_folder):
     """That BERT, trained until it knows most of the sample by heart."""
     settings = {"epochs": 32, "learning_rate": 8e-3, "batch_size": 16, "dropout": 0, "save_every": 100}
+    settings["character_head"] = "no"
     folder = tmp_path_factory.mktemp("trained") / "tiny-tagger"
     kattn.train(kattn.Recipe(str(base_folder), "sample", "sample", **settings), folder, device="cpu")
     return folder
@@ -82,6 +88,45 @@ def tagger_folder(tmp_path_factory, base_folder):
 @pytest.fixture(scope="session")
 def tagger(tagger_folder):
     return kattn.load_model(tagger_folder, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def fused_tagger(tmp_path_factory):
+    """The folder of a tagger whose tokenizer fuses names with particles, so that training gave it a character head."""
+    import tiny
+    from transformers import AutoModelForMaskedLM
+
+    folder = tmp_path_factory.mktemp("fused")
+    base = tiny.save(folder / "base", "xlm-roberta", AutoModelForMaskedLM, labels=2, initializer_range=0.1)
+    settings = {"epochs": 20, "learning_rate": 8e-3, "batch_size": 16, "dropout": 0}
+    kattn.train(kattn.Recipe(str(base), "sample", "sample", **settings), folder / "exact", device="cpu")
+    return folder / "exact"
+
+
+@pytest.fixture(scope="session")
+def particle_reader(tmp_path_factory):
+    import planted
+
+    return kattn.load_model(planted.save_particle_reader(tmp_path_factory.mktemp("reader")), device="cpu")
+
+
+@pytest.fixture
+def mock_hub(tmp_path):
+    with MockHub(tmp_path / "served") as served:
+        yield served
+
+
+@pytest.fixture
+def run(capsys, tagger_folder, tmp_path, monkeypatch):
+    """A command in this process: its exit code, standard output and standard error. MODEL is the tiny tagger."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, *more):
+        capsys.readouterr()
+        code = main([str(tagger_folder) if word == "MODEL" else word for word in [*line.split(), *map(str, more)]])
+        return code, *capsys.readouterr()
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -1,16 +1,30 @@
 """Small real checkpoints of every family, with tokenizers trained on the sample corpus."""
 
+import json
+import shutil
 from functools import cache
 
+import datasets
 import torch
 import transformers as hf
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
 import kattn_core as kattn
+import kattn_core.checkpoints.gemma3
 from kattn_core.text.bio import bio_labels
 
 LABELS = bio_labels(["DT", "LC", "OG", "PS", "QT", "TI"])
 ENCODER = {"hidden_size": 32, "num_attention_heads": 4, "num_hidden_layers": 3, "intermediate_size": 64}
+GROUPED = ENCODER | {"num_key_value_heads": 2, "head_dim": 12}
+WINDOWED = {"sliding_window": 4, "layer_types": ["sliding_attention", "full_attention", "sliding_attention"]}
+RELATIVE = {
+    "relative_attention": True,
+    "pos_att_type": ["p2c", "c2p"],
+    "position_buckets": 8,
+    "position_biased_input": False,
+    "share_att_key": True,
+    "norm_rel_ebd": "layer_norm",
+}
 FAMILIES = {
     "bert": ("wordpiece", ENCODER),
     "roberta": ("bytes", ENCODER | {"max_position_embeddings": 514}),
@@ -19,8 +33,15 @@ FAMILIES = {
     "distilbert": ("wordpiece", {"dim": 32, "n_heads": 2, "n_layers": 2, "hidden_dim": 64}),
     "gpt2": ("bytes", {"n_embd": 30, "n_head": 3, "n_layer": 2}),
     "llama": ("bytes", ENCODER | {"num_key_value_heads": 2}),
-    "mistral": ("bytes", ENCODER | {"num_key_value_heads": 1}),
+    "mistral": ("bytes", ENCODER | {"num_key_value_heads": 1, "sliding_window": 30}),
     "qwen2": ("bytes", ENCODER | {"num_key_value_heads": 2}),
+    "qwen3": ("bytes", GROUPED | WINDOWED | {"use_sliding_window": True}),
+    "gpt_neox": ("bytes", ENCODER | {"rotary_pct": 0.5}),
+    "gemma": ("bytes", GROUPED),
+    "gemma2": ("bytes", GROUPED | WINDOWED | {"attn_logit_softcapping": 0.7, "query_pre_attn_scalar": 5}),
+    "gemma3_text": ("bytes", GROUPED | WINDOWED | {"query_pre_attn_scalar": 5}),
+    "modernbert": ("unigram", ENCODER | {"local_attention": 6, "global_attn_every_n_layers": 2}),
+    "deberta-v2": ("wordpiece", ENCODER | RELATIVE),
 }
 
 
@@ -89,3 +110,43 @@ def inline(path, sentences):
         lines.append(text)
     path.write_text("\n".join(lines), encoding="utf-8")
     return path
+
+
+def edited(source, folder, **config):
+    """A copy of a checkpoint with another config, and with nothing of kattn's own."""
+    shutil.copytree(source, folder, ignore=shutil.ignore_patterns("checkpoints", "kattn.json", "character-head*"))
+    stored = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+    (folder / "config.json").write_text(json.dumps(stored | config), encoding="utf-8")
+    return folder
+
+
+def scaled(model, head, factor=0.0):
+    """transformers' own model, with one head's columns of the output projection scaled."""
+    network = eager(model.checkpoint.folder)
+    projection = network.base_model.get_submodule(f"{model.family.blocks}.{head[0]}.{model.family.output}")
+    weight = projection.weight if isinstance(projection, torch.nn.Linear) else projection.weight.T
+    width = weight.size(1) // model.info.heads
+    weight[:, head[1] * width : (head[1] + 1) * width] *= factor
+    return network
+
+
+def log_probabilities(network, model, text):
+    return network(ids_of(model, text)).logits[0, 1 : 1 + len(model.tokenizer(text))].log_softmax(dim=-1)
+
+
+def klue_data_set(folder, train, validation):
+    """Sentences of the sample, laid out as KLUE-NER is on the hub."""
+    text, tag = datasets.Value("string"), datasets.ClassLabel(names=LABELS)
+    features = datasets.Features({"sentence": text, "tokens": datasets.List(text), "ner_tags": datasets.List(tag)})
+    (folder / "ner").mkdir(parents=True)
+    card = "---\nconfigs:\n- config_name: ner\n  data_files:\n"
+    for split, sentences in (("train", sample().sentences[:train]), ("validation", sample().sentences[-validation:])):
+        rows = []
+        for sentence in sentences:
+            tags = ["O"] * len(sentence.text)
+            for span in sentence.spans:
+                tags[span.start : span.end] = [f"B-{span.type}"] + [f"I-{span.type}"] * (span.end - span.start - 1)
+            rows.append({"sentence": sentence.text, "tokens": list(sentence.text), "ner_tags": tags})
+        datasets.Dataset.from_list(rows, features).to_parquet(folder / f"ner/{split}-00000-of-00001.parquet")
+        card += f"  - split: {split}\n    path: ner/{split}-*\n"
+    (folder / "README.md").write_text(f"{card}---\n", encoding="utf-8")

@@ -15,7 +15,7 @@ _LOG_SECONDS = 10
 
 @contextmanager
 def terminal_progress(quiet: bool = False) -> Iterator[Progress]:
-    clock, said, figures, logged = Clock(), set[str](), "", time.monotonic()
+    clock, waiting, figures, logged = Clock(), list[str](), "", time.monotonic()
     # tqdm turns itself off where there is no terminal.
     bar = tqdm(
         total=1,
@@ -29,11 +29,12 @@ def terminal_progress(quiet: bool = False) -> Iterator[Progress]:
 
     def report(step: Step) -> None:
         nonlocal figures, logged
-        for note in step.notes:
-            if note not in said:
-                said.add(note)
-                tqdm.write(printable(note), sys.stderr)
-        if step.notes or (left := clock.seconds_left(step)) is None:
+        if step.notes:  # they wait for the work to begin, so that a refusal stays the only line
+            waiting.extend(step.notes)
+            return
+        while waiting:
+            tqdm.write(printable(waiting.pop(0)), sys.stderr)
+        if (left := clock.seconds_left(step)) is None:
             return
         figures = "".join(f", {name} {value:.3f}" for name, value in step.figures.items()) or figures
         share, is_training = step.done / max(1, step.total), step.stage == "training"

@@ -87,7 +87,7 @@ class Canvas:
         with st.container(horizontal=True, vertical_alignment="center", key=f"files:{self.key}:{name}"):
             first = _ROWS_A_PAGE * (address.page_number(f"{name}_page", -(-len(table.rows) // _ROWS_A_PAGE)) - 1)
             self._csv(name, "CSV", lambda: table.rows)
-            latex = partial(to_latex, table.rows, f"{name}: {self.origin.caption()}")
+            latex = partial(to_latex, table.rows, f"{name}: {self.origin.with_settings()}")
             widgets.file("LaTeX", f"{name}.tex", latex, "application/x-tex", key=f"{self.key}:{name}.tex")
         place.html(markup.table(table.rows[first : first + _ROWS_A_PAGE], [row - first for row in table.chosen]))
 

@@ -1,7 +1,7 @@
 """What a presenter turns a result into. The terminal, the notebook, the report and the page each draw these."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from kattn_core.arrays import Floats, Json
@@ -26,6 +26,11 @@ class Origin:
             values = {"model": self.model, "count": self.sentences, "data": self.data}
             subject = say("{model} on {count:,} sentence{count:/s} of {data}", **values)
         return " · ".join([subject, *map(worded, self.described)])
+
+    def with_settings(self) -> str:
+        """The caption of a table that leaves kattn, which has no subtitle to name its baseline and slice."""
+        named = (f"{key} = {value}" for key, value in self.settings.items() if value not in ("", None))
+        return " · ".join([replace(self, described=()).caption(), *named])
 
     def columns(self) -> Json:
         counted = {} if self.sentences is None else {"sentences": self.sentences}

@@ -50,7 +50,7 @@ def figures_of(blocks: Iterable[Block], origin: Origin) -> dict[str, Any]:
 
 def latex_of(blocks: Iterable[Block], origin: Origin) -> str:
     tables = (block for block in flattened(blocks) if isinstance(block, Table) and block.rows)
-    return "\n".join(to_latex(table.rows, f"{table.name}: {origin.caption()}") for table in tables)
+    return "\n".join(to_latex(table.rows, f"{table.name}: {origin.with_settings()}") for table in tables)
 
 
 def report_page(title: str, blocks: Iterable[Block], origin: Origin) -> str:

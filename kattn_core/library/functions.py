@@ -67,6 +67,11 @@ def _inputs(model: "Model", corpus: Corpus | None = None, progress: Progress = s
     return Inputs(lambda name: model if name is None else others[name], read, progress)
 
 
+def _as_named(name: str) -> tuple[str, None]:
+    """A caller's own corpus has no splits to look for."""
+    return name, None
+
+
 @_with_settings(table.ANALYZE.request, "entities", "keep_paragraphs")
 def analyze(
     model: "Model", text: str, *, spans: Sequence[Span] | None = None, split: bool = True, **settings: Any
@@ -220,7 +225,8 @@ def train(
     from kattn_core.checkpoints.load import load_model
 
     request = table.TRAIN.request(**(recipe or Recipe()).changed(), out=str(out) if out else None)
-    result = table.TRAIN.run(request, Inputs(load_model, lambda name: read(str(name)), progress, device))
+    inputs = Inputs(load_model, lambda name: read(str(name)), progress, device)
+    result = table.TRAIN.run(request, inputs if read is read_corpus else replace(inputs, splits_of=_as_named))
     return Answer(result) if result else {}
 
 
@@ -240,7 +246,9 @@ def fit_characters(
         data=corpus.name, eval_data=held_out or None, out=str(out) if out else None, **settings
     )
     inputs = replace(
-        _inputs(model, progress=progress), read=lambda name: eval_data if eval_data and name == held_out else corpus
+        _inputs(model, progress=progress),
+        splits_of=_as_named,
+        read=lambda name: eval_data if eval_data and name == held_out else corpus,
     )
     return Answer(table.FIT_CHARACTERS.run(request, inputs))
 

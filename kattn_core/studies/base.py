@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from kattn_core.arrays import Json
+from kattn_core.corpora import training_sources
 from kattn_core.figures.blocks import Origin
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.progress import Progress, silent
@@ -24,7 +25,7 @@ class Inputs:
 
     `load` and `read` take a name, or None for the one that the user chose. With `keeps_scans`, a scan that a study
     has to make is saved under KATTN_HOME. `source` is where the corpus comes from, and `is_chosen` says whether
-    the user named any model or corpus.
+    the user named any model or corpus. `splits_of` gives the names of a corpus's training and validation splits.
     """
 
     load: Callable[[str | None], "Model"]
@@ -34,6 +35,7 @@ class Inputs:
     keeps_scans: bool = False
     source: str | None = None
     is_chosen: bool = False
+    splits_of: Callable[[str], tuple[str, str | None]] = training_sources
 
     @cached_property
     def model(self) -> "Model":

@@ -53,6 +53,17 @@ def test_nothing_is_served_or_started_without_the_token(page, home, tagger_folde
         page.goto(server.address("corpus", data=str(ROOT / "README.md"), **{"from": "hub"}))
         see(page, "sentences of sample")
 
+        page.goto(server.address("models", section="add"))
+        see(page, "log in with the owner's token")
+        press(page, "Settings")
+        page.get_by_role("link", name="Log out").click()
+        log_in(page, re.search(r"logs in with: (\w+)", server.output())[1])
+        page.get_by_role("link", name="Models").click()
+        press(page, "Add a model")
+        expect(page.get_by_role("textbox", name="Folder or hub name")).to_be_visible()
+        page.context.clear_cookies()  # as when a login lapses
+        expect(page.get_by_label("Token or password")).to_be_visible()
+
 
 def test_a_proxy_or_a_strange_host_turns_the_login_on(server):
     assert status(server.url) == 200
@@ -84,7 +95,7 @@ def test_behind_nginx_under_a_sub_path_with_a_password(page, home, tagger_folder
             log_in(page, "열려라 참깨")
             expect(page.locator("mark").first).to_have_text("부산")
             settle(page)
-            assert "부산,0,2" in downloaded(page, page.get_by_role("button", name="CSV").first.click).decode()
+            assert "1. 부산 (LC)" in downloaded(page, page.get_by_role("button", name="CSV").first.click).decode()
             page.goto(f"http://127.0.0.1:{port}/kattn/models?section=add")
             page.get_by_role("textbox", name="Hub name").fill(str(tmp_path))
             page.keyboard.press("Enter")

@@ -1,10 +1,11 @@
 from urllib.parse import parse_qs, urlsplit
 
-from browsing import choose, click_cell, downloaded, press, see, settle, visitor
+from browsing import choose, click_cell, downloaded, press, see, settle, state, upload, visitor
 from playwright.sync_api import expect
 
 import kattn_core as kattn
 from kattn_core import Slice
+from kattn_core.studies.scan import repository
 
 
 def test_from_a_cell_to_its_sentence_and_back_by_address(server, page, browser, tagger, sample):
@@ -12,7 +13,7 @@ def test_from_a_cell_to_its_sentence_and_back_by_address(server, page, browser, 
     see(page, "on 248 sentences of sample")
     settle(page)
     click_cell(page, 1, 2, 3, heads=4)
-    expect(page.get_by_role("heading", name="Alignment · Layer 2, head 3")).to_be_visible()
+    expect(page.get_by_role("heading", name="Alignment · Layer 2, head 3")).to_be_in_viewport()
     scan = kattn.scan(tagger, sample)
     best = scan.examples(scan.heatmap("alignment"), (2, 3))["strongest"][0]
     expect(page.frame_locator("iframe").first.get_by_role("img")).to_have_attribute("aria-label", best.sentence.text)
@@ -53,10 +54,10 @@ def test_a_student_asks_which_heads_tie_a_name_to_its_particle(server, page, tag
 
 def test_an_upload_is_previewed_scanned_exported_and_imported(server, page, tmp_path):
     (tmp_path / "기사.csv").write_bytes(
-        "번호,문장\n1,=<b>세종대왕</b>은 1446년에 널리 알렸다.\n2,오늘따라 바람이 차다.\n".encode("cp949")
+        "번호,문장\n1,=<b>세종대왕</b>은 1446년에 새 글자를 널리 알렸다.\n2,오늘따라 바람이 차다.\n".encode("cp949")
     )
     page.goto(server.address("corpus", **{"from": "file"}))
-    page.locator("input[type=file]").last.set_input_files(tmp_path / "기사.csv")
+    upload(page, tmp_path / "기사.csv")
     see(page, "기사.csv · csv · cp949 · 2 sentences · no entity labels")
     press(page, "Scan 2 sentences")
     see(page, "Too little data")
@@ -83,7 +84,58 @@ def test_dependency_trees_are_scored_by_relation(server, page, tmp_path):
     )
     (tmp_path / "trees.conllu").write_text(f"{tree}\n" * 3, encoding="utf-8")
     page.goto(server.address("corpus", **{"from": "file"}))
-    page.locator("input[type=file]").last.set_input_files(tmp_path / "trees.conllu")
+    upload(page, tmp_path / "trees.conllu")
     press(page, "Scan 3 sentences")
     choose(page, "Relation", "obj")
     expect(page.locator(".gtitle").first).to_contain_text("Dependent → governor (obj)Score · 3 instances")
+
+    page.goto(f"{page.url}&distance=2-3")
+    settle(page)
+    expect(page.locator(".gtitle").first).to_contain_text("Words apart: 2–3")
+    press(page, "Entities")
+    assert "distance" not in state(page)
+
+
+def test_a_pattern_is_built_with_no_code_and_the_placebo_is_a_button(server, page):
+    page.goto(server.address("corpus", n=60, section="placebo"))
+    press(page, "Run the placebo")
+    see(page, "★ for ordinary nouns")
+    press(page, "More patterns")
+    choose(page, "Who looks", "First token")
+    choose(page, "At what", "Token before")
+    press(page, "Add")
+    expect(page.locator(".gtitle").nth(3)).to_contain_text("First token → Token before")
+
+
+def test_an_upload_lives_on_after_a_reload_and_back(server, page, tmp_path):
+    for name in ("first", "second"):
+        (tmp_path / f"{name}.csv").write_text(f"text,title\n부산에 갔다.,{name} 서울 소식\n", encoding="utf-8")
+    page.goto(server.address("models", section="tag"))
+    for name in ("first", "second"):
+        upload(page, tmp_path / f"{name}.csv")
+        see(page, f"{name}.csv · csv")
+    settle(page)
+    page.go_back()
+    see(page, "first.csv · csv")
+    page.reload()
+    press(page, "Figures")
+    press(page, "Tag a file")
+    press(page, "Correct how it is read")
+    page.get_by_role("textbox", name="Text column").fill("title")
+    press(page, "Read it this way")
+    page.keyboard.press("Escape")
+    page.get_by_text("What was read").click()
+    see(page, "first 서울 소식")
+
+
+def test_a_saved_scan_names_its_own_model_and_its_examples_open_with_ours(server, page, bert, sample, tmp_path):
+    scan = kattn.scan(bert, sample.select(5))
+    (tmp_path / "theirs.zip").write_bytes(repository.export_scan(scan.folder))
+    page.goto(server.address("corpus"))
+    press(page, "Saved scans")
+    upload(page, tmp_path / "theirs.zip")
+    see(page, f"{bert.checkpoint.folder.name} on 5 sentences")
+    page.keyboard.press("Escape")
+    page.get_by_role("link", name="Open sentence").first.click()
+    see(page, "At layer")
+    assert state(page)["model"].endswith("tiny-tagger")

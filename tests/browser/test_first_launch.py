@@ -1,11 +1,16 @@
-from browsing import Server, press, see, settle, type_sentence
+import json
+import re
+
+import tiny
+import transformers as hf
+from browsing import ROOT, Server, press, see, settle, type_sentence, visitor
 from playwright.sync_api import expect
 
 
 def test_the_starter_from_sentence_to_heatmaps_with_no_network(starter, page, tmp_path):
     with Server(tmp_path, HF_HUB_OFFLINE="1", OMP_NUM_THREADS="2") as server:
         page.goto(server.address("corpus", n=40))  # a deep link, as a cold server's first request
-        see(page, "It is not the paper's model")
+        see(page, "is not the paper's model")
         see(page, "starter on 40 sentences of sample")
         expect(page.locator(".gtitle")).to_contain_text(["Cohesion", "Alignment", "Dependency"])
         page.get_by_role("link", name="Sentence", exact=True).click()
@@ -14,6 +19,50 @@ def test_the_starter_from_sentence_to_heatmaps_with_no_network(starter, page, tm
         expect(page.locator("mark")).to_have_text(["이순신", "부산"])
         tokens = len(starter.tokenizer("이순신은 부산에 갔다."))
         expect(page.frame_locator("iframe").locator("line")).to_have_count(12 * tokens**2)
+        for part in (page.locator(".kattn-table"), page.locator("iframe")):
+            expect(part).to_be_in_viewport(ratio=1)
         press(page, "Model view")
         expect(page.frame_locator("iframe").locator("line")).to_have_count(144 * tokens**2)
+        assert "Traceback" not in server.output()
+
+
+def serve_stand_ins(root):
+    """The starter's base, of the real width so that its adapter fits but with a tiny vocabulary, and the paper's parts."""
+    real = json.loads((ROOT / "models/starter/config.json").read_text(encoding="utf-8"))
+    shape = {key: real[key] for key in tiny.ENCODER}
+    tiny.save(root / "models/FacebookAI/xlm-roberta-base", "xlm-roberta", hf.AutoModelForMaskedLM, 2, **shape)
+    own = tiny.tokenizer("wordpiece").get_vocab()
+    pieces = list(dict.fromkeys(["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]", *sorted(own, key=own.get)]))
+    pieces += [f"[unused{number}]" for number in range(32_000 - len(pieces))]
+    source = hf.BertTokenizer(vocab={piece: number for number, piece in enumerate(pieces)}, do_lower_case=False)
+    shape = {"hidden_size": 24, "num_attention_heads": 12, "num_hidden_layers": 12, "type_vocab_size": 1}
+    tiny.save(root / "models/klue/roberta-base", "roberta", hf.AutoModelForMaskedLM, 2, source=source, **shape)
+    tiny.klue_data_set(root / "datasets/klue/klue", train=24, validation=8)
+
+
+def test_from_an_empty_cache_to_the_papers_own_model(page, browser, mock_hub, tmp_path):
+    serve_stand_ins(mock_hub.root)
+    mock_hub.flowing.clear()
+    with Server(tmp_path / "home", OMP_NUM_THREADS="2", **mock_hub.environment(tmp_path / "cache")) as server:
+        downloading, second = (
+            re.compile(r"downloading FacebookAI/xlm-roberta-base \(MB\): \d+% \(\d+/\d{3}\)"),
+            visitor(browser),
+        )
+        for tab in (page, second, page):
+            tab.goto(server.url)
+            see(tab, downloading)
+        second.get_by_role("button", name="Cancel").click()
+        see(page, "This job was cancelled")
+        second.context.close()
+        mock_hub.flowing.set()
+        page.get_by_role("button", name="Run again").click()
+        expect(page.locator(".kattn-tokens")).to_contain_text("부산")
+
+        see(page, re.compile(r"download of 450 MB, about \d GB of memory, and about .* on this CPU.*0\.846"))
+        page.get_by_role("button", name="Train the paper's model").click()
+        see(page, "on 8 sentences of klue/klue:ner:validation")
+        page.goto(server.address("corpus", section="claims", n=60))
+        see(page, "is a fine-tuned KLUE RoBERTa, as in the paper")
+        see(page, "the raw side tests the paper")
+        see(page, re.compile(r"stands out in head 11 of layers 4–7”: (it is|the difference is negligible)"))
         assert "Traceback" not in server.output()

@@ -1,10 +1,12 @@
 import pytest
-from browsing import choose, click_cell, downloaded, offered, press, see, settle, type_sentence, visitor
+from browsing import choose, click_cell, downloaded, offered, press, see, settle, state, type_sentence, visitor
 from playwright.sync_api import expect
 
 import kattn_core as kattn
 
-HOSTILE = "부산 [SEP] <s> </script><b>굵게</b> **별표** $x$ :red[색]"
+HOSTILE = (
+    "부산 [SEP] <s> </script><b>굵게</b> **별표** $x$ :red[색] 그리고 우리는 오늘 아침 일찍 바다를 보러 먼 길을 떠났다"
+)
 
 
 def test_a_lecturer_sends_a_link_to_one_sentence_at_one_head(server, page, browser, tagger, sample):
@@ -14,6 +16,7 @@ def test_a_lecturer_sends_a_link_to_one_sentence_at_one_head(server, page, brows
     type_sentence(page, text)
     expect(page.locator(".kattn-text")).to_have_text(text)
     settle(page)
+    press(page, "Every head")
     click_cell(page, 0, 2, 1, heads=4)
     choose(page, "Span", "1. 세종대왕 (PS)")
     student = visitor(browser, locale="ko-KR", color_scheme="dark")
@@ -23,7 +26,9 @@ def test_a_lecturer_sends_a_link_to_one_sentence_at_one_head(server, page, brows
     wanted = kattn.analyze(tagger, text).to_json()["instances"][0]["scores"][2][1]
     expect(student.locator("tr.chosen").first).to_contain_text(f"{wanted:.3f}")
     frame = student.frame_locator("iframe")
-    expect(frame.locator("#layer")).to_have_value("2")
+    expect(frame.locator("#bertviz")).to_contain_text("층: 2")
+    expect(frame.locator("select")).to_have_count(0)  # no control of its own to disagree with the page's
+    expect(student.locator("html")).to_have_attribute("lang", "ko")
     drawn = frame.locator(".headAttention").evaluate_all(
         "heads => heads.map(h => +h.querySelector('line').getAttribute('stroke-opacity') > 0)"
     )
@@ -43,20 +48,6 @@ def test_markup_stays_text_in_every_view(server, page):
     expect(page.locator(".js-plotly-plot").last.locator(".ytick text")).to_have_text(HOSTILE.split())
     press(page, "Correct the spans")
     expect(page.get_by_role("button", name="</script><b>굵게</b>").first).to_be_visible()
-
-
-def test_a_missed_entity_can_be_added_and_stretches_linked(server, page):
-    page.goto(server.address(text="오늘따라 바람이 차고 바람이 맵다.", section="correct"))
-    page.get_by_role("textbox", name="Words of the entity").fill("바람")
-    page.keyboard.press("Enter")
-    settle(page)
-    choose(page, "Where", "12: … 차고 바람이 맵다…")
-    press(page, "Add span")
-    assert "12-14-DT" in page.url
-    press(page, "Scores at this head")
-    expect(page.locator(".kattn-table")).to_contain_text("바람 (DT)")
-    press(page, "Link any two stretches")
-    expect(page.get_by_text("Highest, as layer.head")).to_have_count(2)
 
 
 @pytest.mark.parametrize(
@@ -96,3 +87,63 @@ def test_no_input_is_lost_while_the_server_lags_and_back_still_works(server, pag
     see(page, "At layer 2, head 3.")
     page.go_back()
     see(page, "At layer 2, head 0.")
+
+
+def test_each_correction_uses_what_is_on_screen_and_changes_nothing_else(server, page):
+    page.goto(
+        server.address(text="오늘따라 바람이 차고 바람이 맵다. 부산에 갔다.", section="correct", part=0, spans0="none")
+    )
+    settle(page)
+    head = state(page)["layer"], state(page)["head"]
+    for words, place in (("오늘", "Occurrence 1"), ("차고", "Occurrence 1"), ("바람", "Occurrence 2")):
+        choose(page, "Where", place)
+        page.get_by_role("textbox", name="Words of the entity").fill(words)
+        press(page, "Add span")
+    assert state(page)["spans0"] == "0-2-DT,9-11-DT,12-14-DT"
+    press(page, "1. 오늘 (DT)")
+    page.get_by_role("button", name="Remove", exact=True).dblclick()
+    for part in ("2. 부산에 갔다.", "1. 오늘따라 바람이 차고 바람이 맵다."):
+        choose(page, "The text has 2 sentences", part)
+    assert (state(page)["spans0"], state(page)["layer"], state(page)["head"]) == ("9-11-DT,12-14-DT", *head)
+    saved = downloaded(page, page.get_by_role("button", name="Inline marks").click).decode()
+    assert saved.startswith("오늘따라 바람이 <차고:DT> <바람:DT>이 맵다.\n")
+    press(page, "Link any two stretches")
+    expect(page.get_by_text("Highest, as layer.head")).to_have_count(2)
+
+
+def test_the_language_the_format_and_the_sentence_follow_the_visitor(server, page):
+    page.goto(server.url)
+    settle(page)
+    type_sentence(page, "부산에 갔다.")
+    press(page, "Settings")
+    for choice in ("PDF", "한국어"):
+        page.get_by_text(choice, exact=True).click()
+        settle(page)
+    page.keyboard.press("Escape")
+    page.get_by_role("link", name="비교").click()
+    settle(page)
+    page.reload()
+    expect(page.get_by_role("textbox", name="문장", exact=True)).to_have_value("부산에 갔다.")
+    assert downloaded(page, page.get_by_role("button", name="PDF").first.click).startswith(b"%PDF")
+    page.get_by_role("textbox", name="문장", exact=True).fill("서울")
+    expect(page.get_by_text("Press Enter")).to_be_hidden()
+
+
+def test_a_long_word_is_whole_in_bertviz_and_its_saved_figure_names_its_head(server, page):
+    page.goto(server.address(text="어제 한국과학기술연구원에서 새 소재를 공개했다.", unit="word", layer=2, head=1))
+    frame = page.frame_locator("iframe")
+    word = frame.locator("#left text", has_text="한국과학기술연구원에서")
+    settle(page)
+    assert word.bounding_box()["x"] >= frame.locator("svg").bounding_box()["x"]
+    assert "Layer 2 · Head 1" in downloaded(page, frame.get_by_role("button", name="SVG").click).decode()
+
+
+@pytest.mark.parametrize("name", ["", "why", "corpus", "heads", "compare", "basics", "models"])
+def test_no_page_is_wider_than_a_phone(server, browser, name, sample):
+    page = visitor(browser, viewport={"width": 390, "height": 800})
+    page.goto(server.address(name, text=sample.sentences[0].text))
+    settle(page)
+    assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
+    assert all(cell.bounding_box()["height"] < 80 for cell in page.locator("td:visible").all()[:8])
+    expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
+    page.context.close()

@@ -1,27 +1,18 @@
+import re
+
 import pytest
 import tiny
-from browsing import choose, click_cell, press, see, settle
+from browsing import choose, downloaded, fill, press, see, settle, state, upload
 from playwright.sync_api import expect
 
 import kattn_core as kattn
-from kattn_core import Sentence, Span
-
-
-def test_switching_heads_off_changes_the_tags_at_once(server, page, tagger):
-    text = "세종대왕은 1446년에 부산에 갔다."
-    page.goto(server.address("heads", text=text))
-    settle(page)
-    click_cell(page, 0, 0, 2, heads=4)
-    choose(page, "Cut the edges of", "Cohesion")
-    tokens = kattn.intervene(tagger, text, silence=[(0, 2)], cut="cohesion")["tokens"]
-    wanted = [f"{token['label']}{token['tag_after']}{token['confidence_after']:.0%}" for token in tokens]
-    expect(page.locator(".kattn-tokens").last.locator("div")).to_have_text(wanted)
+from kattn_core import Recipe, Sentence, Span
 
 
 @pytest.mark.parametrize(
     ("section", "button", "result"),
     [
-        ("importance", "Compute the exact figures", "The rank correlation between"),
+        ("importance", "Compute the exact figures", "Rank correlation of the estimate"),
         ("sets", "Judge the top heads", "Random sets beaten"),
         ("knockout", "Run the knockouts", "Attention removed"),
         ("pruning", None, "Least important first"),
@@ -39,15 +30,16 @@ def test_ablations_over_a_corpus(server, page, section, button, result):
 
 def test_a_model_is_compared_with_its_base(server, page, sample):
     page.goto(server.address("compare", text=sample.sentences[0].text))
-    expect(page.locator(".gtitle")).to_have_text(
+    expect(page.locator(".gtitle")).to_contain_text(
         ["tiny-tagger", "tiny-base", "First minus second", "Mean of each layer's heads"]
     )
     press(page, "A corpus")
+    press(page, "Compare on 248 sentences")
     see(page, "● marks a difference")
 
 
 def test_basics_pair(server, page):
-    page.goto(server.address("basics"))
+    page.goto(server.address("basics", section="pair"))
     see(page, "the probability that B follows A")
     frame = page.frame_locator("iframe")
     frame.locator("#filter").select_option(label="B → A")
@@ -67,9 +59,8 @@ def test_basics_queries_and_keys(server, page):
 
 
 def test_an_engineer_finds_where_and_why_a_checkpoint_mistags(server, page, tagger_folder, sample, tmp_path):
-    from test_checkpoints import edited
 
-    folder = edited(tagger_folder, tmp_path / "theirs", id2label={i: f"LABEL_{i}" for i in range(13)}, label2id={})
+    folder = tiny.edited(tagger_folder, tmp_path / "theirs", id2label={i: f"LABEL_{i}" for i in range(13)}, label2id={})
     first = sample.sentences[0]
     data = tiny.inline(tmp_path / "labelled.txt", [Sentence(first.text, (Span(0, 4, "LC"), *first.spans[1:]))])
     page.goto(server.address("models", section="add"))
@@ -82,8 +73,8 @@ def test_an_engineer_finds_where_and_why_a_checkpoint_mistags(server, page, tagg
     press(page, "Save")
     see(page, "This BERT model tags DT, LC, OG, PS, QT, TI.")
     press(page, "Test and find errors")
-    choose(page, "Corpus", "A file of mine")
-    page.locator("input[type=file]").set_input_files(data)
+    choose(page, "Corpus", "Files of mine")
+    upload(page, data)
     press(page, "Test on 1 sentence")
     press(page, "Type (1)")
     page.get_by_role("link", name="Open sentence").click()
@@ -92,12 +83,97 @@ def test_an_engineer_finds_where_and_why_a_checkpoint_mistags(server, page, tagg
         expect(page.locator(".kattn-text").nth(line).locator("mark").first).to_have_attribute("data-type", kind)
 
 
-def test_training_from_the_page(server, page, base_folder):
-    page.goto(server.address("models", section="train", **{"from": "sample"}))
-    page.get_by_role("textbox", name="Base model").fill(str(base_folder))
-    page.keyboard.press("Enter")
-    expect(page.locator("code")).to_contain_text("tiny-base --data sample")
+def test_quick_clicks_on_the_head_grid_all_count(server, page, tagger):
+    text, heads = "세종대왕은 1446년에 부산에 갔다.", [(0, 2), (1, 1), (2, 3), (0, 0)]
+    page.goto(server.address("heads", text=text))
+    settle(page)
+    for layer, head in heads:
+        page.get_by_role("button", name=f"Layer {layer}, head {head}").click()
+    choose(page, "Cut the links of", "Cohesion")
+    tokens = kattn.intervene(tagger, text, silence=heads, cut="cohesion")["tokens"]
+    wanted = [f"{token['label']}{token['tag_after']}{token['confidence_after']:.0%}" for token in tokens]
+    expect(page.locator(".kattn-tokens").last.locator("div")).to_have_text(wanted)
+    assert state(page)["off"] == "0.0,0.2,1.1,2.3"
+
+
+def test_jobs_can_be_told_apart_and_start_only_with_what_is_on_screen(server, page, base_folder):
+    page.goto(server.address("models", section="train", base=base_folder, **{"from": "sample"}))
+    settle(page)
+    page.get_by_role("textbox", name="Epochs").fill("-1")
     page.get_by_role("button", name="Start training").click()
+    see(page, "“Epochs” is -1.0, which is out of range")
+    fill(page, "Epochs", 5000)
+    page.get_by_role("button", name="Start training").click()
+    expect(page.get_by_text("Training: tiny-base, sample")).to_be_in_viewport()
+    see(page, "Epochs: 5000")
     see(page, "Training loss")
+    page.get_by_role("button", name="Cancel").click()
+    see(page, "This job was cancelled")
+    press(page, "Jobs")
+    see(page, "cancelled · Base model")
+    press(page, "Stored")
+    expect(page.locator("tr", has_text="unfinished")).to_contain_text("tiny-base-ner")
+
+
+@pytest.mark.parametrize(
+    ("section", "button", "result"),
+    [("shares", "Explain the names", "Share of attention"), ("edits", "Edit the names", "In having the right type")],
+    ids=["shares", "edits"],
+)
+def test_why_over_a_corpus(server, page, section, button, result):
+    page.goto(server.address("why", section=section, n=6))
+    press(page, button)
+    see(page, result)
+    choose(page, "Entity type", "LC (place)")
+    expect(page.locator("td", has_text="LC").first).to_be_visible()
+
+
+def test_from_an_error_to_its_explanation_a_cut_and_an_edit(server, page, particle_reader, tmp_path):
+    (tmp_path / "labelled.txt").write_text("어제 우리는 <민수:PS>에서 편지를 받았다\n", encoding="utf-8")
+    page.goto(server.address("models", section="add"))
+    fill(page, "Folder or hub name", particle_reader.checkpoint.folder)
+    see(page, "This BERT model tags LC, PS.")
+    press(page, "Test and find errors")
+    choose(page, "Corpus", "Files of mine")
+    upload(page, tmp_path / "labelled.txt")
+    press(page, "Test on 1 sentence")
+    page.get_by_role("link", name="Why this tag?").click()
+    see(page, "and finds “민수” (LC) there")
+    see(page, "through heads 1.5")
+    press(page, "Cut the top 50 links")
+    see(page, "Top 50 links against it cut: the tag changes")
+    fill(page, "An edit of your own", "어제 우리는 민수에게 편지를 받았다")
+    expect(page.get_by_text("Your edit (“민수”)")).to_contain_text("same type and edges")
+    see(page, "most of all through heads 1.5")
+
+
+def test_a_file_is_tagged_corrected_tested_and_trained_on(server, page, fused_tagger, sample, tmp_path):
+    """From a stand-in for the starter: an adapter with a character head."""
+    recipe = Recipe(str(fused_tagger), "sample", "sample", limit=16, epochs=1, lora_rank=2)
+    stand_in = kattn.train(recipe, tmp_path / "stand-in", device="cpu")["path"]
+    (tmp_path / "raw.txt").write_text("\n".join(own.text for own in sample.select(24)), encoding="utf-8")
+    page.goto(server.address("models", section="add"))
+    fill(page, "Folder or hub name", stand_in)
+    see(page, "This XLM-R model tags")
+    press(page, "Tag a file")
+    choose(page, "Write as", "Inline marks")
+    upload(page, tmp_path / "raw.txt")
+    press(page, re.compile(r"Tag \d+ sentences"))
+    tagged = downloaded(page, page.get_by_role("button", name="Download the tagged file").click).decode()
+    (tmp_path / "corrected.txt").write_text(tagged.replace(":PS>", ":OG>", 1), encoding="utf-8")
+
+    press(page, "Test and find errors")
+    upload(page, tmp_path / "corrected.txt")
+    see(page, "corrected.txt · inline")
+    press(page, "Test on")
+    see(page, "Type (1)")
+    see(page, "By token, as in the paper")
+
+    press(page, "Train")
+    see(page, "corrected.txt · inline")
+    fill(page, "Base model", stand_in)
+    page.get_by_role("button", name="Start training").click()
+    see(page, "is ready, with an entity F1")
     press(page, "Use this model")
-    see(page, "measured on 12 sentences of 5% of sample, held out")
+    see(page, "on 1 sentence of 5% of corrected.txt, held out")
+    assert kattn.evaluate(kattn.load_model(server.home / "models" / state(page)["model"]), sample)["entity_f1"] > 0.7

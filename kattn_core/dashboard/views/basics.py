@@ -142,8 +142,11 @@ def queries_and_keys(language: "LanguageModel") -> None:
         width=keys.shape[1],
         scaling=f"{scaling:.3g}",
     )
-    if info.family in ("DeBERTa v2", "Gemma"):
-        about += " " + say("This family may also add relative positions to the sums, or cap them, before the softmax.")
+    if info.family in ("DeBERTa v2", "Gemma", "ModernBERT"):
+        about += " " + say(
+            "This family may also add relative positions to the sums, cap them, or hide distant keys, before the "
+            "softmax."
+        )
     title = titled(f"{found.labels[query]} · {say('Layer {layer}, head {head}', layer=head[0], head=head[1])}")
     rows = [
         {"layer": head[0], "head": head[1], "key": label, "weight": weight}

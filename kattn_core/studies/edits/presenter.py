@@ -10,7 +10,7 @@ from kattn_core.figures.heatmaps import each, grid_figure
 from kattn_core.figures.markup import marked, with_heading
 from kattn_core.figures.style import titled, type_label
 from kattn_core.studies.base import TOO_LITTLE_NOTE
-from kattn_core.studies.edits.request import EDITS
+from kattn_core.studies.edits.request import EDITS, OWN_EDIT
 from kattn_core.studies.edits.result import CorpusEdits, EditEffect, NameEdits, TriedEdit
 from kattn_core.wording import say, worded
 
@@ -42,7 +42,8 @@ def outcomes(result: NameEdits) -> Iterator[Block]:
         )
         figures = f"{say('margin')} {number(tried.margin, True, 1)} ({number(tried.margin_change, True, 1)}), {verdict}"
         sentence = marked(tried.text, [entity.span for entity in tried.entities], small=True)
-        yield with_heading(f"{edit_title(edit)}: {figures}", sentence)
+        taken_for_name = f" (“{tried.entity.text}”)" if edit == OWN_EDIT else ""
+        yield with_heading(f"{edit_title(edit)}{taken_for_name}: {figures}", sentence)
     if result.skipped:
         yield Text(" ".join(f"{edit_title(edit)}: {worded(reason)}" for edit, reason in result.skipped.items()), "note")
     yield Download("edits", "CSV", result.rows)

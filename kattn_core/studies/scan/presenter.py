@@ -17,6 +17,7 @@ from kattn_core.scoring.settings import BASELINES, LEAST_KEPT_MASS, MEASURES
 from kattn_core.studies.base import TOO_LITTLE_NOTE
 from kattn_core.studies.scan.result import FromScan, PatternSummary, ScanResult
 from kattn_core.studies.scan.slices import slice_labels
+from kattn_core.studies.values import layer_range
 from kattn_core.wording import Message, say, worded
 
 MEANINGS = {
@@ -76,8 +77,13 @@ def heatmap(
     yield Chart(name.replace(":", "-") + ("-placebo" if placebo else ""), draw, counts, values)
     if (known := named(name.partition(":")[0])) and not placebo:
         yield Text(known.meaning, "note")
-    if (share := top_layer_self_share(found)) and not placebo:
-        yield Text(say("In the top layer, {share} of it is a token looking at itself.", share=percent(share)), "note")
+    layers = basis.shape[0]
+    if (share := _self_share(found, first := layers * 2 // 3)) and not placebo:
+        top = layer_range(first, layers - 1)
+        yield Text(
+            say("In layers {layers}, {share} of it is a token looking at itself.", layers=top, share=percent(share)),
+            "note",
+        )
     if found.unsliced:
         yield Text(UNSLICED_NOTE, "note")
     if not found.enough:
@@ -128,10 +134,11 @@ def marks_legend(measure: str, least_effect: float, has_grammar: bool) -> str:
     return f"{worded(MEANINGS[measure])} {dot} {star}"
 
 
-def top_layer_self_share(found: PatternSummary) -> float:
+def _self_share(found: PatternSummary, first_layer: int) -> float:
     if found.self_share is None or found.mean is None:
         return 0.0
-    return float(np.nansum(found.self_share[-1] * found.mean[-1]) / (np.nansum(found.mean[-1]) or 1))
+    scores = found.mean[first_layer:]
+    return float(np.nansum(found.self_share[first_layer:] * scores) / (np.nansum(scores) or 1))
 
 
 def top_head_rows(patterns: Mapping[str, PatternSummary]) -> Rows:

@@ -53,7 +53,7 @@ def train(request: TrainingRequest, inputs: Inputs) -> Trained | None:
         raise InputError(
             "Training can't pick {device} by number. Use cuda, and choose with CUDA_VISIBLE_DEVICES.", device=device
         )
-    data, eval_data = spelled_out(request.data, request.eval_data)
+    data, eval_data = spelled_out(request.data, request.eval_data, inputs)
     recipe = replace(request.recipe, data=data, eval_data=eval_data)
     folder = user_path(request.out) if request.out else run_folder.default_folder(recipe)
     earlier = distributed.gather(run_folder.earlier_record(folder) if distributed.leads() else None)[0]

@@ -31,7 +31,7 @@ from kattn_core.wording import Message, flag
 
 
 def fit_characters(request: CharacterHeadRequest, inputs: Inputs) -> Trained:
-    data, eval_data = spelled_out(request.data, request.eval_data)
+    data, eval_data = spelled_out(request.data, request.eval_data, inputs)
     splits, model = read_splits(data, eval_data, request.limit, request.seed, inputs.read), inputs.model
     model.require_tagging()
     if model.info.precision != "float32":

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kattn_core.corpora import training_sources
 from kattn_core.errors import InputError
+from kattn_core.studies.base import Inputs
 from kattn_core.studies.training.request import KLUE_TRAIN, KLUE_VALIDATION
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.types import match_types
@@ -31,9 +31,9 @@ class Splits:
         )
 
 
-def spelled_out(data: str, eval_data: str | None) -> tuple[str, str | None]:
+def spelled_out(data: str, eval_data: str | None, inputs: Inputs) -> tuple[str, str | None]:
     """A data set's `train` split, and its validation split unless other sentences were given for the figures."""
-    training, validation = training_sources(data)
+    training, validation = inputs.splits_of(data)
     return training, eval_data or (None if training == KLUE_TRAIN else validation)
 
 

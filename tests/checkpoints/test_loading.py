@@ -1,5 +1,3 @@
-import json
-import shutil
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,22 +7,19 @@ import pytest
 import tiny
 import torch
 import transformers as hf
-from kattn_core.studies.evaluation.evaluate import label_order_fits
+from safetensors.torch import load_file, save_file
 
 import kattn_core as kattn
-from kattn_core import InputError
-from kattn_core.checkpoints import hub, registry
+from kattn_core import Corpus, InputError, Sentence, Span
+from kattn_core.checkpoints import devices, registry
 from kattn_core.checkpoints.cache import ModelCache
 from kattn_core.checkpoints.predict import predict
+from kattn_core.studies import table
+from kattn_core.studies.base import Inputs
+from kattn_core.text.coverage import coverage_notes
+from kattn_core.text.tokens import Tokens
 
 TEXT = "부산에 갔다."
-
-
-def edited(source, folder, **config):
-    shutil.copytree(source, folder, ignore=shutil.ignore_patterns("checkpoints", "kattn.json"))
-    stored = json.loads((folder / "config.json").read_text(encoding="utf-8"))
-    (folder / "config.json").write_text(json.dumps(stored | config), encoding="utf-8")
-    return folder
 
 
 @pytest.mark.parametrize(
@@ -44,10 +39,13 @@ def test_a_model_with_no_tagging_head_never_tags(tmp_path, family, head, sample)
 
 
 def test_numbered_labels_are_asked_for_and_a_sample_shows_which_fit(tagger_folder, tagger, tmp_path, sample, home):
-    folder = edited(tagger_folder, tmp_path / "numbered", id2label={i: f"LABEL_{i}" for i in range(13)}, label2id={})
+    folder = tiny.edited(
+        tagger_folder, tmp_path / "numbered", id2label={i: f"LABEL_{i}" for i in range(13)}, label2id={}
+    )
     with pytest.raises(InputError, match="13 labels.*klue-hub or klue-baseline"):
         kattn.analyze(kattn.load_model(folder), TEXT)
-    fits = label_order_fits(kattn.load_model(folder), sample.select(30))
+    inputs = Inputs(lambda _: kattn.load_model(folder), lambda _: sample.select(30))
+    fits = table.LABELS.run(table.LABELS.request(), inputs).entity_f1
     assert fits["klue-hub"] == kattn.evaluate(tagger, sample.select(30))["entity_f1"] > 2 * fits["klue-baseline"]
     with pytest.raises(InputError, match="has 3 tags, but the model has 13"):
         kattn.load_model(folder, labels="O,B-PS,I-PS")
@@ -63,7 +61,7 @@ def test_someone_elses_adapter_equals_peft(tmp_path, base_folder):
     tuned = peft.get_peft_model(network, peft.LoraConfig(task_type="TOKEN_CLS", init_lora_weights=False)).eval()
     tuned.save_pretrained(tmp_path)
     model = kattn.load_model(tmp_path, labels="klue-hub")
-    wanted = tuned(input_ids=tiny.ids_of(model, TEXT)).logits[0, 1:-1].softmax(-1).detach()
+    wanted = tuned(input_ids=tiny.ids_of(model, TEXT)).logits[0, 1:-1].log_softmax(-1).detach()
     np.testing.assert_allclose(predict(model, [model.tokenizer(TEXT)])[0], wanted, atol=1e-5)
 
 
@@ -95,7 +93,7 @@ class Payload:
 
 def test_pickled_objects_and_remote_code_never_run(tmp_path, bert):
     ran = tmp_path / "ran"
-    folder = edited(
+    folder = tiny.edited(
         bert.checkpoint.folder,
         tmp_path / "coded",
         auto_map={"AutoConfig": "own.Config", "AutoModelForTokenClassification": "own.Model"},
@@ -121,37 +119,11 @@ def test_pickled_objects_and_remote_code_never_run(tmp_path, bert):
     ],
 )
 def test_a_broken_checkpoint_gets_one_message(tmp_path, bert, change, remove, message):
-    folder = edited(bert.checkpoint.folder, tmp_path / "broken", **change)
+    folder = tiny.edited(bert.checkpoint.folder, tmp_path / "broken", **change)
     if remove:
         (folder / remove).unlink()
     with pytest.raises(InputError, match=message):
         kattn.load_model(folder)
-
-
-def test_a_damaged_model_doesnt_hide_the_others(home):
-    (home / "models/damaged").mkdir(parents=True)
-    (home / "models/damaged/kattn.json").write_text("{", encoding="utf-8")
-    assert (registry.names(), registry.default(), registry.relatives("damaged")) == (
-        ["starter", "damaged"],
-        "starter",
-        [],
-    )
-
-
-def test_an_unreachable_hub_names_the_way_forward(monkeypatch):
-    def refuse(*_):
-        raise OSError("Connection refused")
-
-    monkeypatch.setattr(hub.HfApi, "list_repo_files", refuse)
-    with pytest.raises(InputError, match="Can't download nobody/nothing.*give its folder"):
-        kattn.load_model("nobody/nothing")
-
-
-def test_a_download_reports_its_progress():
-    steps = []
-    with hub._bar("model", steps.append)(total=20e6, unit="B", name="x") as bar:
-        bar.update(20e6)
-    assert (steps[-1].done, steps[-1].total) == (20, 20)
 
 
 def test_threads_share_one_copy_in_a_bounded_cache(family_model):
@@ -189,3 +161,68 @@ def test_the_starter_is_small_and_tunes_queries_and_keys(starter):
     assert sum(path.stat().st_size for path in starter.checkpoint.folder.iterdir()) < 10e6
     tuned = " ".join(peft.load_peft_weights(str(starter.checkpoint.folder)))
     assert "query.lora_A" in tuned and "key.lora_A" in tuned
+
+
+def with_weights(source, folder, **more):
+    tiny.edited(source, folder)
+    save_file(load_file(folder / "model.safetensors") | more, folder / "model.safetensors", {"format": "pt"})
+    return folder
+
+
+def test_unused_weights_are_named_or_refused_where_they_change_the_answer(bert, tmp_path):
+    source, some = bert.checkpoint.folder, torch.ones(2)
+    found = kattn.analyze(kattn.load_model(with_weights(source, tmp_path / "a", **{"crf.transitions": some})), TEXT)
+    assert found.notes[0].level == "warning" and "crf.transitions" in found.notes[0]
+    with pytest.raises(InputError, match="tags through layers.*lstm.weight"):
+        kattn.analyze(kattn.load_model(with_weights(source, tmp_path / "b", **{"lstm.weight": some})), TEXT)
+    with pytest.raises(InputError, match="relative positions"):
+        kattn.load_model(tiny.edited(source, tmp_path / "c", position_embedding_type="relative_key"))
+    with pytest.raises(InputError, match="no place for.*layer.2"):
+        kattn.load_model(tiny.edited(source, tmp_path / "d", num_hidden_layers=2))
+    assert kattn.analyze(bert, TEXT).notes == ()
+
+
+def test_labels_o_b_i_are_one_unnamed_type(tmp_path, sample):
+    model = kattn.load_model(tiny.save(tmp_path, labels=["O", "B", "I"]))
+    assert model.types == ("ENTITY",)
+    assert list(kattn.evaluate(model, sample.select(5))["types"]) == ["ENTITY"]
+
+
+def test_a_decoder_with_no_bos_or_eos_gets_a_result_and_a_note(tmp_path):
+    source = hf.PreTrainedTokenizerFast(tokenizer_object=tiny.tokenizer("bytes").backend_tokenizer)
+    model = kattn.load_model(tiny.save(tmp_path, "llama", source=source))
+    found = kattn.analyze(model, TEXT, spans=[Span(0, 2, "LC")])
+    assert found.tokens[0].position == 0 and found.of("alignment")
+    assert any("no BOS or EOS" in note for note in found.notes)
+
+
+def test_lost_characters_are_marked_warned_of_in_every_result_or_refused(tagger):
+    text = "세종대왕은 뷁 부산에 갔다."
+    corpus = Corpus("odd", (Sentence(text, (Span(0, 4, "PS"),)),))
+    assert [token.label for token in kattn.analyze(tagger, text).tokens if token.unknown] == ["뷁 [UNK]"]
+    results = [
+        kattn.analyze(tagger, text).to_json(),
+        kattn.scan(tagger, corpus).to_json(),
+        kattn.intervene(tagger, text),
+    ]
+    results += [study(tagger, corpus) for study in (kattn.evaluate, kattn.explain, kattn.edit)]
+    results += [kattn.ablate(tagger, corpus, parts=["knockout"]), kattn.compare(tagger, tagger, corpus)]
+    assert all(any("reads 8.3% of the characters as [UNK]" in note for note in own["notes"]) for own in results)
+    with pytest.raises(InputError, match=r"reads 75.0% of this text as \[UNK\]"):
+        kattn.analyze(tagger, "뷁 뷁 뷁 가")
+
+
+def test_dropped_characters_count_as_lost():
+    [note] = coverage_notes("m", [Tokens("부산에 갔다", (1, 2), (0, 4), (2, 6))])
+    assert "20.0%" in note and "such as 에" in note
+
+
+def test_a_gpu_that_cant_be_used_is_explained(monkeypatch):
+    assert devices.device_notes("cpu")[0] == "Running on: CPU."
+    monkeypatch.setattr(devices.shutil, "which", lambda _: "/usr/bin/nvidia-smi")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.version, "cuda", None)
+    monkeypatch.setattr(devices, "_cuda_fault", devices._cuda_fault.__wrapped__)
+    assert "this build of torch has no CUDA" in devices.device_notes("cpu")[1]
+    with pytest.raises(InputError, match="no device 'cuda'.*has no CUDA"):
+        devices.choose_device("cuda")

@@ -2,23 +2,11 @@ import json
 import subprocess
 import sys
 
-import numpy as np
 import pytest
-import tiny
 
 import kattn_core as kattn
 from kattn_core.cli.main import main
-
-
-@pytest.fixture
-def run(capsys, tagger_folder, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, *more):
-        code = main([str(tagger_folder) if word == "MODEL" else word for word in [*line.split(), *map(str, more)]])
-        return code, *capsys.readouterr()
-
-    return run
+from kattn_core.errors import explain
 
 
 @pytest.mark.parametrize(
@@ -41,7 +29,13 @@ def run(capsys, tagger_folder, tmp_path, monkeypatch):
             "importance sets",
             "Rank correlation",
         ),
-        ("compare --data sample --limit 3 --model MODEL", "models patterns", "first minus second"),
+        ("compare --data sample --limit 3 --model MODEL", "models patterns", "First minus second"),
+        ("explain 부산에 --span 0-2-LC --model MODEL", "margin isolated_margin total heads roles links", "no context"),
+        ("explain --data sample --limit 1 --model MODEL", "names heads roles patterns check", "Over 2 names"),
+        ("edit --data sample --limit 2 --edits no_particle --model MODEL", "edits", "No particle"),
+        ("edit 부산에 --span 0-2-LC --model MODEL", "edits skipped", "Conflicting particle"),
+        ("intervene 부산에 --silence 0.1 --cut cohesion --model MODEL", "tokens entities_after", "tags changed"),
+        ("stored", "items bytes", "B in "),
         ("labels --data sample --limit 4 --model MODEL", "entity_f1", "klue-baseline"),
         ("data sample", "sentences format", "248 sentences"),
     ],
@@ -95,6 +89,16 @@ def test_training_prints_its_path_and_figures(run, base_folder, tmp_path, home):
         ("analyze 부산 --model MODEL --entities 0-9-LC", "0-9"),
         ("train --learning-rate -1", "--learning-rate is -1.0"),
         ("app --port 99999", "99999"),
+        ("ablate --data sample --model MODEL --layers 0-9999999999", "no head 9999999999.0"),
+        ("train --epochs 1e308", "--epochs is 1e+308"),
+        ("train --epochs nan", "--epochs is nan"),
+        (f"scan --data sample --slice length=1-{10**30}", "is not a range"),
+        ("scan --data sample --out ~nobody-at-all/x", "user who doesn't exist"),
+        ("scan --data sample --shard 3/2", "'3/2' is not a shard"),
+        ("scan --data sample --patterns mine", "no pattern 'mine'"),
+        ("explain 부산에 --data sample", "Choose one"),
+        ("edit --data sample --edits shout", "'shout'"),
+        ("stored --delete scan:none", "scan:none"),
     ],
 )
 def test_bad_input_exits_with_2_and_one_line(run, line, message):
@@ -103,6 +107,31 @@ def test_bad_input_exits_with_2_and_one_line(run, line, message):
     assert message in err
 
 
+def test_the_help_says_where_training_differs_from_the_paper(capsys):
+    with pytest.raises(SystemExit):
+        main(["train", "--help"])
+    assert "Our default differs" in " ".join(capsys.readouterr().out.split())
+
+
+def test_a_long_command_names_its_device(run):
+    assert "Running on: CPU" in run("eval --data sample --limit 2 --model MODEL --device cpu")[2]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "MPS backend out of memory (MPS allocated: 9.01 GB)",
+        "[enforce fail at alloc_cpu.cpp:114] data. DefaultCPUAllocator: not enough memory",
+        "The paging file is too small for this operation to complete. (os error 1455)",
+        "Invalid buffer size: 20.25 GB",
+    ],
+)
+def test_each_systems_lack_of_memory_is_recognised(text):
+    assert "not enough memory" in explain(RuntimeError(text))
+    assert explain(RuntimeError("shapes cannot be multiplied")) is None
+
+
+@pytest.mark.slow
 def test_importing_and_asking_for_help_load_no_torch():
     script = "import sys; from kattn_core.cli import arguments, main; arguments.build(); main.main(['data', 'sample'])"
     assert (
@@ -111,45 +140,3 @@ def test_importing_and_asking_for_help_load_no_torch():
         ).returncode
         == 0
     )
-
-
-def torchrun(*arguments):
-    launcher = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--standalone",
-        "--local-addr=127.0.0.1",
-        "--nproc-per-node=2",
-    ]
-    done = subprocess.run(
-        [*launcher, "-m", "kattn_core", *map(str, arguments), "--device=cpu", "--json"],
-        capture_output=True,
-        encoding="utf-8",
-        timeout=300,
-    )
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
-
-
-def test_two_processes_scan_as_one_does(tagger, tagger_folder, sample, home):
-    found = torchrun("scan", "--data=sample", "--limit=150", "--model", tagger_folder)
-    assert found["patterns"] == kattn.scan(tagger, sample.select(150)).to_json()["patterns"]
-
-
-def test_two_processes_ablate_as_one_does(tagger, tagger_folder, sample):
-    found = torchrun("ablate", "--data=sample", "--limit=9", "--model", tagger_folder)
-    alone = kattn.ablate(tagger, sample.select(9))
-    for key in ("importance", "estimate", "importance_low"):
-        np.testing.assert_allclose(found[key], alone[key], atol=1e-5)
-    np.testing.assert_allclose(found["sets"][0]["random_rises"], alone["sets"][0]["random_rises"], atol=1e-5)
-
-
-def test_two_processes_train_as_one_does(base_folder, sample, tmp_path, home):
-    data = tiny.inline(tmp_path / "data.txt", sample.select(48))
-    recipe = kattn.Recipe(str(base_folder), str(data), str(data), epochs=2, learning_rate=1e-3, dropout=0.0)
-    torchrun("train", *recipe.arguments(), "--out", tmp_path / "two")
-    kattn.train(recipe, tmp_path / "one", device="cpu")
-    one, two = (kattn.attend(kattn.load_model(tmp_path / name), "부산에 갔다.").weights for name in ("one", "two"))
-    assert np.abs(one - kattn.attend(kattn.load_model(base_folder), "부산에 갔다.").weights).max() > 1e-3
-    np.testing.assert_allclose(one, two, atol=1e-4)

@@ -5,13 +5,14 @@ from planted import plant, within
 from transformers import BertTokenizer
 
 import kattn_core as kattn
-from kattn_core import Corpus, Instance, Layout, Sentence, Slice, Span
-from kattn_core.stats.bootstrap import halves, mean_of, resampled_sums
-from kattn_core.stats.contrasts import rank_correlation
-from kattn_core.studies.fusion import particle_fusion
+from kattn_core import Corpus, InputError, Instance, Sentence, Slice, Span
+from kattn_core.patterns.entities import alignment
+from kattn_core.stats.bootstrap import halves, mean_of
+from kattn_core.studies.scan.cell_panel import verdict
+from kattn_core.studies.scan.placebo import placebo_corpus
+from kattn_core.studies.scan.request import ViewRequest
 from kattn_core.text.morphemes import PARTICLES, morphemes
 from kattn_core.text.sentence import Word
-from kattn_core.text.tokens import Tokens
 
 UNIFORM, SELF, PREVIOUS, FIRST, WORD, SPAN = range(6)
 
@@ -82,38 +83,6 @@ def test_false_alarms_on_200_null_corpora(bert, sample):
         estimates = [mean_of([(excess[:, null], heatmap.columns["sentence"][rows])], 80) for null in range(200)]
         assert all(estimate.enough for estimate in estimates)
         assert np.mean([estimate.above(0).any() for estimate in estimates]) <= 0.05
-
-
-def test_sentences_are_resampled_not_instances():
-    values = np.random.default_rng(0).normal(size=(200, 1))
-    once, copied = (
-        mean_of([(values, np.arange(200))], 200),
-        mean_of([(np.tile(values, (5, 1)), np.tile(np.arange(200), 5))], 200),
-    )
-    np.testing.assert_allclose(once.interval, copied.interval, atol=1e-6)
-    assert np.ptp(once.interval) == pytest.approx(2 * 1.96 * values.std() / 200**0.5, rel=0.08)
-
-
-def test_folding_over_blocks_is_one_bootstrap_of_the_whole():
-    values, sentence = np.random.default_rng(0).normal(size=(2500, 2)) + np.arange(2500)[:, None] / 500, np.arange(2500)
-    values[::3, 1] = np.nan
-    whole = mean_of([(values, sentence)], 2500)
-    folded = mean_of([(values[part], part) for part in np.array_split(sentence, 7)], 2500)
-    np.testing.assert_allclose(folded.value, np.nanmean(values, axis=0))
-    np.testing.assert_allclose(folded.interval, whole.interval, atol=1e-5)
-    assert whole.deviations[:, 0].std() == pytest.approx(values[:, 0].std() / 50, rel=0.05)
-    assert (resampled_sums(np.ones(2500), sentence, 2500) == 2500).all()
-
-
-def test_the_band_covers_all_cells_at_once_and_skips_constant_ones():
-    missed = 0
-    for seed in range(200):
-        values = np.random.default_rng(seed).normal(size=(300, 20))
-        values[:, 0] = 0
-        low, high = mean_of([(values, np.arange(300))], 300).band
-        assert low[0] == high[0] == 0
-        missed += ((low > 0) | (high < 0)).any()
-    assert 2 <= missed <= 16  # 5% of 200, give or take two standard errors
 
 
 def test_too_little_data_marks_and_judges_nothing(bert, sample):
@@ -199,13 +168,6 @@ def test_fused_particles_are_counted(tmp_path):
     assert scan.instances()["follows"].tolist() == ["new_word", "adverbial"]
 
 
-def test_a_particle_fused_into_a_predicted_span_is_found():
-    text = "서울에 갔다"
-    layout = Layout(Sentence(text, (Span(0, 3, "LC"),)), Tokens(text, (1, 2), (0, 4), (3, 6)))
-    assert particle_fusion(layout, morphemes(text), predicted=True) == {0: True}
-    assert particle_fusion(layout, morphemes(text), predicted=False) == {}
-
-
 def test_an_arc_is_compared_with_unlinked_words_as_far_apart(bert):
     text, heads = "이 가 나 다 라 마", [5, 3, 5, 5, 5, None]
     words = tuple(Word(2 * i, 2 * i + 1, head, "obj" if i == 1 else "dep") for i, head in enumerate(heads))
@@ -232,17 +194,76 @@ def test_a_pattern_of_ones_own_gets_baselines_and_intervals(bert, sample):
     assert found["excess_low"][0][SPAN] < found["excess"][0][SPAN] < found["excess_high"][0][SPAN] < 0
 
 
-def test_rank_correlation_is_spearmans():
-    from scipy.stats import spearmanr
-
-    first, second = np.random.default_rng(0).integers(9, size=(2, 50)).astype(float)
-    assert rank_correlation(first, second) == pytest.approx(spearmanr(first, second).statistic)
-
-
 def test_a_sliced_figure_gives_its_distance_in_the_patterns_own_unit(bert):
     words = (Word(0, 3, 2, "nsubj"), Word(4, 6, 2, "obj"), Word(7, 10, None, "root"))
     sentence = Sentence("민수가 책을 읽었다", (Span(0, 2, "PS"), Span(4, 5, "LC")), words=words)
     scan = kattn.scan(bert, Corpus("trees", (sentence,)), min_distance=0)
-    for pattern, label in (("to_head", "Words apart"), ("dependency", "Distance, in tokens (dependency)")):
+    for pattern, label in (("to_head", "Words apart"), ("dependency", "Distance, in tokens")):
         figure = kattn.heatmap_figure(scan.heatmap(pattern, Slice(distance=(1, 9))))
         assert f"{label}: 1–9" in figure.layout.title.text
+
+
+def noun_and_name_heads(layout):
+    """A token after any noun looks back at it in head 0, and in head 1 only if that noun is a name."""
+    tokens, pieces = layout.tokens, morphemes(layout.tokens.text)
+    particles = {piece.start for piece in pieces if piece.type.startswith("J")}
+    heads = np.full((2, len(tokens), len(tokens)), 1 / len(tokens))
+    after_names = [span.last + 1 for span in layout.spans if span.last + 1 < len(tokens)]
+    for head, queries in enumerate(([n for n in range(1, len(tokens)) if tokens.starts[n] in particles], after_names)):
+        heads[head, queries] = np.eye(len(tokens), k=-1)[queries]
+    return heads[None]
+
+
+def test_a_head_that_follows_nouns_is_not_starred_and_one_that_follows_names_is(bert, sample):
+    scan = kattn.scan(plant(bert, sample, noun_and_name_heads, 1, 2), sample, placebo=True)
+    names, nouns = scan.heatmap("alignment"), scan.placebo.heatmap("alignment")
+    assert names.stands_out("position").all() and names.stands_out("word").all()
+    assert names.entity_specific().tolist() == [[False, True]]
+    assert nouns.stands_out("word")[0, 0] and not nouns.entity_specific().any()
+    assert scan.to_json()["placebo"]["alignment"]["count"] == nouns.count > 200
+
+
+def test_a_star_needs_enough_kept_mass(bert, sample):
+    scan = kattn.scan(plant(bert, sample, lambda layout: 0.1 * noun_and_name_heads(layout), 1, 2), sample)
+    assert scan.heatmap("alignment").stands_out("grammar")[0, 1]
+    assert not scan.heatmap("alignment").entity_specific().any()
+    assert "kept mass is under 0.2" in verdict(scan.heatmap("alignment"), (0, 1), ViewRequest()).text
+
+
+def test_a_cell_that_doesnt_stand_out_shows_the_band_that_says_so(planted_scan):
+    heatmap = planted_scan.heatmap("cohesion")
+    low = heatmap.estimate("excess").band[0][0, WORD]
+    said = verdict(heatmap, (0, WORD), ViewRequest(least_effect=low + 0.001)).text
+    assert f"band of its excess reaches down to {low:+.3f}" in said
+
+
+def test_a_placebo_replaces_names_by_nouns_and_needs_korean(sample):
+    for before, after in zip(sample, placebo_corpus("sample", sample), strict=True):
+        assert len(after.spans) <= len(before.spans)
+        assert not any(noun.overlaps(name) for noun in after.spans for name in before.spans)
+    with pytest.raises(InputError, match="no Korean nouns"):
+        placebo_corpus("latin", [Sentence("Ann went home", (Span(0, 3, "PS"),))])
+
+
+def test_a_negligible_claim_says_so_first(bert, sample):
+    corpus = sample.select(60)
+    scan = kattn.scan(plant(bert, corpus, claim_heads(12), 12, 12), corpus)
+    first, *_, last = kattn.claims(scan)["claims"]
+    assert (first["raw"]["negligible"], last["raw"]["negligible"]) == (False, True)
+    assert last["raw"]["verdict"] == "contradicted" and "”: the difference is negligible" in last["sentence"]
+
+
+def test_own_and_reversed_patterns_are_sliced_by_what_follows(tagger, sample):
+    scan = kattn.scan(tagger, sample.select(60), patterns={"mine": kattn.reverse(alignment)})
+    sliced = [scan.heatmap(name, Slice(follows="subject")) for name in ("alignment", "mine")]
+    assert 0 < sliced[0].count == sliced[1].count < scan.heatmap("mine").count
+    assert sliced[1].unsliced == ()
+
+
+@pytest.mark.parametrize("tagging", ["tokens", "characters"])
+def test_fusion_is_the_same_figure_in_a_scan_and_a_comparison(fused_tagger, sample, tagging):
+    model, corpus = kattn.load_model(fused_tagger, tagging=tagging), sample.select(60)
+    [note] = [note for note in kattn.scan(model, corpus, spans="predicted").notes() if "fused" in note]
+    compared = kattn.compare(model, model, corpus, tagger=model)["notes"]
+    assert "(0.0%)" not in note
+    assert {own.partition(": ")[2] for own in compared if "fused" in own} == {note}

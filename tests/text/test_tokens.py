@@ -1,15 +1,18 @@
+import tempfile
 import unicodedata
+from functools import cache
+from pathlib import Path
 
 import pytest
 import tiny
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from transformers import AutoTokenizer
 
 import kattn_core as kattn
 from kattn_core import Span
 from kattn_core.checkpoints.tokenizer import Tokenizer
-from kattn_core.text.metrics import Tally
+from kattn_core.checkpoints.tokenizer_files import read_tokenizer_files
+from kattn_core.text.metrics import macro_f1, matches, without_spaces
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.unicode import compose
 from kattn_core.text.windows import most_central, windows
@@ -35,6 +38,13 @@ PARTS = [
 QUICK = settings(derandomize=True, database=None, max_examples=100, deadline=None)
 # 나는 | ▁ | 서울 | 역에 | 갔다
 TOKENS = Tokens("나는 서울역에 갔다", (1, 2, 3, 4, 5), (0, 3, 3, 5, 8), (2, 3, 5, 7, 10))
+
+
+@cache
+def tokenizer_of(kind):
+    with tempfile.TemporaryDirectory() as folder:
+        tiny.tokenizer(kind).save_pretrained(folder)
+        return Tokenizer(read_tokenizer_files(Path(folder), {}, kind))
 
 
 def test_a_span_is_the_tokens_anchored_in_it():
@@ -64,7 +74,7 @@ def test_decoding(tags, spans):
 @QUICK
 @given(st.lists(st.sampled_from(PARTS), min_size=1, max_size=8).map("".join))
 def test_offsets_are_into_the_text_as_given(kind, text):
-    tokenizer = Tokenizer(tiny.tokenizer(kind))
+    tokenizer = tokenizer_of(kind)
     tokens = tokenizer(text)
     assert compose(text).text == unicodedata.normalize("NFC", text)
     assert tokens.ids == tokenizer(unicodedata.normalize("NFD", text)).ids
@@ -77,7 +87,7 @@ def test_offsets_are_into_the_text_as_given(kind, text):
 
 
 def test_bytes_of_one_syllable_share_its_anchor_and_read_as_text():
-    tokens = Tokenizer(tiny.tokenizer("bytes"))("뷁")
+    tokens = tokenizer_of("bytes")("뷁")
     assert len(tokens) > 1
     assert tokens.labels() == [f"뷁 ({number + 1}/{len(tokens)})" for number in range(len(tokens))]
     assert tokens.decode(["B-PS"] * len(tokens)) == (Span(0, 1, "PS"),)
@@ -92,7 +102,7 @@ def test_each_token_is_owned_by_its_most_central_window(length, width):
 
 
 def test_klue_tokenizer_gives_the_positions_in_the_paper(shared):
-    tokenizer = Tokenizer(AutoTokenizer.from_pretrained(shared / "klue/tokenizer"))
+    tokenizer = Tokenizer(read_tokenizer_files(shared / "klue/tokenizer", {}, "klue"))
     texts = {s.id.split("_")[2]: s.text for s in kattn.read_corpus(shared / "klue/ner-train.tsv.gz").sentences[:50]}
     printed = [("00021", "새정치연합", 1, 4), ("00021", "18세", 12, 13), ("00021", "새누리당", 29, 31)]
     for number, words, first, last in [*printed, ("00021", "난색을 표했다", 33, 36), ("00043", "뉴욕타임스", 1, 3)]:
@@ -102,16 +112,17 @@ def test_klue_tokenizer_gives_the_positions_in_the_paper(shared):
 
 
 def ceiling(tokenizer, corpus, first_subwords=False):
-    tally = Tally()
+    counts = 0
     for sentence in corpus:
         tokens = tokenizer(sentence.text)
-        tally.add(sentence.text, sentence.spans, tokens.decode(tokens.tags(sentence.spans, first_subwords)))
-    return 100 * tally.to_json()["entity_f1"]
+        best = tokens.decode(tokens.tags(sentence.spans, first_subwords))
+        counts += matches(*without_spaces(sentence.text, sentence.spans, best)[1], corpus.types)
+    return 100 * macro_f1(counts)
 
 
 def test_perfect_tags_reach_the_known_ceilings(shared, hub_model):
     corpus = kattn.read_corpus(shared / "klue/ner-dev.tsv")
-    klue = Tokenizer(AutoTokenizer.from_pretrained(shared / "klue/tokenizer"))
+    klue = Tokenizer(read_tokenizer_files(shared / "klue/tokenizer", {}, "klue"))
     xlmr = hub_model("FacebookAI/xlm-roberta-base").tokenizer
     assert ceiling(klue, corpus) == pytest.approx(98.3, abs=0.06)
     assert ceiling(xlmr, corpus) == pytest.approx(91.8, abs=0.06)

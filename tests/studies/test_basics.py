@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import tiny
@@ -5,40 +7,13 @@ import torch
 import transformers as hf
 
 import kattn_core as kattn
-from kattn_core import Corpus, InputError, Sentence
-
-
-def test_a_tuned_model_is_subtracted_from_its_base(tagger, base_folder, sample):
-    base, corpus = kattn.load_model(base_folder), sample.select(60)
-    found = kattn.compare(tagger, base, corpus)
-    side = found["patterns"]["cohesion"]["score"]
-    assert found["shares_start"]
-    np.testing.assert_allclose(side["maps"][1], kattn.scan(base, corpus).heatmap("cohesion").mean())
-    np.testing.assert_allclose(side["difference"]["value"], np.subtract(*side["maps"]))
-    assert np.any(side["difference"]["differs"])
-
-
-def test_intervals_of_a_difference_are_paired(tagger, sample):
-    difference = kattn.compare(tagger, tagger, sample.select(40))["patterns"]["alignment"]["score"]["difference"]
-    assert not np.any([difference["low"], difference["high"]])
-
-
-@pytest.mark.parametrize(("family", "seed"), [("bert", 1), ("gpt2", 0)])
-def test_strangers_are_compared_by_depth_only(bert, family_model, family, seed, sample):
-    other = family_model(family, seed=seed)
-    side = kattn.compare(bert, other, sample.select(5))["patterns"]["cohesion"]["score"]
-    assert side["difference"] is None
-    np.testing.assert_allclose(side["profiles"][1]["value"], np.mean(side["maps"][1], axis=1))
-    assert side["profiles"][1]["depth"][0] == 0.5 / other.info.layers
-
-
-def test_spans_come_from_one_tagger(tagger, base_folder, sample):
-    base, text = kattn.load_model(base_folder), Corpus("text", (Sentence(sample.sentences[0].text),))
-    found = kattn.compare(base, tagger, text)
-    assert found["tagger"] == tagger.info.name
-    assert found["entities"] == kattn.analyze(tagger, text.sentences[0].text).to_json()["entities"]
-    with pytest.raises(InputError, match="no entity labels"):
-        kattn.compare(base, base, text)
+from kattn_core import InputError
+from kattn_core.cli.printing import for_people
+from kattn_core.patterns.catalogue import PAPER_PATTERNS
+from kattn_core.scoring.forward_pass import ForwardPass
+from kattn_core.studies.sentence import lesson
+from kattn_core.studies.sentence.request import SentenceRequest
+from kattn_core.studies.sentence.run import score
 
 
 def test_pairs_masks_and_next_sentences_match_transformers(base_folder):
@@ -75,7 +50,7 @@ def test_a_pair_works_on_a_model_with_one_segment_type(tmp_path):
         kattn.next_sentence(language, "부산", "서울")
 
 
-@pytest.mark.parametrize("family", tiny.FAMILIES)
+@pytest.mark.parametrize("family", sorted(tiny.FAMILIES.keys() - {"gemma2", "modernbert", "deberta-v2"}))
 def test_queries_and_keys_give_the_weights_and_a_missing_head_says_so(family, family_model):
     language = kattn.load_language_model(family_model(family).checkpoint.folder)
     found = kattn.query_key(language, "부산에 갔다.")
@@ -87,3 +62,13 @@ def test_queries_and_keys_give_the_weights_and_a_missing_head_says_so(family, fa
     assert len(kattn.pair_attention(language, "부산", "서울").attention.labels) > 2
     with pytest.raises(InputError, match="no trained masked-word head"):
         kattn.fill_mask(language, "부산에 갔다.", 0, 2)
+
+
+def test_the_lessons_sums_are_the_scores(tagger):
+    forward = ForwardPass.of(tagger, tagger.tokenizer(lesson.TEXT))
+    scored = score(forward, SentenceRequest(text=lesson.TEXT, entities=lesson.SPANS))
+    assert [lesson.TEXT[span.start : span.end] for span in lesson.SPANS] == ["신윤복", "부산"]
+    blocks = lesson.lesson(scored, forward.attention("rescaled", "subword"))
+    sums = re.findall(r"At layer (\d), head (\d): (?:.* = )?(.*)", for_people(blocks))
+    for pattern, (layer, head, total) in zip(PAPER_PATTERNS, sums, strict=True):
+        assert total == f"{scored.values()[scored.indices(pattern)[0], int(layer), int(head)]:.2f}"

@@ -8,9 +8,10 @@ from planted import plant
 
 import kattn_core as kattn
 from kattn_core import Corpus, InputError, Instance, Sentence, Span
-from kattn_core.patterns.entities import PAPER_PATTERNS
-from kattn_core.studies.reading import read, score
-from kattn_core.studies.settings import Settings
+from kattn_core.attention.probe import Probe
+from kattn_core.patterns.catalogue import PAPER_PATTERNS
+from kattn_core.scoring.forward_pass import ForwardPass
+from kattn_core.scoring.settings import Settings
 
 # One token a word. The name 가 나 다 is tokens 1-3, and 사 is token 7.
 TEXT = "이 가 나 다 라 마 바 사"
@@ -103,7 +104,6 @@ def test_batches_equal_one_sentence_at_a_time_in_transformers(family, family_mod
 @pytest.mark.parametrize("family", ["bert", "gpt2", "llama"])
 def test_norm_weighting_uses_each_heads_slice_of_the_output_projection(family, family_model):
     model, text, seen = family_model(family), "부산에 갔다.", []
-    from kattn_core.attention.probe import Probe
 
     model.network(tiny.ids_of(model, text), probe=Probe(seen.append))
     layer, size = seen[1], len(model.tokenizer(text))
@@ -146,28 +146,7 @@ def test_absent_scores_have_reasons(bert):
 
 def test_a_long_sentence_is_scored_in_its_most_central_window(family_model):
     model = family_model("bert", max_position_embeddings=12)
-    words = [
-        "가",
-        "나",
-        "다",
-        "라",
-        "마",
-        "바",
-        "사",
-        "아",
-        "자",
-        "차",
-        "카",
-        "타",
-        "파",
-        "하",
-        "거",
-        "너",
-        "더",
-        "러",
-        "머",
-        "버",
-    ]
+    words = list("가나다라마바사아자차카타파하거너더러머버")
     text, spans = " ".join(words), [Span(0, 1, "PS"), Span(18, 21, "LC"), Span(38, 39, "PS")]
     found = kattn.analyze(model, text, spans=spans).to_json()
     middle = kattn.analyze(model, " ".join(words[5:15]), spans=[Span(8, 11, "LC")]).to_json()
@@ -227,7 +206,21 @@ def test_a_batch_that_runs_out_of_memory_is_halved(bert, sample):
 
 @pytest.mark.parametrize("weighting", ["rescaled", "raw", "norm"])
 def test_attention_that_overflowed_is_missing_and_not_zero(bert, weighting):
-    reading = read(bert, "부산에 갔다.")
-    reading.held[1][0][0, 2] = np.nan
-    scores = score(bert, reading, [Span(0, 2, "LC")], PAPER_PATTERNS, Settings("gold", weighting=weighting)).values()
+    forward = ForwardPass.of(bert, bert.tokenizer("부산에 갔다."))
+    forward.held[1][0][0, 2] = np.nan
+    scores = forward.score([Span(0, 2, "LC")], PAPER_PATTERNS, Settings("gold", 10, weighting)).values()
     assert np.argwhere(np.isnan(scores[0])).tolist() == [[1, 2]]
+
+
+def test_the_self_share_is_what_cohesion_without_it_lacks(bert):
+    corpus = Corpus("one", (Sentence(TEXT, SPANS),))
+    model = plant(bert, corpus, lambda layout: by_hand()[None, None], 1, 1)
+    found = kattn.scan(model, corpus, patterns=["cohesion_no_self"]).to_json()["patterns"]
+    assert found["cohesion"]["self_share"] == [[pytest.approx(0.15 / 0.7)]]
+    assert found["cohesion_no_self"]["mean"] == [[pytest.approx(0.7 - 0.15)]]
+
+
+def test_a_record_with_too_many_names_is_refused_at_once(bert, monkeypatch):
+    monkeypatch.setattr("kattn_core.scoring.plan.MAX_INSTANCES", 50)
+    with pytest.raises(InputError, match="has 30 names.*Cut it into sentences"):
+        kattn.analyze(bert, "가 나 " * 30, spans=[Span(4 * n, 4 * n + 1, "PS") for n in range(30)])

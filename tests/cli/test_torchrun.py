@@ -1,0 +1,55 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import tiny
+
+import kattn_core as kattn
+
+pytestmark = pytest.mark.slow
+
+
+def torchrun(*arguments):
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        "--nproc-per-node=2",
+    ]
+    done = subprocess.run(
+        [*launcher, "-m", "kattn_core", *map(str, arguments), "--device=cpu", "--json"],
+        capture_output=True,
+        encoding="utf-8",
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def test_two_processes_scan_as_one_does(tagger, tagger_folder, sample, home):
+    found = torchrun("scan", "--data=sample", "--limit=150", "--model", tagger_folder)
+    for name, alone in kattn.scan(tagger, sample.select(150)).to_json()["patterns"].items():
+        assert found["patterns"][name]["mean"] == alone["mean"]
+        np.testing.assert_allclose(found["patterns"][name]["band_low"], alone["band_low"], atol=1e-6)
+
+
+def test_two_processes_ablate_as_one_does(tagger, tagger_folder, sample):
+    found = torchrun("ablate", "--data=sample", "--limit=9", "--model", tagger_folder)
+    alone = kattn.ablate(tagger, sample.select(9))
+    for key in ("importance", "estimate", "importance_low"):
+        np.testing.assert_allclose(found[key], alone[key], atol=1e-5)
+    np.testing.assert_allclose(found["sets"][0]["random_rises"], alone["sets"][0]["random_rises"], atol=1e-5)
+
+
+def test_two_processes_train_as_one_does(base_folder, sample, tmp_path, home):
+    data = tiny.inline(tmp_path / "data.txt", sample.select(48))
+    recipe = kattn.Recipe(str(base_folder), str(data), str(data), epochs=2, learning_rate=1e-3, dropout=0.0)
+    torchrun("train", *recipe.arguments(), "--out", tmp_path / "two")
+    kattn.train(recipe, tmp_path / "one", device="cpu")
+    one, two = (kattn.attend(kattn.load_model(tmp_path / name), "부산에 갔다.").weights for name in ("one", "two"))
+    assert np.abs(one - kattn.attend(kattn.load_model(base_folder), "부산에 갔다.").weights).max() > 1e-3
+    np.testing.assert_allclose(one, two, atol=1e-4)

@@ -1,0 +1,104 @@
+"""Files that a release stored. They must open in every later one, so never regenerate them."""
+
+import shutil
+from pathlib import Path
+
+import psutil
+import pytest
+import tiny
+from huggingface_hub import constants
+
+import kattn_core as kattn
+from kattn_core import InputError
+from kattn_core.checkpoints import registry
+from kattn_core.cli.printing import for_people
+from kattn_core.jobs import queue, worker
+from kattn_core.studies.scan import repository
+from kattn_core.studies.training.result import recorded_figures
+from kattn_core.uploads import open_source
+
+STORED = Path(__file__).parent.parent / "stored"
+
+
+@pytest.fixture
+def version_1(home):
+    shutil.copytree(STORED / "version-1", home)
+
+
+@pytest.fixture
+def unfinished(version_1, home):
+    """The same with jobs of every kind, half a scan and half a training run."""
+    shutil.copytree(STORED / "version-1-unfinished", home, dirs_exist_ok=True)
+
+
+def run_queued(kind):
+    [job] = [job for job in queue.active() if job.kind == kind]
+    queue.submit(job.kind, job.title, job.request, job.lane)
+    while (claimed := queue.claim(job.lane)).id != job.id:
+        queue.cancel(claimed.id)
+    worker.run(claimed, psutil.Process())
+    assert queue.get(job.id).state == "done", queue.get(job.id).error
+    return queue.get(job.id).result()
+
+
+@pytest.mark.usefixtures("version_1")
+def test_a_job_its_upload_and_its_scan_open():
+    [job] = queue.everything()
+    assert (job.state, list(repository.kept_scans())) == ("done", [job.status.scan])
+    corpus = open_source(job.request.data)
+    assert [entity["text"] for entity in corpus.sentences[0].entities()] == ["국립중앙박물관", "부산"]
+    stored = kattn.open_scan(repository.kept_folder(job.status.scan))
+    again = kattn.scan(kattn.load_model("kept"), corpus)
+    assert stored.heatmap("cohesion").mean() == pytest.approx(again.heatmap("cohesion").mean(), abs=1e-5)
+    assert stored.examples(stored.heatmap("alignment"), (0, 0))["strongest"][0].sentence in corpus.sentences
+    assert len(stored.instances()) == len(again.instances()) > 0
+    assert stored.to_json()["baselines"] == ["position", "word"]
+    assert any("keeps the marks that it had" in note for note in stored.notes())
+    with pytest.raises(InputError, match="before kattn had the grammar-matched baseline"):
+        stored.to_json("grammar")
+
+
+@pytest.mark.usefixtures("version_1")
+def test_a_checkpoint_and_the_list_of_models_open(sample):
+    assert registry.added() == {"kept": {"subwords": "first"}}
+    model = kattn.load_model("kept")
+    assert (model.info.subwords, model.checkpoint.base, len(model.types)) == ("first", "example/base", 6)
+    assert recorded_figures(model.checkpoint).sentences == 2
+    assert model.checkpoint.trained_on(sample) == 38
+
+
+@pytest.mark.usefixtures("unfinished")
+def test_the_results_of_finished_jobs_are_presented():
+    done = {job.kind: job for job in queue.everything() if job.state == "done" and job.kind != "scan"}
+    said = {kind: for_people(job.study.present(job.result())) for kind, job in done.items()}
+    wanted = {"eval": "Entity F1", "labels": "klue-hub", "compare": "Cohesion", "ablate": "Rank correlation"}
+    assert {kind: text in said[kind] for kind, text in wanted.items()} == dict.fromkeys(wanted, True)
+    assert [bool(job.error) for job in queue.everything() if job.state == "failed"] == [True]
+
+
+@pytest.mark.usefixtures("unfinished")
+@pytest.mark.parametrize("kind", ["eval", "labels", "compare", "ablate"])
+def test_a_waiting_job_runs(kind):
+    assert run_queued(kind).sentences > 0
+
+
+@pytest.mark.usefixtures("unfinished")
+def test_half_a_scan_is_resumed(home, sample):
+    folder = home / "scans/353212e5fb89faa5"
+    begun = (folder / "chunk-000000.parquet").read_bytes()
+    found = run_queued("scan")
+    assert (found.path, found.complete, (folder / "chunk-000000.parquet").read_bytes()) == (str(folder), True, begun)
+    wanted = kattn.scan(kattn.load_model("kept"), sample.select(sample=70)).heatmap("cohesion").mean("excess")
+    assert found.patterns["cohesion"].excess == pytest.approx(wanted, abs=1e-5)
+
+
+@pytest.mark.usefixtures("unfinished")
+def test_half_a_training_run_is_resumed(home, mock_hub, tmp_path, monkeypatch):
+    tiny.edited(home / "models/kept", mock_hub.root / "models/example/base")
+    for name, value in mock_hub.environment(tmp_path / "cache").items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache/hub"))
+    [job], steps = [job for job in queue.active() if job.kind == "train"], []
+    found = kattn.train(job.settings.recipe, device="cpu", progress=steps.append)
+    assert found["name"] == "base-ner-38a45e"
+    assert min(step.done for step in steps if step.stage == "training" and step.done) == 5

@@ -1,0 +1,59 @@
+import json
+
+import numpy as np
+import pytest
+from planted import plant, within
+
+import kattn_core as kattn
+from kattn_core import InputError
+
+SPECIFIC, LUCKY = range(2)
+
+
+@pytest.fixture(scope="module")
+def runs(bert, sample):
+    """Three runs in which one head always follows names, and another does in the first run only."""
+
+    def run(seed):
+        def attend(layout):
+            names = np.arange(len(layout.tokens))
+            for span in layout.spans:
+                names[list(span.tokens)] = span.first
+            by_names, uniform = within(names), within(0 * names)
+            outside = np.bincount(names)[names] == 1
+            by_names[outside] = uniform[outside]
+            share = 0.9 + 0.01 * seed
+            return np.stack([share * by_names + (1 - share) * uniform, uniform if seed else by_names])[None]
+
+        return kattn.scan(plant(bert, sample, attend, 1, 2, name=f"seed-{seed}", revision=str(seed)), sample)
+
+    return [run(seed) for seed in range(3)]
+
+
+def test_only_what_every_seed_has_keeps_its_mark(runs):
+    found = kattn.replicate(runs)
+    cohesion = found["patterns"]["cohesion"]
+    assert runs[0].heatmap("cohesion").entity_specific().all()
+    assert (found["runs"], cohesion["entity_specific"]) == (3, [[True, False]])
+    assert found["agreement"]["cohesion"]["starred_in"] == [[3, 1]]
+    np.testing.assert_allclose(cohesion["mean"], np.mean([run.heatmap("cohesion").mean() for run in runs], axis=0))
+    assert cohesion["excess_low"][0][LUCKY] < 0 < cohesion["excess_low"][0][SPECIFIC]
+
+
+def test_the_command_pools_saved_scans(runs, run):
+    code, out, _ = run("replicate --json", *(scan.folder for scan in runs))
+    assert (code, json.loads(out)["patterns"]) == (0, kattn.replicate(runs)["patterns"])
+    assert "How far do the 3 runs agree?" in run("replicate", *(scan.folder for scan in runs))[1]
+
+
+def test_what_cant_be_pooled_is_refused(runs, bert, family_model, sample):
+    few = sample.select(3)
+    refused = {
+        "two or more runs": runs[:1],
+        "the same run": [runs[0], runs[0]],
+        "different sentences": [runs[0], kattn.scan(bert, few)],
+        "didn't grow from one checkpoint": [kattn.scan(model, few) for model in (bert, family_model("bert", seed=1))],
+    }
+    for message, scans in refused.items():
+        with pytest.raises(InputError, match=message):
+            kattn.replicate(scans)

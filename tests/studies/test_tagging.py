@@ -1,0 +1,26 @@
+import json
+
+import planted
+import pytest
+
+import kattn_core as kattn
+
+
+@pytest.mark.parametrize("form", ["inline", "conll", "jsonl"])
+def test_a_tagged_file_reads_back_unchanged_and_scores_perfectly(form, fused_tagger, sample, run, tmp_path):
+    texts = [sentence.text for sentence in sample.select(30)]
+    (tmp_path / "raw.txt").write_text("\n".join(texts), encoding="utf-8")
+    code, out, _ = run(f"tag --data raw.txt --keep-paragraphs --out tagged --to {form} --json --model", fused_tagger)
+    corpus, found = kattn.read_corpus(tmp_path / "tagged"), json.loads(out)
+    assert (code, found["path"], found["sentences"]) == (0, "tagged", 30)
+    assert [sentence.text for sentence in corpus] == texts
+    assert sum(len(sentence.spans) for sentence in corpus) == found["entities"] > 30
+    assert kattn.evaluate(kattn.load_model(fused_tagger), corpus)["entity_f1"] == 1
+
+
+def test_json_lines_are_doccanos_with_confidences(particle_reader, tmp_path):
+    kattn.tag(particle_reader, planted.particle_corpus().select(1), tmp_path / "one.jsonl")
+    record = json.loads((tmp_path / "one.jsonl").read_text(encoding="utf-8"))
+    [token] = [own for own in kattn.analyze(particle_reader, record["text"]).tokens if own.tag != "O"]
+    assert record["label"] == [[7, 9, "LC"]]
+    assert record["confidence"] == [pytest.approx(token.confidence, abs=1e-4)]
