@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test lint bench
+.PHONY: install run test quick lint words bench
 
 install: .venv/installed
 
@@ -11,11 +11,19 @@ run: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
+# For use between commits: no browser, no other process and no real model.
+quick: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
+
+words: .venv/installed
+	$(BIN)/python .ci/words.py
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python .ci/words.py --check
 	$(BIN)/hadolint Dockerfile
 
 # DATA is a labelled corpus of 500 or more sentences. ONLY picks benchmarks by name.

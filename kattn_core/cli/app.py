@@ -37,5 +37,8 @@ def _check_address(host: str, port: int | None) -> None:
     except (OSError, OverflowError) as error:
         reason = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise InputError(
-            f"Can't listen on {host}, port {port or 8501}: {reason}. Choose another --host or --port."
+            "Can't listen on {host}, port {port}: {reason}. Choose another --host or --port.",
+            host=host,
+            port=port or 8501,
+            reason=reason,
         ) from error

@@ -15,7 +15,7 @@ Asked = TypeVar("Asked", bound=Request)
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}. See `{self.prog} --help`.")
+        raise InputError("{fault}. See `{command} --help`.", fault=message, command=self.prog)
 
 
 def parse(argv: list[str]) -> argparse.Namespace:

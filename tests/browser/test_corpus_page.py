@@ -89,9 +89,9 @@ def test_dependency_trees_are_scored_by_relation(server, page, tmp_path):
     choose(page, "Relation", "obj")
     expect(page.locator(".gtitle").first).to_contain_text("Dependent → governor (obj)Score · 3 instances")
 
-    page.goto(f"{page.url}&distance=2-3")
+    page.goto(f"{page.url}&distance=1-2")
     settle(page)
-    expect(page.locator(".gtitle").first).to_contain_text("Words apart: 2–3")
+    expect(page.locator(".gtitle").first).to_contain_text("Words apart: 1–2")
     press(page, "Entities")
     assert "distance" not in state(page)
 

@@ -26,7 +26,7 @@ def test_a_lecturer_sends_a_link_to_one_sentence_at_one_head(server, page, brows
     wanted = kattn.analyze(tagger, text).to_json()["instances"][0]["scores"][2][1]
     expect(student.locator("tr.chosen").first).to_contain_text(f"{wanted:.3f}")
     frame = student.frame_locator("iframe")
-    expect(frame.locator("#bertviz")).to_contain_text("층: 2")
+    expect(frame.locator("#bertviz")).to_contain_text("레이어: 2")
     expect(frame.locator("select")).to_have_count(0)  # no control of its own to disagree with the page's
     expect(student.locator("html")).to_have_attribute("lang", "ko")
     drawn = frame.locator(".headAttention").evaluate_all(

@@ -115,7 +115,7 @@ def pattern_figure(
     title = say("{pattern}: placebo", pattern=title_of(name)) if placebo else worded(title_of(name))
     # Score and baseline share a scale, so that switching between them compares like with like.
     limit = {"kept": 1, "excess": None}.get(measure, largest(found.mean, found.baseline))
-    heading = titled(title, counts, " · ".join(about))
+    heading = titled(title, counts, *about)
     values = grids.get(measure, np.full(basis.shape, np.nan))
     return grid_figure(
         values, heading, signed=measure == "excess", limit=limit, hover=hover, marks=marks, selected=selected

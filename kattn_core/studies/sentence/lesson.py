@@ -24,7 +24,7 @@ def lesson(scored: Scored, attention: Attention) -> Iterator[Block]:
     yield Text(
         say(
             "In each head, every token shares out one unit of attention among the sentence's tokens. A pattern is a "
-            "few of those links around a name, and its score is their sum."
+            "few of those links around a name, and its score is their weighted sum."
         ),
         "lead",
     )

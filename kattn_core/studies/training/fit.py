@@ -31,10 +31,12 @@ _ABSURD_LOSS = 1e4
 class Diverged(InputError):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(
-            "Training diverged: its loss is no longer a sensible number, so no model was kept. Lower {setting} from "
-            "{rate:g}.",
-            setting=Recipe.named("learning_rate"),
-            rate=recipe.learning_rate,
+            Message(
+                "Training diverged: its loss is no longer a sensible number, so no model was kept. Lower {setting} from "
+                "{rate:g}.",
+                setting=Recipe.named("learning_rate"),
+                rate=recipe.learning_rate,
+            )
         )
 
 
