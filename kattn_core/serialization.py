@@ -35,11 +35,12 @@ def _converter(stored: bool) -> Converter:
         )
     converter.register_unstructure_hook(range, lambda value: [value[0], value[-1]])
     converter.register_structure_hook(range, lambda value, _: range(value[0], value[1] + 1))
-    # A class with a stored form of its own, as Message has.
+    # A class with a stored form of its own.
     converter.register_structure_hook_func(
         lambda kind: hasattr(kind, "from_stored"), lambda value, kind: kind.from_stored(value)
     )
     converter.register_unstructure_hook_func(lambda kind: hasattr(kind, "to_stored"), lambda value: value.to_stored())
-    if not stored:
-        converter.register_unstructure_hook_func(lambda kind: kind is Message, str)
+    # By class, since the hooks for str would come before those above.
+    converter.register_structure_hook(Message, lambda value, _: Message.from_stored(value))
+    converter.register_unstructure_hook(Message, Message.to_stored if stored else str)
     return converter

@@ -25,6 +25,7 @@ _MOST_CHARACTERS = 1500  # in a link
 
 def navigate() -> None:
     choose_language()
+    st.session_state["language of the menu"] = language.get()
     st.navigation([_page(name) for name in PAGES], position="top").run()
 
 

@@ -30,6 +30,8 @@ def page(name: str) -> Iterator[models.Chosen]:
     address.begin_run()
     address.carried("lang")
     choose_language()
+    if st.session_state.pop("language of the menu", language.get()) != language.get():
+        st.rerun()  # the menu was drawn before the new choice was read
     title, question = PAGES[name]
     st.set_page_config(page_title=f"{worded(title)} · kattn", page_icon="🔎", layout="wide")
     if access.role() is None:

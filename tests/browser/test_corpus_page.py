@@ -14,6 +14,7 @@ def test_from_a_cell_to_its_sentence_and_back_by_address(server, page, browser, 
     settle(page)
     click_cell(page, 1, 2, 3, heads=4)
     expect(page.get_by_role("heading", name="Alignment · Layer 2, head 3")).to_be_in_viewport()
+    expect(page.locator("iframe").first).to_be_in_viewport(ratio=1)
     scan = kattn.scan(tagger, sample)
     best = scan.examples(scan.heatmap("alignment"), (2, 3))["strongest"][0]
     expect(page.frame_locator("iframe").first.get_by_role("img")).to_have_attribute("aria-label", best.sentence.text)

@@ -27,7 +27,7 @@ def test_the_starter_from_sentence_to_heatmaps_with_no_network(starter, page, tm
 
 
 def serve_stand_ins(root):
-    """The starter's base, of the real width so that its adapter fits but with a tiny vocabulary, and the paper's parts."""
+    """The starter's base, wide enough for its adapter but with a tiny vocabulary, and the paper's parts."""
     real = json.loads((ROOT / "models/starter/config.json").read_text(encoding="utf-8"))
     shape = {key: real[key] for key in tiny.ENCODER}
     tiny.save(root / "models/FacebookAI/xlm-roberta-base", "xlm-roberta", hf.AutoModelForMaskedLM, 2, **shape)

@@ -1,4 +1,4 @@
-"""Tokenizer files laid out like those of KoBERT, KoGPT2 and a stripped KLUE, each against the tokenizer that made them."""
+"""Tokenizer files laid out like those of KoBERT, KoGPT2 and a stripped KLUE, against the tokenizers that made them."""
 
 import io
 import json

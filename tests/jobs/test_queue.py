@@ -112,6 +112,7 @@ def test_a_request_and_its_result_come_back_from_the_queue_as_they_were(study, s
     assert (job.settings, queue.get(job_id).error) == (request, None)
     stored, direct = queue.get(job_id).result(), study.run(request, worker._inputs(job.request, silent))
     assert (type(stored), stored.to_json()) == (type(direct), direct.to_json())
+    assert [note.template for note in stored.notes] == [note.template for note in direct.notes]
     assert for_people(study.present(stored)) == for_people(study.present(direct))
 
 

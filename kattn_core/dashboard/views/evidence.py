@@ -31,20 +31,29 @@ def examples(display: Display, chosen: models.Chosen) -> None:
     (pattern, head), view, canvas = cell, display.view, display.canvas
     heatmap, ranked_by = display.heatmap(pattern), "excess" if display.measure == "excess" else "score"
     canvas.draw([Text(cell_panel.cell_title(pattern, head), "heading"), cell_panel.verdict(heatmap, head, view)])
-    canvas.draw(cell_panel.figures(heatmap, head, view, display.measure))
+    sentences, figures = st.columns([3, 2], gap="medium")
+    with sentences:
+        _sentences(display, display.scan.examples(heatmap, head, ranked_by, view.baseline), head, chosen)
+    with figures:
+        canvas.draw(cell_panel.figures(heatmap, head, view, display.measure))
+
+
+def _sentences(display: Display, by_kind: dict[str, list[Example]], head: Head, chosen: models.Chosen) -> None:
     made_by = display.scan.manifest.model.name
     model = made_by if made_by in models.listed() else chosen.name
     widgets.note(say("An arrow runs from the token that looks to the token looked at."))
     if model != made_by:
         names = {"other": short_name(made_by), "own": short_name(model)}
         widgets.note(say("{other} is not on this server, so the sentences open with {own}.", **names))
-    for kind, found in display.scan.examples(heatmap, head, ranked_by, view.baseline).items():
+    for kind, found in by_kind.items():
         for example in found:
             with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-                label = f"{worded(cell_panel.EXAMPLE_KINDS[kind])} · {number(example.value, ranked_by == 'excess')}"
+                label = (
+                    f"{worded(cell_panel.EXAMPLE_KINDS[kind])} · {number(example.value, display.measure == 'excess')}"
+                )
                 st.caption(widgets.literal(label), width=150)
                 _links(display, example, model, head if model == made_by else None)
-            canvas.draw([cell_panel.example_drawing(example)])
+            display.canvas.draw([cell_panel.example_drawing(example)])
 
 
 def top_heads(display: Display) -> None:

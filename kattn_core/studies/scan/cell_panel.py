@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kattn_core.arrays import Head
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.blocks import Block, Chart, Columns, Drawing, Table, Text
+from kattn_core.figures.blocks import Block, Chart, Drawing, Table, Text
 from kattn_core.figures.cells import number, percent, with_interval
 from kattn_core.figures.charts import distribution_figure
 from kattn_core.figures.style import titled
@@ -47,8 +47,9 @@ def figures(heatmap: InstanceMap, head: Head, view: ViewRequest, measure: str) -
         "mark needs all of it above the least effect."
     )
     bands = Table("bands", [_band_row(heatmap, head, baseline, view.least_effect) for baseline in heatmap.baselines])
-    left: list[Block] = [bands, Text(" ".join([explained, *facts]), "note")]
-    yield Columns([left, [Chart("distribution", lambda: distribution_figure(series, title))]])
+    yield bands
+    yield Text(" ".join([explained, *facts]), "note")
+    yield Chart("distribution", lambda: distribution_figure(series, title))
 
 
 def _band_row(heatmap: InstanceMap, head: Head, baseline: str, least_effect: float) -> dict[str, object]:

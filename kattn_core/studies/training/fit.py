@@ -32,7 +32,8 @@ class Diverged(InputError):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(
             Message(
-                "Training diverged: its loss is no longer a sensible number, so no model was kept. Lower {setting} from "
+                "Training diverged: its loss is no longer a sensible number, so no model was kept. Lower {setting} "
+                "from "
                 "{rate:g}.",
                 setting=Recipe.named("learning_rate"),
                 rate=recipe.learning_rate,
