@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from kattn_core.corpora import ReadOptions, check_upload, read_corpus, read_files, read_hub
+from kattn_core.corpora import ReadOptions, check_upload, read_corpus, read_files, read_hub, training_sources
 from kattn_core.errors import InputError
 from kattn_core.progress import Progress, silent
 from kattn_core.storage import atomically, digest, home, read_json, write_json
@@ -100,6 +100,14 @@ def open_source(source: str, sample: int | None = None, seed: int = 0, progress:
         with _lock(), suppress(FileNotFoundError):  # another worker may have read it too
             upload.path.replace(upload.path.with_suffix(".json"))
     return corpus
+
+
+def splits_of_source(source: str) -> tuple[str, str | None]:
+    """Its training and validation splits, if it is a hub data set that has them."""
+    if source == SAMPLE or source.startswith(UPLOAD):
+        return source, None
+    training, validation = training_sources(f"hf:{source}")  # never taken for a path
+    return training.removeprefix("hf:"), validation and validation.removeprefix("hf:")
 
 
 def _read(path: Path) -> Upload:

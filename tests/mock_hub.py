@@ -109,7 +109,9 @@ class _Handler(BaseHTTPRequestHandler):
     def block(self, key, number):
         if int(number):
             self.server.flowing.wait()
-        self.answer(206, _packed(self.server.xet_files[key].read_bytes()[int(number) * _BLOCK :][:_BLOCK]))
+        with self.server.xet_files[key].open("rb") as file:
+            file.seek(int(number) * _BLOCK)
+            self.answer(206, _packed(file.read(_BLOCK)))
 
     def listing(self, kind, name, call, inside):
         repository = self.server.root / kind / name

@@ -21,7 +21,7 @@ from kattn_core.jobs.order import Order
 from kattn_core.progress import Clock, Progress, Step
 from kattn_core.studies.base import Inputs
 from kattn_core.text.sentence import Corpus
-from kattn_core.uploads import open_source
+from kattn_core.uploads import open_source, splits_of_source
 from kattn_core.wording import Message
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ def _inputs(order: Order, progress: Progress) -> Inputs:
             else open_source(str(order.data), order.sample, order.seed, progress)
         )
 
-    return Inputs(load, read, progress, os.environ.get("KATTN_DEVICE"), keeps_scans=True)
+    return Inputs(load, read, progress, os.environ.get("KATTN_DEVICE"), keeps_scans=True, splits_of=splits_of_source)
 
 
 def _end_if_stuck(job: queue.Job, server: psutil.Process, ended: threading.Event) -> None:

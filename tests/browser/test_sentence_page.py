@@ -111,10 +111,10 @@ def test_each_correction_uses_what_is_on_screen_and_changes_nothing_else(server,
     expect(page.get_by_text("Highest, as layer.head")).to_have_count(2)
 
 
-def test_the_language_the_format_and_the_sentence_follow_the_visitor(server, page):
+def test_the_language_the_format_and_the_sentence_follow_the_visitor(server, page, sample):
     page.goto(server.url)
     settle(page)
-    type_sentence(page, "부산에 갔다.")
+    type_sentence(page, sample.sentences[0].text)
     press(page, "Settings")
     for choice in ("PDF", "한국어"):
         page.get_by_text(choice, exact=True).click()
@@ -123,7 +123,7 @@ def test_the_language_the_format_and_the_sentence_follow_the_visitor(server, pag
     page.get_by_role("link", name="비교").click()
     settle(page)
     page.reload()
-    expect(page.get_by_role("textbox", name="문장", exact=True)).to_have_value("부산에 갔다.")
+    expect(page.get_by_role("textbox", name="문장", exact=True)).to_have_value(sample.sentences[0].text)
     assert downloaded(page, page.get_by_role("button", name="PDF").first.click).startswith(b"%PDF")
     page.get_by_role("textbox", name="문장", exact=True).fill("서울")
     expect(page.get_by_text("Press Enter")).to_be_hidden()

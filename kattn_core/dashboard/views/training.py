@@ -31,7 +31,8 @@ def show(chosen: models.Chosen) -> None:
     jobs = [job for job in queue.everything() if job.lane == TRAIN.lane]
     for job in [*(job for job in jobs if job.active), *[job for job in jobs if not job.active][:_FINISHED_SHOWN]]:
         _card(job)
-    kind = widgets.switch(say("What to train"), "train", _KINDS, default="own" if address.get("from") else "paper")
+    has_corpus = address.get("from") or address.get("data")
+    kind = widgets.switch(say("What to train"), "train", _KINDS, default="own" if has_corpus else "paper")
     if kind == "paper":
         offer.show()
     elif not access.may("train"):
