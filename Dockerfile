@@ -10,9 +10,10 @@ RUN apt-get update \
 
 USER 1000
 WORKDIR /app
+RUN mkdir /data/models
 ENV PATH=/app/venv/bin:$PATH KATTN_HOME=/data HF_HOME=/data/hub PYTHONUNBUFFERED=1
 
-# cpu, or cuda: pip's own build of torch for Linux, which brings the CUDA libraries.
+# cpu; cuda, which is pip's own build of torch for Linux; or another of PyTorch's builds, such as cu126.
 ARG TORCH=cpu
 RUN python3 -m venv /app/venv \
     && if [ "$TORCH" = cuda ]; then pip install --no-cache-dir torch==2.13.0; \

@@ -28,7 +28,7 @@ lint: .venv/installed-dev
 
 # DATA is a labelled corpus of 500 or more sentences. ONLY picks benchmarks by name.
 DATA ?= klue/klue:ner:validation
-ONLY ?= scanning ablation training growth dashboard visitors endurance precision
+ONLY ?= launching scanning tagging explaining ablation training growth documents dashboard visitors endurance precision
 bench: .venv/installed-dev
 	for name in $(ONLY); do PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py "$(DATA)" || exit; done
 

@@ -1,3 +1,4 @@
+# Settings come from .env; see .env.example.
 x-kattn: &kattn
   init: true
   restart: unless-stopped
@@ -5,8 +6,12 @@ x-kattn: &kattn
     - "${KATTN_BIND:-127.0.0.1}:${KATTN_PORT:-8501}:8501"
   environment:
     KATTN_PASSWORD: ${KATTN_PASSWORD:-}
+    KATTN_OWNER_PASSWORD: ${KATTN_OWNER_PASSWORD:-}
     KATTN_ALLOW: ${KATTN_ALLOW:-}
     KATTN_BASE_PATH: ${KATTN_BASE_PATH:-}
+    KATTN_STORAGE_GB: ${KATTN_STORAGE_GB:-}
+    KATTN_MODELS_IN_MEMORY: ${KATTN_MODELS_IN_MEMORY:-}
+    HF_TOKEN: ${HF_TOKEN:-}
   volumes:
     - state:/data
 
@@ -25,7 +30,7 @@ services:
     build:
       context: .
       args:
-        TORCH: cuda
+        TORCH: ${KATTN_CUDA:-cuda}
         BAKE_STARTER: ${KATTN_BAKE_STARTER:-0}
     deploy:
       resources:

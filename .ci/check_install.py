@@ -34,9 +34,9 @@ def install(folder: Path, requirement: str) -> tuple[Path, set[str]]:
 def use(command: Path, home: Path) -> None:
     with Server(home, command=[command], HF_HUB_OFFLINE="1") as server, sync_playwright() as playwright:
         page = visitor(launch(playwright))
-        for name in ("corpus", "", "heads", "compare", "basics", "models"):
+        for name in ("corpus", "", "why", "heads", "compare", "basics", "models"):
             page.goto(server.address(name, n=20))
-            expect(page.locator(".js-plotly-plot, iframe").first).to_be_visible()
+            expect(page.locator(".js-plotly-plot, iframe, .kattn-tokens, .kattn-metrics").first).to_be_visible()
             settle(page) if name else expect(page.locator("mark").first).to_be_visible()
             expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
         assert page.outside == []

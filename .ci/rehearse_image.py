@@ -74,6 +74,8 @@ def rehearse(stage: Path, build_arguments: dict[str, str]) -> None:
             commands[word] = json.loads(rest[rest.index("[") :])
         elif word not in ("FROM", "VOLUME", "EXPOSE"):
             sys.exit(f"{word} can't be rehearsed.")
+    if not (stage / "data/models").is_dir():
+        sys.exit("/data/models is missing, so a checkpoint that is copied in would take its place.")
     serve(commands, how | hand_over(stage))
 
 

@@ -14,18 +14,20 @@ import bertviz
 import torch
 from browsing import Server, launch, offered, press, settle, visitor
 from playwright.sync_api import Page, sync_playwright
-from turns import bare_pass, plain_network
-from visiting import cases, skip_first_launch, summary, visit
+from turns import bare_pass, plain_network, report
+from visiting import HEAD, cases, skip_first_launch, summary, visit
 
 import kattn_core as kattn
 from kattn_core.checkpoints.model import Model
-from kattn_core.studies import repository
+from kattn_core.studies.scan import repository
 
 
-def timed(action: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
+def alone(network: torch.nn.Module, model: Model, text: str) -> float:
+    """The processor time of one sentence's bare pass, after a pause as on the page."""
+    time.sleep(1)
+    start = time.process_time()
+    bare_pass(network, model, [text])
+    return time.process_time() - start
 
 
 def slicing(page: Page, server: Server, scan_id: str) -> None:
@@ -41,6 +43,8 @@ def slicing(page: Page, server: Server, scan_id: str) -> None:
     markers = page.locator(".js-plotly-plot").first.locator(".scatterlayer .trace").last.locator(".point")
     for cell in (5, 40, 77, 100, 130):
         settle(page)
+        page.wait_for_timeout(1000)  # for the last click's scrolling
+        markers.nth(cell).scroll_into_view_if_needed()
         box = markers.nth(cell).bounding_box()
         page.mouse.move(box["x"] + 7, box["y"] + 7, steps=3)
         page.wait_for_timeout(200)
@@ -82,11 +86,14 @@ with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
         kattn.scan(model, corpus.select(4000), out=saved)
     scan_id = repository.import_scan(repository.export_scan(saved), "scan")
     typed, network = cases(model, corpus, 20), plain_network(model, "sdpa")
-    summary("A bare pass", [timed(lambda text=text: bare_pass(network, model, [text])) for text, *_ in typed])
+    bare_pass(network, model, [typed[0][0]])
+    bare = sum(alone(network, model, text) for text, *_ in typed) / len(typed)
+    print(f"The processor time of a bare pass: {bare:.2f} s")
     skip_first_launch()
     with Server(home) as server:
         page = visitor(launch(playwright))
-        page.goto(server.url)
+        page.goto(server.address(**HEAD))
         settle(page)
-        visit("A new sentence", server, [page], typed, pause=2)  # as a person does, it lets the last one be drawn
+        own = visit("A new sentence", server, [page], typed, pause=2)  # as a person does, it lets each be drawn
+        report("The server's processor time for a new sentence / its bare pass", own / bare)
         slicing(page, server, scan_id)

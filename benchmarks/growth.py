@@ -1,16 +1,13 @@
 """Time and peak memory of `kattn scan` on ten times the sentences: `growth.py DATA`."""
 
 import json
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 
-import psutil
 import tiny
+from peaks import measured
 from turns import report
 
 import kattn_core as kattn
@@ -25,17 +22,10 @@ def scan(model: Path, corpus: kattn.Corpus, count: int, stage: Path) -> tuple[fl
     )
     (stage / "data.jsonl").write_text("\n".join(json.dumps(r, ensure_ascii=False) for r in records), encoding="utf-8")
     options = ["--model", model, "--data", stage / "data.jsonl", "--out", stage / str(count), "--json"]
-    start, peak = time.perf_counter(), 0
-    process = psutil.Popen(
-        [sys.executable, "-m", "kattn_core", "scan", *options], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, process.memory_info().rss)
-        time.sleep(0.02)
-    assert process.returncode == 0
-    print(f"{count:,} sentences: {time.perf_counter() - start:.0f} s, {peak / 1e6:.0f} MB", flush=True)
-    return time.perf_counter() - start, peak
+    seconds, peak, code = measured("scan", *options)
+    assert code == 0
+    print(f"{count:,} sentences: {seconds:.0f} s, {peak / 1e6:.0f} MB", flush=True)
+    return seconds, peak
 
 
 with tempfile.TemporaryDirectory() as temporary:
@@ -44,5 +34,5 @@ with tempfile.TemporaryDirectory() as temporary:
     shape = {"hidden_size": 24, "intermediate_size": 24, "num_attention_heads": 12, "num_hidden_layers": 12}
     narrow = tiny.save(stage / "narrow", "xlm-roberta", source=source, **shape)
     small, large = (scan(narrow, corpus, count, stage) for count in (SMALL, 10 * SMALL))
-    report("Time, 40,000 / 4,000 sentences", large[0] / small[0], "at most 10.5")
-    report("Peak memory, 40,000 / 4,000 sentences", large[1] / small[1], "at most 1.15")
+    report("Time, 40,000 / 4,000 sentences", large[0] / small[0])
+    report("Peak memory, 40,000 / 4,000 sentences", large[1] / small[1])

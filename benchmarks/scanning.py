@@ -2,7 +2,6 @@
 
 import sys
 import tempfile
-from functools import partial
 
 import numpy as np
 import torch
@@ -10,9 +9,7 @@ from turns import alternate, bare_batches, bare_pass, plain_network, report
 
 import kattn_core as kattn
 from kattn_core.checkpoints.predict import predict
-from kattn_core.patterns.entities import PAPER_PATTERNS
-from kattn_core.studies.scoring import score_sentences
-from kattn_core.studies.settings import Settings
+from kattn_core.patterns.catalogue import PAPER_PATTERNS
 
 model, corpus = kattn.load_model("starter"), kattn.read_corpus(sys.argv[1]).select(sample=500)
 fast, eager, texts = plain_network(model, "sdpa"), plain_network(model, "eager"), [s.text for s in corpus]
@@ -42,12 +39,9 @@ scanned = kattn.scan(model, few)
 for name, grids in notebook(few.sentences).items():
     np.testing.assert_allclose(scanned.heatmap(name).mean(), np.mean(grids, axis=0), atol=1e-5)
 own = predict(model, [model.tokenizer(text) for text in texts[:16]])
-assert [values.argmax(axis=1).tolist() for values in own] == bare_pass(fast, model, texts[:16])
+assert [values[:, : model.label_count].argmax(axis=1).tolist() for values in own] == bare_pass(fast, model, texts[:16])
 
-scores = partial(score_sentences, model, corpus.sentences, PAPER_PATTERNS, Settings("gold"))
-own, bare = alternate(model, scores, bare_batches(fast, model, texts))
-report("Scores / bare pass", own / bare, "at most 1.10")
 own, bare = alternate(model, whole_scan, bare_batches(fast, model, texts))
-report("Scan with baselines, intervals and saving / bare pass", own / bare, "at most 1.25")
+report("Scan with three baselines, intervals and saving / bare pass", own / bare)
 own, usual = alternate(model, whole_scan, (notebook(corpus.sentences[part::20]) for part in range(20)))
-report("Notebook / that scan", usual / own, "at least 1.5")
+report("Notebook / that scan", usual / own)

@@ -40,4 +40,4 @@ def default(turn: int) -> None:
 
 
 seconds = take_turns({"kattn": ours, "default": default}, rounds=2)
-report("Sentences a second / Trainer's default", seconds["default"] / seconds["kattn"], "at least 1.3")
+report("Sentences a second / Trainer's default", seconds["default"] / seconds["kattn"])

@@ -32,7 +32,7 @@ def alternate(model: Model, work: Callable[[], object], rival: Iterator[object])
         aside += time.perf_counter() - start
 
     start = time.perf_counter()
-    with model.network.register_forward_pre_hook(step):
+    with model.network.base_model.register_forward_pre_hook(step):
         work()
     own = time.perf_counter() - start - aside
     for _ in rival:
@@ -42,8 +42,8 @@ def alternate(model: Model, work: Callable[[], object], rival: Iterator[object])
     return seconds
 
 
-def report(what: str, figure: float, target: str) -> None:
-    print(f"{what}: {figure:.2f} (target: {target})", flush=True)
+def report(what: str, figure: float) -> None:
+    print(f"{what}: {figure:.2f}", flush=True)
 
 
 def plain_network(model: Model, attention: str) -> torch.nn.Module:

@@ -7,16 +7,17 @@ from contextlib import suppress
 
 import psutil
 from browsing import Server
-from kattn_core.figures.scores import liveliest_head, score_rows
-from kattn_core.studies.analysis import token_rows
 from playwright.sync_api import Page
 
 import kattn_core as kattn
 from kattn_core.checkpoints.model import Model
+from kattn_core.dashboard.models import Chosen
 from kattn_core.dashboard.views.scans import prepare_sample
 from kattn_core.figures import markup
 from kattn_core.jobs import queue
+from kattn_core.studies.sentence import presenter
 
+HEAD = {"layer": 10, "head": 6}
 Case = tuple[str, str, str | None]  # a sentence, and the text of its tokens and of its scores on the page
 
 # The page types for itself, each sentence once the last is answered, so that many pages really work at once.
@@ -56,9 +57,8 @@ def cases(model: Model, corpus: kattn.Corpus, count: int) -> list[Case]:
     single = (s.text for s in sample if "." not in s.text[:-1] and not set(s.text) & set("?!…"))
     found = []
     for text in list(dict.fromkeys(single))[:count]:
-        [(_, scored)] = kattn.analyze(model, text).sentences
-        rows = score_rows(scored, liveliest_head(scored))[0]
-        tokens = markup.token_strip(token_rows(scored, 1))
+        result = kattn.analyze(model, text)
+        rows, tokens = presenter.span_scores(result, (HEAD["layer"], HEAD["head"])).rows, presenter.tokens(result).html
         found.append((text, _text_of(tokens), _text_of(markup.table(rows)) if rows else None))
     assert len(found) == count
     return found
@@ -66,12 +66,15 @@ def cases(model: Model, corpus: kattn.Corpus, count: int) -> list[Case]:
 
 def skip_first_launch() -> None:
     """A first launch scans the sample in the background, which is not what is measured."""
-    prepare_sample("starter")
+    prepare_sample(Chosen("starter", "characters"))
     queue.cancel(queue.active()[0].id)
 
 
-def visit(what: str, server: Server, pages: list[Page], typed: list[Case], pause: float = 0) -> None:
-    """Share the sentences out among the pages. It fails unless each shows the library's own result."""
+def visit(what: str, server: Server, pages: list[Page], typed: list[Case], pause: float = 0) -> float:
+    """Share the sentences out among the pages. It fails unless each shows the library's own result.
+
+    Returns the server's processor time for a sentence.
+    """
     share, before = len(typed) // len(pages), _processor_seconds(server)
     for index, page in enumerate(pages):
         page.evaluate(_VISIT.replace("PAUSE", str(1000 * pause)), typed[index * share : (index + 1) * share])
@@ -82,6 +85,7 @@ def visit(what: str, server: Server, pages: list[Page], typed: list[Case], pause
     workers = sum(child.memory_info().rss for child in server.process.children())
     print(f"  processor time for a sentence: server {own:.2f} s, browser {browser:.2f} s")
     print(f"  memory: server {server.process.memory_info().rss / 1e9:.2f} GB, workers {workers / 1e9:.2f} GB")
+    return own
 
 
 def summary(what: str, seconds: list[float]) -> None:

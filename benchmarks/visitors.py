@@ -6,10 +6,11 @@ import tempfile
 
 from browsing import Server, launch, settle, visitor, wait_until
 from playwright.sync_api import sync_playwright
-from visiting import cases, skip_first_launch, visit
+from visiting import HEAD, cases, skip_first_launch, visit
 
 import kattn_core as kattn
 from kattn_core.jobs import queue
+from kattn_core.jobs.order import Order
 
 VISITORS = EACH = 10
 
@@ -21,10 +22,10 @@ with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
         browser = launch(playwright)
         pages = [visitor(browser) for _ in range(VISITORS)]
         for page in pages:
-            page.goto(server.url)
+            page.goto(server.address(**HEAD))
             settle(page)
-        job = queue.submit("ablate", "", {"model": "starter", "data": "sample", "sample": None, "options": {}})
-        wait_until(lambda: "stage" in queue.get(job).status)
+        job = queue.submit("ablate", "", Order(model="starter", data="sample"), "long")
+        wait_until(lambda: queue.get(job).status.stage)
         visit("Ten visitors and a job", server, pages, typed)
         assert queue.get(job).state == "running"
         queue.cancel(job)

@@ -8,11 +8,21 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from kattn_core.checkpoints import registry
+from kattn_core.errors import InputError
 from kattn_core.progress import Progress, silent
 
 if TYPE_CHECKING:
     from kattn_core.checkpoints.language import LanguageModel
     from kattn_core.checkpoints.model import Model
+
+
+def models_in_memory() -> int:
+    given = os.environ.get("KATTN_MODELS_IN_MEMORY", "").strip() or "3"
+    if not given.isdecimal():
+        raise InputError(
+            "KATTN_MODELS_IN_MEMORY is {value!r}, which is no count. Give one such as 3.", value=given[:40]
+        )
+    return max(1, int(given))
 
 
 class ModelCache:

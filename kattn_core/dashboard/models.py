@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from kattn_core.checkpoints import registry
-from kattn_core.checkpoints.cache import ModelCache
+from kattn_core.checkpoints.cache import ModelCache, models_in_memory
 from kattn_core.checkpoints.checkpoint import STARTER, awaits_download
 from kattn_core.checkpoints.info import distinct_names, short_name
 from kattn_core.checkpoints.options import TAGGINGS
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from kattn_core.checkpoints.language import LanguageModel
     from kattn_core.checkpoints.model import Model
 
-_SHARED = ModelCache(size=max(1, int(os.environ.get("KATTN_MODELS_IN_MEMORY") or 3)))
+_SHARED = ModelCache(size=models_in_memory())
 _importing = threading.Lock()  # transformers' lazy modules can't be imported from two threads at once
 
 

@@ -1,0 +1,20 @@
+"""The time and the peak memory of a whole command."""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+
+
+def measured(*arguments: object) -> tuple[float, int, int]:
+    """Of `kattn ARGUMENTS`: seconds, peak resident bytes and the exit code."""
+    start, peak = time.perf_counter(), 0
+    command = [sys.executable, "-m", "kattn_core", *map(str, arguments)]
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, process.memory_info().rss)
+        time.sleep(0.02)
+    return time.perf_counter() - start, peak, process.returncode
