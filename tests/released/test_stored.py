@@ -102,3 +102,38 @@ def test_half_a_training_run_is_resumed(home, mock_hub, tmp_path, monkeypatch):
     found = kattn.train(job.settings.recipe, device="cpu", progress=steps.append)
     assert found["name"] == "base-ner-38a45e"
     assert min(step.done for step in steps if step.stage == "training" and step.done) == 5
+
+
+@pytest.fixture
+def version_2(home):
+    shutil.copytree(STORED / "version-2", home)
+
+
+@pytest.mark.usefixtures("version_2")
+def test_version_2_a_checkpoint_tags_with_its_character_head_as_it_did():
+    [job], model = [job for job in queue.everything() if job.kind == "eval"], kattn.load_model("exact")
+    stored, again = job.result().to_json(), kattn.evaluate(model, open_source(job.request.data), errors=True)
+    assert (again["tagging"], model.checkpoint.record["version"]) == ("characters", 2)
+    assert [error["predicted"] for error in again["errors"]] == [error["predicted"] for error in stored["errors"]] != []
+    assert again["errors"][0]["confidence"] == pytest.approx(stored["errors"][0]["confidence"], abs=1e-4)
+    assert recorded_figures(model.checkpoint).entity_f1 == 0.125
+
+
+@pytest.mark.usefixtures("version_2")
+def test_version_2_an_upload_of_two_files_and_its_scan_with_a_placebo_open():
+    [job] = [job for job in queue.everything() if job.kind == "scan"]
+    corpus, stored = open_source(job.request.data), kattn.open_scan(repository.kept_folder(job.status.scan))
+    assert [sentence.entities()[0]["text"] for sentence in corpus] == ["국립중앙박물관", "부산"]
+    again = kattn.scan(kattn.load_model("exact"), corpus, placebo=True)
+    assert (stored.complete, stored.to_json()["baselines"]) == (True, ["position", "word", "grammar"])
+    for old, new in ((stored, again), (stored.placebo, again.placebo)):
+        assert old.heatmap("alignment").mean() == pytest.approx(new.heatmap("alignment").mean(), abs=1e-5)
+
+
+@pytest.mark.usefixtures("version_2")
+def test_version_2_each_jobs_result_is_presented_and_a_written_file_is_known(home):
+    said = {job.kind: for_people(job.study.present(job.result())) for job in queue.everything()}
+    wanted = {"eval": "Entity F1", "explain": "margin", "edit": "No particle", "ablate": "Alignment", "tag": "부산"}
+    assert {kind: text in said[kind] for kind, text in wanted.items()} == dict.fromkeys(wanted, True)
+    [tagged] = (home / "tagged").iterdir()
+    assert kattn.tag(kattn.load_model("exact"), kattn.read_corpus("sample", limit=1), tagged)["sentences"] == 1
