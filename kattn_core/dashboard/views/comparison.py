@@ -85,9 +85,8 @@ def over_seeds() -> None:
 
 
 def _switches(found: Comparison) -> tuple[str, str]:
-    return widgets.switch(say("Pattern"), "pattern", {name: title_of(name) for name in found.patterns}), _measure(
-        "score"
-    )
+    pattern = widgets.switch(say("Pattern"), "pattern", {name: title_of(name) for name in found.patterns})
+    return pattern, _measure("score")
 
 
 def _measure(default: str) -> str:

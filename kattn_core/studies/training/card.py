@@ -61,8 +61,7 @@ def _paragraphs(checkpoint: Checkpoint, record: Json, figures: Evaluation) -> It
     if head:
         yield (
             f"`{HEAD_FILE}` is a character head, fitted on {head['sentences']:,} sentences of `{head['data']}` with "
-            "the "
-            "rest frozen. It lets a name end inside a token. Only kattn reads it: transformers and PEFT give the "
+            "the rest frozen. It lets a name end inside a token. Only kattn reads it: transformers and PEFT give the "
             "figures by token."
         )
     yield "## Figures"

@@ -33,8 +33,7 @@ class Diverged(InputError):
         super().__init__(
             Message(
                 "Training diverged: its loss is no longer a sensible number, so no model was kept. Lower {setting} "
-                "from "
-                "{rate:g}.",
+                "from {rate:g}.",
                 setting=Recipe.named("learning_rate"),
                 rate=recipe.learning_rate,
             )
