@@ -14,6 +14,8 @@ from kattn_core.text.unicode import compose, is_blank
 _SIZE = 16
 _CONTEXT = 40  # characters kept on each side of the arcs, so that a long sentence stays legible
 _LABELLED_WIDTH = 52
+_LABEL_LETTER = 5.4  # pixels
+_LEAST_SCALE = 0.55  # on a narrow screen it shrinks this far, and then scrolls
 _LEVEL = 21  # pixels between arcs that pass over each other
 
 
@@ -29,7 +31,7 @@ class Arc:
 
 def arcs_drawing(sentence: Sentence, arcs: Sequence[Arc], caption: str = "") -> Drawing:
     letters = _letters(sentence.text, [place for arc in arcs for place in (*arc.query, *arc.key)])
-    labelled = [stretch for arc in arcs if arc.label for stretch in (arc.query, arc.key)]
+    labelled = [arc for arc in arcs if arc.label]
     widths = [max(_width(letter), _room(offset, labelled)) for offset, letter in letters]
     lefts = list(accumulate(widths, initial=20.0 if labelled else 8.0))
 
@@ -65,7 +67,9 @@ def arcs_drawing(sentence: Sentence, arcs: Sequence[Arc], caption: str = "") -> 
         )
     svg = (
         f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{escape(sentence.text)}" width="{width}" '
-        f'height="{height}" font-family="{FONT}" font-size="{_SIZE}" text-anchor="middle" fill="#111">'
+        f'height="{height}" viewBox="0 0 {width} {height}" '
+        f'style="max-width:100%;min-width:{_LEAST_SCALE * width:.0f}px" '
+        f'font-family="{FONT}" font-size="{_SIZE}" text-anchor="middle" fill="#111">'
         f"{''.join(shapes)}</svg>"
     )
     return Drawing(svg, height + 30, sentence.text)
@@ -83,9 +87,13 @@ def _letters(text: str, touched: Sequence[int]) -> list[tuple[int, str]]:
     return letters
 
 
-def _room(offset: int, labelled: Sequence[tuple[int, int]]) -> float:
-    """A letter's part of the width that a token needs at the end of a labelled arc."""
-    return max((_LABELLED_WIDTH / (end - start) for start, end in labelled if start <= offset < end), default=0)
+def _room(offset: int, labelled: Sequence[Arc]) -> float:
+    """A letter's part of the width that a token needs at the end of a labelled arc, so that the label fits on it."""
+    rooms = [0.0]
+    for arc in labelled:
+        width = max(_LABELLED_WIDTH, _LABEL_LETTER * len(arc.label) + 12)
+        rooms += [width / (end - start) for start, end in (arc.query, arc.key) if start <= offset < end]
+    return max(rooms)
 
 
 def _levelled(arcs: Sequence[tuple[float, float, Arc]]) -> list[tuple[float, float, Arc, int]]:
@@ -93,7 +101,7 @@ def _levelled(arcs: Sequence[tuple[float, float, Arc]]) -> list[tuple[float, flo
     placed: list[tuple[float, float, Arc, int]] = []
     reaches: list[tuple[float, float, int]] = []
     for start, end, arc in sorted(arcs, key=lambda own: abs(own[1] - own[0])):
-        centre, half = (start + end) / 2, max(abs(end - start) / 2 - 1, 3.2 * len(arc.label))
+        centre, half = (start + end) / 2, max(abs(end - start) / 2 - 1, _LABEL_LETTER * len(arc.label) / 2)
         level = 1 + max(
             (level for left, right, level in reaches if left < centre + half and centre - half < right), default=0
         )

@@ -22,7 +22,7 @@ def framed(body: str, height: float) -> Page:
     page = Page(
         '<!doctype html><html><head><meta charset="utf-8"><style>'
         f"body{{margin:0;padding:6px 8px;background:#fff;color:#111;font-family:{FONT};border-radius:8px}}"
-        "nav{position:fixed;top:4px;right:6px}"
+        "nav{position:fixed;top:4px;right:6px}body:has(>svg) nav{top:auto;bottom:4px}"
         "nav button{font-size:11px;margin-left:4px;border:1px solid #ccc;border-radius:4px;background:#fff;"
         f"cursor:pointer}}</style><script>{script}</script></head><body><nav>{buttons}</nav>{body}</body></html>"
     )

@@ -94,7 +94,7 @@ def token_strip(chips: Sequence[Chip]) -> Html:
 
 
 def shaded_words(words: Sequence[tuple[str, float, bool]]) -> Html:
-    """Each word with its signed share, red for and blue against, and outlined if it is the name's own."""
+    """Each word with its signed share, orange for and blue against, and outlined if it is the name's own."""
     largest = max((abs(share) for _, share, _ in words), default=0) or 1
     drawn = (
         f'<div class="{"outlined" if is_name else ""}" style="background:{RED if share > 0 else BLUE}'

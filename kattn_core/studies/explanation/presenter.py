@@ -55,7 +55,7 @@ def picture(result: Explanation) -> Iterator[Block]:
         [(word.text, word.share, word.start < name.end and name.start < word.end) for word in result.words]
     )
     yield Text(
-        f"{say('Each word has the shares of the links that look at it: red for this tag, blue against.')} "
+        f"{say('Each word has the shares of the links that look at it: orange for this tag, blue against.')} "
         f"{_closeness(result)}",
         "note",
     )
