@@ -100,3 +100,10 @@ def test_changing_layer_head_or_span_costs_no_forward_pass(home, tagger_folder, 
             next(box for box in app.selectbox if box.label == label).set_value("1").run()
         assert (app.query_params["layer"], len(app.error)) in ((["1"], 0), ("1", 0))
     assert passes == []
+
+
+def test_a_name_that_occurs_twice_has_two_labels_on_the_why_page(particle_reader):
+    model = registry.add(str(particle_reader.checkpoint.folder))
+    app = opened("why", model=model, text="우리는 부산에서 부산에서 편지를 보냈다")
+    [names] = [group for group in app.button_group if group.label == "Name"]
+    assert len({option for option in names.options if "부산" in option}) == 2

@@ -46,7 +46,12 @@ def test_an_edit_changes_one_thing(edit, before, after):
 
 @pytest.mark.parametrize(
     ("edited", "name"),
-    [("어제 Kim이 왔다.", "Kim"), ("어제 김지훈이 왔다.", "김지훈"), ("어제 민수가 떠났다", "민수")],
+    [
+        ("어제 Kim이 왔다.", "Kim"),
+        ("어제 김지훈이 왔다.", "김지훈"),
+        ("어제 민수가 떠났다", "민수"),
+        ("어제 존에게 왔다.", "존"),
+    ],
 )
 def test_the_name_is_found_in_an_edit_of_ones_own(edited, name):
     span = located("어제 민수가 왔다.", Span(3, 5, "PS"), edited).span
@@ -84,3 +89,16 @@ def test_one_name_gets_its_edits_and_the_reasons_for_the_others(particle_reader)
     assert [entity["type"] for entity in found["edits"]["own"]["entities"]] == ["PS"]
     assert ranked_heads(np.array(found["edits"]["own"]["heads"]))[0] == planted.HEAD
     assert "not 이/가" in found["skipped"]["neutral_particle"]
+
+
+def test_an_edit_of_a_paragraph_is_held_against_the_whole_paragraph(particle_reader):
+    text = "비가 왔다. 어제 우리는 부산에서 편지를 보냈다."
+    found = kattn.edit(particle_reader, text, edits=[], edited=text)
+    assert (found["text"], found["edits"]["own"]["margin_change"]) == (text, 0)
+    found = kattn.edit(particle_reader, text)
+    assert text[found["offset"] :] == found["text"] != text
+
+
+def test_with_too_few_sentences_no_edit_is_said_to_leave_the_margin_alone(particle_reader):
+    table = kattn.edit(particle_reader, planted.particle_corpus().select(sample=6), edits=["no_particle"]).to_latex()
+    assert "Too little data" in table and "clearly move" not in table

@@ -90,3 +90,19 @@ def test_what_cant_be_explained_says_why(particle_reader, base_folder):
         kattn.explain(particle_reader, "어제 우리는 보냈다")
     with pytest.raises(InputError, match="no tag for DT"):
         kattn.explain(particle_reader, PLANTED_TEXT, span=Span(0, 2, "DT"))
+
+
+def test_by_token_a_name_fused_with_its_particle_is_one_that_the_model_gave(fused_tagger, sample):
+    by_token = kattn.load_model(fused_tagger, tagging="tokens")
+    text, name, given = next(
+        (sentence.text, span, entity)
+        for sentence in sample
+        for entity in kattn.analyze(by_token, sentence.text, split=False).entities
+        for span in sentence.spans
+        if (entity.start, entity.type) == (span.start, span.type)
+        and entity.end > span.end
+        and by_token.tokenize(sentence).align([span])[0].tokens
+        == by_token.tokenize(sentence).align([entity.span])[0].tokens
+    )
+    found = kattn.explain(by_token, text, span=name)
+    assert found["given"] and found["margin"] > 0 and f"as “{given.text}”" in found["notes"][0]

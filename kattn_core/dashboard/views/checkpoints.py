@@ -95,7 +95,8 @@ def _reading(chosen: models.Chosen) -> None:
     name = chosen.name
     widgets.heading(say("How to read {name}", name=short_name(name)))
     # First, so that a model whose folder has gone can still be taken off.
-    if registry.is_removable(name) and st.button(
+    is_removable = access.may("delete") and registry.is_removable(name)
+    if is_removable and st.button(
         say("Take it off the list (its files stay)"), type="tertiary", icon=":material/delete:"
     ):
         registry.remove(name)

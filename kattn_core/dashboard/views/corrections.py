@@ -35,7 +35,7 @@ def show(shown: Shown, head: Head) -> None:
         use([*(span for span in spans if not span.overlaps(new)), new])
     # Choosing and removing are two steps, so that a double click can't take the next span too.
     with st.form(f"remove spans:{write_spans(spans)}", border=False), widgets.row():
-        names = dict(zip(spans, map(widgets.literal, entity_names(shown.result)), strict=True))
+        names = dict(zip(spans, map(widgets.literal, entity_names(shown.result.entities)), strict=True))
         unwanted = (
             st.pills(say("Spans to remove"), spans, selection_mode="multi", format_func=names.__getitem__)
             if spans

@@ -126,7 +126,7 @@ def focus(shown: Shown) -> Head:
     with widgets.row():
         head = widgets.head_picker(info.layers, info.heads, shown.result.liveliest_head())
         names = {"all": say("All spans")} | {
-            str(index): name for index, name in enumerate(presenter.entity_names(shown.result))
+            str(index): name for index, name in enumerate(presenter.entity_names(shown.result.entities))
         }
         widgets.menu(
             say("Span"),

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import streamlit as st
 
@@ -17,12 +16,14 @@ from kattn_core.studies.edits.result import NameEdits
 from kattn_core.studies.explanation import presenter
 from kattn_core.studies.explanation.request import ExplanationRequest, parse_span
 from kattn_core.studies.explanation.result import Explanation
+from kattn_core.studies.sentence.presenter import entity_names
 from kattn_core.studies.table import EDIT, EXPLAIN
-from kattn_core.text.sentence import Span
+from kattn_core.text.sentence import Span, entities_of
 from kattn_core.text.typed import check_spans, write_spans
 from kattn_core.wording import say
 
 _MOST_TOKENS_HERE = 128  # a longer sentence's explanation takes too much for the server, and is a job
+_MOST_BUTTONS = 8
 _ABOUT_THE_NAME = ("check", "edit", "edited")
 
 
@@ -52,11 +53,9 @@ def _name(text: str, own: Sequence[Span], types: Sequence[str]) -> Span | None:
     asked = check_spans(text, [parse_span(written)]) if (written := address.get("span")) else ()
     spans, chosen = {write_spans([span]): span for span in sorted({*own, *asked})}, None
     if spans:
-        names = {key: widgets.literal(f"{text[span.start : span.end]} ({span.type})") for key, span in spans.items()}
-        widget: Any = st.pills if len(spans) <= 12 else st.selectbox
-        chosen = spans[
-            address.choice(widget, say("Name"), "span", list(spans), name=names.__getitem__, clears=_ABOUT_THE_NAME)
-        ]
+        names = dict(zip(spans, entity_names(entities_of(text, list(spans.values()))), strict=True))
+        widget = widgets.switch if len(spans) <= _MOST_BUTTONS else widgets.menu
+        chosen = spans[widget(say("Name"), "span", names, clears=_ABOUT_THE_NAME)]
     with st.popover(say("Another span or type")):
         widgets.note(say("A tag that the model didn't give can be explained too."))
         if new := sentences.span_form(text, types, say("Explain"), "other span"):

@@ -92,6 +92,7 @@ def _effect(
     shares = over_names(sentences, size, [own.shares for own in patched], lost)
     effect = replace(
         effect,
+        enough_patched=shares.enough,
         moves=bool(sign(over_names(sentences, size, lost))),
         heads=shares.value,
         heads_low=shares.interval[0],

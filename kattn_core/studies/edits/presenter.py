@@ -121,6 +121,8 @@ def _effect_cells(own: EditEffect) -> dict[str, object]:
 
 def _patching_cells(own: EditEffect) -> dict[str, object]:
     counts: dict[str, object] = {say("Patched"): own.patched, say("Other tokens"): own.unpatched}
+    if not own.enough_patched:
+        return counts | {say("Top heads"): worded(TOO_LITTLE_NOTE)}
     if not own.moves:
         return counts | {say("Top heads"): say("The margin doesn't clearly move, so there is nothing to share out.")}
     return counts | {

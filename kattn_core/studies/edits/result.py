@@ -29,9 +29,10 @@ class TriedEdit:
 
 @dataclass(frozen=True)
 class NameEdits(Result):
-    """`skipped` says why each of the other edits doesn't apply."""
+    """`text` starts at `offset` in the text as given. `skipped` says why each of the other edits doesn't apply."""
 
     text: str
+    offset: int
     entity: Entity
     entities: tuple[Entity, ...]
     margin: float
@@ -67,6 +68,7 @@ class EditEffect:
     edge_change: Interval
     patched: int = 0
     unpatched: int = 0
+    enough_patched: bool = False
     moves: bool = False
     heads: Floats | None = None
     heads_low: Floats | None = None

@@ -17,7 +17,7 @@ from kattn_core.studies.explanation.name import Name
 from kattn_core.studies.scan.reuse import scan_for_study
 from kattn_core.studies.scan.scanner import Scanner
 from kattn_core.studies.settings import WithScoring
-from kattn_core.text.sentence import Entity, entities_of
+from kattn_core.text.sentence import Entity, Span, entities_of
 from kattn_core.wording import Message
 
 
@@ -27,7 +27,8 @@ def edit(request: EditsRequest, inputs: Inputs) -> NameEdits | CorpusEdits:
 
 def _of_one_name(request: EditsRequest, given: str, inputs: Inputs) -> NameEdits:
     model = inputs.model
-    chosen, notes = one_name(request, given, model)
+    # An edit of the user's own is read whole, so the original has to be too.
+    chosen, notes = one_name(replace(request, keep_paragraphs=True) if request.edited else request, given, model)
     name, text = _with_its_types_tags(chosen), chosen.tokens.text
     others = (
         names_by_type(inputs.corpus if inputs.source else read_corpus("sample"))
@@ -36,13 +37,15 @@ def _of_one_name(request: EditsRequest, given: str, inputs: Inputs) -> NameEdits
     )
     edited = {own: apply_edit(own, text, name.span, others, request.seed) for own in request.edits}
     if request.edited:
-        edited[OWN_EDIT] = located(text, name.span, request.edited)
+        in_given = Span(name.offset + name.span.start, name.offset + name.span.end, name.span.type)
+        edited[OWN_EDIT] = located(given, in_given, request.edited)
         notes = tuple(dict.fromkeys([*notes, *model.notes_on([model.tokenizer(request.edited)])]))
     candidates = {own: edited_name(model, found) for own, found in edited.items()}
     names = {own: found for own, found in candidates.items() if isinstance(found, Name)}
     before, *after = measure(model, [name, *names.values()], silent)
     return NameEdits(
         text=text,
+        offset=name.offset,
         entity=Entity.of(text, name.span),
         entities=entities_of(text, before.spans),
         margin=before.margin,

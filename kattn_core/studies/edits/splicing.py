@@ -79,12 +79,15 @@ def located(text: str, span: Span, edited: str) -> Edited:
         first, last = max(old_start, span.start), min(old_end, span.end)
         if first >= last:
             continue
-        if kind == "equal" or old_end - old_start == new_end - new_start:
+        word_end = new_start + len(edited[new_start:new_end].split(" ")[0])
+        runs_past = kind != "equal" and old_end > span.end  # what follows the name changed with it
+        cuts = (place for place in range(new_start + 1, word_end) if particle_end(edited, place) >= word_end)
+        if runs_past and (particle_start := next(cuts, None)):
+            new_end = particle_start
+        elif old_end - old_start == new_end - new_start:
             new_start, new_end = first + new_start - old_start, last + new_start - old_start
-        elif old_end > span.end and new_end > new_start:  # its particle changed with it
-            word_end = new_start + len(edited[new_start:new_end].split(" ")[0])
-            cuts = (place for place in range(new_start + 1, word_end) if particle_end(edited, place) >= word_end)
-            new_end = next(cuts, word_end)
+        elif runs_past:
+            new_end = word_end
         starts.append(new_start)
         ends.append(new_end)
     if not edited[min(starts) : max(ends)].strip():

@@ -47,10 +47,8 @@ class Explainer:
         self.name, self.ends, self._request = name, both_ends(name), request
         layout, entity = layout_around(name, self.ends.tagged.spans if spans is None else spans, request.min_distance)
         self._roles, self._patterns = role_masks(name, layout), pattern_masks(layout, entity, request.patterns)
-        predicted = self.ends.tagged.spans
-        self.given = (
-            not any(map(name.span.overlaps, predicted)) if name.span.type == OUTSIDE else name.span in predicted
-        )
+        self._as_given = _as_given(name, self.ends.tagged.spans)
+        self.given = self._as_given is not None
 
     @cached_property
     def shares(self) -> tuple[Tensor, int]:
@@ -84,6 +82,12 @@ class Explainer:
                     "Warning: after {steps} steps the shares still don't add up, so read them with care.", steps=steps
                 ),
             ]
+        if self._as_given and self._as_given != name.span:
+            whole_tokens = Message(
+                "The model tags whole tokens, so it gives this name as “{name}”.",
+                name=Entity.of(text, self._as_given).text,
+            )
+            notes = [whole_tokens, *notes]
         places = zip(name.tokens.labels(), name.tokens.starts, name.tokens.ends, sums.by_key.tolist(), strict=True)
         tokens = tuple(Part(*place, name.batch.offset + index) for index, place in enumerate(places))
         return Explanation(
@@ -123,6 +127,15 @@ class Explainer:
             labels = [outside_label(decisions.labels)] * len(units)
         pairs = zip(units, labels, strict=True)
         return min(0.0 if label is None else float(decisions.probabilities[unit, label]) for unit, label in pairs)
+
+
+def _as_given(name: Name, predicted: Sequence[Span]) -> Span | None:
+    """The model's own span with these tags. By token, it may hold the particle that is fused with the name."""
+    if name.span.type == OUTSIDE:
+        return None if any(map(name.span.overlaps, predicted)) else name.span
+    tokens = name.tokens
+    [wanted] = [name.span] if name.model.character_head else tokens.decode(tokens.tags([name.span]))
+    return wanted if wanted in predicted else None
 
 
 def _words(text: str, tokens: Sequence[Part]) -> tuple[Part, ...]:

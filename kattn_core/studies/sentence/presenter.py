@@ -15,6 +15,7 @@ from kattn_core.figures.style import titled, type_label
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, named, title_of
 from kattn_core.scoring.settings import MEASURES
 from kattn_core.studies.sentence.result import Analysis, ScoredInstance
+from kattn_core.text.sentence import Entity
 from kattn_core.wording import say, worded
 
 
@@ -29,9 +30,9 @@ def present(result: Analysis) -> Iterator[Block]:
     yield Notes(result.notes)
 
 
-def entity_names(result: Analysis) -> list[str]:
+def entity_names(entities: Sequence[Entity]) -> list[str]:
     """Numbered, so that the same word twice stays apart."""
-    return [f"{index + 1}. {entity.text} ({entity.type})" for index, entity in enumerate(result.entities)]
+    return [f"{index + 1}. {entity.text} ({entity.type})" for index, entity in enumerate(entities)]
 
 
 def tokens(result: Analysis) -> Html:
@@ -60,7 +61,7 @@ def span_scores(result: Analysis, head: Head, chosen: Collection[int] = ()) -> T
     rows = [
         {say("Span"): label}
         | {title: number(float(nan_mean(np.array(scores[name, index])))) for name, title in patterns.items()}
-        for index, label in enumerate(entity_names(result))
+        for index, label in enumerate(entity_names(result.entities))
     ]
     return Table(f"scores-L{head[0]}H{head[1]}", rows, chosen)
 
@@ -75,7 +76,7 @@ def instance_scores(result: Analysis, head: Head, entity: int | None = None) -> 
     for absent in result.absent:
         reason = worded(absent.reason)
         found.append((absent.pattern, (absent.entity,), {say("Score"): cell(reason, value=None, absent=reason)}))
-    order, names = _patterns(result), entity_names(result)
+    order, names = _patterns(result), entity_names(result.entities)
     found.sort(key=lambda row: (order.index(row[0]), row[1]))
     rows = [
         {say("Pattern"): worded(title_of(pattern)), say("Span"): " ↔ ".join(names[index] for index in about), **cells}
@@ -99,7 +100,7 @@ def _heatmap(result: Analysis, pattern: str, entity: int | None, selected: Head 
         return
     about = say("mean of {count} instances", count=len(instances))
     if len(instances) == 1:
-        about = " ↔ ".join(entity_names(result)[index] for index in instances[0].entities)
+        about = " ↔ ".join(entity_names(result.entities)[index] for index in instances[0].entities)
     grid = nan_mean(np.array([own.scores for own in instances]))
     yield Chart(
         pattern, partial(grid_figure, grid, titled(title, f"{say('Score')} · {about}"), selected=selected, height=300)
