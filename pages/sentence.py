@@ -16,7 +16,7 @@ SECTIONS = {
 with shell.page("sentence") as model:
     found, picture = (st.container(), st.container()) if attention.is_wide() else st.columns([7, 4], gap="medium")
     with found:
-        shown = sentence.analysed(model, sentences.typed())
+        shown = sentence.analysed(model, sentences.typed(corrects=True))
         sentence.tags(shown)
         head = sentence.focus(shown)
         sentence.scores(shown, head)

@@ -43,7 +43,7 @@ def run_study(study: Study[Any, Any], given: Namespace, progress: Progress) -> R
         # --labels and --subwords describe --model alone.
         options = asdict(chosen if name is None else replace(chosen, model=name, labels=None, subwords=None))
         model = load_model(options.pop("model"), **options, progress=progress)
-        if name is None and data.data and study.lane != "train":  # training says so itself
+        if name is None and data.data and DataOptions in study.inputs:  # fitting says so itself
             progress(Step(Message("loading"), 0, 1, notes=device_notes(str(model.device))))
         return model
 

@@ -31,6 +31,11 @@ def get(key: str) -> str | None:
     return _trail()[-1].get(key, _defaults().get(key))
 
 
+def matching(*keys: str) -> dict[str, str]:
+    """What the address holds under these keys, which may end in *."""
+    return {key: text for key, text in _trail()[-1].items() if any(fnmatch(key, own) for own in keys)}
+
+
 def put(*clears: str, **values: object) -> None:
     """None removes a key, as does a match in `clears`, which may end in *. All make one step in the history."""
     trail, defaults = _trail(), _defaults()

@@ -53,7 +53,7 @@ class Canvas:
                 case Chart():
                     self._chart(block)
                 case Drawing(svg, height, about):
-                    st.iframe(framed(svg, height), height=height, alt=about[:200])
+                    st.iframe(framed(svg, height, self.origin.with_settings()), height=height, alt=about[:200])
                 case Download(name, label, rows):
                     self._csv(name, label, rows)
                 case Columns(columns):

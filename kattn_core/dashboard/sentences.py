@@ -45,7 +45,7 @@ _ABOUT_THE_PART = (
     "check",
     "*_page",
 )
-_ABOUT_THE_TEXT = (*_ABOUT_THE_PART, "spans*", "part")
+_CORRECTIONS = "spans*"
 
 
 @dataclass(frozen=True)
@@ -64,12 +64,14 @@ class Typed:
         return "spans" if len(self.parts) == 1 else f"spans{self.number if number is None else number}"
 
 
-def typed(label_visibility: str = "collapsed") -> Typed:
+def typed(corrects: bool = False) -> Typed:
+    """On the one page that `corrects` spans, the address holds those too."""
     usual = st.session_state.get("carried:text") or next(iter(EXAMPLES))
+    about_the_text = (*_ABOUT_THE_PART, "part", *([_CORRECTIONS] if corrects else []))
     with widgets.row():
         hint = say("Type a Korean sentence and press Enter")
         text = address.text(
-            say("Sentence"), "text", usual, _ABOUT_THE_TEXT, placeholder=hint, label_visibility=label_visibility
+            say("Sentence"), "text", usual, about_the_text, placeholder=hint, label_visibility="collapsed"
         )
         with st.popover(say("Examples")):
             for example, name in EXAMPLES.items():
@@ -77,11 +79,11 @@ def typed(label_visibility: str = "collapsed") -> Typed:
                     widgets.literal(name),
                     type="tertiary",
                     on_click=address.put,
-                    args=_ABOUT_THE_TEXT,
+                    args=about_the_text,
                     kwargs={"text": example},
                 )
     check_text(text)
-    address.carried("text")
+    _carry(text, corrects)
     # Text that came with its own spans stays as its corpus cut it.
     is_whole = address.get("part") is None and any(map(address.get, ("spans", "gold", "span")))
     ranges = widgets.remember("split", (text, is_whole), lambda: sentence_ranges(text, not is_whole))
@@ -100,6 +102,20 @@ def typed(label_visibility: str = "collapsed") -> Typed:
     if (spans := address.get("spans")) is not None:  # as the first release's links have them
         address.put("spans", **{found.spans_key(): spans})
     return found
+
+
+def _carry(text: str, corrects: bool) -> None:
+    """What was typed follows the visitor from page to page, with the sentence on screen and their corrections."""
+    state = st.session_state
+    earlier = state.get("carried:text", "")
+    if address.get("span") and text in earlier and text != earlier:
+        return  # a link to a name in one of its sentences
+    about, kept = state.get("carried:about the text", (None, {}))
+    if address.get("text") is None and about == text:
+        address.keep(**kept if corrects else {"part": kept.get("part")})
+    elif corrects:
+        state["carried:about the text"] = text, address.matching("part", _CORRECTIONS)
+    address.carried("text")
 
 
 def tokens_of(model: "Model", text: str) -> Tokens:

@@ -29,7 +29,7 @@ class Arc:
     colour: str = RED
 
 
-def arcs_drawing(sentence: Sentence, arcs: Sequence[Arc], caption: str = "") -> Drawing:
+def arcs_drawing(sentence: Sentence, arcs: Sequence[Arc]) -> Drawing:
     letters = _letters(sentence.text, [place for arc in arcs for place in (*arc.query, *arc.key)])
     labelled = [arc for arc in arcs if arc.label]
     widths = [max(_width(letter), _room(offset, labelled)) for offset, letter in letters]
@@ -59,12 +59,7 @@ def arcs_drawing(sentence: Sentence, arcs: Sequence[Arc], caption: str = "") -> 
         shapes.append(f'<path d="M{x_at(start) + 1:.1f} {line - 18}H{x_at(end) - 1:.1f}" stroke="#555"/>')
     shapes += [_arrow(*own, foot=line - 20) for own in placed]
     shapes += [_label(*own, foot=line - 20) for own in placed]
-    width, height = round(max(lefts[-1] + 24, 0.7 * sum(map(_width, caption)) + 16)), line + 24
-    if caption:
-        height += 14
-        shapes.append(
-            f'<text x="8" y="{height - 4}" font-size="10" text-anchor="start" fill="#555">{escape(caption)}</text>'
-        )
+    width, height = round(lefts[-1] + 24), line + 24
     svg = (
         f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{escape(sentence.text)}" width="{width}" '
         f'height="{height}" viewBox="0 0 {width} {height}" '

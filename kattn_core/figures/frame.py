@@ -15,9 +15,12 @@ class Page(str):
         return f'<iframe srcdoc="{escape(self)}" width="100%" height="{self.height}" style="border:0"></iframe>'
 
 
-def framed(body: str, height: float) -> Page:
+def framed(body: str, height: float, saved_caption: str = "") -> Page:
     """On white in both themes, as BertViz draws black text and a saved figure should look as it did."""
     script = Path(__file__).with_name("frame.js").read_text(encoding="utf-8")
+    if saved_caption:
+        body += f'<span hidden id="caption">{escape(saved_caption)}</span>'
+        script += "const caption = () => [document.getElementById('caption').textContent];"
     buttons = "".join(f"<button onclick=\"save('{kind}')\">{kind.upper()}</button>" for kind in ("svg", "png"))
     page = Page(
         '<!doctype html><html><head><meta charset="utf-8"><style>'

@@ -171,11 +171,16 @@ def _delete_model(folder: Path) -> None:
                 adapter=name,
                 name=folder.name,
             )
-    registry.remove(str(folder))
     if folder.is_symlink():  # the files behind a link are not ours
+        key = str(folder.resolve())
         folder.unlink()
     else:
+        key = folder.name
         shutil.rmtree(folder)
+    # Last, since the list can't be rewritten on a full disk. A damaged one is reported with the list of models.
+    with suppress(InputError):
+        if key in registry.added():
+            registry.remove(key)
 
 
 def _delete_job(job_id: str) -> None:

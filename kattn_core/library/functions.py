@@ -144,7 +144,7 @@ def evaluate(
         other="other" if other else None, train_data="training" if train_data else None, **settings
     )
     inputs = _inputs(model, corpus, progress, other=other, training=train_data)
-    return Answer(table.EVALUATE.run(request, inputs))
+    return Answer(table.EVALUATE.run(request, replace(inputs, splits_of=_as_named)))
 
 
 @_with_settings(table.TAG.request)

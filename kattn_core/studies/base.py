@@ -85,6 +85,9 @@ def input_notes(model: "Model", corpus: Corpus, tokens: Iterable[Tokens]) -> tup
 
 INTERVALS_NOTE = Message("Intervals are 95%, and cover the choice of sentences, not of training seed.")
 TOO_LITTLE_NOTE = Message("Too little data: with fewer than 30 sentences, nothing is marked or judged.")
+NOT_KOREAN_NOTE = Message(
+    "The text is not Korean, so the grammar-matched baseline adds nothing to the word-matched one."
+)
 ONE_WAY_NOTE = Message(
     "This model is a decoder, so its attention is one-way: dependency is the later name's attention to the earlier, "
     "and links to later tokens are 0."

@@ -236,7 +236,7 @@ FIT_CHARACTERS = Study(
     "training.run_characters:fit_characters",
     training.present,
     (ModelOptions, ReadingOptions),
-    lane="train",
+    lane="characters",
 )
 DATA = Study(
     "data",

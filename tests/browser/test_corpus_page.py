@@ -18,6 +18,8 @@ def test_from_a_cell_to_its_sentence_and_back_by_address(server, page, browser, 
     scan = kattn.scan(tagger, sample)
     best = scan.examples(scan.heatmap("alignment"), (2, 3))["strongest"][0]
     expect(page.frame_locator("iframe").first.get_by_role("img")).to_have_attribute("aria-label", best.sentence.text)
+    saved = downloaded(page, page.frame_locator("iframe").first.get_by_role("button", name="SVG").click).decode()
+    assert "tiny-tagger on 248 sentences of sample · pattern = alignment · head = 2.3" in saved
     copied = page.url
     page.get_by_role("link", name="Open sentence").first.click()
     see(page, "At layer 2, head 3.")

@@ -129,6 +129,18 @@ def test_the_language_the_format_and_the_sentence_follow_the_visitor(server, pag
     expect(page.get_by_text("Press Enter")).to_be_hidden()
 
 
+def test_a_paragraph_and_its_corrections_outlive_a_visit_to_the_why_page(server, page):
+    typed = {"text": "오늘따라 바람이 맵다. 부산에 갔다.", "part": "1", "spans1": "0-2-OG"}
+    page.goto(server.address(**typed))
+    settle(page)
+    page.get_by_role("link", name="부산").click()
+    see(page, "What would change it?")
+    page.get_by_role("link", name="Sentence", exact=True).click()
+    see(page, "1. 부산 (OG)")
+    settle(page)
+    assert state(page).items() >= typed.items()
+
+
 def test_a_long_word_is_whole_in_bertviz_and_its_saved_figure_names_its_head(server, page):
     page.goto(server.address(text="어제 한국과학기술연구원에서 새 소재를 공개했다.", unit="word", layer=2, head=1))
     frame = page.frame_locator("iframe")

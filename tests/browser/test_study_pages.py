@@ -97,7 +97,7 @@ def test_quick_clicks_on_the_head_grid_all_count(server, page, tagger):
 
 
 def test_jobs_can_be_told_apart_and_start_only_with_what_is_on_screen(server, page, base_folder):
-    page.goto(server.address("models", section="train", base=base_folder, **{"from": "sample"}))
+    page.goto(server.address("models", section="train", training_base=base_folder, **{"from": "sample"}))
     settle(page)
     page.get_by_role("textbox", name="Epochs").fill("-1")
     page.get_by_role("button", name="Start training").click()

@@ -1,5 +1,7 @@
 """The pages without a browser: what they compute, and that odd models and sentences get no fault."""
 
+import shutil
+
 import pytest
 import tiny
 from browsing import ROOT
@@ -107,3 +109,22 @@ def test_a_name_that_occurs_twice_has_two_labels_on_the_why_page(particle_reader
     app = opened("why", model=model, text="우리는 부산에서 부산에서 편지를 보냈다")
     [names] = [group for group in app.button_group if group.label == "Name"]
     assert len({option for option in names.options if "부산" in option}) == 2
+
+
+@pytest.mark.parametrize("versions", [["version-1", "version-1-unfinished"], ["version-2"]], ids=["1", "2"])
+def test_each_finished_job_opens_from_the_list(versions, home, caplog):
+    for version in versions:
+        shutil.copytree(ROOT / "tests/stored" / version, home, dirs_exist_ok=True)
+    for job in queue.active():
+        queue.cancel(job.id)
+    done = [job for job in queue.everything() if job.state == "done" and job.kind != "scan"]
+    assert len(done) > 3
+    for job in done:
+        app = opened("models", section="jobs", job=job.id)
+        assert not app.error and not app.exception, (job.kind, caplog.text)
+
+
+def test_a_link_with_a_corpus_own_type_name_is_explained(particle_reader):
+    model = registry.add(str(particle_reader.checkpoint.folder))
+    app = opened("why", model=model, text="우리는 부산에서 편지를 보냈다", span="4-6-LOC")
+    assert not app.error and app.query_params["span"] in ("4-6-LC", ["4-6-LC"])

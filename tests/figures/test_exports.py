@@ -94,7 +94,7 @@ def test_every_kind_of_figure_can_be_saved(tagger, bert, sample):
     }
     for name in ("set-cohesion", "knockout-cohesion", "scatter-cohesion", "pruning", "cohesion-profile", "shares"):
         assert figure_bytes(figures[name], "pdf").startswith(b"%PDF")
-    assert all(r"\begin{table}" in answer.to_latex() for answer in answers)
+    assert all(r"\begin{table}" in answer.to_latex() for answer in (*answers, kattn.analyze(tagger, text)))
 
 
 def test_knockout_charts_share_one_scale(tagger, sample):

@@ -45,3 +45,10 @@ def test_the_owner_can_cap_the_total(monkeypatch):
     monkeypatch.setenv("KATTN_STORAGE_GB", "plenty")
     with pytest.raises(InputError, match="'plenty'"):
         stored.require_room()
+
+
+def test_a_model_is_deleted_even_when_the_list_cant_be_rewritten(tagger_folder, home):
+    tiny.edited(tagger_folder, home / "models/own")
+    (home / "models.json").write_bytes(b"damaged")
+    stored.delete(["model:own"])
+    assert not (home / "models/own").exists()

@@ -1,3 +1,4 @@
+import json
 import random
 import statistics
 from dataclasses import replace
@@ -174,3 +175,12 @@ def test_a_corpus_that_came_as_words_scores_as_transformers_and_seqeval_do(hub_m
     found = kattn.evaluate(model, kattn.read_corpus(tmp_path / "words.conll"))
     assert found["micro_f1"] == pytest.approx(seqeval.f1_score(gold, given)) and found["micro_f1"] > 0.8
     assert any("(rule: first)" in note for note in found["notes"])
+
+
+def test_seen_names_come_from_a_data_sets_train_split(run, sample, tmp_path):
+    (tmp_path / "set").mkdir()
+    for split, sentences in (("train", sample.sentences[:1]), ("validation", sample.sentences[1:6])):
+        rows = ({"text": own.text, "label": [[x.start, x.end, x.type] for x in own.spans]} for own in sentences)
+        (tmp_path / f"set/{split}.jsonl").write_text("\n".join(map(json.dumps, rows)), encoding="utf-8")
+    found = json.loads(run("eval --model MODEL --data set --train-data set --json")[1])
+    assert found["breakdown"]["seen"]["no"]["gold"] > 0

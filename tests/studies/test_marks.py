@@ -267,3 +267,15 @@ def test_fusion_is_the_same_figure_in_a_scan_and_a_comparison(fused_tagger, samp
     compared = kattn.compare(model, model, corpus, tagger=model)["notes"]
     assert "(0.0%)" not in note
     assert {own.partition(": ")[2] for own in compared if "fused" in own} == {note}
+
+
+def test_a_placebo_isnt_emptied_by_slicing_on_correct_tags(tagger, sample):
+    scan = kattn.scan(tagger, sample.select(20), placebo=True)
+    nouns = scan.placebo.heatmap("alignment", Slice(correct=True))
+    assert (nouns.count, nouns.unsliced) == (scan.placebo.heatmap("alignment").count, ("correct",))
+    assert scan.heatmap("alignment", Slice(correct=True)).unsliced == ()
+
+
+def test_an_analysis_says_when_the_grammar_matched_baseline_adds_nothing(tagger):
+    said = [kattn.analyze(tagger, text, baseline="grammar").notes for text in ("부산에 2 km.", "3 5 1.")]
+    assert [any("not Korean" in note for note in notes) for notes in said] == [False, True]

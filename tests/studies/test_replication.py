@@ -1,11 +1,17 @@
 import json
 
 import numpy as np
+import psutil
 import pytest
+from browsing import ROOT
 from planted import plant, within
+from streamlit.testing.v1 import AppTest
 
 import kattn_core as kattn
 from kattn_core import InputError
+from kattn_core.dashboard import work
+from kattn_core.jobs import queue, worker
+from kattn_core.studies.scan import repository
 
 SPECIFIC, LUCKY = range(2)
 
@@ -57,3 +63,15 @@ def test_what_cant_be_pooled_is_refused(runs, bert, family_model, sample):
     for message, scans in refused.items():
         with pytest.raises(InputError, match=message):
             kattn.replicate(scans)
+
+
+def test_the_page_pools_a_slice_as_the_library_does(runs, home, monkeypatch):
+    monkeypatch.setattr(work, "ensure_workers", lambda: None)
+    ids = [repository.import_scan(repository.export_scan(scan.folder), "scan") for scan in runs]
+    app = AppTest.from_file(str(ROOT / "pages/compare.py"), default_timeout=120)
+    app.query_params.update(on="seeds", scans=",".join(ids), type="PS", length="2-3")
+    next(button for button in app.run().button if button.label == "Pool 3 runs").click().run()
+    worker.run(queue.claim("reading"), psutil.Process())
+    wanted = kattn.replicate(runs, where=kattn.Slice(type="PS", length=(2, 3)))
+    assert queue.everything()[0].result().to_json()["patterns"] == wanted["patterns"]
+    assert not app.run().error and wanted["patterns"] != kattn.replicate(runs)["patterns"]

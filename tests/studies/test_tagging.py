@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import planted
 import pytest
@@ -24,3 +25,10 @@ def test_json_lines_are_doccanos_with_confidences(particle_reader, tmp_path):
     [token] = [own for own in kattn.analyze(particle_reader, record["text"]).tokens if own.tag != "O"]
     assert record["label"] == [[7, 9, "LC"]]
     assert record["confidence"] == [pytest.approx(token.confidence, abs=1e-4)]
+
+
+def test_corrections_to_the_file_under_the_home_folder_are_not_overwritten(run, home):
+    path = Path(json.loads(run("tag --data sample --limit 3 --json --model MODEL")[1])["path"])
+    path.write_text("corrected", encoding="utf-8")
+    code, _, err = run("tag --data sample --limit 3 --model MODEL")
+    assert (code, "not as kattn wrote it" in err, path.read_text(encoding="utf-8")) == (2, True, "corrected")

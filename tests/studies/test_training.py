@@ -89,6 +89,8 @@ def test_the_first_subword_rule(bert, base_folder, sample, tmp_path, home):
     ]
     assert found
     assert all(f" {entity['text']} " in f" {text} " for text, entity in found)
+    notes = kattn.train(short(tmp_path / "first"), tmp_path / "next", device="cpu")["notes"]
+    assert any("To keep its rule, turn on --first-subwords" in note for note in notes)
 
 
 def test_types_may_have_any_names(base_folder, sample, tmp_path, home):
@@ -116,8 +118,8 @@ def short(base, **changes):
 
 def test_a_run_that_diverges_keeps_and_lists_no_model(base_folder, home):
     with pytest.raises(InputError, match="diverged.*Lower --learning-rate from 1e.09"):
-        kattn.train(short(base_folder, learning_rate=1e9), device="cpu")
-    assert registry.names() == ["starter"] and not list(home.rglob("*.safetensors"))
+        kattn.train(short(base_folder, learning_rate=1e9, limit=96, save_every=1), device="cpu")
+    assert registry.names() == ["starter"] and not [*home.rglob("*.safetensors"), *home.rglob("checkpoint-*")]
 
 
 def test_a_short_run_is_saved_by_time(base_folder, tmp_path, home, monkeypatch):
@@ -145,6 +147,7 @@ def test_training_goes_on_from_a_tagger_and_from_its_adapter(rank, fused_tagger,
     second = kattn.train(short(first["path"], lora_rank=rank, character_head="auto"), tmp_path / "next", device="cpu")
     assert [first["entity_f1"], second["entity_f1"]] == pytest.approx([before] * 2, abs=0.03) and before > 0.7
     assert any("goes on from the tagging head" in note for note in second["notes"])
+    assert not any("won't" in note for note in second["notes"])
     assert kattn.load_model(tmp_path / "next").checkpoint.trained_on(sample) == len(sample)
 
 
@@ -154,6 +157,7 @@ def test_new_types_are_said_to_start_from_nothing(tagger_folder, sample, tmp_pat
     )
     found = kattn.train(short(tagger_folder), tmp_path / "out", device="cpu", read=lambda _: corpus)
     assert any("no named labels for AREA" in note for note in found["notes"])
+    assert any("won't tag LC" in note for note in found["notes"])
     assert found["types"]["PS"]["f1"] > 0.7
 
 

@@ -3,6 +3,7 @@ import shutil
 import unicodedata
 from dataclasses import replace
 from itertools import pairwise, product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -81,3 +82,26 @@ def test_the_library_fits_a_head_on_a_corpus_made_in_code(tagger, sample, tmp_pa
     found = kattn.fit_characters(tagger, corpus, eval_data=corpus, out=tmp_path / "copy")
     assert (found["sentences"], found["tagging"]) == (8, "characters")
     assert not (tagger.checkpoint.folder / HEAD_FILE).exists()
+
+
+def test_a_trial_doesnt_replace_a_head_fitted_on_more(fused_tagger, run, tmp_path, home):
+    folder = shutil.copytree(fused_tagger, tmp_path / "mine")
+    code, _, err = run("fit-characters --data sample --limit 20 --model mine")
+    assert (code, "fitted on 248 sentences" in err) == (2, True)
+    assert (folder / HEAD_FILE).read_bytes() == (fused_tagger / HEAD_FILE).read_bytes()
+
+
+def test_a_fit_that_is_stopped_while_it_is_tested_keeps_its_head(tagger, sample, tmp_path, home):
+    def stop(step):
+        if (tmp_path / "copy").exists():
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        kattn.fit_characters(tagger, sample.select(4), eval_data=sample, out=tmp_path / "copy", progress=stop)
+    assert kattn.load_model(tmp_path / "copy").character_head
+
+
+def test_a_disk_too_full_for_the_states_gets_a_message(run, home, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
+    code, _, err = run("fit-characters --data sample --model MODEL --out copy")
+    assert (code, "The disk is full" in err) == (2, True)

@@ -5,9 +5,10 @@ import streamlit as st
 from kattn_core.checkpoints import registry
 from kattn_core.checkpoints.info import short_name
 from kattn_core.dashboard import address, blocks, corpora, forms, models, sentences, widgets, work
-from kattn_core.dashboard.views.scans import saved_names
+from kattn_core.dashboard.views.heatmaps import chosen_slice
+from kattn_core.dashboard.views.scans import opened_scan, saved_names
 from kattn_core.figures.markup import marked
-from kattn_core.patterns.catalogue import title_of
+from kattn_core.patterns.catalogue import PAPER_PATTERNS, title_of
 from kattn_core.scoring.settings import MEASURES
 from kattn_core.studies.comparison import presenter
 from kattn_core.studies.comparison.request import ComparisonRequest
@@ -76,9 +77,13 @@ def over_seeds() -> None:
         ids = address.several(say("Saved scans"), "scans", names, placeholder=say("{count} saved", count=len(names)))
         with st.popover(say("Settings of the study")):
             texts = forms.settings(ReplicationRequest, *forms.labelled(ReplicationRequest), width=340)
-    if len(ids) < 2:
-        return
-    request = ReplicationRequest.from_text(texts, scans=tuple(str(kept_folder(scan_id)) for scan_id in ids))
+        if len(ids) < 2:
+            return
+        with st.popover(say("Slice")):
+            where = chosen_slice(opened_scan(ids[0]), list(PAPER_PATTERNS))
+    request = ReplicationRequest.from_text(
+        texts, where=where, scans=tuple(str(kept_folder(scan_id)) for scan_id in ids)
+    )
     title = ", ".join(names[scan_id].partition(" · ")[0] for scan_id in ids)
     if found := work.Task.of(REPLICATE, request, title=title).result(say("Pool {count} runs", count=len(ids))):
         blocks.show(found, replication_presenter.present(found, _measure("excess")))

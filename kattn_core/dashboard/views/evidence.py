@@ -5,14 +5,17 @@ from dataclasses import replace
 
 import streamlit as st
 
-from kattn_core.arrays import Head, Json
+from kattn_core.arrays import Head, Json, head_name
 from kattn_core.checkpoints.info import short_name
-from kattn_core.dashboard import address, models, navigation, widgets
+from kattn_core.dashboard import models, navigation, widgets
+from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views.heatmaps import Display
 from kattn_core.dashboard.views.scans import Opened
 from kattn_core.figures.blocks import Chart, Columns, Download, Table, Text
 from kattn_core.figures.cells import number
 from kattn_core.figures.tables import csv_parts
+from kattn_core.patterns.catalogue import PAPER_PATTERNS, named
+from kattn_core.patterns.syntax import SYNTAX_PATTERNS
 from kattn_core.studies.claims.judge import judge
 from kattn_core.studies.claims.presenter import claim_blocks
 from kattn_core.studies.scan import cell_panel, presenter, repository
@@ -28,17 +31,20 @@ _MOST_EXPORTED_BYTES = 300e6  # a download is held in the server's memory
 def examples(display: Display, chosen: models.Chosen) -> None:
     if (cell := display.cell()) is None:
         return
-    (pattern, head), view, canvas = cell, display.view, display.canvas
+    (pattern, head), view, origin = cell, display.view, display.basis.origin()
+    canvas = Canvas(replace(origin, settings={"pattern": pattern, "head": head_name(head), **origin.settings}))
     heatmap, ranked_by = display.heatmap(pattern), "excess" if display.measure == "excess" else "score"
     canvas.draw([Text(cell_panel.cell_title(pattern, head), "heading"), cell_panel.verdict(heatmap, head, view)])
     sentences, figures = st.columns([3, 2], gap="medium")
     with sentences:
-        _sentences(display, display.scan.examples(heatmap, head, ranked_by, view.baseline), head, chosen)
+        _sentences(display, canvas, display.scan.examples(heatmap, head, ranked_by, view.baseline), head, chosen)
     with figures:
         canvas.draw(cell_panel.figures(heatmap, head, view, display.measure))
 
 
-def _sentences(display: Display, by_kind: dict[str, list[Example]], head: Head, chosen: models.Chosen) -> None:
+def _sentences(
+    display: Display, canvas: Canvas, by_kind: dict[str, list[Example]], head: Head, chosen: models.Chosen
+) -> None:
     made_by = display.scan.manifest.model.name
     model = made_by if made_by in models.listed() else chosen.name
     widgets.note(say("An arrow runs from the token that looks to the token looked at."))
@@ -53,7 +59,7 @@ def _sentences(display: Display, by_kind: dict[str, list[Example]], head: Head, 
                 )
                 st.caption(widgets.literal(label), width=150)
                 _links(display, example, model, head if model == made_by else None)
-            display.canvas.draw([cell_panel.example_drawing(example)])
+            canvas.draw([cell_panel.example_drawing(example)])
 
 
 def top_heads(display: Display) -> None:
@@ -131,6 +137,9 @@ def _links(display: Display, example: Example, model: str, head: Head | None) ->
     spans, settings = example.sentence.spans or (), display.scan.manifest.settings
     focus = spans[example.entities[0]] if example.entities else Span(*example.edges[0][0], "")
     text, focus, kept = navigation.excerpt(example.sentence.text, focus, spans)
+    further = [
+        name for name in display.scan.manifest.patterns if name not in PAPER_PATTERNS | SYNTAX_PATTERNS and named(name)
+    ]
     navigation.link(
         "sentence",
         say("Open sentence"),
@@ -142,7 +151,8 @@ def _links(display: Display, example: Example, model: str, head: Head | None) ->
         head=head and head[1],
         weighting=settings.weighting,
         min_distance=settings.min_distance,
-        patterns=address.get("patterns"),
+        baseline=display.view.baseline,
+        patterns=",".join(further) or None,
         section="scores",
     )
     if example.entities:

@@ -75,7 +75,7 @@ def controls(scan: Scan) -> Display:
         )
         patterns = _patterns(scan)
         with st.popover(say("Slice")):
-            where = _slice(scan, [name.partition(":")[0] for name in patterns])
+            where = chosen_slice(scan, [name.partition(":")[0] for name in patterns])
             texts = forms.settings(ViewRequest, "least_effect", width=360)
     return Display(scan, patterns, measure, ViewRequest.from_text(texts, baseline=baseline, where=where))
 
@@ -111,7 +111,7 @@ def _patterns(scan: Scan) -> list[str]:
     return [f"{name}:{relation}" if relation else name for name in SYNTAX_PATTERNS]
 
 
-def _slice(scan: Scan, patterns: list[str]) -> slices.Slice:
+def chosen_slice(scan: Scan, patterns: list[str]) -> slices.Slice:
     is_syntax, wanted = patterns[0] in SYNTAX_PATTERNS, dict[str, Any]()
     for field in slices.FIELDS:
         values, label = scan.choices(field, patterns), slices.field_label(field, is_syntax)

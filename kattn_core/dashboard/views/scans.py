@@ -55,20 +55,20 @@ def chosen_scan(chosen: models.Chosen) -> Opened | None:
         with st.popover(say("Saved scans")):
             _saved()
     if saved:
-        return Opened(saved, _opened(saved))
+        return Opened(saved, opened_scan(saved))
     if (corpus := picker.chosen()) is None:
         return None
     models.require_downloaded(chosen.name)
     request = ScanRequest.from_text(texts, rescan=address.get("rescan") == "yes")
-    button = (
-        None if corpus.is_sample or request.rescan else say("Scan {count:,} sentence{count:/s}", count=corpus.count)
-    )
+    button = None if corpus.is_sample else say("Scan {count:,} sentence{count:/s}", count=corpus.count)
     job = work.Task.of(SCAN, request, chosen, corpus).follow(button, redraw=_picture_number, is_stale=_is_lost)
     if not (job and job.status.scan and _picture_number(job)):
         return None
-    scan = _opened(job.status.scan)
-    if scan.manifest.first_id:
-        st.button(say("Scan again, with all three baselines"), on_click=address.put, kwargs={"rescan": "yes"})
+    scan = opened_scan(job.status.scan)
+    if scan.manifest.first_id and st.button(say("Scan again, with all three baselines")):
+        work.Task.of(SCAN, replace(request, rescan=True), chosen, corpus).start()
+        address.put(rescan="yes")
+        st.rerun()
     return Opened(job.status.scan, scan, work.Task.of(SCAN, replace(request, placebo=True), chosen, corpus))
 
 
@@ -86,7 +86,7 @@ def saved_names() -> dict[str, str]:
 def _is_lost(job: queue.Job) -> bool:
     """Whether a finished job's scan was deleted or damaged since. Running it again redoes only what is missing."""
     try:
-        return not _opened(str(job.status.scan)).complete
+        return not opened_scan(str(job.status.scan)).complete
     except InputError:
         return True
 
@@ -96,7 +96,7 @@ def _picture_number(job: queue.Job) -> int:
     return len(chunk_numbers(repository.kept_folder(job.status.scan))).bit_length() if job.status.scan else 0
 
 
-def _opened(scan_id: str) -> Scan:
+def opened_scan(scan_id: str) -> Scan:
     folder = repository.kept_folder(scan_id)
     return _read(
         folder, tuple(sorted((path.name, path.stat().st_mtime_ns) for path in folder.rglob("chunk-*.parquet")))

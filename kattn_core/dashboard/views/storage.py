@@ -6,7 +6,7 @@ from kattn_core.dashboard import access, address, blocks, navigation, widgets, w
 from kattn_core.figures.blocks import Origin, Table
 from kattn_core.figures.cells import cell
 from kattn_core.jobs import queue, stored
-from kattn_core.studies.table import DATA
+from kattn_core.studies.table import DATA, SCAN
 from kattn_core.wording import say, worded
 
 _JOBS_A_PAGE = 8
@@ -33,7 +33,7 @@ def _card(job: queue.Job) -> None:
     widgets.line(title)
     with st.container(horizontal=True, vertical_alignment="center"):
         widgets.note(details)
-        if job.state == "done" and job.status.scan:
+        if job.state == "done" and job.kind == SCAN.name:
             navigation.link("corpus", say("Open"), scan=job.status.scan)
         elif job.state == "done":
             st.button(

@@ -9,7 +9,7 @@ from kattn_core.checkpoints.info import short_name
 from kattn_core.dashboard import access, address, corpora, forms, models, widgets, work
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views import offer
-from kattn_core.jobs import queue
+from kattn_core.jobs import queue, stored
 from kattn_core.studies.table import FIT_CHARACTERS, TRAIN
 from kattn_core.studies.training.presenter import headline
 from kattn_core.studies.training.request import KLUE_TRAIN, CharacterHeadRequest, TrainingRequest
@@ -28,7 +28,7 @@ _MAIN_SETTINGS = ("epochs", "learning_rate", "batch_size", "lora_rank", "limit")
 
 def show(chosen: models.Chosen) -> None:
     widgets.scroll_target("runs")
-    jobs = [job for job in queue.everything() if job.lane == TRAIN.lane]
+    jobs = [job for job in queue.everything() if job.study in (TRAIN, FIT_CHARACTERS)]
     for job in [*(job for job in jobs if job.active), *[job for job in jobs if not job.active][:_FINISHED_SHOWN]]:
         _card(job)
     has_corpus = address.get("from") or address.get("data")
@@ -127,8 +127,10 @@ def _card(job: queue.Job) -> None:
             work.watch(job)
         elif job.state != "done":
             work.outcome(job)
-            if access.may("train"):
-                st.button(say("Run again"), key=f"again:{job.id}", on_click=queue.restart, args=(job.id,))
+            if access.may("train") and st.button(say("Run again"), key=f"again:{job.id}"):
+                stored.require_room()
+                queue.restart(job.id)
+                st.rerun()
         elif registry.readable((found := work.result_of(job)).name) is None:
             widgets.note(say("Its model has been deleted."))
         else:

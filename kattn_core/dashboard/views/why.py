@@ -20,6 +20,7 @@ from kattn_core.studies.sentence.presenter import entity_names
 from kattn_core.studies.table import EDIT, EXPLAIN
 from kattn_core.text.sentence import Span, entities_of
 from kattn_core.text.typed import check_spans, write_spans
+from kattn_core.text.types import klue_name
 from kattn_core.wording import say
 
 _MOST_TOKENS_HERE = 128  # a longer sentence's explanation takes too much for the server, and is a job
@@ -51,6 +52,10 @@ def show(chosen: Chosen) -> None:
 
 def _name(text: str, own: Sequence[Span], types: Sequence[str]) -> Span | None:
     asked = check_spans(text, [parse_span(written)]) if (written := address.get("span")) else ()
+    synonyms = {klue_name(kind): kind for kind in types}
+    if asked and asked[0].type not in types and klue_name(asked[0].type) in synonyms:  # a corpus's PER is our PS
+        asked = (replace(asked[0], type=synonyms[klue_name(asked[0].type)]),)
+        address.put(span=write_spans(asked))
     spans, chosen = {write_spans([span]): span for span in sorted({*own, *asked})}, None
     if spans:
         names = dict(zip(spans, entity_names(entities_of(text, list(spans.values()))), strict=True))

@@ -66,9 +66,8 @@ def one_pattern(result: Comparison, pattern: str, measure: str) -> Iterator[Bloc
             marks = say("There is too little data to mark any difference as more than chance.")
         yield Text(f"{say('The first two share a colour scale.')} {marks}", "note")
         yield from by_depth
-    yield Folded(
-        say("Mean of each layer's heads"), [Table(f"{pattern}-{measure}-profiles", _profile_rows(side, names))]
-    )
+    profiles = Table(f"{pattern}-{measure}-profiles", _profile_rows(side, names))
+    yield Folded(" · ".join([say("Mean of each layer's heads"), shown]), [profiles])
 
 
 def closing(result: Comparison) -> Iterator[Block]:

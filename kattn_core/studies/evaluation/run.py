@@ -29,7 +29,11 @@ def evaluate(request: EvaluationRequest, inputs: Inputs) -> Evaluation:
     model = inputs.model
     model.require_tagging()
     model.info.check_heads(request.ablate)
-    seen = name_hashes(inputs.read(request.train_data)) if request.train_data else model.checkpoint.seen(SEEN_NAMES)
+    seen = model.checkpoint.seen(SEEN_NAMES)
+    if request.train_data:
+        training = inputs.read(inputs.splits_of(request.train_data)[0])
+        training.require_labels()
+        seen = name_hashes(training)
     type_map, tokens = match_types(model.types, corpus.types, request.type_map), list(map(model.tokenize, corpus))
     notes = [*type_map.notes, *input_notes(model, corpus, tokens)]
     other = _second_model(request, inputs, type_map, notes) if request.other else None

@@ -248,4 +248,4 @@ def _arcs(result: Explanation) -> Drawing:
         )
         for (query, key, is_for), links in grouped.items()
     ]
-    return arcs_drawing(Sentence(result.text, (result.entity.span,)), arcs, result.origin().caption())
+    return arcs_drawing(Sentence(result.text, (result.entity.span,)), arcs)

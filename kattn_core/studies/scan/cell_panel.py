@@ -13,6 +13,7 @@ from kattn_core.scoring.settings import BASELINES, LEAST_KEPT_MASS, MEASURES
 from kattn_core.studies.base import TOO_LITTLE_NOTE
 from kattn_core.studies.scan.instance_map import InstanceMap
 from kattn_core.studies.scan.instances import Example
+from kattn_core.studies.scan.presenter import basis_lines
 from kattn_core.studies.scan.request import ViewRequest
 from kattn_core.wording import Message, joined, say, worded
 
@@ -36,7 +37,8 @@ def verdict(heatmap: InstanceMap, head: Head, view: ViewRequest) -> Text:
 def figures(heatmap: InstanceMap, head: Head, view: ViewRequest, measure: str) -> Iterator[Block]:
     measures = ("score", "baseline") if measure in ("score", "baseline") else (measure,)
     series = {worded(MEASURES[name]): heatmap.values(name, view.baseline, head)[1] for name in measures}
-    title = titled(say("This head's value in each instance"), cell_title(heatmap.pattern, head))
+    about = basis_lines(heatmap.pattern, view.baseline, heatmap.sliced)
+    title = titled(say("This head's value in each instance"), cell_title(heatmap.pattern, head), *about)
     facts = [
         say("Before rescaling, {kept} of this attention was on real tokens.", kept=percent(heatmap.mean("kept")[head]))
     ]

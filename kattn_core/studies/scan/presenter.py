@@ -110,8 +110,7 @@ def pattern_figure(
         sentences=found.baseline_sentences if is_compared else found.sentences,
     )
     sliced = {field: value for field, value in basis.slice.items() if field not in found.unsliced}
-    about = [f"{say('Baseline')}: {worded(BASELINES[basis.settings.baseline])}"]
-    about += slice_labels(sliced, name.partition(":")[0] in SYNTAX_PATTERNS)
+    about = basis_lines(name, basis.settings.baseline, sliced)
     title = say("{pattern}: placebo", pattern=title_of(name)) if placebo else worded(title_of(name))
     # Score and baseline share a scale, so that switching between them compares like with like.
     limit = {"kept": 1, "excess": None}.get(measure, largest(found.mean, found.baseline))
@@ -120,6 +119,12 @@ def pattern_figure(
     return grid_figure(
         values, heading, signed=measure == "excess", limit=limit, hover=hover, marks=marks, selected=selected
     )
+
+
+def basis_lines(pattern: str, baseline: str, sliced: Mapping[str, Any]) -> list[str]:
+    """The subtitles that name a figure's baseline and slice."""
+    is_syntax = pattern.partition(":")[0] in SYNTAX_PATTERNS
+    return [f"{say('Baseline')}: {worded(BASELINES[baseline])}", *slice_labels(sliced, is_syntax)]
 
 
 def marks_legend(measure: str, least_effect: float, has_grammar: bool) -> str:

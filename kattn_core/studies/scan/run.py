@@ -66,7 +66,7 @@ def obtain(asked: ScanSourceRequest, inputs: Inputs) -> Scan:
         nouns = placebo_corpus(corpus.name, distributed.gather(list(scanned.rows.sentences.values()))[0])
         folder = scanned.folder / PLACEBO
         saved = distributed.gather(read_manifest(folder) if (folder / MANIFEST).exists() else None)[0]
-        Scanner(inputs.model, nouns, request).run(
+        Scanner(inputs.model, nouns, request, is_placebo=True).run(
             folder, saved, staged(inputs.progress, Message("scanning the placebo"))
         )
     return scanned

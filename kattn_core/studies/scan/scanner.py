@@ -16,7 +16,7 @@ from kattn_core.patterns.syntax import SYNTAX_PATTERNS
 from kattn_core.progress import Progress, Step, silent
 from kattn_core.scoring.score import score_sentences
 from kattn_core.scoring.settings import Settings
-from kattn_core.studies.base import input_notes
+from kattn_core.studies.base import NOT_KOREAN_NOTE, input_notes
 from kattn_core.studies.scan.chunk_files import DamagedChunk, chunk_bytes, chunk_numbers, read_chunk, write_chunk
 from kattn_core.studies.scan.chunks import build_chunk
 from kattn_core.studies.scan.manifest import Manifest, write_manifest
@@ -34,11 +34,18 @@ CHUNK_INSTANCES = 8192
 class Scanner:
     """A scan that has been checked and described, and is ready to run.
 
-    With a `tagger`, the corpus's spans are that model's tags, and are scored as they are.
+    With a `tagger`, the corpus's spans are that model's tags, and are scored as they are. The spans of a placebo are no
+    names, so the model is neither right nor wrong about them.
     """
 
     def __init__(
-        self, model: Model, corpus: Corpus, request: WithScoring, spans: str | None = None, tagger: Model | None = None
+        self,
+        model: Model,
+        corpus: Corpus,
+        request: WithScoring,
+        spans: str | None = None,
+        tagger: Model | None = None,
+        is_placebo: bool = False,
     ) -> None:
         if not len(corpus):
             raise InputError("{name} has no sentence. Give a corpus with at least one.", name=corpus.name)
@@ -51,13 +58,9 @@ class Scanner:
             corpus.require_labels()
         self.patterns = _patterns(request.patterns, with_entities=not trees_only, with_trees=corpus.has_trees)
         self._settings = Settings(spans, request.min_distance, request.weighting)
-        self._types, notes = _comparable_types(model, corpus) if tagger is None else (None, ())
+        self._types, notes = _comparable_types(model, corpus) if tagger is None and not is_placebo else (None, ())
         if not any(has_hangul(sentence.text) for sentence in corpus):
-            notes += (
-                Message(
-                    "The text is not Korean, so the grammar-matched baseline adds nothing to the word-matched one."
-                ),
-            )
+            notes += (NOT_KOREAN_NOTE,)
         self._lengths = [model.tokenizer.count(sentence.text) for sentence in corpus]
         self.manifest = Manifest(
             model.info,

@@ -8,6 +8,7 @@ import numpy as np
 from kattn_core.arrays import Floats, Head, Json, grid_rows, nan_mean, ranked_heads
 from kattn_core.checkpoints.info import short_name
 from kattn_core.figures.blocks import Origin
+from kattn_core.figures.documents import latex_of
 from kattn_core.figures.tables import frame
 from kattn_core.scoring.settings import WEIGHTINGS
 from kattn_core.serialization import to_json
@@ -98,6 +99,12 @@ class Analysis(Result):
     def to_frame(self) -> "pd.DataFrame":
         """A row for each instance at each head."""
         return frame(self.rows(), self.origin())
+
+    def to_latex(self) -> str:
+        """The tables that its command prints."""
+        from kattn_core.studies.sentence.presenter import present
+
+        return latex_of(present(self), self.origin())
 
     def of(self, pattern: str, entity: int | None = None) -> list[ScoredInstance]:
         """The instances of a pattern: all of them, or those of one entity."""

@@ -13,7 +13,7 @@ from kattn_core.scoring.forward_pass import ForwardPass
 from kattn_core.scoring.fusion import fused_entities
 from kattn_core.scoring.scored import Scored
 from kattn_core.scoring.settings import Settings
-from kattn_core.studies.base import ONE_WAY_NOTE, Inputs, left_out_note
+from kattn_core.studies.base import NOT_KOREAN_NOTE, ONE_WAY_NOTE, Inputs, left_out_note
 from kattn_core.studies.scan.result import ShownSettings
 from kattn_core.studies.sentence.request import SentenceRequest
 from kattn_core.studies.sentence.result import Absent, Analysis, ScoredInstance, Stretch, TaggedToken
@@ -21,6 +21,7 @@ from kattn_core.text.paragraphs import sentence_ranges
 from kattn_core.text.sentence import Entity, Span
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.typed import check_spans, check_text
+from kattn_core.text.unicode import has_hangul
 from kattn_core.wording import Message
 
 
@@ -74,6 +75,8 @@ def analysis_of(model: Model, request: SentenceRequest, sentences: Sequence[tupl
                 "The text was split into {count} sentences, and each was analysed on its own.", count=len(sentences)
             ),
         )
+    if request.baseline == "grammar" and not has_hangul(request.text):
+        notes.append(NOT_KOREAN_NOTE)
     spans = "predicted" if request.entities is None else "gold"
     return Analysis(
         text=request.text,

@@ -18,6 +18,9 @@ def tag_corpus(request: TaggingRequest, inputs: Inputs) -> TaggingResult:
     check_outputs([request.out], [inputs.source])
     corpus, model = inputs.corpus, inputs.model
     model.require_tagging()
+    usual_name = digest([model.info.identity, corpus.fingerprint]) + SUFFIXES[request.form]
+    path = request.out or str(home("tagged") / usual_name)
+    check_outputs([path])  # the user may have corrected the last one where it lay
     tokens = [model.tokenize(sentence) for sentence in corpus]
     notes = [*as_messages(corpus.notes), *model.notes_on(tokens, any(own.word_starts for own in corpus))]
     if corpus.labelled:
@@ -25,9 +28,6 @@ def tag_corpus(request: TaggingRequest, inputs: Inputs) -> TaggingResult:
     found = tag_all(model, tokens, inputs.progress)
     tagged = corpus.with_spans(own.spans for own in found).sentences
     confidences = [[own.confidence(span) for span in own.spans] for own in found]
-    path = request.out or str(
-        home("tagged") / (digest([model.info.identity, corpus.fingerprint]) + SUFFIXES[request.form])
-    )
     write_output(path, [write_sentences(tagged, request.form, confidences).encode()])
     types = Counter(span.type for own in found for span in own.spans)
     return TaggingResult(

@@ -1,6 +1,10 @@
 """Fitting a character head onto a tagger, whose own weights stay as they are."""
 
 import copy
+import errno
+import math
+import os
+import shutil
 import tempfile
 from dataclasses import replace
 
@@ -45,8 +49,11 @@ def with_fitted_head(
     sentences = [tokens for tokens, _ in kept]
     hidden, ends = model.network.config.hidden_size, np.cumsum([len(tokens) for tokens in sentences])
     # A corpus's states take over a gigabyte, so they lie in a file.
+    shape = ends[-1], model.label_count + hidden
+    if shutil.disk_usage(home()).free < 2 * math.prod(shape):  # a mapped file that can't grow kills the process
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     with tempfile.TemporaryFile(dir=home()) as file:
-        whole = np.memmap(file, np.float16, "w+", shape=(ends[-1], model.label_count + hidden))
+        whole = np.memmap(file, np.float16, "w+", shape=shape)
         states = np.split(whole, ends[:-1])
         for group in in_groups(sentences, Message("reading the sentences"), progress):
             _keep_states(model, [sentences[number] for number in group], [states[number] for number in group])

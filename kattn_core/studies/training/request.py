@@ -22,6 +22,7 @@ class Recipe(Request):
         PAPER_BASE,
         Message("A hub name or a folder. A tagger or an adapter, such as starter, is trained on from where it is."),
         Message("Base model"),
+        address="training_base",
     )
     data: str = option(KLUE_TRAIN, "labelled sentences to train on; of a data set, its train split")
     eval_data: str | None = option(None, _EVAL_HELP)

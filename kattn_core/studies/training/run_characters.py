@@ -26,7 +26,7 @@ from kattn_core.studies.training.finishing import measured, save_head, trained_r
 from kattn_core.studies.training.request import CharacterHeadRequest
 from kattn_core.studies.training.result import Trained
 from kattn_core.studies.training.splits import read_splits, spelled_out
-from kattn_core.tagging.head_file import read_head_record
+from kattn_core.tagging.head_file import HEAD_FILE, read_head_record
 from kattn_core.wording import Message, flag
 
 
@@ -40,11 +40,13 @@ def fit_characters(request: CharacterHeadRequest, inputs: Inputs) -> Trained:
             precision=model.info.precision,
         )
     folder, training = _destination(model, request.out), splits.training
+    _keep_a_better_head(folder, model, len(training))
     notes = [splits.note, *as_messages(training.notes), *model.notes_on(map(model.tokenize, training))]
     inputs.progress(Step(Message("reading the sentences"), 0, 1, notes=(*device_notes(str(model.device)), *notes)))
     fitted = with_fitted_head(model, training, request.seed, inputs.progress)
     if not folder.exists() or not any(folder.iterdir()):
         _copy(model.checkpoint.folder, folder)
+    save_head(folder, fitted, training, {})  # now, so that stopping the test that follows doesn't lose it
     checkpoint = Checkpoint(str(folder), folder)
     if checkpoint.record.get("data", {}).get("hash") == training.fingerprint and not (folder / SEEN_NAMES).exists():
         with atomically(folder / SEEN_NAMES) as path, path.open("wb") as file:
@@ -73,6 +75,19 @@ def _destination(model: Model, out: str | None) -> Path:
         remedy = flag("Choose another --out.", Message("Delete it under Stored first."))
         raise InputError("{folder} is not empty, and is no copy of this model. {remedy}", folder=folder, remedy=remedy)
     return folder
+
+
+def _keep_a_better_head(folder: Path, model: Model, sentences: int) -> None:
+    earlier = read_head_record(folder)
+    if earlier.get("token_layer") == token_layer_revision(model) and earlier["sentences"] > sentences:
+        raise InputError(
+            "{name} has a character head fitted on {earlier:,} sentences, which one on {count:,} would replace. Fit on "
+            "as many, or remove {file} from its folder first.",
+            name=folder.name,
+            earlier=earlier["sentences"],
+            count=sentences,
+            file=HEAD_FILE,
+        )
 
 
 def _copy(source: Path, folder: Path) -> None:

@@ -102,7 +102,7 @@ def last_checkpoint(run: Path) -> Path | None:
 def discard_run(folder: Path) -> None:
     """Remove a run that diverged, so that nothing resumes from it."""
     run = folder / CHECKPOINTS
-    for checkpoint in _whole_checkpoints(run):
+    while checkpoint := last_checkpoint(run):
         shutil.rmtree(checkpoint)
     for path in (run / RECORD, *run.glob("training-*.npy")):
         path.unlink()

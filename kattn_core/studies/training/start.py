@@ -11,7 +11,7 @@ from kattn_core.checkpoints import adapters, registry
 from kattn_core.checkpoints.checkpoint import Checkpoint, base_of, local_folder
 from kattn_core.checkpoints.info import short_name
 from kattn_core.checkpoints.labels import set_labels, tag_names
-from kattn_core.checkpoints.load import read_tagger
+from kattn_core.checkpoints.load import load_model, read_tagger
 from kattn_core.checkpoints.network import content_width, is_klue_roberta, loading, read_config, read_weights
 from kattn_core.checkpoints.tokenizer import Tokenizer, read_tokenizer
 from kattn_core.corpora import label_order
@@ -66,6 +66,8 @@ def start_from(
         if recipe.lora_rank:
             network = _with_lora(network, recipe, recorded_name(body), base if goes_on_with_adapter else None)
     notes = [*tokenizer.notes, *_head_notes(name, has_head, labels, kept)]
+    if old_labels:
+        notes += _change_notes(base, recipe, old_labels, labels)
     if goes_on_with_adapter and base.adapter.get("r") != recipe.lora_rank:
         notes.append(
             warning(
@@ -133,6 +135,30 @@ def _head_notes(name: str, has_head: bool, labels: Sequence[str], kept: Sequence
             types=", ".join(new_types),
         )
     ]
+
+
+def _change_notes(base: Checkpoint, recipe: Recipe, old_labels: Sequence[str], labels: Sequence[str]) -> list[Message]:
+    """Where the new tagger will differ from the one that it goes on from, however short the run."""
+    name, notes, kept = short_name(base.name), [], set(map(klue_name, _types_in(labels)))
+    if dropped := [kind for kind in _types_in(old_labels) if klue_name(kind) not in kept]:
+        notes.append(
+            warning(
+                "Warning: the data's labels differ from those of {name}, so the new model won't tag {types}. To keep "
+                "them, use that model's own names for the types.",
+                name=name,
+                types=", ".join(dropped),
+            )
+        )
+    if not recipe.first_subwords and load_model(base.name, device="cpu", tagging="tokens").info.subwords != "all":
+        notes.append(
+            warning(
+                "Warning: {name} tags only a word's first subword, and this run labels every token, which a short run "
+                "won't teach it. To keep its rule, turn on {setting}.",
+                name=name,
+                setting=Recipe.named("first_subwords"),
+            )
+        )
+    return notes
 
 
 def _set_dropout(config: Any, dropout: float | None) -> None:
