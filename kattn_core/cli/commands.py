@@ -9,6 +9,7 @@ from kattn_core.checkpoints.options import ModelOptions
 from kattn_core.cli.arguments import filled
 from kattn_core.corpora import read_corpus
 from kattn_core.errors import InputError
+from kattn_core.processes import importing
 from kattn_core.progress import Progress, Step
 from kattn_core.studies.base import Inputs, Result
 from kattn_core.studies.sources import DataOptions, ReadingOptions
@@ -35,8 +36,9 @@ def run_study(study: Study[Any, Any], given: Namespace, progress: Progress) -> R
 
     @cache
     def load(name: str | None) -> "Model":
-        from kattn_core.checkpoints.devices import device_notes
-        from kattn_core.checkpoints.load import load_model
+        with importing():
+            from kattn_core.checkpoints.devices import device_notes
+            from kattn_core.checkpoints.load import load_model
 
         if name is not None and name == load(None).info.name:
             return load(None)
@@ -49,5 +51,7 @@ def run_study(study: Study[Any, Any], given: Namespace, progress: Progress) -> R
 
     is_chosen = any((chosen.model, data.data, data.limit, data.sample))
     inputs = Inputs(load, read, progress, chosen.device, keeps_scans=True, source=data.data, is_chosen=is_chosen)
-    result: Result = study.run(request, inputs)
+    with importing():
+        run = study.imported()
+    result: Result = run(request, inputs)
     return result

@@ -16,6 +16,7 @@ from kattn_core.checkpoints.info import distinct_names, short_name
 from kattn_core.checkpoints.options import TAGGINGS
 from kattn_core.dashboard import access, address, widgets, work
 from kattn_core.errors import InputError
+from kattn_core.processes import importing
 from kattn_core.studies.base import Inputs
 from kattn_core.studies.download.request import DownloadRequest
 from kattn_core.studies.table import DOWNLOAD
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from kattn_core.checkpoints.model import Model
 
 _SHARED = ModelCache(size=models_in_memory())
-_importing = threading.Lock()  # transformers' lazy modules can't be imported from two threads at once
+_one_importer = threading.Lock()  # transformers' lazy modules can't be imported from two threads at once
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,7 @@ def require_permission(name: str) -> None:
 
 def import_libraries() -> None:
     """Call it before importing anything that needs torch."""
-    with _importing:
+    with _one_importer, importing():
         import_module("kattn_core.checkpoints.load")
 
 

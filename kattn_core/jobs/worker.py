@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import psutil
@@ -18,6 +19,7 @@ from kattn_core.errors import InputError, explain
 from kattn_core.jobs import queue
 from kattn_core.jobs.launch import lane_lock
 from kattn_core.jobs.order import Order
+from kattn_core.processes import importing
 from kattn_core.progress import Clock, Progress, Step
 from kattn_core.studies.base import Inputs
 from kattn_core.text.sentence import Corpus
@@ -81,7 +83,11 @@ def serve(lane: str, server: psutil.Process) -> None:
 
 def run(job: queue.Job, server: psutil.Process) -> None:
     try:
-        result = job.study.run(job.settings, _inputs(job.request, Reporter(job, server)))
+        with importing():
+            run_study = job.study.imported()
+            if job.request.model:
+                import_module("kattn_core.checkpoints.load")
+        result = run_study(job.settings, _inputs(job.request, Reporter(job, server)))
         queue.update(job.id, state="done", result=result)
     except _Cancelled:
         pass

@@ -79,9 +79,12 @@ class Study(Generic[Asked, Found]):
     lane: str | None = None
     splits_work: bool = False
 
+    def imported(self) -> Callable[[Asked, Inputs], Found]:
+        function: Callable[[Asked, Inputs], Found] = resolve_name(f"kattn_core.studies.{self.function}")
+        return function
+
     def run(self, request: Asked, inputs: Inputs) -> Found:
-        found: Found = resolve_name(f"kattn_core.studies.{self.function}")(request, inputs)
-        return found
+        return self.imported()(request, inputs)
 
 
 ANALYZE = Study(
