@@ -9,7 +9,7 @@ from kattn_core.corpora.fields import TOKEN_NAMES, Record, field_names, plain_na
 from kattn_core.corpora.inline import KNOWN_MARK, bare, has_other_marks, unmark
 from kattn_core.corpora.notes import listed, shown
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.corpora.spans import TYPE_NAMES, excerpts, is_span, offsets_of
+from kattn_core.corpora.spans import TYPE_NAMES, excerpts, is_span, offsets_of, type_of
 from kattn_core.corpora.tags import TYPE_CODE, TYPE_NAME, are_entity_tags
 from kattn_core.errors import InputError
 from kattn_core.text.sentence import Sentence
@@ -17,6 +17,7 @@ from kattn_core.wording import Message
 
 _ENTITY_FIELD = re.compile(
     rf"(?i:.*entit.*|개체.*|(?:gold|fine|coarse)?(?:ner|ne|ents?|spans?|mentions?|slots?)(?:tags?|labels?|ids?|list)*"
+    r"|people|places|locations|companies|orgs"
     rf"|(?!date|dt|loc|장소|사람){TYPE_NAME}s?)"  # a date or a location is most often the record's own
 )
 _NAME_FIELD = re.compile("words?|names?|단어|이름")
@@ -27,6 +28,7 @@ _METADATA = re.compile(r"meta.*|info|history|authors?|speakers?|annotators?")
 _BOOKKEEPING = re.compile(r".*(?:id|index|age|count|year|month|day)")
 _VERDICT_FIELD = re.compile(r"answer|.*(?:status|state|review|verdict|decision|검수|상태).*")
 _REJECTION = re.compile(r"(?i)(?:is|was)?(?:reject|ignor|discard|skipp?|cancell?|delet)(?:ed?)?|반려|폐기|불합격")
+_ACCEPTANCE = re.compile(r"(?:is|was)?(?:accept|approv)(?:ed)?")
 _TYPE = re.compile(TYPE_NAME)
 
 
@@ -133,8 +135,10 @@ def _claims_of_string(name: str, value: str, text: str, is_named: bool) -> Itera
     marks = unmark(value)
     if marks.spans and (KNOWN_MARK.search(value) or bare(marks.text) == bare(text)):
         yield from (Claim(bare(marks.text[span.start : span.end]), True) for span in marks.spans)
-    elif " " in value and are_entity_tags(tags := value.split()):
+    elif len(tags := value.replace(",", " ").split()) > 1 and are_entity_tags(tags):
         yield Claim(tuple(tags), True)
+    elif len(tags) > 1 and all(tag.isdecimal() and len(tag) < 3 for tag in tags):
+        yield from _claims_of_list(name, [int(tag) for tag in tags], text, is_named)
     elif is_named or re.search(rf"\b{TYPE_NAME}\b", value[:1000]) or has_other_marks(value):
         parts = _parts(value)
         names = excerpts(parts, text) if is_named or len(parts) > 1 else []
@@ -161,7 +165,9 @@ def _claims_of_list(name: str, items: Sequence[Any], text: str, is_named: bool) 
         if are_entity_tags(column) and not all(_has_known_type([cell]) for cell in column):
             yield Claim(tuple(map(str, column)), True)
             return
-    for item in () if is_other_layer else items:
+    for item in items:
+        if is_other_layer and not (isinstance(item, dict) and re.fullmatch(TYPE_CODE, str(type_of(item)))):
+            continue
         named = item.items() if isinstance(item, dict) else (("", value) for value in _values(item))
         values = [value for key, value in named if not _BOOKKEEPING.fullmatch(plain_name(key))]
         numbers = sum(type(value) is int and 0 <= value <= len(text) for value in values)
@@ -187,7 +193,9 @@ def _parts(value: str) -> list[str]:
 
 def _claim_of_entity(item: Any, text: str, is_sure: bool) -> Claim:
     quotes = excerpts(_values(item), text)
-    return Claim(bare(quotes[0]) if quotes else offsets_of(item), is_sure)
+    content = bare(quotes[0]) if quotes else offsets_of(item)
+    kind = type_of(item) if is_span(item) else None
+    return Claim((content, kind) if isinstance(kind, str) else content, is_sure)
 
 
 def _spread_entity(fields: Mapping[str, Any], text: str) -> tuple[str, Claim] | None:
@@ -212,6 +220,7 @@ def _known(record: Record, read: Collection[str | None], sentences: Sequence[Sen
     spans = [(sentence.text, span) for sentence in sentences for span in sentence.spans or ()]
     known: set[Hashable] = {(span.start, span.end) for _, span in spans}
     known |= {bare(text[span.start : span.end]) for text, span in spans}
+    known |= {(own, s.type) for text, s in spans for own in ((s.start, s.end), bare(text[s.start : s.end]))}
     known |= {tuple(span.type for _, span in spans), *((0, len(sentence.text)) for sentence in sentences)}
     for name, items in record.fields.items():
         is_tags = name in read and plain_name(name) not in TOKEN_NAMES and isinstance(items, list)
@@ -229,7 +238,8 @@ def _pattern(tags: Sequence[Hashable]) -> tuple[int, ...]:
 def _check_accepted(fields: Mapping[str, Any]) -> None:
     for name, value in fields.items():
         verdict = plain_name(name) if value is True else value if _VERDICT_FIELD.fullmatch(plain_name(name)) else ""
-        if isinstance(verdict, str) and _REJECTION.fullmatch(verdict):
+        is_not_accepted = value is False and _ACCEPTANCE.fullmatch(plain_name(name))
+        if is_not_accepted or (isinstance(verdict, str) and _REJECTION.fullmatch(verdict)):
             raise InputError(
                 "{name} is {value}, so the record's labels may not be gold. Remove such records, or that field.",
                 name=shown(name),

@@ -52,6 +52,9 @@ def _results(task: Record, reader: CorpusReader) -> list[dict[str, Any]] | None:
     if len(annotations) > 1:
         reader.count(_SEVERAL)
     chosen = next((annotation for annotation in annotations if annotation.get("ground_truth")), annotations[0])
+    reviews = _objects(chosen.get("reviews") or [])
+    if chosen.get("last_action") == "rejected" or (reviews and not any(r.get("accepted", True) for r in reviews)):
+        raise InputError("a reviewer rejected its annotation. Correct it, or export the accepted tasks alone.")
     return _objects(chosen.get("result"))
 
 
@@ -85,6 +88,13 @@ def review_fields(records: Sequence[Record]) -> dict[str, str]:
     return {plain: name for plain, name in names.items() if plain in wanted}
 
 
+def _is_one_guess(fields: dict[str, Any], spans: str) -> bool:
+    """Older exports name no view, but a span that was put to a yes or a no keeps the model's score."""
+    items = fields.get(spans)
+    is_one = isinstance(items, list) and len(items) == 1 and isinstance(items[0], dict) and "score" in items[0]
+    return is_one and not fields.get("_view_id")
+
+
 def reviewed(records: Sequence[Record], text: str, spans: str, reader: CorpusReader) -> Iterator[tuple[Record, Any]]:
     """The records that count, each with its spans. Both tools leave the field out where an annotator found nothing."""
     names, id_name = review_fields(records), named(field_names(records), ["id"])
@@ -95,7 +105,7 @@ def reviewed(records: Sequence[Record], text: str, spans: str, reader: CorpusRea
         if review.get("answer", "accept") != "accept":
             reader.skip(Message("Set aside {count:,} record{count:/s} that no annotator accepted ({place})."))
             continue
-        if review.get("viewid") == "ner":
+        if review.get("viewid") == "ner" or (review.get("answer") and _is_one_guess(record.fields, spans)):
             raise InputError("Prodigy's yes-or-no answers leave other entities unmarked. Export from ner.manual.")
         id = record.fields.get(id_name or "", "") if review.get("annotator") else ""
         task = str(review.get("inputhash") or id).removesuffix(".0")

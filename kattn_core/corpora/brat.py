@@ -17,6 +17,7 @@ from kattn_core.text.sentence import Sentence, Span
 from kattn_core.wording import Message, warning
 
 _SPAN = re.compile(r"T\d+\t([^\t]+?) ([0-9]{1,9}) (?:[0-9; ]+ )?([0-9]{1,9})\t(.*)")
+_TRIGGER = re.compile(r"(?m)^E\d+\t[^\s:]+:(T\d+)")
 _OTHER = re.compile(r"(?:[REAMN#]\d*|\*)\t")
 
 
@@ -28,8 +29,11 @@ def read(annotations: str, text: str, reader: CorpusReader) -> None:
     """Each line of the text is a sentence, as brat shows it."""
     check_length(text)
     records: list[Annotated] = []
+    triggers = set(_TRIGGER.findall(annotations))  # an event's own word is written as an entity is
     for reader.number, line in lines(with_plain_newlines(annotations)):
         reader.limits.check_records(len(records))
+        if line.partition("\t")[0] in triggers:
+            continue
         if found := _SPAN.fullmatch(line):
             # The fragments of a span are taken as one, so its quote fits only if nothing but space parts them.
             records.append(Annotated(reader.number, text, [Mark(int(found[2]), int(found[3]), found[1], (found[4],))]))

@@ -12,7 +12,7 @@ from kattn_core.corpora.notes import listed, shown
 from kattn_core.corpora.options import AS_TEXT
 from kattn_core.corpora.reader import HANGUL, CorpusReader
 from kattn_core.corpora.tagged import Tagged, add_tagged, aligned, is_character, marks_in, spacing_in
-from kattn_core.corpora.tags import NUMBER, SYNTAX_TYPES, are_entity_tags, is_tag, tag_name
+from kattn_core.corpora.tags import ENTITY_LIST, NUMBER, SYNTAX_TYPES, are_entity_tags, is_tag, tag_name
 from kattn_core.errors import InputError
 from kattn_core.text.bio import parse_label
 from kattn_core.wording import Message, warning
@@ -22,6 +22,7 @@ _ID = re.compile(r"#+ *(?:sent_id|id) *[=:] *(.+)|## *(\S+)\t")
 _TEXT = re.compile(r"(?:#+ *(?i:text) *[=:] *|## *\S+\t|\$)(.+)")
 _REMARK = re.compile(r"[#;]* *(?:\w+ *= *|\w+: )?(.*)")
 _COUNTER = re.compile(r"(?i)(?:sentence|sent|s|문장)?[ :_#-]{0,3}\d+(?:[-.]\d+)?")
+_MODEL_MARKS = frozenset({"<s>", "</s>", "[CLS]", "[SEP]"})
 _LONG_SENTENCE = 300
 _SAMPLE = 200
 
@@ -73,6 +74,9 @@ def find_columns(text: str, share: float = 0.5) -> Columns | None:
     others = [index for index in range(width) if index != tag]
     wordy = [index for index in others if not _is_counter(columns[index])] or others[-1:]
     korean = [index for index in wordy if HANGUL.search("".join(columns[index]))]
+    # Parts of speech may be named in Korean, but are few.
+    kinds = {index: len(set(columns[index])) for index in korean}
+    korean = [index for index in korean if kinds[index] * 2 > max(kinds.values())]
     # A column may repeat each word beside every one of its morphemes.
     token = next((index for index in korean if _repeats(columns[index]) < 0.25), (korean or wordy)[0])
     if share and any(_is_prose(columns[index]) for index in others[: others.index(token) + 1]):
@@ -107,6 +111,11 @@ def _tagged(sentences: Iterator[Block], columns: Columns, has_spaces: bool, read
             cells[columns.tag] = tag = tag_name(cells[columns.tag], reader)
             if cells[columns.token] == " " and not has_spaces:
                 raise InputError("the row has no token. Add or remove it.")
+            if cells[columns.token] in _MODEL_MARKS:
+                raise InputError(
+                    "{token} is a model's mark, not text. Put a blank line in its place.",
+                    token=shown(cells[columns.token]),
+                )
             for index, values in unread.items():
                 if cells[index] not in (tag, tag[2:]):
                     values.add(cells[index])
@@ -131,6 +140,8 @@ def _sentence(
     tokens, tags = cells[columns.token], cells[columns.tag]
     others = [column for index, column in enumerate(cells) if index not in (columns.token, columns.tag)]
     comments = [comment for _, comment in block.comments]
+    if listing := next((line for line in comments if ENTITY_LIST.match(line) and set(tags) == {"O"}), None):
+        raise InputError("{line} lists entities. Give each word a tag such as B-PS.", line=shown(listing))
     id = next((match[1] or match[2] for match in map(_ID.match, comments) if match), "").strip()
     texts = [match[1].strip() for match in map(_TEXT.match, comments) if match] or spacing_in(tokens, others)
     remarks = [comment.lstrip("#;").strip() for comment in comments if not _TEXT.match(comment)]
@@ -202,6 +213,12 @@ def _is_counter(cells: Sequence[str]) -> bool:
     return len(cells) > 3 and _repeats(cells) >= 0.5
 
 
+def _names_in_turn(cells: Sequence[str]) -> bool:
+    """Ids of sentences never come back, as a class or a flag does."""
+    runs = [cell for cell, _ in groupby(cells)]
+    return all(map(_COUNTER.fullmatch, runs)) and len(runs) == len(set(runs)) and _repeats(cells) >= 0.6
+
+
 def _repeats(cells: Sequence[str]) -> float:
     return sum(before == cell or not cell for before, cell in pairwise(cells)) / len(cells)
 
@@ -240,10 +257,13 @@ def _chosen_columns(text: str, reader: CorpusReader) -> Columns:
 
 
 def _cut(block: Block, columns: Columns, is_whole_file: bool, reader: CorpusReader) -> Iterator[Block]:
-    """Where a column before the token counts tokens or names sentences, it marks the breaks that blank lines don't."""
+    """Where a column counts tokens or names sentences, it marks the breaks that blank lines don't."""
     starts = set()
-    if min(columns.token, columns.tag) and not any(_TEXT.match(comment) for _, comment in block.comments):
-        for marks in list(zip(*_table(block, columns, reader), strict=True))[: min(columns.token, columns.tag)]:
+    before_token = min(columns.token, columns.tag)
+    if (before_token or is_whole_file) and not any(_TEXT.match(comment) for _, comment in block.comments):
+        cells = list(zip(*_table(block, columns, reader), strict=True))
+        after = [column for column in cells[max(columns.token, columns.tag) + 1 :] if _names_in_turn(column)]
+        for marks in cells[:before_token] + (after if is_whole_file else []):
             filled = [(index, mark) for index, mark in enumerate(marks) if mark]
             changes = [(index, mark) for (_, before), (index, mark) in pairwise(filled) if mark != before]
             # Between blank lines, a number that repeats counts the words of morphemes.

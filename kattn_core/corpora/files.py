@@ -25,6 +25,8 @@ _NOT_DATA = re.compile(
     r"(?i)(?:readme|licen[sc]e|copying|changelog|citation|notice)(?:[._-]\w{2})?(?:\.\w+)?|labels?\.txt|vocab\..*"
     r"|(?:dataset_\w+|state|label_config)\.json|.*\.(?:md|pdf|hwpx?|docx?|png|jpe?g|wav|mp3|py|ipynb|sh|conf|ya?ml|lock)"
 )
+_LABELS = re.compile(r"(?i)labels?\.txt")  # most often the list of classes
+_SEVERAL_TAGS = re.compile(rb"\bO O\b")
 # As `datasets` names them.
 _SPLITS = {"train": "train|training", "validation": "validation|valid|dev|val", "test": "test|testing|eval|evaluation"}
 
@@ -144,6 +146,12 @@ def _add_several(files: Sequence[File], reader: CorpusReader, may_hold_zips: boo
     data = [file for file in files if is_data(file.name)]
     if not data:
         raise InputError("it holds no file of sentences, and kattn never runs a script. Give the data itself.")
+    for file in files:
+        if _LABELS.fullmatch(PurePosixPath(file.name).name) and _SEVERAL_TAGS.search(file.load()):
+            raise InputError(
+                "{name} holds each sentence's tags, apart from its words. Give a token and its tag a row.",
+                name=shown(file.name),
+            )
     if others := [file.name for file in files if not is_data(file.name)]:
         reader.note_on_all(Message("Files that were not read: {names}.", names=listed(others)))
     if len(splits := {split_of(file.name.lower()) for file in data} - {None}) > 1:

@@ -36,6 +36,7 @@ _OTHER_MARKS = re.compile(
             r"\w/(?:NN[GPB]|JK[SOB])\b",  # 부산/NNP
             rf"\t(?:O|[BI][-_]\w+|\w+[-_][BI])$|^\S+ {TYPE_CODE}$|\t{TYPE_CODE}\b|\s\([A-Z]+[*)]$",  # a token a row
             rf"(?:[<\[{{/|\]}})>=]|\w_|[=:] ?[\"']|\]\(){TYPE_CODE}(?![A-Za-z0-9])",  # <LC>, [부산/LC], [부산](LC)
+            rf"\]\({TYPE_NAME}\)|\{{{TYPE_NAME}[:|]",  # [부산](지명), {{지명:부산}}
             rf"[:/|] ?{TYPE_NAME}[\]}})]|(?:: |[/|]){TYPE_NAME}>|\({TYPE_CODE}\).{{0,200}}\({TYPE_CODE}\)",
             r"[가-힣][:/|] ?[A-Z_]{3,}[\]}][가-힣]|\]\([a-z_]+\)|\[[a-z_]+ : ",  # types of the user's own
             rf"</(?!(?i:{_HTML})>)\w+>|<END>",

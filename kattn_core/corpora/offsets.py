@@ -19,6 +19,8 @@ from kattn_core.wording import Message, warning
 UNIT_FIELD = "offsets"
 CODE_POINTS = "code points"
 Positions = Sequence[int | None]
+# What follows a whole name: the word's end, or the first syllable of a particle or of the copula.
+_AFTER_NAME = re.compile(r"$|[\W_가이은는을를에의와과도로으만부까께한보처라다였입랑]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,14 +130,33 @@ def _check_unit_is_plain(records: Sequence[Annotated], reader: CorpusReader) -> 
                     "text ({place})."
                 )
             )
-    for name, sample, margin in (("utf-16", doubtful, 0), ("crlf as one", doubtful, 0), ("from 1", records, 1)):
-        if _word_starts(sample[:1000], name) > _word_starts(sample[:1000], CODE_POINTS) + margin:
-            raise InputError(
-                'the spans fit their words better as "{unit}" than as "code points": tools differ in how they count '
-                'emoji, CRLF line breaks and the first character. Say which is right by adding "offsets": "{unit}" or '
-                '"offsets": "code points" to a record.',
-                unit=name,
-            )
+    rivals = [
+        name
+        for name, sample, margin in (("utf-16", doubtful, 0), ("crlf as one", doubtful, 0), ("from 1", records, 1))
+        if _word_starts(sample[:1000], name) > _word_starts(sample[:1000], CODE_POINTS) + margin
+    ]
+    marks = [(record.text, mark) for record in records[:1000] for mark in record.marks or () if not mark.quotes]
+    if not rivals and _may_count_words(marks):
+        raise InputError(
+            'the spans may count words, not characters. Give characters, or add "offsets": "code points" to a record '
+            "if they do."
+        )
+    exclusive, inclusive = (sum(bool(_AFTER_NAME.match(t, m.end + past)) for t, m in marks) for past in (0, 1))
+    if rivals or inclusive >= 2 * exclusive + 3:
+        raise InputError(
+            'the spans fit their words better as "{unit}" than as "code points": tools differ in how they count '
+            'emoji, CRLF line breaks and the first and last characters. Say which is right by adding "offsets": '
+            '"{unit}" or "offsets": "code points" to a record.',
+            unit=rivals[0] if rivals else "inclusive",
+        )
+
+
+def _may_count_words(marks: Sequence[tuple[str, Mark]]) -> bool:
+    """Few of the spans are whole names as characters, and none goes past its text's number of words."""
+    whole = [not text[: mark.start][-1:].isalnum() and _AFTER_NAME.match(text, mark.end) for text, mark in marks]
+    if len(marks) < 3 or sum(map(bool, whole)) * 2 >= len(marks):
+        return False
+    return all(mark.end <= len(text.split(maxsplit=1000)) for text, mark in marks)
 
 
 def _word_starts(records: Sequence[Annotated], unit: str) -> int:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import Protocol, TypeVar
 
@@ -150,6 +151,7 @@ class CorpusReader:
         chosen = set(map(id, corpus))  # by identity, as two sentences may be equal
         taken = [(sentence, place) for sentence, place in kept if id(sentence) in chosen]
         self._count_repeats(taken)
+        self._check_relabelled(taken)
         last = taken[-1][1] if len(taken) < len(kept) else None
         notes = [*self.notes.covering({place for _, place in taken}, last), *_on_types(corpus)]
         for field, option in {"encoding": ENCODING, "text_column": TEXT_COLUMN, "label_order": LABEL_ORDER}.items():
@@ -185,6 +187,23 @@ class CorpusReader:
                 repeats[place] += 1
         note = warning("Kept {count:,} sentence{count:/s} with the id and text of an earlier one ({place}).")
         self.notes.of_sentences[note] = repeats
+
+    def _check_relabelled(self, taken: Sequence[tuple[Sentence, Place]]) -> None:
+        """A text that comes again with other spans is a second annotator's, or a table with a row for each entity."""
+        firsts: dict[str, Sentence] = {}
+        again = Counter(p for s, p in taken if not s.id and firsts.setdefault(s.text, s).spans != s.spans)
+        note = warning("Kept {count:,} sentence{count:/s} whose text an earlier one labels differently ({place}).")
+        self.notes.of_sentences[note] = again
+        if any(len(sentence.spans or ()) > 1 for sentence, _ in taken):
+            return
+        for (before, _), (sentence, place) in pairwise(taken):
+            if before.text == sentence.text and before.spans and sentence.spans:
+                first, second = sorted((*before.spans, *sentence.spans))
+                if first.end <= second.start:
+                    raise InputError(
+                        "{place} repeats a sentence to give one more of its entities. Give them all in one record.",
+                        place=self.notes.where(place),
+                    )
 
     def _trimmed(self, text: str, spans: Iterable[Span]) -> list[Span]:
         trimmed = []

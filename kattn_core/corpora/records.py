@@ -39,6 +39,7 @@ from kattn_core.wording import Message
 FORMATS = ("label-studio", "nikl", "gliner", "datasets-dp", "datasets", "doccano", "json")
 _LABEL_NAMES = (*TOKEN_NAMES, *TAG_NAMES, *SPAN_NAMES)
 _LIST_OF_SPANS = re.compile(r"\[\s*(?:[\[({]|\]$)")
+_GUESSES = re.compile("(?i)pred|suggest")
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 
@@ -122,7 +123,7 @@ def _list(cell: str) -> Any:
 
 def _span_field(records: Sequence[Record]) -> str | None:
     found = list_fields(records, lambda items: is_span(items[0]))
-    found = [name for name in found if not OTHER_LAYER.fullmatch(plain_name(name)) and "pred" not in name.lower()]
+    found = [name for name in found if not OTHER_LAYER.fullmatch(plain_name(name)) and not _GUESSES.search(name)]
     found = [name for name in found if plain_name(name) not in TEXT_NAMES]  # where its sentences start and end
     # A broken first span must not make labelled data pass for unlabelled.
     broken = list_fields(records, lambda items: isinstance(items[0], list | tuple | dict))

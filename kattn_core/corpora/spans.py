@@ -13,10 +13,11 @@ from kattn_core.errors import InputError
 # Under these names an end is exclusive in every tool. Under the others, only the span's own text can show that.
 _USUAL_STARTS = ("start", "startoffset", "begin", "startchar", "charstart")
 _USUAL_ENDS = ("end", "endoffset", "endchar", "charend")
-_STARTS = (*_USUAL_STARTS, "startpos", "startidx", "startindex", "beginoffset", "from", "시작")
-_ENDS = (*_USUAL_ENDS, "endpos", "endidx", "endindex", "to", "끝")
+_STARTS = (*_USUAL_STARTS, "startpos", "startposition", "startidx", "startindex", "beginoffset", "from", "시작")
+_ENDS = (*_USUAL_ENDS, "endpos", "endposition", "endidx", "endindex", "to", "끝")
 _PAIRS = ("span", "offset", "offsets", "position", "range")
-TYPE_NAMES = ("labels", "label", "entitygroup", "entitytype", "tagcode", "tag", "type", "category", "class", "유형")
+_ENGLISH_TYPE_NAMES = ("labels", "label", "entitygroup", "entitytype", "tagcode", "tag", "type", "category", "class")
+TYPE_NAMES = (*_ENGLISH_TYPE_NAMES, "유형", "태그", "라벨", "레이블")
 _QUOTES = ("text", "form", "word", "surface", "mention", "tagtext", "entitytext", "keyword", "entity", "name")
 
 
@@ -54,6 +55,13 @@ def is_span(item: object) -> bool:
         return _type_name(item, "") is not None and offsets_of(item) is not None
     is_typed = isinstance(item, list | tuple) and len(item) > 2 and isinstance(item[2], str)
     return is_typed and offsets_of(item) is not None
+
+
+def type_of(item: object) -> object:
+    """A span's type as written, or None."""
+    if isinstance(item, dict):
+        return item.get(named(item, TYPE_NAMES))
+    return item[2] if isinstance(item, list | tuple) and len(item) > 2 else None
 
 
 def marks_of(items: object, text: str) -> list[Mark]:

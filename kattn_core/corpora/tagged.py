@@ -75,7 +75,10 @@ def spacing_in(tokens: Sequence[str], columns: Sequence[Sequence[object]]) -> li
         if any("SpaceAfter=No" in str(cell) for cell in column):
             gaps = ["" if "SpaceAfter=No" in str(cell) else " " for cell in column]
             return ["".join(token + gap for token, gap in zip(tokens, gaps, strict=True)).rstrip()]
-    numbers = [[int(str(cell)) for cell in c] for c in columns if all(re.fullmatch(r"\d{1,9}", str(x)) for x in c)]
+    numbers: list[Sequence[int]] = []
+    for column in columns:
+        if all(re.fullmatch(r"\d{1,9}|\W?\d{1,9}\W{1,2}\d{1,9}\W?", str(cell)) for cell in column):  # 3, 3-5 or [3, 5]
+            numbers += zip(*(map(int, re.findall(r"\d+", str(cell))) for cell in column), strict=False)
     for starts, ends in pairwise(numbers):
         if tokens and all(end - start == len(token) for token, start, end in zip(tokens, starts, ends, strict=True)):
             gaps = ["", *(" " if start > end else "" for end, start in zip(ends, starts[1:], strict=False))]

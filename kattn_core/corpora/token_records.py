@@ -1,5 +1,6 @@
 """Records whose text is a list of tokens, with tags, spans of tokens, or a tree."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -28,7 +29,7 @@ from kattn_core.corpora.tags import are_entity_tags, tag_name
 from kattn_core.errors import InputError
 from kattn_core.text.bio import parse_label
 from kattn_core.text.sentence import Sentence, Span
-from kattn_core.wording import Message
+from kattn_core.wording import Message, warning
 
 Names = list[str | None]
 
@@ -81,6 +82,7 @@ def read_gliner(records: Sequence[Record], reader: CorpusReader) -> Names:
     id_name = named(field_names(records), ID_NAMES)
     rows = [_parallel(record, ["tokenized_text"]) for record in reader.each(records)]
     sentences = _tagged(records, [[tokens, ["O"] * len(tokens)] for (tokens,) in rows], id_name, reader)
+    lengths: Counter[int] = Counter()
     for tagged, record in zip(sentences, records, strict=True):
         spans, offsets = [], tagged.offsets or ()
         for mark in marks_of(record.fields.get("ner") or [], tagged.text):
@@ -88,8 +90,11 @@ def read_gliner(records: Sequence[Record], reader: CorpusReader) -> Names:
                 span = shown([mark.start, mark.end, mark.type])
                 raise InputError("{span} is no stretch of its tokens. Give [first token, last token, type].", span=span)
             spans.append(Span(offsets[mark.start][0], offsets[mark.end][1], mark.type))
+            lengths[mark.end - mark.start + 1] += 1
         labels = None if record.fields.get("ner") is None else tuple(spans)
         reader.add(Sentence(tagged.text, labels, tagged.id, None, tagged.word_starts))
+    if not lengths[1] and lengths[2] * 2 > lengths.total() > 3:
+        reader.note(warning("No span is one token long. Check that each ends at its last token, not after it."))
     return ["tokenized_text", "ner", "text", id_name]
 
 
@@ -158,14 +163,17 @@ def _tagged(
             continue
         columns = {n: v for n, v in record.fields.items() if isinstance(v, list) and len(v) == len(tokens)}
         texts = texts_of(record) or spacing_in(tokens, [_as_conllu(name, items) for name, items in columns.items()])
-        remarks = [value for value in record.fields.values() if isinstance(value, str) and value not in texts]
+        inner = [part for value in record.fields.values() if isinstance(value, dict) for part in value.values()]
+        remarks = [
+            value for value in (*record.fields.values(), *inner) if isinstance(value, str) and value not in texts
+        ]
         tagged = aligned(tokens, tags, id, texts=texts, remarks=remarks, has_spaces=has_spaces, reader=reader)
         yield replace(tagged, word_starts=None) if is_by_character else tagged
 
 
 def _as_conllu(name: str, items: list[Any]) -> list[Any]:
-    """spaCy says with true or false whether a space follows each token."""
-    return ["SpaceAfter=No" if item is False else "_" for item in items] if "space" in name.lower() else items
+    """spaCy says with true or false, or with the space itself, whether a space follows each token."""
+    return ["SpaceAfter=No" if item in (False, "") else "_" for item in items] if "space" in name.lower() else items
 
 
 def _order_of_marks(

@@ -9,7 +9,7 @@ from kattn_core.corpora.lines import Block, blocks, head
 from kattn_core.corpora.notes import shown
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.tagged import Offsets, Tagged, add_tagged, joined, located, word_starts
-from kattn_core.corpora.tags import NUMBER, TYPE_CODE, tag_name
+from kattn_core.corpora.tags import ENTITY_LIST, NUMBER, TYPE_CODE, tag_name
 from kattn_core.errors import InputError
 from kattn_core.text.sentence import Sentence, Word
 from kattn_core.wording import Message
@@ -20,10 +20,10 @@ _RANGE = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 _EMPTY_NODE = re.compile(r"[0-9]+\.[0-9]+")
 _SETTING = re.compile(r"#\s*(sent_id|text)\s*=(.*)")
 _ENTITY = re.compile(
-    r"(?i:ner?|name|(?:named_?)?entity|ner?_?(?:tag|label|type))=(.*)"
+    r"(?i:ner?|name|(?:named_?)?entity|ent_?(?:type|iob)_?|ner?_?(?:tag|label|type))=(.*)"
     rf"|(?:\w+=)?([BIESLU][-_]{TYPE_CODE}|{TYPE_CODE}[-_][BI])|([BIESLU]-[\w-]+|O)"
 )
-_ENTITY_COMMENT = re.compile(rf"(?i:#\s*(?:ner?|entit(?:y|ies)|spans?)\s*[=:]\s*[^\s\[\]]*\S)|.*:{TYPE_CODE}>")
+_ENTITY_COMMENT = re.compile(rf"{ENTITY_LIST.pattern}|.*:{TYPE_CODE}>")
 
 
 @dataclass(frozen=True)

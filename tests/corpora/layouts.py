@@ -551,3 +551,72 @@ _OTHER_MARKS += ["[{0}:NAME]", "[place : {0}]", "<placeName>{0}</placeName>"]
 _OTHER_MARKS += ["<{0}: {1}>", "<인물>{0}</인물>", "[{0}:인물]", "[{0}](city)", '[{0}]{{"entity": "{1}"}}']
 REFUSED |= {f"marks as {form}": (text_lines(marks(form)), "looks tagged|incomplete") for form in _OTHER_MARKS}
 REFUSED["other marks in a column"] = (table("id,text", lambda s: [1, marks("<{1}>{0}</{1}>")(s)]), "looks tagged")
+
+
+def in_korean(sentence):
+    return objects(sentence, "start_position", "end_position", "태그", quote="text")
+
+
+def token_offsets(sentence):
+    found = [[0, 0]]
+    for word in words(sentence):
+        start = sentence.text.index(word, found[-1][1])
+        found.append([start, start + len(word)])
+    return found[1:]
+
+
+def reviewed(sentence, accepted):
+    record = task(sentence)
+    record["annotations"][0]["reviews"] = [{"accepted": accepted}]
+    return record
+
+
+def one_guess(sentence):
+    return {"text": sentence.text, "spans": objects(sentence, score=0.5)[:1], "answer": "accept"}
+
+
+EXACT |= {
+    "types named in korean": jsonl(lambda s: {"text": s.text, "entities": in_korean(s)}),
+    "an accepted review": document(each(lambda s: reviewed(s, True))),
+    "accepted is true": jsonl(lambda s: spanned(s, accepted=True)),
+    "suggestions beside the gold": jsonl(lambda s: spanned(s, suggestions=[[0, 1, "PS"]])),
+    "the same spans twice": jsonl(lambda s: spanned(s, copy=objects(s))),
+    "pairs of offsets": jsonl(lambda s: tokenized(s, offsets=token_offsets(s))),
+    "offsets in one column": rows("{w}\t{a}-{b}\t{t}"),
+    "spaces as numbers": jsonl(
+        lambda s: tokenized(s, space_after=[int(s.text[end : end + 1] == " ") for _, end in token_offsets(s)])
+    ),
+    "the text among metadata": jsonl(lambda s: tokenized(s, meta={"text": s.text})),
+    "inclusive ends, said": jsonl(lambda s: spanned(s, label=objects(s, shift=(0, -1)), offsets="inclusive")),
+}
+SPACED |= {
+    "parts of speech in korean": rows(
+        "{w}\t{t}", of=lambda s: [(f"{'명동'[n % 2]}사\t{w}", t) for n, (w, t) in enumerate(word_rows(s))]
+    ),
+    "sentence ids last": unbroken(rows("{w}\t{t}\t{s}")),
+}
+PLAIN["suggestions alone"] = jsonl(lambda s: {"text": s.text, "suggestions": objects(s)})
+REFUSED |= {
+    "inclusive ends": (jsonl(lambda s: spanned(s, label=objects(s, shift=(0, -1)))), '"inclusive"'),
+    "spans of words": (jsonl(lambda s: spanned(s, label=[[0, 1, "PS"]])), "may count words"),
+    "a record for each entity": (
+        json_lines([spanned(s, label=[span]) for s in GOLD for span in triples(s)]),
+        "one more of its entities",
+    ),
+    "prodigy's older binary answers": (jsonl(one_guess), "yes-or-no"),
+    "a rejected review": (document(each(lambda s: reviewed(s, False))), "reviewer rejected"),
+    "accepted is false": (jsonl(lambda s: spanned(s, accepted=False)), "'accepted' is"),
+    "finer types too": (jsonl(lambda s: spanned(s, fine=[[a, b, f"{k}_NAME"] for a, b, k in triples(s)])), "'fine'"),
+    "tags between commas": (jsonl(lambda s: {"text": s.text, "y": ",".join(tags(s))}), "'y'"),
+    "numbered tags in a string": (
+        jsonl(lambda s: {"text": s.text, "ner": " ".join(str(ORDER.index(tag)) for tag in tags(s))}),
+        "'ner'",
+    ),
+    "words with types": (jsonl(lambda s: {"text": s.text, "words": objects(s, quote="form")}), "'words'"),
+    "a list of places": (jsonl(lambda s: {"text": s.text, "places": names(s, "LC")}), "'places'"),
+    "a model's marks": (rows("{w}\t{t}").replace(b"\n\n", b"\n</s>\tO\n"), "model's mark"),
+    "entities above untagged rows": (rows("{w}\tO", lambda s: f"# entities = {names(s)}\n"), "lists entities"),
+    "spacy's types in conllu": (rows(CONLLU_ROW + "ent_type={k}", with_text), "'PS' is no tag"),
+    "a korean type in round brackets": (text_lines(marks("[{0}](인물)")), "looks tagged"),
+    "a korean type first": (text_lines(marks("{{{{인물:{0}}}}}")), "looks tagged"),
+}

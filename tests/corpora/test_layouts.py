@@ -7,7 +7,7 @@ import pytest
 from corpus_writers import json_lines
 from layouts import EXACT, GOLD, PLAIN, REFUSED, SPACED
 
-from kattn_core.corpora import ReadOptions, read_bytes
+from kattn_core.corpora import ReadOptions, read_bytes, read_files
 from kattn_core.errors import InputError
 from kattn_core.text.sentence import Span
 from kattn_core.wording import Message
@@ -102,3 +102,36 @@ def test_characters_are_no_words():
     for data in (EXACT["tags of characters"], "목\tB-LC\n포\tI-LC\n \tO\n끝\tO\n", EXACT["prodigy"]):
         assert read(data).sentences[0].word_starts is None
     assert read("목\tB-LC\n \tO\n끝\tO\n", format="conll").sentences[0].word_starts is None
+
+
+def test_an_events_trigger_is_no_entity():
+    lines = "T1\tPS 0 3\t나루미\nT2\tMove 12 14\t갔다\nE1\tMove:T2 Agent:T1\n"
+    corpus = read_files([("a.ann", lines.encode()), ("a.txt", GOLD[0].text.encode())])
+    assert entities(corpus) == [[("나루미", "PS")]]
+
+
+def test_a_file_of_tags_is_no_list_of_classes():
+    text = ("text.txt", layouts.text_lines(lambda s: s.text))
+    assert len(read_files([text, ("labels.txt", "\n".join(layouts.ORDER).encode())])) == 3
+    with pytest.raises(InputError, match="apart from its words"):
+        read_files([text, ("labels.txt", layouts.text_lines(lambda s: " ".join(layouts.tags(s))))])
+
+
+@pytest.mark.parametrize(("second", "is_noted"), [([[0, 4, "PS"]], True), (layouts.triples(GOLD[0]), False)])
+def test_a_text_that_is_labelled_twice(second, is_noted):
+    corpus = read(json_lines([*layouts.each(layouts.spanned), layouts.spanned(GOLD[0], label=second)]))
+    assert any("labels differently" in note for note in corpus.notes) == is_noted
+
+
+@pytest.mark.parametrize("past_last", [0, 1])
+def test_gliner_spans_that_seem_to_end_one_token_late(past_last):
+    data = layouts.jsonl(lambda s: {"tokenized_text": layouts.words(s), "ner": layouts.token_spans(s, past_last)})
+    assert any("one token long" in note for note in read(data).notes) == bool(past_last)
+
+
+def test_names_that_all_carry_a_particle_are_not_taken_for_inclusive():
+    records = [
+        {"text": f"{name}가 여수에 갔다.", "label": [[0, 3, "PS"], [5, 7, "LC"]]}
+        for name in ("나루미", "한가비", "도라희")
+    ]
+    assert entities(read(json_lines(records)))[2] == [("도라희", "PS"), ("여수", "LC")]
