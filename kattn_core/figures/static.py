@@ -115,8 +115,9 @@ def _scatter(page: Figure, axes: Any, trace: Any) -> None:
         points = axes.scatter(x, y, 14, marker.color, cmap=_colour_map(marker.colorscale))
         page.colorbar(points, aspect=30, label=_plain(marker.colorbar.title.text))
     else:
-        look = {"color": marker.color, "markersize": 0.7 * (marker.size or 6), "markeredgecolor": marker.line.color}
         shape = _MARKERS.get(marker.symbol, "o")
+        size = (1.2 if shape == "*" else 0.7) * (marker.size or 6)  # a star as small as a dot passes for one
+        look = {"color": marker.color, "markersize": size, "markeredgecolor": marker.line.color}
         axes.errorbar(x, y, xerr=_errors(trace.error_x), fmt=shape, markeredgewidth=0.4, **look)
 
 

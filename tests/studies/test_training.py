@@ -122,6 +122,14 @@ def test_a_run_that_diverges_keeps_and_lists_no_model(base_folder, home):
     assert registry.names() == ["starter"] and not [*home.rglob("*.safetensors"), *home.rglob("checkpoint-*")]
 
 
+@pytest.mark.slow
+def test_a_run_that_learned_nothing_says_so(base_folder, home):
+    for rate, epochs, is_noted in ((1e-9, 1, True), (1e-2, 40, False)):
+        recipe = short(base_folder, learning_rate=rate, epochs=epochs)
+        found = kattn.train(recipe, device="cpu")
+        assert any("learned next to nothing" in note for note in found["notes"]) == is_noted, found["micro_f1"]
+
+
 def test_a_short_run_is_saved_by_time(base_folder, tmp_path, home, monkeypatch):
     monkeypatch.setattr("kattn_core.studies.training.fit.SAVE_SECONDS", 0)
     kattn.train(short(base_folder), tmp_path / "out", device="cpu")

@@ -16,7 +16,9 @@ from kattn_core.studies.evaluation.run import evaluate
 from kattn_core.studies.training.result import Trained, recorded_figures
 from kattn_core.tagging.head_file import write_head
 from kattn_core.text.sentence import Corpus
-from kattn_core.wording import Message
+from kattn_core.wording import Message, warning
+
+_LEAST_F1 = 0.05
 
 
 def measured(model: Model, held_out: Corpus, notes: Sequence[Message], progress: Progress) -> Evaluation:
@@ -24,6 +26,18 @@ def measured(model: Model, held_out: Corpus, notes: Sequence[Message], progress:
     model = replace(model, info=replace(model.info, name=model.checkpoint.folder.name))
     figures = evaluate(EvaluationRequest(), Inputs(lambda _: model, lambda _: held_out, progress))
     return replace(figures, notes=tuple(dict.fromkeys([*notes, *figures.notes])))
+
+
+def on_learning(figures: Evaluation) -> list[Message]:
+    """Too high a rate can leave a model that tags every token O, with a loss that looks sensible."""
+    if figures.micro_f1 >= _LEAST_F1 or not any(scores.gold for scores in figures.types.values()):
+        return []
+    return [
+        warning(
+            "The model has learned next to nothing. If its loss stopped falling early, lower the learning rate; "
+            "otherwise train for longer."
+        )
+    ]
 
 
 def save_head(folder: Path, model: Model, training: Corpus, more: Json) -> None:

@@ -34,7 +34,7 @@ from kattn_core.studies.base import Inputs, as_messages
 from kattn_core.studies.training import run_folder
 from kattn_core.studies.training.card import write_card
 from kattn_core.studies.training.characters import WORTHWHILE_CEILING, ceiling, with_fitted_head
-from kattn_core.studies.training.finishing import measured, save_head, trained_result
+from kattn_core.studies.training.finishing import measured, on_learning, save_head, trained_result
 from kattn_core.studies.training.fit import Diverged, examples, fit
 from kattn_core.studies.training.request import Recipe, TrainingRequest
 from kattn_core.studies.training.result import Trained
@@ -137,6 +137,7 @@ def _finish(
         model = with_fitted_head(model, splits.training, recipe.seed, progress, earlier)
         save_head(folder, model, splits.training, {})
     figures = measured(model, splits.held_out, notes, progress)
+    figures = replace(figures, notes=(*figures.notes, *on_learning(figures)))
     finished = datetime.now(UTC).isoformat(timespec="seconds")
     record = record | {
         "figures": to_stored(figures),
