@@ -26,7 +26,7 @@ def submit(**options):
 
 
 def run_next(monkeypatch, task):
-    monkeypatch.setattr(Study, "run", lambda _, request, inputs: task(request, inputs.progress))
+    monkeypatch.setattr(Study, "imported", lambda _: lambda request, inputs: task(request, inputs.progress))
     job = queue.claim("short")
     worker.run(job, psutil.Process())
     return queue.get(job.id)
