@@ -11,11 +11,13 @@ from playwright.sync_api import Page
 
 import kattn_core as kattn
 from kattn_core.checkpoints.model import Model
+from kattn_core.dashboard.corpora import sample_choice
 from kattn_core.dashboard.models import Chosen
-from kattn_core.dashboard.views.scans import prepare_sample
+from kattn_core.dashboard.work import Task
 from kattn_core.figures import markup
 from kattn_core.jobs import queue
 from kattn_core.studies.sentence import presenter
+from kattn_core.studies.table import SCAN
 
 HEAD = {"layer": 10, "head": 6}
 Case = tuple[str, str, str | None]  # a sentence, and the text of its tokens and of its scores on the page
@@ -66,8 +68,8 @@ def cases(model: Model, corpus: kattn.Corpus, count: int) -> list[Case]:
 
 def skip_first_launch() -> None:
     """A first launch scans the sample in the background, which is not what is measured."""
-    prepare_sample(Chosen("starter", "characters"))
-    queue.cancel(queue.active()[0].id)
+    task = Task.of(SCAN, SCAN.request(), Chosen("starter", "characters"), sample_choice())
+    queue.cancel(queue.submit(SCAN.name, task.title, task.order, task.lane))
 
 
 def visit(what: str, server: Server, pages: list[Page], typed: list[Case], pause: float = 0) -> float:
