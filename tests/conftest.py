@@ -98,7 +98,7 @@ def fused_tagger(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("fused")
     base = tiny.save(folder / "base", "xlm-roberta", AutoModelForMaskedLM, labels=2, initializer_range=0.1)
-    settings = {"epochs": 20, "learning_rate": 8e-3, "batch_size": 16, "dropout": 0}
+    settings = {"epochs": 20, "learning_rate": 5e-3, "warmup": 0.1, "batch_size": 16, "dropout": 0}
     kattn.train(kattn.Recipe(str(base), "sample", "sample", **settings), folder / "exact", device="cpu")
     return folder / "exact"
 

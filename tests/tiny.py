@@ -75,6 +75,9 @@ def tokenizer(kind):
             vocab_size=900, special_tokens=special, initial_alphabet=alphabet, show_progress=False
         )
     backend.train_from_iterator(texts, trainer)
+    if kind == "unigram":  # its trainer numbers the same pieces differently in every run
+        pieces = [tuple(piece) for piece in json.loads(backend.to_str())["model"]["vocab"]]
+        backend.model = models.Unigram(pieces[: len(special)] + sorted(pieces[len(special) :]), special.index("<unk>"))
     backend.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), add_prefix_space=False)
     names = dict(zip(("bos_token", "pad_token", "eos_token", "unk_token", "mask_token"), special, strict=True))
     return hf.PreTrainedTokenizerFast(tokenizer_object=backend, **names)
