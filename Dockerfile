@@ -34,5 +34,5 @@ VOLUME /data
 EXPOSE 8501
 ENV KATTN_BASE_PATH=""
 HEALTHCHECK --interval=30s --timeout=10s --start-period=60s \
-    CMD ["python", "-m", "kattn_core.health", "8501"]
+    CMD ["python", "-m", "kattn_core.dashboard.health", "8501"]
 CMD ["kattn", "app", "--host", "0.0.0.0", "--port", "8501", "--no-browser"]

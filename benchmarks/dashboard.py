@@ -18,8 +18,8 @@ from turns import bare_pass, plain_network, report
 from visiting import HEAD, cases, skip_first_launch, summary, visit
 
 import kattn_core as kattn
-from kattn_core.checkpoints.model import Model
-from kattn_core.studies.scan import repository
+from kattn_core.model.model import Model
+from kattn_core.scans import repository
 
 
 def alone(network: torch.nn.Module, model: Model, text: str) -> float:

@@ -15,13 +15,13 @@ from captum.attr import LayerIntegratedGradients
 from turns import bare_pass, plain_network, report
 
 import kattn_core as kattn
-from kattn_core.checkpoints.predict import tag
-from kattn_core.progress import silent
+from kattn_core.base.progress import silent
 from kattn_core.studies.edits.measuring import measure
 from kattn_core.studies.explanation.name import Name
 from kattn_core.studies.explanation.one_name import Explainer
 from kattn_core.studies.explanation.over_names import over_names
 from kattn_core.studies.explanation.request import ExplanationRequest
+from kattn_core.tasks.names.predict import tag
 
 model, wanted = kattn.load_model("starter"), int(sys.argv[2]) if sys.argv[2:] else 200
 network, request, draw = plain_network(model, "sdpa"), ExplanationRequest(), random.Random(0)

@@ -17,10 +17,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message
 from kattn_core.corpora import ENCODINGS, FORMATS, OUTPUT_FORMATS, ReadOptions, read_bytes, write_sentences
-from kattn_core.errors import InputError
 from kattn_core.text.sentence import Corpus
-from kattn_core.wording import Message
 
 SPLICES = [
     *(bytes([byte]) for byte in b"\t\n\r ,;:\"'<>[]{}#-_0123456789OI\\\x00\xff"),

@@ -8,8 +8,8 @@ import torch
 from turns import alternate, bare_batches, bare_pass, plain_network, report
 
 import kattn_core as kattn
-from kattn_core.checkpoints.predict import predict
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
+from kattn_core.tasks.names.predict import predict
 
 model, corpus = kattn.load_model("starter"), kattn.read_corpus(sys.argv[1]).select(sample=500)
 fast, eager, texts = plain_network(model, "sdpa"), plain_network(model, "eager"), [s.text for s in corpus]

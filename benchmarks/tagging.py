@@ -5,7 +5,7 @@ import sys
 from turns import report, take_turns
 
 import kattn_core as kattn
-from kattn_core.checkpoints.predict import tag
+from kattn_core.tasks.names.predict import tag
 
 model = kattn.load_model("starter")
 sentences = [model.tokenize(sentence) for sentence in kattn.read_corpus(sys.argv[1]).select(sample=640)]

@@ -15,8 +15,8 @@ from transformers import (
 from turns import report, take_turns
 
 import kattn_core as kattn
-from kattn_core.progress import silent
-from kattn_core.studies.training.fit import examples, fit
+from kattn_core.base.progress import silent
+from kattn_core.training.fit import examples, fit
 
 model, corpus = kattn.load_model("starter"), kattn.read_corpus(sys.argv[1]).select(sample=504)
 data = examples(corpus, model.tokenizer, model.info.labels, model.width)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 import torch
 from transformers import AutoModelForTokenClassification
 
-from kattn_core.checkpoints.model import Model
+from kattn_core.model.model import Model
 
 
 def take_turns(sides: Mapping[str, Callable[[int], object]], rounds: int) -> dict[str, float]:

@@ -10,12 +10,12 @@ from browsing import Server
 from playwright.sync_api import Page
 
 import kattn_core as kattn
-from kattn_core.checkpoints.model import Model
 from kattn_core.dashboard.corpora import sample_choice
 from kattn_core.dashboard.models import Chosen
 from kattn_core.dashboard.work import Task
 from kattn_core.figures import markup
 from kattn_core.jobs import queue
+from kattn_core.model.model import Model
 from kattn_core.studies.sentence import presenter
 from kattn_core.studies.table import SCAN
 

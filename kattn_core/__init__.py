@@ -8,17 +8,17 @@ __version__ = "0.2.0"
 
 # Loaded on first use, so that importing the package doesn't load torch.
 _PUBLIC = {
-    "errors": ("InputError",),
+    "base.errors": ("InputError",),
     "text.sentence": ("Corpus", "Sentence", "Span"),
     "corpora": ("ReadOptions", "read_corpus"),
-    "checkpoints.load": ("load_model",),
-    "checkpoints.language": ("load_language_model",),
+    "loading.load": ("load_model",),
+    "loading.language": ("load_language_model",),
     "patterns.edges": ("Instance", "Layout", "reverse"),
     "patterns.stretches": ("link",),
-    "studies.scan.slices": ("Slice",),
-    "studies.scan.repository": ("open_scan",),
+    "scans.slices": ("Slice",),
+    "scans.repository": ("open_scan",),
     "studies.sentence.basics": ("fill_mask", "next_sentence", "pair_attention", "query_key"),
-    "studies.training.request": ("Recipe",),
+    "training.recipe": ("Recipe",),
     "figures.bertviz": ("head_view", "model_view"),
     "figures.static": ("save_figure",),
     "library.functions": (

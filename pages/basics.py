@@ -1,8 +1,8 @@
 """What are the three patterns, and how does BERT work?"""
 
+from kattn_core.base.wording import Message
 from kattn_core.dashboard import address, models, shell, widgets
 from kattn_core.dashboard.views import basics
-from kattn_core.wording import Message
 
 SECTIONS = {
     "patterns": Message("The three patterns"),

@@ -1,8 +1,8 @@
 """What did fine-tuning change, and do other models agree?"""
 
+from kattn_core.base.wording import Message, say
 from kattn_core.dashboard import shell, widgets
 from kattn_core.dashboard.views import comparison
-from kattn_core.wording import Message, say
 
 SCOPES = {"sentence": Message("One sentence"), "corpus": Message("A corpus"), "seeds": Message("Several seeds")}
 

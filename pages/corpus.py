@@ -1,10 +1,10 @@
 """Which heads carry each pattern, is it real, and in which sentences?"""
 
+from kattn_core.base.notes import INTERVALS_NOTE
+from kattn_core.base.wording import Message
 from kattn_core.dashboard import shell, widgets
 from kattn_core.dashboard.views import evidence, heatmaps, scans
 from kattn_core.figures.blocks import Notes
-from kattn_core.studies.base import INTERVALS_NOTE
-from kattn_core.wording import Message
 
 SECTIONS = {
     "examples": Message("Sentences behind a cell"),

@@ -1,8 +1,8 @@
 """Does the model need them?"""
 
+from kattn_core.base.wording import Message
 from kattn_core.dashboard import address, shell, widgets
 from kattn_core.dashboard.views import ablation, switchboard
-from kattn_core.wording import Message
 
 SECTIONS = {
     "sentence": Message("One sentence"),

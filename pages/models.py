@@ -1,8 +1,8 @@
 """Which model am I using, how good is it, and how do I train or add one?"""
 
+from kattn_core.base.wording import Message
 from kattn_core.dashboard import shell, widgets
 from kattn_core.dashboard.views import checkpoints, storage, tagging, testing, training
-from kattn_core.wording import Message
 
 SECTIONS = {
     "overview": (Message("Figures"), checkpoints.overview),

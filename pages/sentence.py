@@ -2,9 +2,9 @@
 
 import streamlit as st
 
+from kattn_core.base.wording import Message, say
 from kattn_core.dashboard import address, sentences, shell, widgets
 from kattn_core.dashboard.views import attention, corrections, offer, scans, sentence, stretches
-from kattn_core.wording import Message, say
 
 SECTIONS = {
     "scores": (Message("Baselines and kept mass"), sentence.baselines),

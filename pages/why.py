@@ -1,8 +1,8 @@
 """Why did this name get this tag, and what would change it?"""
 
+from kattn_core.base.wording import Message
 from kattn_core.dashboard import shell, widgets
 from kattn_core.dashboard.views import why, why_corpus
-from kattn_core.wording import Message
 
 SECTIONS = {
     "name": (Message("One name"), why.show),

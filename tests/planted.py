@@ -9,7 +9,7 @@ import transformers as hf
 
 from kattn_core import Corpus, Sentence, Span
 from kattn_core.attention.probe import Layer
-from kattn_core.checkpoints.model import Model
+from kattn_core.model.model import Model
 from kattn_core.patterns.edges import Layout
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kattn_core.errors import InputError
+from kattn_core.base.errors import InputError
 
 
 @dataclass(frozen=True)

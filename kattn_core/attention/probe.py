@@ -9,7 +9,7 @@ from torch import Tensor
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
-from kattn_core.errors import InputError
+from kattn_core.base.errors import InputError
 
 IMPLEMENTATION = "kattn"
 _MASKED = -3e4  # padding and causal masks put a logit below this, even in float16

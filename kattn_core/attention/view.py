@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kattn_core.arrays import Floats, nan_mean
+from kattn_core.base.arrays import Floats, nan_mean
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,13 +4,13 @@ import os
 import socket
 from argparse import Namespace
 
-from kattn_core.checkpoints import registry
-from kattn_core.checkpoints.checkpoint import find
-from kattn_core.checkpoints.options import ModelOptions
+from kattn_core.base.errors import InputError
 from kattn_core.cli.arguments import filled
 from kattn_core.cli.progress import terminal_progress
-from kattn_core.errors import InputError
 from kattn_core.jobs import stored
+from kattn_core.loading import registry
+from kattn_core.loading.finding import find
+from kattn_core.loading.options import ModelOptions
 
 
 def serve(given: Namespace) -> int:

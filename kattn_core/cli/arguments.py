@@ -5,9 +5,9 @@ import os
 from typing import Any, NoReturn, TypeVar
 
 from kattn_core import __version__
-from kattn_core.checkpoints.options import ModelOptions
-from kattn_core.errors import InputError
-from kattn_core.request import Request
+from kattn_core.base.errors import InputError
+from kattn_core.base.request import Request
+from kattn_core.loading.options import ModelOptions
 from kattn_core.studies.table import STUDIES
 
 Asked = TypeVar("Asked", bound=Request)

@@ -5,20 +5,21 @@ from dataclasses import asdict, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from kattn_core.checkpoints.options import ModelOptions
+from kattn_core.base.errors import InputError
+from kattn_core.base.processes import importing
+from kattn_core.base.progress import Progress, Step
+from kattn_core.base.result import Result
+from kattn_core.base.wording import Message
 from kattn_core.cli.arguments import filled
 from kattn_core.corpora import read_corpus
-from kattn_core.errors import InputError
-from kattn_core.processes import importing
-from kattn_core.progress import Progress, Step
-from kattn_core.studies.base import Inputs, Result
-from kattn_core.studies.sources import DataOptions, ReadingOptions
+from kattn_core.loading.inputs import Inputs
+from kattn_core.loading.options import ModelOptions
+from kattn_core.loading.sources import DataOptions, ReadingOptions
 from kattn_core.studies.table import Study
 from kattn_core.text.sentence import Corpus
-from kattn_core.wording import Message
 
 if TYPE_CHECKING:
-    from kattn_core.checkpoints.model import Model
+    from kattn_core.model.model import Model
 
 
 def run_study(study: Study[Any, Any], given: Namespace, progress: Progress) -> Result:
@@ -37,8 +38,8 @@ def run_study(study: Study[Any, Any], given: Namespace, progress: Progress) -> R
     @cache
     def load(name: str | None) -> "Model":
         with importing():
-            from kattn_core.checkpoints.devices import device_notes
-            from kattn_core.checkpoints.load import load_model
+            from kattn_core.loading.load import load_model
+            from kattn_core.model.devices import device_notes
 
         if name is not None and name == load(None).info.name:
             return load(None)

@@ -7,12 +7,12 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 
-from kattn_core import distributed
+from kattn_core.base import distributed
+from kattn_core.base.errors import explain
 from kattn_core.cli.arguments import parse
 from kattn_core.cli.commands import run_study
 from kattn_core.cli.printing import for_people, printable
 from kattn_core.cli.progress import terminal_progress
-from kattn_core.errors import explain
 from kattn_core.figures.blocks import Text
 from kattn_core.studies.table import STUDIES
 

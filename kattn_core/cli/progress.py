@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from tqdm import tqdm
 
+from kattn_core.base.progress import Clock, Progress, Step, duration, silent
 from kattn_core.cli.printing import printable
-from kattn_core.progress import Clock, Progress, Step, duration, silent
 
 _LOG_SECONDS = 10
 

@@ -6,7 +6,7 @@ from argparse import Namespace
 from kattn_core.cli.printing import for_people
 from kattn_core.figures.blocks import Table, Text
 from kattn_core.jobs import stored
-from kattn_core.storage import home
+from kattn_core.store.storage import home
 
 
 def show_stored(given: Namespace) -> str:

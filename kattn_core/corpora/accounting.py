@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message
 from kattn_core.corpora.fields import TOKEN_NAMES, Record, field_names, plain_name
 from kattn_core.corpora.inline import KNOWN_MARK, bare, has_other_marks, unmark
 from kattn_core.corpora.notes import listed, shown
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import TYPE_NAMES, excerpts, is_span, offsets_of, type_of
 from kattn_core.corpora.tags import TYPE_CODE, TYPE_NAME, are_entity_tags
-from kattn_core.errors import InputError
 from kattn_core.text.sentence import Sentence
-from kattn_core.wording import Message
 
 _ENTITY_FIELD = re.compile(
     rf"(?i:.*entit.*|개체.*|(?:gold|fine|coarse)?(?:ner|ne|ents?|spans?|mentions?|slots?)(?:tags?|labels?|ids?|list)*"

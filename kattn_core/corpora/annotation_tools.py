@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message
 from kattn_core.corpora.fields import TEXT_NAMES, Record, field_names, id_of, named, plain_name, text_field, text_of
 from kattn_core.corpora.notes import shown
 from kattn_core.corpora.offsets import Annotated, add_annotated
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import marks_of, offsets_of
-from kattn_core.errors import InputError
-from kattn_core.wording import Message
 
 _REVIEW_FIELDS = ("annotationid", "annotator", "inputhash", "taskhash", "viewid", "sessionid", "annotatorid")
 _ANSWERS = ("accept", "reject", "ignore")

@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 
+from kattn_core.base.errors import InputError, first_line
 from kattn_core.corpora import parquet
 from kattn_core.corpora.limits import MEGABYTE, Limits
-from kattn_core.errors import InputError, first_line
 
 _GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1"
 _DEEPEST = 3  # a workbook, gzipped, in a zip; anything deeper is refused when it is read

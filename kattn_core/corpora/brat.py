@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import PurePosixPath
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message, warning
 from kattn_core.corpora.limits import check_length
 from kattn_core.corpora.lines import lines, with_plain_newlines
 from kattn_core.corpora.notes import Part, shown
 from kattn_core.corpora.offsets import Annotated, placed
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import Mark
-from kattn_core.errors import InputError
 from kattn_core.text.sentence import Sentence, Span
-from kattn_core.wording import Message, warning
 
 _SPAN = re.compile(r"T\d+\t([^\t]+?) ([0-9]{1,9}) (?:[0-9; ]+ )?([0-9]{1,9})\t(.*)")
 _TRIGGER = re.compile(r"(?m)^E\d+\t[^\s:]+:(T\d+)")

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby, islice, pairwise
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message, warning
 from kattn_core.corpora.inline import Unmarked, bare
 from kattn_core.corpora.lines import Block, blocks, head
 from kattn_core.corpora.notes import listed, shown
@@ -13,9 +15,7 @@ from kattn_core.corpora.options import AS_TEXT
 from kattn_core.corpora.reader import HANGUL, CorpusReader
 from kattn_core.corpora.tagged import Tagged, add_tagged, aligned, is_character, marks_in, spacing_in
 from kattn_core.corpora.tags import ENTITY_LIST, NUMBER, SYNTAX_TYPES, are_entity_tags, is_tag, tag_name
-from kattn_core.errors import InputError
 from kattn_core.text.bio import parse_label
-from kattn_core.wording import Message, warning
 
 _COMMENT = re.compile(r"#[ #]|#\w+ ?=|-DOCSTART-|[;$][^\t]+$")
 _ID = re.compile(r"#+ *(?:sent_id|id) *[=:] *(.+)|## *(\S+)\t")

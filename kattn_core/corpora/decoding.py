@@ -4,11 +4,11 @@ import codecs
 import re
 from itertools import islice
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message
 from kattn_core.corpora.notes import shown
 from kattn_core.corpora.options import ENCODING
 from kattn_core.corpora.reader import HANGUL, CorpusReader
-from kattn_core.errors import InputError
-from kattn_core.wording import Message
 
 ENCODINGS = ("utf-8", "cp949", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "johab", "cp1252")
 _ALIASES = {"euc_kr": "cp949", "utf-8-sig": "utf-8"}

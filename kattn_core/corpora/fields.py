@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message
 from kattn_core.corpora.inline import KNOWN_MARK
 from kattn_core.corpora.notes import listed, shown
 from kattn_core.corpora.options import TEXT_COLUMN
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.errors import InputError
 from kattn_core.text.unicode import nfc
-from kattn_core.wording import Message
 
 SURE_TEXT_NAMES = frozenset({"text", "sentence", "문장", "텍스트"})
 TEXT_NAMES = SURE_TEXT_NAMES.union(

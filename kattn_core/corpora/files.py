@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message, warning
 from kattn_core.corpora import archives, brat
 from kattn_core.corpora.archives import File
 from kattn_core.corpora.decoding import decoded
@@ -15,10 +17,8 @@ from kattn_core.corpora.limits import MEGABYTE, RELEASED_UPLOAD, UPLOAD, Limits
 from kattn_core.corpora.notes import Part, listed, printable, shown
 from kattn_core.corpora.options import DEFAULTS, ReadOptions
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.errors import InputError
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.unicode import nfc
-from kattn_core.wording import Message, warning
 
 _SYSTEM_FILE = re.compile(r"(?i)(?:^|/)(?:\.[^/]|__MACOSX/|__pycache__/|~\$|Thumbs\.db$|desktop\.ini$)")
 _NOT_DATA = re.compile(

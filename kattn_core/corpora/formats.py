@@ -2,13 +2,13 @@
 
 import re
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message
 from kattn_core.corpora import brat, inline, json_files, parquet, records, tables, token_rows, workbooks
 from kattn_core.corpora.decoding import decoded
 from kattn_core.corpora.lines import head, with_plain_newlines
 from kattn_core.corpora.options import AS_TEXT
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.errors import InputError
-from kattn_core.wording import Message
 
 FORMATS = ("parquet", "xlsx", *records.FORMATS, *token_rows.FORMATS, "brat", "csv", "inline", "text")
 LONE_ANNOTATIONS = Message("brat's annotations need their text. Give the .txt file of the same name with the .ann.")

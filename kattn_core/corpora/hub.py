@@ -7,16 +7,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from kattn_core.base.errors import InputError, first_line
+from kattn_core.base.hub_errors import hub_failure
+from kattn_core.base.progress import Progress, Step, silent
+from kattn_core.base.wording import Message
 from kattn_core.corpora.fields import ID_NAMES, named
 from kattn_core.corpora.notes import Part, listed, shown
 from kattn_core.corpora.options import DEFAULTS, FORMAT, ReadOptions
 from kattn_core.corpora.parquet import read_rows
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.errors import InputError, first_line
-from kattn_core.hub_errors import hub_failure
-from kattn_core.progress import Progress, Step, silent
 from kattn_core.text.sentence import Corpus
-from kattn_core.wording import Message
 
 _PART = r"[A-Za-z0-9_](?:(?!\.\.)[\w.\-])*"
 HUB_NAME = re.compile(rf"(?!buckets/)({_PART}/{_PART})(?::({_PART})?(?::({_PART})?)?)?", re.ASCII)

@@ -7,16 +7,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message
 from kattn_core.corpora.limits import check_length
 from kattn_core.corpora.lines import lines
 from kattn_core.corpora.notes import shown
 from kattn_core.corpora.options import FORMAT
 from kattn_core.corpora.reader import TRIMMED, CorpusReader
 from kattn_core.corpora.tags import TYPE_CODE, TYPE_NAME, are_entity_tags
-from kattn_core.errors import InputError
 from kattn_core.text.sentence import Sentence, Span
 from kattn_core.text.unicode import nfc
-from kattn_core.wording import Message
 
 # Under this line nothing is guessed: every line is labelled, and every < opens a mark.
 EXACT_HEADER = "# kattn inline: <text:TAG> marks an entity; &lt; &gt; &amp; stand for < > &"

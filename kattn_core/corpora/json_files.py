@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from kattn_core.base.errors import InputError, first_line
 from kattn_core.corpora.fields import TEXT_NAMES, is_prose
 from kattn_core.corpora.limits import MAX_JSON_DEPTH
 from kattn_core.corpora.lines import head
@@ -14,7 +15,6 @@ from kattn_core.corpora.notes import listed, shown
 from kattn_core.corpora.options import AS_TEXT
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.records import read_records
-from kattn_core.errors import InputError, first_line
 
 # A bracket alone isn't enough: news opens with [속보].
 _OPENING = re.compile(r"""\s*(?:\{\s*(?:["'}]|\w+\s*:|\Z)|\[\s*(?:[\[{"\]]|\Z))""")

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message
 from kattn_core.corpora.inline import unmark
 from kattn_core.corpora.lines import Block, Line, blocks, head
 from kattn_core.corpora.notes import shown
@@ -11,9 +13,7 @@ from kattn_core.corpora.options import FORMAT
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.tagged import ROWS_DIFFER, Tagged, add_tagged, is_character, joined, located, marks_in
 from kattn_core.corpora.tags import NUMBER, is_tag, tag_name
-from kattn_core.errors import InputError
 from kattn_core.text.bio import parse_tag
-from kattn_core.wording import Message
 
 TAB = "\\t"  # as a row spells it, since a real one would make a third column
 _PREAMBLE = re.compile(r"## *(?:토큰|문장 구분자|주석|[컬칼]럼명)")

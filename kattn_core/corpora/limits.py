@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kattn_core.errors import InputError
+from kattn_core.base.errors import InputError
 
 MEGABYTE = 2**20
 MAX_UPLOAD_BYTES = 32 * MEGABYTE

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message
 from kattn_core.corpora.accounting import OTHER_LAYER, check_fields, is_mention
 from kattn_core.corpora.annotation_tools import is_task
 from kattn_core.corpora.fields import SPAN_NAMES, TEXT_NAMES, TOKEN_NAMES, Record, is_prose, plain_name
@@ -10,9 +12,7 @@ from kattn_core.corpora.notes import listed, shown
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import is_span
 from kattn_core.corpora.tags import are_entity_tags
-from kattn_core.errors import InputError
 from kattn_core.text.sentence import Sentence
-from kattn_core.wording import Message
 
 _WRAPPERS = ("sentences", "data", "rows", "records", "examples", "items", "tasks")
 Test = Callable[[Any], bool]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from kattn_core.wording import Message, joined, warning
+from kattn_core.base.wording import Message, joined, warning
 
 _MOST_LISTED = 8
 _MOST_ALIKE = 4

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message, warning
 from kattn_core.corpora.inline import KNOWN_MARK, Passage, add_passages, bare
 from kattn_core.corpora.limits import check_length
 from kattn_core.corpora.notes import listed, shown
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import Mark
-from kattn_core.errors import InputError
 from kattn_core.text.sentence import Sentence, Span
 from kattn_core.text.unicode import compose, nfc
-from kattn_core.wording import Message, warning
 
 UNIT_FIELD = "offsets"
 CODE_POINTS = "code points"

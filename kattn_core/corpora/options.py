@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from kattn_core.errors import InputError
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message, flag
 from kattn_core.text.bio import bio_labels, parse_tag
-from kattn_core.wording import Message, flag
 
 KLUE_ORDERS = {
     "klue-hub": tuple(bio_labels(["DT", "LC", "OG", "PS", "QT", "TI"])),

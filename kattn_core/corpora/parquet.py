@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from kattn_core.base.errors import InputError, first_line
 from kattn_core.corpora.limits import Limits
 from kattn_core.corpora.nesting import records_in
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.records import read_records
-from kattn_core.errors import InputError, first_line
 
 
 def read(data: bytes, reader: CorpusReader) -> None:

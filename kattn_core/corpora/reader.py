@@ -10,14 +10,14 @@ from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import Protocol, TypeVar
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message, warning
 from kattn_core.corpora.limits import ON_DISK, Limits, check_length
 from kattn_core.corpora.notes import Notes, Part, Place, listed, printable, shown
 from kattn_core.corpora.options import ENCODING, KEEP_PARAGRAPHS, LABEL_ORDER, TEXT_COLUMN, ReadOptions, label_order
-from kattn_core.errors import InputError
 from kattn_core.text.paragraphs import split_sentences
 from kattn_core.text.sentence import MAX_SENTENCE_CHARACTERS, Corpus, Sentence, Span
 from kattn_core.text.unicode import is_blank, nfc
-from kattn_core.wording import Message, warning
 
 HANGUL = re.compile("[가-힣\u1100-\u11ff]")
 TRIMMED = Message("Trimmed the space around {count:,} text{count:/s} ({place}).")

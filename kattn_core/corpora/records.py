@@ -8,6 +8,8 @@ from contextlib import suppress
 from typing import Any
 from warnings import catch_warnings
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message
 from kattn_core.corpora import annotation_tools, token_records
 from kattn_core.corpora.accounting import OTHER_LAYER, account_for, check_fields
 from kattn_core.corpora.fields import (
@@ -32,9 +34,7 @@ from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import is_span, marks_of
 from kattn_core.corpora.tags import are_entity_tags, tag_name
 from kattn_core.corpora.token_records import Names, list_fields, tag_field, texts_of, token_field
-from kattn_core.errors import InputError
 from kattn_core.text.bio import parse_tag
-from kattn_core.wording import Message
 
 FORMATS = ("label-studio", "nikl", "gliner", "datasets-dp", "datasets", "doccano", "json")
 _LABEL_NAMES = (*TOKEN_NAMES, *TAG_NAMES, *SPAN_NAMES)

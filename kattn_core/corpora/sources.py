@@ -7,16 +7,16 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.progress import Progress, silent
+from kattn_core.base.wording import Message, warning
 from kattn_core.corpora import hub
 from kattn_core.corpora.archives import File
 from kattn_core.corpora.files import add_files, is_data, on_disk, paths_in, split_of
 from kattn_core.corpora.notes import printable, shown
 from kattn_core.corpora.options import DEFAULTS, ReadOptions
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.errors import InputError
-from kattn_core.progress import Progress, silent
 from kattn_core.text.sentence import Corpus
-from kattn_core.wording import Message, warning
 
 _FILE_SUFFIX = re.compile(r"(?i)\.(?:txt|text|[ct]sv|jsonl?|ndjson|conllu?|bio|iob2?|ann|xlsx?|parquet|arrow|gz|zip)\Z")
 _WRITTEN_BY_DATASETS = re.compile(r"(?i)\.(?:parquet|jsonl?|csv)(?:\.gz)?\Z")

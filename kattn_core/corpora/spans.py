@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from kattn_core.base.errors import InputError
 from kattn_core.corpora.fields import named, plain_name
 from kattn_core.corpora.notes import shown
 from kattn_core.corpora.tags import NUMBER
-from kattn_core.errors import InputError
 
 # Under these names an end is exclusive in every tool. Under the others, only the span's own text can show that.
 _USUAL_STARTS = ("start", "startoffset", "begin", "startchar", "charstart")

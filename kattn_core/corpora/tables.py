@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message
 from kattn_core.corpora.fields import TEXT_NAMES, TOKEN_NAMES, Record, is_prose, plain_name
 from kattn_core.corpora.limits import ON_DISK
 from kattn_core.corpora.notes import listed, shown
@@ -16,8 +18,6 @@ from kattn_core.corpora.options import AS_TEXT
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.records import read_records
 from kattn_core.corpora.tags import NUMBER
-from kattn_core.errors import InputError
-from kattn_core.wording import Message
 
 _DELIMITERS = "\t,;|"
 _NO_DELIMITER = "\x01"  # decoding refuses it, so it is in no text

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message, warning
 from kattn_core.corpora.inline import KNOWN_MARK, Unmarked, bare, mark_types, unmark
 from kattn_core.corpora.notes import shown
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.errors import InputError
 from kattn_core.text.bio import OUTSIDE, decode, parse_label
 from kattn_core.text.sentence import Sentence, Span, Word
 from kattn_core.text.unicode import nfc
-from kattn_core.wording import Message, warning
 
 Offsets = list[tuple[int, int]]
 _SPACE = re.compile(r"\s*")

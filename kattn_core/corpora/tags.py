@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Sequence
 
+from kattn_core.base.errors import InputError
 from kattn_core.corpora.notes import shown
 from kattn_core.corpora.options import LABEL_ORDER, ORDER_CHOICES, LabelOrderNeeded
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.errors import InputError
 from kattn_core.text.bio import parse_tag
 
 NUMBER = re.compile(r"[0-9]{1,9}")

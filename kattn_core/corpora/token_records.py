@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message, warning
 from kattn_core.corpora import trees
 from kattn_core.corpora.fields import (
     ID_NAMES,
@@ -26,10 +28,8 @@ from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import marks_of
 from kattn_core.corpora.tagged import Tagged, add_tagged, aligned, is_character, joined, marks_in, spacing_in
 from kattn_core.corpora.tags import are_entity_tags, tag_name
-from kattn_core.errors import InputError
 from kattn_core.text.bio import parse_label
 from kattn_core.text.sentence import Sentence, Span
-from kattn_core.wording import Message, warning
 
 Names = list[str | None]
 

@@ -4,12 +4,12 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Sequence
 
+from kattn_core.base.wording import Message
 from kattn_core.corpora import conll, klue, trees
 from kattn_core.corpora.lines import head, lines
 from kattn_core.corpora.notes import listed
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.text.bio import parse_tag
-from kattn_core.wording import Message
 
 _WITH_QUOTE = re.compile(r'(?<![^\t\n])[^\t\n"]*"[^\t\n]*')
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')

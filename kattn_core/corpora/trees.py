@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message
 from kattn_core.corpora import klue
 from kattn_core.corpora.lines import Block, blocks, head
 from kattn_core.corpora.notes import shown
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.tagged import Offsets, Tagged, add_tagged, joined, located, word_starts
 from kattn_core.corpora.tags import ENTITY_LIST, NUMBER, TYPE_CODE, tag_name
-from kattn_core.errors import InputError
 from kattn_core.text.sentence import Sentence, Word
-from kattn_core.wording import Message
 
 _KLUE_DP_ROW = re.compile(r"\d+(?:\t[^\t]*){3}\t\d+\t[A-Za-z][\w:]*\s*")
 _CONLLU_ROW = re.compile(r"\d+(?:[-.]\d+)?(?:\t[^\t]*){5}\t(?:\d+|_)(?:\t[^\t]*){3}\s*")

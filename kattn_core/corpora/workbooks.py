@@ -4,6 +4,8 @@ import io
 import warnings
 from dataclasses import replace
 
+from kattn_core.base.errors import InputError, first_line
+from kattn_core.base.wording import Message
 from kattn_core.corpora import token_rows
 from kattn_core.corpora.limits import MAX_SHEET_CELLS
 from kattn_core.corpora.notes import Part, listed
@@ -12,8 +14,6 @@ from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.records import read_records
 from kattn_core.corpora.tables import TableRow, as_records, named_header
 from kattn_core.corpora.tags import are_entity_tags
-from kattn_core.errors import InputError, first_line
-from kattn_core.wording import Message
 
 
 def read(data: bytes, reader: CorpusReader) -> None:

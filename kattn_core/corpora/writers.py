@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from kattn_core.base.errors import InputError
 from kattn_core.corpora.archives import File
 from kattn_core.corpora.files import add_files
 from kattn_core.corpora.inline import EXACT_HEADER
@@ -15,7 +16,6 @@ from kattn_core.corpora.notes import shown
 from kattn_core.corpora.offsets import CODE_POINTS, UNIT_FIELD, may_be_counted_otherwise
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.errors import InputError
 from kattn_core.text.sentence import Sentence
 
 OUTPUT_FORMATS = ("inline", "conll", "jsonl")

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 import streamlit as st
 from streamlit import config
 
-from kattn_core.storage import atomically, home
-from kattn_core.wording import Message
+from kattn_core.base.wording import Message
+from kattn_core.store.storage import atomically, home
 
 ROLES = ("owner", "visitor")
 ROLE_HEADER = "x-kattn-role"  # set by the gate, which drops any that a client sends

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from kattn_core.wording import language
+from kattn_core.base.wording import language
 
 T = TypeVar("T")
 _TRAIL_LENGTH = 20

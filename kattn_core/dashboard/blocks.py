@@ -7,16 +7,16 @@ from typing import Any
 
 import streamlit as st
 
-from kattn_core.arrays import Head
+from kattn_core.base.arrays import Head
+from kattn_core.base.result import Origin, Result
+from kattn_core.base.wording import say
 from kattn_core.dashboard import address, widgets
 from kattn_core.figures import markup
-from kattn_core.figures.blocks import Block, Chart, Columns, Download, Drawing, Folded, Notes, Origin, Table, Text
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, Drawing, Folded, Notes, Table, Text
 from kattn_core.figures.documents import html_of
 from kattn_core.figures.frame import framed
 from kattn_core.figures.style import captioned
 from kattn_core.figures.tables import frame, to_csv, to_latex
-from kattn_core.studies.base import Result
-from kattn_core.wording import say
 
 FIGURE_FORMATS = {"svg": "SVG", "png": "PNG", "pdf": "PDF"}
 _ROWS_A_PAGE = 50

@@ -5,19 +5,19 @@ from functools import cache
 
 import streamlit as st
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.request import Request
+from kattn_core.base.wording import Message, say
 from kattn_core.dashboard import access, address, forms, upload_box, widgets, work
 from kattn_core.dashboard.blocks import Canvas
-from kattn_core.errors import InputError
 from kattn_core.jobs.order import Order
-from kattn_core.request import Request
+from kattn_core.jobs.uploads import SAMPLE, UPLOAD, find_upload, open_source
+from kattn_core.loading.sources import Selection
 from kattn_core.studies.corpus.presenter import facts
 from kattn_core.studies.corpus.request import CorpusRequest
 from kattn_core.studies.corpus.result import CorpusResult
 from kattn_core.studies.corpus.run import preview_of
-from kattn_core.studies.sources import Selection
 from kattn_core.studies.table import DATA
-from kattn_core.uploads import SAMPLE, UPLOAD, find_upload, open_source
-from kattn_core.wording import Message, say
 
 HUB_SOURCES = {
     "klue": "klue/klue:ner:validation",

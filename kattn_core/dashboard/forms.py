@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from kattn_core.base.request import Request
+from kattn_core.base.wording import say, worded
 from kattn_core.dashboard import address, widgets
-from kattn_core.request import Request
-from kattn_core.wording import say, worded
 
 
 def settings(

@@ -11,8 +11,8 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from streamlit import config
 
+from kattn_core.base.wording import language, say
 from kattn_core.dashboard import access
-from kattn_core.wording import language, say
 
 _YEAR = 365 * 24 * 3600
 _LONGEST_PAUSE = 8.0

@@ -9,23 +9,23 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from kattn_core.checkpoints import registry
-from kattn_core.checkpoints.cache import ModelCache, models_in_memory
-from kattn_core.checkpoints.checkpoint import STARTER, awaits_download
-from kattn_core.checkpoints.info import distinct_names, short_name
-from kattn_core.checkpoints.options import TAGGINGS
+from kattn_core.base.errors import InputError
+from kattn_core.base.processes import importing
+from kattn_core.base.wording import say, worded
 from kattn_core.dashboard import access, address, widgets, work
-from kattn_core.errors import InputError
-from kattn_core.processes import importing
-from kattn_core.studies.base import Inputs
+from kattn_core.jobs.uploads import SAMPLE, open_source
+from kattn_core.loading import registry
+from kattn_core.loading.cache import ModelCache, models_in_memory
+from kattn_core.loading.finding import STARTER, awaits_download
+from kattn_core.loading.inputs import Inputs
+from kattn_core.loading.options import TAGGINGS
+from kattn_core.model.info import distinct_names, short_name
 from kattn_core.studies.download.request import DownloadRequest
 from kattn_core.studies.table import DOWNLOAD
-from kattn_core.uploads import SAMPLE, open_source
-from kattn_core.wording import say, worded
 
 if TYPE_CHECKING:
-    from kattn_core.checkpoints.language import LanguageModel
-    from kattn_core.checkpoints.model import Model
+    from kattn_core.loading.language import LanguageModel
+    from kattn_core.model.model import Model
 
 _SHARED = ModelCache(size=models_in_memory())
 _one_importer = threading.Lock()  # transformers' lazy modules can't be imported from two threads at once
@@ -99,7 +99,7 @@ def described(name: str) -> str:
 
 def device() -> str:
     import_libraries()
-    from kattn_core.checkpoints.devices import choose_device
+    from kattn_core.model.devices import choose_device
 
     return choose_device(os.environ.get("KATTN_DEVICE"))
 
@@ -107,7 +107,7 @@ def device() -> str:
 def device_lines() -> list[str]:
     """Its name, then why a GPU goes unused, if one does."""
     chosen = device()
-    from kattn_core.checkpoints.devices import device_notes
+    from kattn_core.model.devices import device_notes
 
     return [worded(note) for note in device_notes(chosen)]
 
@@ -148,7 +148,7 @@ def require_permission(name: str) -> None:
 def import_libraries() -> None:
     """Call it before importing anything that needs torch."""
     with _one_importer, importing():
-        import_module("kattn_core.checkpoints.load")
+        import_module("kattn_core.loading.load")
 
 
 def warm_up() -> None:

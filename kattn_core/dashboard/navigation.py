@@ -5,10 +5,10 @@ from typing import Any
 
 import streamlit as st
 
+from kattn_core.base.wording import LANGUAGES, Message, language, worded
 from kattn_core.dashboard import widgets
-from kattn_core.storage import bundled
+from kattn_core.store.storage import bundled
 from kattn_core.text.sentence import Span
-from kattn_core.wording import LANGUAGES, Message, language, worded
 
 # Each page's title, and the question that it answers.
 PAGES = {

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message, say
 from kattn_core.dashboard import address, widgets
-from kattn_core.errors import InputError
 from kattn_core.figures.style import type_label
 from kattn_core.text.paragraphs import sentence_ranges
 from kattn_core.text.sentence import Span
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.typed import check_text
-from kattn_core.wording import Message, say
 
 if TYPE_CHECKING:
-    from kattn_core.checkpoints.model import Model
+    from kattn_core.model.model import Model
 
 EXAMPLES = {
     "화가 신윤복이 남긴 그림을 모은 전시가 3월 5일에 부산에서 열린다.": Message("All three patterns"),

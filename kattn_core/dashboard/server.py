@@ -16,7 +16,7 @@ from kattn_core.dashboard.memory import keep_memory_down
 from kattn_core.dashboard.models import warm_up
 from kattn_core.dashboard.navigation import navigate
 from kattn_core.jobs.launch import keep_workers_running
-from kattn_core.storage import bundled
+from kattn_core.store.storage import bundled
 
 
 def run(host: str, port: int | None, base_path: str, open_browser: bool) -> None:

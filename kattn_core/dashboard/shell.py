@@ -9,14 +9,14 @@ from pathlib import Path
 
 import streamlit as st
 
-from kattn_core.checkpoints import registry
-from kattn_core.checkpoints.options import ModelOptions
+from kattn_core.base.errors import InputError, explain
+from kattn_core.base.wording import LANGUAGES, language, say, worded
 from kattn_core.dashboard import access, address, blocks, forms, models, widgets, work
 from kattn_core.dashboard.navigation import PAGES, choose_language
-from kattn_core.errors import InputError, explain
 from kattn_core.figures.markup import STYLE, paragraphs
 from kattn_core.jobs import queue
-from kattn_core.wording import LANGUAGES, language, say, worded
+from kattn_core.loading import registry
+from kattn_core.loading.options import ModelOptions
 
 _LOGO = (
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 66 28" width="66" height="28"><text y="21" fill="#2E86C1" '

@@ -5,13 +5,13 @@ from dataclasses import asdict
 
 import streamlit as st
 
+from kattn_core.base.wording import say, worded
 from kattn_core.corpora import ReadOptions
 from kattn_core.corpora.limits import MAX_UPLOAD_BYTES, MEGABYTE
 from kattn_core.dashboard import address, widgets
 from kattn_core.jobs import stored
-from kattn_core.studies.sources import ReadingOptions
-from kattn_core.uploads import UPLOAD, find_upload, keep_upload
-from kattn_core.wording import say, worded
+from kattn_core.jobs.uploads import UPLOAD, find_upload, keep_upload
+from kattn_core.loading.sources import ReadingOptions
 
 Files = Sequence[tuple[str, bytes]]
 

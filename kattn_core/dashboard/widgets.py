@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from kattn_core.arrays import Head
+from kattn_core.base.arrays import Head
+from kattn_core.base.wording import Message, language, say, worded
 from kattn_core.dashboard import address
 from kattn_core.figures import markup
-from kattn_core.wording import Message, language, say, worded
 
 T = TypeVar("T")
 

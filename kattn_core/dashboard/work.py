@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import streamlit as st
 
-from kattn_core.checkpoints.info import short_name
+from kattn_core.base.progress import duration
+from kattn_core.base.request import Request
+from kattn_core.base.result import Origin, Result
+from kattn_core.base.wording import Message, say, worded
 from kattn_core.dashboard import forms, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.navigation import choose_language
-from kattn_core.figures.blocks import Chart, Origin
+from kattn_core.figures.blocks import Chart
 from kattn_core.figures.charts import loss_figure
 from kattn_core.jobs import queue, stored
 from kattn_core.jobs.launch import ensure_workers
 from kattn_core.jobs.order import Order, lane_of, order_for
-from kattn_core.progress import duration
-from kattn_core.request import Request
-from kattn_core.studies.base import Result
+from kattn_core.model.info import short_name
 from kattn_core.studies.table import Study
-from kattn_core.wording import Message, say, worded
 
 if TYPE_CHECKING:
     from kattn_core.dashboard.corpora import Choice

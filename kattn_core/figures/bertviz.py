@@ -13,11 +13,11 @@ from pathlib import Path
 
 import numpy as np
 
-from kattn_core.arrays import Json
 from kattn_core.attention.view import Attention
-from kattn_core.errors import InputError
+from kattn_core.base.arrays import Json
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import say
 from kattn_core.figures.frame import Page, framed
-from kattn_core.wording import say
 
 MAX_LINES = 300_000  # a browser takes seconds to draw this many
 _MAX_WEIGHTS = 4_000_000

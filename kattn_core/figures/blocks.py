@@ -1,41 +1,12 @@
 """What a presenter turns a result into. The terminal, the notebook, the report and the page each draw these."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
-from kattn_core.arrays import Floats, Json
-from kattn_core.wording import say, worded
+from kattn_core.base.arrays import Floats, Json
 
 Rows = Sequence[Mapping[str, object]]
-
-
-@dataclass(frozen=True)
-class Origin:
-    """What a result was made from. Every export carries it. `described` puts the `settings` that matter into words."""
-
-    model: str
-    data: str = ""
-    sentences: int | None = None
-    settings: Mapping[str, object] = field(default_factory=dict)
-    described: Sequence[str] = ()
-
-    def caption(self) -> str:
-        subject = " · ".join(filter(None, [self.model, worded(self.data)]))
-        if self.sentences is not None:
-            values = {"model": self.model, "count": self.sentences, "data": self.data}
-            subject = say("{model} on {count:,} sentence{count:/s} of {data}", **values)
-        return " · ".join([subject, *map(worded, self.described)])
-
-    def with_settings(self) -> str:
-        """The caption of a table that leaves kattn, which has no subtitle to name its baseline and slice."""
-        named = (f"{key} = {value}" for key, value in self.settings.items() if value not in ("", None))
-        return " · ".join([replace(self, described=()).caption(), *named])
-
-    def columns(self) -> Json:
-        counted = {} if self.sentences is None else {"sentences": self.sentences}
-        settings = {key if key == "slice" else f"setting_{key}": value for key, value in self.settings.items()}
-        return {"model": self.model, "data": str(self.data), **counted, **settings}
 
 
 @dataclass(frozen=True)

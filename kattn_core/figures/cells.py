@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from kattn_core.arrays import Head, head_name
+from kattn_core.base.arrays import Head, head_name
 from kattn_core.stats.bootstrap import Interval
 
 

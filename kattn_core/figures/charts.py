@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from kattn_core.arrays import Floats, Json
+from kattn_core.base.arrays import Floats, Json
+from kattn_core.base.wording import say
 from kattn_core.figures.style import BLUE, GREEN, GREY, ORANGE, RED, plotly_text, styled
 from kattn_core.stats.bootstrap import Interval, Intervals
-from kattn_core.wording import say
 
 
 def distribution_figure(series: Mapping[str, Floats], title: str) -> go.Figure:

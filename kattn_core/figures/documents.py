@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from html import escape
 from typing import Any
 
+from kattn_core.base.result import Origin
+from kattn_core.base.wording import language, worded
 from kattn_core.figures import markup
-from kattn_core.figures.blocks import Block, Chart, Columns, Drawing, Folded, Html, Metrics, Notes, Origin, Table, Text
+from kattn_core.figures.blocks import Block, Chart, Columns, Drawing, Folded, Html, Metrics, Notes, Table, Text
 from kattn_core.figures.style import FONT, captioned
 from kattn_core.figures.tables import to_latex
-from kattn_core.wording import language, worded
 
 
 def flattened(blocks: Iterable[Block]) -> Iterator[Block]:

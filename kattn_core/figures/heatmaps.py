@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from kattn_core.arrays import Head, Json
+from kattn_core.base.arrays import Head, Json
+from kattn_core.base.wording import say
 from kattn_core.figures.cells import number
 from kattn_core.figures.style import BLUE, layout_of
-from kattn_core.wording import say
 
 
 def grid_figure(

@@ -7,11 +7,11 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from kattn_core.arrays import Floats, Head
 from kattn_core.attention.view import Attention
+from kattn_core.base.arrays import Floats, Head
+from kattn_core.base.wording import say
 from kattn_core.figures.cells import number
 from kattn_core.figures.style import BLUE, plotly_text, styled
-from kattn_core.wording import say
 
 
 def matrix_figure(attention: Attention, head: Head) -> go.Figure:

@@ -14,9 +14,9 @@ from matplotlib import colors, font_manager, rc_context
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from kattn_core.outputs import write_output
-from kattn_core.request import require_choice
-from kattn_core.wording import Message
+from kattn_core.base.request import require_choice
+from kattn_core.base.wording import Message
+from kattn_core.store.outputs import write_output
 
 FILE_KINDS = ("pdf", "svg", "png")
 _MARKERS = {"star": "*", "x": "x", "square": "s"}

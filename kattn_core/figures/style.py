@@ -7,8 +7,8 @@ from typing import Any
 import plotly.graph_objects as go
 from wcwidth import wrap
 
+from kattn_core.base.wording import Message, worded
 from kattn_core.text.types import klue_name
-from kattn_core.wording import Message, worded
 
 FONT = "'Noto Sans KR', 'Noto Sans CJK KR', 'Apple SD Gothic Neo', 'Malgun Gothic', sans-serif"
 # Okabe and Ito's colours, which the colour-blind can tell apart. A type's name always stands beside its colour.

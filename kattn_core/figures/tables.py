@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from kattn_core.arrays import Json
-from kattn_core.figures.blocks import Origin, Rows
+from kattn_core.base.arrays import Json
+from kattn_core.base.result import Origin
+from kattn_core.figures.blocks import Rows
 
 if TYPE_CHECKING:
     import pandas as pd

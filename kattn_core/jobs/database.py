@@ -5,8 +5,8 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from kattn_core.errors import InputError, first_line, is_disk_full
-from kattn_core.storage import home, require_version
+from kattn_core.base.errors import InputError, first_line, is_disk_full
+from kattn_core.store.storage import home, require_version
 
 VERSION = 2
 _TABLE = """CREATE TABLE jobs (

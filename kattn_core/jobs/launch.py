@@ -10,10 +10,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from kattn_core.errors import InputError
+from kattn_core.base.errors import InputError
+from kattn_core.base.processes import start_module
 from kattn_core.jobs import queue
-from kattn_core.processes import start_module
-from kattn_core.storage import home
+from kattn_core.store.storage import home
 
 _started: dict[tuple[Path, str], subprocess.Popen[bytes]] = {}
 _starting = threading.Lock()

@@ -4,11 +4,11 @@ import os
 from dataclasses import dataclass, field
 
 from kattn_core import __version__
-from kattn_core.arrays import Json
-from kattn_core.checkpoints import registry
-from kattn_core.request import Request
-from kattn_core.serialization import to_stored
-from kattn_core.studies.scan.manifest import METHOD
+from kattn_core.base.arrays import Json
+from kattn_core.base.request import Request
+from kattn_core.base.serialization import to_stored
+from kattn_core.loading import registry
+from kattn_core.scans.manifest import METHOD
 from kattn_core.studies.table import Study
 
 _SENTENCE_CHARACTERS = 55

@@ -7,13 +7,13 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
+from kattn_core.base.request import Request
+from kattn_core.base.serialization import from_stored, to_stored
+from kattn_core.base.wording import Message
 from kattn_core.jobs.database import database
 from kattn_core.jobs.order import Order
-from kattn_core.request import Request
-from kattn_core.serialization import from_stored, to_stored
-from kattn_core.storage import digest
+from kattn_core.store.storage import digest
 from kattn_core.studies.table import STUDIES, Study
-from kattn_core.wording import Message
 
 MAX_ATTEMPTS = 3
 _ACTIVE = "state IN ('queued', 'running')"

@@ -12,17 +12,17 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from kattn_core.checkpoints import registry
-from kattn_core.checkpoints.checkpoint import CHECKPOINTS, RECORD
-from kattn_core.checkpoints.info import short_name
-from kattn_core.errors import InputError
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message, joined
 from kattn_core.jobs import queue
 from kattn_core.jobs.database import DamagedQueue, database
-from kattn_core.storage import home, size_of
-from kattn_core.studies.scan.manifest import read_manifest
-from kattn_core.studies.scan.repository import is_finished
-from kattn_core.uploads import Upload, delete_upload, kept_uploads
-from kattn_core.wording import Message, joined
+from kattn_core.jobs.uploads import Upload, delete_upload, kept_uploads
+from kattn_core.loading import registry
+from kattn_core.model.checkpoint import CHECKPOINTS, RECORD
+from kattn_core.model.info import short_name
+from kattn_core.scans.manifest import read_manifest
+from kattn_core.scans.repository import is_finished
+from kattn_core.store.storage import home, size_of
 
 KINDS = {
     "scan": Message("Scan"),

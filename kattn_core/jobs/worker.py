@@ -14,20 +14,20 @@ from typing import TYPE_CHECKING
 import psutil
 from filelock import Timeout
 
-from kattn_core.checkpoints.cache import ModelCache
-from kattn_core.errors import InputError, explain
+from kattn_core.base.errors import InputError, explain
+from kattn_core.base.processes import importing
+from kattn_core.base.progress import Clock, Progress, Step
+from kattn_core.base.wording import Message
 from kattn_core.jobs import queue
 from kattn_core.jobs.launch import lane_lock
 from kattn_core.jobs.order import Order
-from kattn_core.processes import importing
-from kattn_core.progress import Clock, Progress, Step
-from kattn_core.studies.base import Inputs
+from kattn_core.jobs.uploads import open_source, splits_of_source
+from kattn_core.loading.cache import ModelCache
+from kattn_core.loading.inputs import Inputs
 from kattn_core.text.sentence import Corpus
-from kattn_core.uploads import open_source, splits_of_source
-from kattn_core.wording import Message
 
 if TYPE_CHECKING:
-    from kattn_core.checkpoints.model import Model
+    from kattn_core.model.model import Model
 
 IDLE_SECONDS = 300  # keeps its model loaded for the next job, then gives the memory back
 _GRACE_SECONDS = {"train": 120}  # for a job to stop by itself; training first saves a checkpoint
@@ -86,7 +86,7 @@ def run(job: queue.Job, server: psutil.Process) -> None:
         with importing():
             run_study = job.study.imported()
             if job.request.model:
-                import_module("kattn_core.checkpoints.load")
+                import_module("kattn_core.loading.load")
         result = run_study(job.settings, _inputs(job.request, Reporter(job, server)))
         queue.update(job.id, state="done", result=result)
     except _Cancelled:

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
+from kattn_core.base.result import Result
 from kattn_core.figures.documents import figures_of, latex_of
 from kattn_core.figures.tables import frame
-from kattn_core.studies.base import Result
 from kattn_core.studies.table import study_of
 
 if TYPE_CHECKING:

@@ -7,30 +7,30 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from kattn_core.arrays import Head
 from kattn_core.attention.view import Attention
+from kattn_core.base.arrays import Head
+from kattn_core.base.progress import Progress, silent
+from kattn_core.base.request import Request, require_choice
+from kattn_core.base.wording import Message
 from kattn_core.corpora import read_corpus
 from kattn_core.figures.style import captioned
 from kattn_core.library.answer import Answer
+from kattn_core.loading.inputs import Inputs
 from kattn_core.patterns.catalogue import Patterns
 from kattn_core.patterns.edges import Pattern
-from kattn_core.progress import Progress, silent
-from kattn_core.request import Request, require_choice
+from kattn_core.scans.headmap import HeadMap
+from kattn_core.scans.presenter import pattern_figure
+from kattn_core.scans.request import ViewRequest
+from kattn_core.scans.slices import Slice
 from kattn_core.scoring.settings import LEAST_EFFECT, MEASURES, UNITS, WEIGHTINGS
 from kattn_core.studies import table
-from kattn_core.studies.base import Inputs
-from kattn_core.studies.scan.headmap import HeadMap
-from kattn_core.studies.scan.presenter import pattern_figure
-from kattn_core.studies.scan.request import ViewRequest
-from kattn_core.studies.scan.slices import Slice
 from kattn_core.studies.sentence.result import Analysis
-from kattn_core.studies.training.request import Recipe
 from kattn_core.text.sentence import Corpus, Span
-from kattn_core.wording import Message
+from kattn_core.training.recipe import Recipe
 
 if TYPE_CHECKING:
-    from kattn_core.checkpoints.model import Model
-    from kattn_core.studies.scan.saved import Scan
+    from kattn_core.model.model import Model
+    from kattn_core.scans.saved import Scan
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -105,7 +105,7 @@ def scan(
     `spans` is "gold" or "predicted"; by default gold where the corpus has labels. With `out`, the scan is saved in
     that folder as it goes, and calling again resumes it.
     """
-    from kattn_core.studies.scan.run import obtain
+    from kattn_core.scans.obtain import obtain
 
     return obtain(table.SCAN.request(out=str(out) if out else None, **settings), _inputs(model, corpus, progress))
 
@@ -113,7 +113,7 @@ def scan(
 @_with_settings(ViewRequest)
 def claims(scan: "Scan", **settings: Any) -> Answer:
     """Each claim's contrast, interval and verdict, raw and in excess, and a sentence that says it."""
-    from kattn_core.studies.claims.judge import judge
+    from kattn_core.scans.claims.judge import judge
 
     return Answer(judge(scan, ViewRequest(**settings)))
 
@@ -222,7 +222,7 @@ def train(
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Fine-tune `recipe.base`, and return the checkpoint's path and figures. Call it again to resume."""
-    from kattn_core.checkpoints.load import load_model
+    from kattn_core.loading.load import load_model
 
     request = table.TRAIN.request(**(recipe or Recipe()).changed(), out=str(out) if out else None)
     inputs = Inputs(load_model, lambda name: read(str(name)), progress, device)
@@ -271,6 +271,6 @@ def report(
     scan: "Scan", baseline: str = "position", least_effect: float = LEAST_EFFECT, where: Slice | None = None
 ) -> str:
     """Heatmaps, top heads, examples and claims, as a self-contained HTML page."""
-    from kattn_core.studies.scan.report import report_of
+    from kattn_core.scans.report import report_of
 
     return report_of(scan, ViewRequest(baseline=baseline, least_effect=least_effect, where=where or Slice()))

@@ -4,25 +4,25 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
+from kattn_core.base.result import Result
+from kattn_core.base.wording import say
 from kattn_core.figures.bertviz import head_view
 from kattn_core.figures.blocks import Block, Chart, Html, Notes, Text
 from kattn_core.figures.documents import flattened, html_of
 from kattn_core.figures.markup import STYLE, marked
 from kattn_core.library.functions import heatmap_figure
-from kattn_core.studies.base import Result
-from kattn_core.studies.scan.request import ViewRequest
+from kattn_core.scans.request import ViewRequest
 from kattn_core.studies.table import study_of
 from kattn_core.text.sentence import Corpus
-from kattn_core.wording import say
 
 
 @cache
 def register(shell: Any) -> None:
     presenters: dict[str, Callable[[Any], Iterable[Block]]] = {
-        "studies.base.Result": _result,
+        "base.result.Result": _result,
         "library.answer.Answer": lambda answer: _result(answer._result),
-        "studies.scan.saved.Scan": lambda scan: _result(scan.summary(ViewRequest())),
-        "studies.scan.headmap.HeadMap": lambda heatmap: [Chart("heatmap", lambda: heatmap_figure(heatmap))],
+        "scans.saved.Scan": lambda scan: _result(scan.summary(ViewRequest())),
+        "scans.headmap.HeadMap": lambda heatmap: [Chart("heatmap", lambda: heatmap_figure(heatmap))],
         "attention.view.Attention": lambda attention: [Html(head_view(attention)._repr_html_())],
         "text.sentence.Corpus": _corpus,
     }

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from kattn_core.arrays import Ints
+from kattn_core.base.arrays import Ints
 from kattn_core.patterns.edges import Instance, Layout
 from kattn_core.text.morphemes import morphemes, word_class
 from kattn_core.text.tokens import Tokens

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from kattn_core.errors import InputError
+from kattn_core.base.errors import InputError
+from kattn_core.base.request import comma_list
+from kattn_core.base.wording import Message
 from kattn_core.patterns import entities
 from kattn_core.patterns.edges import Pattern, reverse
 from kattn_core.patterns.roles import ROLES, between
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
-from kattn_core.request import comma_list
-from kattn_core.wording import Message
 
 REVERSED = "_reversed"
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import pairwise, permutations
 
+from kattn_core.base.wording import Message
 from kattn_core.patterns.edges import Instance, Layout, Pattern
-from kattn_core.wording import Message
 
 ROLES = {
     "first": Message("First token"),

@@ -1,8 +1,8 @@
 """Why one of the paper's scores is absent."""
 
-from kattn_core.patterns.catalogue import PAPER_PATTERNS
+from kattn_core.base.wording import Message, flag, joined
+from kattn_core.patterns.catalogue import PAPER_PATTERNS, title_of
 from kattn_core.scoring.scored import Scored
-from kattn_core.wording import Message
 
 
 def absence(scored: Scored, pattern: str, entity: int | None = None) -> Message:
@@ -33,3 +33,17 @@ def absences(scored: Scored) -> list[tuple[str, int, Message]]:
     patterns = [name for name in PAPER_PATTERNS if name in scored.plan.patterns]
     wanted = ((name, entity) for entity in range(len(scored.layout.sentence.spans or ())) for name in patterns)
     return [(name, entity, absence(scored, name, entity)) for name, entity in wanted if (name, entity) not in present]
+
+
+ONE_WAY_NOTE = Message(
+    "This model is a decoder, so its attention is one-way: dependency is the later name's attention to the earlier, "
+    "and links to later tokens are 0."
+)
+
+
+def left_out_note(pattern: str, count: int) -> Message:
+    return Message(
+        "Instances of {pattern} that could not be scored, as their tokens share no window: {count:,}.",
+        pattern=flag(pattern, joined([title_of(pattern)])),
+        count=count,
+    )

@@ -11,15 +11,15 @@ from torch import Tensor
 from kattn_core.attention.probe import Probe
 from kattn_core.attention.view import Attention
 from kattn_core.attention.weighting import value_norms, weigh
-from kattn_core.checkpoints.model import Model
-from kattn_core.checkpoints.predict import empty_outputs, read_tags, tag
-from kattn_core.errors import InputError
+from kattn_core.base.errors import InputError
+from kattn_core.model.model import Model
 from kattn_core.patterns.edges import Pattern
 from kattn_core.scoring.gather import Gather
 from kattn_core.scoring.score import score_sentences, unscored
 from kattn_core.scoring.scored import Scored
 from kattn_core.scoring.settings import Settings
-from kattn_core.tagging.tagged import Tagged
+from kattn_core.tasks.names.predict import empty_outputs, read_tags, tag
+from kattn_core.tasks.names.tagged import Tagged
 from kattn_core.text.morphemes import morphemes
 from kattn_core.text.sentence import Sentence, Span
 from kattn_core.text.tokens import Tokens

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from kattn_core.attention.weighting import value_norms, weigh
-from kattn_core.checkpoints.batches import Batch
-from kattn_core.checkpoints.model import Model
+from kattn_core.model.batches import Batch
+from kattn_core.model.model import Model
 from kattn_core.scoring.plan import PARTS, SLOTS
 from kattn_core.scoring.scored import Scored
 

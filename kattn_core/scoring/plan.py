@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from kattn_core.arrays import Floats, Ints, ratio
-from kattn_core.errors import InputError
+from kattn_core.base.arrays import Floats, Ints, ratio
+from kattn_core.base.errors import InputError
 from kattn_core.patterns.baseline import Places
 from kattn_core.patterns.edges import Instance, Layout, Pattern
 from kattn_core.text.windows import Window, most_central

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from kattn_core.attention.probe import Probe
-from kattn_core.checkpoints.batches import Batch
-from kattn_core.checkpoints.model import Model
-from kattn_core.checkpoints.predict import empty_outputs, read_tags, tag
+from kattn_core.model.batches import Batch
+from kattn_core.model.model import Model
 from kattn_core.patterns.edges import Layout, Pattern
 from kattn_core.scoring.gather import Gather
 from kattn_core.scoring.plan import Plan
 from kattn_core.scoring.scored import Scored
 from kattn_core.scoring.settings import BASELINES, QUANTITIES, Settings
-from kattn_core.tagging.tagged import Tagged
+from kattn_core.tasks.names.predict import empty_outputs, read_tags, tag
+from kattn_core.tasks.names.tagged import Tagged
 from kattn_core.text.sentence import Sentence
 from kattn_core.text.tokens import Tokens
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from kattn_core.arrays import Floats
+from kattn_core.base.arrays import Floats
 from kattn_core.patterns.edges import Layout
 from kattn_core.scoring.plan import Plan
 from kattn_core.scoring.settings import QUANTITIES
-from kattn_core.tagging.tagged import Tagged
+from kattn_core.tasks.names.tagged import Tagged
 
 
 @dataclass(frozen=True)

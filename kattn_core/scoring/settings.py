@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kattn_core.wording import Message
+from kattn_core.base.wording import Message
 
 SPAN_SOURCES = {"gold": Message("gold"), "predicted": Message("predicted")}
 WEIGHTINGS = {"rescaled": Message("rescaled"), "raw": Message("raw"), "norm": Message("norm-weighted")}

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kattn_core.arrays import Bools, Floats, Ints, finite, ratio
+from kattn_core.base.arrays import Bools, Floats, Ints, finite, ratio
 
 DRAWS = 2000
 ENOUGH_SENTENCES = 30

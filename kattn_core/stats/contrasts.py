@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kattn_core.arrays import Bools, Floats
+from kattn_core.base.arrays import Bools, Floats
 from kattn_core.stats.bootstrap import ROUNDING, Estimate
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kattn_core.arrays import Floats
+from kattn_core.base.arrays import Floats
 from kattn_core.stats.bootstrap import DRAWS, ROUNDING, Estimate
 
 _PRIOR_DEGREES = (0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 10)

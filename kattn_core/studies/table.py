@@ -5,15 +5,24 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar
 
-from kattn_core.checkpoints.options import DeviceOptions, ModelOptions
+from kattn_core.base.request import Request
+from kattn_core.base.result import Result
+from kattn_core.base.wording import Message
+from kattn_core.evaluation import presenter as evaluation
+from kattn_core.evaluation.request import EvaluationRequest, LabelOrdersRequest
+from kattn_core.evaluation.result import Evaluation, LabelOrders
 from kattn_core.figures.blocks import Block
-from kattn_core.request import Request
+from kattn_core.loading.inputs import Inputs
+from kattn_core.loading.options import DeviceOptions, ModelOptions
+from kattn_core.loading.sources import DataOptions, PositionalData, ReadingOptions
+from kattn_core.scans import presenter as scan
+from kattn_core.scans.claims import presenter as claims
+from kattn_core.scans.claims.result import ClaimsResult
+from kattn_core.scans.request import ScanRequest, ScanSourceRequest
+from kattn_core.scans.summary import ScanResult
 from kattn_core.studies.ablation import presenter as ablation
 from kattn_core.studies.ablation.request import AblationRequest
 from kattn_core.studies.ablation.result import AblationResult
-from kattn_core.studies.base import Inputs, Result
-from kattn_core.studies.claims import presenter as claims
-from kattn_core.studies.claims.result import ClaimsResult
 from kattn_core.studies.comparison import presenter as comparison
 from kattn_core.studies.comparison.request import ComparisonRequest
 from kattn_core.studies.comparison.result import Comparison
@@ -26,9 +35,6 @@ from kattn_core.studies.download.result import DownloadResult
 from kattn_core.studies.edits import presenter as edits
 from kattn_core.studies.edits.request import EditsRequest
 from kattn_core.studies.edits.result import CorpusEdits, NameEdits
-from kattn_core.studies.evaluation import presenter as evaluation
-from kattn_core.studies.evaluation.request import EvaluationRequest, LabelOrdersRequest
-from kattn_core.studies.evaluation.result import Evaluation, LabelOrders
 from kattn_core.studies.explanation import presenter as explanation
 from kattn_core.studies.explanation.request import ExplanationRequest
 from kattn_core.studies.explanation.result import CorpusExplanation, Explanation
@@ -38,20 +44,16 @@ from kattn_core.studies.intervention.result import Intervention
 from kattn_core.studies.replication import presenter as replication
 from kattn_core.studies.replication.request import ReplicationRequest
 from kattn_core.studies.replication.result import ReplicationResult
-from kattn_core.studies.scan import presenter as scan
-from kattn_core.studies.scan.request import MergeRequest, ScanRequest, ScanSourceRequest
-from kattn_core.studies.scan.result import ScanResult
+from kattn_core.studies.scan.request import MergeRequest
 from kattn_core.studies.sentence import presenter as sentence
 from kattn_core.studies.sentence.request import SentenceRequest
 from kattn_core.studies.sentence.result import Analysis
-from kattn_core.studies.sources import DataOptions, PositionalData, ReadingOptions
 from kattn_core.studies.tagging import presenter as tagging
 from kattn_core.studies.tagging.request import TaggingRequest
 from kattn_core.studies.tagging.result import TaggingResult
 from kattn_core.studies.training import presenter as training
-from kattn_core.studies.training.request import CharacterHeadRequest, TrainingRequest
-from kattn_core.studies.training.result import Trained
-from kattn_core.wording import Message
+from kattn_core.training.recipe import CharacterHeadRequest, TrainingRequest
+from kattn_core.training.result import Trained
 
 Asked = TypeVar("Asked", bound=Request)
 Found = TypeVar("Found", bound=Result)
@@ -60,7 +62,7 @@ _ON_A_CORPUS = (ModelOptions, DataOptions, ReadingOptions)
 
 @dataclass(frozen=True)
 class Study(Generic[Asked, Found]):
-    """`function` names what runs it, under `kattn_core.studies`; it is imported late, as most of them need torch.
+    """`function` names what runs it, under `kattn_core`; it is imported late, as most of them need torch.
 
     `inputs` are the flags that say what it runs on. With no `help` it has no command. `passes` is about how many times
     it runs its corpus through the model, and with `lane` it queues apart whatever its size. Under torchrun, one that
@@ -80,7 +82,7 @@ class Study(Generic[Asked, Found]):
     splits_work: bool = False
 
     def imported(self) -> Callable[[Asked, Inputs], Found]:
-        function: Callable[[Asked, Inputs], Found] = resolve_name(f"kattn_core.studies.{self.function}")
+        function: Callable[[Asked, Inputs], Found] = resolve_name(f"kattn_core.{self.function}")
         return function
 
     def run(self, request: Asked, inputs: Inputs) -> Found:
@@ -93,7 +95,7 @@ ANALYZE = Study(
     "tag a sentence and score its attention",
     SentenceRequest,
     (Analysis,),
-    "sentence.run:analyze",
+    "studies.sentence.run:analyze",
     sentence.present,
     (ModelOptions,),
 )
@@ -103,7 +105,7 @@ TAG = Study(
     "tag a file, for correcting and training on",
     TaggingRequest,
     (TaggingResult,),
-    "tagging.run:tag_corpus",
+    "studies.tagging.run:tag_corpus",
     tagging.present,
 )
 EXPLAIN: Study[ExplanationRequest, Explanation | CorpusExplanation] = Study(
@@ -112,7 +114,7 @@ EXPLAIN: Study[ExplanationRequest, Explanation | CorpusExplanation] = Study(
     "say why a name got its tag",
     ExplanationRequest,
     (Explanation, CorpusExplanation),
-    "explanation.run:explain",
+    "studies.explanation.run:explain",
     explanation.present,
     passes=lambda _: 120,
 )
@@ -122,7 +124,7 @@ EDIT: Study[EditsRequest, NameEdits | CorpusEdits] = Study(
     "show what would change a name's tag",
     EditsRequest,
     (NameEdits, CorpusEdits),
-    "edits.run:edit",
+    "studies.edits.run:edit",
     edits.present,
     passes=lambda asked: 8 if asked.no_patching else 80,
 )
@@ -132,7 +134,7 @@ SCAN = Study(
     "draw the heatmaps of a corpus",
     ScanRequest,
     (ScanResult,),
-    "scan.run:scan",
+    "studies.scan.run:scan",
     scan.present,
     passes=lambda asked: 2 if asked.placebo else 1,
     splits_work=True,
@@ -143,7 +145,7 @@ CLAIMS = Study(
     "test the paper's claims on a corpus",
     ScanSourceRequest,
     (ClaimsResult,),
-    "claims.run:claims",
+    "studies.claims.run:claims",
     claims.present,
     splits_work=True,
 )
@@ -153,7 +155,7 @@ MERGE = Study(
     "join the saved shards of a scan",
     MergeRequest,
     (ScanResult,),
-    "scan.run:merge",
+    "studies.scan.run:merge",
     scan.present,
     (),
 )
@@ -163,7 +165,7 @@ REPLICATE = Study(
     "pool the saved scans of several training seeds",
     ReplicationRequest,
     (ReplicationResult,),
-    "replication.run:replicate",
+    "studies.replication.run:replicate",
     replication.present,
     (),
     lane="reading",
@@ -174,7 +176,7 @@ EVALUATE = Study(
     "measure tagging quality",
     EvaluationRequest,
     (Evaluation,),
-    "evaluation.run:evaluate",
+    "evaluation.measure:evaluate",
     evaluation.present,
     passes=lambda asked: 2 if asked.other else 1,
 )
@@ -184,7 +186,7 @@ LABELS = Study(
     "show which KLUE label order fits a LABEL_0... checkpoint",
     LabelOrdersRequest,
     (LabelOrders,),
-    "evaluation.run:label_orders",
+    "evaluation.measure:label_orders",
     evaluation.present_orders,
 )
 INTERVENE = Study(
@@ -193,7 +195,7 @@ INTERVENE = Study(
     "switch heads off or cut links in one sentence",
     InterventionRequest,
     (Intervention,),
-    "intervention.run:intervene",
+    "studies.intervention.run:intervene",
     intervention.present,
     (ModelOptions,),
 )
@@ -203,7 +205,7 @@ ABLATE = Study(
     "test whether the model needs its heads and links",
     AblationRequest,
     (AblationResult,),
-    "ablation.run:ablate",
+    "studies.ablation.run:ablate",
     ablation.present,
     passes=lambda asked: asked.passes,
     splits_work=True,
@@ -214,7 +216,7 @@ COMPARE = Study(
     "compare two models",
     ComparisonRequest,
     (Comparison,),
-    "comparison.run:compare",
+    "studies.comparison.run:compare",
     comparison.present,
     passes=lambda _: 3,
 )
@@ -224,7 +226,7 @@ TRAIN = Study(
     "fine-tune a tagger; with no options, the paper's model, but with every token labelled (see --first-subwords)",
     TrainingRequest,
     (Trained,),
-    "training.run:train",
+    "studies.training.run:train",
     training.present,
     (DeviceOptions, ReadingOptions),
     lane="train",
@@ -236,7 +238,7 @@ FIT_CHARACTERS = Study(
     "fit a character head onto a tagger, so that names can end inside a token",
     CharacterHeadRequest,
     (Trained,),
-    "training.run_characters:fit_characters",
+    "studies.training.run_characters:fit_characters",
     training.present,
     (ModelOptions, ReadingOptions),
     lane="characters",
@@ -247,7 +249,7 @@ DATA = Study(
     "show what is read from a corpus, and as which format",
     CorpusRequest,
     (CorpusResult,),
-    "corpus.run:describe",
+    "studies.corpus.run:describe",
     corpus.present,
     (PositionalData, ReadingOptions),
     lane="reading",
@@ -258,7 +260,7 @@ DOWNLOAD = Study(
     None,
     DownloadRequest,
     (DownloadResult,),
-    "download.run:download",
+    "studies.download.run:download",
     download.present,
     (),
     lane="download",

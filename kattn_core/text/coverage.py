@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from kattn_core.errors import InputError
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message, warning
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.unicode import compose, is_blank
-from kattn_core.wording import Message, warning
 
 _LOUD_SHARE = 0.01
 

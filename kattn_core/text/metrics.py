@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from kattn_core.arrays import Floats, nan_mean, ratio
+from kattn_core.base.arrays import Floats, nan_mean, ratio
 from kattn_core.text.bio import OUTSIDE, bio_labels
 from kattn_core.text.sentence import Span
 from kattn_core.text.unicode import compose

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 
-from kattn_core.errors import InputError
+from kattn_core.base.errors import InputError
 
 MAX_SENTENCE_CHARACTERS = 20_000
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
-from kattn_core.errors import InputError
+from kattn_core.base.errors import InputError
 from kattn_core.text.bio import OUTSIDE, decode
 from kattn_core.text.sentence import Span
 from kattn_core.text.unicode import is_blank, nfc

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from kattn_core.errors import InputError
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message, flag
 from kattn_core.text.sentence import Span
-from kattn_core.wording import Message, flag
 
 UNNAMED = "ENTITY"  # the one type of a model whose labels are only O, B and I
 _SYNONYMS = (

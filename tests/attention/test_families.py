@@ -13,8 +13,8 @@ from kattn_core import InputError
 from kattn_core.attention.families import FAMILIES
 from kattn_core.attention.gates import DoseMatch, Links
 from kattn_core.attention.probe import Probe, attend
-from kattn_core.checkpoints.predict import predict
 from kattn_core.studies.ablation.sweep import Change, sweep
+from kattn_core.tasks.names.predict import predict
 
 TEXT = "어제 국립중앙박물관에 갔다."
 each_family = pytest.mark.parametrize("family", tiny.FAMILIES)

@@ -9,8 +9,8 @@ import pytest
 from browsing import ROOT, Server, downloaded, free_port, press, see, settle, wait_until
 from playwright.sync_api import expect
 
-from kattn_core.checkpoints import registry
 from kattn_core.dashboard.navigation import PAGES
+from kattn_core.loading import registry
 
 
 def status(url, **headers):

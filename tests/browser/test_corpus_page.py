@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 import kattn_core as kattn
 from kattn_core import Slice
-from kattn_core.studies.scan import repository
+from kattn_core.scans import repository
 
 
 def test_from_a_cell_to_its_sentence_and_back_by_address(server, page, browser, tagger, sample):

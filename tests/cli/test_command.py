@@ -5,8 +5,8 @@ import sys
 import pytest
 
 import kattn_core as kattn
+from kattn_core.base.errors import explain
 from kattn_core.cli.main import main
-from kattn_core.errors import explain
 
 
 @pytest.mark.parametrize(

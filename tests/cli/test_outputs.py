@@ -5,7 +5,7 @@ import errno
 import pytest
 import tiny
 
-from kattn_core.outputs import write_output
+from kattn_core.store.outputs import write_output
 
 
 @pytest.mark.parametrize("command", ["scan --csv", "scan --instances", "scan --report", "tag --out"])

@@ -2,8 +2,8 @@
 
 import pytest
 
+from kattn_core.base.errors import InputError
 from kattn_core.corpora import ReadOptions, read_bytes
-from kattn_core.errors import InputError
 
 WHOLE = ReadOptions(format="text", keep_paragraphs=True)
 

@@ -8,9 +8,9 @@ import corpus_writers as write
 import pytest
 from mock_hub import MockHub
 
+from kattn_core.base.errors import InputError
 from kattn_core.corpora import hub as hub_module
 from kattn_core.corpora import read_corpus, read_hub, training_sources
-from kattn_core.errors import InputError
 
 EXPECTED = [(sentence.text, sentence.spans) for sentence in write.SENTENCES]
 CARD = """---

@@ -7,10 +7,10 @@ import pytest
 from corpus_writers import json_lines
 from layouts import EXACT, GOLD, PLAIN, REFUSED, SPACED
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message
 from kattn_core.corpora import ReadOptions, read_bytes, read_files
-from kattn_core.errors import InputError
 from kattn_core.text.sentence import Span
-from kattn_core.wording import Message
 
 
 def read(data, name="data", **options):

@@ -7,9 +7,9 @@ from dataclasses import replace
 import corpus_writers as write
 import pytest
 
+from kattn_core.base.errors import InputError
 from kattn_core.corpora import MAX_UPLOAD_BYTES, check_upload, files, read_corpus, read_files
 from kattn_core.corpora.limits import MEGABYTE, UPLOAD
-from kattn_core.errors import InputError
 
 LARGE = b"a b\n" * 300_000
 

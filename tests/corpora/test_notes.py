@@ -7,9 +7,9 @@ import sys
 import pytest
 from corpus_writers import json_lines
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message, worded
 from kattn_core.corpora import LabelOrderNeeded, ReadOptions, read_corpus, read_files
-from kattn_core.errors import InputError
-from kattn_core.wording import Message, worded
 
 # Every third record has no text, and every other has a span inside another.
 RECORDS = json_lines(

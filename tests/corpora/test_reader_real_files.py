@@ -5,8 +5,8 @@ import unicodedata
 
 import pytest
 
+from kattn_core.base.errors import InputError
 from kattn_core.corpora import read_corpus
-from kattn_core.errors import InputError
 
 CAUSES = {
     "aihub-keywords.json": "'taglist' holds entities with no offsets.*not a number",

@@ -5,13 +5,13 @@ import gzip
 import corpus_writers as write
 import pytest
 
+from kattn_core.base.errors import InputError
 from kattn_core.corpora import (
     LabelOrderNeeded,
     ReadOptions,
     label_order,
     read_bytes,
 )
-from kattn_core.errors import InputError
 from kattn_core.text.sentence import MAX_SENTENCE_CHARACTERS
 
 KLUE = write.klue(write.SENTENCES).decode()

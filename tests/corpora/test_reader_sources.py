@@ -6,8 +6,8 @@ from pathlib import Path
 import corpus_writers as write
 import pytest
 
+from kattn_core.base.errors import InputError
 from kattn_core.corpora import KLUE_ORDERS, read_corpus, read_hub, training_sources
-from kattn_core.errors import InputError
 
 EXPECTED = [(sentence.text, sentence.spans) for sentence in write.SENTENCES]
 

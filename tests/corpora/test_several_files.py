@@ -7,8 +7,8 @@ import corpus_writers as write
 import pytest
 from corpus_writers import SENTENCES, zipped
 
+from kattn_core.base.errors import InputError
 from kattn_core.corpora import read_corpus, read_files, training_sources
-from kattn_core.errors import InputError
 
 EXPECTED = [(sentence.text, sentence.spans) for sentence in SENTENCES]
 FILES = {

@@ -8,8 +8,8 @@ from corpus_writers import SENTENCES, json_lines, marked
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from kattn_core.base.errors import InputError
 from kattn_core.corpora import OUTPUT_FORMATS, read_bytes, write_sentences
-from kattn_core.errors import InputError
 from kattn_core.text.sentence import Sentence, Span
 
 PIECES = [

@@ -8,9 +8,9 @@ from browsing import ROOT
 from streamlit.testing.v1 import AppTest
 
 from kattn_core.attention.probe import Probe
-from kattn_core.checkpoints import registry
 from kattn_core.dashboard.access import password
 from kattn_core.jobs import queue
+from kattn_core.loading import registry
 
 VIEWS = [
     ("sentence", {"section": "scores"}),

@@ -13,7 +13,7 @@ from kattn_core.figures.charts import distribution_figure
 from kattn_core.figures.static import figure_bytes
 from kattn_core.figures.tables import frame, to_csv
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
-from kattn_core.studies.scan.presenter import top_head_rows
+from kattn_core.scans.presenter import top_head_rows
 
 MARKUP = '=SUM(A1) </script><b>굵게</b> & "부산에" $x$'
 

@@ -7,16 +7,16 @@ from browsing import Server, wait_until
 
 import kattn_core as kattn
 from kattn_core import InputError, Span
+from kattn_core.base.progress import Step, silent
 from kattn_core.cli.printing import for_people
 from kattn_core.jobs import queue, worker
 from kattn_core.jobs.order import Order, lane_of, order_for
-from kattn_core.progress import Step, silent
+from kattn_core.jobs.uploads import keep_upload, open_source
+from kattn_core.scans import repository
 from kattn_core.studies import table
 from kattn_core.studies.ablation.request import PARTS
 from kattn_core.studies.download.result import DownloadResult
-from kattn_core.studies.scan import repository
 from kattn_core.studies.table import Study
-from kattn_core.uploads import keep_upload, open_source
 
 pytestmark = pytest.mark.usefixtures("home")
 

@@ -5,11 +5,11 @@ import pytest
 import tiny
 
 from kattn_core import InputError
-from kattn_core.checkpoints import registry
 from kattn_core.corpora import ReadOptions
 from kattn_core.jobs import queue, stored
 from kattn_core.jobs.order import Order
-from kattn_core.uploads import keep_upload, open_source
+from kattn_core.jobs.uploads import keep_upload, open_source
+from kattn_core.loading import registry
 
 pytestmark = pytest.mark.usefixtures("home")
 

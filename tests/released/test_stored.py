@@ -10,12 +10,12 @@ from huggingface_hub import constants
 
 import kattn_core as kattn
 from kattn_core import InputError
-from kattn_core.checkpoints import registry
 from kattn_core.cli.printing import for_people
 from kattn_core.jobs import queue, worker
-from kattn_core.studies.scan import repository
-from kattn_core.studies.training.result import recorded_figures
-from kattn_core.uploads import open_source
+from kattn_core.jobs.uploads import open_source
+from kattn_core.loading import registry
+from kattn_core.scans import repository
+from kattn_core.training.result import recorded_figures
 
 STORED = Path(__file__).parent.parent / "stored"
 

@@ -7,13 +7,13 @@ import tiny
 
 import kattn_core as kattn
 from kattn_core import Span
-from kattn_core.arrays import ranked_heads
-from kattn_core.progress import silent
+from kattn_core.base.arrays import ranked_heads
+from kattn_core.base.progress import silent
+from kattn_core.base.wording import Message
 from kattn_core.studies.edits.measuring import measure
 from kattn_core.studies.edits.patching import Patcher
 from kattn_core.studies.edits.splicing import Edited, apply_edit, located
 from kattn_core.studies.explanation.name import Name
-from kattn_core.wording import Message
 
 OTHERS = {"PS": ["지훈", "민수"], "LC": ["서울", "부산"], "OG": ["LG"]}
 

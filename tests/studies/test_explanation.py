@@ -7,9 +7,9 @@ from captum.attr import IntegratedGradients
 
 import kattn_core as kattn
 from kattn_core import InputError, Span
-from kattn_core.arrays import ranked_heads
 from kattn_core.attention.gates import Links
 from kattn_core.attention.probe import Probe
+from kattn_core.base.arrays import ranked_heads
 from kattn_core.studies.explanation.name import Name
 
 TEXT, SPAN = "어제 국립중앙박물관에 갔다.", Span(3, 10, "LC")

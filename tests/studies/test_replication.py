@@ -11,7 +11,7 @@ import kattn_core as kattn
 from kattn_core import InputError
 from kattn_core.dashboard import work
 from kattn_core.jobs import queue, worker
-from kattn_core.studies.scan import repository
+from kattn_core.scans import repository
 
 SPECIFIC, LUCKY = range(2)
 

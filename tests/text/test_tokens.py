@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import kattn_core as kattn
 from kattn_core import Span
-from kattn_core.checkpoints.tokenizer import Tokenizer
-from kattn_core.checkpoints.tokenizer_files import read_tokenizer_files
+from kattn_core.loading.tokenizer_files import read_tokenizer_files
+from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.text.metrics import macro_f1, matches, without_spaces
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.unicode import compose

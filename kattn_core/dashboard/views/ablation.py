@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from kattn_core.arrays import Head, head_name
+from kattn_core.base.arrays import Head, head_name
+from kattn_core.base.wording import Message, say
 from kattn_core.dashboard import address, blocks, corpora, models, widgets, work
 from kattn_core.figures.blocks import Notes
 from kattn_core.studies.ablation import presenter
 from kattn_core.studies.ablation.request import AblationRequest
 from kattn_core.studies.ablation.result import AblationResult
 from kattn_core.studies.table import ABLATE
-from kattn_core.wording import Message, say
 
 Run = Callable[[tuple[str, ...], str | None], AblationResult | None]
 _USUAL_COUNT = 120

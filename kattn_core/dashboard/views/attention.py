@@ -5,8 +5,9 @@ from itertools import product
 
 import streamlit as st
 
-from kattn_core.arrays import Head, Json
 from kattn_core.attention.view import Attention
+from kattn_core.base.arrays import Head, Json
+from kattn_core.base.wording import Message, say
 from kattn_core.dashboard import address, sentences, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views.sentence import Shown
@@ -14,7 +15,6 @@ from kattn_core.figures import bertviz
 from kattn_core.figures.blocks import Chart, Download
 from kattn_core.figures.matrices import matrix_figure
 from kattn_core.scoring.settings import UNITS
-from kattn_core.wording import Message, say
 
 _MOST_TOKENS = 64
 _VIEWS = {"head": Message("Head view"), "model": Message("Model view"), "matrix": Message("Matrix")}

@@ -5,23 +5,24 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from kattn_core.checkpoints import registry
-from kattn_core.checkpoints.info import short_name
+from kattn_core.base.errors import InputError
+from kattn_core.base.result import Origin
+from kattn_core.base.wording import say
 from kattn_core.dashboard import access, address, models, sentences, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views import attention
-from kattn_core.errors import InputError
-from kattn_core.figures.blocks import Chart, Download, Origin, Table, Text
+from kattn_core.figures.blocks import Chart, Download, Table, Text
 from kattn_core.figures.markup import marked
 from kattn_core.figures.matrices import query_key_figure
 from kattn_core.figures.style import titled
+from kattn_core.loading import registry
+from kattn_core.model.info import short_name
 from kattn_core.studies.sentence import lesson
 from kattn_core.studies.sentence.request import SentenceRequest
 from kattn_core.text.sentence import Span
-from kattn_core.wording import say
 
 if TYPE_CHECKING:
-    from kattn_core.checkpoints.language import LanguageModel
+    from kattn_core.loading.language import LanguageModel
 
 _WITH_NEXT_SENTENCE = "google-bert/bert-base-multilingual-cased"
 _PAIR = "민수는 아침 일찍 부산으로 떠났다.", "그는 바다가 보고 싶었다."

@@ -5,22 +5,23 @@ from contextlib import suppress
 import streamlit as st
 
 from kattn_core.attention.families import FAMILY_NAMES
-from kattn_core.checkpoints import registry
-from kattn_core.checkpoints.checkpoint import STARTER
-from kattn_core.checkpoints.info import short_name
-from kattn_core.checkpoints.options import SUBWORD_RULES
+from kattn_core.base.errors import InputError
+from kattn_core.base.result import Origin
+from kattn_core.base.wording import say, worded
 from kattn_core.corpora import KLUE_ORDERS
 from kattn_core.dashboard import access, address, blocks, corpora, models, widgets, work
 from kattn_core.dashboard.views import offer
-from kattn_core.errors import InputError
-from kattn_core.figures.blocks import Chart, Folded, Notes, Origin, Table
+from kattn_core.evaluation.presenter import quality
+from kattn_core.evaluation.request import LabelOrdersRequest
+from kattn_core.figures.blocks import Chart, Folded, Notes, Table
 from kattn_core.figures.cells import interval, number
 from kattn_core.figures.charts import loss_figure
-from kattn_core.studies.evaluation.presenter import quality
-from kattn_core.studies.evaluation.request import LabelOrdersRequest
+from kattn_core.loading import registry
+from kattn_core.loading.finding import STARTER
+from kattn_core.loading.options import SUBWORD_RULES
+from kattn_core.model.info import short_name
 from kattn_core.studies.table import LABELS
-from kattn_core.studies.training.result import recorded_figures
-from kattn_core.wording import say, worded
+from kattn_core.training.result import recorded_figures
 
 
 def overview(chosen: models.Chosen) -> None:

@@ -2,22 +2,22 @@
 
 import streamlit as st
 
-from kattn_core.checkpoints import registry
-from kattn_core.checkpoints.info import short_name
+from kattn_core.base.wording import say
 from kattn_core.dashboard import address, blocks, corpora, forms, models, sentences, widgets, work
 from kattn_core.dashboard.views.heatmaps import chosen_slice
 from kattn_core.dashboard.views.scans import opened_scan, saved_names
 from kattn_core.figures.markup import marked
+from kattn_core.loading import registry
+from kattn_core.model.info import short_name
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, title_of
+from kattn_core.scans.repository import kept_folder
 from kattn_core.scoring.settings import MEASURES
 from kattn_core.studies.comparison import presenter
 from kattn_core.studies.comparison.request import ComparisonRequest
 from kattn_core.studies.comparison.result import Comparison
 from kattn_core.studies.replication import presenter as replication_presenter
 from kattn_core.studies.replication.request import ReplicationRequest
-from kattn_core.studies.scan.repository import kept_folder
 from kattn_core.studies.table import COMPARE, REPLICATE
-from kattn_core.wording import say
 
 _USUAL_COUNT = 250
 

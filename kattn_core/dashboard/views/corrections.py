@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from kattn_core.arrays import Head
+from kattn_core.base.arrays import Head
+from kattn_core.base.wording import say
 from kattn_core.corpora import write_sentences
 from kattn_core.dashboard import address, sentences, widgets
 from kattn_core.dashboard.views.sentence import Shown
@@ -14,10 +15,9 @@ from kattn_core.studies.sentence.presenter import entity_names
 from kattn_core.studies.tagging.request import FORMS, SUFFIXES
 from kattn_core.text.sentence import Sentence, Span
 from kattn_core.text.typed import check_spans, parse_spans, write_spans
-from kattn_core.wording import say
 
 if TYPE_CHECKING:
-    from kattn_core.checkpoints.model import Model
+    from kattn_core.model.model import Model
 
 _USUAL_TYPES = ("PS", "LC", "OG", "DT", "TI", "QT")
 
@@ -56,7 +56,7 @@ def show(shown: Shown, head: Head) -> None:
 
 def _written(model: "Model", texts: Sequence[str], corrected: Sequence[str | None], form: str) -> str:
     """Every sentence of the text, with its corrected spans or else the model's. A user's own span is certain."""
-    from kattn_core.checkpoints.predict import tag
+    from kattn_core.tasks.names.predict import tag
 
     found, confidences = [], []
     for text, written in zip(texts, corrected, strict=True):

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import streamlit as st
 
-from kattn_core.arrays import Head, Json, head_name
-from kattn_core.checkpoints.info import short_name
+from kattn_core.base.arrays import Head, Json, head_name
+from kattn_core.base.wording import say, worded
 from kattn_core.dashboard import models, navigation, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views.heatmaps import Display
@@ -14,16 +14,16 @@ from kattn_core.dashboard.views.scans import Opened
 from kattn_core.figures.blocks import Chart, Columns, Download, Table, Text
 from kattn_core.figures.cells import number
 from kattn_core.figures.tables import csv_parts
+from kattn_core.model.info import short_name
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, named
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
-from kattn_core.studies.claims.judge import judge
-from kattn_core.studies.claims.presenter import claim_blocks
-from kattn_core.studies.scan import cell_panel, presenter, repository
-from kattn_core.studies.scan.instances import Example
-from kattn_core.studies.scan.report import report_of
+from kattn_core.scans import cell_panel, presenter, repository
+from kattn_core.scans.claims.judge import judge
+from kattn_core.scans.claims.presenter import claim_blocks
+from kattn_core.scans.instances import Example
+from kattn_core.scans.report import report_of
 from kattn_core.text.sentence import Span
 from kattn_core.text.typed import write_spans
-from kattn_core.wording import say, worded
 
 _MOST_EXPORTED_BYTES = 300e6  # a download is held in the server's memory
 

@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from kattn_core.checkpoints import registry
-from kattn_core.checkpoints.checkpoint import STARTER
+from kattn_core.base.progress import duration
+from kattn_core.base.wording import say, worded
 from kattn_core.dashboard import access, models, navigation, widgets, work
 from kattn_core.jobs import queue
-from kattn_core.progress import duration
+from kattn_core.loading import registry
+from kattn_core.loading.finding import STARTER
 from kattn_core.studies.table import TRAIN
-from kattn_core.studies.training.request import QUICK_RECIPE, Recipe, TrainingRequest
-from kattn_core.studies.training.result import Trained
-from kattn_core.wording import say, worded
+from kattn_core.training.recipe import QUICK_RECIPE, Recipe, TrainingRequest
+from kattn_core.training.result import Trained
 
 
 def show_unless_trained() -> None:
@@ -20,8 +20,8 @@ def show_unless_trained() -> None:
 
 def show() -> None:
     device = models.device()
-    from kattn_core.checkpoints.devices import device_name
-    from kattn_core.studies.training.price import DOWNLOAD_MB, PUBLISHED_F1, price_of
+    from kattn_core.model.devices import device_name
+    from kattn_core.training.price import DOWNLOAD_MB, PUBLISHED_F1, price_of
 
     full, quick = price_of(Recipe(), device), price_of(QUICK_RECIPE, device)
     with st.container(border=True):

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
+from kattn_core.base.wording import say, worded
 from kattn_core.dashboard import address, widgets
 from kattn_core.patterns.catalogue import BUILT_IN, PAPER_PATTERNS, REVERSED, Patterns, named, title_of
 from kattn_core.patterns.roles import ROLES
-from kattn_core.wording import say, worded
 
 
 def further_patterns() -> str | None:

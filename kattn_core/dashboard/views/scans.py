@@ -7,20 +7,20 @@ from pathlib import Path
 
 import streamlit as st
 
-from kattn_core.checkpoints.checkpoint import STARTER
-from kattn_core.checkpoints.info import distinct_names
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import say, worded
 from kattn_core.dashboard import address, corpora, models, widgets, work
 from kattn_core.dashboard.views import pattern_builder
-from kattn_core.errors import InputError
 from kattn_core.jobs import queue, stored
+from kattn_core.loading.finding import STARTER
+from kattn_core.model.info import distinct_names
+from kattn_core.scans import repository
+from kattn_core.scans.chunk_files import chunk_numbers
+from kattn_core.scans.request import ScanRequest
+from kattn_core.scans.saved import Scan
+from kattn_core.scans.summary import ScanResult
 from kattn_core.scoring.settings import SPAN_SOURCES, WEIGHTINGS
-from kattn_core.studies.scan import repository
-from kattn_core.studies.scan.chunk_files import chunk_numbers
-from kattn_core.studies.scan.request import ScanRequest
-from kattn_core.studies.scan.result import ScanResult
-from kattn_core.studies.scan.saved import Scan
 from kattn_core.studies.table import SCAN
-from kattn_core.wording import say, worded
 
 _USUAL_COUNT = 1000
 _SHOWN_ELSEWHERE = ("patterns", "baseline", "least_effect", "placebo")

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from kattn_core.arrays import Head
+from kattn_core.base.arrays import Head
+from kattn_core.base.wording import say, warning
 from kattn_core.dashboard import address, forms, navigation, sentences, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.models import Chosen
@@ -17,7 +18,6 @@ from kattn_core.studies.sentence.request import SentenceRequest
 from kattn_core.studies.sentence.result import Analysis
 from kattn_core.text.sentence import Span
 from kattn_core.text.typed import check_spans, parse_spans, write_spans
-from kattn_core.wording import say, warning
 
 if TYPE_CHECKING:
     from kattn_core.scoring.forward_pass import ForwardPass

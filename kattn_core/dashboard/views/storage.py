@@ -2,12 +2,13 @@
 
 import streamlit as st
 
+from kattn_core.base.result import Origin
+from kattn_core.base.wording import say, worded
 from kattn_core.dashboard import access, address, blocks, navigation, widgets, work
-from kattn_core.figures.blocks import Origin, Table
+from kattn_core.figures.blocks import Table
 from kattn_core.figures.cells import cell
 from kattn_core.jobs import queue, stored
 from kattn_core.studies.table import DATA, SCAN
-from kattn_core.wording import say, worded
 
 _JOBS_A_PAGE = 8
 

@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from kattn_core.arrays import Head, grid_rows, head_name, ranked_heads
+from kattn_core.base.arrays import Head, grid_rows, head_name, ranked_heads
+from kattn_core.base.wording import say
 from kattn_core.dashboard import sentences, widgets
 from kattn_core.dashboard.views.sentence import Shown
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Text
@@ -10,7 +11,6 @@ from kattn_core.figures.cells import number
 from kattn_core.figures.heatmaps import grid_figure, largest
 from kattn_core.figures.style import titled
 from kattn_core.patterns.stretches import link
-from kattn_core.wording import say
 
 
 def show(shown: Shown, head: Head) -> None:

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import streamlit as st
 
-from kattn_core.arrays import Head, head_name
-from kattn_core.checkpoints.info import ModelInfo
+from kattn_core.base.arrays import Head, head_name
+from kattn_core.base.values import parse_heads, write_heads
+from kattn_core.base.wording import say
 from kattn_core.dashboard import address, blocks, forms, sentences, widgets
 from kattn_core.dashboard.models import Chosen
+from kattn_core.model.info import ModelInfo
 from kattn_core.patterns.catalogue import BUILT_IN, REVERSED, Patterns, title_of
 from kattn_core.studies.intervention.request import InterventionRequest
 from kattn_core.studies.table import INTERVENE
-from kattn_core.studies.values import parse_heads, write_heads
-from kattn_core.wording import say
 
 _GRID_STYLE = """.heads{display:grid;gap:2px;max-width:440px}
 span{font-size:11px;opacity:.7;text-align:center;align-self:center;padding:0 2px}

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from kattn_core.base.wording import say, worded
 from kattn_core.dashboard import address, blocks, corpora, models, navigation, widgets, work
+from kattn_core.evaluation import presenter
+from kattn_core.evaluation.errors import grouped, ordered
+from kattn_core.evaluation.request import ERROR_ORDERS, EvaluationRequest
+from kattn_core.evaluation.result import Evaluation, TaggingError
 from kattn_core.figures.blocks import Folded, Notes, Table
 from kattn_core.figures.cells import percent
-from kattn_core.studies.evaluation import presenter
-from kattn_core.studies.evaluation.errors import grouped, ordered
-from kattn_core.studies.evaluation.request import ERROR_ORDERS, EvaluationRequest
-from kattn_core.studies.evaluation.result import Evaluation, TaggingError
 from kattn_core.studies.table import EVALUATE
 from kattn_core.text.sentence import Span
 from kattn_core.text.typed import write_spans
-from kattn_core.wording import say, worded
 
 _USUAL_COUNT = 1000
 _ERRORS_A_PAGE = 10

@@ -4,18 +4,18 @@ import shlex
 
 import streamlit as st
 
-from kattn_core.checkpoints import registry
-from kattn_core.checkpoints.info import short_name
+from kattn_core.base.wording import Message, say, worded
 from kattn_core.dashboard import access, address, corpora, forms, models, widgets, work
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views import offer
 from kattn_core.jobs import queue, stored
+from kattn_core.jobs.uploads import SAMPLE, UPLOAD
+from kattn_core.loading import registry
+from kattn_core.model.info import short_name
 from kattn_core.studies.table import FIT_CHARACTERS, TRAIN
 from kattn_core.studies.training.presenter import headline
-from kattn_core.studies.training.request import KLUE_TRAIN, CharacterHeadRequest, TrainingRequest
-from kattn_core.studies.training.splits import require_enough
-from kattn_core.uploads import SAMPLE, UPLOAD
-from kattn_core.wording import Message, say, worded
+from kattn_core.training.recipe import KLUE_TRAIN, CharacterHeadRequest, TrainingRequest
+from kattn_core.training.splits import require_enough
 
 _FINISHED_SHOWN = 3
 _KINDS = {

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import streamlit as st
 
+from kattn_core.base.wording import say
 from kattn_core.dashboard import address, forms, sentences, widgets, work
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.models import Chosen
@@ -21,7 +22,6 @@ from kattn_core.studies.table import EDIT, EXPLAIN
 from kattn_core.text.sentence import Span, entities_of
 from kattn_core.text.typed import check_spans, write_spans
 from kattn_core.text.types import klue_name
-from kattn_core.wording import say
 
 _MOST_TOKENS_HERE = 128  # a longer sentence's explanation takes too much for the server, and is a job
 _MOST_BUTTONS = 8
@@ -31,7 +31,7 @@ _ABOUT_THE_NAME = ("check", "edit", "edited")
 def show(chosen: Chosen) -> None:
     text, model = sentences.typed().text, chosen.load()
     model.require_tagging()
-    from kattn_core.checkpoints.predict import tag
+    from kattn_core.tasks.names.predict import tag
 
     tokens = sentences.tokens_of(model, text)
     own = widgets.remember("entities", (model.info, text), lambda: tag(model, [tokens])[0].spans)

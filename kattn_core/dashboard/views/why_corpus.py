@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from kattn_core.base.wording import say
 from kattn_core.dashboard import blocks, corpora, models, widgets, work
 from kattn_core.figures.style import type_label
 from kattn_core.studies.edits import presenter as edits_presenter
@@ -11,7 +12,6 @@ from kattn_core.studies.explanation import presenter
 from kattn_core.studies.explanation.request import ExplanationRequest
 from kattn_core.studies.explanation.result import CorpusExplanation
 from kattn_core.studies.table import EDIT, EXPLAIN
-from kattn_core.wording import say
 
 _USUAL_COUNT = 60
 

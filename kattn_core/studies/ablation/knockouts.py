@@ -3,10 +3,10 @@
 import random
 from collections.abc import Iterator, Sequence
 
-from kattn_core.arrays import Head, finite, ratio
+from kattn_core.base.arrays import Head, finite, ratio
+from kattn_core.base.progress import Progress
 from kattn_core.patterns.edges import Pattern
 from kattn_core.patterns.knockout import control_cells, pattern_cells
-from kattn_core.progress import Progress
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.studies.ablation.controls import Against, f1_changes
 from kattn_core.studies.ablation.effects import Effects, Targets

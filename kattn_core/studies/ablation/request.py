@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from kattn_core.arrays import Head
-from kattn_core.errors import InputError
-from kattn_core.request import Request, comma_list, option, require_choice
-from kattn_core.studies.settings import WithSavedScans, WithScoring, WithTypeMap
-from kattn_core.studies.values import as_heads, parse_heads, parse_layers, write_heads, write_layers
-from kattn_core.wording import Message
+from kattn_core.base.arrays import Head
+from kattn_core.base.errors import InputError
+from kattn_core.base.request import Request, comma_list, option, require_choice
+from kattn_core.base.values import as_heads, parse_heads, parse_layers, write_heads, write_layers
+from kattn_core.base.wording import Message
+from kattn_core.scoring.options import WithSavedScans, WithScoring, WithTypeMap
 
 # Each part's cost in passes over the corpus, for 12 x 12 heads.
 PARTS = {"estimate": 3, "exact": 80, "sets": 25, "knockout": 36, "pruning": 92}

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from kattn_core.arrays import Floats, Head, Json, grid_rows
-from kattn_core.checkpoints.info import short_name
-from kattn_core.figures.blocks import Origin
-from kattn_core.serialization import to_json
+from kattn_core.base.arrays import Floats, Head, Json, grid_rows
+from kattn_core.base.result import Origin, Result
+from kattn_core.base.serialization import to_json
+from kattn_core.base.wording import Message
+from kattn_core.model.info import short_name
 from kattn_core.stats.bootstrap import Interval, Intervals
-from kattn_core.studies.base import Result
-from kattn_core.wording import Message
 
 
 @dataclass(frozen=True)

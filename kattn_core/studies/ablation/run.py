@@ -4,12 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from kattn_core import distributed
-from kattn_core.arrays import Floats, Head, finite
-from kattn_core.checkpoints.info import ModelInfo
-from kattn_core.errors import InputError
+from kattn_core.base import distributed
+from kattn_core.base.arrays import Floats, Head, finite
+from kattn_core.base.errors import InputError
+from kattn_core.base.notes import INTERVALS_NOTE
+from kattn_core.base.progress import Progress, staged
+from kattn_core.base.wording import Message
+from kattn_core.loading.inputs import Inputs
+from kattn_core.model.info import ModelInfo
 from kattn_core.patterns.catalogue import title_of
-from kattn_core.progress import Progress, staged
+from kattn_core.scans.repository import open_scan
+from kattn_core.scans.reuse import require_used, scan_for_study
+from kattn_core.scans.scanner import Scanner
 from kattn_core.stats.contrasts import rank_correlation
 from kattn_core.studies.ablation.controls import f1_changes
 from kattn_core.studies.ablation.effects import Targets
@@ -18,11 +24,6 @@ from kattn_core.studies.ablation.request import AblationRequest
 from kattn_core.studies.ablation.result import AblationResult, JudgedSet, Knockout
 from kattn_core.studies.ablation.sets import judged_set, pruning
 from kattn_core.studies.ablation.sweep import Change
-from kattn_core.studies.base import INTERVALS_NOTE, Inputs
-from kattn_core.studies.scan.repository import open_scan
-from kattn_core.studies.scan.reuse import require_used, scan_for_study
-from kattn_core.studies.scan.scanner import Scanner
-from kattn_core.wording import Message
 
 _USUAL_TOP = 5
 _NO_GOLD_NOTE = Message(

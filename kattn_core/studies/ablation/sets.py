@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kattn_core.arrays import Head, ranked_heads
-from kattn_core.progress import Progress
+from kattn_core.base.arrays import Head, ranked_heads
+from kattn_core.base.progress import Progress
 from kattn_core.stats.bootstrap import Interval, halves
 from kattn_core.studies.ablation.controls import Against, f1_changes
 from kattn_core.studies.ablation.effects import Effects, Targets

@@ -7,18 +7,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kattn_core.arrays import Floats, Head
 from kattn_core.attention.gates import DoseMatch
 from kattn_core.attention.probe import Probe
 from kattn_core.attention.replay import Replay
-from kattn_core.checkpoints.batches import Batch
-from kattn_core.checkpoints.model import Model
-from kattn_core.checkpoints.predict import empty_outputs, read_tags
+from kattn_core.base.arrays import Floats, Head
+from kattn_core.base.progress import Progress, Step, silent
+from kattn_core.base.wording import Message
+from kattn_core.model.batches import Batch
+from kattn_core.model.model import Model
 from kattn_core.patterns.knockout import CellSet
-from kattn_core.progress import Progress, Step, silent
-from kattn_core.tagging.tagged import Tagged
+from kattn_core.tasks.names.predict import empty_outputs, read_tags
+from kattn_core.tasks.names.tagged import Tagged
 from kattn_core.text.tokens import Tokens
-from kattn_core.wording import Message
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """Judging the claims on a corpus's scan, or on a saved one."""
 
-from kattn_core.studies.base import Inputs
-from kattn_core.studies.claims.judge import judge
-from kattn_core.studies.claims.result import ClaimsResult
-from kattn_core.studies.scan.request import ScanSourceRequest
-from kattn_core.studies.scan.run import obtain
+from kattn_core.loading.inputs import Inputs
+from kattn_core.scans.claims.judge import judge
+from kattn_core.scans.claims.result import ClaimsResult
+from kattn_core.scans.obtain import obtain
+from kattn_core.scans.request import ScanSourceRequest
 
 
 def claims(request: ScanSourceRequest, inputs: Inputs) -> ClaimsResult:

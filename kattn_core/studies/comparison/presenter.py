@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from kattn_core.arrays import Json
-from kattn_core.checkpoints.info import distinct_names, short_name
+from kattn_core.base.arrays import Json
+from kattn_core.base.wording import say, worded
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, Notes, Table, Text
 from kattn_core.figures.cells import with_interval
 from kattn_core.figures.charts import curves_figure
 from kattn_core.figures.heatmaps import each, grid_figure, largest
 from kattn_core.figures.style import titled
+from kattn_core.model.info import distinct_names, short_name
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.scoring.settings import BASELINES, MEASURES
 from kattn_core.studies.comparison.result import ComparedMeasure, Comparison
-from kattn_core.wording import say, worded
 
 
 def present(result: Comparison) -> Iterator[Block]:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from kattn_core.request import option
-from kattn_core.studies.settings import WithLeastEffect, WithSavedScans, WithScoring
+from kattn_core.base.request import option
+from kattn_core.scoring.options import WithLeastEffect, WithSavedScans, WithScoring
 from kattn_core.text.typed import check_text
 
 

@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass
 
-from kattn_core.arrays import Bools, Floats, Json, grid_rows
-from kattn_core.checkpoints.info import distinct_names
-from kattn_core.figures.blocks import Origin
+from kattn_core.base.arrays import Bools, Floats, Json, grid_rows
+from kattn_core.base.result import Origin, Result
+from kattn_core.base.serialization import to_json
+from kattn_core.base.wording import Message
+from kattn_core.model.info import distinct_names
 from kattn_core.scoring.settings import WEIGHTINGS
-from kattn_core.serialization import to_json
 from kattn_core.stats.bootstrap import Intervals
-from kattn_core.studies.base import Result
 from kattn_core.text.sentence import Entity
-from kattn_core.wording import Message
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kattn_core.checkpoints.info import distinct_names, short_name
-from kattn_core.checkpoints.model import Model
-from kattn_core.checkpoints.predict import tag_all
-from kattn_core.errors import InputError
-from kattn_core.progress import staged
+from kattn_core.base.errors import InputError
+from kattn_core.base.notes import INTERVALS_NOTE, about_model
+from kattn_core.base.progress import staged
+from kattn_core.base.wording import Message
+from kattn_core.loading.inputs import Inputs, as_messages
+from kattn_core.model.info import distinct_names, short_name
+from kattn_core.model.model import Model
+from kattn_core.scans.headmap import HeadMap
+from kattn_core.scans.repository import open_scan
+from kattn_core.scans.reuse import require_used, scan_for_study
+from kattn_core.scans.scanner import Scanner
 from kattn_core.stats.bootstrap import Estimate
-from kattn_core.studies.base import INTERVALS_NOTE, Inputs, about_model, as_messages
 from kattn_core.studies.comparison.request import ComparisonRequest
 from kattn_core.studies.comparison.result import (
     ComparedMeasure,
@@ -20,13 +25,9 @@ from kattn_core.studies.comparison.result import (
     MapDifference,
     Profile,
 )
-from kattn_core.studies.scan.headmap import HeadMap
-from kattn_core.studies.scan.repository import open_scan
-from kattn_core.studies.scan.reuse import require_used, scan_for_study
-from kattn_core.studies.scan.scanner import Scanner
+from kattn_core.tasks.names.predict import tag_all
 from kattn_core.text.paragraphs import sentence_ranges
 from kattn_core.text.sentence import Corpus, Sentence, entities_of
-from kattn_core.wording import Message
 
 _SHARED_NOTE = Message("The two models grew from the same checkpoint, so their heads correspond and can be subtracted.")
 _UNRELATED_NOTE = Message(

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from kattn_core.base.wording import say
 from kattn_core.figures.blocks import Block, Notes, Text
 from kattn_core.figures.markup import marked
 from kattn_core.studies.corpus.result import CorpusResult
-from kattn_core.wording import say
 
 
 def present(result: CorpusResult) -> Iterator[Block]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kattn_core.request import Request, option
+from kattn_core.base.request import Request, option
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """Reading a corpus, and nothing more."""
 
-from kattn_core.studies.base import Inputs, as_messages
+from kattn_core.loading.inputs import Inputs, as_messages
 from kattn_core.studies.corpus.request import CorpusRequest
 from kattn_core.studies.corpus.result import CorpusResult, ReadSentence
 from kattn_core.text.sentence import Corpus, entities_of

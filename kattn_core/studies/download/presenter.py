@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from kattn_core.base.wording import say
 from kattn_core.figures.blocks import Block, Text
 from kattn_core.studies.download.result import DownloadResult
-from kattn_core.wording import say
 
 
 def present(result: DownloadResult) -> Iterator[Block]:

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from kattn_core.arrays import Json
-from kattn_core.figures.blocks import Origin
-from kattn_core.studies.base import Result
-from kattn_core.wording import Message
+from kattn_core.base.arrays import Json
+from kattn_core.base.result import Origin, Result
+from kattn_core.base.wording import Message
 
 
 @dataclass(frozen=True)

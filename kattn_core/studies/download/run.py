@@ -1,7 +1,7 @@
 """Fetching a model's files, without loading it."""
 
-from kattn_core.checkpoints.checkpoint import find
-from kattn_core.studies.base import Inputs
+from kattn_core.loading.finding import find
+from kattn_core.loading.inputs import Inputs
 from kattn_core.studies.download.request import DownloadRequest
 from kattn_core.studies.download.result import DownloadResult
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import torch
 
-from kattn_core.checkpoints.model import Model
-from kattn_core.checkpoints.predict import in_groups, predict, read_tags
-from kattn_core.errors import InputError
-from kattn_core.progress import Progress
+from kattn_core.base.errors import InputError
+from kattn_core.base.progress import Progress
+from kattn_core.base.wording import Message
+from kattn_core.model.model import Model
 from kattn_core.studies.edits.splicing import Edited
 from kattn_core.studies.explanation.name import Name
+from kattn_core.tasks.names.predict import in_groups, predict, read_tags
 from kattn_core.text.metrics import has_right_edges, has_right_type
 from kattn_core.text.sentence import Span
-from kattn_core.wording import Message
 
 
 @dataclass(frozen=True)

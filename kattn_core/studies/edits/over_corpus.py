@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kattn_core.arrays import Floats, Head, ranked_heads
-from kattn_core.progress import Progress, Step
+from kattn_core.base.arrays import Floats, Head, ranked_heads
+from kattn_core.base.progress import Progress, Step
+from kattn_core.base.wording import Message
 from kattn_core.stats.bootstrap import halves
 from kattn_core.stats.contrasts import sign
 from kattn_core.studies.ablation.sets import layer_matched
@@ -14,7 +15,6 @@ from kattn_core.studies.edits.measuring import Measured
 from kattn_core.studies.edits.patching import Patcher, why_unpatchable
 from kattn_core.studies.edits.result import EditEffect, EditOverCorpus
 from kattn_core.studies.explanation.over_names import over_names
-from kattn_core.wording import Message
 
 
 @dataclass(frozen=True)

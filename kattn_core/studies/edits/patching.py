@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from kattn_core.arrays import Floats, Head
 from kattn_core.attention.patching import HeadOutputs, Patch
 from kattn_core.attention.probe import Probe
+from kattn_core.base.arrays import Floats, Head
+from kattn_core.base.wording import Message
 from kattn_core.studies.explanation.name import Name
-from kattn_core.wording import Message
 
 _MIDPOINTS = 8
 

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from functools import partial
 
-from kattn_core.arrays import ranked_heads
+from kattn_core.base.arrays import ranked_heads
+from kattn_core.base.notes import TOO_LITTLE_NOTE
+from kattn_core.base.wording import say, worded
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Notes, Table, Text
 from kattn_core.figures.cells import heads_cell, interval, number, percent, with_interval
 from kattn_core.figures.heatmaps import each, grid_figure
 from kattn_core.figures.markup import marked, with_heading
 from kattn_core.figures.style import titled, type_label
-from kattn_core.studies.base import TOO_LITTLE_NOTE
 from kattn_core.studies.edits.request import EDITS, OWN_EDIT
 from kattn_core.studies.edits.result import CorpusEdits, EditEffect, NameEdits, TriedEdit
-from kattn_core.wording import say, worded
 
 
 def present(result: NameEdits | CorpusEdits) -> Iterator[Block]:

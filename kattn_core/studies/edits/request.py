@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from kattn_core.errors import InputError
-from kattn_core.request import comma_list, option, require_choice
+from kattn_core.base.errors import InputError
+from kattn_core.base.request import comma_list, option, require_choice
+from kattn_core.base.wording import Message
 from kattn_core.studies.explanation.request import WithName
 from kattn_core.text.typed import check_text
-from kattn_core.wording import Message
 
 EDITS = {
     "neutral_particle": Message("Neutral particle"),

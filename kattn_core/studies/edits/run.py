@@ -2,10 +2,15 @@
 
 from dataclasses import replace
 
-from kattn_core.arrays import Head
+from kattn_core.base.arrays import Head
+from kattn_core.base.notes import INTERVALS_NOTE
+from kattn_core.base.progress import silent, staged
+from kattn_core.base.wording import Message
 from kattn_core.corpora import read_corpus
-from kattn_core.progress import silent, staged
-from kattn_core.studies.base import INTERVALS_NOTE, Inputs
+from kattn_core.loading.inputs import Inputs
+from kattn_core.scans.reuse import scan_for_study
+from kattn_core.scans.scanner import Scanner
+from kattn_core.scoring.options import WithScoring
 from kattn_core.studies.edits.measuring import Measured, edited_name, measure
 from kattn_core.studies.edits.over_corpus import Pair, summed, with_patching
 from kattn_core.studies.edits.patching import Patcher, why_unpatchable
@@ -14,11 +19,7 @@ from kattn_core.studies.edits.result import CorpusEdits, NameEdits, TriedEdit
 from kattn_core.studies.edits.splicing import apply_edit, located, names_by_type
 from kattn_core.studies.explanation.choosing import corpus_names, one_name
 from kattn_core.studies.explanation.name import Name
-from kattn_core.studies.scan.reuse import scan_for_study
-from kattn_core.studies.scan.scanner import Scanner
-from kattn_core.studies.settings import WithScoring
 from kattn_core.text.sentence import Entity, Span, entities_of
-from kattn_core.wording import Message
 
 
 def edit(request: EditsRequest, inputs: Inputs) -> NameEdits | CorpusEdits:

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from kattn_core.errors import InputError
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message
 from kattn_core.text.particles import final_consonant, fitted, particle_end
 from kattn_core.text.sentence import Sentence, Span
 from kattn_core.text.types import klue_name
 from kattn_core.text.unicode import has_hangul, nfc
-from kattn_core.wording import Message
 
 _NEUTRAL = {"이": "은", "가": "는", "은": "이", "는": "가"}
 _CONFLICTING = {"PS": "에서", "LC": "에게", "OG": "에게"}

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, replace
 
-from kattn_core.checkpoints.model import Model
-from kattn_core.checkpoints.predict import tag, tag_all
-from kattn_core.errors import InputError
-from kattn_core.studies.base import Inputs, input_notes
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message, flag
+from kattn_core.loading.inputs import Inputs, input_notes
+from kattn_core.model.model import Model
 from kattn_core.studies.explanation.name import Name
 from kattn_core.studies.explanation.request import WithName
+from kattn_core.tasks.names.predict import tag, tag_all
 from kattn_core.text.paragraphs import sentence_ranges
 from kattn_core.text.sentence import Span
 from kattn_core.text.typed import check_spans
 from kattn_core.text.types import match_types
-from kattn_core.wording import Message, flag
 
 
 @dataclass(frozen=True)

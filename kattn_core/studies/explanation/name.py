@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 
 from kattn_core.attention.probe import Probe
-from kattn_core.checkpoints.batches import Batch
-from kattn_core.checkpoints.model import Model
-from kattn_core.checkpoints.predict import read_tags
-from kattn_core.errors import InputError
-from kattn_core.tagging.tagged import Tagged
-from kattn_core.tagging.token_layer import entity_labels, labelled_tokens, outside_label
+from kattn_core.base.errors import InputError
+from kattn_core.model.batches import Batch
+from kattn_core.model.model import Model
+from kattn_core.tasks.names.predict import read_tags
+from kattn_core.tasks.names.tagged import Tagged
+from kattn_core.tasks.names.token_layer import entity_labels, labelled_tokens, outside_label
 from kattn_core.text.bio import OUTSIDE
 from kattn_core.text.sentence import Span
 from kattn_core.text.tokens import Tokens

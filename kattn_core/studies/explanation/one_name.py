@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 from torch import Tensor
 
-from kattn_core.arrays import Bools, Floats
+from kattn_core.base.arrays import Bools, Floats
+from kattn_core.base.wording import Message, warning
 from kattn_core.studies.explanation.check import cut_top_links
 from kattn_core.studies.explanation.name import Name
 from kattn_core.studies.explanation.request import ExplanationRequest
@@ -21,10 +22,9 @@ from kattn_core.studies.explanation.shares import (
     plain_gradient,
 )
 from kattn_core.studies.explanation.sums import layout_around, pattern_masks, role_masks
-from kattn_core.tagging.token_layer import entity_labels, outside_label
+from kattn_core.tasks.names.token_layer import entity_labels, outside_label
 from kattn_core.text.bio import OUTSIDE
 from kattn_core.text.sentence import Entity, Span, entities_of
-from kattn_core.wording import Message, warning
 
 LISTED_LINKS = 250
 

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
-from kattn_core.arrays import head_name, ranked_heads
+from kattn_core.base.arrays import head_name, ranked_heads
+from kattn_core.base.notes import TOO_LITTLE_NOTE
+from kattn_core.base.wording import Message, say, worded
 from kattn_core.figures.arcs import Arc, arcs_drawing
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Drawing, Folded, Notes, Table, Text
 from kattn_core.figures.cells import cell, heads_cell, interval, number, percent, with_interval
@@ -12,10 +14,8 @@ from kattn_core.figures.heatmaps import each, grid_figure
 from kattn_core.figures.markup import marked, shaded_words, with_heading
 from kattn_core.figures.style import BLUE, RED, titled, type_label
 from kattn_core.patterns.catalogue import title_of
-from kattn_core.studies.base import TOO_LITTLE_NOTE
 from kattn_core.studies.explanation.result import Carried, CorpusExplanation, Explanation, Link, SharesOfNames
 from kattn_core.text.sentence import Entity, Sentence
-from kattn_core.wording import Message, say, worded
 
 ROLES = {
     "within_name": Message("Within the name"),

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from kattn_core.errors import InputError
-from kattn_core.request import option
-from kattn_core.studies.settings import WithPatterns, WithSpans, WithTypeMap
+from kattn_core.base.errors import InputError
+from kattn_core.base.request import option
+from kattn_core.base.wording import Message
+from kattn_core.scoring.options import WithPatterns, WithSpans, WithTypeMap
 from kattn_core.text.sentence import Span
 from kattn_core.text.typed import check_text, parse_spans, write_spans
-from kattn_core.wording import Message
 
 
 def parse_span(text: str) -> Span:

@@ -2,13 +2,12 @@
 
 from dataclasses import asdict, dataclass
 
-from kattn_core.arrays import Floats, Json, grid_rows
-from kattn_core.checkpoints.info import short_name
-from kattn_core.figures.blocks import Origin
+from kattn_core.base.arrays import Floats, Json, grid_rows
+from kattn_core.base.result import Origin, Result
+from kattn_core.base.wording import Message
+from kattn_core.model.info import short_name
 from kattn_core.stats.bootstrap import Interval
-from kattn_core.studies.base import Result
 from kattn_core.text.sentence import Entity
-from kattn_core.wording import Message
 
 
 @dataclass(frozen=True)

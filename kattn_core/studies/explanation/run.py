@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kattn_core.errors import InputError
-from kattn_core.progress import Step
-from kattn_core.studies.base import INTERVALS_NOTE, Inputs
+from kattn_core.base.errors import InputError
+from kattn_core.base.notes import INTERVALS_NOTE
+from kattn_core.base.progress import Step
+from kattn_core.base.wording import Message
+from kattn_core.loading.inputs import Inputs
 from kattn_core.studies.explanation.check import cut_top_links
 from kattn_core.studies.explanation.choosing import corpus_names, one_name
 from kattn_core.studies.explanation.name import Name
@@ -16,7 +18,6 @@ from kattn_core.studies.explanation.over_names import over_names
 from kattn_core.studies.explanation.request import ExplanationRequest
 from kattn_core.studies.explanation.result import Carried, Check, CorpusExplanation, Explanation, SharesOfNames
 from kattn_core.text.sentence import Span
-from kattn_core.wording import Message
 
 
 @dataclass(frozen=True)

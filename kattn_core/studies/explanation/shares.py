@@ -10,7 +10,7 @@ from torch import Tensor
 from kattn_core.attention.gates import GateGradients, Links
 from kattn_core.attention.probe import Probe
 from kattn_core.studies.explanation.name import Name
-from kattn_core.tagging.tagged import Tagged
+from kattn_core.tasks.names.tagged import Tagged
 
 MIDPOINTS = 16
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 0.05, 0.1

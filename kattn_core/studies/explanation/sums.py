@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from kattn_core.arrays import Bools
+from kattn_core.base.arrays import Bools
 from kattn_core.patterns.edges import Layout, Pattern
 from kattn_core.studies.explanation.name import Name
 from kattn_core.text.sentence import Sentence, Span

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from kattn_core.arrays import Head
+from kattn_core.base.arrays import Head
+from kattn_core.base.request import option
+from kattn_core.base.values import as_heads, parse_heads, write_heads
+from kattn_core.base.wording import Message
 from kattn_core.patterns.catalogue import Patterns
-from kattn_core.request import option
+from kattn_core.scoring.options import WithDistance
 from kattn_core.studies.ablation.request import WithPlaces
 from kattn_core.studies.sentence.request import WithText
-from kattn_core.studies.settings import WithDistance
-from kattn_core.studies.values import as_heads, parse_heads, write_heads
-from kattn_core.wording import Message
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from kattn_core.base.wording import say, worded
 from kattn_core.figures.blocks import Block, Download, Folded, Notes, Table, Text
 from kattn_core.figures.cells import heads_cell, number, percent
 from kattn_core.patterns.catalogue import title_of
-from kattn_core.studies.claims.presenter import claim_list
+from kattn_core.scans.claims.presenter import claim_list
+from kattn_core.scans.presenter import heatmaps, top_head_rows
 from kattn_core.studies.replication.result import ReplicationResult
-from kattn_core.studies.scan.presenter import heatmaps, top_head_rows
-from kattn_core.wording import say, worded
 
 
 def present(result: ReplicationResult, measure: str = "excess") -> Iterator[Block]:

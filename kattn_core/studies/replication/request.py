@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from kattn_core.request import option
-from kattn_core.studies.scan.request import ViewRequest
+from kattn_core.base.request import option
+from kattn_core.scans.request import ViewRequest
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from kattn_core.arrays import Floats, Head, Json
-from kattn_core.checkpoints.info import distinct_names
-from kattn_core.figures.blocks import Origin
-from kattn_core.studies.claims.result import JudgedClaim
-from kattn_core.studies.scan.result import FromScan, PatternSummary
-from kattn_core.wording import Message
+from kattn_core.base.arrays import Floats, Head, Json
+from kattn_core.base.result import Origin
+from kattn_core.base.wording import Message
+from kattn_core.model.info import distinct_names
+from kattn_core.scans.claims.result import JudgedClaim
+from kattn_core.scans.summary import FromScan, PatternSummary
 
 
 @dataclass(frozen=True)

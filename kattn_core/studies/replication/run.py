@@ -5,21 +5,21 @@ from itertools import combinations
 
 import numpy as np
 
-from kattn_core.arrays import Floats, finite
-from kattn_core.checkpoints.info import short_name
-from kattn_core.errors import InputError
+from kattn_core.base.arrays import Floats, finite
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message
+from kattn_core.loading.inputs import Inputs
+from kattn_core.model.info import short_name
+from kattn_core.scans.claims.judge import judged_claims, setting_note, tests_paper
+from kattn_core.scans.headmap import HeadMap
+from kattn_core.scans.repository import open_scan
+from kattn_core.scans.request import ViewRequest
+from kattn_core.scans.saved import Scan
 from kattn_core.stats.bootstrap import Estimate
 from kattn_core.stats.contrasts import rank_correlation
 from kattn_core.stats.seeds import over_seeds
-from kattn_core.studies.base import Inputs
-from kattn_core.studies.claims.judge import judged_claims, setting_note, tests_paper
 from kattn_core.studies.replication.request import ReplicationRequest
 from kattn_core.studies.replication.result import Agreement, ReplicationResult
-from kattn_core.studies.scan.headmap import HeadMap
-from kattn_core.studies.scan.repository import open_scan
-from kattn_core.studies.scan.request import ViewRequest
-from kattn_core.studies.scan.saved import Scan
-from kattn_core.wording import Message
 
 _TOP = 5
 

@@ -2,21 +2,17 @@
 
 from dataclasses import replace
 
-from kattn_core import distributed
-from kattn_core.errors import InputError
+from kattn_core.base import distributed
 from kattn_core.figures.tables import csv_parts, frame
-from kattn_core.outputs import check_outputs, write_output
-from kattn_core.progress import staged
-from kattn_core.storage import user_path
-from kattn_core.studies.base import Inputs
-from kattn_core.studies.scan.manifest import MANIFEST, read_manifest
-from kattn_core.studies.scan.placebo import placebo_corpus
-from kattn_core.studies.scan.report import report_of
-from kattn_core.studies.scan.repository import merge_scans, open_scan
-from kattn_core.studies.scan.request import MergeRequest, ScanRequest, ScanSourceRequest, ViewRequest
-from kattn_core.studies.scan.result import ScanResult
-from kattn_core.studies.scan.saved import PLACEBO, Scan
-from kattn_core.wording import Message
+from kattn_core.loading.inputs import Inputs
+from kattn_core.scans.obtain import obtain
+from kattn_core.scans.report import report_of
+from kattn_core.scans.repository import merge_scans
+from kattn_core.scans.request import ScanRequest, ViewRequest
+from kattn_core.scans.summary import ScanResult
+from kattn_core.store.outputs import check_outputs, write_output
+from kattn_core.store.storage import user_path
+from kattn_core.studies.scan.request import MergeRequest
 
 
 def scan(request: ScanRequest, inputs: Inputs) -> ScanResult:
@@ -36,37 +32,3 @@ def scan(request: ScanRequest, inputs: Inputs) -> ScanResult:
 def merge(request: MergeRequest, inputs: Inputs) -> ScanResult:
     folders = [user_path(folder).resolve() for folder in request.folders]
     return replace(merge_scans(folders, user_path(request.out).resolve()).summary(ViewRequest()), path=request.out)
-
-
-def obtain(asked: ScanSourceRequest, inputs: Inputs) -> Scan:
-    """The saved scan that the request names, or else the corpus's, which is made if need be."""
-    request = ScanRequest(**{name: getattr(asked, name) for name in asked.options()})
-    if request.saved:
-        describing = request.changed().keys() - {"saved", "csv", "instances", "report", *ViewRequest.options()}
-        if describing or inputs.is_chosen:
-            raise InputError("--saved reopens a scan as it was made. Leave out the flags that describe a new one.")
-        return open_scan(request.saved)
-    if request.placebo and request.shard != (1, 1):
-        raise InputError("A placebo needs the whole scan. Merge the shards, then scan into that folder with --placebo.")
-    out, corpus = user_path(request.out) if request.out else None, inputs.corpus
-
-    # These load torch, which a saved scan doesn't need.
-    from kattn_core.studies.scan.reuse import kept_scan, scan_into
-    from kattn_core.studies.scan.scanner import Scanner
-
-    scanner = Scanner(inputs.model, corpus, request, request.spans)
-    takes_old = not (request.rescan or request.placebo or request.baseline == "grammar")
-    if out:
-        scanned = scan_into(scanner, out, inputs.progress, request.shard, takes_old)
-    elif inputs.keeps_scans:
-        scanned = kept_scan(scanner, inputs.progress, request.shard, takes_old)
-    else:
-        scanned = scanner.run(progress=inputs.progress, shard=request.shard)
-    if request.placebo:
-        nouns = placebo_corpus(corpus.name, distributed.gather(list(scanned.rows.sentences.values()))[0])
-        folder = scanned.folder / PLACEBO
-        saved = distributed.gather(read_manifest(folder) if (folder / MANIFEST).exists() else None)[0]
-        Scanner(inputs.model, nouns, request, is_placebo=True).run(
-            folder, saved, staged(inputs.progress, Message("scanning the placebo"))
-        )
-    return scanned

@@ -6,12 +6,12 @@ from typing import Any
 
 import torch
 
-from kattn_core.arrays import Floats, Json
 from kattn_core.attention.probe import Layer, Probe
 from kattn_core.attention.view import Attention
-from kattn_core.checkpoints.language import LanguageModel
-from kattn_core.checkpoints.model import Model
-from kattn_core.errors import InputError
+from kattn_core.base.arrays import Floats, Json
+from kattn_core.base.errors import InputError
+from kattn_core.loading.language import LanguageModel
+from kattn_core.model.model import Model
 from kattn_core.studies.sentence.run import readable
 
 

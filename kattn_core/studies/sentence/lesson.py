@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kattn_core.arrays import Floats, Head, ranked_heads
 from kattn_core.attention.view import Attention
+from kattn_core.base.arrays import Floats, Head, ranked_heads
+from kattn_core.base.wording import say, worded
 from kattn_core.figures.arcs import Arc, arcs_drawing
 from kattn_core.figures.blocks import Block, Drawing, Text
 from kattn_core.figures.cells import number
@@ -14,7 +15,6 @@ from kattn_core.patterns.edges import Edge, Instance
 from kattn_core.scoring.absence import absence
 from kattn_core.scoring.scored import Scored
 from kattn_core.text.sentence import Span
-from kattn_core.wording import say, worded
 
 TEXT = "어제 신윤복이 남긴 그림을 모은 작은 전시가 오랜 준비 끝에 부산에서 열렸다."
 SPANS = (Span(3, 6, "PS"), Span(34, 36, "LC"))

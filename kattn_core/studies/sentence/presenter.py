@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from kattn_core.arrays import Head, head_name, nan_mean, ranked_heads
+from kattn_core.base.arrays import Head, head_name, nan_mean, ranked_heads
+from kattn_core.base.wording import say, worded
 from kattn_core.figures.blocks import Block, Chart, Columns, Html, Notes, Table, Text
 from kattn_core.figures.cells import cell, number
 from kattn_core.figures.heatmaps import grid_figure
@@ -16,7 +17,6 @@ from kattn_core.patterns.catalogue import PAPER_PATTERNS, named, title_of
 from kattn_core.scoring.settings import MEASURES
 from kattn_core.studies.sentence.result import Analysis, ScoredInstance
 from kattn_core.text.sentence import Entity
-from kattn_core.wording import say, worded
 
 
 def present(result: Analysis) -> Iterator[Block]:

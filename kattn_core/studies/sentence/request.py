@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from kattn_core.request import Request, option
-from kattn_core.studies.settings import WithScoring
+from kattn_core.base.request import Request, option
+from kattn_core.scoring.options import WithScoring
 from kattn_core.text.sentence import Span
 from kattn_core.text.typed import check_text, parse_spans, write_spans
 

@@ -5,17 +5,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kattn_core.arrays import Floats, Head, Json, grid_rows, nan_mean, ranked_heads
-from kattn_core.checkpoints.info import short_name
-from kattn_core.figures.blocks import Origin
+from kattn_core.base.arrays import Floats, Head, Json, grid_rows, nan_mean, ranked_heads
+from kattn_core.base.result import Origin, Result
+from kattn_core.base.serialization import to_json
+from kattn_core.base.wording import Message
 from kattn_core.figures.documents import latex_of
 from kattn_core.figures.tables import frame
+from kattn_core.model.info import short_name
+from kattn_core.scans.summary import ShownSettings
 from kattn_core.scoring.settings import WEIGHTINGS
-from kattn_core.serialization import to_json
-from kattn_core.studies.base import Result
-from kattn_core.studies.scan.result import ShownSettings
 from kattn_core.text.sentence import Entity
-from kattn_core.wording import Message
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,17 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from kattn_core.arrays import Floats
-from kattn_core.checkpoints.model import Model
+from kattn_core.base.arrays import Floats
+from kattn_core.base.notes import NOT_KOREAN_NOTE
+from kattn_core.base.wording import Message
+from kattn_core.loading.inputs import Inputs
+from kattn_core.model.model import Model
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
 from kattn_core.patterns.edges import Pattern
-from kattn_core.scoring.absence import absences
+from kattn_core.scans.summary import ShownSettings
+from kattn_core.scoring.absence import ONE_WAY_NOTE, absences, left_out_note
 from kattn_core.scoring.forward_pass import ForwardPass
 from kattn_core.scoring.fusion import fused_entities
 from kattn_core.scoring.scored import Scored
 from kattn_core.scoring.settings import Settings
-from kattn_core.studies.base import NOT_KOREAN_NOTE, ONE_WAY_NOTE, Inputs, left_out_note
-from kattn_core.studies.scan.result import ShownSettings
 from kattn_core.studies.sentence.request import SentenceRequest
 from kattn_core.studies.sentence.result import Absent, Analysis, ScoredInstance, Stretch, TaggedToken
 from kattn_core.text.paragraphs import sentence_ranges
@@ -22,7 +24,6 @@ from kattn_core.text.sentence import Entity, Span
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.typed import check_spans, check_text
 from kattn_core.text.unicode import has_hangul
-from kattn_core.wording import Message
 
 
 def analyze(request: SentenceRequest, inputs: Inputs) -> Analysis:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from kattn_core.request import Request, option
-from kattn_core.wording import Message
+from kattn_core.base.request import Request, option
+from kattn_core.base.wording import Message
 
 FORMS = {"jsonl": Message("JSON Lines, with confidences"), "conll": Message("CoNLL"), "inline": Message("Inline marks")}
 SUFFIXES = {"jsonl": ".jsonl", "conll": ".conll", "inline": ".txt"}

@@ -2,16 +2,16 @@
 
 from collections import Counter
 
-from kattn_core.checkpoints.predict import tag_all
+from kattn_core.base.wording import Message
 from kattn_core.corpora.writers import write_sentences
-from kattn_core.outputs import check_outputs, write_output
-from kattn_core.storage import digest, home
-from kattn_core.studies.base import Inputs, as_messages
+from kattn_core.loading.inputs import Inputs, as_messages
+from kattn_core.store.outputs import check_outputs, write_output
+from kattn_core.store.storage import digest, home
 from kattn_core.studies.corpus.result import ReadSentence
 from kattn_core.studies.tagging.request import SUFFIXES, TaggingRequest
 from kattn_core.studies.tagging.result import TaggingResult
+from kattn_core.tasks.names.predict import tag_all
 from kattn_core.text.sentence import entities_of
-from kattn_core.wording import Message
 
 
 def tag_corpus(request: TaggingRequest, inputs: Inputs) -> TaggingResult:

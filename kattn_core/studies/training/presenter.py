@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from kattn_core.checkpoints.info import short_name
+from kattn_core.base.wording import Message, flag, say
+from kattn_core.evaluation.presenter import quality
 from kattn_core.figures.blocks import Block, Notes, Text
 from kattn_core.figures.cells import number
-from kattn_core.studies.evaluation.presenter import quality
-from kattn_core.studies.training.result import Trained
-from kattn_core.wording import Message, flag, say
+from kattn_core.model.info import short_name
+from kattn_core.training.result import Trained
 
 
 def present(result: Trained) -> Iterator[Block]:

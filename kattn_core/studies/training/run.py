@@ -9,41 +9,41 @@ from pathlib import Path
 
 import numpy as np
 
-from kattn_core import distributed
-from kattn_core.arrays import Json
-from kattn_core.checkpoints import registry
-from kattn_core.checkpoints.checkpoint import (
+from kattn_core.base import distributed
+from kattn_core.base.arrays import Json
+from kattn_core.base.errors import InputError
+from kattn_core.base.progress import Progress, Step
+from kattn_core.base.serialization import to_stored
+from kattn_core.base.wording import Message
+from kattn_core.loading import registry
+from kattn_core.loading.finding import find
+from kattn_core.loading.head_file import HEAD_FILE, read_head
+from kattn_core.loading.inputs import Inputs, as_messages
+from kattn_core.loading.load import load_model
+from kattn_core.model.checkpoint import (
     CHECKPOINTS,
     RECORD,
     RECORD_VERSION,
     SEEN_NAMES,
     SEEN_SENTENCES,
     Checkpoint,
-    find,
     name_hashes,
     text_hashes,
 )
-from kattn_core.checkpoints.devices import choose_device, device_name, device_notes
-from kattn_core.checkpoints.info import short_name
-from kattn_core.checkpoints.load import load_model
-from kattn_core.errors import InputError
-from kattn_core.progress import Progress, Step
-from kattn_core.serialization import to_stored
-from kattn_core.storage import atomically, user_path, write_json
-from kattn_core.studies.base import Inputs, as_messages
-from kattn_core.studies.training import run_folder
-from kattn_core.studies.training.card import write_card
-from kattn_core.studies.training.characters import WORTHWHILE_CEILING, ceiling, with_fitted_head
-from kattn_core.studies.training.finishing import measured, on_learning, save_head, trained_result
-from kattn_core.studies.training.fit import Diverged, examples, fit
-from kattn_core.studies.training.request import Recipe, TrainingRequest
-from kattn_core.studies.training.result import Trained
-from kattn_core.studies.training.splits import Splits, read_splits, spelled_out
-from kattn_core.studies.training.start import Start, recorded_name, start_from
-from kattn_core.tagging.head_file import HEAD_FILE, read_head
+from kattn_core.model.devices import choose_device, device_name, device_notes
+from kattn_core.model.info import short_name
+from kattn_core.store.storage import atomically, user_path, write_json
 from kattn_core.text.coverage import coverage_notes
 from kattn_core.text.sentence import Corpus
-from kattn_core.wording import Message
+from kattn_core.training import run_folder
+from kattn_core.training.card import write_card
+from kattn_core.training.characters import WORTHWHILE_CEILING, ceiling, with_fitted_head
+from kattn_core.training.finishing import measured, on_learning, save_head, trained_result
+from kattn_core.training.fit import Diverged, examples, fit
+from kattn_core.training.recipe import Recipe, TrainingRequest
+from kattn_core.training.result import Trained
+from kattn_core.training.splits import Splits, read_splits, spelled_out
+from kattn_core.training.start import Start, recorded_name, start_from
 
 
 def train(request: TrainingRequest, inputs: Inputs) -> Trained | None:

@@ -9,25 +9,26 @@ from pathlib import Path
 
 import numpy as np
 
-from kattn_core.checkpoints import registry
-from kattn_core.checkpoints.checkpoint import SEEN_NAMES, STARTER, Checkpoint, local_folder, name_hashes
-from kattn_core.checkpoints.devices import device_notes
-from kattn_core.checkpoints.info import short_name
-from kattn_core.checkpoints.load import token_layer_revision
-from kattn_core.checkpoints.model import Model
-from kattn_core.errors import InputError
-from kattn_core.progress import Step
-from kattn_core.serialization import to_stored
-from kattn_core.storage import atomically, home, user_path
-from kattn_core.studies.base import Inputs, as_messages
-from kattn_core.studies.training.card import write_card
-from kattn_core.studies.training.characters import with_fitted_head
-from kattn_core.studies.training.finishing import measured, save_head, trained_result
-from kattn_core.studies.training.request import CharacterHeadRequest
-from kattn_core.studies.training.result import Trained
-from kattn_core.studies.training.splits import read_splits, spelled_out
-from kattn_core.tagging.head_file import HEAD_FILE, read_head_record
-from kattn_core.wording import Message, flag
+from kattn_core.base.errors import InputError
+from kattn_core.base.progress import Step
+from kattn_core.base.serialization import to_stored
+from kattn_core.base.wording import Message, flag
+from kattn_core.loading import registry
+from kattn_core.loading.finding import STARTER, local_folder
+from kattn_core.loading.head_file import HEAD_FILE, read_head_record
+from kattn_core.loading.inputs import Inputs, as_messages
+from kattn_core.loading.load import token_layer_revision
+from kattn_core.model.checkpoint import SEEN_NAMES, Checkpoint, name_hashes
+from kattn_core.model.devices import device_notes
+from kattn_core.model.info import short_name
+from kattn_core.model.model import Model
+from kattn_core.store.storage import atomically, home, user_path
+from kattn_core.training.card import write_card
+from kattn_core.training.characters import with_fitted_head
+from kattn_core.training.finishing import measured, save_head, trained_result
+from kattn_core.training.recipe import CharacterHeadRequest
+from kattn_core.training.result import Trained
+from kattn_core.training.splits import read_splits, spelled_out
 
 
 def fit_characters(request: CharacterHeadRequest, inputs: Inputs) -> Trained:

@@ -1,0 +1,1 @@
+"""Errors, progress, requests, results, arrays and wording: what all the rest uses."""

@@ -1,0 +1,35 @@
+"""Starting one of kattn's own modules as a process, and starting it quickly."""
+
+import gc
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+_MANY_MODULES = 500
+
+
+def start_module(module: str, *arguments: str, **pipes: Any) -> subprocess.Popen[bytes]:
+    paths = [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
+    # Threads that sleep instead of spinning leave the cores to the pages when both want them.
+    environment = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ, "PYTHONPATH": os.pathsep.join(paths)}
+    return subprocess.Popen([sys.executable, "-P", "-m", module, *arguments], env=environment, **pipes)
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Around the imports of torch and transformers, whose objects are many and stay for good.
+
+    The garbage collector would go over them again and again, and once more at exit, for a fifth of a command's time.
+    """
+    modules = len(sys.modules)
+    gc.disable()
+    try:
+        yield
+    finally:
+        if len(sys.modules) > modules + _MANY_MODULES:
+            gc.freeze()
+        gc.enable()

@@ -1,0 +1,138 @@
+"""A request holds each setting once, with its default, help and check. Flags, addresses and jobs all come from it."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import Field, dataclass, field, fields
+from typing import Any, ClassVar, Self, TypeVar
+
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message, flag
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Option:
+    """`parse` and `write` go between a value and its text, in a flag or an address. A page offers one with a `label`.
+
+    `choices` name each value that it may take, and `within` holds the least and the greatest. `convert` turns what
+    the library's callers give into the field's own type. `address` is its key in a page's address, if not its name.
+    """
+
+    help: str
+    label: Message | None = None
+    parse: Callable[[str], Any] = str
+    write: Callable[[Any], str] = str
+    choices: Mapping[str, str] | None = None
+    within: tuple[float, float] | None = None
+    convert: Callable[[Any], Any] | None = None
+    suggestions: Sequence[str] = ()
+    example: str = ""
+    unset: Message | None = None
+    address: str | None = None
+    flag: str | None = None
+    positional: bool = False
+    repeats: bool = False
+    required: bool = False
+
+
+def option(default: T, help: str, label: Message | None = None, **details: Any) -> T:
+    """A field of a request. A number or a switch is parsed as its default's type."""
+    if isinstance(default, bool):
+        details |= {"parse": lambda text: text == "yes", "write": lambda value: "yes" if value else "no"}
+    elif isinstance(default, int | float):
+        details.setdefault("parse", type(default))
+    metadata = {"option": Option(help, label, **details)}
+    if isinstance(default, dict):
+        return field(default_factory=lambda: default, metadata=metadata)
+    return field(default=default, metadata=metadata)
+
+
+class Request:
+    """The base of every request. Each is a frozen dataclass whose fields are made by `option`."""
+
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+
+    def __post_init__(self) -> None:
+        for name, described in self.options().items():
+            value = getattr(self, name)
+            if value is None:  # the library's callers may give None for any default
+                object.__setattr__(self, name, self.default(name))
+                continue
+            if described.convert:
+                object.__setattr__(self, name, described.convert(value))
+            if described.choices:
+                require_choice(self.named(name), value, described.choices)
+            if described.within and not described.within[0] <= value <= described.within[1]:
+                raise InputError(
+                    "{setting} is {value}, which is out of range. Give a value from {low} to {high}.",
+                    setting=self.named(name),
+                    value=str(value)[:40],
+                    low=described.within[0],
+                    high=described.within[1],
+                )
+
+    @classmethod
+    def options(cls) -> dict[str, Option]:
+        return {own.name: own.metadata["option"] for own in fields(cls)}
+
+    @classmethod
+    def default(cls, name: str) -> Any:
+        own = cls.__dataclass_fields__[name]
+        return own.default_factory() if callable(own.default_factory) else own.default
+
+    @classmethod
+    def flag_of(cls, name: str) -> str:
+        return cls.options()[name].flag or "--" + name.replace("_", "-")
+
+    @classmethod
+    def named(cls, name: str) -> Message:
+        """What a message calls a setting: its flag in the terminal, and its label on a page."""
+        return flag(cls.flag_of(name), Message("“{label}”", label=cls.options()[name].label or name))
+
+    @classmethod
+    def parsed(cls, name: str, text: str) -> Any:
+        try:
+            return cls.options()[name].parse(text)
+        except InputError:
+            raise
+        except ValueError:
+            raise InputError(
+                "{setting} is {value!r}, which is not a number of the right kind. Give one such as {example}.",
+                setting=cls.named(name),
+                value=text[:40],
+                example=cls.default(name) or cls.options()[name].example or 10,
+            ) from None
+
+    @classmethod
+    def from_text(cls, texts: Mapping[str, str | None], **values: Any) -> Self:
+        """A setting that is missing from `texts`, or None there, keeps its default."""
+        given = {name: text for name in cls.options() if (text := texts.get(name)) is not None and name not in values}
+        return cls(**{name: cls.parsed(name, text) for name, text in given.items()}, **values)
+
+    def changed(self) -> dict[str, Any]:
+        """The settings that differ from their defaults."""
+        return {name: getattr(self, name) for name in self.options() if getattr(self, name) != self.default(name)}
+
+    def to_text(self) -> dict[str, str]:
+        return {name: self.options()[name].write(value) for name, value in self.changed().items() if value is not None}
+
+    def arguments(self) -> list[str]:
+        """The flags that repeat this request."""
+        words = []
+        for name, text in self.to_text().items():
+            words += [self.flag_of(name)] if getattr(self, name) is True else [self.flag_of(name), text]
+        return words
+
+
+def require_choice(setting: Message, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise InputError(
+            "{setting} can't be {value!r}. Choose from: {choices}.",
+            setting=setting,
+            value=str(value)[:60],
+            choices=", ".join(choices),
+        )
+
+
+def comma_list(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(item.strip() for item in text.split(",") if item.strip()))

@@ -1,0 +1,53 @@
+"""What every study gives back, and what it was made from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from kattn_core.base.arrays import Json
+from kattn_core.base.serialization import to_json
+from kattn_core.base.wording import Message, say, worded
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a result was made from. Every export carries it. `described` puts the `settings` that matter into words."""
+
+    model: str
+    data: str = ""
+    sentences: int | None = None
+    settings: Mapping[str, object] = field(default_factory=dict)
+    described: Sequence[str] = ()
+
+    def caption(self) -> str:
+        subject = " · ".join(filter(None, [self.model, worded(self.data)]))
+        if self.sentences is not None:
+            values = {"model": self.model, "count": self.sentences, "data": self.data}
+            subject = say("{model} on {count:,} sentence{count:/s} of {data}", **values)
+        return " · ".join([subject, *map(worded, self.described)])
+
+    def with_settings(self) -> str:
+        """The caption of a table that leaves kattn, which has no subtitle to name its baseline and slice."""
+        named = (f"{key} = {value}" for key, value in self.settings.items() if value not in ("", None))
+        return " · ".join([replace(self, described=()).caption(), *named])
+
+    def columns(self) -> Json:
+        counted = {} if self.sentences is None else {"sentences": self.sentences}
+        settings = {key if key == "slice" else f"setting_{key}": value for key, value in self.settings.items()}
+        return {"model": self.model, "data": str(self.data), **counted, **settings}
+
+
+class Result:
+    """The base of every result. Each is a frozen dataclass whose fields are the keys of its command's JSON."""
+
+    notes: tuple[Message, ...]
+
+    def to_json(self) -> Json:
+        found: Json = to_json(self)
+        return found
+
+    def origin(self) -> Origin:
+        raise NotImplementedError
+
+    def rows(self) -> Sequence[Json]:
+        """Its main table, with numbers as numbers."""
+        raise NotImplementedError

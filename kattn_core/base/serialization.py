@@ -1,0 +1,46 @@
+"""Requests and results to JSON and back. Users get messages as English; what is stored keeps them as data."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from cattrs import Converter
+
+from kattn_core.base.arrays import Bools, Floats, plain
+from kattn_core.base.wording import Message
+
+T = TypeVar("T")
+
+
+def to_json(value: object) -> Any:
+    return plain(_converter(stored=False).unstructure(value))
+
+
+def to_stored(value: object) -> Any:
+    return plain(_converter(stored=True).unstructure(value))
+
+
+def from_stored(stored: object, kind: type[T]) -> T:
+    return _converter(stored=True).structure(stored, kind)
+
+
+@cache
+def _converter(stored: bool) -> Converter:
+    converter = Converter(detailed_validation=False, unstruct_collection_overrides={Mapping: dict})
+    for kind, dtype in ((Floats, float), (Bools, bool)):
+        converter.register_structure_hook_func(
+            lambda given, kind=kind: given == kind,  # type: ignore[misc]
+            lambda value, _, dtype=dtype: np.array(value, dtype=dtype),  # type: ignore[misc]
+        )
+    converter.register_unstructure_hook(range, lambda value: [value[0], value[-1]])
+    converter.register_structure_hook(range, lambda value, _: range(value[0], value[1] + 1))
+    # A class with a stored form of its own.
+    converter.register_structure_hook_func(
+        lambda kind: hasattr(kind, "from_stored"), lambda value, kind: kind.from_stored(value)
+    )
+    converter.register_unstructure_hook_func(lambda kind: hasattr(kind, "to_stored"), lambda value: value.to_stored())
+    # By class, since the hooks for str would come before those above.
+    converter.register_structure_hook(Message, lambda value, _: Message.from_stored(value))
+    converter.register_unstructure_hook(Message, Message.to_stored if stored else str)
+    return converter

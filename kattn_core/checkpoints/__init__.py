@@ -1,1 +1,0 @@
-"""Finding, fetching, loading, listing and running models and their tokenizers."""

@@ -1,0 +1,145 @@
+"""Testing a model on a labelled corpus."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kattn_core.base.arrays import Head
+from kattn_core.base.errors import InputError
+from kattn_core.base.notes import INTERVALS_NOTE, about_model
+from kattn_core.base.progress import Progress, staged
+from kattn_core.base.wording import Message, flag, warning
+from kattn_core.corpora import KLUE_ORDERS
+from kattn_core.evaluation.breakdown import breakdown
+from kattn_core.evaluation.errors import grouped, ordered
+from kattn_core.evaluation.request import EvaluationRequest, LabelOrdersRequest
+from kattn_core.evaluation.result import Evaluation, LabelOrders, Rival
+from kattn_core.evaluation.tally import Tally
+from kattn_core.loading.inputs import Inputs, input_notes
+from kattn_core.model.checkpoint import SEEN_NAMES, name_hashes
+from kattn_core.model.info import short_name
+from kattn_core.model.model import Model
+from kattn_core.tasks.names.predict import in_groups, predict, read_tags
+from kattn_core.text.sentence import Corpus
+from kattn_core.text.tokens import Tokens
+from kattn_core.text.types import TypeMap, match_types
+
+
+def evaluate(request: EvaluationRequest, inputs: Inputs) -> Evaluation:
+    corpus = inputs.corpus
+    corpus.require_labels()
+    model = inputs.model
+    model.require_tagging()
+    model.info.check_heads(request.ablate)
+    seen = model.checkpoint.seen(SEEN_NAMES)
+    if request.train_data:
+        training = inputs.read(inputs.splits_of(request.train_data)[0])
+        training.require_labels()
+        seen = name_hashes(training)
+    type_map, tokens = match_types(model.types, corpus.types, request.type_map), list(map(model.tokenize, corpus))
+    notes = [*type_map.notes, *input_notes(model, corpus, tokens)]
+    other = _second_model(request, inputs, type_map, notes) if request.other else None
+    readings = list(dict.fromkeys([model, model.by_tokens]))
+    tally, *plain = _tallies(readings, corpus, tokens, type_map, request.ablate, inputs.progress)
+    if seen is None:
+        missing = Message(
+            "The model keeps no record of its training names, so seen and unseen ones can't be told apart."
+        )
+        notes.append(flag(f"{missing} Give its training file with --train-data.", missing))
+    figures = {name: estimate.at() for name, estimate in tally.figures().items()}
+    return Evaluation(
+        entity_f1=figures["entity_f1"].value,
+        strict_entity_f1=figures["strict_entity_f1"].value,
+        char_f1=figures["char_f1"].value,
+        precision=figures["precision"].value or 0.0,
+        recall=figures["recall"].value or 0.0,
+        micro_f1=figures["micro_f1"].value or 0.0,
+        accuracy=figures["accuracy"].value,
+        intervals=figures,
+        types=tally.by_type(),
+        breakdown=breakdown(tokens, tally.sides, seen),
+        error_counts=tally.error_counts(),
+        errors=ordered(tally.errors, request.sort_errors) if request.errors else None,
+        error_groups=grouped(tally.errors) if request.errors else None,
+        by_tokens=_rival(model.info.name, tally, plain[0]) if plain else None,
+        other=_rival(other[0], tally, other[1]) if other else None,
+        sentences=len(corpus),
+        model=model.info.name,
+        tagging="characters" if model.character_head else "tokens",
+        data=corpus.name,
+        ablated=request.ablate,
+        type_map=dict(type_map.names),
+        notes=(INTERVALS_NOTE, *dict.fromkeys(notes)),
+    )
+
+
+def label_orders(request: LabelOrdersRequest, inputs: Inputs) -> LabelOrders:
+    """For a checkpoint whose labels have no names."""
+    corpus = inputs.corpus
+    corpus.require_labels()
+    model = inputs.model.by_tokens
+    if not model.has_head:
+        model.require_tagging()
+    if model.label_count != 13:
+        raise InputError(
+            "{name} has {count} labels, not KLUE's 13. Give its tags with commas between.",
+            name=short_name(model.info.name),
+            count=model.label_count,
+        )
+    readings = [replace(model, info=replace(model.info, labels=labels)) for labels in KLUE_ORDERS.values()]
+    tokens = list(map(model.tokenize, corpus))
+    notes = input_notes(model, corpus, tokens)
+    tallies = _tallies(readings, corpus, tokens, match_types(readings[0].types, corpus.types), (), inputs.progress)
+    found = {order: tally.figures()["entity_f1"].at() for order, tally in zip(KLUE_ORDERS, tallies, strict=True)}
+    return LabelOrders(
+        {order: f1.value for order, f1 in found.items()}, found, model.info.name, corpus.name, len(corpus), notes
+    )
+
+
+def _tallies(
+    readings: Sequence[Model],
+    corpus: Corpus,
+    tokens: Sequence[Tokens],
+    type_map: TypeMap,
+    silenced: Sequence[Head],
+    progress: Progress,
+) -> list[Tally]:
+    """One pass serves all the `readings`, which share a network."""
+    tallies = [Tally(corpus, own.types, type_map, own.info.subwords, bool(own.character_head)) for own in readings]
+    for group in in_groups(tokens, Message("evaluating"), progress):
+        sentences = [tokens[number] for number in group]
+        outputs = predict(readings[0], sentences, silenced)
+        for reading, tally in zip(readings, tallies, strict=True):
+            for found in zip(group, sentences, read_tags(reading, sentences, outputs), strict=True):
+                tally.add(*found)
+    return tallies
+
+
+def _second_model(
+    request: EvaluationRequest, inputs: Inputs, first_map: TypeMap, notes: list[Message]
+) -> tuple[str, Tally]:
+    """Adds to `notes` what there is to say of it."""
+    model, corpus = inputs.load(request.other), inputs.corpus
+    model.require_tagging()
+    given = {old: new for old, new in request.type_map.items() if old in (*model.types, *corpus.types)}
+    type_map, tokens = match_types(model.types, corpus.types, given), list(map(model.tokenize, corpus))
+    name = short_name(model.info.name)
+    for note in (*type_map.notes, *input_notes(model, corpus, tokens)):
+        if note not in corpus.notes:
+            notes.append(about_model(name, note))
+    if {kind for kind in corpus.types if type_map.rename(kind)} != {
+        kind for kind in corpus.types if first_map.rename(kind)
+    }:
+        notes.append(
+            warning(
+                "Warning: the two models are scored on different entity types, so their difference is not like for "
+                "like."
+            )
+        )
+    progress = staged(inputs.progress, Message("evaluating the second model"))
+    return model.info.name, _tallies([model], corpus, tokens, type_map, (), progress)[0]
+
+
+def _rival(name: str, first: Tally, second: Tally) -> Rival:
+    own, theirs = first.figures(), second.figures()
+    figures = {key: estimate.at() for key, estimate in theirs.items()}
+    return Rival(name, figures, {key: (own[key] - theirs[key]).at() for key in own}, second.error_counts())

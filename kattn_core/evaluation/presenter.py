@@ -1,0 +1,191 @@
+"""Tagging quality: the figures to quote, what explains the errors, and the errors themselves."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from kattn_core.base.arrays import Json
+from kattn_core.base.wording import Message, say, worded
+from kattn_core.evaluation.result import Evaluation, GroupScores, LabelOrders, Rival, TaggingError
+from kattn_core.figures.blocks import Block, Download, Folded, Html, Metrics, Notes, Rows, Table, Text
+from kattn_core.figures.cells import interval, number, percent, with_interval
+from kattn_core.figures.markup import marked
+from kattn_core.figures.style import type_label
+from kattn_core.model.info import distinct_names
+from kattn_core.scans.slices import value_label
+from kattn_core.stats.bootstrap import Interval
+from kattn_core.text.sentence import Entity
+
+FIGURES = {
+    "entity_f1": Message("Entity F1, macro"),
+    "strict_entity_f1": Message("Strict, as KLUE scores"),
+    "micro_f1": Message("Entity F1, micro"),
+    "precision": Message("Precision, micro"),
+    "recall": Message("Recall, micro"),
+    "char_f1": Message("Character F1, macro"),
+    "accuracy": Message("Token accuracy"),
+}
+ERROR_KINDS = {
+    "tokenizer": Message("Tokenizer"),
+    "boundary": Message("Boundary"),
+    "type": Message("Type"),
+    "boundary_and_type": Message("Boundary and type"),
+    "missed": Message("Missed"),
+    "spurious": Message("Spurious"),
+}
+ERROR_MEANINGS = {
+    "tokenizer": Message(
+        "The tags were as right as they can be: a token runs across the entity's edge, as when a name is fused with "
+        "its particle. A character head can fix these."
+    ),
+    "boundary": Message("The type is right, but the span is too long, too short or in pieces."),
+    "type": Message("The span is right, but its type is wrong."),
+    "boundary_and_type": Message("Something was found here, with another span and another type."),
+    "missed": Message("The model found nothing here."),
+    "spurious": Message("The model found an entity where the labels have none."),
+}
+_ASPECTS = {
+    "seen": Message("Seen in training"),
+    "length": Message("Length in tokens"),
+    "fused": Message("Fused with what follows"),
+    "follows": Message("What follows the name"),
+}
+
+
+def present(result: Evaluation) -> Iterator[Block]:
+    yield from quality(result)
+    for error in result.errors or ():
+        yield Html(error_sentence(error).html, f"{error.kind}: {error_sentence(error).plain}")
+        yield Text(" · ".join(error_lines(error)), "note")
+    yield Notes(result.notes)
+
+
+def quality(result: Evaluation) -> Iterator[Block]:
+    figures = _figures(result)
+    yield Metrics(
+        [(worded(FIGURES[name]), number(figures[name].value), _bounds(figures[name])) for name in list(FIGURES)[:5]]
+    )
+    yield Text(
+        say(
+            "An entity counts if its span and type are exact. Macro is the mean of the types' F1s; micro pools all "
+            "entities, and balances the precision (found entities that are right) and recall (real ones found) beside "
+            "it. Brackets hold 95% intervals over {count:,} sentence{count:/s}.",
+            count=result.sentences,
+        ),
+        "note",
+    )
+    if result.by_tokens:
+        names = say("By character"), say("By token, as in the paper")
+        yield Table("readings", _rival_rows(figures, result.by_tokens, names, ["entity_f1", "strict_entity_f1"]))
+    if result.other:
+        first, second = distinct_names([result.model, result.other.model])
+        names = first, second if second != first else f"{second} (2)"
+        yield Table("two-models", _rival_rows(figures, result.other, names, list(FIGURES)))
+    every_figure = [
+        {say("Figure"): worded(label), say("Value [95%]"): interval(figures[name], signed=False)}
+        for name, label in FIGURES.items()
+    ]
+    counts = [{worded(ERROR_KINDS[kind]): count for kind, count in result.error_counts.items()}]
+    by_type = [{say("Type"): type_label(kind), **_scores(own)} for kind, own in result.types.items()]
+    yield Folded(
+        say("By entity type, and every figure"),
+        [Table("types", by_type), Table("figures", every_figure), Table("error-counts", counts)],
+    )
+    if result.breakdown:
+        yield Folded(say("What explains the errors"), [Table("breakdown", _breakdown_rows(result.breakdown))])
+
+
+def error_sentence(error: TaggingError) -> Html:
+    return marked(error.text, [entity.span for entity in error.gold or error.predicted], small=True)
+
+
+def error_lines(error: TaggingError) -> list[str]:
+    lines = [f"{say('Gold')}: {_named(error.gold)}", f"{say('Model')}: {_named(error.predicted)}"]
+    if error.runner_up:
+        lines.append(
+            say(
+                "{tag} {confidence}, then {second} {chance}; gold {gold} {probability}",
+                tag=error.tag,
+                confidence=percent(error.confidence),
+                second=error.runner_up.tag,
+                chance=percent(error.runner_up.probability),
+                gold=error.gold_tag,
+                probability=percent(error.gold_probability),
+            )
+        )
+    return lines
+
+
+def errors_download(errors: Sequence[TaggingError]) -> Download:
+    def row(error: TaggingError) -> Json:
+        return {
+            "kind": error.kind,
+            "text": error.text,
+            "gold": _named(error.gold),
+            "predicted": _named(error.predicted),
+            "name": error.name.text,
+            "tag": error.tag,
+            "confidence": error.confidence,
+            "runner_up": error.runner_up and error.runner_up.tag,
+            "runner_up_probability": error.runner_up and error.runner_up.probability,
+            "gold_tag": error.gold_tag,
+            "gold_probability": error.gold_probability,
+        }
+
+    return Download("errors", say("Every error (CSV)"), lambda: list(map(row, errors)))
+
+
+def present_orders(result: LabelOrders) -> Iterator[Block]:
+    figures = {order: result.intervals.get(order, Interval(f1, None, None)) for order, f1 in result.entity_f1.items()}
+    label = worded(FIGURES["entity_f1"])
+    yield Table(
+        "orders", [{say("Label order"): order, label: interval(f1, signed=False)} for order, f1 in figures.items()]
+    )
+    yield Notes(result.notes)
+
+
+def _figures(result: Evaluation) -> dict[str, Interval]:
+    """Figures from the first release have no intervals."""
+    return {name: result.intervals.get(name, Interval(getattr(result, name), None, None)) for name in FIGURES}
+
+
+def _bounds(figure: Interval) -> str:
+    return "" if figure.low is None else f"[{number(figure.low)}, {number(figure.high)}]"
+
+
+def _rival_rows(own: Mapping[str, Interval], rival: Rival, names: tuple[str, str], shown: Sequence[str]) -> Rows:
+    return [
+        {
+            say("Figure"): worded(FIGURES[name]),
+            names[0]: interval(own[name], signed=False),
+            names[1]: interval(rival.figures[name], signed=False),
+            say("Paired difference"): interval(rival.difference[name]),
+        }
+        for name in shown
+    ]
+
+
+def _scores(own: GroupScores) -> dict[str, object]:
+    return {
+        "F1 [95%]": with_interval(own.f1, own.low, own.high, signed=False),
+        say("Precision"): number(own.precision),
+        say("Recall"): number(own.recall),
+        say("Gold"): own.gold,
+        say("Predicted"): own.predicted,
+        say("Sentences"): "–" if own.sentences is None else own.sentences,
+    }
+
+
+def _breakdown_rows(breakdown: Mapping[str, Mapping[str, GroupScores]]) -> Rows:
+    words = {"yes": say("yes"), "no": say("no")}
+    return [
+        {
+            say("By"): worded(_ASPECTS[aspect]),
+            say("Group"): words.get(value) or value_label(aspect, value),
+            **_scores(own),
+        }
+        for aspect, groups in breakdown.items()
+        for value, own in groups.items()
+    ]
+
+
+def _named(entities: Sequence[Entity]) -> str:
+    return ", ".join(f"{entity.text} ({entity.type})" for entity in entities) or say("nothing")

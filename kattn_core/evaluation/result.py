@@ -1,0 +1,128 @@
+"""Tagging quality and errors. Fields with a default are missing from what the first release stored."""
+
+from dataclasses import asdict, dataclass, field
+
+from kattn_core.base.arrays import Head, Json, head_name
+from kattn_core.base.result import Origin, Result
+from kattn_core.base.wording import Message
+from kattn_core.model.info import short_name
+from kattn_core.stats.bootstrap import Interval
+from kattn_core.text.sentence import Entity
+
+
+@dataclass(frozen=True)
+class GroupScores:
+    """For the entities of one type or one group. `low` and `high` bound its F1, which rests on `sentences`."""
+
+    precision: float
+    recall: float
+    f1: float
+    gold: int
+    predicted: int
+    low: float | None = None
+    high: float | None = None
+    sentences: int | None = None
+
+
+@dataclass(frozen=True)
+class TagChance:
+    tag: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class TaggingError:
+    """The `tag` and the figures after it are for the token or character where the gold tag was least likely."""
+
+    kind: str
+    text: str
+    gold: tuple[Entity, ...]
+    predicted: tuple[Entity, ...]
+    sentence_gold: tuple[Entity, ...]
+    tag: str | None = None
+    confidence: float | None = None
+    runner_up: TagChance | None = None
+    gold_tag: str | None = None
+    gold_probability: float | None = None
+
+    @property
+    def name(self) -> Entity:
+        return (self.gold or self.predicted)[0]
+
+
+@dataclass(frozen=True)
+class ErrorGroup:
+    """The errors on one name."""
+
+    name: str
+    count: int
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Another model, or another reading, on the same sentences. `difference` is the first one minus this, paired."""
+
+    model: str
+    figures: dict[str, Interval]
+    difference: dict[str, Interval]
+    error_counts: dict[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Result):
+    """`by_tokens` is the plain reading of a model that has a character head, and `other` a second model."""
+
+    entity_f1: float | None
+    strict_entity_f1: float | None = None
+    char_f1: float | None
+    precision: float
+    recall: float
+    micro_f1: float
+    accuracy: float | None
+    intervals: dict[str, Interval] = field(default_factory=dict)
+    types: dict[str, GroupScores]
+    breakdown: dict[str, dict[str, GroupScores]] = field(default_factory=dict)
+    error_counts: dict[str, int]
+    errors: tuple[TaggingError, ...] | None = None
+    error_groups: tuple[ErrorGroup, ...] | None = None
+    by_tokens: Rival | None = None
+    other: Rival | None = None
+    sentences: int
+    model: str = ""
+    tagging: str = "tokens"
+    data: str
+    ablated: tuple[Head, ...]
+    type_map: dict[str, str]
+    notes: tuple[Message, ...]
+
+    def to_json(self) -> Json:
+        unasked = ("errors", "error_groups") if self.errors is None else ()
+        return {key: value for key, value in super().to_json().items() if key not in unasked}
+
+    def origin(self) -> Origin:
+        silenced = ", ".join(map(head_name, self.ablated))
+        described = [Message("with heads {heads} silenced", heads=silenced)] if silenced else []
+        settings = {"tagging": self.tagging} | ({"ablated": silenced} if silenced else {})
+        return Origin(short_name(self.model), self.data, self.sentences, settings, described)
+
+    def rows(self) -> list[Json]:
+        return [{"type": kind, **asdict(scores)} for kind, scores in self.types.items()]
+
+
+@dataclass(frozen=True)
+class LabelOrders(Result):
+    """Entity F1 under each of KLUE's label orders."""
+
+    entity_f1: dict[str, float | None]
+    intervals: dict[str, Interval] = field(default_factory=dict)
+    model: str = ""
+    data: str = ""
+    sentences: int | None = None
+    notes: tuple[Message, ...] = ()
+
+    def origin(self) -> Origin:
+        return Origin(short_name(self.model), self.data, self.sentences)
+
+    def rows(self) -> list[Json]:
+        return [{"order": order, "entity_f1": f1} for order, f1 in self.entity_f1.items()]

@@ -1,0 +1,92 @@
+"""One model's counts on a labelled corpus, sentence by sentence, and the figures that they give."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from kattn_core.base.arrays import Floats, ratio
+from kattn_core.evaluation.errors import KINDS, find_errors
+from kattn_core.evaluation.result import GroupScores, TaggingError
+from kattn_core.stats.bootstrap import Estimate, of_sums
+from kattn_core.tasks.names.tagged import Tagged
+from kattn_core.tasks.names.token_layer import labelled_tokens
+from kattn_core.text import metrics
+from kattn_core.text.bio import OUTSIDE, parse_label
+from kattn_core.text.sentence import Corpus, Span
+from kattn_core.text.tokens import Tokens
+from kattn_core.text.types import TypeMap
+
+
+class Tally:
+    """Arrays are [sentence, type or tag, count]."""
+
+    def __init__(
+        self, corpus: Corpus, model_types: Sequence[str], type_map: TypeMap, subwords: str, by_characters: bool
+    ) -> None:
+        self._corpus, self._type_map, self._subwords, self._by_characters = corpus, type_map, subwords, by_characters
+        self.types = sorted({name for kind in (*model_types, *corpus.types) if (name := type_map.rename(kind))})
+        self._entities, self._strict = np.zeros((2, len(corpus), len(self.types), 3), dtype=np.float32)
+        self._characters = np.zeros((len(corpus), 2 * len(self.types) + 1, 3), dtype=np.float32)
+        self._tokens = np.zeros((len(corpus), 2), dtype=np.float32)
+        self._errors: dict[int, list[TaggingError]] = {}
+        self.sides: dict[int, tuple[Sequence[Span], Sequence[Span]]] = {}
+
+    def add(self, number: int, tokens: Tokens, tagged: Tagged) -> None:
+        gold, predicted = self._type_map(self._corpus.sentences[number].spans or ()), self._type_map(tagged.spans)
+        length, (wanted, given, strict) = metrics.without_spaces(
+            tokens.text, gold, predicted, self._type_map(tagged.strict_spans)
+        )
+        self._entities[number], self._strict[number] = (
+            metrics.matches(wanted, own, self.types) for own in (given, strict)
+        )
+        self._characters[number] = metrics.character_matches(length, wanted, given, self.types)
+        gold_tags, labelled = tokens.tags(gold), labelled_tokens(tokens, self._subwords)
+        self._tokens[number] = (
+            sum(gold_tags[token] == self._as_gold(tagged.tags[token]) for token in labelled),
+            len(labelled),
+        )
+        self._errors[number] = list(find_errors(tokens, gold, tagged, self._type_map, self._by_characters))
+        self.sides[number] = gold, predicted
+
+    @property
+    def errors(self) -> list[TaggingError]:
+        return [error for number in sorted(self._errors) for error in self._errors[number]]
+
+    def error_counts(self) -> dict[str, int]:
+        counts = Counter(error.kind for error in self.errors)
+        return {kind: counts[kind] for kind in KINDS}
+
+    def figures(self) -> dict[str, Estimate]:
+        def estimate(figure: Callable[[Floats], Floats], counts: Floats) -> Estimate:
+            return of_sums(figure, counts, np.arange(len(counts)), len(counts))
+
+        pooled = self._entities.sum(axis=1)
+        return {
+            "entity_f1": estimate(metrics.macro_f1, self._entities),
+            "strict_entity_f1": estimate(metrics.macro_f1, self._strict),
+            "micro_f1": estimate(metrics.micro_f1, self._entities),
+            "char_f1": estimate(metrics.macro_f1, self._characters),
+            "precision": estimate(metrics.precision, pooled),
+            "recall": estimate(metrics.recall, pooled),
+            "accuracy": estimate(lambda sums: ratio(sums[..., 0], sums[..., 1]), self._tokens),
+        }
+
+    def by_type(self) -> dict[str, GroupScores]:
+        by_name = {kind: self._entities[:, index] for index, kind in enumerate(self.types)}
+        return {kind: group_scores(counts) for kind, counts in by_name.items() if counts.any()}
+
+    def _as_gold(self, label: str | None) -> str:
+        """The model's own tag, spelled as the gold ones are."""
+        role, kind = parse_label(label)
+        renamed = self._type_map.rename(kind) if kind else None
+        return f"{'B' if role in 'BS' else 'I'}-{renamed}" if renamed else OUTSIDE
+
+
+def group_scores(counts: Floats) -> GroupScores:
+    """From [sentence, count]."""
+    used = np.flatnonzero(counts.any(axis=1))
+    f1, total = of_sums(metrics.f1, counts[used], used, len(counts)).at(), counts.sum(axis=0, dtype=np.float64)
+    precision, recall = float(metrics.precision(total)), float(metrics.recall(total))
+    gold, predicted = int(total[metrics.GOLD]), int(total[metrics.PREDICTED])
+    return GroupScores(precision, recall, f1.value or 0.0, gold, predicted, f1.low, f1.high, len(used))

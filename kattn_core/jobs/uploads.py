@@ -1,0 +1,126 @@
+"""Corpora that a page names by a short text, so that an address or a job can hold one. Never a server's path."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from kattn_core.base.errors import InputError
+from kattn_core.base.progress import Progress, silent
+from kattn_core.corpora import ReadOptions, check_upload, read_corpus, read_files, read_hub, training_sources
+from kattn_core.store.storage import atomically, digest, home, read_json, write_json
+from kattn_core.text.sentence import Corpus
+
+SAMPLE = "sample"
+UPLOAD = "upload:"
+VERSION = 2
+_UNREAD = ".unread"  # ends the record of an upload until it has been read once
+
+
+@dataclass(frozen=True)
+class Upload:
+    """`files` holds each file's name and the hash of its content, under which it is stored."""
+
+    path: Path
+    files: tuple[tuple[str, str], ...]
+    options: ReadOptions
+    version: int
+
+    @property
+    def name(self) -> str:
+        return ", ".join(name for name, _ in self.files[:3]) + (", …" if len(self.files) > 3 else "")
+
+    def contents(self) -> list[tuple[str, bytes]]:
+        return [(name, (home("uploads") / content).read_bytes()) for name, content in self.files]
+
+
+def keep_upload(files: Sequence[tuple[str, bytes]], options: ReadOptions) -> str:
+    """Store files with the way to read them, and return the source that names them."""
+    check_upload(files)
+    hashes = [hashlib.sha256(data).hexdigest() for _, data in files]
+    named = [{"name": name, "content": content} for (name, _), content in zip(files, hashes, strict=True)]
+    record = {"version": VERSION, "files": named, "options": asdict(options)}
+    with _lock():
+        if not (path := home("uploads") / f"{digest(record)}.json").exists():
+            for (_, data), content in zip(files, hashes, strict=True):
+                with atomically(home("uploads") / content) as temporary:
+                    temporary.write_bytes(data)
+            write_json(path.with_suffix(_UNREAD), record)
+    return UPLOAD + path.stem
+
+
+def find_upload(source: str) -> Upload | None:
+    if not re.fullmatch(UPLOAD + "[0-9a-f]{16}", source):
+        return None
+    with _lock():
+        paths = (home("uploads") / f"{source.removeprefix(UPLOAD)}{ending}" for ending in (".json", _UNREAD))
+        return next((_read(path) for path in paths if path.exists()), None)
+
+
+def kept_uploads() -> list[Upload]:
+    found = []
+    for path in sorted([*home("uploads").glob("*.json"), *home("uploads").glob(f"*{_UNREAD}")]):
+        with suppress(InputError):  # opening it says what is wrong; it must not hide the others
+            found.append(_read(path))
+    return found
+
+
+def delete_upload(upload: Upload) -> None:
+    """Its files go too, unless another way of reading them is kept."""
+    with _lock():
+        upload.path.unlink(missing_ok=True)
+        in_use = {content for other in kept_uploads() for _, content in other.files}
+        for _, content in upload.files:
+            if content not in in_use:
+                (home("uploads") / content).unlink(missing_ok=True)
+
+
+def open_source(source: str, sample: int | None = None, seed: int = 0, progress: Progress = silent) -> Corpus:
+    """The sample, an upload, or a hub data set. An upload that is refused at its first reading is not kept."""
+    if source == SAMPLE:
+        return read_corpus(SAMPLE, sample=sample, seed=seed)
+    if not source.startswith(UPLOAD):
+        return read_hub(source, ReadOptions(), sample=sample, seed=seed, progress=progress)
+    if (upload := find_upload(source)) is None:
+        raise InputError("This server doesn't have that file, or no longer does. Upload it again.")
+    is_new = upload.path.suffix == _UNREAD
+    try:
+        corpus = read_files(
+            upload.contents(), upload.options, released_limits=upload.version == 1, sample=sample, seed=seed
+        )
+    except InputError:
+        if is_new:
+            delete_upload(upload)
+        raise
+    if is_new:
+        with _lock(), suppress(FileNotFoundError):  # another worker may have read it too
+            upload.path.replace(upload.path.with_suffix(".json"))
+    return corpus
+
+
+def splits_of_source(source: str) -> tuple[str, str | None]:
+    """Its training and validation splits, if it is a hub data set that has them."""
+    if source == SAMPLE or source.startswith(UPLOAD):
+        return source, None
+    training, validation = training_sources(f"hf:{source}")  # never taken for a path
+    return training.removeprefix("hf:"), validation and validation.removeprefix("hf:")
+
+
+def _read(path: Path) -> Upload:
+    record = read_json(path, VERSION)
+    try:
+        files = [record] if record["version"] == 1 else record["files"]
+        named = tuple((str(file["name"]), Path(file["content"]).name) for file in files)
+        return Upload(path, named, ReadOptions(**record["options"]), record["version"])
+    except (KeyError, TypeError) as error:
+        raise InputError(
+            "{file} in KATTN_HOME is damaged. Upload the file again.", file=f"uploads/{path.name}"
+        ) from error
+
+
+def _lock() -> FileLock:
+    return FileLock(home() / "uploads.lock")

@@ -1,0 +1,1 @@
+"""Finding, fetching, checking and listing checkpoints, and a study's inputs."""

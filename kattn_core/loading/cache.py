@@ -1,0 +1,73 @@
+"""One copy of each model for all threads, in a cache of bounded size."""
+
+import gc
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from kattn_core.base.errors import InputError
+from kattn_core.base.progress import Progress, silent
+from kattn_core.loading import registry
+
+if TYPE_CHECKING:
+    from kattn_core.loading.language import LanguageModel
+    from kattn_core.model.model import Model
+
+
+def models_in_memory() -> int:
+    given = os.environ.get("KATTN_MODELS_IN_MEMORY", "").strip() or "3"
+    if not given.isdecimal():
+        raise InputError(
+            "KATTN_MODELS_IN_MEMORY is {value!r}, which is no count. Give one such as 3.", value=given[:40]
+        )
+    return max(1, int(given))
+
+
+class ModelCache:
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._models: OrderedDict[tuple[str, ...], Any] = OrderedDict()
+        self._listing = threading.Lock()
+        self._loading = threading.Lock()  # held apart, so that a slow load holds up nobody whose model is ready
+
+    def tagger(self, name: str, progress: Progress = silent) -> "Model":
+        def load() -> Any:
+            from kattn_core.loading.load import load_model
+
+            precision = os.environ.get("KATTN_PRECISION", "float32")
+            return load_model(name, device=os.environ.get("KATTN_DEVICE"), precision=precision, progress=progress)
+
+        model: Model = self._get(("tagger", name, registry.stamp(name)), load)
+        return model
+
+    def language(self, name: str, progress: Progress = silent) -> "LanguageModel":
+        def load() -> Any:
+            from kattn_core.loading.language import load_language_model
+
+            return load_language_model(name, device=os.environ.get("KATTN_DEVICE"), progress=progress)
+
+        model: LanguageModel = self._get(("language", name, registry.stamp(name)), load)
+        return model
+
+    def _get(self, key: tuple[str, ...], load: Callable[[], Any]) -> Any:
+        if (found := self._find(key)) is not None:
+            return found
+        with self._loading:
+            if (found := self._find(key)) is not None:
+                return found
+            found = load()
+            with self._listing:
+                self._models[key] = found
+                if is_full := len(self._models) > self._size:
+                    self._models.popitem(last=False)
+            if is_full:
+                gc.collect()  # a reference cycle must not keep a gigabyte of weights alive
+            return found
+
+    def _find(self, key: tuple[str, ...]) -> Any:
+        with self._listing:
+            if key in self._models:
+                self._models.move_to_end(key)
+            return self._models.get(key)

@@ -1,0 +1,75 @@
+"""Finding the checkpoint that a name stands for, without torch."""
+
+import os
+from pathlib import Path
+
+from kattn_core.base.errors import InputError
+from kattn_core.base.progress import Progress, silent
+from kattn_core.loading import hub
+from kattn_core.model.checkpoint import (
+    CHECKPOINTS,
+    RECORD,
+    Checkpoint,
+)
+from kattn_core.store.storage import bundled, home
+
+STARTER = "starter"
+
+
+def local_folder(name: str) -> Path | None:
+    """The folder that `name` stands for without asking the hub: the starter, a path, or one trained here."""
+    if name == STARTER:
+        return bundled("models") / STARTER
+    try:
+        return next((path for path in (Path(name).expanduser(), home("models") / name) if path.is_dir()), None)
+    except (OSError, RuntimeError, ValueError):  # a name too long for a path, or an unknown ~user
+        return None
+
+
+def at_hand(name: str) -> Checkpoint | None:
+    """The checkpoint, if it needs no download."""
+    folder = local_folder(name) or hub.cached(name)
+    return Checkpoint(name, folder) if folder else None
+
+
+def find(name: str, progress: Progress = silent) -> Checkpoint:
+    """The checkpoint that a folder or hub name stands for, downloaded if need be."""
+    if not name.strip():
+        raise InputError("The model's name is empty. Give a folder or a hub name such as klue/roberta-base.")
+    folder = local_folder(name)
+    if folder is None and _is_path(name):
+        raise InputError("There is no model folder {name}. Check the path, or give a hub name.", name=name)
+    checkpoint = Checkpoint(name, folder.resolve() if folder else hub.fetch(name, progress))
+    if not (checkpoint.config or checkpoint.adapter) or not checkpoint.weights:
+        if (checkpoint.folder / CHECKPOINTS / RECORD).exists():
+            raise InputError("The training of {name} has not finished. Run it again.", name=name)
+        raise InputError("{name} lacks config.json or model weights. Give a checkpoint's own folder.", name=name)
+    return checkpoint
+
+
+def base_of(checkpoint: Checkpoint, progress: Progress = silent) -> Checkpoint:
+    """The full model under an adapter. A full model is its own."""
+    if not checkpoint.adapter:
+        return checkpoint
+    if not checkpoint.base:
+        raise InputError(
+            "The adapter {name} names no base model. Set base_model_name_or_path in its config.", name=checkpoint.name
+        )
+    base = find(checkpoint.base, progress)
+    if base.adapter:
+        raise InputError(
+            "The base of {name}, {base}, is an adapter too. Merge that one first.", name=checkpoint.name, base=base.name
+        )
+    return base
+
+
+def awaits_download(name: str) -> str | None:
+    """The hub model that must be fetched before `name` can load, which for an adapter may be its base."""
+    checkpoint = at_hand(name)
+    if checkpoint and checkpoint.adapter and checkpoint.base:
+        name, checkpoint = checkpoint.base, at_hand(checkpoint.base)
+    return None if checkpoint or _is_path(name) else name
+
+
+def _is_path(name: str) -> bool:
+    return Path(name).is_absolute() or name.startswith((".", "~")) or os.path.isfile(name)

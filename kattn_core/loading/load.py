@@ -1,0 +1,167 @@
+"""Loading a checkpoint, full or PEFT, and finding out what it can do."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import AutoModelForTokenClassification
+
+from kattn_core.attention.families import Family
+from kattn_core.attention.weighting import output_projections
+from kattn_core.base.errors import InputError
+from kattn_core.base.progress import Progress, silent
+from kattn_core.base.wording import Message, warning
+from kattn_core.loading import adapters, registry
+from kattn_core.loading.finding import base_of, find
+from kattn_core.loading.head_file import HEAD_FILE, head_revision, read_head, read_head_record
+from kattn_core.loading.labels import set_labels, tag_names
+from kattn_core.loading.network import Weights, content_width, is_klue_roberta, loading, read_config, read_weights
+from kattn_core.loading.options import ModelOptions
+from kattn_core.loading.subwords import tags_first_subwords_only
+from kattn_core.loading.tokenizer_files import read_tokenizer
+from kattn_core.model.checkpoint import Checkpoint
+from kattn_core.model.devices import choose_device
+from kattn_core.model.info import ModelInfo, short_name
+from kattn_core.model.model import Model
+
+
+def load_model(
+    name: str | Path | None = None,
+    *,
+    device: str | None = None,
+    labels: str | None = None,
+    subwords: str | None = None,
+    precision: str = "float32",
+    tagging: str = "characters",
+    progress: Progress = silent,
+) -> Model:
+    """Load a folder or hub name; by default the KLUE RoBERTa that you trained last, or else the starter.
+
+    `labels` names the outputs of a checkpoint that has only LABEL_0, LABEL_1...: "klue-hub", "klue-baseline" or
+    the tags with commas between. `subwords` says which tokens it was trained to tag: "all", "first" or "first-split".
+    With `tagging="tokens"`, any character head is left out.
+    """
+    name = registry.default() if name is None else str(name)
+    saved = registry.options_of(name)
+    labels, subwords = labels or saved.get("labels"), subwords or saved.get("subwords")
+    ModelOptions(subwords=subwords, precision=precision, tagging=tagging)  # checks them
+    device = choose_device(device)
+    checkpoint = find(name, progress)
+    body = base_of(checkpoint, progress)
+    with loading(name):
+        config, family = read_config(body)
+        weights, has_head = read_tagger(checkpoint, body, config)
+        model = _with_labels(assemble(checkpoint, body, weights.network, family), labels, has_head, weights.unused)
+        recipe = checkpoint.record.get("recipe")
+        rule = subwords or ("first" if recipe and recipe["first_subwords"] else "all")
+        model = replace(model, info=replace(model.info, subwords=rule, precision=precision))
+        if model.tags and tagging == "characters":
+            model = _with_character_head(model, device)
+        weights.network.to(device, getattr(torch, precision))
+    if precision != "float32":
+        note = Message(
+            "The model ran in {precision}, so the figures differ a little from float32's.", precision=precision
+        )
+        model = replace(model, notes=(*model.notes, note))
+    if model.tags and not subwords and not recipe and tags_first_subwords_only(model.by_tokens):
+        model = replace(model, info=replace(model.info, subwords="first-split"), guessed_subwords=True)
+    return model
+
+
+def read_tagger(checkpoint: Checkpoint, body: Checkpoint, config: Any, probeable: bool = True) -> tuple[Weights, bool]:
+    """The network with any adapter merged in, and whether its tagging head is a trained one."""
+    tuned = adapters.adapter_weights(checkpoint) if checkpoint.adapter else {}
+    if labels := adapters.head_labels(checkpoint, body, tuned):
+        set_labels(config, labels)
+    # A sentence classifier's weights have the same names as a tagger's, so the architecture has to agree too.
+    is_tagger = all(name.endswith("ForTokenClassification") for name in config.architectures or ())
+    weights = read_weights(AutoModelForTokenClassification, body, config, probeable)
+    if checkpoint.adapter:
+        weights = replace(weights, network=adapters.merged(weights.network, checkpoint, tuned, bool(labels)))
+    if labels:
+        return weights, checkpoint.adapter.get("task_type") in (None, "TOKEN_CLS")
+    return weights, is_tagger and not weights.made_up
+
+
+def assemble(checkpoint: Checkpoint, body: Checkpoint, network: Any, family: Family) -> Model:
+    """A model that doesn't tag yet, around a loaded network."""
+    config = network.config
+    tokenizer = read_tokenizer([checkpoint, body], config.vocab_size, family.causal)
+    info = ModelInfo(
+        name=checkpoint.name,
+        revision="+".join(found.revision() for found in dict.fromkeys([checkpoint, body])),
+        family=family.name,
+        layers=config.num_hidden_layers,
+        heads=config.num_attention_heads,
+        causal=family.causal,
+        klue_roberta=is_klue_roberta(config, tokenizer),
+        labels=(),
+        subwords="all",
+        signature=_signature(network, family),
+    )
+    if not np.isfinite(info.signature).all():
+        raise InputError(
+            "The weights of {name} are not numbers (NaN), as after a training run that diverged. Train it again with "
+            "a lower learning rate.",
+            name=checkpoint.name,
+        )
+    network.eval().requires_grad_(False)
+    width = content_width(config, family, tokenizer)
+    return Model(info, checkpoint, network, tokenizer, family, width, notes=tokenizer.notes)
+
+
+def token_layer_revision(model: Model) -> str:
+    """A character head belongs to the token layer that it was fitted onto, whatever the folder is called."""
+    weight = model.network.get_submodule(model.family.head[-1]).weight
+    return hashlib.sha256(weight.detach().float().cpu().numpy().tobytes()).hexdigest()[:16]
+
+
+def _with_labels(model: Model, order: str | None, has_head: bool, unused: tuple[str, ...]) -> Model:
+    name, config = short_name(model.info.name), model.network.config
+    own = [config.id2label[index] for index in range(config.num_labels)]
+    names, why_not = tag_names(name, (model.check_label_order(order) or own) if has_head else ())
+    notes, listed = list(model.notes), ", ".join([*unused[:4], "…"] if len(unused) > 4 else unused)
+    if unused:
+        notes.append(
+            warning(
+                "Warning: {name} has weights that kattn doesn't use ({weights}). Its attention is its own, but any "
+                "tags come from its token layer alone, and can differ from those that its own code gives.",
+                name=name,
+                weights=listed,
+            )
+        )
+    # A CRF only chooses among the token layer's scores. Any other layer would have changed what that layer reads.
+    if any("crf" not in weight.lower() for weight in unused):
+        names = ()
+        why_not = Message(
+            "{name} tags through layers that kattn doesn't have ({weights}), so its tags would be wrong here. Give it "
+            "labelled spans to score, or choose another tagger.",
+            name=name,
+            weights=listed,
+        )
+    info = replace(model.info, labels=names)
+    return replace(model, info=info, has_head=has_head, why_not_tagging=why_not, notes=tuple(notes))
+
+
+def _with_character_head(model: Model, device: str) -> Model:
+    if not (record := read_head_record(model.checkpoint.folder)):
+        return model
+    if (record.get("token_layer"), tuple(record.get("labels", ()))) != (token_layer_revision(model), model.info.labels):
+        note = warning(
+            "Warning: {file} was fitted onto other weights or labels than {name} has now, so tags are read by token. "
+            "Fit the character head again.",
+            file=HEAD_FILE,
+            name=short_name(model.info.name),
+        )
+        return replace(model, notes=(*model.notes, note))
+    head = read_head(model.checkpoint.folder, model.info.labels)
+    return replace(model, info=replace(model.info, character_head=head_revision(head)), character_head=head.to(device))
+
+
+def _signature(network: Any, family: Family) -> tuple[float, ...]:
+    weights = output_projections(network, family)[0]
+    rows, columns = (np.random.default_rng(axis).integers(size, size=256) for axis, size in enumerate(weights.shape))
+    return tuple(round(value, 5) for value in weights[rows, columns].tolist())

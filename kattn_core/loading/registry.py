@@ -1,0 +1,161 @@
+"""The models that this installation knows, and how their users said to read them."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from kattn_core.base.arrays import Json
+from kattn_core.base.errors import InputError
+from kattn_core.loading.finding import STARTER, at_hand, local_folder
+from kattn_core.loading.hub import CONFIGS
+from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, WEIGHTS, Checkpoint
+from kattn_core.store.storage import digest, home, read_json, require_version, write_json
+
+VERSION = 1
+_MORE_THAN_A_TRIAL = 1000  # sentences seen
+
+
+def added() -> dict[str, Json]:
+    """Each added model's reading options (`labels`, `subwords`), oldest first."""
+    path = home() / "models.json"
+    if not path.exists():
+        return {}
+    stored: Json = {}
+    with suppress(InputError):
+        stored = read_json(path)
+    if isinstance(stored.get("version"), int):
+        require_version(path.name, stored["version"], VERSION)
+    models = stored.get("models")
+    if not isinstance(models, dict) or not all(isinstance(options, dict) for options in models.values()):
+        raise InputError(
+            "models.json in KATTN_HOME is damaged, so the models that were added by hand are not listed. Restore it "
+            "from a copy, or remove it and add them again."
+        )
+    return models
+
+
+def options_of(name: str) -> Json:
+    """Without them, another model's labels could be misread; the starter has its own."""
+    return _added_if_readable().get(name, {}) if name == STARTER else added().get(_key(name), {})
+
+
+def add(name: str, **options: str | None) -> str:
+    """List a model, with `options` in place of those that it had, and return the name under which it is listed."""
+    merged = options_of(name) | options
+    _change(_key(name), {key: value for key, value in merged.items() if value})
+    return listed_name(name)
+
+
+def remove(name: str) -> None:
+    """Take a model off the list. Its files stay."""
+    _change(name if name in added() else _key(name), None)
+
+
+def is_removable(name: str) -> bool:
+    """Whether it was added from elsewhere. One under KATTN_HOME is listed for as long as it is there."""
+    key = _key(name)
+    return key in added() and (Path(key).is_absolute() or not (home("models") / key).is_dir())
+
+
+def listed_name(name: str) -> str:
+    """One name for a model however it was spelled: short under KATTN_HOME, and absolute for other folders.
+
+    The short one is used only while nothing else, such as a folder where the server was started, answers to it.
+    """
+    key, folder = _key(name), local_folder(name)
+    if folder is None or ((found := local_folder(key)) and found.resolve() == folder.resolve()):
+        return key
+    return str(folder.resolve())
+
+
+def is_hub_name(name: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name)) and local_folder(name) is None
+
+
+def names() -> list[str]:
+    """The starter, then the models trained or added here."""
+    own = [listed_name(str(folder)) for folder in sorted(home("models").iterdir()) if _is_finished(folder)]
+    others = []
+    for key in _added_if_readable():
+        if (home("models") / key).is_dir():
+            others.append(listed_name(str(home("models") / key)))
+        elif "/" in key or Path(key).is_absolute() or at_hand(key):  # a hub name or another folder may come back
+            others.append(key)
+    return list(dict.fromkeys([STARTER, *own, *others]))
+
+
+def readable(name: str) -> Checkpoint | None:
+    """None for a damaged one too. Loading it says what is wrong, and it must not hide the others."""
+    try:
+        if checkpoint := at_hand(name):
+            _ = checkpoint.record, checkpoint.base
+    except InputError:
+        return None
+    return checkpoint
+
+
+def relatives(name: str) -> list[str]:
+    """The model that `name` was tuned from, and the kept checkpoints of its run."""
+    if (checkpoint := readable(name)) is None:
+        return []
+    steps = sorted((checkpoint.folder / CHECKPOINTS).glob("checkpoint-*"), key=lambda path: (len(path.name), path))
+    saved = (step for step in steps if any(any(step.glob(pattern)) for pattern in WEIGHTS))
+    return [*filter(None, [checkpoint.base]), *(listed_name(str(step)) for step in saved)]
+
+
+def stamp(name: str) -> str:
+    """Changes whenever a local model's files, or any model's reading options, do."""
+    checkpoint = readable(name)
+    used = [name, checkpoint.base] if checkpoint and checkpoint.base else [name]  # an adapter changes with its base
+    folders = filter(None, map(local_folder, used))
+    files = sorted(path for folder in folders for path in folder.iterdir() if path.is_file())
+    return digest([options_of(name), [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]])
+
+
+def default() -> str:
+    """The KLUE RoBERTa that was trained here last, or else the starter."""
+    trained = [found for found in map(readable, names()) if found and is_papers_kind(found.record)]
+    return max(trained, key=lambda found: str(found.record.get("finished", ""))).name if trained else STARTER
+
+
+def is_papers_kind(record: Json) -> bool:
+    """A KLUE RoBERTa that had a whole pass over KLUE-NER, or at least more than a trial on other data."""
+    if not record.get("klue_roberta"):
+        return False
+    recipe = record["recipe"]
+    had_all_of_klue = recipe["data"] == "klue/klue:ner:train" and not recipe["limit"] and recipe["epochs"] >= 1
+    # The first release took a bare klue/klue for its validation split.
+    had_the_test_set = record["data"]["name"] in ("klue/klue", "klue/klue:ner", "klue/klue:ner:validation")
+    seen = record["data"]["sentences"] * min(1, recipe["epochs"])
+    return had_all_of_klue or (seen >= _MORE_THAN_A_TRIAL and not had_the_test_set)
+
+
+def _key(name: str) -> str:
+    """Its key in models.json."""
+    folder = local_folder(name)
+    if folder is None or name == STARTER:
+        return name
+    folder, own = folder.resolve(), home("models").resolve()
+    is_own = folder.is_relative_to(own) and folder != own / STARTER
+    return folder.relative_to(own).as_posix() if is_own else str(folder)
+
+
+def _is_finished(folder: Path) -> bool:
+    """A folder with a run of ours in it counts only once the run has finished."""
+    has_config = any((folder / name).exists() for name in CONFIGS)
+    is_running = (folder / CHECKPOINTS / RECORD).exists()
+    return not folder.name.startswith(".") and ((folder / RECORD).exists() or (has_config and not is_running))
+
+
+def _added_if_readable() -> dict[str, Json]:
+    with suppress(InputError):  # whoever needs its content says what is wrong
+        return added()
+    return {}
+
+
+def _change(key: str, options: Json | None) -> None:
+    with FileLock(home() / "models.lock"):
+        models = {name: value for name, value in (added() | {key: options}).items() if value is not None}
+        write_json(home() / "models.json", {"version": VERSION, "models": models})

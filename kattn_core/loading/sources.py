@@ -1,0 +1,63 @@
+"""How a user says which sentences to study, and how to read them."""
+
+from dataclasses import asdict, dataclass
+
+from kattn_core.base.request import Request, option
+from kattn_core.base.wording import Message
+from kattn_core.corpora import ENCODINGS, FORMATS, ReadOptions
+
+_SOURCE_HELP = "a file, a folder, a zip, `sample`, or a hub data set such as klue/klue:ner:validation"
+_AUTOMATIC = Message("Automatic")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingOptions(Request):
+    format: str | None = option(
+        None,
+        Message("The file's format, if it is recognised wrongly."),
+        Message("Format"),
+        suggestions=FORMATS,
+        unset=_AUTOMATIC,
+    )
+    encoding: str | None = option(
+        None,
+        Message("The file's encoding, if it is recognised wrongly."),
+        Message("Encoding"),
+        suggestions=ENCODINGS,
+        unset=_AUTOMATIC,
+    )
+    text_column: str | None = option(
+        None, Message("The column or key that holds the sentences."), Message("Text column")
+    )
+    label_order: str | None = option(
+        None,
+        Message("The order of numbered tags in the data: klue-hub, klue-baseline, or the tags with commas between."),
+        Message("Label order"),
+    )
+    keep_paragraphs: bool = option(
+        False, Message("Don't split unlabelled paragraphs into sentences."), Message("Keep paragraphs whole")
+    )
+
+    def for_readers(self) -> ReadOptions:
+        return ReadOptions(**asdict(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection(Request):
+    limit: int | None = option(None, "take the first N sentences", parse=int)
+    sample: int | None = option(
+        None, Message("Take this many sentences at random."), Message("Sentences, at most"), parse=int, address="n"
+    )
+    seed: int = option(
+        0, Message("The seed of the random sample."), Message("Seed of the sample"), within=(0, 2**32 - 1)
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions(Selection):
+    data: str | None = option(None, _SOURCE_HELP)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PositionalData(Selection):
+    data: str = option("", _SOURCE_HELP, positional=True, required=True)

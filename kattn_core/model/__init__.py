@@ -1,0 +1,1 @@
+"""A loaded model: its checkpoint, tokenizer, batches and device."""

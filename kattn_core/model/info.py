@@ -1,0 +1,84 @@
+"""What a result records about the model that it came from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+
+import numpy as np
+
+from kattn_core.base.arrays import Head, Json
+from kattn_core.base.errors import InputError
+
+_FOLDERS_OF_A_RUN = ("checkpoint", "final", "best", "last", "model", "output", "saved", "adapter", "merged")
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """`labels` is empty for a model that can't tag. `signature` is a fixed sample of its weights.
+
+    `character_head` is the revision of the head that its tags come from, and is empty if they come from its tokens.
+    """
+
+    name: str
+    revision: str
+    family: str
+    layers: int
+    heads: int
+    causal: bool
+    klue_roberta: bool
+    labels: tuple[str, ...]
+    subwords: str
+    signature: tuple[float, ...]
+    precision: str = "float32"
+    character_head: str = ""
+
+    @property
+    def identity(self) -> Json:
+        """What its outputs depend on. Its name is no part of that."""
+        names = ("revision", "labels", "subwords", "precision", "character_head")
+        return {name: getattr(self, name) for name in names}
+
+    def shares_start(self, other: "ModelInfo") -> bool:
+        """Whether both grew from one checkpoint. Tuning leaves weights highly correlated; strangers' are not."""
+        if (self.family, self.layers, self.heads) != (other.family, other.layers, other.heads):
+            return False
+        return bool(np.corrcoef(self.signature, other.signature)[0, 1] > 0.5)
+
+    def check_heads(self, heads: Iterable[Head]) -> None:
+        for layer, head in heads:
+            if not (0 <= layer < self.layers and 0 <= head < self.heads):
+                raise InputError(
+                    "{model} has no head {layer}.{head}. Choose layers from 0 to {last_layer} and heads from 0 to "
+                    "{last_head}.",
+                    model=short_name(self.name),
+                    layer=layer,
+                    head=head,
+                    last_layer=self.layers - 1,
+                    last_head=self.heads - 1,
+                )
+
+    def heads_in(self, layers: range) -> list[Head]:
+        self.check_heads([(layers[0], 0), (layers[-1], 0)])
+        return [(layer, head) for layer in layers for head in range(self.heads)]
+
+
+def short_name(name: str) -> str:
+    """A folder is shown by its last part, and by those before it while they could belong to any run."""
+    path = PurePath(name)
+    if not path.is_absolute():
+        return name
+    count = 1
+    while count < min(3, len(path.parts) - 1) and path.parts[-count].lower().startswith(_FOLDERS_OF_A_RUN):
+        count += 1
+    return "/".join(path.parts[-count:])
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """Short names, made longer where two would be the same."""
+    labels = {name: short_name(name) for name in names}
+    for count in range(2, max((len(PurePath(name).parts) for name in names), default=0) + 1):
+        shown = list(labels.values())
+        for name in labels:
+            if shown.count(labels[name]) > 1 and labels[name].count("/") < count:
+                labels[name] = PurePath(*PurePath(name).parts[-count:]).as_posix()
+    return [labels[name] for name in names]

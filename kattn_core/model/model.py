@@ -1,0 +1,178 @@
+"""A loaded model, and its forward pass."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+
+from kattn_core.attention.families import Family
+from kattn_core.attention.probe import Probe
+from kattn_core.attention.weighting import projection_grams
+from kattn_core.base.arrays import Head
+from kattn_core.base.errors import InputError, is_out_of_memory
+from kattn_core.base.wording import Message, flag
+from kattn_core.corpora import label_order
+from kattn_core.model.batches import Batch, BatchRow, padded
+from kattn_core.model.checkpoint import Checkpoint
+from kattn_core.model.info import ModelInfo, short_name
+from kattn_core.model.tokenizer import Tokenizer
+from kattn_core.text.bio import parse_label
+from kattn_core.text.coverage import coverage_notes
+from kattn_core.text.sentence import Sentence
+from kattn_core.text.tokens import Tokens
+from kattn_core.text.windows import Window, windows
+
+T = TypeVar("T")
+_TOKEN_BUDGET = {"cpu": 1024, "mps": 4096, "cuda": 8192}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Made by `load_model`. It never changes, so threads can share it.
+
+    `guessed_subwords` is set when nobody said that it was trained on first subwords, but its tags show it.
+    """
+
+    info: ModelInfo
+    checkpoint: Checkpoint
+    network: Any
+    tokenizer: Tokenizer
+    family: Family
+    width: int
+    has_head: bool = False
+    why_not_tagging: Message | None = None
+    notes: tuple[Message, ...] = ()
+    character_head: torch.nn.Module | None = None
+    guessed_subwords: bool = False
+
+    def __repr__(self) -> str:
+        return f"Model({self.info.name!r}, {self.info.family}, {self.info.layers} x {self.info.heads} heads)"
+
+    @property
+    def device(self) -> torch.device:
+        return torch.device(self.network.device)
+
+    @property
+    def tags(self) -> bool:
+        return bool(self.info.labels)
+
+    @property
+    def label_count(self) -> int:
+        return int(self.network.config.num_labels)
+
+    @cached_property
+    def types(self) -> tuple[str, ...]:
+        return tuple(sorted({parse_label(label)[1] for label in self.info.labels} - {""}))
+
+    @cached_property
+    def grams(self) -> list[Tensor]:
+        return projection_grams(self.network, self.family, self.info.heads)
+
+    @cached_property
+    def by_tokens(self) -> "Model":
+        """The same network without its character head: the paper's plain reading."""
+        if self.character_head is None:
+            return self
+        return replace(self, info=replace(self.info, character_head=""), character_head=None)
+
+    def require_tagging(self) -> None:
+        if not self.tags:
+            raise InputError(self.why_not_tagging or Message("{name} doesn't tag entities.", name=self.info.name))
+
+    def check_label_order(self, order: str | None) -> tuple[str, ...]:
+        """The tags that `order` stands for, if it names each of the model's outputs."""
+        given = label_order(order) if order else ()
+        if order and len(given) != self.label_count:
+            raise InputError(
+                "The label order {order!r} has {given} tags, but the model has {count}. Give all.",
+                order=order,
+                given=len(given),
+                count=self.label_count,
+            )
+        return given
+
+    def tokenize(self, sentence: Sentence) -> Tokens:
+        """A corpus that came as words keeps them, in place of our guess at where this model's words were cut."""
+        tokens = self.tokenizer(sentence.text)
+        return replace(tokens, given_words=sentence.word_starts) if self.guessed_subwords else tokens
+
+    def notes_on(self, sentences: Iterable[Tokens], has_words: bool = False) -> tuple[Message, ...]:
+        """What every result says of the model and of how it read these sentences. Refuses if it can't read them."""
+        name = short_name(self.info.name)
+        notes = [*coverage_notes(name, sentences), *self.notes]
+        if self.guessed_subwords:
+            notes.append(
+                Message(
+                    "{name} breaks entities up inside words, as a tagger trained on first subwords does, so each word "
+                    "takes the tag of its first subword. {rule} To read every token's own tag, {remedy}.",
+                    name=name,
+                    rule=Message("The corpus came as words, and keeps them (rule: first).")
+                    if has_words
+                    else Message("Words are cut at spaces and punctuation (rule: first-split)."),
+                    remedy=flag("give --subwords all", Message("say so on the Models page")),
+                )
+            )
+        return tuple(notes)
+
+    def head_gates(self, silenced: Sequence[Head] = ()) -> Tensor:
+        """[layer, head]: 0 for a silenced head and 1 for the others."""
+        self.info.check_heads(silenced)
+        gates = torch.ones(self.info.layers, self.info.heads, device=self.device)
+        for layer, head in silenced:
+            gates[layer, head] = 0
+        return gates
+
+    def windows(self, tokens: Tokens) -> list[Window]:
+        return windows(len(tokens), self.width)
+
+    def batch(self, rows: Sequence[BatchRow]) -> Batch:
+        return padded(rows, self.tokenizer, self.device)
+
+    def batch_of(self, tokens: Tokens, window: Window) -> Batch:
+        return self.batch([BatchRow(0, window, tokens.ids[window.start : window.end])])
+
+    def rows_that_fit(self, length: int) -> int:
+        return max(1, _TOKEN_BUDGET.get(self.device.type, 1024) // (length + 2))
+
+    def each_batch(self, sentences: Sequence[Tokens], work: Callable[[Batch], T]) -> Iterator[T]:
+        """`work` on batches of windows of like length. A batch that runs out of memory is halved."""
+        rows = [
+            BatchRow(index, window, tokens.ids[window.start : window.end])
+            for index, tokens in enumerate(sentences)
+            for window in self.windows(tokens)
+        ]
+        rows.sort(key=lambda row: -len(row.ids))
+        halvings = 0
+        while rows:
+            size = min(len(rows), max(1, self.rows_that_fit(len(rows[0].ids)) >> halvings))
+            try:
+                result = work(self.batch(rows[:size]))
+            except (RuntimeError, MemoryError) as error:
+                if size == 1 or not is_out_of_memory(error):
+                    raise
+                halvings += 1
+                continue
+            del rows[:size]
+            yield result
+
+    def states(self, batch: Batch, probe: Probe | None = None, body: Any = None) -> Tensor:
+        """The last hidden states as [row, position, width]. `body` stands in for the model's own, to replay layers."""
+        body = self.network.base_model if body is None else body
+        states: Tensor = body(input_ids=batch.ids, attention_mask=batch.mask, probe=probe).last_hidden_state
+        return states
+
+    def logits(self, states: Tensor) -> Tensor:
+        for name in self.family.head:
+            states = self.network.get_submodule(name)(states)
+        return states.float()
+
+    def outputs(self, batch: Batch, probe: Probe | None = None, body: Any = None) -> Tensor:
+        """[row, position, output]: the token layer's log-probabilities, then whatever the character head reads."""
+        states = self.states(batch, probe, body)
+        log_probabilities = self.logits(states).log_softmax(dim=-1)
+        if self.character_head is None:
+            return log_probabilities
+        return torch.cat([log_probabilities, self.character_head.project(states.float())], dim=-1)

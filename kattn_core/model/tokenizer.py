@@ -1,0 +1,115 @@
+"""Text to `Tokens` with a checkpoint's own tokenizer, safely from any thread."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import tokenizers
+
+from kattn_core.base.wording import Message
+from kattn_core.text.tokens import Tokens
+from kattn_core.text.unicode import compose, is_blank, nfc
+
+
+@dataclass(frozen=True)
+class TokenizerFiles:
+    """`marks` holds the piece for each role that it has: unk, pad, mask, cls, sep, bos and eos."""
+
+    backend: tokenizers.Tokenizer
+    marks: dict[str, str]
+    notes: tuple[Message, ...] = ()
+
+
+class Tokenizer:
+    """Its backend is set up once, since changing it races between threads."""
+
+    def __init__(self, files: TokenizerFiles, causal: bool = False) -> None:
+        self._backend, self._marks, self.notes = files.backend, files.marks, files.notes
+        self._backend.no_padding()
+        self._backend.no_truncation()
+        self._backend.encode_special_tokens = True
+        added = self._backend.get_added_tokens_decoder()
+        self._special = {number: token.content for number, token in added.items() if token.special}
+        self._ids = {role: self._backend.token_to_id(piece) or 0 for role, piece in files.marks.items()}
+        self.pad_id: int = self._ids.get("pad", 0)
+        self.mask_id: int | None = self._ids.get("mask")
+        self.prefix, self.suffix = self._structural_ids(causal)
+        if causal and not self.prefix:
+            note = Message(
+                "This decoder has no BOS or EOS token to put first, so its heads rest on the sentence's first token."
+            )
+            self.notes = (*self.notes, note)
+
+    @cached_property
+    def source(self) -> Any:
+        """A copy as transformers' own class, which saves and loads it unchanged."""
+        from transformers import PreTrainedTokenizerFast
+
+        marks = {f"{role}_token": piece for role, piece in self._marks.items()}
+        return PreTrainedTokenizerFast(tokenizer_object=self._backend.from_str(self._backend.to_str()), **marks)
+
+    def fits(self, embeddings: int) -> bool:
+        """A special token past the end does no harm unless it frames or pads a sentence, as no text gives it."""
+        beyond = (number for number in range(embeddings, embeddings + 256) if self._backend.id_to_token(number))
+        return max(self.pad_id, *self.prefix, *self.suffix, 0) < embeddings and self._special.keys() >= set(beyond)
+
+    def __call__(self, text: str) -> Tokens:
+        composed = compose(text)
+        ids, starts, ends = [], [], []
+        for token_id, piece, start, end in self._encode(composed.text):
+            while start < end and is_blank(composed.text[start]):
+                start += 1
+            while start < end and is_blank(composed.text[end - 1]):
+                end -= 1
+            ids.append(token_id)
+            # A bare word-start mark is given the offsets of the next character, so only its piece betrays it.
+            if start == end or (not piece.strip("▁") and composed.text[start] != "▁"):
+                place = composed.starts[start] if start < len(composed.text) else len(text)
+                starts.append(place)
+                ends.append(place)
+            else:
+                starts.append(composed.starts[start])
+                ends.append(composed.ends[end - 1])
+        unknown = frozenset(token for token, number in enumerate(ids) if number == self._ids.get("unk"))
+        return Tokens(text, tuple(ids), tuple(starts), tuple(ends), unknown)
+
+    def count(self, text: str) -> int:
+        """About how many tokens `text` has, quickly."""
+        return len(self._backend.encode(nfc(text), add_special_tokens=False))
+
+    def frame_pair(self) -> tuple[list[int], int]:
+        """The structural ids between two sentences, and the segment id of the second."""
+        probe = self._backend.encode("a", "a", add_special_tokens=True)
+        first_end = len(self.prefix) + self.count("a")
+        return probe.ids[first_end : len(probe) - len(self.suffix) - self.count("a")], probe.type_ids[-1]
+
+    def framed(self, ids: Sequence[int]) -> list[int]:
+        """Content ids between the structural ones that the model expects."""
+        return [*self.prefix, *ids, *self.suffix]
+
+    def pieces(self, ids: Sequence[int]) -> list[str]:
+        return [str(self._backend.id_to_token(token_id)) for token_id in ids]
+
+    def decoded(self, token_id: int) -> str:
+        return str(self._backend.decode([token_id], skip_special_tokens=False))
+
+    def _encode(self, text: str) -> Iterator[tuple[int, str, int, int]]:
+        encoding = self._backend.encode(text, add_special_tokens=False)
+        for token_id, piece, (start, end) in zip(encoding.ids, encoding.tokens, encoding.offsets, strict=True):
+            really_unknown = token_id == self._ids.get("unk") and text[start:end] != self._special[token_id]
+            if token_id not in self._special or really_unknown:
+                yield token_id, piece, start, end
+                continue
+            # A Unigram vocabulary holds `<s>` as a piece of its own, so a typed one has to be cut by hand.
+            for offset, part in ((start, piece[:1]), (start + 1, piece[1:])):
+                for token in self._backend.model.tokenize(part):
+                    left, right = (offset + place for place in token.offsets)
+                    yield token.id, token.value, min(left, end - 1), min(right, end)
+
+    def _structural_ids(self, causal: bool) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        if causal:
+            return tuple(self._ids[role] for role in ("bos", "eos") if role in self._ids)[:1], ()
+        probe = self._backend.encode("a 가", add_special_tokens=True)
+        content = [index for index, special in enumerate(probe.special_tokens_mask) if not special]
+        return tuple(probe.ids[: content[0]]), tuple(probe.ids[content[-1] + 1 :])

@@ -1,0 +1,1 @@
+"""Making, saving, resuming and folding over scans."""

@@ -1,0 +1,137 @@
+"""A scan's instances as Arrow tables: one row an instance, one table a chunk of sentences."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from kattn_core.base.arrays import Json
+from kattn_core.patterns.edges import Instance, Layout
+from kattn_core.scans.manifest import Manifest
+from kattn_core.scoring.fusion import before_particle, fused_entities
+from kattn_core.scoring.scored import Scored
+from kattn_core.scoring.settings import QUANTITIES
+from kattn_core.text.morphemes import follower, morphemes
+from kattn_core.text.sentence import Sentence, Span
+from kattn_core.text.types import TypeMap
+
+_SOURCES = {"wikitree": "news", "policy": "news", "nsmc": "reviews", "airbnb": "reviews"}
+_NOT_ABOUT_WHAT_FOLLOWS = ("cohesion", "dependency")
+_EDGE = pa.struct([("query", pa.list_(pa.int32())), ("key", pa.list_(pa.int32())), ("weight", pa.float32())])
+_SPAN = pa.struct([("start", pa.int32()), ("end", pa.int32()), ("type", pa.string())])
+_FACTS = {
+    "sentence": pa.int32(),
+    "sentence_id": pa.string(),
+    "text": pa.string(),  # this and the spans stand only in a sentence's first row
+    "spans": pa.list_(_SPAN),
+    "source": pa.string(),
+    "pattern": pa.string(),
+    "entities": pa.list_(pa.int32()),
+    "edges": pa.list_(_EDGE),
+    "type": pa.string(),
+    "other_type": pa.string(),
+    "length": pa.int32(),
+    "distance": pa.float32(),
+    "correct": pa.bool_(),
+    "follows": pa.string(),
+    "fused": pa.bool_(),
+}
+
+
+def facts_schema(manifest: Manifest) -> pa.Schema:
+    return pa.schema(_FACTS | {f"uniform_{baseline}": pa.float32() for baseline in manifest.baselines})
+
+
+def build_chunk(
+    manifest: Manifest, numbered: Sequence[tuple[int, Sentence]], results: Sequence[Scored], types: TypeMap | None
+) -> pa.Table:
+    """`numbered` holds the corpus's own sentences. `types` is None when tags can't be compared with gold ones."""
+    counts: Counter[str] = Counter(sentences=len(numbered))
+    rows = [
+        row
+        for (number, sentence), scored in zip(numbered, results, strict=True)
+        for row in _rows(number, sentence, scored, manifest, types, counts)
+    ]
+    table, cells = pa.Table.from_pylist(rows, facts_schema(manifest)), manifest.model.layers * manifest.model.heads
+    for name in manifest.quantities:
+        values = np.concatenate([scored.quantities[:, QUANTITIES.index(name)] for scored in results])
+        table = table.append_column(name, pa.FixedSizeListArray.from_arrays(values.ravel(), cells))
+    return table.replace_schema_metadata({"counts": json.dumps(counts)})
+
+
+def _rows(
+    number: int, given: Sentence, scored: Scored, manifest: Manifest, types: TypeMap | None, counts: Counter[str]
+) -> Iterator[Json]:
+    layout = scored.layout
+    spans, aligned = layout.sentence.spans or (), {span.entity: span for span in layout.spans}
+    fused, followed = (find(layout, manifest.ends_with_tokens) for find in (fused_entities, before_particle))
+    counts.update(
+        entities=len(spans),
+        without_token=len(spans) - len(aligned),
+        fused=len(fused),
+        before_particle=len(followed),
+        fused_with_particle=len(fused & followed),
+        words_without_token=_words_without_token(layout),
+        **{f"left_out:{name}": count for name, count in scored.plan.left_out.items()},
+    )
+    correct, follows = _correctness(given, scored, spans, types), _followers(layout)
+    source = next((source for ending, source in _SOURCES.items() if given.id.endswith(ending)), None)
+    once = {"text": given.text, "spans": [{"start": span.start, "end": span.end, "type": span.type} for span in spans]}
+    for (name, instance), uniform in zip(scored.plan.instances, scored.uniform.tolist(), strict=True):
+        own = [aligned[entity] for entity in instance.entities if entity in aligned]
+        kinds = [instance.type] if instance.type else [spans[entity].type for entity in instance.entities]
+        verdicts = [correct[entity] for entity in instance.entities]
+        yield {
+            "sentence": number,
+            "sentence_id": given.id,
+            "source": source,
+            "pattern": name,
+            "entities": instance.entities,
+            "edges": _edges(instance, layout),
+            **dict(zip(("type", "other_type"), kinds, strict=False)),
+            "length": len(own[0].tokens) if len(own) == 1 else None,
+            "distance": instance.distance,
+            "correct": all(verdicts) if verdicts and None not in verdicts else None,
+            "follows": follows[own[0].entity] if own and name not in _NOT_ABOUT_WHAT_FOLLOWS else None,
+            "fused": not fused.isdisjoint(instance.entities),
+            **{f"uniform_{baseline}": value for baseline, value in zip(manifest.baselines, uniform, strict=False)},
+            **once,
+        }
+        once = {}
+
+
+def _followers(layout: Layout) -> dict[int, str]:
+    """What follows each name's last token, which is what alignment scores, even if that token swallowed a particle."""
+    tokens, found = layout.tokens, {}
+    for span in layout.spans:
+        later = (
+            tokens.starts[token]
+            for token in range(span.last + 1, len(tokens))
+            if tokens.starts[token] < tokens.ends[token]
+        )
+        boundary = min(tokens.ends[span.last], next(later, len(tokens.text)))
+        found[span.entity] = follower(tokens.text, morphemes(tokens.text), boundary)
+    return found
+
+
+def _correctness(given: Sentence, scored: Scored, spans: Sequence[Span], types: TypeMap | None) -> list[bool | None]:
+    """For each span, whether gold and model agree on it exactly."""
+    if types is None or scored.tagged is None:
+        return [None] * len(spans)
+    agreed = set(types(given.spans or ())) & set(types(scored.tagged.spans))
+    return [renamed[0] in agreed if (renamed := types([span])) else None for span in spans]
+
+
+def _words_without_token(layout: Layout) -> int:
+    words = [Span(word.start, word.end, "") for word in layout.sentence.words or ()]
+    return len(words) - len(layout.tokens.align(words))
+
+
+def _edges(instance: Instance, layout: Layout) -> list[Json]:
+    starts, ends = layout.tokens.starts, layout.tokens.ends
+    return [
+        {"query": [starts[query], ends[query]], "key": [starts[key], ends[key]], "weight": weight}
+        for query, key, weight in instance.edges
+    ]

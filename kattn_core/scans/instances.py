@@ -1,0 +1,158 @@
+"""A saved scan's instances: their facts in memory, their numbers in a store, and their sentences on demand."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kattn_core.base.arrays import Bools, Ints, head_name
+from kattn_core.scans.chunk_files import chunk_numbers, counts_of, damaged, read_chunk
+from kattn_core.scans.chunks import facts_schema
+from kattn_core.scans.manifest import Manifest
+from kattn_core.scans.quantities import QuantityStore
+from kattn_core.scans.slices import Slice
+from kattn_core.text.morphemes import ANY_PARTICLE, PARTICLES
+from kattn_core.text.sentence import Sentence, Span
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SLICED = ("type", "other_type", "length", "distance", "source", "correct", "follows")
+_EXPORTED_AT_ONCE = 512
+
+
+@dataclass(frozen=True)
+class Example:
+    """One instance, with its `edges` as (query range, key range, weight) over the text."""
+
+    sentence: Sentence
+    entities: tuple[int, ...]
+    edges: tuple[tuple[tuple[int, int], tuple[int, int], float], ...]
+    value: float
+
+
+class Instances:
+    """In order of pattern, then of sentence."""
+
+    def __init__(self, manifest: Manifest, folder: Path) -> None:
+        """Reads each chunk twice: to put the instances in order, then to file their numbers."""
+        self._manifest, self._folder, self.chunks = manifest, folder, chunk_numbers(folder)
+        self.counts: Counter[str] = Counter()
+        uniform = [f"uniform_{baseline}" for baseline in manifest.baselines]
+        kept = (
+            facts_schema(manifest)
+            .empty_table()
+            .select(["sentence", "pattern", "entities", "fused", *_SLICED, *uniform])
+        )
+        tables, seen = [], set[int]()
+        for number in self.chunks:
+            table = read_chunk(folder, manifest, number, kept.column_names)
+            own = set(table["sentence"].to_pylist())
+            if not own.isdisjoint(seen) or not all(0 <= sentence < manifest.sentences for sentence in own):
+                raise damaged(folder, number, "it holds sentences that are not its own")
+            seen |= own
+            self.counts += counts_of(table)
+            tables.append(table.replace_schema_metadata().cast(kept.schema))
+        self._ends = np.cumsum([0, *map(len, tables)])
+        facts = pa.concat_tables([kept, *tables])
+        self._stored_at = pc.sort_indices(facts, [("pattern", "ascending"), ("sentence", "ascending")]).to_numpy()
+        self._facts = facts.take(self._stored_at)
+        self.columns = {name: self._facts[name].to_numpy() for name in ("sentence", *uniform)}
+        self.store = QuantityStore(manifest.quantities, len(facts), (manifest.model.layers, manifest.model.heads))
+        for number, rows in zip(self.chunks, np.split(np.argsort(self._stored_at), self._ends[1:-1]), strict=False):
+            table = read_chunk(folder, manifest, number, manifest.quantities)
+            for name in manifest.quantities:
+                values = table[name].combine_chunks().flatten().to_numpy()
+                self.store.put(name, rows, values.reshape(len(rows), *self.store.shape))
+
+    def __len__(self) -> int:
+        return len(self._facts)
+
+    def choices(self, field: str, patterns: Sequence[str]) -> list[Any]:
+        facts = self._facts.filter(pc.is_in(self._facts["pattern"], pa.array(patterns, pa.string())))
+        columns = (facts[name] for name in (("type", "other_type") if field == "type" else (field,)))
+        return sorted({value for column in columns for value in column.unique().drop_null().to_pylist()})
+
+    def select(self, pattern: str, where: Slice) -> tuple[Ints, tuple[str, ...]]:
+        """The rows of a pattern's instances in the slice, and the slice's fields that the pattern lacks."""
+
+        def holds(test: Any, column: str, value: object) -> Bools:
+            return np.asarray(test(self._facts[column], value).fill_null(False).to_numpy())
+
+        name, _, relation = pattern.partition(":")
+        own = holds(pc.equal, "pattern", name)
+        keep, unsliced = own & (holds(pc.equal, "type", relation) if relation else True), []
+        for field, wanted in where.asked().items():
+            if own.any() and not self._facts[field].filter(own).drop_null().length():
+                unsliced.append(field)
+            elif (field, wanted) == ("follows", ANY_PARTICLE):
+                keep &= holds(pc.is_in, field, pa.array(PARTICLES))
+            elif field in ("length", "distance"):
+                values = np.floor(self._facts[field].to_numpy())
+                keep &= (values >= float(wanted[0])) & (values <= float(wanted[1]))
+            else:
+                keep &= holds(pc.equal, field, wanted) | (field == "type" and holds(pc.equal, "other_type", wanted))
+        return np.flatnonzero(keep), tuple(unsliced)
+
+    def example(self, row: int, value: float) -> Example:
+        stored_at = int(self._stored_at[row])
+        place = int(np.searchsorted(self._ends, stored_at, side="right")) - 1
+        table = self._read(self.chunks[place], "entities", "edges")
+        [found] = table.slice(stored_at - self._ends[place], 1).to_pylist()
+        edges = tuple((tuple(edge["query"]), tuple(edge["key"]), edge["weight"]) for edge in found["edges"])
+        return Example(_sentences_in(table)[found["sentence"]], tuple(found["entities"]), edges, value)
+
+    @cached_property
+    def sentences(self) -> dict[int, Sentence]:
+        """Those that have an instance, by their number in the corpus, with the spans that were scored."""
+        return dict(sorted(pair for number in self.chunks for pair in _sentences_in(self._read(number)).items()))
+
+    def frames(self, baseline: str) -> Iterator["pd.DataFrame"]:
+        """A row for each instance, in order of sentence: what it is, then its score and baseline at every head."""
+        import pandas as pd
+
+        order = np.lexsort((self._stored_at, self.columns["sentence"]))
+        heads = [head_name((layer, head)) for layer, head in np.ndindex(self.store.shape)]
+        for rows in np.split(order, range(_EXPORTED_AT_ONCE, len(order), _EXPORTED_AT_ONCE)):
+            facts = self._facts.take(rows)
+            sentences = [self.sentences[number] for number in facts["sentence"].to_pylist()]
+            named = zip(sentences, facts["entities"].to_pylist(), strict=True)
+            table = facts.select(["sentence", "pattern", *_SLICED, "fused"]).to_pandas()
+            table.insert(1, "sentence_id", [sentence.id for sentence in sentences])
+            table.insert(2, "text", [sentence.text for sentence in sentences])
+            table.insert(4, "entities", [_names(*pair) for pair in named])
+            grids = (
+                pd.DataFrame(self._taken(name, rows), columns=[prefix + head for head in heads])
+                for prefix, name in (("score_", "score"), ("baseline_", baseline))
+            )
+            yield pd.concat([table, *grids], axis=1)
+
+    def _taken(self, name: str, rows: Ints) -> np.ndarray:
+        """For `rows` in any order. Each pattern's lie together, far from the others'."""
+        ascending = np.sort(rows)
+        runs = np.split(ascending, np.flatnonzero(np.diff(ascending) > 1) + 1)
+        values = np.concatenate([self.store.take(name, run) for run in runs])
+        return values[np.searchsorted(ascending, rows)].reshape(len(rows), self.store.shape[0] * self.store.shape[1])
+
+    def _read(self, number: int, *more: str) -> pa.Table:
+        return read_chunk(self._folder, self._manifest, number, ["sentence", "sentence_id", "text", "spans", *more])
+
+
+def _sentences_in(table: pa.Table) -> dict[int, Sentence]:
+    _, first_rows = np.unique(table["sentence"].to_numpy(), return_index=True)
+    rows = table.select(["sentence", "sentence_id", "text", "spans"]).take(first_rows).to_pylist()
+    return {
+        row["sentence"]: Sentence(row["text"], tuple(Span(**span) for span in row["spans"]), row["sentence_id"])
+        for row in rows
+    }
+
+
+def _names(sentence: Sentence, entities: Sequence[int]) -> str:
+    spans = sentence.spans or ()
+    return " | ".join(sentence.text[spans[entity].start : spans[entity].end] for entity in entities)

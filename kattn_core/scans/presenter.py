@@ -1,0 +1,189 @@
+"""A scan's heatmaps, top heads and placebo."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from kattn_core.base.arrays import Head, head_name
+from kattn_core.base.notes import TOO_LITTLE_NOTE
+from kattn_core.base.values import layer_range
+from kattn_core.base.wording import Message, say, worded
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, Notes, Rows, Table, Text
+from kattn_core.figures.cells import cell, number, percent, with_interval
+from kattn_core.figures.heatmaps import each, grid_figure, largest
+from kattn_core.figures.style import titled
+from kattn_core.patterns.catalogue import named, title_of
+from kattn_core.patterns.syntax import SYNTAX_PATTERNS
+from kattn_core.scans.slices import slice_labels
+from kattn_core.scans.summary import FromScan, PatternSummary, ScanResult
+from kattn_core.scoring.settings import BASELINES, LEAST_KEPT_MASS, MEASURES
+
+MEANINGS = {
+    "score": Message("Each cell is one head's mean score."),
+    "baseline": Message("Each cell is what the same links score elsewhere in the sentence."),
+    "excess": Message("Each cell is the score minus its baseline: what the baseline doesn't explain."),
+    "kept": Message(
+        "Each cell is the share of attention that was on real tokens before rescaling. Where it is low, a score is a "
+        "sliver blown up."
+    ),
+}
+UNSLICED_NOTE = Message("Part of the slice doesn't apply to this pattern, and is left out here.")
+
+
+def present(result: ScanResult) -> Iterator[Block]:
+    if result.path:
+        yield Text(say("Saved in {path}", path=result.path), "note")
+    yield from heatmaps(result.patterns, result)
+    yield Table("top-heads", top_head_rows(result.patterns))
+    if result.placebo:
+        yield Table("placebo", placebo_rows(result.patterns, result.placebo))
+    yield Download("heatmaps", say("Heatmaps (CSV)"), result.rows)
+    yield Notes(result.notes)
+
+
+def heatmaps(patterns: Mapping[str, PatternSummary], basis: FromScan, measure: str = "score") -> Iterator[Block]:
+    names = [name for name in patterns if ":" not in name]
+    for start in range(0, len(names), 3):
+        yield Columns([list(heatmap(name, patterns[name], basis, measure)) for name in names[start : start + 3]])
+    yield Text(
+        marks_legend(
+            measure, basis.least_effect, has_grammar=any(own.self_share is not None for own in patterns.values())
+        ),
+        "note",
+    )
+
+
+def heatmap(
+    name: str, found: PatternSummary, basis: FromScan, measure: str, selected: Head | None = None, placebo: bool = False
+) -> Iterator[Block]:
+    """One pattern's chart, with what it means."""
+    title = worded(title_of(name))
+    values = _values(found, measure)
+    if values is None and found.count:
+        yield Text(say("No instance of {pattern} has a place to be compared with.", pattern=title))
+        return
+    if values is None:
+        yield Text(say("{pattern} has no instance here.", pattern=title))
+        return
+    draw = partial(pattern_figure, name, found, basis, measure, selected, placebo)
+    counts = say(
+        "{pattern}: {count:,} instance{count:/s}, {compared:,} with a baseline",
+        pattern=title,
+        count=found.count,
+        compared=found.baseline_count,
+    )
+    yield Chart(name.replace(":", "-") + ("-placebo" if placebo else ""), draw, counts, values)
+    if (known := named(name.partition(":")[0])) and not placebo:
+        yield Text(known.meaning, "note")
+    layers = basis.shape[0]
+    if (share := _self_share(found, first := layers * 2 // 3)) and not placebo:
+        top = layer_range(first, layers - 1)
+        yield Text(
+            say("In layers {layers}, {share} of it is a token looking at itself.", layers=top, share=percent(share)),
+            "note",
+        )
+    if found.unsliced:
+        yield Text(UNSLICED_NOTE, "note")
+    if not found.enough:
+        yield Text(TOO_LITTLE_NOTE, "note")
+
+
+def pattern_figure(
+    name: str, found: PatternSummary, basis: FromScan, measure: str, selected: Head | None = None, placebo: bool = False
+) -> Any:
+    """A dot marks a cell that stands out, and a star one that is entity-specific."""
+    grids = {own: grid for own in MEASURES if (grid := _values(found, own)) is not None}
+    hover = {worded(MEASURES[own]): each(number, grid) for own, grid in grids.items()}
+    if found.mean is not None:
+        hover[say("Score")] = each(with_interval, found.mean, found.low, found.high, signed=False)
+    marks = {}
+    if found.stands_out is not None and found.entity_specific is not None:
+        hover[say("Excess")] = each(with_interval, found.excess, found.excess_low, found.excess_high)
+        marks = {"circle": found.stands_out & ~found.entity_specific, "star": found.entity_specific}
+    is_compared = measure in ("baseline", "excess")
+    counts = say(
+        "{measure} · {count:,} instance{count:/s}, {sentences:,} sentence{sentences:/s}",
+        measure=MEASURES[measure],
+        count=found.baseline_count if is_compared else found.count,
+        sentences=found.baseline_sentences if is_compared else found.sentences,
+    )
+    sliced = {field: value for field, value in basis.slice.items() if field not in found.unsliced}
+    about = basis_lines(name, basis.settings.baseline, sliced)
+    title = say("{pattern}: placebo", pattern=title_of(name)) if placebo else worded(title_of(name))
+    # Score and baseline share a scale, so that switching between them compares like with like.
+    limit = {"kept": 1, "excess": None}.get(measure, largest(found.mean, found.baseline))
+    heading = titled(title, counts, *about)
+    values = grids.get(measure, np.full(basis.shape, np.nan))
+    return grid_figure(
+        values, heading, signed=measure == "excess", limit=limit, hover=hover, marks=marks, selected=selected
+    )
+
+
+def basis_lines(pattern: str, baseline: str, sliced: Mapping[str, Any]) -> list[str]:
+    """The subtitles that name a figure's baseline and slice."""
+    is_syntax = pattern.partition(":")[0] in SYNTAX_PATTERNS
+    return [f"{say('Baseline')}: {worded(BASELINES[baseline])}", *slice_labels(sliced, is_syntax)]
+
+
+def marks_legend(measure: str, least_effect: float, has_grammar: bool) -> str:
+    dot = say("● stands out: its excess is above {least}, allowing for testing every head at once.", least=least_effect)
+    star = say("★ does so under both of this scan's baselines.")
+    if has_grammar:
+        star = say(
+            "★ does so under all three baselines, with a kept mass of {kept} or more: it is about names, not position, "
+            "words or grammar.",
+            kept=LEAST_KEPT_MASS,
+        )
+    return f"{worded(MEANINGS[measure])} {dot} {star}"
+
+
+def _self_share(found: PatternSummary, first_layer: int) -> float:
+    if found.self_share is None or found.mean is None:
+        return 0.0
+    scores = found.mean[first_layer:]
+    return float(np.nansum(found.self_share[first_layer:] * scores) / (np.nansum(scores) or 1))
+
+
+def top_head_rows(patterns: Mapping[str, PatternSummary]) -> Rows:
+    """Five heads for each pattern, and one for each relation of a syntax pattern."""
+    return [
+        {
+            say("Pattern"): worded(title_of(name)),
+            say("Layer.head"): cell(head_name((row.layer, row.head)), layer=row.layer, head=row.head),
+            say("Score"): number(row.score),
+            say("Excess [95%]"): with_interval(row.excess, row.excess_low, row.excess_high),
+            say("Word-matched"): with_interval(row.word_excess, row.word_excess_low, row.word_excess_high),
+            say("Grammar-matched"): with_interval(row.grammar_excess, row.grammar_excess_low, row.grammar_excess_high),
+            say("Kept mass"): number(row.kept, digits=2),
+            "★": say("too little data") if not row.enough else say("yes") if row.entity_specific else say("no"),
+        }
+        for name, found in patterns.items()
+        for row in found.top_heads[: 1 if ":" in name else None]
+    ]
+
+
+def placebo_rows(real: Mapping[str, PatternSummary], placebo: Mapping[str, PatternSummary]) -> Rows:
+    def both(found: PatternSummary, other: PatternSummary) -> int:
+        if found.entity_specific is None or other.entity_specific is None:
+            return 0
+        return int((found.entity_specific & other.entity_specific).sum())
+
+    return [
+        {
+            say("Pattern"): worded(title_of(name)),
+            say("★ for names"): real[name].stars,
+            say("★ for ordinary nouns"): found.stars,
+            say("★ for both"): both(real[name], found),
+            say("Instances: names / nouns"): cell(
+                f"{real[name].count:,} / {found.count:,}", value=real[name].count, placebo=found.count
+            ),
+        }
+        for name, found in placebo.items()
+        if name in real
+    ]
+
+
+def _values(found: PatternSummary, measure: str) -> Any:
+    return {"score": found.mean, "baseline": found.baseline, "excess": found.excess, "kept": found.kept}[measure]

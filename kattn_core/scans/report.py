@@ -1,0 +1,55 @@
+"""A scan as one HTML file that needs nothing else."""
+
+from collections.abc import Iterator
+
+from kattn_core.base.wording import say, worded
+from kattn_core.figures.blocks import Block, Chart, Columns, Notes, Table, Text
+from kattn_core.figures.cells import number
+from kattn_core.figures.documents import report_page
+from kattn_core.patterns.catalogue import title_of
+from kattn_core.scans import presenter
+from kattn_core.scans.cell_panel import EXAMPLE_KINDS, cell_title, example_drawing
+from kattn_core.scans.claims.judge import judge
+from kattn_core.scans.claims.presenter import claim_blocks
+from kattn_core.scans.request import ViewRequest
+from kattn_core.scans.saved import Scan
+from kattn_core.scans.summary import ScanResult
+
+
+def report_of(scan: Scan, view: ViewRequest, patterns: list[str] | None = None) -> str:
+    """Of `patterns`, or by default of all that the scan has."""
+    result, names = scan.summary(view), patterns or list(scan.manifest.patterns)
+    made_from = say(
+        "Model revision {revision}; data hash {hash}; least distance {distance}. The three entity patterns are those "
+        "of Shin and Jang (2025).",
+        revision=result.revision,
+        hash=result.data_hash,
+        distance=result.settings.min_distance,
+    )
+    legend = presenter.marks_legend("excess", view.least_effect, "grammar" in result.baselines)
+    blocks: list[Block] = [Text(result.origin().caption()), Notes([made_from, *result.notes, legend])]
+    for name in names:
+        blocks += _pattern(scan, result, name, view)
+    if result.placebo and "cohesion" in names:
+        blocks += [
+            Text(say("Placebo"), "heading"),
+            Table("placebo", presenter.placebo_rows(result.patterns, result.placebo)),
+        ]
+    if "cohesion" in names:
+        blocks += [Text(say("The paper's claims"), "heading"), *claim_blocks(judge(scan, view))]
+    return report_page(say("Attention patterns"), blocks, result.origin())
+
+
+def _pattern(scan: Scan, result: ScanResult, name: str, view: ViewRequest) -> Iterator[Block]:
+    found, heatmap = result.patterns[name], scan.heatmap(name, view.where)
+    yield Text(title_of(name), "heading")
+    excess = [block for block in presenter.heatmap(name, found, result, "excess") if isinstance(block, Chart)]
+    yield Columns([list(presenter.heatmap(name, found, result, "score")), excess])
+    yield Table("top-heads", presenter.top_head_rows({name: found}))
+    for head in heatmap.choose_heads(1):
+        for kind, examples in scan.examples(heatmap, head, count=1).items():
+            for example in examples:
+                yield Text(
+                    f"{cell_title(name, head)} · {worded(EXAMPLE_KINDS[kind])} · {number(example.value)}", "note"
+                )
+                yield example_drawing(example)

@@ -1,0 +1,153 @@
+"""Scans on disk: finding, opening, merging, exporting and importing them."""
+
+import io
+import json
+import re
+import shutil
+import tempfile
+import weakref
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from kattn_core.base.errors import InputError, first_line
+from kattn_core.scans.chunk_files import (
+    CHUNK_NAME,
+    DamagedChunk,
+    chunk_bytes,
+    chunk_numbers,
+    chunk_path,
+    read_chunk,
+    write_chunk,
+)
+from kattn_core.scans.manifest import MANIFEST, Manifest, read_manifest, write_manifest
+from kattn_core.scans.saved import PLACEBO, Scan
+from kattn_core.store.storage import digest, home, user_path
+
+MAX_UNPACKED_BYTES = 4 * 2**30
+MAX_IMPORTED_BYTES = 2**29
+
+
+def kept_folder(scan_id: str) -> Path:
+    if not re.fullmatch(r"[0-9a-f]{16}", scan_id):
+        raise InputError(
+            "{value!r} is not the id of a saved scan. Pick one from the list of saved scans.", value=scan_id[:40]
+        )
+    return home("scans") / scan_id
+
+
+def kept_manifests() -> Iterator[tuple[Path, Manifest]]:
+    """Every scan under KATTN_HOME, newest first."""
+    for path in sorted(home("scans").glob(f"[0-9a-f]*/{MANIFEST}"), key=lambda path: -path.stat().st_mtime):
+        with suppress(InputError):  # opening it by its id says what is wrong; it must not hide the others
+            yield path.parent, read_manifest(path.parent)
+
+
+def kept_scans() -> dict[str, Manifest]:
+    """The finished ones, by id."""
+    return {folder.name: manifest for folder, manifest in kept_manifests() if is_finished(folder, manifest)}
+
+
+def is_finished(folder: Path, manifest: Manifest) -> bool:
+    return len(chunk_numbers(folder)) == manifest.chunks
+
+
+def require_empty(folder: Path) -> None:
+    if folder.exists() and (folder.is_file() or any(not path.name.startswith(".") for path in folder.iterdir())):
+        raise InputError("{folder} is not an empty folder. Choose a new one to save the scan in.", folder=folder)
+
+
+def open_scan(path: str | Path) -> Scan:
+    """Open a saved scan, from its folder or its exported .zip file. It needs no model."""
+    folder = user_path(path)
+    if not folder.is_file():
+        return Scan(read_manifest(folder), folder)
+    unpacked = tempfile.TemporaryDirectory()
+    with folder.open("rb") as file:
+        scan = open_scan(_unpack(file, folder.name, Path(unpacked.name), MAX_UNPACKED_BYTES))
+    weakref.finalize(scan, unpacked.cleanup)
+    return scan
+
+
+def merge_scans(shards: Sequence[Path], out: Path) -> Scan:
+    """Join the saved shards of one scan. `out` may be one of them; nothing is written until all is checked."""
+    folders = [out, *shards] if (out / MANIFEST).exists() else list(shards)
+    if folders[0] != out:
+        require_empty(out)
+    manifests = {folder: read_manifest(folder) for folder in folders}
+    manifest, sources, faults = manifests[folders[0]], dict[int, Path](), []
+    for folder, own in manifests.items():
+        if own.identity != manifest.identity:
+            raise InputError(
+                "{first} and {second} differ in model, data or settings. Merge shards of one scan.",
+                first=folder,
+                second=folders[0],
+            )
+        for number in chunk_numbers(folder):
+            try:
+                read_chunk(folder, own, number)
+                sources.setdefault(number, folder)
+            except DamagedChunk as error:
+                faults.append(error)
+    if len(sources) != manifest.chunks:
+        raise next(iter(faults), None) or InputError(
+            "The shards hold {count} of {total} chunks. Finish and give all of them.",
+            count=len(sources),
+            total=manifest.chunks,
+        )
+    out.mkdir(parents=True, exist_ok=True)
+    write_manifest(out, manifest)
+    for number, folder in sources.items():
+        if folder != out:
+            write_chunk(out, number, chunk_bytes(manifest, number, read_chunk(folder, manifests[folder], number)))
+    return open_scan(out)
+
+
+def export_scan(folder: Path) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for part in filter(Path.exists, (folder, folder / PLACEBO)):
+            for path in (part / MANIFEST, *(chunk_path(part, number) for number in chunk_numbers(part))):
+                archive.write(path, path.relative_to(folder))
+    return packed.getvalue()
+
+
+def import_scan(data: bytes, name: str) -> str:
+    """Add an exported scan to those kept under KATTN_HOME, and return its id."""
+    with tempfile.TemporaryDirectory(dir=home("scans"), prefix=".import-") as temporary:
+        scan = open_scan(_unpack(io.BytesIO(data), name, Path(temporary), MAX_IMPORTED_BYTES))
+        if not scan.complete:
+            raise InputError("{name} holds an unfinished scan. Finish it, then export it again.", name=name)
+        # Its own id, so that an import never stands in for a scan that is asked for here.
+        checksums = [zlib.crc32(path.read_bytes()) for path in sorted(scan.folder.rglob("chunk-*"))]
+        scan_id = digest(["imported", scan.manifest.id, checksums])
+        if not kept_folder(scan_id).exists():
+            shutil.move(scan.folder, kept_folder(scan_id))
+    return scan_id
+
+
+def _unpack(file: BinaryIO, name: str, parent: Path, most_bytes: int) -> Path:
+    def belongs(member: zipfile.ZipInfo) -> bool:
+        own = member.filename.removeprefix(f"{PLACEBO}/")
+        return own == MANIFEST or bool(CHUNK_NAME.fullmatch(own))
+
+    folder = parent / (Path(name).stem.strip(".") or "scan")
+    try:
+        with zipfile.ZipFile(file) as archive:
+            members = list(filter(belongs, archive.infolist()))
+            if sum(member.file_size for member in members) > most_bytes:
+                raise InputError(
+                    "{name} unpacks to over {most:,} MB. Copy its folder instead.", name=name, most=most_bytes >> 20
+                )
+            json.loads(archive.read(MANIFEST))
+            archive.extractall(folder, members)
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, RuntimeError, EOFError) as error:
+        raise InputError(
+            "{name} is not an exported scan ({cause}). Export one and use that.", name=name, cause=first_line(error)
+        ) from error
+    return folder

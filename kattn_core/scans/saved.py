@@ -1,0 +1,183 @@
+"""A scan, and every question that can be put to it without the model."""
+
+import weakref
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kattn_core.base.arrays import Head, Json
+from kattn_core.base.errors import InputError
+from kattn_core.base.notes import INTERVALS_NOTE
+from kattn_core.base.request import require_choice
+from kattn_core.base.wording import Message, flag, warning
+from kattn_core.figures.documents import latex_of
+from kattn_core.figures.tables import frame
+from kattn_core.patterns.syntax import SYNTAX_PATTERNS
+from kattn_core.scans.instance_map import InstanceMap, require_baseline
+from kattn_core.scans.instances import Example, Instances
+from kattn_core.scans.manifest import MANIFEST, Manifest, read_manifest
+from kattn_core.scans.presenter import present
+from kattn_core.scans.request import ViewRequest
+from kattn_core.scans.slices import Slice
+from kattn_core.scans.summary import FromScan, ScanResult, ShownSettings
+from kattn_core.scoring.absence import ONE_WAY_NOTE, left_out_note
+from kattn_core.scoring.settings import LEAST_EFFECT
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PLACEBO = "placebo"
+
+
+class Scan:
+    """Made by `scan` and `open_scan`."""
+
+    def __init__(self, manifest: Manifest, folder: Path) -> None:
+        self.manifest, self.folder = manifest, folder
+        self.rows = Instances(manifest, folder.resolve())
+        self.counts = self.rows.counts
+        self.complete = len(self.rows.chunks) == manifest.chunks
+        if self.complete and self.counts["sentences"] != manifest.sentences:
+            raise InputError(
+                "The scan {name} is damaged: its chunks don't add up to its sentences. Scan or export again.",
+                name=folder.name,
+            )
+        # Through a proxy, as a reference cycle would keep a closed scan's numbers until a full collection.
+        self._heatmap = lru_cache(maxsize=8)(partial(Scan._new_heatmap, weakref.proxy(self)))
+
+    def __repr__(self) -> str:
+        return f"Scan({self.manifest.model.name!r} on {self.counts['sentences']} sentences of {self.manifest.data!r})"
+
+    @cached_property
+    def placebo(self) -> "Scan | None":
+        """The same scan with ordinary nouns for names, if that has been run to its end."""
+        if not (self.folder / PLACEBO / MANIFEST).exists():
+            return None
+        found = Scan(read_manifest(self.folder / PLACEBO), self.folder / PLACEBO)
+        return found if found.complete else None
+
+    def heatmap(self, pattern: str, where: Slice | None = None) -> InstanceMap:
+        """A pattern's map. `to_head:nsubj` picks one relation of a syntax pattern."""
+        require_choice(Message("A pattern of this scan"), pattern.partition(":")[0], self.manifest.patterns)
+        return self._heatmap(pattern, where or Slice())
+
+    def choices(self, field: str, patterns: Sequence[str]) -> list[Any]:
+        """The values that a slice's field takes in the instances of `patterns`."""
+        return self.rows.choices(field, patterns)
+
+    def examples(
+        self, heatmap: InstanceMap, head: Head, measure: str = "score", baseline: str = "position", count: int = 2
+    ) -> dict[str, list[Example]]:
+        """The strongest, typical (nearest the median) and weakest instances at one head."""
+        rows, values = heatmap.values(measure, baseline, head)
+        order = np.argsort(-values, kind="stable")[: int((~np.isnan(values)).sum())]
+        middle = max(0, (len(order) - count + 1) // 2)
+        groups = {"strongest": order[:count], "typical": order[middle : middle + count], "weakest": order[::-1][:count]}
+        return {name: [self.rows.example(rows[i], float(values[i])) for i in chosen] for name, chosen in groups.items()}
+
+    def instances(self, baseline: str = "position") -> "pd.DataFrame":
+        """A row for each instance: what it is, then its score and baseline at every head."""
+        import pandas as pd
+
+        return pd.concat(self.instance_frames(baseline), ignore_index=True)
+
+    def instance_frames(self, baseline: str) -> Iterator["pd.DataFrame"]:
+        """The same a few hundred rows at a time, for an export of any size."""
+        require_baseline(baseline, self.manifest.baselines)
+        origin = self.basis(ViewRequest(baseline=baseline)).origin().columns()
+        return (table.assign(**origin) for table in self.rows.frames(baseline))
+
+    def to_frame(self, baseline: str = "position") -> "pd.DataFrame":
+        """A row for each head of each pattern."""
+        return frame(self.summary(ViewRequest(baseline=baseline)).rows())
+
+    def to_json(
+        self, baseline: str = "position", least_effect: float = LEAST_EFFECT, where: Slice | None = None
+    ) -> Json:
+        return self.summary(ViewRequest(baseline=baseline, least_effect=least_effect, where=where or Slice())).to_json()
+
+    def to_latex(self, baseline: str = "position", where: Slice | None = None) -> str:
+        """Its top heads as a LaTeX table."""
+        result = self.summary(ViewRequest(baseline=baseline, where=where or Slice()))
+        return latex_of(present(result), result.origin())
+
+    def summary(self, view: ViewRequest) -> ScanResult:
+        names = list(self.manifest.patterns)
+        for name in self.manifest.patterns:
+            if name in SYNTAX_PATTERNS:
+                names += [f"{name}:{relation}" for relation in self.choices("type", [name])]
+        return ScanResult(
+            **self.basis(view).basis(),
+            patterns={name: self.heatmap(name, view.where).summary(view.baseline, view.least_effect) for name in names},
+            one_way=self.manifest.model.causal,
+            counts={key: count for key, count in self.counts.items() if key != "sentences"},
+            baselines=self.manifest.baselines,
+            placebo=self.placebo.summary(view).patterns if self.placebo else None,
+            notes=(*self.notes(), INTERVALS_NOTE),
+        )
+
+    def basis(self, view: ViewRequest) -> FromScan:
+        manifest = self.manifest
+        return FromScan(
+            sentences=self.counts["sentences"],
+            complete=self.complete,
+            model=manifest.model.name,
+            revision=manifest.model.revision,
+            data=manifest.data,
+            data_hash=manifest.data_hash,
+            settings=ShownSettings(**asdict(manifest.settings), baseline=view.baseline),
+            slice=view.where.asked(),
+            least_effect=view.least_effect,
+            shape=self.rows.store.shape,
+        )
+
+    def notes(self) -> list[Message]:
+        """Everything that was set aside, and how often the tokenizer fuses a name with its particle."""
+        counts, manifest, notes = self.counts, self.manifest, list(self.manifest.notes)
+        if not self.complete:
+            notes.append(
+                warning(
+                    "So far {done:,} of {total:,} sentences are scanned, in groups of like length, so the figures "
+                    "will move.",
+                    done=counts["sentences"],
+                    total=manifest.sentences,
+                )
+            )
+        if manifest.first_id:
+            notes.append(
+                warning(
+                    "This scan was saved by an earlier release, and keeps the marks that it had: its ★ rests on two "
+                    "baselines, which ordinary nouns can pass too, and its tags were read by token. {remedy}",
+                    remedy=flag(
+                        "Add --rescan for all three baselines.", Message("Scan again for all three baselines.")
+                    ),
+                )
+            )
+        if counts["before_particle"]:
+            notes.append(
+                Message(
+                    "The tokenizer fused {fused_with_particle:,} of the {before_particle:,} names that a particle "
+                    "follows ({share}) with that particle. In all, the last token of {fused:,} of {entities:,} "
+                    "entities runs past the entity's end.",
+                    share=f"{counts['fused_with_particle'] / counts['before_particle']:.1%}",
+                    **{key: counts[key] for key in ("entities", "fused", "before_particle", "fused_with_particle")},
+                )
+            )
+        if count := counts["without_token"]:
+            notes.append(Message("Entities left out, as no token starts inside them: {count:,}.", count=count))
+        if count := counts["words_without_token"]:
+            notes.append(
+                Message("Words whose arcs were left out, as no token starts inside them: {count:,}.", count=count)
+            )
+        notes += [left_out_note(name, count) for name in manifest.patterns if (count := counts[f"left_out:{name}"])]
+        return [*notes, ONE_WAY_NOTE] if manifest.model.causal else notes
+
+    def _new_heatmap(self, pattern: str, where: Slice) -> InstanceMap:
+        rows, unsliced = self.rows.select(pattern, where)
+        sliced = {field: wanted for field, wanted in where.asked().items() if field not in unsliced}
+        described = (pattern, self.manifest.baselines, sliced, unsliced, self.basis(ViewRequest(where=where)))
+        return InstanceMap(*described, self.rows.columns, self.rows.store, rows, self.manifest.sentences)

@@ -1,0 +1,179 @@
+"""Scoring a corpus, chunk by chunk."""
+
+import random
+import tempfile
+import weakref
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from kattn_core.base import distributed
+from kattn_core.base.errors import InputError
+from kattn_core.base.notes import NOT_KOREAN_NOTE
+from kattn_core.base.progress import Progress, Step, silent
+from kattn_core.base.wording import Message
+from kattn_core.loading.inputs import input_notes
+from kattn_core.model.model import Model
+from kattn_core.patterns.catalogue import PAPER_PATTERNS, Patterns
+from kattn_core.patterns.syntax import SYNTAX_PATTERNS
+from kattn_core.scans.chunk_files import DamagedChunk, chunk_bytes, chunk_numbers, read_chunk, write_chunk
+from kattn_core.scans.chunks import build_chunk
+from kattn_core.scans.manifest import Manifest, write_manifest
+from kattn_core.scans.saved import Scan
+from kattn_core.scoring.options import WithScoring
+from kattn_core.scoring.score import score_sentences
+from kattn_core.scoring.settings import Settings
+from kattn_core.text.sentence import Corpus
+from kattn_core.text.types import TypeMap, match_types
+from kattn_core.text.unicode import has_hangul
+
+CHUNK_SENTENCES = 64
+CHUNK_INSTANCES = 8192
+
+
+class Scanner:
+    """A scan that has been checked and described, and is ready to run.
+
+    With a `tagger`, the corpus's spans are that model's tags, and are scored as they are. The spans of a placebo are no
+    names, so the model is neither right nor wrong about them.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        corpus: Corpus,
+        request: WithScoring,
+        spans: str | None = None,
+        tagger: Model | None = None,
+        is_placebo: bool = False,
+    ) -> None:
+        if not len(corpus):
+            raise InputError("{name} has no sentence. Give a corpus with at least one.", name=corpus.name)
+        self.model, self.corpus = model, corpus
+        trees_only = corpus.has_trees and not corpus.labelled and not model.tags and spans is None
+        spans = spans or ("gold" if corpus.labelled or trees_only else "predicted")
+        if spans == "predicted":
+            model.require_tagging()
+        elif not trees_only:
+            corpus.require_labels()
+        self.patterns = _patterns(request.patterns, with_entities=not trees_only, with_trees=corpus.has_trees)
+        self._settings = Settings(spans, request.min_distance, request.weighting)
+        self._types, notes = _comparable_types(model, corpus) if tagger is None and not is_placebo else (None, ())
+        if not any(has_hangul(sentence.text) for sentence in corpus):
+            notes += (NOT_KOREAN_NOTE,)
+        self._lengths = [model.tokenizer.count(sentence.text) for sentence in corpus]
+        self.manifest = Manifest(
+            model.info,
+            corpus.name,
+            corpus.fingerprint,
+            len(corpus),
+            replace(self._settings, spans="predicted") if tagger else self._settings,
+            tuple(self.patterns),
+            chunks=len(self._chunks(bounded=True)),
+            notes=(*input_notes(model, corpus, map(model.tokenize, corpus)), *notes),
+            own_patterns=self.patterns.own,
+            spans_from="" if tagger is None else "characters" if tagger.character_head else "tokens",
+            keeps_words=model.guessed_subwords and any(sentence.word_starts for sentence in corpus),
+        )
+
+    def run(
+        self,
+        folder: Path | None = None,
+        saved: Manifest | None = None,
+        progress: Progress = silent,
+        shard: tuple[int, int] = (1, 1),
+    ) -> Scan:
+        """Score part `shard[0]` of `shard[1]`, less the sound chunks of the scan `saved` in `folder`.
+
+        Under torchrun, only the first process saves and gets the whole result.
+        """
+        if folder is None or not distributed.leads():
+            temporary = tempfile.TemporaryDirectory()
+            scan = self._fill(Path(temporary.name), saved, lambda step: progress(replace(step, scan=None)), shard)
+            weakref.finalize(scan, temporary.cleanup)
+            return scan
+        folder.mkdir(parents=True, exist_ok=True)
+        return self._fill(folder, saved, progress, shard)
+
+    def _fill(self, folder: Path, saved: Manifest | None, progress: Progress, shard: tuple[int, int]) -> Scan:
+        manifest, everything = saved or self.manifest, self._chunks(bounded=not (saved and saved.first_id))
+        chunks = dict(list(enumerate(everything))[shard[0] - 1 :: shard[1]])
+        sound = distributed.gather(_sound_chunks(folder, manifest, everything))[0]
+        waiting = [number for number in chunks if number not in sound]
+        if waiting or saved is None:
+            write_manifest(folder, manifest)
+        total = sum(map(len, chunks.values()))
+        done = total - sum(len(chunks[number]) for number in waiting)
+        for start in range(0, len(waiting), distributed.size()):
+            progress(Step(Message("scanning"), done, total, scan=folder.name))
+            share = distributed.share(waiting[start : start + distributed.size()])
+            for part in distributed.gather({number: self._score(manifest, number, chunks[number]) for number in share}):
+                for number, data in part.items():
+                    write_chunk(folder, number, data)
+                    done += len(chunks[number])
+        progress(Step(Message("scanning"), done, total, scan=folder.name))
+        # Under the names and notes of this request, which may differ from those that it was saved with.
+        named = replace(manifest.model, name=self.manifest.model.name)
+        return Scan(replace(manifest, model=named, data=self.manifest.data, notes=self.manifest.notes), folder)
+
+    def _score(self, manifest: Manifest, number: int, members: list[int]) -> bytes:
+        model = self.model if manifest.model.character_head else self.model.by_tokens
+        sentences = [self.corpus.sentences[index] for index in members]
+        tokens = [model.tokenize(sentence) for sentence in sentences]
+        patterns = self.patterns | Patterns.of(name for name in manifest.patterns if name not in self.patterns)
+        results = score_sentences(model, sentences, tokens, patterns, self._settings, "grammar" in manifest.baselines)
+        chunk = build_chunk(manifest, list(zip(members, sentences, strict=True)), results, self._types)
+        return chunk_bytes(manifest, number, chunk)
+
+    def _chunks(self, bounded: bool) -> list[list[int]]:
+        """Sentences of like length, so that little is padding; in a shuffled order, so that time left is fair.
+
+        Version 1 put 64 sentences in each, however many instances they had.
+        """
+        chunks: list[list[int]] = [[]]
+        load = 0
+        for index in sorted(range(len(self._lengths)), key=self._lengths.__getitem__):
+            length = self._lengths[index]
+            names = len(self.corpus.sentences[index].spans or ()) if self._settings.spans == "gold" else length // 8
+            expected = max(names * min(names, 100) // 2, length // 4)  # pairs of names that can share a window
+            if chunks[-1] and (len(chunks[-1]) == CHUNK_SENTENCES or (bounded and load + expected > CHUNK_INSTANCES)):
+                chunks.append([])
+                load = 0
+            chunks[-1].append(index)
+            load += expected
+        random.Random(0).shuffle(chunks)
+        return chunks
+
+
+def _patterns(asked: Patterns, with_entities: bool, with_trees: bool) -> Patterns:
+    """A scan always has the paper's patterns, and the syntax ones where there are trees."""
+    for name in asked.own:
+        if name in PAPER_PATTERNS | SYNTAX_PATTERNS or ":" in name:
+            raise InputError("The pattern name {name!r} is taken or has a colon in it. Choose another.", name=name)
+    more = {name: pattern for name, pattern in asked.items() if name not in PAPER_PATTERNS}
+    return Patterns((PAPER_PATTERNS if with_entities else {}) | (SYNTAX_PATTERNS if with_trees else {}) | more)
+
+
+def _sound_chunks(folder: Path, manifest: Manifest, members: Sequence[list[int]]) -> set[int]:
+    sound = set()
+    for number in chunk_numbers(folder):
+        with suppress(DamagedChunk):
+            if set(read_chunk(folder, manifest, number)["sentence"].to_pylist()) <= set(members[number]):
+                sound.add(number)
+    return sound
+
+
+def _comparable_types(model: Model, corpus: Corpus) -> tuple[TypeMap | None, tuple[Message, ...]]:
+    if not (model.tags and corpus.labelled):
+        return None, ()
+    try:
+        types = match_types(model.types, corpus.types)
+    except InputError:
+        return None, (
+            Message(
+                "The model's entity types and the corpus's have nothing in common, so instances can't be sliced by "
+                "whether they were tagged correctly."
+            ),
+        )
+    return types, types.notes

@@ -1,0 +1,99 @@
+"""Which of a scan's instances to look at."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from kattn_core.base.errors import InputError
+from kattn_core.base.request import require_choice
+from kattn_core.base.values import parse_range
+from kattn_core.base.wording import Message, say, worded
+from kattn_core.figures.style import type_label
+from kattn_core.text.morphemes import ANY_PARTICLE
+
+FIELDS = {
+    "type": Message("Entity type"),
+    "follows": Message("What follows the name"),
+    "source": Message("Source"),
+    "correct": Message("How the model tagged it"),
+    "length": Message("Span length, in tokens"),
+    "distance": Message("Distance, in tokens"),
+}
+VALUES: dict[str, dict[Any, Message]] = {
+    "source": {"news": Message("News"), "reviews": Message("Reviews")},
+    "correct": {True: Message("Correctly"), False: Message("Wrongly")},
+    "follows": {
+        ANY_PARTICLE: Message("A particle of any kind"),
+        "subject": Message("Subject particle (이/가)"),
+        "object": Message("Object particle (을/를)"),
+        "adverbial": Message("Adverbial particle (에, 에서, 로)"),
+        "genitive": Message("Genitive particle (의)"),
+        "auxiliary": Message("Auxiliary particle (은/는, 도)"),
+        "other_particle": Message("Another particle (와/과)"),
+        "copula": Message("Copula (이다)"),
+        "suffix": Message("Suffix (들, 님)"),
+        "new_word": Message("A new word"),
+        "punctuation": Message("Punctuation"),
+        "other": Message("Something else in the same word"),
+        "end": Message("Nothing"),
+    },
+}
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Which instances to keep. A pair has the types of both its spans.
+
+    `length` and `distance` are inclusive ranges of whole tokens: a distance of 15.5 counts as 15. `follows` is a kind
+    of particle or other follower, or "particle" for a particle of any kind.
+    """
+
+    type: str | None = None
+    length: tuple[int, int] | None = None
+    distance: tuple[int, int] | None = None
+    source: str | None = None
+    correct: bool | None = None
+    follows: str | None = None
+
+    def asked(self) -> dict[str, Any]:
+        return {field: wanted for field, wanted in asdict(self).items() if wanted is not None}
+
+
+def parse_slice(text: str) -> Slice:
+    """From lines such as `type=PS`."""
+    wanted: dict[str, Any] = {}
+    for name, _, value in (item.partition("=") for item in text.split("\n")):
+        require_choice(Message("The field to slice by"), name, FIELDS)
+        if name in ("length", "distance"):
+            wanted[name] = parse_range(value)
+        elif name == "correct":
+            require_choice(FIELDS[name], value, ("yes", "no"))
+            wanted[name] = value == "yes"
+        elif not value:
+            raise InputError("The slice {name} has no value. Write it like type=PS.", name=name)
+        else:
+            require_choice(FIELDS[name], value, VALUES.get(name, [value]))
+            wanted[name] = value
+    return Slice(**wanted)
+
+
+def field_label(field: str, is_syntax: bool) -> str:
+    """An arc's distance is in words, and a pair of entities' in tokens."""
+    return say("Words apart") if is_syntax and field == "distance" else worded(FIELDS[field])
+
+
+def value_label(field: str, value: Any) -> str:
+    if isinstance(value, tuple | list):
+        return f"{value[0]}–{value[1]}"
+    return type_label(value) if field == "type" else worded(VALUES.get(field, {}).get(value, str(value)))
+
+
+def slice_labels(fields: Mapping[str, Any], is_syntax: bool = False) -> list[str]:
+    return [f"{field_label(field, is_syntax)}: {value_label(field, value)}" for field, value in fields.items()]
+
+
+def slice_text(fields: Mapping[str, Any]) -> str:
+    """For a column of an export."""
+    return ", ".join(
+        f"{field}: {tuple(value) if isinstance(value, list) else value}" for field, value in fields.items()
+    )

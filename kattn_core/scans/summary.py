@@ -1,0 +1,142 @@
+"""A scan, summed up."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from kattn_core.base.arrays import Bools, Floats, Json, grid_rows
+from kattn_core.base.result import Origin, Result
+from kattn_core.base.wording import Message
+from kattn_core.model.info import short_name
+from kattn_core.scans.slices import slice_text
+from kattn_core.scoring.settings import SPAN_SOURCES, WEIGHTINGS
+
+_GRIDS = (
+    *("mean", "low", "high", "kept", "baseline", "excess", "excess_low", "excess_high"),
+    *("band_low", "band_high", "stands_out", "entity_specific"),
+)
+
+
+@dataclass(frozen=True)
+class TopHead:
+    """Chosen on one half of the sentences, with its figures on the other."""
+
+    layer: int
+    head: int
+    score: float | None
+    kept: float | None
+    excess: float | None
+    excess_low: float | None
+    excess_high: float | None
+    word_excess: float | None
+    word_excess_low: float | None
+    word_excess_high: float | None
+    entity_specific: bool
+    enough: bool
+    grammar_excess: float | None = None
+    grammar_excess_low: float | None = None
+    grammar_excess_high: float | None = None
+
+
+@dataclass(frozen=True)
+class PatternSummary:
+    """Each array is [layer, head], and None where there is no instance.
+
+    `self_share` is the part of the score that is a token looking at itself. `sentences` and `baseline_sentences` count
+    those that have an instance, and one with a place.
+    """
+
+    count: int
+    mean: Floats | None
+    low: Floats | None
+    high: Floats | None
+    kept: Floats | None
+    baseline_count: int
+    baseline: Floats | None
+    excess: Floats | None
+    excess_low: Floats | None
+    excess_high: Floats | None
+    band_low: Floats | None
+    band_high: Floats | None
+    stands_out: Bools | None
+    entity_specific: Bools | None
+    enough: bool
+    top_heads: tuple[TopHead, ...]
+    unsliced: tuple[str, ...]
+    self_share: Floats | None
+    sentences: int
+    baseline_sentences: int
+
+    @property
+    def stars(self) -> int:
+        return 0 if self.entity_specific is None else int(self.entity_specific.sum())
+
+    def cell_rows(self) -> list[Json]:
+        return grid_rows({name: getattr(self, name) for name in _GRIDS})
+
+
+@dataclass(frozen=True)
+class ShownSettings:
+    spans: str
+    min_distance: int
+    weighting: str
+    baseline: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class FromScan(Result):
+    """What every figure from a scan rests on. `shape` is the model's layers and heads."""
+
+    sentences: int
+    complete: bool
+    model: str
+    revision: str
+    data: str
+    data_hash: str
+    settings: ShownSettings
+    slice: dict[str, Any]
+    least_effect: float
+    shape: tuple[int, int]
+
+    def origin(self) -> Origin:
+        described = Message(
+            "{spans} spans, {weighting} attention",
+            spans=SPAN_SOURCES[self.settings.spans],
+            weighting=WEIGHTINGS[self.settings.weighting],
+        )
+        settings = asdict(self.settings) | {"slice": slice_text(self.slice)}
+        return Origin(short_name(self.model), self.data, self.sentences, settings, [described])
+
+    def basis(self) -> dict[str, Any]:
+        """These fields alone, for another result of the same scan."""
+        return {name: getattr(self, name) for name in FromScan.__dataclass_fields__}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanResult(FromScan):
+    """`baselines` are those that a star rests on. `placebo` holds the same patterns with nouns for names."""
+
+    patterns: dict[str, PatternSummary]
+    one_way: bool
+    counts: dict[str, int]
+    baselines: tuple[str, ...]
+    placebo: dict[str, PatternSummary] | None
+    notes: tuple[Message, ...]
+    path: str | None = None
+
+    def rows(self) -> list[Json]:
+        shared = {"model": self.model, "data": self.data, "sentences": self.sentences, "complete": self.complete}
+        shared |= {"least_effect": self.least_effect} | self.origin().columns() | {"model": self.model}
+        placebo = {f"{name} (placebo)": found for name, found in (self.placebo or {}).items()}
+        return [
+            {
+                "pattern": name,
+                "unsliced": ", ".join(found.unsliced),
+                "count": found.count,
+                "baseline_count": found.baseline_count,
+                **cell,
+                **shared,
+                "self_share": None if found.self_share is None else found.self_share[cell["layer"], cell["head"]],
+            }
+            for name, found in (self.patterns | placebo).items()
+            for cell in found.cell_rows()
+        ]

@@ -1,0 +1,1 @@
+"""KATTN_HOME: whole writes, versions, and whose each thing is."""

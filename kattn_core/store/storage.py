@@ -1,0 +1,102 @@
+"""Where state lives, and how it is written so that a crash leaves nothing half-done."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from kattn_core.base.errors import InputError, first_line
+
+
+def home(*folders: str) -> Path:
+    """A folder under `KATTN_HOME` (default `~/.kattn`), created when needed."""
+    path = user_path(os.environ.get("KATTN_HOME") or "~/.kattn").joinpath(*folders)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            "Can't create {path}: {cause}. Set KATTN_HOME to a writable folder.", path=path, cause=error.strerror
+        ) from error
+    return path
+
+
+def user_path(path: str | Path) -> Path:
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise InputError(
+            "{path} starts with the home folder of a user who doesn't exist. Give the whole path.", path=path
+        ) from None
+
+
+def bundled(name: str) -> Path:
+    """A top-level file of the project: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return package / name if (package / name).exists() else package.parent / name
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that replaces `path` once the block has ended without an error."""
+    temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    try:
+        yield temporary
+        with temporary.open("rb+") as written:
+            os.fsync(written.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any) -> None:
+    with atomically(path) as temporary:
+        temporary.write_text(json.dumps(value, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path, version: int | None = None) -> dict[str, Any]:
+    """Read a JSON object. With `version`, refuse one that a later release stored."""
+    try:
+        value = json.loads(path.read_text(encoding="utf-8"))
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(
+            "Can't read {file}: {cause}. Restore it from a copy.", file=path.name, cause=first_line(error)
+        ) from error
+    if not isinstance(value, dict):
+        raise InputError("{file} holds no JSON object. Restore it from a copy.", file=path.name)
+    if version is not None:
+        require_version(path.name, value.get("version"), version)
+    return value
+
+
+def require_version(file: str, found: object, latest: int) -> None:
+    if found not in range(1, latest + 1):
+        raise InputError(
+            "{file} has format version {found}, and this kattn reads up to {latest}. Upgrade kattn.",
+            file=file,
+            found=found,
+            latest=latest,
+        )
+
+
+def make_readable(folder: Path) -> None:
+    """safetensors writes files that only their owner can read. Give them the mode that the folder's others have."""
+    for path in folder.glob("*.safetensors"):
+        path.chmod(folder.stat().st_mode & 0o666)
+
+
+def size_of(path: Path) -> int:
+    """The bytes in a file, or in all the files under a folder."""
+    total = 0
+    for file in [path] if path.is_file() else path.rglob("*"):
+        with suppress(OSError):  # a worker may have just replaced it
+            total += file.stat().st_size if file.is_file() else 0
+    return total
+
+
+def digest(value: Any) -> str:
+    """A short, stable name for any JSON value."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]

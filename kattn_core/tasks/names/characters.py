@@ -1,0 +1,101 @@
+"""A sentence as the character head reads it, and the best valid sequence of its characters' tags. No torch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kattn_core.base.arrays import Floats, Ints
+from kattn_core.tasks.names.tagged import Decisions, Tagged
+from kattn_core.tasks.names.token_layer import labelled_tokens
+from kattn_core.text.bio import decode
+from kattn_core.text.sentence import Span
+from kattn_core.text.tokens import Tokens
+from kattn_core.text.unicode import compose, is_blank
+
+_FURTHEST = 4  # places in a token are told apart up to this far from each of its ends
+PLACES = (_FURTHEST + 1) ** 2 * 4
+
+
+@dataclass(frozen=True)
+class Characters:
+    """The visible characters. Each has its `token`, the `leader` token whose tag it would get, and whether it `opens`
+    that one. `place` numbers its distances from its token's two ends and the spaces beside it.
+    """
+
+    text: str
+    starts: Ints
+    ends: Ints
+    token: Ints
+    leader: Ints
+    opens: Ints
+    place: Ints
+
+    @staticmethod
+    def of(tokens: Tokens, subwords: str) -> "Characters":
+        composed = compose(tokens.text)
+        visible = [index for index, letter in enumerate(composed.text) if not is_blank(letter)]
+        if not tokens.anchored:
+            visible = []
+        starts, ends = (np.array(offsets, dtype=int)[visible] for offsets in (composed.starts, composed.ends))
+        token, leader = (
+            _holders(tokens, own, starts) for own in (tokens.anchored, sorted(labelled_tokens(tokens, subwords)))
+        )
+        order = np.arange(len(visible))
+        before = np.minimum(order - np.searchsorted(token, token), _FURTHEST)
+        after = np.minimum(np.searchsorted(token, token, side="right") - 1 - order, _FURTHEST)
+        gaps = np.diff(np.array([-2, *visible, len(composed.text) + 1])) > 1
+        place = (before * (_FURTHEST + 1) + after) * 4 + 2 * gaps[:-1] + gaps[1:]
+        opens = (order == np.searchsorted(leader, leader)).astype(int)
+        return Characters("".join(composed.text[index] for index in visible), starts, ends, token, leader, opens, place)
+
+    def gold(self, spans: Sequence[Span], types: Sequence[str]) -> Ints:
+        """Each character's tag, numbered as `bio_labels(types)`. -1 for those of any other type."""
+        tags = np.full(len(self.text), 2 * len(types))
+        for span in spans:
+            first, end = np.searchsorted(self.starts, [span.start, span.end])
+            if span.type not in types:
+                tags[first:end] = -1
+            elif first < end:
+                tags[first:end] = 2 * types.index(span.type) + 1
+                tags[first] -= 1
+        return tags
+
+
+def read_characters(tokens: Tokens, characters: Characters, log_probabilities: Floats, labels: Sequence[str]) -> Tagged:
+    """A token shows its anchor's tag."""
+    chosen, starts = viterbi(log_probabilities), characters.starts.tolist()
+    decisions = Decisions(starts, chosen, labels, np.exp(log_probabilities))
+    spans = decode([labels[label] for label in chosen], list(zip(starts, characters.ends.tolist(), strict=True)))
+    tags: list[str | None] = [None] * len(tokens)
+    confidences: list[float | None] = [None] * len(tokens)
+    for token in tokens.anchored:
+        unit = decisions.at(tokens.starts[token])
+        tags[token], confidences[token] = labels[chosen[unit]], decisions.confidence(unit)
+    return Tagged(tuple(tags), tuple(confidences), spans, spans, decisions)
+
+
+def viterbi(scores: Floats) -> list[int]:
+    """The best sequence in which an I-tag (an odd number) follows only its own type's B or I."""
+    best = scores.argmax(axis=1)
+    before = np.append(-2, best[:-1])
+    if ((best % 2 == 0) | (before // 2 == best // 2)).all():
+        return list(best.tolist())
+    count = scores.shape[1]
+    earlier, later = np.ogrid[:count, :count]
+    moves = np.where((later % 2 == 0) | (earlier // 2 == later // 2), 0, -np.inf)
+    total, origins = scores[0] + moves[-1], []
+    for row in scores[1:]:
+        paths = total[:, None] + moves
+        origins.append(paths.argmax(axis=0))
+        total = paths.max(axis=0) + row
+    sequence = [int(total.argmax())]
+    for origin in reversed(origins):
+        sequence.append(int(origin[sequence[-1]]))
+    return sequence[::-1]
+
+
+def _holders(tokens: Tokens, candidates: Sequence[int], offsets: Ints) -> Ints:
+    """For each offset, the last of the `candidates` to start at or before it; of a syllable's bytes, the first."""
+    anchors, first = np.unique([tokens.starts[token] for token in candidates], return_index=True)
+    return np.array(candidates, dtype=int)[first][np.maximum(np.searchsorted(anchors, offsets, side="right") - 1, 0)]

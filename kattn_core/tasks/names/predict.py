@@ -1,0 +1,81 @@
+"""Running sentences through a model, and reading their tags from its outputs."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+
+from kattn_core.attention.probe import Probe
+from kattn_core.base.arrays import Floats, Head
+from kattn_core.base.progress import Progress, Step
+from kattn_core.base.wording import Message
+from kattn_core.model.batches import Batch
+from kattn_core.model.model import Model
+from kattn_core.tasks.names.characters import Characters, read_characters
+from kattn_core.tasks.names.tagged import Tagged
+from kattn_core.tasks.names.token_layer import read_tokens
+from kattn_core.text.tokens import Tokens
+
+_GROUP_TOKENS = 4096
+
+
+def empty_outputs(model: Model, sentences: Sequence[Tokens]) -> list[Floats]:
+    width = model.label_count + (model.character_head.correction.in_features if model.character_head else 0)
+    return [np.zeros((len(tokens), width), dtype=np.float32) for tokens in sentences]
+
+
+def predict(model: Model, sentences: Sequence[Tokens], silenced: Sequence[Head] = ()) -> list[Floats]:
+    """Each sentence's `Model.outputs` as [token, output]."""
+    outputs = empty_outputs(model, sentences)
+    gates = model.head_gates(silenced) if silenced else None
+
+    def work(batch: Batch) -> None:
+        batch.scatter(model.outputs(batch, Probe(head_gates=gates)), outputs)
+
+    for _ in model.each_batch(sentences, work):
+        pass
+    return outputs
+
+
+def read_tags(model: Model, sentences: Sequence[Tokens], outputs: Sequence[Floats]) -> list[Tagged]:
+    """From the character head if the model has one, and otherwise from the token layer."""
+    info, head = model.info, model.character_head
+    if head is None or not sentences:
+        pairs = zip(sentences, outputs, strict=True)
+        return [read_tokens(tokens, own[:, : model.label_count], info.labels, info.subwords) for tokens, own in pairs]
+    characters = [Characters.of(tokens, info.subwords) for tokens in sentences]
+    joined = torch.from_numpy(np.concatenate(outputs)).to(model.device)
+    found = head(characters, joined, list(map(len, sentences))).cpu().numpy()
+    parts = np.split(found, np.cumsum([len(own.text) for own in characters])[:-1])
+    return [read_characters(*sentence, head.labels) for sentence in zip(sentences, characters, parts, strict=True)]
+
+
+def tag(model: Model, sentences: Sequence[Tokens], silenced: Sequence[Head] = ()) -> list[Tagged]:
+    model.require_tagging()
+    return read_tags(model, sentences, predict(model, sentences, silenced))
+
+
+def in_groups(sentences: Sequence[Tokens], stage: Message, progress: Progress) -> Iterator[list[int]]:
+    """The sentences' numbers, in groups of like length. Short and long groups are mixed, for a fair time left."""
+    groups: list[list[int]] = []
+    size = _GROUP_TOKENS
+    for number in sorted(range(len(sentences)), key=lambda number: len(sentences[number])):
+        if size >= _GROUP_TOKENS:
+            groups.append([])
+            size = 0
+        groups[-1].append(number)
+        size += len(sentences[number])
+    done = 0
+    for group in groups[::2] + groups[1::2][::-1]:
+        progress(Step(stage, done, len(sentences)))
+        yield group
+        done += len(group)
+    progress(Step(stage, done, len(sentences)))
+
+
+def tag_all(model: Model, sentences: Sequence[Tokens], progress: Progress) -> list[Tagged]:
+    """`tag` for a corpus of any size."""
+    found: dict[int, Tagged] = {}
+    for group in in_groups(sentences, Message("tagging"), progress):
+        found |= zip(group, tag(model, [sentences[number] for number in group]), strict=True)
+    return [found[number] for number in range(len(sentences))]

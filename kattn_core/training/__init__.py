@@ -1,0 +1,1 @@
+"""Fitting and resuming a tagger, and its model card."""

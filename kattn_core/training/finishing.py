@@ -1,0 +1,52 @@
+"""What training and the fitting of a character head both end with."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from kattn_core.base.arrays import Json
+from kattn_core.base.progress import Progress
+from kattn_core.base.wording import Message, warning
+from kattn_core.evaluation.measure import evaluate
+from kattn_core.evaluation.request import EvaluationRequest
+from kattn_core.evaluation.result import Evaluation
+from kattn_core.loading.head_file import write_head
+from kattn_core.loading.inputs import Inputs
+from kattn_core.loading.load import token_layer_revision
+from kattn_core.model.checkpoint import Checkpoint
+from kattn_core.model.model import Model
+from kattn_core.text.sentence import Corpus
+from kattn_core.training.result import Trained, recorded_figures
+
+_LEAST_F1 = 0.05
+
+
+def measured(model: Model, held_out: Corpus, notes: Sequence[Message], progress: Progress) -> Evaluation:
+    """With no trace of the folder's path, which may change."""
+    model = replace(model, info=replace(model.info, name=model.checkpoint.folder.name))
+    figures = evaluate(EvaluationRequest(), Inputs(lambda _: model, lambda _: held_out, progress))
+    return replace(figures, notes=tuple(dict.fromkeys([*notes, *figures.notes])))
+
+
+def on_learning(figures: Evaluation) -> list[Message]:
+    """Too high a rate can leave a model that tags every token O, with a loss that looks sensible."""
+    if figures.micro_f1 >= _LEAST_F1 or not any(scores.gold for scores in figures.types.values()):
+        return []
+    return [
+        warning(
+            "The model has learned next to nothing. If its loss stopped falling early, lower the learning rate; "
+            "otherwise train for longer."
+        )
+    ]
+
+
+def save_head(folder: Path, model: Model, training: Corpus, more: Json) -> None:
+    assert model.character_head is not None
+    record = {"token_layer": token_layer_revision(model), "data": training.name, "sentences": len(training), **more}
+    write_head(folder, model.character_head, record)
+
+
+def trained_result(folder: Path, name: str) -> Trained:
+    figures = recorded_figures(Checkpoint(name, folder))
+    assert figures is not None
+    return Trained(**vars(figures), path=str(folder.resolve()), name=name)

@@ -1,0 +1,194 @@
+"""The optimisation itself, with transformers' Trainer."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from datasets import Dataset
+from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
+from transformers.trainer_pt_utils import LengthGroupedSampler
+
+from kattn_core.base import distributed
+from kattn_core.base.errors import InputError
+from kattn_core.base.progress import Progress, Step
+from kattn_core.base.wording import Message
+from kattn_core.model.tokenizer import Tokenizer
+from kattn_core.text.sentence import Corpus
+from kattn_core.training import run_folder
+from kattn_core.training.recipe import Recipe
+
+IGNORED = -100
+SAVE_SECONDS = 30  # or twenty times as long as saving takes, if that is more
+_ABSURD_LOSS = 1e4
+
+
+class Diverged(InputError):
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__(
+            Message(
+                "Training diverged: its loss is no longer a sensible number, so no model was kept. Lower {setting} "
+                "from {rate:g}.",
+                setting=Recipe.named("learning_rate"),
+                rate=recipe.learning_rate,
+            )
+        )
+
+
+def examples(
+    corpus: Corpus, tokenizer: Tokenizer, labels: Sequence[str], width: int, first_subwords: bool = False
+) -> Dataset:
+    """Token ids and label ids. A sentence longer than `width` tokens becomes several examples."""
+    label_ids: dict[str | None, int] = {label: index for index, label in enumerate(labels)} | {None: IGNORED}
+    rows: dict[str, list[list[int]]] = {"input_ids": [], "labels": []}
+    before, after = [IGNORED] * len(tokenizer.prefix), [IGNORED] * len(tokenizer.suffix)
+    for sentence in corpus:
+        tokens = tokenizer(sentence.text)
+        tags = [label_ids[tag] for tag in tokens.tags(sentence.spans or (), first_subwords)]
+        for start in range(0, len(tokens), width):
+            if max(tags[start : start + width]) != IGNORED:
+                rows["input_ids"].append(tokenizer.framed(tokens.ids[start : start + width]))
+                rows["labels"].append(before + tags[start : start + width] + after)
+    return Dataset.from_dict(rows)
+
+
+def fit(
+    network: Any, tokenizer: Tokenizer, data: Dataset, recipe: Recipe, folder: Path, device: str, progress: Progress
+) -> list[tuple[int, float]]:
+    """Train `network` in place, from the last whole checkpoint in `folder` if any. Returns the loss by step."""
+    if recipe.batch_size % distributed.size():
+        raise InputError(
+            "{count} processes can't share batches of {size}. Change --batch-size.",
+            count=distributed.size(),
+            size=recipe.batch_size,
+        )
+    arguments = TrainingArguments(
+        output_dir=str(folder),
+        num_train_epochs=recipe.epochs,
+        learning_rate=recipe.learning_rate,
+        weight_decay=recipe.weight_decay,
+        per_device_train_batch_size=recipe.batch_size // distributed.size(),
+        warmup_steps=recipe.warmup,  # a value below 1 is read as a share
+        seed=recipe.seed,
+        save_strategy="no",  # _Watcher decides
+        logging_nan_inf_filter=False,
+        logging_steps=10,
+        logging_first_step=True,
+        disable_tqdm=True,
+        report_to="none",
+        use_cpu=device == "cpu",
+        dataloader_pin_memory=device.startswith("cuda"),
+        ddp_find_unused_parameters=False,
+    )
+    if arguments.n_gpu > 1:  # Trainer would give each GPU a whole batch; sharing one out is torchrun's job
+        arguments._n_gpu = 1
+    watcher = _Watcher(recipe, folder, progress)
+    trainer = _LengthGroupedTrainer(
+        model=network,
+        args=arguments,
+        train_dataset=data,
+        data_collator=partial(_padded, pad_id=tokenizer.pad_id),
+        processing_class=None if recipe.lora_rank else tokenizer.source,  # an adapter uses its base's tokenizer
+        compute_loss_func=_mean_token_loss,
+        callbacks=[watcher],
+    )
+    trainer.remove_callback(PrinterCallback)
+    last = distributed.gather(run_folder.last_checkpoint(folder) if distributed.leads() else None)[0]
+    with torch.enable_grad(), watcher.deferring_interrupts():
+        trainer.train(resume_from_checkpoint=last and str(last))
+    if watcher.stopped_by:
+        raise watcher.stopped_by
+    with torch.no_grad():  # the last step's update has not been seen in any loss
+        first = {name: values.to(network.device) for name, values in _padded([data[0]], tokenizer.pad_id).items()}
+        if not network.eval()(**first).loss < _ABSURD_LOSS:
+            raise Diverged(recipe)
+    return [(entry["step"], entry["loss"]) for entry in trainer.state.log_history if "loss" in entry]
+
+
+def _padded(rows: Sequence[dict[str, list[int]]], pad_id: int) -> dict[str, torch.Tensor]:
+    def column(values: Iterator[list[int]], filler: int) -> torch.Tensor:
+        return torch.nn.utils.rnn.pad_sequence([torch.tensor(own) for own in values], True, filler)
+
+    return {
+        "input_ids": column((row["input_ids"] for row in rows), pad_id),
+        "attention_mask": column(([1] * len(row["input_ids"]) for row in rows), 0),
+        "labels": column((row["labels"] for row in rows), IGNORED),
+    }
+
+
+class _LengthGroupedTrainer(Trainer):
+    def _get_train_sampler(self, train_dataset: Any = None) -> Any:
+        """Grouped by the whole batch, not by each process's part, so that any number of them see the same batches."""
+        lengths = [len(ids) for ids in self.train_dataset["input_ids"]]
+        return LengthGroupedSampler(self.args.train_batch_size * distributed.size(), lengths=lengths)
+
+
+def _mean_token_loss(outputs: Any, labels: torch.Tensor, num_items_in_batch: Any) -> torch.Tensor:
+    """Over the tokens of all processes; the model's own loss would weigh each process alike."""
+    logits = outputs.logits.flatten(0, 1)
+    return torch.nn.functional.cross_entropy(logits, labels.flatten(), reduction="sum") / num_items_in_batch
+
+
+class _Watcher(TrainerCallback):
+    """Reports progress, and saves by steps, by time, and before stopping for whatever `progress` raises or Ctrl-C."""
+
+    def __init__(self, recipe: Recipe, folder: Path, progress: Progress) -> None:
+        self._recipe, self._folder, self._progress = recipe, folder, progress
+        self._save_at, self._saving_since = time.monotonic() + SAVE_SECONDS, 0.0
+        self.stopped_by: BaseException | None = None
+
+    @contextmanager
+    def deferring_interrupts(self) -> Iterator[None]:
+        """The first Ctrl-C waits for the end of the step, so that it can be saved."""
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+
+        def interrupted(*_: object) -> None:
+            signal.signal(signal.SIGINT, earlier)
+            self.stopped_by = KeyboardInterrupt()
+
+        earlier = signal.signal(signal.SIGINT, interrupted)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, earlier)
+
+    def on_epoch_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        # The length sampler draws from torch's global state, so a resumed epoch would come in another order.
+        torch.manual_seed(args.seed + int(state.epoch or 0))
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._report(state)
+        step = state.global_step
+        is_due = step % self._recipe.save_every == 0 or step == state.max_steps or time.monotonic() > self._save_at
+        wishes = distributed.gather((self.stopped_by is not None, is_due))  # all processes must do the same
+        if any(stops for stops, _ in wishes):
+            self.stopped_by = self.stopped_by or KeyboardInterrupt()
+            control.should_training_stop = True
+        if self.stopped_by or any(due for _, due in wishes):
+            control.should_save, self._saving_since = True, time.monotonic()
+            if state.is_world_process_zero:
+                run_folder.begin_checkpoint(self._folder, step)
+
+    def on_log(self, args: Any, state: Any, control: Any, **details: Any) -> None:
+        if (loss := details["logs"].get("loss")) is not None:
+            if not float(loss) < _ABSURD_LOSS:
+                raise Diverged(self._recipe)
+            self._report(state, loss=float(loss))
+
+    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._save_at = time.monotonic() + max(SAVE_SECONDS, 20 * (time.monotonic() - self._saving_since))
+        if state.is_world_process_zero:
+            run_folder.end_checkpoint(self._folder, state.global_step, self._recipe.keep_checkpoints)
+
+    def _report(self, state: Any, **figures: float) -> None:
+        try:
+            self._progress(Step(Message("training"), state.global_step, state.max_steps, figures))
+        except BaseException as error:  # a cancelled job, or one whose server has gone
+            self.stopped_by = self.stopped_by or error

@@ -1,0 +1,68 @@
+"""Fitting a character head on a frozen tagger's states."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from kattn_core.base.arrays import Floats, Ints
+from kattn_core.base.progress import Progress, Step
+from kattn_core.base.wording import Message
+from kattn_core.tasks.names.character_head import CharacterHead
+from kattn_core.tasks.names.characters import Characters
+
+# Chosen on a held-out tenth of KLUE-NER's training sentences.
+EPOCHS = 3
+LEARNING_RATE = 2e-3
+STATE_DROPOUT = 0.2
+_BATCH = 32
+_LEAST_STEPS = 150
+_FINE_TUNING_RATE = 2e-4
+
+
+@dataclass(frozen=True)
+class Example:
+    """`states` is [token, log-probabilities then last hidden state], and `gold` each character's tag."""
+
+    characters: Characters
+    states: Floats
+    gold: Ints
+
+
+def alphabet_of(examples: Sequence[Example]) -> str:
+    """Characters seen only once stay unknown, so that the head learns what to do with a new one."""
+    counts = Counter(letter for example in examples for letter in example.characters.text)
+    return "".join(sorted(letter for letter, count in counts.items() if count > 1))
+
+
+def fit_head(head: CharacterHead, examples: Sequence[Example], is_new: bool, seed: int, progress: Progress) -> None:
+    """In place. A head that was fitted before is moved gently, so that a few sentences don't undo it."""
+    batches = math.ceil(len(examples) / _BATCH)
+    epochs = max(EPOCHS, math.ceil(_LEAST_STEPS / batches)) if is_new else EPOCHS
+    rate = LEARNING_RATE if is_new else _FINE_TUNING_RATE
+    optimizer = torch.optim.AdamW(head.parameters(), rate, weight_decay=0.05)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: 1 - step / (epochs * batches))
+    order = np.random.default_rng(seed)
+    head.train().requires_grad_(True)
+    with torch.enable_grad():
+        for epoch in range(epochs):
+            for number, members in enumerate(np.array_split(order.permutation(len(examples)), batches)):
+                progress(Step(Message("fitting the character head"), epoch * batches + number, epochs * batches))
+                optimizer.zero_grad()
+                _loss(head, [examples[member] for member in members]).backward()
+                optimizer.step()
+                schedule.step()
+    head.eval().requires_grad_(False)
+
+
+def _loss(head: CharacterHead, batch: Sequence[Example]) -> torch.Tensor:
+    count = len(head.token_labels)
+    states = torch.from_numpy(np.concatenate([example.states for example in batch])).float()
+    projected = head.project(torch.nn.functional.dropout(states[:, count:], STATE_DROPOUT))
+    outputs = torch.cat([states[:, :count], projected], dim=1)
+    found = head([example.characters for example in batch], outputs, [len(example.states) for example in batch])
+    gold = torch.from_numpy(np.concatenate([example.gold for example in batch]))
+    return torch.nn.functional.nll_loss(found, gold, ignore_index=-1, reduction="sum") / len(gold)

@@ -1,0 +1,113 @@
+"""A training run's folder. kattn takes only an empty one or its own, and removes only what it saved there."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from kattn_core.base.arrays import Json
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message, flag
+from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, RECORD_VERSION
+from kattn_core.store.storage import digest, home, make_readable, read_json, write_json
+from kattn_core.training.recipe import Recipe
+
+_SAVING, _COMPLETE, _LOCK = "saving", "complete", "lock"
+_ADDED_SINCE_VERSION_1 = ("character_head",)
+_ELSEWHERE = flag("Choose another --out.", Message("Delete that run under Stored, or change a setting."))
+
+
+def default_folder(recipe: Recipe) -> Path:
+    """The same settings always get the same folder, in every release, so that repeating a command resumes it."""
+    changed = recipe.changed()
+    settings = {
+        name: value for name, value in asdict(recipe).items() if name not in _ADDED_SINCE_VERSION_1 or name in changed
+    }
+    return home("models") / f"{Path(recipe.base).name}-ner-{digest(settings)[:6]}"
+
+
+def earlier_record(folder: Path) -> Json | None:
+    """Of the run in `folder`, finished or not. Refuses a folder that holds anything else."""
+    run = folder / CHECKPOINTS
+    for path in (run / RECORD, folder / RECORD):
+        if path.is_file():
+            return read_json(path, RECORD_VERSION)
+    if folder.exists() and (folder.is_file() or any(path not in (run, run / _LOCK) for path in folder.rglob("*"))):
+        raise InputError(
+            "{folder} is not empty, and holds no run to resume. {remedy}", folder=folder, remedy=_ELSEWHERE
+        )
+    return None
+
+
+@contextmanager
+def claimed(folder: Path, record: Json) -> Iterator[None]:
+    """Lock `folder` for this run."""
+    run, earlier = folder / CHECKPOINTS, earlier_record(folder)
+    if earlier:
+        recipe = asdict(Recipe()) | earlier["recipe"]
+        changed = [name for name, value in record["recipe"].items() if recipe[name] != value]
+        changed += ["data"] if earlier["data"]["hash"] != record["data"]["hash"] else []
+        changed += ["base"] if earlier["base_revision"] != record["base_revision"] else []
+        if changed:
+            raise InputError(
+                "{folder} holds a run with another {setting}. {remedy}",
+                folder=folder,
+                setting=changed[0],
+                remedy=_ELSEWHERE,
+            )
+    run.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(run / _LOCK).acquire(timeout=0)
+    except Timeout:
+        raise InputError("Another process is training into {folder}. Wait for it to end.", folder=folder) from None
+    with lock:
+        write_json(run / RECORD, record)
+        yield
+
+
+@contextmanager
+def saving_into(folder: Path) -> Iterator[Path]:
+    """Yield a temporary folder whose files, once all are whole, move into `folder`."""
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".saving-") as temporary:
+        yield Path(temporary)
+        for path in Path(temporary).iterdir():
+            path.replace(folder / path.name)
+    make_readable(folder)
+
+
+def begin_checkpoint(run: Path, step: int) -> None:
+    (run / f"checkpoint-{step}").mkdir(exist_ok=True)
+    (run / f"checkpoint-{step}" / _SAVING).touch()
+
+
+def end_checkpoint(run: Path, step: int, keep: int) -> None:
+    folder = run / f"checkpoint-{step}"
+    make_readable(folder)
+    (folder / _SAVING).replace(folder / _COMPLETE)
+    for old in _whole_checkpoints(run)[:-keep]:
+        shutil.rmtree(old)
+
+
+def last_checkpoint(run: Path) -> Path | None:
+    """After clearing away any that a kill or a full disk cut short."""
+    for marker in list(run.glob(f"checkpoint-*/{_SAVING}")):
+        shutil.rmtree(marker.parent)
+    return next(reversed(_whole_checkpoints(run)), None)
+
+
+def discard_run(folder: Path) -> None:
+    """Remove a run that diverged, so that nothing resumes from it."""
+    run = folder / CHECKPOINTS
+    while checkpoint := last_checkpoint(run):
+        shutil.rmtree(checkpoint)
+    for path in (run / RECORD, *run.glob("training-*.npy")):
+        path.unlink()
+
+
+def _whole_checkpoints(run: Path) -> list[Path]:
+    found = (marker.parent for marker in run.glob(f"checkpoint-*/{_COMPLETE}"))
+    return sorted(found, key=lambda path: (len(path.name), path.name))

@@ -1,0 +1,79 @@
+"""Fetching models from a hub that serves them through Xet, as users' machines do."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+import tiny
+import torch
+from huggingface_hub import constants
+from mock_hub import COMMIT
+
+import kattn_core as kattn
+from kattn_core import InputError
+from kattn_core.loading.finding import awaits_download
+
+
+@pytest.fixture
+def served(mock_hub, tmp_path, monkeypatch):
+    """A model of a few megabytes, so that its weights come in several blocks."""
+    for name, value in mock_hub.environment(tmp_path / "cache").items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache/hub"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    return tiny.save(mock_hub.root / "models/lab/tagger", vocab_size=30_000)
+
+
+def test_a_download_reports_progress_can_be_stopped_and_then_needs_no_hub(served, mock_hub, tmp_path):
+    def stop(step):
+        if any(path.startswith("/block/") for path in mock_hub.asked):
+            raise KeyboardInterrupt
+
+    mock_hub.flowing.clear()
+    with pytest.raises(KeyboardInterrupt):
+        kattn.load_model("lab/tagger", progress=stop)
+    assert awaits_download("lab/tagger") and not list(tmp_path.rglob("*.incomplete"))
+    mock_hub.flowing.set()
+    steps = []
+    model = kattn.load_model("lab/tagger", progress=steps.append)
+    assert (steps[0].done, steps[-1].done, steps[-1].total) == (0, 4, 4)
+    torch.testing.assert_close(model.network.state_dict(), tiny.eager(served).state_dict())
+    mock_hub.asked.clear()
+    assert kattn.load_model("lab/tagger").info.revision == COMMIT and mock_hub.asked == []
+
+
+@pytest.mark.parametrize("fetched", [["config.json"], ["config.json", "model.safetensors"]])
+def test_a_cache_that_another_program_filled_in_part_is_completed(served, fetched):
+    script = f"from huggingface_hub import hf_hub_download as get; [get('lab/tagger', name) for name in {fetched}]"
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+    assert kattn.analyze(kattn.load_model("lab/tagger"), "부산에 갔다.").tokens[0].text == "부산"
+
+
+def test_the_type_is_checked_before_the_weights_are_fetched(served, mock_hub):
+    tiny.edited(served, served.with_name("other"), model_type="t5")
+    with pytest.raises(InputError, match="lab/other is of type 't5'"):
+        kattn.load_model("lab/other")
+    assert not any("safetensors" in path for path in mock_hub.asked)
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "message"),
+    [
+        ("lab/gated", None, "lab/gated is gated. Accept its terms"),
+        ("lab/nothing", None, "neither here nor on the Hugging Face hub"),
+        ("lab/tagger", 429, "is limiting requests"),
+        ("lab/tagger", 403, r"refused to give lab/tagger \(HTTP 403\)"),
+    ],
+)
+def test_each_refusal_gets_its_own_sentence(served, mock_hub, name, status, message):
+    shutil.copytree(served, served.with_name("gated"))
+    mock_hub.status = status
+    with pytest.raises(InputError, match=message):
+        kattn.load_model(name)
+
+
+def test_no_network_gets_its_own_sentence(served, mock_hub):
+    mock_hub.__exit__()
+    with pytest.raises(InputError, match="Can't download lab/tagger: the Hugging Face hub is out of reach"):
+        kattn.load_model("lab/tagger")

@@ -1,0 +1,48 @@
+from dataclasses import asdict
+
+import pytest
+import tiny
+
+import kattn_core as kattn
+from kattn_core import InputError, Recipe
+from kattn_core.loading import registry
+from kattn_core.model.info import distinct_names
+
+
+def test_a_damaged_model_doesnt_hide_the_others(home):
+    (home / "models/damaged").mkdir(parents=True)
+    (home / "models/damaged/kattn.json").write_text("{", encoding="utf-8")
+    assert (registry.names(), registry.default(), registry.relatives("damaged")) == (
+        ["starter", "damaged"],
+        "starter",
+        [],
+    )
+
+
+def test_a_damaged_list_of_models_is_named_and_never_overwritten(home, tagger_folder):
+    home.mkdir()
+    (home / "models.json").write_text("[", encoding="utf-8")
+    assert registry.names() == ["starter"]
+    with pytest.raises(InputError, match="models.json in KATTN_HOME is damaged"):
+        registry.add(str(tagger_folder))
+    assert (home / "models.json").read_text(encoding="utf-8") == "["
+
+
+def test_a_stored_model_is_not_mistaken_for_a_folder_of_the_same_name(home, bert, tagger_folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tiny.edited(bert.checkpoint.folder, tmp_path / "m")
+    stored = tiny.edited(tagger_folder, home / "models/m")
+    assert kattn.load_model(registry.add(str(stored))).checkpoint.folder == stored
+
+
+def test_two_checkpoints_called_final_get_different_names():
+    assert distinct_names(["/runs/a/final", "/runs/b/final", "x/y"]) == ["a/final", "b/final", "x/y"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "sentences", "is_default"),
+    [({}, 21008, True), ({"limit": 6000}, 6000, True), ({"limit": 50}, 50, False), ({"epochs": 0.001}, 21008, False)],
+)
+def test_a_trial_run_never_becomes_the_default(changes, sentences, is_default):
+    record = {"klue_roberta": True, "recipe": asdict(Recipe(**changes)), "data": {"name": "x", "sentences": sentences}}
+    assert registry.is_papers_kind(record) == is_default
