@@ -31,7 +31,18 @@ _HUB_KINDS = {
     "klue-dp": Message("KLUE-DP trees, from the hub"),
     "hub": Message("Another hub data set"),
 }
-ABOUT_THE_CORPUS = ("scan", "type", "length", "distance", "source", "correct", "follows", "relation", "rescan")
+ABOUT_THE_CORPUS = (
+    "scan",
+    "empty_rows",
+    "type",
+    "length",
+    "distance",
+    "source",
+    "correct",
+    "follows",
+    "relation",
+    "rescan",
+)
 _PREVIEW = CorpusRequest(show=3)
 
 

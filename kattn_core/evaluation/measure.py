@@ -10,6 +10,7 @@ from kattn_core.base.progress import Progress, staged
 from kattn_core.base.wording import Message, flag, warning
 from kattn_core.corpora import KLUE_ORDERS
 from kattn_core.evaluation.breakdown import breakdown
+from kattn_core.evaluation.empty_rows import settle_empty_rows
 from kattn_core.evaluation.errors import grouped, ordered
 from kattn_core.evaluation.request import EvaluationRequest, LabelOrdersRequest
 from kattn_core.evaluation.result import Evaluation, LabelOrders, Rival
@@ -30,6 +31,7 @@ def evaluate(request: EvaluationRequest, inputs: Inputs) -> Evaluation:
     model = inputs.model
     model.require_tagging()
     model.info.check_heads(request.ablate)
+    corpus = settle_empty_rows(corpus, request.empty_rows, lambda: model, inputs.progress)
     seen = model.checkpoint.seen(SEEN_NAMES)
     if request.train_data:
         training = inputs.read(inputs.splits_of(request.train_data)[0])
@@ -37,7 +39,7 @@ def evaluate(request: EvaluationRequest, inputs: Inputs) -> Evaluation:
         seen = name_hashes(training)
     type_map, tokens = match_types(model.types, corpus.types, request.type_map), list(map(model.tokenize, corpus))
     notes = [*type_map.notes, *input_notes(model, corpus, tokens)]
-    other = _second_model(request, inputs, type_map, notes) if request.other else None
+    other = _second_model(request, inputs, corpus, type_map, notes) if request.other else None
     readings = list(dict.fromkeys([model, model.by_tokens]))
     tally, *plain = _tallies(readings, corpus, tokens, type_map, request.ablate, inputs.progress)
     if seen is None:
@@ -115,10 +117,10 @@ def _tallies(
 
 
 def _second_model(
-    request: EvaluationRequest, inputs: Inputs, first_map: TypeMap, notes: list[Message]
+    request: EvaluationRequest, inputs: Inputs, corpus: Corpus, first_map: TypeMap, notes: list[Message]
 ) -> tuple[str, Tally]:
     """Adds to `notes` what there is to say of it."""
-    model, corpus = inputs.load(request.other), inputs.corpus
+    model = inputs.load(request.other)
     model.require_tagging()
     given = {old: new for old, new in request.type_map.items() if old in (*model.types, *corpus.types)}
     type_map, tokens = match_types(model.types, corpus.types, given), list(map(model.tokenize, corpus))

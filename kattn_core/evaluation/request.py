@@ -6,6 +6,7 @@ from kattn_core.base.arrays import Head
 from kattn_core.base.request import Request, option
 from kattn_core.base.values import as_heads, parse_heads, write_heads
 from kattn_core.base.wording import Message
+from kattn_core.evaluation.empty_rows import WithEmptyRows
 from kattn_core.scoring.options import WithTypeMap
 
 ERROR_ORDERS = {
@@ -16,7 +17,7 @@ ERROR_ORDERS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluationRequest(WithTypeMap):
+class EvaluationRequest(WithTypeMap, WithEmptyRows):
     ablate: tuple[Head, ...] = option(
         (),
         Message("Heads to silence, each as layer.head from 0, such as 8.3,9.0."),

@@ -24,7 +24,7 @@ _LEAST_F1 = 0.05
 def measured(model: Model, held_out: Corpus, notes: Sequence[Message], progress: Progress) -> Evaluation:
     """With no trace of the folder's path, which may change."""
     model = replace(model, info=replace(model.info, name=model.checkpoint.folder.name))
-    figures = evaluate(EvaluationRequest(), Inputs(lambda _: model, lambda _: held_out, progress))
+    figures = evaluate(EvaluationRequest(empty_rows="keep"), Inputs(lambda _: model, lambda _: held_out, progress))
     return replace(figures, notes=tuple(dict.fromkeys([*notes, *figures.notes])))
 
 

@@ -6,6 +6,7 @@ import streamlit as st
 
 from kattn_core.base.wording import say, worded
 from kattn_core.dashboard import address, blocks, corpora, models, navigation, widgets, work
+from kattn_core.dashboard.views import empty_rows
 from kattn_core.evaluation import presenter
 from kattn_core.evaluation.errors import grouped, ordered
 from kattn_core.evaluation.request import ERROR_ORDERS, EvaluationRequest
@@ -31,9 +32,11 @@ def show(chosen: models.Chosen) -> None:
     corpora.require_labels(corpus)
     models.require_downloaded(chosen.name)
     request = EvaluationRequest.from_text(texts, errors=True, other=None if other == "none" else other)
-    button = None if corpus.is_sample else say("Test on {count:,} sentence{count:/s}", count=corpus.count)
-    if found := work.Task.of(EVALUATE, request, chosen, corpus).result(button):
-        show_result(found)
+    starts_at_once = corpus.is_sample or request.empty_rows
+    button = None if starts_at_once else say("Test on {count:,} sentence{count:/s}", count=corpus.count)
+    task = work.Task.of(EVALUATE, request, chosen, corpus)
+    if not empty_rows.ask(task.job()) and (evaluation := task.result(button)):
+        show_result(evaluation)
 
 
 def show_result(found: Evaluation) -> None:
