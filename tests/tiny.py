@@ -5,12 +5,12 @@ import shutil
 from functools import cache
 
 import datasets
-import kattn_core.loading.gemma3
 import torch
 import transformers as hf
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
 import kattn_core as kattn
+import kattn_core.loading.gemma3
 from kattn_core.text.bio import bio_labels
 
 LABELS = bio_labels(["DT", "LC", "OG", "PS", "QT", "TI"])
