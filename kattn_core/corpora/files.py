@@ -4,11 +4,11 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message, warning
+from kattn_core.base.wording import Message
 from kattn_core.corpora import archives, brat
 from kattn_core.corpora.archives import File
 from kattn_core.corpora.decoding import decoded
@@ -17,6 +17,7 @@ from kattn_core.corpora.limits import MEGABYTE, RELEASED_UPLOAD, UPLOAD, Limits
 from kattn_core.corpora.notes import Part, listed, printable, shown
 from kattn_core.corpora.options import DEFAULTS, ReadOptions
 from kattn_core.corpora.reader import CorpusReader
+from kattn_core.corpora.splits import files_of_split, split_of
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.unicode import nfc
 
@@ -27,8 +28,6 @@ _NOT_DATA = re.compile(
 )
 _LABELS = re.compile(r"(?i)labels?\.txt")  # most often the list of classes
 _SEVERAL_TAGS = re.compile(rb"\bO O\b")
-# As `datasets` names them.
-_SPLITS = {"train": "train|training", "validation": "validation|valid|dev|val", "test": "test|testing|eval|evaluation"}
 
 
 def read_files(
@@ -36,6 +35,7 @@ def read_files(
     options: ReadOptions = DEFAULTS,
     *,
     released_limits: bool = False,
+    split: str | None = None,
     limit: int | None = None,
     sample: int | None = None,
     seed: int = 0,
@@ -46,7 +46,7 @@ def read_files(
     """
     limits = RELEASED_UPLOAD if released_limits else UPLOAD
     reader = _measured(files, options, limits)
-    add_files([File(_base_name(name), partial(bytes, data)) for name, data in files], reader)
+    add_files(_uploaded(files), reader, split)
     return reader.finish(limit, sample, seed)
 
 
@@ -58,6 +58,14 @@ def read_bytes(data: bytes, name: str, options: ReadOptions = DEFAULTS) -> Corpu
 def check_upload(files: Sequence[tuple[str, bytes]]) -> None:
     """Refuse uploads that are too large, packed or unpacked, without holding what they unpack to."""
     _measured(files, DEFAULTS, UPLOAD)
+
+
+def upload_splits(files: Sequence[tuple[str, bytes]]) -> set[str | None]:
+    return splits_among(_uploaded(files), CorpusReader("", DEFAULTS))
+
+
+def _uploaded(files: Sequence[tuple[str, bytes]]) -> list[File]:
+    return [File(_base_name(name), partial(bytes, data)) for name, data in files]
 
 
 def _measured(files: Sequence[tuple[str, bytes]], options: ReadOptions, limits: Limits) -> CorpusReader:
@@ -120,30 +128,42 @@ def on_disk(name: str, path: Path, reader: CorpusReader) -> File:
     return File(name, load)
 
 
-def is_data(name: str) -> bool:
-    return not _NOT_DATA.fullmatch(PurePosixPath(name).name)
+def splits_among(files: Sequence[File], reader: CorpusReader) -> set[str | None]:
+    with reader.placing_errors():
+        return {split_of(file.name) for file in _unzipped(files, reader) if _is_data(file.name)}
 
 
-def split_of(name: str) -> str | None:
-    return next(
-        (split for split, words in _SPLITS.items() if re.search(rf"(?<![a-z])(?:{words})(?![a-z])", name)), None
-    )
-
-
-def add_files(files: Sequence[File], reader: CorpusReader, *, is_folder: bool = False) -> None:
+def add_files(files: Sequence[File], reader: CorpusReader, split: str | None = None, is_folder: bool = False) -> None:
     format = reader.options.format
     with reader.placing_errors():
         if format and format not in FORMATS:
             raise InputError("{name} is no format. Use one of {names}.", name=shown(format), names=", ".join(FORMATS))
-        if is_folder or len(files) > 1:
-            _add_several(files, reader, may_hold_zips=True)
-        else:
-            _add(files[0], None, reader, may_be_zip=True, may_be_empty=False)
+        if len(files) == 1 and not is_folder:
+            files = [replace(files[0], load=cache(files[0].load))]  # a pipe can be read only once
+            if not split and archives.members(archives.gunzipped(files[0].load())) is None:
+                _add(files[0], None, reader, may_be_empty=False)
+                return
+        _add_several(_unzipped(files, reader), split, reader)
 
 
-def _add_several(files: Sequence[File], reader: CorpusReader, may_hold_zips: bool) -> None:
-    files = sorted((file for file in files if not _SYSTEM_FILE.search(file.name)), key=lambda file: nfc(file.name))
-    data = [file for file in files if is_data(file.name)]
+def _is_data(name: str) -> bool:
+    return not _NOT_DATA.fullmatch(PurePosixPath(name).name)
+
+
+def _unzipped(files: Sequence[File], reader: CorpusReader) -> list[File]:
+    """The files in the order of their names, with each zip's in its place, and without the system's own."""
+    unzipped = []
+    for file in files:
+        reader.part.file = printable(file.name)
+        may_be_zip = len(files) == 1 or file.name.lower().endswith((".zip", ".zip.gz"))
+        inside = archives.members(archives.gunzipped(file.load())) if may_be_zip else None
+        unzipped += [file] if inside is None else [replace(each, name=f"{file.name}/{each.name}") for each in inside]
+    reader.part.file = reader.name
+    return sorted((file for file in unzipped if not _SYSTEM_FILE.search(file.name)), key=lambda file: nfc(file.name))
+
+
+def _add_several(files: Sequence[File], split: str | None, reader: CorpusReader) -> None:
+    data: Sequence[File] = [file for file in files if _is_data(file.name)]
     if not data:
         raise InputError("it holds no file of sentences, and kattn never runs a script. Give the data itself.")
     for file in files:
@@ -152,23 +172,19 @@ def _add_several(files: Sequence[File], reader: CorpusReader, may_hold_zips: boo
                 "{name} holds each sentence's tags, apart from its words. Give a token and its tag a row.",
                 name=shown(file.name),
             )
-    if others := [file.name for file in files if not is_data(file.name)]:
+    if others := [file.name for file in files if not _is_data(file.name)]:
         reader.note_on_all(Message("Files that were not read: {names}.", names=listed(others)))
-    if len(splits := {split_of(file.name.lower()) for file in data} - {None}) > 1:
-        note = warning(
-            "The files of the splits {names} were read as one corpus.", names=listed(sorted(map(str, splits)))
-        )
-        reader.note_on_all(note)
+    data = files_of_split(data, split, reader)
     by_name = {file.name: file for file in data}
     is_brat = reader.options.format in (None, "", "brat")
     texts = {name: by_name.get(name[:-4] + ".txt") for name in by_name if name.endswith(".ann") and is_brat}
     paired = {text.name for text in texts.values() if text}
     for file in data:
         if file.name not in paired:
-            _add(file, texts.get(file.name), reader, may_be_zip=may_hold_zips, may_be_empty=True)
+            _add(file, texts.get(file.name), reader, may_be_empty=True)
 
 
-def _add(file: File, text: File | None, reader: CorpusReader, *, may_be_zip: bool, may_be_empty: bool) -> None:
+def _add(file: File, text: File | None, reader: CorpusReader, *, may_be_empty: bool) -> None:
     """`text` is what the file annotates, if it is brat's."""
     if text:
         reader.begin(Part(printable(text.name)))
@@ -182,9 +198,7 @@ def _add(file: File, text: File | None, reader: CorpusReader, *, may_be_zip: boo
         raise InputError(LONE_ANNOTATIONS)
     elif may_be_empty and not data.strip(b"\xef\xbb\xbf\r\n\t "):
         reader.skip(Message("Skipped {count:,} empty file{count:/s} ({place})."))
-    elif (inside := archives.members(data)) is None:
+    elif archives.members(data) is None:
         read_file(data, reader)
-    elif may_be_zip:
-        _add_several([replace(each, name=f"{file.name}/{each.name}") for each in inside], reader, may_hold_zips=False)
     else:
-        raise InputError("it is a zip inside a zip. Unpack the outer one first.")
+        raise InputError("it is a zip inside a zip, or under another name. Unpack it first.")

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,12 +16,12 @@ from kattn_core.corpora.notes import Part, listed, shown
 from kattn_core.corpora.options import DEFAULTS, FORMAT, ReadOptions
 from kattn_core.corpora.parquet import read_rows
 from kattn_core.corpora.reader import CorpusReader
+from kattn_core.corpora.splits import chosen_split
 from kattn_core.text.sentence import Corpus
 
 _PART = r"[A-Za-z0-9_](?:(?!\.\.)[\w.\-])*"
 HUB_NAME = re.compile(rf"(?!buckets/)({_PART}/{_PART})(?::({_PART})?(?::({_PART})?)?)?", re.ASCII)
 _DEFAULT_CONFIGS = {"klue/klue": "ner"}
-_DEFAULT_SPLITS = ("validation", "test", "train")
 _PATIENCE_SECONDS = 10
 _PATIENCE_WITH_A_COPY_SECONDS = 2
 
@@ -134,18 +134,6 @@ def load_folder(folder: Path, config: str | None) -> Any:
 
 def is_saved(folder: Path) -> bool:
     return (folder / "dataset_dict.json").is_file() or (folder / "state.json").is_file()
-
-
-def chosen_split(names: Collection[str], split: str | None, reader: CorpusReader) -> str:
-    usual = [name for name in _DEFAULT_SPLITS if name in names] or (list(names) if len(names) == 1 else [])
-    if (chosen := split or next(iter(usual), _DEFAULT_SPLITS[0])) not in names:
-        raise InputError(
-            "it has no split {split}. Name one of {names}, as in name:config:split.",
-            split=shown(chosen),
-            names=listed(names),
-        )
-    reader.note_on_all(Message("Read the {split} split.", split=chosen))
-    return chosen
 
 
 def add_data_set(data: Any, reader: CorpusReader) -> None:

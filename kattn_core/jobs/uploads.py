@@ -12,6 +12,8 @@ from filelock import FileLock
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, silent
 from kattn_core.corpora import ReadOptions, check_upload, read_corpus, read_files, read_hub, training_sources
+from kattn_core.corpora.files import upload_splits
+from kattn_core.corpora.splits import for_training
 from kattn_core.store.storage import atomically, digest, home, read_json, write_json
 from kattn_core.text.sentence import Corpus
 
@@ -54,6 +56,7 @@ def keep_upload(files: Sequence[tuple[str, bytes]], options: ReadOptions) -> str
 
 
 def find_upload(source: str) -> Upload | None:
+    source = source.partition("::")[0]  # without its split
     if not re.fullmatch(UPLOAD + "[0-9a-f]{16}", source):
         return None
     with _lock():
@@ -90,7 +93,12 @@ def open_source(source: str, sample: int | None = None, seed: int = 0, progress:
     is_new = upload.path.suffix == _UNREAD
     try:
         corpus = read_files(
-            upload.contents(), upload.options, released_limits=upload.version == 1, sample=sample, seed=seed
+            upload.contents(),
+            upload.options,
+            released_limits=upload.version == 1,
+            split=source.partition("::")[2],
+            sample=sample,
+            seed=seed,
         )
     except InputError:
         if is_new:
@@ -103,9 +111,10 @@ def open_source(source: str, sample: int | None = None, seed: int = 0, progress:
 
 
 def splits_of_source(source: str) -> tuple[str, str | None]:
-    """Its training and validation splits, if it is a hub data set that has them."""
+    """Its training and validation splits, if it has them."""
     if source == SAMPLE or source.startswith(UPLOAD):
-        return source, None
+        upload = None if "::" in source else find_upload(source)
+        return for_training(f"{source}:", upload_splits(upload.contents()) if upload else ()) or (source, None)
     training, validation = training_sources(f"hf:{source}")  # never taken for a path
     return training.removeprefix("hf:"), validation and validation.removeprefix("hf:")
 

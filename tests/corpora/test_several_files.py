@@ -8,7 +8,8 @@ import pytest
 from corpus_writers import SENTENCES, zipped
 
 from kattn_core.base.errors import InputError
-from kattn_core.corpora import read_corpus, read_files, training_sources
+from kattn_core.corpora import ReadOptions, read_corpus, read_files, training_sources
+from kattn_core.jobs.uploads import keep_upload, open_source, splits_of_source
 
 EXPECTED = [(sentence.text, sentence.spans) for sentence in SENTENCES]
 FILES = {
@@ -108,14 +109,45 @@ def test_an_empty_ann_file_means_no_entity():
     assert contents(corpus) == [("비가 온다", ())] and [note.level for note in corpus.notes] == ["warning", "note"]
 
 
-def test_files_named_for_splits(folder):
-    path = folder({"train.txt": write.conll(SENTENCES[:3]), "dev.txt": write.conll(SENTENCES[3:])})
-    corpus = read_corpus(path)
-    assert len(corpus) == 4 and "splits 'train', 'validation' were read as one" in corpus.notes[0]
-    assert contents(read_corpus(f"{path}::train")) == EXPECTED[:3]
+SPLITS = {"Train.tsv": SENTENCES[:2], "dev.tsv": SENTENCES[2:3], "test.tsv": SENTENCES[3:]}
+SPLIT_FILES = {name: write.klue(sentences) for name, sentences in SPLITS.items()}
 
 
-def test_files_as_datasets_writes_them_are_splits(folder):
-    path = folder({"train.jsonl": write.doccano(SENTENCES[:3]), "test.jsonl": write.doccano(SENTENCES[3:])})
-    assert contents(read_corpus(path)) == EXPECTED[3:] and read_corpus(path).notes == ("Read the test split.",)
-    assert training_sources(str(path)) == (f"{path.resolve()}::train", f"{path.resolve()}::test")
+@pytest.mark.parametrize(
+    "files",
+    [
+        SPLIT_FILES,
+        {f"training_data/{name}.gz": gzip.compress(data) for name, data in SPLIT_FILES.items()},
+        {f"{name[:-4]}/1.txt": write.conll(sentences) for name, sentences in SPLITS.items()},
+        {name[:-3] + "jsonl": write.doccano(sentences) for name, sentences in SPLITS.items()},
+        dict(zip(("학습.tsv", "검증.tsv", "테스트.tsv"), SPLIT_FILES.values(), strict=True)),
+        {"all.zip": zipped(SPLIT_FILES)},
+    ],
+)
+def test_splits_are_splits_whatever_the_suffix(folder, files):
+    path = folder(files | {"README.md": b"# a"})
+    assert [contents(read_corpus(source)) for source in training_sources(str(path))] == [EXPECTED[:2], EXPECTED[2:3]]
+    assert contents(read_corpus(path)) == contents(read_corpus(f"{path}::dev")) == EXPECTED[2:3]
+    assert contents(read_corpus(f"{path}::test")) == EXPECTED[3:]
+    assert "Read the validation split." in read_corpus(path).notes
+
+
+def test_a_zip_and_an_upload_have_splits_too(folder):
+    path = folder({"all.zip": zipped(SPLIT_FILES)}) / "all.zip"
+    assert [contents(read_corpus(source)) for source in training_sources(str(path))] == [EXPECTED[:2], EXPECTED[2:3]]
+    for files in (SPLIT_FILES, {"all.zip": zipped(SPLIT_FILES)}):
+        sources = splits_of_source(keep_upload(list(files.items()), ReadOptions()))
+        assert [contents(open_source(source)) for source in sources] == [EXPECTED[:2], EXPECTED[2:3]]
+
+
+def test_a_file_of_no_split_is_neither_trained_on_nor_dropped_in_silence(folder):
+    path = folder(SPLIT_FILES | {"all.tsv": write.klue(SENTENCES)})
+    with pytest.raises(InputError, match=r"but for 'all\.tsv'"):
+        read_corpus(path)
+    training = read_corpus(training_sources(str(path))[0])
+    assert contents(training) == EXPECTED[:2] and "Files of no split were not read: 'all.tsv'." in training.notes
+
+
+def test_one_name_that_sounds_like_a_split_makes_none(folder):
+    path = folder({"news.tsv": write.klue(SENTENCES[:2]), "test drive.tsv": write.klue(SENTENCES[2:])})
+    assert contents(read_corpus(path)) == EXPECTED and training_sources(str(path)) == (str(path), None)
