@@ -6,14 +6,13 @@ from pathlib import Path
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, silent
 from kattn_core.loading import hub
-from kattn_core.model.checkpoint import (
-    CHECKPOINTS,
-    RECORD,
-    Checkpoint,
-)
+from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, Checkpoint
 from kattn_core.store.storage import bundled, home
 
 STARTER = "starter"
+_ON_THE_HUB = "hf:"
+# kattn asks for these itself, so a folder that is called klue, say, must not hide them.
+_BUILT_IN = ("klue/roberta-base", "FacebookAI/xlm-roberta-base", "google-bert/bert-base-multilingual-cased")
 
 
 def local_folder(name: str) -> Path | None:
@@ -21,14 +20,15 @@ def local_folder(name: str) -> Path | None:
     if name == STARTER:
         return bundled("models") / STARTER
     try:
-        return next((path for path in (Path(name).expanduser(), home("models") / name) if path.is_dir()), None)
+        places = (Path(name).expanduser(), home() / "models" / name)
+        return next((path for path in places if path.is_dir()), None)
     except (OSError, RuntimeError, ValueError):  # a name too long for a path, or an unknown ~user
         return None
 
 
 def at_hand(name: str) -> Checkpoint | None:
     """The checkpoint, if it needs no download."""
-    folder = local_folder(name) or hub.cached(name)
+    folder = local_folder(name) or hub.cached(name := name.removeprefix(_ON_THE_HUB))
     return Checkpoint(name, folder) if folder else None
 
 
@@ -39,6 +39,11 @@ def find(name: str, progress: Progress = silent) -> Checkpoint:
     folder = local_folder(name)
     if folder is None and _is_path(name):
         raise InputError("There is no model folder {name}. Check the path, or give a hub name.", name=name)
+    if folder is None and _could_be_a_slip(name):
+        raise InputError(
+            "There is no model folder {name}. Check the path, or write hf:{name} for the hub's model.", name=name
+        )
+    name = name.removeprefix(_ON_THE_HUB)
     checkpoint = Checkpoint(name, folder.resolve() if folder else hub.fetch(name, progress))
     if not (checkpoint.config or checkpoint.adapter) or not checkpoint.weights:
         if (checkpoint.folder / CHECKPOINTS / RECORD).exists():
@@ -68,8 +73,18 @@ def awaits_download(name: str) -> str | None:
     checkpoint = at_hand(name)
     if checkpoint and checkpoint.adapter and checkpoint.base:
         name, checkpoint = checkpoint.base, at_hand(checkpoint.base)
-    return None if checkpoint or _is_path(name) else name
+    return None if checkpoint or _is_path(name) or _could_be_a_slip(name) else name
 
 
 def _is_path(name: str) -> bool:
-    return Path(name).is_absolute() or name.startswith((".", "~")) or os.path.isfile(name)
+    """Whether no hub name is spelled like this."""
+    has_depth = (name.count("/") > 1 and "://" not in name) or name.endswith("/") or "\\" in name
+    return Path(name).is_absolute() or name.startswith((".", "~")) or has_depth or os.path.isfile(name)
+
+
+def _could_be_a_slip(name: str) -> bool:
+    """Such as runs/missing, where runs is a folder. A stranger may have a model of that name on the hub."""
+    parent = os.path.dirname(name)
+    if not parent or name in _BUILT_IN:
+        return False
+    return any(map(os.path.isdir, (parent, home() / "models" / parent))) and not hub.cached(name)

@@ -1,23 +1,20 @@
 """Files that a user asks a command to write. Each is written whole, and replaces only what kattn itself made."""
 
 import hashlib
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
 
 from kattn_core.base.errors import InputError
-from kattn_core.store.storage import atomically, home, read_json, user_path, write_json
+from kattn_core.store.storage import atomically, home, user_path, write_json
 
 _VERSION = 1
 _REMEMBERED = 1000
-# How a scan's exports begin, so that those from another machine or release are known too.
-_OWN_BEGINNINGS = (
-    "\ufeffpattern,unsliced,count,baseline_count,",
-    "\ufeffsentence,sentence_id,text,pattern,entities,",
-    '<!doctype html><html lang="en"><head><meta charset="utf-8"><title>kattn</title>',
-)
+_RECORD = "written.json"
+_SPARE_RECORD = ".kattn-written.json"  # beside the output, for when KATTN_HOME can't be written to
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None] = ()) -> None:
@@ -33,9 +30,10 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None] = 
             raise InputError("{path} was given for two outputs. Give each a file of its own.", path=path)
         if path.is_file() and any(map(path.samefile, sources)):
             raise InputError("{path} is this command's input, and would be lost. Write to another file.", path=path)
-        if path.is_file() and path.stat().st_size and not _is_own(path):
+        if not _is_replaceable(path):
             raise InputError(
-                "{path} exists, and is not as kattn wrote it. Write to another file, or remove that one first.",
+                "{path} exists, and is not as kattn wrote it, or KATTN_HOME has no record that it did. Write to "
+                "another file, or remove that one first.",
                 path=path,
             )
 
@@ -46,25 +44,45 @@ def write_output(name: str | Path, parts: Iterable[bytes]) -> None:
         with path.open("wb") as stream:
             stream.writelines(parts)
         return
-    with atomically(path.resolve()) as temporary, temporary.open("wb") as file:
-        file.writelines(parts)
-    with FileLock(home() / "written.lock"):
-        hashes = [*_written(), _hash(path)][-_REMEMBERED:]
-        write_json(home() / "written.json", {"version": _VERSION, "sha256": hashes})
+    path = path.resolve()
+    with atomically(path) as temporary:
+        with temporary.open("wb") as file:
+            file.writelines(parts)
+        checksum = _checksum(temporary)
+        _remember(checksum, path.parent)  # first, so that no kill leaves a file of ours unrecorded
+        if not _is_replaceable(path):  # the user may have edited it while the work ran
+            beside = temporary.replace(path.with_stem(f"{path.stem}-{checksum[:8]}"))
+            raise InputError(
+                "{path} is not as kattn wrote it, so it was kept. The new file is {beside}.", path=path, beside=beside
+            )
 
 
-def _is_own(path: Path) -> bool:
-    with path.open("rb") as file:
-        beginning = file.read(200).decode(errors="replace")
-    return beginning.startswith(_OWN_BEGINNINGS) or _hash(path) in _written()
+def _is_replaceable(path: Path) -> bool:
+    if not path.is_file() or not path.stat().st_size:
+        return True
+    return _checksum(path) in {checksum for record in _records(path.parent) for checksum in _recorded(record)}
 
 
-def _written() -> list[str]:
-    with suppress(InputError):  # with no record, nothing is replaced
-        return list(read_json(home() / "written.json", _VERSION).get("sha256", ()))
+def _remember(checksum: str, folder: Path) -> None:
+    for record in _records(folder):
+        with suppress(OSError), FileLock(record.with_suffix(".lock")):
+            write_json(record, {"version": _VERSION, "sha256": [*_recorded(record), checksum][-_REMEMBERED:]})
+            return
+
+
+def _records(folder: Path) -> Iterator[Path]:
+    with suppress(InputError):  # on a full disk, KATTN_HOME may not even be made
+        yield home() / _RECORD
+    yield folder / _SPARE_RECORD
+
+
+def _recorded(record: Path) -> list[str]:
+    """Not read as JSON, so that whatever a damaged record still holds is kept."""
+    with suppress(OSError):
+        return re.findall(r'"([0-9a-f]{64})"', record.read_text(encoding="utf-8", errors="replace"))
     return []
 
 
-def _hash(path: Path) -> str:
+def _checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,11 +1,16 @@
 """A command replaces only what kattn made, and writes whole files or none."""
 
 import errno
+import json
+from pathlib import Path
 
+import plotly.graph_objects as go
 import pytest
 import tiny
 
-from kattn_core.store.outputs import write_output
+import kattn_core as kattn
+from kattn_core import InputError
+from kattn_core.store.outputs import check_outputs, write_output
 
 
 @pytest.mark.parametrize("command", ["scan --csv", "scan --instances", "scan --report", "tag --out"])
@@ -37,3 +42,65 @@ def test_a_full_disk_leaves_the_earlier_export_whole(tmp_path):
     with pytest.raises(OSError, match="No space"):
         write_output(tmp_path / "a.csv", parts())
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"a.csv": b"whole"}
+
+
+@pytest.mark.parametrize("flag", ["--csv", "--instances", "--report"])
+def test_an_export_with_notes_added_to_its_end_is_not_replaced(flag, run, tmp_path):
+    line = f"scan --data sample --limit 3 --model MODEL {flag} export"
+    assert run(line)[0] == 0
+    edited = (tmp_path / "export").read_bytes() + b"my notes\r\n"
+    (tmp_path / "export").write_bytes(edited)
+    assert (run(line)[0], (tmp_path / "export").read_bytes()) == (2, edited)
+
+
+def test_an_edit_made_while_the_work_runs_is_kept_and_so_is_the_work(tmp_path):
+    def parts():
+        (tmp_path / "a.csv").write_bytes(b"edited")
+        yield b"second"
+
+    write_output(tmp_path / "a.csv", [b"first"])
+    with pytest.raises(InputError, match="it was kept. The new file is .*a-16367aac.csv"):
+        write_output(tmp_path / "a.csv", parts())
+    files = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    assert files == {"a.csv": b"edited", "a-16367aac.csv": b"second"}
+
+
+def test_a_retouched_figure_is_not_replaced(tmp_path):
+    figure = go.Figure(go.Bar(x=["a"], y=[1]), {"height": 200, "margin": {"t": 0}})
+    for _ in range(2):
+        kattn.save_figure(figure, tmp_path / "a.svg")
+    (tmp_path / "a.svg").write_bytes(b"<svg>retouched</svg>")
+    with pytest.raises(InputError, match="it was kept"):
+        kattn.save_figure(figure, tmp_path / "a.svg")
+    assert (tmp_path / "a.svg").read_bytes() == b"<svg>retouched</svg>"
+
+
+def test_with_a_full_home_an_output_is_written_and_stays_ours(run, home, monkeypatch):
+    write_text = Path.write_text
+
+    def on_a_full_home(path, *arguments, **keywords):
+        if path.is_relative_to(home):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write_text(path, *arguments, **keywords)
+
+    monkeypatch.setattr(Path, "write_text", on_a_full_home)
+    assert [run(f"tag --data sample --limit {limit} --model MODEL --out tagged.txt")[0] for limit in (1, 2)] == [0, 0]
+
+
+@pytest.mark.parametrize("damage", [lambda text: text[:-8], lambda text: "\0\0" + text[9:]])
+def test_a_damaged_record_keeps_what_it_still_holds(damage, home, tmp_path):
+    write_output(tmp_path / "a.csv", [b"first"])
+    record = home / "written.json"
+    record.write_text(damage(record.read_text(encoding="utf-8").replace("]", "]    ")), encoding="utf-8")
+    check_outputs([str(tmp_path / "a.csv")])
+    write_output(tmp_path / "a.csv", [b"second"])
+    assert len(json.loads(record.read_text(encoding="utf-8"))["sha256"]) == 2
+
+
+@pytest.mark.parametrize("content", ['{"version": 1, "sha256": 5}', '{"version": 1, "sha256": null}', "[]", ""])
+def test_a_record_with_nothing_left_is_begun_again(content, home, tmp_path):
+    home.mkdir()
+    (home / "written.json").write_text(content, encoding="utf-8")
+    for version in (b"first", b"second"):
+        write_output(tmp_path / "a.csv", [version])
+    assert (tmp_path / "a.csv").read_bytes() == b"second"
