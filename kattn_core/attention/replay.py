@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from kattn_core.attention.families import Family
+from kattn_core.model.families import Family
 
 
 class Replay:

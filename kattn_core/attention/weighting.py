@@ -1,12 +1,9 @@
 """From a layer's raw attention to the weights that are scored."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor
-
-from kattn_core.attention.families import Family
 
 _NOTHING_LEFT = 1e-30  # below this, float32 has no digits left to rescale
 
@@ -39,18 +36,6 @@ def weigh(weights: Tensor, content: Tensor, weighting: str, norms: Tensor | None
         scale = on_content * norms
         total = (weights @ scale[..., None]).squeeze(-1)
     return Weighted(weights, scale, total.masked_fill(total < _NOTHING_LEFT, torch.nan), kept)
-
-
-def output_projections(network: Any, family: Family) -> list[Tensor]:
-    """Each layer's output projection as [head * width, model width]."""
-    modules = [block.get_submodule(family.output) for block in network.base_model.get_submodule(family.blocks)]
-    return [module.weight.T if isinstance(module, torch.nn.Linear) else module.weight for module in modules]
-
-
-def projection_grams(network: Any, family: Family, heads: int) -> list[Tensor]:
-    """Per layer, W Wᵀ for each head's slice W: it gives the norm of a projected value without projecting it."""
-    slices = (weight.float().reshape(heads, -1, weight.size(1)) for weight in output_projections(network, family))
-    return [weight @ weight.transpose(1, 2) for weight in slices]
 
 
 def value_norms(values: Tensor, gram: Tensor) -> Tensor:

@@ -14,11 +14,11 @@ from typing import Any
 from huggingface_hub import get_cached_repo_tree, hf_hub_download, snapshot_download
 from tqdm import tqdm
 
-from kattn_core.attention.families import family_of
 from kattn_core.base.errors import InputError, first_line
 from kattn_core.base.hub_errors import hub_failure
 from kattn_core.base.wording import Message
 from kattn_core.loading.hub import CONFIGS, wanted_files
+from kattn_core.model.families import family_of
 from kattn_core.store.storage import read_json
 
 

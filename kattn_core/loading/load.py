@@ -9,8 +9,6 @@ import numpy as np
 import torch
 from transformers import AutoModelForTokenClassification
 
-from kattn_core.attention.families import Family
-from kattn_core.attention.weighting import output_projections
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, silent
 from kattn_core.base.wording import Message, warning
@@ -24,8 +22,9 @@ from kattn_core.loading.subwords import tags_first_subwords_only
 from kattn_core.loading.tokenizer_files import read_tokenizer
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.devices import choose_device
+from kattn_core.model.families import Family
 from kattn_core.model.info import ModelInfo, short_name
-from kattn_core.model.model import Model
+from kattn_core.model.model import Model, output_projections
 
 
 def load_model(

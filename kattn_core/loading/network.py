@@ -12,10 +12,10 @@ import torch
 import transformers
 from transformers import AutoConfig
 
-from kattn_core.attention.families import Family, family_of
 from kattn_core.attention.probe import IMPLEMENTATION
 from kattn_core.base.errors import InputError, first_line, is_out_of_memory
 from kattn_core.model.checkpoint import Checkpoint
+from kattn_core.model.families import Family, family_of
 from kattn_core.model.tokenizer import Tokenizer
 
 MAX_POSITIONS = 512  # attention grows with the square of a window

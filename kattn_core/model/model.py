@@ -8,15 +8,13 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from kattn_core.attention.families import Family
-from kattn_core.attention.probe import Probe
-from kattn_core.attention.weighting import projection_grams
 from kattn_core.base.arrays import Head
 from kattn_core.base.errors import InputError, is_out_of_memory
 from kattn_core.base.wording import Message, flag
 from kattn_core.corpora import label_order
 from kattn_core.model.batches import Batch, BatchRow, padded
 from kattn_core.model.checkpoint import Checkpoint
+from kattn_core.model.families import Family
 from kattn_core.model.info import ModelInfo, short_name
 from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.text.bio import parse_label
@@ -158,7 +156,7 @@ class Model:
             del rows[:size]
             yield result
 
-    def states(self, batch: Batch, probe: Probe | None = None, body: Any = None) -> Tensor:
+    def states(self, batch: Batch, probe: Any = None, body: Any = None) -> Tensor:
         """The last hidden states as [row, position, width]. `body` stands in for the model's own, to replay layers."""
         body = self.network.base_model if body is None else body
         states: Tensor = body(input_ids=batch.ids, attention_mask=batch.mask, probe=probe).last_hidden_state
@@ -169,10 +167,22 @@ class Model:
             states = self.network.get_submodule(name)(states)
         return states.float()
 
-    def outputs(self, batch: Batch, probe: Probe | None = None, body: Any = None) -> Tensor:
+    def outputs(self, batch: Batch, probe: Any = None, body: Any = None) -> Tensor:
         """[row, position, output]: the token layer's log-probabilities, then whatever the character head reads."""
         states = self.states(batch, probe, body)
         log_probabilities = self.logits(states).log_softmax(dim=-1)
         if self.character_head is None:
             return log_probabilities
         return torch.cat([log_probabilities, self.character_head.project(states.float())], dim=-1)
+
+
+def output_projections(network: Any, family: Family) -> list[Tensor]:
+    """Each layer's output projection as [head * width, model width]."""
+    modules = [block.get_submodule(family.output) for block in network.base_model.get_submodule(family.blocks)]
+    return [module.weight.T if isinstance(module, torch.nn.Linear) else module.weight for module in modules]
+
+
+def projection_grams(network: Any, family: Family, heads: int) -> list[Tensor]:
+    """Per layer, W Wᵀ for each head's slice W: it gives the norm of a projected value without projecting it."""
+    slices = (weight.float().reshape(heads, -1, weight.size(1)) for weight in output_projections(network, family))
+    return [weight @ weight.transpose(1, 2) for weight in slices]

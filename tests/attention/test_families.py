@@ -10,9 +10,9 @@ import transformers as hf
 
 import kattn_core as kattn
 from kattn_core import InputError
-from kattn_core.attention.families import FAMILIES
 from kattn_core.attention.gates import DoseMatch, Links
 from kattn_core.attention.probe import Probe, attend
+from kattn_core.model.families import FAMILIES
 from kattn_core.studies.ablation.sweep import Change, sweep
 from kattn_core.tasks.names.predict import predict
 

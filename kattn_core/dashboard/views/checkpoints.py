@@ -4,7 +4,6 @@ from contextlib import suppress
 
 import streamlit as st
 
-from kattn_core.attention.families import FAMILY_NAMES
 from kattn_core.base.errors import InputError
 from kattn_core.base.result import Origin
 from kattn_core.base.wording import say, worded
@@ -19,6 +18,7 @@ from kattn_core.figures.charts import loss_figure
 from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER
 from kattn_core.loading.options import SUBWORD_RULES
+from kattn_core.model.families import FAMILY_NAMES
 from kattn_core.model.info import short_name
 from kattn_core.studies.table import LABELS
 from kattn_core.training.result import recorded_figures
