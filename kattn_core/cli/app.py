@@ -7,16 +7,17 @@ from argparse import Namespace
 from kattn_core.base.errors import InputError
 from kattn_core.cli.arguments import filled
 from kattn_core.cli.progress import terminal_progress
-from kattn_core.jobs import stored
 from kattn_core.loading import registry
 from kattn_core.loading.finding import find
 from kattn_core.loading.options import ModelOptions
+from kattn_core.store.storage import gigabytes_setting
 
 
 def serve(given: Namespace) -> int:
     chosen = filled(ModelOptions, given)
     _check_address(given.host, given.port)
-    stored.cap()  # refuses a bad one now
+    for variable in ("KATTN_STORAGE_GB", "KATTN_MEMORY_GB"):
+        gigabytes_setting(variable)  # refuses a bad one now
     reading = {name: value for name, value in chosen.changed().items() if name in ("labels", "subwords")}
     if chosen.model or reading:
         with terminal_progress() as progress:

@@ -9,6 +9,12 @@ import time
 _PAUSE_SECONDS = 120
 
 
+def give_back_memory() -> None:
+    """Each run has a new thread, and glibc lets each thread's arena keep its peak."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def keep_memory_down() -> None:
     """Streamlit would collect after every run, which with torch loaded holds up every visitor."""
 
@@ -16,7 +22,6 @@ def keep_memory_down() -> None:
         while True:
             time.sleep(_PAUSE_SECONDS)
             gc.collect()
-            if platform.libc_ver()[0] == "glibc":  # each run has a new thread, and each thread's arena keeps its peak
-                ctypes.CDLL(None).malloc_trim(0)
+            give_back_memory()
 
     threading.Thread(target=tidy, name="kattn-memory", daemon=True).start()

@@ -11,7 +11,7 @@ import streamlit as st
 
 from kattn_core.base.errors import InputError, explain
 from kattn_core.base.wording import LANGUAGES, language, say, worded
-from kattn_core.dashboard import access, address, blocks, forms, models, widgets, work
+from kattn_core.dashboard import access, address, blocks, forms, models, turns, widgets, work
 from kattn_core.dashboard.navigation import PAGES, choose_language
 from kattn_core.figures.markup import STYLE, paragraphs
 from kattn_core.jobs import queue
@@ -28,6 +28,7 @@ _LOGO = (
 def page(name: str) -> Iterator[models.Chosen]:
     """Yields the model in use. Nothing is loaded yet, so the page's frame shows at once."""
     address.begin_run()
+    turns.begin_run()
     address.carried("lang")
     choose_language()
     if st.session_state.pop("language of the menu", language.get()) != language.get():

@@ -9,7 +9,7 @@ import streamlit as st
 
 from kattn_core.base.arrays import Head
 from kattn_core.base.wording import Message, language, say, worded
-from kattn_core.dashboard import address
+from kattn_core.dashboard import address, turns
 from kattn_core.figures import markup
 
 T = TypeVar("T")
@@ -111,11 +111,14 @@ def folded(title: str, key: str, expanded: bool = False) -> Any:
     return st.expander(literal(title), expanded, key=f"folded:{key}", on_change="rerun")
 
 
-def remember(slot: str, key: object, compute: Callable[[], T]) -> T:
-    """One value a slot for this visitor alone, computed again only when `key` changes."""
+def remember(slot: str, key: object, compute: Callable[[], T], memory: int = 0) -> T:
+    """One value a slot for this visitor alone, computed again only when `key` changes.
+
+    Work with a model gives its `memory`, as estimated by `turns`, and waits for its turn.
+    """
     kept = st.session_state.get(f"remembered:{slot}")
     if kept is None or kept[0] != key:
-        with st.spinner(say("Working…")):
+        with turns.turn(memory), st.spinner(say("Working…")):
             kept = st.session_state[f"remembered:{slot}"] = key, compute()
     value: T = kept[1]
     return value

@@ -1,7 +1,5 @@
 """What lies under KATTN_HOME: listing it, deleting it, and the cap on its size."""
 
-import math
-import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -22,7 +20,7 @@ from kattn_core.model.checkpoint import CHECKPOINTS, RECORD
 from kattn_core.model.info import short_name
 from kattn_core.scans.manifest import read_manifest
 from kattn_core.scans.repository import is_finished
-from kattn_core.store.storage import home, size_of
+from kattn_core.store.storage import gigabytes_setting, home, size_of
 
 KINDS = {
     "scan": Message("Scan"),
@@ -84,13 +82,7 @@ def total_size() -> int:
 
 def cap() -> int | None:
     """In bytes."""
-    given = os.environ.get("KATTN_STORAGE_GB", "").strip()
-    with suppress(ValueError):
-        if not given or 0 < float(given) < math.inf:
-            return round(float(given) * 1e9) if given else None
-    raise InputError(
-        "KATTN_STORAGE_GB is {value!r}, which is no size. Give a number above 0, or leave it empty.", value=given[:40]
-    )
+    return gigabytes_setting("KATTN_STORAGE_GB")
 
 
 def require_room(more: int = 0) -> None:

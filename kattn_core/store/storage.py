@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 import uuid
 from collections.abc import Iterator
@@ -95,6 +96,19 @@ def size_of(path: Path) -> int:
         with suppress(OSError):  # a worker may have just replaced it
             total += file.stat().st_size if file.is_file() else 0
     return total
+
+
+def gigabytes_setting(variable: str) -> int | None:
+    """In bytes, or None if the environment doesn't set it."""
+    given = os.environ.get(variable, "").strip()
+    with suppress(ValueError):
+        if not given or 0 < float(given) < math.inf:
+            return round(float(given) * 1e9) if given else None
+    raise InputError(
+        "{variable} is {value!r}, which is no size. Give a number above 0, or leave it empty.",
+        variable=variable,
+        value=given[:40],
+    )
 
 
 def digest(value: Any) -> str:

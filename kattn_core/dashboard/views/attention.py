@@ -8,7 +8,7 @@ import streamlit as st
 from kattn_core.attention.view import Attention
 from kattn_core.base.arrays import Head, Json
 from kattn_core.base.wording import Message, say
-from kattn_core.dashboard import address, sentences, widgets
+from kattn_core.dashboard import address, sentences, turns, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views.sentence import Shown
 from kattn_core.figures import bertviz
@@ -49,7 +49,10 @@ def show(shown: Shown, head: Head) -> None:
     most = _MOST_TOKENS if len(tokens) <= width else min(_MOST_TOKENS, width // 2)
     window = sentences.window(len(tokens), most, sum(own < start for own in tokens.starts))
     found = widgets.remember(
-        "attention", (shown.key, weighting, unit, window), lambda: forward.attention(weighting, unit, window)
+        "attention",
+        (shown.key, weighting, unit, window),
+        lambda: forward.attention(weighting, unit, window),
+        turns.for_reading(forward.model, tokens.text),
     )
     if view == "matrix":
         cells = Download(f"matrix-L{head[0]}H{head[1]}", "CSV", partial(_cells, found, head))

@@ -8,7 +8,7 @@ import streamlit as st
 from kattn_core.base.errors import InputError
 from kattn_core.base.result import Origin
 from kattn_core.base.wording import say
-from kattn_core.dashboard import access, address, models, sentences, widgets
+from kattn_core.dashboard import access, address, models, sentences, turns, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views import attention
 from kattn_core.figures.blocks import Chart, Download, Table, Text
@@ -34,7 +34,10 @@ def patterns(chosen: models.Chosen) -> None:
     from kattn_core.studies.sentence.run import score
 
     forward = widgets.remember(
-        "lesson", model.info, lambda: ForwardPass.of(model, sentences.tokens_of(model, lesson.TEXT))
+        "lesson",
+        model.info,
+        lambda: ForwardPass.of(model, sentences.tokens_of(model, lesson.TEXT)),
+        turns.for_reading(model, lesson.TEXT),
     )
     scored = score(forward, SentenceRequest(text=lesson.TEXT, entities=lesson.SPANS))
     Canvas(Origin(short_name(chosen.name))).draw(lesson.lesson(scored, forward.attention("rescaled", "subword")))
@@ -66,7 +69,8 @@ def pair(language: "LanguageModel") -> None:
     for column, key, letter, default in zip(st.columns(2), ("first", "second"), "AB", _PAIR, strict=True):
         with column:
             texts.append(address.text(say("Sentence {letter}", letter=letter), key, default))
-    found = widgets.remember("pair", (info, texts), lambda: pair_attention(language, texts[0], texts[1]))
+    memory = turns.for_reading(language.model, *texts)
+    found = widgets.remember("pair", (info, texts), lambda: pair_attention(language, texts[0], texts[1]), memory)
     picture, about = st.columns(2, gap="medium")
     with about:
         with widgets.row():
@@ -82,7 +86,9 @@ def pair(language: "LanguageModel") -> None:
         )
         widgets.heading(say("Does B follow A?"))
         try:
-            probability = widgets.remember("next", (info, texts), lambda: next_sentence(language, texts[0], texts[1]))
+            probability = widgets.remember(
+                "next", (info, texts), lambda: next_sentence(language, texts[0], texts[1]), memory
+            )
             widgets.line(
                 say(
                     "The model puts the probability that B follows A at {probability}.",
@@ -103,7 +109,12 @@ def mask(language: "LanguageModel") -> None:
     tokens = sentences.tokens_of(language.model, text)
     last_word = tokens.anchored.index(sorted(tokens.word_starts)[-3:][0])
     start, end = sentences.stretch(tokens, "mask", say("Mask"), (last_word, last_word))
-    found = widgets.remember("mask", (info, text, start, end), lambda: fill_mask(language, text, start, end))
+    found = widgets.remember(
+        "mask",
+        (info, text, start, end),
+        lambda: fill_mask(language, text, start, end),
+        turns.for_reading(language.model, text),
+    )
     about = say(
         "The marked tokens are hidden, and the model guesses each from the rest of the sentence. This is the task that "
         "it was pretrained on."
@@ -126,7 +137,9 @@ def queries_and_keys(language: "LanguageModel") -> None:
     from kattn_core.studies.sentence.basics import query_key
 
     text, info = sentences.typed().text, language.model.info
-    found = widgets.remember("query_key", (info, text), lambda: query_key(language, text))
+    found = widgets.remember(
+        "query_key", (info, text), lambda: query_key(language, text), turns.for_reading(language.model, text)
+    )
     with widgets.row():
         names = [f"{label}  ({index})" for index, label in enumerate(found.labels)]
         query = address.choice(

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from kattn_core.base.wording import say
-from kattn_core.dashboard import address, blocks, corpora, forms, models, sentences, widgets, work
+from kattn_core.dashboard import address, blocks, corpora, forms, models, sentences, turns, widgets, work
 from kattn_core.dashboard.views.heatmaps import chosen_slice
 from kattn_core.dashboard.views.scans import opened_scan, saved_names
 from kattn_core.figures.markup import marked
@@ -43,7 +43,8 @@ def on_sentence(chosen: models.Chosen, named: dict[str, str | None]) -> None:
         texts = forms.settings(ComparisonRequest, *forms.labelled(ComparisonRequest), width=340)
     request = ComparisonRequest.from_text(texts | named, text=text, keep_paragraphs=True)
     key = request, [inputs.load(name).info for name in (None, *named.values())]
-    found = widgets.remember("comparison", key, lambda: COMPARE.run(request, inputs))
+    memory = sum(turns.for_reading(inputs.load(name), text) for name in (None, named["other"]))
+    found = widgets.remember("comparison", key, lambda: COMPARE.run(request, inputs), memory)
     st.html(marked(text, [entity.span for entity in found.entities or ()]).html)
     with place_for_switches:
         shown = _switches(found)

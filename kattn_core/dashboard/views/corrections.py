@@ -9,7 +9,7 @@ import streamlit as st
 from kattn_core.base.arrays import Head
 from kattn_core.base.wording import say
 from kattn_core.corpora import write_sentences
-from kattn_core.dashboard import address, sentences, widgets
+from kattn_core.dashboard import address, sentences, turns, widgets
 from kattn_core.dashboard.views.sentence import Shown
 from kattn_core.studies.sentence.presenter import entity_names
 from kattn_core.studies.tagging.request import FORMS, SUFFIXES
@@ -60,7 +60,8 @@ def _written(model: "Model", texts: Sequence[str], corrected: Sequence[str | Non
 
     found, confidences = [], []
     for text, written in zip(texts, corrected, strict=True):
-        tagged = tag(model, [model.tokenizer(text)])[0] if model.tags else None
+        with turns.unseen_turn(turns.for_reading(model, text)):
+            tagged = tag(model, [model.tokenizer(text)])[0] if model.tags else None
         own = tagged.spans if tagged else ()
         spans = own if written is None else check_spans(text, parse_spans(written))
         found.append(Sentence(text, spans))

@@ -7,7 +7,7 @@ import streamlit as st
 
 from kattn_core.base.arrays import Head
 from kattn_core.base.wording import say, warning
-from kattn_core.dashboard import address, forms, navigation, sentences, widgets
+from kattn_core.dashboard import address, forms, navigation, sentences, turns, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.models import Chosen
 from kattn_core.figures.blocks import Download, Notes, Text
@@ -57,8 +57,8 @@ def analysed(chosen: Chosen, typed: sentences.Typed) -> Shown:
     model, text = chosen.load(), typed.text
     from kattn_core.scoring.forward_pass import ForwardPass
 
-    key = model.info, text
-    forward = widgets.remember("forward", key, lambda: ForwardPass.of(model, sentences.tokens_of(model, text)))
+    key, memory = (model.info, text), turns.for_reading(model, text)
+    forward = widgets.remember("forward", key, lambda: ForwardPass.of(model, sentences.tokens_of(model, text)), memory)
     given = address.get(typed.spans_key())
     spans = None if given is None else check_spans(text, parse_spans(given))
     try:
@@ -72,7 +72,7 @@ def analysed(chosen: Chosen, typed: sentences.Typed) -> Shown:
         key,
         forward,
         request,
-        widgets.remember("analysis", (key, request), lambda: _scored(forward, request)),
+        widgets.remember("analysis", (key, request), lambda: _scored(forward, request), memory),
     )
 
 

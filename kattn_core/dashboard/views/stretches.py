@@ -4,7 +4,7 @@ from functools import partial
 
 from kattn_core.base.arrays import Head, grid_rows, head_name, ranked_heads
 from kattn_core.base.wording import say
-from kattn_core.dashboard import sentences, widgets
+from kattn_core.dashboard import sentences, turns, widgets
 from kattn_core.dashboard.views.sentence import Shown
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Text
 from kattn_core.figures.cells import number
@@ -30,7 +30,10 @@ def show(shown: Shown, head: Head) -> None:
         second = sentences.stretch(tokens, "b", "B", (count // 2, count // 2))
     patterns = {"A": link(first, second), "B": link(second, first)}
     scored = widgets.remember(
-        "link", (shown.key, first, second, shown.request), lambda: score(shown.forward, shown.request, patterns)
+        "link",
+        (shown.key, first, second, shown.request),
+        lambda: score(shown.forward, shown.request, patterns),
+        turns.for_reading(shown.forward.model, tokens.text),
     )
     if scored.plan.left_out:
         widgets.line(say("The tokens are too far apart for the model to see them together."))

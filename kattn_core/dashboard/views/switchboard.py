@@ -7,7 +7,7 @@ import streamlit as st
 from kattn_core.base.arrays import Head, head_name
 from kattn_core.base.values import parse_heads, write_heads
 from kattn_core.base.wording import say
-from kattn_core.dashboard import address, blocks, forms, sentences, widgets
+from kattn_core.dashboard import address, blocks, forms, sentences, turns, widgets
 from kattn_core.dashboard.models import Chosen
 from kattn_core.model.info import ModelInfo
 from kattn_core.patterns.catalogue import BUILT_IN, REVERSED, Patterns, title_of
@@ -48,7 +48,9 @@ def show(chosen: Chosen) -> None:
     request = InterventionRequest.from_text(
         texts, text=text, silence=off, cut=() if cut == "none" else [cut], layers=layers
     )
-    found = widgets.remember("intervention", (info, request), lambda: INTERVENE.run(request, inputs))
+    found = widgets.remember(
+        "intervention", (info, request), lambda: INTERVENE.run(request, inputs), turns.for_replaying(inputs.model, text)
+    )
     with outcome:
         blocks.show(found, INTERVENE.present(found))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import streamlit as st
 
 from kattn_core.base.wording import say
-from kattn_core.dashboard import address, forms, sentences, widgets, work
+from kattn_core.dashboard import address, forms, sentences, turns, widgets, work
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.models import Chosen
 from kattn_core.figures.blocks import Notes
@@ -34,7 +34,9 @@ def show(chosen: Chosen) -> None:
     from kattn_core.tasks.names.predict import tag
 
     tokens = sentences.tokens_of(model, text)
-    own = widgets.remember("entities", (model.info, text), lambda: tag(model, [tokens])[0].spans)
+    own = widgets.remember(
+        "entities", (model.info, text), lambda: tag(model, [tokens])[0].spans, turns.for_reading(model, text)
+    )
     with widgets.row():
         span = _name(text, own, model.types)
         with st.popover(say("Settings of the study")):
@@ -75,18 +77,20 @@ def _explanation(chosen: Chosen, request: ExplanationRequest) -> Explanation:
 
     model = chosen.load()
     key = model.info, replace(request, cut=0)
-    name, notes = widgets.remember("name", key, lambda: one_name(request, str(request.text), model))
-    explainer, place = widgets.remember("explainer", key, lambda: Explainer(name, request)), st.empty()
+    light, heavy = turns.for_reading(model, str(request.text)), turns.for_explaining(model, str(request.text))
+    name, notes = widgets.remember("name", key, lambda: one_name(request, str(request.text), model), light)
+    explainer, place = widgets.remember("explainer", key, lambda: Explainer(name, request), light), st.empty()
     widgets.warnings(notes)
     if not widgets.is_remembered("explanation", key):
-        first = explainer.first_picture()
+        with turns.turn(heavy):
+            first = explainer.first_picture()
         with place.container():
             Canvas(first.origin(), key="first").draw(presenter.picture(first))
-    found = widgets.remember("explanation", key, lambda: explainer.explain(0, notes))
+    found = widgets.remember("explanation", key, lambda: explainer.explain(0, notes), heavy)
     with place.container():
         Canvas(found.origin()).draw(presenter.picture(found))
     if _wants_check(request.cut):
-        checked = widgets.remember("check", (key, request.cut), lambda: explainer.explain(request.cut))
+        checked = widgets.remember("check", (key, request.cut), lambda: explainer.explain(request.cut), heavy)
         Canvas(found.origin()).draw(presenter.check(checked))
     return found
 
@@ -153,6 +157,11 @@ def _edits(chosen: Chosen, request: EditsRequest) -> None:
 
 def _tried(chosen: Chosen, request: EditsRequest, slot: str) -> NameEdits:
     inputs = chosen.inputs()
-    found = widgets.remember(slot, (inputs.model.info, request), lambda: EDIT.run(request, inputs))
+    found = widgets.remember(
+        slot,
+        (inputs.model.info, request),
+        lambda: EDIT.run(request, inputs),
+        turns.for_replaying(inputs.model, str(request.text)),
+    )
     assert isinstance(found, NameEdits)
     return found
