@@ -11,6 +11,7 @@ from kattn_core import Corpus, Sentence, Span
 from kattn_core.attention.probe import Layer
 from kattn_core.model.model import Model
 from kattn_core.patterns.edges import Layout
+from kattn_core.text.morphemes import morphemes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +49,17 @@ def within(groups):
     """Each token spreads evenly over the tokens of its group."""
     same = np.equal.outer(groups, groups)
     return same / same.sum(axis=1, keepdims=True)
+
+
+def noun_and_name_heads(layout):
+    """A token after any noun looks back at it in head 0, and in head 1 only if that noun is a name."""
+    tokens, pieces = layout.tokens, morphemes(layout.tokens.text)
+    particles = {piece.start for piece in pieces if piece.type.startswith("J")}
+    heads = np.full((2, len(tokens), len(tokens)), 1 / len(tokens))
+    after_names = [span.last + 1 for span in layout.spans if span.last + 1 < len(tokens)]
+    for head, queries in enumerate(([n for n in range(1, len(tokens)) if tokens.starts[n] in particles], after_names)):
+        heads[head, queries] = np.eye(len(tokens), k=-1)[queries]
+    return heads[None]
 
 
 HEAD = 1, 5

@@ -3,6 +3,7 @@
 from kattn_core.base.wording import Message, warning
 
 INTERVALS_NOTE = Message("Intervals are 95%, and cover the choice of sentences, not of training seed.")
+TOO_LITTLE = Message("too little data")
 TOO_LITTLE_NOTE = Message("Too little data: with fewer than 30 sentences, nothing is marked or judged.")
 NOT_KOREAN_NOTE = Message(
     "The text is not Korean, so the grammar-matched baseline adds nothing to the word-matched one."

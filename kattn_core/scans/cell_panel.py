@@ -13,7 +13,7 @@ from kattn_core.figures.style import titled
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.scans.instance_map import InstanceMap
 from kattn_core.scans.instances import Example
-from kattn_core.scans.presenter import basis_lines
+from kattn_core.scans.presenter import basis_lines, too_little_for_a_star, yes_or_no
 from kattn_core.scans.request import ViewRequest
 from kattn_core.scoring.settings import BASELINES, LEAST_KEPT_MASS, MEASURES
 
@@ -57,12 +57,11 @@ def figures(heatmap: InstanceMap, head: Head, view: ViewRequest, measure: str) -
 def _band_row(heatmap: InstanceMap, head: Head, baseline: str, least_effect: float) -> dict[str, object]:
     estimate = heatmap.estimate("excess", baseline)
     own, (low, high) = estimate.at(*head), estimate.band
-    stands_out = say("yes") if heatmap.stands_out(baseline, least_effect)[head] else say("no")
     return {
         say("Baseline"): worded(BASELINES[baseline]),
         say("Excess [95%]"): with_interval(own.value, own.low, own.high),
         say("Band"): f"[{number(low[head], True)}, {number(high[head], True)}]",
-        say("Stands out"): stands_out if estimate.enough else say("too little data"),
+        say("Stands out"): yes_or_no(heatmap.stands_out(baseline, least_effect)[head] if estimate.enough else None),
     }
 
 
@@ -70,7 +69,7 @@ def _reason(heatmap: InstanceMap, head: Head, view: ViewRequest) -> str:
     least = view.least_effect
     if not heatmap.estimate("excess", view.baseline).enough:
         return worded(TOO_LITTLE_NOTE)
-    if heatmap.entity_specific(least)[head]:
+    if heatmap.can_star and heatmap.entity_specific(least)[head]:
         return say("★ It stands out under every baseline of this scan.")
     if not heatmap.stands_out(view.baseline, least)[head]:
         return say(
@@ -78,10 +77,10 @@ def _reason(heatmap: InstanceMap, head: Head, view: ViewRequest) -> str:
             low=number(heatmap.estimate("excess", view.baseline).band[0][head], True),
             least=f"{least + heatmap.uniform_excess(view.baseline):.3g}",
         )
+    if not heatmap.can_star:
+        return f"{say('● It stands out.')} {too_little_for_a_star(heatmap.star_sentences)}"
     failed = [baseline for baseline in heatmap.baselines if not heatmap.stands_out(baseline, least)[head]]
     if not failed:
         return say("● It stands out, but gets no ★: its kept mass is under {kept}.", kept=LEAST_KEPT_MASS)
     names = joined(BASELINES[baseline] for baseline in failed)
-    if any(heatmap.estimate("excess", baseline).enough for baseline in failed):
-        return say("● It stands out, but gets no ★, as it doesn't under these baselines: {names}.", names=names)
-    return say("● It stands out, but gets no ★, as these baselines have too little data: {names}.", names=names)
+    return say("● It stands out, but gets no ★, as it doesn't under these baselines: {names}.", names=names)

@@ -10,7 +10,7 @@ import numpy as np
 from kattn_core.base.arrays import Bools, Floats, Head, Json, finite, ranked_heads, ratio
 from kattn_core.scans.summary import FromScan, PatternSummary, TopHead
 from kattn_core.scoring.settings import LEAST_EFFECT, LEAST_KEPT_MASS
-from kattn_core.stats.bootstrap import Estimate
+from kattn_core.stats.bootstrap import ENOUGH_SENTENCES, Estimate
 
 
 class HeadMap(ABC):
@@ -51,14 +51,29 @@ class HeadMap(ABC):
         """The same map on one half of the sentences."""
 
     def stands_out(self, baseline: str = "position", least_effect: float = LEAST_EFFECT) -> Bools:
-        """The cells whose band of excess lies above `least_effect`, on top of what a uniform head gets."""
-        return self.estimate("excess", baseline).above(least_effect + self.uniform_excess(baseline))
+        """The cells whose band of excess lies above `least_effect`, on top of what a uniform head gets.
+
+        With too little data every cell is masked: neither true nor false.
+        """
+        excess = self.estimate("excess", baseline)
+        marked = excess.above(least_effect + self.uniform_excess(baseline))
+        return marked if excess.enough else np.ma.masked_array(marked, mask=True)
 
     def entity_specific(self, least_effect: float = LEAST_EFFECT) -> Bools:
-        """The cells that stand out under every baseline, with enough kept mass."""
+        """The cells that stand out under every baseline, with enough kept mass; masked if any has too little data."""
         marked = np.logical_and.reduce([self.stands_out(baseline, least_effect) for baseline in self.baselines])
-        # A scan from before the grammar-matched baseline keeps the marks that it had.
-        return np.asarray(marked & (self.mean("kept") >= LEAST_KEPT_MASS) if "grammar" in self.baselines else marked)
+        if "grammar" in self.baselines:  # a scan from before that baseline keeps the marks that it had
+            marked &= self.mean("kept") >= LEAST_KEPT_MASS
+        return marked if self.can_star else np.ma.masked_array(marked, mask=True)
+
+    @property
+    def star_sentences(self) -> int:
+        """How many sentences the baseline with the fewest has."""
+        return min(self.estimate("excess", baseline).sentences for baseline in self.baselines)
+
+    @property
+    def can_star(self) -> bool:
+        return self.star_sentences >= ENOUGH_SENTENCES
 
     def self_share(self) -> Floats | None:
         return ratio(self.mean("self"), self.mean()) if "grammar" in self.baselines and self.count else None
@@ -98,14 +113,15 @@ class HeadMap(ABC):
             excess_high=compared(excess.interval[1]),
             band_low=compared(excess.band[0]),
             band_high=compared(excess.band[1]),
-            stands_out=compared(self.stands_out(baseline, least_effect)),
-            entity_specific=compared(self.entity_specific(least_effect)),
+            stands_out=self.stands_out(baseline, least_effect) if excess.enough else None,
+            entity_specific=self.entity_specific(least_effect) if self.can_star else None,
             enough=excess.enough,
             top_heads=self._top_heads(top, least_effect) if top else (),
             unsliced=self.unsliced,
             self_share=self.self_share(),
             sentences=score.sentences,
             baseline_sentences=excess.sentences,
+            star_sentences=self.star_sentences,
         )
 
     def _top_heads(self, count: int, least_effect: float) -> tuple[TopHead, ...]:
@@ -124,8 +140,8 @@ class HeadMap(ABC):
                 finite(kept[head]),
                 *figures(plain, head),
                 *figures(word, head),
-                bool(specific[head]),
-                plain.enough and word.enough,
+                bool(specific[head]) if half.can_star else None,
+                half.can_star,
                 *(figures(grammar[0], head) if grammar else (None, None, None)),
             )
             for head in self.choose_heads(count)

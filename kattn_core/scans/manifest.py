@@ -20,7 +20,8 @@ _FIRST_BASELINES = ("position", "word")
 @dataclass(frozen=True)
 class Manifest:
     """`own_patterns` were a user's functions. `spans_from` is "tokens" or "characters" if another model's tags gave the
-    spans. `first_id` is the id of a scan that was begun in version 1.
+    spans. `tuned_from` is the revision of the model's base, if it has a record of one. `first_id` is the id of a
+    scan that was begun in version 1.
     """
 
     model: ModelInfo
@@ -37,6 +38,7 @@ class Manifest:
     spans_from: str = ""
     keeps_words: bool = False
     first_id: str = ""
+    tuned_from: str = ""
 
     @property
     def id(self) -> str:

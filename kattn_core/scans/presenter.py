@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from kattn_core.base.arrays import Head, head_name
-from kattn_core.base.notes import TOO_LITTLE_NOTE
+from kattn_core.base.arrays import Bools, Head, head_name
+from kattn_core.base.notes import TOO_LITTLE, TOO_LITTLE_NOTE
 from kattn_core.base.values import layer_range
 from kattn_core.base.wording import Message, say, worded
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Notes, Rows, Table, Text
-from kattn_core.figures.cells import cell, number, percent, with_interval
+from kattn_core.figures.cells import Cell, cell, number, percent, with_interval
 from kattn_core.figures.heatmaps import each, grid_figure, largest
 from kattn_core.figures.style import titled
 from kattn_core.patterns.catalogue import named, title_of
@@ -19,6 +19,7 @@ from kattn_core.patterns.syntax import SYNTAX_PATTERNS
 from kattn_core.scans.slices import slice_labels
 from kattn_core.scans.summary import FromScan, PatternSummary, ScanResult
 from kattn_core.scoring.settings import BASELINES, LEAST_KEPT_MASS, MEASURES
+from kattn_core.stats.bootstrap import ENOUGH_SENTENCES
 
 MEANINGS = {
     "score": Message("Each cell is one head's mean score."),
@@ -88,6 +89,17 @@ def heatmap(
         yield Text(UNSLICED_NOTE, "note")
     if not found.enough:
         yield Text(TOO_LITTLE_NOTE, "note")
+    elif found.entity_specific is None:
+        yield Text(too_little_for_a_star(found.star_sentences), "note")
+
+
+def too_little_for_a_star(sentences: int | None) -> str:
+    return say(
+        "Too little data to give or refuse a ★: the strictest baseline has {count} sentence{count:/s}, and needs "
+        "{needed}.",
+        count=sentences,
+        needed=ENOUGH_SENTENCES,
+    )
 
 
 def pattern_figure(
@@ -98,10 +110,12 @@ def pattern_figure(
     hover = {worded(MEASURES[own]): each(number, grid) for own, grid in grids.items()}
     if found.mean is not None:
         hover[say("Score")] = each(with_interval, found.mean, found.low, found.high, signed=False)
-    marks = {}
-    if found.stands_out is not None and found.entity_specific is not None:
+    if found.excess is not None:
         hover[say("Excess")] = each(with_interval, found.excess, found.excess_low, found.excess_high)
-        marks = {"circle": found.stands_out & ~found.entity_specific, "star": found.entity_specific}
+    unmarked = np.zeros(basis.shape, dtype=bool)
+    dots = unmarked if found.stands_out is None else found.stands_out
+    stars = unmarked if found.entity_specific is None else found.entity_specific
+    marks = {"circle": dots & ~stars, "star": stars}
     is_compared = measure in ("baseline", "excess")
     counts = say(
         "{measure} · {count:,} instance{count:/s}, {sentences:,} sentence{sentences:/s}",
@@ -111,6 +125,8 @@ def pattern_figure(
     )
     sliced = {field: value for field, value in basis.slice.items() if field not in found.unsliced}
     about = basis_lines(name, basis.settings.baseline, sliced)
+    if found.entity_specific is None:  # so that a saved figure without stars isn't read as having none
+        about[0] += f" · ★: {worded(TOO_LITTLE)}"
     title = say("{pattern}: placebo", pattern=title_of(name)) if placebo else worded(title_of(name))
     # Score and baseline share a scale, so that switching between them compares like with like.
     limit = {"kept": 1, "excess": None}.get(measure, largest(found.mean, found.baseline))
@@ -157,7 +173,7 @@ def top_head_rows(patterns: Mapping[str, PatternSummary]) -> Rows:
             say("Word-matched"): with_interval(row.word_excess, row.word_excess_low, row.word_excess_high),
             say("Grammar-matched"): with_interval(row.grammar_excess, row.grammar_excess_low, row.grammar_excess_high),
             say("Kept mass"): number(row.kept, digits=2),
-            "★": say("too little data") if not row.enough else say("yes") if row.entity_specific else say("no"),
+            "★": yes_or_no(row.entity_specific if row.enough else None),
         }
         for name, found in patterns.items()
         for row in found.top_heads[: 1 if ":" in name else None]
@@ -165,17 +181,12 @@ def top_head_rows(patterns: Mapping[str, PatternSummary]) -> Rows:
 
 
 def placebo_rows(real: Mapping[str, PatternSummary], placebo: Mapping[str, PatternSummary]) -> Rows:
-    def both(found: PatternSummary, other: PatternSummary) -> int:
-        if found.entity_specific is None or other.entity_specific is None:
-            return 0
-        return int((found.entity_specific & other.entity_specific).sum())
-
     return [
         {
             say("Pattern"): worded(title_of(name)),
-            say("★ for names"): real[name].stars,
-            say("★ for ordinary nouns"): found.stars,
-            say("★ for both"): both(real[name], found),
+            say("★ for names"): star_count(real[name].entity_specific),
+            say("★ for ordinary nouns"): star_count(found.entity_specific),
+            say("★ for both"): star_count(real[name].entity_specific, found.entity_specific),
             say("Instances: names / nouns"): cell(
                 f"{real[name].count:,} / {found.count:,}", value=real[name].count, placebo=found.count
             ),
@@ -183,6 +194,19 @@ def placebo_rows(real: Mapping[str, PatternSummary], placebo: Mapping[str, Patte
         for name, found in placebo.items()
         if name in real
     ]
+
+
+def yes_or_no(answer: bool | None) -> str:
+    return worded(TOO_LITTLE) if answer is None else say("yes") if answer else say("no")
+
+
+def star_count(*grids: Bools | None) -> Cell:
+    """How many cells are starred in all of `grids`. One that couldn't be judged gives no count, least of all 0."""
+    judged = [grid for grid in grids if grid is not None]
+    if len(judged) < len(grids):
+        return cell(worded(TOO_LITTLE), value=None)
+    count = int(np.logical_and.reduce(judged).sum())
+    return cell(str(count), value=count)
 
 
 def _values(found: PatternSummary, measure: str) -> Any:

@@ -75,6 +75,7 @@ class Scanner:
             own_patterns=self.patterns.own,
             spans_from="" if tagger is None else "characters" if tagger.character_head else "tokens",
             keeps_words=model.guessed_subwords and any(sentence.word_starts for sentence in corpus),
+            tuned_from=model.checkpoint.record.get("base_revision", ""),
         )
 
     def run(

@@ -18,7 +18,7 @@ _GRIDS = (
 
 @dataclass(frozen=True)
 class TopHead:
-    """Chosen on one half of the sentences, with its figures on the other."""
+    """Chosen on one half of the sentences, with its figures on the other, which may not be `enough` to judge a star."""
 
     layer: int
     head: int
@@ -30,7 +30,7 @@ class TopHead:
     word_excess: float | None
     word_excess_low: float | None
     word_excess_high: float | None
-    entity_specific: bool
+    entity_specific: bool | None
     enough: bool
     grammar_excess: float | None = None
     grammar_excess_low: float | None = None
@@ -42,7 +42,8 @@ class PatternSummary:
     """Each array is [layer, head], and None where there is no instance.
 
     `self_share` is the part of the score that is a token looking at itself. `sentences` and `baseline_sentences` count
-    those that have an instance, and one with a place.
+    those that have an instance, and one with a place; `star_sentences` is the least such count over all baselines.
+    `stands_out` and `entity_specific` are None where those are too few to judge.
     """
 
     count: int
@@ -65,13 +66,10 @@ class PatternSummary:
     self_share: Floats | None
     sentences: int
     baseline_sentences: int
+    star_sentences: int | None = None
 
-    @property
-    def stars(self) -> int:
-        return 0 if self.entity_specific is None else int(self.entity_specific.sum())
-
-    def cell_rows(self) -> list[Json]:
-        return grid_rows({name: getattr(self, name) for name in _GRIDS})
+    def grids(self) -> Json:
+        return {name: getattr(self, name) for name in _GRIDS}
 
 
 @dataclass(frozen=True)
@@ -138,5 +136,5 @@ class ScanResult(FromScan):
                 "self_share": None if found.self_share is None else found.self_share[cell["layer"], cell["head"]],
             }
             for name, found in (self.patterns | placebo).items()
-            for cell in found.cell_rows()
+            for cell in grid_rows(found.grids())
         ]

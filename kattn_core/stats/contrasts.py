@@ -17,7 +17,7 @@ class Contrast:
     high: float | None
     verdict: str
     enough: bool
-    negligible: bool
+    negligible: bool | None
 
 
 NOT_APPLICABLE = Contrast(None, None, None, "not_applicable", enough=True, negligible=False)
@@ -30,7 +30,7 @@ def contrast(estimate: Estimate, chosen: Bools, rest: Bools, least_effect: float
     difference = estimate.combined(chosen / chosen.sum() - rest / rest.sum())
     figures = difference.at()
     verdict = {1: "supported", -1: "contradicted", 0: "unclear"}[sign(difference)]
-    negligible = difference.enough and bool(np.abs(difference.interval).max() < least_effect)
+    negligible = bool(np.abs(difference.interval).max() < least_effect) if difference.enough else None
     return Contrast(figures.value, figures.low, figures.high, verdict, difference.enough, negligible)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import tiny
-from planted import plant, within
+from planted import noun_and_name_heads, plant, within
 from transformers import BertTokenizer
 
 import kattn_core as kattn
@@ -11,7 +11,7 @@ from kattn_core.scans.cell_panel import verdict
 from kattn_core.scans.placebo import placebo_corpus
 from kattn_core.scans.request import ViewRequest
 from kattn_core.stats.bootstrap import halves, mean_of
-from kattn_core.text.morphemes import PARTICLES, morphemes
+from kattn_core.text.morphemes import PARTICLES
 from kattn_core.text.sentence import Word
 
 UNIFORM, SELF, PREVIOUS, FIRST, WORD, SPAN = range(6)
@@ -65,7 +65,7 @@ def test_a_uniform_decoder_head_never_stands_out(bert, sample):
     early = Corpus("early", tuple(Sentence(s.text, (Span(3, 8, "PS"),)) for s in sample))
     heatmap = kattn.scan(plant(bert, early, uniform, 1, 1, causal=True), early).heatmap("cohesion")
     assert heatmap.estimate("excess").band[0][0, 0] > 0.02
-    assert not heatmap.stands_out().any()
+    assert heatmap.stands_out().tolist() == [[False]]
 
 
 def test_false_alarms_on_200_null_corpora(bert, sample):
@@ -88,9 +88,11 @@ def test_false_alarms_on_200_null_corpora(bert, sample):
 def test_too_little_data_marks_and_judges_nothing(bert, sample):
     few = sample.select(10)
     scan = kattn.scan(plant(bert, few, lambda layout: np.tile(six_heads(layout), (3, 1, 1, 1)), 3, 6), few)
-    assert not scan.heatmap("cohesion").stands_out().any()
-    assert scan.to_json()["patterns"]["cohesion"]["enough"] is False
-    assert "too little data" in kattn.claims(scan)["claims"][0]["sentence"]
+    cohesion, claims = scan.to_json()["patterns"]["cohesion"], kattn.claims(scan)
+    assert scan.heatmap("cohesion").stands_out().tolist() == [[None] * 6] * 3
+    assert (cohesion["enough"], cohesion["stands_out"], cohesion["entity_specific"]) == (False, None, None)
+    assert "too little data" in claims["claims"][0]["sentence"] and claims["claims"][0]["raw"]["negligible"] is None
+    assert "too little data" in claims.to_latex() and "unclear" not in claims.to_latex()
 
 
 def claim_heads(layers):
@@ -203,30 +205,19 @@ def test_a_sliced_figure_gives_its_distance_in_the_patterns_own_unit(bert):
         assert f"{label}: 1–9" in figure.layout.title.text
 
 
-def noun_and_name_heads(layout):
-    """A token after any noun looks back at it in head 0, and in head 1 only if that noun is a name."""
-    tokens, pieces = layout.tokens, morphemes(layout.tokens.text)
-    particles = {piece.start for piece in pieces if piece.type.startswith("J")}
-    heads = np.full((2, len(tokens), len(tokens)), 1 / len(tokens))
-    after_names = [span.last + 1 for span in layout.spans if span.last + 1 < len(tokens)]
-    for head, queries in enumerate(([n for n in range(1, len(tokens)) if tokens.starts[n] in particles], after_names)):
-        heads[head, queries] = np.eye(len(tokens), k=-1)[queries]
-    return heads[None]
-
-
 def test_a_head_that_follows_nouns_is_not_starred_and_one_that_follows_names_is(bert, sample):
     scan = kattn.scan(plant(bert, sample, noun_and_name_heads, 1, 2), sample, placebo=True)
     names, nouns = scan.heatmap("alignment"), scan.placebo.heatmap("alignment")
     assert names.stands_out("position").all() and names.stands_out("word").all()
     assert names.entity_specific().tolist() == [[False, True]]
-    assert nouns.stands_out("word")[0, 0] and not nouns.entity_specific().any()
+    assert nouns.stands_out("word")[0, 0] and nouns.entity_specific().tolist() == [[False, False]]
     assert scan.to_json()["placebo"]["alignment"]["count"] == nouns.count > 200
 
 
 def test_a_star_needs_enough_kept_mass(bert, sample):
     scan = kattn.scan(plant(bert, sample, lambda layout: 0.1 * noun_and_name_heads(layout), 1, 2), sample)
     assert scan.heatmap("alignment").stands_out("grammar")[0, 1]
-    assert not scan.heatmap("alignment").entity_specific().any()
+    assert scan.heatmap("alignment").entity_specific().tolist() == [[False, False]]
     assert "kept mass is under 0.2" in verdict(scan.heatmap("alignment"), (0, 1), ViewRequest()).text
 
 

@@ -65,6 +65,15 @@ def test_what_cant_be_pooled_is_refused(runs, bert, family_model, sample):
             kattn.replicate(scans)
 
 
+def test_a_base_is_not_a_run(tagger, tagger_folder, base_folder, sample, tmp_path):
+    kattn.train(kattn.Recipe(str(tagger_folder), "sample", "sample", limit=40, epochs=1), tmp_path / "on", device="cpu")
+    models = kattn.load_model(base_folder), tagger, kattn.load_model(tmp_path / "on")
+    base, tuned, tuned_on = (kattn.scan(model, sample.select(3)) for model in models)
+    for scans, start in (([tuned, base], "tiny-base"), ([tuned, tuned_on], "tiny-tagger")):
+        with pytest.raises(InputError, match=f"{start} is a starting point, not another run"):
+            kattn.replicate(scans)
+
+
 def test_the_page_pools_a_slice_as_the_library_does(runs, home, monkeypatch):
     monkeypatch.setattr(work, "ensure_workers", lambda: None)
     ids = [repository.import_scan(repository.export_scan(scan.folder), "scan") for scan in runs]

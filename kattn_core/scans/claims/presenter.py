@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from kattn_core.base.notes import TOO_LITTLE
 from kattn_core.base.wording import Message, say, worded
 from kattn_core.figures.blocks import Block, Folded, Notes, Table, Text
 from kattn_core.figures.cells import with_interval
@@ -43,5 +44,5 @@ def claim_list(claims: Sequence[JudgedClaim]) -> Iterator[Block]:
 
 
 def _verdict(side: Contrast) -> str:
-    verdict = _VERDICTS[side.verdict]
+    verdict = _VERDICTS[side.verdict] if side.enough else TOO_LITTLE
     return say("negligible ({verdict})", verdict=verdict) if side.negligible else worded(verdict)

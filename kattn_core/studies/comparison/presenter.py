@@ -54,7 +54,7 @@ def one_pattern(result: Comparison, pattern: str, measure: str) -> Iterator[Bloc
             titled(label, shown),
             signed=True,
             hover=hover,
-            marks={"circle": difference.differs},
+            marks={"circle": difference.differs} if side.enough else None,
         )
         yield Columns([*columns, [Chart(f"{pattern}-difference", draw, label, difference.value)]])
         if side.enough:

@@ -21,7 +21,7 @@ class Profile(Intervals):
 
 @dataclass(frozen=True)
 class MapDifference(Intervals):
-    differs: Bools
+    differs: Bools | None
     profile: Profile
 
 

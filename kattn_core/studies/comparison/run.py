@@ -118,7 +118,7 @@ def _compared(maps: Sequence[HeadMap], request: ComparisonRequest, shares_start:
 
 def _difference(estimate: Estimate, least_effect: float) -> MapDifference:
     low, high = estimate.band
-    differs = ((low > least_effect) | (high < -least_effect)) & estimate.enough
+    differs = (low > least_effect) | (high < -least_effect) if estimate.enough else None
     return MapDifference(estimate.value, *estimate.interval, differs, profile(estimate))
 
 

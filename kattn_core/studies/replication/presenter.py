@@ -7,7 +7,7 @@ from kattn_core.figures.blocks import Block, Download, Folded, Notes, Table, Tex
 from kattn_core.figures.cells import heads_cell, number, percent
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.scans.claims.presenter import claim_list
-from kattn_core.scans.presenter import heatmaps, top_head_rows
+from kattn_core.scans.presenter import heatmaps, star_count, top_head_rows
 from kattn_core.studies.replication.result import ReplicationResult
 
 
@@ -20,8 +20,8 @@ def present(result: ReplicationResult, measure: str = "excess") -> Iterator[Bloc
             say("In every run's top five"): heads_cell(found.shared_heads),
             say("Top heads shared by two runs"): percent(found.overlap),
             say("Rank correlation"): number(found.rank_correlation, digits=2),
-            say("★ in every run"): int((found.starred_in == result.runs).sum()),
-            say("★ over seeds"): result.patterns[name].stars,
+            say("★ in every run"): star_count(None if found.starred_in is None else found.starred_in == result.runs),
+            say("★ over seeds"): star_count(result.patterns[name].entity_specific),
         }
         for name, found in result.agreement.items()
     ]

@@ -1,7 +1,7 @@
 """Pooling the saved scans of several runs."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 
@@ -93,12 +93,13 @@ def _agreement(runs: Sequence[HeadMap], view: ViewRequest) -> Agreement:
     tops = tuple(tuple(run.choose_heads(_TOP)) for run in runs)
     overlaps = [len(set(one) & set(other)) / len(one) for one, other in combinations(tops, 2) if one]
     grids = (run.mean("excess", view.baseline).ravel() for run in runs)
+    stars = [run.entity_specific(view.least_effect) for run in runs]
     return Agreement(
         top_heads=tops,
         shared_heads=tuple(head for head in tops[0] if all(head in own for own in tops)),
         overlap=float(np.mean(overlaps)) if overlaps else None,
         rank_correlation=finite(np.mean([rank_correlation(*pair) for pair in combinations(grids, 2)])),
-        starred_in=np.sum([run.entity_specific(view.least_effect) for run in runs], axis=0),
+        starred_in=np.sum(stars, axis=0) if all(run.can_star for run in runs) else None,
     )
 
 
@@ -125,4 +126,19 @@ def _check(scans: Sequence[Scan]) -> None:
         if one.model.revision == other.model.revision:
             raise InputError(
                 "{first} and {second} are the same run, which would count twice. Give one scan for each seed.", **names
+            )
+        if one.model.labels and other.model.labels and set(one.model.labels) != set(other.model.labels):
+            raise InputError(
+                "{first} and {second} have different tags, so they are not runs of one training. Give runs that "
+                "differ only in their seed, or compare the two.",
+                **names,
+            )
+    for run, start in permutations((scan.manifest for scan in scans), 2):
+        is_base = run.tuned_from == start.model.revision.partition("+")[0]  # an adapter's revision ends with its body's
+        if is_base or (run.model.labels and not start.model.labels):
+            raise InputError(
+                "{start} is a starting point, not another run of the training that gave {run}. Leave it out, or "
+                "compare the two to see what training changed.",
+                start=short_name(start.model.name),
+                run=short_name(run.model.name),
             )
