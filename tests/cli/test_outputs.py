@@ -66,7 +66,7 @@ def test_an_edit_made_while_the_work_runs_is_kept_and_so_is_the_work(tmp_path):
 
 
 def test_a_retouched_figure_is_not_replaced(tmp_path):
-    figure = go.Figure(go.Bar(x=["a"], y=[1]), {"height": 200, "margin": {"t": 0}})
+    figure = go.Figure(go.Scatter(x=[0], y=[1], mode="markers"), {"height": 200, "margin": {"t": 0}})
     for _ in range(2):
         kattn.save_figure(figure, tmp_path / "a.svg")
     (tmp_path / "a.svg").write_bytes(b"<svg>retouched</svg>")
