@@ -19,6 +19,12 @@ def start_module(module: str, *arguments: str, **pipes: Any) -> subprocess.Popen
     return subprocess.Popen([sys.executable, "-P", "-m", module, *arguments], env=environment, **pipes)
 
 
+def hide_gpus_from(device: str | None) -> None:
+    """Even on the CPU, transformers' trainer and torch's optimizers would open the first GPU that they can see."""
+    if device == "cpu":
+        os.environ["CUDA_VISIBLE_DEVICES"] = "-1"  # on Windows an empty value would unset it
+
+
 @contextmanager
 def importing() -> Iterator[None]:
     """Around the imports of torch and transformers, whose objects are many and stay for good.

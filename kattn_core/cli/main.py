@@ -9,6 +9,7 @@ from contextlib import redirect_stdout
 
 from kattn_core.base import distributed
 from kattn_core.base.errors import explain
+from kattn_core.base.processes import hide_gpus_from
 from kattn_core.cli.arguments import parse
 from kattn_core.cli.commands import run_study
 from kattn_core.cli.printing import for_people, printable
@@ -38,6 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: list[str]) -> int:
     given = parse(argv)
+    hide_gpus_from(getattr(given, "device", None))
     if given.command == "app":
         from kattn_core.cli.app import serve
 

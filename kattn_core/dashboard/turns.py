@@ -12,6 +12,7 @@ import streamlit as st
 
 from kattn_core.base.wording import say
 from kattn_core.dashboard.memory import give_back_memory
+from kattn_core.model.mps import mps_turns
 from kattn_core.store.storage import gigabytes_setting
 
 if TYPE_CHECKING:
@@ -51,7 +52,8 @@ class Line:
             while place:
                 show_place(place)
                 place = self._enter(ticket, _LOOK_SECONDS)
-            yield
+            with mps_turns():
+                yield
         finally:
             with self._changed:
                 (self._working if ticket in self._working else self._waiting).remove(ticket)

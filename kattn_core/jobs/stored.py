@@ -16,6 +16,7 @@ from kattn_core.jobs import queue
 from kattn_core.jobs.database import DamagedQueue, database
 from kattn_core.jobs.uploads import Upload, delete_upload, kept_uploads
 from kattn_core.loading import registry
+from kattn_core.loading.cache import unload
 from kattn_core.model.checkpoint import CHECKPOINTS, RECORD
 from kattn_core.model.info import short_name
 from kattn_core.scans.manifest import read_manifest
@@ -168,6 +169,7 @@ def _delete_model(folder: Path) -> None:
         folder.unlink()
     else:
         key = folder.name
+        unload(folder)
         shutil.rmtree(folder)
     # Last, since the list can't be rewritten on a full disk. A damaged one is reported with the list of models.
     with suppress(InputError):

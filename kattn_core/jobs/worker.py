@@ -15,7 +15,7 @@ import psutil
 from filelock import Timeout
 
 from kattn_core.base.errors import InputError, explain
-from kattn_core.base.processes import importing
+from kattn_core.base.processes import hide_gpus_from, importing
 from kattn_core.base.progress import Clock, Progress, Step
 from kattn_core.base.wording import Message
 from kattn_core.jobs import queue
@@ -134,6 +134,7 @@ def _alive(server: psutil.Process) -> bool:
 
 
 def main(lane: str, server_id: str) -> None:
+    hide_gpus_from(os.environ.get("KATTN_DEVICE"))
     with suppress(psutil.Error, OSError):  # the pages come first
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 5))
     with suppress(Timeout, KeyboardInterrupt, psutil.NoSuchProcess, InputError), lane_lock(lane).acquire(timeout=1):

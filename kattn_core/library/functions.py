@@ -16,6 +16,7 @@ from kattn_core.corpora import read_corpus
 from kattn_core.figures.style import captioned
 from kattn_core.library.answer import Answer
 from kattn_core.loading.inputs import Inputs
+from kattn_core.model.mps import mps_turns
 from kattn_core.patterns.catalogue import Patterns
 from kattn_core.patterns.edges import Pattern
 from kattn_core.scans.headmap import HeadMap
@@ -86,6 +87,7 @@ def analyze(
     return table.ANALYZE.run(request, _inputs(model))
 
 
+@mps_turns()
 def attend(model: "Model", text: str, *, weighting: str = "rescaled", unit: str = "subword") -> Attention:
     """One sentence's attention as [layer, head, query, key], by subword, morpheme or word."""
     from kattn_core.scoring.forward_pass import ForwardPass

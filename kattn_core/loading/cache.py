@@ -5,7 +5,9 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, silent
@@ -14,6 +16,15 @@ from kattn_core.loading import registry
 if TYPE_CHECKING:
     from kattn_core.loading.language import LanguageModel
     from kattn_core.model.model import Model
+
+_CACHES: WeakSet["ModelCache"] = WeakSet()
+
+
+def unload(folder: Path) -> None:
+    """Drop this process's copies of the models in a folder. Windows can't delete the files of a loaded one."""
+    for cache in list(_CACHES):
+        cache.drop(folder)
+    gc.collect()
 
 
 def models_in_memory() -> int:
@@ -31,6 +42,13 @@ class ModelCache:
         self._models: OrderedDict[tuple[str, ...], Any] = OrderedDict()
         self._listing = threading.Lock()
         self._loading = threading.Lock()  # held apart, so that a slow load holds up nobody whose model is ready
+        _CACHES.add(self)
+
+    def drop(self, folder: Path) -> None:
+        with self._listing:
+            for key, loaded in list(self._models.items()):
+                if getattr(loaded, "model", loaded).checkpoint.folder.is_relative_to(folder.resolve()):
+                    del self._models[key]
 
     def tagger(self, name: str, progress: Progress = silent) -> "Model":
         def load() -> Any:
@@ -52,19 +70,19 @@ class ModelCache:
         return model
 
     def _get(self, key: tuple[str, ...], load: Callable[[], Any]) -> Any:
-        if (found := self._find(key)) is not None:
-            return found
+        if (model := self._find(key)) is not None:
+            return model
         with self._loading:
-            if (found := self._find(key)) is not None:
-                return found
-            found = load()
+            if (model := self._find(key)) is not None:
+                return model
+            model = load()
             with self._listing:
-                self._models[key] = found
+                self._models[key] = model
                 if is_full := len(self._models) > self._size:
                     self._models.popitem(last=False)
             if is_full:
                 gc.collect()  # a reference cycle must not keep a gigabyte of weights alive
-            return found
+            return model
 
     def _find(self, key: tuple[str, ...]) -> Any:
         with self._listing:

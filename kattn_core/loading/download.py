@@ -8,6 +8,7 @@ import json
 import os
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from tqdm import tqdm
 from kattn_core.base.errors import InputError, first_line
 from kattn_core.base.hub_errors import hub_failure
 from kattn_core.base.wording import Message
-from kattn_core.loading.hub import CONFIGS, wanted_files
+from kattn_core.loading.hub import CONFIGS, unfinished_files, wanted_files
 from kattn_core.model.families import family_of
 from kattn_core.store.storage import read_json
 
@@ -70,6 +71,9 @@ def _report(**state: object) -> None:
 
 def _end_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
+    for path in unfinished_files(os.getpid()):
+        with suppress(OSError):  # Windows keeps an open file
+            path.unlink()
     os._exit(1)
 
 

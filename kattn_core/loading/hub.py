@@ -93,15 +93,19 @@ def _download(name: str, revision: str, progress: Progress, is_optional: bool) -
     raise InputError("The download of {name} stopped before its end. Try again.", name=name)
 
 
-def _stop(child: subprocess.Popen[bytes]) -> None:
-    """The hub's client never resumes a file that it left half written, so that is removed."""
-    unfinished = []
+def unfinished_files(process: int) -> list[Path]:
+    """What a download has half written. The hub's client never resumes such a file, so whoever stops it removes it."""
     with suppress(psutil.Error):
-        unfinished = [file.path for file in psutil.Process(child.pid).open_files() if file.path.endswith(".incomplete")]
+        return [Path(file.path) for file in psutil.Process(process).open_files() if file.path.endswith(".incomplete")]
+    return []
+
+
+def _stop(child: subprocess.Popen[bytes]) -> None:
+    unfinished = unfinished_files(child.pid)
     child.kill()
     child.wait()
     for path in unfinished:
-        Path(path).unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
 
 
 def _snapshot(name: str) -> Path | None:

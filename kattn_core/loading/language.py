@@ -12,6 +12,7 @@ from kattn_core.loading.load import assemble
 from kattn_core.loading.network import loading, read_config, read_weights
 from kattn_core.model.devices import choose_device
 from kattn_core.model.model import Model
+from kattn_core.model.mps import mps_turns
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class LanguageModel:
     predicts_next_sentence: bool
 
 
+@mps_turns()
 def load_language_model(name: str | Path, *, device: str | None = None, progress: Progress = silent) -> LanguageModel:
     """Load a base model for `pair_attention`, `fill_mask`, `next_sentence` and `query_key`."""
     checkpoint = find(str(name), progress)

@@ -25,8 +25,10 @@ from kattn_core.model.devices import choose_device
 from kattn_core.model.families import Family
 from kattn_core.model.info import ModelInfo, short_name
 from kattn_core.model.model import Model, output_projections
+from kattn_core.model.mps import mps_turns
 
 
+@mps_turns()
 def load_model(
     name: str | Path | None = None,
     *,

@@ -1,6 +1,7 @@
 """Checkpoint files to torch modules. Remote code is never run, and of a pickle only plain tensors are read."""
 
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -98,6 +99,9 @@ def read_weights(auto_class: Any, checkpoint: Checkpoint, config: Any, probeable
         output_loading_info=True,
         **options,
     )
+    if sys.platform == "win32" and checkpoint.weights[0].suffix == ".bin":
+        for tensor in (*network.parameters(), *network.buffers()):
+            tensor.data = tensor.data.clone()  # transformers maps such a file, and then nobody could delete it
     if probeable and is_deberta:
         from kattn_core.attention.deberta import make_probeable
 

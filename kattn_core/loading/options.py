@@ -16,7 +16,7 @@ TAGGINGS = {"characters": Message("By character"), "tokens": Message("By token, 
 
 @dataclass(frozen=True, kw_only=True)
 class DeviceOptions(Request):
-    device: str | None = option(None, "cpu, cuda or mps (default: the best one present)")
+    device: str | None = option(None, "cpu, cuda, cuda:N or mps (default: the best one present)")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,6 +16,7 @@ from kattn_core.model.batches import Batch, BatchRow, padded
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.families import Family
 from kattn_core.model.info import ModelInfo, short_name
+from kattn_core.model.mps import mps_turns
 from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.text.bio import parse_label
 from kattn_core.text.coverage import coverage_notes
@@ -147,7 +148,8 @@ class Model:
         while rows:
             size = min(len(rows), max(1, self.rows_that_fit(len(rows[0].ids)) >> halvings))
             try:
-                result = work(self.batch(rows[:size]))
+                with mps_turns():
+                    result = work(self.batch(rows[:size]))
             except (RuntimeError, MemoryError) as error:
                 if size == 1 or not is_out_of_memory(error):
                     raise
@@ -156,6 +158,7 @@ class Model:
             del rows[:size]
             yield result
 
+    @mps_turns()
     def states(self, batch: Batch, probe: Any = None, body: Any = None) -> Tensor:
         """The last hidden states as [row, position, width]. `body` stands in for the model's own, to replay layers."""
         body = self.network.base_model if body is None else body

@@ -4,13 +4,13 @@ import hashlib
 import json
 import math
 import os
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from kattn_core.base.errors import InputError, first_line
+from kattn_core.store.leftovers import remove_leftovers, temporary_beside
 
 
 def home(*folders: str) -> Path:
@@ -43,7 +43,8 @@ def bundled(name: str) -> Path:
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` once the block has ended without an error."""
-    temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    remove_leftovers(path.parent)
+    temporary = temporary_beside(path)
     try:
         yield temporary
         with temporary.open("rb+") as written:

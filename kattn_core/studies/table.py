@@ -15,6 +15,7 @@ from kattn_core.figures.blocks import Block
 from kattn_core.loading.inputs import Inputs
 from kattn_core.loading.options import DeviceOptions, ModelOptions
 from kattn_core.loading.sources import DataOptions, PositionalData, ReadingOptions
+from kattn_core.model.mps import mps_turns
 from kattn_core.scans import presenter as scan
 from kattn_core.scans.claims import presenter as claims
 from kattn_core.scans.claims.result import ClaimsResult
@@ -85,6 +86,7 @@ class Study(Generic[Asked, Found]):
         function: Callable[[Asked, Inputs], Found] = resolve_name(f"kattn_core.{self.function}")
         return function
 
+    @mps_turns()
     def run(self, request: Asked, inputs: Inputs) -> Found:
         return self.imported()(request, inputs)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 from datasets import Dataset
-from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
+from transformers import PrinterCallback, Trainer, TrainerCallback
 from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from kattn_core.base import distributed
@@ -21,6 +21,7 @@ from kattn_core.base.wording import Message
 from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.text.sentence import Corpus
 from kattn_core.training import run_folder
+from kattn_core.training.one_card import arguments_on
 from kattn_core.training.recipe import Recipe
 
 IGNORED = -100
@@ -67,7 +68,8 @@ def fit(
             count=distributed.size(),
             size=recipe.batch_size,
         )
-    arguments = TrainingArguments(
+    arguments = arguments_on(
+        device,
         output_dir=str(folder),
         num_train_epochs=recipe.epochs,
         learning_rate=recipe.learning_rate,

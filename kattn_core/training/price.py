@@ -9,6 +9,7 @@ import torch
 from transformers import RobertaConfig
 from transformers.models.roberta.modeling_roberta import RobertaLayer
 
+from kattn_core.model.mps import mps_turns
 from kattn_core.training.recipe import Recipe
 
 PUBLISHED_F1 = 0.846
@@ -34,6 +35,7 @@ def price_of(recipe: Recipe, device: str) -> Price:
     return Price(seconds, (_WEIGHTS * _BYTES_A_WEIGHT + _OTHER_BYTES) / 1e9)
 
 
+@mps_turns()
 def _time_a_layer(batch_size: int, device: str) -> tuple[float, float]:
     """The quickest of a few steps on one random layer: its passes, and its update scaled to all the weights."""
     layer = RobertaLayer(RobertaConfig(attn_implementation="sdpa")).to(device)

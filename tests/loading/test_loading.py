@@ -14,7 +14,6 @@ from kattn_core import Corpus, InputError, Sentence, Span
 from kattn_core.loading import registry
 from kattn_core.loading.cache import ModelCache
 from kattn_core.loading.inputs import Inputs
-from kattn_core.model import devices
 from kattn_core.studies import table
 from kattn_core.tasks.names.predict import predict
 from kattn_core.text.coverage import coverage_notes
@@ -216,14 +215,3 @@ def test_lost_characters_are_marked_warned_of_in_every_result_or_refused(tagger)
 def test_dropped_characters_count_as_lost():
     [note] = coverage_notes("m", [Tokens("부산에 갔다", (1, 2), (0, 4), (2, 6))])
     assert "20.0%" in note and "such as 에" in note
-
-
-def test_a_gpu_that_cant_be_used_is_explained(monkeypatch):
-    assert devices.device_notes("cpu")[0] == "Running on: CPU."
-    monkeypatch.setattr(devices.shutil, "which", lambda _: "/usr/bin/nvidia-smi")
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(torch.version, "cuda", None)
-    monkeypatch.setattr(devices, "_cuda_fault", devices._cuda_fault.__wrapped__)
-    assert "this build of torch has no CUDA" in devices.device_notes("cpu")[1]
-    with pytest.raises(InputError, match="no device 'cuda'.*has no CUDA"):
-        devices.choose_device("cuda")

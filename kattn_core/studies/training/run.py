@@ -11,7 +11,6 @@ import numpy as np
 
 from kattn_core.base import distributed
 from kattn_core.base.arrays import Json
-from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, Step
 from kattn_core.base.serialization import to_stored
 from kattn_core.base.wording import Message
@@ -49,10 +48,6 @@ from kattn_core.training.start import Start, recorded_name, start_from
 def train(request: TrainingRequest, inputs: Inputs) -> Trained | None:
     """Under torchrun, only the first process gets a result."""
     device, progress = choose_device(inputs.device), inputs.progress
-    if device not in ("cpu", "mps", "cuda", "cuda:0"):
-        raise InputError(
-            "Training can't pick {device} by number. Use cuda, and choose with CUDA_VISIBLE_DEVICES.", device=device
-        )
     data, eval_data = spelled_out(request.data, request.eval_data, inputs)
     recipe = replace(request.recipe, data=data, eval_data=eval_data)
     folder = user_path(request.out) if request.out else run_folder.default_folder(recipe)
