@@ -5,6 +5,7 @@ from kattn_core.corpora.files import check_upload, read_bytes, read_files
 from kattn_core.corpora.formats import FORMATS
 from kattn_core.corpora.hub import read_hub
 from kattn_core.corpora.limits import MAX_UPLOAD_BYTES
+from kattn_core.corpora.offsets import UNITS as OFFSET_UNITS
 from kattn_core.corpora.options import KLUE_ORDERS, LabelOrderNeeded, ReadOptions, label_order
 from kattn_core.corpora.sources import read_corpus, training_sources
 from kattn_core.corpora.writers import OUTPUT_FORMATS, write_sentences
@@ -14,6 +15,7 @@ __all__ = [
     "FORMATS",
     "KLUE_ORDERS",
     "MAX_UPLOAD_BYTES",
+    "OFFSET_UNITS",
     "OUTPUT_FORMATS",
     "LabelOrderNeeded",
     "ReadOptions",

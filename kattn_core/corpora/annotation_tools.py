@@ -25,7 +25,7 @@ def is_task(fields: dict[str, Any]) -> bool:
 
 
 def read_tasks(tasks: Sequence[Record], reader: CorpusReader) -> tuple[list[Record], list[str | None]]:
-    """Label Studio's full export. Returns each task's data and the names read, for the accounting."""
+    """Label Studio's full export. Returns each task's data, and the names read in it."""
     contents = [Record(task.number, _objects([task.fields.get("data")])[0]) for task in reader.each(tasks)]
     name = text_field(contents, reader)
     results = [_results(task, reader) for task in reader.each(tasks)]
@@ -37,8 +37,6 @@ def read_tasks(tasks: Sequence[Record], reader: CorpusReader) -> tuple[list[Reco
         marks = None if found is None or (kinds and "labels" not in kinds) else marks_of(values, text)
         annotated.append(Annotated(task.number, text, marks, id_of(task, "id")))
     add_annotated(annotated, reader)
-    for task, content in zip(tasks, contents, strict=True):
-        content.fields.update({key: task.fields[key] for key in ("entities", "spans", "label") if key in task.fields})
     return contents, [name]
 
 

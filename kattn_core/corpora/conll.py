@@ -14,7 +14,17 @@ from kattn_core.corpora.notes import listed, shown
 from kattn_core.corpora.options import AS_TEXT
 from kattn_core.corpora.reader import HANGUL, CorpusReader
 from kattn_core.corpora.tagged import Tagged, add_tagged, aligned, is_character, marks_in, spacing_in
-from kattn_core.corpora.tags import ENTITY_LIST, NUMBER, SYNTAX_TYPES, are_entity_tags, is_tag, tag_name
+from kattn_core.corpora.tags import (
+    ENTITY_LIST,
+    NUMBER,
+    SYNTAX_TYPES,
+    TYPE_CODE,
+    are_bare_types,
+    are_entity_tags,
+    is_tag,
+    tag_name,
+    with_roles,
+)
 from kattn_core.text.bio import parse_label
 
 _COMMENT = re.compile(r"#[ #]|#\w+ ?=|-DOCSTART-|[;$][^\t]+$")
@@ -95,21 +105,31 @@ def read(text: str, reader: CorpusReader) -> None:
     tokens = [[cells[columns.token] for cells in table] for table in tables]
     is_numbered = columns.token > 0 and sum(table[0][0] == "1" for table in tables) > 1
     is_by_character = all(is_character(token) for row in tokens for token in row)
-    with_spaces = sum(" " in row for row in tokens)
-    has_spaces = with_spaces * 2 >= len(tokens) or (is_by_character and with_spaces > 0)
+    has_spaces = _has_space_rows(tokens, is_by_character)
+    has_roles = not are_bare_types({cells[columns.tag] for table in tables for cells in table})
     whole = _rejoined(chain(first, found), columns, is_numbered, reader)
     sentences = (part for block in whole for part in _cut(block, columns, len(first) == 1, reader))
-    tagged = _tagged(sentences, columns, has_spaces, reader)
+    tagged = _tagged(sentences, columns, has_spaces, has_roles, reader)
     add_tagged((replace(t, word_starts=None) for t in tagged) if is_by_character and has_spaces else tagged, reader)
 
 
-def _tagged(sentences: Iterator[Block], columns: Columns, has_spaces: bool, reader: CorpusReader) -> Iterator[Tagged]:
+def _has_space_rows(sentences: Sequence[Sequence[str]], is_by_character: bool) -> bool:
+    """Whether rows with no token are the spaces. Among words they are, only if they part a good share of them."""
+    spaces = sum(tokens.count(" ") for tokens in sentences)
+    return spaces > 0 and (is_by_character or spaces * 5 > sum(map(len, sentences)))
+
+
+def _tagged(
+    sentences: Iterator[Block], columns: Columns, has_spaces: bool, has_roles: bool, reader: CorpusReader
+) -> Iterator[Tagged]:
     unread: dict[int, set[str]] = {i: {"O"} for i in range(columns.width) if i not in (columns.token, columns.tag)}
     for block in sentences:
         table = _table(block, columns, reader)
-        for (reader.number, _), cells in zip(block.rows, table, strict=True):
-            cells[columns.tag] = tag = tag_name(cells[columns.tag], reader)
-            if cells[columns.token] == " " and not has_spaces:
+        written = [cells[columns.tag] for cells in table]
+        tags = written if has_roles else with_roles(written, reader)
+        for (reader.number, _), cells, tag in zip(block.rows, table, tags, strict=True):
+            cells[columns.tag] = tag = tag_name(tag, reader)
+            if cells[columns.token] == " " and not has_spaces and parse_label(tag)[0] in "BS":
                 raise InputError("the row has no token. Add or remove it.")
             if cells[columns.token] in _MODEL_MARKS:
                 raise InputError(
@@ -120,12 +140,15 @@ def _tagged(sentences: Iterator[Block], columns: Columns, has_spaces: bool, read
                 if cells[index] not in (tag, tag[2:]):
                     values.add(cells[index])
         reader.number = block.number
+        if not has_spaces and (empty := sum(cells[columns.token] == " " for cells in table)):
+            reader.count(Message("Set aside {count:,} row{count:/s} with no token ({place})."), empty)
+            table = [cells for cells in table if cells[columns.token] != " "] or table
         if len(table) > _LONG_SENTENCE and not block.comments:
             reader.count(warning("Found no break in the hundreds of rows of {count:,} sentence{count:/s} ({place})."))
         yield _sentence(block, list(zip(*table, strict=True)), columns, has_spaces, reader)
     reader.number = 0
     for index, values in unread.items():
-        if are_entity_tags(values):
+        if are_entity_tags(values) or (not has_roles and "B" in values and values <= {"B", "I", "O"}):
             raise InputError(
                 "columns {first} and {second} both hold entity tags, such as {tags}. Remove the one not to be used.",
                 first=min(index, columns.tag) + 1,
@@ -227,7 +250,7 @@ def _tag_column(columns: Sequence[Sequence[str]], least: float, has_tabs: bool) 
     """Of the columns of tags, the one with most entities, phrases and parts of speech apart."""
     ranked = []
     for index, cells in enumerate(columns):
-        tags = [cell for cell in cells if is_tag(cell)]
+        tags = [cell for cell in cells if is_tag(cell) or re.fullmatch(TYPE_CODE, cell)]
         types = [kind for _, kind in map(parse_label, tags) if kind]
         is_last = index == len(columns) - 1
         is_plainly_outside = ("O" in cells or (has_tabs and "-" in cells)) and (is_last or has_tabs)

@@ -19,10 +19,13 @@ TEXT_NAMES = SURE_TEXT_NAMES.union(
     ("texts", "sentences", "sent", "document", "content", "contents", "body", "paragraph", "review", "comment"),
     ("utterance", "form", "본문", "내용", "원문", "예문", "문단", "리뷰", "댓글", "발화"),
 )
+FIRST_OF_PAIR_NAMES = frozenset({"question", "premise", "original", "sentence1", "query"})
 TOKEN_NAMES = ("tokens", "words", "wordform", "token", "chars", "characters", "tokenizedtext", "토큰")
 TAG_NAMES = ("nertags", "netags", "ner", "nertag", "tags", "labels", "tag", "label", "태그")
 SPAN_NAMES = ("label", "labels", "entities", "spans", "annotations", "ner", "ne", "ents")
 ID_NAMES = ("id", "guid", "sentid", "sentenceid", "번호", "문장번호", "연번", "순번", "no")
+# Other layers of annotation have offsets and labels of their own.
+OTHER_LAYER = re.compile(r"[ux]?pos(?:tag.*)?|morp.*|chunk.*|words?|tokens?|lemmas?|dp|dep.*|srl|wsd|za|relations?")
 _DECORATION = re.compile(r"[\s_.*:\-\ufeff\u200b]")
 _ADDRESS = re.compile(r"(?:[a-z0-9-]+://|/data/)\S+|\S+\.txt")
 
@@ -88,6 +91,7 @@ def _likeliest(records: Sequence[Record], reader: CorpusReader) -> str:
     known = known or [name for name in names if plain_name(name) in SURE_TEXT_NAMES]  # so that a null names its line
     sure = [name for name in known if plain_name(name) in SURE_TEXT_NAMES]
     known = sure or [name for name in known if name in prose or not prose]
+    known = known or [name for name in texts if plain_name(name) in FIRST_OF_PAIR_NAMES]
     if len(known) == 1:
         return known[0]
     if not known and len(prose) == 1:

@@ -26,8 +26,6 @@ _NOT_DATA = re.compile(
     r"(?i)(?:readme|licen[sc]e|copying|changelog|citation|notice)(?:[._-]\w{2})?(?:\.\w+)?|labels?\.txt|vocab\..*"
     r"|(?:dataset_\w+|state|label_config)\.json|.*\.(?:md|pdf|hwpx?|docx?|png|jpe?g|wav|mp3|py|ipynb|sh|conf|ya?ml|lock)"
 )
-_LABELS = re.compile(r"(?i)labels?\.txt")  # most often the list of classes
-_SEVERAL_TAGS = re.compile(rb"\bO O\b")
 
 
 def read_files(
@@ -166,12 +164,6 @@ def _add_several(files: Sequence[File], split: str | None, reader: CorpusReader)
     data: Sequence[File] = [file for file in files if _is_data(file.name)]
     if not data:
         raise InputError("it holds no file of sentences, and kattn never runs a script. Give the data itself.")
-    for file in files:
-        if _LABELS.fullmatch(PurePosixPath(file.name).name) and _SEVERAL_TAGS.search(file.load()):
-            raise InputError(
-                "{name} holds each sentence's tags, apart from its words. Give a token and its tag a row.",
-                name=shown(file.name),
-            )
     if others := [file.name for file in files if not _is_data(file.name)]:
         reader.note_on_all(Message("Files that were not read: {names}.", names=listed(others)))
     data = files_of_split(data, split, reader)

@@ -9,6 +9,7 @@ from itertools import islice, pairwise
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
+from kattn_core.corpora import wrapping
 from kattn_core.corpora.limits import check_length
 from kattn_core.corpora.lines import lines
 from kattn_core.corpora.notes import shown
@@ -46,6 +47,12 @@ _OTHER_MARKS = re.compile(
 )
 _TWICE = re.compile(r"(.{8,500})\W{1,3}\1")
 _SAMPLE = 500
+_KEPT_AS_TEXT = Message(
+    "Kept as text what may be a mark in {count:,} sentence{count:/s} ({place}). If it is one, set {option} to inline.",
+    count=0,
+    place="",
+    option=FORMAT,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,25 +132,37 @@ def add_passages(passages: Sequence[Passage], reader: CorpusReader) -> bool:
     """Add texts from any format: labelled if they carry marks, which is returned, else plain."""
     texts, format = [passage.text for passage in passages], reader.options.format
     types = set() if format == "text" else mark_types(texts)
+    is_sure = format == "inline" or any(re.fullmatch(TYPE_NAME, kind, re.I) for kind in types)
     if format == "inline":
         types = {end[1] for text in texts for end in _MARK_END.finditer(text)}
+    elif not is_sure and not _names_several(texts, types):
+        types = set()
     if not format:
         _check_nothing_else(passages[:_SAMPLE], types, reader)
     is_labelled = bool(types) or format == "inline"
     for passage in reader.each(passages):
         if not format and "<" in passage.text and any(end[1] not in types for end in _MARK_END.finditer(passage.text)):
-            reader.count(Message("Kept as text what may be a mark in {count:,} sentence{count:/s} ({place})."))
+            reader.count(_KEPT_AS_TEXT)
         if is_labelled:
-            _add_marked(passage, types, reader)
+            _add_marked(passage, types, is_sure, reader)
         else:
             reader.add_plain(passage.text, passage.id)
     return is_labelled
 
 
+def _names_several(texts: Sequence[str], types: set[str]) -> bool:
+    """A type of the user's own marks different names. The subtitle in <미션:IMPOSSIBLE> goes with one title."""
+    marks = {(name, kind) for text in texts for name, kind in _EXACT_MARK.findall(text) if kind in types}
+    return len(marks) > len({kind for _, kind in marks})
+
+
 def read_lines(text: str, reader: CorpusReader) -> None:
-    filled = (Passage(number, line) for number, line in lines(text) if line.strip())
+    numbered = wrapping.unwrapped(text) if reader.options.format == "wrapped" else lines(text)
+    filled = (Passage(number, line) for number, line in numbered if line.strip())
     passages = list(islice(filled, reader.limits.records + 1))
     reader.limits.check_records(len(passages))
+    if not reader.options.format:
+        wrapping.check_not_wrapped([passage.text for passage in passages[:_SAMPLE]])
     if reader.options.format == "text":
         add_passages(passages, reader)
     elif is_exact(passages[0].text):
@@ -195,7 +214,8 @@ def _check_nothing_else(passages: Sequence[Passage], types: set[str], reader: Co
         )
 
 
-def _add_marked(passage: Passage, types: set[str], reader: CorpusReader) -> None:
+def _add_marked(passage: Passage, types: set[str], is_sure: bool, reader: CorpusReader) -> None:
+    """Unless it `is_sure` that these are marks, the text as given keeps them, so that tagging it loses nothing."""
     unmarked = unmark(passage.text.strip(), types)
     left = next((found[0] for found in _UNCLOSED.finditer(unmarked.text) if found[1] in types | _WELL_KNOWN), None)
     if left or unmarked.is_broken:
@@ -206,7 +226,8 @@ def _add_marked(passage: Passage, types: set[str], reader: CorpusReader) -> None
         )
     if passage.text != passage.text.strip():
         reader.count(TRIMMED)
-    reader.add(Sentence(unmarked.text, tuple(unmarked.spans), passage.id))
+    given = None if is_sure else reader.given(passage.text)
+    reader.add(Sentence(unmarked.text, tuple(unmarked.spans), passage.id, given=given))
 
 
 def _exactly(line: str) -> Sentence:

@@ -5,21 +5,28 @@ from typing import Any
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
-from kattn_core.corpora.accounting import OTHER_LAYER, check_fields, is_mention
 from kattn_core.corpora.annotation_tools import is_task
-from kattn_core.corpora.fields import SPAN_NAMES, TEXT_NAMES, TOKEN_NAMES, Record, is_prose, plain_name
+from kattn_core.corpora.fields import (
+    FIRST_OF_PAIR_NAMES,
+    OTHER_LAYER,
+    SPAN_NAMES,
+    TEXT_NAMES,
+    TOKEN_NAMES,
+    Record,
+    is_prose,
+    plain_name,
+)
 from kattn_core.corpora.notes import listed, shown
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import is_span
 from kattn_core.corpora.tags import are_entity_tags
-from kattn_core.text.sentence import Sentence
 
 _WRAPPERS = ("sentences", "data", "rows", "records", "examples", "items", "tasks")
 Test = Callable[[Any], bool]
 
 
 def records_in(items: Sequence[tuple[int, Any]], reader: CorpusReader) -> list[Record]:
-    """The outermost objects that have labels, else those that have a text. What lies around them is accounted for."""
+    """The outermost objects that have labels, else those that have a text. What lies around them is listed."""
     values = [value for _, value in items]
     chosen = plain_name(reader.options.text_column or "text")
     tests: list[Test] = [
@@ -54,24 +61,9 @@ def records_in(items: Sequence[tuple[int, Any]], reader: CorpusReader) -> list[R
     for reader.number, value in items:
         records.append(Record(reader.number, _fields(value)))
     reader.number = 0
-    _account_for(around, records, reader)
+    if unread := list(dict.fromkeys(name for fields in around for name, part in fields.items() if part)):
+        reader.note(Message("Fields around the records that were not read: {names}.", names=listed(unread)))
     return records
-
-
-def _account_for(around: Sequence[dict[str, Any]], records: Sequence[Record], reader: CorpusReader) -> None:
-    if names := list(dict.fromkeys(name for fields in around for name, part in fields.items() if part)):
-        reader.note(Message("Fields around the records that were not read: {names}.", names=listed(names)))
-    if names and reader.options.format != "json":
-        text = " ".join(value for record in records[:200] for value in _strings(record.fields))
-        # A list of the tags in use labels nothing.
-        unread = [{name: part for name, part in fields.items() if not _is_inventory(part)} for fields in around]
-        check_fields([Record(0, fields) for fields in unread], (), {0: [Sentence(text[:20_000])]}, reader)
-
-
-def _is_inventory(value: Any) -> bool:
-    if isinstance(value, dict):
-        return all(isinstance(part, str | int) or _is_inventory(part) for part in value.values())
-    return isinstance(value, list) and all(isinstance(item, str) for item in value) and len(set(value)) == len(value)
 
 
 def _listed(value: Any) -> list[Any]:
@@ -80,13 +72,9 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _strings(fields: dict[str, Any]) -> Iterator[str]:
-    return (value for value in fields.values() if isinstance(value, str))
-
-
 def _leads_on(name: str, part: Any, is_record: Test) -> bool:
     is_texts = plain_name(name) in (*TEXT_NAMES, *_WRAPPERS) and isinstance(part, list) and is_prose(part[:200])
-    return is_texts or (not OTHER_LAYER.fullmatch(plain_name(name)) and any(_found(_listed(part), is_record)))
+    return is_texts or (not _is_annotation(name) and any(_found(_listed(part), is_record)))
 
 
 def _found(values: Sequence[Any], is_record: Test) -> Iterator[Any]:
@@ -94,8 +82,14 @@ def _found(values: Sequence[Any], is_record: Test) -> Iterator[Any]:
         if isinstance(value, dict | list) and is_record(value):
             yield value
         elif isinstance(value, dict):
-            for part in value.values():
-                yield from _found(_listed(part), is_record) if isinstance(part, dict | list) else ()
+            for name, part in value.items():
+                if isinstance(part, dict | list) and not _is_annotation(name):
+                    yield from _found(_listed(part), is_record)
+
+
+def _is_annotation(name: str) -> bool:
+    """What stands there may quote the text, as a hashtag does, but is no record."""
+    return plain_name(name) in ("entities", "ents", "spans") or bool(OTHER_LAYER.fullmatch(plain_name(name)))
 
 
 def _is_unwrapped(item: Any) -> bool:
@@ -112,7 +106,9 @@ def _has_text(item: Any, chosen: str = "text") -> bool:
         return isinstance(item, str)
     texts = (plain_name(name) for name, value in item.items() if isinstance(value, str))
     lists = (plain_name(name) for name, v in item.items() if isinstance(v, list) and v and isinstance(v[0], str))
-    return any(name in TEXT_NAMES or name == chosen for name in texts) or any(name in TOKEN_NAMES for name in lists)
+    return any(name in (*TEXT_NAMES, *FIRST_OF_PAIR_NAMES, chosen) for name in texts) or any(
+        name in TOKEN_NAMES for name in lists
+    )
 
 
 def _is_labelled(item: Any) -> bool:
@@ -121,11 +117,10 @@ def _is_labelled(item: Any) -> bool:
     if is_task(item):
         return True
     lists = {plain_name(name): value for name, value in item.items() if isinstance(value, list) and value}
-    if not lists or not (_has_text(item) or any(is_prose([value]) for value in _strings(item))):
+    if not lists or not (_has_text(item) or any(is_prose([value]) for value in item.values())):
         return False
-    text = " ".join(_strings(item))
     return any(
-        is_span(items[0]) or is_mention(items[0], text) or (_has_text(item) and _are_labels(name, items))
+        is_span(items[0]) or (_has_text(item) and _are_labels(name, items))
         for name, items in lists.items()
         if not OTHER_LAYER.fullmatch(name)
     )

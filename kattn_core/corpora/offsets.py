@@ -1,34 +1,41 @@
 """Spans given as numbers. Tools count in different units, so the numbers are checked against the text."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
 
+import regex
+
 from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message, warning
+from kattn_core.base.wording import Message
+from kattn_core.corpora.fields import Record
 from kattn_core.corpora.inline import KNOWN_MARK, Passage, add_passages, bare
 from kattn_core.corpora.limits import check_length
 from kattn_core.corpora.notes import listed, shown
+from kattn_core.corpora.options import OFFSETS
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import Mark
 from kattn_core.text.sentence import Sentence, Span
 from kattn_core.text.unicode import compose, nfc
 
 UNIT_FIELD = "offsets"
+# kattn writes each span's text there. So a span that it wrote is still known after other spans were corrected.
+OWN_NAMES_FIELD = "label_texts"
 CODE_POINTS = "code points"
 Positions = Sequence[int | None]
-# What follows a whole name: the word's end, or the first syllable of a particle or of the copula.
-_AFTER_NAME = re.compile(r"$|[\W_가이은는을를에의와과도로으만부까께한보처라다였입랑]")
+Spans = tuple[Span, ...] | None
 
 
 @dataclass(frozen=True, slots=True)
 class Annotated:
+    """`written_names` are the texts of the spans that kattn gave the record, if it wrote it."""
+
     number: int
     text: str
     marks: Sequence[Mark] | None
     id: str = ""
+    written_names: Sequence[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,11 @@ def _single_breaks(text: str) -> Positions:
     return [index for index in range(len(text) + 1) if text[max(index - 1, 0) : index + 1] != "\r\n"]
 
 
-_UNITS = {
+def _graphemes(text: str) -> Positions:
+    return [0, *(grapheme.end() for grapheme in regex.finditer(r"\X", text))]
+
+
+UNITS = {
     CODE_POINTS: Unit(_code_points),
     "composed": Unit(
         lambda text: [*compose(text).starts, len(text)],
@@ -65,48 +76,68 @@ _UNITS = {
     ),
     "utf-16": Unit(_utf16_units, Message("The offsets count UTF-16 units, as JavaScript does, and were converted.")),
     "crlf as one": Unit(_single_breaks, Message("The offsets count a CRLF as one character, and were converted.")),
+    "graphemes": Unit(_graphemes, Message("The offsets count each emoji as one character, and were converted.")),
     "inclusive": Unit(_code_points, Message("The offsets include each span's end, and were converted."), past_end=1),
     "from 1": Unit(lambda text: [None, *_code_points(text)], Message("The offsets count from 1, and were converted.")),
 }
 
 
-def add_annotated(records: Sequence[Annotated], reader: CorpusReader, stated_unit: object = None) -> None:
+# What the tools count, by their sources. Label Studio, Prodigy, spaCy and brat count code points.
+_DOCCANO_UNIT = "utf-16"
+_RIVALS = (CODE_POINTS, "utf-16", "crlf as one", "graphemes")  # the last is a setting of a doccano project
+
+
+def unit_of(records: Sequence[Record], reader: CorpusReader) -> tuple[str, bool]:
+    """The unit that the records' tool counts in, and whether the user stated it."""
+    stated = [unit for record in records if isinstance(unit := record.fields.get(UNIT_FIELD), str)]
+    is_doccano = all("Comments" in record.fields for record in records)  # only its exports have that field
+    if is_doccano and stated == [CODE_POINTS] * len(records):
+        stated = []  # earlier releases stamped every record so, and doccano exports the stamp with any correction
+    if reader.options.offsets:
+        reader.used_options.add("offsets")
+    if not (unit := reader.options.offsets or next(iter(stated), None)):
+        return _DOCCANO_UNIT if is_doccano else CODE_POINTS, False
+    if unit not in UNITS:
+        raise InputError("{unit} is no unit of offsets. Use {units}.", unit=shown(unit), units=listed(UNITS))
+    return unit, True
+
+
+def add_annotated(
+    records: Sequence[Annotated], reader: CorpusReader, unit: str = CODE_POINTS, is_stated: bool = False
+) -> None:
     if all(record.marks is None for record in records):
         add_passages([Passage(record.number, record.text, record.id) for record in records], reader)
         return
-    for record, spans in zip(reader.each(records), placed(records, reader, stated_unit), strict=True):
-        if not spans and not stated_unit and not reader.options.format and KNOWN_MARK.search(record.text):
+    for record, spans in zip(reader.each(records), placed(records, reader, unit, is_stated), strict=True):
+        is_as_meant = is_stated or reader.options.format or record.written_names is not None
+        if not spans and not is_as_meant and KNOWN_MARK.search(record.text):
             raise InputError("the text holds <text:TAG> marks that its spans lack. Keep either marks or spans.")
         reader.add(Sentence(record.text, spans, record.id))
 
 
 def placed(
-    records: Sequence[Annotated], reader: CorpusReader, stated_unit: object = None
-) -> list[tuple[Span, ...] | None]:
-    """Each record's spans, counted in the first unit that fits every span of the file."""
-    marks = [mark for record in records for mark in record.marks or ()]
-    is_quoted = all(mark.quotes for mark in marks)
-    # With nothing to check them by, other units would hide a fault.
-    units = list(_UNITS) if is_quoted else [CODE_POINTS, "composed"]
-    if stated_unit is not None:
-        if stated_unit not in list(_UNITS):
-            raise InputError(
-                "{unit} is no unit of offsets. Use {units}.", unit=shown(stated_unit), units=listed(_UNITS)
-            )
-        units = [str(stated_unit)]
-    elif not is_quoted:
-        _check_unit_is_plain(records, reader)
+    records: Sequence[Annotated], reader: CorpusReader, unit: str = CODE_POINTS, is_stated: bool = False
+) -> list[Spans]:
+    """Each record's spans. If all quote their text, they count in the first unit that bears every quote out."""
+    if is_stated:
+        units = [unit]
+    elif all(mark.quotes for record in records for mark in record.marks or ()):
+        units = list(UNITS)
+    else:
+        units = [unit, "composed"] if any(nfc(record.text) != record.text for record in records) else [unit]
+        _check_no_rival_fits_better(records, units, reader)
     failures = []
     for name in units:
         try:
-            spans = [_spans(record, _UNITS[name]) for record in reader.each(records)]
+            spans = [_spans(record, UNITS[name]) for record in reader.each(records)]
         except InputError as error:
             failures.append((reader.number, error))
             continue
-        if note := _UNITS[name].note:
+        is_converted = name != _DOCCANO_UNIT or any(may_be_counted_otherwise(record.text) for record in records)
+        if is_converted and (note := UNITS[name].note):
             reader.note(note)
         names = [(r.text[s.start : s.end], s.type) for r, row in zip(records, spans, strict=True) for s in row or ()]
-        if names and all(name == kind for name, kind in names) and not stated_unit:
+        if names and all(text == kind for text, kind in names) and not is_stated and records[0].written_names is None:
             raise InputError("each span has its own text where its type belongs. Write [start, end, type].")
         return spans
     reader.number, furthest = max(failures, key=lambda failure: failure[0])
@@ -114,68 +145,48 @@ def placed(
 
 
 def may_be_counted_otherwise(text: str) -> bool:
-    return max(text, default="") > "\uffff" or "\r\n" in text or nfc(text) != text
+    return max(text, default="") > "\uffff" or bool(regex.search(r"\r\n|[\p{M}\u200d]", text)) or nfc(text) != text
 
 
-def _check_unit_is_plain(records: Sequence[Annotated], reader: CorpusReader) -> None:
-    """Names start words, so offsets that only start words in another unit were most likely counted in that."""
-    doubtful = []
-    for record in reader.each(records):
-        before = record.text[: max((mark.end for mark in record.marks or () if not mark.quotes), default=0)]
-        if may_be_counted_otherwise(before):
-            doubtful.append(record)
-            reader.count(
-                warning(
-                    "Assumed that offsets count code points in {count:,} sentence{count:/s} with emoji, CRLF or NFD "
-                    "text ({place})."
-                )
+def _check_no_rival_fits_better(records: Sequence[Annotated], units: Sequence[str], reader: CorpusReader) -> None:
+    """Units differ only after an emoji, a CRLF or a decomposed letter. No name there is taken on trust."""
+    doubtful = [record for record in records if record.marks and may_be_counted_otherwise(record.text)]
+    fits = {name: [_whole_names(record, UNITS[name]) for record in doubtful] for name in (*units, *_RIVALS)}
+    best = max(fits, key=lambda name: sum(map(len, fits[name])))
+    if best in units:
+        return
+    for _, usual, better in zip(reader.each(doubtful), fits[units[0]], fits[best], strict=True):
+        if len(better) > len(usual):
+            raise InputError(
+                'counted as "{best}", the spans give {names}, but as "{unit}" they don\'t fit their words. Tools '
+                "differ in how they count emoji and line breaks. Set {option} to the one that is right.",
+                best=best,
+                names=listed(better),
+                unit=units[0],
+                option=OFFSETS,
             )
-    rivals = [
-        name
-        for name, sample, margin in (("utf-16", doubtful, 0), ("crlf as one", doubtful, 0), ("from 1", records, 1))
-        if _word_starts(sample[:1000], name) > _word_starts(sample[:1000], CODE_POINTS) + margin
-    ]
-    marks = [(record.text, mark) for record in records[:1000] for mark in record.marks or () if not mark.quotes]
-    if not rivals and _may_count_words(marks):
-        raise InputError(
-            'the spans may count words, not characters. Give characters, or add "offsets": "code points" to a record '
-            "if they do."
-        )
-    exclusive, inclusive = (sum(bool(_AFTER_NAME.match(t, m.end + past)) for t, m in marks) for past in (0, 1))
-    if rivals or inclusive >= 2 * exclusive + 3:
-        raise InputError(
-            'the spans fit their words better as "{unit}" than as "code points": tools differ in how they count '
-            'emoji, CRLF line breaks and the first and last characters. Say which is right by adding "offsets": '
-            '"{unit}" or "offsets": "code points" to a record.',
-            unit=rivals[0] if rivals else "inclusive",
-        )
 
 
-def _may_count_words(marks: Sequence[tuple[str, Mark]]) -> bool:
-    """Few of the spans are whole names as characters, and none goes past its text's number of words."""
-    whole = [not text[: mark.start][-1:].isalnum() and _AFTER_NAME.match(text, mark.end) for text, mark in marks]
-    if len(marks) < 3 or sum(map(bool, whole)) * 2 >= len(marks):
-        return False
-    return all(mark.end <= len(text.split(maxsplit=1000)) for text, mark in marks)
+def _whole_names(record: Annotated, unit: Unit) -> list[str]:
+    """The texts of the spans that start a word and end in no space."""
+    try:
+        spans = _spans(record, unit) or ()
+    except InputError:
+        return []
+    names = [record.text[span.start : span.end] for span in spans if not record.text[: span.start][-1:].isalnum()]
+    return [name for name in names if name == name.strip()]
 
 
-def _word_starts(records: Sequence[Annotated], unit: str) -> int:
-    count = 0
-    for record in records:
-        check_length(record.text)
-        positions = _UNITS[unit].positions(record.text) if record.marks else ()
-        starts = [positions[mark.start] for mark in record.marks or () if 0 <= mark.start < len(positions)]
-        words = {word.start() for word in re.finditer(r"\w+", record.text)}
-        count += len(words.intersection(starts))
-    return count
-
-
-def _spans(record: Annotated, unit: Unit) -> tuple[Span, ...] | None:
-    if record.marks is None:
-        return None
+def _spans(record: Annotated, unit: Unit) -> Spans:
+    if record.marks is None or not record.text.strip():
+        return None  # a record with no text is set aside, whatever its spans
     check_length(record.text)
-    positions = _positions(unit, record.text) if record.marks else ()
-    return tuple(_span(mark, mark.end + unit.past_end, positions, record.text) for mark in record.marks)
+    spans = []
+    for mark in record.marks:
+        is_as_written = record.text[mark.start : mark.end] in (record.written_names or ())
+        counted = UNITS[CODE_POINTS] if is_as_written else unit
+        spans.append(_span(mark, mark.end + counted.past_end, _positions(counted, record.text), record.text))
+    return tuple(spans)
 
 
 @lru_cache(maxsize=1)

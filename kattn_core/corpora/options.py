@@ -14,6 +14,7 @@ FORMAT = flag("--format", Message("“Format”"))
 ENCODING = flag("--encoding", Message("“Encoding”"))
 TEXT_COLUMN = flag("--text-column", Message("“Text column”"))
 LABEL_ORDER = flag("--label-order", Message("“Label order”"))
+OFFSETS = flag("--offsets", Message("“Offsets count”"))
 KEEP_PARAGRAPHS = flag("--keep-paragraphs", Message("“Keep paragraphs whole”"))
 AS_TEXT = Message("If it is plain sentences, set {option} to text.", option=FORMAT)
 ORDER_CHOICES = Message(
@@ -35,6 +36,7 @@ class ReadOptions:
     text_column: str | None = None
     label_order: str | None = None
     keep_paragraphs: bool = False
+    offsets: str | None = None
 
 
 DEFAULTS = ReadOptions()

@@ -14,9 +14,17 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, warning
 from kattn_core.corpora.limits import ON_DISK, Limits, check_length
 from kattn_core.corpora.notes import Notes, Part, Place, listed, printable, shown
-from kattn_core.corpora.options import ENCODING, KEEP_PARAGRAPHS, LABEL_ORDER, TEXT_COLUMN, ReadOptions, label_order
+from kattn_core.corpora.options import (
+    ENCODING,
+    KEEP_PARAGRAPHS,
+    LABEL_ORDER,
+    OFFSETS,
+    TEXT_COLUMN,
+    ReadOptions,
+    label_order,
+)
 from kattn_core.text.paragraphs import split_sentences
-from kattn_core.text.sentence import MAX_SENTENCE_CHARACTERS, Corpus, Sentence, Span
+from kattn_core.text.sentence import MAX_SENTENCE_CHARACTERS, Corpus, GivenText, Sentence, Span
 from kattn_core.text.unicode import is_blank, nfc
 
 HANGUL = re.compile("[가-힣\u1100-\u11ff]")
@@ -27,6 +35,7 @@ _SPLIT = Message(
     place="",
     option=KEEP_PARAGRAPHS,
 )
+_MAY_NOT_APPLY = {"encoding": ENCODING, "text_column": TEXT_COLUMN, "label_order": LABEL_ORDER, "offsets": OFFSETS}
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
 _MISREAD_HANGUL = re.compile("(?:[ê-í][\x80-\xbf\u0152-\u2122]{2}){2}|(?:[°-È][¡-þ]){3}")  # its bytes, taken as Latin
 
@@ -115,12 +124,16 @@ class CorpusReader:
         if text != text.strip():
             self.count(TRIMMED)
         ranges = [] if self.options.keep_paragraphs else split_sentences(text)
-        if len(ranges) < 2:
-            self.add(Sentence(text.strip(), None, id))
-            return
-        self.count(_SPLIT)
+        if len(ranges) > 1:
+            self.count(_SPLIT)
+        else:
+            ranges = [(len(text) - len(text.lstrip()), len(text.rstrip()))]
+        given = self.given(text)
         for start, end in ranges:
-            self.add(Sentence(text[start:end], None, id))
+            self.add(Sentence(text[start:end], None, id, given=given, offset=start))
+
+    def given(self, text: str) -> GivenText:
+        return GivenText(text, self.part.file, self.number)
 
     def add(self, sentence: Sentence) -> None:
         """A sentence as its author cut it."""
@@ -138,7 +151,7 @@ class CorpusReader:
             self.count(warning("Kept {count:,} sentence{count:/s} garbled by a wrong encoding ({place})."))
         if sentence.spans:
             sentence = replace(sentence, spans=self._outermost(self._trimmed(text, sentence.spans)))
-        self.sentences.append(sentence)
+        self.sentences.append(sentence if sentence.given else replace(sentence, given=self.given(text)))
         self.places.append(self.place)
 
     def finish(self, limit: int | None = None, sample: int | None = None, seed: int = 0) -> Corpus:
@@ -154,7 +167,7 @@ class CorpusReader:
         self._check_relabelled(taken)
         last = taken[-1][1] if len(taken) < len(kept) else None
         notes = [*self.notes.covering({place for _, place in taken}, last), *_on_types(corpus)]
-        for field, option in {"encoding": ENCODING, "text_column": TEXT_COLUMN, "label_order": LABEL_ORDER}.items():
+        for field, option in _MAY_NOT_APPLY.items():
             if getattr(self.options, field) and field not in self.used_options:
                 notes.append(Message("{option} doesn't apply to this data, and was not used.", option=option))
         return replace(corpus, notes=tuple(notes))

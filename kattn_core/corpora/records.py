@@ -11,9 +11,9 @@ from warnings import catch_warnings
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
 from kattn_core.corpora import annotation_tools, token_records
-from kattn_core.corpora.accounting import OTHER_LAYER, account_for, check_fields
 from kattn_core.corpora.fields import (
     ID_NAMES,
+    OTHER_LAYER,
     SPAN_NAMES,
     TAG_NAMES,
     TEXT_NAMES,
@@ -28,13 +28,14 @@ from kattn_core.corpora.fields import (
 )
 from kattn_core.corpora.inline import Passage, add_passages, bare, check_twins, mark_types, unmark
 from kattn_core.corpora.limits import check_length
-from kattn_core.corpora.notes import shown
-from kattn_core.corpora.offsets import UNIT_FIELD, Annotated, add_annotated
+from kattn_core.corpora.notes import listed, shown
+from kattn_core.corpora.offsets import OWN_NAMES_FIELD, UNIT_FIELD, Annotated, add_annotated, unit_of
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import is_span, marks_of
 from kattn_core.corpora.tags import are_entity_tags, tag_name
 from kattn_core.corpora.token_records import Names, list_fields, tag_field, texts_of, token_field
 from kattn_core.text.bio import parse_tag
+from kattn_core.text.sentence import Sentence
 
 FORMATS = ("label-studio", "nikl", "gliner", "datasets-dp", "datasets", "doccano", "json")
 _LABEL_NAMES = (*TOKEN_NAMES, *TAG_NAMES, *SPAN_NAMES)
@@ -47,6 +48,8 @@ def read_records(records: Sequence[Record], reader: CorpusReader, features: Mapp
     """Read the records, and return their format. `features` is a `datasets` schema, which may name numbered tags."""
     if not records:
         return "json"
+    _check_readable(records, reader)
+    columns = {record.number: dict(record.fields) for record in records}  # as given, before any cell is parsed
     for name, feature in (features or {}).items():
         _name_classes(records, name, feature, reader)
     for name in field_names(records[:200]):
@@ -54,11 +57,42 @@ def read_records(records: Sequence[Record], reader: CorpusReader, features: Mapp
     chosen, first = reader.options.format, len(reader.sentences)
     format = chosen if chosen in FORMATS and features is None else _format_of(records)
     if format == "label-studio":
-        records, read = annotation_tools.read_tasks(records, reader)
+        contents, read = annotation_tools.read_tasks(records, reader)
+        columns = {content.number: content.fields for content in contents}
     else:
         read = _READERS[format](records, reader)
-    account_for(records, read, first, reader)
+    _keep_other_columns(reader.sentences[first:], columns, read, reader)
     return format
+
+
+def _check_readable(records: Sequence[Record], reader: CorpusReader) -> None:
+    """Refuse the fields in which known formats keep entities in a way that can't be read."""
+    for record in reader.each(records if reader.options.format != "json" else ()):
+        keywords, groups = record.fields.get("taglist"), record.fields.get("spans")
+        if isinstance(keywords, list) and any(isinstance(item, dict) and not is_span(item) for item in keywords):
+            raise InputError(
+                "{name} holds entities with no offsets, such as {value}. Give each a start, an end and the name of its "
+                "type, not a number, or remove {name}.",
+                name=shown("taglist"),
+                value=shown(keywords[0]),
+            )
+        if isinstance(groups, dict) and any(groups.values()) and "ents" not in record.fields:
+            raise InputError("'spans' holds spaCy's span groups. Give the entities of one group as 'ents'.")
+
+
+def _keep_other_columns(
+    sentences: Sequence[Sentence], columns: Mapping[int, dict[str, Any]], read: Names, reader: CorpusReader
+) -> None:
+    """Each sentence keeps what else its record holds, and a note lists it."""
+    unread: dict[str, None] = {}
+    for given in filter(None, (sentence.given for sentence in sentences)):
+        fields = columns[given.number]
+        given.columns.update(
+            {name: fields[name] for name in fields if name not in read or plain_name(name) in ID_NAMES}
+        )
+        unread |= {name: None for name in fields if name not in read and fields[name] != given.text}
+    if unread:
+        reader.note(Message("Columns that were not read as text or labels: {names}.", names=listed(unread)))
 
 
 def _format_of(records: Sequence[Record]) -> str:
@@ -142,8 +176,8 @@ def _read_spans(records: Sequence[Record], reader: CorpusReader) -> Names:
     if plain_name(spans_name) not in SPAN_NAMES:
         reader.note(Message("Took the entities from {name}.", name=shown(spans_name)))
     tokens = token_field(records)
-    unit = next((unit for record in records if isinstance(unit := record.fields.get(UNIT_FIELD), str)), None)
-    if tokens and not unit and _may_count_tokens(records, spans_name, tokens, reader):
+    unit, is_stated = unit_of(records, reader)
+    if tokens and not is_stated and _may_count_tokens(records, spans_name, tokens, reader):
         raise InputError(
             "the spans in {name} may count tokens or characters. For tokens, name the fields tokenized_text and ner, "
             'and give each span\'s first and last. For characters, give a text and "offsets": "code points".',
@@ -154,10 +188,12 @@ def _read_spans(records: Sequence[Record], reader: CorpusReader) -> Names:
     for record, items in annotation_tools.reviewed(records, text_name, spans_name, reader):
         text = text_of(record, text_name)
         marks = None if items is None else marks_of(items, text)
-        annotated.append(Annotated(record.number, text, marks, id_of(record, id_name)))
-    add_annotated(annotated, reader, unit)
-    read = [text_name, spans_name, id_name, "confidence", *annotation_tools.review_fields(records).values()]
-    return [*read, UNIT_FIELD] if unit else read
+        names = record.fields.get(OWN_NAMES_FIELD)
+        names = names if isinstance(names, list) else None
+        annotated.append(Annotated(record.number, text, marks, id_of(record, id_name), names))
+    add_annotated(annotated, reader, unit, is_stated)
+    written_by_kattn = ["confidence", UNIT_FIELD, OWN_NAMES_FIELD]
+    return [text_name, spans_name, id_name, *written_by_kattn, *annotation_tools.review_fields(records).values()]
 
 
 def _may_count_tokens(records: Sequence[Record], spans: str, tokens: str, reader: CorpusReader) -> bool:
@@ -174,13 +210,7 @@ def _may_count_tokens(records: Sequence[Record], spans: str, tokens: str, reader
 
 def _read_texts(records: Sequence[Record], reader: CorpusReader) -> Names:
     id_name, marked = named(field_names(records), ID_NAMES), _marked_twin(records[:200])
-    if any(record.fields.get("role") == "assistant" for record in records[:200]) and not reader.options.format:
-        raise InputError("the records are turns of a chat, whose answers may be labels. Give the sentences alone.")
-    try:
-        text_name = marked[0] if marked and not reader.options.text_column else text_field(records, reader)
-    except InputError:
-        check_fields(records[:200], (), {}, reader)  # labels in an unknown layout are the likelier cause
-        raise
+    text_name = marked[0] if marked and not reader.options.text_column else text_field(records, reader)
     text_name, plain = marked if marked and text_name in marked else (text_name, None)
     passages = []
     for record in reader.each(records):

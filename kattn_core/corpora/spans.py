@@ -1,7 +1,7 @@
 """A span as a file writes it: `[start, end, type]`, or an object with those fields under any usual name."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,13 +57,6 @@ def is_span(item: object) -> bool:
     return is_typed and offsets_of(item) is not None
 
 
-def type_of(item: object) -> object:
-    """A span's type as written, or None."""
-    if isinstance(item, dict):
-        return item.get(named(item, TYPE_NAMES))
-    return item[2] if isinstance(item, list | tuple) and len(item) > 2 else None
-
-
 def marks_of(items: object, text: str) -> list[Mark]:
     if not isinstance(items, list | tuple):
         raise InputError("{value} is no list of spans. Write it as [[start, end, type]].", value=shown(items))
@@ -109,8 +102,3 @@ def _type_and_quotes(item: Mapping[str, Any], text: str) -> tuple[Any, tuple[str
 
 def _is_excerpt(value: str, text: str) -> bool:
     return 1 < len(value) < len(text) and (not value.isascii() or (text.isascii() and len(value) > 3)) and value in text
-
-
-def excerpts(values: Sequence[object], text: str) -> list[str]:
-    """Those that quote a part of `text`."""
-    return [value for value in values if isinstance(value, str) and _is_excerpt(value, text)]

@@ -11,7 +11,7 @@ from typing import Any
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
-from kattn_core.corpora.fields import TEXT_NAMES, TOKEN_NAMES, Record, is_prose, plain_name
+from kattn_core.corpora.fields import FIRST_OF_PAIR_NAMES, TEXT_NAMES, TOKEN_NAMES, Record, is_prose, plain_name
 from kattn_core.corpora.limits import ON_DISK
 from kattn_core.corpora.notes import listed, shown
 from kattn_core.corpora.options import AS_TEXT
@@ -82,7 +82,7 @@ def _rows(parser: Any, reader: CorpusReader) -> list[TableRow]:
 
 def named_header(rows: Sequence[TableRow], reader: CorpusReader) -> int | None:
     """The index of the row that names a column of text."""
-    names = {*TEXT_NAMES, *TOKEN_NAMES}
+    names = {*TEXT_NAMES, *FIRST_OF_PAIR_NAMES, *TOKEN_NAMES}
     if (chosen := reader.options.text_column) and not chosen.isdecimal():
         names.add(plain_name(chosen))
     found = [index for index, row in enumerate(rows[:_TITLE_ROWS]) if names & set(map(plain_name, row.cells))]

@@ -130,7 +130,7 @@ def aligned(
         )
     if not has_spaces:
         reader.count(
-            Message("Put a space between all tokens of {count:,} sentence{count:/s} of unknown spacing ({place}).")
+            Message("Found no record of the spacing between the tokens of {count:,} sentence{count:/s} ({place}).")
         )
     text, offsets = joined(tokens, "" if has_spaces else " ")
     return Tagged(text, offsets, tags, id, None, word_starts(offsets, text))

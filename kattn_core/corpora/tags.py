@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 
 from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message
 from kattn_core.corpora.notes import shown
 from kattn_core.corpora.options import LABEL_ORDER, ORDER_CHOICES, LabelOrderNeeded
 from kattn_core.corpora.reader import CorpusReader
@@ -17,6 +19,7 @@ ENTITY_LIST = re.compile(r"(?i:#\s*(?:ner?|entit(?:y|ies)|spans?)\s*[=:].*[^\W_]
 # Tags for phrases and parts of speech are spelled as an entity's are.
 SYNTAX_TYPES = frozenset({"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "NNG", "NNP", "VV", "NOUN", "VERB"})
 _TYPE_WITH_SPACES = re.compile(r"[BI]-\w+(?: (?!O\b)\w+){1,3}")
+_BARE_TYPE = re.compile(r"[^\W\d][\w.\-/]+")
 _UNTAGGED = frozenset({"O", "-", "_", "*", ""})
 
 
@@ -47,6 +50,23 @@ def tag_name(tag: object, reader: CorpusReader, names: Sequence[str] | None = No
             last=len(names) - 1,
         )
     return names[int(tag)]
+
+
+def are_bare_types(tags: Collection[object]) -> bool:
+    """Whether O stands beside types with no B or I, as Stanford's tagger and Few-NERD write them."""
+    types = {tag for tag in tags if tag != "O"}
+    return "O" in tags and bool(types) and all(_BARE_TYPE.fullmatch(str(tag)) and not is_tag(str(tag)) for tag in types)
+
+
+def with_roles(types: Sequence[str], reader: CorpusReader) -> list[str]:
+    """Such types as tags. Neighbours of one type can't be told apart, so they are one name."""
+    reader.note(Message("The tags have no B or I, so neighbouring tokens of one type were read as one name."))
+    tags = []
+    for before, kind in pairwise(["O", *types]):
+        tags.append(
+            f"{'I' if kind == before else 'B'}-{kind}" if _BARE_TYPE.fullmatch(kind) and not is_tag(kind) else kind
+        )
+    return tags
 
 
 def are_entity_tags(items: Collection[object]) -> bool:

@@ -27,7 +27,7 @@ from kattn_core.corpora.options import KLUE_ORDERS
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import marks_of
 from kattn_core.corpora.tagged import Tagged, add_tagged, aligned, is_character, joined, marks_in, spacing_in
-from kattn_core.corpora.tags import are_entity_tags, tag_name
+from kattn_core.corpora.tags import are_bare_types, are_entity_tags, tag_name, with_roles
 from kattn_core.text.bio import parse_label
 from kattn_core.text.sentence import Sentence, Span
 
@@ -153,7 +153,9 @@ def _tagged(
         reader.note(Message("Every token is one character and none is a space, so they were joined without spaces."))
     order = None if reader.order else _order_of_marks(records, rows, reader)
     known: dict[str | int, str] = {}
-    for record, (tokens, tags) in zip(reader.each(records), rows, strict=True):
+    has_roles = not are_bare_types({str(tag) for _, tags in rows for tag in tags})
+    for record, (tokens, written) in zip(reader.each(records), rows, strict=True):
+        tags = written if has_roles else with_roles(written, reader)
         for tag in tags:
             if type(tag) not in (str, int) or tag not in known:
                 known[tag] = tag_name(tag, reader, order)

@@ -13,7 +13,6 @@ from kattn_core.corpora.options import TEXT_COLUMN
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.records import read_records
 from kattn_core.corpora.tables import TableRow, as_records, named_header
-from kattn_core.corpora.tags import are_entity_tags
 
 
 def read(data: bytes, reader: CorpusReader) -> None:
@@ -31,9 +30,6 @@ def read(data: bytes, reader: CorpusReader) -> None:
             option=TEXT_COLUMN,
         )
     others = [name for name in sheets if headed and name not in headed]
-    for name in others:
-        if _holds_labels(sheets[name]):
-            raise InputError("the sheet {name} looks like labels. Put them beside their texts.", name=listed([name]))
     if unread := others + hidden:
         reader.note(Message("Sheets not read, being hidden or without a text column: {names}.", names=listed(unread)))
     for name in headed or sheets:
@@ -43,13 +39,6 @@ def read(data: bytes, reader: CorpusReader) -> None:
             read_records(as_records(sheets[name], reader), reader)
         else:
             token_rows.FORMATS[token_rows.format_of(text) or "conll"][1](text, reader)
-
-
-def _holds_labels(rows: list[TableRow]) -> bool:
-    """A legend names each type once, and labels repeat them or give offsets."""
-    columns = list(zip(*(row.cells for row in rows[1:500]), strict=True))
-    has_offsets = sum(all(map(str.isdecimal, column)) for column in columns) > 1
-    return any(are_entity_tags(column) and (has_offsets or len(set(column)) < len(column)) for column in columns)
 
 
 def _sheets(data: bytes, reader: CorpusReader) -> tuple[dict[str, list[TableRow]], list[str]]:

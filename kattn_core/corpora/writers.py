@@ -13,7 +13,7 @@ from kattn_core.corpora.files import add_files
 from kattn_core.corpora.inline import EXACT_HEADER
 from kattn_core.corpora.klue import TAB
 from kattn_core.corpora.notes import shown
-from kattn_core.corpora.offsets import CODE_POINTS, UNIT_FIELD, may_be_counted_otherwise
+from kattn_core.corpora.offsets import OWN_NAMES_FIELD, may_be_counted_otherwise
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.text.sentence import Sentence
@@ -54,8 +54,8 @@ def _versions(sentences: Sequence[Sentence], to: str, confidences: Sequence[Sequ
         yield "".join("".join(_rows(sentence)) + "\n" for sentence in sentences)
     else:
         if not any(may_be_counted_otherwise(sentence.text) for sentence in sentences):
-            yield "".join(_json_lines(sentences, confidences, {}))
-        yield "".join(_json_lines(sentences, confidences, {UNIT_FIELD: CODE_POINTS}))
+            yield "".join(_json_lines(sentences, confidences, with_names=False))
+        yield "".join(_json_lines(sentences, confidences, with_names=True))
 
 
 def _reads_back(text: str, sentences: Sequence[Sentence]) -> bool:
@@ -95,7 +95,7 @@ def _rows(sentence: Sentence) -> Iterator[str]:
 
 
 def _json_lines(
-    sentences: Sequence[Sentence], confidences: Sequence[Sequence[float]] | None, unit: dict[str, str]
+    sentences: Sequence[Sentence], confidences: Sequence[Sequence[float]] | None, with_names: bool
 ) -> Iterator[str]:
     """Every line has the same keys, since doccano fills a missing one with NaN."""
     has_ids = any(sentence.id for sentence in sentences)
@@ -104,5 +104,7 @@ def _json_lines(
         record |= {"text": sentence.text, "label": [[s.start, s.end, s.type] for s in sentence.spans or ()]}
         if confidences is not None:
             record["confidence"] = [round(float(confidence), 4) for confidence in confidences[index]]
-        line = json.dumps(record | unit, ensure_ascii=False)
+        if with_names:
+            record[OWN_NAMES_FIELD] = [sentence.text[span.start : span.end] for span in sentence.spans or ()]
+        line = json.dumps(record, ensure_ascii=False)
         yield _LINE_BREAK.sub(lambda found: f"\\u{ord(found[0]):04x}", line) + "\n"

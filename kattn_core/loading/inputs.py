@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from kattn_core.base.progress import Progress, silent
 from kattn_core.base.wording import Message, warning
 from kattn_core.corpora import training_sources
+from kattn_core.corpora.spacing import as_written
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.tokens import Tokens
 
@@ -39,7 +40,8 @@ class Inputs:
 
     @cached_property
     def corpus(self) -> Corpus:
-        return self.read(None)
+        """The chosen corpus, as a model should read it."""
+        return as_written(self.read(None))
 
 
 def as_messages(notes: Iterable[str]) -> tuple[Message, ...]:

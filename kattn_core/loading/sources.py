@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 from kattn_core.base.request import Request, option
 from kattn_core.base.wording import Message
-from kattn_core.corpora import ENCODINGS, FORMATS, ReadOptions
+from kattn_core.corpora import ENCODINGS, FORMATS, OFFSET_UNITS, ReadOptions
 
 _SOURCE_HELP = "a file, a folder, a zip, `sample`, or a hub data set such as klue/klue:ner:validation"
 _AUTOMATIC = Message("Automatic")
@@ -36,6 +36,13 @@ class ReadingOptions(Request):
     )
     keep_paragraphs: bool = option(
         False, Message("Don't split unlabelled paragraphs into sentences."), Message("Keep paragraphs whole")
+    )
+    offsets: str | None = option(
+        None,
+        Message("What the spans' offsets count, if not what their tool does."),
+        Message("Offsets count"),
+        suggestions=tuple(OFFSET_UNITS),
+        unset=_AUTOMATIC,
     )
 
     def for_readers(self) -> ReadOptions:

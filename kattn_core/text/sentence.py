@@ -3,9 +3,10 @@
 import hashlib
 import json
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from kattn_core.base.errors import InputError
 
@@ -56,11 +57,22 @@ class Word:
     relation: str
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class GivenText:
+    """A line or a row as it was given: its whole text, its file, its number there, and its other columns."""
+
+    text: str
+    file: str = ""
+    number: int = 0
+    columns: dict[str, Any] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, slots=True)
 class Sentence:
     """`spans` is None when nobody labelled the sentence, and empty when it was found to have no entity.
 
-    `word_starts` are the offsets of its words, if its corpus came cut into words.
+    `word_starts` are the offsets of its words, if its corpus came cut into words. One that was read has the line or
+    row that it came from as `given`, in whose text it begins at `offset`. The sentences of a paragraph share theirs.
     """
 
     text: str
@@ -68,6 +80,13 @@ class Sentence:
     id: str = ""
     words: tuple[Word, ...] | None = None
     word_starts: tuple[int, ...] | None = field(default=None, compare=False)
+    given: GivenText | None = field(default=None, compare=False, repr=False)
+    offset: int = field(default=0, compare=False, repr=False)
+
+    @property
+    def columns(self) -> Mapping[str, Any]:
+        """The other columns of its row, by name. Those of CSV and Excel are all text."""
+        return self.given.columns if self.given else {}
 
     def entities(self) -> list[dict[str, str | int]]:
         return [asdict(entity) for entity in entities_of(self.text, self.spans or ())]

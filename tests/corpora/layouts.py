@@ -286,6 +286,8 @@ EXACT = {
             "relations": [{"id": 1, "from_id": 1, "to_id": 2, "type": "방문"}],
         }
     ),
+    "an order that was cancelled": jsonl(lambda s: spanned(s, order_status="cancelled")),
+    "a record whose text is null": json_lines([*each(spanned), {"text": None, "label": [[0, 2, "LC"]]}]),
     "gold beside predictions": jsonl(lambda s: spanned(s, predictions=[[0, 1, "LC"]])),
     "spans among metadata": jsonl(lambda s: spanned(s, **NESTED_METADATA)),
     "marks among metadata": table(",".join([*METADATA, "text"]), lambda s: [*METADATA.values(), inline_text(s)]),
@@ -316,6 +318,9 @@ SPACED = {
     "conll 2003": rows("{w} NN B-NP {t}"),
     "part of speech first": rows("NNG\t{w}\t{t}"),
     "an empty row inside numbered ones": rows("{n}\t{w}\t{t}").replace(b"B-PS\n", b"B-PS\n\n"),
+    "types with no B or I": rows("{w}\t{k}"),
+    "types with no B or I, in lists": jsonl(lambda s: tokenized(s, ner_tags=[tag[2:] or "O" for tag in tags(s)])),
+    "a row with no token": rows("{w}\t{t}").replace(b"B-PS\n", b"B-PS\n\tO\n"),
     "tag first": rows("{t}\t{w}"),
     "tag and its type": rows("{w}\t{t}\t{k}"),
     "tag and its score": rows("{w}\t{t}\t0.98"),
@@ -334,6 +339,9 @@ SPACED = {
 PLAIN = {
     "metadata": jsonl(lambda s: {"text": s.text, "label": "긍정"} | NESTED_METADATA),
     "metadata in columns": table(",".join([*METADATA, "text", "label"]), lambda s: [*METADATA.values(), s.text, 1]),
+    "posts with hashtags": jsonl(
+        lambda s: {"text": s.text, "entities": {"hashtags": [{"text": s.text[:2], "indices": [0, 2]}], "urls": []}}
+    ),
     "classes": jsonl(lambda s: {"text": s.text, "labels": [0, 1], "label": ["여행"]}),
     "subtitles": jsonl(lambda s: {"text": s.text, "start": 1.5, "end": 3.25, "label": "대사"}),
     "questions": jsonl(
@@ -354,76 +362,14 @@ REFUSED = {
         document({"explain": GOLD[0].text, "taglist": [{"Keyword": "나루미", "Type": 3}]}),
         "'taglist' holds entities with no offsets",
     ),
-    "names with types": (jsonl(lambda s: {"raw": s.text, "found": objects(s, "x", "x", "type", "text")}), "'found'"),
-    "names by type": (jsonl(lambda s: {"text": s.text, "gold": {"LC": names(s, "LC")}}), "'gold' looks like labels"),
-    "names alone": (jsonl(lambda s: {"text": s.text, "entities": names(s)}), "'entities' looks like labels"),
-    "names in pairs": (
-        jsonl(lambda s: {"text": s.text, "out": [[e["text"], e["type"]] for e in s.entities()]}),
-        "'out' holds entities with no offsets",
-    ),
-    "names in a cell": (table("문장,개체명", lambda s: [s.text, ", ".join(names(s))]), "'개체명'"),
-    "names in an answer": (
-        jsonl(lambda s: {"text": s.text, "output": ", ".join(f"{e['text']}({e['type']})" for e in s.entities())}),
-        "'output'",
-    ),
-    "a column for each type": (
-        table("text,PS,LC", lambda s: [s.text, *(";".join(names(s, k)) for k in ("PS", "LC"))]),
-        "'PS'",
-    ),
-    "an entity a row": (
-        delimited([["text", "start", "end", "label"], *([s.text, *span] for s in GOLD for span in triples(s))]),
-        "'label' looks like labels",
-    ),
-    "an entity a row, with no header": (
-        delimited([[s.text, e["text"], e["type"]] for s in GOLD for e in s.entities()], "\t"),
-        "no offsets",
-    ),
-    "offsets in a cell": (
-        table("text,정답", lambda s: [s.text, "|".join("{},{} {}".format(*t) for t in triples(s))]),
-        "'정답'",
-    ),
-    "a token a row, after its sentence": (b"sentence,word,tag\n" + rows("{text},{w},{t}"), "'tag'"),
     "a token a record": (json_lines({"word": w, "tag": t} for s in GOLD for w, t in word_rows(s)), "'tag'"),
-    "tokens as objects": (
-        jsonl(lambda s: {"text": s.text, "tokens": [{"orth": w, "ner": t} for w, t in word_rows(s)]}),
-        "'tokens' looks like labels",
-    ),
-    "spacy 2's training file": (
-        document(
-            [
-                {
-                    "paragraphs": each(
-                        lambda s: {
-                            "raw": s.text,
-                            "sentences": [{"tokens": [{"orth": w, "ner": t} for w, t in word_rows(s)]}],
-                        }
-                    )
-                }
-            ]
-        ),
-        "looks like labels",
-    ),
     "spacy's span groups": (
         jsonl(lambda s: {"text": s.text, "spans": {"sc": objects(s)}}),
-        "'spans' looks like labels",
+        "span groups",
     ),
-    "spans one level down": (jsonl(lambda s: {"text": s.text, "result": {"items": objects(s)}}), "'result'"),
-    "spans as columns": (
-        jsonl(lambda s: {"text": s.text, "found": {"start": [0], "end": [3], "label": ["사람"]}}),
-        "'found'",
-    ),
-    "spans with short keys": (
-        jsonl(lambda s: {"text": s.text, "x": objects(s, "b", "e", "t")}),
-        "'x' looks like labels",
-    ),
-    "spans with the type first": (jsonl(lambda s: {"text": s.text, "x": [t[::-1] for t in triples(s)]}), "'x'"),
     "spans with a length": (
         jsonl(lambda s: {"text": s.text, "entities": objects(s, "offset", "length")}),
         "is no span",
-    ),
-    "spans with no type": (
-        jsonl(lambda s: {"text": s.text, "entity_spans": [t[:2] for t in triples(s)]}),
-        "'entity_spans'",
     ),
     "spans with names for types": (
         jsonl(lambda s: {"text": s.text, "label": [[e["start"], e["end"], e["text"]] for e in s.entities()]}),
@@ -433,7 +379,6 @@ REFUSED = {
         jsonl(lambda s: {"text": s.text, "entities": objects(s, "start_idx", "end_idx", shift=(0, -1))}),
         "whether .* includes its end",
     ),
-    "spans from 1": (jsonl(lambda s: spanned(s, label=triples(s, 1))), '"from 1"'),
     "spans off a quote of another name": (
         jsonl(lambda s: {"text": s.text, "entities": objects(s, quote="표기", shift=(1, 2))}),
         "as it says",
@@ -443,26 +388,10 @@ REFUSED = {
         jsonl(lambda s: {"text": s.text, "tokens": words(s), "entities": token_spans(s, 1)}),
         "tokens or characters",
     ),
-    "spans in a list apart": (
-        document(
-            {"documents": each(lambda s: {"id": 1, "text": s.text}), "annotations": objects(GOLD[0], quote="text")}
-        ),
-        "'annotations' looks like labels",
-    ),
     "a pipeline's subwords": (
         jsonl(lambda s: {"text": s.text, "entities": [{"entity": "B-PS", "word": s.text[0], "start": 0, "end": 1}]}),
         "a token's tag",
     ),
-    "two annotators' fields": (jsonl(lambda s: spanned(s, second=triples(s)[:1] + [[4, 5, "LC"]])), "'second'"),
-    "fine and coarse tags": (
-        jsonl(lambda s: tokenized(s, fine=[t.replace("LC", "LCP_CITY") for t in tags(s)])),
-        "'fine'",
-    ),
-    "fine and coarse numbers": (
-        jsonl(lambda s: tokenized(s, fine_ner_tags=list(range(len(tags(s)))))),
-        "'fine_ner_tags'",
-    ),
-    "numbers beside a text": (jsonl(lambda s: {"text": s.text, "labels": [0] * len(s.text)}), "'labels'"),
     "tags of morphemes beside a text": (jsonl(lambda s: {"text": s.text, "tags": tags(s)}), "4 tokens but 6"),
     "numpy's lists": (
         table("tokens,ner_tags", lambda s: [str(x).replace(",", "") for x in (words(s), tags(s))]),
@@ -470,13 +399,10 @@ REFUSED = {
     ),
     "subwords": (json_lines([{"tokens": ["[CLS]", "목", "##포"], "ner_tags": ["O", "B-LC", "I-LC"]}]), "subword"),
     "parts of speech in tokens": (rows("{w}/NNG\t{t}"), "part of speech"),
-    "rejected by status": (jsonl(lambda s: spanned(s, status="approved" if s.spans else "rejected")), "'status'"),
-    "rejected by a flag": (jsonl(lambda s: tokenized(s, is_deleted=not s.spans)), "'is_deleted'"),
     "prodigy's binary answers": (jsonl(lambda s: prodigy(s, _view_id="ner")), "yes-or-no"),
     "label studio's addresses": (document(each(lambda s: task(s) | {"data": {"text": "s3://a/b.txt"}})), "addresses"),
     "label studio's html": (document(each(lambda s: task(s, type="hypertextlabels"))), "'hypertextlabels'"),
     "label studio's taxonomy": (document(each(lambda s: task(s, type="taxonomy"))), "'taxonomy'"),
-    "chat": (document({"messages": [{"role": r, "content": GOLD[0].text} for r in ("user", "assistant")]}), "chat"),
     "utf-16 offsets": (json_lines([{"text": "🎈 목포에 갔다", "label": [[3, 5, "LC"]]}]), '"utf-16"'),
     "crlf as one": (
         json_lines([{"text": "비다.\r\n눈이다.\r\n목포에 갔다.", "label": [[9, 11, "LC"]]}]),
@@ -493,8 +419,7 @@ REFUSED = {
     "marks against tags": (rows("{w}\tO", lambda s: f"## {inline_text(s)}\n"), "name other entities"),
     "gold and predicted columns": (rows("{w} {t} {t}").replace(b"B-OG\n", b"B-LC\n"), "columns 2 and 3"),
     "a nested level": (rows("{n}\t{w}\t{t}\tO").replace(b"B-OG\tO", b"B-OG\tB-PS"), "columns 3 and 4"),
-    "types with no B or I": (rows("{w}\t{k}"), "'PS' is no tag"),
-    "role and type apart": (rows("{w}\t{t[0]}\t{k}"), "is no tag"),
+    "role and type apart": (rows("{w}\t{t[0]}\t{k}"), "is no tag|both hold"),
     "conllu with brackets": (rows(CONLLU_ROW + "Entity=(e1-person)", with_text), "is no tag"),
     "conllu with entities in a comment": (
         rows(CONLLU_ROW + "_", lambda s: f"# entities = {triples(s)}\n"),
@@ -514,27 +439,6 @@ REFUSED = {
     "lines of tags": (text_lines(lambda s: " ".join(tags(s))), "tag"),
     "lines of words above lines of tags": (text_lines(lambda s: f"{' '.join(words(s))}\n{' '.join(tags(s))}\n"), "tag"),
     "words, then tags": (text_lines(lambda s: f"{' '.join(words(s))} ||| {' '.join(tags(s))}"), "tag"),
-    "entities on a sheet apart": (
-        workbook(
-            문장=[["id", "text"], [1, GOLD[0].text]], 개체=[["id", "s", "e", "t"], *([1, *t] for t in triples(GOLD[0]))]
-        ),
-        "sheet '개체'",
-    ),
-}
-# Nothing here is named as kattn knows it, so only its shape shows that it is labels.
-_UNKNOWN_SHAPES = {
-    "objects": [{"s": 0, "e": 3, "c": "NAME"}],
-    "lengths": [{"offset": 0, "length": 3, "kind": "NAME"}],
-    "pairs": [["나루미", "NAME"]],
-    "names by type": {"NAME": ["나루미"]},
-    "types by name": {"나루미": "NAME"},
-    "offsets by name": {"NAME": {"나루미": [[0, 2]]}},
-    "points": [{"label": ["NAME"], "points": [{"start": 0, "end": 2, "text": "나루미"}]}],
-    "types of words": ["NAME", "CITY", "CITY", "O"],
-}
-REFUSED |= {
-    f"unknown {name}": (json_lines([{"text": GOLD[0].text, "정답": shape}]), "'정답'")
-    for name, shape in _UNKNOWN_SHAPES.items()
 }
 REFUSED["several annotators' spans"] = (
     jsonl(lambda s: spanned(s, label=objects(s, user=1) + objects(s, user=2))),
@@ -597,26 +501,90 @@ SPACED |= {
 }
 PLAIN["suggestions alone"] = jsonl(lambda s: {"text": s.text, "suggestions": objects(s)})
 REFUSED |= {
-    "inclusive ends": (jsonl(lambda s: spanned(s, label=objects(s, shift=(0, -1)))), '"inclusive"'),
-    "spans of words": (jsonl(lambda s: spanned(s, label=[[0, 1, "PS"]])), "may count words"),
     "a record for each entity": (
         json_lines([spanned(s, label=[span]) for s in GOLD for span in triples(s)]),
         "one more of its entities",
     ),
     "prodigy's older binary answers": (jsonl(one_guess), "yes-or-no"),
     "a rejected review": (document(each(lambda s: reviewed(s, False))), "reviewer rejected"),
-    "accepted is false": (jsonl(lambda s: spanned(s, accepted=False)), "'accepted' is"),
-    "finer types too": (jsonl(lambda s: spanned(s, fine=[[a, b, f"{k}_NAME"] for a, b, k in triples(s)])), "'fine'"),
-    "tags between commas": (jsonl(lambda s: {"text": s.text, "y": ",".join(tags(s))}), "'y'"),
-    "numbered tags in a string": (
-        jsonl(lambda s: {"text": s.text, "ner": " ".join(str(ORDER.index(tag)) for tag in tags(s))}),
-        "'ner'",
-    ),
-    "words with types": (jsonl(lambda s: {"text": s.text, "words": objects(s, quote="form")}), "'words'"),
-    "a list of places": (jsonl(lambda s: {"text": s.text, "places": names(s, "LC")}), "'places'"),
     "a model's marks": (rows("{w}\t{t}").replace(b"\n\n", b"\n</s>\tO\n"), "model's mark"),
     "entities above untagged rows": (rows("{w}\tO", lambda s: f"# entities = {names(s)}\n"), "lists entities"),
     "spacy's types in conllu": (rows(CONLLU_ROW + "ent_type={k}", with_text), "'PS' is no tag"),
     "a korean type in round brackets": (text_lines(marks("[{0}](인물)")), "looks tagged"),
     "a korean type first": (text_lines(marks("{{{{인물:{0}}}}}")), "looks tagged"),
+}
+
+# No known format defines these fields, so they are listed as not read, and never guessed at.
+LISTED = {
+    "hashtags beside a text of another name": (
+        jsonl(lambda s: {"full_text": s.text, "entities": {"hashtags": [{"text": s.text[:2]}]}}),
+        "entities",
+    ),
+    "names by type": (jsonl(lambda s: {"text": s.text, "gold": {"LC": names(s, "LC")}}), "gold"),
+    "names alone": (jsonl(lambda s: {"text": s.text, "entities": names(s)}), "entities"),
+    "names in pairs": (jsonl(lambda s: {"text": s.text, "out": [[e["text"], e["type"]] for e in s.entities()]}), "out"),
+    "names in a cell": (table("문장,개체명", lambda s: [s.text, ", ".join(names(s))]), "개체명"),
+    "names in an answer": (
+        jsonl(lambda s: {"text": s.text, "output": ", ".join(f"{e['text']}({e['type']})" for e in s.entities())}),
+        "output",
+    ),
+    "a column for each type": (
+        table("text,PS,LC", lambda s: [s.text, *(";".join(names(s, k)) for k in ("PS", "LC"))]),
+        "PS",
+    ),
+    "offsets in a cell": (
+        table("text,정답", lambda s: [s.text, "|".join("{},{} {}".format(*t) for t in triples(s))]),
+        "정답",
+    ),
+    "tokens as objects": (
+        jsonl(lambda s: {"text": s.text, "tokens": [{"orth": w, "ner": t} for w, t in word_rows(s)]}),
+        "tokens",
+    ),
+    "spans one level down": (jsonl(lambda s: {"text": s.text, "result": {"items": objects(s)}}), "result"),
+    "spans as columns": (
+        jsonl(lambda s: {"text": s.text, "found": {"start": [0], "end": [3], "label": ["사람"]}}),
+        "found",
+    ),
+    "spans with short keys": (jsonl(lambda s: {"text": s.text, "x": objects(s, "b", "e", "t")}), "x"),
+    "spans with the type first": (jsonl(lambda s: {"text": s.text, "x": [t[::-1] for t in triples(s)]}), "x"),
+    "spans with no type": (
+        jsonl(lambda s: {"text": s.text, "entity_spans": [t[:2] for t in triples(s)]}),
+        "entity_spans",
+    ),
+    "spans in a list apart": (
+        document(
+            {"documents": each(lambda s: {"id": 1, "text": s.text}), "annotations": objects(GOLD[0], quote="text")}
+        ),
+        "annotations",
+    ),
+    "two annotators' fields": (jsonl(lambda s: spanned(s, second=triples(s)[:1] + [[4, 5, "LC"]])), "second"),
+    "fine and coarse tags": (
+        jsonl(lambda s: tokenized(s, fine=[t.replace("LC", "LCP_CITY") for t in tags(s)])),
+        "fine",
+    ),
+    "numbers beside a text": (jsonl(lambda s: {"text": s.text, "labels": [0] * len(s.text)}), "labels"),
+    "rejected by status": (jsonl(lambda s: spanned(s, status="approved" if s.spans else "rejected")), "status"),
+    "rejected by a flag": (jsonl(lambda s: tokenized(s, is_deleted=not s.spans)), "is_deleted"),
+    "entities on a sheet apart": (
+        workbook(
+            문장=[["id", "text"], [1, GOLD[0].text]], 개체=[["id", "s", "e", "t"], *([1, *t] for t in triples(GOLD[0]))]
+        ),
+        "개체",
+    ),
+    "finer types too": (jsonl(lambda s: spanned(s, fine=[[a, b, f"{k}_NAME"] for a, b, k in triples(s)])), "fine"),
+    "a list of places": (jsonl(lambda s: {"text": s.text, "places": names(s, "LC")}), "places"),
+}
+_UNKNOWN_SHAPES = {
+    "objects": [{"s": 0, "e": 3, "c": "NAME"}],
+    "lengths": [{"offset": 0, "length": 3, "kind": "NAME"}],
+    "pairs": [["나루미", "NAME"]],
+    "names by type": {"NAME": ["나루미"]},
+    "types by name": {"나루미": "NAME"},
+    "offsets by name": {"NAME": {"나루미": [[0, 2]]}},
+    "points": [{"label": ["NAME"], "points": [{"start": 0, "end": 2, "text": "나루미"}]}],
+    "types of words": ["NAME", "CITY", "CITY", "O"],
+}
+LISTED |= {
+    f"unknown {name}": (json_lines([{"text": GOLD[0].text, "정답": shape}]), "정답")
+    for name, shape in _UNKNOWN_SHAPES.items()
 }

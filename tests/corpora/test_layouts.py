@@ -5,7 +5,7 @@ import json
 import layouts
 import pytest
 from corpus_writers import json_lines
-from layouts import EXACT, GOLD, PLAIN, REFUSED, SPACED
+from layouts import EXACT, GOLD, LISTED, PLAIN, REFUSED, SPACED
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
@@ -47,6 +47,15 @@ def test_labels_that_would_go_unread_are_refused(name):
     with pytest.raises(InputError, match=cause) as caught:
         read(data)
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("name", LISTED)
+def test_a_field_that_no_format_defines_is_listed(name):
+    data, field = LISTED[name]
+    corpus = read(data)
+    assert corpus.sentences[0].text.replace(" ", "") == GOLD[0].text.replace(" ", "")
+    assert not corpus.labelled or entities(corpus) == entities(GOLD)
+    assert any("not read" in note and repr(field) in note for note in corpus.notes)
 
 
 @pytest.mark.parametrize(
@@ -110,13 +119,6 @@ def test_an_events_trigger_is_no_entity():
     assert entities(corpus) == [[("나루미", "PS")]]
 
 
-def test_a_file_of_tags_is_no_list_of_classes():
-    text = ("text.txt", layouts.text_lines(lambda s: s.text))
-    assert len(read_files([text, ("labels.txt", "\n".join(layouts.ORDER).encode())])) == 3
-    with pytest.raises(InputError, match="apart from its words"):
-        read_files([text, ("labels.txt", layouts.text_lines(lambda s: " ".join(layouts.tags(s))))])
-
-
 @pytest.mark.parametrize(("second", "is_noted"), [([[0, 4, "PS"]], True), (layouts.triples(GOLD[0]), False)])
 def test_a_text_that_is_labelled_twice(second, is_noted):
     corpus = read(json_lines([*layouts.each(layouts.spanned), layouts.spanned(GOLD[0], label=second)]))
@@ -127,11 +129,3 @@ def test_a_text_that_is_labelled_twice(second, is_noted):
 def test_gliner_spans_that_seem_to_end_one_token_late(past_last):
     data = layouts.jsonl(lambda s: {"tokenized_text": layouts.words(s), "ner": layouts.token_spans(s, past_last)})
     assert any("one token long" in note for note in read(data).notes) == bool(past_last)
-
-
-def test_names_that_all_carry_a_particle_are_not_taken_for_inclusive():
-    records = [
-        {"text": f"{name}가 여수에 갔다.", "label": [[0, 3, "PS"], [5, 7, "LC"]]}
-        for name in ("나루미", "한가비", "도라희")
-    ]
-    assert entities(read(json_lines(records)))[2] == [("도라희", "PS"), ("여수", "LC")]

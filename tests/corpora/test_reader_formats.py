@@ -141,7 +141,7 @@ def test_a_first_column_can_mark_the_sentences(rows):
 def test_what_is_assumed_about_tags_is_noted():
     corpus = read("#맛집\tO\n대전\tI-LC\n\n목포\tB-LC\n")
     assert contents(corpus)[0] == ("#맛집 대전", (Span(4, 6, "LC"),))
-    assert "1 inside tag with no B" in notes(corpus) and "space between all tokens of 2 sentences" in notes(corpus)
+    assert "1 inside tag with no B" in notes(corpus) and "spacing between the tokens of 2 sentences" in notes(corpus)
 
 
 def test_numbered_tags_follow_the_order_given():
@@ -199,7 +199,7 @@ def test_offsets_in_utf16_units_need_a_quote_to_show_them():
     corpus = read(write.label_studio([sentence]))
     assert entities(corpus) == [[("목포", "LC")]] and "UTF-16" in notes(corpus)
     corpus = read(write.doccano([sentence]))
-    assert entities(corpus) == [[("목포", "LC")]] and "Assumed that offsets count code points" in notes(corpus)
+    assert entities(corpus) == [[("목포", "LC")]] and not corpus.notes
 
 
 def test_a_task_that_nobody_annotated_is_no_evidence_of_no_entity():

@@ -6,14 +6,21 @@ import unicodedata
 import pytest
 
 from kattn_core.base.errors import InputError
-from kattn_core.corpora import read_corpus
+from kattn_core.corpora import ReadOptions, read_corpus
 
 CAUSES = {
     "aihub-keywords.json": "'taglist' holds entities with no offsets.*not a number",
     "docbin.spacy": "spaCy DocBin.*Export it",
     "label-studio-url.json": "addresses of their texts.*not the texts",
-    "doccano-crlf.jsonl": "crlf as one.*adding",
+    "doccano-crlf.jsonl": "crlf as one.*'도하람', '부산'.*--offsets",
+    "doccano-graphemes.jsonl": "graphemes.*'김도윤', '부산'.*--offsets",
+    "hard-wrapped.txt": "wrapped at one width.*--format to wrapped",
     "webanno.tsv": "WebAnno TSV.*Export it",
+}
+REMEDIES = {
+    "doccano-crlf.jsonl": ReadOptions(offsets="crlf as one"),
+    "doccano-graphemes.jsonl": ReadOptions(offsets="graphemes"),
+    "hard-wrapped.txt": ReadOptions(format="wrapped"),
 }
 
 
@@ -23,17 +30,20 @@ def expected(shared, name="inputs/expected.jsonl"):
 
 def test_exports(shared):
     cases = expected(shared, "inputs/exports/expected.jsonl")
-    assert len(cases) >= 24
+    assert len(cases) >= 34
     for case in cases:
         path = shared / "inputs/exports" / case["file"]
+        options = ReadOptions()
         if case["file"] in CAUSES:
             assert "error" in case or case["may_refuse"]
             with pytest.raises(InputError, match=CAUSES[case["file"]]):
                 read_corpus(path)
-            continue
-        corpus = read_corpus(path)
+            if (options := REMEDIES.get(case["file"])) is None:
+                continue
+        corpus = read_corpus(path, options)
         found = [{"text": s.text, "entities": [[e.start, e.end, e.type] for e in s.spans or ()]} for s in corpus]
-        assert found == case["sentences"] and corpus.labelled == (case["file"] != "commas.txt"), case["file"]
+        assert found == case["sentences"], case["file"]
+        assert corpus.labelled == any(sentence["entities"] for sentence in case["sentences"]), case["file"]
 
 
 def loosely(records):

@@ -30,7 +30,6 @@ FAULTS = {
     "bare I": ("간다 O\n목포 I\n여수 B-LC", "bare I"),
     "unknown tags": ("목포\tNNP\n간다\tVV\n", "no column looks like sentences"),
     "tags after slashes": ("목포/B-LC 에/O 간다/O\n", "looks tagged"),
-    "tags with no B or I": ("목포 LC\n여수 LC\n간다 O\n", "looks tagged"),
     "open mark": ("<목포:LC>에\n<여수:LC에 간다\n", "line 2: a mark is incomplete"),
     "unopened mark": ("<목포:LC>에\n여수:LC>에 간다\n", "line 2: a mark is incomplete"),
     "json cut short": (write.nikl(write.SENTENCES).decode()[:200], "cut short"),

@@ -26,6 +26,10 @@ def show_result(found: TaggingResult) -> None:
     path = Path(found.path)
     if path.exists():
         widgets.file(
-            say("Download the tagged file"), f"tagged{path.suffix}", path.read_bytes, "text/plain", type="primary"
+            say("Download the tagged file"),
+            f"tagged{''.join(path.suffixes)}",
+            path.read_bytes,
+            "text/plain",
+            type="primary",
         )
     blocks.show(found, TAG.present(found))

@@ -7,7 +7,7 @@ from kattn_core.text.sentence import Corpus, entities_of
 
 
 def describe(request: CorpusRequest, inputs: Inputs) -> CorpusResult:
-    return preview_of(inputs.corpus, request)
+    return preview_of(inputs.read(None), request)
 
 
 def preview_of(corpus: Corpus, request: CorpusRequest) -> CorpusResult:

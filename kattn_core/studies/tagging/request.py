@@ -6,7 +6,8 @@ from kattn_core.base.request import Request, option
 from kattn_core.base.wording import Message
 
 FORMS = {"jsonl": Message("JSON Lines, with confidences"), "conll": Message("CoNLL"), "inline": Message("Inline marks")}
-SUFFIXES = {"jsonl": ".jsonl", "conll": ".conll", "inline": ".txt"}
+# doccano takes CoNLL only as text/*, which a browser tells by the name.
+SUFFIXES = {"jsonl": ".jsonl", "conll": ".conll.txt", "inline": ".txt"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,5 +25,6 @@ class TaggingRequest(Request):
 
     @property
     def form(self) -> str:
-        by_ending = (form for form, suffix in SUFFIXES.items() if (self.out or "").lower().endswith(suffix))
+        endings = [*SUFFIXES.items(), ("conll", ".conll")]
+        by_ending = (form for form, suffix in endings if (self.out or "").lower().endswith(suffix))
         return self.to or next(by_ending, "jsonl")

@@ -16,7 +16,7 @@ from kattn_core.text.sentence import entities_of
 
 def tag_corpus(request: TaggingRequest, inputs: Inputs) -> TaggingResult:
     check_outputs([request.out], [inputs.source])
-    corpus, model = inputs.corpus, inputs.model
+    corpus, model = inputs.read(None), inputs.model
     model.require_tagging()
     usual_name = digest([model.info.identity, corpus.fingerprint]) + SUFFIXES[request.form]
     path = request.out or str(home("tagged") / usual_name)
