@@ -22,7 +22,8 @@ from kattn_core.model.model import Model
 from kattn_core.tasks.names.predict import in_groups, predict, read_tags
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.tokens import Tokens
-from kattn_core.text.types import TypeMap, match_types
+from kattn_core.text.types import TypeMap, match_corpus
+from kattn_core.text.words import WHOLE_WORDS_NOTE
 
 
 def evaluate(request: EvaluationRequest, inputs: Inputs) -> Evaluation:
@@ -37,11 +38,13 @@ def evaluate(request: EvaluationRequest, inputs: Inputs) -> Evaluation:
         training = inputs.read(inputs.splits_of(request.train_data)[0])
         training.require_labels()
         seen = name_hashes(training)
-    type_map, tokens = match_types(model.types, corpus.types, request.type_map), list(map(model.tokenize, corpus))
+    type_map, tokens = match_corpus(model.types, corpus, request.type_map), list(map(model.tokenize, corpus))
     notes = [*type_map.notes, *input_notes(model, corpus, tokens)]
     other = _second_model(request, inputs, corpus, type_map, notes) if request.other else None
     readings = list(dict.fromkeys([model, model.by_tokens]))
     tally, *plain = _tallies(readings, corpus, tokens, type_map, request.ablate, inputs.progress)
+    if tally.word_rule:
+        notes.append(WHOLE_WORDS_NOTE)
     if seen is None:
         missing = Message(
             "The model keeps no record of its training names, so seen and unseen ones can't be told apart."
@@ -49,6 +52,7 @@ def evaluate(request: EvaluationRequest, inputs: Inputs) -> Evaluation:
         notes.append(flag(f"{missing} Give its training file with --train-data.", missing))
     figures = {name: estimate.at() for name, estimate in tally.figures().items()}
     return Evaluation(
+        left_out=dict(type_map.left_out),
         entity_f1=figures["entity_f1"].value,
         strict_entity_f1=figures["strict_entity_f1"].value,
         char_f1=figures["char_f1"].value,
@@ -70,7 +74,8 @@ def evaluate(request: EvaluationRequest, inputs: Inputs) -> Evaluation:
         data=corpus.name,
         ablated=request.ablate,
         type_map=dict(type_map.names),
-        notes=(INTERVALS_NOTE, *dict.fromkeys(notes)),
+        model_types=model.types,
+        notes=(*dict.fromkeys(notes), INTERVALS_NOTE),
     )
 
 
@@ -89,8 +94,9 @@ def label_orders(request: LabelOrdersRequest, inputs: Inputs) -> LabelOrders:
         )
     readings = [replace(model, info=replace(model.info, labels=labels)) for labels in KLUE_ORDERS.values()]
     tokens = list(map(model.tokenize, corpus))
-    notes = input_notes(model, corpus, tokens)
-    tallies = _tallies(readings, corpus, tokens, match_types(readings[0].types, corpus.types), (), inputs.progress)
+    type_map = match_corpus(readings[0].types, corpus)
+    notes = (*type_map.notes, *input_notes(model, corpus, tokens))
+    tallies = _tallies(readings, corpus, tokens, type_map, (), inputs.progress)
     found = {order: tally.figures()["entity_f1"].at() for order, tally in zip(KLUE_ORDERS, tallies, strict=True)}
     return LabelOrders(
         {order: f1.value for order, f1 in found.items()}, found, model.info.name, corpus.name, len(corpus), notes
@@ -123,7 +129,7 @@ def _second_model(
     model = inputs.load(request.other)
     model.require_tagging()
     given = {old: new for old, new in request.type_map.items() if old in (*model.types, *corpus.types)}
-    type_map, tokens = match_types(model.types, corpus.types, given), list(map(model.tokenize, corpus))
+    type_map, tokens = match_corpus(model.types, corpus, given), list(map(model.tokenize, corpus))
     name = short_name(model.info.name)
     for note in (*type_map.notes, *input_notes(model, corpus, tokens)):
         if note not in corpus.notes:

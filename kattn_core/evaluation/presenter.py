@@ -51,11 +51,13 @@ _ASPECTS = {
 
 
 def present(result: Evaluation) -> Iterator[Block]:
+    leading = 1 if result.left_out else 0  # the first note says how many
+    yield from (Text(worded(note), "lead") for note in result.notes[:leading])
     yield from quality(result)
     for error in result.errors or ():
         yield Html(error_sentence(error).html, f"{error.kind}: {error_sentence(error).plain}")
         yield Text(" · ".join(error_lines(error)), "note")
-    yield Notes(result.notes)
+    yield Notes(result.notes[leading:])
 
 
 def quality(result: Evaluation) -> Iterator[Block]:

@@ -71,8 +71,12 @@ class Rival:
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Result):
-    """`by_tokens` is the plain reading of a model that has a character head, and `other` a second model."""
+    """`by_tokens` is the plain reading of a model that has a character head, and `other` a second model.
 
+    `left_out` counts the gold entities of each type that the model has no tag for, which no figure covers.
+    """
+
+    left_out: dict[str, int] = field(default_factory=dict)
     entity_f1: float | None
     strict_entity_f1: float | None = None
     char_f1: float | None
@@ -94,6 +98,7 @@ class Evaluation(Result):
     data: str
     ablated: tuple[Head, ...]
     type_map: dict[str, str]
+    model_types: tuple[str, ...] = ()
     notes: tuple[Message, ...]
 
     def to_json(self) -> Json:

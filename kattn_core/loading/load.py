@@ -13,6 +13,7 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, silent
 from kattn_core.base.wording import Message, warning
 from kattn_core.loading import adapters, registry
+from kattn_core.loading.crf import is_crf, read_crf
 from kattn_core.loading.finding import base_of, find
 from kattn_core.loading.head_file import HEAD_FILE, head_revision, read_head, read_head_record
 from kattn_core.loading.labels import set_labels, tag_names
@@ -55,7 +56,10 @@ def load_model(
     with loading(name):
         config, family = read_config(body)
         weights, has_head = read_tagger(checkpoint, body, config)
-        model = _with_labels(assemble(checkpoint, body, weights.network, family), labels, has_head, weights.unused)
+        crf = read_crf(body, list(filter(is_crf, weights.unused)), config.num_labels)
+        unused = tuple(weight for weight in weights.unused if not (crf and is_crf(weight)))
+        model = replace(assemble(checkpoint, body, weights.network, family), crf=crf)
+        model = _with_labels(model, labels, has_head, unused)
         recipe = checkpoint.record.get("recipe")
         rule = subwords or ("first" if recipe and recipe["first_subwords"] else "all")
         model = replace(model, info=replace(model.info, subwords=rule, precision=precision))
@@ -84,7 +88,7 @@ def read_tagger(checkpoint: Checkpoint, body: Checkpoint, config: Any, probeable
         weights = replace(weights, network=adapters.merged(weights.network, checkpoint, tuned, bool(labels)))
     if labels:
         return weights, checkpoint.adapter.get("task_type") in (None, "TOKEN_CLS")
-    return weights, is_tagger and not weights.made_up
+    return weights, (is_tagger or any(map(is_crf, weights.unused))) and not weights.made_up
 
 
 def assemble(checkpoint: Checkpoint, body: Checkpoint, network: Any, family: Family) -> Model:
@@ -124,18 +128,8 @@ def _with_labels(model: Model, order: str | None, has_head: bool, unused: tuple[
     name, config = short_name(model.info.name), model.network.config
     own = [config.id2label[index] for index in range(config.num_labels)]
     names, why_not = tag_names(name, (model.check_label_order(order) or own) if has_head else ())
-    notes, listed = list(model.notes), ", ".join([*unused[:4], "…"] if len(unused) > 4 else unused)
     if unused:
-        notes.append(
-            warning(
-                "Warning: {name} has weights that kattn doesn't use ({weights}). Its attention is its own, but any "
-                "tags come from its token layer alone, and can differ from those that its own code gives.",
-                name=name,
-                weights=listed,
-            )
-        )
-    # A CRF only chooses among the token layer's scores. Any other layer would have changed what that layer reads.
-    if any("crf" not in weight.lower() for weight in unused):
+        listed = ", ".join([*unused[:4], "…"] if len(unused) > 4 else unused)
         names = ()
         why_not = Message(
             "{name} tags through layers that kattn doesn't have ({weights}), so its tags would be wrong here. Give it "
@@ -144,7 +138,7 @@ def _with_labels(model: Model, order: str | None, has_head: bool, unused: tuple[
             weights=listed,
         )
     info = replace(model.info, labels=names)
-    return replace(model, info=info, has_head=has_head, why_not_tagging=why_not, notes=tuple(notes))
+    return replace(model, info=info, has_head=has_head, why_not_tagging=why_not)
 
 
 def _with_character_head(model: Model, device: str) -> Model:

@@ -25,9 +25,10 @@ def tags_first_subwords_only(model: Model) -> bool:
     sentences = [model.tokenizer(text) for text in _PROBES]
     sureness: list[float] = []
     found = dict.fromkeys(("all", "first-split"), 0)
-    for tokens, log_probabilities in zip(sentences, predict(model, sentences), strict=True):
+    for tokens, outputs in zip(sentences, predict(model, sentences), strict=True):
+        log_probabilities = outputs[:, : model.label_count]
         sureness += [math.exp(log_probabilities[token].max()) for token in labelled_tokens(tokens, "first-split")]
         for rule in found:
-            spans = read_tokens(tokens, log_probabilities, model.info.labels, rule).spans
+            spans = read_tokens(tokens, log_probabilities, model.info.labels, rule, model.crf).spans
             found[rule] += sum(tokens.text[span.start : span.end] in _PROBES[tokens.text] for span in spans)
     return sum(sureness) > 0.8 * len(sureness) and found["first-split"] >= found["all"] + 2

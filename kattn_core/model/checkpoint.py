@@ -11,7 +11,7 @@ from kattn_core.base.arrays import Ints, Json
 from kattn_core.base.errors import InputError
 from kattn_core.store.storage import read_json
 from kattn_core.text.sentence import Corpus
-from kattn_core.text.unicode import nfc
+from kattn_core.text.unicode import as_read
 
 WEIGHTS = ("model*.safetensors", "adapter_model.safetensors", "pytorch_model*.bin", "adapter_model.bin")
 RECORD = "kattn.json"
@@ -88,7 +88,7 @@ class Checkpoint:
 
 
 def text_hashes(texts: Iterable[str]) -> Ints:
-    unspaced = ("".join(nfc(text).split()).encode() for text in texts)
+    unspaced = ("".join(as_read(text).text.split()).encode() for text in texts)
     return np.frombuffer(b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in unspaced), dtype="<u8")
 
 

@@ -19,6 +19,7 @@ from kattn_core.model.info import ModelInfo, short_name
 from kattn_core.model.mps import mps_turns
 from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.text.bio import parse_label
+from kattn_core.text.chain import Chain
 from kattn_core.text.coverage import coverage_notes
 from kattn_core.text.sentence import Sentence
 from kattn_core.text.tokens import Tokens
@@ -46,6 +47,7 @@ class Model:
     notes: tuple[Message, ...] = ()
     character_head: torch.nn.Module | None = None
     guessed_subwords: bool = False
+    crf: Chain | None = None
 
     def __repr__(self) -> str:
         return f"Model({self.info.name!r}, {self.info.family}, {self.info.layers} x {self.info.heads} heads)"
@@ -171,12 +173,16 @@ class Model:
         return states.float()
 
     def outputs(self, batch: Batch, probe: Any = None, body: Any = None) -> Tensor:
-        """[row, position, output]: the token layer's log-probabilities, then whatever the character head reads."""
+        """[row, position, output]: the token layer's log-probabilities, then whatever the character head reads, then
+        for a CRF those of the row's first and last positions.
+        """
         states = self.states(batch, probe, body)
-        log_probabilities = self.logits(states).log_softmax(dim=-1)
-        if self.character_head is None:
-            return log_probabilities
-        return torch.cat([log_probabilities, self.character_head.project(states.float())], dim=-1)
+        scores = self.logits(states).log_softmax(dim=-1)
+        parts = [scores] if self.character_head is None else [scores, self.character_head.project(states.float())]
+        if self.crf:
+            last = scores[torch.arange(len(scores)), batch.mask.sum(dim=1) - 1]
+            parts += [frame[:, None].expand_as(scores) for frame in (scores[:, 0], last)]
+        return torch.cat(parts, dim=-1)
 
 
 def output_projections(network: Any, family: Family) -> list[Tensor]:

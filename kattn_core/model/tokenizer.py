@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import tokenizers
 
 from kattn_core.base.wording import Message
 from kattn_core.text.tokens import Tokens
-from kattn_core.text.unicode import compose, is_blank, nfc
+from kattn_core.text.unicode import EMOJI, as_read, is_blank
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Tokenizer:
         return max(self.pad_id, *self.prefix, *self.suffix, 0) < embeddings and self._special.keys() >= set(beyond)
 
     def __call__(self, text: str) -> Tokens:
-        composed = compose(text)
+        composed = as_read(text)
         ids, starts, ends = [], [], []
         for token_id, piece, start, end in self._encode(composed.text):
             while start < end and is_blank(composed.text[start]):
@@ -76,7 +77,7 @@ class Tokenizer:
 
     def count(self, text: str) -> int:
         """About how many tokens `text` has, quickly."""
-        return len(self._backend.encode(nfc(text), add_special_tokens=False))
+        return len(self._backend.encode(as_read(text).text, add_special_tokens=False))
 
     def frame_pair(self) -> tuple[list[int], int]:
         """The structural ids between two sentences, and the segment id of the second."""
@@ -94,18 +95,27 @@ class Tokenizer:
     def decoded(self, token_id: int) -> str:
         return str(self._backend.decode([token_id], skip_special_tokens=False))
 
-    def _encode(self, text: str) -> Iterator[tuple[int, str, int, int]]:
+    def _encode(self, text: str, offset: int = 0) -> Iterator[tuple[int, str, int, int]]:
+        """Each token's id, piece, start and end. `text` lies at `offset` of the whole."""
         encoding = self._backend.encode(text, add_special_tokens=False)
         for token_id, piece, (start, end) in zip(encoding.ids, encoding.tokens, encoding.offsets, strict=True):
-            really_unknown = token_id == self._ids.get("unk") and text[start:end] != self._special[token_id]
-            if token_id not in self._special or really_unknown:
-                yield token_id, piece, start, end
-                continue
-            # A Unigram vocabulary holds `<s>` as a piece of its own, so a typed one has to be cut by hand.
-            for offset, part in ((start, piece[:1]), (start + 1, piece[1:])):
-                for token in self._backend.model.tokenize(part):
-                    left, right = (offset + place for place in token.offsets)
-                    yield token.id, token.value, min(left, end - 1), min(right, end)
+            is_unknown = token_id == self._ids.get("unk") and text[start:end] != self._special[token_id]
+            emoji = EMOJI.search(text, start, end) if is_unknown else None
+            if emoji and any(map(str.isalnum, EMOJI.sub("", text[start:end]))):
+                # WordPiece gives up on a whole word for one emoji, which would lose the name beside it.
+                for left, right in pairwise([start, *emoji.span(), end]):
+                    yield from self._encode(text[left:right], offset + left)
+            elif token_id not in self._special or is_unknown:
+                yield token_id, piece, offset + start, offset + end
+            else:
+                yield from self._cut_in_two(piece, offset + start, offset + end)
+
+    def _cut_in_two(self, piece: str, start: int, end: int) -> Iterator[tuple[int, str, int, int]]:
+        """A Unigram vocabulary holds `<s>` as a piece of its own, so a typed one has to be cut by hand."""
+        for offset, part in ((start, piece[:1]), (start + 1, piece[1:])):
+            for token in self._backend.model.tokenize(part):
+                left, right = (offset + place for place in token.offsets)
+                yield token.id, token.value, min(left, end - 1), min(right, end)
 
     def _structural_ids(self, causal: bool) -> tuple[tuple[int, ...], tuple[int, ...]]:
         if causal:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, warning
 from kattn_core.text.tokens import Tokens
-from kattn_core.text.unicode import compose, is_blank
+from kattn_core.text.unicode import as_read, is_blank
 
 _LOUD_SHARE = 0.01
 
@@ -20,7 +20,7 @@ def coverage_notes(model: str, sentences: Iterable[Tokens]) -> tuple[Message, ..
         for token, (start, end) in enumerate(zip(tokens.starts, tokens.ends, strict=True)):
             if token not in tokens.unknown:
                 read[start:end] = b"\1" * (end - start)
-        composed = compose(tokens.text)
+        composed = as_read(tokens.text)
         pairs = zip(composed.starts, composed.text, strict=True)
         missed = [letter for start, letter in pairs if not read[start] and not is_blank(letter)]
         lost.update(missed)

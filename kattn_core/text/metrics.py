@@ -8,7 +8,7 @@ import numpy as np
 from kattn_core.base.arrays import Floats, nan_mean, ratio
 from kattn_core.text.bio import OUTSIDE, bio_labels
 from kattn_core.text.sentence import Span
-from kattn_core.text.unicode import compose
+from kattn_core.text.unicode import as_read
 
 CORRECT, PREDICTED, GOLD = range(3)  # the last axis of every array of counts
 
@@ -24,7 +24,7 @@ def matches(gold: Collection[Span], predicted: Collection[Span], types: Sequence
 
 def without_spaces(text: str, *sides: Sequence[Span]) -> tuple[int, list[set[Span]]]:
     """The number of characters other than spaces, and each side's spans over those characters."""
-    composed = compose(text)
+    composed = as_read(text)
     letters = [start for start, letter in zip(composed.starts, composed.text, strict=True) if not letter.isspace()]
     moved = (
         [Span(bisect_left(letters, span.start), bisect_left(letters, span.end), span.type) for span in side]

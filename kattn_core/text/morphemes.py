@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from kattn_core.text.sentence import Span
-from kattn_core.text.unicode import compose, is_blank
+from kattn_core.text.unicode import as_read, is_blank
 
 PARTICLES = ("subject", "object", "adverbial", "genitive", "auxiliary", "other_particle")
 ANY_PARTICLE = "particle"
@@ -52,7 +52,7 @@ def spaced(text: str) -> str:
 @lru_cache(maxsize=128)  # baselines, fusion and slices each ask for the same sentence
 def morphemes(text: str) -> tuple[Span, ...]:
     """Stretches of `text` that don't overlap, typed with Kiwi's tags. Those that share a syllable merge: VV+EP."""
-    composed = compose(text)  # Kiwi counts code points, but can't read decomposed Hangul
+    composed = as_read(text)  # Kiwi counts code points, but can't read decomposed Hangul
     visible = spaced(composed.text)
     if not visible.strip():
         return ()

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from kattn_core.text.morphemes import shared_kiwi, spaced
-from kattn_core.text.unicode import is_blank, nfc
+from kattn_core.text.unicode import as_read, has_hangul, is_blank
 
 _LINE = re.compile(r"[^\n\r\v\f\x85\u2028\u2029]+")
 _STOP = re.compile(r"([.!?…。！？])[\"'”’」』)\]]*(?=\s+\S)")
 _ABBREVIATION = re.compile(
     r"(?:\d|(?<![A-Za-z])(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|No|Inc|Co|Corp|Ltd|vs|etc))\.\Z"
 )
+_EXCLAIMED_WORD = re.compile(r"([가-힣]+|[A-Za-z]+)[!?！？]\Z")
 _QUOTING_WORD = re.compile(r"\s*(?:이?라[고며는]|하[고며는]|하면서|고|며)(?!\w)")
 _BRACKETS = ("()", "[]", "<>", "「」", "『』", "〈〉", "《》")
 _ENCLOSED = re.compile(
@@ -25,7 +26,8 @@ def split_sentences(text: str) -> list[tuple[int, int]]:
     """The start and end of each sentence in `text` as given, without the space around it."""
     sentences = []
     for line in _LINE.finditer(text):
-        cuts = [line.start() + cut for cut in _cuts(line[0])]
+        read = as_read(line[0])
+        cuts = [line.start() + read.starts[cut] for cut in _cuts(read.text)]
         for start, end in pairwise([line.start(), *cuts, line.end()]):
             part = text[start:end]
             if not all(map(is_blank, part)):
@@ -42,15 +44,25 @@ def sentence_ranges(text: str, split: bool = True) -> list[tuple[int, int]]:
 def _cuts(line: str) -> Iterator[int]:
     start = 0
     for cut in _candidates(line):
-        before = spaced(nfc(line[max(start, cut - _CONTEXT) : cut]))
-        after = spaced(nfc(line[cut : cut + _CONTEXT]))
-        if _QUOTING_WORD.match(after):
-            continue
-        with shared_kiwi() as kiwi:
-            ends = [sentence.end for sentence in kiwi.split_into_sents(before + after, return_sub_sents=False)]
-        if len(before) in ends[:-1]:
+        before = spaced(line[max(start, cut - _CONTEXT) : cut])
+        after = spaced(line[cut : cut + _CONTEXT])
+        if not _QUOTING_WORD.match(after) and _ends_sentence(before, after):
             start = cut
             yield cut
+
+
+def _ends_sentence(before: str, after: str) -> bool:
+    with shared_kiwi() as kiwi:
+        sentences = kiwi.split_into_sents(before + after, return_tokens=True, return_sub_sents=False)
+    ended = next((sentence for sentence in sentences[:-1] if sentence.end == len(before)), None)
+    exclaimed = _EXCLAIMED_WORD.search(before)
+    if ended is None or exclaimed is None:
+        return ended is not None
+    # A name can hold the mark, as 야후! 코리아 does, so the word before it has to be one that ends sentences.
+    if not has_hangul(exclaimed[1]):
+        return exclaimed[1].islower()
+    last = next((token for token in reversed(ended.tokens) if not token.tag.startswith("S")), None)
+    return last is not None and last.tag.startswith(("E", "J"))
 
 
 def _candidates(line: str) -> Iterator[int]:

@@ -1,7 +1,7 @@
 """The particles after a name, and the form that each takes after a syllable."""
 
 from kattn_core.text.morphemes import morphemes
-from kattn_core.text.unicode import nfc
+from kattn_core.text.unicode import as_read, nfc
 
 # After a consonant, and after a vowel.
 _FORMS = (
@@ -23,7 +23,7 @@ def particle_end(text: str, end: int) -> int:
 
 def final_consonant(name: str) -> int | None:
     """Its number in Unicode's order, 0 after a vowel, and None if the spelling doesn't tell how the name ends."""
-    composed = nfc(name).rstrip()
+    composed = as_read(name).text.rstrip()
     last = composed[-1:]
     if last.isascii() and last.isalpha() and not composed[-2:].isupper():
         return None  # a word, and not a letter that is read by its name

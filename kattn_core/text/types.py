@@ -1,11 +1,13 @@
 """Matching a model's entity types with a corpus's, such as PER with PS."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message, flag
-from kattn_core.text.sentence import Span
+from kattn_core.base.wording import Message, flag, warning
+from kattn_core.text.sentence import Corpus, Span
 
 UNNAMED = "ENTITY"  # the one type of a model whose labels are only O, B and I
 _SYNONYMS = (
@@ -16,15 +18,20 @@ _SYNONYMS = (
     ("TI", "TIM", "TIME"),
     ("QT", "NUM", "QUANTITY"),
 )
+_FINE_PREFIXES = {"LCP": "LC", "LCG": "LC", "OGG": "OG"}  # the National Institute of Korean Language's
 
 
 @dataclass(frozen=True)
 class TypeMap:
-    """`names` renames types on either side, and types in `ignored` are left out of every comparison."""
+    """`names` renames types on either side, and types in `ignored` are left out of every comparison.
+
+    `left_out` counts the gold entities of those types.
+    """
 
     names: Mapping[str, str] = field(default_factory=dict)
     ignored: frozenset[str] = frozenset()
     notes: tuple[Message, ...] = ()
+    left_out: Mapping[str, int] = field(default_factory=dict)
 
     def rename(self, kind: str) -> str | None:
         kind = self.names.get(kind, kind)
@@ -37,6 +44,13 @@ class TypeMap:
 def klue_name(kind: str) -> str:
     """KLUE's name for a type that it has, and any other type's own."""
     return next((names[0] for names in _SYNONYMS if kind.upper() in names), kind)
+
+
+def broad_name(kind: str) -> str:
+    """The same for a fine type too, such as PS_NAME, LCP_CITY or person-actor."""
+    prefix = re.split(r"[-_./]", kind)[0]
+    broad = _FINE_PREFIXES.get(prefix.upper(), klue_name(prefix))
+    return broad if any(broad in names for names in _SYNONYMS) else kind
 
 
 def parse_type_map(text: str) -> dict[str, str]:
@@ -52,6 +66,24 @@ def write_type_map(names: Mapping[str, str]) -> str:
     return ",".join(f"{old}={new}" for old, new in names.items())
 
 
+def match_corpus(model: Collection[str], corpus: Corpus, given: Mapping[str, str] | None = None) -> TypeMap:
+    """`match_types`, whose notes open with how many gold entities it leaves out, if any."""
+    types = match_types(model, corpus.types, given)
+    counts = Counter(span.type for sentence in corpus for span in sentence.spans or ())
+    left_out = {kind: count for kind, count in counts.most_common() if types.rename(kind) is None}
+    if not left_out:
+        return types
+    note = warning(
+        "{count:,} of the {total:,} gold entities ({share:.0%}) are left out, since the model has no tag for {types}. "
+        "The figures cover only the rest.",
+        count=sum(left_out.values()),
+        total=counts.total(),
+        share=sum(left_out.values()) / counts.total(),
+        types=_listed(list(left_out)),
+    )
+    return replace(types, notes=(note, *types.notes), left_out=left_out)
+
+
 def match_types(model: Collection[str], corpus: Collection[str], given: Mapping[str, str] | None = None) -> TypeMap:
     """Use the `given` renamings, then well-known synonyms. Refuses when the two sides have nothing in common."""
     names = dict(given or {})
@@ -62,12 +94,9 @@ def match_types(model: Collection[str], corpus: Collection[str], given: Mapping[
     if set(model) == {UNNAMED} and not names and UNNAMED not in corpus:
         note = Message("The model marks entities without naming their types, so only their edges are compared.")
         return TypeMap(dict.fromkeys(corpus, UNNAMED), notes=(note,))
-    wanted = {names.get(kind, kind) for kind in corpus}
-    for kind in model:
-        twins = [other for other in wanted if klue_name(other) == klue_name(kind) and other not in model]
-        if kind not in names and kind not in wanted and len(twins) == 1:
-            names[kind] = twins[0]
-    known = {names.get(kind, kind) for kind in model}
+    alike = _alike({names.get(kind, kind) for kind in model}, {names.get(kind, kind) for kind in corpus})
+    names = alike | {old: alike.get(new, new) for old, new in names.items()}
+    known, wanted = ({names.get(kind, kind) for kind in side} for side in (model, corpus))
     if wanted and not wanted & known:
         raise InputError(
             "The model's types ({model}) and the corpus's ({corpus}) have nothing in common, so they can't be "
@@ -78,7 +107,7 @@ def match_types(model: Collection[str], corpus: Collection[str], given: Mapping[
         )
     notes = []
     if names:
-        notes.append(Message("Types were matched: {pairs}.", pairs=", ".join(f"{a} → {b}" for a, b in names.items())))
+        notes.append(Message("Types were matched: {pairs}.", pairs=_pairs(names)))
     # One tag set may merely be short of some types. Only different tag sets are cut down to what they share.
     ignored = wanted ^ known if wanted and (names or (wanted - known and known - wanted)) else set()
     if ignored:
@@ -101,6 +130,31 @@ def match_types(model: Collection[str], corpus: Collection[str], given: Mapping[
     return TypeMap(names, frozenset(ignored), tuple(notes))
 
 
+def _alike(model: set[str], corpus: set[str]) -> dict[str, str]:
+    """Among types of one broad kind, several on one side take the name of the only one on the other.
+
+    Two sets of fine types with nothing in common are compared by their broad kind.
+    """
+    names = {}
+    for broad in sorted(set(map(broad_name, model))):
+        tagged, gold = (sorted(kind for kind in side if broad_name(kind) == broad) for side in (model, corpus))
+        if len(tagged) == 1 and klue_name(tagged[0]) == broad and list(map(klue_name, gold)) != [broad]:
+            names |= {kind: tagged[0] for kind in gold if kind != tagged[0]}
+        elif len(gold) == 1 and gold[0] not in tagged and klue_name(gold[0]) == broad:
+            names |= dict.fromkeys(tagged, gold[0])
+        elif gold and not set(tagged) & set(gold):
+            names |= {kind: broad for kind in (*tagged, *gold) if kind != broad}
+    return names
+
+
+def _pairs(names: Mapping[str, str]) -> str:
+    groups = {new: _listed([old for old in names if names[old] == new], 3, "/") for new in names.values()}
+    return ", ".join(f"{old} → {new}" for new, old in groups.items())
+
+
 def _some(types: Collection[str]) -> str:
-    names = sorted(types)
-    return ", ".join(names if len(names) <= 10 else [*names[:10], "…"])
+    return _listed(sorted(types))
+
+
+def _listed(names: Sequence[str], most: int = 10, separator: str = ", ") -> str:
+    return separator.join(names if len(names) <= most else [*names[:most], "…"])

@@ -5,6 +5,16 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import regex
+
+_ONE_EMOJI = (
+    r"(?:\p{Regional_Indicator}{1,2}|[0-9#*]\uFE0F?\u20E3|\p{Emoji_Modifier}"
+    r"|\p{Extended_Pictographic}\p{Emoji_Modifier}?[\uFE0E\uFE0F]?(?:[\U000E0020-\U000E007E]+\U000E007F)?)"
+)
+EMOJI = regex.compile(rf"{_ONE_EMOJI}(?:\u200D{_ONE_EMOJI})*")
+_INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}\u034F]")
+_INVISIBLE_OUTSIDE_EMOJI = regex.compile(rf"{EMOJI.pattern}(*SKIP)(*FAIL)|{_INVISIBLE.pattern}")
+
 
 def is_blank(character: str) -> bool:
     """Spaces, and the zero-width and control characters that tokenizers treat like them."""
@@ -32,6 +42,17 @@ def compose(text: str) -> Composed:
         starts += [start] * len(part)
         ends += [end] * len(part)
     return Composed("".join(parts), starts, ends)
+
+
+def as_read(text: str) -> Composed:
+    """What a model is given: composed, and without invisible format characters, but for those inside an emoji."""
+    if not _INVISIBLE.search(text):
+        return compose(text)
+    hidden = {match.start() for match in _INVISIBLE_OUTSIDE_EMOJI.finditer(text)}
+    places = [place for place in range(len(text)) if place not in hidden]
+    visible = compose("".join(text[place] for place in places))
+    starts, ends = [places[start] for start in visible.starts], [places[end - 1] + 1 for end in visible.ends]
+    return Composed(visible.text, starts, ends)
 
 
 def has_hangul(text: str) -> bool:

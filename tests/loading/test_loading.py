@@ -171,8 +171,8 @@ def with_weights(source, folder, **more):
 
 def test_unused_weights_are_named_or_refused_where_they_change_the_answer(bert, tmp_path):
     source, some = bert.checkpoint.folder, torch.ones(2)
-    found = kattn.analyze(kattn.load_model(with_weights(source, tmp_path / "a", **{"crf.transitions": some})), TEXT)
-    assert found.notes[0].level == "warning" and "crf.transitions" in found.notes[0]
+    with pytest.raises(InputError, match="tags through layers.*crf.transitions"):
+        kattn.analyze(kattn.load_model(with_weights(source, tmp_path / "a", **{"crf.transitions": some})), TEXT)
     with pytest.raises(InputError, match="tags through layers.*lstm.weight"):
         kattn.analyze(kattn.load_model(with_weights(source, tmp_path / "b", **{"lstm.weight": some})), TEXT)
     with pytest.raises(InputError, match="relative positions"):

@@ -14,7 +14,7 @@ from kattn_core.loading.tokenizer_files import read_tokenizer_files
 from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.text.metrics import macro_f1, matches, without_spaces
 from kattn_core.text.tokens import Tokens
-from kattn_core.text.unicode import compose
+from kattn_core.text.unicode import as_read, compose
 from kattn_core.text.windows import most_central, windows
 
 KINDS = ["wordpiece", "unigram", "bytes"]
@@ -84,6 +84,20 @@ def test_offsets_are_into_the_text_as_given(kind, text):
     assert not any(text[anchor].isspace() or text[anchor] == "\u200b" for anchor in anchors)
     covered = {place for token in tokens.anchored for place in range(tokens.starts[token], tokens.ends[token])}
     assert covered >= {place for place, letter in enumerate(text) if not letter.isspace() and letter != "\u200b"}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_model_sees_an_invisible_character(kind):
+    tokenizer = tokenizer_of(kind)
+    invisible = [chr(code) for code in range(0x110000) if unicodedata.category(chr(code)) == "Cf"]
+    assert {tokenizer(f"부{mark}산{mark}에 갔다").ids for mark in invisible} == {tokenizer("부산에 갔다").ids}
+
+
+@pytest.mark.parametrize(
+    "emoji", ["👩\u200d👩\u200d👧", "❤\ufe0f", "1\ufe0f\u20e3", "🏴\U000e0067\U000e0062\U000e007f"]
+)
+def test_an_emoji_keeps_its_own_invisible_characters(emoji):
+    assert as_read(f"가\u200d{emoji}\u200d나").text == f"가{emoji}나"
 
 
 def test_bytes_of_one_syllable_share_its_anchor_and_read_as_text():

@@ -69,7 +69,7 @@ def show_result(found: Evaluation) -> None:
 
 def _list(found: Evaluation, errors: Sequence[TaggingError]) -> None:
     place, page = st.container(), address.page_number("errors_page", -(-len(errors) // _ERRORS_A_PAGE))
-    own_type = {new: old for old, new in found.type_map.items()}
+    own_type = {new: old for old, new in found.type_map.items() if old in found.model_types}
     model = found.model if found.model in models.listed() else None
     for error in errors[(page - 1) * _ERRORS_A_PAGE : page * _ERRORS_A_PAGE]:
         with place.container(border=True):

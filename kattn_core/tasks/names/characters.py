@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from kattn_core.base.arrays import Floats, Ints
+from kattn_core.tasks.names.barred import barred_in, ruled_out
 from kattn_core.tasks.names.tagged import Decisions, Tagged
 from kattn_core.tasks.names.token_layer import labelled_tokens
 from kattn_core.text.bio import decode
+from kattn_core.text.chain import bio_chain
 from kattn_core.text.sentence import Span
 from kattn_core.text.tokens import Tokens
-from kattn_core.text.unicode import compose, is_blank
+from kattn_core.text.unicode import as_read, is_blank
 
 _FURTHEST = 4  # places in a token are told apart up to this far from each of its ends
 PLACES = (_FURTHEST + 1) ** 2 * 4
@@ -33,7 +35,7 @@ class Characters:
 
     @staticmethod
     def of(tokens: Tokens, subwords: str) -> "Characters":
-        composed = compose(tokens.text)
+        composed = as_read(tokens.text)
         visible = [index for index, letter in enumerate(composed.text) if not is_blank(letter)]
         if not tokens.anchored:
             visible = []
@@ -64,7 +66,9 @@ class Characters:
 
 def read_characters(tokens: Tokens, characters: Characters, log_probabilities: Floats, labels: Sequence[str]) -> Tagged:
     """A token shows its anchor's tag."""
-    chosen, starts = viterbi(log_probabilities), characters.starts.tolist()
+    starts = characters.starts.tolist()
+    log_probabilities = ruled_out(barred_in(tokens.text), starts, log_probabilities, labels)
+    chosen = viterbi(log_probabilities)
     decisions = Decisions(starts, chosen, labels, np.exp(log_probabilities))
     spans = decode([labels[label] for label in chosen], list(zip(starts, characters.ends.tolist(), strict=True)))
     tags: list[str | None] = [None] * len(tokens)
@@ -81,18 +85,7 @@ def viterbi(scores: Floats) -> list[int]:
     before = np.append(-2, best[:-1])
     if ((best % 2 == 0) | (before // 2 == best // 2)).all():
         return list(best.tolist())
-    count = scores.shape[1]
-    earlier, later = np.ogrid[:count, :count]
-    moves = np.where((later % 2 == 0) | (earlier // 2 == later // 2), 0, -np.inf)
-    total, origins = scores[0] + moves[-1], []
-    for row in scores[1:]:
-        paths = total[:, None] + moves
-        origins.append(paths.argmax(axis=0))
-        total = paths.max(axis=0) + row
-    sequence = [int(total.argmax())]
-    for origin in reversed(origins):
-        sequence.append(int(origin[sequence[-1]]))
-    return sequence[::-1]
+    return bio_chain(scores.shape[1]).best(scores)
 
 
 def _holders(tokens: Tokens, candidates: Sequence[int], offsets: Ints) -> Ints:

@@ -1,6 +1,7 @@
 """Running sentences through a model, and reading their tags from its outputs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -21,6 +22,7 @@ _GROUP_TOKENS = 4096
 
 def empty_outputs(model: Model, sentences: Sequence[Tokens]) -> list[Floats]:
     width = model.label_count + (model.character_head.correction.in_features if model.character_head else 0)
+    width += 2 * model.label_count if model.crf else 0
     return [np.zeros((len(tokens), width), dtype=np.float32) for tokens in sentences]
 
 
@@ -41,13 +43,21 @@ def read_tags(model: Model, sentences: Sequence[Tokens], outputs: Sequence[Float
     """From the character head if the model has one, and otherwise from the token layer."""
     info, head = model.info, model.character_head
     if head is None or not sentences:
-        pairs = zip(sentences, outputs, strict=True)
-        return [read_tokens(tokens, own[:, : model.label_count], info.labels, info.subwords) for tokens, own in pairs]
+        return [_by_tokens(model, *sentence) for sentence in zip(sentences, outputs, strict=True)]
     characters = [Characters.of(tokens, info.subwords) for tokens in sentences]
     joined = torch.from_numpy(np.concatenate(outputs)).to(model.device)
-    found = head(characters, joined, list(map(len, sentences))).cpu().numpy()
-    parts = np.split(found, np.cumsum([len(own.text) for own in characters])[:-1])
+    joined = joined[:, : model.label_count + head.correction.in_features]
+    scores = head(characters, joined, list(map(len, sentences))).cpu().numpy()
+    parts = np.split(scores, np.cumsum([len(letters.text) for letters in characters])[:-1])
     return [read_characters(*sentence, head.labels) for sentence in zip(sentences, characters, parts, strict=True)]
+
+
+def _by_tokens(model: Model, tokens: Tokens, outputs: Floats) -> Tagged:
+    crf, count = model.crf, model.label_count
+    if crf and len(tokens) and model.info.subwords == "all":  # it was trained over [CLS] and [SEP] too
+        first, last = outputs[0, -2 * count : -count], outputs[-1, -count:]
+        crf = replace(crf, before=[first][: len(model.tokenizer.prefix)], after=[last][: len(model.tokenizer.suffix)])
+    return read_tokens(tokens, outputs[:, :count], model.info.labels, model.info.subwords, crf)
 
 
 def tag(model: Model, sentences: Sequence[Tokens], silenced: Sequence[Head] = ()) -> list[Tagged]:

@@ -8,19 +8,29 @@ from itertools import pairwise
 import numpy as np
 
 from kattn_core.base.arrays import Floats
+from kattn_core.tasks.names.barred import barred_in, cut_short, ruled_out
 from kattn_core.tasks.names.tagged import Decisions, Tagged
 from kattn_core.text.bio import OUTSIDE, parse_label
+from kattn_core.text.chain import Chain
 from kattn_core.text.tokens import Tokens
 
 _STAND_INS = {"S": "SBI", "B": "BI", "E": "EI", "I": "I"}  # for a model whose scheme lacks a role
 
 
-def read_tokens(tokens: Tokens, log_probabilities: Floats, labels: Sequence[str], subwords: str) -> Tagged:
+def read_tokens(
+    tokens: Tokens, log_probabilities: Floats, labels: Sequence[str], subwords: str, crf: Chain | None = None
+) -> Tagged:
     """A token that the model was not trained to tag continues the one before it."""
-    probabilities = np.exp(log_probabilities)
-    best, sureness = probabilities.argmax(axis=1).tolist(), probabilities.max(axis=1).tolist()
-    deciding = labelled_tokens(tokens, subwords)
-    spans = tokens.decode([labels[best[token]] if token in deciding else None for token in range(len(tokens))])
+    barred, deciding = barred_in(tokens.text), labelled_tokens(tokens, subwords)
+    log_probabilities = ruled_out(barred, tokens.starts, log_probabilities, labels)
+    probabilities, chosen = np.exp(log_probabilities), log_probabilities.argmax(axis=1)
+    if crf and deciding:
+        linked = list(range(len(tokens))) if subwords == "all" else sorted(deciding)
+        chosen[linked] = crf.best(log_probabilities[linked])
+        probabilities[linked] = crf.marginals(log_probabilities[linked])
+    best, sureness = chosen.tolist(), probabilities[np.arange(len(tokens)), chosen].tolist()
+    decoded = tokens.decode([labels[best[token]] if token in deciding else None for token in range(len(tokens))])
+    spans = tuple(cut_short(barred, tokens.text, span) for span in decoded)
     tags: list[str | None] = [None] * len(tokens)
     confidences: list[float | None] = [None] * len(tokens)
     units: dict[int, int] = {}
