@@ -15,8 +15,9 @@ _ABBREVIATION = re.compile(
 _EXCLAIMED_WORD = re.compile(r"([가-힣]+|[A-Za-z]+)[!?！？]\Z")
 _QUOTING_WORD = re.compile(r"\s*(?:이?라[고며는]|하[고며는]|하면서|고|며)(?!\w)")
 _BRACKETS = ("()", "[]", "<>", "「」", "『』", "〈〉", "《》")
+# An apostrophe after a space closes nothing: it opens another quote, or shortens a year, as in '90년대.
 _ENCLOSED = re.compile(
-    r"[\"“][^\"“”]*[\"”]|(?<![A-Za-z0-9])['‘][^'‘’]*['’]|"
+    r"[\"“][^\"“”]*[\"”]|(?<![A-Za-z0-9])['‘][^'‘’]*(?<!\s)['’]|"
     + "|".join(rf"\{pair[0]}[^\{pair[0]}\{pair[1]}]*\{pair[1]}" for pair in _BRACKETS)
 )
 _CONTEXT = 120  # characters that Kiwi sees on each side of a stop, so that time grows in step with the text

@@ -71,3 +71,8 @@ def test_headlines_and_reviews_are_not_taken_for_wrapped_text():
     headlines = [f"누리은행, {city}에 새 지점 열어" for city in ("목포", "여수", "순천", "광양")]
     reviews = ["재밌다", "배우가 좋았어요. 또 보고 싶네요", "그냥 그랬음", "시간이 아깝다", "최고의 영화."]
     assert texts("\n".join(headlines)) == headlines and len(texts("\n".join(reviews))) == 6
+
+
+def test_an_apostrophe_before_a_year_opens_no_quote():
+    sentences = ["그는 '70년대 영화를 좋아한다.", "어제 목포에 갔다.", "누나는 '60년대 영화를 본다."]
+    assert texts(" ".join(sentences)) == sentences
