@@ -16,14 +16,13 @@ _PUBLIC = {
     "patterns.edges": ("Instance", "Layout", "reverse"),
     "patterns.stretches": ("link",),
     "scans.slices": ("Slice",),
-    "scans.repository": ("open_scan",),
     "studies.sentence.basics": ("fill_mask", "next_sentence", "pair_attention", "query_key"),
     "training.recipe": ("Recipe",),
     "figures.bertviz": ("head_view", "model_view"),
     "figures.static": ("save_figure",),
     "library.functions": (
         *("ablate", "analyze", "attend", "claims", "compare", "edit", "evaluate", "explain", "fit_characters"),
-        *("heatmap_figure", "intervene", "replicate", "report", "scan", "tag", "train"),
+        *("heatmap_figure", "intervene", "open_scan", "replicate", "report", "scan", "tag", "train"),
     ),
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}

@@ -14,8 +14,8 @@ SECTIONS = {
 }
 
 with shell.page("sentence") as model:
-    found, picture = (st.container(), st.container()) if attention.is_wide() else st.columns([7, 4], gap="medium")
-    with found:
+    reading, picture = (st.container(), st.container()) if attention.is_wide() else st.columns([7, 4], gap="medium")
+    with reading:
         shown = sentence.analysed(model, sentences.typed(corrects=True))
         sentence.tags(shown)
         head = sentence.focus(shown)
@@ -26,7 +26,7 @@ with shell.page("sentence") as model:
         attention.show(shown, head)
     if section:
         with (
-            st.container() if section in ("heads", "link") and not attention.is_wide() else found,
+            st.container() if section in ("heads", "link") and not attention.is_wide() else reading,
             shell.errors_shown(),
         ):
             SECTIONS[section][1](shown, head)

@@ -40,9 +40,9 @@ class Planted(Model):
 def plant(model, sentences, attend, layers, heads, **info):
     """`attend(layout)` gives [layer, head, query, key] over the content tokens."""
     layouts = (Layout(sentence, model.tokenizer(sentence.text)) for sentence in sentences)
-    own = {name: getattr(model, name) for name in Model.__dataclass_fields__}
-    own["info"] = replace(model.info, layers=layers, heads=heads, labels=(), **info)
-    return Planted(**own, layouts={layout.tokens.ids: layout for layout in layouts}, attend=attend)
+    fields = {name: getattr(model, name) for name in Model.__dataclass_fields__}
+    fields["info"] = replace(model.info, layers=layers, heads=heads, labels=(), **info)
+    return Planted(**fields, layouts={layout.tokens.ids: layout for layout in layouts}, attend=attend)
 
 
 def within(groups):
@@ -95,14 +95,14 @@ def save_particle_reader(folder):
     embeddings, attention = network.bert.embeddings, network.bert.encoder.layer[HEAD[0]].attention
     embeddings.position_embeddings.weight[:] = torch.eye(14, 256)
     embeddings.word_embeddings.weight[:] = torch.eye(256)[[{5: 16, 6: 17}.get(n, 18) for n in range(len(pieces))]]
-    unit, own = 128**-0.5, 16 * HEAD[1]  # layer normalisation turns each of a token's two ones into 1 / unit
+    unit, dimension = 128**-0.5, 16 * HEAD[1]  # layer normalisation turns each of a token's two ones into 1 / unit
     for position in range(13):
-        attention.self.query.weight[own + position + 1, position] = 10 * unit
-        attention.self.key.weight[own + position + 1, position + 1] = unit
-    attention.self.query.bias[own], attention.self.key.weight[own, 16:18] = 10, unit
+        attention.self.query.weight[dimension + position + 1, position] = 10 * unit
+        attention.self.key.weight[dimension + position + 1, position + 1] = unit
+    attention.self.query.bias[dimension], attention.self.key.weight[dimension, 16:18] = 10, unit
     for particle in range(2):
-        attention.self.value.weight[own + particle, 16 + particle] = unit
-        attention.output.dense.weight[20 + particle, own + particle] = 1
+        attention.self.value.weight[dimension + particle, 16 + particle] = unit
+        attention.output.dense.weight[20 + particle, dimension + particle] = 1
         network.classifier.weight[2 * particle, 20 + particle] = 20
     network.classifier.bias[-1] = 11
     network.save_pretrained(folder)

@@ -26,7 +26,7 @@ def test_the_librarys_examples_run(tagger, monkeypatch):
     monkeypatch.setattr(kattn, "load_model", lambda: tagger)
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", LIBRARY, re.DOTALL)), names)
-    assert names["own"].heatmap("entry").count > 50
+    assert names["with_entry"].heatmap("entry").count > 50
     assert len(names["analysis"].to_frame()) == 12 * len(names["analysis"].to_json()["instances"]) > 0
 
 

@@ -73,12 +73,12 @@ class Request:
 
     @classmethod
     def options(cls) -> dict[str, Option]:
-        return {own.name: own.metadata["option"] for own in fields(cls)}
+        return {setting.name: setting.metadata["option"] for setting in fields(cls)}
 
     @classmethod
     def default(cls, name: str) -> Any:
-        own = cls.__dataclass_fields__[name]
-        return own.default_factory() if callable(own.default_factory) else own.default
+        setting = cls.__dataclass_fields__[name]
+        return setting.default_factory() if callable(setting.default_factory) else setting.default
 
     @classmethod
     def flag_of(cls, name: str) -> str:

@@ -42,8 +42,8 @@ class Result:
     notes: tuple[Message, ...]
 
     def to_json(self) -> Json:
-        found: Json = to_json(self)
-        return found
+        converted: Json = to_json(self)
+        return converted
 
     def origin(self) -> Origin:
         raise NotImplementedError

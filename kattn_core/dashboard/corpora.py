@@ -41,7 +41,6 @@ ABOUT_THE_CORPUS = (
     "correct",
     "follows",
     "relation",
-    "rescan",
 )
 _PREVIEW = CorpusRequest(show=3)
 

@@ -20,7 +20,7 @@ from kattn_core.loading.finding import STARTER, awaits_download
 from kattn_core.loading.inputs import Inputs
 from kattn_core.loading.options import TAGGINGS
 from kattn_core.model.info import distinct_names, short_name
-from kattn_core.studies.download.request import DownloadRequest
+from kattn_core.studies.download import DownloadRequest
 from kattn_core.studies.table import DOWNLOAD
 
 if TYPE_CHECKING:

@@ -57,8 +57,8 @@ def arcs_drawing(sentence: Sentence, arcs: Sequence[Arc]) -> Drawing:
     ]
     for start, end in sorted({stretch for arc in arcs for stretch in (arc.query, arc.key)}):
         shapes.append(f'<path d="M{x_at(start) + 1:.1f} {line - 18}H{x_at(end) - 1:.1f}" stroke="#555"/>')
-    shapes += [_arrow(*own, foot=line - 20) for own in placed]
-    shapes += [_label(*own, foot=line - 20) for own in placed]
+    shapes += [_arrow(*placement, foot=line - 20) for placement in placed]
+    shapes += [_label(*placement, foot=line - 20) for placement in placed]
     width, height = round(lefts[-1] + 24), line + 24
     svg = (
         f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{escape(sentence.text)}" width="{width}" '
@@ -95,7 +95,7 @@ def _levelled(arcs: Sequence[tuple[float, float, Arc]]) -> list[tuple[float, flo
     """Each arc goes one level above the shorter ones that it, or its label, would run into."""
     placed: list[tuple[float, float, Arc, int]] = []
     reaches: list[tuple[float, float, int]] = []
-    for start, end, arc in sorted(arcs, key=lambda own: abs(own[1] - own[0])):
+    for start, end, arc in sorted(arcs, key=lambda ends: abs(ends[1] - ends[0])):
         centre, half = (start + end) / 2, max(abs(end - start) / 2 - 1, _LABEL_LETTER * len(arc.label) / 2)
         level = 1 + max(
             (level for left, right, level in reaches if left < centre + half and centre - half < right), default=0

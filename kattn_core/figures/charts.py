@@ -32,11 +32,15 @@ def head_scatter(x: Floats, y: Floats, title: str, x_title: str, y_title: str) -
     return styled(figure, title, 320, x_title, y_title)
 
 
-def among_rivals_figure(own: Interval, rivals: Floats, names: tuple[str, str], title: str, x_title: str) -> go.Figure:
+def among_rivals_figure(
+    chosen: Interval, rivals: Floats, names: tuple[str, str], title: str, x_title: str
+) -> go.Figure:
     """One figure with its interval, on a line above its rivals'."""
     figure = go.Figure()
     figure.add_scatter(x=rivals, y=[0] * len(rivals), mode="markers", marker_color=GREY)
-    figure.add_scatter(x=[own.value], y=[1], error_x=_error([own]), mode="markers", marker={"color": RED, "size": 11})
+    figure.add_scatter(
+        x=[chosen.value], y=[1], error_x=_error([chosen]), mode="markers", marker={"color": RED, "size": 11}
+    )
     figure.update_yaxes(range=[-0.6, 1.6], tickvals=[1, 0], ticktext=names, zeroline=False)
     return styled(figure, title, 220, x_title, showlegend=False)
 

@@ -3,8 +3,6 @@
 import json
 import time
 from dataclasses import dataclass, field
-from functools import reduce
-from operator import or_
 from typing import Any
 
 from kattn_core.base.request import Request
@@ -67,7 +65,7 @@ class Job:
         """Of a job that is done, as its study's own type."""
         with database() as connection:
             stored = json.loads(connection.execute("SELECT result FROM jobs WHERE id = ?", (self.id,)).fetchone()[0])
-        return from_stored(stored, reduce(or_, self.study.results))
+        return from_stored(stored, self.study.result)
 
 
 def job_id(kind: str, order: Order) -> str:

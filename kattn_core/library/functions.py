@@ -14,24 +14,25 @@ from kattn_core.base.request import Request, require_choice
 from kattn_core.base.wording import Message
 from kattn_core.corpora import read_corpus
 from kattn_core.figures.style import captioned
-from kattn_core.library.answer import Answer
+from kattn_core.library.answer import Answer, ScanAnswer
 from kattn_core.loading.inputs import Inputs
 from kattn_core.model.mps import mps_turns
 from kattn_core.patterns.catalogue import Patterns
 from kattn_core.patterns.edges import Pattern
+from kattn_core.scans import repository
+from kattn_core.scans.claims import judge
 from kattn_core.scans.headmap import HeadMap
 from kattn_core.scans.presenter import pattern_figure
-from kattn_core.scans.request import ViewRequest
-from kattn_core.scans.slices import Slice
+from kattn_core.scans.slices import Slice, ViewRequest
 from kattn_core.scoring.settings import LEAST_EFFECT, MEASURES, UNITS, WEIGHTINGS
 from kattn_core.studies import table
-from kattn_core.studies.sentence.result import Analysis
+from kattn_core.studies.scan.report import report_of
+from kattn_core.studies.scan.run import obtain
 from kattn_core.text.sentence import Corpus, Span
 from kattn_core.training.recipe import Recipe
 
 if TYPE_CHECKING:
     from kattn_core.model.model import Model
-    from kattn_core.scans.saved import Scan
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -41,12 +42,12 @@ def _with_settings(request: type[Request], *not_offered: str) -> Callable[[Funct
 
     def decorate(function: Function) -> Function:
         signature = inspect.signature(function)
-        own = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
+        written = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
         names = [name for name in request.options() if name not in (*signature.parameters, *not_offered)]
         more = [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=request.default(name)) for name in names
         ]
-        signature = signature.replace(parameters=[*own, *more])
+        signature = signature.replace(parameters=[*written, *more])
 
         @wraps(function)
         def checked(*arguments: Any, **keywords: Any) -> Any:
@@ -76,7 +77,7 @@ def _as_named(name: str) -> tuple[str, None]:
 @_with_settings(table.ANALYZE.request, "entities", "keep_paragraphs")
 def analyze(
     model: "Model", text: str, *, spans: Sequence[Span] | None = None, split: bool = True, **settings: Any
-) -> Analysis:
+) -> Answer:
     """Tag `text` and score it, adding any `patterns` to the paper's.
 
     A paragraph is split into sentences, unless `split` is off or you give your own `spans`.
@@ -84,7 +85,7 @@ def analyze(
     request = table.ANALYZE.request(
         text=text, entities=None if spans is None else tuple(spans), keep_paragraphs=not split, **settings
     )
-    return table.ANALYZE.run(request, _inputs(model))
+    return Answer(table.ANALYZE.run(request, _inputs(model)))
 
 
 @mps_turns()
@@ -101,31 +102,33 @@ def attend(model: "Model", text: str, *, weighting: str = "rescaled", unit: str 
 @_with_settings(table.SCAN.request, "saved", "csv", "instances", "report", "where", "least_effect")
 def scan(
     model: "Model", corpus: Corpus, *, out: str | Path | None = None, progress: Progress = silent, **settings: Any
-) -> "Scan":
+) -> ScanAnswer:
     """Score the paper's patterns, any dependency trees, and any further `patterns` over a corpus.
 
     `spans` is "gold" or "predicted"; by default gold where the corpus has labels. With `out`, the scan is saved in
     that folder as it goes, and calling again resumes it.
     """
-    from kattn_core.scans.obtain import obtain
+    request = table.SCAN.request(out=str(out) if out else None, **settings)
+    return ScanAnswer(obtain(request, _inputs(model, corpus, progress)), request)
 
-    return obtain(table.SCAN.request(out=str(out) if out else None, **settings), _inputs(model, corpus, progress))
+
+def open_scan(path: str | Path) -> ScanAnswer:
+    """Open a saved scan, from its folder or its exported .zip file. It needs no model."""
+    return ScanAnswer(repository.open_scan(path), ViewRequest())
 
 
 @_with_settings(ViewRequest)
-def claims(scan: "Scan", **settings: Any) -> Answer:
+def claims(scan: ScanAnswer, **settings: Any) -> Answer:
     """Each claim's contrast, interval and verdict, raw and in excess, and a sentence that says it."""
-    from kattn_core.scans.claims.judge import judge
-
-    return Answer(judge(scan, ViewRequest(**settings)))
+    return Answer(judge(scan.scan, ViewRequest(**settings)))
 
 
 @_with_settings(ViewRequest)
-def replicate(scans: Sequence["Scan"], **settings: Any) -> Answer:
+def replicate(scans: Sequence[ScanAnswer], **settings: Any) -> Answer:
     """Heatmaps and claims over the scans of several training runs, with intervals that cover the seed."""
     from kattn_core.studies.replication.run import pool
 
-    return Answer(pool(scans, ViewRequest(**settings)))
+    return Answer(pool([answer.scan for answer in scans], ViewRequest(**settings)))
 
 
 @_with_settings(table.EVALUATE.request)
@@ -270,9 +273,7 @@ def heatmap_figure(
 
 
 def report(
-    scan: "Scan", baseline: str = "position", least_effect: float = LEAST_EFFECT, where: Slice | None = None
+    scan: ScanAnswer, baseline: str = "position", least_effect: float = LEAST_EFFECT, where: Slice | None = None
 ) -> str:
     """Heatmaps, top heads, examples and claims, as a self-contained HTML page."""
-    from kattn_core.scans.report import report_of
-
-    return report_of(scan, ViewRequest(baseline=baseline, least_effect=least_effect, where=where or Slice()))
+    return report_of(scan.scan, ViewRequest(baseline=baseline, least_effect=least_effect, where=where or Slice()))

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
-from kattn_core.base.result import Result
 from kattn_core.base.wording import say
 from kattn_core.figures.bertviz import head_view
 from kattn_core.figures.blocks import Block, Chart, Html, Notes, Text
 from kattn_core.figures.documents import flattened, html_of
 from kattn_core.figures.markup import STYLE, marked
+from kattn_core.library.answer import Answer
 from kattn_core.library.functions import heatmap_figure
-from kattn_core.scans.request import ViewRequest
 from kattn_core.studies.table import study_of
 from kattn_core.text.sentence import Corpus
 
@@ -19,9 +18,7 @@ from kattn_core.text.sentence import Corpus
 @cache
 def register(shell: Any) -> None:
     presenters: dict[str, Callable[[Any], Iterable[Block]]] = {
-        "base.result.Result": _result,
-        "library.answer.Answer": lambda answer: _result(answer._result),
-        "scans.saved.Scan": lambda scan: _result(scan.summary(ViewRequest())),
+        "library.answer.Answer": _answer,
         "scans.headmap.HeadMap": lambda heatmap: [Chart("heatmap", lambda: heatmap_figure(heatmap))],
         "attention.view.Attention": lambda attention: [Html(head_view(attention)._repr_html_())],
         "text.sentence.Corpus": _corpus,
@@ -44,7 +41,8 @@ def _displayer(present: Callable[[Any], Iterable[Block]]) -> Callable[[Any], Non
     return show
 
 
-def _result(result: Result) -> Iterable[Block]:
+def _answer(answer: Answer) -> Iterable[Block]:
+    result = answer.result
     return [Text(result.origin().caption(), "note"), *study_of(result).present(result)]
 
 

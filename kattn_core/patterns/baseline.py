@@ -28,20 +28,20 @@ class Places:
         """The places within tokens `start` to `end` as [place, edge, (query, key)], and the strictest baseline that
         each belongs to: 0 for position, 1 for word-matched and 2 for grammar-matched.
         """
-        own = np.array(instance.touched).reshape(1, -1, 2)
+        touched = np.array(instance.touched).reshape(1, -1, 2)
         if instance.places is not None:
             cells = [token for place in instance.places for query, key, _ in place for token in (query, key)]
-            places = np.array(cells, dtype=int).reshape(-1, *own.shape[1:])
+            places = np.array(cells, dtype=int).reshape(-1, *touched.shape[1:])
             usable = ((places >= start) & (places < end)).all(axis=(1, 2))
         else:
-            shifts = np.arange(start - own.min(), end - own.max())
-            places = own + shifts[:, None, None]
+            shifts = np.arange(start - touched.min(), end - touched.max())
+            places = touched + shifts[:, None, None]
             usable = self._outside[places].all(axis=(1, 2)) & (shifts != 0)
-        usable &= (places != self._resting).all(axis=(1, 2)) & (own != self._resting).all()
+        usable &= (places != self._resting).all(axis=(1, 2)) & (touched != self._resting).all()
         places = places[usable]
-        strictness = (self._word_start[places] == self._word_start[own]).all(axis=(1, 2)).astype(int)
+        strictness = (self._word_start[places] == self._word_start[touched]).all(axis=(1, 2)).astype(int)
         if self._grammar is not None:
-            strictness += strictness * (self._grammar[places] == self._grammar[own]).all(axis=(1, 2))
+            strictness += strictness * (self._grammar[places] == self._grammar[touched]).all(axis=(1, 2))
         return places, strictness
 
 

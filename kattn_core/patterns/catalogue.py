@@ -59,13 +59,13 @@ _SYNTAX = {
 @cache
 def named(name: str) -> NamedPattern | None:
     """A built-in pattern, one such as `last_to_after`, or either with `_reversed` after it."""
-    if found := (BUILT_IN | _SYNTAX).get(name):
-        return found
+    if known := (BUILT_IN | _SYNTAX).get(name):
+        return known
     forward = name.removesuffix(REVERSED)
-    if forward != name and not forward.endswith(REVERSED) and (found := named(forward)):
-        title = Message("{pattern}, reversed", pattern=found.title)
+    if forward != name and not forward.endswith(REVERSED) and (known := named(forward)):
+        title = Message("{pattern}, reversed", pattern=known.title)
         return NamedPattern(
-            reverse(found.find), title, Message("{pattern} with each link turned round.", pattern=found.title)
+            reverse(known.find), title, Message("{pattern} with each link turned round.", pattern=known.title)
         )
     who, _, what = name.partition("_to_")
     if who in ROLES and what in ROLES and (who != what or who == "inner"):
@@ -78,7 +78,7 @@ def named(name: str) -> NamedPattern | None:
 def title_of(name: str) -> str:
     """`to_head:obj` is one relation of a syntax pattern. A pattern of the user's own keeps its name."""
     pattern, _, relation = name.partition(":")
-    title = found.title if (found := named(pattern)) else pattern
+    title = known.title if (known := named(pattern)) else pattern
     return Message("{pattern} ({relation})", pattern=title, relation=relation) if relation else title
 
 
@@ -92,7 +92,7 @@ class Patterns(dict[str, Pattern]):
             return Patterns(given)
         patterns = Patterns()
         for name in comma_list(given) if isinstance(given, str) else given:
-            if (found := named(name)) is None:
+            if (known := named(name)) is None:
                 raise InputError(
                     "There is no pattern {name!r}. Choose from {known}, or write WHO_to_WHAT with two of {roles}. Put "
                     "_reversed after any to turn it round.",
@@ -100,13 +100,13 @@ class Patterns(dict[str, Pattern]):
                     known=", ".join(BUILT_IN),
                     roles=", ".join(ROLES),
                 )
-            patterns[name] = found.find
+            patterns[name] = known.find
         return patterns
 
     @property
-    def own(self) -> tuple[str, ...]:
+    def custom(self) -> tuple[str, ...]:
         """Those that are a user's functions, which no name can stand for."""
-        return tuple(name for name, find in self.items() if (found := named(name)) is None or found.find is not find)
+        return tuple(name for name, find in self.items() if (known := named(name)) is None or known.find is not find)
 
     def to_stored(self) -> list[str]:
         return list(self)

@@ -55,8 +55,8 @@ def build_chunk(
         for row in _rows(number, sentence, scored, manifest, types, counts)
     ]
     table, cells = pa.Table.from_pylist(rows, facts_schema(manifest)), manifest.model.layers * manifest.model.heads
-    for name in manifest.quantities:
-        values = np.concatenate([scored.quantities[:, QUANTITIES.index(name)] for scored in results])
+    for index, name in enumerate(QUANTITIES):
+        values = np.concatenate([scored.quantities[:, index] for scored in results])
         table = table.append_column(name, pa.FixedSizeListArray.from_arrays(values.ravel(), cells))
     return table.replace_schema_metadata({"counts": json.dumps(counts)})
 
@@ -80,7 +80,7 @@ def _rows(
     source = next((source for ending, source in _SOURCES.items() if given.id.endswith(ending)), None)
     once = {"text": given.text, "spans": [{"start": span.start, "end": span.end, "type": span.type} for span in spans]}
     for (name, instance), uniform in zip(scored.plan.instances, scored.uniform.tolist(), strict=True):
-        own = [aligned[entity] for entity in instance.entities if entity in aligned]
+        named = [aligned[entity] for entity in instance.entities if entity in aligned]
         kinds = [instance.type] if instance.type else [spans[entity].type for entity in instance.entities]
         verdicts = [correct[entity] for entity in instance.entities]
         yield {
@@ -91,12 +91,12 @@ def _rows(
             "entities": instance.entities,
             "edges": _edges(instance, layout),
             **dict(zip(("type", "other_type"), kinds, strict=False)),
-            "length": len(own[0].tokens) if len(own) == 1 else None,
+            "length": len(named[0].tokens) if len(named) == 1 else None,
             "distance": instance.distance,
             "correct": all(verdicts) if verdicts and None not in verdicts else None,
-            "follows": follows[own[0].entity] if own and name not in _NOT_ABOUT_WHAT_FOLLOWS else None,
+            "follows": follows[named[0].entity] if named and name not in _NOT_ABOUT_WHAT_FOLLOWS else None,
             "fused": not fused.isdisjoint(instance.entities),
-            **{f"uniform_{baseline}": value for baseline, value in zip(manifest.baselines, uniform, strict=False)},
+            **{f"uniform_{baseline}": value for baseline, value in zip(manifest.baselines, uniform, strict=True)},
             **once,
         }
         once = {}
@@ -104,7 +104,7 @@ def _rows(
 
 def _followers(layout: Layout) -> dict[int, str]:
     """What follows each name's last token, which is what alignment scores, even if that token swallowed a particle."""
-    tokens, found = layout.tokens, {}
+    tokens, followers = layout.tokens, {}
     for span in layout.spans:
         later = (
             tokens.starts[token]
@@ -112,8 +112,8 @@ def _followers(layout: Layout) -> dict[int, str]:
             if tokens.starts[token] < tokens.ends[token]
         )
         boundary = min(tokens.ends[span.last], next(later, len(tokens.text)))
-        found[span.entity] = follower(tokens.text, morphemes(tokens.text), boundary)
-    return found
+        followers[span.entity] = follower(tokens.text, morphemes(tokens.text), boundary)
+    return followers
 
 
 def _correctness(given: Sentence, scored: Scored, spans: Sequence[Span], types: TypeMap | None) -> list[bool | None]:

@@ -1,8 +1,7 @@
 """One pattern's layer x head map, with its uncertainty and its marks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,12 @@ from kattn_core.scoring.settings import LEAST_EFFECT, LEAST_KEPT_MASS
 from kattn_core.stats.bootstrap import ENOUGH_SENTENCES, Estimate
 
 
+@dataclass(frozen=True, eq=False)
 class HeadMap(ABC):
-    """`sliced` says which instances it has, and `unsliced` names the fields of the slice that its pattern lacks."""
+    """`unsliced` names the fields of the slice that its pattern lacks."""
 
     pattern: str
     baselines: tuple[str, ...]
-    sliced: Mapping[str, Any]
     unsliced: tuple[str, ...]
     basis: FromScan
 
@@ -85,7 +84,7 @@ class HeadMap(ABC):
 
     def top_heads(self, count: int = 5, least_effect: float = LEAST_EFFECT) -> list[Json]:
         """Heads chosen on one half of the sentences, with their values on the other."""
-        return [asdict(found) for found in self._top_heads(count, least_effect)]
+        return [asdict(top) for top in self._top_heads(count, least_effect)]
 
     def summary(self, baseline: str = "position", least_effect: float = LEAST_EFFECT, top: int = 5) -> PatternSummary:
         score, excess, baseline_count = (
@@ -130,8 +129,8 @@ class HeadMap(ABC):
         plain, word, *grammar = (half.estimate("excess", baseline) for baseline in self.baselines)
 
         def figures(estimate: Estimate, head: Head) -> tuple[float | None, float | None, float | None]:
-            found = estimate.at(*head)
-            return found.value, found.low, found.high
+            cell = estimate.at(*head)
+            return cell.value, cell.low, cell.high
 
         return tuple(
             TopHead(

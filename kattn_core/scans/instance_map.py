@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from kattn_core.base.arrays import Floats, Head, Ints, ratio
 from kattn_core.base.errors import InputError
 from kattn_core.base.request import require_choice
-from kattn_core.base.wording import Message, flag
+from kattn_core.base.wording import Message
 from kattn_core.scans.headmap import HeadMap
 from kattn_core.scans.quantities import QuantityStore
-from kattn_core.scans.summary import FromScan
 from kattn_core.scoring.settings import BASELINES, MEASURES
 from kattn_core.stats.bootstrap import BLOCK, Estimate, halves, mean_of
 
@@ -24,11 +22,6 @@ _OF_ALL_INSTANCES = ("score", "kept", "self")
 class InstanceMap(HeadMap):
     """`rows` picks this map's instances from the scan's."""
 
-    pattern: str
-    baselines: tuple[str, ...]
-    sliced: Mapping[str, Any]
-    unsliced: tuple[str, ...]
-    basis: FromScan
     columns: Mapping[str, np.ndarray]
     store: QuantityStore
     rows: Ints
@@ -89,12 +82,7 @@ class InstanceMap(HeadMap):
 def require_baseline(baseline: str, saved: tuple[str, ...]) -> None:
     require_choice(Message("The baseline"), baseline, BASELINES)
     if baseline not in saved:
-        raise InputError(
-            "This scan was saved before kattn had the grammar-matched baseline. {remedy}",
-            remedy=flag(
-                "Scan the corpus again, with --rescan or into a new folder.", Message("Scan the corpus again.")
-            ),
-        )
+        raise InputError("This scan was saved before kattn had the grammar-matched baseline. Scan the corpus again.")
 
 
 def _key(measure: str, baseline: str) -> tuple[str, str]:

@@ -53,10 +53,10 @@ class Instances:
         tables, seen = [], set[int]()
         for number in self.chunks:
             table = read_chunk(folder, manifest, number, kept.column_names)
-            own = set(table["sentence"].to_pylist())
-            if not own.isdisjoint(seen) or not all(0 <= sentence < manifest.sentences for sentence in own):
+            sentences = set(table["sentence"].to_pylist())
+            if not sentences.isdisjoint(seen) or not all(0 <= sentence < manifest.sentences for sentence in sentences):
                 raise damaged(folder, number, "it holds sentences that are not its own")
-            seen |= own
+            seen |= sentences
             self.counts += counts_of(table)
             tables.append(table.replace_schema_metadata().cast(kept.schema))
         self._ends = np.cumsum([0, *map(len, tables)])
@@ -86,10 +86,10 @@ class Instances:
             return np.asarray(test(self._facts[column], value).fill_null(False).to_numpy())
 
         name, _, relation = pattern.partition(":")
-        own = holds(pc.equal, "pattern", name)
-        keep, unsliced = own & (holds(pc.equal, "type", relation) if relation else True), []
+        of_pattern = holds(pc.equal, "pattern", name)
+        keep, unsliced = of_pattern & (holds(pc.equal, "type", relation) if relation else True), []
         for field, wanted in where.asked().items():
-            if own.any() and not self._facts[field].filter(own).drop_null().length():
+            if of_pattern.any() and not self._facts[field].filter(of_pattern).drop_null().length():
                 unsliced.append(field)
             elif (field, wanted) == ("follows", ANY_PARTICLE):
                 keep &= holds(pc.is_in, field, pa.array(PARTICLES))
@@ -104,9 +104,9 @@ class Instances:
         stored_at = int(self._stored_at[row])
         place = int(np.searchsorted(self._ends, stored_at, side="right")) - 1
         table = self._read(self.chunks[place], "entities", "edges")
-        [found] = table.slice(stored_at - self._ends[place], 1).to_pylist()
-        edges = tuple((tuple(edge["query"]), tuple(edge["key"]), edge["weight"]) for edge in found["edges"])
-        return Example(_sentences_in(table)[found["sentence"]], tuple(found["entities"]), edges, value)
+        [instance] = table.slice(stored_at - self._ends[place], 1).to_pylist()
+        edges = tuple((tuple(edge["query"]), tuple(edge["key"]), edge["weight"]) for edge in instance["edges"])
+        return Example(_sentences_in(table)[instance["sentence"]], tuple(instance["entities"]), edges, value)
 
     @cached_property
     def sentences(self) -> dict[int, Sentence]:

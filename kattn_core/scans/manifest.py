@@ -61,12 +61,10 @@ class Manifest:
         by_own_tokens = self.settings.spans == "predicted" and not self.spans_from and not self.model.character_head
         return by_own_tokens or self.spans_from == "tokens"
 
-    def answers(self, wanted: "Manifest", with_more_patterns: bool = False) -> bool:
-        """Whether this saved scan is the `wanted` one. Version 1 had two baselines and no character head."""
-        if self.first_id:
-            wanted = replace(wanted, baselines=self.baselines, model=replace(wanted.model, character_head=""))
+    def covers(self, wanted: "Manifest") -> bool:
+        """Whether this saved scan is the `wanted` one, perhaps with more patterns."""
         named = set(self.patterns) - set(self.own_patterns)
-        if with_more_patterns and not wanted.own_patterns and set(wanted.patterns) <= named:
+        if not wanted.own_patterns and set(wanted.patterns) <= named:
             wanted = replace(wanted, patterns=self.patterns, own_patterns=self.own_patterns)
         return self.identity == wanted.identity
 

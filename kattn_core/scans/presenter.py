@@ -1,6 +1,6 @@
-"""A scan's heatmaps, top heads and placebo."""
+"""Heatmaps, top heads and claims as blocks, for one scan or for several pooled."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,16 +10,18 @@ from kattn_core.base.arrays import Bools, Head, head_name
 from kattn_core.base.notes import TOO_LITTLE, TOO_LITTLE_NOTE
 from kattn_core.base.values import layer_range
 from kattn_core.base.wording import Message, say, worded
-from kattn_core.figures.blocks import Block, Chart, Columns, Download, Notes, Rows, Table, Text
+from kattn_core.figures.blocks import Block, Chart, Columns, Folded, Rows, Table, Text
 from kattn_core.figures.cells import Cell, cell, number, percent, with_interval
 from kattn_core.figures.heatmaps import each, grid_figure, largest
 from kattn_core.figures.style import titled
 from kattn_core.patterns.catalogue import named, title_of
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
-from kattn_core.scans.slices import slice_labels
-from kattn_core.scans.summary import FromScan, PatternSummary, ScanResult
+from kattn_core.scans.claims import JudgedClaim
+from kattn_core.scans.slices import UNSLICED_NOTE, slice_labels
+from kattn_core.scans.summary import FromScan, PatternSummary
 from kattn_core.scoring.settings import BASELINES, LEAST_KEPT_MASS, MEASURES
 from kattn_core.stats.bootstrap import ENOUGH_SENTENCES
+from kattn_core.stats.contrasts import Contrast
 
 MEANINGS = {
     "score": Message("Each cell is one head's mean score."),
@@ -30,18 +32,12 @@ MEANINGS = {
         "sliver blown up."
     ),
 }
-UNSLICED_NOTE = Message("Part of the slice doesn't apply to this pattern, and is left out here.")
-
-
-def present(result: ScanResult) -> Iterator[Block]:
-    if result.path:
-        yield Text(say("Saved in {path}", path=result.path), "note")
-    yield from heatmaps(result.patterns, result)
-    yield Table("top-heads", top_head_rows(result.patterns))
-    if result.placebo:
-        yield Table("placebo", placebo_rows(result.patterns, result.placebo))
-    yield Download("heatmaps", say("Heatmaps (CSV)"), result.rows)
-    yield Notes(result.notes)
+_VERDICTS = {
+    "supported": Message("supported"),
+    "contradicted": Message("contradicted"),
+    "unclear": Message("unclear"),
+    "not_applicable": Message("not applicable"),
+}
 
 
 def heatmaps(patterns: Mapping[str, PatternSummary], basis: FromScan, measure: str = "score") -> Iterator[Block]:
@@ -50,47 +46,54 @@ def heatmaps(patterns: Mapping[str, PatternSummary], basis: FromScan, measure: s
         yield Columns([list(heatmap(name, patterns[name], basis, measure)) for name in names[start : start + 3]])
     yield Text(
         marks_legend(
-            measure, basis.least_effect, has_grammar=any(own.self_share is not None for own in patterns.values())
+            measure,
+            basis.least_effect,
+            has_grammar=any(summary.self_share is not None for summary in patterns.values()),
         ),
         "note",
     )
 
 
 def heatmap(
-    name: str, found: PatternSummary, basis: FromScan, measure: str, selected: Head | None = None, placebo: bool = False
+    name: str,
+    summary: PatternSummary,
+    basis: FromScan,
+    measure: str,
+    selected: Head | None = None,
+    placebo: bool = False,
 ) -> Iterator[Block]:
     """One pattern's chart, with what it means."""
     title = worded(title_of(name))
-    values = _values(found, measure)
-    if values is None and found.count:
+    values = _values(summary, measure)
+    if values is None and summary.count:
         yield Text(say("No instance of {pattern} has a place to be compared with.", pattern=title))
         return
     if values is None:
         yield Text(say("{pattern} has no instance here.", pattern=title))
         return
-    draw = partial(pattern_figure, name, found, basis, measure, selected, placebo)
+    draw = partial(pattern_figure, name, summary, basis, measure, selected, placebo)
     counts = say(
         "{pattern}: {count:,} instance{count:/s}, {compared:,} with a baseline",
         pattern=title,
-        count=found.count,
-        compared=found.baseline_count,
+        count=summary.count,
+        compared=summary.baseline_count,
     )
     yield Chart(name.replace(":", "-") + ("-placebo" if placebo else ""), draw, counts, values)
     if (known := named(name.partition(":")[0])) and not placebo:
         yield Text(known.meaning, "note")
     layers = basis.shape[0]
-    if (share := _self_share(found, first := layers * 2 // 3)) and not placebo:
+    if (share := _self_share(summary, first := layers * 2 // 3)) and not placebo:
         top = layer_range(first, layers - 1)
         yield Text(
             say("In layers {layers}, {share} of it is a token looking at itself.", layers=top, share=percent(share)),
             "note",
         )
-    if found.unsliced:
+    if summary.unsliced:
         yield Text(UNSLICED_NOTE, "note")
-    if not found.enough:
+    if not summary.enough:
         yield Text(TOO_LITTLE_NOTE, "note")
-    elif found.entity_specific is None:
-        yield Text(too_little_for_a_star(found.star_sentences), "note")
+    elif summary.entity_specific is None:
+        yield Text(too_little_for_a_star(summary.star_sentences), "note")
 
 
 def too_little_for_a_star(sentences: int | None) -> str:
@@ -103,33 +106,37 @@ def too_little_for_a_star(sentences: int | None) -> str:
 
 
 def pattern_figure(
-    name: str, found: PatternSummary, basis: FromScan, measure: str, selected: Head | None = None, placebo: bool = False
+    name: str,
+    summary: PatternSummary,
+    basis: FromScan,
+    measure: str,
+    selected: Head | None = None,
+    placebo: bool = False,
 ) -> Any:
     """A dot marks a cell that stands out, and a star one that is entity-specific."""
-    grids = {own: grid for own in MEASURES if (grid := _values(found, own)) is not None}
-    hover = {worded(MEASURES[own]): each(number, grid) for own, grid in grids.items()}
-    if found.mean is not None:
-        hover[say("Score")] = each(with_interval, found.mean, found.low, found.high, signed=False)
-    if found.excess is not None:
-        hover[say("Excess")] = each(with_interval, found.excess, found.excess_low, found.excess_high)
+    grids = {kind: grid for kind in MEASURES if (grid := _values(summary, kind)) is not None}
+    hover = {worded(MEASURES[kind]): each(number, grid) for kind, grid in grids.items()}
+    if summary.mean is not None:
+        hover[say("Score")] = each(with_interval, summary.mean, summary.low, summary.high, signed=False)
+    if summary.excess is not None:
+        hover[say("Excess")] = each(with_interval, summary.excess, summary.excess_low, summary.excess_high)
     unmarked = np.zeros(basis.shape, dtype=bool)
-    dots = unmarked if found.stands_out is None else found.stands_out
-    stars = unmarked if found.entity_specific is None else found.entity_specific
+    dots = unmarked if summary.stands_out is None else summary.stands_out
+    stars = unmarked if summary.entity_specific is None else summary.entity_specific
     marks = {"circle": dots & ~stars, "star": stars}
     is_compared = measure in ("baseline", "excess")
     counts = say(
         "{measure} · {count:,} instance{count:/s}, {sentences:,} sentence{sentences:/s}",
         measure=MEASURES[measure],
-        count=found.baseline_count if is_compared else found.count,
-        sentences=found.baseline_sentences if is_compared else found.sentences,
+        count=summary.baseline_count if is_compared else summary.count,
+        sentences=summary.baseline_sentences if is_compared else summary.sentences,
     )
-    sliced = {field: value for field, value in basis.slice.items() if field not in found.unsliced}
-    about = basis_lines(name, basis.settings.baseline, sliced)
-    if found.entity_specific is None:  # so that a saved figure without stars isn't read as having none
+    about = basis_lines(name, basis.settings.baseline, basis.slice, summary.unsliced)
+    if summary.entity_specific is None:  # so that a saved figure without stars isn't read as having none
         about[0] += f" · ★: {worded(TOO_LITTLE)}"
     title = say("{pattern}: placebo", pattern=title_of(name)) if placebo else worded(title_of(name))
     # Score and baseline share a scale, so that switching between them compares like with like.
-    limit = {"kept": 1, "excess": None}.get(measure, largest(found.mean, found.baseline))
+    limit = {"kept": 1, "excess": None}.get(measure, largest(summary.mean, summary.baseline))
     heading = titled(title, counts, *about)
     values = grids.get(measure, np.full(basis.shape, np.nan))
     return grid_figure(
@@ -137,8 +144,9 @@ def pattern_figure(
     )
 
 
-def basis_lines(pattern: str, baseline: str, sliced: Mapping[str, Any]) -> list[str]:
+def basis_lines(pattern: str, baseline: str, where: Mapping[str, Any], unsliced: Collection[str]) -> list[str]:
     """The subtitles that name a figure's baseline and slice."""
+    sliced = {field: value for field, value in where.items() if field not in unsliced}
     is_syntax = pattern.partition(":")[0] in SYNTAX_PATTERNS
     return [f"{say('Baseline')}: {worded(BASELINES[baseline])}", *slice_labels(sliced, is_syntax)]
 
@@ -155,11 +163,11 @@ def marks_legend(measure: str, least_effect: float, has_grammar: bool) -> str:
     return f"{worded(MEANINGS[measure])} {dot} {star}"
 
 
-def _self_share(found: PatternSummary, first_layer: int) -> float:
-    if found.self_share is None or found.mean is None:
+def _self_share(summary: PatternSummary, first_layer: int) -> float:
+    if summary.self_share is None or summary.mean is None:
         return 0.0
-    scores = found.mean[first_layer:]
-    return float(np.nansum(found.self_share[first_layer:] * scores) / (np.nansum(scores) or 1))
+    scores = summary.mean[first_layer:]
+    return float(np.nansum(summary.self_share[first_layer:] * scores) / (np.nansum(scores) or 1))
 
 
 def top_head_rows(patterns: Mapping[str, PatternSummary]) -> Rows:
@@ -175,25 +183,30 @@ def top_head_rows(patterns: Mapping[str, PatternSummary]) -> Rows:
             say("Kept mass"): number(row.kept, digits=2),
             "★": yes_or_no(row.entity_specific if row.enough else None),
         }
-        for name, found in patterns.items()
-        for row in found.top_heads[: 1 if ":" in name else None]
+        for name, summary in patterns.items()
+        for row in summary.top_heads[: 1 if ":" in name else None]
     ]
 
 
-def placebo_rows(real: Mapping[str, PatternSummary], placebo: Mapping[str, PatternSummary]) -> Rows:
-    return [
+def claim_list(claims: Sequence[JudgedClaim]) -> Iterator[Block]:
+    yield from (Text(claim.sentence) for claim in claims)
+    yield Text(say("Each figure is the mean of the claimed cells minus that of the rest."), "note")
+    rows = [
         {
-            say("Pattern"): worded(title_of(name)),
-            say("★ for names"): star_count(real[name].entity_specific),
-            say("★ for ordinary nouns"): star_count(found.entity_specific),
-            say("★ for both"): star_count(real[name].entity_specific, found.entity_specific),
-            say("Instances: names / nouns"): cell(
-                f"{real[name].count:,} / {found.count:,}", value=real[name].count, placebo=found.count
-            ),
+            say("Claim"): claim.claim,
+            say("Contrast [95%]"): with_interval(claim.raw.contrast, claim.raw.low, claim.raw.high, 4),
+            say("Verdict"): _verdict(claim.raw),
+            say("In excess [95%]"): with_interval(claim.excess.contrast, claim.excess.low, claim.excess.high, 4),
+            say("Verdict in excess"): _verdict(claim.excess),
         }
-        for name, found in placebo.items()
-        if name in real
+        for claim in claims
     ]
+    yield Folded(say("The claims as a table"), [Table("claims", rows)])
+
+
+def _verdict(side: Contrast) -> str:
+    verdict = _VERDICTS[side.verdict] if side.enough else TOO_LITTLE
+    return say("negligible ({verdict})", verdict=verdict) if side.negligible else worded(verdict)
 
 
 def yes_or_no(answer: bool | None) -> str:
@@ -209,5 +222,7 @@ def star_count(*grids: Bools | None) -> Cell:
     return cell(str(count), value=count)
 
 
-def _values(found: PatternSummary, measure: str) -> Any:
-    return {"score": found.mean, "baseline": found.baseline, "excess": found.excess, "kept": found.kept}[measure]
+def _values(summary: PatternSummary, measure: str) -> Any:
+    return {"score": summary.mean, "baseline": summary.baseline, "excess": summary.excess, "kept": summary.kept}[
+        measure
+    ]

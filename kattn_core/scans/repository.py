@@ -61,7 +61,7 @@ def require_empty(folder: Path) -> None:
 
 
 def open_scan(path: str | Path) -> Scan:
-    """Open a saved scan, from its folder or its exported .zip file. It needs no model."""
+    """From its folder or its exported .zip file."""
     folder = user_path(path)
     if not folder.is_file():
         return Scan(read_manifest(folder), folder)
@@ -79,8 +79,8 @@ def merge_scans(shards: Sequence[Path], out: Path) -> Scan:
         require_empty(out)
     manifests = {folder: read_manifest(folder) for folder in folders}
     manifest, sources, faults = manifests[folders[0]], dict[int, Path](), []
-    for folder, own in manifests.items():
-        if own.identity != manifest.identity:
+    for folder, shard in manifests.items():
+        if shard.identity != manifest.identity:
             raise InputError(
                 "{first} and {second} differ in model, data or settings. Merge shards of one scan.",
                 first=folder,
@@ -88,7 +88,7 @@ def merge_scans(shards: Sequence[Path], out: Path) -> Scan:
             )
         for number in chunk_numbers(folder):
             try:
-                read_chunk(folder, own, number)
+                read_chunk(folder, shard, number)
                 sources.setdefault(number, folder)
             except DamagedChunk as error:
                 faults.append(error)
@@ -131,8 +131,8 @@ def import_scan(data: bytes, name: str) -> str:
 
 def _unpack(file: BinaryIO, name: str, parent: Path, most_bytes: int) -> Path:
     def belongs(member: zipfile.ZipInfo) -> bool:
-        own = member.filename.removeprefix(f"{PLACEBO}/")
-        return own == MANIFEST or bool(CHUNK_NAME.fullmatch(own))
+        file_name = member.filename.removeprefix(f"{PLACEBO}/")
+        return file_name == MANIFEST or bool(CHUNK_NAME.fullmatch(file_name))
 
     folder = parent / (Path(name).stem.strip(".") or "scan")
     try:

@@ -9,23 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kattn_core.base.arrays import Head, Json
+from kattn_core.base.arrays import Head
 from kattn_core.base.errors import InputError
 from kattn_core.base.notes import INTERVALS_NOTE
 from kattn_core.base.request import require_choice
-from kattn_core.base.wording import Message, flag, warning
-from kattn_core.figures.documents import latex_of
-from kattn_core.figures.tables import frame
+from kattn_core.base.wording import Message, warning
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
 from kattn_core.scans.instance_map import InstanceMap, require_baseline
 from kattn_core.scans.instances import Example, Instances
 from kattn_core.scans.manifest import MANIFEST, Manifest, read_manifest
-from kattn_core.scans.presenter import present
-from kattn_core.scans.request import ViewRequest
-from kattn_core.scans.slices import Slice
-from kattn_core.scans.summary import FromScan, ScanResult, ShownSettings
+from kattn_core.scans.slices import Slice, ViewRequest
+from kattn_core.scans.summary import FromScan, ScanResult
 from kattn_core.scoring.absence import ONE_WAY_NOTE, left_out_note
-from kattn_core.scoring.settings import LEAST_EFFECT
+from kattn_core.scoring.settings import ShownSettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,8 +53,8 @@ class Scan:
         """The same scan with ordinary nouns for names, if that has been run to its end."""
         if not (self.folder / PLACEBO / MANIFEST).exists():
             return None
-        found = Scan(read_manifest(self.folder / PLACEBO), self.folder / PLACEBO)
-        return found if found.complete else None
+        nouns = Scan(read_manifest(self.folder / PLACEBO), self.folder / PLACEBO)
+        return nouns if nouns.complete else None
 
     def heatmap(self, pattern: str, where: Slice | None = None) -> InstanceMap:
         """A pattern's map. `to_head:nsubj` picks one relation of a syntax pattern."""
@@ -91,20 +87,6 @@ class Scan:
         origin = self.basis(ViewRequest(baseline=baseline)).origin().columns()
         return (table.assign(**origin) for table in self.rows.frames(baseline))
 
-    def to_frame(self, baseline: str = "position") -> "pd.DataFrame":
-        """A row for each head of each pattern."""
-        return frame(self.summary(ViewRequest(baseline=baseline)).rows())
-
-    def to_json(
-        self, baseline: str = "position", least_effect: float = LEAST_EFFECT, where: Slice | None = None
-    ) -> Json:
-        return self.summary(ViewRequest(baseline=baseline, least_effect=least_effect, where=where or Slice())).to_json()
-
-    def to_latex(self, baseline: str = "position", where: Slice | None = None) -> str:
-        """Its top heads as a LaTeX table."""
-        result = self.summary(ViewRequest(baseline=baseline, where=where or Slice()))
-        return latex_of(present(result), result.origin())
-
     def summary(self, view: ViewRequest) -> ScanResult:
         names = list(self.manifest.patterns)
         for name in self.manifest.patterns:
@@ -113,7 +95,6 @@ class Scan:
         return ScanResult(
             **self.basis(view).basis(),
             patterns={name: self.heatmap(name, view.where).summary(view.baseline, view.least_effect) for name in names},
-            one_way=self.manifest.model.causal,
             counts={key: count for key, count in self.counts.items() if key != "sentences"},
             baselines=self.manifest.baselines,
             placebo=self.placebo.summary(view).patterns if self.placebo else None,
@@ -151,10 +132,8 @@ class Scan:
             notes.append(
                 warning(
                     "This scan was saved by an earlier release, and keeps the marks that it had: its ★ rests on two "
-                    "baselines, which ordinary nouns can pass too, and its tags were read by token. {remedy}",
-                    remedy=flag(
-                        "Add --rescan for all three baselines.", Message("Scan again for all three baselines.")
-                    ),
+                    "baselines, which ordinary nouns can pass too, and its tags were read by token. Scan again for all "
+                    "three baselines."
                 )
             )
         if counts["before_particle"]:
@@ -178,6 +157,5 @@ class Scan:
 
     def _new_heatmap(self, pattern: str, where: Slice) -> InstanceMap:
         rows, unsliced = self.rows.select(pattern, where)
-        sliced = {field: wanted for field, wanted in where.asked().items() if field not in unsliced}
-        described = (pattern, self.manifest.baselines, sliced, unsliced, self.basis(ViewRequest(where=where)))
+        described = (pattern, self.manifest.baselines, unsliced, self.basis(ViewRequest(where=where)))
         return InstanceMap(*described, self.rows.columns, self.rows.store, rows, self.manifest.sentences)

@@ -62,7 +62,7 @@ class Scanner:
         self._types, notes = _comparable_types(model, corpus) if tagger is None and not is_placebo else (None, ())
         if not any(has_hangul(sentence.text) for sentence in corpus):
             notes += (NOT_KOREAN_NOTE,)
-        self._lengths = [model.tokenizer.count(sentence.text) for sentence in corpus]
+        self._chunks = _chunks(model, corpus, spans)
         self.manifest = Manifest(
             model.info,
             corpus.name,
@@ -70,9 +70,9 @@ class Scanner:
             len(corpus),
             replace(self._settings, spans="predicted") if tagger else self._settings,
             tuple(self.patterns),
-            chunks=len(self._chunks(bounded=True)),
+            chunks=len(self._chunks),
             notes=(*input_notes(model, corpus, map(model.tokenize, corpus)), *notes),
-            own_patterns=self.patterns.own,
+            own_patterns=self.patterns.custom,
             spans_from="" if tagger is None else "characters" if tagger.character_head else "tokens",
             keeps_words=model.guessed_subwords and any(sentence.word_starts for sentence in corpus),
             tuned_from=model.checkpoint.record.get("base_revision", ""),
@@ -98,18 +98,18 @@ class Scanner:
         return self._fill(folder, saved, progress, shard)
 
     def _fill(self, folder: Path, saved: Manifest | None, progress: Progress, shard: tuple[int, int]) -> Scan:
-        manifest, everything = saved or self.manifest, self._chunks(bounded=not (saved and saved.first_id))
-        chunks = dict(list(enumerate(everything))[shard[0] - 1 :: shard[1]])
-        sound = distributed.gather(_sound_chunks(folder, manifest, everything))[0]
-        waiting = [number for number in chunks if number not in sound]
+        manifest, chunks = saved or self.manifest, self._chunks
+        numbers = range(shard[0] - 1, len(chunks), shard[1])
+        sound = distributed.gather(_sound_chunks(folder, manifest, chunks))[0]
+        waiting = [number for number in numbers if number not in sound]
         if waiting or saved is None:
             write_manifest(folder, manifest)
-        total = sum(map(len, chunks.values()))
+        total = sum(len(chunks[number]) for number in numbers)
         done = total - sum(len(chunks[number]) for number in waiting)
         for start in range(0, len(waiting), distributed.size()):
             progress(Step(Message("scanning"), done, total, scan=folder.name))
             share = distributed.share(waiting[start : start + distributed.size()])
-            for part in distributed.gather({number: self._score(manifest, number, chunks[number]) for number in share}):
+            for part in distributed.gather({number: self._score(manifest, number) for number in share}):
                 for number, data in part.items():
                     write_chunk(folder, number, data)
                     done += len(chunks[number])
@@ -118,38 +118,36 @@ class Scanner:
         named = replace(manifest.model, name=self.manifest.model.name)
         return Scan(replace(manifest, model=named, data=self.manifest.data, notes=self.manifest.notes), folder)
 
-    def _score(self, manifest: Manifest, number: int, members: list[int]) -> bytes:
-        model = self.model if manifest.model.character_head else self.model.by_tokens
+    def _score(self, manifest: Manifest, number: int) -> bytes:
+        model, members = self.model, self._chunks[number]
         sentences = [self.corpus.sentences[index] for index in members]
         tokens = [model.tokenize(sentence) for sentence in sentences]
         patterns = self.patterns | Patterns.of(name for name in manifest.patterns if name not in self.patterns)
-        results = score_sentences(model, sentences, tokens, patterns, self._settings, "grammar" in manifest.baselines)
+        results = score_sentences(model, sentences, tokens, patterns, self._settings)
         chunk = build_chunk(manifest, list(zip(members, sentences, strict=True)), results, self._types)
         return chunk_bytes(manifest, number, chunk)
 
-    def _chunks(self, bounded: bool) -> list[list[int]]:
-        """Sentences of like length, so that little is padding; in a shuffled order, so that time left is fair.
 
-        Version 1 put 64 sentences in each, however many instances they had.
-        """
-        chunks: list[list[int]] = [[]]
-        load = 0
-        for index in sorted(range(len(self._lengths)), key=self._lengths.__getitem__):
-            length = self._lengths[index]
-            names = len(self.corpus.sentences[index].spans or ()) if self._settings.spans == "gold" else length // 8
-            expected = max(names * min(names, 100) // 2, length // 4)  # pairs of names that can share a window
-            if chunks[-1] and (len(chunks[-1]) == CHUNK_SENTENCES or (bounded and load + expected > CHUNK_INSTANCES)):
-                chunks.append([])
-                load = 0
-            chunks[-1].append(index)
-            load += expected
-        random.Random(0).shuffle(chunks)
-        return chunks
+def _chunks(model: Model, corpus: Corpus, spans: str) -> list[list[int]]:
+    """Sentences of like length, so that little is padding; in a shuffled order, so that time left is fair."""
+    lengths = [model.tokenizer.count(sentence.text) for sentence in corpus]
+    chunks: list[list[int]] = [[]]
+    load = 0
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        names = len(corpus.sentences[index].spans or ()) if spans == "gold" else lengths[index] // 8
+        expected = max(names * min(names, 100) // 2, lengths[index] // 4)  # pairs of names that can share a window
+        if chunks[-1] and (len(chunks[-1]) == CHUNK_SENTENCES or load + expected > CHUNK_INSTANCES):
+            chunks.append([])
+            load = 0
+        chunks[-1].append(index)
+        load += expected
+    random.Random(0).shuffle(chunks)
+    return chunks
 
 
 def _patterns(asked: Patterns, with_entities: bool, with_trees: bool) -> Patterns:
     """A scan always has the paper's patterns, and the syntax ones where there are trees."""
-    for name in asked.own:
+    for name in asked.custom:
         if name in PAPER_PATTERNS | SYNTAX_PATTERNS or ":" in name:
             raise InputError("The pattern name {name!r} is taken or has a colon in it. Choose another.", name=name)
     more = {name: pattern for name, pattern in asked.items() if name not in PAPER_PATTERNS}

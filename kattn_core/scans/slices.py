@@ -1,14 +1,15 @@
-"""Which of a scan's instances to look at."""
+"""Which of a scan's instances to look at, and against which baseline."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from kattn_core.base.errors import InputError
-from kattn_core.base.request import require_choice
+from kattn_core.base.request import option, require_choice
 from kattn_core.base.values import parse_range
 from kattn_core.base.wording import Message, say, worded
 from kattn_core.figures.style import type_label
+from kattn_core.scoring.options import WithBaseline, WithLeastEffect
 from kattn_core.text.morphemes import ANY_PARTICLE
 
 FIELDS = {
@@ -38,6 +39,7 @@ VALUES: dict[str, dict[Any, Message]] = {
         "end": Message("Nothing"),
     },
 }
+UNSLICED_NOTE = Message("Part of the slice doesn't apply to this pattern, and is left out here.")
 
 
 @dataclass(frozen=True)
@@ -96,4 +98,17 @@ def slice_text(fields: Mapping[str, Any]) -> str:
     """For a column of an export."""
     return ", ".join(
         f"{field}: {tuple(value) if isinstance(value, list) else value}" for field, value in fields.items()
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ViewRequest(WithBaseline, WithLeastEffect):
+    """How a scan's instances are summed up. None of it needs the model."""
+
+    where: Slice = option(
+        Slice(),
+        "FIELD=VALUE, such as type=PS, follows=subject or length=2-4. Repeatable",
+        parse=parse_slice,
+        flag="--slice",
+        repeats=True,
     )

@@ -8,7 +8,7 @@ from kattn_core.base.result import Origin, Result
 from kattn_core.base.wording import Message
 from kattn_core.model.info import short_name
 from kattn_core.scans.slices import slice_text
-from kattn_core.scoring.settings import SPAN_SOURCES, WEIGHTINGS
+from kattn_core.scoring.settings import SPAN_SOURCES, WEIGHTINGS, ShownSettings
 
 _GRIDS = (
     *("mean", "low", "high", "kept", "baseline", "excess", "excess_low", "excess_high"),
@@ -72,14 +72,6 @@ class PatternSummary:
         return {name: getattr(self, name) for name in _GRIDS}
 
 
-@dataclass(frozen=True)
-class ShownSettings:
-    spans: str
-    min_distance: int
-    weighting: str
-    baseline: str
-
-
 @dataclass(frozen=True, kw_only=True)
 class FromScan(Result):
     """What every figure from a scan rests on. `shape` is the model's layers and heads."""
@@ -114,7 +106,6 @@ class ScanResult(FromScan):
     """`baselines` are those that a star rests on. `placebo` holds the same patterns with nouns for names."""
 
     patterns: dict[str, PatternSummary]
-    one_way: bool
     counts: dict[str, int]
     baselines: tuple[str, ...]
     placebo: dict[str, PatternSummary] | None
@@ -122,19 +113,18 @@ class ScanResult(FromScan):
     path: str | None = None
 
     def rows(self) -> list[Json]:
-        shared = {"model": self.model, "data": self.data, "sentences": self.sentences, "complete": self.complete}
-        shared |= {"least_effect": self.least_effect} | self.origin().columns() | {"model": self.model}
-        placebo = {f"{name} (placebo)": found for name, found in (self.placebo or {}).items()}
+        shared = {"model": self.model, "complete": self.complete, "least_effect": self.least_effect}
+        placebo = {f"{name} (placebo)": summary for name, summary in (self.placebo or {}).items()}
         return [
             {
                 "pattern": name,
-                "unsliced": ", ".join(found.unsliced),
-                "count": found.count,
-                "baseline_count": found.baseline_count,
+                "unsliced": ", ".join(summary.unsliced),
+                "count": summary.count,
+                "baseline_count": summary.baseline_count,
                 **cell,
                 **shared,
-                "self_share": None if found.self_share is None else found.self_share[cell["layer"], cell["head"]],
+                "self_share": None if summary.self_share is None else summary.self_share[cell["layer"], cell["head"]],
             }
-            for name, found in (self.patterns | placebo).items()
-            for cell in grid_rows(found.grids())
+            for name, summary in (self.patterns | placebo).items()
+            for cell in grid_rows(summary.grids())
         ]

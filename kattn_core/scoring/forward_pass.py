@@ -51,8 +51,8 @@ class ForwardPass:
     ) -> Scored:
         """Score the given `spans`, or with None the model's own."""
         model, tokens = self.model, self.tokens
-        own = self.tagged.spans if self.tagged else ()
-        sentence = Sentence(tokens.text, own if spans is None else tuple(spans))
+        predicted = self.tagged.spans if self.tagged else ()
+        sentence = Sentence(tokens.text, predicted if spans is None else tuple(spans))
         if self.held is None:
             return score_sentences(model, [sentence], [tokens], patterns, replace(settings, spans="gold"), grammar)[0]
         scored = unscored(model, sentence, tokens, patterns, settings, grammar)

@@ -61,8 +61,12 @@ class Gather:
         counted = parts @ present
         # A missing row drops out, and the rest of the instance stands for the whole.
         means = (parts @ totals) / counted * scales
-        own = [means[:, :1], kept[:, :2].sum(dim=1, keepdim=True) / scales, totals[:, 1:2] / counted[:, :1] * scales]
-        values = torch.cat([*own, means[:, 1:]], dim=1).unflatten(-1, (layers, -1)).cpu().numpy()
+        of_instance = [
+            means[:, :1],
+            kept[:, :2].sum(dim=1, keepdim=True) / scales,
+            totals[:, 1:2] / counted[:, :1] * scales,
+        ]
+        values = torch.cat([*of_instance, means[:, 1:]], dim=1).unflatten(-1, (layers, -1)).cpu().numpy()
         ends = np.cumsum([len(instances) for _, instances in self._owners])
         for (scored, instances), part in zip(self._owners, np.split(values, ends[:-1]), strict=True):
             scored.quantities[instances] = part

@@ -80,10 +80,10 @@ class Plan:
         for number, member in enumerate(members):
             instance = self.instances[member][1]
             edges = np.array(instance.edges, dtype=float)
-            own = edges[:, :2].astype(int)
+            here = edges[:, :2].astype(int)
             elsewhere, strictness = self._places.of(instance, window.start, window.end)
-            slots += [SLOTS * number + (own[:, 0] == own[:, 1]), SLOTS * number + 2 + strictness.repeat(len(own))]
-            cells += [own, elsewhere.reshape(-1, 2)]
+            slots += [SLOTS * number + (here[:, 0] == here[:, 1]), SLOTS * number + 2 + strictness.repeat(len(here))]
+            cells += [here, elsewhere.reshape(-1, 2)]
             weights.append(np.tile(edges[:, 2].astype(np.float32), 1 + len(elsewhere)))
             scales.append(np.abs(edges[:, 2]).sum())
         slot = np.concatenate(slots)

@@ -43,8 +43,8 @@ def score_sentences(
     tagged: dict[int, Tagged] = {}
 
     def read(numbers: list[int]) -> None:
-        found = read_tags(model, [tokens[number] for number in numbers], [outputs[number] for number in numbers])
-        tagged.update(zip(numbers, found, strict=True))
+        readings = read_tags(model, [tokens[number] for number in numbers], [outputs[number] for number in numbers])
+        tagged.update(zip(numbers, readings, strict=True))
 
     def plan(number: int) -> None:
         sentence = replace(sentences[number], spans=tagged[number].spans) if number in tagged else sentences[number]

@@ -27,3 +27,10 @@ class Settings:
     spans: str
     min_distance: int
     weighting: str
+
+
+@dataclass(frozen=True)
+class ShownSettings(Settings):
+    """With the baseline, which is chosen after the scoring."""
+
+    baseline: str

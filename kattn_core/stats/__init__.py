@@ -1,1 +1,1 @@
-"""Bootstrap intervals, bands and contrasts. numpy only."""
+"""Bootstrap intervals, bands and contrasts."""

@@ -115,9 +115,9 @@ def mean_of(parts: Iterable[tuple[Floats, Ints]], corpus_size: int) -> Estimate:
         order = np.argsort(place, kind="stable")
         turns = np.arange(len(order)) - np.searchsorted(place[order], place[order])
         for turn in range(turns.max(initial=-1) + 1):
-            own = order[turns == turn]
-            sums[place[own]] += np.where(present[own], values[own], 0)
-            counts[place[own]] += present[own]
+            added = order[turns == turn]
+            sums[place[added]] += np.where(present[added], values[added], 0)
+            counts[place[added]] += present[added]
         return sums, counts, used
 
     return ratio_of_sums((by_sentence(*part) for part in parts), corpus_size)
@@ -152,8 +152,8 @@ def resampled_sums(rows: Floats, sentence: Ints, corpus_size: int) -> Floats:
     flat = rows.reshape(len(rows), int(np.prod(rows.shape[1:])))
     sums = np.zeros((DRAWS, flat.shape[1]))
     for block in np.unique(sentence // BLOCK).tolist():
-        draws, own = _draws(corpus_size, block), sentence // BLOCK == block
-        sums += draws[sentence[own] % BLOCK].astype(np.float32).T @ flat[own].astype(np.float32)
+        draws, in_block = _draws(corpus_size, block), sentence // BLOCK == block
+        sums += draws[sentence[in_block] % BLOCK].astype(np.float32).T @ flat[in_block].astype(np.float32)
     return sums.reshape(DRAWS, *rows.shape[1:])
 
 

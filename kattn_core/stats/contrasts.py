@@ -1,5 +1,6 @@
 """Comparing groups of cells, and what an interval says about a claim."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,13 +43,8 @@ def sign(estimate: Estimate) -> int:
 
 def rank_correlation(first: Floats, second: Floats) -> float:
     """Spearman's, over the cells that both have; NaN if either is constant."""
+    from scipy.stats import ConstantInputWarning, spearmanr  # takes a second to import
+
     both = ~np.isnan(first) & ~np.isnan(second)
-    ranks = [_ranks(values[both]) for values in (first, second)]
-    return (
-        float(np.corrcoef(ranks[0], ranks[1])[0, 1]) if both.any() and all(np.ptp(rank) for rank in ranks) else np.nan
-    )
-
-
-def _ranks(values: Floats) -> Floats:
-    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(counts) - (counts - 1) / 2)[inverse])
+    with warnings.catch_warnings(action="ignore", category=ConstantInputWarning):
+        return float(spearmanr(first[both], second[both]).statistic)

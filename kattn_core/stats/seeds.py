@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import digamma, polygamma
 
 from kattn_core.base.arrays import Floats
 from kattn_core.stats.bootstrap import DRAWS, ROUNDING, Estimate
@@ -56,7 +57,7 @@ def _moderated(variance: Floats, degrees: int) -> tuple[Floats, float]:
         return variance, degrees
     logs = np.log(variance[varies]) - _log_chi_square(degrees)[0]
     spread = logs.var(ddof=1) - _log_chi_square(degrees)[1]
-    prior = min(_PRIOR_DEGREES, key=lambda own: abs(_log_chi_square(own)[1] - spread))
+    prior = min(_PRIOR_DEGREES, key=lambda candidate: abs(_log_chi_square(candidate)[1] - spread))
     usual = math.exp(logs.mean() + _log_chi_square(prior)[0])
     blended = (prior * usual + degrees * variance) / (prior + degrees)
     return np.where(varies, np.maximum(variance, blended), variance), degrees + prior
@@ -64,6 +65,4 @@ def _moderated(variance: Floats, degrees: int) -> tuple[Floats, float]:
 
 def _log_chi_square(degrees: float) -> tuple[float, float]:
     """The mean and the variance of the log of a chi-square over its degrees of freedom."""
-    half, step = degrees / 2, 1e-4
-    below, middle, above = (math.lgamma(half + shift) for shift in (-step, 0, step))
-    return (above - below) / (2 * step) - math.log(half), (above - 2 * middle + below) / step**2
+    return digamma(degrees / 2) - math.log(degrees / 2), polygamma(1, degrees / 2)

@@ -3,58 +3,42 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, get_type_hints
 
 from kattn_core.base.request import Request
 from kattn_core.base.result import Result
 from kattn_core.base.wording import Message
 from kattn_core.evaluation import presenter as evaluation
 from kattn_core.evaluation.request import EvaluationRequest, LabelOrdersRequest
-from kattn_core.evaluation.result import Evaluation, LabelOrders
 from kattn_core.figures.blocks import Block
 from kattn_core.loading.inputs import Inputs
 from kattn_core.loading.options import DeviceOptions, ModelOptions
 from kattn_core.loading.sources import DataOptions, PositionalData, ReadingOptions
 from kattn_core.model.mps import mps_turns
-from kattn_core.scans import presenter as scan
-from kattn_core.scans.claims import presenter as claims
-from kattn_core.scans.claims.result import ClaimsResult
-from kattn_core.scans.request import ScanRequest, ScanSourceRequest
-from kattn_core.scans.summary import ScanResult
+from kattn_core.studies import download
 from kattn_core.studies.ablation import presenter as ablation
 from kattn_core.studies.ablation.request import AblationRequest
-from kattn_core.studies.ablation.result import AblationResult
 from kattn_core.studies.comparison import presenter as comparison
 from kattn_core.studies.comparison.request import ComparisonRequest
-from kattn_core.studies.comparison.result import Comparison
 from kattn_core.studies.corpus import presenter as corpus
 from kattn_core.studies.corpus.request import CorpusRequest
-from kattn_core.studies.corpus.result import CorpusResult
-from kattn_core.studies.download import presenter as download
-from kattn_core.studies.download.request import DownloadRequest
-from kattn_core.studies.download.result import DownloadResult
+from kattn_core.studies.download import DownloadRequest
 from kattn_core.studies.edits import presenter as edits
 from kattn_core.studies.edits.request import EditsRequest
-from kattn_core.studies.edits.result import CorpusEdits, NameEdits
 from kattn_core.studies.explanation import presenter as explanation
 from kattn_core.studies.explanation.request import ExplanationRequest
-from kattn_core.studies.explanation.result import CorpusExplanation, Explanation
 from kattn_core.studies.intervention import presenter as intervention
 from kattn_core.studies.intervention.request import InterventionRequest
-from kattn_core.studies.intervention.result import Intervention
 from kattn_core.studies.replication import presenter as replication
 from kattn_core.studies.replication.request import ReplicationRequest
-from kattn_core.studies.replication.result import ReplicationResult
-from kattn_core.studies.scan.request import MergeRequest
+from kattn_core.studies.scan import presenter as scan
+from kattn_core.studies.scan.request import MergeRequest, ScanRequest, ScanSourceRequest
 from kattn_core.studies.sentence import presenter as sentence
 from kattn_core.studies.sentence.request import SentenceRequest
-from kattn_core.studies.sentence.result import Analysis
 from kattn_core.studies.tagging import presenter as tagging
 from kattn_core.studies.tagging.request import TaggingRequest
-from kattn_core.studies.tagging.result import TaggingResult
 from kattn_core.studies.training import presenter as training
 from kattn_core.training.recipe import CharacterHeadRequest, TrainingRequest
-from kattn_core.training.result import Trained
 
 Asked = TypeVar("Asked", bound=Request)
 Found = TypeVar("Found", bound=Result)
@@ -74,13 +58,17 @@ class Study(Generic[Asked, Found]):
     title: Message
     help: str | None
     request: type[Asked]
-    results: tuple[type[Found], ...]
     function: str
     present: Callable[[Found], Iterable[Block]]
     inputs: tuple[type[Request], ...] = _ON_A_CORPUS
     passes: Callable[[Asked], float] = lambda _: 1
     lane: str | None = None
     splits_work: bool = False
+
+    @property
+    def result(self) -> Any:
+        """Its result's class, or the union of several: what its presenter takes."""
+        return get_type_hints(self.present)["result"]
 
     def imported(self) -> Callable[[Asked, Inputs], Found]:
         function: Callable[[Asked, Inputs], Found] = resolve_name(f"kattn_core.{self.function}")
@@ -96,7 +84,6 @@ ANALYZE = Study(
     Message("Analysis"),
     "tag a sentence and score its attention",
     SentenceRequest,
-    (Analysis,),
     "studies.sentence.run:analyze",
     sentence.present,
     (ModelOptions,),
@@ -106,26 +93,23 @@ TAG = Study(
     Message("Tagging"),
     "tag a file, for correcting and training on",
     TaggingRequest,
-    (TaggingResult,),
     "studies.tagging.run:tag_corpus",
     tagging.present,
 )
-EXPLAIN: Study[ExplanationRequest, Explanation | CorpusExplanation] = Study(
+EXPLAIN = Study(
     "explain",
     Message("Explanation"),
     "say why a name got its tag",
     ExplanationRequest,
-    (Explanation, CorpusExplanation),
     "studies.explanation.run:explain",
     explanation.present,
     passes=lambda _: 120,
 )
-EDIT: Study[EditsRequest, NameEdits | CorpusEdits] = Study(
+EDIT = Study(
     "edit",
     Message("Edits"),
     "show what would change a name's tag",
     EditsRequest,
-    (NameEdits, CorpusEdits),
     "studies.edits.run:edit",
     edits.present,
     passes=lambda asked: 8 if asked.no_patching else 80,
@@ -135,7 +119,6 @@ SCAN = Study(
     Message("Scan"),
     "draw the heatmaps of a corpus",
     ScanRequest,
-    (ScanResult,),
     "studies.scan.run:scan",
     scan.present,
     passes=lambda asked: 2 if asked.placebo else 1,
@@ -146,9 +129,8 @@ CLAIMS = Study(
     Message("The paper's claims"),
     "test the paper's claims on a corpus",
     ScanSourceRequest,
-    (ClaimsResult,),
-    "studies.claims.run:claims",
-    claims.present,
+    "studies.scan.run:claims",
+    scan.present_claims,
     splits_work=True,
 )
 MERGE = Study(
@@ -156,7 +138,6 @@ MERGE = Study(
     Message("Merging"),
     "join the saved shards of a scan",
     MergeRequest,
-    (ScanResult,),
     "studies.scan.run:merge",
     scan.present,
     (),
@@ -166,7 +147,6 @@ REPLICATE = Study(
     Message("Replication"),
     "pool the saved scans of several training seeds",
     ReplicationRequest,
-    (ReplicationResult,),
     "studies.replication.run:replicate",
     replication.present,
     (),
@@ -177,7 +157,6 @@ EVALUATE = Study(
     Message("Test"),
     "measure tagging quality",
     EvaluationRequest,
-    (Evaluation,),
     "evaluation.measure:evaluate",
     evaluation.present,
     passes=lambda asked: 2 if asked.other else 1,
@@ -187,7 +166,6 @@ LABELS = Study(
     Message("Label orders"),
     "show which KLUE label order fits a LABEL_0... checkpoint",
     LabelOrdersRequest,
-    (LabelOrders,),
     "evaluation.measure:label_orders",
     evaluation.present_orders,
 )
@@ -196,7 +174,6 @@ INTERVENE = Study(
     Message("Intervention"),
     "switch heads off or cut links in one sentence",
     InterventionRequest,
-    (Intervention,),
     "studies.intervention.run:intervene",
     intervention.present,
     (ModelOptions,),
@@ -206,7 +183,6 @@ ABLATE = Study(
     Message("Ablation"),
     "test whether the model needs its heads and links",
     AblationRequest,
-    (AblationResult,),
     "studies.ablation.run:ablate",
     ablation.present,
     passes=lambda asked: asked.passes,
@@ -217,7 +193,6 @@ COMPARE = Study(
     Message("Comparison"),
     "compare two models",
     ComparisonRequest,
-    (Comparison,),
     "studies.comparison.run:compare",
     comparison.present,
     passes=lambda _: 3,
@@ -227,7 +202,6 @@ TRAIN = Study(
     Message("Training"),
     "fine-tune a tagger; with no options, the paper's model, but with every token labelled (see --first-subwords)",
     TrainingRequest,
-    (Trained,),
     "studies.training.run:train",
     training.present,
     (DeviceOptions, ReadingOptions),
@@ -239,7 +213,6 @@ FIT_CHARACTERS = Study(
     Message("Character head"),
     "fit a character head onto a tagger, so that names can end inside a token",
     CharacterHeadRequest,
-    (Trained,),
     "studies.training.run_characters:fit_characters",
     training.present,
     (ModelOptions, ReadingOptions),
@@ -250,7 +223,6 @@ DATA = Study(
     Message("Reading a corpus"),
     "show what is read from a corpus, and as which format",
     CorpusRequest,
-    (CorpusResult,),
     "studies.corpus.run:describe",
     corpus.present,
     (PositionalData, ReadingOptions),
@@ -261,8 +233,7 @@ DOWNLOAD = Study(
     Message("Download"),
     None,
     DownloadRequest,
-    (DownloadResult,),
-    "studies.download.run:download",
+    "studies.download:download",
     download.present,
     (),
     lane="download",
@@ -276,4 +247,4 @@ STUDIES = {study.name: study for study in _ALL}
 
 
 def study_of(result: Result) -> Study[Any, Any]:
-    return next(study for study in STUDIES.values() if type(result) in study.results)
+    return next(study for study in STUDIES.values() if isinstance(result, study.result))

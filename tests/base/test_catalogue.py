@@ -31,7 +31,7 @@ def fields(template):
 
 def test_each_translation_has_its_templates_values():
     assert len(KOREAN) > 1000
-    assert [english for english, own in KOREAN.items() if fields(english) != fields(own)] == []
+    assert [english for english, korean in KOREAN.items() if fields(english) != fields(korean)] == []
 
 
 def test_no_particle_depends_on_how_a_value_ends():
@@ -52,9 +52,9 @@ def test_a_users_own_words_are_never_translated(korean):
 
 
 def test_a_stored_result_is_worded_in_the_language_of_whoever_opens_it(tagger, sample, korean):
-    found = kattn.open_scan((scan := kattn.scan(tagger, sample.select(3))).folder)
-    assert found.notes() == scan.notes() and all(map(has_hangul, map(worded, found.notes())))
-    assert any(note.startswith("Warning: 3 of these 3") for note in found.to_json()["notes"])
+    opened = kattn.open_scan((scan := kattn.scan(tagger, sample.select(3))).folder)
+    assert opened.notes() == scan.notes() and all(map(has_hangul, map(worded, opened.notes())))
+    assert any(note.startswith("Warning: 3 of these 3") for note in opened.to_json()["notes"])
 
 
 def test_a_readers_error_with_its_place(korean):

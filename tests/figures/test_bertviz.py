@@ -16,9 +16,9 @@ def attention(labels, layers=12, heads=12):
     return Attention(tuple(labels), (3 * torch.randn(layers, heads, len(labels), len(labels))).softmax(-1).numpy())
 
 
-def own_page(view, found, **options):
+def own_page(view, shown, **options):
     return view(
-        list(torch.from_numpy(found.weights)[:, None]), list(found.labels), html_action="return", **options
+        list(torch.from_numpy(shown.weights)[:, None]), list(shown.labels), html_action="return", **options
     ).data
 
 
@@ -30,17 +30,17 @@ def own_page(view, found, **options):
     ],
 )
 def test_bertviz_gets_what_its_own_functions_would_give_it(ours, theirs, options, their_options):
-    found = attention("가나다라", 2, 3)
-    data = json.loads(re.search(r"PYTHON_PARAMS = unpack\((.*?)\);</script>", ours(found, **options))[1])
-    wanted = json.loads(re.search(r"const params = (.*?); //", own_page(theirs, found, **their_options))[1])
+    shown = attention("가나다라", 2, 3)
+    data = json.loads(re.search(r"PYTHON_PARAMS = unpack\((.*?)\);</script>", ours(shown, **options))[1])
+    wanted = json.loads(re.search(r"const params = (.*?); //", own_page(theirs, shown, **their_options))[1])
     weights = np.frombuffer(base64.b64decode(data["packed"]), "<u2") / 65535
     np.testing.assert_allclose(weights, np.ravel(wanted.pop("attention")[0]["attn"]), atol=1e-5)
     assert data["settings"] == wanted | {"root_div_id": "bertviz"}
 
 
 def test_the_page_is_under_a_fifth_of_bertvizs_own():
-    found = attention([f"토큰{index}" for index in range(40)])
-    assert len(kattn.head_view(found)) < len(own_page(bertviz.head_view, found)) / 5
+    shown = attention([f"토큰{index}" for index in range(40)])
+    assert len(kattn.head_view(shown)) < len(own_page(bertviz.head_view, shown)) / 5
 
 
 def test_tokens_cant_break_out_and_nothing_is_fetched():

@@ -42,9 +42,9 @@ def test_csv_keeps_text_as_text_and_numbers_as_numbers(hostile, scan):
 
 
 def test_a_tables_csv_holds_numbers_not_their_display(scan):
-    found = scan.heatmap("cohesion").summary()
-    best = replace(found.top_heads[0], layer=8, head=10)
-    row = frame(top_head_rows({"cohesion": replace(found, top_heads=(best,))})).iloc[0]
+    summary = scan.heatmap("cohesion").summary()
+    best = replace(summary.top_heads[0], layer=8, head=10)
+    row = frame(top_head_rows({"cohesion": replace(summary, top_heads=(best,))})).iloc[0]
     assert (row["Layer.head layer"], row["Layer.head head"], row["Excess [95%] low"]) == (8, 10, best.excess_low)
 
 
@@ -90,7 +90,7 @@ def test_every_kind_of_figure_can_be_saved(tagger, bert, sample):
     parts = ["estimate", "sets", "knockout", "pruning"]
     answers = kattn.ablate(tagger, corpus, parts=parts, patterns=["cohesion"]), kattn.compare(tagger, bert, corpus)
     figures = {
-        name: own for answer in (*answers, kattn.explain(tagger, text)) for name, own in answer.figures().items()
+        name: figure for answer in (*answers, kattn.explain(tagger, text)) for name, figure in answer.figures().items()
     }
     for name in ("set-cohesion", "knockout-cohesion", "scatter-cohesion", "pruning", "cohesion-profile", "shares"):
         assert figure_bytes(figures[name], "pdf").startswith(b"%PDF")

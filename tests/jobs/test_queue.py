@@ -15,7 +15,7 @@ from kattn_core.jobs.uploads import keep_upload, open_source
 from kattn_core.scans import repository
 from kattn_core.studies import table
 from kattn_core.studies.ablation.request import PARTS
-from kattn_core.studies.download.result import DownloadResult
+from kattn_core.studies.download import DownloadResult
 from kattn_core.studies.table import Study
 
 pytestmark = pytest.mark.usefixtures("home")

@@ -12,6 +12,7 @@ import kattn_core as kattn
 from kattn_core import InputError
 from kattn_core.cli.printing import for_people
 from kattn_core.jobs import queue, worker
+from kattn_core.jobs.order import Order
 from kattn_core.jobs.uploads import open_source
 from kattn_core.loading import registry
 from kattn_core.scans import repository
@@ -83,13 +84,20 @@ def test_a_waiting_job_runs(kind):
 
 
 @pytest.mark.usefixtures("unfinished")
-def test_half_a_scan_is_resumed(home, sample):
+def test_half_a_scan_still_opens_and_its_job_makes_it_again(home, sample):
     folder = home / "scans/353212e5fb89faa5"
-    begun = (folder / "chunk-000000.parquet").read_bytes()
-    found = run_queued("scan")
-    assert (found.path, found.complete, (folder / "chunk-000000.parquet").read_bytes()) == (str(folder), True, begun)
+    begun = kattn.open_scan(folder).to_json()
+    result = run_queued("scan")
+    assert (result.complete, result.baselines) == (True, ("position", "word", "grammar"))
+    assert kattn.open_scan(folder).to_json() == begun and not begun["complete"]
     wanted = kattn.scan(kattn.load_model("kept"), sample.select(sample=70)).heatmap("cohesion").mean("excess")
-    assert found.patterns["cohesion"].excess == pytest.approx(wanted, abs=1e-5)
+    assert result.patterns["cohesion"].excess == pytest.approx(wanted, abs=1e-5)
+
+
+@pytest.mark.usefixtures("version_1")
+def test_a_job_that_names_a_setting_that_is_gone_runs():
+    queue.submit("scan", "again", Order({"rescan": True, "min_distance": 3}, "kept", data="sample", sample=5), "short")
+    assert run_queued("scan").settings.min_distance == 3
 
 
 @pytest.mark.usefixtures("unfinished")
@@ -99,8 +107,8 @@ def test_half_a_training_run_is_resumed(home, mock_hub, tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache/hub"))
     [job], steps = [job for job in queue.active() if job.kind == "train"], []
-    found = kattn.train(job.settings.recipe, device="cpu", progress=steps.append)
-    assert found["name"] == "base-ner-38a45e"
+    result = kattn.train(job.settings.recipe, device="cpu", progress=steps.append)
+    assert result["name"] == "base-ner-38a45e"
     assert min(step.done for step in steps if step.stage == "training" and step.done) == 5
 
 

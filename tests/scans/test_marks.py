@@ -7,10 +7,10 @@ from transformers import BertTokenizer
 import kattn_core as kattn
 from kattn_core import Corpus, InputError, Instance, Sentence, Slice, Span
 from kattn_core.patterns.entities import alignment
-from kattn_core.scans.cell_panel import verdict
 from kattn_core.scans.placebo import placebo_corpus
-from kattn_core.scans.request import ViewRequest
+from kattn_core.scans.slices import ViewRequest
 from kattn_core.stats.bootstrap import halves, mean_of
+from kattn_core.studies.scan.cell_panel import verdict
 from kattn_core.text.morphemes import PARTICLES
 from kattn_core.text.sentence import Word
 
@@ -107,27 +107,27 @@ def claim_heads(layers):
 
 def test_claims_tell_position_from_entities(bert, sample):
     corpus = sample.select(120)
-    found = kattn.claims(kattn.scan(plant(bert, corpus, claim_heads(12), 12, 12, klue_roberta=True), corpus))["claims"]
-    assert [row["claim"] for row in found] == [
+    claims = kattn.claims(kattn.scan(plant(bert, corpus, claim_heads(12), 12, 12, klue_roberta=True), corpus))["claims"]
+    assert [row["claim"] for row in claims] == [
         "cohesion_layers",
         "alignment_layers",
         "alignment_head",
         "dependency_layers",
     ]
-    assert [row["raw"]["verdict"] for row in found] == ["supported", "supported", "supported", "contradicted"]
-    assert found[0]["excess"]["verdict"] == "supported"
-    assert [row["excess"]["verdict"] for row in found[1:3]] == ["unclear", "unclear"]
+    assert [row["raw"]["verdict"] for row in claims] == ["supported", "supported", "supported", "contradicted"]
+    assert claims[0]["excess"]["verdict"] == "supported"
+    assert [row["excess"]["verdict"] for row in claims[1:3]] == ["unclear", "unclear"]
     uniform = kattn.scan(plant(bert, corpus, six_heads, 1, 6), corpus).heatmap("alignment").mean()[0, UNIFORM]
-    assert found[2]["raw"]["contrast"] == pytest.approx(1 - uniform)
+    assert claims[2]["raw"]["contrast"] == pytest.approx(1 - uniform)
 
 
 def test_claims_are_scaled_to_other_models(bert, sample):
     corpus = sample.select(60)
-    found = kattn.claims(kattn.scan(plant(bert, corpus, claim_heads(6), 6, 12), corpus))
-    assert not found["tests_paper"]
-    assert found["claims"][0]["layers"] == [4, 5]
-    assert "carries over" in found["claims"][0]["sentence"]
-    assert found["claims"][2]["raw"]["verdict"] == found["claims"][2]["excess"]["verdict"] == "not_applicable"
+    claims = kattn.claims(kattn.scan(plant(bert, corpus, claim_heads(6), 6, 12), corpus))
+    assert not claims["tests_paper"]
+    assert claims["claims"][0]["layers"] == [4, 5]
+    assert "carries over" in claims["claims"][0]["sentence"]
+    assert claims["claims"][2]["raw"]["verdict"] == claims["claims"][2]["excess"]["verdict"] == "not_applicable"
 
 
 def test_slices_split_the_instances(tagger, sample):
@@ -154,8 +154,8 @@ def test_slices_split_the_instances(tagger, sample):
     )
     table = scan.instances().query("pattern == 'alignment' and type == 'PS'")
     assert scan.heatmap("alignment", Slice(type="PS")).mean()[1, 2] == pytest.approx(table["score_1.2"].mean())
-    found = scan.examples(scan.heatmap("alignment", Slice(type="PS")), (1, 2), count=1)
-    assert [found[kind][0].value for kind in ("strongest", "weakest")] == [
+    examples = scan.examples(scan.heatmap("alignment", Slice(type="PS")), (1, 2), count=1)
+    assert [examples[kind][0].value for kind in ("strongest", "weakest")] == [
         table["score_1.2"].max(),
         table["score_1.2"].min(),
     ]
@@ -177,10 +177,12 @@ def test_an_arc_is_compared_with_unlinked_words_as_far_apart(bert):
     matrix[1, 3] = matrix[0, 2] = matrix[3, 5] = 0.5  # the arc, then two pairs that may not be its baseline
     matrix[2, [4, 0]] = 0.2, 0.4
     corpus = Corpus("tree", (Sentence(text, words=words),))
-    found = kattn.scan(plant(bert, corpus, lambda layout: matrix[None, None], 1, 1), corpus).to_json()["patterns"]
-    assert found["to_head"]["count"] == found["to_dependent"]["count"] == 5
-    assert (found["to_head:obj"]["mean"][0][0], found["to_head:obj"]["baseline"][0][0]) == pytest.approx((0.5, 0.2))
-    assert found["to_dependent:obj"]["mean"][0][0] == pytest.approx(0.1)
+    patterns = kattn.scan(plant(bert, corpus, lambda layout: matrix[None, None], 1, 1), corpus).to_json()["patterns"]
+    assert patterns["to_head"]["count"] == patterns["to_dependent"]["count"] == 5
+    assert (patterns["to_head:obj"]["mean"][0][0], patterns["to_head:obj"]["baseline"][0][0]) == pytest.approx(
+        (0.5, 0.2)
+    )
+    assert patterns["to_dependent:obj"]["mean"][0][0] == pytest.approx(0.1)
 
 
 def test_a_pattern_of_ones_own_gets_baselines_and_intervals(bert, sample):
@@ -189,11 +191,11 @@ def test_a_pattern_of_ones_own_gets_baselines_and_intervals(bert, sample):
             if span.first - 1 in layout.outside:
                 yield Instance(((span.first, span.first - 1, 1.0),), (span.entity,))
 
-    found = kattn.scan(plant(bert, sample, six_heads, 1, 6), sample, patterns={"entry": entry}).to_json()["patterns"][
+    summary = kattn.scan(plant(bert, sample, six_heads, 1, 6), sample, patterns={"entry": entry}).to_json()["patterns"][
         "entry"
     ]
-    assert (found["mean"][0][PREVIOUS], found["excess"][0][PREVIOUS]) == (1, 0)
-    assert found["excess_low"][0][SPAN] < found["excess"][0][SPAN] < found["excess_high"][0][SPAN] < 0
+    assert (summary["mean"][0][PREVIOUS], summary["excess"][0][PREVIOUS]) == (1, 0)
+    assert summary["excess_low"][0][SPAN] < summary["excess"][0][SPAN] < summary["excess_high"][0][SPAN] < 0
 
 
 def test_a_sliced_figure_gives_its_distance_in_the_patterns_own_unit(bert):
@@ -257,7 +259,7 @@ def test_fusion_is_the_same_figure_in_a_scan_and_a_comparison(fused_tagger, samp
     [note] = [note for note in kattn.scan(model, corpus, spans="predicted").notes() if "fused" in note]
     compared = kattn.compare(model, model, corpus, tagger=model)["notes"]
     assert "(0.0%)" not in note
-    assert {own.partition(": ")[2] for own in compared if "fused" in own} == {note}
+    assert {line.partition(": ")[2] for line in compared if "fused" in line} == {note}
 
 
 def test_a_placebo_isnt_emptied_by_slicing_on_correct_tags(tagger, sample):

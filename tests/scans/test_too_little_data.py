@@ -6,8 +6,10 @@ import pytest
 from planted import noun_and_name_heads, plant
 
 import kattn_core as kattn
-from kattn_core.scans import cell_panel, presenter
-from kattn_core.scans.request import ViewRequest
+from kattn_core.scans import presenter
+from kattn_core.scans.slices import ViewRequest
+from kattn_core.studies.scan import cell_panel
+from kattn_core.studies.scan.presenter import placebo_rows
 
 FOLLOWS_NAMES = (0, 1)
 THIN, HALF = 40, 70
@@ -41,7 +43,7 @@ def test_json_csv_and_library_give_no_answer(thin):
 
 def test_the_placebo_gives_no_count(thin):
     result = thin.summary(ViewRequest())
-    row = presenter.placebo_rows(result.patterns, result.placebo)[1]
+    row = placebo_rows(result.patterns, result.placebo)[1]
     assert [row[f"★ for {whom}"] for whom in ("names", "ordinary nouns", "both")] == ["too little data"] * 3
 
 

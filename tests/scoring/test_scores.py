@@ -20,10 +20,10 @@ SPANS = (Span(2, 7, "PS"), Span(14, 15, "LC"))
 
 def scores(model, matrix, **options):
     planted = plant(model, [Sentence(TEXT)], lambda layout: matrix[None, None], 1, 1)
-    found = kattn.analyze(planted, TEXT, spans=SPANS, min_distance=5, **options).to_json()
+    result = kattn.analyze(planted, TEXT, spans=SPANS, min_distance=5, **options).to_json()
     return {
         row["pattern"]: {key: row[key] and row[key][0][0] for key in ("scores", "baseline", "kept")}
-        for row in found["instances"]
+        for row in result["instances"]
     }
 
 
@@ -40,10 +40,10 @@ def by_hand():
 
 
 def test_scores_worked_by_hand(bert):
-    found = scores(bert, by_hand())
-    assert found["cohesion"] == pytest.approx({"scores": (0.5 + 0.9) / 2, "baseline": (0.2 + 0.7) / 2, "kept": 0.7})
-    assert found["alignment"] == pytest.approx({"scores": 0.25, "baseline": (0.1 + 0.3) / 2, "kept": 0.08})
-    assert found["dependency"] == pytest.approx({"scores": (0.4 + 0.1) / 2, "baseline": None, "kept": 0.75})
+    result = scores(bert, by_hand())
+    assert result["cohesion"] == pytest.approx({"scores": (0.5 + 0.9) / 2, "baseline": (0.2 + 0.7) / 2, "kept": 0.7})
+    assert result["alignment"] == pytest.approx({"scores": 0.25, "baseline": (0.1 + 0.3) / 2, "kept": 0.08})
+    assert result["dependency"] == pytest.approx({"scores": (0.4 + 0.1) / 2, "baseline": None, "kept": 0.75})
 
 
 def test_raw_weights_are_not_rescaled(bert):
@@ -53,9 +53,9 @@ def test_raw_weights_are_not_rescaled(bert):
 def test_a_row_with_nothing_left_is_missing(bert):
     matrix = by_hand()
     matrix[[2, 4]] = 0
-    found = scores(bert, matrix)
-    assert found["cohesion"]["scores"] == pytest.approx(0.9)
-    assert found["alignment"]["scores"] is None
+    result = scores(bert, matrix)
+    assert result["cohesion"]["scores"] == pytest.approx(0.9)
+    assert result["alignment"]["scores"] is None
 
 
 def test_a_missing_row_stays_out_of_the_corpus_mean(bert):
@@ -63,9 +63,13 @@ def test_a_missing_row_stays_out_of_the_corpus_mean(bert):
     planted = plant(
         bert, sentences, lambda at: (by_hand() if len(at.tokens) == 8 else np.zeros((9, 9)))[None, None], 1, 1
     )
-    found = kattn.scan(planted, Corpus("two", sentences)).to_json()["patterns"]
-    assert (found["alignment"]["count"], found["alignment"]["mean"]) == (2, [[pytest.approx(0.25)]])
-    assert (found["dependency"]["count"], found["dependency"]["mean"], found["dependency"]["excess"]) == (0, None, None)
+    result = kattn.scan(planted, Corpus("two", sentences)).to_json()["patterns"]
+    assert (result["alignment"]["count"], result["alignment"]["mean"]) == (2, [[pytest.approx(0.25)]])
+    assert (result["dependency"]["count"], result["dependency"]["mean"], result["dependency"]["excess"]) == (
+        0,
+        None,
+        None,
+    )
 
 
 def reference(network, model, sentence):
@@ -95,10 +99,10 @@ def test_batches_equal_one_sentence_at_a_time_in_transformers(family, family_mod
     wanted = [pair for sentence in corpus for pair in reference(network, model, sentence)]
     scan = kattn.scan(model, corpus)
     for pattern in scan.manifest.patterns:
-        own = [grid for name, grid in wanted if name == pattern]
-        assert own
-        np.testing.assert_allclose(scan.heatmap(pattern).values()[1], own, atol=1e-5)
-        np.testing.assert_allclose(scan.to_json()["patterns"][pattern]["mean"], np.mean(own, axis=0), atol=1e-5)
+        of_pattern = [grid for name, grid in wanted if name == pattern]
+        assert of_pattern
+        np.testing.assert_allclose(scan.heatmap(pattern).values()[1], of_pattern, atol=1e-5)
+        np.testing.assert_allclose(scan.to_json()["patterns"][pattern]["mean"], np.mean(of_pattern, axis=0), atol=1e-5)
 
 
 @pytest.mark.parametrize("family", ["bert", "gpt2", "llama"])
@@ -114,16 +118,16 @@ def test_norm_weighting_uses_each_heads_slice_of_the_output_projection(family, f
     weighted = (layer.weights[0, 2] * (projection(alone) - projection(0 * alone)).norm(dim=-1))[
         1 : size + 1, 1 : size + 1
     ]
-    found = kattn.attend(model, text, weighting="norm").weights[1, 2]
-    np.testing.assert_allclose(found, weighted / weighted.sum(dim=-1, keepdim=True), atol=1e-5)
+    result = kattn.attend(model, text, weighting="norm").weights[1, 2]
+    np.testing.assert_allclose(result, weighted / weighted.sum(dim=-1, keepdim=True), atol=1e-5)
 
 
 def test_a_scan_of_predicted_spans_equals_analysing_each_sentence(tagger, sample):
     corpus = sample.select(10)
-    found = [row for s in corpus for row in kattn.analyze(tagger, s.text, split=False).to_json()["instances"]]
+    result = [row for s in corpus for row in kattn.analyze(tagger, s.text, split=False).to_json()["instances"]]
     heatmap = kattn.scan(tagger, corpus, spans="predicted").heatmap("alignment")
     np.testing.assert_allclose(
-        heatmap.values()[1], [r["scores"] for r in found if r["pattern"] == "alignment"], atol=1e-5
+        heatmap.values()[1], [r["scores"] for r in result if r["pattern"] == "alignment"], atol=1e-5
     )
 
 
@@ -135,9 +139,9 @@ def test_the_order_of_spans_changes_nothing(bert):
 
 
 def test_absent_scores_have_reasons(bert):
-    found = kattn.analyze(bert, "부산", spans=[Span(0, 2, "LC")]).to_json()
-    assert found["instances"] == []
-    assert {row["pattern"]: row["reason"] for row in found["absent"]} == {
+    result = kattn.analyze(bert, "부산", spans=[Span(0, 2, "LC")]).to_json()
+    assert result["instances"] == []
+    assert {row["pattern"]: row["reason"] for row in result["absent"]} == {
         "cohesion": "A span of one token has no inner tokens.",
         "alignment": "No token follows the span.",
         "dependency": "It takes two entities, and there is only one.",
@@ -148,22 +152,22 @@ def test_a_long_sentence_is_scored_in_its_most_central_window(family_model):
     model = family_model("bert", max_position_embeddings=12)
     words = list("가나다라마바사아자차카타파하거너더러머버")
     text, spans = " ".join(words), [Span(0, 1, "PS"), Span(18, 21, "LC"), Span(38, 39, "PS")]
-    found = kattn.analyze(model, text, spans=spans).to_json()
+    result = kattn.analyze(model, text, spans=spans).to_json()
     middle = kattn.analyze(model, " ".join(words[5:15]), spans=[Span(8, 11, "LC")]).to_json()
-    assert all(token["tag"] for token in found["tokens"])
-    np.testing.assert_allclose(found["instances"][0]["scores"], middle["instances"][0]["scores"], atol=1e-5)
-    assert [token["tag"] for token in found["tokens"][8:13]] == [token["tag"] for token in middle["tokens"][3:8]]
-    assert "Instances of dependency that could not be scored, as their tokens share no window: 1." in found["notes"]
+    assert all(token["tag"] for token in result["tokens"])
+    np.testing.assert_allclose(result["instances"][0]["scores"], middle["instances"][0]["scores"], atol=1e-5)
+    assert [token["tag"] for token in result["tokens"][8:13]] == [token["tag"] for token in middle["tokens"][3:8]]
+    assert "Instances of dependency that could not be scored, as their tokens share no window: 1." in result["notes"]
     assert kattn.scan(model, Corpus("long", (Sentence(text, tuple(spans)),))).counts["left_out:dependency"] == 1
     assert kattn.scan(model, Corpus("long", (Sentence(text),))).counts["entities"] > 0
 
 
 def test_a_paragraph_keeps_the_offsets_of_the_whole_text(tagger, sample):
     text = f"{sample.sentences[0].text}  {sample.sentences[1].text}"
-    found = json.loads(json.dumps(kattn.analyze(tagger, text).to_json(), allow_nan=False))
-    assert len(found["sentences"]) == 2
-    assert all(text[row["start"] : row["end"]] == row["text"] for row in found["entities"] + found["tokens"])
-    assert max(entity for row in found["instances"] for entity in row["entities"]) == len(found["entities"]) - 1
+    result = json.loads(json.dumps(kattn.analyze(tagger, text).to_json(), allow_nan=False))
+    assert len(result["sentences"]) == 2
+    assert all(text[row["start"] : row["end"]] == row["text"] for row in result["entities"] + result["tokens"])
+    assert max(entity for row in result["instances"] for entity in row["entities"]) == len(result["entities"]) - 1
 
 
 @pytest.mark.parametrize("family", ["bert", "xlm-roberta", "gpt2"])
@@ -185,8 +189,8 @@ def test_merging_sums_keys_and_averages_queries(bert):
 
 
 def test_a_link_between_any_two_stretches(bert):
-    found = scores(bert, by_hand(), patterns={"link": kattn.link((10, 13), (8, 11))})
-    assert found["link"]["scores"] == pytest.approx((0.9 + 0.5) / 2)
+    result = scores(bert, by_hand(), patterns={"link": kattn.link((10, 13), (8, 11))})
+    assert result["link"]["scores"] == pytest.approx((0.9 + 0.5) / 2)
 
 
 def test_a_pattern_that_points_outside_the_sentence_is_refused(bert):
@@ -215,9 +219,9 @@ def test_attention_that_overflowed_is_missing_and_not_zero(bert, weighting):
 def test_the_self_share_is_what_cohesion_without_it_lacks(bert):
     corpus = Corpus("one", (Sentence(TEXT, SPANS),))
     model = plant(bert, corpus, lambda layout: by_hand()[None, None], 1, 1)
-    found = kattn.scan(model, corpus, patterns=["cohesion_no_self"]).to_json()["patterns"]
-    assert found["cohesion"]["self_share"] == [[pytest.approx(0.15 / 0.7)]]
-    assert found["cohesion_no_self"]["mean"] == [[pytest.approx(0.7 - 0.15)]]
+    result = kattn.scan(model, corpus, patterns=["cohesion_no_self"]).to_json()["patterns"]
+    assert result["cohesion"]["self_share"] == [[pytest.approx(0.15 / 0.7)]]
+    assert result["cohesion_no_self"]["mean"] == [[pytest.approx(0.7 - 0.15)]]
 
 
 def test_a_record_with_too_many_names_is_refused_at_once(bert, monkeypatch):

@@ -48,10 +48,10 @@ def test_rank_correlation_is_spearmans():
 def test_a_tiny_sure_contrast_is_negligible_and_keeps_its_verdict():
     values = np.random.default_rng(0).normal(scale=1e-4, size=(100, 2))
     chosen = np.array([True, False])
-    found = [
+    sides = [
         contrast(mean_of([(values + [gap, 0], np.arange(100))], 100), chosen, ~chosen, 0.02) for gap in (1e-3, 0.1)
     ]
-    assert [(own.verdict, own.negligible) for own in found] == [("supported", True), ("supported", False)]
+    assert [(side.verdict, side.negligible) for side in sides] == [("supported", True), ("supported", False)]
 
 
 def null_runs(generator, runs, by_seed):
@@ -64,7 +64,10 @@ def null_runs(generator, runs, by_seed):
 def test_the_interval_over_seeds_keeps_its_95_percent(runs, by_seed):
     generator = np.random.default_rng(0)
     pooled = [over_seeds(null_runs(generator, runs, by_seed)) for _ in range(100)]
-    covered = np.mean([(low < 0) & (high > 0) for low, high in (own.interval for own in pooled)])
+    covered = np.mean([(low < 0) & (high > 0) for low, high in (estimate.interval for estimate in pooled)])
     assert 0.935 <= covered <= 0.985
-    assert np.mean([((low < 0) & (high > 0)).all() for low, high in (own.band for own in pooled)]) >= 0.9
-    assert np.mean([np.abs(own.value) < own.of_sentences.interval[1] - own.value for own in pooled]) < 0.9
+    assert np.mean([((low < 0) & (high > 0)).all() for low, high in (estimate.band for estimate in pooled)]) >= 0.9
+    assert (
+        np.mean([np.abs(estimate.value) < estimate.of_sentences.interval[1] - estimate.value for estimate in pooled])
+        < 0.9
+    )

@@ -7,9 +7,9 @@ from kattn_core import Corpus, InputError, Sentence
 
 def test_a_tuned_model_is_subtracted_from_its_base(tagger, base_folder, sample):
     base, corpus = kattn.load_model(base_folder), sample.select(60)
-    found = kattn.compare(tagger, base, corpus)
-    side = found["patterns"]["cohesion"]["score"]
-    assert found["shares_start"]
+    compared = kattn.compare(tagger, base, corpus)
+    side = compared["patterns"]["cohesion"]["score"]
+    assert compared["shares_start"]
     np.testing.assert_allclose(side["maps"][1], kattn.scan(base, corpus).heatmap("cohesion").mean())
     np.testing.assert_allclose(side["difference"]["value"], np.subtract(*side["maps"]))
     assert np.any(side["difference"]["differs"])
@@ -31,15 +31,15 @@ def test_strangers_are_compared_by_depth_only(bert, family_model, family, seed, 
 
 def test_spans_come_from_one_tagger(tagger, base_folder, sample):
     base, text = kattn.load_model(base_folder), Corpus("text", (Sentence(sample.sentences[0].text),))
-    found = kattn.compare(base, tagger, text)
-    assert found["tagger"] == tagger.info.name
-    assert found["entities"] == kattn.analyze(tagger, text.sentences[0].text).to_json()["entities"]
+    compared = kattn.compare(base, tagger, text)
+    assert compared["tagger"] == tagger.info.name
+    assert compared["entities"] == kattn.analyze(tagger, text.sentences[0].text).to_json()["entities"]
     with pytest.raises(InputError, match="no entity labels"):
         kattn.compare(base, base, text)
 
 
 def test_a_comparison_takes_the_scans_settings_and_any_pattern(tagger, bert, sample):
     settings, corpus = {"weighting": "raw", "min_distance": 3, "patterns": ["last_to_after"]}, sample.select(12)
-    found = kattn.compare(tagger, bert, corpus, baseline="word", **settings)["patterns"]["last_to_after"]
+    compared = kattn.compare(tagger, bert, corpus, baseline="word", **settings)["patterns"]["last_to_after"]
     wanted = kattn.scan(bert, corpus, **settings).heatmap("last_to_after").mean("excess", "word")
-    np.testing.assert_allclose(found["excess"]["maps"][1], wanted)
+    np.testing.assert_allclose(compared["excess"]["maps"][1], wanted)

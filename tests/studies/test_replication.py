@@ -37,11 +37,11 @@ def runs(bert, sample):
 
 
 def test_only_what_every_seed_has_keeps_its_mark(runs):
-    found = kattn.replicate(runs)
-    cohesion = found["patterns"]["cohesion"]
+    pooled = kattn.replicate(runs)
+    cohesion = pooled["patterns"]["cohesion"]
     assert runs[0].heatmap("cohesion").entity_specific().all()
-    assert (found["runs"], cohesion["entity_specific"]) == (3, [[True, False]])
-    assert found["agreement"]["cohesion"]["starred_in"] == [[3, 1]]
+    assert (pooled["runs"], cohesion["entity_specific"]) == (3, [[True, False]])
+    assert pooled["agreement"]["cohesion"]["starred_in"] == [[3, 1]]
     np.testing.assert_allclose(cohesion["mean"], np.mean([run.heatmap("cohesion").mean() for run in runs], axis=0))
     assert cohesion["excess_low"][0][LUCKY] < 0 < cohesion["excess_low"][0][SPECIFIC]
 

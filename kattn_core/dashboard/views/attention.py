@@ -47,43 +47,43 @@ def show(shown: Shown, head: Head) -> None:
         unit = widgets.menu(say("By"), "unit", UNITS, label_visibility="collapsed", width=130)
     start = 0 if shown.entity is None else shown.spans[shown.entity].start
     most = _MOST_TOKENS if len(tokens) <= width else min(_MOST_TOKENS, width // 2)
-    window = sentences.window(len(tokens), most, sum(own < start for own in tokens.starts))
-    found = widgets.remember(
+    window = sentences.window(len(tokens), most, sum(token_start < start for token_start in tokens.starts))
+    attention = widgets.remember(
         "attention",
         (shown.key, weighting, unit, window),
         lambda: forward.attention(weighting, unit, window),
         turns.for_reading(forward.model, tokens.text),
     )
     if view == "matrix":
-        cells = Download(f"matrix-L{head[0]}H{head[1]}", "CSV", partial(_cells, found, head))
-        Canvas(origin).draw([Chart("matrix", partial(matrix_figure, found, head)), cells])
+        cells = Download(f"matrix-L{head[0]}H{head[1]}", "CSV", partial(_cells, attention, head))
+        Canvas(origin).draw([Chart("matrix", partial(matrix_figure, attention, head)), cells])
     elif view == "head":
-        head_view(found, head, origin.caption())
+        head_view(attention, head, origin.caption())
     else:
-        model_view(found, head[0], origin.caption())
+        model_view(attention, head[0], origin.caption())
     widgets.note(_ABOUT[view], about_units if unit != "subword" else "")
 
 
-def head_view(found: Attention, head: Head, caption: str, second_start: int | None = None) -> None:
-    page = bertviz.head_view(found, head[0], [head[1]], second_start, fixed=True, caption=caption)
+def head_view(attention: Attention, head: Head, caption: str, second_start: int | None = None) -> None:
+    page = bertviz.head_view(attention, head[0], [head[1]], second_start, fixed=True, caption=caption)
     st.iframe(page, height=page.height, alt=say("Head view"))
 
 
-def model_view(found: Attention, layer: int, caption: str) -> None:
-    total = len(found.weights)
-    count, first = max(1, bertviz.layers_that_fit(found)), 0
+def model_view(attention: Attention, layer: int, caption: str) -> None:
+    total = len(attention.weights)
+    count, first = max(1, bertviz.layers_that_fit(attention)), 0
     if count < total:
         label = say("A browser can draw {count} layers of this sentence at once. Start at layer", count=count)
         first = address.choice(
             st.selectbox, label, "layers", range(total - count + 1), min(layer, total - count), width=420
         )
-    page = bertviz.model_view(found, range(first, first + count), caption=caption)
+    page = bertviz.model_view(attention, range(first, first + count), caption=caption)
     st.iframe(page, height=page.height, alt=say("Model view"))
 
 
-def _cells(found: Attention, head: Head) -> list[Json]:
+def _cells(attention: Attention, head: Head) -> list[Json]:
     return [
         {"layer": head[0], "head": head[1], "query": query, "query_text": asking, "key": key, "key_text": asked}
-        | {"weight": found.weights[*head, query, key]}
-        for (query, asking), (key, asked) in product(enumerate(found.labels), repeat=2)
+        | {"weight": attention.weights[*head, query, key]}
+        for (query, asking), (key, asked) in product(enumerate(attention.labels), repeat=2)
     ]

@@ -44,11 +44,11 @@ def on_sentence(chosen: models.Chosen, named: dict[str, str | None]) -> None:
     request = ComparisonRequest.from_text(texts | named, text=text, keep_paragraphs=True)
     key = request, [inputs.load(name).info for name in (None, *named.values())]
     memory = sum(turns.for_reading(inputs.load(name), text) for name in (None, named["other"]))
-    found = widgets.remember("comparison", key, lambda: COMPARE.run(request, inputs), memory)
-    st.html(marked(text, [entity.span for entity in found.entities or ()]).html)
+    comparison = widgets.remember("comparison", key, lambda: COMPARE.run(request, inputs), memory)
+    st.html(marked(text, [entity.span for entity in comparison.entities or ()]).html)
     with place_for_switches:
-        shown = _switches(found)
-    _draw(found, *shown)
+        shown = _switches(comparison)
+    _draw(comparison, *shown)
 
 
 def on_corpus(chosen: models.Chosen, named: dict[str, str | None]) -> None:
@@ -60,10 +60,10 @@ def on_corpus(chosen: models.Chosen, named: dict[str, str | None]) -> None:
     task = work.Task.of(
         COMPARE, ComparisonRequest.from_text(texts | named), chosen, corpus, short_name(str(named["other"]))
     )
-    if found := task.result(say("Compare on {count:,} sentence{count:/s}", count=corpus.count)):
+    if comparison := task.result(say("Compare on {count:,} sentence{count:/s}", count=corpus.count)):
         with widgets.row():
-            shown = _switches(found)
-        _draw(found, *shown)
+            shown = _switches(comparison)
+        _draw(comparison, *shown)
 
 
 def over_seeds() -> None:
@@ -86,12 +86,12 @@ def over_seeds() -> None:
         texts, where=where, scans=tuple(str(kept_folder(scan_id)) for scan_id in ids)
     )
     title = ", ".join(names[scan_id].partition(" · ")[0] for scan_id in ids)
-    if found := work.Task.of(REPLICATE, request, title=title).result(say("Pool {count} runs", count=len(ids))):
-        blocks.show(found, replication_presenter.present(found, _measure("excess")))
+    if pooled := work.Task.of(REPLICATE, request, title=title).result(say("Pool {count} runs", count=len(ids))):
+        blocks.show(pooled, replication_presenter.present(pooled, _measure("excess")))
 
 
-def _switches(found: Comparison) -> tuple[str, str]:
-    pattern = widgets.switch(say("Pattern"), "pattern", {name: title_of(name) for name in found.patterns})
+def _switches(comparison: Comparison) -> tuple[str, str]:
+    pattern = widgets.switch(say("Pattern"), "pattern", {name: title_of(name) for name in comparison.patterns})
     return pattern, _measure("score")
 
 
@@ -101,5 +101,5 @@ def _measure(default: str) -> str:
     )
 
 
-def _draw(found: Comparison, pattern: str, measure: str) -> None:
-    blocks.show(found, [*presenter.one_pattern(found, pattern, measure), *presenter.closing(found)])
+def _draw(comparison: Comparison, pattern: str, measure: str) -> None:
+    blocks.show(comparison, [*presenter.one_pattern(comparison, pattern, measure), *presenter.closing(comparison)])

@@ -17,11 +17,12 @@ from kattn_core.figures.tables import csv_parts
 from kattn_core.model.info import short_name
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, named
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
-from kattn_core.scans import cell_panel, presenter, repository
-from kattn_core.scans.claims.judge import judge
-from kattn_core.scans.claims.presenter import claim_blocks
+from kattn_core.scans import presenter, repository
+from kattn_core.scans.claims import judge
 from kattn_core.scans.instances import Example
-from kattn_core.scans.report import report_of
+from kattn_core.studies.scan import cell_panel
+from kattn_core.studies.scan.presenter import claim_blocks, placebo_rows
+from kattn_core.studies.scan.report import report_of
 from kattn_core.text.sentence import Span
 from kattn_core.text.typed import write_spans
 
@@ -51,8 +52,8 @@ def _sentences(
     if model != made_by:
         names = {"other": short_name(made_by), "own": short_name(model)}
         widgets.note(say("{other} is not on this server, so the sentences open with {own}.", **names))
-    for kind, found in by_kind.items():
-        for example in found:
+    for kind, of_kind in by_kind.items():
+        for example in of_kind:
             with st.container(horizontal=True, vertical_alignment="center", gap="small"):
                 label = (
                     f"{worded(cell_panel.EXAMPLE_KINDS[kind])} · {number(example.value, display.measure == 'excess')}"
@@ -82,7 +83,7 @@ def placebo(display: Display, opened: Opened) -> None:
         )
     )
     if (nouns := display.scan.placebo) is None:
-        if opened.placebo and display.scan.complete and not display.scan.manifest.first_id:
+        if opened.placebo and display.scan.complete:
             opened.placebo.follow(
                 say("Run the placebo"), is_stale=lambda _: repository.open_scan(display.scan.folder).placebo is None
             )
@@ -91,10 +92,10 @@ def placebo(display: Display, opened: Opened) -> None:
                 say("This scan has none. It can be run on a finished scan of a corpus that you choose on this page.")
             )
         return
-    real, found = display.summaries(), display.summaries(nouns)
+    real, fake = display.summaries(), display.summaries(nouns)
     canvas, basis = display.canvas.keyed("placebo"), display.basis
-    canvas.draw([Table("placebo", presenter.placebo_rows(real, found))])
-    for name, summary in found.items():
+    canvas.draw([Table("placebo", placebo_rows(real, fake))])
+    for name, summary in fake.items():
         names = [block for block in presenter.heatmap(name, real[name], basis, "excess") if isinstance(block, Chart)]
         canvas.draw([Columns([names, list(presenter.heatmap(name, summary, basis, "excess", placebo=True))])])
 

@@ -14,8 +14,8 @@ from kattn_core.figures.blocks import Columns, Text
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
 from kattn_core.scans import presenter, slices
 from kattn_core.scans.instance_map import InstanceMap
-from kattn_core.scans.request import ViewRequest
 from kattn_core.scans.saved import Scan
+from kattn_core.scans.slices import ViewRequest
 from kattn_core.scans.summary import FromScan, PatternSummary
 from kattn_core.scoring.settings import BASELINES, MEASURES
 
@@ -90,8 +90,8 @@ def draw(display: Display) -> None:
         widgets.bring_into_view("sections")
 
     columns = [
-        list(presenter.heatmap(name, found, basis, display.measure, cell[1] if cell and cell[0] == name else None))
-        for name, found in display.summaries().items()
+        list(presenter.heatmap(name, summary, basis, display.measure, cell[1] if cell and cell[0] == name else None))
+        for name, summary in display.summaries().items()
     ]
     legend = presenter.marks_legend(display.measure, basis.least_effect, "grammar" in display.scan.manifest.baselines)
     Canvas(basis.origin(), open_cell).draw(

@@ -16,10 +16,10 @@ from kattn_core.loading.finding import STARTER
 from kattn_core.model.info import distinct_names
 from kattn_core.scans import repository
 from kattn_core.scans.chunk_files import chunk_numbers
-from kattn_core.scans.request import ScanRequest
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.summary import ScanResult
 from kattn_core.scoring.settings import SPAN_SOURCES, WEIGHTINGS
+from kattn_core.studies.scan.request import ScanRequest
 from kattn_core.studies.table import SCAN
 
 _USUAL_COUNT = 1000
@@ -59,27 +59,23 @@ def chosen_scan(chosen: models.Chosen) -> Opened | None:
     if (corpus := picker.chosen()) is None:
         return None
     models.require_downloaded(chosen.name)
-    request = ScanRequest.from_text(texts, rescan=address.get("rescan") == "yes")
+    request = ScanRequest.from_text(texts)
     button = None if corpus.is_sample else say("Scan {count:,} sentence{count:/s}", count=corpus.count)
     job = work.Task.of(SCAN, request, chosen, corpus).follow(button, redraw=_picture_number, is_stale=_is_lost)
     if not (job and job.status.scan and _picture_number(job)):
         return None
     scan = opened_scan(job.status.scan)
-    if scan.manifest.first_id and st.button(say("Scan again, with all three baselines")):
-        work.Task.of(SCAN, replace(request, rescan=True), chosen, corpus).start()
-        address.put(rescan="yes")
-        st.rerun()
     return Opened(job.status.scan, scan, work.Task.of(SCAN, replace(request, placebo=True), chosen, corpus))
 
 
 def saved_names() -> dict[str, str]:
     """Each finished scan, by its id."""
-    found = repository.kept_scans()
-    names = distinct_names([manifest.model.name for manifest in found.values()])
+    manifests = repository.kept_scans()
+    names = distinct_names([manifest.model.name for manifest in manifests.values()])
     return {
-        scan_id: f"{name} · {own.data} · {own.sentences:,} · {worded(SPAN_SOURCES[own.settings.spans])} · "
-        f"{worded(WEIGHTINGS[own.settings.weighting])} · {scan_id[:4]}"
-        for name, (scan_id, own) in zip(names, found.items(), strict=True)
+        scan_id: f"{name} · {saved.data} · {saved.sentences:,} · {worded(SPAN_SOURCES[saved.settings.spans])} · "
+        f"{worded(WEIGHTINGS[saved.settings.weighting])} · {scan_id[:4]}"
+        for name, (scan_id, saved) in zip(names, manifests.items(), strict=True)
     }
 
 

@@ -42,7 +42,7 @@ def show(shown: Shown, head: Head) -> None:
     columns: list[list[Block]] = []
     for index, grid in enumerate(values):
         title = titled(f"{names[index]} → {names[1 - index]}", say("Score"))
-        best = ", ".join(f"{head_name(own)} ({number(grid[own])})" for own in ranked_heads(grid)[:5])
+        best = ", ".join(f"{head_name(top)} ({number(grid[top])})" for top in ranked_heads(grid)[:5])
         chart = Chart(f"link-{index}", partial(grid_figure, grid, title, limit=largest(*values), selected=head))
         columns.append([chart, Text(say("Highest, as layer.head: {heads}", heads=best), "note")])
     rows = [{"a": names[0], "b": names[1], **row} for row in grid_rows({"a_to_b": values[0], "b_to_a": values[1]})]

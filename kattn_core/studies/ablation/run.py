@@ -100,7 +100,7 @@ def _from_scan(
     """Each pattern's excess, and its top heads."""
     given = [open_scan(path) for path in request.saved]
     scanner = Scanner(inputs.model, inputs.corpus, request)
-    scan = scan_for_study(scanner, given, inputs.progress, request.baseline, inputs.keeps_scans)
+    scan = scan_for_study(scanner, given, inputs.progress, inputs.keeps_scans)
     require_used(given, [scan])
     maps = {name: scan.heatmap(name) for name in request.patterns}
     excess = {

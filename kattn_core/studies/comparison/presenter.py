@@ -79,7 +79,7 @@ def closing(result: Comparison) -> Iterator[Block]:
 
 
 def _profiles(side: ComparedMeasure, names: list[str], shown: str) -> Any:
-    curves = [(name, own.depth, own) for name, own in zip(names, side.profiles, strict=True) if own]
+    curves = [(name, profile.depth, profile) for name, profile in zip(names, side.profiles, strict=True) if profile]
     figure = curves_figure(curves, titled(say("Mean of each layer's heads"), shown), say("Relative depth"), "")
     return figure.update_xaxes(range=[0, 1], tickformat=".0%")
 
@@ -87,7 +87,7 @@ def _profiles(side: ComparedMeasure, names: list[str], shown: str) -> Any:
 def _profile_rows(side: ComparedMeasure, names: list[str]) -> list[Json]:
     return [
         {say("Model"): name, say("Layer"): layer, say("Value [95%]"): with_interval(*figures, signed=False)}
-        for name, own in zip(names, side.profiles, strict=True)
-        if own
-        for layer, figures in enumerate(zip(own.value, own.low, own.high, strict=True))
+        for name, profile in zip(names, side.profiles, strict=True)
+        if profile
+        for layer, figures in enumerate(zip(profile.value, profile.low, profile.high, strict=True))
     ]

@@ -11,6 +11,8 @@ from kattn_core.scoring.settings import WEIGHTINGS
 from kattn_core.stats.bootstrap import Intervals
 from kattn_core.text.sentence import Entity
 
+_DIFFERENCE_GRIDS = ("value", "low", "high", "differs")
+
 
 @dataclass(frozen=True)
 class Profile(Intervals):
@@ -72,19 +74,17 @@ class Comparison(Result):
 
     def rows(self) -> list[Json]:
         rows = []
-        for pattern, found in self.patterns.items():
+        for pattern, compared in self.patterns.items():
             for measure in ("score", "excess"):
-                side = found.of(measure)
+                side = compared.of(measure)
                 grids: list[tuple[str, Json]] = [
                     (name, {"value": grid}) for name, grid in zip(self.models, side.maps, strict=True)
                 ]
-                if own := side.difference:
-                    grids.append(
-                        ("difference", {"value": own.value, "low": own.low, "high": own.high, "differs": own.differs})
-                    )
+                if side.difference:
+                    grids.append(("difference", {name: getattr(side.difference, name) for name in _DIFFERENCE_GRIDS}))
                 rows += [
                     {"pattern": pattern, "measure": measure, "model": name, **row}
-                    for name, own in grids
-                    for row in grid_rows(own)
+                    for name, of_model in grids
+                    for row in grid_rows(of_model)
                 ]
         return rows

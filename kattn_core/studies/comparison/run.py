@@ -45,8 +45,8 @@ def compare(request: ComparisonRequest, inputs: Inputs) -> Comparison:
         tagger = next((model for model in models if model.tags), None)
     tagged = corpus
     if tagger:
-        found = tag_all(tagger, [tagger.tokenize(sentence) for sentence in corpus], inputs.progress)
-        tagged = corpus.with_spans(own.spans for own in found)
+        readings = tag_all(tagger, [tagger.tokenize(sentence) for sentence in corpus], inputs.progress)
+        tagged = corpus.with_spans(reading.spans for reading in readings)
     tagged.require_labels()
     scans = []
     for model, stage in zip(
@@ -60,7 +60,7 @@ def compare(request: ComparisonRequest, inputs: Inputs) -> Comparison:
             else Scanner(model, tagged, request, "gold", tagger)
         )
         keep = inputs.keeps_scans and request.text is None
-        scans.append(scan_for_study(scanner, given, staged(inputs.progress, stage), request.baseline, keep))
+        scans.append(scan_for_study(scanner, given, staged(inputs.progress, stage), keep))
     require_used(given, scans)
     shares_start, names = models[0].info.shares_start(models[1].info), tuple(model.info.name for model in models)
     notes = [_SHARED_NOTE if shares_start else _UNRELATED_NOTE, *as_messages(corpus.notes)]
@@ -107,8 +107,8 @@ def _compared(maps: Sequence[HeadMap], request: ComparisonRequest, shares_start:
         first, second = estimates = [heatmap.estimate(measure, request.baseline) for heatmap in maps]
         subtracts = shares_start and first.sentences and second.sentences
         return ComparedMeasure(
-            maps=tuple(own.value if own.sentences else None for own in estimates),
-            profiles=tuple(profile(own) if own.sentences else None for own in estimates),
+            maps=tuple(estimate.value if estimate.sentences else None for estimate in estimates),
+            profiles=tuple(profile(estimate) if estimate.sentences else None for estimate in estimates),
             difference=_difference(first - second, request.least_effect) if subtracts else None,
             enough=first.enough and second.enough,
         )

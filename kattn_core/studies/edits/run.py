@@ -114,5 +114,5 @@ def _with_its_types_tags(name: Name) -> Name:
 
 def _alignment_heads(request: EditsRequest, inputs: Inputs) -> list[Head]:
     scanner = Scanner(inputs.model, inputs.corpus, WithScoring(), request.spans)
-    scan = scan_for_study(scanner, [], inputs.progress, "position", inputs.keeps_scans)
+    scan = scan_for_study(scanner, [], inputs.progress, inputs.keeps_scans)
     return scan.heatmap("alignment").choose_heads(request.top)

@@ -6,8 +6,7 @@ from kattn_core.base.wording import say, worded
 from kattn_core.figures.blocks import Block, Download, Folded, Notes, Table, Text
 from kattn_core.figures.cells import heads_cell, number, percent
 from kattn_core.patterns.catalogue import title_of
-from kattn_core.scans.claims.presenter import claim_list
-from kattn_core.scans.presenter import heatmaps, star_count, top_head_rows
+from kattn_core.scans.presenter import claim_list, heatmaps, star_count, top_head_rows
 from kattn_core.studies.replication.result import ReplicationResult
 
 
@@ -17,13 +16,15 @@ def present(result: ReplicationResult, measure: str = "excess") -> Iterator[Bloc
     rows = [
         {
             say("Pattern"): worded(title_of(name)),
-            say("In every run's top five"): heads_cell(found.shared_heads),
-            say("Top heads shared by two runs"): percent(found.overlap),
-            say("Rank correlation"): number(found.rank_correlation, digits=2),
-            say("★ in every run"): star_count(None if found.starred_in is None else found.starred_in == result.runs),
+            say("In every run's top five"): heads_cell(agreement.shared_heads),
+            say("Top heads shared by two runs"): percent(agreement.overlap),
+            say("Rank correlation"): number(agreement.rank_correlation, digits=2),
+            say("★ in every run"): star_count(
+                None if agreement.starred_in is None else agreement.starred_in == result.runs
+            ),
             say("★ over seeds"): star_count(result.patterns[name].entity_specific),
         }
-        for name, found in result.agreement.items()
+        for name, agreement in result.agreement.items()
     ]
     yield Table("agreement", rows)
     if result.claims:

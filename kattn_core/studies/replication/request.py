@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kattn_core.base.request import option
-from kattn_core.scans.request import ViewRequest
+from kattn_core.scans.slices import ViewRequest
 
 
 @dataclass(frozen=True, kw_only=True)

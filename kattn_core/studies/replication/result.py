@@ -6,7 +6,7 @@ from kattn_core.base.arrays import Floats, Head, Json, grid_rows
 from kattn_core.base.result import Origin
 from kattn_core.base.wording import Message
 from kattn_core.model.info import distinct_names
-from kattn_core.scans.claims.result import JudgedClaim
+from kattn_core.scans.claims import JudgedClaim
 from kattn_core.scans.summary import FromScan, PatternSummary
 
 

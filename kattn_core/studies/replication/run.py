@@ -10,11 +10,11 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
 from kattn_core.loading.inputs import Inputs
 from kattn_core.model.info import short_name
-from kattn_core.scans.claims.judge import judged_claims, setting_note, tests_paper
+from kattn_core.scans.claims import judged_claims, setting_note, tests_paper
 from kattn_core.scans.headmap import HeadMap
 from kattn_core.scans.repository import open_scan
-from kattn_core.scans.request import ViewRequest
 from kattn_core.scans.saved import Scan
+from kattn_core.scans.slices import ViewRequest
 from kattn_core.stats.bootstrap import Estimate
 from kattn_core.stats.contrasts import rank_correlation
 from kattn_core.stats.seeds import over_seeds
@@ -28,9 +28,9 @@ class PooledMap(HeadMap):
     """The mean of several runs' maps, whose intervals cover the seed too."""
 
     def __init__(self, runs: Sequence[HeadMap]) -> None:
-        self.runs, first = runs, runs[0]
-        self.pattern, self.sliced, self.unsliced, self.basis = first.pattern, first.sliced, first.unsliced, first.basis
-        self.baselines = min((run.baselines for run in runs), key=len)
+        baselines = min((run.baselines for run in runs), key=len)
+        super().__init__(runs[0].pattern, baselines, runs[0].unsliced, runs[0].basis)
+        self.runs = runs
         self._estimates: dict[tuple[str, str], Estimate] = {}
 
     @property
@@ -81,10 +81,10 @@ def pool(scans: Sequence[Scan], view: ViewRequest) -> ReplicationResult:
         **scans[0].basis(view).basis(),
         runs=len(scans),
         models=tuple(scan.manifest.model.name for scan in scans),
-        patterns={name: own.summary(view.baseline, view.least_effect) for name, own in maps.items()},
+        patterns={name: pooled.summary(view.baseline, view.least_effect) for name, pooled in maps.items()},
         claims=judged_claims(first, maps.__getitem__, view) if "cohesion" in names else (),
         tests_paper=all(tests_paper(scan.manifest) for scan in scans),
-        agreement={name: _agreement(own.runs, view) for name, own in maps.items()},
+        agreement={name: _agreement(pooled.runs, view) for name, pooled in maps.items()},
         notes=tuple(dict.fromkeys(notes)),
     )
 
@@ -96,7 +96,7 @@ def _agreement(runs: Sequence[HeadMap], view: ViewRequest) -> Agreement:
     stars = [run.entity_specific(view.least_effect) for run in runs]
     return Agreement(
         top_heads=tops,
-        shared_heads=tuple(head for head in tops[0] if all(head in own for own in tops)),
+        shared_heads=tuple(head for head in tops[0] if all(head in of_run for of_run in tops)),
         overlap=float(np.mean(overlaps)) if overlaps else None,
         rank_correlation=finite(np.mean([rank_correlation(*pair) for pair in combinations(grids, 2)])),
         starred_in=np.sum(stars, axis=0) if all(run.can_star for run in runs) else None,

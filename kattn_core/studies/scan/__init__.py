@@ -1,1 +1,1 @@
-"""A corpus's heatmaps: scoring it chunk by chunk, saving it, and asking questions of it."""
+"""A corpus's heatmaps, the paper's claims on them, and their report."""

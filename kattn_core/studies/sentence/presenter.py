@@ -36,7 +36,9 @@ def entity_names(entities: Sequence[Entity]) -> list[str]:
 
 
 def tokens(result: Analysis) -> Html:
-    return token_strip([Chip(own.label, own.tag, own.confidence, own.fused, own.unknown) for own in result.tokens])
+    return token_strip(
+        [Chip(token.label, token.tag, token.confidence, token.fused, token.unknown) for token in result.tokens]
+    )
 
 
 def token_legend(result: Analysis) -> str:
@@ -68,22 +70,22 @@ def span_scores(result: Analysis, head: Head, chosen: Collection[int] = ()) -> T
 
 def instance_scores(result: Analysis, head: Head, entity: int | None = None) -> Table:
     """A row for each instance, with its baseline and kept mass, and one for each absent score with its reason."""
-    found: list[tuple[str, tuple[int, ...], dict[str, object]]] = []
+    entries: list[tuple[str, tuple[int, ...], dict[str, object]]] = []
     for instance in result.instances:
         values = instance.at(head)
         cells = {worded(label): number(values[measure], measure == "excess") for measure, label in MEASURES.items()}
-        found.append((instance.pattern, instance.entities, dict(cells)))
+        entries.append((instance.pattern, instance.entities, dict(cells)))
     for absent in result.absent:
         reason = worded(absent.reason)
-        found.append((absent.pattern, (absent.entity,), {say("Score"): cell(reason, value=None, absent=reason)}))
+        entries.append((absent.pattern, (absent.entity,), {say("Score"): cell(reason, value=None, absent=reason)}))
     order, names = _patterns(result), entity_names(result.entities)
-    found.sort(key=lambda row: (order.index(row[0]), row[1]))
+    entries.sort(key=lambda row: (order.index(row[0]), row[1]))
     rows = [
         {say("Pattern"): worded(title_of(pattern)), say("Span"): " ↔ ".join(names[index] for index in about), **cells}
-        for pattern, about, cells in found
+        for pattern, about, cells in entries
     ]
     return Table(
-        f"instances-L{head[0]}H{head[1]}", rows, [place for place, row in enumerate(found) if entity in row[1]]
+        f"instances-L{head[0]}H{head[1]}", rows, [place for place, row in enumerate(entries) if entity in row[1]]
     )
 
 
@@ -93,15 +95,20 @@ def heatmaps(result: Analysis, entity: int | None = None, selected: Head | None 
 
 
 def _heatmap(result: Analysis, pattern: str, entity: int | None, selected: Head | None) -> Iterator[Block]:
-    instances, title = [own for own in result.of(pattern, entity) if own.scores is not None], worded(title_of(pattern))
+    instances, title = (
+        [entry for entry in result.of(pattern, entity) if entry.scores is not None],
+        worded(title_of(pattern)),
+    )
     if not instances:
-        reasons = (own.reason for own in result.absent if own.pattern == pattern and entity in (None, own.entity))
+        reasons = (
+            entry.reason for entry in result.absent if entry.pattern == pattern and entity in (None, entry.entity)
+        )
         yield Text(f"{title}: {worded(next(reasons, say('There is nothing here to score.')))}")
         return
     about = say("mean of {count} instances", count=len(instances))
     if len(instances) == 1:
         about = " ↔ ".join(entity_names(result.entities)[index] for index in instances[0].entities)
-    grid = nan_mean(np.array([own.scores for own in instances]))
+    grid = nan_mean(np.array([entry.scores for entry in instances]))
     yield Chart(
         pattern, partial(grid_figure, grid, titled(title, f"{say('Score')} · {about}"), selected=selected, height=300)
     )
@@ -118,15 +125,15 @@ def _best_rows(result: Analysis) -> Sequence[dict[str, object]]:
             else ", ".join(f"{head_name(head)} ({grid[head]:.3f})" for head in ranked_heads(grid)[:3])
         )
 
-    found = [(own.pattern, own.entities, best(own)) for own in result.instances]
-    found += [(own.pattern, (own.entity,), worded(own.reason)) for own in result.absent]
+    entries = [(entry.pattern, entry.entities, best(entry)) for entry in result.instances]
+    entries += [(entry.pattern, (entry.entity,), worded(entry.reason)) for entry in result.absent]
     return [
         {
             say("Pattern"): worded(title_of(pattern)),
             say("Span"): " ↔ ".join(result.entities[index].text for index in about),
             say("Highest layer.head"): text,
         }
-        for pattern, about, text in found
+        for pattern, about, text in entries
     ]
 
 

@@ -1,7 +1,6 @@
 """A text's tags and scores. Offsets are into the whole text."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,15 +8,9 @@ from kattn_core.base.arrays import Floats, Head, Json, grid_rows, nan_mean, rank
 from kattn_core.base.result import Origin, Result
 from kattn_core.base.serialization import to_json
 from kattn_core.base.wording import Message
-from kattn_core.figures.documents import latex_of
-from kattn_core.figures.tables import frame
 from kattn_core.model.info import short_name
-from kattn_core.scans.summary import ShownSettings
-from kattn_core.scoring.settings import WEIGHTINGS
+from kattn_core.scoring.settings import WEIGHTINGS, ShownSettings
 from kattn_core.text.sentence import Entity
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -87,31 +80,25 @@ class Analysis(Result):
     def rows(self) -> list[Json]:
         return [
             {
-                "pattern": own.pattern,
-                "entities": " | ".join(self.entities[index].text for index in own.entities),
+                "pattern": instance.pattern,
+                "entities": " | ".join(self.entities[index].text for index in instance.entities),
                 **cell,
             }
-            for own in self.instances
-            for cell in grid_rows({"score": own.scores, "baseline": own.baseline, "kept": own.kept})
+            for instance in self.instances
+            for cell in grid_rows({"score": instance.scores, "baseline": instance.baseline, "kept": instance.kept})
         ]
-
-    def to_frame(self) -> "pd.DataFrame":
-        """A row for each instance at each head."""
-        return frame(self.rows(), self.origin())
-
-    def to_latex(self) -> str:
-        """The tables that its command prints."""
-        from kattn_core.studies.sentence.presenter import present
-
-        return latex_of(present(self), self.origin())
 
     def of(self, pattern: str, entity: int | None = None) -> list[ScoredInstance]:
         """The instances of a pattern: all of them, or those of one entity."""
-        return [own for own in self.instances if own.pattern == pattern and entity in (None, *own.entities)]
+        return [
+            instance
+            for instance in self.instances
+            if instance.pattern == pattern and entity in (None, *instance.entities)
+        ]
 
     def liveliest_head(self) -> Head:
         """Where to look first: the highest excess, or failing that the highest score."""
-        scored = [(own.scores, own.baseline) for own in self.instances if own.scores is not None]
+        scored = [(instance.scores, instance.baseline) for instance in self.instances if instance.scores is not None]
         excesses: list[Floats] = [scores - baseline for scores, baseline in scored if baseline is not None]
         grids = excesses or [scores for scores, _ in scored]
         return ranked_heads(nan_mean(np.array(grids)))[0] if grids else (0, 0)

@@ -11,12 +11,11 @@ from kattn_core.loading.inputs import Inputs
 from kattn_core.model.model import Model
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
 from kattn_core.patterns.edges import Pattern
-from kattn_core.scans.summary import ShownSettings
 from kattn_core.scoring.absence import ONE_WAY_NOTE, absences, left_out_note
 from kattn_core.scoring.forward_pass import ForwardPass
 from kattn_core.scoring.fusion import fused_entities
 from kattn_core.scoring.scored import Scored
-from kattn_core.scoring.settings import Settings
+from kattn_core.scoring.settings import Settings, ShownSettings
 from kattn_core.studies.sentence.request import SentenceRequest
 from kattn_core.studies.sentence.result import Absent, Analysis, ScoredInstance, Stretch, TaggedToken
 from kattn_core.text.paragraphs import sentence_ranges

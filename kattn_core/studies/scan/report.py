@@ -8,12 +8,12 @@ from kattn_core.figures.cells import number
 from kattn_core.figures.documents import report_page
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.scans import presenter
-from kattn_core.scans.cell_panel import EXAMPLE_KINDS, cell_title, example_drawing
-from kattn_core.scans.claims.judge import judge
-from kattn_core.scans.claims.presenter import claim_blocks
-from kattn_core.scans.request import ViewRequest
+from kattn_core.scans.claims import judge
 from kattn_core.scans.saved import Scan
+from kattn_core.scans.slices import ViewRequest
 from kattn_core.scans.summary import ScanResult
+from kattn_core.studies.scan.cell_panel import EXAMPLE_KINDS, cell_title, example_drawing
+from kattn_core.studies.scan.presenter import claim_blocks, placebo_rows
 
 
 def report_of(scan: Scan, view: ViewRequest, patterns: list[str] | None = None) -> str:
@@ -33,7 +33,7 @@ def report_of(scan: Scan, view: ViewRequest, patterns: list[str] | None = None) 
     if result.placebo and "cohesion" in names:
         blocks += [
             Text(say("Placebo"), "heading"),
-            Table("placebo", presenter.placebo_rows(result.patterns, result.placebo)),
+            Table("placebo", placebo_rows(result.patterns, result.placebo)),
         ]
     if "cohesion" in names:
         blocks += [Text(say("The paper's claims"), "heading"), *claim_blocks(judge(scan, view))]
@@ -41,11 +41,11 @@ def report_of(scan: Scan, view: ViewRequest, patterns: list[str] | None = None) 
 
 
 def _pattern(scan: Scan, result: ScanResult, name: str, view: ViewRequest) -> Iterator[Block]:
-    found, heatmap = result.patterns[name], scan.heatmap(name, view.where)
+    summary, heatmap = result.patterns[name], scan.heatmap(name, view.where)
     yield Text(title_of(name), "heading")
-    excess = [block for block in presenter.heatmap(name, found, result, "excess") if isinstance(block, Chart)]
-    yield Columns([list(presenter.heatmap(name, found, result, "score")), excess])
-    yield Table("top-heads", presenter.top_head_rows({name: found}))
+    excess = [block for block in presenter.heatmap(name, summary, result, "excess") if isinstance(block, Chart)]
+    yield Columns([list(presenter.heatmap(name, summary, result, "score")), excess])
+    yield Table("top-heads", presenter.top_head_rows({name: summary}))
     for head in heatmap.choose_heads(1):
         for kind, examples in scan.examples(heatmap, head, count=1).items():
             for example in examples:

@@ -14,7 +14,7 @@ from kattn_core.patterns.catalogue import title_of
 from kattn_core.scans.instance_map import InstanceMap
 from kattn_core.scans.instances import Example
 from kattn_core.scans.presenter import basis_lines, too_little_for_a_star, yes_or_no
-from kattn_core.scans.request import ViewRequest
+from kattn_core.scans.slices import ViewRequest
 from kattn_core.scoring.settings import BASELINES, LEAST_KEPT_MASS, MEASURES
 
 EXAMPLE_KINDS = {"strongest": Message("Strongest"), "typical": Message("Typical"), "weakest": Message("Weakest")}
@@ -37,7 +37,7 @@ def verdict(heatmap: InstanceMap, head: Head, view: ViewRequest) -> Text:
 def figures(heatmap: InstanceMap, head: Head, view: ViewRequest, measure: str) -> Iterator[Block]:
     measures = ("score", "baseline") if measure in ("score", "baseline") else (measure,)
     series = {worded(MEASURES[name]): heatmap.values(name, view.baseline, head)[1] for name in measures}
-    about = basis_lines(heatmap.pattern, view.baseline, heatmap.sliced)
+    about = basis_lines(heatmap.pattern, view.baseline, heatmap.basis.slice, heatmap.unsliced)
     title = titled(say("This head's value in each instance"), cell_title(heatmap.pattern, head), *about)
     facts = [
         say("Before rescaling, {kept} of this attention was on real tokens.", kept=percent(heatmap.mean("kept")[head]))
@@ -56,10 +56,10 @@ def figures(heatmap: InstanceMap, head: Head, view: ViewRequest, measure: str) -
 
 def _band_row(heatmap: InstanceMap, head: Head, baseline: str, least_effect: float) -> dict[str, object]:
     estimate = heatmap.estimate("excess", baseline)
-    own, (low, high) = estimate.at(*head), estimate.band
+    excess, (low, high) = estimate.at(*head), estimate.band
     return {
         say("Baseline"): worded(BASELINES[baseline]),
-        say("Excess [95%]"): with_interval(own.value, own.low, own.high),
+        say("Excess [95%]"): with_interval(excess.value, excess.low, excess.high),
         say("Band"): f"[{number(low[head], True)}, {number(high[head], True)}]",
         say("Stands out"): yes_or_no(heatmap.stands_out(baseline, least_effect)[head] if estimate.enough else None),
     }

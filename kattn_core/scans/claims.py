@@ -1,22 +1,22 @@
-"""Each claim's contrast, interval and verdict, raw and in excess, and a sentence that says it."""
+"""Whether the claims of Shin and Jang (2025) hold in a scan, raw and in excess, and a sentence that says so."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from kattn_core.base.arrays import Bools
+from kattn_core.base.arrays import Bools, Json
 from kattn_core.base.errors import InputError
 from kattn_core.base.notes import INTERVALS_NOTE
+from kattn_core.base.serialization import to_json
 from kattn_core.base.values import layer_range
 from kattn_core.base.wording import Message, joined
 from kattn_core.model.info import ModelInfo
-from kattn_core.scans.claims.result import ClaimsResult, JudgedClaim
 from kattn_core.scans.headmap import HeadMap
 from kattn_core.scans.manifest import Manifest
-from kattn_core.scans.presenter import UNSLICED_NOTE
-from kattn_core.scans.request import ViewRequest
 from kattn_core.scans.saved import Scan
+from kattn_core.scans.slices import UNSLICED_NOTE, ViewRequest
+from kattn_core.scans.summary import FromScan
 from kattn_core.stats.contrasts import Contrast, contrast
 
 PAPER_LAYERS = 12
@@ -29,36 +29,16 @@ class Claim:
     id: str
     pattern: str
     layers: tuple[int, ...]
-    statement: Callable[[str], Message]
+    statement: Message
     head: int | None = None
 
 
+_LATE, _MIDDLE, _TWO_BANDS = (8, 9, 10, 11), (4, 5, 6, 7), (3, 4, 5, 6, 9, 10, 11)
 CLAIMS = (
-    Claim(
-        "cohesion_layers",
-        "cohesion",
-        (8, 9, 10, 11),
-        lambda own: Message("Cohesion is strongest in layers {layers}", layers=own),
-    ),
-    Claim(
-        "alignment_layers",
-        "alignment",
-        (4, 5, 6, 7),
-        lambda own: Message("Alignment is relatively high in layers {layers}", layers=own),
-    ),
-    Claim(
-        "alignment_head",
-        "alignment",
-        (4, 5, 6, 7),
-        lambda own: Message("Alignment stands out in head 11 of layers {layers}", layers=own),
-        head=11,
-    ),
-    Claim(
-        "dependency_layers",
-        "dependency",
-        (3, 4, 5, 6, 9, 10, 11),
-        lambda own: Message("Dependency is higher in layers {layers}", layers=own),
-    ),
+    Claim("cohesion_layers", "cohesion", _LATE, Message("Cohesion is strongest in layers {layers}")),
+    Claim("alignment_layers", "alignment", _MIDDLE, Message("Alignment is relatively high in layers {layers}")),
+    Claim("alignment_head", "alignment", _MIDDLE, Message("Alignment stands out in head 11 of layers {layers}"), 11),
+    Claim("dependency_layers", "dependency", _TWO_BANDS, Message("Dependency is higher in layers {layers}")),
 )
 _TESTED = {
     "supported": Message("it is supported"),
@@ -70,6 +50,26 @@ _CARRIED = {
     "contradicted": Message("it does not carry over: the opposite holds"),
     "unclear": Message("it is unclear whether it carries over"),
 }
+
+
+@dataclass(frozen=True)
+class JudgedClaim:
+    claim: str
+    raw: Contrast
+    excess: Contrast
+    layers: tuple[int, ...]
+    unsliced: tuple[str, ...]
+    sentence: Message
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClaimsResult(FromScan):
+    claims: tuple[JudgedClaim, ...]
+    tests_paper: bool
+    notes: tuple[Message, ...]
+
+    def rows(self) -> list[Json]:
+        return [to_json(claim) for claim in self.claims]
 
 
 def judge(scan: Scan, view: ViewRequest) -> ClaimsResult:
@@ -131,7 +131,7 @@ def _cells(claim: Claim, model: ModelInfo) -> tuple[Bools, Bools]:
 
 def _said(claim: Claim, layers: tuple[int, ...], raw: Contrast, excess: Contrast, is_paper: bool) -> Message:
     runs = np.split(np.array(layers), np.flatnonzero(np.diff(layers) > 1) + 1)
-    statement = claim.statement(", ".join(layer_range(run[0], run[-1]) for run in runs))
+    statement = Message(claim.statement.template, layers=", ".join(layer_range(run[0], run[-1]) for run in runs))
     if raw.verdict == "not_applicable" and claim.head is None:
         return Message("“{statement}” does not apply, as this model has too few layers.", statement=statement)
     if raw.verdict == "not_applicable":

@@ -1,1 +1,0 @@
-"""Whether the claims of Shin and Jang (2025) hold in a scan."""

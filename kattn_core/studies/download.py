@@ -1,0 +1,38 @@
+"""Downloading a model without loading it, as a job that every visitor can follow. It has no command."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kattn_core.base.arrays import Json
+from kattn_core.base.request import Request, option
+from kattn_core.base.result import Origin, Result
+from kattn_core.base.wording import Message, say
+from kattn_core.figures.blocks import Block, Text
+from kattn_core.loading.finding import find
+from kattn_core.loading.inputs import Inputs
+
+
+@dataclass(frozen=True, kw_only=True)
+class DownloadRequest(Request):
+    name: str = option("", "a hub name")
+
+
+@dataclass(frozen=True)
+class DownloadResult(Result):
+    name: str
+    revision: str
+    notes: tuple[Message, ...] = ()
+
+    def origin(self) -> Origin:
+        return Origin(self.name)
+
+    def rows(self) -> list[Json]:
+        return [{"name": self.name, "revision": self.revision}]
+
+
+def download(request: DownloadRequest, inputs: Inputs) -> DownloadResult:
+    return DownloadResult(request.name, find(request.name, inputs.progress).revision())
+
+
+def present(result: DownloadResult) -> Iterator[Block]:
+    yield Text(say("{name} was downloaded, at revision {revision}.", name=result.name, revision=result.revision))

@@ -1,1 +1,0 @@
-"""Downloading a model, as a job that every visitor can follow."""
