@@ -1,7 +1,7 @@
 """What are the three patterns, and how does BERT work?"""
 
 from kattn_core.base.wording import Message
-from kattn_core.dashboard import address, models, shell, widgets
+from kattn_core.dashboard import models, shell, widgets
 from kattn_core.dashboard.views import basics
 
 SECTIONS = {
@@ -14,8 +14,7 @@ MECHANICS = {"pair": basics.pair, "mask": basics.mask, "query": basics.queries_a
 
 with shell.page("basics") as model:
     with widgets.row():
-        is_link_to_a_pair = any(map(address.get, ("first", "second", "base")))
-        section = widgets.sections(SECTIONS, default="pair" if is_link_to_a_pair else "patterns")
+        section = widgets.sections(SECTIONS)
         base = basics.base_model(model) if section in MECHANICS else None
     if base:
         MECHANICS[section](models.language_model(base))

@@ -99,8 +99,6 @@ def typed(corrects: bool = False) -> Typed:
         address.choice(st.selectbox, label, "part", range(len(parts)), name=names.__getitem__, clears=_ABOUT_THE_PART),
     )
     address.keep(part=found.number)
-    if (spans := address.get("spans")) is not None:  # as the first release's links have them
-        address.put("spans", **{found.spans_key(): spans})
     return found
 
 

@@ -4,10 +4,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
+from threading import Lock
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import streamlit as st
+from cachetools import LRUCache, cached
 
 from kattn_core.base.progress import duration
 from kattn_core.base.request import Request
@@ -118,14 +119,9 @@ class Task(Generic[Found]):
         )
 
 
+@cached(LRUCache(8), key=lambda job: (job.id, job.created), lock=Lock())
 def result_of(job: queue.Job) -> Any:
-    return _result(job.id, job.created)
-
-
-@lru_cache(maxsize=8)
-def _result(job_id: str, created: float) -> Any:
-    job = queue.get(job_id)
-    return job.result() if job else None
+    return job.result()
 
 
 def watch(shown: queue.Job, redraw: Redraw | None = None, place: str = "page") -> None:

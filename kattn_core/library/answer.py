@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from kattn_core.base.arrays import Json
 from kattn_core.base.result import Result
+from kattn_core.figures.blocks import Table
 from kattn_core.figures.documents import figures_of, latex_of
 from kattn_core.figures.tables import frame
 from kattn_core.scans.saved import Scan
@@ -33,8 +34,9 @@ class Answer(dict[str, Any]):
         return frame(self.result.rows(), self.result.origin())
 
     def to_latex(self) -> str:
-        """The tables that its page shows."""
-        return latex_of(study_of(self.result).present(self.result), self.result.origin())
+        """The tables that its page shows, or if there are none, its main table."""
+        blocks, origin = study_of(self.result).present(self.result), self.result.origin()
+        return latex_of(blocks, origin) or latex_of([Table("result", self.result.rows())], origin)
 
     def figures(self) -> dict[str, Any]:
         """The Plotly figures that its page shows, by name."""

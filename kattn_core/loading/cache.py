@@ -3,11 +3,12 @@
 import gc
 import os
 import threading
-from collections import OrderedDict
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
+
+from cachetools import LRUCache
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, silent
@@ -38,8 +39,7 @@ def models_in_memory() -> int:
 
 class ModelCache:
     def __init__(self, size: int) -> None:
-        self._size = size
-        self._models: OrderedDict[tuple[str, ...], Any] = OrderedDict()
+        self._models: LRUCache[tuple[str, ...], Any] = LRUCache(size)
         self._listing = threading.Lock()
         self._loading = threading.Lock()  # held apart, so that a slow load holds up nobody whose model is ready
         _CACHES.add(self)
@@ -77,15 +77,12 @@ class ModelCache:
                 return model
             model = load()
             with self._listing:
+                is_full = len(self._models) == self._models.maxsize
                 self._models[key] = model
-                if is_full := len(self._models) > self._size:
-                    self._models.popitem(last=False)
             if is_full:
                 gc.collect()  # a reference cycle must not keep a gigabyte of weights alive
             return model
 
     def _find(self, key: tuple[str, ...]) -> Any:
         with self._listing:
-            if key in self._models:
-                self._models.move_to_end(key)
             return self._models.get(key)

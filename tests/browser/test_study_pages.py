@@ -15,15 +15,13 @@ from kattn_core import Recipe, Sentence, Span
         ("importance", "Compute the exact figures", "Rank correlation of the estimate"),
         ("sets", "Judge the top heads", "Random sets beaten"),
         ("knockout", "Run the knockouts", "Attention removed"),
-        ("pruning", None, "Least important first"),
     ],
-    ids=["importance", "sets", "knockout", "pruning"],
+    ids=["importance", "sets", "knockout"],
 )
 def test_ablations_over_a_corpus(server, page, section, button, result):
     page.goto(server.address("heads", section=section, n=70))
     settle(page)
-    if button or page.get_by_role("button", name="Compute the exact figures").count():
-        press(page, button or "Compute the exact figures")
+    press(page, button)
     see(page, result)
     expect(page.locator(".js-plotly-plot").first).to_be_visible()
 

@@ -32,8 +32,8 @@ def test_an_answer_can_be_copied(bert):
 
 
 def test_a_scan_answers_under_the_baseline_that_it_was_asked_for(bert, sample):
-    scan = kattn.scan(bert, sample.select(10), baseline="word")
-    counts = {baseline: scan.heatmap("alignment").baseline_count(baseline) for baseline in ("word", "position")}
-    assert scan["patterns"]["alignment"]["baseline_count"] == counts["word"] < counts["position"]
+    scan = kattn.scan(bert, sample.select(10), baseline="grammar")
+    counts = {baseline: scan.heatmap("alignment").baseline_count(baseline) for baseline in ("grammar", "position")}
+    assert scan["patterns"]["alignment"]["baseline_count"] == counts["grammar"] < counts["position"]
     assert scan.to_json("position")["patterns"]["alignment"]["baseline_count"] == counts["position"]
     assert set(scan.figures()) == {"cohesion", "alignment", "dependency"}

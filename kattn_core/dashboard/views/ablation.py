@@ -5,7 +5,6 @@ from collections.abc import Callable
 from kattn_core.base.arrays import Head, head_name
 from kattn_core.base.wording import Message, say
 from kattn_core.dashboard import address, blocks, corpora, models, widgets, work
-from kattn_core.figures.blocks import Notes
 from kattn_core.studies.ablation import presenter
 from kattn_core.studies.ablation.request import AblationRequest
 from kattn_core.studies.ablation.result import AblationResult
@@ -27,7 +26,6 @@ _ABOUT = {
         "A head's importance is how much the tagging error (the loss) rises when it is silenced. Red heads are needed; "
         "the model does better without blue ones. Click one to try it on a sentence."
     ),
-    "pruning": Message("How many heads can go?"),
 }
 _UNUSED = {"knockout": ("top", "weighting", "baseline"), "sets": ("layers", "heads", "baseline")}
 
@@ -50,14 +48,12 @@ def show(chosen: models.Chosen, section: str) -> None:
     elif section == "sets":
         found = run(("sets",), say("Judge the top heads"))
     else:
-        found = _importance(run, section, at_once=corpus.is_sample)
-    if found and found.pruning and section == "pruning":
-        blocks.show(found, [*presenter.pruning(found.pruning), Notes(found.notes)])
-    elif found:
+        found = _importance(run, at_once=corpus.is_sample)
+    if found:
         blocks.show(found, presenter.present(found), _try_head)
 
 
-def _importance(run: Run, section: str, at_once: bool) -> AblationResult | None:
+def _importance(run: Run, at_once: bool) -> AblationResult | None:
     if exact := run(_EXACT, say("Compute the exact figures")):
         return exact
     widgets.note(
@@ -66,7 +62,7 @@ def _importance(run: Run, section: str, at_once: bool) -> AblationResult | None:
             "You can close the tab meanwhile."
         )
     )
-    return None if section == "pruning" else run(("estimate",), None if at_once else say("Estimate importance"))
+    return run(("estimate",), None if at_once else say("Estimate importance"))
 
 
 def _try_head(chart: str, head: Head) -> None:

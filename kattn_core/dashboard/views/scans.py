@@ -1,11 +1,12 @@
 """Getting the Corpus page its scan: a new one through a job, or a saved one."""
 
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from pathlib import Path
+from threading import Lock
 
 import streamlit as st
+from cachetools import LRUCache, cached
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import say, worded
@@ -92,16 +93,14 @@ def _picture_number(job: queue.Job) -> int:
     return len(chunk_numbers(repository.kept_folder(job.status.scan))).bit_length() if job.status.scan else 0
 
 
-def opened_scan(scan_id: str) -> Scan:
+def _on_disk(scan_id: str) -> Hashable:
     folder = repository.kept_folder(scan_id)
-    return _read(
-        folder, tuple(sorted((path.name, path.stat().st_mtime_ns) for path in folder.rglob("chunk-*.parquet")))
-    )
+    return folder, frozenset((path, path.stat().st_mtime_ns) for path in folder.rglob("chunk-*.parquet"))
 
 
-@lru_cache(maxsize=3)
-def _read(folder: Path, chunks: object) -> Scan:
-    return repository.open_scan(folder)
+@cached(LRUCache(3), key=_on_disk, lock=Lock())
+def opened_scan(scan_id: str) -> Scan:
+    return repository.open_scan(repository.kept_folder(scan_id))
 
 
 def _saved() -> None:
