@@ -3,6 +3,11 @@
 from kattn_core.base.wording import Message, warning
 
 INTERVALS_NOTE = Message("Intervals are 95%, and cover the choice of sentences, not of training seed.")
+HELD_OUT_NOTE = Message(
+    "The heads were chosen on one half of the sentences. These figures are from the other, held-out half, so luck in "
+    "the choice doesn't inflate them."
+)
+SAMPLE_NOTE = Message("The sample is a model-labelled demonstration: no figure on it counts as a finding.")
 TOO_LITTLE = Message("too little data")
 TOO_LITTLE_NOTE = Message("Too little data: with fewer than 30 sentences, nothing is marked or judged.")
 NOT_KOREAN_NOTE = Message(

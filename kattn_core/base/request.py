@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
+from numbers import Integral, Real
 from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, flag
 
 T = TypeVar("T")
+_KINDS: dict[Any, Any] = {int: Integral, float: Real, bool: (bool, np.bool_)}
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,8 @@ class Request:
             if value is None:  # the library's callers may give None for any default
                 object.__setattr__(self, name, self.default(name))
                 continue
-            if described.convert:
-                object.__setattr__(self, name, described.convert(value))
+            value = self._converted(name, value)
+            object.__setattr__(self, name, value)
             if described.choices:
                 require_choice(self.named(name), value, described.choices)
             if described.within and not described.within[0] <= value <= described.within[1]:
@@ -70,6 +74,27 @@ class Request:
                     low=described.within[0],
                     high=described.within[1],
                 )
+
+    @classmethod
+    def _converted(cls, name: str, value: Any) -> Any:
+        """A library's caller may give a setting as a value, or as the text that its flag takes."""
+        described, declared = cls.options()[name], cls.__dataclass_fields__[name].type
+        if isinstance(value, str) and declared not in (str, str | None, bool):
+            value = cls.parsed(name, value)
+        kinds = _KINDS.get(bool if declared is bool else described.parse, object)
+        try:
+            if not isinstance(value, kinds):
+                raise TypeError
+            return described.convert(value) if described.convert else value
+        except InputError:
+            raise
+        except (TypeError, ValueError):
+            raise InputError(
+                "{setting} can't be {value}. {help}",
+                setting=cls.named(name),
+                value=repr(value)[:60],
+                help=Message("It takes True or False.") if declared is bool else described.help,
+            ) from None
 
     @classmethod
     def options(cls) -> dict[str, Option]:
@@ -125,7 +150,7 @@ class Request:
 
 
 def require_choice(setting: Message, value: object, choices: Collection[str]) -> None:
-    if value not in choices:
+    if value not in list(choices):
         raise InputError(
             "{setting} can't be {value!r}. Choose from: {choices}.",
             setting=setting,

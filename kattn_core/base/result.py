@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from kattn_core.base.arrays import Json
+from kattn_core.base.provenance import Provenance
 from kattn_core.base.serialization import to_json
 from kattn_core.base.wording import Message, say, worded
 
@@ -17,6 +18,7 @@ class Origin:
     sentences: int | None = None
     settings: Mapping[str, object] = field(default_factory=dict)
     described: Sequence[str] = ()
+    provenance: Provenance = Provenance()
 
     def caption(self) -> str:
         subject = " · ".join(filter(None, [self.model, worded(self.data)]))
@@ -30,13 +32,22 @@ class Origin:
         named = (f"{key} = {value}" for key, value in self.settings.items() if value not in ("", None))
         return " · ".join([replace(self, described=()).caption(), *named])
 
+    def saved_caption(self) -> str:
+        """The lines under a saved drawing."""
+        return "\n".join([self.with_settings(), *self.provenance.fine_print()])
+
     def columns(self) -> Json:
         counted = {} if self.sentences is None else {"sentences": self.sentences}
         settings = {key if key == "slice" else f"setting_{key}": value for key, value in self.settings.items()}
-        return {"model": self.model, "data": str(self.data), **counted, **settings}
+        return {"model": self.model, "data": str(self.data), **counted, **settings, **self.provenance.columns()}
 
 
-class Result:
+@dataclass(frozen=True, kw_only=True)
+class _WithProvenance:
+    provenance: Provenance = Provenance()
+
+
+class Result(_WithProvenance):
     """The base of every result. Each is a frozen dataclass whose fields are the keys of its command's JSON."""
 
     notes: tuple[Message, ...]
@@ -46,6 +57,10 @@ class Result:
         return converted
 
     def origin(self) -> Origin:
+        return replace(self.made_from(), provenance=self.provenance)
+
+    def made_from(self) -> Origin:
+        """Its model, corpus and settings."""
         raise NotImplementedError
 
     def rows(self) -> Sequence[Json]:

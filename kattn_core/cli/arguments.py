@@ -60,6 +60,7 @@ def build() -> argparse.ArgumentParser:
         if study.help:
             add = command(study.name, study.help, study.request, *study.inputs)
             add("--json", action="store_true", help="print one JSON object")
+            add("--methods", action="store_true", help="add a paragraph for a paper's methods section")
 
     add = command("stored", "list what is stored under KATTN_HOME, or delete some of it")
     add("--delete", nargs="+", default=[], metavar="ID", help="delete these, by the ids that the list gives")

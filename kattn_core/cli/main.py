@@ -15,6 +15,7 @@ from kattn_core.cli.commands import run_study
 from kattn_core.cli.printing import for_people, printable
 from kattn_core.cli.progress import terminal_progress
 from kattn_core.figures.blocks import Text
+from kattn_core.studies.methods import methods_paragraph
 from kattn_core.studies.table import STUDIES
 
 
@@ -56,7 +57,9 @@ def _run(argv: list[str]) -> int:
         with terminal_progress(quiet=not leads) as progress:
             result = run_study(study, given, progress)
     if leads and given.json:
-        print(json.dumps(result.to_json(), ensure_ascii=False, allow_nan=False), flush=True)
+        methods = {"methods": methods_paragraph(result)} if given.methods else {}
+        print(json.dumps(result.to_json() | methods, ensure_ascii=False, allow_nan=False), flush=True)
     elif leads:
-        print(for_people([Text(result.origin().caption()), *study.present(result)]), flush=True)
+        closing = Text(methods_paragraph(result) if given.methods else "")
+        print(for_people([Text(result.origin().caption()), *study.present(result), closing]), flush=True)
     return 0

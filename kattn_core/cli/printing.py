@@ -28,7 +28,8 @@ def _lines(block: Block) -> Iterator[str]:
             yield from map(printable, text.split("\n"))
         case Notes(notes):
             yield from (f"Note: {printable(note)}" for note in dict.fromkeys(notes))
-        case Table(_, rows) if rows:
+        case Table(_, rows, _, about) if rows:
+            yield from _lines(Text(about))
             yield _table(rows)
         case Metrics(items):
             yield _table([{label: f"{value} {below}" for label, value, below in items}])

@@ -17,6 +17,7 @@ from kattn_core.figures.documents import html_of
 from kattn_core.figures.frame import framed
 from kattn_core.figures.style import captioned
 from kattn_core.figures.tables import frame, to_csv, to_latex
+from kattn_core.studies.methods import methods_paragraph
 
 FIGURE_FORMATS = {"svg": "SVG", "png": "PNG", "pdf": "PDF"}
 _ROWS_A_PAGE = 50
@@ -30,6 +31,12 @@ def show(
     widgets.note(result.origin().caption())
     widgets.warnings(result.notes)
     Canvas(result.origin(), on_cell, key).draw(blocks)
+    methods(result, key)
+
+
+def methods(result: Result, key: str = "") -> None:
+    with st.expander(say("Methods, to copy into a paper"), key=f"methods:{key}:{type(result).__name__}"):
+        st.code(methods_paragraph(result), language=None, wrap_lines=True)
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ class Canvas:
                 case Chart():
                     self._chart(block)
                 case Drawing(svg, height, about):
-                    st.iframe(framed(svg, height, self.origin.with_settings()), height=height, alt=about[:200])
+                    st.iframe(framed(svg, height, self.origin.saved_caption()), height=height, alt=about[:200])
                 case Download(name, label, rows):
                     self._csv(name, label, rows)
                 case Columns(columns):
@@ -83,11 +90,12 @@ class Canvas:
     def _table(self, table: Table) -> None:
         if not table.rows:
             return
+        widgets.note(table.about)
         name, place = table.name, st.container()
         with st.container(horizontal=True, vertical_alignment="center", key=f"files:{self.key}:{name}"):
             first = _ROWS_A_PAGE * (address.page_number(f"{name}_page", -(-len(table.rows) // _ROWS_A_PAGE)) - 1)
-            self._csv(name, "CSV", lambda: table.rows)
-            latex = partial(to_latex, table.rows, f"{name}: {self.origin.with_settings()}")
+            self._csv(name, "CSV", table.exported_rows)
+            latex = partial(to_latex, table, self.origin)
             widgets.file("LaTeX", f"{name}.tex", latex, "application/x-tex", key=f"{self.key}:{name}.tex")
         place.html(markup.table(table.rows[first : first + _ROWS_A_PAGE], [row - first for row in table.chosen]))
 
@@ -102,7 +110,7 @@ class Canvas:
 
     def _chart(self, chart: Chart) -> None:
         """Its toolbar saves it as SVG or PNG, with the browser's fonts. A PDF is drawn here."""
-        figure, kind = captioned(chart.draw(), self.origin.caption()), figure_format()
+        figure, kind = captioned(chart.draw(), self.origin), figure_format()
         saving = {
             "format": "png" if kind == "png" else "svg",
             "filename": f"kattn-{chart.name}",

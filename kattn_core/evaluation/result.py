@@ -105,7 +105,7 @@ class Evaluation(Result):
         unasked = ("errors", "error_groups") if self.errors is None else ()
         return {key: value for key, value in super().to_json().items() if key not in unasked}
 
-    def origin(self) -> Origin:
+    def made_from(self) -> Origin:
         silenced = ", ".join(map(head_name, self.ablated))
         described = [Message("with heads {heads} silenced", heads=silenced)] if silenced else []
         settings = {"tagging": self.tagging} | ({"ablated": silenced} if silenced else {})
@@ -126,7 +126,7 @@ class LabelOrders(Result):
     sentences: int | None = None
     notes: tuple[Message, ...] = ()
 
-    def origin(self) -> Origin:
+    def made_from(self) -> Origin:
         return Origin(short_name(self.model), self.data, self.sentences)
 
     def rows(self) -> list[Json]:

@@ -51,5 +51,5 @@ function caption() {
   const heads = [...document.querySelectorAll(".headAttention")].flatMap((head, index) => isDrawn(head) ? [index] : []);
   const layer = document.querySelector("#layer")?.value ?? page.settings.layer;
   const place = heads.length ? `${page.words.layer} ${layer} · ${page.words.head} ${heads.join(", ")}` : "";
-  return [place, page.caption].filter(Boolean);
+  return [place, ...page.caption.split("\n")].filter(Boolean);
 }

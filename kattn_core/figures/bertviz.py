@@ -16,7 +16,8 @@ import numpy as np
 from kattn_core.attention.view import Attention
 from kattn_core.base.arrays import Json
 from kattn_core.base.errors import InputError
-from kattn_core.base.wording import say
+from kattn_core.base.request import require_choice
+from kattn_core.base.wording import Message, say
 from kattn_core.figures.frame import Page, framed
 
 MAX_LINES = 300_000  # a browser takes seconds to draw this many
@@ -37,6 +38,7 @@ def head_view(
     A `fixed` one has no control for the layer, for a page that has its own. A saved copy carries the
     `caption`, with the layer and the heads.
     """
+    _require_heads(attention, [layer], heads or ())
     layers = range(len(attention.weights)) if attention.weights.size <= _MAX_WEIGHTS and not fixed else [layer]
     _refuse_heavy(attention, attention.weights[0].size)
     chooser = f'{escape(say("Layer"))}: <select id="layer"></select> '
@@ -50,6 +52,7 @@ def model_view(
 ) -> Page:
     """The HTML page of every head of `layers` as a thumbnail."""
     layers = range(len(attention.weights)) if layers is None else layers
+    _require_heads(attention, layers, ())
     _refuse_heavy(attention, attention.weights[0].size * len(layers))
     heads = attention.weights.shape[1]
     settings = {"display_mode": "light", "include_heads": list(range(heads)), "total_heads": heads}
@@ -60,6 +63,14 @@ def model_view(
 
 def layers_that_fit(attention: Attention) -> int:
     return min(len(attention.weights), MAX_LINES // attention.weights[0].size)
+
+
+def _require_heads(attention: Attention, layers: Sequence[int], heads: Sequence[int]) -> None:
+    for setting, numbers, count in zip(
+        (Message("Layer"), Message("Head")), (layers, heads), attention.weights.shape, strict=False
+    ):
+        for number in numbers:
+            require_choice(setting, str(number), [str(choice) for choice in range(count)])
 
 
 def _refuse_heavy(attention: Attention, lines: int) -> None:

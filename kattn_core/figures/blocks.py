@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from kattn_core.base.arrays import Floats, Json
+from kattn_core.base.wording import worded
 
 Rows = Sequence[Mapping[str, object]]
 
@@ -41,9 +42,15 @@ class Drawing:
 
 @dataclass(frozen=True)
 class Table:
+    """`about` is what a reader must know to use it, and goes with it into every export."""
+
     name: str
     rows: Rows
     chosen: Collection[int] = ()
+    about: str = ""
+
+    def exported_rows(self) -> Rows:
+        return [{**row, "about": worded(self.about)} for row in self.rows] if self.about else self.rows
 
 
 @dataclass(frozen=True)

@@ -36,22 +36,20 @@ def html_of(block: Block) -> str:
             return html
         case Drawing(svg):
             return f'<div style="background:#fff;overflow-x:auto">{svg}</div>'
-        case Table(_, rows, chosen) if rows:
-            return markup.table(rows, chosen)
+        case Table(_, rows, chosen, about) if rows:
+            return markup.paragraphs([worded(about)] if about else []) + markup.table(rows, chosen)
         case Metrics(items):
             return markup.metrics(items)
     return ""
 
 
 def figures_of(blocks: Iterable[Block], origin: Origin) -> dict[str, Any]:
-    return {
-        block.name: captioned(block.draw(), origin.caption()) for block in flattened(blocks) if isinstance(block, Chart)
-    }
+    return {block.name: captioned(block.draw(), origin) for block in flattened(blocks) if isinstance(block, Chart)}
 
 
 def latex_of(blocks: Iterable[Block], origin: Origin) -> str:
     tables = (block for block in flattened(blocks) if isinstance(block, Table) and block.rows)
-    return "\n".join(to_latex(table.rows, f"{table.name}: {origin.with_settings()}") for table in tables)
+    return "\n".join(to_latex(table, origin) for table in tables)
 
 
 def report_page(title: str, blocks: Iterable[Block], origin: Origin) -> str:
@@ -61,7 +59,7 @@ def report_page(title: str, blocks: Iterable[Block], origin: Origin) -> str:
     def drawn(block: Block) -> str:
         if isinstance(block, Chart):
             saving = {"toImageButtonOptions": {"format": "svg"}}
-            figure = captioned(block.draw(), origin.caption())
+            figure = captioned(block.draw(), origin)
             return str(figure.to_html(full_html=False, include_plotlyjs=False, config=saving))
         if isinstance(block, Columns):
             columns = (f"<div>{''.join(map(drawn, column))}</div>" for column in block.columns)

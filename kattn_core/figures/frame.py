@@ -20,7 +20,7 @@ def framed(body: str, height: float, saved_caption: str = "") -> Page:
     script = Path(__file__).with_name("frame.js").read_text(encoding="utf-8")
     if saved_caption:
         body += f'<span hidden id="caption">{escape(saved_caption)}</span>'
-        script += "const caption = () => [document.getElementById('caption').textContent];"
+        script += "const caption = () => document.getElementById('caption').textContent.split('\\n');"
     buttons = "".join(f"<button onclick=\"save('{kind}')\">{kind.upper()}</button>" for kind in ("svg", "png"))
     page = Page(
         '<!doctype html><html><head><meta charset="utf-8"><style>'

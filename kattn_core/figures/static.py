@@ -6,6 +6,7 @@ import re
 import threading
 from functools import cache
 from importlib.metadata import distribution
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -13,28 +14,51 @@ import numpy as np
 from matplotlib import colors, font_manager, rc_context
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from wcwidth import wrap
 
+from kattn_core.base.errors import InputError
 from kattn_core.base.request import require_choice
 from kattn_core.base.wording import Message
+from kattn_core.figures.style import FINE_PRINT
 from kattn_core.store.outputs import write_output
 
+Size = tuple[float, float]
 FILE_KINDS = ("pdf", "svg", "png")
 _MARKERS = {"star": "*", "x": "x", "square": "s"}
 _FOR_HANJA = ("Noto Sans CJK KR", "Noto Sans CJK JP", "Malgun Gothic", "Apple SD Gothic Neo")
 _drawing = threading.Lock()  # matplotlib's settings are global
 
 
-def save_figure(figure: Any, path: str | Path) -> None:
-    """Write one of kattn's figures as PDF, SVG or PNG, by the path's ending, with its Hangul in the file."""
-    write_output(path, [figure_bytes(figure, Path(path).suffix.lower().removeprefix("."))])
+def save_figure(figure: Any, path: str | Path, size: Size | None = None) -> None:
+    """Write one of kattn's figures as PDF, SVG or PNG, by the path's ending, with its Hangul in the file.
+
+    `size` is the file's width and height in inches. The text keeps its size in points, as a journal asks.
+    """
+    if not hasattr(figure, "layout"):
+        raise InputError(
+            "The figure is of type {kind}, which can't be saved. Give one from heatmap_figure or figures().",
+            kind=type(figure).__name__,
+        )
+    if size is not None and not _is_size(size):
+        raise InputError(
+            "The size {size} is not a width and a height in inches, from 2 to 40. Give one such as (3.3, 3.3).",
+            size=repr(size)[:40],
+        )
+    write_output(path, [figure_bytes(figure, Path(path).suffix.lower().removeprefix("."), size)])
 
 
-def figure_bytes(figure: Any, kind: str) -> bytes:
+def _is_size(size: Any) -> bool:
+    return np.shape(size) == (2,) and all(isinstance(side, Real) and 2 <= float(side) <= 40 for side in size)
+
+
+def figure_bytes(figure: Any, kind: str, size: Size | None = None) -> bytes:
     require_choice(Message("The file's ending"), kind, FILE_KINDS)
     settings: Any = {"font.family": _fonts(), "font.size": 9, "pdf.fonttype": 42, "text.parse_math": False}
     with _drawing, rc_context(settings):
         file, title = io.BytesIO(), _plain(figure.layout.title.text)
-        _drawn(figure, title).savefig(file, format=kind, dpi=200, bbox_inches="tight", metadata={"Title": title})
+        page = _drawn(figure)
+        _add_captions(page, figure.layout, size)
+        page.savefig(file, format=kind, dpi=200, metadata={"Title": title})
     return file.getvalue()
 
 
@@ -47,7 +71,7 @@ def _fonts() -> list[str]:
     return ["DejaVu Sans", "NanumGothic", *(name for name in _FOR_HANJA if name in present)]
 
 
-def _drawn(figure: Any, title: str) -> Figure:
+def _drawn(figure: Any) -> Figure:
     layout = figure.layout
     names = sorted({trace.xaxis or "x" for trace in figure.data})
     widths = [np.ptp(layout[name.replace("x", "xaxis")].domain or (0, 1)) for name in names]
@@ -68,16 +92,37 @@ def _drawn(figure: Any, title: str) -> Figure:
     for shape in layout.shapes:
         corner, size = (shape.x0, shape.y0), (shape.x1 - shape.x0, shape.y1 - shape.y0)
         first.add_patch(Rectangle(corner, *size, fill=False, edgecolor=shape.line.color, linewidth=2))
-    for axes, annotation in zip(panels.values(), layout.annotations, strict=False):
+    headings = (annotation for annotation in layout.annotations if annotation.name != FINE_PRINT)
+    for axes, annotation in zip(panels.values(), headings, strict=False):
         axes.set_title(_plain(annotation.text), fontsize=9)
     _axis(first, "x", layout.xaxis)
     _axis(first, "y", layout.yaxis)
     if layout.showlegend:
         first.legend(frameon=False)
-    heading, _, rest = title.partition("\n")
-    page.text(0, 1.01, rest, va="bottom", fontsize=7.5, color="#444")
-    page.text(0, 1.03 + len(rest.splitlines()) * 0.135 / page.get_figheight(), heading, va="bottom", fontsize=11)
     return page
+
+
+def _add_captions(page: Figure, layout: Any, size: Size | None) -> None:
+    """The title, its subtitles and the fine print, above the axes. With no `size`, the page grows to hold them."""
+    width, height = size or page.get_size_inches()
+    heading, *subtitles = _plain(layout.title.text).split("\n")
+    fine_print = [_plain(annotation.text) for annotation in layout.annotations if annotation.name == FINE_PRINT]
+    texts = [(heading, 11, "black"), *((text, 7.5, "#444") for text in subtitles)]
+    texts += [(text, 5, "#777") for text in "".join(fine_print).splitlines()]
+    lines, used = [], 0.05  # inches from the top
+    for text, points, colour in texts:
+        for line in wrap(text, int(width * 72 / (0.58 * points))):
+            lines.append((line, used, points, colour))
+            used += 1.3 * points / 72
+    height += 0 if size else used
+    if height - used < 1:
+        raise InputError(
+            "This figure's title leaves it no room. Give a height of {least:.1f} or more.", least=used + 1.1
+        )
+    for line, depth, points, colour in lines:
+        page.text(0.05 / width, 1 - depth / height, line, va="top", fontsize=points, color=colour)
+    page.set_size_inches(width, height)
+    page.set_layout_engine("constrained", rect=(0, 0, 1, 1 - used / height))
 
 
 def _heatmap(page: Figure, axes: Any, trace: Any) -> None:

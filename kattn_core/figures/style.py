@@ -7,6 +7,7 @@ from typing import Any
 import plotly.graph_objects as go
 from wcwidth import wrap
 
+from kattn_core.base.result import Origin
 from kattn_core.base.wording import Message, worded
 from kattn_core.text.types import klue_name
 
@@ -21,6 +22,7 @@ _TYPES = {
     "TI": (SKY, Message("time")),
     "QT": (RED, Message("quantity")),
 }
+FINE_PRINT = "provenance"
 _SUBTITLE_COLUMNS = 50  # what fits a chart of 300 pixels
 _SUBTITLE_HEIGHT = 19
 
@@ -68,12 +70,19 @@ def styled(figure: go.Figure, title: str, height: int = 340, x: str = "", y: str
     return figure.update_xaxes(layout.pop("xaxis")).update_yaxes(layout.pop("yaxis")).update_layout(layout | more)
 
 
-def captioned(figure: go.Figure, caption: str) -> go.Figure:
-    """Where the figure came from, under its title, so that a saved copy says so too."""
-    lines, layout = _small_lines(caption), figure.layout
+def captioned(figure: go.Figure, origin: Origin) -> go.Figure:
+    """Where the figure came from, under its title, so that a saved copy says so too. A page hides the fine print."""
+    lines, layout = _small_lines(origin.caption()), figure.layout
+    room = _SUBTITLE_HEIGHT * len(lines)
+    if fine_print := origin.provenance.fine_print():
+        place = {"x": 0, "y": 1, "xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
+        look = {"font": {"size": 7, "color": GREY}, "align": "left", "showarrow": False, "borderpad": 0}
+        text = "<br>".join(map(plotly_text, fine_print))
+        layout.annotations += ({"name": FINE_PRINT, "text": text, **place, **look},)
+        room += 12
     layout.title.text = "<br>".join([layout.title.text or "", *lines])
-    layout.height += _SUBTITLE_HEIGHT * len(lines)
-    layout.margin.t += _SUBTITLE_HEIGHT * len(lines)
+    layout.height += room
+    layout.margin.t += room
     layout.title.y = 1 - 22 / layout.height
     return figure
 

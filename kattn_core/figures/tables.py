@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from kattn_core.base.arrays import Json
 from kattn_core.base.result import Origin
-from kattn_core.figures.blocks import Rows
+from kattn_core.base.wording import worded
+from kattn_core.figures.blocks import Rows, Table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,12 +42,14 @@ def to_csv(table: "pd.DataFrame") -> bytes:
     return b"".join(csv_parts([table]))
 
 
-def to_latex(rows: Rows, caption: str) -> str:
+def to_latex(table: Table, origin: Origin) -> str:
+    rows, caption = table.rows, f"{table.name}: {origin.with_settings()}. {worded(table.about)}".strip()
     columns = max((list(row) for row in rows), key=len, default=[])
     lines = [_latex_row([*row.values(), *[""] * (len(columns) - len(row))]) for row in rows]
     return "\n".join(
         [
             r"% Needs \usepackage{booktabs}, and \usepackage{kotex} for Hangul.",
+            *(f"% {name}: {' '.join(text.split())}" for name, text in origin.provenance.columns().items()),
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{_escaped(caption)}}}",

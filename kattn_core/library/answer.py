@@ -10,6 +10,7 @@ from kattn_core.figures.documents import figures_of, latex_of
 from kattn_core.figures.tables import frame
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import Slice, ViewRequest
+from kattn_core.studies.methods import methods_paragraph
 from kattn_core.studies.table import study_of
 
 if TYPE_CHECKING:
@@ -41,6 +42,10 @@ class Answer(dict[str, Any]):
     def figures(self) -> dict[str, Any]:
         """The Plotly figures that its page shows, by name."""
         return figures_of(study_of(self.result).present(self.result), self.result.origin())
+
+    def methods(self) -> str:
+        """A paragraph for a paper: the method, the model, the data, the settings and the versions."""
+        return methods_paragraph(self.result)
 
 
 class ScanAnswer(Answer):

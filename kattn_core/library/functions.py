@@ -1,20 +1,20 @@
 """The library's functions. Each takes its command's settings as keywords, with underscores for hyphens."""
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from kattn_core.attention.view import Attention
 from kattn_core.base.arrays import Head
 from kattn_core.base.progress import Progress, silent
-from kattn_core.base.request import Request, require_choice
+from kattn_core.base.request import require_choice
 from kattn_core.base.wording import Message
 from kattn_core.corpora import read_corpus
 from kattn_core.figures.style import captioned
 from kattn_core.library.answer import Answer, ScanAnswer
+from kattn_core.library.arguments import require_kind
+from kattn_core.library.arguments import with_settings as _with_settings
 from kattn_core.loading.inputs import Inputs
 from kattn_core.model.mps import mps_turns
 from kattn_core.patterns.catalogue import Patterns
@@ -33,31 +33,6 @@ from kattn_core.training.recipe import Recipe
 
 if TYPE_CHECKING:
     from kattn_core.model.model import Model
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def _with_settings(request: type[Request], *not_offered: str) -> Callable[[Function], Function]:
-    """Spells out a function's `**settings` in its signature, for `help` and for editors, and refuses any other."""
-
-    def decorate(function: Function) -> Function:
-        signature = inspect.signature(function)
-        written = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
-        names = [name for name in request.options() if name not in (*signature.parameters, *not_offered)]
-        more = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=request.default(name)) for name in names
-        ]
-        signature = signature.replace(parameters=[*written, *more])
-
-        @wraps(function)
-        def checked(*arguments: Any, **keywords: Any) -> Any:
-            signature.bind(*arguments, **keywords)
-            return function(*arguments, **keywords)
-
-        checked.__signature__ = signature  # type: ignore[attr-defined]
-        return checked  # type: ignore[return-value]
-
-    return decorate
 
 
 def _inputs(model: "Model", corpus: Corpus | None = None, progress: Progress = silent, **others: Any) -> Inputs:
@@ -89,6 +64,7 @@ def analyze(
 
 
 @mps_turns()
+@_with_settings()
 def attend(model: "Model", text: str, *, weighting: str = "rescaled", unit: str = "subword") -> Attention:
     """One sentence's attention as [layer, head, query, key], by subword, morpheme or word."""
     from kattn_core.scoring.forward_pass import ForwardPass
@@ -128,6 +104,8 @@ def replicate(scans: Sequence[ScanAnswer], **settings: Any) -> Answer:
     """Heatmaps and claims over the scans of several training runs, with intervals that cover the seed."""
     from kattn_core.studies.replication.run import pool
 
+    for answer in scans:
+        require_kind("scans", answer, "ScanAnswer")
     return Answer(pool([answer.scan for answer in scans], ViewRequest(**settings)))
 
 
@@ -258,6 +236,7 @@ def fit_characters(
     return Answer(table.FIT_CHARACTERS.run(request, inputs))
 
 
+@_with_settings()
 def heatmap_figure(
     heatmap: HeadMap,
     measure: str = "score",
@@ -269,9 +248,10 @@ def heatmap_figure(
     require_choice(Message("The measure"), measure, MEASURES)
     basis = replace(heatmap.basis, settings=replace(heatmap.basis.settings, baseline=baseline))
     figure = pattern_figure(heatmap.pattern, heatmap.summary(baseline, least_effect, top=0), basis, measure, selected)
-    return captioned(figure, basis.origin().caption())
+    return captioned(figure, basis.origin())
 
 
+@_with_settings()
 def report(
     scan: ScanAnswer, baseline: str = "position", least_effect: float = LEAST_EFFECT, where: Slice | None = None
 ) -> str:

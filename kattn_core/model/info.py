@@ -38,6 +38,12 @@ class ModelInfo:
         names = ("revision", "labels", "subwords", "precision", "character_head")
         return {name: getattr(self, name) for name in names}
 
+    @property
+    def revisions(self) -> dict[str, str]:
+        """For a result's provenance."""
+        head = {f"{self.name} (character head)": self.character_head} if self.character_head else {}
+        return {self.name: self.revision, **head}
+
     def shares_start(self, other: "ModelInfo") -> bool:
         """Whether both grew from one checkpoint. Tuning leaves weights highly correlated; strangers' are not."""
         if (self.family, self.layers, self.heads) != (other.family, other.layers, other.heads):

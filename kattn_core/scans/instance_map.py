@@ -86,4 +86,5 @@ def require_baseline(baseline: str, saved: tuple[str, ...]) -> None:
 
 
 def _key(measure: str, baseline: str) -> tuple[str, str]:
+    require_choice(Message("The baseline"), baseline, BASELINES)
     return measure, "" if measure in _OF_ALL_INSTANCES else baseline

@@ -1,6 +1,6 @@
 """What a scan is of: enough to repeat it, and to read it without the model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kattn_core.base.arrays import Json
@@ -20,8 +20,8 @@ _FIRST_BASELINES = ("position", "word")
 @dataclass(frozen=True)
 class Manifest:
     """`own_patterns` were a user's functions. `spans_from` is "tokens" or "characters" if another model's tags gave the
-    spans. `tuned_from` is the revision of the model's base, if it has a record of one. `first_id` is the id of a
-    scan that was begun in version 1.
+    spans. `first_id` is the id of a scan that was stored in version 1. `tuned_from` is the revision of the model's
+    base, and `versions` are those of the code that scored it; either is empty if it wasn't recorded.
     """
 
     model: ModelInfo
@@ -39,6 +39,7 @@ class Manifest:
     keeps_words: bool = False
     first_id: str = ""
     tuned_from: str = ""
+    versions: dict[str, str] = field(default_factory=dict)
 
     @property
     def id(self) -> str:

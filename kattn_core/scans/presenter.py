@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from kattn_core.base.arrays import Bools, Head, head_name
-from kattn_core.base.notes import TOO_LITTLE, TOO_LITTLE_NOTE
+from kattn_core.base.notes import HELD_OUT_NOTE, TOO_LITTLE, TOO_LITTLE_NOTE
 from kattn_core.base.values import layer_range
 from kattn_core.base.wording import Message, say, worded
-from kattn_core.figures.blocks import Block, Chart, Columns, Folded, Rows, Table, Text
+from kattn_core.figures.blocks import Block, Chart, Columns, Folded, Table, Text
 from kattn_core.figures.cells import Cell, cell, number, percent, with_interval
 from kattn_core.figures.heatmaps import each, grid_figure, largest
 from kattn_core.figures.style import titled
@@ -170,9 +170,9 @@ def _self_share(summary: PatternSummary, first_layer: int) -> float:
     return float(np.nansum(summary.self_share[first_layer:] * scores) / (np.nansum(scores) or 1))
 
 
-def top_head_rows(patterns: Mapping[str, PatternSummary]) -> Rows:
+def top_heads_table(patterns: Mapping[str, PatternSummary]) -> Table:
     """Five heads for each pattern, and one for each relation of a syntax pattern."""
-    return [
+    rows = [
         {
             say("Pattern"): worded(title_of(name)),
             say("Layer.head"): cell(head_name((row.layer, row.head)), layer=row.layer, head=row.head),
@@ -186,6 +186,7 @@ def top_head_rows(patterns: Mapping[str, PatternSummary]) -> Rows:
         for name, summary in patterns.items()
         for row in summary.top_heads[: 1 if ":" in name else None]
     ]
+    return Table("top-heads", rows, about=HELD_OUT_NOTE)
 
 
 def claim_list(claims: Sequence[JudgedClaim]) -> Iterator[Block]:

@@ -10,10 +10,12 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 from kattn_core.base.errors import InputError, first_line
+from kattn_core.base.provenance import all_versions
 from kattn_core.scans.chunk_files import (
     CHUNK_NAME,
     DamagedChunk,
@@ -99,7 +101,7 @@ def merge_scans(shards: Sequence[Path], out: Path) -> Scan:
             total=manifest.chunks,
         )
     out.mkdir(parents=True, exist_ok=True)
-    write_manifest(out, manifest)
+    write_manifest(out, replace(manifest, versions=all_versions(shard.versions for shard in manifests.values())))
     for number, folder in sources.items():
         if folder != out:
             write_chunk(out, number, chunk_bytes(manifest, number, read_chunk(folder, manifests[folder], number)))

@@ -12,6 +12,7 @@ import numpy as np
 from kattn_core.base.arrays import Head
 from kattn_core.base.errors import InputError
 from kattn_core.base.notes import INTERVALS_NOTE
+from kattn_core.base.provenance import Provenance
 from kattn_core.base.request import require_choice
 from kattn_core.base.wording import Message, warning
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
@@ -59,7 +60,13 @@ class Scan:
     def heatmap(self, pattern: str, where: Slice | None = None) -> InstanceMap:
         """A pattern's map. `to_head:nsubj` picks one relation of a syntax pattern."""
         require_choice(Message("A pattern of this scan"), pattern.partition(":")[0], self.manifest.patterns)
-        return self._heatmap(pattern, where or Slice())
+        name, _, relation = pattern.partition(":")
+        where = Slice.of(where)
+        if relation:
+            require_choice(Message("The relation"), relation, self.choices("type", [name]))
+        if where.type and self.complete and self.folder.name != PLACEBO:  # a part may lack a type that the whole has
+            require_choice(Message("The type to slice by"), where.type, self.choices("type", self.manifest.patterns))
+        return self._heatmap(pattern, where)
 
     def choices(self, field: str, patterns: Sequence[str]) -> list[Any]:
         """The values that a slice's field takes in the instances of `patterns`."""
@@ -114,6 +121,7 @@ class Scan:
             slice=view.where.asked(),
             least_effect=view.least_effect,
             shape=self.rows.store.shape,
+            provenance=Provenance(manifest.versions, manifest.model.revisions, {manifest.data: manifest.data_hash}),
         )
 
     def notes(self) -> list[Message]:

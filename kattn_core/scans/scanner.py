@@ -12,6 +12,7 @@ from kattn_core.base import distributed
 from kattn_core.base.errors import InputError
 from kattn_core.base.notes import NOT_KOREAN_NOTE
 from kattn_core.base.progress import Progress, Step, silent
+from kattn_core.base.provenance import all_versions, installed_versions
 from kattn_core.base.wording import Message
 from kattn_core.loading.inputs import input_notes
 from kattn_core.model.model import Model
@@ -75,6 +76,7 @@ class Scanner:
             own_patterns=self.patterns.custom,
             spans_from="" if tagger is None else "characters" if tagger.character_head else "tokens",
             keeps_words=model.guessed_subwords and any(sentence.word_starts for sentence in corpus),
+            versions=installed_versions(),
             tuned_from=model.checkpoint.record.get("base_revision", ""),
         )
 
@@ -103,6 +105,7 @@ class Scanner:
         sound = distributed.gather(_sound_chunks(folder, manifest, chunks))[0]
         waiting = [number for number in numbers if number not in sound]
         if waiting or saved is None:
+            manifest = replace(manifest, versions=all_versions([manifest.versions, installed_versions()]))
             write_manifest(folder, manifest)
         total = sum(len(chunks[number]) for number in numbers)
         done = total - sum(len(chunks[number]) for number in waiting)

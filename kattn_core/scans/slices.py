@@ -57,6 +57,24 @@ class Slice:
     correct: bool | None = None
     follows: str | None = None
 
+    def __post_init__(self) -> None:
+        for field, wanted in self.asked().items():
+            if field in ("source", "follows"):
+                require_choice(FIELDS[field], wanted, VALUES[field])
+            elif field == "correct":
+                require_choice(FIELDS[field], str(wanted), ("True", "False"))
+            elif field != "type":
+                written = "-".join(map(str, wanted)) if isinstance(wanted, tuple | list) else str(wanted)
+                object.__setattr__(self, field, parse_range(written))
+
+    @staticmethod
+    def of(given: "Slice | str | Mapping[str, Any] | None") -> "Slice":
+        if isinstance(given, Mapping):
+            for name in given:
+                require_choice(Message("The field to slice by"), name, FIELDS)
+            return Slice(**given)
+        return given if isinstance(given, Slice) else Slice() if given is None else parse_slice(str(given))
+
     def asked(self) -> dict[str, Any]:
         return {field: wanted for field, wanted in asdict(self).items() if wanted is not None}
 
@@ -66,15 +84,12 @@ def parse_slice(text: str) -> Slice:
     wanted: dict[str, Any] = {}
     for name, _, value in (item.partition("=") for item in text.split("\n")):
         require_choice(Message("The field to slice by"), name, FIELDS)
-        if name in ("length", "distance"):
-            wanted[name] = parse_range(value)
-        elif name == "correct":
+        if name == "correct":
             require_choice(FIELDS[name], value, ("yes", "no"))
             wanted[name] = value == "yes"
         elif not value:
             raise InputError("The slice {name} has no value. Write it like type=PS.", name=name)
         else:
-            require_choice(FIELDS[name], value, VALUES.get(name, [value]))
             wanted[name] = value
     return Slice(**wanted)
 
@@ -109,6 +124,7 @@ class ViewRequest(WithBaseline, WithLeastEffect):
         Slice(),
         "FIELD=VALUE, such as type=PS, follows=subject or length=2-4. Repeatable",
         parse=parse_slice,
+        convert=Slice.of,
         flag="--slice",
         repeats=True,
     )

@@ -87,13 +87,13 @@ class FromScan(Result):
     least_effect: float
     shape: tuple[int, int]
 
-    def origin(self) -> Origin:
+    def made_from(self) -> Origin:
         described = Message(
             "{spans} spans, {weighting} attention",
             spans=SPAN_SOURCES[self.settings.spans],
             weighting=WEIGHTINGS[self.settings.weighting],
         )
-        settings = asdict(self.settings) | {"slice": slice_text(self.slice)}
+        settings = asdict(self.settings) | {"least_effect": self.least_effect, "slice": slice_text(self.slice)}
         return Origin(short_name(self.model), self.data, self.sentences, settings, [described])
 
     def basis(self) -> dict[str, Any]:

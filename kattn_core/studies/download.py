@@ -23,7 +23,7 @@ class DownloadResult(Result):
     revision: str
     notes: tuple[Message, ...] = ()
 
-    def origin(self) -> Origin:
+    def made_from(self) -> Origin:
         return Origin(self.name)
 
     def rows(self) -> list[Json]:

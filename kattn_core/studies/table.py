@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar, get_type_hints
 
@@ -13,6 +14,7 @@ from kattn_core.evaluation.request import EvaluationRequest, LabelOrdersRequest
 from kattn_core.figures.blocks import Block
 from kattn_core.loading.inputs import Inputs
 from kattn_core.loading.options import DeviceOptions, ModelOptions
+from kattn_core.loading.recording import recorded
 from kattn_core.loading.sources import DataOptions, PositionalData, ReadingOptions
 from kattn_core.model.mps import mps_turns
 from kattn_core.studies import download
@@ -71,8 +73,8 @@ class Study(Generic[Asked, Found]):
         return get_type_hints(self.present)["result"]
 
     def imported(self) -> Callable[[Asked, Inputs], Found]:
-        function: Callable[[Asked, Inputs], Found] = resolve_name(f"kattn_core.{self.function}")
-        return function
+        function = resolve_name(f"kattn_core.{self.function}")
+        return lambda request, inputs: recorded(partial(function, request), inputs)
 
     @mps_turns()
     def run(self, request: Asked, inputs: Inputs) -> Found:

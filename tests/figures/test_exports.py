@@ -13,7 +13,7 @@ from kattn_core.figures.charts import distribution_figure
 from kattn_core.figures.static import figure_bytes
 from kattn_core.figures.tables import frame, to_csv
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
-from kattn_core.scans.presenter import top_head_rows
+from kattn_core.scans.presenter import top_heads_table
 
 MARKUP = '=SUM(A1) </script><b>굵게</b> & "부산에" $x$'
 
@@ -44,7 +44,7 @@ def test_csv_keeps_text_as_text_and_numbers_as_numbers(hostile, scan):
 def test_a_tables_csv_holds_numbers_not_their_display(scan):
     summary = scan.heatmap("cohesion").summary()
     best = replace(summary.top_heads[0], layer=8, head=10)
-    row = frame(top_head_rows({"cohesion": replace(summary, top_heads=(best,))})).iloc[0]
+    row = frame(top_heads_table({"cohesion": replace(summary, top_heads=(best,))}).rows).iloc[0]
     assert (row["Layer.head layer"], row["Layer.head head"], row["Excess [95%] low"]) == (8, 10, best.excess_low)
 
 

@@ -54,13 +54,14 @@ def show(shown: Shown, head: Head) -> None:
         lambda: forward.attention(weighting, unit, window),
         turns.for_reading(forward.model, tokens.text),
     )
+    caption = "\n".join([origin.caption(), *origin.provenance.fine_print()])
     if view == "matrix":
         cells = Download(f"matrix-L{head[0]}H{head[1]}", "CSV", partial(_cells, attention, head))
         Canvas(origin).draw([Chart("matrix", partial(matrix_figure, attention, head)), cells])
     elif view == "head":
-        head_view(attention, head, origin.caption())
+        head_view(attention, head, caption)
     else:
-        model_view(attention, head[0], origin.caption())
+        model_view(attention, head[0], caption)
     widgets.note(_ABOUT[view], about_units if unit != "subword" else "")
 
 

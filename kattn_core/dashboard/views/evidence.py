@@ -64,11 +64,8 @@ def _sentences(
 
 
 def top_heads(display: Display) -> None:
-    about = say(
-        "Heads are chosen on one half of the sentences, by the smaller of their plain and word-matched excess. The "
-        "figures come from the other half, so luck in the choice doesn't inflate them."
-    )
-    display.canvas.draw([Text(about), Table("top-heads", presenter.top_head_rows(display.summaries(top=5)))])
+    about = say("The heads that do most beyond position and word boundaries, best first.")
+    display.canvas.draw([Text(about), presenter.top_heads_table(display.summaries(top=5))])
 
 
 def paper_claims(display: Display) -> None:

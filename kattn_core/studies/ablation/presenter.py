@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from kattn_core.base.arrays import Floats
-from kattn_core.base.notes import TOO_LITTLE_NOTE
+from kattn_core.base.notes import HELD_OUT_NOTE, TOO_LITTLE_NOTE
 from kattn_core.base.values import layer_range
 from kattn_core.base.wording import Message, joined, say, worded
 from kattn_core.figures import charts
@@ -97,7 +97,7 @@ def sets(rows: Sequence[JudgedSet]) -> Iterator[Block]:
         }
         for row in rows
     ]
-    yield Table("sets", table)
+    yield Table("sets", table, about=HELD_OUT_NOTE)
 
 
 def importance(result: AblationResult) -> Iterator[Block]:
@@ -145,7 +145,6 @@ def importance(result: AblationResult) -> Iterator[Block]:
 
 
 def pruning(found: Pruning) -> Iterator[Block]:
-    yield Text(say("Heads are ranked on one half of the sentences, and removed on the other."), "note")
     if not found.enough:
         yield Text(TOO_LITTLE_NOTE, "note")
     curves = {say("Least important first"): found.least_important_first, say("Random order"): found.random}
@@ -161,7 +160,7 @@ def pruning(found: Pruning) -> Iterator[Block]:
         }
         for place, count in enumerate(found.removed)
     ]
-    yield Table("pruning", rows)
+    yield Table("pruning", rows, about=HELD_OUT_NOTE)
 
 
 def _scatter(pattern: str, excess: Floats, importance: Floats) -> object:

@@ -112,7 +112,7 @@ class AblationResult(Result):
     pruning: Pruning | None = None
     notes: tuple[Message, ...]
 
-    def origin(self) -> Origin:
+    def made_from(self) -> Origin:
         return Origin(short_name(self.model), self.data, self.sentences, {"loss": self.loss, **self.settings})
 
     def head_rows(self) -> list[Json]:

@@ -67,7 +67,7 @@ class Comparison(Result):
     patterns: dict[str, ComparedPattern]
     notes: tuple[Message, ...]
 
-    def origin(self) -> Origin:
+    def made_from(self) -> Origin:
         described = Message("{weighting} attention", weighting=WEIGHTINGS[self.settings.weighting])
         settings = to_json(self.settings) | {"spans": self.tagger or "gold"}
         return Origin(" / ".join(distinct_names(self.models)), self.data, self.sentences, settings, [described])

@@ -40,7 +40,7 @@ class NameEdits(Result):
     model: str
     notes: tuple[Message, ...]
 
-    def origin(self) -> Origin:
+    def made_from(self) -> Origin:
         return Origin(short_name(self.model), f"{self.entity.text} ({self.entity.type})", settings={"text": self.text})
 
     def rows(self) -> list[Json]:
@@ -96,7 +96,7 @@ class CorpusEdits(Result):
     spans: str
     notes: tuple[Message, ...]
 
-    def origin(self) -> Origin:
+    def made_from(self) -> Origin:
         return Origin(short_name(self.model), self.data, self.sentences, {"spans": self.spans})
 
     def rows(self) -> list[Json]:

@@ -35,7 +35,7 @@ class Intervention(Result):
     settings: dict[str, str]
     notes: tuple[Message, ...]
 
-    def origin(self) -> Origin:
+    def made_from(self) -> Origin:
         return Origin(short_name(self.model), settings=self.settings)
 
     def rows(self) -> list[Json]:

@@ -34,8 +34,8 @@ class ReplicationResult(FromScan):
     agreement: dict[str, Agreement]
     notes: tuple[Message, ...]
 
-    def origin(self) -> Origin:
-        return replace(super().origin(), model=" + ".join(distinct_names(self.models)))
+    def made_from(self) -> Origin:
+        return replace(super().made_from(), model=" + ".join(distinct_names(self.models)))
 
     def rows(self) -> list[Json]:
         return [

@@ -1,12 +1,14 @@
 """Pooling the saved scans of several runs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations, permutations
 
 import numpy as np
 
 from kattn_core.base.arrays import Floats, finite
 from kattn_core.base.errors import InputError
+from kattn_core.base.provenance import all_versions
 from kattn_core.base.wording import Message
 from kattn_core.loading.inputs import Inputs
 from kattn_core.model.info import short_name
@@ -77,8 +79,14 @@ def pool(scans: Sequence[Scan], view: ViewRequest) -> ReplicationResult:
         notes.append(
             Message("Left out, as only some of the scans have them: {patterns}.", patterns=", ".join(sorted(left_out)))
         )
+    basis = scans[0].basis(view)
+    provenance = replace(
+        basis.provenance,
+        versions=all_versions(scan.manifest.versions for scan in scans),
+        revisions={name: revision for scan in scans for name, revision in scan.manifest.model.revisions.items()},
+    )
     return ReplicationResult(
-        **scans[0].basis(view).basis(),
+        **replace(basis, provenance=provenance).basis(),
         runs=len(scans),
         models=tuple(scan.manifest.model.name for scan in scans),
         patterns={name: pooled.summary(view.baseline, view.least_effect) for name, pooled in maps.items()},

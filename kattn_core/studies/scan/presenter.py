@@ -7,7 +7,7 @@ from kattn_core.figures.blocks import Block, Download, Notes, Rows, Table, Text
 from kattn_core.figures.cells import cell
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.scans.claims import ClaimsResult
-from kattn_core.scans.presenter import claim_list, heatmaps, star_count, top_head_rows
+from kattn_core.scans.presenter import claim_list, heatmaps, star_count, top_heads_table
 from kattn_core.scans.summary import PatternSummary, ScanResult
 
 
@@ -15,7 +15,7 @@ def present(result: ScanResult) -> Iterator[Block]:
     if result.path:
         yield Text(say("Saved in {path}", path=result.path), "note")
     yield from heatmaps(result.patterns, result)
-    yield Table("top-heads", top_head_rows(result.patterns))
+    yield top_heads_table(result.patterns)
     if result.placebo:
         yield Table("placebo", placebo_rows(result.patterns, result.placebo))
     yield Download("heatmaps", say("Heatmaps (CSV)"), result.rows)

@@ -12,6 +12,7 @@ from kattn_core.scans.claims import judge
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import ViewRequest
 from kattn_core.scans.summary import ScanResult
+from kattn_core.studies.methods import methods_paragraph
 from kattn_core.studies.scan.cell_panel import EXAMPLE_KINDS, cell_title, example_drawing
 from kattn_core.studies.scan.presenter import claim_blocks, placebo_rows
 
@@ -19,15 +20,8 @@ from kattn_core.studies.scan.presenter import claim_blocks, placebo_rows
 def report_of(scan: Scan, view: ViewRequest, patterns: list[str] | None = None) -> str:
     """Of `patterns`, or by default of all that the scan has."""
     result, names = scan.summary(view), patterns or list(scan.manifest.patterns)
-    made_from = say(
-        "Model revision {revision}; data hash {hash}; least distance {distance}. The three entity patterns are those "
-        "of Shin and Jang (2025).",
-        revision=result.revision,
-        hash=result.data_hash,
-        distance=result.settings.min_distance,
-    )
     legend = presenter.marks_legend("excess", view.least_effect, "grammar" in result.baselines)
-    blocks: list[Block] = [Text(result.origin().caption()), Notes([made_from, *result.notes, legend])]
+    blocks: list[Block] = [Text(result.origin().caption()), Notes([*result.notes, legend])]
     for name in names:
         blocks += _pattern(scan, result, name, view)
     if result.placebo and "cohesion" in names:
@@ -37,6 +31,7 @@ def report_of(scan: Scan, view: ViewRequest, patterns: list[str] | None = None) 
         ]
     if "cohesion" in names:
         blocks += [Text(say("The paper's claims"), "heading"), *claim_blocks(judge(scan, view))]
+    blocks += [Text(say("Methods"), "heading"), Text(methods_paragraph(result))]
     return report_page(say("Attention patterns"), blocks, result.origin())
 
 
@@ -45,7 +40,7 @@ def _pattern(scan: Scan, result: ScanResult, name: str, view: ViewRequest) -> It
     yield Text(title_of(name), "heading")
     excess = [block for block in presenter.heatmap(name, summary, result, "excess") if isinstance(block, Chart)]
     yield Columns([list(presenter.heatmap(name, summary, result, "score")), excess])
-    yield Table("top-heads", presenter.top_head_rows({name: summary}))
+    yield presenter.top_heads_table({name: summary})
     for head in heatmap.choose_heads(1):
         for kind, examples in scan.examples(heatmap, head, count=1).items():
             for example in examples:

@@ -71,7 +71,7 @@ class Analysis(Result):
     settings: ShownSettings
     notes: tuple[Message, ...]
 
-    def origin(self) -> Origin:
+    def made_from(self) -> Origin:
         described = Message("{weighting} attention", weighting=WEIGHTINGS[self.settings.weighting])
         return Origin(
             short_name(self.model), settings=to_json(self.settings) | {"text": self.text[:200]}, described=[described]

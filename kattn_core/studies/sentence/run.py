@@ -6,6 +6,7 @@ import numpy as np
 
 from kattn_core.base.arrays import Floats
 from kattn_core.base.notes import NOT_KOREAN_NOTE
+from kattn_core.base.provenance import Provenance, installed_versions
 from kattn_core.base.wording import Message
 from kattn_core.loading.inputs import Inputs
 from kattn_core.model.model import Model
@@ -88,6 +89,7 @@ def analysis_of(model: Model, request: SentenceRequest, sentences: Sequence[tupl
         model=model.info.name,
         settings=ShownSettings(spans, request.min_distance, request.weighting, request.baseline),
         notes=tuple(dict.fromkeys(notes)),
+        provenance=Provenance(installed_versions(), model.info.revisions),
     )
 
 
