@@ -1,6 +1,6 @@
 """A request holds each setting once, with its default, help and check. Flags, addresses and jobs all come from it."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self, TypeVar
@@ -12,6 +12,7 @@ from kattn_core.base.wording import Message, flag
 
 T = TypeVar("T")
 _KINDS: dict[Any, Any] = {int: Integral, float: Real, bool: (bool, np.bool_)}
+Idle = Iterator[tuple[Collection[str], Message]]  # names of settings, and when they do nothing
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,14 @@ class Request:
         """The settings that differ from their defaults."""
         return {name: getattr(self, name) for name in self.options() if getattr(self, name) != self.default(name)}
 
+    def idle(self) -> Idle:
+        """The settings that would do nothing here, its inputs' included. Giving one of them is refused."""
+        yield from ()
+
+    def settings_of(self, *inputs: type["Request"]) -> set[str]:
+        """Those of the `inputs`, but for any that this request has too."""
+        return {name for kind in inputs for name in kind.options()} - self.options().keys()
+
     def to_text(self) -> dict[str, str]:
         return {name: self.options()[name].write(value) for name, value in self.changed().items() if value is not None}
 
@@ -147,6 +156,22 @@ class Request:
         for name, text in self.to_text().items():
             words += [self.flag_of(name)] if getattr(self, name) is True else [self.flag_of(name), text]
         return words
+
+
+def refuse_idle(request: Request, *inputs: Request) -> None:
+    """No setting may be given to no effect. One that a study shares with its `inputs` is the study's to judge.
+
+    It is no part of making a request, since a stored job's must still open.
+    """
+    given = {name: asker.named(name) for asker in (*inputs, request) for name in asker.changed()}
+    shared = [(set(names) - request.options().keys(), when) for asker in inputs for names, when in asker.idle()]
+    for names, when in (*request.idle(), *shared):
+        for name in sorted(given.keys() & names):
+            raise InputError("{setting} does nothing {when}. Leave it out.", setting=given[name], when=when)
+
+
+def without(setting: str) -> Message:
+    return Message("without {setting}", setting=setting)
 
 
 def require_choice(setting: Message, value: object, choices: Collection[str]) -> None:

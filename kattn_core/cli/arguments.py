@@ -18,6 +18,15 @@ class _Parser(argparse.ArgumentParser):
         raise InputError("{fault}. See `{command} --help`.", fault=message, command=self.prog)
 
 
+class _Once(argparse.Action):
+    """argparse's own action keeps the last value, and drops any other in silence."""
+
+    def __call__(self, parser: argparse.ArgumentParser, given: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(given, self.dest) not in (self.default, value):
+            parser.error(f"{flag} was given twice, and takes one value")
+        setattr(given, self.dest, value)
+
+
 def parse(argv: list[str]) -> argparse.Namespace:
     is_bare = not argv or (argv[0].startswith("-") and argv[0] not in ("-h", "--help", "--version"))
     return build().parse_args(["app", *argv] if is_bare else argv)
@@ -31,6 +40,9 @@ def filled(kind: type[Asked], given: argparse.Namespace) -> Asked:
             return "\n".join(value)
         return "yes" if value is True else value
 
+    for name, option in kind.options().items():
+        if option.parse is str and not option.positional and getattr(given, name, None) == "":
+            raise InputError("{setting} is empty. Give it a value, or leave it out.", setting=kind.flag_of(name))
     return kind.from_text({name: text(getattr(given, name, None)) for name in kind.options()})
 
 
@@ -41,6 +53,7 @@ def build() -> argparse.ArgumentParser:
 
     def command(name: str, description: str, *requests: type[Request]) -> Any:
         added = commands.add_parser(name, help=description, description=description, allow_abbrev=False)
+        added.register("action", None, _Once)
         owners = {setting: kind for kind in reversed(requests) for setting in kind.options()}
         for setting in dict.fromkeys(setting for kind in requests for setting in kind.options()):
             _add_flag(added, owners[setting], setting)
@@ -63,7 +76,14 @@ def build() -> argparse.ArgumentParser:
             add("--methods", action="store_true", help="add a paragraph for a paper's methods section")
 
     add = command("stored", "list what is stored under KATTN_HOME, or delete some of it")
-    add("--delete", nargs="+", default=[], metavar="ID", help="delete these, by the ids that the list gives")
+    add(
+        "--delete",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="ID",
+        help="delete these, by the ids that the list gives",
+    )
     add("--json", action="store_true", help="print one JSON object")
     return parser
 
@@ -80,7 +100,7 @@ def _add_flag(parser: argparse.ArgumentParser, kind: type[Request], name: str) -
         parser.add_argument(kind.flag_of(name), dest=name, action="store_true", **how)
     else:
         metavar = "{" + ",".join(option.choices) + "}" if option.choices else kind.flag_of(name)[2:].upper()
-        action = "append" if option.repeats else "store"
+        action = "append" if option.repeats else _Once
         parser.add_argument(
             kind.flag_of(name), dest=name, action=action, metavar=metavar, required=option.required, **how
         )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from kattn_core.base.errors import InputError
 from kattn_core.base.processes import importing
 from kattn_core.base.progress import Progress, Step
+from kattn_core.base.request import refuse_idle
 from kattn_core.base.result import Result
 from kattn_core.base.wording import Message
 from kattn_core.cli.arguments import filled
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 def run_study(study: Study[Any, Any], given: Namespace, progress: Progress) -> Result:
     request, chosen, reading = filled(study.request, given), filled(ModelOptions, given), filled(ReadingOptions, given)
     data = filled(DataOptions, given)
+    refuse_idle(request, chosen, reading, data)
 
     def read(name: str | None) -> Corpus:
         if name:
@@ -50,8 +52,7 @@ def run_study(study: Study[Any, Any], given: Namespace, progress: Progress) -> R
             progress(Step(Message("loading"), 0, 1, notes=device_notes(str(model.device))))
         return model
 
-    is_chosen = any((chosen.model, data.data, data.limit, data.sample))
-    inputs = Inputs(load, read, progress, chosen.device, keeps_scans=True, source=data.data, is_chosen=is_chosen)
+    inputs = Inputs(load, read, progress, chosen.device, keeps_scans=True, source=data.data)
     with importing():
         run = study.imported()
     result: Result = run(request, inputs)

@@ -18,8 +18,11 @@ KINDS = ("tokenizer", "boundary", "type", "boundary_and_type", "missed", "spurio
 def find_errors(
     tokens: Tokens, gold: Sequence[Span], tagged: Tagged, types: TypeMap, by_characters: bool
 ) -> Iterator[TaggingError]:
-    """One for each gold entity that wasn't found exactly, and each prediction that touches no gold entity."""
-    predicted, all_gold = types(tagged.spans), entities_of(tokens.text, gold)
+    """One for each gold entity that wasn't found exactly, and each prediction that touches no gold entity.
+
+    The spans of both sides have been through `types` already.
+    """
+    predicted, all_gold = tagged.spans, entities_of(tokens.text, gold)
     # A character head can end a name anywhere, so none of its errors is the tokenizer's.
     best_possible = set(gold if by_characters else tokens.decode(tokens.tags(gold)))
     found: list[tuple[str, list[Span], list[Span]]] = []

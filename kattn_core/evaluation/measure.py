@@ -23,7 +23,6 @@ from kattn_core.tasks.names.predict import in_groups, predict, read_tags
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.types import TypeMap, match_corpus
-from kattn_core.text.words import WHOLE_WORDS_NOTE
 
 
 def evaluate(request: EvaluationRequest, inputs: Inputs) -> Evaluation:
@@ -43,8 +42,6 @@ def evaluate(request: EvaluationRequest, inputs: Inputs) -> Evaluation:
     other = _second_model(request, inputs, corpus, type_map, notes) if request.other else None
     readings = list(dict.fromkeys([model, model.by_tokens]))
     tally, *plain = _tallies(readings, corpus, tokens, type_map, request.ablate, inputs.progress)
-    if tally.word_rule:
-        notes.append(WHOLE_WORDS_NOTE)
     if seen is None:
         missing = Message(
             "The model keeps no record of its training names, so seen and unseen ones can't be told apart."

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from kattn_core.base.arrays import Head
-from kattn_core.base.request import Request, option
+from kattn_core.base.request import Idle, Request, option, without
 from kattn_core.base.values import as_heads, parse_heads, write_heads
 from kattn_core.base.wording import Message
 from kattn_core.evaluation.empty_rows import WithEmptyRows
+from kattn_core.loading.sources import idle_on_labels
 from kattn_core.scoring.options import WithTypeMap
 
 ERROR_ORDERS = {
@@ -40,7 +41,16 @@ class EvaluationRequest(WithTypeMap, WithEmptyRows):
     other: str | None = option(None, "test this second model on the same sentences, and give the paired difference")
     train_data: str | None = option(None, "what the model was trained on, if it keeps no record of its training names")
 
+    def idle(self) -> Idle:
+        yield from idle_on_labels()
+        if not self.errors:
+            yield ["sort_errors"], without("--errors")
+
 
 @dataclass(frozen=True, kw_only=True)
 class LabelOrdersRequest(Request):
     """It has no setting."""
+
+    def idle(self) -> Idle:
+        yield from idle_on_labels()
+        yield ["labels", "tagging"], Message("here, as each of KLUE's label orders is tried, by token")

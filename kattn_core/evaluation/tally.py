@@ -14,10 +14,9 @@ from kattn_core.tasks.names.tagged import Tagged
 from kattn_core.tasks.names.token_layer import labelled_tokens
 from kattn_core.text import metrics
 from kattn_core.text.bio import OUTSIDE, parse_label
-from kattn_core.text.sentence import Corpus, Sentence, Span
+from kattn_core.text.sentence import Corpus, Span
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.types import TypeMap
-from kattn_core.text.words import WordRule, word_rule
 
 
 class Tally:
@@ -27,7 +26,6 @@ class Tally:
         self, corpus: Corpus, model_types: Sequence[str], type_map: TypeMap, subwords: str, by_characters: bool
     ) -> None:
         self._corpus, self._type_map, self._subwords, self._by_characters = corpus, type_map, subwords, by_characters
-        self.word_rule = word_rule(corpus)
         self.types = sorted({name for kind in (*model_types, *corpus.types) if (name := type_map.rename(kind))})
         self._entities, self._strict = np.zeros((2, len(corpus), len(self.types), 3), dtype=np.float32)
         self._characters = np.zeros((len(corpus), 2 * len(self.types) + 1, 3), dtype=np.float32)
@@ -37,21 +35,17 @@ class Tally:
 
     def add(self, number: int, tokens: Tokens, tagged: Tagged) -> None:
         sentence = self._corpus.sentences[number]
-        if self.word_rule:
-            tagged = self._by_words(self.word_rule, sentence, tokens, tagged)
-        gold, predicted = self._type_map(sentence.spans or ()), self._type_map(tagged.spans)
-        length, (wanted, given, strict) = metrics.without_spaces(
-            tokens.text, gold, predicted, self._type_map(tagged.strict_spans)
-        )
+        gold = self._type_map(sentence.spans or ())
+        predicted, opened = (self._type_map.predicted(sentence, spans) for spans in (tagged.spans, tagged.strict_spans))
+        length, (wanted, given, strict) = metrics.without_spaces(tokens.text, gold, predicted, opened)
         self._entities[number], self._strict[number] = (
             metrics.matches(wanted, own, self.types) for own in (given, strict)
         )
         self._characters[number] = metrics.character_matches(length, wanted, given, self.types)
         gold_tags, labelled = tokens.tags(gold), labelled_tokens(tokens, self._subwords)
-        self._tokens[number] = (
-            sum(gold_tags[token] == self._as_gold(tagged.tags[token]) for token in labelled),
-            len(labelled),
-        )
+        tags = tokens.tags(predicted) if self._type_map.words else list(map(self._as_gold, tagged.tags))
+        self._tokens[number] = sum(gold_tags[token] == tags[token] for token in labelled), len(labelled)
+        tagged = replace(tagged, spans=predicted)
         self._errors[number] = list(find_errors(tokens, gold, tagged, self._type_map, self._by_characters))
         self.sides[number] = gold, predicted
 
@@ -81,14 +75,6 @@ class Tally:
     def by_type(self) -> dict[str, GroupScores]:
         by_name = {kind: self._entities[:, index] for index, kind in enumerate(self.types)}
         return {kind: group_scores(counts) for kind, counts in by_name.items() if counts.any()}
-
-    def _by_words(self, widen: WordRule, sentence: Sentence, tokens: Tokens, tagged: Tagged) -> Tagged:
-        """A name of a type that is left out must not take a word from one that is scored."""
-        spans, strict = (
-            widen(sentence, [span for span in side if self._type_map.rename(span.type)])
-            for side in (tagged.spans, tagged.strict_spans)
-        )
-        return replace(tagged, tags=tuple(tokens.tags(spans)), spans=spans, strict_spans=strict)
 
     def _as_gold(self, label: str | None) -> str:
         """The model's own tag, spelled as the gold ones are."""

@@ -21,8 +21,8 @@ class Inputs:
     """A study's models and corpora, from flags, a job or the library's caller. Nothing is loaded until it is used.
 
     `load` and `read` take a name, or None for the one that the user chose. With `keeps_scans`, a scan that a study
-    has to make is saved under KATTN_HOME. `source` is where the corpus comes from, and `is_chosen` says whether
-    the user named any model or corpus. `splits_of` gives the names of a corpus's training and validation splits.
+    has to make is saved under KATTN_HOME. `source` is where the corpus comes from. `splits_of` gives the names of
+    a corpus's training and validation splits.
     """
 
     load: Callable[[str | None], "Model"]
@@ -31,7 +31,6 @@ class Inputs:
     device: str | None = None
     keeps_scans: bool = False
     source: str | None = None
-    is_chosen: bool = False
     splits_of: Callable[[str], tuple[str, str | None]] = training_sources
 
     @cached_property

@@ -66,6 +66,9 @@ def load_model(
         if model.tags and tagging == "characters":
             model = _with_character_head(model, device)
         weights.network.to(device, getattr(torch, precision))
+    if (labels or subwords) and not model.tags:
+        note = Message("{name} doesn't tag, so no label order or subword rule was used.", name=short_name(name))
+        model = replace(model, notes=(*model.notes, note))
     if precision != "float32":
         note = Message(
             "The model ran in {precision}, so the figures differ a little from float32's.", precision=precision

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
-from kattn_core.base.request import Request, option
+from kattn_core.base.request import Idle, Request, option, without
 from kattn_core.base.wording import Message
 from kattn_core.corpora import ENCODINGS, FORMATS, OFFSET_UNITS, ReadOptions
 
@@ -59,6 +59,10 @@ class Selection(Request):
         0, Message("The seed of the random sample."), Message("Seed of the sample"), within=(0, 2**32 - 1)
     )
 
+    def idle(self) -> Idle:
+        if self.sample is None:
+            yield ["seed"], without(self.named("sample"))
+
 
 @dataclass(frozen=True, kw_only=True)
 class DataOptions(Selection):
@@ -68,3 +72,13 @@ class DataOptions(Selection):
 @dataclass(frozen=True, kw_only=True)
 class PositionalData(Selection):
     data: str = option("", _SOURCE_HELP, positional=True, required=True)
+
+
+def idle_on_a_text(request: Request) -> Idle:
+    """For a study that takes either a text or a corpus, and was given the text."""
+    yield request.settings_of(DataOptions, ReadingOptions), Message("when a text is given, as no corpus is read")
+
+
+def idle_on_labels() -> Idle:
+    """For a study that reads only labelled sentences."""
+    yield ["keep_paragraphs"], Message("here, as labelled text is never split")

@@ -120,8 +120,8 @@ def _correctness(given: Sentence, scored: Scored, spans: Sequence[Span], types: 
     """For each span, whether gold and model agree on it exactly."""
     if types is None or scored.tagged is None:
         return [None] * len(spans)
-    agreed = set(types(given.spans or ())) & set(types(scored.tagged.spans))
-    return [renamed[0] in agreed if (renamed := types([span])) else None for span in spans]
+    agreed = set(types(given.spans or ())) & set(types.predicted(given, scored.tagged.spans))
+    return [renamed[0] in agreed if (renamed := types.predicted(given, [span])) else None for span in spans]
 
 
 def _words_without_token(layout: Layout) -> int:

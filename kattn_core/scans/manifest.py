@@ -13,7 +13,7 @@ from kattn_core.store.storage import digest, read_json, write_json
 
 MANIFEST = "manifest.json"
 VERSION = 2
-METHOD = 1  # raise this when a fix changes any score, so that kept scans are not reused for new requests
+METHOD = 2  # raise this when a fix changes any score, so that kept scans are not reused for new requests
 _FIRST_BASELINES = ("position", "word")
 
 

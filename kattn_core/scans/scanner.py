@@ -28,6 +28,7 @@ from kattn_core.scoring.settings import Settings
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.types import TypeMap, match_types
 from kattn_core.text.unicode import has_hangul
+from kattn_core.text.words import word_rule
 
 CHUNK_SENTENCES = 64
 CHUNK_INSTANCES = 8192
@@ -170,7 +171,7 @@ def _comparable_types(model: Model, corpus: Corpus) -> tuple[TypeMap | None, tup
     if not (model.tags and corpus.labelled):
         return None, ()
     try:
-        types = match_types(model.types, corpus.types)
+        types = replace(match_types(model.types, corpus.types), words=word_rule(corpus))
     except InputError:
         return None, (
             Message(

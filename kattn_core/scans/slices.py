@@ -84,6 +84,8 @@ def parse_slice(text: str) -> Slice:
     wanted: dict[str, Any] = {}
     for name, _, value in (item.partition("=") for item in text.split("\n")):
         require_choice(Message("The field to slice by"), name, FIELDS)
+        if name in wanted:
+            raise InputError("{name} is given twice. Give each once.", name=name)
         if name == "correct":
             require_choice(FIELDS[name], value, ("yes", "no"))
             wanted[name] = value == "yes"

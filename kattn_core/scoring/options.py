@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kattn_core.base.request import Request, option
+from kattn_core.base.request import Idle, Request, option
 from kattn_core.base.wording import Message
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, Patterns
 from kattn_core.scoring.settings import BASELINES, LEAST_EFFECT, SPAN_SOURCES, WEIGHTINGS
@@ -17,6 +17,10 @@ class WithDistance(Request):
         Message("Least distance for dependency"),
         within=(0, 10**9),
     )
+
+    def idle_among(self, patterns: Patterns) -> Idle:
+        if not patterns.custom and not any(name.startswith("dependency") for name in patterns):
+            yield ["min_distance"], Message("without the dependency pattern")
 
 
 @dataclass(frozen=True, kw_only=True)

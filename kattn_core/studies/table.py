@@ -6,7 +6,7 @@ from functools import partial
 from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar, get_type_hints
 
-from kattn_core.base.request import Request
+from kattn_core.base.request import Request, refuse_idle
 from kattn_core.base.result import Result
 from kattn_core.base.wording import Message
 from kattn_core.evaluation import presenter as evaluation
@@ -78,6 +78,7 @@ class Study(Generic[Asked, Found]):
 
     @mps_turns()
     def run(self, request: Asked, inputs: Inputs) -> Found:
+        refuse_idle(request)
         return self.imported()(request, inputs)
 
 

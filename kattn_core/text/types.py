@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, flag, warning
-from kattn_core.text.sentence import Corpus, Span
+from kattn_core.text.sentence import Corpus, Sentence, Span
+from kattn_core.text.words import WHOLE_WORDS_NOTE, WordRule, word_rule
 
 UNNAMED = "ENTITY"  # the one type of a model whose labels are only O, B and I
 _SYNONYMS = (
@@ -25,13 +26,14 @@ _FINE_PREFIXES = {"LCP": "LC", "LCG": "LC", "OGG": "OG"}  # the National Institu
 class TypeMap:
     """`names` renames types on either side, and types in `ignored` are left out of every comparison.
 
-    `left_out` counts the gold entities of those types.
+    `left_out` counts the gold entities of those types. `words` is set if the gold covers whole words.
     """
 
     names: Mapping[str, str] = field(default_factory=dict)
     ignored: frozenset[str] = frozenset()
     notes: tuple[Message, ...] = ()
     left_out: Mapping[str, int] = field(default_factory=dict)
+    words: WordRule | None = None
 
     def rename(self, kind: str) -> str | None:
         kind = self.names.get(kind, kind)
@@ -39,6 +41,10 @@ class TypeMap:
 
     def __call__(self, spans: Sequence[Span]) -> tuple[Span, ...]:
         return tuple(replace(span, type=kind) for span in spans if (kind := self.rename(span.type)))
+
+    def predicted(self, sentence: Sentence, spans: Sequence[Span]) -> tuple[Span, ...]:
+        """A model's spans as they are held against the gold."""
+        return self.words(sentence, self(spans)) if self.words else self(spans)
 
 
 def klue_name(kind: str) -> str:
@@ -59,6 +65,9 @@ def parse_type_map(text: str) -> dict[str, str]:
         raise InputError(
             "The type map {value!r} is not a list of FROM=TO pairs. Write it like PER=PS,LOC=LC.", value=text
         )
+    for name, count in Counter(old for old, _ in pairs).items():
+        if count > 1:
+            raise InputError("{name} is given twice. Give each once.", name=name)
     return {pair[0]: pair[1] for pair in pairs}
 
 
@@ -67,8 +76,10 @@ def write_type_map(names: Mapping[str, str]) -> str:
 
 
 def match_corpus(model: Collection[str], corpus: Corpus, given: Mapping[str, str] | None = None) -> TypeMap:
-    """`match_types`, whose notes open with how many gold entities it leaves out, if any."""
+    """How to compare a model with a labelled corpus. The notes open with how many gold entities that leaves out."""
     types = match_types(model, corpus.types, given)
+    if words := word_rule(corpus):
+        types = replace(types, words=words, notes=(*types.notes, WHOLE_WORDS_NOTE))
     counts = Counter(span.type for sentence in corpus for span in sentence.spans or ())
     left_out = {kind: count for kind, count in counts.most_common() if types.rename(kind) is None}
     if not left_out:

@@ -89,7 +89,7 @@ def test_training_prints_its_path_and_figures(run, base_folder, tmp_path, home):
         ("analyze 부산 --model MODEL --entities 0-9-LC", "0-9"),
         ("train --learning-rate -1", "--learning-rate is -1.0"),
         ("app --port 99999", "99999"),
-        ("ablate --data sample --model MODEL --layers 0-9999999999", "no head 9999999999.0"),
+        ("ablate --data sample --model MODEL --parts knockout --layers 0-9999999999", "no head 9999999999.0"),
         ("train --epochs 1e308", "--epochs is 1e+308"),
         ("train --epochs nan", "--epochs is nan"),
         (f"scan --data sample --slice length=1-{10**30}", "is not a range"),

@@ -39,6 +39,11 @@ def test_whole_word_gold_scores_as_seqeval_does_on_words(tagger, sample, tmp_pat
     result = kattn.evaluate(tagger, words)
     assert result["micro_f1"] == pytest.approx(seqeval.f1_score(gold, predicted), abs=0.01)
     assert result["micro_f1"] > 0.7 and WHOLE_WORDS_NOTE in result["notes"]
+    few = words.select(8)
+    ablated = kattn.ablate(tagger, few, parts=["exact"])
+    assert ablated["entity_f1"] == pytest.approx(kattn.evaluate(tagger, few)["entity_f1"])
+    right = kattn.scan(tagger, few).heatmap("cohesion", kattn.Slice(correct=True))
+    assert right.count > 5
 
 
 def test_words_may_stop_at_punctuation():

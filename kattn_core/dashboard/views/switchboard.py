@@ -48,8 +48,9 @@ def show(chosen: Chosen) -> None:
     request = InterventionRequest.from_text(
         texts, text=text, silence=off, cut=() if cut == "none" else [cut], layers=layers
     )
+    intervene = INTERVENE.imported()  # the controls keep their values while nothing is cut
     found = widgets.remember(
-        "intervention", (info, request), lambda: INTERVENE.run(request, inputs), turns.for_replaying(inputs.model, text)
+        "intervention", (info, request), lambda: intervene(request, inputs), turns.for_replaying(inputs.model, text)
     )
     with outcome:
         blocks.show(found, INTERVENE.present(found))

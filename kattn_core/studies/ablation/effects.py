@@ -7,6 +7,7 @@ import numpy as np
 
 from kattn_core.base import distributed
 from kattn_core.base.arrays import Bools, Floats, Ints, ratio
+from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress
 from kattn_core.loading.inputs import input_notes
 from kattn_core.model.model import Model
@@ -17,7 +18,7 @@ from kattn_core.tasks.names.predict import tag_all
 from kattn_core.tasks.names.token_layer import entity_labels, labelled_tokens, outside_label
 from kattn_core.text.metrics import has_right_edges, has_right_type, macro_f1, matches
 from kattn_core.text.sentence import Corpus
-from kattn_core.text.types import TypeMap, match_types
+from kattn_core.text.types import TypeMap, match_corpus
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,12 @@ class Targets:
     ) -> None:
         model.require_tagging()
         self.model, self.gold = model, corpus.labelled
-        self.type_map = match_types(model.types, corpus.types, type_map) if self.gold else TypeMap()
+        if type_map and not self.gold:
+            raise InputError("{name} has no labels, so a type map does nothing. Leave it out.", name=corpus.name)
+        self.type_map = match_corpus(model.types, corpus, type_map) if self.gold else TypeMap()
         self.types = sorted({name for kind in (*model.types, *corpus.types) if (name := self.type_map.rename(kind))})
         tokens = [model.tokenize(sentence) for sentence in corpus]
-        self.notes = (*input_notes(model, corpus, tokens), *self.type_map.notes)
+        self.notes = (*self.type_map.notes, *input_notes(model, corpus, tokens))
         if not self.gold:
             corpus = corpus.with_spans(tagged.spans for tagged in tag_all(model, tokens, progress))
         self.layouts = [Layout(*pair, model.info.causal, min_distance) for pair in zip(corpus, tokens, strict=True)]
@@ -113,7 +116,9 @@ class Targets:
             losses = np.stack([self._losses(outcome, outcomes[0], labels) for outcome in outcomes])
             rises[place], tokens[place] = (losses[1:] - losses[0]) @ membership, membership.sum(axis=0)
             removed[place] = [outcome.removed.sum() for outcome in outcomes[1:]]
-            predictions = [self.type_map(outcome.tagged.spans) for outcome in outcomes]
+            predictions = [
+                self.type_map.predicted(self.layouts[number].sentence, outcome.tagged.spans) for outcome in outcomes
+            ]
             matched[place] = [matches(self.type_map(spans), predicted, self.types) for predicted in predictions]
             for name in self.type_map([spans[entity] for entity in (watched or {}).get(number, ())]):
                 right = np.array([(has_right_type(name, own), has_right_edges(name, own)) for own in predictions], int)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from kattn_core.base.arrays import Head
 from kattn_core.base.errors import InputError
-from kattn_core.base.request import Request, comma_list, option, require_choice
+from kattn_core.base.request import Idle, Request, comma_list, option, require_choice, without
 from kattn_core.base.values import as_heads, parse_heads, parse_layers, write_heads, write_layers
 from kattn_core.base.wording import Message
 from kattn_core.scoring.options import WithSavedScans, WithScoring, WithTypeMap
@@ -69,6 +69,15 @@ class AblationRequest(WithScoring, WithTypeMap, WithPlaces, WithSavedScans):
         parse=int,
         example="5",
     )
+
+    def idle(self) -> Idle:
+        yield from self.idle_among(self.patterns)
+        if "knockout" not in self.parts:
+            yield ["layers", "heads"], without("--parts knockout")
+        if "sets" not in self.parts:
+            yield ["top"], without("--parts sets")
+        if set(self.parts) == {"knockout"}:
+            yield ["weighting", "baseline", "saved"], Message("in a knockout alone, which reads no scan")
 
     @property
     def passes(self) -> int:

@@ -64,6 +64,8 @@ def compare(request: ComparisonRequest, inputs: Inputs) -> Comparison:
     require_used(given, scans)
     shares_start, names = models[0].info.shares_start(models[1].info), tuple(model.info.name for model in models)
     notes = [_SHARED_NOTE if shares_start else _UNRELATED_NOTE, *as_messages(corpus.notes)]
+    if not shares_start and "least_effect" in request.changed():
+        notes.append(Message("The least effect was not used, since no difference is taken."))
     if len(corpus) > 1:
         notes.append(INTERVALS_NOTE)
     for name, scan in zip(distinct_names(names), scans, strict=True):
@@ -87,8 +89,6 @@ def compare(request: ComparisonRequest, inputs: Inputs) -> Comparison:
 def _corpus(request: ComparisonRequest, inputs: Inputs) -> Corpus:
     if request.text is None:
         return inputs.corpus
-    if inputs.source:
-        raise InputError("Both --text and --data were given. Choose one.")
     ranges = sentence_ranges(request.text, not request.keep_paragraphs)
     return Corpus("text", tuple(Sentence(request.text[start:end]) for start, end in ranges))
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kattn_core.base.arrays import Head
-from kattn_core.base.request import option
+from kattn_core.base.request import Idle, option, without
 from kattn_core.base.values import as_heads, parse_heads, write_heads
 from kattn_core.base.wording import Message
 from kattn_core.patterns.catalogue import Patterns
@@ -31,3 +31,8 @@ class InterventionRequest(WithText, WithDistance, WithPlaces):
         write=",".join,
         convert=Patterns.of,
     )
+
+    def idle(self) -> Idle:
+        if not self.cut:
+            yield ["layers", "heads", "min_distance"], without("--cut")
+        yield from self.idle_among(self.cut)

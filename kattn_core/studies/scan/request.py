@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass
 
 from kattn_core.base.errors import InputError
-from kattn_core.base.request import Request, option
+from kattn_core.base.request import Idle, Request, option
 from kattn_core.base.wording import Message
+from kattn_core.loading.options import ModelOptions
+from kattn_core.loading.sources import DataOptions, ReadingOptions
 from kattn_core.scans.slices import ViewRequest
 from kattn_core.scoring.options import WithScoring, WithSpans
 
@@ -28,6 +30,12 @@ def parse_shard(text: str) -> tuple[int, int]:
 @dataclass(frozen=True, kw_only=True)
 class ScanSourceRequest(WithScoring, WithSpans, ViewRequest):
     saved: str | None = option(None, "reopen a saved scan instead of --data; needs no model")
+
+    def idle(self) -> Idle:
+        if self.saved:
+            describing = self.options().keys() - {"saved", "csv", "instances", "report", *ViewRequest.options()}
+            inputs = self.settings_of(ModelOptions, DataOptions, ReadingOptions)
+            yield describing | inputs, Message("with --saved, which reopens a scan as it was made")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -48,9 +48,6 @@ def obtain(asked: ScanSourceRequest, inputs: Inputs) -> Scan:
     """The saved scan that the request names, or else the corpus's, which is made if need be."""
     request = ScanRequest(**{name: getattr(asked, name) for name in asked.options()})
     if request.saved:
-        describing = request.changed().keys() - {"saved", "csv", "instances", "report", *ViewRequest.options()}
-        if describing or inputs.is_chosen:
-            raise InputError("--saved reopens a scan as it was made. Leave out the flags that describe a new one.")
         return open_scan(request.saved)
     if request.placebo and request.shard != (1, 1):
         raise InputError("A placebo needs the whole scan. Merge the shards, then scan into that folder with --placebo.")
