@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test quick lint words bench
+.PHONY: install run test quick lint words image bench
 
 install: .venv/installed
 
@@ -25,6 +25,11 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/python .ci/words.py --check
 	$(BIN)/hadolint Dockerfile
+
+# As root, with Debian's buildah and mmdebstrap. TORCH is the Dockerfile's.
+TORCH ?= cpu
+image: .venv/installed-dev
+	$(BIN)/python .ci/check_image.py TORCH=$(TORCH)
 
 # DATA is a labelled corpus of 500 or more sentences. ONLY picks benchmarks by name.
 DATA ?= klue/klue:ner:validation

@@ -45,6 +45,7 @@ def find(name: str, progress: Progress = silent) -> Checkpoint:
         )
     name = name.removeprefix(_ON_THE_HUB)
     checkpoint = Checkpoint(name, folder.resolve() if folder else hub.fetch(name, progress))
+    _require_readable(checkpoint)
     if not (checkpoint.config or checkpoint.adapter) or not checkpoint.weights:
         if (checkpoint.folder / CHECKPOINTS / RECORD).exists():
             raise InputError("The training of {name} has not finished. Run it again.", name=name)
@@ -74,6 +75,20 @@ def awaits_download(name: str) -> str | None:
     if checkpoint and checkpoint.adapter and checkpoint.base:
         name, checkpoint = checkpoint.base, at_hand(checkpoint.base)
     return None if checkpoint or _is_path(name) or _could_be_a_slip(name) else name
+
+
+def _require_readable(checkpoint: Checkpoint) -> None:
+    """safetensors writes files for their owner alone, and calls one that it may not read missing."""
+    try:
+        for path in checkpoint.folder.iterdir():
+            if path.suffix in (".safetensors", ".bin", ".json") and path.is_file():
+                path.open("rb").close()
+    except PermissionError as error:
+        raise InputError(
+            "This account may not read {path}. Give it the model's files, with chown or chmod: in Docker, "
+            "`docker compose exec --user root SERVICE chown -R kattn /data/models`.",
+            path=error.filename,
+        ) from error
 
 
 def _is_path(name: str) -> bool:

@@ -1,5 +1,8 @@
 """A name is a folder or a hub name, and a slip in a path never fetches a stranger's model."""
 
+import errno
+from pathlib import Path
+
 import pytest
 
 from kattn_core import InputError
@@ -34,3 +37,16 @@ def test_hub_names_still_reach_the_hub(asked):
 def test_a_downloaded_model_is_not_hidden_by_a_folder_with_its_owners_name(asked, monkeypatch, base_folder):
     monkeypatch.setattr(hub, "cached", lambda name: base_folder)
     assert find("klue/bert-base").folder == base_folder
+
+
+def test_weights_that_belong_to_another_account_are_not_called_damaged(base_folder, monkeypatch):
+    open_file = Path.open
+
+    def as_another_account(path, *arguments, **keywords):
+        if path.suffix == ".safetensors":
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
+        return open_file(path, *arguments, **keywords)
+
+    monkeypatch.setattr(Path, "open", as_another_account)
+    with pytest.raises(InputError, match="may not read .*model.safetensors.*chown"):
+        find(str(base_folder))
