@@ -21,8 +21,8 @@ _PUBLIC = {
     "figures.bertviz": ("head_view", "model_view"),
     "figures.static": ("save_figure",),
     "library.functions": (
-        *("ablate", "analyze", "attend", "claims", "compare", "edit", "evaluate", "explain", "fit_characters"),
-        *("heatmap_figure", "intervene", "open_scan", "replicate", "report", "scan", "tag", "train"),
+        *("ablate", "analyze", "atlas", "attend", "claims", "compare", "edit", "evaluate", "explain"),
+        *("fit_characters", "heatmap_figure", "intervene", "open_scan", "replicate", "report", "scan", "tag", "train"),
     ),
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}

@@ -1,10 +1,11 @@
-"""Does the model need them?"""
+"""What does each head do, and does the model need it?"""
 
 from kattn_core.base.wording import Message
-from kattn_core.dashboard import shell, widgets
-from kattn_core.dashboard.views import ablation, switchboard
+from kattn_core.dashboard import address, shell, widgets
+from kattn_core.dashboard.views import ablation, atlas, switchboard
 
 SECTIONS = {
+    "atlas": Message("The atlas"),
     "sentence": Message("One sentence"),
     "knockout": Message("Knockout"),
     "sets": Message("Top heads against chance"),
@@ -12,8 +13,12 @@ SECTIONS = {
 }
 
 with shell.page("heads") as model:
+    if address.matching("off", "cut"):  # a link to heads that are switched off needs no section
+        address.keep(section="sentence")
     section = widgets.sections(SECTIONS)
-    if section == "sentence":
+    if section == "atlas":
+        atlas.show(model)
+    elif section == "sentence":
         switchboard.show(model)
     else:
         ablation.show(model, section)

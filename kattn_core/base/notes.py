@@ -11,7 +11,8 @@ SAMPLE_NOTE = Message("The sample is a model-labelled demonstration: no figure o
 TOO_LITTLE = Message("too little data")
 TOO_LITTLE_NOTE = Message("Too little data: with fewer than 30 sentences, nothing is marked or judged.")
 NOT_KOREAN_NOTE = Message(
-    "The text is not Korean, so the grammar-matched baseline adds nothing to the word-matched one."
+    "The text is not Korean, so the grammar-matched baseline adds nothing to the word-matched one but its control "
+    "for repeated tokens."
 )
 
 

@@ -15,7 +15,7 @@ from kattn_core.cli.arguments import filled
 from kattn_core.corpora import read_corpus
 from kattn_core.loading.inputs import Inputs
 from kattn_core.loading.options import ModelOptions
-from kattn_core.loading.sources import DataOptions, ReadingOptions
+from kattn_core.loading.sources import DataOptions, DataOrSample, ReadingOptions
 from kattn_core.studies.table import Study
 from kattn_core.text.sentence import Corpus
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 def run_study(study: Study[Any, Any], given: Namespace, progress: Progress) -> Result:
     request, chosen, reading = filled(study.request, given), filled(ModelOptions, given), filled(ReadingOptions, given)
-    data = filled(DataOptions, given)
+    data = filled(DataOrSample if DataOrSample in study.inputs else DataOptions, given)
     refuse_idle(request, chosen, reading, data)
 
     def read(name: str | None) -> Corpus:

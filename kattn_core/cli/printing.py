@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from tabulate import tabulate
 
-from kattn_core.figures.blocks import Block, Chart, Html, Metrics, Notes, Rows, Table, Text
+from kattn_core.figures.blocks import Block, Chart, Html, Metrics, NamedHeads, Notes, Rows, Table, Text
 from kattn_core.figures.cells import number
 from kattn_core.figures.documents import flattened
 from kattn_core.figures.heatmaps import largest
@@ -26,6 +26,8 @@ def _lines(block: Block) -> Iterator[str]:
             yield printable(text)
         case Html(_, text) if text:
             yield from map(printable, text.split("\n"))
+        case NamedHeads():
+            yield from map(printable, block.lines())
         case Notes(notes):
             yield from (f"Note: {printable(note)}" for note in dict.fromkeys(notes))
         case Table(_, rows, _, about) if rows:

@@ -10,9 +10,9 @@ import streamlit as st
 from kattn_core.base.arrays import Head
 from kattn_core.base.result import Origin, Result
 from kattn_core.base.wording import say
-from kattn_core.dashboard import address, widgets
+from kattn_core.dashboard import address, head_links, widgets
 from kattn_core.figures import markup
-from kattn_core.figures.blocks import Block, Chart, Columns, Download, Drawing, Folded, Notes, Table, Text
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, Drawing, Folded, NamedHeads, Notes, Table, Text
 from kattn_core.figures.documents import html_of
 from kattn_core.figures.frame import framed
 from kattn_core.figures.style import captioned
@@ -63,6 +63,8 @@ class Canvas:
                     st.iframe(framed(svg, height, self.origin.saved_caption()), height=height, alt=about[:200])
                 case Download(name, label, rows):
                     self._csv(name, label, rows)
+                case NamedHeads():
+                    head_links.draw(block)
                 case Columns(columns):
                     self._columns(columns)
                 case Folded(title, inner):

@@ -40,6 +40,7 @@ ABOUT_THE_CORPUS = (
     "source",
     "correct",
     "follows",
+    "repeat",
     "relation",
 )
 _PREVIEW = CorpusRequest(show=3)

@@ -15,7 +15,7 @@ PAGES = {
     "sentence": (Message("Sentence"), Message("What did the model find, and where did it look?")),
     "why": (Message("Why"), Message("Why this tag, and what would change it?")),
     "corpus": (Message("Corpus"), Message("Which heads carry each pattern, and is it real?")),
-    "heads": (Message("Heads"), Message("Does the model need those heads?")),
+    "heads": (Message("Heads"), Message("What does each head do, and does the model need it?")),
     "compare": (Message("Compare"), Message("What did fine-tuning change, and do others agree?")),
     "basics": (Message("Basics"), Message("What are the three patterns, and how does BERT work?")),
     "models": (Message("Models"), Message("How good is this model, and how do I get another?")),

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from kattn_core.base.arrays import Floats, Json
-from kattn_core.base.wording import worded
+from kattn_core.base.arrays import Floats, Head, Json, head_name
+from kattn_core.base.wording import say, worded
 
 Rows = Sequence[Mapping[str, object]]
 
@@ -80,6 +80,18 @@ class Download:
 
 
 @dataclass(frozen=True)
+class NamedHeads:
+    """A few words on what each head of `model` does; they are empty until it has an atlas. A page links each card."""
+
+    model: str
+    words: Mapping[Head, str]
+
+    def lines(self) -> list[str]:
+        described = ((head_name(head), words) for head, words in self.words.items() if words)
+        return [say("Head {head} {words}.", head=name, words=words) for name, words in described]
+
+
+@dataclass(frozen=True)
 class Columns:
     columns: Sequence[Sequence["Block"]]
 
@@ -92,4 +104,4 @@ class Folded:
     blocks: Sequence["Block"]
 
 
-Block = Text | Notes | Html | Drawing | Table | Metrics | Chart | Download | Columns | Folded
+Block = Text | Notes | Html | Drawing | Table | Metrics | Chart | Download | NamedHeads | Columns | Folded

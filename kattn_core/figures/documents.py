@@ -7,7 +7,19 @@ from typing import Any
 from kattn_core.base.result import Origin
 from kattn_core.base.wording import language, worded
 from kattn_core.figures import markup
-from kattn_core.figures.blocks import Block, Chart, Columns, Drawing, Folded, Html, Metrics, Notes, Table, Text
+from kattn_core.figures.blocks import (
+    Block,
+    Chart,
+    Columns,
+    Drawing,
+    Folded,
+    Html,
+    Metrics,
+    NamedHeads,
+    Notes,
+    Table,
+    Text,
+)
 from kattn_core.figures.style import FONT, captioned
 from kattn_core.figures.tables import to_latex
 
@@ -32,6 +44,8 @@ def html_of(block: Block) -> str:
             return markup.paragraphs([worded(text)], kind)
         case Notes(notes):
             return markup.paragraphs(map(worded, dict.fromkeys(notes)))
+        case NamedHeads():
+            return markup.paragraphs(block.lines())
         case Html(html):
             return html
         case Drawing(svg):
@@ -56,6 +70,9 @@ def report_page(title: str, blocks: Iterable[Block], origin: Origin) -> str:
     """One HTML file that needs nothing else."""
     from plotly.offline import get_plotlyjs
 
+    blocks = list(blocks)
+    has_charts = any(isinstance(block, Chart) for block in flattened(blocks))
+
     def drawn(block: Block) -> str:
         if isinstance(block, Chart):
             saving = {"toImageButtonOptions": {"format": "svg"}}
@@ -70,6 +87,6 @@ def report_page(title: str, blocks: Iterable[Block], origin: Origin) -> str:
         f'<!doctype html><html lang="{language.get()}"><head><meta charset="utf-8"><title>kattn</title>{markup.STYLE}'
         f"<style>body{{font-family:{FONT};max-width:1100px;margin:2em auto;padding:0 1em}}"
         ".columns{display:grid;grid-auto-flow:column;grid-auto-columns:minmax(0,1fr);gap:1em}</style>"
-        f"<script>{get_plotlyjs()}</script></head><body><h1>{escape(title)}</h1>{''.join(map(drawn, blocks))}"
-        "</body></html>"
+        f"{f'<script>{get_plotlyjs()}</script>' if has_charts else ''}</head><body><h1>{escape(title)}</h1>"
+        f"{''.join(map(drawn, blocks))}</body></html>"
     )

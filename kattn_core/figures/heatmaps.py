@@ -1,6 +1,6 @@
 """Layer x head heatmaps."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import starmap
 from typing import Any
 
@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 from kattn_core.base.arrays import Head, Json
 from kattn_core.base.wording import say
 from kattn_core.figures.cells import number
-from kattn_core.figures.style import BLUE, layout_of
+from kattn_core.figures.style import BLUE, layout_of, plotly_text
 
 
 def grid_figure(
@@ -40,13 +40,45 @@ def grid_figure(
         "colorbar": {"thickness": 10, "outlinewidth": 0, "xpad": 4, "exponentformat": "none"},
     }
     lines = hover or {say("Value"): each(number, grid, signed=signed, digits=4)}
+    layout = _grid_layout(title, height, layers, heads, selected)
+    # In one call, since every page waits for these and Plotly's add and update methods are slow.
+    return go.Figure([colours, *starmap(_marks, (marks or {}).items()), _targets(layers, heads, lines)], layout)
+
+
+def category_figure(
+    kinds: Any, legend: Sequence[tuple[str, str, str]], title: str, hover: Any, selected: Head | None = None
+) -> go.Figure:
+    """`kinds[layer][head]` index the `legend`, whose rows are a name, a colour and a sign."""
+    layers, heads = np.shape(kinds)
+    steps = [((index + end) / len(legend), row[1]) for index, row in enumerate(legend) for end in (0, 1)]
+    signs = np.array([sign for *_, sign in legend])[kinds]
+    colours = {"type": "heatmap", "z": kinds, "colorscale": steps, "zmin": -0.5, "zmax": len(legend) - 0.5}
+    colours |= {"showscale": False, "xgap": 2, "ygap": 2, "hoverinfo": "skip"}
+    colours |= {"text": signs, "texttemplate": "%{text}", "textfont": {"color": "#000", "size": 12}}
+    counts = np.bincount(np.ravel(kinds), minlength=len(legend))
+    keys = [
+        _legend_key(f"{sign} {name} ({count})", colour)
+        for (name, colour, sign), count in zip(legend, counts, strict=True)
+        if count
+    ]
+    layout = _grid_layout(title, 130 + min(28 * layers, 480) + 20 * len(keys), layers, heads, selected, "#000")
+    layout["legend"] |= {"orientation": "v", "x": 0, "itemclick": False, "itemdoubleclick": False}
+    targets = _targets(layers, heads, {"": hover}) | {"showlegend": False}
+    return go.Figure([colours, *keys, targets], layout | {"showlegend": True})
+
+
+def _legend_key(name: str, colour: str) -> Json:
+    marker = {"symbol": "square", "size": 14, "color": colour}
+    return {"type": "scatter", "x": [None], "y": [None], "mode": "markers", "name": plotly_text(name), "marker": marker}
+
+
+def _grid_layout(title: str, height: int, layers: int, heads: int, selected: Head | None, outline: str = BLUE) -> Json:
     layout = layout_of(title, height, say("Head"), say("Layer"))
-    layout |= {"showlegend": False, "hoverdistance": -1, "shapes": [_outline(*selected)] if selected else []}
+    layout |= {"showlegend": False, "hoverdistance": -1, "shapes": [_outline(*selected, outline)] if selected else []}
     axis = {"showgrid": False, "zeroline": False, "fixedrange": True, "tick0": 0, "tickfont": {"size": 11}}
     layout["xaxis"] |= {"range": [-0.5, heads - 0.5], "dtick": -(-heads // 12), "tickangle": 0, **axis}
     layout["yaxis"] |= {"range": [layers - 0.5, -0.5], "dtick": -(-layers // 16), **axis}
-    # In one call, since every page waits for these and Plotly's add and update methods are slow.
-    return go.Figure([colours, *starmap(_marks, (marks or {}).items()), _targets(layers, heads, lines)], layout)
+    return layout
 
 
 def each(write: Callable[..., str], *grids: Any, **options: Any) -> list[list[str]]:
@@ -71,7 +103,7 @@ def _targets(layers: int, heads: int, lines: Mapping[str, Any]) -> Json:
     """A click on a heatmap selects nothing, so each cell carries an invisible marker."""
 
     def about(layer: int, head: int) -> str:
-        figures = (f"{name}: {grid[layer][head]}" for name, grid in lines.items())
+        figures = (": ".join(filter(None, [name, str(grid[layer][head])])) for name, grid in lines.items())
         return "<br>".join([say("Layer {layer}, head {head}", layer=layer, head=head), *figures])
 
     cells = list(np.ndindex(layers, heads))
@@ -88,6 +120,6 @@ def _targets(layers: int, heads: int, lines: Mapping[str, Any]) -> Json:
     }
 
 
-def _outline(layer: int, head: int) -> Json:
+def _outline(layer: int, head: int, colour: str) -> Json:
     box = {"x0": head - 0.5, "x1": head + 0.5, "y0": layer - 0.5, "y1": layer + 0.5}
-    return {"type": "rect", "line": {"color": BLUE, "width": 3}, "fillcolor": "rgba(0,0,0,0)", **box}
+    return {"type": "rect", "line": {"color": colour, "width": 3}, "fillcolor": "rgba(0,0,0,0)", **box}

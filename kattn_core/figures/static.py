@@ -98,7 +98,8 @@ def _drawn(figure: Any) -> Figure:
     _axis(first, "x", layout.xaxis)
     _axis(first, "y", layout.yaxis)
     if layout.showlegend:
-        first.legend(frameon=False)
+        below = {"loc": "upper left", "bbox_to_anchor": (0, -0.15)} if figure.data[0].type == "heatmap" else {}
+        first.legend(frameon=False, **below)
     return page
 
 
@@ -163,7 +164,8 @@ def _scatter(page: Figure, axes: Any, trace: Any) -> None:
         shape = _MARKERS.get(marker.symbol, "o")
         size = (1.2 if shape == "*" else 0.7) * (marker.size or 6)  # a star as small as a dot passes for one
         look = {"color": marker.color, "markersize": size, "markeredgecolor": marker.line.color}
-        axes.errorbar(x, y, xerr=_errors(trace.error_x), fmt=shape, markeredgewidth=0.4, **look)
+        label = _plain(trace.name) if np.isnan(x).all() else None  # a trace that is only a key of the legend
+        axes.errorbar(x, y, xerr=_errors(trace.error_x), fmt=shape, markeredgewidth=0.4, label=label, **look)
 
 
 def _axis(axes: Any, side: str, given: Any) -> None:

@@ -182,6 +182,21 @@ def compare(
     return Answer(table.COMPARE.run(request, _inputs(first, corpus, progress, second=second, tagger=tagger)))
 
 
+@_with_settings(table.ATLAS.request, "changes")
+def atlas(
+    model: "Model",
+    corpus: Corpus | None = None,
+    *,
+    other: "Model | None" = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Answer:
+    """What every head does in `corpus`, by default the sample, and what changed from the `other` model."""
+    request = table.ATLAS.request(other=other.info.name if other else None, **settings)
+    inputs = _inputs(model, read_corpus("sample") if corpus is None else corpus, progress)
+    return Answer(table.ATLAS.run(request, replace(inputs, load=lambda name: other if name and other else model)))
+
+
 @_with_settings(table.EXPLAIN.request, "text")
 def explain(model: "Model", subject: str | Corpus, *, progress: Progress = silent, **settings: Any) -> Answer:
     """Each link's share of a tag: for one `span` of a sentence (by default its first entity), or a corpus's names."""

@@ -26,6 +26,11 @@ def local_folder(name: str) -> Path | None:
         return None
 
 
+def starters_results() -> Path:
+    """Its atlas and its scan of the sample, which `make starter-results` makes."""
+    return bundled("models") / STARTER / "sample"
+
+
 def at_hand(name: str) -> Checkpoint | None:
     """The checkpoint, if it needs no download."""
     folder = local_folder(name) or hub.cached(name := name.removeprefix(_ON_THE_HUB))
@@ -102,4 +107,4 @@ def _could_be_a_slip(name: str) -> bool:
     parent = os.path.dirname(name)
     if not parent or name in _BUILT_IN:
         return False
-    return any(map(os.path.isdir, (parent, home() / "models" / parent))) and not hub.cached(name)
+    return (os.path.isdir(parent) or os.path.isdir(home() / "models" / parent)) and not hub.cached(name)

@@ -70,6 +70,11 @@ class DataOptions(Selection):
 
 
 @dataclass(frozen=True, kw_only=True)
+class DataOrSample(DataOptions):
+    data: str | None = option("sample", _SOURCE_HELP)
+
+
+@dataclass(frozen=True, kw_only=True)
 class PositionalData(Selection):
     data: str = option("", _SOURCE_HELP, positional=True, required=True)
 

@@ -1,13 +1,12 @@
 """Where else an instance's edges could have been: what position, words or grammar alone would score."""
 
-from bisect import bisect_right
 from itertools import pairwise
 
 import numpy as np
 
-from kattn_core.base.arrays import Ints
+from kattn_core.base.arrays import Bools, Ints
 from kattn_core.patterns.edges import Instance, Layout
-from kattn_core.text.morphemes import morphemes, word_class
+from kattn_core.text.morphemes import tags_at, word_class
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.unicode import has_hangul
 
@@ -22,6 +21,7 @@ class Places:
         self._outside[list(layout.outside)] = True
         self._word_start = np.zeros(len(tokens), dtype=bool)
         self._word_start[list(tokens.word_starts)] = True
+        self._ids = np.array(tokens.ids)
         self._grammar = grammar_codes(tokens) if grammar else None
 
     def of(self, instance: Instance, start: int, end: int) -> tuple[Ints, Ints]:
@@ -41,8 +41,14 @@ class Places:
         places = places[usable]
         strictness = (self._word_start[places] == self._word_start[touched]).all(axis=(1, 2)).astype(int)
         if self._grammar is not None:
-            strictness += strictness * (self._grammar[places] == self._grammar[touched]).all(axis=(1, 2))
+            has_grammar = (self._grammar[places] == self._grammar[touched]).all(axis=(1, 2))
+            has_repeats = (self._joins_copies(places) == self._joins_copies(touched)).all(axis=1)
+            strictness += strictness * (has_grammar & has_repeats)
         return places, strictness
+
+    def _joins_copies(self, places: Ints) -> Bools:
+        """[place, edge]. Some heads only look for repeats of a token."""
+        return np.asarray(self._ids[places[..., 0]] == self._ids[places[..., 1]])
 
 
 def grammar_codes(tokens: Tokens) -> Ints:
@@ -50,13 +56,7 @@ def grammar_codes(tokens: Tokens) -> Ints:
     codes = np.zeros(len(tokens), dtype=int)
     if not has_hangul(tokens.text):
         return codes
-    pieces = morphemes(tokens.text)
-    ends = [piece.end for piece in pieces]
-    classes = {}
-    for token, anchor in zip(tokens.anchored, tokens.anchors, strict=True):
-        place = bisect_right(ends, anchor)
-        is_covered = place < len(pieces) and pieces[place].start <= anchor
-        classes[token] = word_class(pieces[place].type) if is_covered else "other"
+    classes = dict(zip(tokens.anchored, map(word_class, tags_at(tokens.text, tokens.anchors)), strict=True))
     continuing = {
         token
         for token, following in pairwise(tokens.anchored)

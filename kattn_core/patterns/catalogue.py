@@ -10,6 +10,7 @@ from kattn_core.base.wording import Message
 from kattn_core.patterns import entities
 from kattn_core.patterns.edges import Pattern, reverse
 from kattn_core.patterns.roles import ROLES, between
+from kattn_core.patterns.rules import WHAT, WHO, rule_of, rule_pattern
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
 
 REVERSED = "_reversed"
@@ -58,7 +59,7 @@ _SYNTAX = {
 
 @cache
 def named(name: str) -> NamedPattern | None:
-    """A built-in pattern, one such as `last_to_after`, or either with `_reversed` after it."""
+    """A built-in pattern, one such as `last_to_after`, an atlas's rule, or any of them with `_reversed` after it."""
     if known := (BUILT_IN | _SYNTAX).get(name):
         return known
     forward = name.removesuffix(REVERSED)
@@ -72,6 +73,10 @@ def named(name: str) -> NamedPattern | None:
         sides = {"who": ROLES[who], "what": ROLES[what]}
         meaning = Message("Who looks: {who}. At what: {what}.", **sides)
         return NamedPattern(between(who, what), Message("{who} → {what}", **sides), meaning)
+    if rule := rule_of(name):
+        sides = {"who": WHO[rule[0]].words, "what": WHAT[rule[1]].words}
+        meaning = Message("Who looks: {who}. At what: {what}.", **sides)
+        return NamedPattern(rule_pattern(*rule), Message("{who} → {what}", **sides), meaning)
     return None
 
 

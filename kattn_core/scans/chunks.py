@@ -37,6 +37,7 @@ _FACTS = {
     "correct": pa.bool_(),
     "follows": pa.string(),
     "fused": pa.bool_(),
+    "repeat": pa.bool_(),
 }
 
 
@@ -77,6 +78,7 @@ def _rows(
         **{f"left_out:{name}": count for name, count in scored.plan.left_out.items()},
     )
     correct, follows = _correctness(given, scored, spans, types), _followers(layout)
+    ids = layout.tokens.ids
     source = next((source for ending, source in _SOURCES.items() if given.id.endswith(ending)), None)
     once = {"text": given.text, "spans": [{"start": span.start, "end": span.end, "type": span.type} for span in spans]}
     for (name, instance), uniform in zip(scored.plan.instances, scored.uniform.tolist(), strict=True):
@@ -95,6 +97,7 @@ def _rows(
             "distance": instance.distance,
             "correct": all(verdicts) if verdicts and None not in verdicts else None,
             "follows": follows[named[0].entity] if named and name not in _NOT_ABOUT_WHAT_FOLLOWS else None,
+            "repeat": any(query != key and ids[query] == ids[key] for query, key, _ in instance.edges),
             "fused": not fused.isdisjoint(instance.entities),
             **{f"uniform_{baseline}": value for baseline, value in zip(manifest.baselines, uniform, strict=True)},
             **once,

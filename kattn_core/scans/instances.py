@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kattn_core.base.arrays import Bools, Ints, head_name
+from kattn_core.base.errors import InputError
 from kattn_core.scans.chunk_files import chunk_numbers, counts_of, damaged, read_chunk
 from kattn_core.scans.chunks import facts_schema
 from kattn_core.scans.manifest import Manifest
@@ -23,7 +24,7 @@ from kattn_core.text.sentence import Sentence, Span
 if TYPE_CHECKING:
     import pandas as pd
 
-_SLICED = ("type", "other_type", "length", "distance", "source", "correct", "follows")
+_SLICED = ("type", "other_type", "length", "distance", "source", "correct", "follows", "repeat")
 _EXPORTED_AT_ONCE = 512
 
 
@@ -50,9 +51,12 @@ class Instances:
             .empty_table()
             .select(["sentence", "pattern", "entities", "fused", *_SLICED, *uniform])
         )
+        stored = [name for name in kept.column_names if name != "repeat" or manifest.knows_repeats]
         tables, seen = [], set[int]()
         for number in self.chunks:
-            table = read_chunk(folder, manifest, number, kept.column_names)
+            table = read_chunk(folder, manifest, number, stored)
+            if not manifest.knows_repeats:
+                table = table.append_column("repeat", pa.nulls(len(table), pa.bool_())).select(kept.column_names)
             sentences = set(table["sentence"].to_pylist())
             if not sentences.isdisjoint(seen) or not all(0 <= sentence < manifest.sentences for sentence in sentences):
                 raise damaged(folder, number, "it holds sentences that are not its own")
@@ -85,6 +89,8 @@ class Instances:
         def holds(test: Any, column: str, value: object) -> Bools:
             return np.asarray(test(self._facts[column], value).fill_null(False).to_numpy())
 
+        if where.repeat is not None and not self._manifest.knows_repeats:
+            raise InputError("This scan was saved before kattn marked repeated tokens. Scan the corpus again.")
         name, _, relation = pattern.partition(":")
         of_pattern = holds(pc.equal, "pattern", name)
         keep, unsliced = of_pattern & (holds(pc.equal, "type", relation) if relation else True), []

@@ -12,8 +12,8 @@ from kattn_core.scoring.settings import BASELINES, QUANTITIES, SPAN_SOURCES, WEI
 from kattn_core.store.storage import digest, read_json, write_json
 
 MANIFEST = "manifest.json"
-VERSION = 2
-METHOD = 2  # raise this when a fix changes any score, so that kept scans are not reused for new requests
+VERSION = 3
+METHOD = 3  # raise this when a fix changes any score, so that kept scans are not reused for new requests
 _FIRST_BASELINES = ("position", "word")
 
 
@@ -57,6 +57,11 @@ class Manifest:
         return ("score", "kept", *self.baselines) if self.first_id else QUANTITIES
 
     @property
+    def knows_repeats(self) -> bool:
+        """Whether it marks the instances that join two copies of a token, and its baseline controls for them."""
+        return self.method >= 3
+
+    @property
     def ends_with_tokens(self) -> bool:
         """Whether its spans were read from tokens, and so may hold a particle."""
         by_own_tokens = self.settings.spans == "predicted" and not self.spans_from and not self.model.character_head
@@ -81,7 +86,7 @@ def read_manifest(folder: Path) -> Manifest:
         )
     stored: Json = read_json(folder / MANIFEST, VERSION)
     if stored["version"] == 1:
-        stored = stored | {"baselines": _FIRST_BASELINES, "first_id": digest(stored)}
+        stored = {"method": 1} | stored | {"baselines": _FIRST_BASELINES, "first_id": digest(stored)}
     try:
         manifest = from_stored(stored, Manifest)
         sizes = (manifest.sentences, manifest.chunks, manifest.model.layers, manifest.model.heads)

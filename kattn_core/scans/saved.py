@@ -144,6 +144,13 @@ class Scan:
                     "three baselines."
                 )
             )
+        elif not manifest.knows_repeats:
+            notes.append(
+                warning(
+                    "This scan was saved by an earlier release, and keeps the marks that it had: a head that only "
+                    "finds repeats of a token may have a ★. Scan again to control for that."
+                )
+            )
         if counts["before_particle"]:
             notes.append(
                 Message(

@@ -17,12 +17,14 @@ FIELDS = {
     "follows": Message("What follows the name"),
     "source": Message("Source"),
     "correct": Message("How the model tagged it"),
+    "repeat": Message("Links two copies of one token"),
     "length": Message("Span length, in tokens"),
     "distance": Message("Distance, in tokens"),
 }
 VALUES: dict[str, dict[Any, Message]] = {
     "source": {"news": Message("News"), "reviews": Message("Reviews")},
     "correct": {True: Message("Correctly"), False: Message("Wrongly")},
+    "repeat": {True: Message("A repeated token"), False: Message("Different tokens")},
     "follows": {
         ANY_PARTICLE: Message("A particle of any kind"),
         "subject": Message("Subject particle (이/가)"),
@@ -47,7 +49,8 @@ class Slice:
     """Which instances to keep. A pair has the types of both its spans.
 
     `length` and `distance` are inclusive ranges of whole tokens: a distance of 15.5 counts as 15. `follows` is a kind
-    of particle or other follower, or "particle" for a particle of any kind.
+    of particle or other follower, or "particle" for a particle of any kind. `repeat` is whether any of its edges joins
+    two copies of one token.
     """
 
     type: str | None = None
@@ -56,12 +59,13 @@ class Slice:
     source: str | None = None
     correct: bool | None = None
     follows: str | None = None
+    repeat: bool | None = None
 
     def __post_init__(self) -> None:
         for field, wanted in self.asked().items():
             if field in ("source", "follows"):
                 require_choice(FIELDS[field], wanted, VALUES[field])
-            elif field == "correct":
+            elif field in ("correct", "repeat"):
                 require_choice(FIELDS[field], str(wanted), ("True", "False"))
             elif field != "type":
                 written = "-".join(map(str, wanted)) if isinstance(wanted, tuple | list) else str(wanted)
@@ -86,7 +90,7 @@ def parse_slice(text: str) -> Slice:
         require_choice(Message("The field to slice by"), name, FIELDS)
         if name in wanted:
             raise InputError("{name} is given twice. Give each once.", name=name)
-        if name == "correct":
+        if name in ("correct", "repeat"):
             require_choice(FIELDS[name], value, ("yes", "no"))
             wanted[name] = value == "yes"
         elif not value:

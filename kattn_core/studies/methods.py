@@ -62,6 +62,13 @@ METHODS = {
             "links against as many other links."
         )
     ],
+    "atlas": [
+        Message(
+            "We described each head from its raw attention. A rule says which tokens look at which, and its excess is"
+            " its mean attention minus what the head's mean attention at each distance predicts. Each head's rule was"
+            " chosen on one half of the sentences, and confirmed and measured on the other."
+        )
+    ],
     "eval": [_F1],
     "labels": [_F1],
     "train": [Message("We fine-tuned the model to tag entities, and tested it on held-out sentences."), _F1],

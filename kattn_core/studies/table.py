@@ -15,11 +15,13 @@ from kattn_core.figures.blocks import Block
 from kattn_core.loading.inputs import Inputs
 from kattn_core.loading.options import DeviceOptions, ModelOptions
 from kattn_core.loading.recording import recorded
-from kattn_core.loading.sources import DataOptions, PositionalData, ReadingOptions
+from kattn_core.loading.sources import DataOptions, DataOrSample, PositionalData, ReadingOptions
 from kattn_core.model.mps import mps_turns
 from kattn_core.studies import download
 from kattn_core.studies.ablation import presenter as ablation
 from kattn_core.studies.ablation.request import AblationRequest
+from kattn_core.studies.atlas import presenter as atlas
+from kattn_core.studies.atlas.request import AtlasRequest
 from kattn_core.studies.comparison import presenter as comparison
 from kattn_core.studies.comparison.request import ComparisonRequest
 from kattn_core.studies.corpus import presenter as corpus
@@ -191,6 +193,16 @@ ABLATE = Study(
     passes=lambda asked: asked.passes,
     splits_work=True,
 )
+ATLAS = Study(
+    "atlas",
+    Message("Atlas"),
+    "say what every head does",
+    AtlasRequest,
+    "studies.atlas.run:atlas",
+    atlas.present,
+    (ModelOptions, DataOrSample, ReadingOptions),
+    passes=lambda asked: asked.passes,
+)
 COMPARE = Study(
     "compare",
     Message("Comparison"),
@@ -244,7 +256,7 @@ DOWNLOAD = Study(
 
 _ALL: tuple[Study[Any, Any], ...] = (
     *(ANALYZE, TAG, EXPLAIN, EDIT, SCAN, CLAIMS, MERGE, REPLICATE, EVALUATE, LABELS, INTERVENE, ABLATE, COMPARE),
-    *(TRAIN, FIT_CHARACTERS, DATA, DOWNLOAD),
+    *(ATLAS, TRAIN, FIT_CHARACTERS, DATA, DOWNLOAD),
 )
 STUDIES = {study.name: study for study in _ALL}
 

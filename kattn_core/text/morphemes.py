@@ -2,7 +2,7 @@
 
 import threading
 import unicodedata
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, lru_cache
@@ -70,6 +70,16 @@ def morphemes(text: str) -> tuple[Span, ...]:
             start, end, tag = min(start, before.start), max(end, before.end), f"{before.type}+{tag}"
         spans.append(Span(start, end, tag))
     return tuple(spans)
+
+
+def tags_at(text: str, offsets: Sequence[int]) -> list[str]:
+    """The tag of the morpheme that covers each offset, or an empty one."""
+    pieces = morphemes(text)
+    places = (bisect_right(pieces, offset, key=lambda piece: piece.end) for offset in offsets)
+    return [
+        pieces[place].type if place < len(pieces) and pieces[place].start <= offset else ""
+        for place, offset in zip(places, offsets, strict=True)
+    ]
 
 
 def word_class(tag: str) -> str:

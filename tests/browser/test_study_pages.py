@@ -83,7 +83,7 @@ def test_an_engineer_finds_where_and_why_a_checkpoint_mistags(server, page, tagg
 
 def test_quick_clicks_on_the_head_grid_all_count(server, page, tagger):
     text, heads = "세종대왕은 1446년에 부산에 갔다.", [(0, 2), (1, 1), (2, 3), (0, 0)]
-    page.goto(server.address("heads", text=text))
+    page.goto(server.address("heads", section="sentence", text=text))
     settle(page)
     for layer, head in heads:
         page.get_by_role("button", name=f"Layer {layer}, head {head}").click()

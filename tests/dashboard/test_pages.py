@@ -19,6 +19,7 @@ VIEWS = [
     ("sentence", {"section": "correct", "view": "model", "unit": "word"}),
     ("why", {"check": "yes", "span": "0-1-PS"}),
     ("heads", {"off": "0.1", "cut": "dependency"}),
+    ("heads", {"section": "sentence"}),
     ("compare", {"measure": "excess"}),
     ("basics", {"section": "patterns"}),
     ("basics", {"section": "pair"}),

@@ -22,12 +22,14 @@ from kattn_core.studies.table import COMPARE, REPLICATE
 _USUAL_COUNT = 250
 
 
-def second_and_tagger(chosen: models.Chosen) -> dict[str, str | None]:
+def second_and_tagger(chosen: models.Chosen, with_tagger: bool) -> dict[str, str | None]:
     names = models.listed()
     labels = models.labels_for(names)
     usual = next((name for name in (*registry.relatives(chosen.name), *names) if name != chosen.name), chosen.name)
     about = say("Bases and kept checkpoints of the listed models are here too. Add others on the Models page.")
     other = widgets.menu(say("Second model"), "other", labels, default=usual, help=about, width=300)
+    if not with_tagger:
+        return {"other": other}
     tagger = widgets.menu(
         say("Spans from"), "tagger", {"auto": say("Gold labels, or else the first that tags")} | labels, width=310
     )

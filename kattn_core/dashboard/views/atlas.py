@@ -1,0 +1,160 @@
+"""The map of a model's heads, a card for each, and the jobs that fine-tuning changed."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from kattn_core.base.arrays import Head, head_name
+from kattn_core.base.wording import Message, say
+from kattn_core.dashboard import (
+    address,
+    blocks,
+    corpora,
+    head_links,
+    models,
+    navigation,
+    sentences,
+    turns,
+    widgets,
+    work,
+)
+from kattn_core.figures.blocks import Download, Folded, Notes, Text
+from kattn_core.loading import registry
+from kattn_core.patterns.rules import WHAT, WHO, rule_name
+from kattn_core.studies.atlas import presenter
+from kattn_core.studies.atlas.cards import card_blocks
+from kattn_core.studies.atlas.kept import kept_atlas
+from kattn_core.studies.atlas.page import atlas_page
+from kattn_core.studies.atlas.request import USUAL_NAMES, AtlasRequest
+from kattn_core.studies.atlas.result import Atlas
+from kattn_core.studies.intervention.request import InterventionRequest
+from kattn_core.studies.table import ATLAS, INTERVENE
+
+_USUAL_COUNT = 1000
+_QUESTIONS = {
+    "all": Message("What does each head do?"),
+    "particle_at_own_word": Message("Which heads tie a particle to its noun?"),
+    "name_at_own_name": Message("Which heads hold a name together?"),
+    "name_last_at_after_name": Message("Which heads read what follows a name?"),
+    "any_at_same_token": Message("Which heads find repeats?"),
+    "any_at_next_verb": Message("Which heads look for the verb?"),
+    "own": Message("A question of my own…"),
+}
+
+
+def show(chosen: models.Chosen) -> None:
+    with widgets.row():
+        rule = _asked_rule()
+        picker, texts = corpora.study_controls(AtlasRequest, _USUAL_COUNT)
+    if (corpus := picker.chosen()) is None:
+        return
+    request = AtlasRequest.from_text(texts)
+    if (atlas := _atlas(chosen, corpus, request)) is None:
+        return
+    deeper = _deeper_task(chosen, corpus, request, atlas)
+    if deeper and (job := deeper.job()) and job.state == "done":
+        atlas, deeper = work.result_of(job), None
+    widgets.warnings(atlas.notes)
+    head, canvas = _chosen_head(atlas), blocks.Canvas(atlas.origin(), _open_card)
+    picture, card = st.columns([6, 5], gap="large")
+    with picture:
+        if rule:
+            canvas.draw(presenter.followers(atlas, rule, head))
+            navigation.link("corpus", say("Scan this rule"), model=chosen.name, patterns=rule)
+        else:
+            canvas.draw([Text(presenter.overview(atlas)), presenter.map_chart(atlas, head)])
+        widgets.note(say("Click a head for its card."), *presenter.glossary())
+        with widgets.row():
+            widgets.file(say("Atlas (HTML)"), "atlas.html", lambda: atlas_page(atlas), "text/html")
+            canvas.draw([Download("atlas", say("Atlas (CSV)"), atlas.rows)])
+    with card:
+        widgets.scroll_target("card")
+        canvas.draw(card_blocks(atlas, head))
+        if deeper:
+            deeper.follow(say("Measure its share of the tags, and what fine-tuning changed"))
+        if atlas.tags and address.switch(say("Switch head {head} off in a sentence", head=head_name(head)), "try"):
+            _without(chosen, head)
+    canvas.draw([Folded(say("Every head, as a table"), [presenter.every_head(atlas.heads)]), Notes(atlas.notes)])
+    blocks.methods(atlas)
+
+
+def changes(chosen: models.Chosen, other: str) -> None:
+    """For the Compare page."""
+    with widgets.row():
+        picker, texts = corpora.study_controls(AtlasRequest, _USUAL_COUNT)
+    if (corpus := picker.chosen()) is None:
+        return
+    if (atlas := _atlas(chosen, corpus, AtlasRequest.from_text(texts, other=other))) is None:
+        return
+    widgets.warnings(atlas.notes)
+    lead, *details = presenter.changed_jobs(atlas)
+    canvas = blocks.Canvas(atlas.origin(), _open_card)
+    canvas.draw([lead])
+    picture, table = st.columns([2, 3], gap="large")
+    with picture:
+        canvas.draw([presenter.changes_chart(atlas)])
+        changed = [card.place for card in atlas.heads if card.before and card.before.changed_job]
+        widgets.note(say("Click a head for a link to its card."))
+        head_links.show(chosen.name, [_chosen_head(atlas)] if address.get("layer") else changed[-1:])
+    with table:
+        canvas.draw(details)
+    canvas.draw([Notes(atlas.notes)])
+    blocks.methods(atlas)
+
+
+def _atlas(chosen: models.Chosen, corpus: corpora.Choice, request: AtlasRequest) -> Atlas | None:
+    """The sample's is often there already, and otherwise starts by itself."""
+    is_usual = corpus.is_sample and corpus.sample is None and request.spans in (None, "gold")
+    if is_usual and (kept := kept_atlas(chosen.name)) and request.other in (None, kept.other):
+        return kept
+    models.require_downloaded(chosen.name)
+    button = say("Describe the heads on {count:,} sentence{count:/s}", count=corpus.count)
+    return work.Task.of(ATLAS, request, chosen, corpus).result(None if corpus.is_sample else button)
+
+
+def _deeper_task(
+    chosen: models.Chosen, corpus: corpora.Choice, request: AtlasRequest, atlas: Atlas
+) -> work.Task[Atlas] | None:
+    """What a card still lacks takes many more passes, so it waits to be asked for."""
+    checkpoint = registry.readable(chosen.name)
+    has_base = bool(checkpoint and checkpoint.base)
+    if (atlas.names or not atlas.tags) and (atlas.other or not has_base):
+        return None
+    return work.Task.of(ATLAS, replace(request, shares=USUAL_NAMES * atlas.tags, changes=has_base), chosen, corpus)
+
+
+def _asked_rule() -> str | None:
+    question = widgets.menu(say("Ask"), "ask", _QUESTIONS, width=330)
+    if question != "own":
+        return None if question == "all" else question
+    who = widgets.menu(say("Who looks"), "who", {key: looker.words for key, looker in WHO.items()}, width=190)
+    what = widgets.menu(say("At what"), "what", {key: target.words for key, target in WHAT.items()}, width=240)
+    return rule_name(who, what)
+
+
+def _chosen_head(atlas: Atlas) -> Head:
+    """By default, the head that carries most of the tags, or else the one whose rule is clearest."""
+    head = address.whole_number("layer", -1), address.whole_number("head", -1)
+    if head[0] in range(atlas.shape[0]) and head[1] in range(atlas.shape[1]):
+        return head
+    ranked = [
+        (card.share and card.share.value or 0, card.speciality.excess.value or 0, card.place)
+        for card in atlas.heads
+        if card.speciality
+    ]
+    return max(ranked)[-1] if ranked else (0, 0)
+
+
+def _open_card(_: str, head: Head) -> None:
+    address.put(layer=head[0], head=head[1])
+    widgets.bring_into_view("card")
+
+
+def _without(chosen: models.Chosen, head: Head) -> None:
+    text, inputs = sentences.typed().text, chosen.inputs()
+    sentences.tokens_of(inputs.model, text)
+    request, memory = InterventionRequest(text=text, silence=(head,)), turns.for_replaying(inputs.model, text)
+    result = widgets.remember(
+        "intervention", (inputs.model.info, request), lambda: INTERVENE.run(request, inputs), memory
+    )
+    blocks.show(result, INTERVENE.present(result), key="without")

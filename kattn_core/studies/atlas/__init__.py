@@ -1,0 +1,1 @@
+"""What each head does: its habit, and the rule that it follows beyond position."""

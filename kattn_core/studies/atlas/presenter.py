@@ -1,0 +1,162 @@
+"""The map of heads, the answer to a question about a rule, and what fine-tuning changed."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from textwrap import wrap
+from typing import Any
+
+import numpy as np
+
+from kattn_core.base.arrays import Head, head_name, ranked_heads
+from kattn_core.base.wording import say, worded
+from kattn_core.figures.blocks import Block, Chart, Download, Folded, Notes, Table, Text
+from kattn_core.figures.cells import cell, heads_cell, percent
+from kattn_core.figures.heatmaps import category_figure, each, grid_figure
+from kattn_core.figures.style import plotly_text, titled
+from kattn_core.model.info import short_name
+from kattn_core.patterns.rules import rule_of, rule_words
+from kattn_core.studies.atlas.cards import card_blocks
+from kattn_core.studies.atlas.kinds import KINDS, kind_of
+from kattn_core.studies.atlas.result import Atlas, HeadCard
+
+_MOST_NAMED = 8
+
+
+def present(result: Atlas) -> Iterator[Block]:
+    if result.asked_rule:
+        yield from followers(result, result.asked_rule)
+    for head in result.asked_heads:
+        yield from card_blocks(result, head)
+    if not result.asked_rule and not result.asked_heads:
+        yield from (Text(overview(result), "lead"), map_chart(result), every_head(result.heads))
+        if result.other:
+            yield Folded(say("What fine-tuning changed"), list(changed_jobs(result)))
+    yield Download("atlas", "CSV", result.rows)
+    yield Notes([*glossary(), *result.notes])
+
+
+def overview(atlas: Atlas) -> str:
+    if not atlas.rules:
+        return say("There is too little data to look for rules, so each head has only its habit.")
+    kinds = Counter(kind_of(card) for card in atlas.heads if card.speciality)
+    if not kinds:
+        return say("None of the {total} heads follows a rule beyond position.", total=len(atlas.heads))
+    [(commonest, most)] = kinds.most_common(1)
+    return say(
+        "{count} of the {total} heads follow a rule that position alone doesn't explain. The commonest job, with "
+        "{most}, is “{kind}”.",
+        count=kinds.total(),
+        total=len(atlas.heads),
+        most=most,
+        kind=KINDS[commonest].words,
+    )
+
+
+def glossary() -> list[str]:
+    return [
+        say(
+            "The marks are the model's own tokens, such as [CLS] and [SEP], where a head rests when it has nothing to "
+            "do. Position alone is what a head would give if it went only by how far away a token is."
+        ),
+        say("A rule is chosen on one half of the sentences. It must hold on the other, whose figures are shown."),
+    ]
+
+
+def map_chart(atlas: Atlas, selected: Head | None = None) -> Chart:
+    def draw() -> Any:
+        kinds = np.reshape([kind_of(card) for card in atlas.heads], atlas.shape)
+        lines = ["<br>".join(map(plotly_text, wrap(worded(card.description), 48))) for card in atlas.heads]
+        legend = [(worded(kind.words), kind.colour, kind.sign) for kind in KINDS]
+        return category_figure(
+            kinds, legend, titled(say("What each head does")), np.reshape(lines, atlas.shape), selected
+        )
+
+    return Chart("atlas-map", draw)
+
+
+def every_head(cards: Sequence[HeadCard]) -> Table:
+    return Table("heads", [{**_named(card), say("What it does"): worded(card.description)} for card in cards])
+
+
+def followers(atlas: Atlas, name: str, selected: Head | None = None) -> Iterator[Block]:
+    """The heads that follow a rule, whether or not it is their speciality."""
+    rule, words = atlas.rule(name), rule_words(*rule_of(name) or ())
+    if rule is None:
+        yield Text(say("Too few tokens here have such a target to say which head {rule}.", rule=words), "lead")
+        return
+    heads = [head for head in ranked_heads(rule.excess) if rule.counts[head]]
+    if heads:
+        answer = say(
+            "Which head {rule}? {count} do{count:es/} beyond position, most of all {heads}.",
+            rule=words,
+            count=len(heads),
+            heads=heads_cell(heads[:3]),
+        )
+    else:
+        answer = say("No head {rule} clearly more than position alone would give.", rule=words)
+    yield Text(answer, "lead")
+    measures = {say("Its attention"): rule.score, say("Position alone"): rule.position}
+    hover = {label: each(percent, grid) for label, grid in measures.items()}
+    title = titled(say("Attention beyond position"), worded(words))
+    marks = {"circle": rule.counts}
+    yield Chart(
+        name, partial(grid_figure, rule.excess, title, signed=True, hover=hover, marks=marks, selected=selected)
+    )
+    yield Text(say("● marks a head for which the rule holds on both halves of the sentences."), "note")
+    rows = [
+        {say("Layer.head"): _head_cell(head), **{label: percent(grid[head]) for label, grid in measures.items()}}
+        for head in heads[:_MOST_NAMED]
+    ]
+    yield Table(f"{name}-heads", rows)
+
+
+def changed_jobs(atlas: Atlas) -> Iterator[Block]:
+    changed = [card for card in atlas.heads if card.before and card.before.changed_job]
+    other = short_name(str(atlas.other))
+    if changed:
+        lead = say(
+            "{count} of the {total} heads do another job than in {other}; {late} of them are in the later half of the "
+            "layers.",
+            count=len(changed),
+            total=len(atlas.heads),
+            other=other,
+            late=sum(card.layer >= atlas.shape[0] / 2 for card in changed),
+        )
+    elif atlas.rules:
+        lead = say("No head does another job than in {other}.", other=other)
+    else:
+        lead = overview(atlas)
+    yield Text(lead, "lead")
+    yield Table("changed-jobs", [_named(card) | _jobs(card) for card in changed])
+    about = say(
+        "A job has changed if the head looks at something else, and its attention there, beyond position, moved by 10 "
+        "points or more. For a head with no rule, its habit must have moved by 20."
+    )
+    yield Text(about, "note")
+
+
+def changes_chart(atlas: Atlas) -> Chart:
+    """The map, with only the heads that changed their job in colour."""
+
+    def draw() -> Any:
+        pairs = [(card, card.before) for card in atlas.heads if card.before]
+        kinds = [kind_of(card) if before.changed_job else len(KINDS) for card, before in pairs]
+        lines = ["<br>".join(plotly_text(f"{when}: {job}") for when, job in _jobs(card).items()) for card, _ in pairs]
+        legend = [*((worded(kind.words), kind.colour, kind.sign) for kind in KINDS), (say("Unchanged"), "#F6F6F6", "")]
+        title = titled(say("The new jobs"))
+        return category_figure(np.reshape(kinds, atlas.shape), legend, title, np.reshape(lines, atlas.shape))
+
+    return Chart("changed-jobs", draw)
+
+
+def _jobs(card: HeadCard) -> dict[str, str]:
+    return {say("Before"): worded(card.before.summary if card.before else ""), say("Now"): worded(card.summary)}
+
+
+def _named(card: HeadCard) -> dict[str, str]:
+    return {say("Layer.head"): _head_cell(card.place)}
+
+
+def _head_cell(head: Head) -> str:
+    return cell(head_name(head), layer=head[0], head=head[1])
