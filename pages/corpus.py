@@ -29,5 +29,6 @@ with shell.page("corpus") as model:
             elif section == "claims":
                 evidence.paper_claims(display)
             else:
-                evidence.placebo(display, opened)
+                evidence.placebo(display, model)
         display.canvas.draw([Notes([*opened.scan.notes(), INTERVALS_NOTE])])
+        evidence.methods(display)

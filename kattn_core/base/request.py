@@ -1,5 +1,6 @@
 """A request holds each setting once, with its default, help and check. Flags, addresses and jobs all come from it."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
@@ -117,8 +118,17 @@ class Request:
 
     @classmethod
     def parsed(cls, name: str, text: str) -> Any:
+        parse = cls.options()[name].parse
+        if parse is int and re.fullmatch(r"\s*[1-9]\d{0,2}(,\d{3})+\s*", text):
+            text = text.replace(",", "")
+        elif parse in (int, float) and "," in text:
+            raise InputError(
+                "{setting} is {value!r}, whose comma could be a decimal mark. Leave it out, as in 1000 or 0.5.",
+                setting=cls.named(name),
+                value=text[:40],
+            )
         try:
-            return cls.options()[name].parse(text)
+            return parse(text)
         except InputError:
             raise
         except ValueError:

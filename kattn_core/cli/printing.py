@@ -22,6 +22,8 @@ def printable(text: object) -> str:
 
 def _lines(block: Block) -> Iterator[str]:
     match block:
+        case Text(text, "lead"):
+            yield from map(printable, text.split("\n"))
         case Text(text) if text:
             yield printable(text)
         case Html(_, text) if text:

@@ -13,7 +13,7 @@ from kattn_core.base.wording import say
 from kattn_core.dashboard import address, head_links, widgets
 from kattn_core.figures import markup
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Drawing, Folded, NamedHeads, Notes, Table, Text
-from kattn_core.figures.documents import html_of
+from kattn_core.figures.documents import html_of, in_line
 from kattn_core.figures.frame import framed
 from kattn_core.figures.style import captioned
 from kattn_core.figures.tables import frame, to_csv, to_latex
@@ -36,7 +36,11 @@ def show(
 
 def methods(result: Result, key: str = "") -> None:
     with st.expander(say("Methods, to copy into a paper"), key=f"methods:{key}:{type(result).__name__}"):
-        st.code(methods_paragraph(result), language=None, wrap_lines=True)
+        copyable_methods(result)
+
+
+def copyable_methods(result: Result) -> None:
+    st.code(methods_paragraph(result), language=None, wrap_lines=True)
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ class Canvas:
                 case NamedHeads():
                     head_links.draw(block)
                 case Columns(columns):
-                    self._columns(columns)
+                    self._columns(in_line(columns))
                 case Folded(title, inner):
                     with widgets.folded(title, f"{self.key}:{title}") as fold:
                         if fold.open:

@@ -1,6 +1,8 @@
 """Blocks as HTML, for a notebook or a report, and their tables as LaTeX."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 from html import escape
 from typing import Any
 
@@ -20,7 +22,7 @@ from kattn_core.figures.blocks import (
     Table,
     Text,
 )
-from kattn_core.figures.style import FONT, captioned
+from kattn_core.figures.style import FONT, captioned, line_up
 from kattn_core.figures.tables import to_latex
 
 
@@ -33,6 +35,18 @@ def flattened(blocks: Iterable[Block]) -> Iterator[Block]:
             yield from (Text(block.title, "heading"), *flattened(block.blocks))
         else:
             yield block
+
+
+def in_line(columns: Sequence[Sequence[Block]]) -> list[list[Block]]:
+    """The columns, with the charts that head them drawn level."""
+    lined = [list(column) for column in columns]
+    figures = []
+    for column in lined:
+        if column and isinstance(column[0], Chart):
+            column[0] = replace(column[0], draw=(draw := cache(column[0].draw)))
+            figures.append(draw())
+    line_up(figures)
+    return lined
 
 
 def html_of(block: Block) -> str:
@@ -79,7 +93,7 @@ def report_page(title: str, blocks: Iterable[Block], origin: Origin) -> str:
             figure = captioned(block.draw(), origin)
             return str(figure.to_html(full_html=False, include_plotlyjs=False, config=saving))
         if isinstance(block, Columns):
-            columns = (f"<div>{''.join(map(drawn, column))}</div>" for column in block.columns)
+            columns = (f"<div>{''.join(map(drawn, column))}</div>" for column in in_line(block.columns))
             return f'<div class="columns">{"".join(columns)}</div>'
         return "".join(map(drawn, flattened([block]))) if isinstance(block, Folded) else html_of(block)
 

@@ -2,6 +2,7 @@
 
 import html
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import plotly.graph_objects as go
@@ -85,6 +86,15 @@ def captioned(figure: go.Figure, origin: Origin) -> go.Figure:
     layout.margin.t += room
     layout.title.y = 1 - 22 / layout.height
     return figure
+
+
+def line_up(figures: Sequence[go.Figure]) -> None:
+    """Start the axes of figures that stand side by side at one height, however many subtitles each has."""
+    top = max((figure.layout.margin.t for figure in figures), default=0)
+    for layout in (figure.layout for figure in figures):
+        layout.height += top - layout.margin.t
+        layout.margin.t = top
+        layout.title.y = 1 - 22 / layout.height
 
 
 def _small_lines(*subtitles: str) -> list[str]:

@@ -11,7 +11,7 @@ from kattn_core.loading import registry
 from kattn_core.scans.manifest import METHOD
 from kattn_core.studies.table import Study
 
-_SENTENCE_CHARACTERS = 55
+SENTENCE_CHARACTERS = 55
 # A lane for each size, in sentences run through the model, so that a short job never waits behind a long one.
 _LANES = {"short": 700, "medium": 15_000}
 
@@ -45,5 +45,5 @@ def order_for(
 
 
 def lane_of(study: Study, request: Request, characters: float) -> str:
-    size = study.passes(request) * characters / _SENTENCE_CHARACTERS
+    size = study.passes(request) * characters / SENTENCE_CHARACTERS
     return study.lane or next((lane for lane, most in _LANES.items() if size <= most), "long")

@@ -17,6 +17,7 @@ from kattn_core.scans.manifest import Manifest
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import UNSLICED_NOTE, ViewRequest
 from kattn_core.scans.summary import FromScan
+from kattn_core.scoring.settings import CONTROLS_FOR
 from kattn_core.stats.contrasts import Contrast, contrast
 
 PAPER_LAYERS = 12
@@ -89,7 +90,7 @@ def setting_note(manifest: Manifest) -> Message:
     if tests_paper(manifest):
         return Message(
             "This is a fine-tuned KLUE RoBERTa, so the raw side tests the paper. The side in excess asks whether it "
-            "holds beyond position."
+            "holds beyond the baseline."
         )
     return Message(
         "This is not the paper's setting (a fine-tuned KLUE RoBERTa, rescaled attention), so it only shows whether "
@@ -112,7 +113,7 @@ def judged_claims(
             for measure in ("score", "excess")
         )
         layers = tuple(np.flatnonzero(chosen.any(axis=1)).tolist()) or claim.layers
-        sentence = _said(claim, layers, raw, excess, tests_paper(manifest))
+        sentence = _said(claim, layers, raw, excess, tests_paper(manifest), view.baseline)
         if heatmap.unsliced:
             sentence = joined([sentence, UNSLICED_NOTE], " ")
         judged.append(JudgedClaim(claim.id, raw, excess, layers, heatmap.unsliced, sentence))
@@ -129,7 +130,9 @@ def _cells(claim: Claim, model: ModelInfo) -> tuple[Bools, Bools]:
     return layers & head, layers & ~head
 
 
-def _said(claim: Claim, layers: tuple[int, ...], raw: Contrast, excess: Contrast, is_paper: bool) -> Message:
+def _said(
+    claim: Claim, layers: tuple[int, ...], raw: Contrast, excess: Contrast, is_paper: bool, baseline: str
+) -> Message:
     runs = np.split(np.array(layers), np.flatnonzero(np.diff(layers) > 1) + 1)
     statement = Message(claim.statement.template, layers=", ".join(layer_range(run[0], run[-1]) for run in runs))
     if raw.verdict == "not_applicable" and claim.head is None:
@@ -139,7 +142,8 @@ def _said(claim: Claim, layers: tuple[int, ...], raw: Contrast, excess: Contrast
             "“{statement}” does not apply, as a head's number means nothing in another model.", statement=statement
         )
     return Message(
-        "“{statement}”: {raw}; beyond position, {excess}.",
+        "“{statement}”: {raw}; beyond {what}, {excess}.",
+        what=CONTROLS_FOR[baseline],
         statement=statement,
         raw=_side(raw, _TESTED if is_paper else _CARRIED),
         excess=_side(excess, _TESTED),

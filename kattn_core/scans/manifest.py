@@ -5,6 +5,7 @@ from pathlib import Path
 
 from kattn_core.base.arrays import Json
 from kattn_core.base.errors import InputError, first_line
+from kattn_core.base.notes import SAMPLE_NOTE
 from kattn_core.base.serialization import from_stored, to_json, to_stored
 from kattn_core.base.wording import Message
 from kattn_core.model.info import ModelInfo
@@ -51,6 +52,11 @@ class Manifest:
         read_as = [self.spans_from, self.keeps_words, self.method, self.baselines]
         patterns = [sorted(self.patterns), self.own_patterns]
         return digest([self.model.identity, self.data_hash, to_json(self.settings), patterns, read_as])
+
+    @property
+    def is_model_labelled(self) -> bool:
+        """Whether its spans are the sample's own."""
+        return self.settings.spans == "gold" and SAMPLE_NOTE in self.notes
 
     @property
     def quantities(self) -> tuple[str, ...]:

@@ -17,16 +17,17 @@ from kattn_core.figures.style import titled
 from kattn_core.patterns.catalogue import named, title_of
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
 from kattn_core.scans.claims import JudgedClaim
+from kattn_core.scans.findings import findings, terms
 from kattn_core.scans.slices import UNSLICED_NOTE, slice_labels
 from kattn_core.scans.summary import FromScan, PatternSummary
-from kattn_core.scoring.settings import BASELINES, LEAST_KEPT_MASS, MEASURES
+from kattn_core.scoring.settings import BASELINES, CONTROLS_FOR, MEASURES
 from kattn_core.stats.bootstrap import ENOUGH_SENTENCES
 from kattn_core.stats.contrasts import Contrast
 
 MEANINGS = {
     "score": Message("Each cell is one head's mean score."),
     "baseline": Message("Each cell is what the same links score elsewhere in the sentence."),
-    "excess": Message("Each cell is the score minus its baseline: what the baseline doesn't explain."),
+    "excess": Message("Each cell is one head's excess: its score minus what the same links get elsewhere."),
     "kept": Message(
         "Each cell is the share of attention that was on real tokens before rescaling. Where it is low, a score is a "
         "sliver blown up."
@@ -41,17 +42,13 @@ _VERDICTS = {
 
 
 def heatmaps(patterns: Mapping[str, PatternSummary], basis: FromScan, measure: str = "score") -> Iterator[Block]:
-    names = [name for name in patterns if ":" not in name]
-    for start in range(0, len(names), 3):
-        yield Columns([list(heatmap(name, patterns[name], basis, measure)) for name in names[start : start + 3]])
-    yield Text(
-        marks_legend(
-            measure,
-            basis.least_effect,
-            has_grammar=any(summary.self_share is not None for summary in patterns.values()),
-        ),
-        "note",
-    )
+    shown = {name: summary for name, summary in patterns.items() if ":" not in name}
+    has_grammar = any(summary.self_share is not None for summary in shown.values())
+    yield findings(shown, has_grammar)
+    columns = [list(heatmap(name, summary, basis, measure)) for name, summary in shown.items()]
+    yield from (Columns(columns[start : start + 3]) for start in range(0, len(columns), 3))
+    yield Text(marks_legend(measure, basis.settings.baseline, has_grammar), "note")
+    yield terms(basis.least_effect)
 
 
 def heatmap(
@@ -151,15 +148,11 @@ def basis_lines(pattern: str, baseline: str, where: Mapping[str, Any], unsliced:
     return [f"{say('Baseline')}: {worded(BASELINES[baseline])}", *slice_labels(sliced, is_syntax)]
 
 
-def marks_legend(measure: str, least_effect: float, has_grammar: bool) -> str:
-    dot = say("● stands out: its excess is above {least}, allowing for testing every head at once.", least=least_effect)
-    star = say("★ does so under both of this scan's baselines.")
-    if has_grammar:
-        star = say(
-            "★ does so under all three baselines, with a kept mass of {kept} or more: it is about names, not position, "
-            "words or grammar.",
-            kept=LEAST_KEPT_MASS,
-        )
+def marks_legend(measure: str, baseline: str, has_grammar: bool) -> str:
+    dot = say("● marks a head that does clearly more than is explained by {what}.", what=CONTROLS_FOR[baseline])
+    star = say("★ marks one that does so under every baseline, so it is about names.")
+    if not has_grammar:
+        star = say("★ does so under both of this scan's baselines.")
     return f"{worded(MEANINGS[measure])} {dot} {star}"
 
 
@@ -189,9 +182,23 @@ def top_heads_table(patterns: Mapping[str, PatternSummary]) -> Table:
     return Table("top-heads", rows, about=HELD_OUT_NOTE)
 
 
+def top_heads(patterns: Mapping[str, PatternSummary]) -> Iterator[Block]:
+    yield top_heads_table(patterns)
+    explained = say(
+        "Excess is the score minus what the same links get elsewhere in the sentence. The next two columns compare "
+        "only with places whose words, and then whose grammar, are alike too. Kept mass is the share of attention on "
+        "real tokens."
+    )
+    yield Text(explained, "note")
+
+
 def claim_list(claims: Sequence[JudgedClaim]) -> Iterator[Block]:
     yield from (Text(claim.sentence) for claim in claims)
-    yield Text(say("Each figure is the mean of the claimed cells minus that of the rest."), "note")
+    explained = say(
+        "Each figure is the mean of the claimed heads minus that of the rest: first of their scores, then of their "
+        "excess, which is the score minus what the same links get elsewhere in the sentence."
+    )
+    yield Text(explained, "note")
     rows = [
         {
             say("Claim"): claim.claim,

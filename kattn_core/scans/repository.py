@@ -27,7 +27,7 @@ from kattn_core.scans.chunk_files import (
 )
 from kattn_core.scans.manifest import MANIFEST, Manifest, read_manifest, write_manifest
 from kattn_core.scans.saved import PLACEBO, Scan
-from kattn_core.store.storage import digest, home, user_path
+from kattn_core.store.storage import digest, home, read_json, user_path
 
 MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_IMPORTED_BYTES = 2**29
@@ -108,11 +108,17 @@ def merge_scans(shards: Sequence[Path], out: Path) -> Scan:
     return open_scan(out)
 
 
-def export_scan(folder: Path) -> bytes:
+def export_scan(folder: Path, renamed: Manifest | None = None) -> bytes:
+    """With `renamed`, under its names and notes."""
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for part in filter(Path.exists, (folder, folder / PLACEBO)):
-            for path in (part / MANIFEST, *(chunk_path(part, number) for number in chunk_numbers(part))):
+            stored = read_json(part / MANIFEST)
+            if renamed and renamed != read_manifest(folder):
+                stored |= {"data": renamed.data, "notes": [note.to_stored() for note in renamed.notes]}
+                stored["model"]["name"] = renamed.model.name
+            archive.writestr((part / MANIFEST).relative_to(folder).as_posix(), json.dumps(stored, indent=1))
+            for path in (chunk_path(part, number) for number in chunk_numbers(part)):
                 archive.write(path, path.relative_to(folder))
     return packed.getvalue()
 

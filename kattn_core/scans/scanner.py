@@ -118,9 +118,7 @@ class Scanner:
                     write_chunk(folder, number, data)
                     done += len(chunks[number])
         progress(Step(Message("scanning"), done, total, scan=folder.name))
-        # Under the names and notes of this request, which may differ from those that it was saved with.
-        named = replace(manifest.model, name=self.manifest.model.name)
-        return Scan(replace(manifest, model=named, data=self.manifest.data, notes=self.manifest.notes), folder)
+        return Scan(manifest, folder).renamed(self.manifest.model.name, self.manifest.data, self.manifest.notes)
 
     def _score(self, manifest: Manifest, number: int) -> bytes:
         model, members = self.model, self._chunks[number]

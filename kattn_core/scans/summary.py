@@ -8,7 +8,7 @@ from kattn_core.base.result import Origin, Result
 from kattn_core.base.wording import Message
 from kattn_core.model.info import short_name
 from kattn_core.scans.slices import slice_text
-from kattn_core.scoring.settings import SPAN_SOURCES, WEIGHTINGS, ShownSettings
+from kattn_core.scoring.settings import MODEL_LABELLED, SPAN_SOURCES, WEIGHTINGS, ShownSettings
 
 _GRIDS = (
     *("mean", "low", "high", "kept", "baseline", "excess", "excess_low", "excess_high"),
@@ -86,14 +86,18 @@ class FromScan(Result):
     slice: dict[str, Any]
     least_effect: float
     shape: tuple[int, int]
+    model_labelled: bool = False
 
     def made_from(self) -> Origin:
+        spans = MODEL_LABELLED if self.model_labelled else SPAN_SOURCES[self.settings.spans]
         described = Message(
-            "{spans} spans, {weighting} attention",
-            spans=SPAN_SOURCES[self.settings.spans],
-            weighting=WEIGHTINGS[self.settings.weighting],
+            "{spans} spans, {weighting} attention", spans=spans, weighting=WEIGHTINGS[self.settings.weighting]
         )
-        settings = asdict(self.settings) | {"least_effect": self.least_effect, "slice": slice_text(self.slice)}
+        settings = asdict(self.settings) | {
+            "spans": str(spans),
+            "least_effect": self.least_effect,
+            "slice": slice_text(self.slice),
+        }
         return Origin(short_name(self.model), self.data, self.sentences, settings, [described])
 
     def basis(self) -> dict[str, Any]:

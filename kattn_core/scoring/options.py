@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from kattn_core.base.request import Idle, Request, option
 from kattn_core.base.wording import Message
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, Patterns
-from kattn_core.scoring.settings import BASELINES, LEAST_EFFECT, SPAN_SOURCES, WEIGHTINGS
+from kattn_core.scoring.settings import BASELINES, LEAST_EFFECT, WEIGHTINGS
 from kattn_core.text.types import parse_type_map, write_type_map
 
 
@@ -81,8 +81,8 @@ class WithSpans(Request):
         None,
         Message("Gold spans are the corpus's own labels, and predicted ones are the model's. By default gold, if any."),
         Message("Spans"),
-        choices=SPAN_SOURCES,
-        unset=Message("gold if there are labels"),
+        choices={"gold": Message("the corpus's labels"), "predicted": Message("the model's tags")},
+        unset=Message("its labels, if it has any"),
     )
 
 

@@ -5,8 +5,14 @@ from dataclasses import dataclass
 from kattn_core.base.wording import Message
 
 SPAN_SOURCES = {"gold": Message("gold"), "predicted": Message("predicted")}
+MODEL_LABELLED = Message("model-labelled")  # the sample's spans, which are no gold
 WEIGHTINGS = {"rescaled": Message("rescaled"), "raw": Message("raw"), "norm": Message("norm-weighted")}
 BASELINES = {"position": Message("Plain"), "word": Message("Word-matched"), "grammar": Message("Grammar-matched")}
+CONTROLS_FOR = {
+    "position": Message("position"),
+    "word": Message("position and word boundaries"),
+    "grammar": Message("position, words and grammar"),
+}
 MEASURES = {
     "score": Message("Score"),
     "baseline": Message("Baseline"),

@@ -58,6 +58,8 @@ def test_from_an_empty_cache_to_the_papers_own_model(page, browser, mock_hub, tm
         page.get_by_role("button", name="Run again").click()
         expect(page.locator(".kattn-tokens")).to_contain_text("부산")
 
+        expect(page.get_by_role("button", name="Train the paper's model")).to_have_count(0)
+        page.get_by_role("link", name="Models", exact=True).click()
         see(page, re.compile(r"download of 450 MB, about \d GB of memory, and about .* on this CPU.*0\.846"))
         page.get_by_role("button", name="Train the paper's model").click()
         see(page, "on 8 sentences of klue/klue:ner:validation")

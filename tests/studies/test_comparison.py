@@ -39,7 +39,10 @@ def test_spans_come_from_one_tagger(tagger, base_folder, sample):
 
 
 def test_a_comparison_takes_the_scans_settings_and_any_pattern(tagger, bert, sample):
-    settings, corpus = {"weighting": "raw", "min_distance": 3, "patterns": ["last_to_after"]}, sample.select(12)
+    settings, corpus = (
+        {"weighting": "raw", "min_distance": 3, "patterns": ["last_to_after", "dependency"]},
+        sample.select(12),
+    )
     compared = kattn.compare(tagger, bert, corpus, baseline="word", **settings)["patterns"]["last_to_after"]
     wanted = kattn.scan(bert, corpus, **settings).heatmap("last_to_after").mean("excess", "word")
     np.testing.assert_allclose(compared["excess"]["maps"][1], wanted)

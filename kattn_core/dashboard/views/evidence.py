@@ -7,22 +7,26 @@ import streamlit as st
 
 from kattn_core.base.arrays import Head, Json, head_name
 from kattn_core.base.wording import say, worded
-from kattn_core.dashboard import models, navigation, widgets
+from kattn_core.dashboard import blocks, models, navigation, widgets, work
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views.heatmaps import Display
-from kattn_core.dashboard.views.scans import Opened
-from kattn_core.figures.blocks import Chart, Columns, Download, Table, Text
+from kattn_core.figures.blocks import Download, Text
 from kattn_core.figures.cells import number
 from kattn_core.figures.tables import csv_parts
+from kattn_core.jobs.order import SENTENCE_CHARACTERS, lane_of
 from kattn_core.model.info import short_name
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, named
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
 from kattn_core.scans import presenter, repository
 from kattn_core.scans.claims import judge
 from kattn_core.scans.instances import Example
+from kattn_core.scans.saved import Scan
+from kattn_core.scans.summary import ScanResult
 from kattn_core.studies.scan import cell_panel
-from kattn_core.studies.scan.presenter import claim_blocks, placebo_rows
+from kattn_core.studies.scan.presenter import claim_blocks, placebo_maps, placebo_verdict
 from kattn_core.studies.scan.report import report_of
+from kattn_core.studies.scan.request import ScanRequest
+from kattn_core.studies.table import SCAN
 from kattn_core.text.sentence import Span
 from kattn_core.text.typed import write_spans
 
@@ -65,36 +69,40 @@ def _sentences(
 
 def top_heads(display: Display) -> None:
     about = say("The heads that do most beyond position and word boundaries, best first.")
-    display.canvas.draw([Text(about), presenter.top_heads_table(display.summaries(top=5))])
+    display.canvas.draw([Text(about), *presenter.top_heads(display.summaries(top=5))])
 
 
 def paper_claims(display: Display) -> None:
     display.canvas.draw(claim_blocks(judge(display.scan, display.view)))
 
 
-def placebo(display: Display, opened: Opened) -> None:
-    widgets.line(
-        say(
-            "The placebo is the same scan with ordinary nouns in place of the names. A ★ that nouns earn too says "
-            "nothing about names."
+def placebo(display: Display, chosen: models.Chosen) -> None:
+    widgets.line(say("The placebo is the same scan with ordinary nouns in place of the names."))
+    if display.scan.placebo:
+        real, nouns = display.summaries(), display.summaries(display.scan.placebo)
+        maps = (placebo_maps(name, real[name], nouns[name], display.basis) for name in nouns)
+        display.canvas.keyed("placebo").draw([*placebo_verdict(real, nouns), *maps])
+    elif display.scan.complete:
+        _placebo_task(display.scan, chosen).follow(
+            say("Run the placebo"), is_stale=lambda _: repository.open_scan(display.scan.folder).placebo is None
         )
-    )
-    if (nouns := display.scan.placebo) is None:
-        if opened.placebo and display.scan.complete:
-            opened.placebo.follow(
-                say("Run the placebo"), is_stale=lambda _: repository.open_scan(display.scan.folder).placebo is None
-            )
-        else:
-            widgets.note(
-                say("This scan has none. It can be run on a finished scan of a corpus that you choose on this page.")
-            )
-        return
-    real, fake = display.summaries(), display.summaries(nouns)
-    canvas, basis = display.canvas.keyed("placebo"), display.basis
-    canvas.draw([Table("placebo", placebo_rows(real, fake))])
-    for name, summary in fake.items():
-        names = [block for block in presenter.heatmap(name, real[name], basis, "excess") if isinstance(block, Chart)]
-        canvas.draw([Columns([names, list(presenter.heatmap(name, summary, basis, "excess", placebo=True))])])
+    else:
+        widgets.note(say("It can be run once the scan has finished."))
+
+
+def _placebo_task(scan: Scan, chosen: models.Chosen) -> work.Task[ScanResult]:
+    """It reads its sentences from the scan, so it needs no corpus, but it does need the scan's model."""
+    made_by = scan.manifest.model.name
+    model = replace(chosen, name=made_by) if made_by in models.listed() else chosen
+    request = ScanRequest(saved=str(scan.folder), placebo=True)
+    task = work.Task.of(SCAN, request, model, title=scan.manifest.data)
+    return replace(task, lane=lane_of(SCAN, request, SENTENCE_CHARACTERS * scan.manifest.sentences))
+
+
+def methods(display: Display) -> None:
+    with widgets.folded(say("Methods, to copy into a paper"), "methods") as fold:
+        if fold.open:
+            blocks.copyable_methods(display.scan.summary(display.view))
 
 
 def downloads(display: Display, scan_id: str) -> None:
@@ -126,7 +134,7 @@ def downloads(display: Display, scan_id: str) -> None:
         widgets.file(
             say("Export the scan (zip)"),
             f"scan-{scan_id}.zip",
-            lambda: repository.export_scan(scan.folder),
+            lambda: repository.export_scan(scan.folder, scan.manifest),
             "application/zip",
         )
 

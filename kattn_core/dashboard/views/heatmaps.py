@@ -13,6 +13,7 @@ from kattn_core.dashboard.blocks import Canvas
 from kattn_core.figures.blocks import Columns, Text
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
 from kattn_core.scans import presenter, slices
+from kattn_core.scans.findings import findings, terms
 from kattn_core.scans.instance_map import InstanceMap
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import ViewRequest
@@ -89,13 +90,15 @@ def draw(display: Display) -> None:
         address.put(pattern=by_chart[chart], layer=head[0], head=head[1], section="examples")
         widgets.bring_into_view("sections")
 
+    summaries, has_grammar = display.summaries(), "grammar" in display.scan.manifest.baselines
     columns = [
         list(presenter.heatmap(name, summary, basis, display.measure, cell[1] if cell and cell[0] == name else None))
-        for name, summary in display.summaries().items()
+        for name, summary in summaries.items()
     ]
-    legend = presenter.marks_legend(display.measure, basis.least_effect, "grammar" in display.scan.manifest.baselines)
+    legend = presenter.marks_legend(display.measure, display.view.baseline, has_grammar)
+    hint = Text(f"{legend} {say('Click a cell for its sentences.')}", "note")
     Canvas(basis.origin(), open_cell).draw(
-        [Columns(columns), Text(f"{legend} {say('Click a cell for its sentences.')}", "note")]
+        [findings(summaries, has_grammar), Columns(columns), hint, terms(basis.least_effect)]
     )
 
 

@@ -7,7 +7,7 @@ import streamlit as st
 
 from kattn_core.base.arrays import Head
 from kattn_core.base.wording import say, warning
-from kattn_core.dashboard import address, forms, navigation, sentences, turns, widgets
+from kattn_core.dashboard import address, blocks, forms, navigation, sentences, turns, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.models import Chosen
 from kattn_core.figures.blocks import Download, Notes, Text
@@ -95,7 +95,7 @@ def tags(shown: Shown) -> None:
     text, spans, tagged = shown.result.text, shown.spans, shown.forward.tagged
     gold = address.get("gold")
     is_corrected = tagged is not None and list(tagged.spans) != spans
-    lines = [] if gold is None else [marked(text, check_spans(text, parse_spans(gold)), line=say("Gold"))]
+    lines = [] if gold is None else [marked(text, check_spans(text, parse_spans(gold)), line=say("Labels"))]
     label = say("Scored") if is_corrected else say("Model") if lines else ""
     lines.append(marked(text, spans, [shown.entity] if shown.entity is not None else [], line=label))
     if tagged and is_corrected:
@@ -148,7 +148,8 @@ def scores(shown: Shown, head: Head) -> None:
     if not shown.spans:
         widgets.line(say("There is no entity here to score. If the model missed one, add it under Correct the spans."))
         return
-    shown.canvas.draw([presenter.span_scores(shown.result, head, [] if shown.entity is None else [shown.entity])])
+    table = presenter.span_scores(shown.result, head, [] if shown.entity is None else [shown.entity])
+    shown.canvas.draw([presenter.finding(shown.result, head, shown.entity), table])
     widgets.note(
         say(
             "At layer {layer}, head {head}. Cohesion is how much a name's tokens look at its two ends, alignment how "
@@ -177,6 +178,7 @@ def every_head(shown: Shown, head: Head) -> None:
 
 def notes(shown: Shown) -> None:
     shown.canvas.draw([Notes(shown.result.notes)])
+    blocks.methods(shown.result)
 
 
 def choose_head(head: Head) -> None:

@@ -4,15 +4,18 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from kattn_core.base.arrays import Json
+import numpy as np
+
+from kattn_core.base.arrays import Json, ranked_heads
 from kattn_core.base.wording import say, worded
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, Notes, Table, Text
-from kattn_core.figures.cells import with_interval
+from kattn_core.figures.cells import number, percent, with_interval
 from kattn_core.figures.charts import curves_figure
 from kattn_core.figures.heatmaps import each, grid_figure, largest
 from kattn_core.figures.style import titled
 from kattn_core.model.info import distinct_names, short_name
-from kattn_core.patterns.catalogue import title_of
+from kattn_core.patterns.catalogue import named, title_of
+from kattn_core.scans.presenter import MEANINGS
 from kattn_core.scoring.settings import BASELINES, MEASURES
 from kattn_core.studies.comparison.result import ComparedMeasure, Comparison
 
@@ -29,6 +32,8 @@ def one_pattern(result: Comparison, pattern: str, measure: str) -> Iterator[Bloc
     shown = f"{title} · {worded(MEASURES[measure])}"
     if measure == "excess":
         shown += f" · {say('Baseline')}: {worded(BASELINES[result.settings.baseline])}"
+    if finding := _finding(side, names, title_of(pattern), measure):
+        yield Text(finding, "lead")
     columns: list[list[Block]] = []
     for index, (name, grid) in enumerate(zip(names, side.maps, strict=True)):
         if grid is not None:
@@ -66,13 +71,56 @@ def one_pattern(result: Comparison, pattern: str, measure: str) -> Iterator[Bloc
             marks = say("There is too little data to mark any difference as more than chance.")
         yield Text(f"{say('The first two share a colour scale.')} {marks}", "note")
         yield from by_depth
+    meanings = [known.meaning, MEANINGS[measure]] if (known := named(pattern)) else [MEANINGS[measure]]
+    yield Text(" ".join(map(worded, meanings)), "note")
     profiles = Table(f"{pattern}-{measure}-profiles", _profile_rows(side, names))
     yield Folded(" · ".join([say("Mean of each layer's heads"), shown]), [profiles])
+
+
+def _finding(side: ComparedMeasure, names: list[str], pattern: str, measure: str) -> str:
+    """Empty if either model has nothing to show."""
+    about = {"pattern": pattern, "measure": MEASURES[measure], "first": names[0], "second": names[1]}
+    if not (side.profiles[0] and side.profiles[1]):
+        return ""
+    if (difference := side.difference) is None:
+        peaks = [profile.depth[np.nanargmax(np.nan_to_num(profile.value))] for profile in side.profiles if profile]
+        return say(
+            "{pattern} ({measure}) peaks {one} of the way up {first}, and {other} of the way up {second}. Their heads "
+            "are unrelated, so only depths can be compared.",
+            one=percent(peaks[0]),
+            other=percent(peaks[1]),
+            **about,
+        )
+    if difference.differs is None:
+        summary = say("{pattern} ({measure}): too little data to tell a change from chance.", **about)
+    elif not difference.differs.any():
+        return say("{pattern} ({measure}): no head clearly differs between {first} and {second}.", **about)
+    else:
+        summary = say(
+            "{pattern} ({measure}) is clearly higher in {higher} head{higher:/s} of {first}, and in {lower} of "
+            "{second}.",
+            higher=int((difference.differs & (difference.value > 0)).sum()),
+            lower=int((difference.differs & (difference.value < 0)).sum()),
+            **about,
+        )
+    [head, *_] = ranked_heads(np.nan_to_num(np.abs(difference.value)))
+    one, other = (number(grid[head], digits=2) for grid in side.maps if grid is not None)
+    largest_gap = say(
+        "They differ most at layer {layer}, head {head}: {one} in {first}, and {other} in {second}.",
+        layer=head[0],
+        head=head[1],
+        one=one,
+        other=other,
+        **about,
+    )
+    return f"{summary} {largest_gap}" if difference.value[head] else summary
 
 
 def closing(result: Comparison) -> Iterator[Block]:
     yield Download("comparison", say("Heatmaps (CSV)"), result.rows)
     spans = say("The spans are the corpus's gold labels.")
+    if result.is_model_labelled:
+        spans = say("The spans are the sample's, which are model-labelled.")
     if result.tagger:
         spans = say("The spans were tagged by {name}.", name=short_name(result.tagger))
     yield Notes([spans, *result.notes])

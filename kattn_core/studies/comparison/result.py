@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from kattn_core.base.arrays import Bools, Floats, Json, grid_rows
+from kattn_core.base.notes import SAMPLE_NOTE
 from kattn_core.base.result import Origin, Result
 from kattn_core.base.serialization import to_json
 from kattn_core.base.wording import Message
@@ -67,9 +68,15 @@ class Comparison(Result):
     patterns: dict[str, ComparedPattern]
     notes: tuple[Message, ...]
 
+    @property
+    def is_model_labelled(self) -> bool:
+        return not self.tagger and SAMPLE_NOTE in self.notes
+
     def made_from(self) -> Origin:
         described = Message("{weighting} attention", weighting=WEIGHTINGS[self.settings.weighting])
-        settings = to_json(self.settings) | {"spans": self.tagger or "gold"}
+        settings = to_json(self.settings) | {
+            "spans": self.tagger or ("model-labelled" if self.is_model_labelled else "gold")
+        }
         return Origin(" / ".join(distinct_names(self.models)), self.data, self.sentences, settings, [described])
 
     def rows(self) -> list[Json]:

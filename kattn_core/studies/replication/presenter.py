@@ -6,7 +6,7 @@ from kattn_core.base.wording import say, worded
 from kattn_core.figures.blocks import Block, Download, Folded, Notes, Table, Text
 from kattn_core.figures.cells import heads_cell, number, percent
 from kattn_core.patterns.catalogue import title_of
-from kattn_core.scans.presenter import claim_list, heatmaps, star_count, top_heads_table
+from kattn_core.scans.presenter import claim_list, heatmaps, star_count, top_heads
 from kattn_core.studies.replication.result import ReplicationResult
 
 
@@ -30,6 +30,6 @@ def present(result: ReplicationResult, measure: str = "excess") -> Iterator[Bloc
     if result.claims:
         yield Text(say("The paper's claims"), "heading")
         yield from claim_list(result.claims)
-    yield Folded(say("Top heads"), [top_heads_table(result.patterns)])
+    yield Folded(say("Top heads"), list(top_heads(result.patterns)))
     yield Download("heatmaps", say("Heatmaps (CSV)"), result.rows)
     yield Notes(result.notes)

@@ -3,35 +3,34 @@
 from collections.abc import Iterator
 
 from kattn_core.base.wording import say, worded
-from kattn_core.figures.blocks import Block, Chart, Columns, Notes, Table, Text
+from kattn_core.figures.blocks import Block, Chart, Columns, Notes, Text
 from kattn_core.figures.cells import number
 from kattn_core.figures.documents import report_page
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.scans import presenter
 from kattn_core.scans.claims import judge
+from kattn_core.scans.findings import findings, terms
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import ViewRequest
 from kattn_core.scans.summary import ScanResult
 from kattn_core.studies.methods import methods_paragraph
 from kattn_core.studies.scan.cell_panel import EXAMPLE_KINDS, cell_title, example_drawing
-from kattn_core.studies.scan.presenter import claim_blocks, placebo_rows
+from kattn_core.studies.scan.presenter import claim_blocks, placebo_verdict
 
 
 def report_of(scan: Scan, view: ViewRequest, patterns: list[str] | None = None) -> str:
     """Of `patterns`, or by default of all that the scan has."""
     result, names = scan.summary(view), patterns or list(scan.manifest.patterns)
-    legend = presenter.marks_legend("excess", view.least_effect, "grammar" in result.baselines)
-    blocks: list[Block] = [Text(result.origin().caption()), Notes([*result.notes, legend])]
+    has_grammar, shown = "grammar" in result.baselines, {name: result.patterns[name] for name in names}
+    blocks: list[Block] = [Text(result.origin().caption()), findings(shown, has_grammar), Notes(result.notes)]
+    blocks.append(Text(presenter.marks_legend("excess", view.baseline, has_grammar), "note"))
     for name in names:
         blocks += _pattern(scan, result, name, view)
     if result.placebo and "cohesion" in names:
-        blocks += [
-            Text(say("Placebo"), "heading"),
-            Table("placebo", placebo_rows(result.patterns, result.placebo)),
-        ]
+        blocks += [Text(say("Placebo"), "heading"), *placebo_verdict(result.patterns, result.placebo)]
     if "cohesion" in names:
         blocks += [Text(say("The paper's claims"), "heading"), *claim_blocks(judge(scan, view))]
-    blocks += [Text(say("Methods"), "heading"), Text(methods_paragraph(result))]
+    blocks += [terms(view.least_effect), Text(say("Methods"), "heading"), Text(methods_paragraph(result))]
     return report_page(say("Attention patterns"), blocks, result.origin())
 
 

@@ -29,12 +29,14 @@ def parse_shard(text: str) -> tuple[int, int]:
 
 @dataclass(frozen=True, kw_only=True)
 class ScanSourceRequest(WithScoring, WithSpans, ViewRequest):
-    saved: str | None = option(None, "reopen a saved scan instead of --data; needs no model")
+    saved: str | None = option(None, "reopen a saved scan instead of --data; needs its model only to add a --placebo")
 
     def idle(self) -> Idle:
         if self.saved:
             describing = self.options().keys() - {"saved", "csv", "instances", "report", *ViewRequest.options()}
             inputs = self.settings_of(ModelOptions, DataOptions, ReadingOptions)
+            if getattr(self, "placebo", False):  # which is added to it, by its model
+                describing, inputs = describing - {"placebo"}, self.settings_of(DataOptions, ReadingOptions)
             yield describing | inputs, Message("with --saved, which reopens a scan as it was made")
 
 

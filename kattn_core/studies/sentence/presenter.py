@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from kattn_core.base.arrays import Head, head_name, nan_mean, ranked_heads
-from kattn_core.base.wording import say, worded
+from kattn_core.base.wording import Message, say, worded
 from kattn_core.figures.blocks import Block, Chart, Columns, Html, Notes, Table, Text
-from kattn_core.figures.cells import cell, number
+from kattn_core.figures.cells import cell, number, percent
 from kattn_core.figures.heatmaps import grid_figure
 from kattn_core.figures.markup import Chip, marked, token_strip
 from kattn_core.figures.style import titled, type_label
@@ -18,16 +18,38 @@ from kattn_core.scoring.settings import MEASURES
 from kattn_core.studies.sentence.result import Analysis, ScoredInstance
 from kattn_core.text.sentence import Entity
 
+_SHARES = {
+    "cohesion": Message("the later tokens of “{name}” give {share} of their attention to its two ends"),
+    "alignment": Message("the token after “{name}” gives it {share} of its attention"),
+    "dependency": Message("the link “{name}” gets {share} of their attention"),
+}
+
 
 def present(result: Analysis) -> Iterator[Block]:
     yield marked(result.text, [entity.span for entity in result.entities])
     yield tokens(result)
     if result.entities:
+        yield finding(result, result.liveliest_head())
         yield Table("best-heads", _best_rows(result))
         yield heatmaps(result)
     else:
         yield Text(say("No entity was found, so there is nothing to score."))
     yield Notes(result.notes)
+
+
+def finding(result: Analysis, head: Head, entity: int | None = None) -> Text:
+    """The instance that this head favours most beyond its baseline, in words."""
+    instances = [instance for name in _SHARES for instance in result.of(name, entity) if instance.scores is not None]
+    if not instances:
+        return Text(say("None of the three patterns can be scored here."), "lead")
+    compared = [instance for instance in instances if instance.baseline is not None]
+    best = max(compared or instances, key=lambda instance: instance.at(head)["excess" if compared else "score"])
+    figures, names = best.at(head), " ↔ ".join(result.entities[index].text for index in best.entities)
+    share = Message(_SHARES[best.pattern].template, name=names, share=str(percent(figures["score"])))
+    said = [say("At layer {layer}, head {head}, {share}.", layer=head[0], head=head[1], share=share)]
+    if compared:
+        said.append(say("Elsewhere in the sentence, the same links get {share}.", share=percent(figures["baseline"])))
+    return Text(" ".join(said), "lead")
 
 
 def entity_names(entities: Sequence[Entity]) -> list[str]:
