@@ -2,7 +2,7 @@
 
 from kattn_core.base.wording import Message
 from kattn_core.dashboard import shell, widgets
-from kattn_core.dashboard.views import checkpoints, storage, tagging, testing, training
+from kattn_core.dashboard.views import checkpoints, jobs, storage, tagging, testing, training
 
 SECTIONS = {
     "overview": (Message("Figures"), checkpoints.overview),
@@ -10,7 +10,7 @@ SECTIONS = {
     "test": (Message("Test and find errors"), testing.show),
     "train": (Message("Train"), training.show),
     "add": (Message("Add a model"), checkpoints.add),
-    "jobs": (Message("Jobs"), storage.jobs),
+    "jobs": (Message("Jobs"), jobs.show),
     "stored": (Message("Stored"), storage.stored_items),
 }
 

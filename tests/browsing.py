@@ -1,17 +1,21 @@
 """A real server and a real browser, for the tests and the benchmarks."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import time
 import urllib.request
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPConnection
+from http.cookies import SimpleCookie
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import psutil
+from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
@@ -26,6 +30,7 @@ WebSocket.prototype.send = function (message) {
   window.answeredAt = undefined;
   return send.call(this, message);
 };"""
+_servers, _roles = [], {}  # those that are running, and each browser's role on them
 
 
 def free_port():
@@ -42,17 +47,24 @@ def wait_until(condition, seconds=300):
 
 
 class Server:
-    """`kattn app`, or with `plain` `streamlit run app.py` from another folder."""
+    """`kattn app`, or with `plain` `streamlit run app.py` from another folder. One that `opens` starts a browser."""
 
     def __init__(
-        self, home, *arguments, plain=False, base="", command=(sys.executable, "-m", "kattn_core"), **environment
+        self,
+        home,
+        *arguments,
+        plain=False,
+        base="",
+        opens=False,
+        command=(sys.executable, "-m", "kattn_core"),
+        **environment,
     ):
         self.home, self.port = Path(home), free_port()
         self.url, self.log = f"http://127.0.0.1:{self.port}{base}", self.home / f"server-{self.port}.log"
         self.home.mkdir(parents=True, exist_ok=True)
-        start = [*command, "app", "--no-browser", "--port", self.port]
+        start = [*command, "app", *([] if opens else ["--no-browser"]), "--port", self.port]
         if plain:
-            start = [sys.executable, "-m", "streamlit", "run", ROOT / "app.py", "--server.headless=true"]
+            start = [sys.executable, "-m", "streamlit", "run", ROOT / "app.py", f"--server.headless={not opens}"]
             start += ["--server.port", self.port]
         with self.log.open("wb") as log:
             self.process = psutil.Popen(
@@ -63,6 +75,27 @@ class Server:
                 stderr=subprocess.STDOUT,
             )
         wait_until(self._is_healthy)
+        self._environment = environment
+        _servers.append(self)
+        for context, role in list(_roles.items()):
+            with suppress(PlaywrightError):  # its browser has been closed
+                self.log_in(context, role)
+
+    def password(self, role="owner"):
+        """The one that was set, or the token that the server printed."""
+        variable, words = ("KATTN_OWNER_PASSWORD", "The owner") if role == "owner" else ("KATTN_PASSWORD", "Visitors")
+        return self._environment.get(variable) or re.search(rf"{words}.*\n.*token=(\w+)", self.output())[1]
+
+    def cookies(self, role="owner"):
+        """Those of a new login."""
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE / 1000)) as connection:
+            connection.request("GET", f"{urlsplit(self.url).path}/?{urlencode({'token': self.password(role)})}")
+            headers = connection.getresponse().headers.get_all("set-cookie")
+        return {name: cookie.value for header in headers for name, cookie in SimpleCookie(header).items()}
+
+    def log_in(self, context, role):
+        where = {"domain": "127.0.0.1", "path": "/"}
+        context.add_cookies([{"name": name, "value": value, **where} for name, value in self.cookies(role).items()])
 
     def _is_healthy(self):
         assert self.process.poll() is None, self.output()
@@ -77,6 +110,8 @@ class Server:
         return f"{self.url}/{page}" + f"?{urlencode(state)}" * bool(state)
 
     def kill(self):
+        with suppress(ValueError):
+            _servers.remove(self)
         with suppress(psutil.Error):
             family = [self.process, *self.process.children(recursive=True)]
             for process in family:
@@ -98,12 +133,21 @@ def launch(playwright):
     return playwright.chromium.launch(executable_path=path, args=["--disable-gpu"]) if Path(path).exists() else None
 
 
-def visitor(browser, **options):
-    """A page of its own at laptop width. Every outside request is blocked, and listed in `page.outside`."""
+def visitor(browser, role="owner", **options):
+    """A page of its own at laptop width. Every outside request is blocked, and listed in `page.outside`.
+
+    It is logged in, as "owner" or "visitor", to every `Server` of this process, now and later; with None, to none.
+    """
     page = browser.new_context(**{"viewport": {"width": 1366, "height": 768}, "locale": "en-US", **options}).new_page()
     page.set_default_timeout(PATIENCE)
     page.add_init_script(_WATCH_THE_SOCKET)
     page.outside = []
+    if role:
+        _roles[page.context] = role
+        page.context.on("close", lambda context: _roles.pop(context, None))
+        for server in _servers:
+            with suppress(ConnectionError):  # a test has killed it
+                server.log_in(page.context, role)
 
     def block(route):
         page.outside.append(route.request.url)

@@ -74,10 +74,10 @@ def begin_run() -> None:
             bindings[key] = replace(binding, value=entered)
 
 
-def end_run() -> None:
+def end_run(**values: object) -> None:
     run = get_script_run_ctx()
     if run and not run.is_history_navigation:  # or Back could never get past this address
-        put()
+        put(**values)
 
 
 def choice(

@@ -80,7 +80,8 @@ class Picker:
         unset: Message | None = None,
     ) -> None:
         self._data_key, self._prefix = f"{prefix}data", prefix
-        kinds = ({"none": unset} if unset else {}) | _OWN_KINDS | (_HUB_KINDS if access.may("hub") else {})
+        has_hub = access.may("hub") or address.get("key")  # a link may be to a result on a hub data set
+        kinds = ({"none": unset} if unset else {}) | _OWN_KINDS | (_HUB_KINDS if has_hub else {})
         given = address.get(self._data_key) or ""
         default = "file" if given.startswith(UPLOAD) else "hub" if given else default
         clears = (self._data_key, *ABOUT_THE_CORPUS)
@@ -137,13 +138,10 @@ def read(source: str, key: str = "") -> Choice | None:
     if source == SAMPLE:
         return sample_choice()
     task = _reading(source)
+    job = task.job()
     if source.startswith(UPLOAD) and find_upload(source) is None:
-        job = task.job()
-        raise InputError(
-            job.error
-            if job and job.error
-            else Message("This server doesn't have that file, or no longer does. Upload it again.")
-        )
+        gone = Message("This server doesn't have that file, or no longer does. Upload it again.")
+        raise InputError(job.error if job and job.error else gone)
     if (preview := task.result()) is None:
         return None
     _, *rest = DATA.present(preview)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from kattn_core.base.request import Request
-from kattn_core.base.wording import say, worded
 from kattn_core.dashboard import address, widgets
 
 
@@ -24,18 +23,6 @@ def given(kind: type[Request], *names: str) -> dict[str, str | None]:
     texts = {name: address.get(kind.options()[name].address or name) or None for name in names}
     choices = {name: kind.options()[name].choices for name in names}
     return {name: text if text in (choices[name] or [text]) else None for name, text in texts.items()}
-
-
-def described(request: Request) -> str:
-    """The labelled settings that differ from their defaults, in words."""
-    options, parts = request.options(), []
-    for name, text in request.to_text().items():
-        if label := options[name].label:
-            value = (
-                say("yes") if getattr(request, name) is True else worded((options[name].choices or {}).get(text, text))
-            )
-            parts.append(f"{worded(label)}: {value}")
-    return " · ".join(parts)
 
 
 def _setting(kind: type[Request], name: str, usual: str | None, **more: Any) -> str | None:

@@ -1,22 +1,26 @@
 """The login. It stands before every address of the server: pages, the web socket, uploads and downloads."""
 
 import asyncio
-import hmac
 from collections import Counter, defaultdict
 from html import escape
 from urllib.parse import parse_qs, urlencode
 
+from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit import config
 
 from kattn_core.base.wording import language, say
-from kattn_core.dashboard import access
+from kattn_core.dashboard import logins
+from kattn_core.dashboard.access import PERSON_HEADER
+from kattn_core.dashboard.logins import Login
+from kattn_core.store.holdings import OWNER
 
 _YEAR = 365 * 24 * 3600
 _LONGEST_PAUSE = 8.0
 _MAX_FORM_BYTES = 4096
+_REFUSAL = {"type": "websocket.close", "code": 1008}
 
 
 class Gate:
@@ -29,50 +33,66 @@ class Gate:
         if scope["type"] == "lifespan" or scope["path"] == f"{_base()}/_stcore/health":
             return await self._app(scope, receive, send)
         connection = HTTPConnection(scope)
-        direct = not access.server_is_shared() and access.is_direct(
-            connection.headers, scope.get("http_version", "1.1")
-        )
-        held = connection.cookies.get(access.cookie()[0], "")
-        role = "owner" if direct else next((own for own in access.ROLES if _same(held, access.cookie(own)[1])), None)
-        changes_login = scope["type"] == "http" and not direct and {"token", "logout"} & connection.query_params.keys()
-        if role and not changes_login:
-            header = access.ROLE_HEADER.encode()
-            headers = [*(pair for pair in scope["headers"] if pair[0] != header), (header, role.encode())]
-            return await self._app({**scope, "headers": headers}, receive, send)
+        login = Login.held_in(connection.cookies)
+        changes_login = scope["type"] == "http" and {"token", "logout"} & connection.query_params.keys()
+        if login and not changes_login:
+            return await self._let_in(login, scope, receive, send)
         if scope["type"] == "websocket":
-            return await send({"type": "websocket.close", "code": 1008})
-        response = await self._log_in_or_out(Request(scope, receive))
+            return await send(_REFUSAL)
+        response = await self._log_in_or_out(Request(scope, receive), login)
         return await response(scope, receive, send)
 
-    async def _log_in_or_out(self, request: Request) -> Response:
+    async def _let_in(self, login: Login, scope: Scope, receive: Receive, send: Send) -> None:
+        async def receive_until_logout() -> Message:
+            message = await receive()
+            if message["type"] == "websocket.receive" and login.has_ended():
+                await send(_REFUSAL)
+                return {**_REFUSAL, "type": "websocket.disconnect"}
+            return message
+
+        async def send_unkept(message: Message) -> None:
+            """Back would draw a kept page with no request, and so with no login form."""
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                if headers.get("content-type", "").startswith("text/html"):
+                    headers["cache-control"] = "no-store"
+            await send(message)
+
+        name = PERSON_HEADER.encode()
+        headers = [*(pair for pair in scope["headers"] if pair[0] != name), (name, login.person.encode())]
+        await self._app({**scope, "headers": headers}, receive_until_logout, send_unkept)
+
+    async def _log_in_or_out(self, request: Request, earlier: Login | None) -> Response:
         # A bare query keeps the browser at its own address, whatever a proxy has done to the path.
         query = [(key, value) for key, value in request.query_params.multi_items() if key not in ("token", "logout")]
         response = RedirectResponse(f"?{urlencode(query)}", status_code=303)
         if "logout" in request.query_params:
-            response.delete_cookie(access.cookie()[0])
+            if earlier:
+                earlier.end()
+            response.delete_cookie(logins.login_cookie())
             return response
         given = await _posted_password(request) if request.method == "POST" else request.query_params.get("token")
         role = None if given is None else await self._role_of(request.client.host if request.client else "", given)
         if role is None:
             return _form(request, failed=given is not None)
+        if earlier and earlier.role != role:
+            earlier.end()
+        login = earlier if earlier and earlier.role == role else Login.new(role, request.cookies)
         secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
-        response.set_cookie(*access.cookie(role), max_age=_YEAR, httponly=True, samesite="lax", secure=secure)
+        for name, value in login.cookies().items():
+            response.set_cookie(name, value, max_age=_YEAR, httponly=True, samesite="lax", secure=secure)
         return response
 
     async def _role_of(self, client: str, given: str) -> str | None:
         """One client's tries take turns, so that guessing in parallel is no faster."""
         async with self._turns[client]:
-            role = next((own for own in access.ROLES if _same(given, access.password(own))), None)
+            role = logins.role_of(given)
             if role is None:
                 self._failures[client] += 1
                 await asyncio.sleep(min(_LONGEST_PAUSE, 0.5 * self._failures[client]))
-            elif role == "owner":  # a visitor's own password must not buy quick guesses at the owner's
+            elif role == OWNER:  # a visitor's own password must not buy quick guesses at the owner's
                 self._failures.pop(client, None)
             return role
-
-
-def _same(given: str, wanted: str) -> bool:
-    return hmac.compare_digest(given.encode(errors="replace"), wanted.encode(errors="replace"))
 
 
 def _base() -> str:
@@ -92,7 +112,10 @@ def _form(request: Request, failed: bool) -> Response:
     code = "ko" if request.headers.get("accept-language", "").startswith("ko") else "en"
     language.set(code)  # for this request's task alone
     texts = {
-        "ask": say("Enter the token that the server printed at its start, or the password that its owner set."),
+        "ask": say(
+            "Open the link that the server printed at its start, or enter the token at its end. If the owner set a "
+            "password, enter that."
+        ),
         "label": say("Token or password"),
         "button": say("Log in"),
         "failed": say("That is not the token or the password. Ask the server's owner."),

@@ -12,7 +12,7 @@ import streamlit as st
 from kattn_core.base.errors import InputError
 from kattn_core.base.processes import importing
 from kattn_core.base.wording import say, worded
-from kattn_core.dashboard import access, address, widgets, work
+from kattn_core.dashboard import access, address, links, widgets, work
 from kattn_core.jobs.uploads import SAMPLE, open_source
 from kattn_core.loading import registry
 from kattn_core.loading.cache import ModelCache, models_in_memory
@@ -20,6 +20,7 @@ from kattn_core.loading.finding import STARTER, awaits_download
 from kattn_core.loading.inputs import Inputs
 from kattn_core.loading.options import TAGGINGS
 from kattn_core.model.info import distinct_names, short_name
+from kattn_core.store import holdings
 from kattn_core.studies.download import DownloadRequest
 from kattn_core.studies.table import DOWNLOAD
 
@@ -53,9 +54,20 @@ class Chosen:
         return Inputs(loaded.__getitem__, lambda name: open_source(name or SAMPLE))
 
 
+def added() -> list[str]:
+    """The owner's models are for everyone. One that a visitor trained is theirs."""
+    names = registry.names()
+    return [name for name in names if access.is_owner() or not _is_private(name) or links.openable([f"model:{name}"])]
+
+
+def _is_private(name: str) -> bool:
+    people = name != STARTER and holdings.holders(f"model:{name}")
+    return bool(people and holdings.OWNER not in people)
+
+
 def listed() -> list[str]:
     """The only models that an address can name."""
-    names = registry.names()
+    names = added()
     return list(dict.fromkeys([*names, *(relative for name in names for relative in registry.relatives(name))]))
 
 
@@ -83,6 +95,8 @@ def chooser() -> Chosen:
             "This link is for the model {name}, which is not listed here. Add it, or choose another.",
             name=str(wanted)[:200],
         )
+    if _is_private(name):
+        links.require(f"model:{name}")
     st.session_state["model"] = name
     address.keep(model=name)
     tagging = address.carried("tagging", os.environ.get("KATTN_TAGGING"))

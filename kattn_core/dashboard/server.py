@@ -1,6 +1,5 @@
 """Setting up Streamlit's server, the same way for `kattn app` and for `streamlit run app.py`."""
 
-import sys
 import tomllib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -10,11 +9,11 @@ import streamlit as st
 from starlette.middleware import Middleware
 from threadpoolctl import ThreadpoolController
 
-from kattn_core.dashboard import access
 from kattn_core.dashboard.gate import Gate
 from kattn_core.dashboard.memory import keep_memory_down
 from kattn_core.dashboard.models import warm_up
 from kattn_core.dashboard.navigation import navigate
+from kattn_core.dashboard.welcome import welcoming
 from kattn_core.jobs.launch import keep_workers_running
 from kattn_core.store.storage import bundled
 
@@ -31,13 +30,13 @@ def app_options() -> dict[str, Any]:
 
 @asynccontextmanager
 async def _lifespan(app: Any) -> AsyncIterator[None]:
-    print(access.greeting(), file=sys.stderr, flush=True)
     warm_up()
     keep_workers_running()
     keep_memory_down()
     # numpy's own BLAS: its idle threads spin, which costs a page more than they save on matrices this small.
     ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1)
-    yield
+    with welcoming():
+        yield
 
 
 def _defaults() -> dict[str, Any]:

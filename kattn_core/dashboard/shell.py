@@ -11,7 +11,7 @@ import streamlit as st
 
 from kattn_core.base.errors import InputError, explain
 from kattn_core.base.wording import LANGUAGES, language, say, worded
-from kattn_core.dashboard import access, address, blocks, forms, models, turns, widgets, work
+from kattn_core.dashboard import access, address, blocks, forms, links, models, turns, widgets, work
 from kattn_core.dashboard.navigation import PAGES, choose_language
 from kattn_core.figures.markup import STYLE, paragraphs
 from kattn_core.jobs import queue
@@ -29,13 +29,14 @@ def page(name: str) -> Iterator[models.Chosen]:
     """Yields the model in use. Nothing is loaded yet, so the page's frame shows at once."""
     address.begin_run()
     turns.begin_run()
+    links.begin_run()
     address.carried("lang")
     choose_language()
     if st.session_state.pop("language of the menu", language.get()) != language.get():
         st.rerun()  # the menu was drawn before the new choice was read
     title, question = PAGES[name]
     st.set_page_config(page_title=f"{worded(title)} · kattn", page_icon="🔎", layout="wide")
-    if access.role() is None:
+    if not access.person():
         st.error(
             say("This page was started without its login. Start the server with `kattn` or `streamlit run app.py`.")
         )
@@ -59,7 +60,7 @@ def page(name: str) -> Iterator[models.Chosen]:
     place_for_gpu = st.empty()
     with errors_shown():
         yield model
-    address.end_run()
+    address.end_run(key=links.keys_on_screen())
     with errors_shown():  # last, since it has to wait for torch
         device, *unused_gpu = st.session_state["device"] = models.device_lines()
         about.html(paragraphs([f"{models.described(model.name)} {device}".strip()]))
@@ -87,7 +88,7 @@ def errors_shown() -> Iterator[None]:
 def _set_up() -> None:
     st.logo(_LOGO)
     st.html(f"{STYLE}<style>{_asset('page.css')}</style>")
-    call = f"kattnSetUp('{language.get()}', {str(access.is_logged_in()).lower()})"
+    call = f"kattnSetUp('{language.get()}')"
     st.html(
         f'<span class="kattn-setup"></span><script>{_asset("page.js")}{call}</script>', unsafe_allow_javascript=True
     )
@@ -133,12 +134,7 @@ def _settings(model: models.Chosen | None) -> None:
     )
     if model:
         forms.settings(ModelOptions, "tagging", defaults={"tagging": model.tagging}, width=320)
-    if access.is_logged_in():
-        role = (
-            say("You are logged in as the owner.")
-            if access.role() == "owner"
-            else say("You are logged in as a visitor.")
-        )
-        st.html(f'<p class="kattn-note">{escape(role)} <a href="?logout=1">{escape(say("Log out"))}</a></p>')
+    role = say("You are logged in as the owner.") if access.is_owner() else say("You are logged in as a visitor.")
+    st.html(f'<p class="kattn-note">{escape(role)} <a href="?logout=1">{escape(say("Log out"))}</a></p>')
     with errors_shown():
         work.list_active()

@@ -5,13 +5,15 @@ from dataclasses import asdict
 
 import streamlit as st
 
-from kattn_core.base.wording import say, worded
+from kattn_core.base.wording import joined, say, worded
 from kattn_core.corpora import ReadOptions
 from kattn_core.corpora.limits import MAX_UPLOAD_BYTES, MEGABYTE
-from kattn_core.dashboard import address, widgets
+from kattn_core.dashboard import access, address, links, widgets
 from kattn_core.jobs import stored
+from kattn_core.jobs.inheriting import inherit
 from kattn_core.jobs.uploads import UPLOAD, find_upload, keep_upload
 from kattn_core.loading.sources import ReadingOptions
+from kattn_core.store import holdings
 
 Files = Sequence[tuple[str, bytes]]
 
@@ -22,7 +24,9 @@ def uploaded(key: str, clears: Sequence[str], on_new: Callable[[str], None]) -> 
 
     def take(files: Files, options: ReadOptions) -> None:
         stored.require_room(sum(len(data) for _, data in files))
+        inherit()
         source = keep_upload(files, options)
+        holdings.give([source], access.person())
         # A refused upload isn't kept on the server, so its correction needs this copy.
         state[f"upload:{key}"] = source, files, options
         on_new(source)
@@ -44,18 +48,37 @@ def uploaded(key: str, clears: Sequence[str], on_new: Callable[[str], None]) -> 
             max_upload_size=MAX_UPLOAD_BYTES // MEGABYTE,
             help=about,
         )
-        corrections = st.container(width="content")
+        buttons = st.container(width="content")
     if given:
         take([(file.name, file.getvalue()) for file in given], ReadOptions())
     source = address.get(key) or ""
-    upload, (held_source, held_files, held_options) = find_upload(source), state.get(f"upload:{key}", (None, (), None))
+    with buttons:
+        _earlier(key, clears, source)
+    upload = find_upload(source) if links.openable([source]) else None
+    held_source, held_files, held_options = state.get(f"upload:{key}", (None, (), None))
     if upload or held_source == source:
-        with corrections:
+        with buttons:
             corrected = _corrections(upload.options if upload else held_options, source)
         if corrected:
             take(upload.contents() if upload else held_files, corrected)
             st.rerun()
     return source if source.startswith(UPLOAD) else None
+
+
+def _earlier(key: str, clears: Sequence[str], present: str) -> None:
+    """The visitor's own uploads, and the published ones."""
+    names = {item.id: joined([item.name, item.date]) for item in stored.uploads() if item.id != present}
+    if not (sources := links.openable(names)):
+        return
+    widgets.launcher(
+        say("Earlier uploads"),
+        f"earlier:{key}",
+        {source: names[source] for source in sources},
+        lambda source: address.put(*clears, **{key: source}),
+        placeholder=say("Earlier uploads"),
+        label_visibility="collapsed",
+        width=280,
+    )
 
 
 def _corrections(now: ReadOptions, source: str) -> ReadOptions | None:

@@ -1,7 +1,7 @@
-"""Long work from a page: a job that any visitor can start, follow and cancel."""
+"""Long work from a page: a job that a visitor starts, follows and cancels."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from threading import Lock
@@ -14,15 +14,17 @@ from kattn_core.base.progress import duration
 from kattn_core.base.request import Request
 from kattn_core.base.result import Origin, Result
 from kattn_core.base.wording import Message, say, worded
-from kattn_core.dashboard import forms, widgets
+from kattn_core.dashboard import access, links, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.navigation import choose_language
 from kattn_core.figures.blocks import Chart
 from kattn_core.figures.charts import loss_figure
-from kattn_core.jobs import queue, stored
+from kattn_core.jobs import asking, queue, stored
+from kattn_core.jobs.inheriting import inherit
 from kattn_core.jobs.launch import ensure_workers
-from kattn_core.jobs.order import Order, lane_of, order_for
+from kattn_core.jobs.order import Order, described, lane_of, order_for
 from kattn_core.model.info import short_name
+from kattn_core.store import holdings
 from kattn_core.studies.table import Study
 
 if TYPE_CHECKING:
@@ -68,12 +70,23 @@ class Task(Generic[Found]):
         return queue.job_id(self.study.name, self.order)
 
     def job(self) -> queue.Job | None:
-        return queue.get(self.id)
+        """As this visitor sees it. Another's is none of theirs until it is done, or they ask for it too."""
+        links.require_job(queue.thing_of(self.id), self.order)
+        if (job := queue.get(self.id)) is None:
+            return None
+        if access.person() in holdings.holders(job.thing):
+            return asking.as_seen_by(access.person(), job)
+        if job.state == "done" and links.may_order(self.order):
+            asking.share(job.thing, access.person())
+        return job if job.state == "done" else None
 
     def start(self) -> None:
+        if not (links.may_order(self.order) or links.openable([queue.thing_of(self.id)])):
+            raise links.not_here()
         if self.lane not in ("reading", "download"):  # these store nothing that counts
             stored.require_room()
-        queue.submit(self.study.name, self.title, self.order, self.lane)
+        inherit()
+        asking.ask(access.person(), self.study.name, self.title, self.order, self.lane)
         ensure_workers()
 
     def follow(
@@ -119,6 +132,15 @@ class Task(Generic[Found]):
         )
 
 
+def jobs() -> Sequence[queue.Job]:
+    """Those that this visitor may list: the active ones first, then the newest."""
+    return asking.jobs_of(access.person())
+
+
+def run_again(job: queue.Job) -> None:
+    Task(job.study, job.request, job.title, job.lane).start()
+
+
 @cached(LRUCache(8), key=lambda job: (job.id, job.created), lock=Lock())
 def result_of(job: queue.Job) -> Any:
     return job.result()
@@ -126,14 +148,15 @@ def result_of(job: queue.Job) -> Any:
 
 def watch(shown: queue.Job, redraw: Redraw | None = None, place: str = "page") -> None:
     """Progress that updates itself. The whole page is drawn again at the end, or when `redraw` changes."""
-    seen = redraw(shown) if redraw else None
+    seen, was_wanted = redraw(shown) if redraw else None, access.person() in asking.wanting(shown.id)
 
     @st.fragment(run_every=0.5 if shown.lane in ("reading", "short") else 1)
     def bar() -> None:
         choose_language()
         ensure_workers()
         job = queue.get(shown.id)
-        if job is None or not job.active or (redraw and redraw(job) != seen):
+        has_withdrawn = was_wanted and access.person() not in asking.wanting(shown.id)
+        if job is None or not job.active or has_withdrawn or (redraw and redraw(job) != seen):
             st.rerun()
         progress(job, place)
         widgets.warnings(job.status.notes)
@@ -156,7 +179,11 @@ def progress(job: queue.Job, place: str) -> None:
         text = say("Starting…")
     with widgets.row():
         st.progress(share, widgets.literal(text))
-        st.button(say("Cancel"), key=f"cancel:{place}:{job.id}", on_click=queue.cancel, args=(job.id,))
+        person, wanting, key = access.person(), asking.wanting(job.id), f"cancel:{place}:{job.id}"
+        if person in wanting:
+            st.button(say("Cancel"), key=key, on_click=asking.withdraw, args=(person, job.id))
+        if access.is_owner() and wanting != {person}:
+            st.button(say("Cancel for everyone"), key=f"{key}:all", on_click=queue.cancel, args=(job.id,))
 
 
 def outcome(job: queue.Job) -> None:
@@ -170,13 +197,13 @@ def outcome(job: queue.Job) -> None:
 def summary(job: queue.Job) -> list[str]:
     """What tells a job from the others: its kind, model and corpus, then its time, state and settings."""
     when = f"{datetime.fromtimestamp(job.created):%Y-%m-%d %H:%M}"
-    details = [when, worded(STATES[job.state]), forms.described(job.settings)]
+    details = [when, worded(STATES[job.state]), *map(worded, described(job.settings))]
     return [f"{worded(job.study.title)}: {job.title}", " · ".join(filter(None, details))]
 
 
 def list_active() -> None:
-    if jobs := queue.active():
+    if queue.active() and (active := [job for job in jobs() if job.active]):
         widgets.line(say("Work in progress"))
-        for job in jobs:
+        for job in active:
             widgets.note(*summary(job))
             progress(job, "list")

@@ -23,6 +23,7 @@ def database() -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(home() / "jobs.sqlite", timeout=30)) as connection, connection:
             connection.row_factory = sqlite3.Row
+            connection.execute("PRAGMA secure_delete = ON")
             if _version(connection) != VERSION:
                 _upgrade(connection)
             yield connection
@@ -34,6 +35,12 @@ def database() -> Iterator[sqlite3.Connection]:
             "scans, models and uploads stay, and only the jobs' own results are lost.",
             cause=first_line(error),
         ) from error
+
+
+def shrink() -> None:
+    """SQLite would keep the space of deleted rows."""
+    with database() as connection:
+        connection.execute("VACUUM")
 
 
 def _version(connection: sqlite3.Connection) -> int:

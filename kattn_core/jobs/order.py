@@ -2,11 +2,14 @@
 
 import os
 from dataclasses import dataclass, field
+from pathlib import PurePath
 
 from kattn_core import __version__
 from kattn_core.base.arrays import Json
 from kattn_core.base.request import Request
 from kattn_core.base.serialization import to_stored
+from kattn_core.base.wording import Message, joined
+from kattn_core.jobs.uploads import UPLOAD
 from kattn_core.loading import registry
 from kattn_core.scans.manifest import METHOD
 from kattn_core.studies.table import Study
@@ -28,6 +31,16 @@ class Order:
     seed: int = 0
     stamp: tuple[str, ...] = ()
 
+    @property
+    def corpora(self) -> list[str]:
+        return [str(name) for name in (self.data, self.options.get("data"), self.options.get("eval_data")) if name]
+
+    @property
+    def things(self) -> list[str]:
+        """The uploads and saved scans that it reads."""
+        uploads = [corpus.partition("::")[0] for corpus in self.corpora if corpus.startswith(UPLOAD)]
+        return [*uploads, *(f"scan:{PurePath(path).name}" for path in self.options.get("scans", ()))]
+
 
 def order_for(
     request: Request,
@@ -42,6 +55,16 @@ def order_for(
     models = filter(None, [model, options.get("other"), options.get("tagger")])
     stamp = (__version__, str(METHOD), os.environ.get("KATTN_PRECISION", ""), *map(registry.stamp, models))
     return Order(options, model, tagging, data, sample, seed if sample else 0, stamp)
+
+
+def described(request: Request) -> list[Message]:
+    """The labelled settings that differ from their defaults, in words."""
+    options, parts = request.options(), []
+    for name, text in request.to_text().items():
+        if label := options[name].label:
+            value = Message("yes") if getattr(request, name) is True else (options[name].choices or {}).get(text, text)
+            parts.append(joined([label, value], ": "))
+    return parts
 
 
 def lane_of(study: Study, request: Request, characters: float) -> str:

@@ -49,6 +49,10 @@ class Job:
     status: Status = field(default_factory=Status)
 
     @property
+    def thing(self) -> str:
+        return thing_of(self.id)
+
+    @property
     def active(self) -> bool:
         return self.state in ("queued", "running")
 
@@ -63,9 +67,16 @@ class Job:
 
     def result(self) -> Any:
         """Of a job that is done, as its study's own type."""
+        return from_stored(self.stored_result(), self.study.result)
+
+    def stored_result(self) -> Any:
         with database() as connection:
-            stored = json.loads(connection.execute("SELECT result FROM jobs WHERE id = ?", (self.id,)).fetchone()[0])
-        return from_stored(stored, self.study.result)
+            return json.loads(connection.execute("SELECT result FROM jobs WHERE id = ?", (self.id,)).fetchone()[0])
+
+
+def thing_of(job_id: str) -> str:
+    """Its name among all that is stored."""
+    return f"job:{job_id}"
 
 
 def job_id(kind: str, order: Order) -> str:

@@ -1,9 +1,10 @@
 """What lies under KATTN_HOME: listing it, deleting it, and the cap on its size."""
 
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -12,15 +13,19 @@ from filelock import FileLock, Timeout
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, joined
-from kattn_core.jobs import queue
-from kattn_core.jobs.database import DamagedQueue, database
+from kattn_core.jobs import asking, queue
+from kattn_core.jobs.database import DamagedQueue
+from kattn_core.jobs.order import described
 from kattn_core.jobs.uploads import Upload, delete_upload, kept_uploads
 from kattn_core.loading import registry
 from kattn_core.loading.cache import unload
+from kattn_core.loading.sources import ReadingOptions
 from kattn_core.model.checkpoint import CHECKPOINTS, RECORD
 from kattn_core.model.info import short_name
 from kattn_core.scans.manifest import read_manifest
 from kattn_core.scans.repository import is_finished
+from kattn_core.scoring.settings import SPAN_SOURCES, WEIGHTINGS
+from kattn_core.store import holdings
 from kattn_core.store.storage import gigabytes_setting, home, size_of
 
 KINDS = {
@@ -30,7 +35,8 @@ KINDS = {
     "tagged": Message("Tagged file"),
     "job": Message("Job"),
 }
-_FOLDERS = ("scans", "uploads", "models", "tagged")
+_FOLDERS = {"scan": "scans", "upload": "uploads", "model": "models", "tagged": "tagged"}
+_PLAIN_KINDS = ("tagged",)  # each is one file or folder, named after what it was made from
 
 
 @dataclass(frozen=True)
@@ -52,33 +58,29 @@ class Item:
         return "" if self.changed is None else f"{datetime.fromtimestamp(self.changed):%Y-%m-%d %H:%M}"
 
 
-def items() -> list[Item]:
-    found = [*_scans(), *map(_upload, kept_uploads()), *_models()]
-    found += [_at(f"tagged:{path.name}", path.name, path, path.unlink) for path in sorted(home("tagged").iterdir())]
+def items(with_active: bool = False) -> list[Item]:
+    """Jobs that haven't ended are left out, unless `with_active`."""
+    listed = [*_scans(), *uploads(), *_models()]
+    jobs = []
     with suppress(DamagedQueue):  # whoever runs a job is told
-        for job in queue.everything():
-            if not job.active:
-                name = joined([job.study.title, job.title], ": ")
-                found.append(
-                    Item(f"job:{job.id}", name, job.ended or job.created, job.size, partial(_delete_job, job.id))
-                )
-    return found
+        jobs = queue.everything()
+    titles = {job.thing: job.title for job in jobs} | {item.id: item.name for item in listed}
+    listed += [_file(kind, path, titles) for kind in _PLAIN_KINDS for path in _entries(kind)]
+    return [*listed, *(_job(job) for job in jobs if with_active or not job.active)]
 
 
-def delete(ids: list[str]) -> None:
-    """All of them are checked before any is deleted."""
-    known = {item.id: item for item in items()}
-    for wanted in ids:
-        if wanted not in known:
-            raise InputError(
-                "Nothing stored has the id {id}. Take one from the list of what is stored.", id=wanted[:80]
-            )
-    for wanted in dict.fromkeys(ids):
-        known[wanted].delete()
+def uploads() -> list[Item]:
+    return list(map(_upload, kept_uploads()))
+
+
+def stored_things() -> list[str]:
+    """The ids of all but jobs, quickly."""
+    named = [f"{kind}:{path.name}" for kind in ("scan", "model", *_PLAIN_KINDS) for path in _entries(kind)]
+    return [*named, *(upload.thing for upload in kept_uploads())]
 
 
 def total_size() -> int:
-    return sum(size_of(home(folder)) for folder in _FOLDERS) + size_of(home() / "jobs.sqlite")
+    return sum(size_of(home(folder)) for folder in _FOLDERS.values()) + size_of(home() / "jobs.sqlite")
 
 
 def cap() -> int | None:
@@ -101,6 +103,32 @@ def size_text(size: int) -> str:
     return f"{size / unit:.1f} {name}"
 
 
+def numbered(listed: list[Item]) -> list[Item]:
+    """Those that would have one name are told apart by their age."""
+    counts, renamed = Counter[tuple[str, str]](), {}
+    for item in sorted(listed, key=lambda item: item.changed or 0):
+        counts[item.kind, item.name] += 1
+        if (number := counts[item.kind, item.name]) > 1:
+            renamed[item.id] = replace(item, name=joined([item.name, f"({number})"], " "))
+    return [renamed.get(item.id, item) for item in listed]
+
+
+def _entries(kind: str) -> list[Path]:
+    return [path for path in sorted(home(_FOLDERS[kind]).iterdir()) if not path.name.startswith(".")]
+
+
+def _file(kind: str, path: Path, titles: dict[str, str]) -> Item:
+    thing = f"{kind}:{path.name}"
+    title = next((titles[source] for source in holdings.sources_of(thing) if source in titles), None)
+    name = joined([title, *path.suffixes]) if title else path.name
+    return _at(thing, name, path, partial(shutil.rmtree, path) if path.is_dir() else path.unlink)
+
+
+def _job(job: queue.Job) -> Item:
+    name = joined([joined([job.study.title, job.title], ": "), *described(job.settings)])
+    return Item(job.thing, name, job.ended or job.created, job.size, partial(asking.forget, job.id))
+
+
 def _at(id: str, name: str, path: Path, remove: Callable[[], None]) -> Item:
     return Item(id, name, path.stat().st_mtime, size_of(path), remove)
 
@@ -113,6 +141,8 @@ def _scans() -> Iterator[Item]:
                 short_name(manifest.model.name),
                 manifest.data,
                 Message("{count:,} sentence{count:/s}", count=manifest.sentences),
+                SPAN_SOURCES[manifest.settings.spans],
+                WEIGHTINGS[manifest.settings.weighting],
             ]
             name = joined(parts if is_finished(folder, manifest) else [*parts, Message("unfinished")])
         except InputError:
@@ -122,14 +152,12 @@ def _scans() -> Iterator[Item]:
 
 def _upload(upload: Upload) -> Item:
     size = sum(size_of(home("uploads") / content) for _, content in upload.files)
-    return Item(
-        f"upload:{upload.path.stem}", upload.name, upload.path.stat().st_mtime, size, partial(delete_upload, upload)
-    )
+    name = joined([upload.name, *described(ReadingOptions(**asdict(upload.options)))])
+    return Item(upload.thing, name, upload.path.stat().st_mtime, size, partial(delete_upload, upload))
 
 
 def _models() -> Iterator[Item]:
-    own = [folder for folder in sorted(home("models").iterdir()) if folder.is_dir() and not folder.name.startswith(".")]
-    for folder in own:
+    for folder in filter(Path.is_dir, _entries("model")):
         is_unfinished = (folder / CHECKPOINTS / RECORD).exists() and not (folder / RECORD).exists()
         name = joined([folder.name, Message("unfinished")]) if is_unfinished else folder.name
         yield _at(f"model:{folder.name}", name, folder, partial(_delete_model, folder))
@@ -175,9 +203,3 @@ def _delete_model(folder: Path) -> None:
     with suppress(InputError):
         if key in registry.added():
             registry.remove(key)
-
-
-def _delete_job(job_id: str) -> None:
-    queue.forget(job_id)
-    with database() as connection:
-        connection.execute("VACUUM")  # SQLite keeps the space otherwise

@@ -36,6 +36,10 @@ class Upload:
     def name(self) -> str:
         return ", ".join(name for name, _ in self.files[:3]) + (", …" if len(self.files) > 3 else "")
 
+    @property
+    def thing(self) -> str:
+        return UPLOAD + self.path.stem
+
     def contents(self) -> list[tuple[str, bytes]]:
         return [(name, (home("uploads") / content).read_bytes()) for name, content in self.files]
 
@@ -70,6 +74,12 @@ def kept_uploads() -> list[Upload]:
         with suppress(InputError):  # opening it says what is wrong; it must not hide the others
             found.append(_read(path))
     return found
+
+
+def other_readings(source: str) -> list[str]:
+    """The uploads of the very same files, with another correction of how they are read."""
+    upload = find_upload(source)
+    return [other.thing for other in kept_uploads() if upload and other.files == upload.files and other != upload]
 
 
 def delete_upload(upload: Upload) -> None:

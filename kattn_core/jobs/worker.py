@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import psutil
@@ -18,12 +19,14 @@ from kattn_core.base.errors import InputError, explain
 from kattn_core.base.processes import hide_gpus_from, importing
 from kattn_core.base.progress import Clock, Progress, Step
 from kattn_core.base.wording import Message
-from kattn_core.jobs import queue
+from kattn_core.jobs import asking, queue
 from kattn_core.jobs.launch import lane_lock
 from kattn_core.jobs.order import Order
 from kattn_core.jobs.uploads import open_source, splits_of_source
 from kattn_core.loading.cache import ModelCache
 from kattn_core.loading.inputs import Inputs
+from kattn_core.store.holdings import thing_at
+from kattn_core.store.storage import watching_writes
 from kattn_core.text.sentence import Corpus
 
 if TYPE_CHECKING:
@@ -45,9 +48,11 @@ class Reporter:
     def __init__(self, job: queue.Job, server: psutil.Process) -> None:
         self._job, self._server, self._clock = job, server, Clock()
         self._status = queue.Status(losses=job.status.losses, scan=job.status.scan)
-        self._written = 0.0
+        self._written, self._products = 0.0, set[str]()
 
     def __call__(self, step: Step) -> None:
+        if step.scan:  # which it may find whole, and never write
+            self._record(f"scan:{step.scan}")
         before, losses = self._status, self._status.losses
         if "loss" in step.figures:
             losses = (*(point for point in losses if point[0] < step.done), (step.done, step.figures["loss"]))
@@ -58,6 +63,18 @@ class Reporter:
         if stage != before.stage or step.figures or step.notes or time.monotonic() - self._written > 0.5:
             is_further = stage in _RESUMABLE_STAGES and step.done > self._job.status.done
             self._write(**{"attempts": 1} if is_further else {})
+
+    def before_writing(self, path: Path) -> None:
+        """What a job stores is for those who asked for it, and goes with its upload."""
+        if product := thing_at(path):
+            if queue.get(self._job.id) is None:  # deleted with its upload, whose sentences must not come back
+                raise _Cancelled
+            self._record(product)
+
+    def _record(self, product: str) -> None:
+        if product not in self._products:
+            self._products.add(product)
+            asking.record_product(self._job, product)
 
     def _write(self, **more: object) -> None:
         self._written = time.monotonic()
@@ -87,7 +104,9 @@ def run(job: queue.Job, server: psutil.Process) -> None:
             run_study = job.study.imported()
             if job.request.model:
                 import_module("kattn_core.loading.load")
-        result = run_study(job.settings, _inputs(job.request, Reporter(job, server)))
+        reporter = Reporter(job, server)
+        with watching_writes(reporter.before_writing):
+            result = run_study(job.settings, _inputs(job.request, reporter))
         queue.update(job.id, state="done", result=result)
     except _Cancelled:
         pass

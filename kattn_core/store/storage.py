@@ -4,25 +4,46 @@ import hashlib
 import json
 import math
 import os
-from collections.abc import Iterator
+import stat
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 from kattn_core.base.errors import InputError, first_line
 from kattn_core.store.leftovers import remove_leftovers, temporary_beside
 
+_before_writing: ContextVar[Callable[[Path], None] | None] = ContextVar("before_writing", default=None)
+
 
 def home(*folders: str) -> Path:
-    """A folder under `KATTN_HOME` (default `~/.kattn`), created when needed."""
-    path = user_path(os.environ.get("KATTN_HOME") or "~/.kattn").joinpath(*folders)
+    """A folder under `KATTN_HOME` (default `~/.kattn`), created when needed. No other account can enter it."""
+    root = user_path(os.environ.get("KATTN_HOME") or "~/.kattn")
+    path = root.joinpath(*folders)
     try:
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _close_to_others(root)
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(
             "Can't create {path}: {cause}. Set KATTN_HOME to a writable folder.", path=path, cause=error.strerror
         ) from error
     return path
+
+
+def _close_to_others(root: Path) -> None:
+    mode = root.stat().st_mode
+    if not mode & (stat.S_IRWXG | stat.S_IRWXO):
+        return None
+    if not mode & stat.S_ISVTX:  # or it is meant for everyone, as /tmp is
+        with suppress(OSError):
+            return root.chmod(stat.S_IRWXU)
+    raise InputError(
+        "KATTN_HOME is {path}, which other accounts can enter, and which kattn can't close to them. Set it to a folder "
+        "of your own, such as a new one inside that.",
+        path=root,
+    )
 
 
 def user_path(path: str | Path) -> Path:
@@ -43,6 +64,8 @@ def bundled(name: str) -> Path:
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` once the block has ended without an error."""
+    if tell := _before_writing.get():
+        tell(path)
     remove_leftovers(path.parent)
     temporary = temporary_beside(path)
     try:
@@ -52,6 +75,16 @@ def atomically(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def watching_writes(tell: Callable[[Path], None]) -> Iterator[None]:
+    """Within the block, `tell` gets each path that is about to be written whole."""
+    outside = _before_writing.set(tell)
+    try:
+        yield
+    finally:
+        _before_writing.reset(outside)
 
 
 def write_json(path: Path, value: Any) -> None:

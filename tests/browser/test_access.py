@@ -2,11 +2,12 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import urllib.error
 import urllib.request
 
 import pytest
-from browsing import ROOT, Server, downloaded, free_port, press, see, settle, wait_until
+from browsing import ROOT, Server, downloaded, free_port, press, see, settle, visitor, wait_until
 from playwright.sync_api import expect
 
 from kattn_core.dashboard.navigation import PAGES
@@ -21,18 +22,26 @@ def status(url, **headers):
         return error.code
 
 
+@pytest.fixture
+def page(browser):
+    """Not logged in."""
+    page = visitor(browser, role=None)
+    yield page
+    page.context.close()
+
+
 def log_in(page, password):
     page.get_by_label("Token or password").fill(password)
     page.get_by_role("button", name="Log in").click()
 
 
-def test_nothing_is_served_or_started_without_the_token(page, home, tagger_folder):
+def test_on_loopback_too_nothing_is_served_or_started_without_the_token(page, home, tagger_folder):
     name = registry.add(str(tagger_folder))
-    with Server(home, "--server.address=0.0.0.0", plain=True, KATTN_MODEL=name) as server:
+    with Server(home, plain=True, KATTN_MODEL=name) as server:
         page.goto(server.address("corpus", measure="excess"))
         expect(page.get_by_label("Token or password")).to_be_visible()
         for path in (*PAGES, "", "_stcore/host-config", "_stcore/metrics", "_stcore/upload_file/a/b", "media/x.csv"):
-            assert status(f"{server.url}/{path}", **{"X-Kattn-Role": "owner"}) == 401
+            assert status(f"{server.url}/{path}", **{"X-Kattn-Person": "owner"}) == 401
         socket = """url => new Promise(done =>
             Object.assign(new WebSocket(url), {onopen: () => done(true), onerror: () => done(false)}))"""
         assert not page.evaluate(socket, f"ws://127.0.0.1:{server.port}/_stcore/stream")
@@ -40,7 +49,7 @@ def test_nothing_is_served_or_started_without_the_token(page, home, tagger_folde
         expect(page.get_by_role("alert")).to_contain_text("not the token")
         assert not server.process.children() and not (home / "scans").exists()
 
-        log_in(page, re.search(r"token: (\w+)", server.output())[1])
+        log_in(page, server.password("visitor"))
         expect(page.locator(".gtitle").first).to_contain_text("Excess")
         settle(page)
         with page.expect_download() as download:
@@ -57,7 +66,7 @@ def test_nothing_is_served_or_started_without_the_token(page, home, tagger_folde
         see(page, "log in with the owner's token")
         press(page, "Settings")
         page.get_by_role("link", name="Log out").click()
-        log_in(page, re.search(r"logs in with: (\w+)", server.output())[1])
+        log_in(page, server.password("owner"))
         page.get_by_role("link", name="Models").click()
         press(page, "Add a model")
         expect(page.get_by_role("textbox", name="Folder or hub name")).to_be_visible()
@@ -65,9 +74,47 @@ def test_nothing_is_served_or_started_without_the_token(page, home, tagger_folde
         expect(page.get_by_label("Token or password")).to_be_visible()
 
 
-def test_a_proxy_or_a_strange_host_turns_the_login_on(server):
-    assert status(server.url) == 200
-    assert status(server.url, **{"X-Forwarded-For": "127.0.0.1"}) == status(server.url, Host="lab.example") == 401
+def test_logging_out_ends_that_login_on_the_server_and_in_every_tab(server, page):
+    page.goto(server.address("models", token=server.password("visitor"), section="jobs"))
+    settle(page)
+    assert "token" not in page.url
+    copied = "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in page.context.cookies())
+    others = "; ".join(f"{name}={value}" for name, value in server.cookies("visitor").items())
+    assert status(server.url, Cookie=copied) == 200
+    assert status(server.url, Cookie=copied.replace("=visitor.", "=owner.")) == 401
+    tab = page.context.new_page()
+    tab.goto(page.url)
+    see(tab, "No job has been run yet")
+    page.evaluate("""() => new Promise(done => {
+        window.socket = new WebSocket(`ws://${location.host}/_stcore/stream`, ["streamlit"]);
+        socket.onopen = done;
+    })""")
+    press(page, "Settings")
+    tab.goto(server.address(logout=1))
+    closing = (
+        "() => new Promise(done => { socket.onclose = event => done(event.code); socket.send(new Uint8Array()); })"
+    )
+    assert page.evaluate(closing) == 1008
+    expect(page.get_by_label("Token or password")).to_be_visible()
+    assert (status(server.url, Cookie=copied), status(server.url, Cookie=others)) == (401, 200)
+    tab.go_back()
+    expect(tab.get_by_label("Token or password")).to_be_visible()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it reads the modes of files")
+@pytest.mark.parametrize("plain", [False, True], ids=["kattn", "streamlit run"])
+def test_the_browser_opens_logged_in_and_other_accounts_cant_see_the_token(plain, page, home, tmp_path):
+    home.mkdir(mode=0o755)
+    (tmp_path / "browser.py").write_text(f"import sys; open({str(tmp_path / 'asked')!r}, 'w').write(sys.argv[1])")
+    desktop = {"BROWSER": f"{sys.executable} {tmp_path / 'browser.py'} %s", "DISPLAY": ":99", "HF_HUB_OFFLINE": "1"}
+    with Server(home, plain=plain, opens=True, **desktop) as server:
+        opened = wait_until(lambda: (tmp_path / "asked").exists() and (tmp_path / "asked").read_text(), 60)
+        assert f"{server.url}/?token={server.password()}" in server.output()
+        assert server.password() not in " ".join([opened, *server.process.cmdline()])
+        assert opened.startswith(home.as_uri()) and home.stat().st_mode & 0o777 == 0o700
+        page.goto(opened)
+        page.wait_for_url(f"{server.url}/**")
+        assert [cookie for cookie in page.context.cookies() if cookie["value"].startswith("owner.")]
 
 
 def test_behind_nginx_under_a_sub_path_with_a_password(page, home, tagger_folder, tmp_path):

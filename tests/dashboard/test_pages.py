@@ -8,7 +8,7 @@ from browsing import ROOT
 from streamlit.testing.v1 import AppTest
 
 from kattn_core.attention.probe import Probe
-from kattn_core.dashboard.access import password
+from kattn_core.dashboard.logins import password
 from kattn_core.jobs import queue
 from kattn_core.loading import registry
 
@@ -75,7 +75,7 @@ def test_an_empty_secret_is_replaced(tmp_path, monkeypatch):
         (tmp_path / name).mkdir()
         (tmp_path / name / "secret").touch()
         monkeypatch.setenv("KATTN_HOME", str(tmp_path / name))
-        tokens |= {password(), password("owner")}
+        tokens |= {password("visitor"), password("owner")}
     assert len(tokens) == 4
 
 

@@ -7,6 +7,7 @@ import tiny
 from kattn_core import InputError
 from kattn_core.corpora import ReadOptions
 from kattn_core.jobs import queue, stored
+from kattn_core.jobs.deleting import deletion_of
 from kattn_core.jobs.order import Order
 from kattn_core.jobs.uploads import keep_upload, open_source
 from kattn_core.loading import registry
@@ -50,5 +51,5 @@ def test_the_owner_can_cap_the_total(monkeypatch):
 def test_a_model_is_deleted_even_when_the_list_cant_be_rewritten(tagger_folder, home):
     tiny.edited(tagger_folder, home / "models/own")
     (home / "models.json").write_bytes(b"damaged")
-    stored.delete(["model:own"])
+    deletion_of(["model:own"]).carry_out()
     assert not (home / "models/own").exists()

@@ -20,6 +20,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import kattn_core as kattn
 from kattn_core import InputError
 from kattn_core.jobs import stored
+from kattn_core.jobs.deleting import deletion_of
 from kattn_core.loading import network
 from kattn_core.loading.cache import ModelCache
 from kattn_core.model import devices, mps
@@ -145,7 +146,7 @@ def test_a_model_is_unloaded_before_its_files_are_deleted(home, monkeypatch):
     loaded = weakref.ref(cache.tagger("mine").network)
     was_loaded = []
     monkeypatch.setattr(stored.shutil, "rmtree", lambda _: was_loaded.append(loaded() is not None))
-    stored.delete(["model:mine"])
+    deletion_of(["model:mine"]).carry_out()
     assert was_loaded == [False]
 
 

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from kattn_core.base.wording import say
-from kattn_core.dashboard import address, blocks, corpora, forms, models, sentences, turns, widgets, work
+from kattn_core.dashboard import address, blocks, corpora, forms, links, models, sentences, turns, widgets, work
 from kattn_core.dashboard.views.heatmaps import chosen_slice
 from kattn_core.dashboard.views.scans import opened_scan, saved_names
 from kattn_core.figures.markup import marked
@@ -80,6 +80,8 @@ def over_seeds() -> None:
         ids = address.several(say("Saved scans"), "scans", names, placeholder=say("{count} saved", count=len(names)))
         with st.popover(say("Settings of the study")):
             texts = forms.settings(ReplicationRequest, *forms.labelled(ReplicationRequest), width=340)
+        for scan_id in ids:
+            links.require(f"scan:{scan_id}")
         if len(ids) < 2:
             return
         with st.popover(say("Slice")):

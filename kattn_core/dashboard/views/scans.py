@@ -10,9 +10,10 @@ from cachetools import LRUCache, cached
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import say, worded
-from kattn_core.dashboard import address, corpora, models, widgets, work
+from kattn_core.dashboard import access, address, corpora, links, models, widgets, work
 from kattn_core.dashboard.views import pattern_builder
 from kattn_core.jobs import queue, stored
+from kattn_core.jobs.inheriting import inherit
 from kattn_core.loading.finding import STARTER
 from kattn_core.model.info import distinct_names
 from kattn_core.scans import repository
@@ -20,6 +21,7 @@ from kattn_core.scans.chunk_files import chunk_numbers
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.summary import ScanResult
 from kattn_core.scoring.settings import SPAN_SOURCES, WEIGHTINGS
+from kattn_core.store import holdings
 from kattn_core.studies.scan.request import ScanRequest
 from kattn_core.studies.table import SCAN
 
@@ -56,6 +58,7 @@ def chosen_scan(chosen: models.Chosen) -> Opened | None:
         with st.popover(say("Saved scans")):
             _saved()
     if saved:
+        links.require(f"scan:{saved}")
         return Opened(saved, opened_scan(saved))
     if (corpus := picker.chosen()) is None:
         return None
@@ -70,8 +73,10 @@ def chosen_scan(chosen: models.Chosen) -> Opened | None:
 
 
 def saved_names() -> dict[str, str]:
-    """Each finished scan, by its id."""
-    manifests = repository.kept_scans()
+    """Each finished scan that this visitor may open, by its id."""
+    kept = repository.kept_scans()
+    openable = links.openable(f"scan:{scan_id}" for scan_id in kept)
+    manifests = {scan_id: saved for scan_id, saved in kept.items() if f"scan:{scan_id}" in openable}
     names = distinct_names([manifest.model.name for manifest in manifests.values()])
     return {
         scan_id: f"{name} · {saved.data} · {saved.sentences:,} · {worded(SPAN_SOURCES[saved.settings.spans])} · "
@@ -111,7 +116,10 @@ def _saved() -> None:
     if uploaded is not None and st.session_state.get("imported") != uploaded.file_id:
         st.session_state["imported"] = uploaded.file_id
         stored.require_room(uploaded.size)
-        _open(repository.import_scan(uploaded.getvalue(), uploaded.name))
+        inherit()
+        scan_id = repository.import_scan(uploaded.getvalue(), uploaded.name)
+        holdings.give([f"scan:{scan_id}"], access.person())
+        _open(scan_id)
         st.rerun()
 
 

@@ -1,89 +1,105 @@
-"""Every job with its result, and for the owner, what is stored."""
+"""What is stored: a visitor's own, and for the owner everyone's, to publish or delete."""
+
+from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
 from kattn_core.base.result import Origin
 from kattn_core.base.wording import say, worded
-from kattn_core.dashboard import access, address, blocks, navigation, widgets, work
+from kattn_core.dashboard import access, address, blocks, widgets
 from kattn_core.figures.blocks import Table
 from kattn_core.figures.cells import cell
-from kattn_core.jobs import queue, stored
-from kattn_core.studies.table import DATA, SCAN
+from kattn_core.jobs import asking, stored
+from kattn_core.jobs.deleting import deletion_of
+from kattn_core.jobs.inheriting import inherit
+from kattn_core.store import holdings
+from kattn_core.store.holdings import EVERYONE, OWNER
 
-_JOBS_A_PAGE = 8
-
-
-def jobs(_: object) -> None:
-    if (opened := queue.get(address.get("job") or "")) and opened.state == "done":
-        st.button(say("All jobs"), on_click=address.put, args=("job",), icon=":material/arrow_back:")
-        widgets.line(*work.summary(opened))
-        found = work.result_of(opened)
-        blocks.show(found, opened.study.present(found))
-        return
-    listed = [job for job in queue.everything() if job.active or job.kind != DATA.name]
-    if not listed:
-        widgets.line(say("No job has been run yet."))
-    place, page = st.container(), address.page_number("jobs_page", -(-len(listed) // _JOBS_A_PAGE))
-    for job in listed[(page - 1) * _JOBS_A_PAGE : page * _JOBS_A_PAGE]:
-        with place.container(border=True):
-            _card(job)
-
-
-def _card(job: queue.Job) -> None:
-    title, details = work.summary(job)
-    widgets.line(title)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        widgets.note(details)
-        if job.state == "done" and job.kind == SCAN.name:
-            navigation.link("corpus", say("Open"), scan=job.status.scan)
-        elif job.state == "done":
-            st.button(
-                say("Open"),
-                key=f"open:{job.id}",
-                type="tertiary",
-                icon=":material/arrow_forward:",
-                on_click=address.put,
-                kwargs={"job": job.id},
-            )
-    if job.active:
-        work.watch(job)
-    elif job.state != "done":
-        work.outcome(job)
+_UNWANTED = "to delete"  # in the session, between choosing and confirming
 
 
 def stored_items(_: object) -> None:
-    if not access.may("delete"):
-        st.info(widgets.literal(say("On this server, only its owner can see and delete what is stored.")))
-        widgets.note(access.OWNERS_LOGIN)
+    inherit()
+    held, person = holdings.all_holders(), access.person()
+    items = stored.numbered([item for item in stored.items() if person == OWNER or person in held[item.id]])
+    widgets.line(_total() if person == OWNER else say("What this browser has stored. Other visitors can't see it."))
+    if not items:
+        widgets.note(say("Nothing is stored yet."))
         return
-    items, cap, total = stored.items(), stored.cap(), stored.size_text(stored.total_size())
-    if cap:
-        widgets.line(
-            say(
-                "{used} are stored, of the {most} that KATTN_STORAGE_GB allows.", used=total, most=stored.size_text(cap)
-            )
-        )
+    names = {item.id: _label(item) for item in items}
+    if unwanted := [thing for thing in st.session_state.get(_UNWANTED, ()) if thing in names]:
+        _confirm(unwanted, names)
     else:
-        widgets.line(say("{used} are stored. Set KATTN_STORAGE_GB to cap the total.", used=total))
+        _choose(names)
     rows = [
-        {
-            say("Kind"): worded(stored.KINDS[item.kind]),
-            say("Name"): worded(item.name),
-            say("Date"): item.date,
-            say("Size"): cell(stored.size_text(item.size), value=item.size),
-        }
+        {say("Kind"): worded(stored.KINDS[item.kind]), say("Name"): worded(item.name)}
+        | ({say("Whose"): _whose(held[item.id])} if person == OWNER else {})
+        | {say("Date"): item.date, say("Size"): cell(stored.size_text(item.size), value=item.size)}
         for item in items
     ]
     blocks.Canvas(Origin("kattn")).draw([Table("stored", rows)])
-    names = {
-        item.id: f"{worded(stored.KINDS[item.kind])}: {worded(item.name)} · {item.date} · {item.id[-4:]}"
-        for item in items
-    }
-    with st.form("delete", border=False, clear_on_submit=True), widgets.row():
-        unwanted = st.multiselect(say("To delete"), list(names), format_func=names.__getitem__, placeholder=say("None"))
-        is_deleting = st.form_submit_button(say("Delete for good"), icon=":material/delete:")
-    if is_deleting and unwanted:
-        stored.delete(unwanted)
+
+
+def _total() -> str:
+    used, cap = stored.size_text(stored.total_size()), stored.cap()
+    if cap:
+        return say(
+            "{used} are stored, of the {most} that KATTN_STORAGE_GB allows.", used=used, most=stored.size_text(cap)
+        )
+    return say("{used} are stored. Set KATTN_STORAGE_GB to cap the total.", used=used)
+
+
+def _label(item: stored.Item) -> str:
+    return f"{worded(stored.KINDS[item.kind])}: {worded(item.name)}"
+
+
+def _whose(people: set[str]) -> str:
+    if EVERYONE in people:
+        return say("Published")
+    visitors = [say("Visitor {name}", name=person[:4]) for person in sorted(people - {OWNER})]
+    if len(visitors) > 2:
+        visitors = [say("{count} visitors", count=len(visitors))]
+    return ", ".join([say("Yours"), *visitors] if OWNER in people or not visitors else visitors)
+
+
+def _choose(names: Mapping[str, str]) -> None:
+    with st.form("choose stored", border=False, clear_on_submit=True), widgets.row():
+        chosen = st.multiselect(
+            say("Choose from the list"), list(names), format_func=names.__getitem__, placeholder=say("None")
+        )
+        about = say("Every visitor can then open it, and run their own studies on a published upload.")
+        if access.is_owner() and st.form_submit_button(say("Publish"), icon=":material/group:", help=about):
+            asking.publish(chosen, is_public=True)
+            st.rerun()
+        if access.is_owner() and st.form_submit_button(say("Unpublish"), icon=":material/lock:"):
+            asking.publish(chosen, is_public=False)
+            st.rerun()
+        if st.form_submit_button(say("Delete…"), icon=":material/delete:"):
+            st.session_state[_UNWANTED] = chosen
+            st.rerun()
+
+
+def _confirm(unwanted: Sequence[str], names: Mapping[str, str]) -> None:
+    deletion = deletion_of(unwanted, access.person())
+    parts = (
+        (say("This will be deleted:"), deletion.chosen),
+        (say("These were made from it, and go with it:"), deletion.made),
+        (
+            say("These were trained on it. They hold none of its sentences, and stay unless you choose them too:"),
+            deletion.models,
+        ),
+    )
+    with st.container(border=True):
+        for title, items in parts:
+            if items:
+                widgets.line(title)
+                widgets.note(*(names.get(item.id) or _label(item) for item in items))
+        with widgets.row():
+            is_confirmed = st.button(say("Delete for good"), type="primary", icon=":material/delete:")
+            st.button(say("Keep it"), on_click=st.session_state.pop, args=(_UNWANTED, None))
+    if is_confirmed:
+        del st.session_state[_UNWANTED]
+        deletion.carry_out()
         if f"model:{address.get('model')}" in unwanted:
             address.put("model")
         st.rerun()

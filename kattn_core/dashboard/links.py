@@ -1,0 +1,72 @@
+"""Who may open a stored thing: those who hold it, and anyone who was sent a link to it.
+
+An address holds a signed key for each private thing on screen. So it opens that result, and no other one.
+"""
+
+from collections.abc import Iterable
+
+import streamlit as st
+
+from kattn_core.base.errors import InputError
+from kattn_core.dashboard import access, address, logins
+from kattn_core.jobs.order import Order
+from kattn_core.jobs.uploads import SAMPLE, UPLOAD
+from kattn_core.store import holdings
+
+_KEY_DIGITS = 16
+
+
+def begin_run() -> None:
+    """A link's keys last for the visit, so that its result opens again after a look at another."""
+    _keys_received().update((address.get("key") or "").split("."))
+    st.session_state["keys on screen"] = []
+
+
+def keys_on_screen() -> str | None:
+    return ".".join(dict.fromkeys(st.session_state["keys on screen"])) or None
+
+
+def openable(things: Iterable[str]) -> list[str]:
+    things = list(things)
+    held = set(holdings.seen_by(access.person(), things))
+    return [thing for thing in things if thing in held or _key(thing) in _keys_received()]
+
+
+def require(thing: str) -> None:
+    """Call it before showing `thing`. One that is someone else's can't be told from one that isn't there."""
+    if not openable([thing]):
+        raise not_here()
+    _show(thing)
+
+
+def require_job(thing: str, order: Order) -> None:
+    """A job's result is for all who could ask for it themselves."""
+    if not may_order(order):
+        require(thing)
+    elif order.things or set(order.corpora) - {SAMPLE}:
+        _show(thing)
+
+
+def may_order(order: Order) -> bool:
+    from_hub = [corpus for corpus in order.corpora if corpus != SAMPLE and not corpus.startswith(UPLOAD)]
+    return len(openable(order.things)) == len(order.things) and (access.may("hub") or not from_hub)
+
+
+def not_here() -> InputError:
+    return InputError(
+        "This is not among your files and results: it was deleted, or is someone else's. A link opens only the result "
+        "that it was copied from. Ask for another link, or upload the file yourself."
+    )
+
+
+def _show(thing: str) -> None:
+    st.session_state["keys on screen"].append(_key(thing))
+
+
+def _key(thing: str) -> str:
+    return logins.signed(f"link to {thing}")[:_KEY_DIGITS]
+
+
+def _keys_received() -> set[str]:
+    keys: set[str] = st.session_state.setdefault("keys received", set())
+    return keys

@@ -1,0 +1,150 @@
+"""Whose jobs and files are, and what goes when an upload is deleted."""
+
+import json
+import os
+import shutil
+
+import psutil
+import pytest
+from browsing import ROOT
+from stored_home import copy_released_home
+
+from kattn_core import InputError
+from kattn_core.corpora import ReadOptions
+from kattn_core.jobs import asking, queue, stored, worker
+from kattn_core.jobs.deleting import deletion_of
+from kattn_core.jobs.inheriting import inherit
+from kattn_core.jobs.order import Order, order_for
+from kattn_core.jobs.uploads import keep_upload
+from kattn_core.store import holdings, storage
+from kattn_core.store.holdings import OWNER
+from kattn_core.studies.table import COMPARE, DATA, SCAN, TAG
+
+pytestmark = pytest.mark.usefixtures("home")
+SECRET = "어제 <한빛전자:OG>가 <부산:LC>에서 비밀을 밝혔다.\n".encode()
+
+
+def uploaded(person, options=None):
+    inherit()
+    source = keep_upload([("비밀.txt", SECRET)], options or ReadOptions())
+    holdings.give([source], person)
+    return source
+
+
+def asked(person, study, source, model, **settings):
+    order = order_for(study.request(**settings), str(model), data=source)
+    inherit()
+    asking.ask(person, study.name, "비밀.txt (1)", order, "short")
+    return queue.job_id(study.name, order)
+
+
+def work():
+    while job := queue.claim("short"):
+        worker.run(job, psutil.Process())
+        assert queue.get(job.id).state == "done", queue.get(job.id).error
+
+
+def kinds_seen_by(person):
+    return sorted(thing.partition(":")[0] for thing in holdings.seen_by(person, [item.id for item in stored.items()]))
+
+
+def files_with(word, home):
+    forms = word.encode(), json.dumps(word).strip('"').encode()
+    return [path for path in home.rglob("*") if path.is_file() and any(form in path.read_bytes() for form in forms)]
+
+
+def test_equal_work_runs_once_and_stops_only_when_all_have_cancelled():
+    for person in "ab":
+        asking.ask(person, "download", "", Order(), "short")
+    [job] = queue.everything()
+    asking.withdraw("c", job.id)
+    asking.withdraw("a", job.id)
+    states = {person: [job.state for job in asking.jobs_of(person)] for person in ("a", "b", "c", OWNER)}
+    assert states == {"a": ["cancelled"], "b": ["queued"], "c": [], OWNER: ["queued"]}
+    asking.withdraw("b", job.id)
+    assert queue.get(job.id).state == "cancelled"
+
+
+def test_what_a_job_stores_is_for_those_who_asked_and_goes_with_the_upload(home, tagger_folder, bert):
+    source, corrected = uploaded("a"), uploaded("a", ReadOptions(encoding="utf-8"))
+    for study, settings in ((DATA, {}), (TAG, {}), (COMPARE, {"other": str(bert.checkpoint.folder)})):
+        asked("a", study, source, tagger_folder, **settings)
+    work()
+    waiting = asked("a", SCAN, corrected, tagger_folder)
+    (review := storage.home("tagged") / "by-hand").write_bytes(SECRET)
+    holdings.give(["tagged:by-hand"], "a")
+    holdings.tie("tagged:by-hand", source)
+    assert kinds_seen_by("a") == ["job"] * 3 + ["scan"] * 2 + ["tagged"] * 2 + ["upload"] * 2
+    assert kinds_seen_by("b") == [] and files_with("비밀을", home)
+    with pytest.raises(InputError, match="Nothing stored has the id"):
+        deletion_of([source], "b")
+
+    deletion = deletion_of([source], "a")
+    assert len(deletion.made) == 9
+    deletion.carry_out()
+    assert (stored.items(), queue.get(waiting), review.exists()) == ([], None, False)
+    assert files_with("비밀", home) == [] and not holdings.all_holders()
+
+
+def test_a_visitor_deletes_only_their_own_share(home, tagger_folder, run, tmp_path):
+    (tmp_path / "mine.txt").write_bytes(SECRET)
+    run("scan --data mine.txt --model MODEL")
+    for person in "ab":
+        asked(person, SCAN, source := uploaded(person), tagger_folder)
+        work()
+    deletion_of([source], "a").carry_out()
+    assert (kinds_seen_by("a"), kinds_seen_by("b")) == ([], ["job", "scan", "upload"])
+    deletion_of([source], "b").carry_out()
+    assert kinds_seen_by(OWNER) == ["scan"]  # the one that the command made
+
+
+def test_a_job_whose_upload_is_deleted_writes_nothing_more(home, tagger_folder):
+    asked("a", TAG, source := uploaded("a"), tagger_folder)
+    reporter = worker.Reporter(queue.claim("short"), psutil.Process())
+    deletion_of([source]).carry_out()
+    with pytest.raises(worker._Cancelled), storage.watching_writes(reporter.before_writing):
+        storage.write_json(storage.home("tagged") / "late.json", "비밀")
+    assert files_with("비밀", home) == []
+
+
+def test_a_published_job_comes_with_its_scan_but_not_its_upload(tagger_folder):
+    job = queue.thing_of(asked(OWNER, SCAN, uploaded(OWNER), tagger_folder))
+    work()
+    asking.publish([job], is_public=True)
+    assert kinds_seen_by("b") == ["job", "scan"]
+    with pytest.raises(InputError, match="Nothing stored has the id"):
+        deletion_of([job], "b")
+    asking.publish([job], is_public=False)
+    assert kinds_seen_by("b") == []
+
+
+def test_the_releases_work_is_the_owners_and_goes_with_its_upload(home, run):
+    copy_released_home(home)
+    listed = json.loads(run("stored --json")[1])["items"]
+    assert kinds_seen_by("visitor") == [] and len({(item["kind"], item["name"]) for item in listed}) == len(listed)
+    assert [item["name"] for item in listed if item["kind"] == "tagged"] == ["exact, 기사.txt (24), .jsonl"]
+    [source] = [item["id"] for item in listed if item["kind"] == "upload"]
+    said = run("stored --delete", source)[1]
+    assert said.count("Deleted with it: scan:") == 5 and said.count("Trained on it, and kept") == 2
+    assert sorted({item.kind for item in stored.items()}) == ["job", "model"]
+    assert {job.kind for job in queue.everything() if not job.request.options.get("text")} == {"download", "merge"}
+    assert files_with("세종대왕", home) == []
+
+
+def test_version_1_of_the_holdings_opens(home):
+    home.mkdir()
+    shutil.copy(ROOT / "tests/stored/holdings-1/holdings.sqlite", home)
+    things = ["upload:a", "scan:b", "job:c"]
+    assert (holdings.seen_by("visitor", things), holdings.seen_by("other", things)) == (things, ["job:c"])
+    assert holdings.made_from("upload:a") == ["scan:b"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it reads the modes of files")
+def test_an_existing_home_is_closed_to_others_but_a_shared_folder_is_refused(home):
+    home.mkdir()
+    home.chmod(0o775)
+    assert storage.home("scans").parent.stat().st_mode & 0o777 == 0o700
+    home.chmod(0o1777)
+    with pytest.raises(InputError, match="other accounts can enter"):
+        storage.home()
+    assert home.stat().st_mode & 0o777 == 0o777
