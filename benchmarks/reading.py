@@ -18,7 +18,7 @@ from pathlib import Path
 import psutil
 
 from kattn_core.corpora import read_files
-from kattn_core.corpora.limits import MEGABYTE, UPLOAD
+from kattn_core.corpora.limits import MEGABYTE, ON_DISK, UPLOAD
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "corpora"))
 write = importlib.import_module("corpus_writers")
@@ -92,7 +92,7 @@ def measure_memory(name: str) -> None:
 
 def timed(data: bytes) -> tuple[float, int]:
     start = time.process_time()
-    count = len(read_files([("benchmark.tsv", data)], released_limits=True))
+    count = len(read_files([("benchmark.tsv", data)], limits=ON_DISK))
     seconds = time.process_time() - start
     print(f"{len(data) / 1e6:.1f} MB, {count:,} sentences: {seconds:.2f} s of processor time")
     return seconds, count

@@ -3,8 +3,6 @@
 from kattn_core.corpora.decoding import ENCODINGS
 from kattn_core.corpora.files import check_upload, read_bytes, read_files
 from kattn_core.corpora.formats import FORMATS
-from kattn_core.corpora.hub import read_hub
-from kattn_core.corpora.limits import MAX_UPLOAD_BYTES
 from kattn_core.corpora.offsets import UNITS as OFFSET_UNITS
 from kattn_core.corpora.options import KLUE_ORDERS, LabelOrderNeeded, ReadOptions, label_order
 from kattn_core.corpora.sources import read_corpus, training_sources
@@ -14,7 +12,6 @@ __all__ = [
     "ENCODINGS",
     "FORMATS",
     "KLUE_ORDERS",
-    "MAX_UPLOAD_BYTES",
     "OFFSET_UNITS",
     "OUTPUT_FORMATS",
     "LabelOrderNeeded",
@@ -24,7 +21,6 @@ __all__ = [
     "read_bytes",
     "read_corpus",
     "read_files",
-    "read_hub",
     "training_sources",
     "write_sentences",
 ]

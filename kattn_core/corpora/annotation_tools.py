@@ -5,7 +5,7 @@ from typing import Any
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
-from kattn_core.corpora.fields import TEXT_NAMES, Record, field_names, id_of, named, plain_name, text_field, text_of
+from kattn_core.corpora.fields import TEXT_NAMES, Record, field_names, named, plain_name, text_field, text_of
 from kattn_core.corpora.notes import shown
 from kattn_core.corpora.offsets import Annotated, add_annotated
 from kattn_core.corpora.reader import CorpusReader
@@ -29,13 +29,13 @@ def read_tasks(tasks: Sequence[Record], reader: CorpusReader) -> tuple[list[Reco
     contents = [Record(task.number, _objects([task.fields.get("data")])[0]) for task in reader.each(tasks)]
     name = text_field(contents, reader)
     results = [_results(task, reader) for task in reader.each(tasks)]
-    kinds = {str(result.get("type", "labels")) for found in results for result in found or ()}
+    kinds = {str(result.get("type", "labels")) for task_results in results for result in task_results or ()}
     annotated = []
-    for task, content, found in zip(reader.each(tasks), contents, results, strict=True):
-        text, values = text_of(content, name), _spans(found or (), reader)
+    for task, content, task_results in zip(reader.each(tasks), contents, results, strict=True):
+        text, values = text_of(content, name), _spans(task_results or (), reader)
         # In a project that only classifies, nobody looked for entities.
-        marks = None if found is None or (kinds and "labels" not in kinds) else marks_of(values, text)
-        annotated.append(Annotated(task.number, text, marks, id_of(task, "id")))
+        marks = None if task_results is None or (kinds and "labels" not in kinds) else marks_of(values, text)
+        annotated.append(Annotated(task.number, text, marks, task.id))
     add_annotated(annotated, reader)
     return contents, [name]
 

@@ -3,18 +3,20 @@
 import gzip
 import io
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from kattn_core.base.errors import InputError, first_line
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message
 from kattn_core.corpora import parquet
 from kattn_core.corpora.limits import MEGABYTE, Limits
+from kattn_core.corpora.notes import refusing
 
 _GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1"
 _DEEPEST = 3  # a workbook, gzipped, in a zip; anything deeper is refused when it is read
+_DAMAGED = Message("it is no sound gzip, zip or xlsx file ({cause}). Fetch it again.")
 _NAMES_ARE_UTF8 = 0x800
 
 
@@ -31,13 +33,13 @@ def sizes(data: bytes, limits: Limits, depth: int = 1) -> Iterator[int]:
     if data.startswith(_PARQUET):
         yield from parquet.sizes(data, limits)
     elif data.startswith(_GZIP) and depth <= _DEEPEST:
-        with _unpacking(), gzip.open(io.BytesIO(data)) as file:
+        with refusing(_DAMAGED), gzip.open(io.BytesIO(data)) as file:
             start = file.peek(4)
             yield from map(len, iter(partial(file.read, MEGABYTE), b""))
         if start.startswith((_ZIP, _PARQUET)):
             yield from sizes(gunzipped(data), limits, depth + 1)
     elif data.startswith(_ZIP) and depth <= _DEEPEST:
-        with _unpacking(), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with refusing(_DAMAGED), zipfile.ZipFile(io.BytesIO(data)) as archive:
             yield sum(member.file_size for member in archive.infolist())
             for member in archive.infolist():
                 if _read(archive, member, 4).startswith((_GZIP, _ZIP, _PARQUET)):
@@ -47,7 +49,7 @@ def sizes(data: bytes, limits: Limits, depth: int = 1) -> Iterator[int]:
 
 
 def gunzipped(data: bytes) -> bytes:
-    with _unpacking():
+    with refusing(_DAMAGED):
         return gzip.decompress(data) if data.startswith(_GZIP) else data
 
 
@@ -55,7 +57,7 @@ def members(data: bytes) -> list[File] | None:
     """The files of a zip, or None if this is no zip or is a workbook."""
     if not data.startswith((_ZIP, b"PK\x05\x06")):
         return None
-    with _unpacking():
+    with refusing(_DAMAGED):
         archive = zipfile.ZipFile(io.BytesIO(data))
     if any(name.startswith("xl/") for name in archive.namelist()):
         return None
@@ -69,7 +71,7 @@ def _read(archive: zipfile.ZipFile, member: zipfile.ZipInfo, size: int) -> bytes
     # Only deflate can be unpacked a piece at a time, whatever size the zip declares.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or member.flag_bits & 1:
         raise InputError("the zip has a password or an unusual compression. Unpack it first.")
-    with _unpacking(), archive.open(member) as file:
+    with refusing(_DAMAGED), archive.open(member) as file:
         return file.read(size)
 
 
@@ -79,16 +81,3 @@ def _name(member: zipfile.ZipInfo) -> str:
         with suppress(UnicodeError):
             return member.filename.encode("cp437").decode(encoding)
     return member.filename
-
-
-@contextmanager
-def _unpacking() -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (OSError, EOFError, ValueError, NotImplementedError, zlib.error, zipfile.BadZipFile) as error:
-        problem = InputError(
-            "it is no sound gzip, zip or xlsx file ({cause}). Fetch it again.", cause=first_line(error)
-        )
-        raise problem from error

@@ -10,7 +10,7 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, warning
 from kattn_core.corpora.limits import check_length
 from kattn_core.corpora.lines import lines, with_plain_newlines
-from kattn_core.corpora.notes import Part, shown
+from kattn_core.corpora.notes import FilePart, shown
 from kattn_core.corpora.offsets import Annotated, placed
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import Mark
@@ -34,9 +34,9 @@ def read(annotations: str, text: str, reader: CorpusReader) -> None:
         reader.limits.check_records(len(records))
         if line.partition("\t")[0] in triggers:
             continue
-        if found := _SPAN.fullmatch(line):
+        if match := _SPAN.fullmatch(line):
             # The fragments of a span are taken as one, so its quote fits only if nothing but space parts them.
-            records.append(Annotated(reader.number, text, [Mark(int(found[2]), int(found[3]), found[1], (found[4],))]))
+            records.append(Annotated(reader.number, text, [Mark(int(match[2]), int(match[3]), match[1], (match[4],))]))
         elif _OTHER.match(line):
             reader.note(Message("Relations, events, attributes and notes were not read."))
         elif line.strip():
@@ -45,8 +45,8 @@ def read(annotations: str, text: str, reader: CorpusReader) -> None:
             )
     if not records:
         reader.note(warning("An .ann file with no span was taken to mean that its text has no entity."))
-    spans = sorted(span for found in placed(records, reader) for span in found or ())
-    reader.begin(Part(reader.part.file, unit="record"))
+    spans = sorted(span for row in placed(records, reader) for span in row or ())
+    reader.begin(FilePart(reader.part.file, unit="record"))
     for reader.number, (start, end) in enumerate(pairwise(_breaks(text, spans)), 1):
         inside = spans[bisect_left(spans, Span(start, 0, "")) : bisect_left(spans, Span(end, 0, ""))]
         if line := text[start:end].strip():
@@ -58,7 +58,6 @@ def read(annotations: str, text: str, reader: CorpusReader) -> None:
 
 def _breaks(text: str, spans: Sequence[Span]) -> list[int]:
     """Where lines start, unless a span runs on from the line before."""
-    crossed = {
-        span.start + found.end() for span in spans for found in re.finditer("\n", text[span.start : span.end - 1])
-    }
-    return [0, *(found.end() for found in re.finditer("\n", text) if found.end() not in crossed), len(text)]
+    breaks = (match.end() for match in re.finditer("\n", text))
+    inside = {place for span in spans for place in range(span.start + 1, span.end)}
+    return [0, *(place for place in breaks if place not in inside), len(text)]

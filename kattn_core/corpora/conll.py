@@ -13,7 +13,7 @@ from kattn_core.corpora.lines import Block, blocks, head
 from kattn_core.corpora.notes import listed, shown
 from kattn_core.corpora.options import AS_TEXT
 from kattn_core.corpora.reader import HANGUL, CorpusReader
-from kattn_core.corpora.tagged import Tagged, add_tagged, aligned, is_character, marks_in, spacing_in
+from kattn_core.corpora.tagged import TaggedTokens, add_tagged, aligned, is_character, marks_in, spacing_in
 from kattn_core.corpora.tags import (
     ENTITY_LIST,
     NUMBER,
@@ -35,10 +35,12 @@ _COUNTER = re.compile(r"(?i)(?:sentence|sent|s|문장)?[ :_#-]{0,3}\d+(?:[-.]\d+
 _MODEL_MARKS = frozenset({"<s>", "</s>", "[CLS]", "[SEP]"})
 _LONG_SENTENCE = 300
 _SAMPLE = 200
+_BROKEN_BY_COLUMN = Message("Began {count:,} sentence{count:/s} where a column, not a blank line, marks one ({place}).")
+Column = Sequence[str]
 
 
 @dataclass(frozen=True)
-class Columns:
+class TokenColumns:
     """Where the token and the tag stand among `width` cells."""
 
     has_tabs: bool
@@ -52,6 +54,17 @@ class Columns:
         cells = _cells(line, self.has_tabs)
         is_row = len(cells) == self.width and (is_tag(cells[self.tag]) or NUMBER.fullmatch(cells[self.tag]))
         return not is_row or " " in cells[0] or line.startswith("-DOCSTART-")
+
+    def goes_on(self, block: Block, row: str) -> bool:
+        """An empty row ends no sentence whose numbering, or whose text, goes on."""
+        table = [_cells(line, self.has_tabs) for line in (*(line for _, line in block.rows[:_LONG_SENTENCE]), row)]
+        if len(table) > _LONG_SENTENCE or any(len(cells) != self.width for cells in table):
+            return False
+        first, last, following = table[0][0], table[-2][0], table[-1][0]
+        is_numbered = self.token > 0 and first == "1" and (last != "1" or len(table) == 2)
+        is_next = is_numbered and bool(NUMBER.fullmatch(last)) and following == str(int(last) + 1)
+        spelled = bare("".join(cells[self.token] for cells in table))
+        return is_next or any(spelled in bare(line) for _, line in block.comments)
 
     def cells(self, row: str) -> list[str]:
         cells = _cells(row, self.has_tabs)
@@ -68,7 +81,7 @@ class Columns:
         return cells
 
 
-def find_columns(text: str, share: float = 0.5) -> Columns | None:
+def find_columns(text: str, share: float = 0.5) -> TokenColumns | None:
     """The columns, if at least `share` of the first rows hold a token and a tag."""
     sample = [line for line in head(text, 3000) if not _COMMENT.match(line)] or head(text)
     has_tabs = sum("\t" in line.strip() for line in sample) * 2 >= len(sample)
@@ -94,21 +107,19 @@ def find_columns(text: str, share: float = 0.5) -> Columns | None:
     has_entities = any(parse_label(cell)[1] for cell in columns[tag])
     if share and not has_entities and any(map(_is_prose, columns)):  # sentences beside O and X, or beside scores
         return None
-    return Columns(has_tabs, width, token, tag)
+    return TokenColumns(has_tabs, width, token, tag)
 
 
 def read(text: str, reader: CorpusReader) -> None:
     columns = _chosen_columns(text, reader)
-    found = (block for block in blocks(text, columns.is_comment, reader.limits) if _has_rows(block, reader))
-    first = list(islice(found, _SAMPLE))
+    filled = (b for b in blocks(text, columns.is_comment, columns.goes_on, reader.limits) if _has_rows(b, reader))
+    first = list(islice(filled, _SAMPLE))
     tables = [_table(block, columns, reader) for block in first]
     tokens = [[cells[columns.token] for cells in table] for table in tables]
-    is_numbered = columns.token > 0 and sum(table[0][0] == "1" for table in tables) > 1
     is_by_character = all(is_character(token) for row in tokens for token in row)
     has_spaces = _has_space_rows(tokens, is_by_character)
     has_roles = not are_bare_types({cells[columns.tag] for table in tables for cells in table})
-    whole = _rejoined(chain(first, found), columns, is_numbered, reader)
-    sentences = (part for block in whole for part in _cut(block, columns, len(first) == 1, reader))
+    sentences = (part for block in chain(first, filled) for part in _cut(block, columns, len(first) == 1, reader))
     tagged = _tagged(sentences, columns, has_spaces, has_roles, reader)
     add_tagged((replace(t, word_starts=None) for t in tagged) if is_by_character and has_spaces else tagged, reader)
 
@@ -120,8 +131,8 @@ def _has_space_rows(sentences: Sequence[Sequence[str]], is_by_character: bool) -
 
 
 def _tagged(
-    sentences: Iterator[Block], columns: Columns, has_spaces: bool, has_roles: bool, reader: CorpusReader
-) -> Iterator[Tagged]:
+    sentences: Iterator[Block], columns: TokenColumns, has_spaces: bool, has_roles: bool, reader: CorpusReader
+) -> Iterator[TaggedTokens]:
     unread: dict[int, set[str]] = {i: {"O"} for i in range(columns.width) if i not in (columns.token, columns.tag)}
     for block in sentences:
         table = _table(block, columns, reader)
@@ -158,8 +169,8 @@ def _tagged(
 
 
 def _sentence(
-    block: Block, cells: Sequence[Sequence[str]], columns: Columns, has_spaces: bool, reader: CorpusReader
-) -> Tagged:
+    block: Block, cells: Sequence[Sequence[str]], columns: TokenColumns, has_spaces: bool, reader: CorpusReader
+) -> TaggedTokens:
     tokens, tags = cells[columns.token], cells[columns.tag]
     others = [column for index, column in enumerate(cells) if index not in (columns.token, columns.tag)]
     comments = [comment for _, comment in block.comments]
@@ -178,25 +189,7 @@ def _sentence(
     marks = tagged.marks or Unmarked(tagged.text, [])
     if any(comment.startswith("; ") and bare(comment[1:]) != bare(marks.text) for comment in comments):
         reader.count(warning("Followed the $ line in {count:,} sentence{count:/s} whose ; line differs ({place})."))
-    return Tagged(marks.text, None, tags, id, marks, tagged.word_starts if marks.text == tagged.text else None)
-
-
-def _rejoined(found: Iterator[Block], columns: Columns, is_numbered: bool, reader: CorpusReader) -> Iterator[Block]:
-    """An empty row ends no sentence whose numbering, or whose text, goes on."""
-    before = None
-    for block in found:
-        if before and not block.comments and (is_numbered or before.comments):
-            table, next_cells = _table(before, columns, reader), _table(block, columns, reader)[0]
-            spelled = bare("".join(cells[columns.token] for cells in [*table, next_cells]))
-            is_next = is_numbered and NUMBER.fullmatch(table[-1][0]) and next_cells[0] == str(int(table[-1][0]) + 1)
-            if len(table) < _LONG_SENTENCE and (is_next or any(spelled in bare(line) for _, line in before.comments)):
-                before.rows += block.rows
-                continue
-        if before:
-            yield before
-        before = block
-    if before:
-        yield before
+    return TaggedTokens(marks.text, None, tags, id, marks, tagged.word_starts if marks.text == tagged.text else None)
 
 
 def _has_rows(block: Block, reader: CorpusReader) -> bool:
@@ -210,7 +203,7 @@ def _has_rows(block: Block, reader: CorpusReader) -> bool:
     return bool(block.rows)
 
 
-def _table(block: Block, columns: Columns, reader: CorpusReader) -> list[list[str]]:
+def _table(block: Block, columns: TokenColumns, reader: CorpusReader) -> list[list[str]]:
     table = []
     for reader.number, row in block.rows:
         table.append(columns.cells(row))
@@ -264,7 +257,7 @@ def _tag_column(columns: Sequence[Sequence[str]], least: float, has_tabs: bool) 
     return len(columns) - 1 if numbers and len(numbers) >= least and (has_tabs or len(columns) == 2) else None
 
 
-def _chosen_columns(text: str, reader: CorpusReader) -> Columns:
+def _chosen_columns(text: str, reader: CorpusReader) -> TokenColumns:
     columns = find_columns(text) or find_columns(text, share=0)
     if columns is None:
         raise InputError("no column holds tags such as O and B-PS. Add them. {advice}", advice=AS_TEXT)
@@ -279,24 +272,34 @@ def _chosen_columns(text: str, reader: CorpusReader) -> Columns:
     return columns
 
 
-def _cut(block: Block, columns: Columns, is_whole_file: bool, reader: CorpusReader) -> Iterator[Block]:
+def _cut(block: Block, columns: TokenColumns, is_whole_file: bool, reader: CorpusReader) -> Iterator[Block]:
     """Where a column counts tokens or names sentences, it marks the breaks that blank lines don't."""
-    starts = set()
-    before_token = min(columns.token, columns.tag)
-    if (before_token or is_whole_file) and not any(_TEXT.match(comment) for _, comment in block.comments):
-        cells = list(zip(*_table(block, columns, reader), strict=True))
-        after = [column for column in cells[max(columns.token, columns.tag) + 1 :] if _names_in_turn(column)]
-        for marks in cells[:before_token] + (after if is_whole_file else []):
-            filled = [(index, mark) for index, mark in enumerate(marks) if mark]
-            changes = [(index, mark) for (_, before), (index, mark) in pairwise(filled) if mark != before]
-            # Between blank lines, a number that repeats counts the words of morphemes.
-            names_sentences = len(changes) * 2 <= len(marks) - 1 and (is_whole_file or not marks[0].isdecimal())
-            is_name = names_sentences and any(map(str.isdecimal, marks[0]))
-            starts |= {index for index, mark in changes if is_name or mark == marks[0] in ("0", "1")}
-    for start, end in pairwise([0, *sorted(starts), len(block.rows)]):
+    counters = _counting_columns(block, columns, is_whole_file, reader)
+    starts = sorted({start for marks in counters for start in _sentence_starts(marks, is_whole_file)})
+    for start, end in pairwise([0, *starts, len(block.rows)]):
         if start:
             reader.number = block.rows[start][0]
-            reader.count(
-                Message("Began {count:,} sentence{count:/s} where a column, not a blank line, marks one ({place}).")
-            )
+            reader.count(_BROKEN_BY_COLUMN)
         yield Block([] if start else block.comments, block.rows[start:end])
+
+
+def _counting_columns(block: Block, columns: TokenColumns, is_whole_file: bool, reader: CorpusReader) -> list[Column]:
+    """Those before the token and the tag; and in a file with no blank line, any after them that names sentences."""
+    left, right = sorted((columns.token, columns.tag))
+    has_text = any(_TEXT.match(comment) for _, comment in block.comments)
+    if has_text or not (left or is_whole_file):
+        return []
+    cells = list(zip(*_table(block, columns, reader), strict=True))
+    return [*cells[:left], *filter(_names_in_turn, cells[right + 1 :] if is_whole_file else ())]
+
+
+def _sentence_starts(marks: Column, is_whole_file: bool) -> list[int]:
+    """The rows at which a sentence's id changes, or at which the count of tokens begins again."""
+    filled = [(row, mark) for row, mark in enumerate(marks) if mark]
+    changes = [(row, mark) for (_, before), (row, mark) in pairwise(filled) if mark != before]
+    changes_seldom = len(changes) * 2 < len(marks)
+    # Between blank lines, a plain number that repeats counts the words of morphemes.
+    may_be_id = any(map(str.isdecimal, marks[0])) and (is_whole_file or not marks[0].isdecimal())
+    if changes_seldom and may_be_id:
+        return [row for row, _ in changes]
+    return [row for row, mark in changes if mark == marks[0] and mark in ("0", "1")]

@@ -4,6 +4,9 @@ import codecs
 import re
 from itertools import islice
 
+from charset_normalizer import from_bytes
+from charset_normalizer.utils import identify_sig_or_bom
+
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
 from kattn_core.corpora.notes import shown
@@ -12,13 +15,7 @@ from kattn_core.corpora.reader import HANGUL, CorpusReader
 
 ENCODINGS = ("utf-8", "cp949", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "johab", "cp1252")
 _ALIASES = {"euc_kr": "cp949", "utf-8-sig": "utf-8"}
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_BYTE_ORDER_MARKS = {"utf_8": "utf-8", "utf_16": "utf-16", "utf_32": "utf-32"}
 _CONTROL = re.compile("[\x00-\x06]")
 _STRAY_MARK = re.compile("\n\ufeff+(?![\t ])")  # before a tab or space it is a row's own character
 _WIDE_LETTER = re.compile(r"[^\W\d\x00-\x7f]")
@@ -28,7 +25,7 @@ _REMEDY = Message("Save it as UTF-8, or set {option}.", option=ENCODING)
 
 
 def decoded(data: bytes, reader: CorpusReader) -> str:
-    marked = next((name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), None)
+    marked = _BYTE_ORDER_MARKS.get(identify_sig_or_bom(data)[0] or "")
     chosen = _chosen(reader)
     if marked and chosen and not chosen.startswith(marked):
         raise InputError("it starts with the mark of {name}. Set {option} to that.", name=marked, option=ENCODING)
@@ -64,34 +61,24 @@ def _chosen(reader: CorpusReader) -> str | None:
 
 
 def _detected(data: bytes, reader: CorpusReader) -> str:
-    if b"\0" not in data and _is_utf8(data):
-        # A few syllables of CP949 are sound UTF-8 too: 치킨 is ġŲ.
-        is_short = len(data) < _SHORT_FILE and not data.isascii() and not _LATIN_WORD.search(data)
-        other = data.decode("cp949", "replace") if is_short and not HANGUL.search(data.decode()) else ""
-        if HANGUL.search(other) and _is_korean(other):
-            raise InputError("it is too short to tell UTF-8 from CP949. Set {option}.", option=ENCODING)
+    is_utf8 = b"\0" not in data and data.decode(errors="replace").encode() == data
+    # A few syllables of CP949 are sound UTF-8 too: 치킨 is ġŲ.
+    is_doubtful = len(data) < _SHORT_FILE and not data.isascii() and not _LATIN_WORD.search(data)
+    if is_utf8 and not (is_doubtful and not HANGUL.search(data.decode())):
         return "utf-8"
-    from charset_normalizer import from_bytes
-
     candidates = ["utf_16_le", "utf_16_be"] if b"\0" in data else ["cp949"]
-    for match in from_bytes(data, cp_isolation=candidates, threshold=1, preemptive_behaviour=False):
-        if _is_korean(str(match)):
-            encoding = codecs.lookup(match.encoding).name
-            reader.note(Message("The file is not UTF-8; its text reads as {encoding}.", encoding=encoding))
-            return encoding
-    return "utf-8"  # which fails, and names the line
-
-
-def _is_utf8(data: bytes) -> bool:
-    try:
-        data.decode("utf-8")
-    except UnicodeDecodeError:
-        return False
-    return True
+    matches = from_bytes(data, cp_isolation=candidates, threshold=1, preemptive_behaviour=False)
+    if (korean := next((match for match in matches if _is_korean(str(match))), None)) is None:
+        return "utf-8"  # if it isn't, that fails and names the line
+    if is_utf8:
+        raise InputError("it is too short to tell UTF-8 from CP949. Set {option}.", option=ENCODING)
+    encoding = codecs.lookup(korean.encoding).name
+    reader.note(Message("The file is not UTF-8; its text reads as {encoding}.", encoding=encoding))
+    return encoding
 
 
 def _is_korean(text: str) -> bool:
     """The detector passes Chinese and Japanese as CP949, but only Korean gives the 2,350 everyday syllables."""
-    letters = [found[0] for found in islice(_WIDE_LETTER.finditer(text), 50_000)]
+    letters = [match[0] for match in islice(_WIDE_LETTER.finditer(text), 50_000)]
     korean = [letter for letter in letters if HANGUL.match(letter) and len(letter.encode("euc_kr", "ignore")) <= 2]
     return len(korean) >= 0.7 * len(letters) and "\ufffd" not in text

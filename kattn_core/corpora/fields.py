@@ -35,6 +35,11 @@ class Record:
     number: int
     fields: dict[str, Any]
 
+    @property
+    def id(self) -> str:
+        value = self.fields.get(named(self.fields, ID_NAMES) or "")
+        return str(value).strip() if isinstance(value, str | int) else ""
+
 
 @lru_cache(maxsize=1024)
 def plain_name(name: str) -> str:
@@ -74,8 +79,8 @@ def _chosen(names: list[str], reader: CorpusReader) -> str | None:
         return None
     reader.used_options.add("text_column")
     numbered = {str(number): name for number, name in enumerate(names, 1)}
-    if found := chosen if chosen in names else named(names, [plain_name(chosen)]) or numbered.get(chosen):
-        return found
+    if name := chosen if chosen in names else named(names, [plain_name(chosen)]) or numbered.get(chosen):
+        return name
     raise InputError("it has no column {name}. {advice}", name=shown(chosen), advice=_choose_from(names))
 
 
@@ -114,8 +119,3 @@ def text_of(record: Record, name: str) -> str:
     if text is not None and not isinstance(text, str):
         raise InputError("{name} is {value}, which is no text. Put it in quotes.", name=shown(name), value=shown(text))
     return text or ""
-
-
-def id_of(record: Record, name: str | None) -> str:
-    value = record.fields.get(name or "")
-    return str(value).strip() if isinstance(value, str | int) else ""

@@ -13,8 +13,8 @@ from kattn_core.corpora import archives, brat
 from kattn_core.corpora.archives import File
 from kattn_core.corpora.decoding import decoded
 from kattn_core.corpora.formats import FORMATS, LONE_ANNOTATIONS, read_file
-from kattn_core.corpora.limits import MEGABYTE, RELEASED_UPLOAD, UPLOAD, Limits
-from kattn_core.corpora.notes import Part, listed, printable, shown
+from kattn_core.corpora.limits import MEGABYTE, UPLOAD, Limits
+from kattn_core.corpora.notes import FilePart, listed, printable, shown
 from kattn_core.corpora.options import DEFAULTS, ReadOptions
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.splits import files_of_split, split_of
@@ -31,18 +31,14 @@ _NOT_DATA = re.compile(
 def read_files(
     files: Sequence[tuple[str, bytes]],
     options: ReadOptions = DEFAULTS,
+    limits: Limits = UPLOAD,
     *,
-    released_limits: bool = False,
     split: str | None = None,
     limit: int | None = None,
     sample: int | None = None,
     seed: int = 0,
 ) -> Corpus:
-    """Read uploads, each a name and its bytes, as one corpus.
-
-    `released_limits` are the first release's larger ones, for the uploads that it stored.
-    """
-    limits = RELEASED_UPLOAD if released_limits else UPLOAD
+    """Read uploads, each a name and its bytes, as one corpus."""
     reader = _measured(files, options, limits)
     add_files(_uploaded(files), reader, split)
     return reader.finish(limit, sample, seed)
@@ -72,10 +68,10 @@ def _measured(files: Sequence[tuple[str, bytes]], options: ReadOptions, limits: 
     first = min(_base_name(name) for name, _ in files)
     reader = CorpusReader(f"{first} +{len(files) - 1}" if len(files) > 1 else first, options, limits)
     with reader.placing_errors():
-        if sum(len(data) for _, data in files) > limits.packed_bytes:
+        if sum(len(data) for _, data in files) > limits.unpacked_bytes:
             raise InputError(
                 "it is larger than the upload limit of {most} MB. Split it, or give its path to the kattn command.",
-                most=limits.packed_bytes // MEGABYTE,
+                most=limits.unpacked_bytes // MEGABYTE,
             )
         for name, data in files:
             reader.notes.parts[0].file = printable(_base_name(name))
@@ -179,9 +175,9 @@ def _add_several(files: Sequence[File], split: str | None, reader: CorpusReader)
 def _add(file: File, text: File | None, reader: CorpusReader, *, may_be_empty: bool) -> None:
     """`text` is what the file annotates, if it is brat's."""
     if text:
-        reader.begin(Part(printable(text.name)))
+        reader.begin(FilePart(printable(text.name)))
         document = decoded(text.load(), reader)
-    reader.begin(Part(printable(file.name)))
+    reader.begin(FilePart(printable(file.name)))
     data = archives.gunzipped(file.load())
     if text:
         reader.formats.append("brat")

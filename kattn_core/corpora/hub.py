@@ -9,15 +9,14 @@ from typing import Any
 
 from kattn_core.base.errors import InputError, first_line
 from kattn_core.base.hub_errors import hub_failure
-from kattn_core.base.progress import Progress, Step, silent
+from kattn_core.base.progress import Progress, Step
 from kattn_core.base.wording import Message
 from kattn_core.corpora.fields import ID_NAMES, named
-from kattn_core.corpora.notes import Part, listed, shown
-from kattn_core.corpora.options import DEFAULTS, FORMAT, ReadOptions
+from kattn_core.corpora.notes import FilePart, listed, shown
+from kattn_core.corpora.options import FORMAT
 from kattn_core.corpora.parquet import read_rows
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.splits import chosen_split
-from kattn_core.text.sentence import Corpus
 
 _PART = r"[A-Za-z0-9_](?:(?!\.\.)[\w.\-])*"
 HUB_NAME = re.compile(rf"(?!buckets/)({_PART}/{_PART})(?::({_PART})?(?::({_PART})?)?)?", re.ASCII)
@@ -26,18 +25,9 @@ _PATIENCE_SECONDS = 10
 _PATIENCE_WITH_A_COPY_SECONDS = 2
 
 
-def read_hub(
-    name: str,
-    options: ReadOptions = DEFAULTS,
-    *,
-    limit: int | None = None,
-    sample: int | None = None,
-    seed: int = 0,
-    progress: Progress = silent,
-) -> Corpus:
+def add_from_hub(name: str, reader: CorpusReader, progress: Progress) -> None:
     """Read `owner/name[:config[:split]]` from the hub or its cache, and never from a local path."""
     repository, config, split = parse_name(name)
-    reader = CorpusReader(name.strip(), options)
     with explaining(repository):
         builder = _builder(repository, config)
         with reader.placing_errors():
@@ -47,7 +37,6 @@ def read_hub(
         _download(builder, repository, progress)
         data = builder.as_dataset(split)
     add_data_set(data, reader)
-    return reader.finish(limit, sample, seed)
 
 
 def parse_name(name: str) -> tuple[str, str | None, str | None]:
@@ -137,7 +126,7 @@ def is_saved(folder: Path) -> bool:
 
 
 def add_data_set(data: Any, reader: CorpusReader) -> None:
-    reader.begin(Part(reader.name))
+    reader.begin(FilePart(reader.name))
     reader.formats.append("datasets")
     with explaining(reader.name), reader.placing_errors():
         if reader.options.format not in (None, "", "datasets"):

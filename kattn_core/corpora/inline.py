@@ -111,14 +111,14 @@ def unmark(marked: str, types: Collection[str] | None = None) -> Unmarked:
 
 def mark_types(texts: Sequence[str]) -> set[str]:
     """The entity types that `texts` are marked with, if any. A title such as <미션:폴아웃> is no mark."""
-    found = [Counter(end[1] for end in _MARK_END.finditer(text)) for text in texts if "<" in text]
-    counts = Counter(kind for kinds in found for kind in kinds.elements())
+    by_text = [Counter(end[1] for end in _MARK_END.finditer(text)) for text in texts if "<" in text]
+    counts = Counter(kind for kinds in by_text for kind in kinds.elements())
     capitals = {kind for kind in counts if _CAPITALS.fullmatch(kind)}
     others = counts.keys() - capitals
-    are_others_common = sum(not others.isdisjoint(kinds) for kinds in found) * 3 >= len(texts)
+    are_others_common = sum(not others.isdisjoint(kinds) for kinds in by_text) * 3 >= len(texts)
     if are_others_common and any(counts[kind] > 1 or re.fullmatch(TYPE_NAME, kind, re.I) for kind in others):
         return set(counts)
-    if capitals & _WELL_KNOWN or sum(not capitals.isdisjoint(kinds) for kinds in found) * 5 >= len(texts):
+    if capitals & _WELL_KNOWN or sum(not capitals.isdisjoint(kinds) for kinds in by_text) * 5 >= len(texts):
         return capitals
     return set()
 
@@ -217,7 +217,7 @@ def _check_nothing_else(passages: Sequence[Passage], types: set[str], reader: Co
 def _add_marked(passage: Passage, types: set[str], is_sure: bool, reader: CorpusReader) -> None:
     """Unless it `is_sure` that these are marks, the text as given keeps them, so that tagging it loses nothing."""
     unmarked = unmark(passage.text.strip(), types)
-    left = next((found[0] for found in _UNCLOSED.finditer(unmarked.text) if found[1] in types | _WELL_KNOWN), None)
+    left = next((match[0] for match in _UNCLOSED.finditer(unmarked.text) if match[1] in types | _WELL_KNOWN), None)
     if left or unmarked.is_broken:
         raise _incomplete(left or passage.text)
     if unmarked.is_doubtful:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
@@ -11,7 +12,7 @@ from kattn_core.corpora.lines import Block, Line, blocks, head
 from kattn_core.corpora.notes import shown
 from kattn_core.corpora.options import FORMAT
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.corpora.tagged import ROWS_DIFFER, Tagged, add_tagged, is_character, joined, located, marks_in
+from kattn_core.corpora.tagged import ROWS_DIFFER, TaggedTokens, add_tagged, is_character, joined, located, marks_in
 from kattn_core.corpora.tags import NUMBER, is_tag, tag_name
 from kattn_core.text.bio import parse_tag
 
@@ -37,14 +38,14 @@ def is_comment(line: str) -> bool:
 def header_of(block: Block, reader: CorpusReader) -> Header:
     """The block's `##` line. One that no rows follow means that a sentence is missing."""
     comments = [(number, line) for number, line in block.comments if not _PREAMBLE.match(line)]
-    found = [(number, match) for number, line in comments if (match := _HEADER.match(line.lstrip()))]
-    for number, match in found[:-1] if block.rows else found:
+    headers = [(number, match) for number, line in comments if (match := _HEADER.match(line.lstrip()))]
+    for number, match in headers[:-1] if block.rows else headers:
         if (match[2] or "").strip():
             reader.number = number
             raise InputError("no rows follow this sentence. Restore them, or remove the line.")
-    if not found:
+    if not headers:
         return Header(block.number)
-    number, match = found[-1]
+    number, match = headers[-1]
     return Header(number, (match[1] or match[3] or "").strip(), (match[2] or match[4] or "").rstrip("\t"))
 
 
@@ -69,9 +70,13 @@ def read(text: str, reader: CorpusReader) -> None:
     reader.note(Message("No row is a space. If each row is a word, set {option} to conll.", option=FORMAT))
 
 
-def _tagged(text: str, reader: CorpusReader) -> Iterator[Tagged]:
+def _tagged(text: str, reader: CorpusReader) -> Iterator[TaggedTokens]:
     known: dict[str, tuple[str, str]] = {}  # a file has few distinct rows
-    for header, rows, is_last in _sentences(text, reader):
+    last_line = text.rstrip().count("\n") + 1
+    for block in blocks(text, is_comment, _goes_on, reader.limits):
+        header, rows = header_of(block, reader), block.rows
+        if not rows:
+            continue
         for number, row in rows:
             if row not in known:
                 reader.number = number
@@ -81,30 +86,24 @@ def _tagged(text: str, reader: CorpusReader) -> Iterator[Tagged]:
         sentence, offsets = joined(characters, "")
         if header.text and _words(header.text) != _words(sentence) and header.text != sentence:
             written = unmark(header.text).text
-            if " " not in characters and (found := located(characters, written)):
+            if " " not in characters and (spaced := located(characters, written)):
                 reader.count(Message("Took the spaces of {count:,} sentence{count:/s} from the ## line ({place})."))
-                sentence, offsets = written, found
+                sentence, offsets = written, spaced
             else:
-                _report_difference(written, rows, sentence, is_last, reader)
+                _report_difference(written, rows, sentence, rows[-1][0] == last_line, reader)
         marks = None if header.text == sentence else marks_in([header.text])
-        yield Tagged(sentence, offsets, tags, header.id, marks)
+        yield TaggedTokens(sentence, offsets, tags, header.id, marks)
 
 
-def _sentences(text: str, reader: CorpusReader) -> Iterator[tuple[Header, list[Line], bool]]:
-    """Each sentence's header and rows, and whether it is the last. Empty rows inside a sentence don't end it."""
-    header = Header(0)
-    rows: list[Line] = []
-    length = 0
-    for block in blocks(text, is_comment, reader.limits):
-        if not block.comments and header.text and len(rows) < (length := length or len(unmark(header.text).text)):
-            rows += block.rows
-            reader.limits.check_records(len(rows))
-            continue
-        if rows:
-            yield header, rows, False
-        header, rows, length = header_of(block, reader), block.rows, 0
-    if rows:
-        yield header, rows, True
+def _goes_on(block: Block, _: str) -> bool:
+    """An empty row ends no sentence that has fewer rows than its ## line has characters."""
+    return any(len(block.rows) < _length(line) for _, line in block.comments[-1:])
+
+
+@lru_cache(maxsize=1)
+def _length(comment: str) -> int:
+    match = None if _PREAMBLE.match(comment) else _HEADER.match(comment.lstrip())
+    return len(unmark((match[2] or match[4] or "").rstrip("\t")).text) if match else 0
 
 
 def _parse(row: str, reader: CorpusReader) -> tuple[str, str]:

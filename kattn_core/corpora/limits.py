@@ -15,7 +15,6 @@ MAX_DOCUMENT_CHARACTERS = 1_000_000
 class Limits:
     """Memory follows the number of things read more than their bytes, so those are limited too."""
 
-    packed_bytes: int
     unpacked_bytes: int
     records: int
     values: int
@@ -36,10 +35,9 @@ class Limits:
             raise InputError("it has more than the limit of {most:,} cells or values. Split it.", most=self.values)
 
 
-UPLOAD = Limits(MAX_UPLOAD_BYTES, MAX_UPLOAD_BYTES, records=250_000, values=3_500_000)
+UPLOAD = Limits(MAX_UPLOAD_BYTES, records=250_000, values=3_500_000)
 # What 400 MB can hold, so that only the size binds.
-ON_DISK = Limits(400 * MEGABYTE, 400 * MEGABYTE, records=200 * MEGABYTE, values=400 * MEGABYTE)
-RELEASED_UPLOAD = Limits(200 * MEGABYTE, ON_DISK.unpacked_bytes, ON_DISK.records, ON_DISK.values)
+ON_DISK = Limits(400 * MEGABYTE, records=200 * MEGABYTE, values=400 * MEGABYTE)
 
 
 def check_length(text: str, most: int = MAX_DOCUMENT_CHARACTERS) -> None:

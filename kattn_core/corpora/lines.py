@@ -1,13 +1,14 @@
 """Numbered lines, and the blocks of them that blank lines set apart."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
+from operator import itemgetter
 
 from kattn_core.corpora.limits import Limits
 
 Line = tuple[int, str]
-_CHUNK = 2**16
 
 
 @dataclass
@@ -27,14 +28,8 @@ def with_plain_newlines(text: str) -> str:
 
 
 def lines(text: str) -> Iterator[Line]:
-    """Split a piece at a time, as a large file has millions of rows. `str.splitlines` would also cut at U+2028."""
-    start, number = 0, 1
-    while start < len(text):
-        end = text.find("\n", start + _CHUNK)
-        end = len(text) if end < 0 else end
-        piece = text[start:end].split("\n")
-        yield from enumerate(piece, number)
-        start, number = end + 1, number + len(piece)
+    """One at a time, as a large file has millions of rows. `str.splitlines` would also cut at U+2028."""
+    return enumerate(map(itemgetter(0), re.finditer("(?m)^.*", text)), 1)
 
 
 def head(text: str, count: int = 500) -> list[str]:
@@ -42,20 +37,22 @@ def head(text: str, count: int = 500) -> list[str]:
     return list(islice((line for _, line in lines(text) if line.strip()), count))
 
 
-def blocks(text: str, is_comment: Callable[[str], bool], limits: Limits) -> Iterator[Block]:
-    """A comment also ends the block before it, so a lost blank line joins no sentences."""
-    block = Block()
-    for line in lines(text):
-        if not line[0] % 1000:
+def blocks(
+    text: str, is_comment: Callable[[str], bool], goes_on: Callable[[Block, str], bool], limits: Limits
+) -> Iterator[Block]:
+    """A block ends at a comment, or at a blank line unless it `goes_on` with the row after that."""
+    block, is_after_blank = Block(), False
+    for number, line in lines(text):
+        if not number % 1000:
             limits.check_records(len(block.rows) + len(block.comments))
-        is_blank = not line[1].strip()
-        if not is_blank and not is_comment(line[1]):
-            block.rows.append(line)
+        if not line.strip():
+            is_after_blank = True
             continue
-        if block.rows:
+        is_row = not is_comment(line)
+        if block.rows and (not is_row or (is_after_blank and not goes_on(block, line))):
             yield block
             block = Block()
-        if not is_blank:
-            block.comments.append(line)
+        (block.rows if is_row else block.comments).append((number, line))
+        is_after_blank = False
     if block.rows or block.comments:
         yield block

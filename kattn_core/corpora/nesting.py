@@ -34,7 +34,7 @@ def records_in(items: Sequence[tuple[int, Any]], reader: CorpusReader) -> list[R
         lambda item: _has_text(item, chosen) or _has_text(item, "context"),
         _is_unwrapped,
     ]
-    is_record, first = next(((test, found) for test in tests for found in _found(values, test)), (_is_unwrapped, {}))
+    is_record, first = next(((test, item) for test in tests for item in _matching(values, test)), (_is_unwrapped, {}))
     text_names = [name for name in first if _has_text({name: first[name]})] if isinstance(first, dict) else []
 
     def is_alike(item: Any) -> bool:
@@ -74,17 +74,17 @@ def _listed(value: Any) -> list[Any]:
 
 def _leads_on(name: str, part: Any, is_record: Test) -> bool:
     is_texts = plain_name(name) in (*TEXT_NAMES, *_WRAPPERS) and isinstance(part, list) and is_prose(part[:200])
-    return is_texts or (not _is_annotation(name) and any(_found(_listed(part), is_record)))
+    return is_texts or (not _is_annotation(name) and any(_matching(_listed(part), is_record)))
 
 
-def _found(values: Sequence[Any], is_record: Test) -> Iterator[Any]:
+def _matching(values: Sequence[Any], is_record: Test) -> Iterator[Any]:
     for value in values:
         if isinstance(value, dict | list) and is_record(value):
             yield value
         elif isinstance(value, dict):
             for name, part in value.items():
                 if isinstance(part, dict | list) and not _is_annotation(name):
-                    yield from _found(_listed(part), is_record)
+                    yield from _matching(_listed(part), is_record)
 
 
 def _is_annotation(name: str) -> bool:

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from kattn_core.base.errors import InputError, first_line
 from kattn_core.base.wording import Message, joined, warning
 
 _MOST_LISTED = 8
@@ -25,12 +27,23 @@ def listed(values: Iterable[object]) -> str:
     return Message("{first} and {count:,} more", first=first, count=len(names) - _MOST_LISTED)
 
 
+@contextmanager
+def refusing(refusal: Message) -> Iterator[None]:
+    """Around a library that has no one class of error for a damaged file. Its own words fill `cause`."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(refusal.template, cause=first_line(error)) from error
+
+
 def printable(name: str) -> str:
     return "".join(character if character.isprintable() else "?" for character in name)
 
 
 @dataclass
-class Part:
+class FilePart:
     """A file or a sheet, and what its numbers count."""
 
     file: str
@@ -45,11 +58,11 @@ class Place(NamedTuple):
     number: int
 
 
-class Notes:
+class ReadingNotes:
     """A counted note is a template with the fields `count` and `place`, which are filled in last."""
 
     def __init__(self, name: str) -> None:
-        self.parts = [Part(name)]
+        self.parts = [FilePart(name)]
         self.of_parts: dict[Message, list[int]] = {}
         self.of_sentences: dict[Message, Counter[Place]] = {}
         self.of_skipped: dict[Message, Counter[Place]] = {}

@@ -3,18 +3,20 @@
 import io
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-from kattn_core.base.errors import InputError, first_line
+from kattn_core.base.wording import Message
 from kattn_core.corpora.limits import Limits
 from kattn_core.corpora.nesting import records_in
+from kattn_core.corpora.notes import refusing
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.records import read_records
 
+_DAMAGED = Message("it is no sound Parquet file ({cause}). Fetch it again.")
+
 
 def read(data: bytes, reader: CorpusReader) -> None:
-    with _opened(data) as file:
+    with refusing(_DAMAGED), _opened(data) as file:
         rows = [row for batch in file.iter_batches(1000, use_threads=False) for row in batch.to_pylist()]
         stored = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", b"{}"))
         features = dict(stored.get("info", {}).get("features", {}))
@@ -28,7 +30,7 @@ def read_rows(rows: list[dict[str, Any]], features: dict[str, Any], reader: Corp
 
 def sizes(data: bytes, limits: Limits) -> Iterator[int]:
     """The bytes of a few rows at a time. A repeated value is stored once, so the declared size can be far too low."""
-    with _opened(data) as file:
+    with refusing(_DAMAGED), _opened(data) as file:
         groups = [file.metadata.row_group(index) for index in range(file.metadata.num_row_groups)]
         columns = [group.column(index) for group in groups for index in range(group.num_columns)]
         declared = sum(column.total_uncompressed_size for column in columns)
@@ -39,13 +41,7 @@ def sizes(data: bytes, limits: Limits) -> Iterator[int]:
         yield from (batch.nbytes for batch in file.iter_batches(rows, use_threads=False))
 
 
-@contextmanager
-def _opened(data: bytes) -> Iterator[Any]:
+def _opened(data: bytes) -> Any:
     from pyarrow.parquet import ParquetFile
 
-    try:
-        yield ParquetFile(io.BytesIO(data))
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # pyarrow raises many kinds for a damaged file
-        raise InputError("it is no sound Parquet file ({cause}). Fetch it again.", cause=first_line(error)) from error
+    return ParquetFile(io.BytesIO(data))

@@ -13,7 +13,7 @@ from typing import Protocol, TypeVar
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, warning
 from kattn_core.corpora.limits import ON_DISK, Limits, check_length
-from kattn_core.corpora.notes import Notes, Part, Place, listed, printable, shown
+from kattn_core.corpora.notes import FilePart, Place, ReadingNotes, listed, printable, shown
 from kattn_core.corpora.options import (
     ENCODING,
     KEEP_PARAGRAPHS,
@@ -59,7 +59,7 @@ class CorpusReader:
         self.order = label_order(options.label_order) if options.label_order else None
         self.number = 0
         self.unpacked_bytes = 0
-        self.notes = Notes(self.name)
+        self.notes = ReadingNotes(self.name)
         self.formats: list[str] = []
         self.encodings: list[str] = []
         self.used_options: set[str] = set()
@@ -68,7 +68,7 @@ class CorpusReader:
         self._values = 0
 
     @property
-    def part(self) -> Part:
+    def part(self) -> FilePart:
         return self.notes.parts[-1]
 
     @property
@@ -79,7 +79,7 @@ class CorpusReader:
     def suffix(self) -> str:
         return PurePosixPath(self.part.file.lower().removesuffix(".gz")).suffix
 
-    def begin(self, part: Part) -> None:
+    def begin(self, part: FilePart) -> None:
         self.notes.parts.append(part)
         self.number = 0
 
@@ -250,8 +250,8 @@ class CorpusReader:
 
 
 def _check_characters(text: str) -> None:
-    if found := _NOT_TEXT.search(text):
-        raise InputError("U+{code:04X} is a null or half of an emoji, not a character. Remove it.", code=ord(found[0]))
+    if match := _NOT_TEXT.search(text):
+        raise InputError("U+{code:04X} is a null or half of an emoji, not a character. Remove it.", code=ord(match[0]))
 
 
 def _on_types(corpus: Corpus) -> Iterator[Message]:

@@ -20,7 +20,6 @@ from kattn_core.corpora.fields import (
     TOKEN_NAMES,
     Record,
     field_names,
-    id_of,
     named,
     plain_name,
     text_field,
@@ -87,10 +86,9 @@ def _keep_other_columns(
     unread: dict[str, None] = {}
     for given in filter(None, (sentence.given for sentence in sentences)):
         fields = columns[given.number]
-        given.columns.update(
-            {name: fields[name] for name in fields if name not in read or plain_name(name) in ID_NAMES}
-        )
-        unread |= {name: None for name in fields if name not in read and fields[name] != given.text}
+        given.columns.update({name: value for name, value in fields.items() if name not in read})
+        unread |= {name: None for name, value in given.columns.items() if value != given.text}
+    unread.pop(named(unread, ID_NAMES) or "", None)
     if unread:
         reader.note(Message("Columns that were not read as text or labels: {names}.", names=listed(unread)))
 
@@ -156,21 +154,25 @@ def _list(cell: str) -> Any:
 
 
 def _span_field(records: Sequence[Record]) -> str | None:
-    found = list_fields(records, lambda items: is_span(items[0]))
-    found = [name for name in found if not OTHER_LAYER.fullmatch(plain_name(name)) and not _GUESSES.search(name)]
-    found = [name for name in found if plain_name(name) not in TEXT_NAMES]  # where its sentences start and end
+    candidates = list_fields(records, lambda items: is_span(items[0]))
+    candidates = [
+        name for name in candidates if not OTHER_LAYER.fullmatch(plain_name(name)) and not _GUESSES.search(name)
+    ]
+    candidates = [
+        name for name in candidates if plain_name(name) not in TEXT_NAMES
+    ]  # where its sentences start and end
     # A broken first span must not make labelled data pass for unlabelled.
     broken = list_fields(records, lambda items: isinstance(items[0], list | tuple | dict))
     empty = [name for name in field_names(records[:200]) if plain_name(name) in SPAN_NAMES]
     empty = [name for name in empty if any(record.fields.get(name) == [] for record in records)]
     empty = [name for name in empty if not any(record.fields.get(name) for record in records)]
     is_manual = str(records[0].fields.get("_view_id")).endswith("_manual")
-    by_name = named(found, SPAN_NAMES) or next(iter(found), None) or named(broken, SPAN_NAMES)
+    by_name = named(candidates, SPAN_NAMES) or next(iter(candidates), None) or named(broken, SPAN_NAMES)
     return by_name or named(empty, SPAN_NAMES) or ("spans" if is_manual else None)
 
 
 def _read_spans(records: Sequence[Record], reader: CorpusReader) -> Names:
-    spans_name, id_name = _span_field(records), named(field_names(records), ID_NAMES)
+    spans_name = _span_field(records)
     if spans_name is None:
         raise InputError('no field holds spans. Write them as "label": [[start, end, type]].')
     if plain_name(spans_name) not in SPAN_NAMES:
@@ -190,10 +192,10 @@ def _read_spans(records: Sequence[Record], reader: CorpusReader) -> Names:
         marks = None if items is None else marks_of(items, text)
         names = record.fields.get(OWN_NAMES_FIELD)
         names = names if isinstance(names, list) else None
-        annotated.append(Annotated(record.number, text, marks, id_of(record, id_name), names))
+        annotated.append(Annotated(record.number, text, marks, record.id, names))
     add_annotated(annotated, reader, unit, is_stated)
     written_by_kattn = ["confidence", UNIT_FIELD, OWN_NAMES_FIELD]
-    return [text_name, spans_name, id_name, *written_by_kattn, *annotation_tools.review_fields(records).values()]
+    return [text_name, spans_name, *written_by_kattn, *annotation_tools.review_fields(records).values()]
 
 
 def _may_count_tokens(records: Sequence[Record], spans: str, tokens: str, reader: CorpusReader) -> bool:
@@ -209,16 +211,16 @@ def _may_count_tokens(records: Sequence[Record], spans: str, tokens: str, reader
 
 
 def _read_texts(records: Sequence[Record], reader: CorpusReader) -> Names:
-    id_name, marked = named(field_names(records), ID_NAMES), _marked_twin(records[:200])
+    marked = _marked_twin(records[:200])
     text_name = marked[0] if marked and not reader.options.text_column else text_field(records, reader)
     text_name, plain = marked if marked and text_name in marked else (text_name, None)
     passages = []
     for record in reader.each(records):
-        passages.append(Passage(record.number, text_of(record, text_name), id_of(record, id_name)))
+        passages.append(Passage(record.number, text_of(record, text_name), record.id))
         if plain:
             check_twins(text_of(record, plain), passages[-1].text)
     add_passages(passages, reader)
-    return [text_name, plain, id_name]
+    return [text_name, plain]
 
 
 def _marked_twin(records: Sequence[Record]) -> tuple[str, str] | None:

@@ -51,7 +51,8 @@ def read_corpus(
         reader.note(Message("The sample is a model-labelled demonstration: no figure on it counts as a finding."))
         add_files([File("sample", files("kattn_core.corpora").joinpath("sample.txt").read_bytes)], reader)
     elif isinstance(place := _locate(source), str):
-        return hub.read_hub(place, options, limit=limit, sample=sample, seed=seed, progress=progress)
+        reader = CorpusReader(place.strip(), options)
+        hub.add_from_hub(place, reader, progress)
     else:
         reader = CorpusReader(place.path.name, options)
         if (data_set := _data_set(place)) is None:

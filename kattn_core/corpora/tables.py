@@ -85,15 +85,15 @@ def named_header(rows: Sequence[TableRow], reader: CorpusReader) -> int | None:
     names = {*TEXT_NAMES, *FIRST_OF_PAIR_NAMES, *TOKEN_NAMES}
     if (chosen := reader.options.text_column) and not chosen.isdecimal():
         names.add(plain_name(chosen))
-    found = [index for index, row in enumerate(rows[:_TITLE_ROWS]) if names & set(map(plain_name, row.cells))]
+    headers = [index for index, row in enumerate(rows[:_TITLE_ROWS]) if names & set(map(plain_name, row.cells))]
     # A row of data may hold such a word too; a header has no sentence beside it and no full rows of them above.
-    found = [
+    headers = [
         index
-        for index in found
+        for index in headers
         if not any(NUMBER.fullmatch(cell) for cell in rows[index].cells[:1])
         and not any(row.filled >= max(rows[index].filled, 2) and _has_sentence(row) for row in rows[:index])
     ]
-    return max(found, key=lambda index: rows[index].filled, default=None)
+    return max(headers, key=lambda index: rows[index].filled, default=None)
 
 
 def as_records(rows: Sequence[TableRow], reader: CorpusReader) -> list[Record]:

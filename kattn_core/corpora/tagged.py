@@ -25,7 +25,7 @@ _ORPHAN = Message("Opened an entity at {count:,} inside tag{count:/s} with no B 
 
 
 @dataclass(frozen=True, slots=True)
-class Tagged:
+class TaggedTokens:
     """`offsets` are None if the tokens don't spell `text`, and then its inline `marks`, if any, give the spans."""
 
     text: str
@@ -95,7 +95,7 @@ def aligned(
     remarks: Sequence[str],
     has_spaces: bool,
     reader: CorpusReader,
-) -> Tagged:
+) -> TaggedTokens:
     """Set tokens in their sentence: one of `texts`, or any of the `remarks` beside them that resembles them."""
     if sum(token[2:3] == ":" and bool(_LANGUAGE.match(token)) for token in tokens) * 2 > len(tokens):
         tokens = [_LANGUAGE.sub("", token) for token in tokens]
@@ -106,16 +106,16 @@ def aligned(
     marks = marks_in(texts)
     for text in (form for given in texts for form in (given, unmark(given).text)):
         if offsets := located(tokens, text):
-            return Tagged(text, offsets, tags, id, marks, word_starts(offsets, text))
+            return TaggedTokens(text, offsets, tags, id, marks, word_starts(offsets, text))
     if texts and has_spaces and " " in tokens and all(map(is_character, tokens)):
         reader.count(ROWS_DIFFER)
-        return Tagged(*joined(tokens, ""), tags, id, marks)
+        return TaggedTokens(*joined(tokens, ""), tags, id, marks)
     # Morphemes need not spell their text (했다 is 하, 았 and 다), so its marks, or its having no entity, must do.
     if marks and _resembles(marks.text, spelled, least=0.3):
         reader.count(Message("Took {count:,} sentence{count:/s} from the marked text, not the tokens ({place})."))
-        return Tagged(marks.text, None, tags, id, marks, _morpheme_starts(tokens, marks.text))
+        return TaggedTokens(marks.text, None, tags, id, marks, _morpheme_starts(tokens, marks.text))
     if texts and not any(parse_label(tag)[1] for tag in tags) and _resembles(texts[0], spelled, least=0.5):
-        return Tagged(texts[0], None, tags, id, None, _morpheme_starts(tokens, texts[0]))
+        return TaggedTokens(texts[0], None, tags, id, None, _morpheme_starts(tokens, texts[0]))
     if texts:
         raise InputError(
             "the tokens don't spell their sentence, {text}, so their tags have no place in it. Write its entities "
@@ -133,10 +133,10 @@ def aligned(
             Message("Found no record of the spacing between the tokens of {count:,} sentence{count:/s} ({place}).")
         )
     text, offsets = joined(tokens, "" if has_spaces else " ")
-    return Tagged(text, offsets, tags, id, None, word_starts(offsets, text))
+    return TaggedTokens(text, offsets, tags, id, None, word_starts(offsets, text))
 
 
-def add_tagged(sentences: Iterable[Tagged], reader: CorpusReader) -> None:
+def add_tagged(sentences: Iterable[TaggedTokens], reader: CorpusReader) -> None:
     """Add a file's sentences, each as soon as it is made, so that it keeps the reader's place."""
     orphans, conflicts, has_b, marked = [], [], False, 0
     for tagged in sentences:
@@ -174,7 +174,7 @@ def _openers(tags: Sequence[str]) -> list[str]:
     return roles
 
 
-def _settled(tagged: Tagged, spans: tuple[Span, ...], marks: Unmarked, reader: CorpusReader) -> tuple[Span, ...]:
+def _settled(tagged: TaggedTokens, spans: tuple[Span, ...], marks: Unmarked, reader: CorpusReader) -> tuple[Span, ...]:
     """The spans of a sentence that has both tags and marks."""
     if tagged.offsets is None:
         if [span.type for span in marks.spans] != [span.type for span in spans]:
@@ -205,7 +205,7 @@ def _resembles(text: str, spelled: str, least: float) -> bool:
 def _morpheme_starts(tokens: Sequence[str], text: str) -> tuple[int, ...]:
     """Where words start, and the morphemes that are written as they are."""
     starts = {start for start, _ in joined(tokens, "")[1]}
-    found = {word.start() for word in re.finditer(r"\S+", text)}
+    in_words = {word.start() for word in re.finditer(r"\S+", text)}
     for in_tokens, in_text, size in SequenceMatcher(None, "".join(tokens), text).get_matching_blocks():
-        found |= {in_text + step for step in range(size) if in_tokens + step in starts}
-    return tuple(sorted(start for start in found if not text[start].isspace()))
+        in_words |= {in_text + step for step in range(size) if in_tokens + step in starts}
+    return tuple(sorted(start for start in in_words if not text[start].isspace()))

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from conllu import Token
+
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, warning
 from kattn_core.corpora import trees
 from kattn_core.corpora.fields import (
-    ID_NAMES,
     SURE_TEXT_NAMES,
     TAG_NAMES,
     TOKEN_NAMES,
     Record,
     field_names,
-    id_of,
     named,
     plain_name,
     text_field,
@@ -26,7 +26,7 @@ from kattn_core.corpora.notes import listed, shown
 from kattn_core.corpora.options import KLUE_ORDERS
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import marks_of
-from kattn_core.corpora.tagged import Tagged, add_tagged, aligned, is_character, joined, marks_in, spacing_in
+from kattn_core.corpora.tagged import TaggedTokens, add_tagged, aligned, is_character, joined, marks_in, spacing_in
 from kattn_core.corpora.tags import are_bare_types, are_entity_tags, tag_name, with_roles
 from kattn_core.text.bio import parse_label
 from kattn_core.text.sentence import Sentence, Span
@@ -36,8 +36,8 @@ Names = list[str | None]
 
 def list_fields(records: Sequence[Record], holds: Callable[[Any], bool]) -> list[str]:
     """The fields where some record has such a list."""
-    found = (n for r in records for n, v in r.fields.items() if isinstance(v, list | tuple) and v and holds(v))
-    return list(dict.fromkeys(found))
+    names = (n for r in records for n, v in r.fields.items() if isinstance(v, list | tuple) and v and holds(v))
+    return list(dict.fromkeys(names))
 
 
 def token_field(records: Sequence[Record]) -> str | None:
@@ -61,7 +61,7 @@ def texts_of(record: Record) -> list[str]:
 
 def read_tagged(records: Sequence[Record], reader: CorpusReader) -> Names:
     names = field_names(records)
-    tokens_name, id_name = token_field(records), named(names, ID_NAMES)
+    tokens_name = token_field(records)
     tags_name = tag_field(records, tokens_name)
     if tokens_name is None and tags_name is None:
         raise InputError("none of {names} is a list of tokens. Name that field 'tokens'.", names=listed(names))
@@ -70,18 +70,17 @@ def read_tagged(records: Sequence[Record], reader: CorpusReader) -> Names:
     rows = [_parallel(record, [tokens_name, tags_name or tokens_name]) for record in reader.each(records)]
     if tags_name is None:
         untagged = [[tokens, ["O"] * len(tokens)] for tokens, _ in rows]
-        sentences = _tagged(records, untagged, id_name, reader)
+        sentences = _tagged(records, untagged, reader)
         add_passages([Passage(reader.number, tagged.text, tagged.id) for tagged in sentences], reader)
     else:
-        add_tagged(_tagged(records, rows, id_name, reader), reader)
-    return [tokens_name, tags_name, id_name, *(name for name in names if plain_name(name) in SURE_TEXT_NAMES)]
+        add_tagged(_tagged(records, rows, reader), reader)
+    return [tokens_name, tags_name, *(name for name in names if plain_name(name) in SURE_TEXT_NAMES)]
 
 
 def read_gliner(records: Sequence[Record], reader: CorpusReader) -> Names:
     """Spans count tokens, and include their last."""
-    id_name = named(field_names(records), ID_NAMES)
     rows = [_parallel(record, ["tokenized_text"]) for record in reader.each(records)]
-    sentences = _tagged(records, [[tokens, ["O"] * len(tokens)] for (tokens,) in rows], id_name, reader)
+    sentences = _tagged(records, [[tokens, ["O"] * len(tokens)] for (tokens,) in rows], reader)
     lengths: Counter[int] = Counter()
     for tagged, record in zip(sentences, records, strict=True):
         spans, offsets = [], tagged.offsets or ()
@@ -95,17 +94,18 @@ def read_gliner(records: Sequence[Record], reader: CorpusReader) -> Names:
         reader.add(Sentence(tagged.text, labels, tagged.id, None, tagged.word_starts))
     if not lengths[1] and lengths[2] * 2 > lengths.total() > 3:
         reader.note(warning("No span is one token long. Check that each ends at its last token, not after it."))
-    return ["tokenized_text", "ner", "text", id_name]
+    return ["tokenized_text", "ner", "text"]
 
 
 def read_trees(records: Sequence[Record], reader: CorpusReader) -> Names:
     names = [token_field(records) or "tokens", "head", "deprel"]
-    id_name = named(field_names(records), ID_NAMES)
     for record in reader.each(records):
         rows = zip(*_parallel(record, names), strict=True)
-        nodes = [trees.Node(record.number, form, str(head), str(relation or "")) for form, head, relation in rows]
-        reader.add(trees.word_tree(next(iter(texts_of(record)), ""), nodes, id_of(record, id_name), reader))
-    return [*names, id_name, "sentence", "text", "index", "lemma", "pos"]
+        words = [
+            Token(line=record.number, form=form, head=head, deprel=str(deprel or "")) for form, head, deprel in rows
+        ]
+        reader.add(trees.word_tree(next(iter(texts_of(record)), ""), words, record.id, reader))
+    return [*names, "sentence", "text", "index", "lemma", "pos"]
 
 
 def _has_roles(items: object) -> bool:
@@ -143,9 +143,7 @@ def _parallel(record: Record, names: Sequence[str]) -> list[list[Any]]:
     return [record.fields[name] for name in names]
 
 
-def _tagged(
-    records: Sequence[Record], rows: Sequence[list[list[Any]]], id_name: str | None, reader: CorpusReader
-) -> Iterator[Tagged]:
+def _tagged(records: Sequence[Record], rows: Sequence[list[list[Any]]], reader: CorpusReader) -> Iterator[TaggedTokens]:
     distinct = {token for tokens, _ in rows for token in tokens}
     is_by_character = all(map(is_character, distinct))
     has_spaces = is_by_character or sum(" " in tokens for tokens, _ in rows) * 2 >= len(rows)
@@ -159,9 +157,9 @@ def _tagged(
         for tag in tags:
             if type(tag) not in (str, int) or tag not in known:
                 known[tag] = tag_name(tag, reader, order)
-        tokens, tags, id = [token or " " for token in tokens], [known[tag] for tag in tags], id_of(record, id_name)
+        tokens, tags, id = [token or " " for token in tokens], [known[tag] for tag in tags], record.id
         if is_by_character and " " in tokens:
-            yield Tagged(*joined(tokens, ""), tags, id, marks_in(texts_of(record)))
+            yield TaggedTokens(*joined(tokens, ""), tags, id, marks_in(texts_of(record)))
             continue
         columns = {n: v for n, v in record.fields.items() if isinstance(v, list) and len(v) == len(tokens)}
         texts = texts_of(record) or spacing_in(tokens, [_as_conllu(name, items) for name, items in columns.items()])
@@ -187,8 +185,8 @@ def _order_of_marks(
     if not any(types) or not all(type(n) is int and 0 <= n <= 12 for _, tags in rows[:200] for n in tags):
         return None
     for name, order in KLUE_ORDERS.items():
-        found = [{order[number][2:] for number in tags} - {""} for _, tags in rows[:200]]
-        if sum(marks == tags for marks, tags in zip(types, found, strict=True)) >= 0.95 * len(types):
+        implied = [{order[number][2:] for number in tags} - {""} for _, tags in rows[:200]]
+        if sum(marks == tags for marks, tags in zip(types, implied, strict=True)) >= 0.95 * len(types):
             reader.note(Message("Read the numbered tags in the order {name}, which the marks bear out.", name=name))
             return order
     return None

@@ -4,11 +4,11 @@ import io
 import warnings
 from dataclasses import replace
 
-from kattn_core.base.errors import InputError, first_line
+from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
 from kattn_core.corpora import token_rows
 from kattn_core.corpora.limits import MAX_SHEET_CELLS
-from kattn_core.corpora.notes import Part, listed
+from kattn_core.corpora.notes import FilePart, listed, refusing
 from kattn_core.corpora.options import TEXT_COLUMN
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.records import read_records
@@ -16,12 +16,8 @@ from kattn_core.corpora.tables import TableRow, as_records, named_header
 
 
 def read(data: bytes, reader: CorpusReader) -> None:
-    try:
+    with refusing(Message("it is no sound xlsx workbook ({cause}). Save it again.")):
         sheets, hidden = _sheets(data, reader)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # openpyxl has no error class for a damaged file
-        raise InputError("it is no sound xlsx workbook ({cause}). Save it again.", cause=first_line(error)) from error
     headed = [name for name, rows in sheets.items() if named_header([r for r in rows if r.filled], reader) is not None]
     if not headed and len(sheets) > 1:
         raise InputError(
@@ -29,11 +25,10 @@ def read(data: bytes, reader: CorpusReader) -> None:
             names=listed(sheets),
             option=TEXT_COLUMN,
         )
-    others = [name for name in sheets if headed and name not in headed]
-    if unread := others + hidden:
+    if unread := [name for name in sheets if headed and name not in headed] + hidden:
         reader.note(Message("Sheets not read, being hidden or without a text column: {names}.", names=listed(unread)))
     for name in headed or sheets:
-        reader.begin(Part(reader.part.file, name, "row"))
+        reader.begin(FilePart(reader.part.file, name, "row"))
         text = token_rows.tidied(token_rows.as_lines(row.cells for row in sheets[name]), reader)
         if text is None:
             read_records(as_records(sheets[name], reader), reader)

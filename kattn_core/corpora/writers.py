@@ -82,7 +82,7 @@ def _escaped(text: str) -> str:
 
 def _exact_line(sentence: Sentence) -> str:
     """Line breaks, and space at either end, are written as numbers so that no editor changes them."""
-    return re.sub(r"[\n\r]|\A\s|\s\Z", lambda found: f"&#{ord(found[0])};", _marked(sentence, _escaped))
+    return re.sub(r"[\n\r]|\A\s|\s\Z", lambda match: f"&#{ord(match[0])};", _marked(sentence, _escaped))
 
 
 def _rows(sentence: Sentence) -> Iterator[str]:
@@ -107,4 +107,4 @@ def _json_lines(
         if with_names:
             record[OWN_NAMES_FIELD] = [sentence.text[span.start : span.end] for span in sentence.spans or ()]
         line = json.dumps(record, ensure_ascii=False)
-        yield _LINE_BREAK.sub(lambda found: f"\\u{ord(found[0]):04x}", line) + "\n"
+        yield _LINE_BREAK.sub(lambda match: f"\\u{ord(match[0]):04x}", line) + "\n"

@@ -11,8 +11,10 @@ from filelock import FileLock
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, silent
-from kattn_core.corpora import ReadOptions, check_upload, read_corpus, read_files, read_hub, training_sources
+from kattn_core.corpora import ReadOptions, check_upload, read_corpus, read_files, training_sources
 from kattn_core.corpora.files import upload_splits
+from kattn_core.corpora.limits import ON_DISK
+from kattn_core.corpora.limits import UPLOAD as UPLOAD_LIMITS
 from kattn_core.corpora.splits import for_training
 from kattn_core.store.storage import atomically, digest, home, read_json, write_json
 from kattn_core.text.sentence import Corpus
@@ -30,7 +32,6 @@ class Upload:
     path: Path
     files: tuple[tuple[str, str], ...]
     options: ReadOptions
-    version: int
 
     @property
     def name(self) -> str:
@@ -69,11 +70,11 @@ def find_upload(source: str) -> Upload | None:
 
 
 def kept_uploads() -> list[Upload]:
-    found = []
+    uploads = []
     for path in sorted([*home("uploads").glob("*.json"), *home("uploads").glob(f"*{_UNREAD}")]):
         with suppress(InputError):  # opening it says what is wrong; it must not hide the others
-            found.append(_read(path))
-    return found
+            uploads.append(_read(path))
+    return uploads
 
 
 def other_readings(source: str) -> list[str]:
@@ -97,7 +98,7 @@ def open_source(source: str, sample: int | None = None, seed: int = 0, progress:
     if source == SAMPLE:
         return read_corpus(SAMPLE, sample=sample, seed=seed)
     if not source.startswith(UPLOAD):
-        return read_hub(source, ReadOptions(), sample=sample, seed=seed, progress=progress)
+        return read_corpus(f"hf:{source}", sample=sample, seed=seed, progress=progress)
     if (upload := find_upload(source)) is None:
         raise InputError("This server doesn't have that file, or no longer does. Upload it again.")
     is_new = upload.path.suffix == _UNREAD
@@ -105,7 +106,7 @@ def open_source(source: str, sample: int | None = None, seed: int = 0, progress:
         corpus = read_files(
             upload.contents(),
             upload.options,
-            released_limits=upload.version == 1,
+            UPLOAD_LIMITS if is_new else ON_DISK,  # one that was taken in once always opens
             split=source.partition("::")[2],
             sample=sample,
             seed=seed,
@@ -134,7 +135,7 @@ def _read(path: Path) -> Upload:
     try:
         files = [record] if record["version"] == 1 else record["files"]
         named = tuple((str(file["name"]), Path(file["content"]).name) for file in files)
-        return Upload(path, named, ReadOptions(**record["options"]), record["version"])
+        return Upload(path, named, ReadOptions(**record["options"]))
     except (KeyError, TypeError) as error:
         raise InputError(
             "{file} in KATTN_HOME is damaged. Upload the file again.", file=f"uploads/{path.name}"

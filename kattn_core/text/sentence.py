@@ -93,6 +93,19 @@ class Sentence:
 
 
 @dataclass(frozen=True)
+class ReadSentence:
+    """A sentence as results give it."""
+
+    text: str
+    entities: tuple[Entity, ...]
+    id: str
+
+    @staticmethod
+    def of(sentence: Sentence) -> "ReadSentence":
+        return ReadSentence(sentence.text, entities_of(sentence.text, sentence.spans or ()), sentence.id)
+
+
+@dataclass(frozen=True)
 class Corpus:
     """Sentences, how they were read, and `notes` on whatever was set aside or assumed on the way."""
 

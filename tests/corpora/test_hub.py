@@ -10,7 +10,7 @@ from mock_hub import MockHub
 
 from kattn_core.base.errors import InputError
 from kattn_core.corpora import hub as hub_module
-from kattn_core.corpora import read_corpus, read_hub, training_sources
+from kattn_core.corpora import read_corpus, training_sources
 
 EXPECTED = [(sentence.text, sentence.spans) for sentence in write.SENTENCES]
 CARD = """---
@@ -80,7 +80,7 @@ def test_klue_by_name(hub):
     assert (steps[0].done, steps[-1].done, steps[-1].total) == (0, 2, 2) and "klue/klue" in steps[0].stage
     hub.asked.clear()
     assert contents(read_corpus("klue/klue:ner:train")) == contents(read_corpus("hf:klue/klue::train")) == EXPECTED[:1]
-    assert read_hub("klue/klue", sample=2, seed=1).sentences == corpus.select(sample=2, seed=1).sentences
+    assert read_corpus("hf:klue/klue", sample=2, seed=1).sentences == corpus.select(sample=2, seed=1).sentences
     with pytest.raises(InputError, match="no split 'dev'.*'train', 'validation'"):
         read_corpus("klue/klue:ner:dev")
     assert hub.asked == []
@@ -106,7 +106,7 @@ def test_training_takes_the_train_split(hub):
 def test_each_failure_has_its_sentence(hub, name, status, cause):
     hub.status = status
     with pytest.raises(InputError, match=cause):
-        read_hub(name)
+        read_corpus(f"hf:{name}")
 
 
 def test_a_gated_data_set_with_an_open_card(hub, monkeypatch):
@@ -118,14 +118,14 @@ def test_a_gated_data_set_with_an_open_card(hub, monkeypatch):
 
     monkeypatch.setattr(hub.RequestHandlerClass, "file", file)
     with pytest.raises(InputError, match="^klue/klue is gated"):
-        read_hub("klue/klue")
+        read_corpus("hf:klue/klue")
 
 
 def test_no_network(point_at, silent_address, monkeypatch):
     monkeypatch.setattr(hub_module, "_PATIENCE_SECONDS", 0.1)
     point_at(silent_address)
     with pytest.raises(InputError, match="^Can't download klue/klue: the Hugging Face hub is out of reach"):
-        read_hub("klue/klue")
+        read_corpus("hf:klue/klue")
 
 
 @pytest.mark.parametrize(("name", "config"), [("klue/klue", "ner"), ("me/MyNer", None)])
@@ -136,25 +136,25 @@ def test_a_cached_data_set_opens_while_the_hub_hangs(hub, point_at, silent_addre
     monkeypatch.setattr(hub_module, "_PATIENCE_WITH_A_COPY_SECONDS", 0.1)
     point_at(silent_address)
     began = time.monotonic()
-    assert contents(read_hub(name)) == EXPECTED and time.monotonic() - began < 5
+    assert contents(read_corpus(f"hf:{name}")) == EXPECTED and time.monotonic() - began < 5
 
 
 def test_a_card_cannot_point_at_local_files(hub, tmp_path):
     private = tmp_path / "datasets/klue/klue/dev.parquet"
     (tmp_path / "datasets/me/MyNer/README.md").write_text(CARD.format(private.as_posix()), encoding="utf-8")
     with pytest.raises(InputError, match="files outside the hub|Data files don't belong"):
-        read_hub("me/MyNer")
+        read_corpus("hf:me/MyNer")
 
 
 def test_nor_where_datasets_would_let_it(hub, tmp_path, monkeypatch):
     builder = SimpleNamespace(config=SimpleNamespace(data_files={"test": [f"zip://a::{tmp_path / 'private.zip'}"]}))
     monkeypatch.setattr("datasets.load_dataset_builder", lambda *_: builder)
     with pytest.raises(InputError, match="files outside the hub"):
-        read_hub("me/MyNer")
+        read_corpus("hf:me/MyNer")
 
 
 def test_rows_of_tokens_are_not_taken_for_sentences(hub, tmp_path):
     (folder := tmp_path / "datasets/me/rows").mkdir()
     (folder / "train.txt").write_bytes(write.conll(write.SENTENCES, with_text=False))
     with pytest.raises(InputError, match="looks tagged"):
-        read_hub("me/rows")
+        read_corpus("hf:me/rows")

@@ -8,16 +8,18 @@ import corpus_writers as write
 import pytest
 
 from kattn_core.base.errors import InputError
-from kattn_core.corpora import MAX_UPLOAD_BYTES, check_upload, files, read_corpus, read_files
-from kattn_core.corpora.limits import MEGABYTE, UPLOAD
+from kattn_core.corpora import ReadOptions, check_upload, files, read_files
+from kattn_core.corpora.limits import MAX_UPLOAD_BYTES, MEGABYTE, UPLOAD
+from kattn_core.jobs import uploads
 
 LARGE = b"a b\n" * 300_000
 
 
 @pytest.fixture
 def small_limits(monkeypatch):
-    limits = replace(UPLOAD, packed_bytes=MEGABYTE, unpacked_bytes=MEGABYTE, records=1000, values=5000)
+    limits = replace(UPLOAD, unpacked_bytes=MEGABYTE, records=1000, values=5000)
     monkeypatch.setattr(files, "UPLOAD", limits)
+    return limits
 
 
 def test_a_small_upload_that_unpacks_to_381_mb_takes_no_memory():
@@ -63,9 +65,13 @@ def test_the_unpacked_size_counts(small_limits, packed):
 )
 def test_the_number_of_things_counts(small_limits, data, cause):
     with pytest.raises(InputError, match=cause):
-        read_files([("a", data)])
+        read_files([("a", data)], limits=small_limits)
 
 
-def test_stored_uploads_and_files_on_disk_keep_the_larger_limits(small_limits, tmp_path):
-    (tmp_path / "a").write_bytes(data := b"a b\n" * 1001)
-    assert len(read_files([("a", data)], released_limits=True)) == len(read_corpus(tmp_path / "a")) == 1001
+def test_an_upload_meets_the_limits_once_when_it_arrives(small_limits, monkeypatch):
+    stored = uploads.keep_upload([("a", b"a b\n" * 1001)], ReadOptions())
+    uploads.open_source(stored)
+    monkeypatch.setattr(uploads, "UPLOAD_LIMITS", small_limits)
+    assert len(uploads.open_source(stored)) == 1001
+    with pytest.raises(InputError, match="1,000 sentences or rows"):
+        uploads.open_source(uploads.keep_upload([("b", b"c d\n" * 1001)], ReadOptions()))

@@ -1,6 +1,7 @@
 """Real files that the project holds no copy of. KATTN_SHARED names their folder."""
 
 import json
+import re
 import unicodedata
 
 import pytest
@@ -105,18 +106,31 @@ def test_counts(shared, name, sentences, entities):
     assert not name.endswith((".tsv", ".gz")) or all(s.id.endswith(("wikitree", "nsmc")) for s in corpus)
 
 
-def test_nested_spans_add_up(shared):
-    corpus = read_corpus(shared / "formats/doccano-nested.jsonl")
-    kept = sum(len(sentence.spans) for sentence in corpus)
-    assert len(corpus) == 100 and f"Set aside {573 - kept} spans" in " ".join(corpus.notes)
+def test_klues_rows_give_the_names_that_its_own_headers_mark(shared):
+    path = shared / "klue/ner-dev.tsv"
+    headers = re.findall(r"(?m)^## klue-ner\S+\t(.*)", path.read_text(encoding="utf-8"))
+    marked = [[(name.strip(), kind) for name, kind in re.findall(r"<([^<>]+):([A-Z]{2})>", line)] for line in headers]
+    read = [[(entity["text"], entity["type"]) for entity in sentence.entities()] for sentence in read_corpus(path)]
+    plain = [index for index, line in enumerate(headers) if line.count("<") == line.count(">") == len(marked[index])]
+    assert len(plain) > 3_900 and [read[index] for index in plain] == [marked[index] for index in plain]
 
 
-@pytest.mark.parametrize(("name", "sentences"), [("klue/dp-dev.tsv", 1_600), ("formats/ud-gsd.conllu", 200)])
-def test_trees(shared, name, sentences):
-    corpus = read_corpus(shared / name)
-    assert len(corpus) == sentences and not corpus.labelled
-    for sentence in corpus:
-        assert "".join(sentence.text[word.start : word.end] for word in sentence.words) == "".join(
-            sentence.text.split()
-        )
-        assert sum(word.head is None for word in sentence.words) == 1
+@pytest.mark.parametrize("name", ["doccano-flat.jsonl", "doccano-nested.jsonl"])
+def test_the_outermost_spans_are_those_of_the_file(shared, name):
+    records = expected(shared, f"formats/{name}")
+    for record, sentence in zip(records, read_corpus(shared / "formats" / name), strict=True):
+        ranges = {(start, end) for start, end, _ in record["label"]}
+        outermost = {(a, b) for a, b in ranges if not any(c <= a and b <= d for c, d in ranges - {(a, b)})}
+        assert {(span.start, span.end) for span in sentence.spans} == outermost
+        assert all([span.start, span.end, span.type] in record["label"] for span in sentence.spans)
+
+
+@pytest.mark.parametrize(("name", "head"), [("klue/dp-dev.tsv", 4), ("formats/ud-gsd.conllu", 6)])
+def test_trees_are_the_files_own_columns(shared, name, head):
+    lines = (shared / name).read_text(encoding="utf-8").splitlines()
+    rows = [line.split("\t") for line in lines if re.match(r"\d+\t", line)]
+    words = [(sentence.text, word) for sentence in read_corpus(shared / name) for word in sentence.words]
+    arcs = [(0 if word.head is None else word.head + 1, word.relation) for _, word in words]
+    assert arcs == [(int(row[head]), row[head + 1]) for row in rows]
+    for (text, word), row in zip(words, rows, strict=True):  # some of KLUE's rows spell a number otherwise
+        assert text[word.start : word.end] == row[1] or re.search(r"\d", row[1])

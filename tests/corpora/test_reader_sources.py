@@ -7,7 +7,7 @@ import corpus_writers as write
 import pytest
 
 from kattn_core.base.errors import InputError
-from kattn_core.corpora import KLUE_ORDERS, read_corpus, read_hub, training_sources
+from kattn_core.corpora import KLUE_ORDERS, read_corpus, training_sources
 
 EXPECTED = [(sentence.text, sentence.spans) for sentence in write.SENTENCES]
 
@@ -55,7 +55,7 @@ def test_a_file_goes_by_its_base_name(tmp_path):
 )
 def test_a_missing_file_is_not_looked_for_on_the_hub(source, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("kattn_core.corpora.hub.read_hub", lambda *_, **__: pytest.fail("asked the hub"))
+    monkeypatch.setattr("kattn_core.corpora.hub.add_from_hub", lambda *_, **__: pytest.fail("asked the hub"))
     (tmp_path / "data").mkdir()
     with pytest.raises(InputError, match="no such file or folder"):
         read_corpus(source)
@@ -85,19 +85,19 @@ def test_a_folder_with_a_card_follows_it(splits, tmp_path):
     assert contents(read_corpus("mine")) == EXPECTED
 
 
-def test_a_folder_of_files_is_read_but_never_by_read_hub(splits, tmp_path):
+def test_a_folder_of_files_is_read_but_never_as_a_hub_name(splits, tmp_path):
     (tmp_path / "me" / "ner").mkdir(parents=True)
     splits["validation"].to_parquet(tmp_path / "me" / "ner" / "test.parquet")
     splits["train"].to_parquet(tmp_path / "me" / "ner" / "train.parquet")
     assert contents(read_corpus("me/ner")) == EXPECTED
     with pytest.raises(InputError, match="the Hugging Face hub is out of reach"):
-        read_hub("me/ner")
+        read_corpus("hf:me/ner")
 
 
 @pytest.mark.parametrize("name", ["csv", "/etc/x", "../x", "./x", "a/..", "a/b/c", "C:\\x", "buckets/x", "a/b:../c"])
-def test_read_hub_takes_only_names(name):
+def test_the_hub_takes_only_names(name):
     with pytest.raises(InputError, match="no name of a hub data set"):
-        read_hub(name)
+        read_corpus(f"hf:{name}")
 
 
 def test_a_loading_script_is_never_run(datasets, tmp_path):

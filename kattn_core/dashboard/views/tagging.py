@@ -18,12 +18,12 @@ def show(chosen: models.Chosen) -> None:
     models.require_downloaded(chosen.name)
     task = work.Task.of(TAG, TaggingRequest.from_text(texts), chosen, corpus)
     button = say("Tag {count:,} sentence{count:/s}", count=corpus.count)
-    if found := task.result(button, is_stale=lambda job: not Path(work.result_of(job).path).exists()):
-        show_result(found)
+    if result := task.result(button, is_stale=lambda job: not Path(work.result_of(job).path).exists()):
+        show_result(result)
 
 
-def show_result(found: TaggingResult) -> None:
-    path = Path(found.path)
+def show_result(result: TaggingResult) -> None:
+    path = Path(result.path)
     if path.exists():
         widgets.file(
             say("Download the tagged file"),
@@ -32,4 +32,4 @@ def show_result(found: TaggingResult) -> None:
             "text/plain",
             type="primary",
         )
-    blocks.show(found, TAG.present(found))
+    blocks.show(result, TAG.present(result))

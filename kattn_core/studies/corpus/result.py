@@ -5,14 +5,7 @@ from dataclasses import dataclass
 from kattn_core.base.arrays import Json
 from kattn_core.base.result import Origin, Result
 from kattn_core.base.wording import Message
-from kattn_core.text.sentence import Entity
-
-
-@dataclass(frozen=True)
-class ReadSentence:
-    text: str
-    entities: tuple[Entity, ...]
-    id: str
+from kattn_core.text.sentence import ReadSentence
 
 
 @dataclass(frozen=True)

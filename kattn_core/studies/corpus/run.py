@@ -2,8 +2,8 @@
 
 from kattn_core.loading.inputs import Inputs, as_messages
 from kattn_core.studies.corpus.request import CorpusRequest
-from kattn_core.studies.corpus.result import CorpusResult, ReadSentence
-from kattn_core.text.sentence import Corpus, entities_of
+from kattn_core.studies.corpus.result import CorpusResult
+from kattn_core.text.sentence import Corpus, ReadSentence
 
 
 def describe(request: CorpusRequest, inputs: Inputs) -> CorpusResult:
@@ -11,9 +11,8 @@ def describe(request: CorpusRequest, inputs: Inputs) -> CorpusResult:
 
 
 def preview_of(corpus: Corpus, request: CorpusRequest) -> CorpusResult:
-    shown = corpus.sentences[: request.show]
     return CorpusResult(
-        sentences=tuple(ReadSentence(own.text, entities_of(own.text, own.spans or ()), own.id) for own in shown),
+        sentences=tuple(map(ReadSentence.of, corpus.sentences[: request.show])),
         name=corpus.name,
         format=corpus.format,
         encoding=corpus.encoding,

@@ -6,7 +6,7 @@ from kattn_core.base.arrays import Json
 from kattn_core.base.result import Origin, Result
 from kattn_core.base.wording import Message
 from kattn_core.model.info import short_name
-from kattn_core.studies.corpus.result import ReadSentence
+from kattn_core.text.sentence import ReadSentence
 
 
 @dataclass(frozen=True)
