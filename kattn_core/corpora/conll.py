@@ -15,7 +15,6 @@ from kattn_core.corpora.options import AS_TEXT
 from kattn_core.corpora.reader import HANGUL, CorpusReader
 from kattn_core.corpora.tagged import TaggedTokens, add_tagged, aligned, is_character, marks_in, spacing_in
 from kattn_core.corpora.tags import (
-    ENTITY_LIST,
     NUMBER,
     SYNTAX_TYPES,
     TYPE_CODE,
@@ -174,8 +173,6 @@ def _sentence(
     tokens, tags = cells[columns.token], cells[columns.tag]
     others = [column for index, column in enumerate(cells) if index not in (columns.token, columns.tag)]
     comments = [comment for _, comment in block.comments]
-    if listing := next((line for line in comments if ENTITY_LIST.match(line) and set(tags) == {"O"}), None):
-        raise InputError("{line} lists entities. Give each word a tag such as B-PS.", line=shown(listing))
     id = next((match[1] or match[2] for match in map(_ID.match, comments) if match), "").strip()
     texts = [match[1].strip() for match in map(_TEXT.match, comments) if match] or spacing_in(tokens, others)
     remarks = [comment.lstrip("#;").strip() for comment in comments if not _TEXT.match(comment)]

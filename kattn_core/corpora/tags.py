@@ -15,7 +15,6 @@ NUMBER = re.compile(r"[0-9]{1,9}")
 # KLUE's, CoNLL's and OntoNotes's, and the fine types of the National Institute of Korean Language.
 TYPE_CODE = r"(?:(?:PS|LC[PG]?|OGG?|DT|TI|QT)(?:_[A-Z]+)?|PER|LOC|ORG|GPE|DAT|PERSON|LOCATION|ORGANIZATION|DATE)"
 TYPE_NAME = rf"(?:{TYPE_CODE}|[Pp]erson|[Oo]rgani[sz]ation|인물|인명|사람|지명|장소|기관명?)"
-ENTITY_LIST = re.compile(r"(?i:#\s*(?:ner?|entit(?:y|ies)|spans?)\s*[=:].*[^\W_])")  # as a comment
 # Tags for phrases and parts of speech are spelled as an entity's are.
 SYNTAX_TYPES = frozenset({"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "NNG", "NNP", "VV", "NOUN", "VERB"})
 _TYPE_WITH_SPACES = re.compile(r"[BI]-\w+(?: (?!O\b)\w+){1,3}")

@@ -1,6 +1,5 @@
 """Records whose text is a list of tokens, with tags, spans of tokens, or a tree."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from conllu import Token
 
 from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message, warning
+from kattn_core.base.wording import Message
 from kattn_core.corpora import trees
 from kattn_core.corpora.fields import (
     SURE_TEXT_NAMES,
@@ -81,7 +80,6 @@ def read_gliner(records: Sequence[Record], reader: CorpusReader) -> Names:
     """Spans count tokens, and include their last."""
     rows = [_parallel(record, ["tokenized_text"]) for record in reader.each(records)]
     sentences = _tagged(records, [[tokens, ["O"] * len(tokens)] for (tokens,) in rows], reader)
-    lengths: Counter[int] = Counter()
     for tagged, record in zip(sentences, records, strict=True):
         spans, offsets = [], tagged.offsets or ()
         for mark in marks_of(record.fields.get("ner") or [], tagged.text):
@@ -89,11 +87,8 @@ def read_gliner(records: Sequence[Record], reader: CorpusReader) -> Names:
                 span = shown([mark.start, mark.end, mark.type])
                 raise InputError("{span} is no stretch of its tokens. Give [first token, last token, type].", span=span)
             spans.append(Span(offsets[mark.start][0], offsets[mark.end][1], mark.type))
-            lengths[mark.end - mark.start + 1] += 1
         labels = None if record.fields.get("ner") is None else tuple(spans)
         reader.add(Sentence(tagged.text, labels, tagged.id, None, tagged.word_starts))
-    if not lengths[1] and lengths[2] * 2 > lengths.total() > 3:
-        reader.note(warning("No span is one token long. Check that each ends at its last token, not after it."))
     return ["tokenized_text", "ner", "text"]
 
 

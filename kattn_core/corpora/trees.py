@@ -14,7 +14,7 @@ from kattn_core.corpora.lines import Block, blocks, head, lines
 from kattn_core.corpora.notes import refusing, shown
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.tagged import Offsets, TaggedTokens, add_tagged, located, word_starts
-from kattn_core.corpora.tags import ENTITY_LIST, NUMBER, TYPE_CODE, tag_name
+from kattn_core.corpora.tags import NUMBER, TYPE_CODE, tag_name
 from kattn_core.text.sentence import Sentence, Word
 
 _KLUE_DP_ROW = re.compile(r"\d+(?:\t[^\t]*){3}\t\d+\t[A-Za-z][\w:]*\s*")
@@ -25,7 +25,6 @@ _ENTITY = re.compile(
     rf"|(?:\w+=)?([BIESLU][-_]{TYPE_CODE}|{TYPE_CODE}[-_][BI])|([BIESLU]-[\w-]+|O)"
 )
 _MISMATCH = Message("the rows don't spell their sentence, {text}. Restore or correct them.")
-_ENTITY_COMMENT = re.compile(rf"{ENTITY_LIST.pattern}|.*:{TYPE_CODE}>")
 
 
 def is_klue_dp(text: str) -> bool:
@@ -39,8 +38,6 @@ def is_conllu(text: str) -> bool:
 def read_klue_dp(text: str, reader: CorpusReader) -> None:
     for block in _sentences(text, reader):
         header, words = klue.header_of(block, reader), _rows(block, _KLUE_DP_FIELDS, reader)
-        if any(word["tag"] for word in words):
-            raise InputError("the row holds an entity tag, which KLUE-DP has no column for. Write it as CoNLL-U.")
         if words:
             reader.number = header.number
             reader.add(word_tree(header.text, words, header.id, reader))
@@ -75,9 +72,6 @@ def _conllu_sentence(block: Block, reader: CorpusReader) -> TaggedTokens:
     rows = TokenList(_rows(block, DEFAULT_FIELDS, reader))
     words = rows.filter(id=lambda id: isinstance(id, int))
     settings = dict(pair for _, line in block.comments for pair in parse_comment_line(line))
-    for reader.number, line in block.comments:
-        if _ENTITY_COMMENT.match(line) and not line.startswith("# text") and not any(word["tag"] for word in words):
-            raise InputError("{line} lists entities. Give each word a tag such as NE=B-PS.", line=shown(line))
     reader.number = block.number
     written = _written_tokens(rows, reader)
     text = settings.get("text") or "".join(token["form"] + _space_after(token) for token, _ in written).rstrip()

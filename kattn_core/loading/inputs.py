@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from kattn_core.base.progress import Progress, silent
 from kattn_core.base.wording import Message, warning
 from kattn_core.corpora import training_sources
-from kattn_core.corpora.spacing import as_written
 from kattn_core.text.sentence import Corpus
+from kattn_core.text.spacing import as_written
 from kattn_core.text.tokens import Tokens
 
 if TYPE_CHECKING:

@@ -421,10 +421,6 @@ REFUSED = {
     "a nested level": (rows("{n}\t{w}\t{t}\tO").replace(b"B-OG\tO", b"B-OG\tB-PS"), "columns 3 and 4"),
     "role and type apart": (rows("{w}\t{t[0]}\t{k}"), "is no tag|both hold"),
     "conllu with brackets": (rows(CONLLU_ROW + "Entity=(e1-person)", with_text), "is no tag"),
-    "conllu with entities in a comment": (
-        rows(CONLLU_ROW + "_", lambda s: f"# entities = {triples(s)}\n"),
-        "lists entities",
-    ),
     "webanno": (
         b"#FORMAT=WebAnno TSV 3.3\n" + rows("1-{n}\t{a}-{b}\t{w}\t_", lambda s: f"#Text={s.text}\n"),
         "WebAnno",
@@ -508,7 +504,6 @@ REFUSED |= {
     "prodigy's older binary answers": (jsonl(one_guess), "yes-or-no"),
     "a rejected review": (document(each(lambda s: reviewed(s, False))), "reviewer rejected"),
     "a model's marks": (rows("{w}\t{t}").replace(b"\n\n", b"\n</s>\tO\n"), "model's mark"),
-    "entities above untagged rows": (rows("{w}\tO", lambda s: f"# entities = {names(s)}\n"), "lists entities"),
     "spacy's types in conllu": (rows(CONLLU_ROW + "ent_type={k}", with_text), "'PS' is no tag"),
     "a korean type in round brackets": (text_lines(marks("[{0}](인물)")), "looks tagged"),
     "a korean type first": (text_lines(marks("{{{{인물:{0}}}}}")), "looks tagged"),

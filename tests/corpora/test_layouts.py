@@ -123,9 +123,3 @@ def test_an_events_trigger_is_no_entity():
 def test_a_text_that_is_labelled_twice(second, is_noted):
     corpus = read(json_lines([*layouts.each(layouts.spanned), layouts.spanned(GOLD[0], label=second)]))
     assert any("labels differently" in note for note in corpus.notes) == is_noted
-
-
-@pytest.mark.parametrize("past_last", [0, 1])
-def test_gliner_spans_that_seem_to_end_one_token_late(past_last):
-    data = layouts.jsonl(lambda s: {"tokenized_text": layouts.words(s), "ner": layouts.token_spans(s, past_last)})
-    assert any("one token long" in note for note in read(data).notes) == bool(past_last)

@@ -8,7 +8,6 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from kattn_core.base.wording import Message
-from kattn_core.corpora.tagged import joined
 from kattn_core.text.morphemes import shared_kiwi
 from kattn_core.text.sentence import Corpus, Sentence, Span
 from kattn_core.text.unicode import has_hangul, nfc
@@ -81,7 +80,7 @@ def _stand_apart(before: _Piece, piece: _Piece) -> bool:
 def _inflected(tokens: Sequence[str], edges: set[int], kiwi: Any) -> list[_Piece]:
     """Each stem made one piece with its endings, but not across the `edges` of names."""
     forms = [token[0].translate(_AS_FINAL) + token[1:] for token in tokens]
-    text, offsets = joined(forms, "")
+    text, offsets = "".join(forms), list(pairwise(accumulate(map(len, forms), initial=0)))
     tag_at = {token.start: token.tag for token in kiwi.tokenize(text, pretokenized=offsets, match_options=0)}
     tags = [tag_at.get(start, "") for start, _ in offsets]
     endings = {

@@ -3,8 +3,8 @@
 import pytest
 
 from kattn_core.corpora import read_bytes
-from kattn_core.corpora.spacing import as_written
 from kattn_core.loading.inputs import Inputs
+from kattn_core.text.spacing import as_written
 
 
 def conll(line):
