@@ -8,11 +8,10 @@ from kattn_core.base.wording import Message
 from kattn_core.store.holdings import OWNER
 
 PERSON_HEADER = "x-kattn-person"  # set by the gate, which drops any that a client sends
-OWNERS_LOGIN = Message(
-    "If you are the owner, log out under Settings, and log in with the owner's token that the server printed at its "
-    "start, or with KATTN_OWNER_PASSWORD."
+WAY_IN = Message(
+    "If you are the owner, log out under Settings, and log in with the owner's link that the server printed at its "
+    "start, or with KATTN_OWNER_PASSWORD. KATTN_ALLOW lets visitors do it too."
 )
-WAY_IN = Message("{login} KATTN_ALLOW lets visitors do it too.", login=OWNERS_LOGIN)
 
 
 def person() -> str:

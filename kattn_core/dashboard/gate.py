@@ -111,23 +111,18 @@ async def _posted_password(request: Request) -> str | None:
 def _form(request: Request, failed: bool) -> Response:
     code = "ko" if request.headers.get("accept-language", "").startswith("ko") else "en"
     language.set(code)  # for this request's task alone
-    texts = {
-        "ask": say(
-            "Open the link that the server printed at its start, or enter the token at its end. If the owner set a "
-            "password, enter that."
-        ),
-        "label": say("Token or password"),
-        "button": say("Log in"),
-        "failed": say("That is not the token or the password. Ask the server's owner."),
-    }
-    words = {key: escape(text) for key, text in texts.items()}
-    alert = f'<p role="alert" style="color:#D55E00">{words["failed"]}</p>' if failed else ""
+    ask = say(
+        "Open the link that the server printed at its start, or enter the token at its end. If the owner set a "
+        "password, enter that."
+    )
+    label, refusal = say("Token or password"), say("That is not the token or the password. Ask the server's owner.")
+    alert = f'<p role="alert" style="color:#D55E00">{escape(refusal)}</p>' if failed else ""
     page = f"""<!doctype html><html lang="{code}"><meta charset="utf-8"><title>kattn</title>
 <meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
-<body style="font:16px sans-serif;max-width:26em;margin:15vh auto;padding:0 1em"><h1>kattn</h1><p>{words["ask"]}</p>
+<body style="font:16px sans-serif;max-width:26em;margin:15vh auto;padding:0 1em"><h1>kattn</h1><p>{escape(ask)}</p>
 <form method="post" style="display:flex;gap:.5em">
-<input name="password" type="password" aria-label="{words["label"]}" placeholder="{words["label"]}" autofocus required
+<input name="password" type="password" aria-label="{escape(label)}" placeholder="{escape(label)}" autofocus required
  style="flex:1;padding:.5em;font:inherit">
-<button style="padding:.5em 1em;font:inherit">{words["button"]}</button></form>
+<button style="padding:.5em 1em;font:inherit">{escape(say("Log in"))}</button></form>
 {alert}</body></html>"""
     return HTMLResponse(page, status_code=401, headers={"Cache-Control": "no-store"})

@@ -1,6 +1,6 @@
 """Setting up Streamlit's server, the same way for `kattn app` and for `streamlit run app.py`."""
 
-import tomllib
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -19,7 +19,8 @@ from kattn_core.store.storage import bundled
 
 
 def run(host: str, port: int | None, base_path: str, open_browser: bool) -> None:
-    options = _defaults() | {"server.address": host, "server.baseUrlPath": base_path.strip("/")}
+    sys.argv = [str(bundled("app.py"))]  # Streamlit reads the .streamlit/config.toml beside the program
+    options: dict[str, Any] = {"server.address": host, "server.baseUrlPath": base_path.strip("/")}
     options |= ({"server.port": port} if port else {}) | ({} if open_browser else {"server.headless": True})
     st.App(navigate, **app_options()).run(config=options)
 
@@ -37,14 +38,3 @@ async def _lifespan(app: Any) -> AsyncIterator[None]:
     ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1)
     with welcoming():
         yield
-
-
-def _defaults() -> dict[str, Any]:
-    """The options that `streamlit run app.py` finds beside that file by itself."""
-
-    def flattened(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-        parts = (flattened(v, f"{prefix}{k}.") if isinstance(v, dict) else {prefix + k: v} for k, v in table.items())
-        return {key: value for part in parts for key, value in part.items()}
-
-    stored = tomllib.loads(bundled(".streamlit/config.toml").read_text(encoding="utf-8"))
-    return flattened(stored)

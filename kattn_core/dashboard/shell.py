@@ -109,29 +109,11 @@ def _check_state_files() -> None:
 
 
 def _settings(model: models.Chosen | None) -> None:
-    address.choice(
-        st.radio,
-        "Language · 언어",
-        "lang",
-        list(LANGUAGES),
-        language.get(),
-        name=LANGUAGES.__getitem__,
-        horizontal=True,
-    )
+    widgets.radio("Language · 언어", "lang", LANGUAGES, language.get())
     about = say(
         "For SVG or PNG, point at a figure and press the camera at its top right. For PDF, a button appears below it."
     )
-    names = blocks.FIGURE_FORMATS
-    address.choice(
-        st.radio,
-        say("Save figures as"),
-        "figures",
-        list(names),
-        blocks.figure_format(),
-        name=names.__getitem__,
-        horizontal=True,
-        help=about,
-    )
+    widgets.radio(say("Save figures as"), "figures", blocks.FIGURE_FORMATS, blocks.figure_format(), help=about)
     if model:
         forms.settings(ModelOptions, "tagging", defaults={"tagging": model.tagging}, width=320)
     role = say("You are logged in as the owner.") if access.is_owner() else say("You are logged in as a visitor.")

@@ -77,6 +77,10 @@ def menu(label: str, key: str, names: Mapping[str, str], **more: Any) -> str:
     return address.choice(st.selectbox, label, key, list(names), name=lambda item: worded(names[item]), **more)
 
 
+def radio(label: str, key: str, names: Mapping[str, str], default: str, **more: Any) -> str:
+    return address.choice(st.radio, label, key, list(names), default, name=names.__getitem__, horizontal=True, **more)
+
+
 def launcher(label: str, key: str, names: Mapping[str, str], act: Callable[[str], None], **more: Any) -> None:
     """A select box that acts on the choice and then empties itself."""
 

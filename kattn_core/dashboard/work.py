@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from kattn_core.dashboard.corpora import Choice
     from kattn_core.dashboard.models import Chosen
 
-Found = TypeVar("Found", bound=Result)
+Outcome = TypeVar("Outcome", bound=Result)
 Redraw = Callable[[queue.Job], object]
 STATES = {
     "queued": Message("waiting"),
@@ -43,22 +43,22 @@ STATES = {
 
 
 @dataclass(frozen=True)
-class Task(Generic[Found]):
+class Task(Generic[Outcome]):
     """What is on screen, as the job that would answer it."""
 
-    study: Study[Any, Found]
+    study: Study[Any, Outcome]
     order: Order
     title: str
     lane: str
 
     @staticmethod
     def of(
-        study: Study[Any, Found],
+        study: Study[Any, Outcome],
         request: Request,
         model: "Chosen | None" = None,
         corpus: "Choice | None" = None,
         title: str = "",
-    ) -> "Task[Found]":
+    ) -> "Task[Outcome]":
         data = (corpus.source, corpus.sample, corpus.seed) if corpus else (None, None, 0)
         name, tagging = (model.name, model.tagging) if model else (None, "characters")
         parts = [short_name(name or ""), title, f"{corpus.preview.name} ({corpus.count:,})" if corpus else ""]
@@ -118,10 +118,9 @@ class Task(Generic[Found]):
                 watch(job, redraw)
         return job
 
-    def result(self, button: str | None = None, is_stale: Redraw | None = None) -> Found | None:
+    def result(self, button: str | None = None, is_stale: Redraw | None = None) -> Outcome | None:
         job = self.follow(button, is_stale=is_stale)
-        found: Found | None = result_of(job) if job and job.state == "done" else None
-        return found
+        return result_of(job) if job and job.state == "done" else None
 
     @property
     def _slot(self) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from kattn_core.base.errors import InputError
 from kattn_core.jobs import asking, stored
-from kattn_core.jobs.database import shrink
+from kattn_core.jobs.database import database
 from kattn_core.jobs.inheriting import inherit
 from kattn_core.jobs.uploads import other_readings
 from kattn_core.store import holdings
@@ -31,7 +31,8 @@ class Deletion:
             item.delete()
         holdings.forget(item.id for item in going)
         if any(item.kind == "job" for item in going):
-            shrink()
+            with database() as connection:
+                connection.execute("VACUUM")  # SQLite keeps the space otherwise
 
     def _given_up(self) -> list[stored.Item]:
         """Let go of it all, and give what nobody else has a claim to."""

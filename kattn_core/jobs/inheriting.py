@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import PurePath
 
 from kattn_core.jobs import asking, queue
-from kattn_core.jobs.database import DamagedQueue
 from kattn_core.jobs.stored import stored_things
 from kattn_core.scans.repository import kept_manifests
 from kattn_core.store import holdings
+from kattn_core.store.sqlite import DamagedDatabase
 
 _OWNERS_FILES = "files:of the owner"  # a source that no visitor can delete
 
@@ -17,7 +17,7 @@ def inherit() -> None:
     """Call it before giving anything to a visitor, who would otherwise be its only holder, and able to delete it."""
     with suppress(sqlite3.OperationalError):  # a full disk must not stand in the way of deleting
         held = holdings.all_holders()
-        with suppress(DamagedQueue):  # whoever runs a job is told
+        with suppress(DamagedDatabase):  # whoever runs a job is told
             if jobs := [job for job in queue.everything() if job.thing not in held]:
                 _inherit_jobs(jobs)
         for thing in set(stored_things()) - held.keys():

@@ -29,7 +29,8 @@ def ensure_workers() -> None:
         for lane in {job.lane for job in queue.active()}:
             known = _started.get((home(), lane))
             if (known is None or known.poll() is not None) and _is_free(lane):
-                _started[home(), lane] = _start(lane)
+                arguments = "kattn_core.jobs.worker", lane, str(os.getpid())
+                _started[home(), lane] = start_module(*arguments, stdin=subprocess.DEVNULL)
 
 
 def keep_workers_running() -> None:
@@ -54,7 +55,3 @@ def _is_free(lane: str) -> bool:
             return True
     except Timeout:
         return False
-
-
-def _start(lane: str) -> subprocess.Popen[bytes]:
-    return start_module("kattn_core.jobs.worker", lane, str(os.getpid()), stdin=subprocess.DEVNULL)

@@ -14,7 +14,6 @@ from filelock import FileLock, Timeout
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, joined
 from kattn_core.jobs import asking, queue
-from kattn_core.jobs.database import DamagedQueue
 from kattn_core.jobs.order import described
 from kattn_core.jobs.uploads import Upload, delete_upload, kept_uploads
 from kattn_core.loading import registry
@@ -26,6 +25,7 @@ from kattn_core.scans.manifest import read_manifest
 from kattn_core.scans.repository import is_finished
 from kattn_core.scoring.settings import SPAN_SOURCES, WEIGHTINGS
 from kattn_core.store import holdings
+from kattn_core.store.sqlite import DamagedDatabase
 from kattn_core.store.storage import gigabytes_setting, home, size_of
 
 KINDS = {
@@ -62,7 +62,7 @@ def items(with_active: bool = False) -> list[Item]:
     """Jobs that haven't ended are left out, unless `with_active`."""
     listed = [*_scans(), *uploads(), *_models()]
     jobs = []
-    with suppress(DamagedQueue):  # whoever runs a job is told
+    with suppress(DamagedDatabase):  # whoever runs a job is told
         jobs = queue.everything()
     titles = {job.thing: job.title for job in jobs} | {item.id: item.name for item in listed}
     listed += [_file(kind, path, titles) for kind in _PLAIN_KINDS for path in _entries(kind)]
@@ -185,8 +185,8 @@ def _delete_model(folder: Path) -> None:
         except Timeout:
             raise InputError("A job is still writing {name}. Cancel it first.", name=folder.name) from None
     for name in registry.names():
-        found = registry.readable(name)
-        if found and found.adapter and found.base and Path(found.base).resolve() == folder.resolve():
+        other = registry.readable(name)
+        if other and other.adapter and other.base and Path(other.base).resolve() == folder.resolve():
             raise InputError(
                 "{adapter} is an adapter over {name}, and would stop working. Delete that one first.",
                 adapter=name,

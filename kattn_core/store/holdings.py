@@ -7,20 +7,18 @@ from an upload. What a job writes is given and tied for it.
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
-from kattn_core.base.errors import InputError, first_line, is_disk_full
-from kattn_core.store.storage import home, require_version
+from kattn_core.base.wording import Message
+from kattn_core.store.sqlite import transaction
+from kattn_core.store.storage import home
 
 OWNER = "owner"  # who sees everything, held or not
 EVERYONE = "everyone"  # holds what the owner has published
 VERSION = 1
-_TABLES = f"""
-    CREATE TABLE IF NOT EXISTS holds (thing TEXT, person TEXT, PRIMARY KEY (thing, person));
-    CREATE TABLE IF NOT EXISTS ties (source TEXT, thing TEXT, PRIMARY KEY (source, thing));
-    PRAGMA user_version = {VERSION};"""
+_LOSS = Message("nothing is lost, but all that visitors have stored becomes the owner's.")
 
 
 def thing_at(path: Path) -> str | None:
@@ -43,20 +41,21 @@ def release(things: Iterable[str], person: str) -> None:
 
 
 def holders(thing: str) -> set[str]:
-    return {person for [person] in _select("SELECT person FROM holds WHERE thing = ?", thing)}
+    return set(_column("SELECT person FROM holds WHERE thing = ?", thing))
 
 
 def all_holders() -> defaultdict[str, set[str]]:
     by_thing = defaultdict[str, set[str]](set)
-    for thing, person in _select("SELECT thing, person FROM holds"):
-        by_thing[thing].add(person)
+    with _database() as connection:
+        for thing, person in connection.execute("SELECT thing, person FROM holds"):
+            by_thing[thing].add(person)
     return by_thing
 
 
 def seen_by(person: str, things: Iterable[str]) -> list[str]:
     if person == OWNER:
         return list(things)
-    held = {thing for [thing] in _select("SELECT thing FROM holds WHERE person IN (?, ?)", person, EVERYONE)}
+    held = set(_column("SELECT thing FROM holds WHERE person IN (?, ?)", person, EVERYONE))
     return [thing for thing in things if thing in held]
 
 
@@ -67,11 +66,11 @@ def tie(thing: str, *sources: str) -> None:
 
 
 def made_from(source: str) -> list[str]:
-    return [thing for [thing] in _select("SELECT thing FROM ties WHERE source = ? ORDER BY rowid", source)]
+    return _column("SELECT thing FROM ties WHERE source = ? ORDER BY rowid", source)
 
 
 def sources_of(thing: str) -> list[str]:
-    return [source for [source] in _select("SELECT source FROM ties WHERE thing = ? ORDER BY rowid", thing)]
+    return _column("SELECT source FROM ties WHERE thing = ? ORDER BY rowid", thing)
 
 
 def forget(things: Iterable[str]) -> None:
@@ -82,25 +81,14 @@ def forget(things: Iterable[str]) -> None:
             connection.execute("DELETE FROM ties WHERE ? IN (source, thing)", (thing,))
 
 
-def _select(statement: str, *values: str) -> list[tuple[str, ...]]:
+def _column(statement: str, *values: str) -> list[str]:
     with _database() as connection:
-        return connection.execute(statement, values).fetchall()
+        return [value for [value] in connection.execute(statement, values)]
 
 
-@contextmanager
-def _database() -> Iterator[sqlite3.Connection]:
-    try:
-        with closing(sqlite3.connect(home() / "holdings.sqlite", timeout=30)) as connection, connection:
-            if version := connection.execute("PRAGMA user_version").fetchone()[0]:
-                require_version("holdings.sqlite", version, VERSION)
-            else:
-                connection.executescript(_TABLES)
-            yield connection
-    except sqlite3.DatabaseError as error:
-        if is_disk_full(error) or "locked" in str(error):
-            raise
-        raise InputError(
-            "holdings.sqlite in KATTN_HOME is damaged ({cause}). Restore it from a copy, or remove it: nothing is "
-            "lost, but all that visitors have stored becomes the owner's.",
-            cause=first_line(error),
-        ) from error
+def _create(connection: sqlite3.Connection, version: int) -> None:
+    connection.execute("CREATE TABLE IF NOT EXISTS holds (thing TEXT, person TEXT, PRIMARY KEY (thing, person))")
+    connection.execute("CREATE TABLE IF NOT EXISTS ties (source TEXT, thing TEXT, PRIMARY KEY (source, thing))")
+
+
+_database = partial(transaction, "holdings.sqlite", VERSION, _create, _LOSS)

@@ -107,12 +107,12 @@ def read_json(path: Path, version: int | None = None) -> dict[str, Any]:
     return value
 
 
-def require_version(file: str, found: object, latest: int) -> None:
-    if found not in range(1, latest + 1):
+def require_version(file: str, version: object, latest: int) -> None:
+    if version not in range(1, latest + 1):
         raise InputError(
-            "{file} has format version {found}, and this kattn reads up to {latest}. Upgrade kattn.",
+            "{file} has format version {version}, and this kattn reads up to {latest}. Upgrade kattn.",
             file=file,
-            found=found,
+            version=version,
             latest=latest,
         )
 

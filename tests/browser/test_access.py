@@ -63,7 +63,7 @@ def test_on_loopback_too_nothing_is_served_or_started_without_the_token(page, ho
         see(page, "sentences of sample")
 
         page.goto(server.address("models", section="add"))
-        see(page, "log in with the owner's token")
+        see(page, "log in with the owner's link")
         press(page, "Settings")
         page.get_by_role("link", name="Log out").click()
         log_in(page, server.password("owner"))

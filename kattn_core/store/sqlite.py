@@ -1,0 +1,44 @@
+"""SQLite files under KATTN_HOME."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from json import JSONDecodeError
+
+from kattn_core.base.errors import InputError, first_line, is_disk_full
+from kattn_core.base.wording import Message
+from kattn_core.store.storage import home, require_version
+
+
+class DamagedDatabase(InputError):
+    """Pages that don't need it go on working."""
+
+
+@contextmanager
+def transaction(
+    name: str, version: int, upgrade: Callable[[sqlite3.Connection, int], None], loss: Message
+) -> Iterator[sqlite3.Connection]:
+    """`upgrade` gets an older file with its version, which is 0 for a new one. `loss` says what removing it costs."""
+    try:
+        with closing(sqlite3.connect(home() / name, timeout=30)) as connection, connection:
+            connection.row_factory = sqlite3.Row
+            connection.execute("PRAGMA secure_delete = ON")
+            if _version(connection) != version:
+                connection.execute("BEGIN IMMEDIATE")  # the server and its workers may all arrive at once
+                require_version(name, _version(connection) or version, version)
+                upgrade(connection, _version(connection))
+                connection.execute(f"PRAGMA user_version = {version}")
+            yield connection
+    except (sqlite3.DatabaseError, JSONDecodeError) as error:
+        if is_disk_full(error) or "locked" in str(error):
+            raise
+        raise DamagedDatabase(
+            "{file} in KATTN_HOME is damaged ({cause}). Restore it from a copy, or remove it: {loss}",
+            file=name,
+            cause=first_line(error),
+            loss=loss,
+        ) from error
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
