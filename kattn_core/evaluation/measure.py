@@ -1,6 +1,6 @@
 """Testing a model on a labelled corpus."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from kattn_core.base.arrays import Head
@@ -25,7 +25,8 @@ from kattn_core.text.tokens import Tokens
 from kattn_core.text.types import TypeMap, match_corpus
 
 
-def evaluate(request: EvaluationRequest, inputs: Inputs) -> Evaluation:
+def evaluate(request: EvaluationRequest, inputs: Inputs, leaving_out: Collection[str] = ()) -> Evaluation:
+    """`leaving_out` are types of the model that the corpus is known not to label, so that they count for nothing."""
     corpus = inputs.corpus
     corpus.require_labels()
     model = inputs.model
@@ -37,7 +38,8 @@ def evaluate(request: EvaluationRequest, inputs: Inputs) -> Evaluation:
         training = inputs.read(inputs.splits_of(request.train_data)[0])
         training.require_labels()
         seen = name_hashes(training)
-    type_map, tokens = match_corpus(model.types, corpus, request.type_map), list(map(model.tokenize, corpus))
+    type_map = match_corpus([kind for kind in model.types if kind not in leaving_out], corpus, request.type_map)
+    type_map, tokens = replace(type_map, ignored=type_map.ignored.union(leaving_out)), list(map(model.tokenize, corpus))
     notes = [*type_map.notes, *input_notes(model, corpus, tokens)]
     other = _second_model(request, inputs, corpus, type_map, notes) if request.other else None
     readings = list(dict.fromkeys([model, model.by_tokens]))

@@ -15,6 +15,7 @@ from kattn_core.store.storage import digest, home, read_json, require_version, w
 
 VERSION = 1
 _MORE_THAN_A_TRIAL = 1000  # sentences seen
+GOOD_F1, _NAMES_TO_TEST = 0.75, 100
 
 
 def added() -> dict[str, Json]:
@@ -115,9 +116,19 @@ def stamp(name: str) -> str:
 
 
 def default() -> str:
-    """The KLUE RoBERTa that was trained here last, or else the starter."""
-    trained = [found for found in map(readable, names()) if found and is_papers_kind(found.record)]
-    return max(trained, key=lambda found: str(found.record.get("finished", ""))).name if trained else STARTER
+    """The last KLUE RoBERTa that was trained here and tested as good, or else the starter."""
+    records = {checkpoint.name: checkpoint.record for checkpoint in map(readable, names()) if checkpoint}
+    fit = [name for name, record in records.items() if is_papers_kind(record) and tests_as_good(record)]
+    return max(fit, key=lambda name: str(records[name].get("finished", "")), default=STARTER)
+
+
+def tests_as_good(record: Json) -> bool:
+    """On enough names that it wasn't trained on, and no worse than any tagger that it went on from."""
+    figures, recipe = record.get("figures") or {}, record["recipe"]
+    names = sum(scores["gold"] for scores in figures.get("types", {}).values())
+    is_flattered = record.get("tested_on_training_data", 0) > 0.1 or recipe["eval_data"] == recipe["data"]
+    is_worse = (record.get("against_base") or {}).get("verdict") == "worse"
+    return (figures.get("entity_f1") or 0) >= GOOD_F1 and names >= _NAMES_TO_TEST and not is_flattered and not is_worse
 
 
 def is_papers_kind(record: Json) -> bool:
@@ -125,10 +136,11 @@ def is_papers_kind(record: Json) -> bool:
     if not record.get("klue_roberta"):
         return False
     recipe = record["recipe"]
-    had_all_of_klue = recipe["data"] == "klue/klue:ner:train" and not recipe["limit"] and recipe["epochs"] >= 1
+    epochs = recipe["epochs"] or 1
+    had_all_of_klue = recipe["data"] == "klue/klue:ner:train" and not recipe["limit"] and epochs >= 1
     # The first release took a bare klue/klue for its validation split.
     had_the_test_set = record["data"]["name"] in ("klue/klue", "klue/klue:ner", "klue/klue:ner:validation")
-    seen = record["data"]["sentences"] * min(1, recipe["epochs"])
+    seen = record["data"]["sentences"] * min(1, epochs)
     return had_all_of_klue or (seen >= _MORE_THAN_A_TRIAL and not had_the_test_set)
 
 

@@ -15,7 +15,7 @@ from kattn_core.text.unicode import as_read
 
 WEIGHTS = ("model*.safetensors", "adapter_model.safetensors", "pytorch_model*.bin", "adapter_model.bin")
 RECORD = "kattn.json"
-RECORD_VERSION = 2
+RECORD_VERSION = 3
 SEEN_SENTENCES = "training-sentences.npy"
 SEEN_NAMES = "training-names.npy"
 CHECKPOINTS = "checkpoints"
@@ -34,6 +34,11 @@ class Checkpoint:
     def adapter(self) -> Json:
         """PEFT's settings; empty for a full model."""
         return self._optional("adapter_config.json")
+
+    @property
+    def adapter_rank(self) -> int:
+        """0 for a full model, and for an adapter of a kind that has none."""
+        return int(self.adapter.get("r", 0))
 
     @property
     def record(self) -> Json:

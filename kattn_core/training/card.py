@@ -14,6 +14,7 @@ from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.store.storage import atomically
 from kattn_core.training.recipe import Recipe
+from kattn_core.training.result import can_be_judged, held_out_names
 
 _KLUE_CREDIT = """## Credit and licence
 
@@ -64,8 +65,12 @@ def _paragraphs(checkpoint: Checkpoint, record: Json, figures: Evaluation) -> It
             "the rest frozen. It lets a name end inside a token. Only kattn reads it: transformers and PEFT give the "
             "figures by token."
         )
+    if kept := record.get("kept_types"):
+        yield f"The data doesn't label {', '.join(kept)}. Those were kept, from what `{recipe.base}` finds in it."
     yield "## Figures"
     yield f"On {figures.sentences:,} sentences of `{figures.data}`; one run, with seed {recipe.seed}."
+    if not can_be_judged(figures):
+        yield f"**These rest on {held_out_names(figures)} names, which are too few to judge the model by.**"
     yield _figures_table(figures)
     rows = [
         [

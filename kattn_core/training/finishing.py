@@ -17,14 +17,18 @@ from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.model import Model
 from kattn_core.text.sentence import Corpus
 from kattn_core.training.result import Trained, recorded_figures
+from kattn_core.training.type_plan import without_types
 
 _LEAST_F1 = 0.05
 
 
-def measured(model: Model, held_out: Corpus, notes: Sequence[Message], progress: Progress) -> Evaluation:
-    """With no trace of the folder's path, which may change."""
+def measured(
+    model: Model, held_out: Corpus, unlabelled: Sequence[str], notes: Sequence[Message], progress: Progress
+) -> Evaluation:
+    """On all but the `unlabelled` types, and with no trace of the folder's path, which may change."""
     model = replace(model, info=replace(model.info, name=model.checkpoint.folder.name))
-    figures = evaluate(EvaluationRequest(empty_rows="keep"), Inputs(lambda _: model, lambda _: held_out, progress))
+    inputs = Inputs(lambda _: model, lambda _: without_types(held_out, unlabelled), progress)
+    figures = evaluate(EvaluationRequest(empty_rows="keep"), inputs, leaving_out=unlabelled)
     return replace(figures, notes=tuple(dict.fromkeys([*notes, *figures.notes])))
 
 
@@ -49,4 +53,4 @@ def save_head(folder: Path, model: Model, training: Corpus, more: Json) -> None:
 def trained_result(folder: Path, name: str) -> Trained:
     figures = recorded_figures(Checkpoint(name, folder))
     assert figures is not None
-    return Trained(**vars(figures), path=str(folder.resolve()), name=name)
+    return figures

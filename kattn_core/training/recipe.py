@@ -1,9 +1,12 @@
-"""What a training run, or the fitting of a character head, is asked to do. The defaults are the paper's."""
+"""What a training run, or the fitting of a character head, is asked to do. With no settings, it is the paper's run."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from kattn_core.base.request import Request, option
+from kattn_core.base.request import comma_list, option
 from kattn_core.base.wording import Message
+from kattn_core.evaluation.empty_rows import WithEmptyRows
+from kattn_core.text.types import parse_type_map, write_type_map
 
 PAPER_BASE = "klue/roberta-base"
 KLUE_TRAIN, KLUE_VALIDATION = "klue/klue:ner:train", "klue/klue:ner:validation"
@@ -11,12 +14,20 @@ _SHARE = (0, 0.999)
 _COUNT = (1, 10**9)
 _HEAD_CHOICES = {"auto": Message("If the tokenizer fuses many names"), "yes": Message("yes"), "no": Message("no")}
 _EVAL_HELP = "labelled sentences for the final figures (default: a data set's validation split, or 5% held out)"
+_TYPE_LIST: dict[str, Any] = {
+    "parse": comma_list,
+    "write": ",".join,
+    "convert": lambda given: comma_list(given) if isinstance(given, str) else tuple(given),
+}
 _LIMIT_HELP = Message("Train on the first sentences only, up to this many.")
 
 
 @dataclass(frozen=True)
-class Recipe(Request):
-    """What to train, and how. Each field is also a flag of `kattn train`."""
+class Recipe(WithEmptyRows):
+    """What to train, and how. Each field is also a flag of `kattn train`.
+
+    The epochs, rate, warm-up and rank that are left at None are chosen for the base and the data.
+    """
 
     base: str = option(
         PAPER_BASE,
@@ -27,22 +38,32 @@ class Recipe(Request):
     data: str = option(KLUE_TRAIN, "labelled sentences to train on; of a data set, its train split")
     eval_data: str | None = option(None, _EVAL_HELP)
     limit: int | None = option(None, _LIMIT_HELP, Message("Sentences, at most"), parse=int, within=_COUNT)
-    epochs: float = option(3.0, Message("Passes over the data."), Message("Epochs"), within=(1e-6, 100_000))
-    learning_rate: float = option(
-        2e-5,
+    epochs: float | None = option(
+        None,
+        Message("Passes over the data. By default the paper's 3, but more for little data, and 2 from a tagger."),
+        Message("Epochs"),
+        parse=float,
+        within=(1e-6, 100_000),
+    )
+    learning_rate: float | None = option(
+        None,
         Message(
-            "AdamW's peak rate, which falls linearly to 0. The paper's 2e-5 suits full fine-tuning; LoRA wants about "
-            "8e-4."
+            "AdamW's peak rate, which falls linearly to 0. By default the paper's 2e-5 for full fine-tuning, and for "
+            "LoRA 5e-4, or 2e-4 if the base knows every type."
         ),
         Message("Learning rate"),
+        parse=float,
         within=(1e-30, 1e30),
     )
     weight_decay: float = option(0.01, Message("AdamW's weight decay."), Message("Weight decay"), within=_SHARE)
     batch_size: int = option(8, Message("Sentences in a step."), Message("Batch size"), within=(1, 10**6))
-    warmup: float = option(
-        0.0,
-        Message("The share of the steps over which the learning rate first rises."),
+    warmup: float | None = option(
+        None,
+        Message(
+            "The share of the steps over which the learning rate first rises. By default 0, or 0.1 at LoRA's rate."
+        ),
         Message("Warm-up"),
+        parse=float,
         within=_SHARE,
     )
     dropout: float | None = option(
@@ -53,10 +74,14 @@ class Recipe(Request):
         within=_SHARE,
         example="0.1",
     )
-    lora_rank: int = option(
-        0,
-        Message("0 trains every weight. A rank such as 12 trains a small adapter on every linear layer instead."),
+    lora_rank: int | None = option(
+        None,
+        Message(
+            "0 trains every weight. A rank such as 12 trains a small adapter on every linear layer instead, which is "
+            "the default from an adapter, and from a tagger with little data."
+        ),
         Message("LoRA rank"),
+        parse=int,
         within=(0, 4096),
     )
     lora_alpha: int | None = option(None, "LoRA's scale (default: twice the rank)", parse=int, within=_COUNT)
@@ -79,6 +104,29 @@ class Recipe(Request):
         Message("Character head"),
         choices=_HEAD_CHOICES,
     )
+    type_map: dict[str, str] = option(
+        {},
+        Message("Rename types of the data before training, as FROM=TO with commas between."),
+        Message("Rename types"),
+        parse=parse_type_map,
+        write=write_type_map,
+        convert=dict,
+        example="ORG=OG",
+        address="training_types",
+    )
+    new_types: tuple[str, ...] = option(
+        (),
+        Message("Types that are meant to be new, though they look like slips for others."),
+        Message("New types"),
+        **_TYPE_LIST,
+    )
+    drop_types: tuple[str, ...] = option(
+        (),
+        Message("Types of the base to forget. Any other that the data never labels is kept."),
+        Message("Types to drop"),
+        example="QT,TI",
+        **_TYPE_LIST,
+    )
 
 
 QUICK_RECIPE = Recipe(limit=6000, epochs=1.0, learning_rate=5e-5, batch_size=16)
@@ -94,7 +142,7 @@ class TrainingRequest(Recipe):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CharacterHeadRequest(Request):
+class CharacterHeadRequest(WithEmptyRows):
     data: str = option(KLUE_TRAIN, "labelled sentences to fit it on, best the model's own training data")
     eval_data: str | None = option(None, _EVAL_HELP)
     limit: int | None = option(None, _LIMIT_HELP, Message("Sentences, at most"), parse=int, within=_COUNT)

@@ -1,22 +1,87 @@
-"""A trained checkpoint, with its figures on held-out sentences."""
+"""A trained checkpoint, with its figures on held-out sentences and how it compares with its base."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from kattn_core.base.serialization import from_stored
 from kattn_core.evaluation.result import Evaluation
 from kattn_core.loading.head_file import read_head_record
 from kattn_core.model.checkpoint import Checkpoint
+from kattn_core.stats.bootstrap import Interval
+from kattn_core.text.sentence import Entity
+from kattn_core.training.splits import ENOUGH_NAMES, held_out_name
+
+
+@dataclass(frozen=True)
+class BeforeAndAfter:
+    """Entity F1 against `names` held-out labels: the base's, the new model's, and their paired difference."""
+
+    names: int
+    before: Interval
+    after: Interval
+    difference: Interval
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """The new model's entity F1, if the `names` that its base finds are taken as the labels."""
+
+    names: int
+    f1: Interval
+
+
+@dataclass(frozen=True)
+class ChangedSentence:
+    text: str
+    gold: tuple[Entity, ...]
+    before: tuple[Entity, ...]
+    after: tuple[Entity, ...]
+
+
+@dataclass(frozen=True)
+class AgainstBase:
+    """`verdict` is better, worse, unclear or too_few. `overall` is the mean over the `labelled` types, and
+    `agreement` pools the `kept` ones.
+
+    `changed` are the first of the `changed_count` sentences that the two tag differently. A checkpoint stores none.
+    """
+
+    base: str
+    verdict: str
+    overall: BeforeAndAfter
+    labelled: dict[str, BeforeAndAfter]
+    agreement: Agreement | None
+    kept: dict[str, Agreement]
+    changed_count: int
+    changed: tuple[ChangedSentence, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Trained(Evaluation):
-    """`name` is what the model is listed under."""
+    """`name` is what the model is listed under. `kept_types` are those of its base that the data didn't label."""
 
     path: str
     name: str
+    kept_types: tuple[str, ...] = ()
+    against_base: AgainstBase | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "data", held_out_name(self.data))
 
 
-def recorded_figures(checkpoint: Checkpoint) -> Evaluation | None:
+def held_out_names(figures: Evaluation) -> int:
+    return sum(scores.gold for scores in figures.types.values())
+
+
+def can_be_judged(figures: Evaluation) -> bool:
+    return held_out_names(figures) >= ENOUGH_NAMES
+
+
+def recorded_figures(checkpoint: Checkpoint) -> Trained | None:
     """From when its character head was fitted, or else from the end of its training."""
-    figures = read_head_record(checkpoint.folder).get("figures") or checkpoint.record.get("figures")
-    return replace(from_stored(figures, Evaluation), model=checkpoint.name) if figures else None
+    stored = read_head_record(checkpoint.folder)
+    stored = stored if "figures" in stored else checkpoint.record
+    if not stored.get("figures"):
+        return None
+    names = {"model": checkpoint.name, "name": checkpoint.name, "path": str(checkpoint.folder.resolve())}
+    comparison = {key: stored[key] for key in ("kept_types", "against_base") if key in stored}
+    return from_stored(stored["figures"] | names | comparison, Trained)

@@ -1,8 +1,9 @@
 """A training run's folder. kattn takes only an empty one or its own, and removes only what it saved there."""
 
+import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -17,17 +18,23 @@ from kattn_core.store.storage import digest, home, make_readable, read_json, wri
 from kattn_core.training.recipe import Recipe
 
 _SAVING, _COMPLETE, _LOCK = "saving", "complete", "lock"
-_ADDED_SINCE_VERSION_1 = ("character_head",)
+_ADDED_SINCE_VERSION_1 = ("character_head", "empty_rows", "type_map", "new_types", "drop_types")
 _ELSEWHERE = flag("Choose another --out.", Message("Delete that run under Stored, or change a setting."))
 
 
-def default_folder(recipe: Recipe) -> Path:
-    """The same settings always get the same folder, in every release, so that repeating a command resumes it."""
+def default_folder(recipe: Recipe, data_hash: str = "") -> Path:
+    """The same settings always get the same folder, in every release, so that repeating a command resumes it.
+
+    With `data_hash`, a file that has been corrected since gets a run of its own.
+    """
     changed = recipe.changed()
     settings = {
         name: value for name, value in asdict(recipe).items() if name not in _ADDED_SINCE_VERSION_1 or name in changed
     }
-    return home("models") / f"{Path(recipe.base).name}-ner-{digest(settings)[:6]}"
+    if not data_hash:
+        return home("models") / f"{Path(recipe.base).name}-ner-{digest(settings)[:6]}"
+    family = re.sub(r"-ner-[0-9a-f]{6}$", "", Path(recipe.base).name)  # or each round would lengthen the name
+    return home("models") / f"{family}-ner-{digest([settings, data_hash])[:6]}"
 
 
 def earlier_record(folder: Path) -> Json | None:
@@ -43,13 +50,18 @@ def earlier_record(folder: Path) -> Json | None:
     return None
 
 
+def has_the_same_types(earlier: Json, labels: Sequence[str], kept_types: Sequence[str]) -> bool:
+    return set(earlier["labels"]) == set(labels) and earlier.get("kept_types", []) == list(kept_types)
+
+
 @contextmanager
 def claimed(folder: Path, record: Json) -> Iterator[None]:
     """Lock `folder` for this run."""
     run, earlier = folder / CHECKPOINTS, earlier_record(folder)
     if earlier:
-        recipe = asdict(Recipe()) | earlier["recipe"]
+        recipe = asdict(Recipe(**earlier["recipe"]))
         changed = [name for name, value in record["recipe"].items() if recipe[name] != value]
+        changed += [] if has_the_same_types(earlier, record["labels"], record["kept_types"]) else ["set of types"]
         changed += ["data"] if earlier["data"]["hash"] != record["data"]["hash"] else []
         changed += ["base"] if earlier["base_revision"] != record["base_revision"] else []
         if changed:
@@ -109,5 +121,5 @@ def discard_run(folder: Path) -> None:
 
 
 def _whole_checkpoints(run: Path) -> list[Path]:
-    found = (marker.parent for marker in run.glob(f"checkpoint-*/{_COMPLETE}"))
-    return sorted(found, key=lambda path: (len(path.name), path.name))
+    folders = (marker.parent for marker in run.glob(f"checkpoint-*/{_COMPLETE}"))
+    return sorted(folders, key=lambda path: (len(path.name), path.name))

@@ -1,18 +1,24 @@
 """The sentences to train on, and those held out for the figures."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, flag
+from kattn_core.evaluation.empty_rows import settle_empty_rows
 from kattn_core.loading.inputs import Inputs
 from kattn_core.text.sentence import Corpus
-from kattn_core.text.types import match_types
-from kattn_core.training.recipe import KLUE_TRAIN, KLUE_VALIDATION
+from kattn_core.training.recipe import KLUE_TRAIN, KLUE_VALIDATION, CharacterHeadRequest, Recipe
 
-_HELD_OUT_ONE_IN = 20
+if TYPE_CHECKING:
+    from kattn_core.model.model import Model
+
+ENOUGH_NAMES = 30  # to judge a model by
+_HELD_OUT_ONE_IN, _AT_MOST_ONE_IN = 20, 4
 
 
 @dataclass(frozen=True)
@@ -50,25 +56,38 @@ def require_enough(name: str, count: int) -> None:
         )
 
 
-def read_splits(
-    data: str, eval_data: str | None, limit: int | None, seed: int, read: Callable[[str], Corpus]
-) -> Splits:
-    training = read(data).select(limit)
-    training.require_labels()
-    if not training.types:
-        raise InputError(
-            "{name} has no entity to learn from. Give sentences with labelled entities.", name=training.name
-        )
-    if source := eval_data or (KLUE_VALIDATION if data == KLUE_TRAIN else None):
-        held_out = read(source)
+def read_labelled(
+    asked: Recipe | CharacterHeadRequest, inputs: Inputs, tagger: Callable[[], "Model"]
+) -> tuple[Corpus, Corpus | None]:
+    """The data, and any other corpus for the figures. `tagger` tells whether rows without labels look unopened."""
+    data = inputs.read(asked.data).select(asked.limit)
+    data.require_labels()
+    if not data.types:
+        raise InputError("{name} has no entity to learn from. Give sentences with labelled entities.", name=data.name)
+    data = settle_empty_rows(data, asked.empty_rows, tagger, inputs.progress)
+    if source := asked.eval_data or (KLUE_VALIDATION if asked.data == KLUE_TRAIN else None):
+        held_out = inputs.read(source)
         held_out.require_labels()
-        match_types(training.types, held_out.types)  # refuse now, not after hours
-        return Splits(training, held_out)
-    require_enough(training.name, len(training))
-    aside = np.random.default_rng(seed).permutation(len(training)) < len(training) // _HELD_OUT_ONE_IN
-    kept, held = (
-        tuple(own for own, is_aside in zip(training, aside, strict=True) if is_aside == side) for side in (False, True)
-    )
-    return Splits(
-        replace(training, sentences=kept), replace(training, sentences=held, name=f"5% of {training.name}, held out")
-    )
+        return data, settle_empty_rows(held_out, asked.empty_rows, tagger, inputs.progress)
+    require_enough(data.name, len(data))
+    return data, None
+
+
+def hold_out(data: Corpus, seed: int, to_compare: bool = False) -> Splits:
+    """5% of the sentences. `to_compare` with a base it takes up to a quarter, if that gives enough names to judge."""
+    places, count = np.random.default_rng(seed).permutation(len(data)), len(data) // _HELD_OUT_ONE_IN
+    names_so_far = np.cumsum([len(data.sentences[number].spans or ()) for number in np.argsort(places)])
+    enough = int(np.searchsorted(names_so_far, ENOUGH_NAMES)) + 1
+    name = f"5% of {data.name}, held out"
+    if to_compare and count < enough <= len(data) // _AT_MOST_ONE_IN:
+        count, name = enough, f"{enough / len(data):.0%} of {data.name}, held out"
+    kept = tuple(sentence for sentence, place in zip(data, places, strict=True) if place >= count)
+    held = tuple(sentence for sentence, place in zip(data, places, strict=True) if place < count)
+    return Splits(replace(data, sentences=kept), replace(data, sentences=held, name=held_out_name(name)))
+
+
+def held_out_name(stored: str) -> str:
+    """Figures store their corpus's name as plain text, which for a held-out part has words to translate."""
+    if parts := re.fullmatch(r"(\d+%) of (.+), held out", stored):
+        return Message("{share} of {name}, held out", share=parts[1], name=parts[2])
+    return stored

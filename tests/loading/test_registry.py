@@ -1,3 +1,4 @@
+import json
 from dataclasses import asdict
 
 import pytest
@@ -46,3 +47,22 @@ def test_two_checkpoints_called_final_get_different_names():
 def test_a_trial_run_never_becomes_the_default(changes, sentences, is_default):
     record = {"klue_roberta": True, "recipe": asdict(Recipe(**changes)), "data": {"name": "x", "sentences": sentences}}
     assert registry.is_papers_kind(record) == is_default
+
+
+@pytest.mark.parametrize(
+    ("f1", "names", "more", "is_default"),
+    [
+        (0.84, 14_000, {}, True),
+        (0.0, 14_000, {}, False),
+        (0.4, 14_000, {}, False),
+        (1.0, 2, {}, False),
+        (0.99, 14_000, {"tested_on_training_data": 1.0}, False),
+        (0.8, 14_000, {"against_base": {"verdict": "worse"}}, False),
+    ],
+)
+def test_only_a_model_that_tests_as_good_becomes_the_default(f1, names, more, is_default, home):
+    record = {"version": 3, "klue_roberta": True, "recipe": asdict(Recipe()), "data": {"name": "x", "sentences": 21008}}
+    record |= {"figures": {"entity_f1": f1, "types": {"PS": {"gold": names}}}, **more}
+    (home / "models/mine").mkdir(parents=True)
+    (home / "models/mine/kattn.json").write_text(json.dumps(record), encoding="utf-8")
+    assert registry.default() == ("mine" if is_default else "starter")

@@ -12,12 +12,15 @@ import transformers as hf
 import kattn_core as kattn
 from kattn_core import InputError, Recipe
 from kattn_core.loading import registry
+from kattn_core.training.defaults import as_in_the_paper, settled
 from kattn_core.training.fit import examples
 from kattn_core.training.run_folder import begin_checkpoint
+from kattn_core.training.type_plan import plan_types
 
 
 def test_the_defaults_are_the_papers():
-    recipe = Recipe()
+    recipe = settled(Recipe(), plan_types((), {"PS": 14_000}, Recipe()), 0, 21_008)
+    assert recipe == as_in_the_paper(Recipe())
     assert (recipe.base, recipe.data) == ("klue/roberta-base", "klue/klue:ner:train")
     assert (recipe.learning_rate, recipe.weight_decay, recipe.batch_size, recipe.epochs) == (2e-5, 0.01, 8, 3)
 
@@ -155,18 +158,7 @@ def test_training_goes_on_from_a_tagger_and_from_its_adapter(rank, fused_tagger,
     second = kattn.train(short(first["path"], lora_rank=rank, character_head="auto"), tmp_path / "next", device="cpu")
     assert [first["entity_f1"], second["entity_f1"]] == pytest.approx([before] * 2, abs=0.03) and before > 0.7
     assert any("goes on from the tagging head" in note for note in second["notes"])
-    assert not any("won't" in note for note in second["notes"])
     assert kattn.load_model(tmp_path / "next").checkpoint.trained_on(sample) == len(sample)
-
-
-def test_new_types_are_said_to_start_from_nothing(tagger_folder, sample, tmp_path, home):
-    corpus = sample.with_spans(
-        [replace(span, type=span.type.replace("LC", "AREA")) for span in own.spans] for own in sample
-    )
-    found = kattn.train(short(tagger_folder), tmp_path / "out", device="cpu", read=lambda _: corpus)
-    assert any("no named labels for AREA" in note for note in found["notes"])
-    assert any("won't tag LC" in note for note in found["notes"])
-    assert found["types"]["PS"]["f1"] > 0.7
 
 
 @pytest.mark.parametrize("family", ["gemma3_text", "deberta-v2", "modernbert", "gpt_neox"])

@@ -21,7 +21,8 @@ from kattn_core.loading.options import SUBWORD_RULES
 from kattn_core.model.families import FAMILY_NAMES
 from kattn_core.model.info import short_name
 from kattn_core.studies.table import LABELS
-from kattn_core.training.result import recorded_figures
+from kattn_core.studies.training.presenter import judgement
+from kattn_core.training.result import can_be_judged, recorded_figures
 
 
 def overview(chosen: models.Chosen) -> None:
@@ -29,7 +30,8 @@ def overview(chosen: models.Chosen) -> None:
     if checkpoint and (figures := recorded_figures(checkpoint)):
         losses = checkpoint.record.get("losses")
         curve = [Folded(say("Training loss"), [Chart("loss", lambda: loss_figure(losses or []))])] if losses else []
-        blocks.show(figures, [*quality(figures), *curve, Notes(figures.notes)])
+        shown = quality(figures) if can_be_judged(figures) and not figures.against_base else judgement(figures)
+        blocks.show(figures, [*shown, *curve, Notes(figures.notes)])
     else:
         st.info(say("This model has no recorded figures. Measure it under Test and find errors."))
     widgets.heading(say("Models here (choose one at the top right)"))
@@ -47,6 +49,8 @@ def _row(name: str, label: str) -> dict[str, object]:
     f1 = figures and (
         interval(figures.intervals["entity_f1"], signed=False) if figures.intervals else number(figures.entity_f1)
     )
+    if figures and not can_be_judged(figures):
+        f1 = say("too few names to judge")
     return {
         say("Model"): label,
         say("Tuned from"): short_name(checkpoint.base or "–") if checkpoint else say("its files are not here"),

@@ -21,9 +21,9 @@ def show_unless_trained() -> None:
 def show() -> None:
     device = models.device()
     from kattn_core.model.devices import device_name
-    from kattn_core.training.price import DOWNLOAD_MB, PUBLISHED_F1, price_of
+    from kattn_core.training.forecast import DOWNLOAD_MB, PUBLISHED_F1, price_on_klue
 
-    full, quick = price_of(Recipe(), device), price_of(QUICK_RECIPE, device)
+    full, quick = price_on_klue(Recipe(), device), price_on_klue(QUICK_RECIPE, device)
     with st.container(border=True):
         widgets.line(
             say(
@@ -50,7 +50,8 @@ def show() -> None:
         widgets.note(
             say(
                 "The quick recipe takes one pass over {count:,} sentences, and will tag less well. Either becomes the "
-                "default model. Both label every token, where the paper says that it labels only first subwords.",
+                "default model if it tests well. Both label every token, where the paper says that it labels only "
+                "first subwords.",
                 count=QUICK_RECIPE.limit,
             )
         )

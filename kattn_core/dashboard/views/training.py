@@ -1,36 +1,52 @@
-"""Starting a training run or the fitting of a character head, and following it."""
+"""The forms that start a training run, or the fitting of a character head."""
 
 import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 import streamlit as st
 
+from kattn_core.base.progress import duration
+from kattn_core.base.result import Origin
 from kattn_core.base.wording import Message, say, worded
 from kattn_core.dashboard import access, address, corpora, forms, models, widgets, work
 from kattn_core.dashboard.blocks import Canvas
-from kattn_core.dashboard.views import offer
-from kattn_core.jobs import queue, stored
+from kattn_core.dashboard.views import offer, training_runs
+from kattn_core.figures.blocks import Metrics
 from kattn_core.jobs.uploads import SAMPLE, UPLOAD
-from kattn_core.loading import registry
 from kattn_core.model.info import short_name
+from kattn_core.studies.corpus.result import CorpusResult
 from kattn_core.studies.table import FIT_CHARACTERS, TRAIN
-from kattn_core.studies.training.presenter import headline
-from kattn_core.training.recipe import KLUE_TRAIN, CharacterHeadRequest, TrainingRequest
+from kattn_core.training.recipe import KLUE_TRAIN, PAPER_BASE, CharacterHeadRequest, TrainingRequest
 from kattn_core.training.splits import require_enough
 
-_FINISHED_SHOWN = 3
+if TYPE_CHECKING:
+    from kattn_core.training.forecast import Forecast
+
 _KINDS = {
     "paper": Message("The paper's model"),
     "own": Message("A tagger of my own"),
     "characters": Message("A character head"),
 }
-_MAIN_SETTINGS = ("epochs", "learning_rate", "batch_size", "lora_rank", "limit")
+_CHOSEN_FOR_THE_DATA = ("epochs", "learning_rate", "lora_rank", "warmup")
+
+
+@dataclass(frozen=True)
+class _Data:
+    """A source, and what was read from it. A hub data set is read only by the run."""
+
+    source: str
+    preview: CorpusResult | None
+
+    @property
+    def name(self) -> str:
+        return self.preview.name if self.preview else self.source
 
 
 def show(chosen: models.Chosen) -> None:
-    widgets.scroll_target("runs")
-    jobs = [job for job in queue.everything() if job.study in (TRAIN, FIT_CHARACTERS)]
-    for job in [*(job for job in jobs if job.active), *[job for job in jobs if not job.active][:_FINISHED_SHOWN]]:
-        _card(job)
+    training_runs.show()
     has_corpus = address.get("from") or address.get("data")
     kind = widgets.switch(say("What to train"), "train", _KINDS, default="own" if has_corpus else "paper")
     if kind == "paper":
@@ -44,31 +60,68 @@ def show(chosen: models.Chosen) -> None:
 
 
 def _tagger(chosen: models.Chosen) -> None:
-    widgets.note(
+    widgets.line(
         say(
-            "To train on from the model in use with corrected sentences, give {name} as the base model.",
-            name=chosen.name if access.may("paths") else short_name(chosen.name),
+            "Teach a tagger a new type, or correct one that it has. Label only the types that you care about, but all "
+            "their names in each sentence: it keeps the others."
         )
     )
+    may_name_it = access.may("paths") or not PurePath(chosen.name).is_absolute()
     with widgets.row():
-        texts = forms.settings(TrainingRequest, "base", width=360)
-        pickers = _pickers()
-    with widgets.row():
-        texts |= forms.settings(TrainingRequest, *_MAIN_SETTINGS, width=140)
-        with st.popover(say("More")):
-            texts |= forms.settings(
-                TrainingRequest, *(name for name in forms.labelled(TrainingRequest) if name not in texts), width=340
-            )
-    if (sources := _sources(*pickers, TrainingRequest.from_text(texts).limit)) is None:
+        usual = {"base": chosen.name if may_name_it else PAPER_BASE}
+        texts = forms.settings(TrainingRequest, "base", defaults=usual, width=360)
+        with st.popover(say("Training settings")):
+            widgets.note(say("What you leave empty is chosen for the base and the data."))
+            others = [name for name in forms.labelled(TrainingRequest) if name not in ("base", *_CHOSEN_FOR_THE_DATA)]
+            texts |= forms.settings(TrainingRequest, *_CHOSEN_FOR_THE_DATA, *others, width=340)
+    if not (data := _chosen_data(TrainingRequest.from_text(texts).limit)):
         return
-    data, eval_data, name = sources
-    request = TrainingRequest.from_text(texts, data=data, eval_data=eval_data)
-    if not any(source.startswith(UPLOAD) for source in (data, eval_data or "")):
-        st.code(shlex.join(["kattn", "train", *request.arguments()]), language=None, wrap_lines=True)
+    request = TrainingRequest.from_text(texts, **_sources(data))
+    models.require_permission(request.base)
+    if expected := _forecast(request, data):
+        _show_forecast(expected)
+    else:
+        widgets.note(say("The run says how long it will take after its first steps."))
     if st.button(say("Start training"), type="primary"):
-        models.require_permission(request.base)
-        offer.start_training(work.Task.of(TRAIN, request, title=f"{short_name(request.base)}, {name}"))
+        offer.start_training(work.Task.of(TRAIN, request, title=f"{short_name(request.base)}, {data[0].name}"))
         st.rerun()
+    if not any(part.source.startswith(UPLOAD) for part in data):
+        st.code(shlex.join(["kattn", "train", *request.arguments()]), language=None, wrap_lines=True)
+
+
+def _forecast(request: TrainingRequest, data: Sequence[_Data]) -> "Forecast | None":
+    device = models.device()
+    from kattn_core.training.forecast import KLUE_SIZE, DataSize, forecast
+
+    if (read := data[0].preview) is None:
+        return forecast(request, KLUE_SIZE, device) if request.data == KLUE_TRAIN else None
+    for_figures = data[1].preview.count if data[1:] and data[1].preview else None
+    return forecast(request, DataSize(read.types, read.count, read.characters / read.count, for_figures), device)
+
+
+def _show_forecast(expected: "Forecast") -> None:
+    recipe, types, price = expected.recipe, expected.types, expected.price
+    way = say("a small adapter (LoRA) is trained") if recipe.lora_rank else say("every weight is trained")
+    items = [
+        (say("Base model"), short_name(recipe.base), way),
+        (
+            say("Sentences"),
+            f"{expected.sentences:,}",
+            say("{epochs:g} pass{epochs:/es} over them", epochs=recipe.epochs),
+        ),
+        (say("Time"), worded(duration(price.seconds)), say("about, on this machine")),
+        (say("Memory"), f"{price.memory_gb:.1f} GB", say("about")),
+    ]
+    learnt_anew = [kind for kind in types.labelled if kind not in types.new]
+    fates = [
+        (Message("It will learn {types} as new.", types=", ".join(types.new)), types.new),
+        (Message("It will improve on {types} from your labels.", types=", ".join(learnt_anew)), learnt_anew),
+        (Message("It will keep {types}.", types=", ".join(types.kept)), types.kept),
+        (Message("It will forget {types}.", types=", ".join(types.dropped)), types.dropped),
+    ]
+    with st.container(border=True):
+        widgets.line(" ".join(worded(fate) for fate, kinds in fates if kinds))
+        Canvas(Origin(recipe.base)).draw([Metrics(items)])
 
 
 def _character_head(chosen: models.Chosen) -> None:
@@ -80,67 +133,42 @@ def _character_head(chosen: models.Chosen) -> None:
             name=short_name(chosen.name),
         )
     )
-    with widgets.row():
-        pickers, texts = _pickers(), forms.settings(CharacterHeadRequest, "limit", width=150)
-    if (sources := _sources(*pickers, CharacterHeadRequest.from_text(texts).limit)) is None:
+    texts = forms.settings(CharacterHeadRequest, "limit", width=150)
+    if not (data := _chosen_data(CharacterHeadRequest.from_text(texts).limit)):
         return
-    request = CharacterHeadRequest.from_text(texts, data=sources[0], eval_data=sources[1])
+    request = CharacterHeadRequest.from_text(texts, **_sources(data))
     if st.button(say("Fit the character head"), type="primary"):
-        offer.start_training(work.Task.of(FIT_CHARACTERS, request, chosen, title=sources[2]))
+        offer.start_training(work.Task.of(FIT_CHARACTERS, request, chosen, title=data[0].name))
         st.rerun()
 
 
-def _pickers() -> tuple[corpora.Picker, corpora.Picker]:
-    held_out = Message("A validation split, or 5% held out")
-    return corpora.Picker(None, default="klue-train"), corpora.Picker(
-        None, say("Figures from"), "none", "eval_", held_out
-    )
+def _chosen_data(limit: int | None) -> list[_Data]:
+    """What to train on, then any other corpus to test on. Empty until all that was chosen has been read."""
+    left, right = st.columns(2, border=True)
+    with left:
+        training = _read(corpora.Picker(None, say("Sentences to train on"), "file"), "")
+    with right:
+        held_out = Message("A held-out part, or its validation split")
+        picker = corpora.Picker(None, say("Sentences to test on"), "none", "eval_", held_out)
+        testing = _read(picker, "eval_")
+    if training is None or (testing is None and picker.kind != "none"):
+        return []
+    counts = list(filter(None, [limit, training.preview and training.preview.count]))
+    if counts and testing is None and training.source != KLUE_TRAIN:
+        require_enough(training.name, min(counts))
+    return [training, testing] if testing else [training]
 
 
-def _sources(
-    training: corpora.Picker, testing: corpora.Picker, limit: int | None
-) -> tuple[str, str | None, str] | None:
-    """The two sources and the first one's name. What can be checked without a download is checked now."""
-    data, eval_data = training.source(), testing.source()
-    if data is None or (eval_data is None and testing.kind != "none"):
+def _read(picker: corpora.Picker, key: str) -> _Data | None:
+    if (source := picker.source()) is None:
         return None
-    name = data
-    for source, key in ((data, ""), (eval_data, "eval_")):
-        if source and (source == SAMPLE or source.startswith(UPLOAD)):
-            if (corpus := corpora.read(source, key)) is None:
-                return None
-            corpora.require_labels(corpus)
-            name = name if key else corpus.preview.name
-            if eval_data is None:
-                require_enough(name, min(corpus.count, limit or corpus.count))
-    if limit and eval_data is None and data != KLUE_TRAIN:
-        require_enough(name, limit)
-    return data, eval_data, name
+    if source != SAMPLE and not source.startswith(UPLOAD):
+        return _Data(source, None)
+    if (corpus := corpora.read(source, key)) is None:
+        return None
+    corpora.require_labels(corpus)
+    return _Data(source, corpus.preview)
 
 
-def _card(job: queue.Job) -> None:
-    title, details = work.summary(job)
-    with st.container(border=True):
-        widgets.line(title)
-        widgets.note(details)
-        if job.active:
-            work.watch(job)
-        elif job.state != "done":
-            work.outcome(job)
-            if access.may("train") and st.button(say("Run again"), key=f"again:{job.id}"):
-                stored.require_room()
-                queue.restart(job.id)
-                st.rerun()
-        elif registry.readable((found := work.result_of(job)).name) is None:
-            widgets.note(say("Its model has been deleted."))
-        else:
-            Canvas(found.origin()).draw([headline(found)])
-            widgets.warnings(found.notes)
-            chosen = {"model": found.name}
-            st.button(
-                say("Use this model"),
-                key=f"use:{job.id}",
-                on_click=address.put,
-                args=("section", "layer", "head"),
-                kwargs=chosen,
-            )
+def _sources(data: Sequence[_Data]) -> dict[str, str]:
+    return dict(zip(("data", "eval_data"), (part.source for part in data), strict=False))

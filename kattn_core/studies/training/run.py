@@ -1,47 +1,38 @@
 """Fine-tuning a tagger, from reading the data to writing its card."""
 
 import platform
-import shutil
 from contextlib import nullcontext
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-import numpy as np
-
 from kattn_core.base import distributed
 from kattn_core.base.arrays import Json
-from kattn_core.base.progress import Progress, Step
+from kattn_core.base.progress import Progress, Step, staged
 from kattn_core.base.serialization import to_stored
 from kattn_core.base.wording import Message
 from kattn_core.loading import registry
-from kattn_core.loading.finding import find
-from kattn_core.loading.head_file import HEAD_FILE, read_head
-from kattn_core.loading.inputs import Inputs, as_messages
+from kattn_core.loading.inputs import Inputs
 from kattn_core.loading.load import load_model
 from kattn_core.model.checkpoint import (
-    CHECKPOINTS,
     RECORD,
     RECORD_VERSION,
-    SEEN_NAMES,
-    SEEN_SENTENCES,
-    Checkpoint,
-    name_hashes,
-    text_hashes,
 )
 from kattn_core.model.devices import choose_device, device_name, device_notes
-from kattn_core.model.info import short_name
-from kattn_core.store.storage import atomically, user_path, write_json
-from kattn_core.text.coverage import coverage_notes
-from kattn_core.text.sentence import Corpus
+from kattn_core.model.model import Model
+from kattn_core.store.storage import user_path, write_json
+from kattn_core.text.bio import bio_labels
 from kattn_core.training import run_folder
+from kattn_core.training.against_base import against_base
 from kattn_core.training.card import write_card
 from kattn_core.training.characters import WORTHWHILE_CEILING, ceiling, with_fitted_head
+from kattn_core.training.defaults import as_in_the_paper
 from kattn_core.training.finishing import measured, on_learning, save_head, trained_result
-from kattn_core.training.fit import Diverged, examples, fit
+from kattn_core.training.plan import Plan, plan_run, spans_by
 from kattn_core.training.recipe import Recipe, TrainingRequest
-from kattn_core.training.result import Trained
-from kattn_core.training.splits import Splits, read_splits, spelled_out
+from kattn_core.training.result import AgainstBase, Trained
+from kattn_core.training.saving import fit_and_save
+from kattn_core.training.splits import spelled_out
 from kattn_core.training.start import Start, recorded_name, start_from
 
 
@@ -49,95 +40,84 @@ def train(request: TrainingRequest, inputs: Inputs) -> Trained | None:
     """Under torchrun, only the first process gets a result."""
     device, progress = choose_device(inputs.device), inputs.progress
     data, eval_data = spelled_out(request.data, request.eval_data, inputs)
-    recipe = replace(request.recipe, data=data, eval_data=eval_data)
-    folder = user_path(request.out) if request.out else run_folder.default_folder(recipe)
-    earlier = distributed.gather(run_folder.earlier_record(folder) if distributed.leads() else None)[0]
-    splits = read_splits(data, eval_data, recipe.limit, recipe.seed, inputs.read)
-    base = find(recipe.base, progress)
-    start = start_from(base, recipe, splits.training.types, earlier["labels"] if earlier else None, progress)
-    lost = coverage_notes(short_name(base.name), (start.tokenizer(sentence.text) for sentence in splits.training))
-    notes = (splits.note, *start.notes, *as_messages(splits.training.notes), *lost)
-    progress(Step(Message("training"), 0, 1, notes=(*device_notes(device), *notes)))
-    record = _record(recipe, base, start, splits.training)
+    asked = replace(request.recipe, data=data, eval_data=eval_data)
+    if request.out:
+        _earlier_record(user_path(request.out))  # refuses a folder that is taken, before anything is loaded
+    plan, folder = _placed(plan_run(asked, inputs, device), asked, request.out)
+    start = start_from(plan, _earlier_record(folder).get("labels"), progress)
+    plan = replace(plan, notes=(*plan.notes, *start.notes))
+    progress(Step(Message("training"), 0, 1, notes=(*device_notes(device), *plan.notes)))
+    record, comparison = _record(plan, start), None
     with run_folder.claimed(folder, record) if distributed.leads() else nullcontext():
         if not distributed.gather((folder / RECORD).exists())[0]:
-            record["losses"] = _fit(start, base, recipe, splits.training, folder, device, progress)
-            earlier_head = base if start.keeps_head and (base.folder / HEAD_FILE).exists() else None
+            record["losses"] = fit_and_save(plan, start, folder, device, progress)
             del start
             if distributed.leads():
-                _finish(folder, record, splits, earlier_head, notes, device, progress)
-    return trained_result(folder, registry.add(str(folder))) if distributed.leads() else None
+                comparison = _finish(plan, folder, record, device, progress)
+    if not distributed.leads():
+        return None
+    result = trained_result(folder, registry.add(str(folder)))
+    return replace(result, against_base=comparison or result.against_base)
 
 
-def _record(recipe: Recipe, base: Checkpoint, start: Start, training: Corpus) -> Json:
+def _earlier_record(folder: Path) -> Json:
+    return distributed.gather(run_folder.earlier_record(folder) if distributed.leads() else None)[0] or {}
+
+
+def _placed(plan: Plan, asked: Recipe, out: str | None) -> tuple[Plan, Path]:
+    """The run's folder. One that was begun when every default was the paper's goes on with those."""
+    papers, data_hash = as_in_the_paper(asked), plan.splits.training.fingerprint
+    folder = user_path(out) if out else run_folder.default_folder(papers)
+    earlier = _earlier_record(folder)
+    is_the_same = earlier and earlier["data"]["hash"] == data_hash and earlier["version"] < 3
+    if is_the_same and run_folder.has_the_same_types(earlier, bio_labels(plan.types.all), plan.types.kept):
+        return replace(plan, recipe=papers), folder
+    return plan, folder if out else run_folder.default_folder(plan.recipe, data_hash)
+
+
+def _record(plan: Plan, start: Start) -> Json:
+    base, training = plan.base, plan.splits.training
     is_klue = any(name.startswith("klue") for name in (training.name, training.sentences[0].id))
     is_klue = is_klue or bool(base.record.get("data", {}).get("klue"))  # its licence passes on
     return {
         "version": RECORD_VERSION,
-        "recipe": asdict(replace(recipe, base=recorded_name(base))),
+        "recipe": asdict(replace(plan.recipe, base=recorded_name(base))),
         "base_revision": base.revision(),
         "labels": start.labels,
+        "kept_types": plan.types.kept,
         "klue_roberta": start.klue_roberta,
         "data": {"name": training.name, "sentences": len(training), "hash": training.fingerprint, "klue": is_klue},
     }
 
 
-def _fit(
-    start: Start, base: Checkpoint, recipe: Recipe, training: Corpus, folder: Path, device: str, progress: Progress
-) -> list[tuple[int, float]]:
-    """Train, and save the weights in `folder`."""
-    run = folder / CHECKPOINTS
-    seen = {SEEN_SENTENCES: text_hashes(sentence.text for sentence in training), SEEN_NAMES: name_hashes(training)}
-    if distributed.leads():
-        for file, hashes in seen.items():
-            inherited = base.seen(file)  # what the base was trained on, this model has seen too
-            with atomically(run / file) as path, path.open("wb") as stream:
-                np.save(stream, np.unique(hashes if inherited is None else np.concatenate([hashes, inherited])))
-    data = examples(training, start.tokenizer, start.labels, start.width, recipe.first_subwords)
-    try:
-        losses = fit(start.network, start.tokenizer, data, recipe, run, device, progress)
-    except Diverged:
-        if distributed.leads():
-            run_folder.discard_run(folder)
-        raise
-    if distributed.leads():
-        with run_folder.saving_into(folder) as temporary:
-            start.network.save_pretrained(temporary)
-            start.network.config.save_pretrained(temporary)  # PEFT alone would lose the labels' names
-            (temporary / "README.md").unlink(missing_ok=True)  # PEFT's blank card
-            if not recipe.lora_rank:  # an adapter uses its base's tokenizer
-                start.tokenizer.source.save_pretrained(temporary)
-            for file in seen:
-                shutil.copy(run / file, temporary)
-    return losses
-
-
-def _finish(
-    folder: Path,
-    record: Json,
-    splits: Splits,
-    earlier_head: Checkpoint | None,
-    notes: tuple[Message, ...],
-    device: str,
-    progress: Progress,
-) -> None:
+def _finish(plan: Plan, folder: Path, record: Json, device: str, progress: Progress) -> AgainstBase | None:
     """Measure the model as it was saved. The record is written last: it marks the run as finished."""
-    recipe = Recipe(**record["recipe"])
-    model = load_model(folder, device=device, subwords="first" if recipe.first_subwords else "all", tagging="tokens")
-    is_worthwhile = recipe.character_head == "auto" and (
-        earlier_head or ceiling(model, splits.training) < WORTHWHILE_CEILING
-    )
-    if recipe.character_head == "yes" or is_worthwhile:
-        earlier = read_head(earlier_head.folder, model.info.labels) if earlier_head else None
-        model = with_fitted_head(model, splits.training, recipe.seed, progress, earlier)
-        save_head(folder, model, splits.training, {})
-    figures = measured(model, splits.held_out, notes, progress)
+    held_out, comparing = plan.splits.held_out, staged(progress, Message("comparing with the base"))
+    by_base = spans_by(load_model(plan.base.name, device=device), held_out, comparing) if plan.types.heirs else None
+    rule = "first" if plan.recipe.first_subwords else "all"
+    model = _with_character_head(plan, load_model(folder, device=device, subwords=rule, tagging="tokens"), progress)
+    figures = measured(model, held_out, plan.unlabelled, plan.notes, progress)
     figures = replace(figures, notes=(*figures.notes, *on_learning(figures)))
-    finished = datetime.now(UTC).isoformat(timespec="seconds")
+    comparison = against_base(plan, by_base, spans_by(model, held_out, comparing)) if by_base else None
     record = record | {
         "figures": to_stored(figures),
+        "against_base": comparison and to_stored(replace(comparison, changed=())),  # a checkpoint holds no user's text
+        "tested_on_training_data": model.checkpoint.trained_on(held_out) / len(held_out),
         "device": f"{device_name(device)} ({platform.machine()})",
-        "finished": finished,
+        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
     }
     write_card(model.checkpoint, record, figures)
     write_json(folder / RECORD, record)
+    return comparison
+
+
+def _with_character_head(plan: Plan, model: Model, progress: Progress) -> Model:
+    """Saved beside it, if the recipe calls for one."""
+    wanted, earlier = plan.recipe.character_head, plan.base_head
+    is_worthwhile = wanted == "auto" and (earlier is not None or ceiling(model, plan.taught) < WORTHWHILE_CEILING)
+    if wanted != "yes" and not is_worthwhile:
+        return model
+    start = None if earlier is None else earlier.with_labels(model.info.labels, plan.types.heirs)
+    model = with_fitted_head(model, plan.taught, plan.recipe.seed, progress, start)
+    save_head(model.checkpoint.folder, model, plan.taught, {})
+    return model

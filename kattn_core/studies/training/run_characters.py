@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from kattn_core.base.errors import InputError
-from kattn_core.base.progress import Step
+from kattn_core.base.progress import Progress, Step
 from kattn_core.base.serialization import to_stored
 from kattn_core.base.wording import Message, flag
 from kattn_core.loading import registry
@@ -23,17 +23,25 @@ from kattn_core.model.devices import device_notes
 from kattn_core.model.info import short_name
 from kattn_core.model.model import Model
 from kattn_core.store.storage import atomically, home, user_path
+from kattn_core.text.sentence import Corpus
+from kattn_core.text.types import match_types
 from kattn_core.training.card import write_card
 from kattn_core.training.characters import with_fitted_head
+from kattn_core.training.counting import unlabelled_types
 from kattn_core.training.finishing import measured, save_head, trained_result
+from kattn_core.training.plan import spans_by
 from kattn_core.training.recipe import CharacterHeadRequest
 from kattn_core.training.result import Trained
-from kattn_core.training.splits import read_splits, spelled_out
+from kattn_core.training.splits import Splits, hold_out, read_labelled, spelled_out
+from kattn_core.training.type_plan import TypePlan, filled_in
 
 
 def fit_characters(request: CharacterHeadRequest, inputs: Inputs) -> Trained:
     data, eval_data = spelled_out(request.data, request.eval_data, inputs)
-    splits, model = read_splits(data, eval_data, request.limit, request.seed, inputs.read), inputs.model
+    request = replace(request, data=data, eval_data=eval_data)
+    labelled, for_figures = read_labelled(request, inputs, lambda: inputs.model)
+    splits = hold_out(labelled, request.seed) if for_figures is None else Splits(labelled, for_figures)
+    model = inputs.model
     model.require_tagging()
     if model.info.precision != "float32":
         raise InputError(
@@ -42,9 +50,11 @@ def fit_characters(request: CharacterHeadRequest, inputs: Inputs) -> Trained:
         )
     folder, training = _destination(model, request.out), splits.training
     _keep_a_better_head(folder, model, len(training))
+    match_types(model.types, splits.held_out.types)  # refuse now, not after the fitting
+    taught, kept = _with_other_types(model, training, inputs.progress)
     notes = [splits.note, *as_messages(training.notes), *model.notes_on(map(model.tokenize, training))]
     inputs.progress(Step(Message("reading the sentences"), 0, 1, notes=(*device_notes(str(model.device)), *notes)))
-    fitted = with_fitted_head(model, training, request.seed, inputs.progress)
+    fitted = with_fitted_head(model, taught, request.seed, inputs.progress)
     if not folder.exists() or not any(folder.iterdir()):
         _copy(model.checkpoint.folder, folder)
     save_head(folder, fitted, training, {})  # now, so that stopping the test that follows doesn't lose it
@@ -52,10 +62,11 @@ def fit_characters(request: CharacterHeadRequest, inputs: Inputs) -> Trained:
     if checkpoint.record.get("data", {}).get("hash") == training.fingerprint and not (folder / SEEN_NAMES).exists():
         with atomically(folder / SEEN_NAMES) as path, path.open("wb") as file:
             np.save(file, name_hashes(training))
-    figures = measured(replace(fitted, checkpoint=checkpoint), splits.held_out, notes[:1], inputs.progress)
-    arguments = replace(request, data=data, eval_data=eval_data, out=None).arguments()
+    unlabelled = kept if for_figures is None else ()
+    figures = measured(replace(fitted, checkpoint=checkpoint), splits.held_out, unlabelled, notes[:1], inputs.progress)
+    arguments = replace(request, out=None).arguments()
     command = shlex.join(["kattn", "fit-characters", "--model", short_name(model.info.name), *arguments])
-    save_head(folder, fitted, training, {"figures": to_stored(figures), "command": command})
+    save_head(folder, fitted, training, {"figures": to_stored(figures), "command": command, "kept_types": kept})
     result = trained_result(folder, registry.add(str(folder), **_reading_options(model)))
     if checkpoint.record.get("finished") and not write_card(checkpoint, checkpoint.record, figures):
         note = Message(
@@ -64,6 +75,13 @@ def fit_characters(request: CharacterHeadRequest, inputs: Inputs) -> Trained:
         )
         result = replace(result, notes=(*result.notes, note))
     return result
+
+
+def _with_other_types(model: Model, training: Corpus, progress: Progress) -> tuple[Corpus, tuple[str, ...]]:
+    """The model's own entities stand in for the types that the data never labels, or the head would erase them."""
+    kept = unlabelled_types(model.types, training)
+    types = TypePlan((), kept, (), {kind: kind for kind in kept})
+    return filled_in(training, types, spans_by(model, training, progress)) if kept else training, kept
 
 
 def _destination(model: Model, out: str | None) -> Path:

@@ -1,6 +1,6 @@
 """A small second head that tags each character, so that a name can end inside a token."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from kattn_core.text.bio import bio_labels, parse_label
 WIDTH = 96
 DEPTH = 2
 _FLOOR = 1e-3  # the token layer can't rule a character's tag out
+_PRIOR_SCALE = 4
 
 
 class CharacterHead(nn.Module):
@@ -44,15 +45,16 @@ class CharacterHead(nn.Module):
         shifts = np.repeat(np.cumsum([0, *lengths[:-1]]), [len(sentence.text) for sentence in sentences])
 
         def column(name: str, shift: np.ndarray | int = 0) -> Tensor:
-            return torch.from_numpy(np.concatenate([getattr(own, name) for own in sentences]) + shift).to(
-                outputs.device
-            )
+            values = np.concatenate([getattr(sentence, name) for sentence in sentences])
+            return torch.from_numpy(values + shift).to(outputs.device)
 
         count = len(self.token_labels)
         letter_ids = [self._letter_ids.get(letter, 0) for sentence in sentences for letter in sentence.text]
         both = outputs[column("leader", shifts), :count].exp() @ self.spread
         prior = (torch.where(column("opens")[:, None] == 1, both[1], both[0]) + _FLOOR).log()
-        states = outputs[column("token", shifts), count:] + self.opinion(prior / 4) + self.places(column("place"))
+        states = (
+            outputs[column("token", shifts), count:] + self.opinion(prior / _PRIOR_SCALE) + self.places(column("place"))
+        )
         states = states + self.letters(torch.tensor(letter_ids, dtype=torch.long, device=outputs.device))
         # Each convolution sees one neighbour on each side, but never another sentence's.
         same_sentence = torch.from_numpy(np.diff(shifts) == 0).to(outputs.device)[:, None]
@@ -62,6 +64,29 @@ class CharacterHead(nn.Module):
             right = nn.functional.pad(given[1:] * same_sentence, (0, 0, 0, 1))
             states = states + nn.functional.gelu(convolution(torch.cat([left, given, right], dim=1)))
         return (prior + self.correction(self.dropout(states))).log_softmax(dim=-1)
+
+    @torch.no_grad()
+    def with_labels(self, token_labels: Sequence[str], heirs: Mapping[str, str]) -> "CharacterHead":
+        """A copy for another token layer, which has each of this one's types under the name in `heirs`, if at all.
+
+        A new type starts as the mean of the old ones, since where a name ends depends little on its type.
+        """
+        hidden, width = self.project[1].in_features, self.correction.in_features
+        head = CharacterHead(token_labels, hidden, self.alphabet, width, len(self.convolutions))
+        old_types = {heirs[kind]: kind for kind in self.types if kind in heirs}
+        mixture = torch.zeros(len(head.labels), len(self.labels))
+        for row, (role, kind) in enumerate(map(parse_label, head.labels)):
+            sources = [old_types[kind]] if kind in old_types else self.types
+            columns = [self.labels.index(f"{role}-{source}") for source in sources] if kind else [-1]
+            mixture[row, columns] = 1 / len(columns)
+        weights = {name: value.cpu() for name, value in self.state_dict().items()}
+        opinion = weights["opinion.weight"] @ mixture.T
+        # A tag that the token layer rules out still gives the floor as its input, which the bias has to offset.
+        at_floor = (weights["opinion.weight"].sum(dim=1) - opinion.sum(dim=1)) * np.log(_FLOOR) / _PRIOR_SCALE
+        weights |= {"opinion.weight": opinion, "opinion.bias": weights["opinion.bias"] + at_floor}
+        weights |= {name: mixture @ weights[name] for name in ("correction.weight", "correction.bias")}
+        head.load_state_dict(weights)
+        return head
 
     def _spread(self) -> Tensor:
         """[opens, token label, character label]: a token's tag goes to its first character, and I to the rest."""

@@ -1,0 +1,118 @@
+"""All that is decided before a run starts. Whatever has to be asked of the user is asked here."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from kattn_core.base.progress import Progress, staged
+from kattn_core.base.wording import Message, warning
+from kattn_core.loading.inputs import Inputs, as_messages
+from kattn_core.loading.load import load_model
+from kattn_core.model.checkpoint import Checkpoint
+from kattn_core.model.info import short_name
+from kattn_core.model.model import Model
+from kattn_core.tasks.names.predict import tag_all
+from kattn_core.text.coverage import coverage_notes
+from kattn_core.text.sentence import Corpus, Span
+from kattn_core.text.types import match_types
+from kattn_core.training.counting import unlabelled_types
+from kattn_core.training.defaults import settled
+from kattn_core.training.recipe import Recipe
+from kattn_core.training.splits import Splits, hold_out, read_labelled
+from kattn_core.training.type_plan import (
+    TypePlan,
+    filled_in,
+    keeping_stray_types,
+    name_counts,
+    plan_types,
+    rare_types,
+    renamed,
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`splits` have the user's labels alone, and `taught` is the training split with the kept types filled in.
+
+    `unlabelled` are the new model's types that the held-out sentences say nothing of.
+    """
+
+    recipe: Recipe
+    base: Checkpoint
+    base_labels: tuple[str, ...]
+    base_head: Any
+    types: TypePlan
+    splits: Splits
+    taught: Corpus
+    unlabelled: tuple[str, ...]
+    notes: tuple[Message, ...]
+
+
+def plan_run(asked: Recipe, inputs: Inputs, device: str) -> Plan:
+    @cache
+    def load_base() -> Model:
+        return load_model(asked.base, device=device, progress=inputs.progress)
+
+    data, for_figures = read_labelled(asked, inputs, load_base)
+    base = load_base()
+    types = plan_types(base.types, name_counts(data), asked)
+    data = renamed(data, asked.type_map)
+    if for_figures is None:
+        splits = hold_out(data, asked.seed, to_compare=base.tags)
+    else:
+        splits = Splits(data, renamed(for_figures, asked.type_map))
+        match_types(types.all, splits.held_out.types)  # refuse now, not after hours
+    lost = coverage_notes(short_name(base.info.name), map(base.tokenize, splits.training))
+    types, taught = with_kept_types(base, types, splits.training, asked, inputs.progress)
+    recipe = settled(asked, types, base.checkpoint.adapter_rank, len(taught))
+    unlabelled = _not_to_judge(types, for_figures and splits.held_out)
+    notes = (splits.note, *_about_the_base(base, types, recipe), *as_messages(data.notes), *lost)
+    return Plan(
+        recipe, base.checkpoint, base.info.labels, base.character_head, types, splits, taught, unlabelled, notes
+    )
+
+
+def with_kept_types(
+    base: Model, types: TypePlan, training: Corpus, recipe: Recipe, progress: Progress
+) -> tuple[TypePlan, Corpus]:
+    """The sentences with the base's own entities filled in, for the types that they don't label."""
+    absent = {kind for kind in types.heirs.values() if kind not in training.types}  # if only from this split
+    types = replace(types, kept=tuple(sorted(absent)), labelled=tuple(sorted({*types.labelled} - absent)))
+    rare = rare_types(types, training, recipe)
+    if not types.kept and not rare:
+        return types, training
+    by_base = spans_by(base, training, staged(progress, Message("finding the base's own names")))
+    types = keeping_stray_types(types, rare, training, by_base)
+    return types, filled_in(training, types, by_base)
+
+
+def spans_by(model: Model, corpus: Corpus, progress: Progress) -> list[tuple[Span, ...]]:
+    return [tagged.spans for tagged in tag_all(model, list(map(model.tokenize, corpus)), progress)]
+
+
+def _not_to_judge(types: TypePlan, for_figures: Corpus | None) -> tuple[str, ...]:
+    """A corpus that was given for the figures may label the kept types, and may not label an added one."""
+    if for_figures is None:
+        return types.kept if types.labelled else ()
+    doubtful = (*types.kept, *types.new) if types.heirs and for_figures.types else ()
+    return tuple(kind for kind in unlabelled_types(types.all, for_figures) if kind in doubtful)
+
+
+def _about_the_base(base: Model, types: TypePlan, recipe: Recipe) -> Iterator[Message]:
+    name = short_name(base.info.name)
+    yield from types.notes(name)
+    if base.has_head and not base.tags:
+        yield warning(
+            "Warning: the tagging head of {name} has no named labels for {types}, so those start from nothing, and "
+            "need more than a short run.",
+            name=name,
+            types=", ".join(types.new),
+        )
+    if base.tags and base.info.subwords != "all" and not recipe.first_subwords:
+        yield warning(
+            "Warning: {name} tags only a word's first subword, and this run labels every token, which a short run "
+            "won't teach it. To keep its rule, turn on {setting}.",
+            name=name,
+            setting=Recipe.named("first_subwords"),
+        )

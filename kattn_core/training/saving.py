@@ -1,0 +1,43 @@
+"""Fitting a planned run's weights, and saving them as an ordinary checkpoint."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from kattn_core.base import distributed
+from kattn_core.base.progress import Progress
+from kattn_core.model.checkpoint import CHECKPOINTS, SEEN_NAMES, SEEN_SENTENCES, name_hashes, text_hashes
+from kattn_core.store.storage import atomically
+from kattn_core.training import run_folder
+from kattn_core.training.fit import Diverged, examples, fit
+from kattn_core.training.plan import Plan
+from kattn_core.training.start import Start
+
+
+def fit_and_save(plan: Plan, start: Start, folder: Path, device: str, progress: Progress) -> list[tuple[int, float]]:
+    """Returns the loss by step."""
+    run, recipe, taught = folder / CHECKPOINTS, plan.recipe, plan.taught
+    seen = {SEEN_SENTENCES: text_hashes(sentence.text for sentence in taught), SEEN_NAMES: name_hashes(taught)}
+    if distributed.leads():
+        for file, hashes in seen.items():
+            inherited = plan.base.seen(file)  # what the base was trained on, this model has seen too
+            with atomically(run / file) as path, path.open("wb") as stream:
+                np.save(stream, np.unique(hashes if inherited is None else np.concatenate([hashes, inherited])))
+    data = examples(taught, start.tokenizer, start.labels, start.width, recipe.first_subwords)
+    try:
+        losses = fit(start.network, start.tokenizer, data, recipe, run, device, progress)
+    except Diverged:
+        if distributed.leads():
+            run_folder.discard_run(folder)
+        raise
+    if distributed.leads():
+        with run_folder.saving_into(folder) as temporary:
+            start.network.save_pretrained(temporary)
+            start.network.config.save_pretrained(temporary)  # PEFT alone would lose the labels' names
+            (temporary / "README.md").unlink(missing_ok=True)  # PEFT's blank card
+            if not recipe.lora_rank:  # an adapter uses its base's tokenizer
+                start.tokenizer.source.save_pretrained(temporary)
+            for file in seen:
+                shutil.copy(run / file, temporary)
+    return losses
