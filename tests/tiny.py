@@ -117,7 +117,7 @@ def inline(path, sentences):
 
 def edited(source, folder, **config):
     """A copy of a checkpoint with another config, and with nothing of kattn's own."""
-    shutil.copytree(source, folder, ignore=shutil.ignore_patterns("checkpoints", "kattn.json", "character-head*"))
+    shutil.copytree(source, folder, ignore=shutil.ignore_patterns("checkpoints", "kattn.json", "*head*", "*.sha256"))
     stored = json.loads((folder / "config.json").read_text(encoding="utf-8"))
     (folder / "config.json").write_text(json.dumps(stored | config), encoding="utf-8")
     return folder

@@ -10,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 
 from kattn_core.base.arrays import Json
 from kattn_core.base.errors import InputError, first_line
+from kattn_core.base.wording import Message
 from kattn_core.store.storage import atomically, require_version
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ def write_head(folder: Path, head: "CharacterHead", record: Json) -> None:
         "depth": len(head.convolutions),
     }
     described = {"version": VERSION, "labels": head.token_labels, "alphabet": head.alphabet, "shape": shape, **record}
+    described["checksum"] = head_revision(head)
     weights = {name: value.cpu().contiguous() for name, value in head.state_dict().items()}
     with atomically(folder / HEAD_FILE) as path:
         path.write_bytes(save(weights, {"kattn": json.dumps(described, ensure_ascii=False)}))
@@ -42,7 +44,7 @@ def read_head_record(folder: Path) -> Json:
         with safe_open(folder / HEAD_FILE, "numpy") as file:
             record: Json = json.loads(file.metadata()["kattn"])
     except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
-        raise _damaged(folder, error) from error
+        raise _damaged(folder, first_line(error)) from error
     require_version(HEAD_FILE, record.get("version"), VERSION)
     return record
 
@@ -57,7 +59,9 @@ def read_head(folder: Path, labels: Sequence[str]) -> "CharacterHead":
         head = CharacterHead(labels, alphabet=record["alphabet"], **record["shape"])
         head.load_state_dict(load((folder / HEAD_FILE).read_bytes()))
     except (SafetensorError, KeyError, TypeError, RuntimeError) as error:
-        raise _damaged(folder, error) from error
+        raise _damaged(folder, first_line(error)) from error
+    if record.get("checksum") not in (None, head_revision(head)):
+        raise _damaged(folder, Message("its weights don't match their checksum"))
     head.eval().requires_grad_(False)
     return head
 
@@ -68,10 +72,10 @@ def head_revision(head: "CharacterHead") -> str:
     return hashlib.sha256(weights + head.alphabet.encode()).hexdigest()[:16]
 
 
-def _damaged(folder: Path, error: Exception) -> InputError:
+def _damaged(folder: Path, cause: str) -> InputError:
     return InputError(
         "{file} of {model} is damaged ({cause}). Restore it from a copy, or remove it and fit the head again.",
         file=HEAD_FILE,
         model=folder.name,
-        cause=first_line(error),
+        cause=cause,
     )

@@ -9,6 +9,7 @@ import numpy as np
 
 from kattn_core.base.arrays import Ints, Json
 from kattn_core.base.errors import InputError
+from kattn_core.store.checksums import CHECKSUMS, changed_file, sha256_of
 from kattn_core.store.storage import read_json
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.unicode import as_read
@@ -56,18 +57,26 @@ class Checkpoint:
         return sorted(path for pattern in WEIGHTS for path in self.folder.glob(pattern))
 
     def revision(self) -> str:
-        """The hub's commit, or a hash of a local folder's weights, settings and vocabulary."""
+        """The hub's commit, or a hash of a local folder's weights, settings and vocabulary.
+
+        As that reads the weights, it also refuses any that have lost the checksum that they were written with.
+        """
         if self.folder.parent.name == "snapshots":
             return self.folder.name
-        hashed = hashlib.sha256()
         settings = ("config.json", "adapter_config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt")
         others = ("*.model", "vocab.json", "merges.txt") if not (self.folder / "tokenizer.json").exists() else ()
         vocabularies = (path for pattern in others for path in sorted(self.folder.glob(pattern)))
-        for path in (*self.weights, *(self.folder / name for name in settings), *vocabularies):
-            if path.exists():
-                with path.open("rb") as file:
-                    hashed.update(hashlib.file_digest(file, "sha256").digest())
-        return hashed.hexdigest()[:40]
+        paths = (*self.weights, *(self.folder / name for name in settings), *vocabularies)
+        hashes = {path.name: sha256_of(path) for path in paths if path.exists()}
+        if file := changed_file(self.folder, hashes):
+            raise InputError(
+                "{file} of {name} is damaged: it has changed since kattn wrote it. Restore it from a copy, or if you "
+                "changed it yourself, remove {checksums} beside it.",
+                file=file,
+                name=self.name,
+                checksums=CHECKSUMS,
+            )
+        return hashlib.sha256(bytes.fromhex("".join(hashes.values()))).hexdigest()[:40]
 
     def trained_on(self, corpus: Corpus) -> int:
         """How many of the sentences were in this model's training data, as far as it has a record of that."""

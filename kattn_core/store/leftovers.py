@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import socket
 import time
 import uuid
@@ -30,5 +31,7 @@ def remove_leftovers(folder: Path) -> None:
                 is_abandoned = not psutil.pid_exists(int(name["process"]))
             else:
                 is_abandoned = time.time() - path.stat().st_mtime > _DAY_SECONDS
-            if is_abandoned:
+            if is_abandoned and path.is_dir():
+                shutil.rmtree(path)
+            elif is_abandoned:
                 path.unlink()

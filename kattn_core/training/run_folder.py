@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -14,6 +13,8 @@ from kattn_core.base.arrays import Json
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, flag
 from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, RECORD_VERSION
+from kattn_core.store.checksums import changed_file, write_checksums
+from kattn_core.store.leftovers import remove_leftovers, temporary_beside
 from kattn_core.store.storage import digest, home, make_readable, read_json, write_json
 from kattn_core.training.recipe import Recipe
 
@@ -81,13 +82,24 @@ def claimed(folder: Path, record: Json) -> Iterator[None]:
         yield
 
 
+def is_free(folder: Path) -> bool:
+    """Whether it is missing or empty, once what a killed writer left there is cleared away."""
+    remove_leftovers(folder)
+    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+
+
 @contextmanager
 def saving_into(folder: Path) -> Iterator[Path]:
-    """Yield a temporary folder whose files, once all are whole, move into `folder`."""
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".saving-") as temporary:
-        yield Path(temporary)
-        for path in Path(temporary).iterdir():
+    """Yield a temporary folder whose files, once all are whole and the weights have checksums, move into `folder`."""
+    remove_leftovers(folder)
+    (temporary := temporary_beside(folder / "saving")).mkdir(parents=True)
+    try:
+        yield temporary
+        write_checksums(temporary)
+        for path in temporary.iterdir():
             path.replace(folder / path.name)
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
     make_readable(folder)
 
 
@@ -99,16 +111,21 @@ def begin_checkpoint(run: Path, step: int) -> None:
 def end_checkpoint(run: Path, step: int, keep: int) -> None:
     folder = run / f"checkpoint-{step}"
     make_readable(folder)
+    write_checksums(folder)
     (folder / _SAVING).replace(folder / _COMPLETE)
     for old in _whole_checkpoints(run)[:-keep]:
         shutil.rmtree(old)
 
 
 def last_checkpoint(run: Path) -> Path | None:
-    """After clearing away any that a kill or a full disk cut short."""
+    """After clearing away any that a kill or a full disk cut short, or that has been damaged since."""
     for marker in list(run.glob(f"checkpoint-*/{_SAVING}")):
         shutil.rmtree(marker.parent)
-    return next(reversed(_whole_checkpoints(run)), None)
+    for checkpoint in reversed(_whole_checkpoints(run)):
+        if not changed_file(checkpoint):
+            return checkpoint
+        shutil.rmtree(checkpoint)
+    return None
 
 
 def discard_run(folder: Path) -> None:

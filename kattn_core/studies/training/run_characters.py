@@ -1,9 +1,9 @@
 """Giving an existing tagger a character head."""
 
+import filecmp
 import os
 import shlex
 import shutil
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,6 +32,7 @@ from kattn_core.training.finishing import measured, save_head, trained_result
 from kattn_core.training.plan import spans_by
 from kattn_core.training.recipe import CharacterHeadRequest
 from kattn_core.training.result import Trained
+from kattn_core.training.run_folder import is_free, saving_into
 from kattn_core.training.splits import Splits, hold_out, read_labelled, spelled_out
 from kattn_core.training.type_plan import TypePlan, filled_in
 
@@ -55,9 +56,11 @@ def fit_characters(request: CharacterHeadRequest, inputs: Inputs) -> Trained:
     notes = [splits.note, *as_messages(training.notes), *model.notes_on(map(model.tokenize, training))]
     inputs.progress(Step(Message("reading the sentences"), 0, 1, notes=(*device_notes(str(model.device)), *notes)))
     fitted = with_fitted_head(model, taught, request.seed, inputs.progress)
-    if not folder.exists() or not any(folder.iterdir()):
-        _copy(model.checkpoint.folder, folder)
-    save_head(folder, fitted, training, {})  # now, so that stopping the test that follows doesn't lose it
+    # It is saved now, so that stopping the test that follows doesn't lose it.
+    if is_free(folder):
+        _copy_with_head(fitted, folder, training)
+    else:
+        save_head(folder, fitted, training, {})
     checkpoint = Checkpoint(str(folder), folder)
     if checkpoint.record.get("data", {}).get("hash") == training.fingerprint and not (folder / SEEN_NAMES).exists():
         with atomically(folder / SEEN_NAMES) as path, path.open("wb") as file:
@@ -86,11 +89,11 @@ def _with_other_types(model: Model, training: Corpus, progress: Progress) -> tup
 
 def _destination(model: Model, out: str | None) -> Path:
     """The checkpoint's own folder if it is the user's to write in. A copy goes to an empty one or an earlier copy."""
-    name, own = model.info.name, model.checkpoint.folder
-    is_users = name != STARTER and local_folder(name) and own.parent.name != "snapshots" and os.access(own, os.W_OK)
-    folder = user_path(out).resolve() if out else own if is_users else home("models") / f"{Path(name).name}-characters"
-    is_taken = folder.exists() and folder != own and (folder.is_file() or any(folder.iterdir()))
-    if is_taken and (folder.is_file() or read_head_record(folder).get("token_layer") != token_layer_revision(model)):
+    name, source = model.info.name, model.checkpoint.folder
+    is_users = name != STARTER and local_folder(name) and source.parent.name != "snapshots"
+    usual = source if is_users and os.access(source, os.W_OK) else home("models") / f"{Path(name).name}-characters"
+    folder = user_path(out).resolve() if out else usual
+    if folder != source and not is_free(folder) and not _is_a_copy(folder, model.checkpoint):
         remedy = flag("Choose another --out.", Message("Delete it under Stored first."))
         raise InputError("{folder} is not empty, and is no copy of this model. {remedy}", folder=folder, remedy=remedy)
     return folder
@@ -109,16 +112,16 @@ def _keep_a_better_head(folder: Path, model: Model, sentences: int) -> None:
         )
 
 
-def _copy(source: Path, folder: Path) -> None:
-    """Whole or not at all."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".copying-") as temporary:
-        (copy := Path(temporary) / folder.name).mkdir()
-        for path in filter(Path.is_file, source.iterdir()):
-            shutil.copyfile(path, copy / path.name)
-        if folder.exists():
-            folder.rmdir()
-        copy.replace(folder)
+def _is_a_copy(folder: Path, source: Checkpoint) -> bool:
+    copies = {path: folder / path.name for path in source.weights}
+    return all(copy.is_file() and filecmp.cmp(path, copy, shallow=False) for path, copy in copies.items())
+
+
+def _copy_with_head(fitted: Model, folder: Path, training: Corpus) -> None:
+    with saving_into(folder) as temporary:
+        for path in filter(Path.is_file, fitted.checkpoint.folder.iterdir()):
+            shutil.copyfile(path, temporary / path.name)
+        save_head(temporary, fitted, training, {})
 
 
 def _reading_options(model: Model) -> dict[str, str]:
