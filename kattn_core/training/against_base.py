@@ -7,15 +7,15 @@ from kattn_core.model.info import short_name
 from kattn_core.text.metrics import micro_f1
 from kattn_core.text.sentence import entities_of
 from kattn_core.training.counting import Tagging, against_labels, counts_by_type, entity_f1, gold_names
-from kattn_core.training.plan import Plan
-from kattn_core.training.result import AgainstBase, Agreement, BeforeAndAfter, ChangedSentence
+from kattn_core.training.plan import RunPlan
+from kattn_core.training.result import AgainstBase, BaseAgreement, BeforeAndAfter, ChangedSentence
 from kattn_core.training.splits import ENOUGH_NAMES
 from kattn_core.training.type_plan import without_types
 
 _MOST_CHANGED = 20
 
 
-def against_base(plan: Plan, by_base: Tagging, by_new: Tagging) -> AgainstBase:
+def against_base(plan: RunPlan, by_base: Tagging, by_new: Tagging) -> AgainstBase:
     held_out, types = plan.splits.held_out, plan.types
     gold = [sentence.spans or () for sentence in held_out]
     inherited = list(map(types.inherited, by_base))
@@ -55,8 +55,8 @@ def _before_and_after(before: Collection[Floats], after: Collection[Floats]) -> 
     return BeforeAndAfter(gold_names(after), old.at(), new.at(), (new - old).at())
 
 
-def _agreement(counts: Collection[Floats]) -> Agreement:
-    return Agreement(gold_names(counts), entity_f1(counts, micro_f1).at())
+def _agreement(counts: Collection[Floats]) -> BaseAgreement:
+    return BaseAgreement(gold_names(counts), entity_f1(counts, micro_f1).at())
 
 
 def _verdict(overall: BeforeAndAfter) -> str:

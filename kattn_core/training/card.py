@@ -16,7 +16,7 @@ from kattn_core.store.storage import atomically
 from kattn_core.training.recipe import Recipe
 from kattn_core.training.result import can_be_judged, held_out_names
 
-_KLUE_CREDIT = """## Credit and licence
+KLUE_CREDIT = """## Credit and licence
 
 KLUE-NER was labelled by the annotators of KLUE (Park and others, 2021, arXiv:2105.09680), and is under
 CC BY-SA 4.0. Credit KLUE when you share a model trained on it, and share it under the same licence."""
@@ -82,11 +82,11 @@ def _paragraphs(checkpoint: Checkpoint, record: Json, figures: Evaluation) -> It
         ]
         for label, own in figures.types.items()
     ]
-    yield _table(["Type", "F1", "Precision", "Recall", "Entities"], rows)
+    yield markdown_table(["Type", "F1", "Precision", "Recall", "Entities"], rows)
     yield from figures.notes
     yield from record.get("remarks", ())
     if data["klue"]:
-        yield _KLUE_CREDIT
+        yield KLUE_CREDIT
 
 
 def _figures_table(figures: Evaluation) -> str:
@@ -98,8 +98,8 @@ def _figures_table(figures: Evaluation) -> str:
         [label, *(interval(own.get(name, missing), signed=False) for own in readings.values())]
         for name, label in FIGURES.items()
     ]
-    return _table(["Figure", *readings], rows)
+    return markdown_table(["Figure", *readings], rows)
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
+def markdown_table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))

@@ -24,7 +24,7 @@ from kattn_core.text.metrics import macro_f1, matches, without_spaces
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.types import match_types
-from kattn_core.training.head_fitting import Example, alphabet_of, fit_head
+from kattn_core.training.head_fitting import FROM_NOTHING, Example, Pace, alphabet_of, fit_head
 
 WORTHWHILE_CEILING = 0.97
 
@@ -40,7 +40,12 @@ def ceiling(model: Model, corpus: Corpus) -> float:
 
 
 def with_fitted_head(
-    model: Model, corpus: Corpus, seed: int, progress: Progress, earlier: CharacterHead | None = None
+    model: Model,
+    corpus: Corpus,
+    seed: int,
+    progress: Progress,
+    earlier: CharacterHead | None = None,
+    pace: Pace = FROM_NOTHING,
 ) -> Model:
     """With `earlier`, that head is fitted further instead of a new one."""
     model, types = model.by_tokens, match_types(model.types, corpus.types)
@@ -69,7 +74,7 @@ def with_fitted_head(
                 if earlier
                 else CharacterHead(model.info.labels, hidden, alphabet_of(examples))
             )
-            fit_head(head, examples, earlier is None, seed, progress)
+            fit_head(head, examples, pace, seed, progress)
     return replace(
         model, info=replace(model.info, character_head=head_revision(head)), character_head=head.to(model.device)
     )

@@ -21,7 +21,7 @@ def settled(recipe: Recipe, types: TypePlan, adapter_rank: int, sentences: int) 
     elif not types.heirs:
         rate, least_steps = 5e-4, 500
     else:
-        rate, least_steps = (5e-4, 125) if types.new else (2e-4, 50)
+        rate, least_steps = (5e-4, 100) if types.new else (2e-4, 50)
     enough_epochs = math.ceil(least_steps / math.ceil(sentences / recipe.batch_size))
     epochs = min(_MOST_EPOCHS, max(2 if types.heirs else PAPER_EPOCHS, enough_epochs))
     warmup = 0.1 if rank and recipe.learning_rate is None else 0.0
@@ -30,14 +30,14 @@ def settled(recipe: Recipe, types: TypePlan, adapter_rank: int, sentences: int) 
         lora_rank=rank,
         learning_rate=recipe.learning_rate or rate,
         epochs=float(recipe.epochs or epochs),
+        dropout=0.0 if recipe.dropout is None and types.kept else recipe.dropout,  # the anchors were read with none
         warmup=warmup if recipe.warmup is None else recipe.warmup,
     )
 
 
 def as_in_the_paper(recipe: Recipe) -> Recipe:
     """With the paper's value for each setting that is open, whatever the base and the data."""
-    paper = {"epochs": PAPER_EPOCHS, "learning_rate": PAPER_RATE, "warmup": 0.0, "lora_rank": 0}
-    return Recipe(**paper | recipe.changed())
+    return replace(Recipe(epochs=PAPER_EPOCHS, learning_rate=PAPER_RATE, warmup=0.0, lora_rank=0), **recipe.changed())
 
 
 def _rank(recipe: Recipe, types: TypePlan, adapter_rank: int, sentences: int) -> int:

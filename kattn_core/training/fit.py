@@ -1,26 +1,33 @@
 """The optimisation itself, with transformers' Trainer."""
 
+import math
 import signal
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from datasets import Dataset
+from torch.nn.utils.rnn import pad_sequence
 from transformers import PrinterCallback, Trainer, TrainerCallback
 from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from kattn_core.base import distributed
+from kattn_core.base.arrays import Floats
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, Step
 from kattn_core.base.wording import Message
 from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.text.sentence import Corpus
 from kattn_core.training import run_folder
+from kattn_core.training.anchors import WEIGHT, drift
 from kattn_core.training.one_card import arguments_on
 from kattn_core.training.recipe import Recipe
 
@@ -42,19 +49,28 @@ class Diverged(InputError):
 
 
 def examples(
-    corpus: Corpus, tokenizer: Tokenizer, labels: Sequence[str], width: int, first_subwords: bool = False
+    corpus: Corpus,
+    tokenizer: Tokenizer,
+    labels: Sequence[str],
+    width: int,
+    first_subwords: bool = False,
+    anchors: Sequence[Floats] = (),
 ) -> Dataset:
-    """Token ids and label ids. A sentence longer than `width` tokens becomes several examples."""
+    """Token ids, label ids and any `anchors`. A sentence longer than `width` tokens becomes several examples."""
     label_ids: dict[str | None, int] = {label: index for index, label in enumerate(labels)} | {None: IGNORED}
-    rows: dict[str, list[list[int]]] = {"input_ids": [], "labels": []}
-    before, after = [IGNORED] * len(tokenizer.prefix), [IGNORED] * len(tokenizer.suffix)
-    for sentence in corpus:
+    rows: dict[str, list[Any]] = defaultdict(list)
+    frame = len(tokenizer.prefix), len(tokenizer.suffix)
+    for sentence, scores in zip_longest(corpus, anchors):
         tokens = tokenizer(sentence.text)
         tags = [label_ids[tag] for tag in tokens.tags(sentence.spans or (), first_subwords)]
-        for start in range(0, len(tokens), width):
-            if max(tags[start : start + width]) != IGNORED:
-                rows["input_ids"].append(tokenizer.framed(tokens.ids[start : start + width]))
-                rows["labels"].append(before + tags[start : start + width] + after)
+        for window in (slice(start, start + width) for start in range(0, len(tokens), width)):
+            if max(tags[window]) == IGNORED:
+                continue
+            rows["input_ids"].append(tokenizer.framed(tokens.ids[window]))
+            rows["labels"].append(np.pad(tags[window], frame, constant_values=IGNORED))
+            if anchors:
+                held = np.full((len(tokens), len(labels)), np.nan, np.float32) if scores is None else scores
+                rows["anchors"].append(np.pad(held[window], (frame, (0, 0)), constant_values=np.nan))
     return Dataset.from_dict(rows)
 
 
@@ -85,18 +101,18 @@ def fit(
         report_to="none",
         use_cpu=device == "cpu",
         dataloader_pin_memory=device.startswith("cuda"),
+        remove_unused_columns=False,
         ddp_find_unused_parameters=False,
     )
     if arguments.n_gpu > 1:  # Trainer would give each GPU a whole batch; sharing one out is torchrun's job
         arguments._n_gpu = 1
     watcher = _Watcher(recipe, folder, progress)
-    trainer = _LengthGroupedTrainer(
+    trainer = _Trainer(
         model=network,
         args=arguments,
         train_dataset=data,
         data_collator=partial(_padded, pad_id=tokenizer.pad_id),
         processing_class=None if recipe.lora_rank else tokenizer.source,  # an adapter uses its base's tokenizer
-        compute_loss_func=_mean_token_loss,
         callbacks=[watcher],
     )
     trainer.remove_callback(PrinterCallback)
@@ -107,33 +123,37 @@ def fit(
         raise watcher.stopped_by
     with torch.no_grad():  # the last step's update has not been seen in any loss
         first = {name: values.to(network.device) for name, values in _padded([data[0]], tokenizer.pad_id).items()}
+        first.pop("anchors", None)
         if not network.eval()(**first).loss < _ABSURD_LOSS:
             raise Diverged(recipe)
     return [(entry["step"], entry["loss"]) for entry in trainer.state.log_history if "loss" in entry]
 
 
-def _padded(rows: Sequence[dict[str, list[int]]], pad_id: int) -> dict[str, torch.Tensor]:
-    def column(values: Iterator[list[int]], filler: int) -> torch.Tensor:
-        return torch.nn.utils.rnn.pad_sequence([torch.tensor(own) for own in values], True, filler)
-
-    return {
-        "input_ids": column((row["input_ids"] for row in rows), pad_id),
-        "attention_mask": column(([1] * len(row["input_ids"]) for row in rows), 0),
-        "labels": column((row["labels"] for row in rows), IGNORED),
-    }
+def _padded(rows: Sequence[dict[str, list[Any]]], pad_id: int) -> dict[str, torch.Tensor]:
+    fillers = {"input_ids": pad_id, "attention_mask": 0, "labels": IGNORED, "anchors": math.nan}
+    rows = [row | {"attention_mask": [1] * len(row["input_ids"])} for row in rows]
+    return {name: pad_sequence([torch.tensor(row[name]) for row in rows], True, fillers[name]) for name in rows[0]}
 
 
-class _LengthGroupedTrainer(Trainer):
+class _Trainer(Trainer):
+    def compute_loss(self, model: Any, inputs: dict[str, Any], *more: Any, **named: Any) -> Any:
+        self.compute_loss_func = partial(_mean_token_loss, anchors=inputs.pop("anchors", None))
+        return super().compute_loss(model, inputs, *more, **named)
+
     def _get_train_sampler(self, train_dataset: Any = None) -> Any:
         """Grouped by the whole batch, not by each process's part, so that any number of them see the same batches."""
         lengths = [len(ids) for ids in self.train_dataset["input_ids"]]
         return LengthGroupedSampler(self.args.train_batch_size * distributed.size(), lengths=lengths)
 
 
-def _mean_token_loss(outputs: Any, labels: torch.Tensor, num_items_in_batch: Any) -> torch.Tensor:
+def _mean_token_loss(
+    outputs: Any, labels: torch.Tensor, num_items_in_batch: Any, anchors: torch.Tensor | None
+) -> torch.Tensor:
     """Over the tokens of all processes; the model's own loss would weigh each process alike."""
-    logits = outputs.logits.flatten(0, 1)
-    return torch.nn.functional.cross_entropy(logits, labels.flatten(), reduction="sum") / num_items_in_batch
+    loss = torch.nn.functional.cross_entropy(outputs.logits.flatten(0, 1), labels.flatten(), reduction="sum")
+    if anchors is not None:
+        loss = loss + WEIGHT * drift(outputs.logits, anchors)
+    return loss / num_items_in_batch
 
 
 class _Watcher(TrainerCallback):

@@ -16,11 +16,18 @@ from kattn_core.tasks.names.characters import Characters
 
 # Chosen on a held-out tenth of KLUE-NER's training sentences.
 EPOCHS = 3
-LEARNING_RATE = 2e-3
 STATE_DROPOUT = 0.2
 _BATCH = 32
-_LEAST_STEPS = 150
-_FINE_TUNING_RATE = 2e-4
+
+
+@dataclass(frozen=True)
+class Pace:
+    rate: float
+    least_steps: int
+
+
+# A head that was fitted before is moved gently, so that a few sentences don't undo it.
+FROM_NOTHING, WITH_NEW_TYPES, ON_ITS_TYPES = Pace(2e-3, 150), Pace(5e-4, 60), Pace(2e-4, 1)
 
 
 @dataclass(frozen=True)
@@ -38,12 +45,11 @@ def alphabet_of(examples: Sequence[Example]) -> str:
     return "".join(sorted(letter for letter, count in counts.items() if count > 1))
 
 
-def fit_head(head: CharacterHead, examples: Sequence[Example], is_new: bool, seed: int, progress: Progress) -> None:
-    """In place. A head that was fitted before is moved gently, so that a few sentences don't undo it."""
+def fit_head(head: CharacterHead, examples: Sequence[Example], pace: Pace, seed: int, progress: Progress) -> None:
+    """In place."""
     batches = math.ceil(len(examples) / _BATCH)
-    epochs = max(EPOCHS, math.ceil(_LEAST_STEPS / batches)) if is_new else EPOCHS
-    rate = LEARNING_RATE if is_new else _FINE_TUNING_RATE
-    optimizer = torch.optim.AdamW(head.parameters(), rate, weight_decay=0.05)
+    epochs = max(EPOCHS, math.ceil(pace.least_steps / batches))
+    optimizer = torch.optim.AdamW(head.parameters(), pace.rate, weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: 1 - step / (epochs * batches))
     order = np.random.default_rng(seed)
     head.train().requires_grad_(True)

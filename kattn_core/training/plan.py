@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from kattn_core.base.progress import Progress, staged
+from kattn_core.base.arrays import Floats
+from kattn_core.base.progress import Progress
 from kattn_core.base.wording import Message, warning
 from kattn_core.loading.inputs import Inputs, as_messages
 from kattn_core.loading.load import load_model
@@ -16,6 +17,7 @@ from kattn_core.tasks.names.predict import tag_all
 from kattn_core.text.coverage import coverage_notes
 from kattn_core.text.sentence import Corpus, Span
 from kattn_core.text.types import match_types
+from kattn_core.training.anchors import anchors_of, read_by_base
 from kattn_core.training.counting import unlabelled_types
 from kattn_core.training.defaults import settled
 from kattn_core.training.recipe import Recipe
@@ -32,7 +34,7 @@ from kattn_core.training.type_plan import (
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunPlan:
     """`splits` have the user's labels alone, and `taught` is the training split with the kept types filled in.
 
     `unlabelled` are the new model's types that the held-out sentences say nothing of.
@@ -45,11 +47,12 @@ class Plan:
     types: TypePlan
     splits: Splits
     taught: Corpus
+    anchors: list[Floats]
     unlabelled: tuple[str, ...]
     notes: tuple[Message, ...]
 
 
-def plan_run(asked: Recipe, inputs: Inputs, device: str) -> Plan:
+def plan_run(asked: Recipe, inputs: Inputs, device: str) -> RunPlan:
     @cache
     def load_base() -> Model:
         return load_model(asked.base, device=device, progress=inputs.progress)
@@ -64,27 +67,38 @@ def plan_run(asked: Recipe, inputs: Inputs, device: str) -> Plan:
         splits = Splits(data, renamed(for_figures, asked.type_map))
         match_types(types.all, splits.held_out.types)  # refuse now, not after hours
     lost = coverage_notes(short_name(base.info.name), map(base.tokenize, splits.training))
-    types, taught = with_kept_types(base, types, splits.training, asked, inputs.progress)
+    types, taught, anchors = _with_kept_types(base, types, splits.training, asked, inputs.progress)
     recipe = settled(asked, types, base.checkpoint.adapter_rank, len(taught))
     unlabelled = _not_to_judge(types, for_figures and splits.held_out)
     notes = (splits.note, *_about_the_base(base, types, recipe), *as_messages(data.notes), *lost)
-    return Plan(
-        recipe, base.checkpoint, base.info.labels, base.character_head, types, splits, taught, unlabelled, notes
+    return RunPlan(
+        recipe,
+        base.checkpoint,
+        base.info.labels,
+        base.character_head,
+        types,
+        splits,
+        taught,
+        anchors,
+        unlabelled,
+        notes,
     )
 
 
-def with_kept_types(
+def _with_kept_types(
     base: Model, types: TypePlan, training: Corpus, recipe: Recipe, progress: Progress
-) -> tuple[TypePlan, Corpus]:
-    """The sentences with the base's own entities filled in, for the types that they don't label."""
+) -> tuple[TypePlan, Corpus, list[Floats]]:
+    """The sentences with the base's own entities filled in for the types that they don't label, and their anchors."""
     absent = {kind for kind in types.heirs.values() if kind not in training.types}  # if only from this split
     types = replace(types, kept=tuple(sorted(absent)), labelled=tuple(sorted({*types.labelled} - absent)))
     rare = rare_types(types, training, recipe)
-    if not types.kept and not rare:
-        return types, training
-    by_base = spans_by(base, training, staged(progress, Message("finding the base's own names")))
-    types = keeping_stray_types(types, rare, training, by_base)
-    return types, filled_in(training, types, by_base)
+    readings = read_by_base(base, training, progress) if types.kept or rare else []
+    by_base = [reading.spans for reading in readings]
+    types = keeping_stray_types(types, rare, training, by_base) if rare else types
+    if not types.kept:
+        return types, training, []
+    anchors = [anchors_of(base, *pair, types) for pair in zip(training, readings, strict=True)]
+    return types, filled_in(training, types, by_base), anchors
 
 
 def spans_by(model: Model, corpus: Corpus, progress: Progress) -> list[tuple[Span, ...]]:

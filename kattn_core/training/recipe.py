@@ -68,7 +68,7 @@ class Recipe(WithEmptyRows):
     )
     dropout: float | None = option(
         None,
-        Message("Dropout everywhere. By default the base model's own."),
+        Message("Dropout everywhere. By default the base model's own, or 0 if types of it are kept."),
         Message("Dropout"),
         parse=float,
         within=_SHARE,

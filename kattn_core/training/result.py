@@ -22,7 +22,7 @@ class BeforeAndAfter:
 
 
 @dataclass(frozen=True)
-class Agreement:
+class BaseAgreement:
     """The new model's entity F1, if the `names` that its base finds are taken as the labels."""
 
     names: int
@@ -49,8 +49,8 @@ class AgainstBase:
     verdict: str
     overall: BeforeAndAfter
     labelled: dict[str, BeforeAndAfter]
-    agreement: Agreement | None
-    kept: dict[str, Agreement]
+    agreement: BaseAgreement | None
+    kept: dict[str, BaseAgreement]
     changed_count: int
     changed: tuple[ChangedSentence, ...] = ()
 

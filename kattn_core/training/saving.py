@@ -10,12 +10,13 @@ from kattn_core.base.progress import Progress
 from kattn_core.model.checkpoint import CHECKPOINTS, SEEN_NAMES, SEEN_SENTENCES, name_hashes, text_hashes
 from kattn_core.store.storage import atomically
 from kattn_core.training import run_folder
+from kattn_core.training.anchors import in_order
 from kattn_core.training.fit import Diverged, examples, fit
-from kattn_core.training.plan import Plan
-from kattn_core.training.start import Start
+from kattn_core.training.plan import RunPlan
+from kattn_core.training.start import Start, old_rows
 
 
-def fit_and_save(plan: Plan, start: Start, folder: Path, device: str, progress: Progress) -> list[tuple[int, float]]:
+def fit_and_save(plan: RunPlan, start: Start, folder: Path, device: str, progress: Progress) -> list[tuple[int, float]]:
     """Returns the loss by step."""
     run, recipe, taught = folder / CHECKPOINTS, plan.recipe, plan.taught
     seen = {SEEN_SENTENCES: text_hashes(sentence.text for sentence in taught), SEEN_NAMES: name_hashes(taught)}
@@ -24,7 +25,9 @@ def fit_and_save(plan: Plan, start: Start, folder: Path, device: str, progress: 
             inherited = plan.base.seen(file)  # what the base was trained on, this model has seen too
             with atomically(run / file) as path, path.open("wb") as stream:
                 np.save(stream, np.unique(hashes if inherited is None else np.concatenate([hashes, inherited])))
-    data = examples(taught, start.tokenizer, start.labels, start.width, recipe.first_subwords)
+    rows = old_rows(plan.base_labels, plan.types.heirs)
+    anchors = [in_order(scores, rows, start.labels) for scores in plan.anchors]
+    data = examples(taught, start.tokenizer, start.labels, start.width, recipe.first_subwords, anchors)
     try:
         losses = fit(start.network, start.tokenizer, data, recipe, run, device, progress)
     except Diverged:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from kattn_core.model.model import Model
 
 ENOUGH_NAMES = 30  # to judge a model by
+_WHOLLY_LABELLED = ("sample", KLUE_TRAIN, KLUE_VALIDATION)
 _HELD_OUT_ONE_IN, _AT_MOST_ONE_IN = 20, 4
 
 
@@ -60,15 +61,20 @@ def read_labelled(
     asked: Recipe | CharacterHeadRequest, inputs: Inputs, tagger: Callable[[], "Model"]
 ) -> tuple[Corpus, Corpus | None]:
     """The data, and any other corpus for the figures. `tagger` tells whether rows without labels look unopened."""
+
+    def without_unopened(corpus: Corpus, source: str) -> Corpus:
+        answer = asked.empty_rows or ("keep" if source in _WHOLLY_LABELLED else None)
+        return settle_empty_rows(corpus, answer, tagger, inputs.progress)
+
     data = inputs.read(asked.data).select(asked.limit)
     data.require_labels()
     if not data.types:
         raise InputError("{name} has no entity to learn from. Give sentences with labelled entities.", name=data.name)
-    data = settle_empty_rows(data, asked.empty_rows, tagger, inputs.progress)
+    data = without_unopened(data, asked.data)
     if source := asked.eval_data or (KLUE_VALIDATION if asked.data == KLUE_TRAIN else None):
         held_out = inputs.read(source)
         held_out.require_labels()
-        return data, settle_empty_rows(held_out, asked.empty_rows, tagger, inputs.progress)
+        return data, without_unopened(held_out, source)
     require_enough(data.name, len(data))
     return data, None
 

@@ -21,7 +21,7 @@ from kattn_core.model.info import short_name
 from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.tasks.names.token_layer import outside_label
 from kattn_core.text.bio import OUTSIDE, bio_labels, parse_label
-from kattn_core.training.plan import Plan
+from kattn_core.training.plan import RunPlan
 from kattn_core.training.recipe import Recipe
 
 _NEW_TAG_HANDICAP = 4.0  # in logits
@@ -42,7 +42,7 @@ def recorded_name(checkpoint: Checkpoint) -> str:
     return str(checkpoint.folder) if local_folder(checkpoint.name) and checkpoint.name != "starter" else checkpoint.name
 
 
-def start_from(plan: Plan, begun_with: list[str] | None, progress: Progress) -> Start:
+def start_from(plan: RunPlan, begun_with: list[str] | None, progress: Progress) -> Start:
     """`begun_with` are the labels of a run that is being resumed."""
     base, recipe, old_labels = plan.base, plan.recipe, plan.base_labels
     body, name = base_of(base, progress), short_name(base.name)
@@ -59,7 +59,7 @@ def start_from(plan: Plan, begun_with: list[str] | None, progress: Progress) -> 
         if goes_on_with_adapter:
             network = read_weights(AutoModelForTokenClassification, body, config, probeable=False).network
         set_seed(recipe.seed)
-        rows = _old_rows(old_labels, plan.types.heirs)
+        rows = old_rows(old_labels, plan.types.heirs)
         spread = getattr(config, "initializer_range", 0.02)
         network.set_submodule(family.head[-1], _new_head(old_head, rows, labels, spread))
         set_labels(network.config, labels)
@@ -87,7 +87,7 @@ def start_from(plan: Plan, begun_with: list[str] | None, progress: Progress) -> 
     return Start(network, tokenizer, labels, width, is_klue_roberta(config, tokenizer), tuple(notes))
 
 
-def _old_rows(old_labels: Sequence[str], heirs: Mapping[str, str]) -> dict[str, int]:
+def old_rows(old_labels: Sequence[str], heirs: Mapping[str, str]) -> dict[str, int]:
     """The base's output for each tag, by the tag's name in the new model."""
     rows = {OUTSIDE: row} if (row := outside_label(old_labels)) is not None else {}
     for row, (role, kind) in enumerate(map(parse_label, old_labels)):

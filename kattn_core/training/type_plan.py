@@ -84,7 +84,7 @@ def plan_types(base_types: Sequence[str], counts: Mapping[str, int], recipe: Rec
     unfamiliar = [kind for kind, _ in names.most_common() if kind not in (*base_types, *recipe.new_types)]
     if base_types:
         _ask_about_slips(unfamiliar, names, lasting, recipe)
-    heirs = {}
+    heirs: dict[str, str] = {}
     for kind in lasting:
         synonyms = [other for other in unfamiliar if klue_name(other) == klue_name(kind) and kind not in names]
         heirs[kind] = next((other for other in synonyms if other not in heirs.values()), kind)
@@ -106,7 +106,9 @@ def keeping_stray_types(
     for sentence, spans in zip(corpus, by_base, strict=True):
         unmarked.update(span.type for span in types.inherited(spans) if _is_free(span, sentence.spans or ()))
     stray = {kind for kind in rare if unmarked[kind] >= max(HANDFUL, 4 * counts[kind])}
-    if stray == set(types.labelled):  # they are all that the user set out to teach
+    common = [kind for kind in types.labelled if kind in types.heirs.values() and kind not in rare]
+    is_base_wild = sum(unmarked[kind] for kind in common) > sum(counts[kind] for kind in common)
+    if is_base_wild or stray == set(types.labelled):  # or they are all that the user set out to teach
         return types
     labelled = tuple(kind for kind in types.labelled if kind not in stray)
     return replace(types, labelled=labelled, kept=tuple(sorted({*types.kept, *stray})))

@@ -13,6 +13,7 @@ from kattn_core import InputError, Recipe, Span
 from kattn_core.base.progress import silent
 from kattn_core.loading.inputs import Inputs
 from kattn_core.text.bio import bio_labels
+from kattn_core.training.anchors import drift
 from kattn_core.training.defaults import settled
 from kattn_core.training.plan import plan_run, spans_by
 from kattn_core.training.splits import hold_out
@@ -108,6 +109,18 @@ def test_with_new_rows_the_model_starts_by_tagging_as_its_base_does(fused_tagger
     same = [old == new for old, new in zip(before, spans_by(grown, sample, silent), strict=True)]
     assert sum(same) >= 0.97 * len(sample) and any(span.type == "PER" for spans in before for span in spans)
     torch.testing.assert_close(head.convolutions.state_dict(), base.character_head.convolutions.state_dict())
+
+
+def test_only_what_the_labels_leave_alone_is_held_to_the_base(fused_tagger, sample):
+    plan = planned(fused_tagger, only(sample, "PS").select(20), eval_data="other")
+    tokenizer, network = kattn.load_model(fused_tagger).tokenizer, tiny.eager(fused_tagger)
+    for sentence, anchors in zip(plan.splits.training, plan.anchors, strict=True):
+        tokens, held = tokenizer(sentence.text), torch.from_numpy(anchors)
+        logits = network(torch.tensor([tokenizer.framed(tokens.ids)])).logits[0, 1:-1]
+        named = [token for span in tokens.align(sentence.spans) for token in span.tokens]
+        assert held[named].isnan().all() and not held.isnan().all()
+        assert drift(logits + 5, held) == pytest.approx(0, abs=1e-6)
+    assert drift(torch.tensor([[1.0, 3.0, 9.0]]), torch.tensor([[0.0, 0.0, torch.nan]])) == 1
 
 
 def test_the_base_fills_in_only_where_the_user_marked_nothing():

@@ -12,6 +12,7 @@ from kattn_core.dashboard import access, address, blocks, corpora, models, widge
 from kattn_core.dashboard.views import offer
 from kattn_core.evaluation.presenter import quality
 from kattn_core.evaluation.request import LabelOrdersRequest
+from kattn_core.evaluation.result import Evaluation
 from kattn_core.figures.blocks import Chart, Folded, Notes, Table
 from kattn_core.figures.cells import interval, number
 from kattn_core.figures.charts import loss_figure
@@ -35,7 +36,7 @@ def overview(chosen: models.Chosen) -> None:
     else:
         st.info(say("This model has no recorded figures. Measure it under Test and find errors."))
     widgets.heading(say("Models here (choose one at the top right)"))
-    labels = models.labels_for(registry.names())
+    labels = models.labels_for(models.added())
     rows = [_row(name, label) for name, label in labels.items()]
     chosen_rows = [index for index, name in enumerate(labels) if name == chosen.name]
     blocks.Canvas(Origin("kattn")).draw([Table("models", rows, chosen_rows)])
@@ -46,17 +47,18 @@ def _row(name: str, label: str) -> dict[str, object]:
     checkpoint, figures = registry.readable(name), None
     with suppress(InputError):  # loading it says what is wrong
         figures = recorded_figures(checkpoint) if checkpoint else None
-    f1 = figures and (
-        interval(figures.intervals["entity_f1"], signed=False) if figures.intervals else number(figures.entity_f1)
-    )
-    if figures and not can_be_judged(figures):
-        f1 = say("too few names to judge")
     return {
         say("Model"): label,
         say("Tuned from"): short_name(checkpoint.base or "–") if checkpoint else say("its files are not here"),
-        say("Entity F1, macro"): f1 or "–",
-        say("Measured on"): f"{figures.data} ({figures.sentences:,})" if figures else "–",
+        say("Entity F1, macro"): _f1(figures) if figures else "–",
+        say("Measured on"): f"{worded(figures.data)} ({figures.sentences:,})" if figures else "–",
     }
+
+
+def _f1(figures: Evaluation) -> str:
+    if not can_be_judged(figures):
+        return say("too few names to judge")
+    return interval(figures.intervals["entity_f1"], signed=False) if figures.intervals else number(figures.entity_f1)
 
 
 def add(chosen: models.Chosen) -> None:

@@ -153,7 +153,7 @@ def _chosen_data(limit: int | None) -> list[_Data]:
         testing = _read(picker, "eval_")
     if training is None or (testing is None and picker.kind != "none"):
         return []
-    counts = list(filter(None, [limit, training.preview and training.preview.count]))
+    counts = [count for count in (limit, training.preview.count if training.preview else None) if count]
     if counts and testing is None and training.source != KLUE_TRAIN:
         require_enough(training.name, min(counts))
     return [training, testing] if testing else [training]

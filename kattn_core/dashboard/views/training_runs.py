@@ -9,7 +9,7 @@ from kattn_core.dashboard import access, address, widgets, work
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views import offer
 from kattn_core.evaluation import empty_rows
-from kattn_core.jobs import queue, stored
+from kattn_core.jobs import queue
 from kattn_core.jobs.order import order_for
 from kattn_core.loading import registry
 from kattn_core.studies.table import FIT_CHARACTERS, TRAIN
@@ -21,7 +21,7 @@ _FINISHED_SHOWN = 3
 
 def show() -> None:
     widgets.scroll_target("runs")
-    jobs = [job for job in queue.everything() if job.study in (TRAIN, FIT_CHARACTERS)]
+    jobs = [job for job in work.jobs() if job.study in (TRAIN, FIT_CHARACTERS)]
     for job in [*(job for job in jobs if job.active), *[job for job in jobs if not job.active][:_FINISHED_SHOWN]]:
         with st.container(border=True):
             _card(job)
@@ -40,8 +40,7 @@ def _card(job: queue.Job) -> None:
     elif job.state != "done":
         work.outcome(job)
         if access.may("train") and st.button(say("Run again"), key=f"again:{job.id}"):
-            stored.require_room()
-            queue.restart(job.id)
+            work.run_again(job)
             st.rerun()
     elif registry.readable((trained := work.result_of(job)).name) is None:
         widgets.note(say("Its model has been deleted."))

@@ -28,7 +28,8 @@ from kattn_core.training.card import write_card
 from kattn_core.training.characters import WORTHWHILE_CEILING, ceiling, with_fitted_head
 from kattn_core.training.defaults import as_in_the_paper
 from kattn_core.training.finishing import measured, on_learning, save_head, trained_result
-from kattn_core.training.plan import Plan, plan_run, spans_by
+from kattn_core.training.head_fitting import FROM_NOTHING, ON_ITS_TYPES, WITH_NEW_TYPES
+from kattn_core.training.plan import RunPlan, plan_run, spans_by
 from kattn_core.training.recipe import Recipe, TrainingRequest
 from kattn_core.training.result import AgainstBase, Trained
 from kattn_core.training.saving import fit_and_save
@@ -64,7 +65,7 @@ def _earlier_record(folder: Path) -> Json:
     return distributed.gather(run_folder.earlier_record(folder) if distributed.leads() else None)[0] or {}
 
 
-def _placed(plan: Plan, asked: Recipe, out: str | None) -> tuple[Plan, Path]:
+def _placed(plan: RunPlan, asked: Recipe, out: str | None) -> tuple[RunPlan, Path]:
     """The run's folder. One that was begun when every default was the paper's goes on with those."""
     papers, data_hash = as_in_the_paper(asked), plan.splits.training.fingerprint
     folder = user_path(out) if out else run_folder.default_folder(papers)
@@ -75,7 +76,7 @@ def _placed(plan: Plan, asked: Recipe, out: str | None) -> tuple[Plan, Path]:
     return plan, folder if out else run_folder.default_folder(plan.recipe, data_hash)
 
 
-def _record(plan: Plan, start: Start) -> Json:
+def _record(plan: RunPlan, start: Start) -> Json:
     base, training = plan.base, plan.splits.training
     is_klue = any(name.startswith("klue") for name in (training.name, training.sentences[0].id))
     is_klue = is_klue or bool(base.record.get("data", {}).get("klue"))  # its licence passes on
@@ -90,7 +91,7 @@ def _record(plan: Plan, start: Start) -> Json:
     }
 
 
-def _finish(plan: Plan, folder: Path, record: Json, device: str, progress: Progress) -> AgainstBase | None:
+def _finish(plan: RunPlan, folder: Path, record: Json, device: str, progress: Progress) -> AgainstBase | None:
     """Measure the model as it was saved. The record is written last: it marks the run as finished."""
     held_out, comparing = plan.splits.held_out, staged(progress, Message("comparing with the base"))
     by_base = spans_by(load_model(plan.base.name, device=device), held_out, comparing) if plan.types.heirs else None
@@ -111,13 +112,16 @@ def _finish(plan: Plan, folder: Path, record: Json, device: str, progress: Progr
     return comparison
 
 
-def _with_character_head(plan: Plan, model: Model, progress: Progress) -> Model:
+def _with_character_head(plan: RunPlan, model: Model, progress: Progress) -> Model:
     """Saved beside it, if the recipe calls for one."""
     wanted, earlier = plan.recipe.character_head, plan.base_head
     is_worthwhile = wanted == "auto" and (earlier is not None or ceiling(model, plan.taught) < WORTHWHILE_CEILING)
     if wanted != "yes" and not is_worthwhile:
         return model
-    start = None if earlier is None else earlier.with_labels(model.info.labels, plan.types.heirs)
-    model = with_fitted_head(model, plan.taught, plan.recipe.seed, progress, start)
+    start, pace = None, FROM_NOTHING
+    if earlier is not None:
+        start = earlier.with_labels(model.info.labels, plan.types.heirs)
+        pace = WITH_NEW_TYPES if plan.types.new else ON_ITS_TYPES
+    model = with_fitted_head(model, plan.taught, plan.recipe.seed, progress, start, pace)
     save_head(model.checkpoint.folder, model, plan.taught, {})
     return model
