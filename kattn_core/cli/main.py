@@ -15,8 +15,7 @@ from kattn_core.cli.commands import run_study
 from kattn_core.cli.printing import for_people, printable
 from kattn_core.cli.progress import terminal_progress
 from kattn_core.figures.blocks import Text
-from kattn_core.studies.methods import methods_paragraph
-from kattn_core.studies.table import STUDIES
+from kattn_core.studies.table import STUDIES, methods_paragraph
 
 
 def main(argv: Sequence[str] | None = None) -> int:

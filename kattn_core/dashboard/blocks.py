@@ -17,7 +17,7 @@ from kattn_core.figures.documents import html_of, in_line
 from kattn_core.figures.frame import framed
 from kattn_core.figures.style import captioned
 from kattn_core.figures.tables import frame, to_csv, to_latex
-from kattn_core.studies.methods import methods_paragraph
+from kattn_core.studies.table import methods_paragraph
 
 FIGURE_FORMATS = {"svg": "SVG", "png": "PNG", "pdf": "PDF"}
 _ROWS_A_PAGE = 50

@@ -10,8 +10,7 @@ from kattn_core.figures.documents import figures_of, latex_of
 from kattn_core.figures.tables import frame
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import Slice, ViewRequest
-from kattn_core.studies.methods import methods_paragraph
-from kattn_core.studies.table import study_of
+from kattn_core.studies.table import methods_paragraph, study_of
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -29,7 +29,7 @@ _EXPORTED_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
-class Example:
+class ShownInstance:
     """One instance, with its `edges` as (query range, key range, weight) over the text."""
 
     sentence: Sentence
@@ -106,13 +106,13 @@ class Instances:
                 keep &= holds(pc.equal, field, wanted) | (field == "type" and holds(pc.equal, "other_type", wanted))
         return np.flatnonzero(keep), tuple(unsliced)
 
-    def example(self, row: int, value: float) -> Example:
+    def example(self, row: int, value: float) -> ShownInstance:
         stored_at = int(self._stored_at[row])
         place = int(np.searchsorted(self._ends, stored_at, side="right")) - 1
         table = self._read(self.chunks[place], "entities", "edges")
         [instance] = table.slice(stored_at - self._ends[place], 1).to_pylist()
         edges = tuple((tuple(edge["query"]), tuple(edge["key"]), edge["weight"]) for edge in instance["edges"])
-        return Example(_sentences_in(table)[instance["sentence"]], tuple(instance["entities"]), edges, value)
+        return ShownInstance(_sentences_in(table)[instance["sentence"]], tuple(instance["entities"]), edges, value)
 
     @cached_property
     def sentences(self) -> dict[int, Sentence]:

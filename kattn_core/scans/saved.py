@@ -18,7 +18,7 @@ from kattn_core.base.request import require_choice
 from kattn_core.base.wording import Message, warning
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
 from kattn_core.scans.instance_map import InstanceMap, require_baseline
-from kattn_core.scans.instances import Example, Instances
+from kattn_core.scans.instances import Instances, ShownInstance
 from kattn_core.scans.manifest import MANIFEST, Manifest, read_manifest
 from kattn_core.scans.slices import Slice, ViewRequest
 from kattn_core.scans.summary import FromScan, ScanResult
@@ -85,7 +85,7 @@ class Scan:
 
     def examples(
         self, heatmap: InstanceMap, head: Head, measure: str = "score", baseline: str = "position", count: int = 2
-    ) -> dict[str, list[Example]]:
+    ) -> dict[str, list[ShownInstance]]:
         """The strongest, typical (nearest the median) and weakest instances at one head."""
         rows, values = heatmap.values(measure, baseline, head)
         order = np.argsort(-values, kind="stable")[: int((~np.isnan(values)).sum())]

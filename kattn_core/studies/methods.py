@@ -5,7 +5,6 @@ from kattn_core.base.provenance import Provenance
 from kattn_core.base.result import Result
 from kattn_core.base.wording import Message, say, worded
 from kattn_core.model.info import short_name
-from kattn_core.studies.table import study_of
 
 _SCORES = Message(
     "We scored attention patterns for every layer and head, following Shin and Jang (2025). A score is a weighted sum "
@@ -76,9 +75,9 @@ METHODS = {
 }
 
 
-def methods_paragraph(result: Result) -> str:
+def methods_of(study: str, result: Result) -> str:
     origin = result.origin()
-    parts = [worded(part) for part in METHODS.get(study_of(result).name, ())]
+    parts = [worded(part) for part in METHODS.get(study, ())]
     if INTERVALS_NOTE in result.notes:
         parts.append(worded(_BOOTSTRAP))
     if origin.model:

@@ -33,6 +33,7 @@ from kattn_core.studies.explanation import presenter as explanation
 from kattn_core.studies.explanation.request import ExplanationRequest
 from kattn_core.studies.intervention import presenter as intervention
 from kattn_core.studies.intervention.request import InterventionRequest
+from kattn_core.studies.methods import methods_of
 from kattn_core.studies.replication import presenter as replication
 from kattn_core.studies.replication.request import ReplicationRequest
 from kattn_core.studies.scan import presenter as scan
@@ -263,3 +264,7 @@ STUDIES = {study.name: study for study in _ALL}
 
 def study_of(result: Result) -> Study[Any, Any]:
     return next(study for study in STUDIES.values() if isinstance(result, study.result))
+
+
+def methods_paragraph(result: Result) -> str:
+    return methods_of(study_of(result).name, result)

@@ -19,7 +19,7 @@ from kattn_core.patterns.catalogue import PAPER_PATTERNS, named
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
 from kattn_core.scans import presenter, repository
 from kattn_core.scans.claims import judge
-from kattn_core.scans.instances import Example
+from kattn_core.scans.instances import ShownInstance
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.summary import ScanResult
 from kattn_core.studies.scan import cell_panel
@@ -48,7 +48,7 @@ def examples(display: Display, chosen: models.Chosen) -> None:
 
 
 def _sentences(
-    display: Display, canvas: Canvas, by_kind: dict[str, list[Example]], head: Head, chosen: models.Chosen
+    display: Display, canvas: Canvas, by_kind: dict[str, list[ShownInstance]], head: Head, chosen: models.Chosen
 ) -> None:
     made_by = display.scan.manifest.model.name
     model = made_by if made_by in models.listed() else chosen.name
@@ -139,7 +139,7 @@ def downloads(display: Display, scan_id: str) -> None:
         )
 
 
-def _links(display: Display, example: Example, model: str, head: Head | None) -> None:
+def _links(display: Display, example: ShownInstance, model: str, head: Head | None) -> None:
     spans, settings = example.sentence.spans or (), display.scan.manifest.settings
     focus = spans[example.entities[0]] if example.entities else Span(*example.edges[0][0], "")
     text, focus, kept = navigation.excerpt(example.sentence.text, focus, spans)

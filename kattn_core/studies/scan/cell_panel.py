@@ -12,7 +12,7 @@ from kattn_core.figures.charts import distribution_figure
 from kattn_core.figures.style import titled
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.scans.instance_map import InstanceMap
-from kattn_core.scans.instances import Example
+from kattn_core.scans.instances import ShownInstance
 from kattn_core.scans.presenter import basis_lines, too_little_for_a_star, yes_or_no
 from kattn_core.scans.slices import ViewRequest
 from kattn_core.scoring.settings import BASELINES, LEAST_KEPT_MASS, MEASURES
@@ -24,7 +24,7 @@ def cell_title(pattern: str, head: Head) -> str:
     return f"{worded(title_of(pattern))} · {say('Layer {layer}, head {head}', layer=head[0], head=head[1])}"
 
 
-def example_drawing(example: Example) -> Drawing:
+def example_drawing(example: ShownInstance) -> Drawing:
     return arcs_drawing(example.sentence, [Arc(query, key) for query, key, _ in example.edges])
 
 

@@ -13,7 +13,7 @@ from kattn_core.scans.findings import findings, terms
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import ViewRequest
 from kattn_core.scans.summary import ScanResult
-from kattn_core.studies.methods import methods_paragraph
+from kattn_core.studies.methods import methods_of
 from kattn_core.studies.scan.cell_panel import EXAMPLE_KINDS, cell_title, example_drawing
 from kattn_core.studies.scan.presenter import claim_blocks, placebo_verdict
 
@@ -30,7 +30,7 @@ def report_of(scan: Scan, view: ViewRequest, patterns: list[str] | None = None) 
         blocks += [Text(say("Placebo"), "heading"), *placebo_verdict(result.patterns, result.placebo)]
     if "cohesion" in names:
         blocks += [Text(say("The paper's claims"), "heading"), *claim_blocks(judge(scan, view))]
-    blocks += [terms(view.least_effect), Text(say("Methods"), "heading"), Text(methods_paragraph(result))]
+    blocks += [terms(view.least_effect), Text(say("Methods"), "heading"), Text(methods_of("scan", result))]
     return report_page(say("Attention patterns"), blocks, result.origin())
 
 
