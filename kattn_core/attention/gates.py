@@ -1,4 +1,4 @@
-"""Gates on links. A link is one head's cell between two different content tokens; see docs/method.md."""
+"""Gates on links. A link is a cell in which any token, even [CLS], looks at another that is content."""
 
 import torch
 from torch import Tensor
@@ -9,7 +9,7 @@ class Links:
 
     def __init__(self, content: Tensor) -> None:
         itself = torch.eye(content.size(1), dtype=torch.bool, device=content.device)
-        self.mask = ((content[:, :, None] * content[:, None, :]).bool() & ~itself)[:, None]
+        self.mask = (content[:, None, :].bool() & ~itself)[:, None]
 
     def fallback(self, logits: Tensor) -> Tensor:
         """Where a row's lost attention goes: a softmax over only the token itself and the structural tokens."""
