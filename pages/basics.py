@@ -1,7 +1,7 @@
 """What are the three patterns, and how does BERT work?"""
 
 from kattn_core.base.wording import Message
-from kattn_core.dashboard import models, shell, widgets
+from kattn_core.dashboard import shell, widgets
 from kattn_core.dashboard.views import basics
 
 SECTIONS = {
@@ -17,6 +17,6 @@ with shell.page("basics") as model:
         section = widgets.sections(SECTIONS)
         base = basics.base_model(model) if section in MECHANICS else None
     if base:
-        MECHANICS[section](models.language_model(base))
+        MECHANICS[section](model.load(base))
     else:
         basics.patterns(model)

@@ -1,11 +1,11 @@
-"""Why did this name get this tag, and what would change it?"""
+"""Why did the model give this answer, and what would change it?"""
 
 from kattn_core.base.wording import Message
 from kattn_core.dashboard import shell, widgets
 from kattn_core.dashboard.views import why, why_corpus
 
 SECTIONS = {
-    "name": (Message("One name"), why.show),
+    "name": (Message("One answer"), why.show),
     "shares": (Message("Shares over a corpus"), why_corpus.shares),
     "edits": (Message("Edits over a corpus"), why_corpus.edits),
 }

@@ -108,3 +108,28 @@ def save_particle_reader(folder):
     network.save_pretrained(folder)
     source.save_pretrained(folder)
     return folder
+
+
+def save_for_task(reader_folder, folder, task):
+    """The particle reader under another task's head, which reads off what `HEAD` copied.
+
+    For a class, [CLS] looks at the particle. As a decoder, so does the last token.
+    """
+    body = hf.BertModel.from_pretrained(reader_folder, add_pooling_layer=False)
+    kinds = {"mask": hf.BertForMaskedLM, "next": hf.BertLMHeadModel, "class": hf.BertForSequenceClassification}
+    settings = {"id2label": {0: "place", 1: "person"}, "is_decoder": task == "next", "tie_word_embeddings": False}
+    torch.manual_seed(0)
+    network = kinds.get(task, hf.BertForQuestionAnswering)(hf.BertConfig.from_pretrained(reader_folder, **settings))
+    network.requires_grad_(False).bert.load_state_dict(body.state_dict(), strict=False)
+    source = hf.AutoTokenizer.from_pretrained(reader_folder)
+    if task == "class":
+        network.bert.pooler.dense.weight[:] = torch.eye(256) / 8
+        network.classifier.weight[:, 20:22] = 20 * torch.eye(2)
+    elif task == "answer":
+        network.qa_outputs.weight[:, 20] = 20
+    else:
+        network.cls.predictions.transform.dense.weight[:] = torch.eye(256)
+        network.cls.predictions.decoder.weight[source.convert_tokens_to_ids(["부산", "민수"]), [20, 21]] = 8
+    network.save_pretrained(folder)
+    source.save_pretrained(folder)
+    return folder

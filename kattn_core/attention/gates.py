@@ -24,11 +24,12 @@ class Links:
 class GateGradients:
     """A `Probe.reweigh` that holds all of a row's gates at `levels[row]`, and reads their gradients on the way back.
 
-    The gradients, summed over rows, are added to `into[layer, head, query, key]`. No gate is ever stored.
+    They are left in `by_layer`, as [row, head, query, key]. No gate is ever stored.
     """
 
-    def __init__(self, links: Links, levels: Tensor, into: Tensor) -> None:
-        self._links, self._into = links, into
+    def __init__(self, links: Links, levels: Tensor) -> None:
+        self._links = links
+        self.by_layer: dict[int, Tensor] = {}
         self.levels = levels.clone().requires_grad_()  # asking for their gradient runs the whole backward pass
 
     def __call__(self, layer: int, logits: Tensor, weights: Tensor) -> Tensor:
@@ -39,30 +40,8 @@ class GateGradients:
 
         def read(gradient: Tensor) -> None:
             instead = (gradient * fallback).sum(dim=-1, keepdim=True)
-            self._into[layer] += (weights * self._links.mask * (gradient - instead)).sum(dim=0)
+            self.by_layer[layer] = weights * self._links.mask * (gradient - instead)
 
         fallback, weights = fallback.detach(), weights.detach()
         gated.register_hook(read)
         return gated
-
-
-class DoseMatch:
-    """A `Probe.reweigh` for a batch that holds each row twice. From each row and head, the first copy loses attention
-    on the `cells`, and the second the same amount on the row's other links.
-
-    `heads[layer, head]` says where. The dose of each layer, as [row, head, query], is added to `doses`.
-    """
-
-    def __init__(self, content: Tensor, cells: Tensor, heads: Tensor) -> None:
-        self._links, self._heads = Links(content.repeat(2, 1)), heads
-        self._sides = torch.cat([cells, ~cells]) & self._links.mask
-        self.doses: list[Tensor] = []
-
-    def __call__(self, layer: int, logits: Tensor, weights: Tensor) -> Tensor:
-        if not self._heads[layer].any():
-            return weights
-        available = (weights * self._sides).sum(dim=-1)
-        dose = torch.minimum(*available.chunk(2)) * self._heads[layer][:, None]
-        self.doses.append(dose)
-        taken = dose.repeat(2, 1, 1) / available.clamp_min(torch.finfo(weights.dtype).tiny)
-        return self._links.gated(logits, weights, 1 - self._sides * taken[..., None])

@@ -1,7 +1,7 @@
 """The attention function that kattn's models run. All its state arrives with the call, so threads can't cross."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -12,7 +12,6 @@ from transformers.masking_utils import eager_mask
 from kattn_core.base.errors import InputError
 
 IMPLEMENTATION = "kattn"
-_MASKED = -3e4  # padding and causal masks put a logit below this, even in float16
 # The mask already holds a sliding window and causality, and the others change no weight.
 _HARMLESS_KEYWORDS = frozenset(
     ("sliding_window", "is_causal", "deterministic", "position_ids", "use_cache", "cache_position", "return_dict")
@@ -35,18 +34,13 @@ class Layer:
 class Probe:
     """What one forward pass should show and change. Pass it to the model as `probe=`.
 
-    `head_gates[layer, head]` multiplies a head's output before the output projection. `forbidden[layer]` is a mask that
-    broadcasts to [row, head, query, key]; the attention that it took from each query is added to `removed`.
-    `reweigh(layer, logits, weights)` gives other weights, and `replace(layer, outputs)` other outputs, as
-    [row, head, token, width].
+    `reweigh(layer, logits, weights)` changes where heads look, as gates and knockouts do. `replace(layer, outputs)`
+    changes what they pass on, as silencing and patching do; outputs are [row, head, token, width].
     """
 
     observe: Callable[[Layer], None] | None = None
-    head_gates: Tensor | None = None
-    forbidden: dict[int, Tensor] = field(default_factory=dict)
     reweigh: Callable[[int, Tensor, Tensor], Tensor] | None = None
     replace: Callable[[int, Tensor], Tensor] | None = None
-    removed: list[Tensor] = field(default_factory=list)
     next_layer: int = 0  # counted here, since DistilBERT's modules don't know their own index
 
 
@@ -70,15 +64,12 @@ def attend(
     if (group := query.size(1) // key.size(1)) > 1:
         key, value = key.repeat_interleave(group, dim=1), value.repeat_interleave(group, dim=1)
 
-    if probe.observe or probe.reweigh or softcap or index in probe.forbidden:
+    if probe.observe or probe.reweigh or softcap:
         logits = (query @ key.transpose(2, 3)).float() * scaling
         if softcap:
             logits = (logits / softcap).tanh() * softcap
         if attention_mask is not None:
             logits += attention_mask  # in float32, so that half precision loses nothing more here
-        if index in probe.forbidden:
-            logits, removed = _forbid(logits, probe.forbidden[index])
-            probe.removed.append(removed)
         weights = logits.softmax(dim=-1)
         if probe.reweigh:
             weights = probe.reweigh(index, logits, weights)
@@ -88,8 +79,6 @@ def attend(
     else:
         output = torch.nn.functional.scaled_dot_product_attention(query, key, value, attention_mask, scale=scaling)
 
-    if probe.head_gates is not None:
-        output = output * probe.head_gates[index].to(output.dtype)[:, None, None]
     if probe.replace:
         output = probe.replace(index, output)
     return output.transpose(1, 2).contiguous(), None
@@ -104,15 +93,6 @@ def _refuse_unknown(keywords: dict[str, Any]) -> None:
                 "wrong. Choose another model.",
                 keyword=name,
             )
-
-
-def _forbid(logits: Tensor, cells: Tensor) -> tuple[Tensor, Tensor]:
-    """Logits without `cells`, and the attention removed per [row, head, query]. A row keeps its last key."""
-    lowest = torch.finfo(logits.dtype).min
-    keys_left = ((logits > _MASKED) & ~cells).any(dim=-1, keepdim=True)
-    best = torch.zeros_like(logits, dtype=torch.bool).scatter(-1, logits.argmax(dim=-1, keepdim=True), True)
-    cells = cells & (keys_left | ~best)
-    return logits.masked_fill(cells, lowest), (logits.softmax(dim=-1) * cells).sum(dim=-1)
 
 
 AttentionInterface.register(IMPLEMENTATION, attend)

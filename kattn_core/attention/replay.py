@@ -1,12 +1,13 @@
 """Rerunning a batch from a given layer up, reusing what the layers below it computed."""
 
-import copy
 from collections.abc import Iterable
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from kattn_core.model.families import Family
+from kattn_core.model.model import with_module
 
 
 class Replay:
@@ -23,17 +24,15 @@ class Replay:
         pairs = zip(self._blocks[:layer], self._outputs, strict=False)
         return self._with([*(_Constant(block, output, copies) for block, output in pairs), *self._blocks[layer:]])
 
+    def every_depth(self, row: int) -> nn.Module:
+        """For a batch with a copy of that row for each layer, which ends with that layer's states."""
+        is_tuple = isinstance(self._outputs[0], tuple)
+        stacked = torch.stack([(output[0] if is_tuple else output)[row] for output in self._outputs])
+        output = (stacked, *self._outputs[0][1:]) if is_tuple else stacked
+        return self._with(_Constant(block, output, 1) for block in self._blocks)
+
     def _with(self, blocks: Iterable[nn.Module]) -> nn.Module:
-        return _replaced(self._body, self._path.split("."), nn.ModuleList(blocks))
-
-
-def _replaced(module: Any, path: list[str], new: nn.Module) -> nn.Module:
-    """A shallow copy with one submodule swapped, so the shared model is never touched."""
-    if not path:
-        return new
-    clone = copy.copy(module)
-    clone.__dict__["_modules"] = module._modules | {path[0]: _replaced(module._modules[path[0]], path[1:], new)}
-    return clone
+        return with_module(self._body, self._path, nn.ModuleList(blocks))
 
 
 class _StandIn(nn.Module):

@@ -117,13 +117,15 @@ def several(label: str, key: str, names: dict[str, str], default: Sequence[str] 
     return value
 
 
-def text(label: str, key: str, default: str = "", clears: Sequence[str] = (), **more: Any) -> str:
+def text(
+    label: str, key: str, default: str = "", clears: Sequence[str] = (), box: Any = st.text_input, **more: Any
+) -> str:
     """Sent on Enter or on leaving the box, not on each key, which would break Korean input in mid-syllable.
 
     Numbers are typed here too: a number box keeps a value that is out of range to itself, and gives the old one.
     """
     value = default if (given := get(key)) is None else given
-    st.text_input(label, value, key=_bound(key, value, clears), **more)
+    box(label, value, key=_bound(key, value, clears), **more)
     return value
 
 

@@ -25,7 +25,6 @@ from kattn_core.studies.download import DownloadRequest
 from kattn_core.studies.table import DOWNLOAD
 
 if TYPE_CHECKING:
-    from kattn_core.loading.language import LanguageModel
     from kattn_core.model.model import Model
 
 _SHARED = ModelCache(size=models_in_memory())
@@ -85,7 +84,7 @@ def chooser() -> Chosen:
     earlier = st.session_state.get("model")
     usual, clears = (
         earlier if earlier in names else usual_model(),
-        ("scan", "layer", "head", "off", "other", "base", "entity"),
+        ("scan", "layer", "head", "off", "other", "base", "entity", "task", "answer", "against", "edit*"),
     )
     name = widgets.menu(
         say("Model"), "model", labels, default=usual, clears=clears, label_visibility="collapsed", width=270
@@ -124,13 +123,6 @@ def device_lines() -> list[str]:
     from kattn_core.model.devices import device_notes
 
     return [worded(note) for note in device_notes(chosen)]
-
-
-def language_model(name: str) -> "LanguageModel":
-    require_downloaded(name)
-    with st.spinner(widgets.literal(say("Loading {name}…", name=short_name(name)))):
-        import_libraries()
-        return _SHARED.language(name)
 
 
 def require_downloaded(name: str) -> None:

@@ -13,7 +13,7 @@ from kattn_core.text.sentence import Span
 # Each page's title, and the question that it answers.
 PAGES = {
     "sentence": (Message("Sentence"), Message("What did the model find, and where did it look?")),
-    "why": (Message("Why"), Message("Why this tag, and what would change it?")),
+    "why": (Message("Why"), Message("Why this answer, and what would change it?")),
     "corpus": (Message("Corpus"), Message("Which heads carry each pattern, and is it real?")),
     "heads": (Message("Heads"), Message("What does each head do, and does the model need it?")),
     "compare": (Message("Compare"), Message("What did fine-tuning change, and do others agree?")),

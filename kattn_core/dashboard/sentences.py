@@ -41,6 +41,7 @@ _ABOUT_THE_PART = (
     "mask*",
     "query",
     "edited",
+    "against",
     "edit",
     "check",
     "*_page",
@@ -117,7 +118,7 @@ def _carry(text: str, corrects: bool) -> None:
 
 
 def tokens_of(model: "Model", text: str) -> Tokens:
-    from kattn_core.studies.sentence.run import readable
+    from kattn_core.tasks.texts import readable
 
     if (count := model.tokenizer.count(text)) > MOST_TOKENS:
         raise InputError(

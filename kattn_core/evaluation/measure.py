@@ -83,7 +83,7 @@ def label_orders(request: LabelOrdersRequest, inputs: Inputs) -> LabelOrders:
     corpus = inputs.corpus
     corpus.require_labels()
     model = inputs.model.by_tokens
-    if not model.has_head:
+    if model.task != "name":
         model.require_tagging()
     if model.label_count != 13:
         raise InputError(

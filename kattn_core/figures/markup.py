@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape
 
 from kattn_core.figures.blocks import Html, Rows
-from kattn_core.figures.style import BLUE, RED, type_colour, type_label
+from kattn_core.figures.style import BLUE, GREEN, RED, type_colour, type_label
 from kattn_core.text.bio import parse_label
 from kattn_core.text.sentence import Span
 
@@ -39,6 +39,8 @@ word-break:keep-all;overflow-wrap:normal}
 .kattn-note,.kattn-line,.kattn-lead{word-break:keep-all;white-space:pre-wrap;overflow-wrap:anywhere}
 </style>"""
 _MOST_CHIPS = 600
+_LONGEST_ANSWER = 22
+_FAINT_SHARE = 0.5  # shares that are all smaller than this are drawn faint
 
 
 @dataclass(frozen=True)
@@ -93,16 +95,33 @@ def token_strip(chips: Sequence[Chip]) -> Html:
     return Html(f'<div class="kattn-tokens">{"".join(drawn)}</div>', plain)
 
 
-def shaded_words(words: Sequence[tuple[str, float, bool]]) -> Html:
-    """Each word with its signed share, orange for and blue against, and outlined if it is the name's own."""
-    largest = max((abs(share) for _, share, _ in words), default=0) or 1
+def shaded_words(words: Sequence[tuple[str, float, bool]], largest: float) -> Html:
+    """Each word with its signed share, orange for and blue against, and outlined if it is what was asked about."""
+    largest = max(largest, _FAINT_SHARE)
     drawn = (
-        f'<div class="{"outlined" if is_name else ""}" style="background:{RED if share > 0 else BLUE}'
-        f'{round(170 * abs(share) / largest):02x}">{escape(word)}<small>{share:+.2f}</small></div>'
-        for word, share, is_name in words
+        f'<div class="{"outlined" if is_asked else ""}" style="background:{RED if share > 0 else BLUE}'
+        f'{round(170 * abs(share) / largest):02x}">{escape(word)}<small>{share:+z.2f}</small></div>'
+        for word, share, is_asked in words
     )
-    plain = "  ".join(f"{word} ({share:+.2f})" for word, share, _ in words)
+    plain = "  ".join(f"{word} ({share:+z.2f})" for word, share, _ in words)
     return Html(f'<div class="kattn-tokens words">{"".join(drawn)}</div>', plain)
+
+
+def layer_strip(layers: Sequence[tuple[str, float]], settles: int) -> Html:
+    """Each layer's answer and margin. From the layer where it `settles`, the answer is the final one."""
+    drawn = (
+        f'<div class="{"outlined" if layer == settles else ""}" title="{escape(answer)} ({margin:+.1f})" '
+        f'style="{f"background:{GREEN}40" if layer >= settles else ""}"><small>{layer}</small>'
+        f"{escape(_shortened(answer))}</div>"
+        for layer, (answer, margin) in enumerate(layers)
+    )
+    plain = "  ".join(f"{layer}: {_shortened(answer)}" for layer, (answer, _) in enumerate(layers))
+    return Html(f'<div class="kattn-tokens">{"".join(drawn)}</div>', plain)
+
+
+def _shortened(answer: str) -> str:
+    written = " ".join(answer.split()) or repr(answer)
+    return written if len(written) <= _LONGEST_ANSWER else f"{written[: _LONGEST_ANSWER - 1]}…"
 
 
 def table(rows: Rows, chosen: Collection[int] = ()) -> str:

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 IDLE_SECONDS = 300  # keeps its model loaded for the next job, then gives the memory back
 _GRACE_SECONDS = {"train": 120}  # for a job to stop by itself; training first saves a checkpoint
-_RESUMABLE_STAGES = ("scanning", "training")  # getting further in these earns a job new attempts
+_RESUMABLE_STAGES = ("scanning", "training", "explaining")  # getting further in these earns a job new attempts
 _MODELS = ModelCache(size=2)
 
 

@@ -26,6 +26,7 @@ from kattn_core.scans.presenter import pattern_figure
 from kattn_core.scans.slices import Slice, ViewRequest
 from kattn_core.scoring.settings import LEAST_EFFECT, MEASURES, UNITS, WEIGHTINGS
 from kattn_core.studies import table
+from kattn_core.studies.edits.own_pairs import edited_by
 from kattn_core.studies.scan.report import report_of
 from kattn_core.studies.scan.run import obtain
 from kattn_core.text.sentence import Corpus, Span
@@ -41,7 +42,12 @@ def _inputs(model: "Model", corpus: Corpus | None = None, progress: Progress = s
     def read(name: str | None) -> Corpus:
         return corpus if name is None and corpus is not None else others.get(str(name)) or read_corpus(str(name))
 
-    return Inputs(lambda name: model if name is None else others[name], read, progress)
+    def load(name: str | None) -> "Model":
+        from kattn_core.loading.load import load_model
+
+        return model if name is None else others.get(name) or load_model(name, device=str(model.device))
+
+    return Inputs(load, read, progress)
 
 
 def _as_named(name: str) -> tuple[str, None]:
@@ -68,7 +74,7 @@ def analyze(
 def attend(model: "Model", text: str, *, weighting: str = "rescaled", unit: str = "subword") -> Attention:
     """One sentence's attention as [layer, head, query, key], by subword, morpheme or word."""
     from kattn_core.scoring.forward_pass import ForwardPass
-    from kattn_core.studies.sentence.run import readable
+    from kattn_core.tasks.texts import readable
 
     require_choice(Message("Weighting"), weighting, WEIGHTINGS)
     require_choice(Message("The unit"), unit, UNITS)
@@ -199,15 +205,23 @@ def atlas(
 
 @_with_settings(table.EXPLAIN.request, "text")
 def explain(model: "Model", subject: str | Corpus, *, progress: Progress = silent, **settings: Any) -> Answer:
-    """Each link's share of a tag: for one `span` of a sentence (by default its first entity), or a corpus's names."""
+    """Each link's share of an answer: for one text, or over a corpus. The model's head gives the task.
+
+    By default the answer is the model's own, and for a tagger, its first entity.
+    """
     text, corpus = (subject, None) if isinstance(subject, str) else (None, subject)
     return Answer(table.EXPLAIN.run(table.EXPLAIN.request(text=text, **settings), _inputs(model, corpus, progress)))
 
 
 @_with_settings(table.EDIT.request, "text")
 def edit(model: "Model", subject: str | Corpus, *, progress: Progress = silent, **settings: Any) -> Answer:
-    """What each edit does to one `span` of a sentence, or to a corpus's names, and the heads that carry it."""
+    """What each edit does to one answer, or to a corpus's, and the heads that carry it.
+
+    `edited` is the text as you changed it, or a function from a text to its edit, or to None to leave it out.
+    """
     text, corpus = (subject, None) if isinstance(subject, str) else (None, subject)
+    if callable(editor := settings.get("edited")):
+        settings["edited"], corpus = (editor(text), None) if corpus is None else (None, edited_by(corpus, editor))
     return Answer(table.EDIT.run(table.EDIT.request(text=text, **settings), _inputs(model, corpus, progress)))
 
 

@@ -32,7 +32,7 @@ def adapter_weights(adapter: Checkpoint) -> dict[str, Tensor]:
 
 def head_labels(adapter: Checkpoint, base: Checkpoint, weights: dict[str, Tensor]) -> list[str]:
     """The labels of the head that the adapter brings; none if it brings no head."""
-    head = [value for key, value in weights.items() if re.search(r"\.(classifier|score)\.weight$", key)]
+    head = [value for key, value in weights.items() if re.search(r"\.(classifier(\.out_proj)?|score)\.weight$", key)]
     if not head:
         return []
     known = [adapter.record.get("labels"), _in_order(adapter.config), _in_order(base.config)]

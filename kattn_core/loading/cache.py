@@ -15,7 +15,6 @@ from kattn_core.base.progress import Progress, silent
 from kattn_core.loading import registry
 
 if TYPE_CHECKING:
-    from kattn_core.loading.language import LanguageModel
     from kattn_core.model.model import Model
 
 _CACHES: WeakSet["ModelCache"] = WeakSet()
@@ -47,7 +46,7 @@ class ModelCache:
     def drop(self, folder: Path) -> None:
         with self._listing:
             for key, loaded in list(self._models.items()):
-                if getattr(loaded, "model", loaded).checkpoint.folder.is_relative_to(folder.resolve()):
+                if loaded.checkpoint.folder.is_relative_to(folder.resolve()):
                     del self._models[key]
 
     def tagger(self, name: str, progress: Progress = silent) -> "Model":
@@ -58,15 +57,6 @@ class ModelCache:
             return load_model(name, device=os.environ.get("KATTN_DEVICE"), precision=precision, progress=progress)
 
         model: Model = self._get(("tagger", name, registry.stamp(name)), load)
-        return model
-
-    def language(self, name: str, progress: Progress = silent) -> "LanguageModel":
-        def load() -> Any:
-            from kattn_core.loading.language import load_language_model
-
-            return load_language_model(name, device=os.environ.get("KATTN_DEVICE"), progress=progress)
-
-        model: LanguageModel = self._get(("language", name, registry.stamp(name)), load)
         return model
 
     def _get(self, key: tuple[str, ...], load: Callable[[], Any]) -> Any:

@@ -2,22 +2,24 @@
 
 import hashlib
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoModelForTokenClassification
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, silent
 from kattn_core.base.wording import Message, warning
-from kattn_core.loading import adapters, registry
+from kattn_core.loading import registry
 from kattn_core.loading.crf import is_crf, read_crf
 from kattn_core.loading.finding import base_of, find
 from kattn_core.loading.head_file import HEAD_FILE, head_revision, read_head, read_head_record
-from kattn_core.loading.labels import set_labels, tag_names
-from kattn_core.loading.network import Weights, content_width, is_klue_roberta, loading, read_config, read_weights
+from kattn_core.loading.heads import read_network
+from kattn_core.loading.in_memory import from_memory
+from kattn_core.loading.labels import tag_names
+from kattn_core.loading.network import Weights, content_width, is_klue_roberta, loading, read_config
 from kattn_core.loading.options import ModelOptions
 from kattn_core.loading.subwords import tags_first_subwords_only
 from kattn_core.loading.tokenizer_files import read_tokenizer
@@ -31,7 +33,8 @@ from kattn_core.model.mps import mps_turns
 
 @mps_turns()
 def load_model(
-    name: str | Path | None = None,
+    name: Any = None,
+    tokenizer: Any = None,
     *,
     device: str | None = None,
     labels: str | None = None,
@@ -42,10 +45,15 @@ def load_model(
 ) -> Model:
     """Load a folder or hub name; by default the KLUE RoBERTa that you trained last, or else the starter.
 
+    In place of a name, give a transformers model and its `tokenizer`. kattn takes a copy, and leaves them unchanged.
+
     `labels` names the outputs of a checkpoint that has only LABEL_0, LABEL_1...: "klue-hub", "klue-baseline" or
     the tags with commas between. `subwords` says which tokens it was trained to tag: "all", "first" or "first-split".
     With `tagging="tokens"`, any character head is left out.
     """
+    if tokenizer is not None or isinstance(name, torch.nn.Module):
+        load = partial(load_model, device=device, labels=labels, subwords=subwords, precision=precision)
+        return from_memory(name, tokenizer, load)
     name = registry.default() if name is None else str(name)
     saved = registry.options_of(name)
     labels, subwords = labels or saved.get("labels"), subwords or saved.get("subwords")
@@ -55,11 +63,11 @@ def load_model(
     body = base_of(checkpoint, progress)
     with loading(name):
         config, family = read_config(body)
-        weights, has_head = read_tagger(checkpoint, body, config)
+        weights, task = read_network(checkpoint, body, config, family)
         crf = read_crf(body, list(filter(is_crf, weights.unused)), config.num_labels)
         unused = tuple(weight for weight in weights.unused if not (crf and is_crf(weight)))
-        model = replace(assemble(checkpoint, body, weights.network, family), crf=crf)
-        model = _with_labels(model, labels, has_head, unused)
+        model = replace(assemble(checkpoint, body, weights.network, family), crf=crf, task=task)
+        model = _with_labels(_with_language_heads(model, weights), labels, unused)
         recipe = checkpoint.record.get("recipe")
         rule = subwords or ("first" if recipe and recipe["first_subwords"] else "all")
         model = replace(model, info=replace(model.info, subwords=rule, precision=precision))
@@ -79,19 +87,9 @@ def load_model(
     return model
 
 
-def read_tagger(checkpoint: Checkpoint, body: Checkpoint, config: Any, probeable: bool = True) -> tuple[Weights, bool]:
-    """The network with any adapter merged in, and whether its tagging head is a trained one."""
-    tuned = adapters.adapter_weights(checkpoint) if checkpoint.adapter else {}
-    if labels := adapters.head_labels(checkpoint, body, tuned):
-        set_labels(config, labels)
-    # A sentence classifier's weights have the same names as a tagger's, so the architecture has to agree too.
-    is_tagger = all(name.endswith("ForTokenClassification") for name in config.architectures or ())
-    weights = read_weights(AutoModelForTokenClassification, body, config, probeable)
-    if checkpoint.adapter:
-        weights = replace(weights, network=adapters.merged(weights.network, checkpoint, tuned, bool(labels)))
-    if labels:
-        return weights, checkpoint.adapter.get("task_type") in (None, "TOKEN_CLS")
-    return weights, (is_tagger or any(map(is_crf, weights.unused))) and not weights.made_up
+def load_language_model(name: str | Path, *, device: str | None = None, progress: Progress = silent) -> Model:
+    """Load a base model for `pair_attention`, `fill_mask`, `next_sentence` and `query_key`, as `load_model` does."""
+    return load_model(name, device=device, progress=progress)
 
 
 def assemble(checkpoint: Checkpoint, body: Checkpoint, network: Any, family: Family) -> Model:
@@ -127,10 +125,17 @@ def token_layer_revision(model: Model) -> str:
     return hashlib.sha256(weight.detach().float().cpu().numpy().tobytes()).hexdigest()[:16]
 
 
-def _with_labels(model: Model, order: str | None, has_head: bool, unused: tuple[str, ...]) -> Model:
+def _with_language_heads(model: Model, weights: Weights) -> Model:
+    if model.task != "mask":
+        return model
+    follows = model.family.name == "BERT" and not weights.made_up
+    return replace(model, task=None if model.tokenizer.mask_id is None else "mask", predicts_next_sentence=follows)
+
+
+def _with_labels(model: Model, order: str | None, unused: tuple[str, ...]) -> Model:
     name, config = short_name(model.info.name), model.network.config
-    own = [config.id2label[index] for index in range(config.num_labels)]
-    names, why_not = tag_names(name, (model.check_label_order(order) or own) if has_head else ())
+    stored = [config.id2label[index] for index in range(model.label_count)]
+    names, why_not = tag_names(name, model.check_label_order(order) or stored if stored else ())
     if unused:
         listed = ", ".join([*unused[:4], "…"] if len(unused) > 4 else unused)
         names = ()
@@ -141,7 +146,7 @@ def _with_labels(model: Model, order: str | None, has_head: bool, unused: tuple[
             weights=listed,
         )
     info = replace(model.info, labels=names)
-    return replace(model, info=info, has_head=has_head, why_not_tagging=why_not)
+    return replace(model, info=info, why_not_tagging=why_not)
 
 
 def _with_character_head(model: Model, device: str) -> Model:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from kattn_core.base.request import Idle, Request, option, without
 from kattn_core.base.wording import Message
 from kattn_core.corpora import ENCODINGS, FORMATS, OFFSET_UNITS, ReadOptions
+from kattn_core.text.typed import check_text
 
 _SOURCE_HELP = "a file, a folder, a zip, `sample`, or a hub data set such as klue/klue:ner:validation"
 _AUTOMATIC = Message("Automatic")
@@ -79,11 +80,17 @@ class PositionalData(Selection):
     data: str = option("", _SOURCE_HELP, positional=True, required=True)
 
 
-def idle_on_a_text(request: Request) -> Idle:
+def idle_on_a_text(request: Request, *about_the_corpus: str) -> Idle:
     """For a study that takes either a text or a corpus, and was given the text."""
-    yield request.settings_of(DataOptions, ReadingOptions), Message("when a text is given, as no corpus is read")
+    names = {*request.settings_of(DataOptions, ReadingOptions), *about_the_corpus}
+    yield names, Message("when a text is given, as no corpus is read")
 
 
 def idle_on_labels() -> Idle:
     """For a study that reads only labelled sentences."""
     yield ["keep_paragraphs"], Message("here, as labelled text is never split")
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithText(Request):
+    text: str = option("", "a sentence or a paragraph", positional=True, required=True, convert=check_text)

@@ -1,5 +1,6 @@
 """A loaded model, and its forward pass."""
 
+import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +13,7 @@ from kattn_core.base.arrays import Head
 from kattn_core.base.errors import InputError, is_out_of_memory
 from kattn_core.base.wording import Message, flag
 from kattn_core.corpora import label_order
-from kattn_core.model.batches import Batch, BatchRow, padded
+from kattn_core.model.batches import Batch, BatchRow, joined, padded
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.families import Family
 from kattn_core.model.info import ModelInfo, short_name
@@ -33,7 +34,8 @@ _TOKEN_BUDGET = {"cpu": 1024, "mps": 4096, "cuda": 8192}
 class Model:
     """Made by `load_model`. It never changes, so threads can share it.
 
-    `guessed_subwords` is set when nobody said that it was trained on first subwords, but its tags show it.
+    `task` is what its trained head does, if it has one. `guessed_subwords` is set when nobody said that it was trained
+    on first subwords, but its tags show it.
     """
 
     info: ModelInfo
@@ -42,7 +44,8 @@ class Model:
     tokenizer: Tokenizer
     family: Family
     width: int
-    has_head: bool = False
+    task: str | None = None
+    predicts_next_sentence: bool = False
     why_not_tagging: Message | None = None
     notes: tuple[Message, ...] = ()
     character_head: torch.nn.Module | None = None
@@ -62,7 +65,12 @@ class Model:
 
     @property
     def label_count(self) -> int:
-        return int(self.network.config.num_labels)
+        return int(self.network.config.num_labels) if self.task == "name" else 0
+
+    @property
+    def mixes_neighbours(self) -> bool:
+        """In a convolution beside its attention, as DeBERTa v2 can."""
+        return bool(getattr(self.network.config, "conv_kernel_size", 0))
 
     @cached_property
     def types(self) -> tuple[str, ...]:
@@ -135,6 +143,16 @@ class Model:
     def batch_of(self, tokens: Tokens, window: Window) -> Batch:
         return self.batch([BatchRow(0, window, tokens.ids[window.start : window.end])])
 
+    def batch_of_texts(self, texts: Sequence[Tokens]) -> Batch:
+        """One text, or a pair, as one row."""
+        # KLUE's tokenizer gives a second text segment 1, which its RoBERTa doesn't have.
+        has_segments = getattr(self.network.config, "type_vocab_size", 1) > 1
+        return joined([tokens.ids for tokens in texts], self.tokenizer, self.device, has_segments)
+
+    def room_for(self, texts: int) -> int:
+        """How many content tokens fit in one pass over one text, or over a pair."""
+        return self.width - (len(self.tokenizer.pair_frame[0]) if texts > 1 else 0)
+
     def rows_that_fit(self, length: int) -> int:
         return max(1, _TOKEN_BUDGET.get(self.device.type, 1024) // (length + 2))
 
@@ -161,11 +179,26 @@ class Model:
             yield result
 
     @mps_turns()
-    def states(self, batch: Batch, probe: Any = None, body: Any = None) -> Tensor:
-        """The last hidden states as [row, position, width]. `body` stands in for the model's own, to replay layers."""
+    def encoded(self, batch: Batch, probe: Any = None, body: Any = None) -> Any:
+        """The one forward path. `probe` reaches the attention function, and `body` stands in for the model's own."""
         body = self.network.base_model if body is None else body
-        states: Tensor = body(input_ids=batch.ids, attention_mask=batch.mask, probe=probe).last_hidden_state
+        segments = {} if batch.segments is None else {"token_type_ids": batch.segments}
+        return body(input_ids=batch.ids, attention_mask=batch.mask, probe=probe, **segments)
+
+    def states(self, batch: Batch, probe: Any = None, body: Any = None) -> Tensor:
+        """The last hidden states as [row, position, width]."""
+        states: Tensor = self.encoded(batch, probe, body).last_hidden_state
         return states
+
+    @mps_turns()
+    def head_outputs(self, batch: Batch, probe: Any = None, body: Any = None, at: Sequence[int] = ()) -> Any:
+        """What transformers' own head makes of the pass. `at` spares it the other positions, which cost it most."""
+        encoded, answering = self.encoded(batch, probe, body), copy.copy(self.network.base_model)
+        if at:
+            encoded.last_hidden_state = encoded.last_hidden_state[:, list(at)]
+        answering.forward = lambda *_, **__: encoded
+        network = with_module(self.network, self.network.base_model_prefix, answering)
+        return network(input_ids=batch.ids, attention_mask=batch.mask)
 
     def logits(self, states: Tensor) -> Tensor:
         for name in self.family.head:
@@ -177,12 +210,22 @@ class Model:
         for a CRF those of the row's first and last positions.
         """
         states = self.states(batch, probe, body)
+        if not self.label_count:
+            return states[..., :0].float()
         scores = self.logits(states).log_softmax(dim=-1)
         parts = [scores] if self.character_head is None else [scores, self.character_head.project(states.float())]
         if self.crf:
             last = scores[torch.arange(len(scores)), batch.mask.sum(dim=1) - 1]
             parts += [frame[:, None].expand_as(scores) for frame in (scores[:, 0], last)]
         return torch.cat(parts, dim=-1)
+
+
+def with_module(module: Any, path: str, new: torch.nn.Module) -> Any:
+    """A shallow copy with one submodule swapped, so the shared model is never touched."""
+    name, _, rest = path.partition(".")
+    clone, child = copy.copy(module), with_module(module._modules[name], rest, new) if rest else new
+    clone.__dict__["_modules"] = module._modules | {name: child}
+    return clone
 
 
 def output_projections(network: Any, family: Family) -> list[Tensor]:

@@ -79,8 +79,11 @@ class Tokenizer:
         """About how many tokens `text` has, quickly."""
         return len(self._backend.encode(as_read(text).text, add_special_tokens=False))
 
-    def frame_pair(self) -> tuple[list[int], int]:
+    @cached_property
+    def pair_frame(self) -> tuple[Sequence[int], int]:
         """The structural ids between two sentences, and the segment id of the second."""
+        if not self.suffix:  # a decoder reads a pair as one text
+            return (), 0
         probe = self._backend.encode("a", "a", add_special_tokens=True)
         first_end = len(self.prefix) + self.count("a")
         return probe.ids[first_end : len(probe) - len(self.suffix) - self.count("a")], probe.type_ids[-1]
@@ -92,8 +95,8 @@ class Tokenizer:
     def pieces(self, ids: Sequence[int]) -> list[str]:
         return [str(self._backend.id_to_token(token_id)) for token_id in ids]
 
-    def decoded(self, token_id: int) -> str:
-        return str(self._backend.decode([token_id], skip_special_tokens=False))
+    def decoded(self, ids: Sequence[int]) -> str:
+        return str(self._backend.decode(list(ids), skip_special_tokens=False))
 
     def _encode(self, text: str, offset: int = 0) -> Iterator[tuple[int, str, int, int]]:
         """Each token's id, piece, start and end. `text` lies at `offset` of the whole."""

@@ -105,16 +105,16 @@ TAG = Study(
 EXPLAIN = Study(
     "explain",
     Message("Explanation"),
-    "say why a name got its tag",
+    "say why a model gave an answer: a name, a masked word, a next token, a class or a stretch of a passage",
     ExplanationRequest,
     "studies.explanation.run:explain",
     explanation.present,
-    passes=lambda _: 120,
+    passes=lambda _: 60,
 )
 EDIT = Study(
     "edit",
     Message("Edits"),
-    "show what would change a name's tag",
+    "show what would change an answer",
     EditsRequest,
     "studies.edits.run:edit",
     edits.present,

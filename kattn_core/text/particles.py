@@ -1,6 +1,7 @@
 """The particles after a name, and the form that each takes after a syllable."""
 
 from kattn_core.text.morphemes import morphemes
+from kattn_core.text.sentence import Span
 from kattn_core.text.unicode import as_read, nfc
 
 # After a consonant, and after a vowel.
@@ -19,6 +20,14 @@ def particle_end(text: str, end: int) -> int:
         if piece.start == end and piece.type.startswith("J"):
             end = piece.end
     return end
+
+
+def without_particle(text: str, span: Span) -> Span:
+    """The span up to any particles that it ends with."""
+    starts = (piece.start for piece in morphemes(text) if span.start < piece.start < span.end)
+    return Span(
+        span.start, next((start for start in starts if particle_end(text, start) >= span.end), span.end), span.type
+    )
 
 
 def final_consonant(name: str) -> int | None:

@@ -12,8 +12,8 @@ from kattn_core.base.progress import Progress
 from kattn_core.base.wording import Message, warning
 from kattn_core.loading import adapters
 from kattn_core.loading.finding import base_of, local_folder
+from kattn_core.loading.heads import read_tagger
 from kattn_core.loading.labels import set_labels
-from kattn_core.loading.load import read_tagger
 from kattn_core.loading.network import content_width, is_klue_roberta, loading, read_config, read_weights
 from kattn_core.loading.tokenizer_files import read_tokenizer
 from kattn_core.model.checkpoint import Checkpoint

@@ -1,5 +1,6 @@
 """Every family against transformers' own eager attention, with its special features on (see tiny.py)."""
 
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,11 +11,13 @@ import transformers as hf
 
 import kattn_core as kattn
 from kattn_core import InputError
-from kattn_core.attention.gates import DoseMatch, Links
+from kattn_core.attention.gates import Links
+from kattn_core.attention.knockout import DoseMatch, Knockout
 from kattn_core.attention.probe import Probe, attend
+from kattn_core.model.batches import BatchRow
 from kattn_core.model.families import FAMILIES
-from kattn_core.studies.ablation.sweep import Change, sweep
 from kattn_core.tasks.names.predict import predict
+from kattn_core.tasks.names.sweep import Change, sweep
 
 TEXT = "어제 국립중앙박물관에 갔다."
 each_family = pytest.mark.parametrize("family", tiny.FAMILIES)
@@ -76,19 +79,25 @@ def test_an_attention_keyword_that_we_dont_implement_is_an_error():
 
 
 @each_family
-def test_gates_at_1_are_the_intact_model_and_at_0_a_knockout_of_every_link(family, family_model):
-    model = family_model(family)
+def test_gates_at_1_are_transformers_model_and_at_0_no_token_depends_on_another(family, family_model):
+    model, draw = family_model(family), random.Random(family)
     tokens = model.tokenizer(TEXT)
-    batch = model.batch_of(tokens, model.windows(tokens)[0])
+    kept = draw.randrange(1, len(tokens))
+    others = [
+        [token_id if token == kept else draw.randrange(10, 200) for token, token_id in enumerate(tokens.ids)]
+        for _ in range(5)
+    ]
+    batch = model.batch([BatchRow(0, model.windows(tokens)[0], ids) for ids in (tokens.ids, *others)])
     links = Links(batch.content)
 
     def gated(level):
-        return model.outputs(batch, Probe(reweigh=lambda _, *layer: links.gated(*layer, torch.tensor(level))))
+        outputs = model.outputs(batch, Probe(reweigh=lambda _, *layer: links.gated(*layer, torch.tensor(level))))
+        return outputs[:, batch.offset + kept]
 
-    knocked_out = model.outputs(batch, Probe(forbidden=dict.fromkeys(range(model.info.layers), links.mask)))
-    np.testing.assert_allclose(gated(1.0), model.outputs(batch), atol=1e-5)
-    np.testing.assert_allclose(gated(0.0), knocked_out, atol=1e-5)
-    assert (gated(1.0) - knocked_out).abs().max() > 1e-2
+    plain = tiny.log_probabilities(tiny.eager(model.checkpoint.folder), model, TEXT)[kept]
+    np.testing.assert_allclose(gated(1.0)[0], plain, atol=1e-5)
+    assert (gated(1.0)[1:] - plain).abs().max() > 1e-2
+    np.testing.assert_allclose(gated(0.0)[1:], gated(0.0)[:1].expand(5, -1), atol=1e-5)
 
 
 def test_a_dose_matched_pair_loses_the_same_attention_on_different_links():
@@ -144,7 +153,7 @@ def test_a_knockout_forbids_cells_before_the_softmax(bert):
     ids = tiny.ids_of(bert, TEXT)
     cells = torch.zeros(1, 1, ids.size(1), ids.size(1), dtype=torch.bool)
     cells[0, 0, 4, 3] = cells[0, 0, 5] = True
-    bert.network(ids, probe=Probe(seen.append, forbidden={1: cells}))
+    bert.network(ids, probe=Probe(seen.append, Knockout(cells, torch.tensor([[False] * 4, [True] * 4, [False] * 4]))))
     weights = seen[1].weights[0, 0]
     assert weights[4, 3] == 0
     assert float(weights[4, 5]) == pytest.approx(intact[1, 0, 3, 4] / (1 - intact[1, 0, 3, 2]), abs=1e-6)

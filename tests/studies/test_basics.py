@@ -45,7 +45,7 @@ def test_a_pair_works_on_a_model_with_one_segment_type(tmp_path):
         3,
         False,
     )
-    assert language.fills_masks
+    assert len(kattn.fill_mask(language, "부산 갔다.", 0, 2)[0]["fillers"]) == 5
     with pytest.raises(InputError, match="no trained next-sentence head"):
         kattn.next_sentence(language, "부산", "서울")
 

@@ -1,4 +1,6 @@
+import json
 import re
+from pathlib import Path
 
 import numpy as np
 import planted
@@ -7,13 +9,13 @@ import tiny
 
 import kattn_core as kattn
 from kattn_core import Span
+from kattn_core.attention.patching import Patcher
 from kattn_core.base.arrays import ranked_heads
 from kattn_core.base.progress import silent
 from kattn_core.base.wording import Message
-from kattn_core.studies.edits.measuring import measure
-from kattn_core.studies.edits.patching import Patcher
-from kattn_core.studies.edits.splicing import Edited, apply_edit, located
-from kattn_core.studies.explanation.name import Name
+from kattn_core.tasks.names.name import Name
+from kattn_core.text.edits import Edited, apply_edit
+from kattn_core.text.locating import located
 
 OTHERS = {"PS": ["지훈", "민수"], "LC": ["서울", "부산"], "OG": ["LG"]}
 
@@ -40,30 +42,51 @@ def test_an_edit_changes_one_thing(edit, before, after):
         start, name, kind, end = re.fullmatch(r"(.*)<(.*):(.*)>(.*)", marked).groups()
         return Edited(start + name + end, Span(len(start), len(start + name), kind))
 
-    found = apply_edit(edit, parsed(before).text, parsed(before).span, OTHERS, 0)
-    assert found == parsed(after) if after else isinstance(found, Message)
+    result = apply_edit(edit, parsed(before).text, parsed(before).span, OTHERS, 0)
+    assert result == parsed(after) if after else isinstance(result, Message)
+
+
+SHORT, LONG = "어제 민수가 왔다.", "김철수는 2024년 5월 3일에 대전에서 친구를 만났다."
 
 
 @pytest.mark.parametrize(
-    ("edited", "name"),
+    ("text", "name", "edited"),
     [
-        ("어제 Kim이 왔다.", "Kim"),
-        ("어제 김지훈이 왔다.", "김지훈"),
-        ("어제 민수가 떠났다", "민수"),
-        ("어제 존에게 왔다.", "존"),
+        (SHORT, "민수", "어제 [Kim]이 왔다."),
+        (SHORT, "민수", "어제 [김지훈]이 왔다."),
+        (SHORT, "민수", "어제 [민수]가 떠났다"),
+        (SHORT, "민수", "어제 [존]에게 왔다."),
+        (SHORT, "민수", "[민수]가 어제 왔다."),
+        (SHORT, "민수", "어제 [민수]께서 오셨다."),
+        (SHORT, "민수", "어제 [민수]씨가 왔다."),
+        (SHORT, "민수", "어제 [존 스미스]가 왔다."),
+        (LONG, "김철수", "어제 [박영희]는 2024년 5월 3일에 대전에서 친구를 만났다."),
+        (LONG, "김철수", "2024년 5월 3일에 대전에서 [김철수]는 친구를 만났다."),
+        (LONG, "김철수", "2024년 5월 3일에 대전에서 [박영희]는 친구를 만났다."),
+        (LONG, "대전", "김철수는 2024년 5월 3일에 [대전역]에서 친구를 만났다."),
+        (LONG, "대전", "김철수는 2024년 5월 3일에 [서대전]에서 친구를 만났다."),
+        (LONG, "대전", "[대전]에서 김철수는 2024년 5월 3일에 친구를 만났다."),
+        (LONG, "2024년 5월 3일", "김철수는 [2025년 5월 4일]에 대전에서 친구를 만났다."),
+        ("서울에서 서울까지", "서울", "[부산]에서 서울까지"),
+        ("Ann met Bob.", "Bob", "Ann met [Carol]."),
     ],
 )
-def test_the_name_is_found_in_an_edit_of_ones_own(edited, name):
-    span = located("어제 민수가 왔다.", Span(3, 5, "PS"), edited).span
-    assert edited[span.start : span.end] == name
+def test_the_name_is_found_in_an_edit_of_ones_own(text, name, edited):
+    span = Span(text.index(name), text.index(name) + len(name), "PS")
+    assert located(text, span, re.sub(r"[][]", "", edited)) == Span(edited.index("["), edited.index("]") - 1, "PS")
+
+
+def test_a_name_that_is_gone_is_refused():
+    with pytest.raises(kattn.InputError, match="“민수” is gone"):
+        located(SHORT, Span(3, 5, "PS"), "어제 왔다.")
 
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)
 def test_patching_all_heads_restores_the_margin_exactly(family, family_model):
     model, span = family_model(family), Span(3, 10, "LC")
     texts = "어제 국립중앙박물관 앞에 갔다.", "어제 국립중앙박물관 뒤로 떠났다고 한다."
-    before, after = measure(model, [Name.of(model, model.tokenizer(text), span) for text in texts], silent)
-    patcher = Patcher(before.name, after.name)
+    names = [Name.of(model, model.tokenizer(text), span) for text in texts]
+    patcher, (before, after) = Patcher(*names), Name.read_all(names, silent)
     everything = model.info.heads_in(range(model.info.layers))
     assert patcher.margins([everything, []]) == pytest.approx([before.margin, after.margin], abs=1e-4)
     assert patcher.shares().sum() == pytest.approx(before.margin - after.margin, rel=0.1, abs=1e-3)
@@ -71,34 +94,62 @@ def test_patching_all_heads_restores_the_margin_exactly(family, family_model):
 
 
 def test_the_planted_head_carries_the_particle_and_nothing_carries_the_control(particle_reader):
-    found = kattn.edit(particle_reader, planted.particle_corpus().select(sample=70), top=1)["edits"]
+    result = kattn.edit(particle_reader, planted.particle_corpus().select(sample=70), top=1)["edits"]
     for edit in ("no_particle", "conflicting_particle"):
-        assert (found[edit]["type_change"]["value"], found[edit]["top_heads"]) == (-1, [list(planted.HEAD)])
-        assert found[edit]["restored"]["value"] == pytest.approx(1, abs=0.02)
-        assert found[edit]["random_restored"]["high"] < 0.2
-    assert [found[edit]["edge_change"]["value"] for edit in ("no_particle", "conflicting_particle")] == [-1, 0]
-    assert found["other_name"]["type_change"] == {"value": 0, "low": 0, "high": 0}
-    assert (found["other_name"]["patched"], found["other_name"]["unpatched"]) == (0, 70)
-    assert found["neutral_particle"]["names"] == 0
+        assert (result[edit]["type_change"]["value"], result[edit]["top_heads"]) == (-1, [list(planted.HEAD)])
+        assert result[edit]["restored"]["value"] == pytest.approx(1, abs=0.02)
+        assert result[edit]["random_restored"]["high"] < 0.2
+    assert [result[edit]["edge_change"]["value"] for edit in ("no_particle", "conflicting_particle")] == [-1, 0]
+    assert result["other_name"]["type_change"] == {"value": 0, "low": 0, "high": 0}
+    assert (result["other_name"]["patched"], result["other_name"]["unpatched"]) == (0, 70)
+    assert result["neutral_particle"]["names"] == 0
 
 
 def test_one_name_gets_its_edits_and_the_reasons_for_the_others(particle_reader):
-    found = kattn.edit(
+    result = kattn.edit(
         particle_reader, "어제 우리는 부산에서 편지를 보냈다", edited="어제 우리는 부산에게 편지를 보냈다"
     )
-    assert [entity["type"] for entity in found["edits"]["own"]["entities"]] == ["PS"]
-    assert ranked_heads(np.array(found["edits"]["own"]["heads"]))[0] == planted.HEAD
-    assert "not 이/가" in found["skipped"]["neutral_particle"]
+    assert [entity["type"] for entity in result["edits"]["own"]["entities"]] == ["PS"]
+    assert ranked_heads(np.array(result["edits"]["own"]["heads"]))[0] == planted.HEAD
+    assert "not 이/가" in result["skipped"]["neutral_particle"]
 
 
 def test_an_edit_of_a_paragraph_is_held_against_the_whole_paragraph(particle_reader):
     text = "비가 왔다. 어제 우리는 부산에서 편지를 보냈다."
-    found = kattn.edit(particle_reader, text, edits=[], edited=text)
-    assert (found["text"], found["edits"]["own"]["margin_change"]) == (text, 0)
-    found = kattn.edit(particle_reader, text)
-    assert text[found["offset"] :] == found["text"] != text
+    result = kattn.edit(particle_reader, text, edits=[], edited=text)
+    assert (result["text"], result["edits"]["own"]["margin_change"]) == (text, 0)
+    result = kattn.edit(particle_reader, text)
+    assert text[result["offset"] :] == result["text"] != text
 
 
 def test_with_too_few_sentences_no_edit_is_said_to_leave_the_margin_alone(particle_reader):
     table = kattn.edit(particle_reader, planted.particle_corpus().select(sample=6), edits=["no_particle"]).to_latex()
     assert "Too little data" in table and "clearly move" not in table
+
+
+def test_read_by_token_the_edits_still_find_the_particle(starter):
+    [entity] = kattn.analyze(starter.by_tokens, "미국의 정책").entities
+    result = kattn.edit(starter.by_tokens, "미국의 정책", edits=["no_particle"], no_patching=True)
+    assert (entity.text, result["entity"]["text"]) == ("미국의", "미국")
+    assert result["edits"]["no_particle"]["text"] == "미국 정책"
+
+
+def test_a_table_or_a_function_of_ones_own_gets_what_the_built_in_edit_gets(particle_reader, run):
+    corpus = planted.particle_corpus().select(sample=70)
+    built_in = kattn.edit(particle_reader, corpus, edits=["conflicting_particle"], top=1)["edits"]
+
+    def swapped(text):
+        return text.replace("에서", "에게") if "에서" in text else text.replace("에게", "에서")
+
+    rows = ["original,edited", *(f"{sentence.text},{swapped(sentence.text)}" for sentence in corpus)]
+    Path("pairs.csv").write_text("\n".join(rows), encoding="utf-8")
+    from_table = json.loads(run("edit --data pairs.csv --top 1 --json --model", particle_reader.checkpoint.folder)[1])
+    for result in (from_table, kattn.edit(particle_reader, corpus, edited=swapped, top=1)):
+        assert list(result["edits"]) == ["own"] and result["edits"]["own"]["top_heads"] == [list(planted.HEAD)]
+        for figure in ("margin_change", "type_change", "restored"):
+            assert result["edits"]["own"][figure] == pytest.approx(built_in["conflicting_particle"][figure], abs=1e-4)
+
+
+def test_a_corpus_beside_one_text_is_refused(run):
+    code, _, said = run("edit 부산에 --data sample --model MODEL")
+    assert code == 2 and "--data does nothing" in said

@@ -22,7 +22,7 @@ from kattn_core.studies.sentence.request import SentenceRequest
 from kattn_core.text.sentence import Span
 
 if TYPE_CHECKING:
-    from kattn_core.loading.language import LanguageModel
+    from kattn_core.model.model import Model
 
 _WITH_NEXT_SENTENCE = "google-bert/bert-base-multilingual-cased"
 _PAIR = "민수는 아침 일찍 부산으로 떠났다.", "그는 바다가 보고 싶었다."
@@ -62,15 +62,15 @@ def base_model(chosen: models.Chosen) -> str:
     )
 
 
-def pair(language: "LanguageModel") -> None:
+def pair(model: "Model") -> None:
     from kattn_core.studies.sentence.basics import next_sentence, pair_attention
 
-    info, texts = language.model.info, []
+    info, texts = model.info, []
     for column, key, letter, default in zip(st.columns(2), ("first", "second"), "AB", _PAIR, strict=True):
         with column:
             texts.append(address.text(say("Sentence {letter}", letter=letter), key, default))
-    memory = turns.for_reading(language.model, *texts)
-    found = widgets.remember("pair", (info, texts), lambda: pair_attention(language, texts[0], texts[1]), memory)
+    memory = turns.for_reading(model, *texts)
+    found = widgets.remember("pair", (info, texts), lambda: pair_attention(model, texts[0], texts[1]), memory)
     picture, about = st.columns(2, gap="medium")
     with about:
         with widgets.row():
@@ -87,7 +87,7 @@ def pair(language: "LanguageModel") -> None:
         widgets.heading(say("Does B follow A?"))
         try:
             probability = widgets.remember(
-                "next", (info, texts), lambda: next_sentence(language, texts[0], texts[1]), memory
+                "next", (info, texts), lambda: next_sentence(model, texts[0], texts[1]), memory
             )
             widgets.line(
                 say(
@@ -97,23 +97,23 @@ def pair(language: "LanguageModel") -> None:
             )
         except InputError as error:
             widgets.note(error.message)
-        _coverage(language, *texts)
+        _coverage(model, *texts)
     with picture:
         attention.head_view(found.attention, head, short_name(info.name), found.second_start)
 
 
-def mask(language: "LanguageModel") -> None:
+def mask(model: "Model") -> None:
     from kattn_core.studies.sentence.basics import fill_mask
 
-    text, info = sentences.typed().text, language.model.info
-    tokens = sentences.tokens_of(language.model, text)
+    text, info = sentences.typed().text, model.info
+    tokens = sentences.tokens_of(model, text)
     last_word = tokens.anchored.index(sorted(tokens.word_starts)[-3:][0])
     start, end = sentences.stretch(tokens, "mask", say("Mask"), (last_word, last_word))
     found = widgets.remember(
         "mask",
         (info, text, start, end),
-        lambda: fill_mask(language, text, start, end),
-        turns.for_reading(language.model, text),
+        lambda: fill_mask(model, text, start, end),
+        turns.for_reading(model, text),
     )
     about = say(
         "The marked tokens are hidden, and the model guesses each from the rest of the sentence. This is the task that "
@@ -130,16 +130,14 @@ def mask(language: "LanguageModel") -> None:
     Canvas(Origin(short_name(info.name))).draw(
         [marked(text, [Span(start, end, "MASK")]), Text(about), Table("fillers", rows)]
     )
-    _coverage(language, text)
+    _coverage(model, text)
 
 
-def queries_and_keys(language: "LanguageModel") -> None:
+def queries_and_keys(model: "Model") -> None:
     from kattn_core.studies.sentence.basics import query_key
 
-    text, info = sentences.typed().text, language.model.info
-    found = widgets.remember(
-        "query_key", (info, text), lambda: query_key(language, text), turns.for_reading(language.model, text)
-    )
+    text, info = sentences.typed().text, model.info
+    found = widgets.remember("query_key", (info, text), lambda: query_key(model, text), turns.for_reading(model, text))
     with widgets.row():
         names = [f"{label}  ({index})" for index, label in enumerate(found.labels)]
         query = address.choice(
@@ -169,8 +167,8 @@ def queries_and_keys(language: "LanguageModel") -> None:
     ]
     chart = Chart("query-key", partial(query_key_figure, labels, own, keys, weights, scaling, title))
     Canvas(Origin(short_name(info.name))).draw([Text(about), chart, Download("query-key", "CSV", lambda: rows)])
-    _coverage(language, text)
+    _coverage(model, text)
 
 
-def _coverage(language: "LanguageModel", *texts: str) -> None:
-    widgets.note(*language.model.notes_on(map(language.model.tokenizer, texts)))
+def _coverage(model: "Model", *texts: str) -> None:
+    widgets.note(*model.notes_on(map(model.tokenizer, texts)))

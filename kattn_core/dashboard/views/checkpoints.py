@@ -137,7 +137,7 @@ def _reading(chosen: models.Chosen) -> None:
         model.check_label_order(labels)
         registry.add(name, labels=labels, subwords=subwords)
         st.rerun()
-    if model.has_head and model.label_count == 13 and (not model.tags or "labels" in saved):
+    if model.label_count == 13 and (not model.tags or "labels" in saved):
         _which_order(chosen)
 
 

@@ -2,61 +2,81 @@
 
 from collections.abc import Iterable
 
+import streamlit as st
+
 from kattn_core.base.wording import say
-from kattn_core.dashboard import blocks, corpora, models, widgets, work
+from kattn_core.dashboard import address, blocks, corpora, models, navigation, widgets, work
+from kattn_core.figures.markup import shaded_words
 from kattn_core.figures.style import type_label
 from kattn_core.studies.edits import presenter as edits_presenter
 from kattn_core.studies.edits.request import EditsRequest
 from kattn_core.studies.edits.result import CorpusEdits
-from kattn_core.studies.explanation import presenter
+from kattn_core.studies.explanation import corpus_presenter
 from kattn_core.studies.explanation.request import ExplanationRequest
 from kattn_core.studies.explanation.result import CorpusExplanation
 from kattn_core.studies.table import EDIT, EXPLAIN
 
 _USUAL_COUNT = 60
+_ERRORS_A_PAGE = 10
 
 
 def shares(chosen: models.Chosen) -> None:
     with widgets.row():
         picker, texts = corpora.study_controls(ExplanationRequest, _USUAL_COUNT)
-    if (corpus := picker.chosen()) is None:
-        return
     widgets.note(
         say(
-            "Explains every name, and adds up the share of the tagging decisions that each head, role and pattern "
-            "carries. A name takes a few seconds on a CPU."
+            "Explains every name, or the answer to every row, and adds up what each head carries. For a classifier, "
+            "upload a table with a column text, and if you have them, second and label. An answer takes a second or "
+            "two on a CPU."
         )
     )
+    if (corpus := picker.chosen()) is None:
+        return
     models.require_downloaded(chosen.name)
     task = work.Task.of(EXPLAIN, ExplanationRequest.from_text(texts), chosen, corpus)
-    if isinstance(
-        found := task.result(say("Explain the names of {count:,} sentence{count:/s}", count=corpus.count)),
-        CorpusExplanation,
-    ):
-        blocks.show(found, presenter.over_corpus(found, _type(found.types)))
+    result = task.result(say("Explain {count:,} sentence{count:/s}", count=corpus.count))
+    if isinstance(result, CorpusExplanation):
+        kind = _type(result.types, result.task)
+        blocks.show(result, corpus_presenter.over_corpus(result, kind, with_errors=False))
+        _errors(result, kind, chosen)
 
 
 def edits(chosen: models.Chosen) -> None:
     with widgets.row():
         picker, texts = corpora.study_controls(EditsRequest, _USUAL_COUNT)
-    if (corpus := picker.chosen()) is None:
-        return
     widgets.note(
         say(
             "Makes each edit to every name, measures what it does to that name's tag, and finds the heads that carry "
-            "it."
+            "it. For minimal pairs of your own, with any model, upload a table with the columns original and edited."
         )
     )
+    if (corpus := picker.chosen()) is None:
+        return
     models.require_downloaded(chosen.name)
     task = work.Task.of(EDIT, EditsRequest.from_text(texts, seed=corpus.seed), chosen, corpus)
-    if isinstance(
-        found := task.result(say("Edit the names of {count:,} sentence{count:/s}", count=corpus.count)), CorpusEdits
-    ):
-        blocks.show(
-            found, edits_presenter.over_corpus(found, _type(kind for own in found.edits.values() for kind in own.types))
-        )
+    result = task.result(say("Edit {count:,} sentence{count:/s}", count=corpus.count))
+    if isinstance(result, CorpusEdits):
+        kind = _type((kind for effect in result.edits.values() for kind in effect.types), result.task)
+        blocks.show(result, edits_presenter.over_corpus(result, kind))
 
 
-def _type(types: Iterable[str]) -> str | None:
-    names = {"*": say("Any")} | {kind: type_label(kind) for kind in sorted(set(types))}
-    return None if (kind := widgets.menu(say("Entity type"), "type", names, width=220)) == "*" else kind
+def _errors(result: CorpusExplanation, kind: str | None, chosen: models.Chosen) -> None:
+    if (heading := corpus_presenter.errors_heading(result)) is None:
+        return
+    widgets.heading(heading)
+    errors, listing = corpus_presenter.errors(result, kind), st.container()
+    first = _ERRORS_A_PAGE * (address.page_number("errors_page", -(-len(errors) // _ERRORS_A_PAGE)) - 1)
+    for row in errors[first : first + _ERRORS_A_PAGE]:
+        with listing:
+            words = [(word.text, word.share, False) for word in row.words]
+            st.html(shaded_words(words, max(abs(share) for _, share, _ in words)).html)
+            label = say("Why {answer}, and not {label}?", answer=row.answer, label=str(row.label))
+            rival = {"answer": row.answer, "against": row.label} if result.task == "class" else {}
+            navigation.link("why", label, model=chosen.name, text=row.text, second=row.second, **rival)
+
+
+def _type(types: Iterable[str], task: str) -> str | None:
+    names = {kind: type_label(kind) for kind in sorted(set(types))}
+    label = say("Entity type") if task == "name" else say("Class")
+    kind = widgets.menu(label, "type", {"*": say("Any"), **names}, width=220) if names else "*"
+    return None if kind == "*" else kind

@@ -13,8 +13,8 @@ from kattn_core.loading.inputs import input_notes
 from kattn_core.model.model import Model
 from kattn_core.patterns.edges import Layout
 from kattn_core.stats.bootstrap import Estimate, of_sums, ratio_of_sums
-from kattn_core.studies.ablation.sweep import Change, Outcome, head_gate_gradients, sweep
 from kattn_core.tasks.names.predict import tag_all
+from kattn_core.tasks.names.sweep import Change, Outcome, head_gate_gradients, sweep
 from kattn_core.tasks.names.token_layer import entity_labels, labelled_tokens, outside_label
 from kattn_core.text.metrics import has_right_edges, has_right_type, macro_f1, matches
 from kattn_core.text.sentence import Corpus

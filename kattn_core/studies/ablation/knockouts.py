@@ -11,7 +11,7 @@ from kattn_core.stats.bootstrap import Interval
 from kattn_core.studies.ablation.controls import Against, f1_changes
 from kattn_core.studies.ablation.effects import Effects, Targets
 from kattn_core.studies.ablation.result import Cut, Knockout, NameEffects
-from kattn_core.studies.ablation.sweep import Change
+from kattn_core.tasks.names.sweep import Change
 
 CONTROL_DRAWS = 3
 _OUTCOMES = 1 + CONTROL_DRAWS + 2  # the knockout, its controls, and the dose-matched pair

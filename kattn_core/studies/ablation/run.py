@@ -23,7 +23,7 @@ from kattn_core.studies.ablation.knockouts import knockouts
 from kattn_core.studies.ablation.request import AblationRequest
 from kattn_core.studies.ablation.result import AblationResult, JudgedSet, Knockout
 from kattn_core.studies.ablation.sets import judged_set, pruning
-from kattn_core.studies.ablation.sweep import Change
+from kattn_core.tasks.names.sweep import Change
 
 _USUAL_TOP = 5
 _NO_GOLD_NOTE = Message(

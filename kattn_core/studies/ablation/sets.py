@@ -1,7 +1,6 @@
 """Silencing several heads at once: a pattern's top heads against chance, and pruning."""
 
 import random
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,23 +8,14 @@ import numpy as np
 from kattn_core.base.arrays import Head, ranked_heads
 from kattn_core.base.progress import Progress
 from kattn_core.stats.bootstrap import Interval, halves
+from kattn_core.stats.chance import RANDOM_SETS, layer_matched
 from kattn_core.studies.ablation.controls import Against, f1_changes
 from kattn_core.studies.ablation.effects import Effects, Targets
 from kattn_core.studies.ablation.result import JudgedSet, Pruning
-from kattn_core.studies.ablation.sweep import Change
+from kattn_core.tasks.names.sweep import Change
 
-RANDOM_SETS = 20
 PRUNING_ORDERS = 3
 PRUNED_SHARES = (0.1, 0.2, 0.35, 0.5, 0.65, 0.8)
-
-
-def layer_matched(heads: Sequence[Head], heads_in_a_layer: int) -> list[list[Head]]:
-    """Seeded random sets with as many heads from each layer."""
-    draw, per_layer = random.Random(0), sorted(Counter(layer for layer, _ in heads).items())
-    return [
-        [(layer, head) for layer, count in per_layer for head in draw.sample(range(heads_in_a_layer), count)]
-        for _ in range(RANDOM_SETS)
-    ]
 
 
 def judged_set(targets: Targets, pattern: str, heads: Sequence[Head], progress: Progress) -> JudgedSet:

@@ -1,1 +1,1 @@
-"""What would change a name's tag, and through which heads."""
+"""What would change an answer, and through which heads."""

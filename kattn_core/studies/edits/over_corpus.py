@@ -1,114 +1,134 @@
-"""One edit over a corpus's names: its effect, and the heads that carry it."""
+"""Trying each edit on every answer of a corpus: the built-in edits of names, or the corpus's own pairs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
-import numpy as np
+from kattn_core.attention.patching import why_unpatchable
+from kattn_core.attention.target import Target
+from kattn_core.base.arrays import Head
+from kattn_core.base.errors import InputError
+from kattn_core.base.notes import INTERVALS_NOTE
+from kattn_core.base.progress import Progress, Step, silent, staged
+from kattn_core.base.wording import Message, flag, warning
+from kattn_core.loading.inputs import Inputs, input_notes
+from kattn_core.loading.questions import journal_of
+from kattn_core.scans.reuse import scan_for_study
+from kattn_core.scans.scanner import Scanner
+from kattn_core.scoring.options import WithScoring
+from kattn_core.store.journal import Journal
+from kattn_core.studies.edits.effects import MinimalPair, patching, summed
+from kattn_core.studies.edits.outcomes import Standing, editable, standing
+from kattn_core.studies.edits.own_pairs import edited_texts, has_pairs
+from kattn_core.studies.edits.request import OWN_EDIT, EditsRequest, edit_title
+from kattn_core.studies.edits.result import CorpusEdits
+from kattn_core.tasks.asking import CorpusTargets, corpus_targets
+from kattn_core.tasks.names.name import Name
+from kattn_core.text.edits import names_by_type
+from kattn_core.text.rows import column, whole_rows
+from kattn_core.text.sentence import Corpus
 
-from kattn_core.base.arrays import Floats, Head, ranked_heads
-from kattn_core.base.progress import Progress, Step
-from kattn_core.base.wording import Message
-from kattn_core.stats.bootstrap import halves
-from kattn_core.stats.contrasts import sign
-from kattn_core.studies.ablation.sets import layer_matched
-from kattn_core.studies.edits.measuring import Measured
-from kattn_core.studies.edits.patching import Patcher, why_unpatchable
-from kattn_core.studies.edits.result import EditEffect, EditOverCorpus
-from kattn_core.studies.explanation.over_names import over_names
-
-
-@dataclass(frozen=True)
-class Pair:
-    """A name before and after. `won_back` is for the top heads, alignment's heads and the random sets' mean."""
-
-    sentence: int
-    before: Measured
-    after: Measured
-    shares: Floats | None = None
-    won_back: Floats | None = None
-
-    @property
-    def lost(self) -> float:
-        return self.before.margin - self.after.margin
-
-
-def with_patching(
-    pairs: Sequence[Pair], size: int, top: int, alignment: Sequence[Head], progress: Progress
-) -> tuple[list[Pair], list[Head]]:
-    """The pairs with their heads' shares, and the top heads. Those of the judging half also get `won_back`."""
-    choosing, found, heads = halves(size), list(pairs), list[Head]()
-    patchable = [index for index, own in enumerate(pairs) if not why_unpatchable(own.before.name, own.after.name)]
-    patchable.sort(key=lambda index: not choosing[pairs[index].sentence])
-    choosers = [index for index in patchable if choosing[pairs[index].sentence]]
-    for done, index in enumerate(patchable):
-        progress(Step(Message("patching"), done, len(patchable)))
-        pair = pairs[index]
-        patcher = Patcher(pair.before.name, pair.after.name)
-        found[index] = replace(pair, shares=patcher.shares())
-        if heads:
-            rivals = layer_matched(heads, pair.before.name.model.info.heads)
-            own, aligned, *by_chance = np.array(patcher.margins([heads, alignment, *rivals])) - pair.after.margin
-            found[index] = replace(found[index], won_back=np.array([own, aligned, np.mean(by_chance)]))
-        elif done == len(choosers) - 1:
-            direction = np.sign(sum(pairs[chooser].lost for chooser in choosers))
-            shares = np.array([found[chooser].shares for chooser in choosers])
-            heads = ranked_heads(direction * shares.sum(axis=0))[:top]
-    return found, heads
+_A_STEP = 128  # answers that are read, and then saved, together
+Edits = dict[int, Target]  # each edited answer, by the number of its original
 
 
-def summed(
-    pairs: Sequence[Pair], size: int, heads: Sequence[Head], alignment: Sequence[Head], is_patched: bool
-) -> EditOverCorpus:
-    by_type: dict[str, list[Pair]] = {}
-    for pair in sorted(pairs, key=lambda own: own.before.name.span.type):
-        by_type.setdefault(pair.before.name.span.type, []).append(pair)
-    return EditOverCorpus(
-        **vars(_effect(pairs, size, heads, alignment, is_patched)),
-        types={kind: _effect(own, size, heads, alignment, is_patched) for kind, own in by_type.items()},
+def over_corpus(request: EditsRequest, inputs: Inputs) -> CorpusEdits:
+    model, corpus = inputs.model, inputs.corpus
+    if is_paired := has_pairs(corpus):
+        corpus = replace(corpus, sentences=tuple(whole_rows(corpus)))
+    built_ins = _built_in_edits(request, model.task == "name", is_paired)
+    notes = list(input_notes(model, corpus, map(model.tokenize, corpus)))
+    asked = corpus_targets(model, corpus, request.spans, request.type_map, inputs.progress)
+    asked = replace(asked, targets=[(number, editable(target)) for number, target in asked.targets])
+    originals, others, size = [target for _, target in asked.targets], names_by_type(asked.rows), len(asked.rows)
+    edits = {edit: _applied(edit, originals, others, request.seed) for edit in built_ins}
+    if is_paired:
+        edits[OWN_EDIT], left_out = _own_edits(asked, corpus.name)
+        notes += left_out
+    alignment = [] if request.no_patching or model.task != "name" else _alignment_heads(request, inputs, corpus)
+    effects = {}
+    with journal_of(request, inputs, asked) as journal:
+        before = list(_standings(originals, journal.under("original"), inputs.progress))
+        for edit, edited in edits.items():
+            trying = staged(inputs.progress, Message("trying: {edit}", edit=edit_title(edit)))
+            after = _standings(list(edited.values()), journal.under(edit), trying)
+            pairs = [
+                MinimalPair(*asked.targets[index], edited[index], before[index], outcome)
+                for index, outcome in zip(edited, after, strict=True)
+            ]
+            heads, progress = None, staged(inputs.progress, Message("patching: {edit}", edit=edit_title(edit)))
+            if not request.no_patching:
+                heads = patching(pairs, size, request.top, alignment, journal.under(edit), progress)
+            effects[edit] = summed(pairs, size, heads)
+    if why_not := why_unpatchable(originals[0], originals[0]):
+        notes.append(why_not)
+    return CorpusEdits(
+        task=str(model.task),
+        edits=effects,
+        alignment_heads=tuple(alignment),
+        names=len(originals),
+        model=model.info.name,
+        data=corpus.name,
+        sentences=size,
+        spans=asked.source,
+        notes=(*notes, *asked.notes, INTERVALS_NOTE),
     )
 
 
-def _effect(
-    pairs: Sequence[Pair], size: int, heads: Sequence[Head], alignment: Sequence[Head], is_patched: bool
-) -> EditEffect:
-    changes = [
-        (-own.lost, own.after.right_type - own.before.right_type, own.after.right_edges - own.before.right_edges)
-        for own in pairs
-    ]
-    change = over_names([own.sentence for own in pairs], size, np.reshape(changes, (-1, 3)))
-    patched = [own for own in pairs if own.shares is not None]
-    effect = EditEffect(
-        names=len(pairs),
-        enough=change.enough,
-        margin_change=change.at(0),
-        type_change=change.at(1),
-        edge_change=change.at(2),
-        patched=len(patched),
-        unpatched=len(pairs) - len(patched) if is_patched else 0,
-    )
-    if not patched:
-        return effect
-    sentences, lost = [own.sentence for own in patched], [own.lost for own in patched]
-    shares = over_names(sentences, size, [own.shares for own in patched], lost)
-    effect = replace(
-        effect,
-        enough_patched=shares.enough,
-        moves=bool(sign(over_names(sentences, size, lost))),
-        heads=shares.value,
-        heads_low=shares.interval[0],
-        heads_high=shares.interval[1],
-        top_heads=tuple(heads),
-        shared_with_alignment=tuple(head for head in heads if head in alignment),
-    )
-    if not (judged := [own for own in patched if own.won_back is not None]):
-        return effect
-    restored = over_names(
-        [own.sentence for own in judged], size, [own.won_back for own in judged], [own.lost for own in judged]
-    )
-    return replace(
-        effect,
-        restored=restored.at(0),
-        alignment_restored=restored.at(1) if alignment else None,
-        random_restored=restored.at(2),
-        over_random=restored.combined(np.array([1.0, 0, -1])).at(),
-    )
+def _built_in_edits(request: EditsRequest, finds_names: bool, is_paired: bool) -> Sequence[str]:
+    """A table of pairs gets only its own, unless others are asked for."""
+    is_chosen = "edits" in request.changed()
+    if not finds_names and (not is_paired or (is_chosen and request.edits)):
+        raise InputError(
+            "The built-in edits change a name, and this model finds none. {remedy} with the columns original and "
+            "edited.",
+            remedy=flag("Give --data a table", Message("Upload a table")),
+        )
+    return request.edits if is_chosen or not is_paired else ()
+
+
+def _applied(edit: str, names: Sequence[Target], others: dict[str, list[str]], seed: int) -> Edits:
+    candidates = (name.after(edit, others, seed) for name in names if isinstance(name, Name))
+    return {index: edited for index, edited in enumerate(candidates) if isinstance(edited, Target)}
+
+
+def _own_edits(asked: CorpusTargets, corpus_name: str) -> tuple[Edits, list[Message]]:
+    """With notes on the rows and the answers that are left out. A column `name` picks one name of its row."""
+    edits, lost = Edits(), []
+    for index, (number, target) in enumerate(asked.targets):
+        texts, wanted = edited_texts(asked.rows[number], len(target.texts)), column(asked.rows[number], ["name"])
+        is_another = isinstance(target, Name) and wanted and wanted.strip() not in target.text_at_best
+        if texts is None or is_another:
+            continue
+        try:
+            edits[index] = target.edited(texts)
+        except InputError as error:
+            lost.append(error.message)
+    if not edits:
+        raise InputError(
+            "No row of {name} has an edit that can be measured. {cause}",
+            name=corpus_name,
+            cause=lost[0] if lost else Message("Each needs an answer from the model, and an edited text that differs."),
+        )
+    notes = []
+    if lost:
+        notes.append(warning("Left out of your edit: {count:,}. The first: {cause}", count=len(lost), cause=lost[0]))
+    if unused := len(asked.rows) - len({asked.targets[index][0] for index in edits}):
+        notes.append(Message("Rows with no edit, or with no answer to follow through it: {count:,}.", count=unused))
+    return edits, notes
+
+
+def _standings(targets: Sequence[Target], journal: Journal, progress: Progress) -> Iterator[Standing]:
+    for start in range(0, len(targets), _A_STEP):
+        progress(Step(Message("trying the edits"), start, len(targets)))
+        yield from journal.step(f"read-{start}", list[Standing], partial(_read, targets[start : start + _A_STEP]))
+
+
+def _read(targets: Sequence[Target]) -> list[Standing]:
+    return list(map(standing, targets, targets[0].read_all(targets, silent)))
+
+
+def _alignment_heads(request: EditsRequest, inputs: Inputs, corpus: Corpus) -> list[Head]:
+    scanner = Scanner(inputs.model, corpus, WithScoring(), request.spans)
+    scan = scan_for_study(scanner, [], inputs.progress, inputs.keeps_scans)
+    return scan.heatmap("alignment").choose_heads(request.top)

@@ -1,6 +1,6 @@
 """What each edit did, and through which heads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 from kattn_core.base.arrays import ranked_heads
@@ -11,47 +11,61 @@ from kattn_core.figures.cells import heads_cell, interval, number, percent, with
 from kattn_core.figures.heatmaps import each, grid_figure
 from kattn_core.figures.markup import marked, with_heading
 from kattn_core.figures.style import titled, type_label
-from kattn_core.studies.edits.request import EDITS, OWN_EDIT
-from kattn_core.studies.edits.result import CorpusEdits, EditEffect, NameEdits, TriedEdit
+from kattn_core.loading.atlases import about_heads
+from kattn_core.studies.edits.request import OWN_EDIT, edit_title
+from kattn_core.studies.edits.result import AnswerEdits, CorpusEdits, EditEffect, TriedEdit
+
+_LEAST_CHANGE = 0.05  # of the margin; below this there is nothing to share out among heads
 
 
-def present(result: NameEdits | CorpusEdits) -> Iterator[Block]:
+def present(result: AnswerEdits | CorpusEdits) -> Iterator[Block]:
     if isinstance(result, CorpusEdits):
         yield from over_corpus(result)
         return
-    yield marked(result.text, [entity.span for entity in result.entities])
+    yield original(result)
     yield from outcomes(result)
     for edit, tried in result.edits.items():
-        if tried.heads is not None:
-            yield from carrying_heads(edit, tried)
+        if tried.heads is not None or edit == OWN_EDIT:
+            yield from carrying_heads(result, edit)
+    yield Download("edits", "CSV", result.rows)
     yield Notes(result.notes)
 
 
-def edit_title(edit: str) -> str:
-    return worded(EDITS[edit]) if edit in EDITS else say("Your edit")
+def original(result: AnswerEdits) -> Block:
+    answer = "" if result.entity else f"“{result.model_answer.strip()}”, "
+    heading = f"{say('As it is')}: {answer}{say('margin')} {number(result.margin, True, 1)}"
+    spans = [entity.span for entity in result.entities] if result.entity else []
+    return with_heading(heading, marked(result.text, spans, small=True))
 
 
-def outcomes(result: NameEdits) -> Iterator[Block]:
+def outcomes(result: AnswerEdits) -> Iterator[Block]:
     for edit, tried in result.edits.items():
-        verdict = (
-            say("same type and edges")
-            if tried.right_type and tried.right_edges
-            else say("other edges")
-            if tried.right_type
-            else say("not this type")
-        )
-        figures = f"{say('margin')} {number(tried.margin, True, 1)} ({number(tried.margin_change, True, 1)}), {verdict}"
-        sentence = marked(tried.text, [entity.span for entity in tried.entities], small=True)
-        taken_for_name = f" (“{tried.entity.text}”)" if edit == OWN_EDIT else ""
-        yield with_heading(f"{edit_title(edit)}{taken_for_name}: {figures}", sentence)
-    if result.skipped:
-        yield Text(" ".join(f"{edit_title(edit)}: {worded(reason)}" for edit, reason in result.skipped.items()), "note")
-    yield Download("edits", "CSV", result.rows)
+        title = worded(edit_title(edit)) + (f" (“{tried.entity.text}”)" if tried.entity and edit == OWN_EDIT else "")
+        figures = f"{say('margin')} {number(tried.margin, True, 1)} ({number(tried.margin_change, True, 1)})"
+        spans = [entity.span for entity in tried.entities] if tried.entity else []
+        yield with_heading(f"{title}: {_verdict(tried)}, {figures}", marked(tried.text, spans, small=True))
+    if skipped := [f"{worded(edit_title(edit))}: {worded(reason)}" for edit, reason in result.skipped.items()]:
+        yield Text(" ".join(skipped), "note")
 
 
-def carrying_heads(edit: str, tried: TriedEdit) -> Iterator[Block]:
-    if tried.heads is None:
-        yield Text(tried.no_heads or "")
+def _verdict(tried: TriedEdit) -> str:
+    if tried.entity is None:
+        answer = tried.answer.strip()
+        return say("“{answer}”, as asked", answer=answer) if tried.right_type else say("now “{answer}”", answer=answer)
+    if not tried.right_type:
+        return say("not this type")
+    return say("same type and edges") if tried.right_edges else say("other edges")
+
+
+def has_heads(tried: TriedEdit) -> bool:
+    return tried.no_heads is None and abs(tried.margin_change) >= _LEAST_CHANGE
+
+
+def carrying_heads(result: AnswerEdits, edit: str) -> Iterator[Block]:
+    tried = result.edits[edit]
+    if not has_heads(tried):
+        yield Text(tried.no_heads or say("The margin doesn't clearly move, so there is nothing to share out."), "note")
+    if tried.heads is None or not has_heads(tried):
         return
     best = ranked_heads(tried.heads if tried.margin_change < 0 else -tried.heads)[:3]
     yield Text(
@@ -61,80 +75,110 @@ def carrying_heads(edit: str, tried: TriedEdit) -> Iterator[Block]:
             heads=heads_cell(best),
         )
     )
+    yield about_heads(result.model, best)
     title = say("Margin that each head's original output wins back")
-    yield Chart(
-        f"patching-{edit}",
-        partial(grid_figure, tried.heads, titled(edit_title(edit), title), signed=True, height=320),
-        title,
-        tried.heads,
-    )
+    figure = partial(grid_figure, tried.heads, titled(worded(edit_title(edit)), title), signed=True, height=320)
+    yield Chart(f"patching-{edit}", figure, title, tried.heads)
 
 
 def over_corpus(result: CorpusEdits, kind: str | None = None) -> Iterator[Block]:
-    """For the names of one `kind`, or for all."""
+    """For the names or answers of one `kind`, or for all."""
     effects: dict[str, EditEffect] = {
-        edit: own.types[kind] if kind else own for edit, own in result.edits.items() if not kind or kind in own.types
+        edit: whole.types[kind] if kind else whole
+        for edit, whole in result.edits.items()
+        if not kind or kind in whole.types
     }
-    if (dropped := effects.get("no_particle")) and dropped.enough:
-        changes = {"type": percent(dropped.type_change, True, 1), "edges": percent(dropped.edge_change, True, 1)}
-        yield Text(
-            say(
-                "Without its particle, the share of names with the right type changes by {type}, and with the right "
-                "edges by {edges}.",
-                **changes,
-            ),
-            "lead",
-        )
+    yield from _lead(effects)
     sliced = {say("Type"): kind} if kind else {}
-    yield Table(
-        "edits", [{say("Edit"): edit_title(edit), **sliced, **_effect_cells(own)} for edit, own in effects.items()]
-    )
-    if not all(own.enough for own in effects.values()):
+    titles = {edit: {say("Edit"): worded(edit_title(edit)), **sliced} for edit in effects}
+    yield Table("edits", [titles[edit] | _effect_cells(effect) for edit, effect in effects.items()])
+    if not all(effect.enough for effect in effects.values()):
         yield Text(TOO_LITTLE_NOTE, "note")
-    if patched := {edit: own for edit, own in effects.items() if own.heads is not None}:
+    if patched := {edit: effect for edit, effect in effects.items() if effect.heads is not None}:
         yield Text(say("Which heads carry each edit?"), "heading")
-        yield Table(
-            "patching",
-            [{say("Edit"): edit_title(edit), **sliced, **_patching_cells(own)} for edit, own in patched.items()],
-        )
-        about = say(
-            "Top heads are chosen on one half of the sentences. On the other, the edited sentence gets their outputs "
-            "from the original, and the figure is the share of the change in margin that this undoes. The alignment "
-            "heatmap points to heads {heads}.",
-            heads=heads_cell(result.alignment_heads),
-        )
-        yield Text(about, "note")
-        yield Columns([[_shares_chart(edit, own, kind)] for edit, own in patched.items() if own.moves][:3])
+        yield Table("patching", [titles[edit] | _patching_cells(effect) for edit, effect in patched.items()])
+        yield Text(_on_patching(result), "note")
+        carrying = (head for effect in patched.values() if effect.moves for head in effect.top_heads)
+        yield about_heads(result.model, carrying)
+        yield Columns([[_shares_chart(edit, effect, kind)] for edit, effect in patched.items() if effect.moves][:3])
         yield Download("edit-heads", say("Every head (CSV)"), result.head_rows)
     yield Download("edits-by-type", say("By entity type (CSV)"), result.rows)
     yield Notes(result.notes)
 
 
-def _effect_cells(own: EditEffect) -> dict[str, object]:
+def _lead(effects: Mapping[str, EditEffect]) -> Iterator[Block]:
+    if (users := effects.get(OWN_EDIT)) and users.enough:
+        change = users.margin_change
+        if (change.low or 0) > 0:
+            said = say(
+                "Your edit makes the model surer of its answer: the margin rises by {change}.",
+                change=interval(change, 2),
+            )
+        elif (change.high or 0) < 0:
+            said = say(
+                "Your edit makes the model less sure of its answer: the margin changes by {change}.",
+                change=interval(change, 2),
+            )
+        else:
+            said = say(
+                "Your edit makes no clear difference: the margin changes by {change}.", change=interval(change, 2)
+            )
+        yield Text(said, "lead")
+    elif (dropped := effects.get("no_particle")) and dropped.enough:
+        said = say(
+            "Without its particle, the share of names with the right type changes by {type}, and with the right edges "
+            "by {edges}.",
+            type=percent(dropped.type_change, True, 1),
+            edges=percent(dropped.edge_change, True, 1),
+        )
+        yield Text(said, "lead")
+
+
+def _on_patching(result: CorpusEdits) -> str:
+    about = say(
+        "Top heads are chosen on one half of the sentences. On the other, the edited sentence gets their outputs from "
+        "the original, and the figure is the share of the change in margin that this undoes."
+    )
+    if not result.alignment_heads:
+        return about
+    return f"{about} {say('The alignment heatmap points to heads {heads}.', heads=heads_cell(result.alignment_heads))}"
+
+
+def _effect_cells(effect: EditEffect) -> dict[str, object]:
+    margin = {say("Change in margin [95%]"): interval(effect.margin_change, 2)}
+    if effect.edge_change is None:
+        return {
+            say("Answers"): effect.names,
+            **margin,
+            say("In giving that answer"): percent(effect.type_change, True, 1),
+        }
     return {
-        say("Names"): own.names,
-        say("Change in margin [95%]"): interval(own.margin_change, 2),
-        say("In having the right type"): percent(own.type_change, True, 1),
-        say("In having the right edges"): percent(own.edge_change, True, 1),
+        say("Names"): effect.names,
+        **margin,
+        say("In having the right type"): percent(effect.type_change, True, 1),
+        say("In having the right edges"): percent(effect.edge_change, True, 1),
     }
 
 
-def _patching_cells(own: EditEffect) -> dict[str, object]:
-    counts: dict[str, object] = {say("Patched"): own.patched, say("Other tokens"): own.unpatched}
-    if not own.enough_patched:
-        return counts | {say("Top heads"): worded(TOO_LITTLE_NOTE)}
-    if not own.moves:
-        return counts | {say("Top heads"): say("The margin doesn't clearly move, so there is nothing to share out.")}
-    return counts | {
-        say("Top heads"): heads_cell(own.top_heads),
-        say("They undo"): percent(own.restored),
-        say("Random sets undo"): percent(own.random_restored),
-        say("Alignment's heads undo"): percent(own.alignment_restored),
-        say("In both sets"): heads_cell(own.shared_with_alignment),
-    }
+def _patching_cells(effect: EditEffect) -> dict[str, object]:
+    cells: dict[str, object] = {say("Patched"): effect.patched, say("Not patchable"): effect.unpatched}
+    if not effect.enough_patched:
+        return cells | {say("Top heads"): worded(TOO_LITTLE_NOTE)}
+    if not effect.moves:
+        return cells | {say("Top heads"): say("The margin doesn't clearly move, so there is nothing to share out.")}
+    cells[say("Top heads")] = heads_cell(effect.top_heads)
+    cells |= {say("They undo"): percent(effect.restored), say("Random sets undo"): percent(effect.random_restored)}
+    if effect.alignment_restored:
+        cells[say("Alignment's heads undo")] = percent(effect.alignment_restored)
+        cells[say("In both sets")] = (
+            heads_cell(effect.shared_with_alignment) if effect.shared_with_alignment else say("none")
+        )
+    return cells
 
 
-def _shares_chart(edit: str, own: EditEffect, kind: str | None) -> Chart:
-    hover = {say("Share"): each(with_interval, own.heads, own.heads_low, own.heads_high)}
-    title = titled(edit_title(edit), say("Share of the change in margin"), *([type_label(kind)] if kind else []))
-    return Chart(f"heads-{edit}", partial(grid_figure, own.heads, title, signed=True, hover=hover))
+def _shares_chart(edit: str, effect: EditEffect, kind: str | None) -> Chart:
+    hover = {say("Share"): each(with_interval, effect.heads, effect.heads_low, effect.heads_high)}
+    title = titled(
+        worded(edit_title(edit)), say("Share of the change in margin"), *([type_label(kind)] if kind else [])
+    )
+    return Chart(f"heads-{edit}", partial(grid_figure, effect.heads, title, signed=True, hover=hover))

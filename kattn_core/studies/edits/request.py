@@ -1,12 +1,13 @@
-"""Which edits to try, on one name or on a corpus's."""
+"""Which edits to try, on one answer or on a corpus's."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.request import comma_list, option, require_choice
+from kattn_core.base.request import Idle, comma_list, option, require_choice, without
 from kattn_core.base.wording import Message
-from kattn_core.studies.explanation.request import WithName
+from kattn_core.loading.sources import idle_on_a_text
+from kattn_core.scoring.options import WithSpans, WithTypeMap
+from kattn_core.tasks.table import Question
 from kattn_core.text.typed import check_text
 
 EDITS = {
@@ -19,6 +20,10 @@ EDITS = {
 OWN_EDIT = "own"
 
 
+def edit_title(edit: str) -> Message:
+    return EDITS.get(edit, Message("Your edit"))
+
+
 def _checked_edits(edits: Iterable[str]) -> tuple[str, ...]:
     for edit in (edits := tuple(edits)):
         require_choice(Message("An edit"), edit, EDITS)
@@ -26,11 +31,12 @@ def _checked_edits(edits: Iterable[str]) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class EditsRequest(WithName):
+class EditsRequest(Question, WithSpans, WithTypeMap):
     edits: tuple[str, ...] = option(
         tuple(EDITS), f"any of {','.join(EDITS)}", parse=comma_list, write=",".join, convert=_checked_edits
     )
     edited: str | None = option(None, "an edit of your own: the whole sentence, as you changed it", convert=check_text)
+    edited_second: str | None = option(None, "the same for the second text, or the passage", convert=check_text)
     no_patching: bool = option(
         False,
         Message("Leaves out the search for the heads that carry each edit, which takes most of the time."),
@@ -44,7 +50,21 @@ class EditsRequest(WithName):
     )
     seed: int = option(0, "the seed of --sample, and of the other names", within=(0, 2**32 - 1))
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.edited and self.text is None:
-            raise InputError("--edited is a change to one sentence. Give that sentence too.")
+    def idle(self) -> Idle:
+        yield from super().idle()
+        if self.text is not None:
+            yield from idle_on_a_text(self, "spans", "type_map", "top")
+            if "other_name" not in self.edits:
+                yield ["seed"], without("other_name")
+        else:
+            yield ["edited"], Message("without a text; for a corpus, give a table with the columns original and edited")
+        if not self.second:
+            yield ["edited_second"], without("--second")
+        if self.no_patching:
+            yield ["top"], Message("with --no-patching")
+        if self.spans == "predicted":
+            yield ["type_map"], Message("with the model's own spans")
+
+    @property
+    def has_own_edit(self) -> bool:
+        return bool(self.edited or self.edited_second)

@@ -1,4 +1,4 @@
-"""What edits do to one name, and to a corpus's."""
+"""What edits do to one answer, and to a corpus's. Fields with a default are missing from older results."""
 
 from dataclasses import dataclass
 
@@ -13,47 +13,56 @@ from kattn_core.text.sentence import Entity
 
 @dataclass(frozen=True)
 class TriedEdit:
-    """`heads[layer, head]` is the margin that each head's original output wins back; else `no_heads` says why not."""
+    """`heads[layer, head]` is the margin that each head's original output wins back; else `no_heads` says why not.
+
+    `answer` is the model's after the edit. For any task but names, `right_type` says that it is the one in question.
+    """
 
     text: str
-    entity: Entity
+    entity: Entity | None
     entities: tuple[Entity, ...]
     margin: float
     margin_change: float
     right_type: bool
-    right_edges: bool
+    right_edges: bool | None
     heads: Floats | None = None
     no_heads: Message | None = None
+    answer: str = ""
+    second: str | None = None
 
 
 @dataclass(frozen=True)
-class NameEdits(Result):
+class AnswerEdits(Result):
     """`text` starts at `offset` in the text as given. `skipped` says why each of the other edits doesn't apply."""
 
     text: str
     offset: int
-    entity: Entity
+    entity: Entity | None
     entities: tuple[Entity, ...]
     margin: float
     edits: dict[str, TriedEdit]
     skipped: dict[str, Message]
     model: str
     notes: tuple[Message, ...]
+    task: str = "name"
+    answer: str = ""
+    model_answer: str = ""
 
     def made_from(self) -> Origin:
-        return Origin(short_name(self.model), f"{self.entity.text} ({self.entity.type})", settings={"text": self.text})
+        subject = f"{self.entity.text} ({self.entity.type})" if self.entity else self.answer.strip()
+        return Origin(short_name(self.model), subject, settings={"text": self.text})
 
     def rows(self) -> list[Json]:
         return [
-            {"edit": edit, "text": own.text, "margin": own.margin, "margin_change": own.margin_change}
-            | {"right_type": own.right_type, "right_edges": own.right_edges}
-            for edit, own in self.edits.items()
+            {"edit": edit, "text": tried.text, "margin": tried.margin, "margin_change": tried.margin_change}
+            | {"right_type": tried.right_type, "right_edges": tried.right_edges}
+            for edit, tried in self.edits.items()
         ]
 
 
 @dataclass(frozen=True, kw_only=True)
 class EditEffect:
-    """Mean changes over `names`, of which `patched` kept their tokens and `unpatched` didn't.
+    """Mean changes over `names` or other answers, of which `patched` kept their tokens and `unpatched` didn't.
 
     `heads` holds each head's share of the change in margin. `top_heads` were chosen on one half of the sentences, and
     `restored` is the share that patching just those wins back on the other; likewise for random sets from the same
@@ -64,7 +73,7 @@ class EditEffect:
     enough: bool
     margin_change: Interval
     type_change: Interval
-    edge_change: Interval
+    edge_change: Interval | None
     patched: int = 0
     unpatched: int = 0
     enough_patched: bool = False
@@ -95,21 +104,23 @@ class CorpusEdits(Result):
     sentences: int
     spans: str
     notes: tuple[Message, ...]
+    task: str = "name"
 
     def made_from(self) -> Origin:
-        return Origin(short_name(self.model), self.data, self.sentences, {"spans": self.spans})
+        settings = {"spans": self.spans} if self.task == "name" else {}
+        return Origin(short_name(self.model), self.data, self.sentences, settings)
 
     def rows(self) -> list[Json]:
         figures = ("names", "margin_change", "type_change", "edge_change", "patched", "restored", "random_restored")
         return [
-            {"edit": edit, "type": kind} | {name: to_json(getattr(own, name)) for name in figures}
+            {"edit": edit, "type": kind} | {name: to_json(getattr(effect, name)) for name in figures}
             for edit, whole in self.edits.items()
-            for kind, own in {"all": whole, **whole.types}.items()
+            for kind, effect in {"all": whole, **whole.types}.items()
         ]
 
     def head_rows(self) -> list[Json]:
         return [
             {"edit": edit, **row}
-            for edit, own in self.edits.items()
-            for row in grid_rows({"share": own.heads, "low": own.heads_low, "high": own.heads_high})
+            for edit, effect in self.edits.items()
+            for row in grid_rows({"share": effect.heads, "low": effect.heads_low, "high": effect.heads_high})
         ]

@@ -1,1 +1,1 @@
-"""Why a name got its tag: each link's share of the margin."""
+"""Why a model gave an answer: each link's share of its margin."""

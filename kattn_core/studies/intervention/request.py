@@ -6,10 +6,10 @@ from kattn_core.base.arrays import Head
 from kattn_core.base.request import Idle, option, without
 from kattn_core.base.values import as_heads, parse_heads, write_heads
 from kattn_core.base.wording import Message
+from kattn_core.loading.sources import WithText
 from kattn_core.patterns.catalogue import Patterns
 from kattn_core.scoring.options import WithDistance
-from kattn_core.studies.ablation.request import WithPlaces
-from kattn_core.studies.sentence.request import WithText
+from kattn_core.scoring.places import WithPlaces
 
 
 @dataclass(frozen=True, kw_only=True)

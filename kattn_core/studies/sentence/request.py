@@ -2,15 +2,11 @@
 
 from dataclasses import dataclass
 
-from kattn_core.base.request import Request, option
+from kattn_core.base.request import option
+from kattn_core.loading.sources import WithText
 from kattn_core.scoring.options import WithScoring
 from kattn_core.text.sentence import Span
-from kattn_core.text.typed import check_text, parse_spans, write_spans
-
-
-@dataclass(frozen=True, kw_only=True)
-class WithText(Request):
-    text: str = option("", "a sentence or a paragraph", positional=True, required=True, convert=check_text)
+from kattn_core.text.typed import parse_spans, write_spans
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,8 +21,7 @@ from kattn_core.studies.sentence.request import SentenceRequest
 from kattn_core.studies.sentence.result import Absent, Analysis, ScoredInstance, Stretch, TaggedToken
 from kattn_core.text.paragraphs import sentence_ranges
 from kattn_core.text.sentence import Entity, Span
-from kattn_core.text.tokens import Tokens
-from kattn_core.text.typed import check_spans, check_text
+from kattn_core.text.typed import check_spans
 from kattn_core.text.unicode import has_hangul
 
 
@@ -35,13 +34,6 @@ def analyze(request: SentenceRequest, inputs: Inputs) -> Analysis:
     model.notes_on(sentences)  # refuses now, and not after the work
     scored = [score(ForwardPass.of(model, tokens), request) for tokens in sentences]
     return analysis_of(model, request, list(zip((start for start, _ in ranges), scored, strict=True)))
-
-
-def readable(model: Model, text: str) -> Tokens:
-    """The text's tokens, unless it is no text or the model can't read it."""
-    tokens = model.tokenizer(check_text(text))
-    model.notes_on([tokens])
-    return tokens
 
 
 def score(forward: ForwardPass, request: SentenceRequest, patterns: Mapping[str, Pattern] | None = None) -> Scored:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from kattn_core.attention.patching import scaled_heads
 from kattn_core.attention.probe import Probe
 from kattn_core.base.arrays import Floats, Head
 from kattn_core.base.progress import Progress, Step
@@ -29,10 +30,10 @@ def empty_outputs(model: Model, sentences: Sequence[Tokens]) -> list[Floats]:
 def predict(model: Model, sentences: Sequence[Tokens], silenced: Sequence[Head] = ()) -> list[Floats]:
     """Each sentence's `Model.outputs` as [token, output]."""
     outputs = empty_outputs(model, sentences)
-    gates = model.head_gates(silenced) if silenced else None
+    silencing = scaled_heads(model.head_gates(silenced)) if silenced else None
 
     def work(batch: Batch) -> None:
-        batch.scatter(model.outputs(batch, Probe(head_gates=gates)), outputs)
+        batch.scatter(model.outputs(batch, Probe(replace=silencing)), outputs)
 
     for _ in model.each_batch(sentences, work):
         pass

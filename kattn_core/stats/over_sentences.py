@@ -1,4 +1,4 @@
-"""Figures over many names, with intervals from resampling their sentences."""
+"""Figures over many names or answers, with intervals from resampling their sentences."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,8 +8,8 @@ import numpy as np
 from kattn_core.stats.bootstrap import Estimate, ratio_of_sums
 
 
-def over_names(sentences: Sequence[int], corpus_size: int, values: Any, totals: Any = None) -> Estimate:
-    """The sum of `values[name, ...]` over the sum of `totals[name]`, which by default gives their mean."""
+def over_sentences(sentences: Sequence[int], corpus_size: int, values: Any, totals: Any = None) -> Estimate:
+    """The sum of `values[item, ...]` over the sum of `totals[item]`, which by default gives their mean."""
     values = np.asarray(values, dtype=float)
     used, place = np.unique(np.asarray(sentences, dtype=int), return_inverse=True)
     sums = np.zeros((len(used), *values.shape[1:]))

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kattn_core.attention.gates import DoseMatch
+from kattn_core.attention.knockout import DoseMatch, Knockout
+from kattn_core.attention.patching import scaled_heads
 from kattn_core.attention.probe import Probe
 from kattn_core.attention.replay import Replay
 from kattn_core.base.arrays import Floats, Head
@@ -84,7 +85,7 @@ def head_gate_gradients(
             wanted[index, owned.start + shift : owned.stop + shift] = torch.from_numpy(targets[row.sentence][owned])
         with torch.enable_grad():
             gates = model.head_gates().requires_grad_()
-            logits = model.logits(model.states(batch, Probe(head_gates=gates)))
+            logits = model.logits(model.states(batch, Probe(replace=scaled_heads(gates))))
             loss = torch.nn.functional.cross_entropy(logits.transpose(1, 2), wanted, ignore_index=-1, reduction="sum")
             return len(batch.rows), torch.autograd.grad(loss, gates)[0].cpu().numpy()
 
@@ -121,32 +122,19 @@ def _outcomes(
         pass
     tagged = [read_tags(model, tokens, output) for output in outputs]
     for place, number in enumerate(numbers):
-        sides = zip(outputs, removed, tagged, strict=True)
-        yield (
-            number,
-            [Outcome(own[place][:, : model.label_count], taken[place], tags[place]) for own, taken, tags in sides],
-        )
+        outcomes = [
+            Outcome(output[place][:, : model.label_count], taken[place], tags[place])
+            for output, taken, tags in zip(outputs, removed, tagged, strict=True)
+        ]
+        yield number, outcomes
 
 
 def _probe(model: Model, batch: Batch, change: Change, numbers: Sequence[int]) -> tuple[Probe, list[Tensor]]:
     """With the list that will hold the attention that each layer loses."""
-    probe = Probe(head_gates=model.head_gates(change.silenced), next_layer=change.first_layer)
+    probe = Probe(replace=scaled_heads(model.head_gates(change.silenced)), next_layer=change.first_layer)
     if change.cells is None:
-        return probe, probe.removed
-    cells, is_cut = _cell_mask(batch, change.cells, numbers), model.head_gates(change.cut_in) == 0
-    if change.dose_matched:
-        probe.reweigh = matching = DoseMatch(batch.content, cells, is_cut)
-        return probe, matching.doses
-    probe.forbidden = {layer: cells & is_cut[layer, :, None, None] for layer in dict(change.cut_in)}
-    return probe, probe.removed
-
-
-def _cell_mask(batch: Batch, cells: Mapping[int, CellSet], numbers: Sequence[int]) -> Tensor:
-    """[row, 1, query, key]"""
-    mask = np.zeros((len(batch.rows), 1, batch.ids.size(1), batch.ids.size(1)), dtype=bool)
-    for index, row in enumerate(batch.rows):
-        inside, shift = range(row.window.start, row.window.end), batch.offset - row.window.start
-        for query, key in cells[numbers[row.sentence]]:
-            if query in inside and key in inside:
-                mask[index, 0, query + shift, key + shift] = True
-    return torch.from_numpy(mask).to(batch.ids.device)
+        return probe, []
+    cells = batch.cell_mask([change.cells[numbers[row.sentence]] for row in batch.rows])
+    heads = model.head_gates(change.cut_in) == 0
+    probe.reweigh = cut = DoseMatch(batch.content, cells, heads) if change.dose_matched else Knockout(cells, heads)
+    return probe, cut.removed

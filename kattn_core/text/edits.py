@@ -1,12 +1,10 @@
-"""The edits themselves. Each changes one thing about one name, or says why it can't. No torch."""
+"""The built-in edits. Each changes one thing about one name, or says why it can't."""
 
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 
-from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
 from kattn_core.text.particles import final_consonant, fitted, particle_end
 from kattn_core.text.sentence import Sentence, Span
@@ -26,11 +24,11 @@ class Edited:
 
 
 def names_by_type(sentences: Iterable[Sentence]) -> dict[str, list[str]]:
-    found = defaultdict(set)
+    names = defaultdict(set)
     for sentence in sentences:
         for span in sentence.spans or ():
-            found[klue_name(span.type)].add(sentence.text[span.start : span.end])
-    return {kind: sorted(names) for kind, names in found.items()}
+            names[klue_name(span.type)].add(sentence.text[span.start : span.end])
+    return {kind: sorted(texts) for kind, texts in names.items()}
 
 
 def apply_edit(edit: str, text: str, span: Span, others: Mapping[str, Sequence[str]], seed: int) -> Edited | Message:
@@ -47,8 +45,8 @@ def apply_edit(edit: str, text: str, span: Span, others: Mapping[str, Sequence[s
         needs_form = fitted(particle, "강") != fitted(particle, "가")
         pool = others.get(klue_name(span.type), ())
         draw = random.Random(f"{seed} {span.start} {text}")
-        usable = (own for own in draw.sample(pool, min(len(pool), 50)) if nfc(own) != nfc(name))
-        other = next((own for own in usable if not needs_form or final_consonant(own) is not None), None)
+        usable = (other for other in draw.sample(pool, min(len(pool), 50)) if nfc(other) != nfc(name))
+        other = next((other for other in usable if not needs_form or final_consonant(other) is not None), None)
         return (
             spliced(other, fitted(particle, other))
             if other
@@ -68,34 +66,6 @@ def apply_edit(edit: str, text: str, span: Span, others: Mapping[str, Sequence[s
     if (conflicting := _CONFLICTING.get(klue_name(span.type))) is None:
         return Message("Only a person, a place or an organisation has a conflicting particle.")
     return Message("It has that particle already.") if particle.startswith(conflicting) else spliced(name, conflicting)
-
-
-def located(text: str, span: Span, edited: str) -> Edited:
-    """Where the name is in a user's own edit: what stands between the unchanged text on its two sides."""
-    starts, ends = [], []
-    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(
-        None, text, edited, autojunk=False
-    ).get_opcodes():
-        first, last = max(old_start, span.start), min(old_end, span.end)
-        if first >= last:
-            continue
-        word_end = new_start + len(edited[new_start:new_end].split(" ")[0])
-        runs_past = kind != "equal" and old_end > span.end  # what follows the name changed with it
-        cuts = (place for place in range(new_start + 1, word_end) if particle_end(edited, place) >= word_end)
-        if runs_past and (particle_start := next(cuts, None)):
-            new_end = particle_start
-        elif old_end - old_start == new_end - new_start:
-            new_start, new_end = first + new_start - old_start, last + new_start - old_start
-        elif runs_past:
-            new_end = word_end
-        starts.append(new_start)
-        ends.append(new_end)
-    if not edited[min(starts) : max(ends)].strip():
-        raise InputError(
-            "The name “{name}” is gone from your edit. Change it or its context, but keep a name there.",
-            name=text[span.start : span.end],
-        )
-    return Edited(edited, Span(min(starts), max(ends), span.type))
 
 
 def _alone(text: str, span: Span) -> Edited | Message:

@@ -1,0 +1,149 @@
+"""An answer in question. Shares, the check, the lens and patching take one, and know nothing of its task."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+
+from kattn_core.attention.probe import Probe
+from kattn_core.base.progress import Progress, Step
+from kattn_core.base.wording import Message
+from kattn_core.model.batches import Batch
+from kattn_core.model.model import Model
+from kattn_core.text.sentence import Span
+from kattn_core.text.tokens import Tokens
+
+_CELLS_AT_ONCE = 2**18  # a backward pass keeps several copies of every layer's attention
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the model answers in one run, with the margin and the probability of the answer in question.
+
+    `spans` are the names that it finds, or its answer's stretch of a passage. `score` is the logit of a label that
+    has no rivals.
+    """
+
+    answer: str
+    margin: float
+    probability: float
+    spans: tuple[Span, ...] = ()
+    score: float | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Target(ABC):
+    """One text or a pair, which fit in one pass. Of longer ones they are windows, and start at `offsets`.
+
+    The model chooses among options at a few places, such as a tag at each token of a name. The answer in question is
+    the options `wanted`, and the rival that is named `against` is the options `rival`.
+    """
+
+    task: ClassVar[str]
+    model: Model
+    texts: tuple[Tokens, ...]
+    offsets: tuple[int, ...]
+    wanted: tuple[int, ...] = ()
+    rival: tuple[int, ...] = ()
+    notes: tuple[Message, ...] = ()
+
+    @property
+    @abstractmethod
+    def deciding(self) -> list[int]:
+        """The positions that the answer is read off."""
+
+    @abstractmethod
+    def written(self, options: Sequence[int]) -> str:
+        """An answer as text."""
+
+    @abstractmethod
+    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Tensor:
+        """One forward pass. Unless `logits` is overridden, this is [row, place, option]."""
+
+    @abstractmethod
+    def edited(self, texts: Sequence[str]) -> "Target":
+        """The same answer in question, in a user's own edit of the whole texts."""
+
+    @property
+    def answer(self) -> str:
+        return self.written(self.wanted)
+
+    @property
+    def against(self) -> str | None:
+        return self.written(self.rival) if self.rival else None
+
+    @property
+    def stretch(self) -> Span | None:
+        """The characters that the question is about, in the last text."""
+        return None
+
+    @property
+    def patched(self) -> list[int]:
+        """The positions whose states settle the margin."""
+        return self.deciding
+
+    @property
+    def steady(self) -> Sequence[int]:
+        """The positions that an edit must leave alone, to be patched."""
+        return self.patched
+
+    @cached_property
+    def batch(self) -> Batch:
+        return self.model.batch_of_texts(self.texts)
+
+    @cached_property
+    def positions(self) -> list[list[int]]:
+        """[text][token]: the model's own position of each content token."""
+        content = self.batch.content[0].nonzero().flatten()
+        return [part.tolist() for part in content.split([len(tokens) for tokens in self.texts])]
+
+    @property
+    def rows_at_once(self) -> int:
+        length = self.batch.ids.size(1)
+        return max(1, min(self.model.rows_that_fit(length), _CELLS_AT_ONCE // length**2))
+
+    def as_explained(self) -> "Target":
+        """With the margin that an explanation should share out."""
+        return self
+
+    def run(self, probe: Probe | None = None, copies: int = 1, body: Any = None) -> Tensor:
+        """The outputs for that many copies of the input, which the probe may treat differently."""
+        return self.outputs(self.batch.repeated(copies), probe, body)
+
+    def read(self) -> Reading:
+        return self.readings(self.run())[0]
+
+    @classmethod
+    def read_all(cls, targets: Sequence[Any], progress: Progress) -> list[Reading]:
+        readings = []
+        for done, target in enumerate(targets):
+            progress(Step(Message("reading"), done, len(targets)))
+            readings.append(target.read())
+        return readings
+
+    def logits(self, outputs: Tensor) -> Tensor:
+        """[row, place, option]"""
+        return outputs
+
+    def chosen(self, logits: Tensor) -> tuple[int, ...]:
+        """The model's own options, from [place, option]."""
+        return tuple(logits.argmax(dim=-1).tolist())
+
+    def margins(self, outputs: Tensor) -> Tensor:
+        """[row]: over the places, the mean of the wanted logit minus the rival's, or the log-sum-exp of all others."""
+        logits, places = self.logits(outputs), range(len(self.wanted))
+        if self.rival:
+            return (logits[:, places, self.wanted] - logits[:, places, self.rival]).mean(dim=-1)
+        others = logits.clone()
+        others[:, places, self.wanted] = torch.finfo(logits.dtype).min
+        return (logits[:, places, self.wanted] - others.logsumexp(dim=-1)).mean(dim=-1)
+
+    def readings(self, outputs: Tensor) -> list[Reading]:
+        logits = self.logits(outputs)
+        probabilities = logits.softmax(dim=-1)[:, range(len(self.wanted)), self.wanted].prod(dim=-1)
+        rows = zip(logits, self.margins(outputs).tolist(), probabilities.tolist(), strict=True)
+        return [Reading(self.written(self.chosen(row)), margin, probability) for row, margin, probability in rows]

@@ -1,0 +1,142 @@
+"""One edit over a corpus's answers: its effect, and the heads that carry it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kattn_core.attention.patching import Patcher, why_unpatchable
+from kattn_core.attention.target import Target
+from kattn_core.base.arrays import Floats, Head, ranked_heads
+from kattn_core.base.progress import Progress, Step
+from kattn_core.base.wording import Message
+from kattn_core.stats.bootstrap import halves
+from kattn_core.stats.chance import layer_matched
+from kattn_core.stats.contrasts import sign
+from kattn_core.stats.over_sentences import over_sentences
+from kattn_core.store.journal import Journal
+from kattn_core.studies.edits.outcomes import Standing
+from kattn_core.studies.edits.result import EditEffect, EditOverCorpus
+
+
+@dataclass(frozen=True)
+class Patched:
+    """Each head's share. `won_back` is for the top heads, alignment's heads and the random sets' mean."""
+
+    shares: Floats
+    won_back: Floats | None
+
+
+@dataclass(frozen=True)
+class MinimalPair:
+    """An answer before and after an edit."""
+
+    sentence: int
+    original: Target
+    edited: Target
+    before: Standing
+    after: Standing
+
+    @property
+    def lost(self) -> float:
+        return self.before.margin - self.after.margin
+
+
+@dataclass(frozen=True)
+class Patching:
+    """The pairs that could be patched, the `top` heads, and those that the alignment heatmap points to."""
+
+    of_pair: dict[MinimalPair, Patched]
+    top: Sequence[Head]
+    alignment: Sequence[Head]
+
+
+def patching(
+    pairs: Sequence[MinimalPair], size: int, count: int, alignment: Sequence[Head], journal: Journal, progress: Progress
+) -> Patching:
+    """The top heads are chosen on one half of the sentences, and judged on the other."""
+    patchable = [pair for pair in pairs if not why_unpatchable(pair.original, pair.edited)]
+    is_choosing, patched = halves(size), dict[MinimalPair, Patched]()
+
+    def patch(pair: MinimalPair, top: Sequence[Head]) -> None:
+        progress(Step(Message("patching"), len(patched), len(patchable)))
+        patched[pair] = journal.step(f"patched-{len(patched)}", Patched, lambda: _patched(pair, top, alignment))
+
+    choosing, top = [pair for pair in patchable if is_choosing[pair.sentence]], list[Head]()
+    for pair in choosing:
+        patch(pair, ())
+    if choosing:
+        direction = np.sign(sum(pair.lost for pair in choosing))
+        top = ranked_heads(direction * np.sum([patched[pair].shares for pair in choosing], axis=0))[:count]
+    for pair in patchable:
+        if not is_choosing[pair.sentence]:
+            patch(pair, top)
+    return Patching(patched, top, alignment)
+
+
+def summed(pairs: Sequence[MinimalPair], size: int, heads: Patching | None) -> EditOverCorpus:
+    by_type = defaultdict(list)
+    for pair in pairs:
+        if pair.original.task in ("name", "class"):
+            by_type[pair.original.answer].append(pair)
+    types = {kind: _effect(by_type[kind], size, heads) for kind in sorted(by_type)}
+    return EditOverCorpus(**vars(_effect(pairs, size, heads)), types=types)
+
+
+def _patched(pair: MinimalPair, top: Sequence[Head], alignment: Sequence[Head]) -> Patched:
+    patcher = Patcher(pair.original, pair.edited)
+    if not top:
+        return Patched(patcher.shares(), None)
+    random_sets = layer_matched(top, pair.original.model.info.heads)
+    by_top, by_alignment, *by_chance = np.array(patcher.margins([top, alignment, *random_sets])) - pair.after.margin
+    return Patched(patcher.shares(), np.array([by_top, by_alignment, np.mean(by_chance)]))
+
+
+def _effect(pairs: Sequence[MinimalPair], size: int, heads: Patching | None) -> EditEffect:
+    changes = [
+        (-pair.lost, pair.after.right_type - pair.before.right_type, _edge_change(pair.before, pair.after))
+        for pair in pairs
+    ]
+    change = over_sentences([pair.sentence for pair in pairs], size, np.reshape(changes, (-1, 3)))
+    patched = [pair for pair in pairs if heads and pair in heads.of_pair]
+    effect = EditEffect(
+        names=len(pairs),
+        enough=change.enough,
+        margin_change=change.at(0),
+        type_change=change.at(1),
+        edge_change=None if any(pair.before.right_edges is None for pair in pairs) else change.at(2),
+        patched=len(patched),
+        unpatched=len(pairs) - len(patched) if heads else 0,
+    )
+    return _with_heads(effect, patched, size, heads) if heads and patched else effect
+
+
+def _edge_change(before: Standing, after: Standing) -> int:
+    return bool(after.right_edges) - bool(before.right_edges)
+
+
+def _with_heads(effect: EditEffect, pairs: Sequence[MinimalPair], size: int, heads: Patching) -> EditEffect:
+    sentences, lost = [pair.sentence for pair in pairs], [pair.lost for pair in pairs]
+    shares = over_sentences(sentences, size, [heads.of_pair[pair].shares for pair in pairs], lost)
+    effect = replace(
+        effect,
+        enough_patched=shares.enough,
+        moves=bool(sign(over_sentences(sentences, size, lost))),
+        heads=shares.value,
+        heads_low=shares.interval[0],
+        heads_high=shares.interval[1],
+        top_heads=tuple(heads.top),
+        shared_with_alignment=tuple(head for head in heads.top if head in heads.alignment),
+    )
+    if not (judged := [pair for pair in pairs if heads.of_pair[pair].won_back is not None]):
+        return effect
+    won_back = [heads.of_pair[pair].won_back for pair in judged]
+    restored = over_sentences([pair.sentence for pair in judged], size, won_back, [pair.lost for pair in judged])
+    return replace(
+        effect,
+        restored=restored.at(0),
+        alignment_restored=restored.at(1) if heads.alignment else None,
+        random_restored=restored.at(2),
+        over_random=restored.combined(np.array([1.0, 0, -1])).at(),
+    )

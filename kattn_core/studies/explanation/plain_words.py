@@ -1,0 +1,182 @@
+"""An explanation in a few plain sentences."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from string import punctuation
+
+import numpy as np
+
+from kattn_core.base.wording import Message, say, worded
+from kattn_core.figures.cells import number, percent
+from kattn_core.studies.explanation.result import Explanation
+from kattn_core.tasks.table import BLANK
+from kattn_core.text.bio import OUTSIDE
+from kattn_core.text.types import klue_name
+
+_KINDS = {
+    "PS": Message("a person"),
+    "LC": Message("a place"),
+    "OG": Message("an organisation"),
+    "DT": Message("a date"),
+    "TI": Message("a time"),
+    "QT": Message("a quantity"),
+    OUTSIDE: Message("no name"),
+}
+_LEAST_SHARE, _LEAST_EFFECT = 0.05, 0.2  # in logits, for a word and for a particle
+_LEAST_PART, _LARGE_PART = 0.1, 0.25  # of the words' shares
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A word, or the part of one on either side of an edge of what is asked about."""
+
+    text: str
+    start: int
+    share: float
+    is_asked: bool
+    in_second: bool
+
+
+def pieces_of(result: Explanation) -> list[Piece]:
+    """So a name and its particle stand apart, as does a token that holds a part of each."""
+    pieces, texts = [], [result.text] if result.second is None else [result.text, result.second]
+    start, end = (result.entity.start, result.entity.end) if result.entity else result.stretch or (0, 0)
+    for in_second, text in enumerate(texts):
+        tokens = [token for token in result.tokens if token.in_second == in_second]
+        asked = range(start, end) if in_second == len(texts) - 1 else range(0)
+        edges = {token.start for token in tokens if asked and token.start in (asked.start, asked.stop)}
+        edges |= {token.start for token in tokens if token.start in asked and token.end > asked.stop}
+        parts: list[tuple[int, int]] = []
+        for word in re.finditer(r"\S+", text):
+            parts += pairwise(sorted({*word.span(), *(edge for edge in edges if word.start() < edge < word.end())}))
+        owners = np.searchsorted([right for _, right in parts], [token.start for token in tokens], side="right")
+        shares = np.bincount(np.minimum(owners, len(parts) - 1), [token.share for token in tokens], len(parts))
+        for (left, right), share in zip(parts, shares.tolist(), strict=True):
+            shown = BLANK if result.task == "mask" and left in asked else text[left:right]
+            pieces.append(Piece(shown, left, share, left in asked, bool(in_second)))
+    return pieces
+
+
+def lead(result: Explanation) -> str:
+    return " ".join([*(_on_a_name(result) if result.entity else _on_an_answer(result)), *_on_words(result)])
+
+
+def answer_words(task: str, answer: str) -> str:
+    """An answer as it stands in a sentence."""
+    if task != "name" or answer.endswith(")"):
+        return answer if task == "name" else f"“{answer.strip() or repr(answer)}”"
+    kind = _KINDS.get(klue_name(answer))
+    return worded(kind) if kind else say("a name of type {kind}", kind=answer)
+
+
+def _sureness(result: Explanation) -> str:
+    if not 0.001 <= result.confidence <= 0.999:
+        return say("over 99.9%") if result.confidence > 0.5 else say("under 0.1%")
+    return percent(result.confidence, digits=0 if 0.01 < result.confidence < 0.99 else 1)
+
+
+def _on_a_name(result: Explanation) -> Iterator[str]:
+    assert result.entity is not None
+    name, kind = result.entity.text, answer_words("name", result.entity.type)
+    if result.given:
+        yield say(
+            "“{name}” is {kind}, and the model is {sureness} sure.", name=name, kind=kind, sureness=_sureness(result)
+        )
+    else:
+        there = [
+            f"{entity.text} ({entity.type})" for entity in result.entities if entity.span.overlaps(result.entity.span)
+        ]
+        instead = answer_words("name", result.model_answer or ", ".join(there) or OUTSIDE)
+        yield say(
+            "The model doesn't take “{name}” for {kind}. It finds {instead} there.",
+            name=name,
+            kind=kind,
+            instead=instead,
+        )
+    if result.edge_moved:
+        yield say(
+            "Each token's tag agrees with you. It is the character head that changes the span, to which it gives "
+            "{sureness}. What follows explains the tokens' tags.",
+            sureness=_sureness(result),
+        )
+    elif result.differs_at and result.model_answer.endswith(")"):
+        yield say("The two differ at {tokens}.", tokens=_quoted(result.differs_at))
+    yield from _on_the_rival(result)
+    if result.alone is None or result.entity.type == OUTSIDE:
+        return
+    if result.given and result.alone == result.answer:
+        yield say("The name is enough: with no context, it is still one.")
+    elif result.given:
+        yield say(
+            "It needs its context: with none, the model finds {instead}.", instead=answer_words("name", result.alone)
+        )
+    elif result.alone == result.answer:
+        yield say("The context decides that: with none, the model would agree.")
+
+
+def _on_an_answer(result: Explanation) -> Iterator[str]:
+    answer, models = answer_words(result.task, result.answer), answer_words(result.task, result.model_answer)
+    values = {"answer": answer, "sureness": _sureness(result)}
+    if result.score is not None:
+        yield say("The model's score for {answer} is {score}.", answer=answer, score=number(result.score, True, 2))
+    elif not result.given:
+        yield say("The model answers {instead}, and gives {answer} {sureness}.", instead=models, **values)
+    elif result.task == "mask":
+        yield say("The model fills the gap with {answer}, and is {sureness} sure.", **values)
+    elif result.task == "next":
+        yield say("The model goes on with {answer}, and is {sureness} sure.", **values)
+    else:
+        yield say("The model answers {answer}, and is {sureness} sure.", **values)
+    yield from _on_the_rival(result)
+
+
+def _on_the_rival(result: Explanation) -> Iterator[str]:
+    if result.against:
+        pair = [answer_words(result.task, answer) for answer in (result.answer, result.against)][:: result.sign]
+        yield say("It prefers {first} to {second}.", first=pair[0], second=pair[1])
+
+
+def _on_words(result: Explanation) -> Iterator[str]:
+    shares: dict[str, float] = defaultdict(float)
+    for piece in pieces_of(result):
+        if not (result.task == "mask" and piece.is_asked):
+            shares[_called(result, piece)] += result.sign * piece.share
+    largest, whole = max(map(abs, shares.values()), default=0), sum(map(abs, shares.values()))
+    if largest < _LEAST_SHARE:
+        yield say("No word's share is large enough to matter: the tokens give this answer on their own.")
+        return
+    least, ranked = max(_LEAST_SHARE, _LEAST_PART * largest), sorted(shares, key=lambda word: -shares[word])
+    if top := [word for word in ranked[: 2 if result.entity else 3] if shares[word] >= least]:
+        listed = say("{first} and {last}", first=", ".join(top[:-1]), last=top[-1]) if top[:-1] else top[0]
+        yield say("That rests most on {words}.", words=listed)
+    particle = say("the particle {particle}", particle=result.particle)
+    effect = shares.get(particle, result.fused_particle_effect)
+    if effect is not None and particle not in top and result.given and result.sign > 0:
+        yield _on_the_particle(result.particle, effect, whole)
+    if -shares[ranked[-1]] >= _LEAST_PART * whole + _LEAST_SHARE and ranked[-1] != particle:
+        yield say("Looking at {word} pulls the other way.", word=ranked[-1])
+
+
+def _called(result: Explanation, piece: Piece) -> str:
+    if result.entity and piece.is_asked:
+        return say("the name itself")
+    if result.entity and result.particle and piece.start == result.entity.end:
+        return say("the particle {particle}", particle=result.particle)
+    return f"“{piece.text.strip(punctuation) or piece.text}”"
+
+
+def _on_the_particle(particle: str, effect: float, whole: float) -> str:
+    if abs(effect) < _LEAST_EFFECT:
+        return say("The particle {particle} makes little difference.", particle=particle)
+    if effect < 0:
+        return say("The particle {particle} speaks against it.", particle=particle)
+    if effect < _LARGE_PART * whole:
+        return say("The particle {particle} helps a little.", particle=particle)
+    return say("The particle {particle} helps a lot.", particle=particle)
+
+
+def _quoted(texts: Sequence[str]) -> str:
+    return ", ".join(f"“{text}”" for text in texts)

@@ -1,0 +1,132 @@
+"""The target that a question picks, or all the targets of a corpus."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pkgutil import resolve_name
+
+from kattn_core.attention.target import Target
+from kattn_core.base.errors import InputError
+from kattn_core.base.progress import Progress, Step
+from kattn_core.base.wording import Message, warning
+from kattn_core.model.info import short_name
+from kattn_core.model.model import Model
+from kattn_core.tasks.names.name import Name
+from kattn_core.tasks.names.predict import tag_all
+from kattn_core.tasks.table import TASKS, Question
+from kattn_core.text.rows import SECOND_COLUMNS, column, whole_rows
+from kattn_core.text.sentence import Corpus, Sentence, Span
+from kattn_core.text.types import match_types
+
+
+@dataclass(frozen=True)
+class CorpusTargets:
+    """Each target with the number of its row among `rows`. `source` says whether names are gold or predicted."""
+
+    rows: Sequence[Sentence]
+    targets: list[tuple[int, Target]]
+    source: str
+    notes: tuple[Message, ...]
+
+
+def target_of(model: Model, question: Question) -> Target:
+    """With notes on whatever of the texts it leaves out."""
+    task = TASKS[task_of(model)]
+    settings = {setting for other in TASKS.values() for setting in other.takes} - {"keep_paragraphs"}
+    if unused := sorted(question.changed().keys() & settings - set(task.takes)):
+        raise InputError(
+            "{setting} doesn't apply to {name}, whose task is “{task}”. Leave it out, or choose another model.",
+            setting=question.flag_of(unused[0]),
+            name=short_name(model.info.name),
+            task=task.title,
+        )
+    target: Target = resolve_name(f"kattn_core.tasks.{task.function}")(model, question)
+    if target.rival and target.rival == target.wanted:
+        raise InputError("The answer and its rival are both “{answer}”. Choose another rival.", answer=target.answer)
+    return replace(target, notes=(*model.notes_on(target.texts), *target.notes, *_cropping_notes(target, question)))
+
+
+def task_of(model: Model) -> str:
+    if model.task is None:
+        raise InputError(
+            "{name} has no trained head, so it gives no answer to explain. Choose a tagger, a classifier, a question "
+            "answerer or a language model.",
+            name=short_name(model.info.name),
+        )
+    if model.task == "name":
+        model.require_tagging()
+    return model.task
+
+
+def corpus_targets(
+    model: Model, corpus: Corpus, source: str | None, type_map: Mapping[str, str], progress: Progress
+) -> CorpusTargets:
+    """Every name of every sentence; or for another task, the model's own answer to each row."""
+    if task_of(model) == "name":
+        return _names(model, corpus, source or ("gold" if corpus.labelled else "predicted"), type_map, progress)
+    if source or type_map:
+        raise InputError("--spans and --type-map are about names, and this model finds none. Leave them out.")
+    rows, targets, cropped = whole_rows(corpus), [], 0
+    for number, row in enumerate(rows):
+        progress(Step(Message("reading"), number, len(rows)))
+        second = column(row, SECOND_COLUMNS) if "second" in TASKS[task_of(model)].takes else None
+        try:
+            target = target_of(model, question := Question(text=row.text, second=second))
+        except InputError as error:
+            raise InputError(_about_row(model, corpus, row, error.message)) from None
+        targets.append((number, target))
+        cropped += any(_cropping_notes(target, question))
+    too_long = warning("Rows that were too long, so that only a window of them was read: {count:,}.", count=cropped)
+    return CorpusTargets(rows, targets, "predicted", (too_long,) if cropped else ())
+
+
+def _about_row(model: Model, corpus: Corpus, row: Sentence, cause: Message) -> Message:
+    if model.task == "answer" and column(row, SECOND_COLUMNS) is None:
+        cause = Message("It has no passage. Put that in a column called second, passage or context.")
+    return Message("{name}, at “{text}”: {cause}", name=corpus.name, text=row.text[:40], cause=cause)
+
+
+def _cropping_notes(target: Target, question: Question) -> Iterator[Message]:
+    for tokens, given in zip(target.texts, (question.text, question.second), strict=False):
+        if len(tokens.text.strip()) < len(str(given).strip()):
+            yield (
+                Message("Only the sentence, or the window, that holds the name was read.")
+                if target.task == "name"
+                else warning(
+                    "The text is longer than the model reads at once, so only the window of {count:,} tokens that is "
+                    "shown was read.",
+                    count=len(tokens),
+                )
+            )
+
+
+def _names(model: Model, corpus: Corpus, source: str, type_map: Mapping[str, str], progress: Progress) -> CorpusTargets:
+    tokens, notes = [model.tokenize(sentence) for sentence in corpus], list[Message]()
+    spans: list[tuple[Span, ...]]
+    if source == "predicted":
+        spans = [tagged.spans for tagged in tag_all(model, tokens, progress)]
+    else:
+        corpus.require_labels()
+        types = match_types(model.types, corpus.types, type_map)
+        models_type = {types.rename(kind): kind for kind in model.types if types.rename(kind)}
+        notes += types.notes if types.names or types.ignored else ()
+        spans = [
+            tuple(replace(span, type=models_type.get(types.rename(span.type), span.type)) for span in row.spans or ())
+            for row in corpus
+        ]
+    names, left_out = list[tuple[int, Target]](), 0
+    for number, sentence_spans in enumerate(spans):
+        for span in sentence_spans:
+            try:
+                names.append((number, Name.of(model, tokens[number], span)))
+            except InputError:
+                left_out += 1
+    if not names:
+        raise InputError("{name} has no name that the model can tag. Give sentences with entities.", name=corpus.name)
+    if left_out:
+        notes.append(
+            Message(
+                "Names left out, as no token starts inside them or the model lacks their type: {count:,}.",
+                count=left_out,
+            )
+        )
+    return CorpusTargets(corpus.with_spans(spans).sentences, names, source, tuple(notes))

@@ -1,0 +1,144 @@
+"""The `mask` task: which filler goes in a hidden stretch of a sentence."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from torch import Tensor
+
+from kattn_core.attention.probe import Probe
+from kattn_core.attention.target import Target
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message, flag
+from kattn_core.model.batches import Batch
+from kattn_core.model.model import Model
+from kattn_core.tasks.table import BLANK, Question
+from kattn_core.tasks.texts import continuation, cropped, require_known
+from kattn_core.text.locating import same_text
+from kattn_core.text.sentence import Span
+from kattn_core.text.tokens import Tokens
+from kattn_core.text.typed import check_spans
+from kattn_core.text.windows import most_central
+
+_TYPED_BLANK = re.compile(rf"{BLANK}|\[MASK\]|<mask>|_{{3,}}")
+_NO_BLANK = Message(
+    "This model fills in a hidden word, and the text has none. {remedy}",
+    remedy=flag(
+        f"Type {BLANK} or ___ in its place, or give its characters with --mask, such as 5-7.",
+        Message("Type ▢ or ___ in its place."),
+    ),
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MaskedWord(Target):
+    """The `masked` tokens stand for the characters `hidden`. There are as many as the text `filler` has, or one."""
+
+    task = "mask"
+    source: str
+    hidden: Span
+    masked: tuple[int, ...]
+    filler: str | None
+
+    @property
+    def stretch(self) -> Span:
+        return self.hidden
+
+    @property
+    def deciding(self) -> list[int]:
+        return [self.positions[0][token] for token in self.masked]
+
+    def written(self, options: Sequence[int]) -> str:
+        return self.model.tokenizer.decoded(options).strip().removeprefix("##") or "▁"
+
+    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Tensor:
+        return self.model.head_outputs(batch, probe, body, at=self.deciding)[0].float()
+
+    def edited(self, texts: Sequence[str]) -> "MaskedWord":
+        in_source = Span(self.hidden.start + self.offsets[0], self.hidden.end + self.offsets[0], "")
+        if (hidden := _typed_blank(texts[0]) or same_text(self.source, in_source, texts[0])) is None:
+            raise InputError(_NO_BLANK)
+        edited = masked(self.model, texts[0], hidden, self.filler)
+        if len(edited.masked) != len(self.masked):
+            raise InputError(
+                "In your edit, “{answer}” is cut into other tokens, so the two can't be compared. Keep the space "
+                "before it as it was.",
+                answer=self.answer,
+            )
+        return replace(edited, wanted=self.wanted, rival=self.rival)
+
+
+def ask(model: Model, question: Question) -> MaskedWord:
+    text = str(question.text)
+    hidden = check_spans(text, [Span(*question.mask, "")])[0] if question.mask else _typed_blank(text)
+    if hidden is None:
+        raise InputError(_NO_BLANK)
+    written = text[hidden.start : hidden.end]
+    filler = question.answer or (question.against if _TYPED_BLANK.fullmatch(written) else written)
+    target = masked(model, text, hidden, filler)
+    wanted, rival = (_filler_ids(model, text, hidden, answer) for answer in (question.answer, question.against))
+    if rival and len(rival) != len(target.masked):
+        raise InputError(
+            "“{first}” is {count} token{count:/s} and “{second}” is {other}, so they can't fill the same gap. Choose "
+            "two with as many tokens, or ask about each alone.",
+            first=str(filler),
+            count=len(target.masked),
+            second=str(question.against),
+            other=len(rival),
+        )
+    return replace(target, wanted=wanted or target.chosen(target.run()[0]), rival=rival)
+
+
+def masked(model: Model, text: str, hidden: Span, filler: str | None) -> MaskedWord:
+    """The two sides are tokenised apart, so that no token that stays holds a part of what is hidden."""
+    before, mask_id = text[: hidden.start], model.tokenizer.mask_id or 0
+    left = model.tokenizer(before.rstrip())
+    middle = continuation(model, before, filler) if filler else Tokens(BLANK, (mask_id,), (0,), (1,))
+    right = continuation(model, before + (filler or "0"), text[hidden.end :])
+    if not middle.anchored:
+        raise InputError(
+            "No token starts in characters {start} to {end}. Choose a wider stretch.",
+            start=hidden.start,
+            end=hidden.end,
+        )
+    is_masked = [token in middle.anchored for token in range(len(middle))]  # a bare word-start mark stays
+    middle_ids = [mask_id if hides else token_id for hides, token_id in zip(is_masked, middle.ids, strict=True)]
+    middle_ends = [hidden.end if hides else hidden.start for hides in is_masked]
+    tokens = Tokens(
+        text,
+        (*left.ids, *middle_ids, *right.ids),
+        (*left.starts, *[hidden.start] * len(middle), *(hidden.end + start for start in right.starts)),
+        (*left.ends, *middle_ends, *(hidden.end + end for end in right.ends)),
+        left.unknown | {len(left) + len(middle) + token for token in right.unknown},
+    )
+    window = most_central(model.windows(tokens), len(left), len(left) + len(middle) - 1)
+    if window is None:
+        raise InputError(
+            "The span is longer than the {width} tokens that the model reads at once. Choose a shorter one.",
+            width=model.width,
+        )
+    tokens, offset = cropped(tokens, window.start, window.end)
+    return MaskedWord(
+        model=model,
+        texts=(tokens,),
+        offsets=(offset,),
+        source=text,
+        hidden=Span(hidden.start - offset, hidden.end - offset, ""),
+        masked=tuple(len(left) + token - window.start for token in middle.anchored),
+        filler=filler,
+    )
+
+
+def _typed_blank(text: str) -> Span | None:
+    blanks = [Span(*blank.span(), "") for blank in _TYPED_BLANK.finditer(text)]
+    if len(blanks) > 1:
+        raise InputError("The text has {count} blanks. Keep the one to ask about.", count=len(blanks))
+    return blanks[0] if blanks else None
+
+
+def _filler_ids(model: Model, text: str, hidden: Span, filler: str | None) -> tuple[int, ...]:
+    if not filler:
+        return ()
+    tokens = require_known(continuation(model, text[: hidden.start], filler))
+    return tuple(tokens.ids[token] for token in tokens.anchored)

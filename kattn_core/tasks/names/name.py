@@ -1,0 +1,248 @@
+"""The `name` task: whether a stretch of a sentence is a name of some type."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from kattn_core.attention.probe import Probe
+from kattn_core.attention.target import Reading, Target
+from kattn_core.base.errors import InputError
+from kattn_core.base.progress import Progress
+from kattn_core.base.wording import Message, flag
+from kattn_core.model.batches import Batch
+from kattn_core.model.model import Model
+from kattn_core.tasks.names.predict import in_groups, predict, read_tags, tag
+from kattn_core.tasks.names.tagged import Tagged
+from kattn_core.tasks.names.token_layer import entity_labels, labelled_tokens, outside_label
+from kattn_core.tasks.table import Question
+from kattn_core.tasks.texts import cropped
+from kattn_core.text.bio import OUTSIDE, parse_label
+from kattn_core.text.edits import apply_edit
+from kattn_core.text.locating import located
+from kattn_core.text.paragraphs import sentence_ranges
+from kattn_core.text.sentence import Span
+from kattn_core.text.tokens import Tokens
+from kattn_core.text.typed import check_spans
+from kattn_core.text.windows import most_central
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Name(Target):
+    """A `span` of the text `source`, or of its window, with its tokens `members`. The margin is over those `judged`.
+
+    `edge_moved` says that the token layer agrees with a span which the character head then changes.
+    """
+
+    task = "name"
+    source: str
+    span: Span
+    members: tuple[int, ...]
+    judged: tuple[int, ...]
+    edge_moved: bool = False
+
+    @staticmethod
+    def of(model: Model, whole: Tokens, span: Span, against: str | None = None) -> "Name":
+        """With the tags of the span's type, over the span's own tokens."""
+        members = [token for aligned in whole.align([span]) for token in aligned.tokens]
+        labelled = labelled_tokens(whole, model.info.subwords)
+        if not (judged := [token for token in members if token in labelled]):
+            raise InputError(
+                "No token that the model tags starts inside “{name}”, so it has no margin. Choose a wider span.",
+                name=whole.text[span.start : span.end],
+            )
+        if (window := most_central(model.windows(whole), members[0], members[-1])) is None:
+            raise InputError(
+                "The span is longer than the {width} tokens that the model reads at once. Choose a shorter one.",
+                width=model.width,
+            )
+        tokens, offset = cropped(whole, window.start, window.end)
+        return Name(
+            model=model,
+            texts=(tokens,),
+            offsets=(offset,),
+            wanted=_labels_of(model, span.type, len(judged)),
+            rival=_labels_of(model, against, len(judged)) if against else (),
+            source=whole.text,
+            span=Span(span.start - offset, span.end - offset, span.type),
+            members=tuple(token - window.start for token in members),
+            judged=tuple(token - window.start for token in judged),
+        )
+
+    @property
+    def tokens(self) -> Tokens:
+        return self.texts[0]
+
+    @property
+    def answer(self) -> str:
+        return self.span.type
+
+    @property
+    def stretch(self) -> Span:
+        return self.span
+
+    @property
+    def deciding(self) -> list[int]:
+        return [self.positions[0][token] for token in self.judged]
+
+    @property
+    def patched(self) -> list[int]:
+        return [self.positions[0][token] for token in self.members]
+
+    @property
+    def steady(self) -> range:
+        return range(self.patched[-1] + 1)
+
+    @property
+    def at_best(self) -> Span:
+        """The span as the model would give it. By token, that holds any particle that is fused with the name."""
+        if self.model.character_head or self.span.type == OUTSIDE:
+            return self.span
+        return next(iter(self.tokens.decode(self.tokens.tags([self.span]))), self.span)
+
+    @property
+    def text_at_best(self) -> str:
+        return self.tokens.text[self.at_best.start : self.at_best.end]
+
+    def written(self, options: Sequence[int]) -> str:
+        return parse_label(self.model.info.labels[options[0]])[1] or OUTSIDE
+
+    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Tensor:
+        return self.model.outputs(batch, probe, body)[:, self.positions[0]]
+
+    def logits(self, outputs: Tensor) -> Tensor:
+        return outputs[:, list(self.judged), : self.model.label_count]
+
+    def readings(self, outputs: Tensor) -> list[Reading]:
+        tagged = read_tags(self.model, [self.tokens] * len(outputs), list(outputs.cpu().numpy()))
+        return [self._reading(*row) for row in zip(tagged, self.margins(outputs).tolist(), strict=True)]
+
+    @classmethod
+    def read_all(cls, targets: Sequence["Name"], progress: Progress) -> list[Reading]:
+        """In batches, and names that share a sentence share its pass."""
+        sharing, readings = defaultdict(list), {}
+        for name in targets:
+            sharing[name.tokens].append(name)
+        sentences = list(sharing)
+        for group in in_groups(sentences, Message("reading"), progress):
+            model, tokens = targets[0].model, [sentences[number] for number in group]
+            outputs = predict(model, tokens)
+            for sentence, output, tagged in zip(tokens, outputs, read_tags(model, tokens, outputs), strict=True):
+                for name in sharing[sentence]:
+                    readings[name] = name._reading(tagged, float(name.margins(torch.from_numpy(output)[None])))
+        return [readings[name] for name in targets]
+
+    def edited(self, texts: Sequence[str]) -> "Name":
+        in_source = Span(self.span.start + self.offsets[0], self.span.end + self.offsets[0], self.span.type)
+        span = located(self.source, in_source, texts[0])
+        return Name.of(self.model, self.model.tokenizer(texts[0]), span, self.against)
+
+    def after(self, edit: str, others: Mapping[str, Sequence[str]], seed: int) -> "Name | Message":
+        """The name after a built-in edit, or why that doesn't apply. `others` are names to put in, by type."""
+        edited = apply_edit(edit, self.tokens.text, self.span, others, seed)
+        if isinstance(edited, Message):
+            return edited
+        try:
+            return Name.of(self.model, self.model.tokenizer(edited.text), edited.span, self.against)
+        except InputError as error:
+            return error.message
+
+    def as_explained(self) -> "Name":
+        """A span that the model didn't give is explained where the two differ."""
+        if self.rival:
+            return self
+        outputs, labels = list(self.run().cpu().numpy()), self.model.info.labels
+        [tagged], [by_token] = (
+            read_tags(model, [self.tokens], outputs) for model in (self.model, self.model.by_tokens)
+        )
+        if self._answer_in(tagged.spans) != self.answer:
+            differing = self._differing(by_token.tags)
+            if differing:
+                return replace(self, judged=tuple(differing), wanted=tuple(differing.values()))
+            return replace(self, edge_moved=self.model.character_head is not None)
+        if self.model.character_head or self.span.type == OUTSIDE:
+            return self
+        # By token, the model's own name may open with an I-tag.
+        return replace(self, wanted=tuple(labels.index(str(tagged.tags[token])) for token in self.judged))
+
+    def _differing(self, tags: Sequence[str | None]) -> dict[int, int]:
+        """The label wanted at each token that has another, and O on either side where the model's name runs on."""
+        labels, outside = self.model.info.labels, outside_label(self.model.info.labels)
+        pairs = zip(self.judged, self.wanted, strict=True)
+        differing = {token: label for token, label in pairs if tags[token] != labels[label]}
+        if self.span.type == OUTSIDE or outside is None:
+            return differing
+        labelled = sorted(labelled_tokens(self.tokens, self.model.info.subwords))
+        before, after = labelled[: labelled.index(self.judged[0])], labelled[labelled.index(self.judged[-1]) + 1 :]
+        if after and _carries_on(tags[self.judged[-1]], tags[after[0]]):
+            differing[after[0]] = outside
+        if before and not differing and _carries_on(tags[before[-1]], tags[self.judged[0]]):  # a scheme with no B-tag
+            differing[before[-1]] = outside
+        return differing
+
+    def _reading(self, tagged: Tagged, margin: float) -> Reading:
+        return Reading(self._answer_in(tagged.spans), margin, self._probability(tagged), tagged.spans)
+
+    def _answer_in(self, spans: Sequence[Span]) -> str:
+        """The type that the span gets; or, if the edges are others, the names that are there."""
+        touching = [span for span in spans if span.overlaps(self.span)]
+        if [(span.start, span.end) for span in touching] == [(self.at_best.start, self.at_best.end)]:
+            return touching[0].type
+        return ", ".join(f"{self.tokens.text[span.start : span.end]} ({span.type})" for span in touching) or OUTSIDE
+
+    def _probability(self, tagged: Tagged) -> float:
+        """That of the least likely of the span's tags, or of its ending where it does."""
+        if self.at_best in tagged.spans:
+            return tagged.confidence(self.at_best)
+        decisions, units = tagged.decisions, tagged.decisions.within(self.span)
+        if self.span.type == OUTSIDE:
+            return min(float(decisions.probabilities[unit, outside_label(decisions.labels)]) for unit in units)
+        labels = entity_labels(decisions.labels, [self.span.type], len(units))
+        pairs = zip(units, labels, strict=True)
+        chances = [0.0 if label is None else float(decisions.probabilities[unit, label]) for unit, label in pairs]
+        if units.stop < len(decisions.starts):
+            running_on = [_carries_on(f"I-{self.span.type}", label) for label in decisions.labels]
+            chances.append(max(0.0, 1 - float(decisions.probabilities[units.stop, running_on].sum())))
+        return min(chances)
+
+
+def ask(model: Model, question: Question) -> Name:
+    """A paragraph is split as `analyze` splits it, unless a span is given."""
+    text = str(question.text)
+    model.notes_on([model.tokenizer(text)])
+    if question.span:
+        return Name.of(model, model.tokenizer(text), check_spans(text, [question.span])[0], question.against)
+    ranges = sentence_ranges(text, not question.keep_paragraphs)
+    sentences = [model.tokenizer(text[start:end]) for start, end in ranges]
+    tagged = zip(ranges, sentences, tag(model, sentences), strict=True)
+    entities = [(start, tokens, span) for (start, _), tokens, tags in tagged for span in tags.spans]
+    if question.entity >= len(entities):
+        raise InputError(
+            "The model found {count} entit{count:y/ies} here, so it has no number {number}. {remedy}",
+            count=len(entities),
+            number=question.entity,
+            remedy=flag("Give the name with --span, such as 0-3-PS.", Message("Choose a name.")),
+        )
+    start, tokens, span = entities[question.entity]
+    name = Name.of(model, tokens, replace(span, type=question.answer or span.type), question.against)
+    return replace(name, source=text, offsets=(start + name.offsets[0],))
+
+
+def _carries_on(tag: str | None, next_tag: str | None) -> bool:
+    (role, kind), (next_role, next_kind) = parse_label(tag), parse_label(next_tag)
+    return bool(kind) and kind == next_kind and role in "BI" and next_role in "IE"
+
+
+def _labels_of(model: Model, kind: str, length: int) -> tuple[int, ...]:
+    if kind not in (*model.types, OUTSIDE):
+        raise InputError(
+            "The model has no tag for {kind}. Choose from: {types}.", kind=kind, types=", ".join(model.types)
+        )
+    labels = model.info.labels
+    wanted = [outside_label(labels)] * length if kind == OUTSIDE else entity_labels(labels, [kind], length)
+    if None in wanted:
+        raise InputError("The model lacks a tag that a span of {kind} needs. Choose another type.", kind=kind)
+    return tuple(label for label in wanted if label is not None)

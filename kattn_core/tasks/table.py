@@ -1,0 +1,117 @@
+"""The table of tasks, and the question that a user puts to one. No torch."""
+
+from dataclasses import dataclass
+
+from kattn_core.base.errors import InputError
+from kattn_core.base.request import Idle, Request, option
+from kattn_core.base.wording import Message
+from kattn_core.text.sentence import Span
+from kattn_core.text.typed import check_text, parse_spans, write_spans
+
+BLANK = "▢"
+
+
+@dataclass(frozen=True)
+class Task:
+    """`function` names what makes its target from a question, under `kattn_core.tasks`.
+
+    A checkpoint has this task if its architecture ends in one of `heads`, or PEFT gives it that `adapter_type`. It is
+    then loaded with `auto_class`. `takes` are the settings of a question that apply to it, beside the text, the
+    answer and its rival.
+    """
+
+    title: Message
+    function: str
+    heads: tuple[str, ...]
+    auto_class: str
+    adapter_type: str | None
+    takes: tuple[str, ...] = ()
+
+
+TASKS = {
+    "name": Task(
+        Message("A name"),
+        "names.name:ask",
+        ("ForTokenClassification",),
+        "AutoModelForTokenClassification",
+        "TOKEN_CLS",
+        ("span", "entity", "keep_paragraphs"),
+    ),
+    "mask": Task(
+        Message("A masked word"),
+        "masked_word:ask",
+        ("ForMaskedLM", "BertForPreTraining"),
+        "AutoModelForMaskedLM",
+        None,
+        ("mask",),
+    ),
+    "next": Task(
+        Message("The next token"),
+        "next_token:ask",
+        ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration"),
+        "AutoModelForCausalLM",
+        "CAUSAL_LM",
+    ),
+    "class": Task(
+        Message("A class"),
+        "text_class:ask",
+        ("ForSequenceClassification",),
+        "AutoModelForSequenceClassification",
+        "SEQ_CLS",
+        ("second",),
+    ),
+    "answer": Task(
+        Message("An answer in a passage"),
+        "passage_answer:ask",
+        ("ForQuestionAnswering",),
+        "AutoModelForQuestionAnswering",
+        "QUESTION_ANS",
+        ("second",),
+    ),
+}
+
+
+def parse_span(text: str) -> Span:
+    if len(spans := parse_spans(text)) != 1:
+        raise InputError("{value!r} is not one span. Write it as start-end-type, such as 0-3-PS.", value=text[:60])
+    return spans[0]
+
+
+def parse_mask(text: str) -> tuple[int, int]:
+    start, _, end = text.strip().partition("-")
+    if not (start.isdecimal() and end.isdecimal()):
+        raise InputError(
+            "{value!r} is not a stretch of characters. Write it as start-end, such as 5-7.", value=text[:60]
+        )
+    return int(start), int(end)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question(Request):
+    """One answer about a `text`. With no text, a study takes the model's own answers over a corpus."""
+
+    text: str | None = option(None, "a sentence; leave it out to study --data", positional=True, convert=check_text)
+    second: str | None = option(None, "a pair's other text, or a question's passage", convert=check_text)
+    mask: tuple[int, int] | None = option(
+        None,
+        f"the characters to hide from a language model, such as 5-7; or type {BLANK} in the text",
+        parse=parse_mask,
+        write="{0[0]}-{0[1]}".format,
+        convert=tuple,
+    )
+    span: Span | None = option(
+        None,
+        "the name and the type in question, such as 0-3-PS; the model need not have given it",
+        parse=parse_span,
+        write=lambda span: write_spans([span]),
+    )
+    entity: int = option(0, "without --span, which of the model's entities, from 0", within=(0, 10**6))
+    answer: str | None = option(None, "the answer in question (default: the model's own)", convert=str)
+    against: str | None = option(None, "a rival: why the answer, and not this one?", convert=str)
+    keep_paragraphs: bool = option(False, "don't split unlabelled paragraphs into sentences")
+
+    def idle(self) -> Idle:
+        if self.text is None:
+            yield ["second", "mask", "span", "entity", "answer", "against"], Message("without a text to ask about")
+        elif self.span:
+            yield ["entity", "answer"], Message("with --span, which gives both the name and its type")
