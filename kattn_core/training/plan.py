@@ -116,7 +116,7 @@ def _not_to_judge(types: TypePlan, for_figures: Corpus | None) -> tuple[str, ...
 def _about_the_base(base: Model, types: TypePlan, recipe: Recipe) -> Iterator[Message]:
     name = short_name(base.info.name)
     yield from types.notes(name)
-    if base.has_head and not base.tags:
+    if base.task == "name" and not base.tags:
         yield warning(
             "Warning: the tagging head of {name} has no named labels for {types}, so those start from nothing, and "
             "need more than a short run.",
