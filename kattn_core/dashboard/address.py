@@ -33,13 +33,13 @@ def get(key: str) -> str | None:
 
 def matching(*keys: str) -> dict[str, str]:
     """What the address holds under these keys, which may end in *."""
-    return {key: text for key, text in _trail()[-1].items() if any(fnmatch(key, own) for own in keys)}
+    return {key: text for key, text in _trail()[-1].items() if any(fnmatch(key, glob) for glob in keys)}
 
 
 def put(*clears: str, **values: object) -> None:
     """None removes a key, as does a match in `clears`, which may end in *. All make one step in the history."""
     trail, defaults = _trail(), _defaults()
-    kept = {key: text for key, text in (defaults | trail[-1]).items() if not any(fnmatch(key, own) for own in clears)}
+    kept = {key: text for key, text in (defaults | trail[-1]).items() if not any(fnmatch(key, glob) for glob in clears)}
     wanted = {key: str(value) for key, value in (kept | values).items() if value is not None}
     defaults.clear()
     if wanted != trail[-1]:

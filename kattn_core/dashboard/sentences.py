@@ -95,12 +95,12 @@ def typed(corrects: bool = False) -> Typed:
         say("The text has {count} sentences. Show", count=len(parts)),
         [f"{index + 1}. {part}" for index, part in enumerate(parts)],
     )
-    found = Typed(
+    on_screen = Typed(
         parts,
         address.choice(st.selectbox, label, "part", range(len(parts)), name=names.__getitem__, clears=_ABOUT_THE_PART),
     )
-    address.keep(part=found.number)
-    return found
+    address.keep(part=on_screen.number)
+    return on_screen
 
 
 def _carry(text: str, corrects: bool) -> None:
@@ -137,7 +137,7 @@ def span_form(text: str, types: Sequence[str], button: str, key: str) -> Span | 
         places = {number: say("Occurrence {number}", number=number) for number in range(1, 10)}
         occurrence = st.selectbox(say("Where"), list(places), format_func=places.__getitem__, width=150)
         kind = st.selectbox(
-            say("Type"), types, format_func={own: type_label(own) for own in types}.__getitem__, width=190
+            say("Type"), types, format_func={name: type_label(name) for name in types}.__getitem__, width=190
         )
         if not st.form_submit_button(button, type="primary"):
             return None

@@ -98,7 +98,7 @@ def assemble(checkpoint: Checkpoint, body: Checkpoint, network: Any, family: Fam
     tokenizer = read_tokenizer([checkpoint, body], config.vocab_size, family.causal)
     info = ModelInfo(
         name=checkpoint.name,
-        revision="+".join(found.revision() for found in dict.fromkeys([checkpoint, body])),
+        revision="+".join(part.revision() for part in dict.fromkeys([checkpoint, body])),
         family=family.name,
         layers=config.num_hidden_layers,
         heads=config.num_attention_heads,

@@ -24,11 +24,11 @@ def tags_first_subwords_only(model: Model) -> bool:
     """True for a tagger that is sure of itself at word starts, and finds clearly more names when read by those."""
     sentences = [model.tokenizer(text) for text in _PROBES]
     sureness: list[float] = []
-    found = dict.fromkeys(("all", "first-split"), 0)
+    hits = dict.fromkeys(("all", "first-split"), 0)
     for tokens, outputs in zip(sentences, predict(model, sentences), strict=True):
         log_probabilities = outputs[:, : model.label_count]
         sureness += [math.exp(log_probabilities[token].max()) for token in labelled_tokens(tokens, "first-split")]
-        for rule in found:
+        for rule in hits:
             spans = read_tokens(tokens, log_probabilities, model.info.labels, rule, model.crf).spans
-            found[rule] += sum(tokens.text[span.start : span.end] in _PROBES[tokens.text] for span in spans)
-    return sum(sureness) > 0.8 * len(sureness) and found["first-split"] >= found["all"] + 2
+            hits[rule] += sum(tokens.text[span.start : span.end] in _PROBES[tokens.text] for span in spans)
+    return sum(sureness) > 0.8 * len(sureness) and hits["first-split"] >= hits["all"] + 2

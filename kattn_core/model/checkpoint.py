@@ -107,4 +107,4 @@ def text_hashes(texts: Iterable[str]) -> Ints:
 
 
 def name_hashes(corpus: Corpus) -> Ints:
-    return np.unique(text_hashes(own.text[span.start : span.end] for own in corpus for span in own.spans or ()))
+    return np.unique(text_hashes(row.text[span.start : span.end] for row in corpus for span in row.spans or ()))

@@ -44,13 +44,13 @@ def show(chosen: models.Chosen, section: str) -> None:
         return work.Task.of(ABLATE, AblationRequest.from_text(texts, parts=parts), chosen, corpus).result(button)
 
     if section == "knockout":
-        found = run(("knockout",), say("Run the knockouts"))
+        result = run(("knockout",), say("Run the knockouts"))
     elif section == "sets":
-        found = run(("sets",), say("Judge the top heads"))
+        result = run(("sets",), say("Judge the top heads"))
     else:
-        found = _importance(run, at_once=corpus.is_sample)
-    if found:
-        blocks.show(found, presenter.present(found), _try_head)
+        result = _importance(run, at_once=corpus.is_sample)
+    if result:
+        blocks.show(result, presenter.present(result), _try_head)
 
 
 def _importance(run: Run, at_once: bool) -> AblationResult | None:

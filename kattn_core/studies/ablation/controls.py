@@ -16,19 +16,19 @@ _VERDICTS = {1: "more", -1: "less", 0: "unclear"}
 class Against:
     """Each method takes an estimate with one value for each outcome."""
 
-    own: int
+    judged: int
     controls: Sequence[int]
 
     def alone(self, estimate: Estimate) -> Interval:
-        return estimate.at(self.own)
+        return estimate.at(self.judged)
 
     def control(self, estimate: Estimate) -> Interval:
         return estimate.combined(self._mean(estimate)).at()
 
     def difference(self, estimate: Estimate) -> Difference:
-        found = estimate.combined(np.eye(len(estimate.value))[self.own] - self._mean(estimate))
-        figures = found.at()
-        return Difference(figures.value, figures.low, figures.high, _VERDICTS[sign(found)], found.enough)
+        gap = estimate.combined(np.eye(len(estimate.value))[self.judged] - self._mean(estimate))
+        figures = gap.at()
+        return Difference(figures.value, figures.low, figures.high, _VERDICTS[sign(gap)], gap.enough)
 
     def _mean(self, estimate: Estimate) -> np.ndarray:
         return np.eye(len(estimate.value))[list(self.controls)].mean(axis=0)

@@ -57,7 +57,7 @@ class Effects:
 
     def among(self, keep: Bools) -> "Effects":
         """Only the sentences for which `keep[sentence]` is true."""
-        return replace(self, **{own.name: getattr(self, own.name)[keep[self.sentences]] for own in fields(self)[1:]})
+        return replace(self, **{part.name: getattr(self, part.name)[keep[self.sentences]] for part in fields(self)[1:]})
 
 
 class Targets:
@@ -105,8 +105,8 @@ class Targets:
             np.zeros(size),
         )
         place_of = {number: place for place, number in enumerate(numbers)}
-        own = {number: self.layouts[number].tokens for number in distributed.share(numbers)}
-        for number, outcomes in sweep(self.model, own, changes, progress):
+        shared_out = {number: self.layouts[number].tokens for number in distributed.share(numbers)}
+        for number, outcomes in sweep(self.model, shared_out, changes, progress):
             place, (labels, group), spans = (
                 place_of[number],
                 self._targets[number],
@@ -121,7 +121,9 @@ class Targets:
             ]
             matched[place] = [matches(self.type_map(spans), predicted, self.types) for predicted in predictions]
             for name in self.type_map([spans[entity] for entity in (watched or {}).get(number, ())]):
-                right = np.array([(has_right_type(name, own), has_right_edges(name, own)) for own in predictions], int)
+                right = np.array(
+                    [(has_right_type(name, tags), has_right_edges(name, tags)) for tags in predictions], int
+                )
                 name_changes[place] += right[1:] - right[0]
                 names[place] += 1
         # Each process filled its own sentences' rows and left the others at 0.
@@ -129,10 +131,10 @@ class Targets:
         return Effects(len(self), np.array(numbers, dtype=int), *(np.sum(part, axis=0) for part in parts))
 
     def _losses(self, outcome: Outcome, intact: Outcome, labels: Ints) -> Floats:
-        own = outcome.log_probabilities.astype(np.float64)
+        changed = outcome.log_probabilities.astype(np.float64)
         if self.gold:
-            return -own[np.arange(len(labels)), labels]
-        return np.asarray((np.exp(intact.log_probabilities) * (intact.log_probabilities - own)).sum(axis=1))
+            return -changed[np.arange(len(labels)), labels]
+        return np.asarray((np.exp(intact.log_probabilities) * (intact.log_probabilities - changed)).sum(axis=1))
 
     def _target(self, layout: Layout) -> tuple[Ints, Ints]:
         """Each token's label, or -1 where the model has none to give, and the index of its entity type."""
@@ -142,8 +144,10 @@ class Targets:
         labels[list(labelled)] = -1 if outside is None else outside
         for span in layout.spans:
             kind = self.type_map.rename((layout.sentence.spans or ())[span.entity].type)
-            own = [token for token in span.tokens if token in labelled]
+            inside = [token for token in span.tokens if token in labelled]
             names = [name for name in self.model.types if kind and self.type_map.rename(name) == kind]
-            labels[own] = [-1 if label is None else label for label in entity_labels(info.labels, names, len(own))]
-            group[own] = self.types.index(kind) if kind else len(self.types)
+            labels[inside] = [
+                -1 if label is None else label for label in entity_labels(info.labels, names, len(inside))
+            ]
+            group[inside] = self.types.index(kind) if kind else len(self.types)
         return labels, group

@@ -22,11 +22,11 @@ def knockouts(
 ) -> Iterator[Knockout]:
     """One for each set of heads in `places`, on the sentences that have the pattern."""
     layouts = targets.layouts
-    cells = {number: found for number, layout in enumerate(layouts) if (found := pattern_cells(pattern, layout))}
+    cells = {number: links for number, layout in enumerate(layouts) if (links := pattern_cells(pattern, layout))}
     controls = [
         {
-            number: control_cells(own, layouts[number], random.Random(f"{draw} {number}"))
-            for number, own in cells.items()
+            number: control_cells(cut, layouts[number], random.Random(f"{draw} {number}"))
+            for number, cut in cells.items()
         }
         for draw in range(CONTROL_DRAWS)
     ]
@@ -34,9 +34,11 @@ def knockouts(
     for heads in places:
         changes += [Change(cells=side, cut_in=heads) for side in (cells, *controls)]
         changes.append(Change(cells=cells, cut_in=heads, dose_matched=True))
-    watched = {number: {entity for own in pattern(layouts[number]) for entity in own.entities} for number in cells}
+    watched = {
+        number: {entity for instance in pattern(layouts[number]) for entity in instance.entities} for number in cells
+    }
     effects = targets.effects(changes, list(cells), progress, watched)
-    queries = sum(len({query for query, _ in own}) for own in cells.values())
+    queries = sum(len({query for query, _ in cut}) for cut in cells.values())
     for index, heads in enumerate(places):
         first, last = index * _OUTCOMES, (index + 1) * _OUTCOMES - 1
         full = _cut(effects, Against(first, range(first + 1, last - 1)), targets.types, queries)
@@ -64,7 +66,7 @@ def _cut(effects: Effects, against: Against, types: Sequence[str], queries: int)
         difference=Interval(difference.value, difference.low, difference.high),
         verdict=difference.verdict,
         enough=difference.enough,
-        removed=finite(removed[against.own]),
+        removed=finite(removed[against.judged]),
         control_removed=finite(removed[list(against.controls)].mean()),
         types={kind: against.difference(effects.loss([index])) for index, kind in enumerate(types)},
         names=NameEffects(

@@ -104,10 +104,10 @@ def _from_scan(
     require_used(given, [scan])
     maps = {name: scan.heatmap(name) for name in request.patterns}
     excess = {
-        name: own.mean("excess", request.baseline) if own.baseline_count(request.baseline) else None
-        for name, own in maps.items()
+        name: heatmap.mean("excess", request.baseline) if heatmap.baseline_count(request.baseline) else None
+        for name, heatmap in maps.items()
     }
-    return distributed.gather((excess, {name: own.choose_heads(top) for name, own in maps.items()}))[0]
+    return distributed.gather((excess, {name: heatmap.choose_heads(top) for name, heatmap in maps.items()}))[0]
 
 
 def _with_importance(result: AblationResult, targets: Targets, prunes: bool, progress: Progress) -> AblationResult:

@@ -25,9 +25,9 @@ def judged_set(targets: Targets, pattern: str, heads: Sequence[Head], progress: 
     rivals = layer_matched(heads, targets.model.info.heads)
     effects = targets.effects([Change(chosen) for chosen in (heads, *rivals)], judging, progress)
     loss, f1, against = effects.loss(), f1_changes(effects.f1()), Against(0, range(1, RANDOM_SETS + 1))
-    difference, own, random_rises = against.difference(loss), loss.value[0], loss.value[1:]
+    difference, rise, random_rises = against.difference(loss), loss.value[0], loss.value[1:]
     # The interval covers the choice of sentences only, so the set must also fall outside nearly all random ones.
-    outside = {"more": own > random_rises, "less": own < random_rises}.get(difference.verdict, [False])
+    outside = {"more": rise > random_rises, "less": rise < random_rises}.get(difference.verdict, [False])
     return JudgedSet(
         pattern=pattern,
         heads=tuple(heads),
@@ -41,7 +41,7 @@ def judged_set(targets: Targets, pattern: str, heads: Sequence[Head], progress: 
         difference=Interval(difference.value, difference.low, difference.high),
         verdict=difference.verdict if np.mean(outside) >= 0.95 else "unclear",
         enough=difference.enough,
-        beaten=int((own > random_rises).sum()),
+        beaten=int((rise > random_rises).sum()),
         random_rises=random_rises,
     )
 

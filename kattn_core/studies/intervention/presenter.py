@@ -20,12 +20,12 @@ def present(result: Intervention) -> Iterator[Block]:
         )
         yield Text(advice, "lead")
     yield marked(result.text, [entity.span for entity in result.entities_before], small=True, line=say("Intact"))
-    yield token_strip([Chip(own.label, own.tag_before, own.confidence_before) for own in result.tokens])
+    yield token_strip([Chip(token.label, token.tag_before, token.confidence_before) for token in result.tokens])
     if is_changed:
         yield marked(result.text, [entity.span for entity in result.entities_after], small=True, line=say("Changed"))
         chips = (
-            Chip(own.label, own.tag_after, own.confidence_after, outlined=own.tag_after != own.tag_before)
-            for own in result.tokens
+            Chip(token.label, token.tag_after, token.confidence_after, outlined=token.tag_after != token.tag_before)
+            for token in result.tokens
         )
         yield token_strip(list(chips))
     if result.removed is not None:
