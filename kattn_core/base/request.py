@@ -38,6 +38,7 @@ class Option:
     flag: str | None = None
     positional: bool = False
     repeats: bool = False
+    takes_several: bool = False
     required: bool = False
 
 

@@ -100,7 +100,8 @@ def _add_flag(parser: argparse.ArgumentParser, kind: type[Request], name: str) -
         parser.add_argument(kind.flag_of(name), dest=name, action="store_true", **how)
     else:
         metavar = "{" + ",".join(option.choices) + "}" if option.choices else kind.flag_of(name)[2:].upper()
-        action = "append" if option.repeats else _Once
+        action = "extend" if option.takes_several else "append" if option.repeats else _Once
+        how["nargs"] = "+" if option.takes_several else None
         parser.add_argument(
             kind.flag_of(name), dest=name, action=action, metavar=metavar, required=option.required, **how
         )

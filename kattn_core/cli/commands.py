@@ -3,7 +3,7 @@
 from argparse import Namespace
 from dataclasses import asdict, replace
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.processes import importing
@@ -15,7 +15,7 @@ from kattn_core.cli.arguments import filled
 from kattn_core.corpora import read_corpus
 from kattn_core.loading.inputs import Inputs
 from kattn_core.loading.options import ModelOptions
-from kattn_core.loading.sources import DataOptions, DataOrSample, ReadingOptions
+from kattn_core.loading.sources import DataOptions, DataOrSample, ReadingOptions, TextsOptions
 from kattn_core.studies.table import Study
 from kattn_core.text.sentence import Corpus
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from kattn_core.model.model import Model
 
 
-def run_study(study: Study[Any, Any], given: Namespace, progress: Progress) -> Result:
+def run_study(study: Study[Any, Any], given: Namespace, progress: Progress, stdout: BinaryIO | None = None) -> Result:
     request, chosen, reading = filled(study.request, given), filled(ModelOptions, given), filled(ReadingOptions, given)
     data = filled(DataOrSample if DataOrSample in study.inputs else DataOptions, given)
     refuse_idle(request, chosen, reading, data)
@@ -34,7 +34,13 @@ def run_study(study: Study[Any, Any], given: Namespace, progress: Progress) -> R
         if not data.data:
             raise InputError("No corpus was given. Add --data with a file, `sample`, or a hub name such as klue/klue.")
         return read_corpus(
-            data.data, reading.for_readers(), limit=data.limit, sample=data.sample, seed=data.seed, progress=progress
+            data.data.splitlines(),
+            reading.for_readers(),
+            limit=data.limit,
+            sample=data.sample,
+            seed=data.seed,
+            takes_all=TextsOptions in study.inputs,
+            progress=progress,
         )
 
     @cache
@@ -48,11 +54,11 @@ def run_study(study: Study[Any, Any], given: Namespace, progress: Progress) -> R
         # --labels and --subwords describe --model alone.
         options = asdict(chosen if name is None else replace(chosen, model=name, labels=None, subwords=None))
         model = load_model(options.pop("model"), **options, progress=progress)
-        if name is None and data.data and DataOptions in study.inputs:  # fitting says so itself
+        if name is None and data.data and {DataOptions, TextsOptions} & set(study.inputs):  # fitting says so itself
             progress(Step(Message("loading"), 0, 1, notes=device_notes(str(model.device))))
         return model
 
-    inputs = Inputs(load, read, progress, chosen.device, keeps_scans=True, source=data.data)
+    inputs = Inputs(load, read, progress, chosen.device, keeps_scans=True, source=data.data, stdout=stdout)
     with importing():
         run = study.imported()
     result: Result = run(request, inputs)

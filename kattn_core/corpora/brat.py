@@ -1,9 +1,6 @@
 """brat's standoff format: a text file, and beside it an .ann file with a line for each annotation."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Sequence
-from itertools import pairwise
 from pathlib import PurePosixPath
 
 from kattn_core.base.errors import InputError
@@ -14,7 +11,7 @@ from kattn_core.corpora.notes import FilePart, shown
 from kattn_core.corpora.offsets import Annotated, placed
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import Mark
-from kattn_core.text.sentence import Sentence, Span
+from kattn_core.text.sentence import Sentence
 
 _SPAN = re.compile(r"T\d+\t([^\t]+?) ([0-9]{1,9}) (?:[0-9; ]+ )?([0-9]{1,9})\t(.*)")
 _TRIGGER = re.compile(r"(?m)^E\d+\t[^\s:]+:(T\d+)")
@@ -45,19 +42,7 @@ def read(annotations: str, text: str, reader: CorpusReader) -> None:
             )
     if not records:
         reader.note(warning("An .ann file with no span was taken to mean that its text has no entity."))
-    spans = sorted(span for row in placed(records, reader) for span in row or ())
-    reader.begin(FilePart(reader.part.file, unit="record"))
-    for reader.number, (start, end) in enumerate(pairwise(_breaks(text, spans)), 1):
-        inside = spans[bisect_left(spans, Span(start, 0, "")) : bisect_left(spans, Span(end, 0, ""))]
-        if line := text[start:end].strip():
-            start = text.index(line, start)
-            edges = [[min(max(edge - start, 0), len(line)) for edge in (span.start, span.end)] for span in inside]
-            moved = (Span(left, right, span.type) for (left, right), span in zip(edges, inside, strict=True))
-            reader.add(Sentence(line, tuple(moved), PurePosixPath(reader.part.file).stem))
-
-
-def _breaks(text: str, spans: Sequence[Span]) -> list[int]:
-    """Where lines start, unless a span runs on from the line before."""
-    breaks = (match.end() for match in re.finditer("\n", text))
-    inside = {place for span in spans for place in range(span.start + 1, span.end)}
-    return [0, *(place for place in breaks if place not in inside), len(text)]
+    spans = tuple(span for row in placed(records, reader) for span in row or ())
+    reader.begin(FilePart(reader.part.file))
+    line_starts = (match.end() for match in re.finditer("\n", text))
+    reader.add_cut(Sentence(text, spans, PurePosixPath(reader.part.file).stem), line_starts)

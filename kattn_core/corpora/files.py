@@ -37,9 +37,11 @@ def read_files(
     limit: int | None = None,
     sample: int | None = None,
     seed: int = 0,
+    takes_all: bool = False,
 ) -> Corpus:
     """Read uploads, each a name and its bytes, as one corpus."""
     reader = _measured(files, options, limits)
+    reader.takes_all = takes_all
     add_files(_uploaded(files), reader, split)
     return reader.finish(limit, sample, seed)
 
@@ -146,13 +148,13 @@ def _is_data(name: str) -> bool:
 
 def _unzipped(files: Sequence[File], reader: CorpusReader) -> list[File]:
     """The files in the order of their names, with each zip's in its place, and without the system's own."""
-    unzipped = []
+    unzipped, whole = [], reader.part.file
     for file in files:
         reader.part.file = printable(file.name)
         may_be_zip = len(files) == 1 or file.name.lower().endswith((".zip", ".zip.gz"))
         inside = archives.members(archives.gunzipped(file.load())) if may_be_zip else None
         unzipped += [file] if inside is None else [replace(each, name=f"{file.name}/{each.name}") for each in inside]
-    reader.part.file = reader.name
+    reader.part.file = whole
     return sorted((file for file in unzipped if not _SYSTEM_FILE.search(file.name)), key=lambda file: nfc(file.name))
 
 

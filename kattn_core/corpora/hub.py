@@ -36,7 +36,7 @@ def add_from_hub(name: str, reader: CorpusReader, progress: Progress) -> None:
             reader.note(Message("Read the configuration {name}.", name=shown(builder.config.name)))
         _download(builder, repository, progress)
         data = builder.as_dataset(split)
-    add_data_set(data, reader)
+    add_data_set(data, name.strip(), reader)
 
 
 def parse_name(name: str) -> tuple[str, str | None, str | None]:
@@ -125,10 +125,10 @@ def is_saved(folder: Path) -> bool:
     return (folder / "dataset_dict.json").is_file() or (folder / "state.json").is_file()
 
 
-def add_data_set(data: Any, reader: CorpusReader) -> None:
-    reader.begin(FilePart(reader.name))
+def add_data_set(data: Any, name: str, reader: CorpusReader) -> None:
+    reader.begin(FilePart(name))
     reader.formats.append("datasets")
-    with explaining(reader.name), reader.placing_errors():
+    with explaining(name), reader.placing_errors():
         if reader.options.format not in (None, "", "datasets"):
             raise InputError("a data set has a format of its own. Leave {option} unset.", option=FORMAT)
         reader.limits.check_bytes(data.data.nbytes)

@@ -161,6 +161,7 @@ def read_lines(text: str, reader: CorpusReader) -> None:
     filled = (Passage(number, line) for number, line in numbered if line.strip())
     passages = list(islice(filled, reader.limits.records + 1))
     reader.limits.check_records(len(passages))
+    reader.begin_rows(lambda line: line - 1)
     if not reader.options.format:
         wrapping.check_not_wrapped([passage.text for passage in passages[:_SAMPLE]])
     if reader.options.format == "text":

@@ -16,7 +16,8 @@ from kattn_core.corpora.notes import listed, shown
 from kattn_core.corpora.options import OFFSETS
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import Mark
-from kattn_core.text.sentence import Sentence, Span
+from kattn_core.text.paragraphs import split_sentences
+from kattn_core.text.sentence import MAX_SENTENCE_CHARACTERS, Sentence, Span
 from kattn_core.text.unicode import compose, nfc
 
 UNIT_FIELD = "offsets"
@@ -112,7 +113,13 @@ def add_annotated(
         is_as_meant = is_stated or reader.options.format or record.written_names is not None
         if not spans and not is_as_meant and KNOWN_MARK.search(record.text):
             raise InputError("the text holds <text:TAG> marks that its spans lack. Keep either marks or spans.")
-        reader.add(Sentence(record.text, spans, record.id))
+        if spans is not None and len(record.text) > MAX_SENTENCE_CHARACTERS:
+            reader.count(Message("Split {count:,} labelled text{count:/s} too long to be one sentence ({place})."))
+            reader.add_cut(Sentence(record.text, spans, record.id), (end for _, end in split_sentences(record.text)))
+        elif spans is None:
+            reader.add_plain(record.text, record.id)
+        else:
+            reader.add(Sentence(record.text, spans, record.id))
 
 
 def placed(

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import pairwise
@@ -52,9 +53,11 @@ class CorpusReader:
     """`number` is the line, row or record being read. Errors and notes are given that place.
 
     A format moves it with `each`, or by making it a loop's variable: `for reader.number, line in lines(text)`.
+    With `takes_all`, labels don't matter, so no sentence is set aside for lacking them, and no file for its split.
     """
 
-    def __init__(self, name: str, options: ReadOptions, limits: Limits = ON_DISK) -> None:
+    def __init__(self, name: str, options: ReadOptions, limits: Limits = ON_DISK, takes_all: bool = False) -> None:
+        self.takes_all = takes_all
         self.name, self.options, self.limits = printable(name), options, limits
         self.order = label_order(options.label_order) if options.label_order else None
         self.number = 0
@@ -66,6 +69,7 @@ class CorpusReader:
         self.sentences: list[Sentence] = []
         self.places: list[Place] = []
         self._values = 0
+        self.begin_rows()
 
     @property
     def part(self) -> FilePart:
@@ -82,6 +86,12 @@ class CorpusReader:
     def begin(self, part: FilePart) -> None:
         self.notes.parts.append(part)
         self.number = 0
+        self.begin_rows()
+
+    def begin_rows(self, row_at: Callable[[int], int] | None = None) -> None:
+        """`row_at` gives the row, from 0, that a number stands for. By default each sentence is a row."""
+        before = len(self.sentences)
+        self._row_at = row_at or (lambda _: len(self.sentences) - before)
 
     @contextmanager
     def placing_errors(self) -> Iterator[None]:
@@ -118,7 +128,7 @@ class CorpusReader:
         self._values += count
         self.limits.check_values(self._values)
 
-    def add_plain(self, text: str, id: str = "") -> None:
+    def add_plain(self, text: str, id: str = "", given: GivenText | None = None) -> None:
         """Unlabelled text, which may be a paragraph."""
         _check_characters(text)
         if text != text.strip():
@@ -128,12 +138,24 @@ class CorpusReader:
             self.count(_SPLIT)
         else:
             ranges = [(len(text) - len(text.lstrip()), len(text.rstrip()))]
-        given = self.given(text)
+        given = given or self.given(text)
         for start, end in ranges:
             self.add(Sentence(text[start:end], None, id, given=given, offset=start))
 
+    def add_cut(self, document: Sentence, breaks: Iterable[int]) -> None:
+        """A labelled text as several sentences: it is cut at each of `breaks` that lies inside no span."""
+        text, spans, given = document.text, sorted(document.spans or ()), self.given(document.text)
+        inside = {place for span in spans for place in range(span.start + 1, span.end)}
+        for start, end in pairwise([0, *(place for place in breaks if place not in inside), len(text)]):
+            within = spans[bisect_left(spans, Span(start, 0, "")) : bisect_left(spans, Span(end, 0, ""))]
+            if part := text[start:end].strip():
+                offset = text.index(part, start)
+                edges = [[min(max(edge - offset, 0), len(part)) for edge in (span.start, span.end)] for span in within]
+                moved = (Span(left, right, span.type) for (left, right), span in zip(edges, within, strict=True))
+                self.add(Sentence(part, tuple(moved), document.id, given=given, offset=offset))
+
     def given(self, text: str) -> GivenText:
-        return GivenText(text, self.part.file, self.number)
+        return GivenText(text, self.part.file, self._row_at(self.number))
 
     def add(self, sentence: Sentence) -> None:
         """A sentence as its author cut it."""
@@ -163,8 +185,9 @@ class CorpusReader:
         corpus = corpus.select(limit, sample, seed)
         chosen = set(map(id, corpus))  # by identity, as two sentences may be equal
         taken = [(sentence, place) for sentence, place in kept if id(sentence) in chosen]
-        self._count_repeats(taken)
-        self._check_relabelled(taken)
+        if not self.takes_all:
+            self._count_repeats(taken)
+            self._check_relabelled(taken)
         last = taken[-1][1] if len(taken) < len(kept) else None
         notes = [*self.notes.covering({place for _, place in taken}, last), *_on_types(corpus)]
         for field, option in _MAY_NOT_APPLY.items():
@@ -176,7 +199,7 @@ class CorpusReader:
         """To say "no entity" would make up a label, and one unlabelled sentence would disqualify the others."""
         pairs = list(zip(self.sentences, self.places, strict=True))
         unlabelled = Counter(place for sentence, place in pairs if sentence.spans is None)
-        if unlabelled.total() == len(pairs):
+        if self.takes_all or unlabelled.total() == len(pairs):
             return pairs
         note = warning("Set aside {count:,} sentence{count:/s} that nobody labelled ({place}).")
         self.notes.of_skipped[note] = unlabelled

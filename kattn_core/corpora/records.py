@@ -48,7 +48,8 @@ def read_records(records: Sequence[Record], reader: CorpusReader, features: Mapp
     if not records:
         return "json"
     _check_readable(records, reader)
-    columns = {record.number: dict(record.fields) for record in records}  # as given, before any cell is parsed
+    reader.begin_rows({record.number: row for row, record in enumerate(records)}.__getitem__)
+    columns = {row: dict(record.fields) for row, record in enumerate(records)}  # as given, before any cell is parsed
     for name, feature in (features or {}).items():
         _name_classes(records, name, feature, reader)
     for name in field_names(records[:200]):
@@ -57,7 +58,7 @@ def read_records(records: Sequence[Record], reader: CorpusReader, features: Mapp
     format = chosen if chosen in FORMATS and features is None else _format_of(records)
     if format == "label-studio":
         contents, read = annotation_tools.read_tasks(records, reader)
-        columns = {content.number: content.fields for content in contents}
+        columns = {row: content.fields for row, content in enumerate(contents)}
     else:
         read = _READERS[format](records, reader)
     _keep_other_columns(reader.sentences[first:], columns, read, reader)
@@ -80,12 +81,12 @@ def _check_readable(records: Sequence[Record], reader: CorpusReader) -> None:
 
 
 def _keep_other_columns(
-    sentences: Sequence[Sentence], columns: Mapping[int, dict[str, Any]], read: Names, reader: CorpusReader
+    sentences: Sequence[Sentence], columns: Mapping[Any, dict[str, Any]], read: Names, reader: CorpusReader
 ) -> None:
     """Each sentence keeps what else its record holds, and a note lists it."""
     unread: dict[str, None] = {}
     for given in filter(None, (sentence.given for sentence in sentences)):
-        fields = columns[given.number]
+        fields = columns[given.row]
         given.columns.update({name: value for name, value in fields.items() if name not in read})
         unread |= {name: None for name, value in given.columns.items() if value != given.text}
     unread.pop(named(unread, ID_NAMES) or "", None)

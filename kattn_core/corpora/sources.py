@@ -1,10 +1,12 @@
 """What a source names: the sample, a file, a folder or a hub data set."""
 
 import os
+import posixpath
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
-from importlib.resources import files
+import sys
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from kattn_core.base.wording import Message, warning
 from kattn_core.corpora import hub
 from kattn_core.corpora.archives import File
 from kattn_core.corpora.files import add_files, on_disk, paths_in, splits_among
-from kattn_core.corpora.notes import printable, shown
+from kattn_core.corpora.notes import FilePart, printable, shown
 from kattn_core.corpora.options import DEFAULTS, ReadOptions
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.splits import chosen_split, for_training
@@ -23,6 +25,8 @@ from kattn_core.text.sentence import Corpus
 _FILE_SUFFIX = re.compile(r"(?i)\.(?:txt|text|[ct]sv|jsonl?|ndjson|conllu?|bio|iob2?|ann|xlsx?|parquet|arrow|gz|zip)\Z")
 # A colon before a slash, as after a drive letter, belongs to the path.
 _WITH_CONFIG = re.compile(r"(.{2,}?):([^:/\\]*)(?::([^:/\\]*))?")
+_SAMPLE = File("sample", resources.files("kattn_core.corpora").joinpath("sample.txt").read_bytes)
+_STANDARD_INPUT = File("standard input", lambda: sys.stdin.buffer.read())
 
 
 @dataclass(frozen=True)
@@ -31,46 +35,71 @@ class LocalSource:
     config: str | None = None
     split: str | None = None
 
+    @property
+    def name(self) -> str:
+        return self.path.name
+
 
 def read_corpus(
-    source: str | Path,
+    source: str | Path | Sequence[str | Path],
     options: ReadOptions = DEFAULTS,
     *,
     limit: int | None = None,
     sample: int | None = None,
     seed: int = 0,
+    takes_all: bool = False,
     progress: Progress = silent,
 ) -> Corpus:
-    """Read "sample", a file, a zip, `folder[:config[:split]]`, or a hub data set as `owner/name[:config[:split]]`.
+    """Read "sample", a file, a zip, `folder[:config[:split]]`, a hub data set as `owner/name[:config[:split]]`, or "-"
+    for standard input; or a list of these, as one corpus.
 
     `limit`, `sample` and `seed` take the sentences that `Corpus.select` would, and the notes cover only those.
+    `takes_all` is for tagging: it keeps the unlabelled sentences among labelled ones, and all the splits of a folder.
     """
     Corpus("", ()).select(limit, sample, seed)  # a wrong count is refused before the work
-    if source == "sample":
-        reader = CorpusReader("sample", options)
+    sources = [source] if isinstance(source, str | os.PathLike) else list(source)
+    places = [_locate(each) for each in sources or [""]]
+    names = _names(places)
+    reader = CorpusReader(names[0] + (f" +{len(names) - 1}" if names[1:] else ""), options, takes_all=takes_all)
+    if _SAMPLE in places:
         reader.note(Message("The sample is a model-labelled demonstration: no figure on it counts as a finding."))
-        add_files([File("sample", files("kattn_core.corpora").joinpath("sample.txt").read_bytes)], reader)
-    elif isinstance(place := _locate(source), str):
-        reader = CorpusReader(place.strip(), options)
-        hub.add_from_hub(place, reader, progress)
-    else:
-        reader = CorpusReader(place.path.name, options)
-        if (data_set := _data_set(place)) is None:
-            add_files(_files(place.path, reader), reader, place.split, place.path.is_dir())
-        else:
-            hub.add_data_set(_split_of(data_set, place, reader), reader)
+    for place, name in zip(places, names, strict=True):
+        if names[1:]:
+            reader.begin(FilePart(printable(name)))
+        _add_source(place, name, reader, progress)
     return reader.finish(limit, sample, seed)
+
+
+def _add_source(place: LocalSource | File | str, name: str, reader: CorpusReader, progress: Progress) -> None:
+    if isinstance(place, File):
+        add_files([place], reader)
+    elif isinstance(place, str):
+        hub.add_from_hub(place, reader, progress)
+    elif (data_set := _data_set(place)) is not None:
+        hub.add_data_set(_split_of(data_set, place, reader), name, reader)
+    else:
+        # Among several sources, a file goes by its folder too.
+        folder = "" if printable(name) == reader.name else name if place.path.is_dir() else posixpath.dirname(name)
+        files = [replace(file, name=posixpath.join(folder, file.name)) for file in _files(place.path, reader)]
+        add_files(files, reader, place.split, place.path.is_dir())
+
+
+def _names(places: Sequence[LocalSource | File | str]) -> list[str]:
+    """Each one's last name, or its path where two would share one."""
+    names = [place.strip() if isinstance(place, str) else place.name for place in places]
+    pairs = zip(places, names, strict=True)
+    return [p.path.as_posix() if isinstance(p, LocalSource) and names.count(name) > 1 else name for p, name in pairs]
 
 
 def training_sources(source: str) -> tuple[str, str | None]:
     """For data with splits and none named, its train split and its validation or test split; else the source alone."""
-    place = None if source == "sample" else _locate(source)
+    place = _locate(source)
     sources = None
     if isinstance(place, str):
         repository, config, split = hub.parse_name(place)
         name = f"hf:{repository}" if source.startswith("hf:") else repository
         sources = None if split else for_training(f"{name}:{config or ''}", hub.hub_splits(repository, config))
-    elif place and not place.split:
+    elif isinstance(place, LocalSource) and not place.split:
         sources = for_training(f"{place.path}:{place.config or ''}", _splits(place))
     return sources or (source, None)
 
@@ -84,8 +113,10 @@ def _splits(place: LocalSource) -> Collection[str | None]:
     return []
 
 
-def _locate(source: str | Path) -> LocalSource | str:
-    """A file, a folder, or a name on the hub."""
+def _locate(source: str | Path) -> LocalSource | File | str:
+    """A file, a folder, the sample or standard input, or a name on the hub."""
+    if source in ("sample", "-"):
+        return _SAMPLE if source == "sample" else _STANDARD_INPUT
     if isinstance(source, str) and source.startswith("hf:"):
         return source.removeprefix("hf:").removeprefix("//datasets/")
     name = os.path.expanduser(source)

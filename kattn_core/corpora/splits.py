@@ -27,7 +27,7 @@ def split_of(path: str) -> str | None:
 def files_of_split(files: Sequence[File], split: str | None, reader: CorpusReader) -> Sequence[File]:
     """All the files, unless a split is asked for or they are named for several."""
     names = [name for name in _WORDS if any(split_of(file.name) == name for file in files)]
-    if not split and len(names) < 2:
+    if not split and (len(names) < 2 or reader.takes_all):
         return files
     if not names:
         raise InputError("it has no splits, so no {split}. Leave the split out.", split=shown(split))

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 
 from kattn_core.base.wording import Message
 from kattn_core.corpora import conll, klue, trees
+from kattn_core.corpora.fields import TEXT_NAMES, TOKEN_NAMES, plain_name
 from kattn_core.corpora.lines import head, lines
 from kattn_core.corpora.notes import listed
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.text.bio import parse_tag
+from kattn_core.text.bio import parse_label, parse_tag
 
 _WITH_QUOTE = re.compile(r'(?<![^\t\n])[^\t\n"]*"[^\t\n]*')
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
@@ -30,6 +31,8 @@ FORMATS: dict[str, tuple[Callable[[str], object], Callable[[str, CorpusReader], 
 def tidied(text: str, reader: CorpusReader) -> str | None:
     """`text` with tabs and without a title, on the same line numbers; None if its rows are not tokens."""
     sample = "\n".join(line[:_LONGEST_ROW] for line in head(text))
+    if _is_table_of_texts(sample):
+        return None
     for delimiter in "\t,;":
         if (delimiter == "\t" or delimiter in sample) and format_of(_without_title(_tabbed(sample, delimiter))[0]):
             if delimiter != "\t":
@@ -39,6 +42,13 @@ def tidied(text: str, reader: CorpusReader) -> str | None:
                 reader.note(Message("Set aside the title or column names {lines}.", lines=listed(titles)))
             return text
     return None
+
+
+def _is_table_of_texts(sample: str) -> bool:
+    """Under a header that names a text and no token, short texts beside numbers are no tokens beside tags."""
+    names = {plain_name(name.strip('"')) for name in re.split("[\t,;]", sample.partition("\n")[0])}
+    has_tags = any(parse_label(cell)[1] for cell in re.split(r"[\s,;]", sample))
+    return len(names) > 1 and bool(names & TEXT_NAMES) and not names & {"word", *TOKEN_NAMES} and not has_tags
 
 
 def format_of(text: str) -> str | None:

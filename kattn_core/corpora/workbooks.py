@@ -29,11 +29,15 @@ def read(data: bytes, reader: CorpusReader) -> None:
         reader.note(Message("Sheets not read, being hidden or without a text column: {names}.", names=listed(unread)))
     for name in headed or sheets:
         reader.begin(FilePart(reader.part.file, name, "row"))
+        first = len(reader.sentences)
         text = token_rows.tidied(token_rows.as_lines(row.cells for row in sheets[name]), reader)
         if text is None:
             read_records(as_records(sheets[name], reader), reader)
         else:
             token_rows.FORMATS[token_rows.format_of(text) or "conll"][1](text, reader)
+        for sentence in reader.sentences[first:] if len(headed) > 1 else ():
+            if sentence.given:
+                sentence.given.columns.setdefault("sheet", name)
 
 
 def _sheets(data: bytes, reader: CorpusReader) -> tuple[dict[str, list[TableRow]], list[str]]:

@@ -106,5 +106,9 @@ def _json_lines(
             record["confidence"] = [round(float(confidence), 4) for confidence in confidences[index]]
         if with_names:
             record[OWN_NAMES_FIELD] = [sentence.text[span.start : span.end] for span in sentence.spans or ()]
-        line = json.dumps(record, ensure_ascii=False)
-        yield _LINE_BREAK.sub(lambda match: f"\\u{ord(match[0]):04x}", line) + "\n"
+        yield json_line(record) + "\n"
+
+
+def json_line(record: dict[str, Any]) -> str:
+    """With nothing in it that any program takes for a line break."""
+    return _LINE_BREAK.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(record, ensure_ascii=False))

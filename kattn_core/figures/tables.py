@@ -33,7 +33,9 @@ def csv_parts(tables: Iterable["pd.DataFrame"]) -> Iterator[bytes]:
 
     for number, table in enumerate(tables):
         texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
-        safe = table.assign(**{name: table[name].map(_as_text) for name in texts}).rename(columns=_as_text)
+        safe = table.assign(**{name: table[name].map(never_a_formula) for name in texts}).rename(
+            columns=never_a_formula
+        )
         text = safe.to_csv(index=False, header=number == 0, float_format="%.7g", lineterminator="\r\n")
         yield text.encode("utf-8" if number else "utf-8-sig")
 
@@ -82,7 +84,7 @@ def _with_numbers(row: Mapping[str, object]) -> Json:
     }
 
 
-def _as_text(value: object) -> object:
+def never_a_formula(value: object) -> object:
     starts_formula = isinstance(value, str) and (
         value.lstrip().startswith(tuple("=+-@＝＋－＠")) or value[:1] in ("\t", "\r")
     )

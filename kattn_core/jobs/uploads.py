@@ -93,7 +93,9 @@ def delete_upload(upload: Upload) -> None:
                 (home("uploads") / content).unlink(missing_ok=True)
 
 
-def open_source(source: str, sample: int | None = None, seed: int = 0, progress: Progress = silent) -> Corpus:
+def open_source(
+    source: str, sample: int | None = None, seed: int = 0, progress: Progress = silent, takes_all: bool = False
+) -> Corpus:
     """The sample, an upload, or a hub data set. An upload that is refused at its first reading is not kept."""
     if source == SAMPLE:
         return read_corpus(SAMPLE, sample=sample, seed=seed)
@@ -110,6 +112,7 @@ def open_source(source: str, sample: int | None = None, seed: int = 0, progress:
             split=source.partition("::")[2],
             sample=sample,
             seed=seed,
+            takes_all=takes_all,
         )
     except InputError:
         if is_new:

@@ -25,6 +25,7 @@ from kattn_core.jobs.order import Order
 from kattn_core.jobs.uploads import open_source, splits_of_source
 from kattn_core.loading.cache import ModelCache
 from kattn_core.loading.inputs import Inputs
+from kattn_core.loading.sources import TextsOptions
 from kattn_core.store.holdings import thing_at
 from kattn_core.store.storage import watching_writes
 from kattn_core.text.sentence import Corpus
@@ -106,7 +107,7 @@ def run(job: queue.Job, server: psutil.Process) -> None:
                 import_module("kattn_core.loading.load")
         reporter = Reporter(job, server)
         with watching_writes(reporter.before_writing):
-            result = run_study(job.settings, _inputs(job.request, reporter))
+            result = run_study(job.settings, _inputs(job.request, reporter, TextsOptions in job.study.inputs))
         queue.update(job.id, state="done", result=result)
     except _Cancelled:
         pass
@@ -121,7 +122,7 @@ def run(job: queue.Job, server: psutil.Process) -> None:
             queue.update(job.id, state="failed", error=message)
 
 
-def _inputs(order: Order, progress: Progress) -> Inputs:
+def _inputs(order: Order, progress: Progress, takes_all: bool = False) -> Inputs:
     def load(name: str | None) -> "Model":
         model = _MODELS.tagger(name or str(order.model), progress)
         return model.by_tokens if order.tagging == "tokens" else model
@@ -130,7 +131,7 @@ def _inputs(order: Order, progress: Progress) -> Inputs:
         return (
             open_source(name, progress=progress)
             if name
-            else open_source(str(order.data), order.sample, order.seed, progress)
+            else open_source(str(order.data), order.sample, order.seed, progress, takes_all)
         )
 
     return Inputs(load, read, progress, os.environ.get("KATTN_DEVICE"), keeps_scans=True, splits_of=splits_of_source)

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from kattn_core.attention.view import Attention
 from kattn_core.base.arrays import Head
+from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, silent
 from kattn_core.base.request import require_choice
 from kattn_core.base.wording import Message
-from kattn_core.corpora import read_corpus
+from kattn_core.corpora import ReadOptions, read_corpus
 from kattn_core.figures.style import captioned
 from kattn_core.library.answer import Answer, ScanAnswer
 from kattn_core.library.arguments import require_kind
@@ -137,9 +138,30 @@ def evaluate(
 
 
 @_with_settings(table.TAG.request)
-def tag(model: "Model", corpus: Corpus, out: str | Path, *, progress: Progress = silent, **settings: Any) -> Answer:
-    """Write the model's tags for a corpus to the file `out`."""
-    return Answer(table.TAG.run(table.TAG.request(out=str(out), **settings), _inputs(model, corpus, progress)))
+def tag(
+    model: "Model",
+    corpus: Any,
+    out: str | Path | None = None,
+    *,
+    text_column: str | None = None,
+    keep_paragraphs: bool = False,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Any:
+    """Tag a string, a list, a pandas frame or series, a `datasets` set, or a `Corpus`.
+
+    It gives a frame with a row for each name: the source's other columns, its `row`, then `name`, `type`, `start`,
+    `end` and `confidence`. With `out` it writes that file instead, and gives the command's JSON.
+    """
+    from kattn_core.studies.tagging.in_memory import corpus_of, names_frame
+
+    request = table.TAG.request(out=None if out is None else str(out), **settings)
+    if out is None and request.to:
+        raise InputError("`to` is the form of a file, but there is no `out`. Give both, or neither.")
+    texts = corpus_of(corpus, ReadOptions(text_column=text_column, keep_paragraphs=keep_paragraphs))
+    if out is None:
+        return names_frame(model, texts, progress)
+    return Answer(table.TAG.run(request, _inputs(model, texts, progress)))
 
 
 @_with_settings(table.ABLATE.request)

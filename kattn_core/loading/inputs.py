@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from kattn_core.base.progress import Progress, silent
 from kattn_core.base.wording import Message, warning
@@ -22,7 +22,7 @@ class Inputs:
 
     `load` and `read` take a name, or None for the one that the user chose. With `keeps_scans`, a scan that a study
     has to make is saved under KATTN_HOME. `source` is where the corpus comes from. `splits_of` gives the names of
-    a corpus's training and validation splits.
+    a corpus's training and validation splits. Only a command has a `stdout` to stream to.
     """
 
     load: Callable[[str | None], "Model"]
@@ -32,6 +32,7 @@ class Inputs:
     keeps_scans: bool = False
     source: str | None = None
     splits_of: Callable[[str], tuple[str, str | None]] = training_sources
+    stdout: BinaryIO | None = None
 
     @cached_property
     def model(self) -> "Model":

@@ -76,6 +76,13 @@ class DataOrSample(DataOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
+class TextsOptions(DataOptions):
+    """For a study that wants every text, with labels or without. Its sources stand one to a line."""
+
+    data: str | None = option(None, f"one or more of: {_SOURCE_HELP}; or - for standard input", takes_several=True)
+
+
+@dataclass(frozen=True, kw_only=True)
 class PositionalData(Selection):
     data: str = option("", _SOURCE_HELP, positional=True, required=True)
 

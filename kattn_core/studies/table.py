@@ -15,7 +15,7 @@ from kattn_core.figures.blocks import Block
 from kattn_core.loading.inputs import Inputs
 from kattn_core.loading.options import DeviceOptions, ModelOptions
 from kattn_core.loading.recording import recorded
-from kattn_core.loading.sources import DataOptions, DataOrSample, PositionalData, ReadingOptions
+from kattn_core.loading.sources import DataOptions, DataOrSample, PositionalData, ReadingOptions, TextsOptions
 from kattn_core.model.mps import mps_turns
 from kattn_core.studies import download
 from kattn_core.studies.ablation import presenter as ablation
@@ -97,10 +97,11 @@ ANALYZE = Study(
 TAG = Study(
     "tag",
     Message("Tagging"),
-    "tag a file, for correcting and training on",
+    "tag files, keeping what came with each text",
     TaggingRequest,
     "studies.tagging.run:tag_corpus",
     tagging.present,
+    (ModelOptions, TextsOptions, ReadingOptions),
 )
 EXPLAIN = Study(
     "explain",

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import random
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -59,11 +59,14 @@ class Word:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class GivenText:
-    """A line or a row as it was given: its whole text, its file, its number there, and its other columns."""
+    """A line or a row as it was given: its whole text, its file, and its other columns.
+
+    `row` is its place in the file, from 0: among a table's rows or records, a text's lines, or else the sentences.
+    """
 
     text: str
     file: str = ""
-    number: int = 0
+    row: Hashable = 0
     columns: dict[str, Any] = field(default_factory=dict)
 
 

@@ -76,3 +76,8 @@ def test_headlines_and_reviews_are_not_taken_for_wrapped_text():
 def test_an_apostrophe_before_a_year_opens_no_quote():
     sentences = ["그는 '70년대 영화를 좋아한다.", "어제 목포에 갔다.", "누나는 '60년대 영화를 본다."]
     assert texts(" ".join(sentences)) == sentences
+
+
+@pytest.mark.parametrize("gap", ",\t")
+def test_texts_of_one_word_beside_a_class_are_no_tokens(gap):
+    assert texts(f"text{gap}label\n좋아요{gap}1\n별로{gap}0\n") == ["좋아요", "별로"]

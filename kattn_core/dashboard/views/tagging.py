@@ -10,7 +10,7 @@ from kattn_core.studies.tagging.result import TaggingResult
 
 
 def show(chosen: models.Chosen) -> None:
-    widgets.note(say("Tag a file, correct it in doccano or an editor, and bring it back under Test or Train."))
+    widgets.note(say("Find the names in a file. Take them as a table, or as labels to correct and train on."))
     with widgets.row():
         picker, texts = corpora.Picker(None, default="file"), forms.settings(TaggingRequest, "to", width=280)
     if (corpus := picker.chosen()) is None:
@@ -25,11 +25,6 @@ def show(chosen: models.Chosen) -> None:
 def show_result(result: TaggingResult) -> None:
     path = Path(result.path)
     if path.exists():
-        widgets.file(
-            say("Download the tagged file"),
-            f"tagged{''.join(path.suffixes)}",
-            path.read_bytes,
-            "text/plain",
-            type="primary",
-        )
+        name = "tagged" + "".join(path.suffixes)
+        widgets.file(say("Download the tagged file"), name, path.read_bytes, "application/octet-stream", type="primary")
     blocks.show(result, TAG.present(result))

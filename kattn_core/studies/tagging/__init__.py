@@ -1,1 +1,1 @@
-"""Tagging a file, to be corrected and trained on."""
+"""Tagging files, or texts in memory, and keeping what came with them."""

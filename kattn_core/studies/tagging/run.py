@@ -1,41 +1,95 @@
-"""Tagging every sentence of a corpus, and writing them out."""
+"""Tagging every text of a corpus, and writing them out as they are done."""
 
+import hashlib
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
+from kattn_core import __version__
+from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
-from kattn_core.corpora.writers import write_sentences
+from kattn_core.corpora.options import FORMAT
 from kattn_core.loading.inputs import Inputs, as_messages
+from kattn_core.store.journal import journal
 from kattn_core.store.outputs import check_outputs, write_output
 from kattn_core.store.storage import digest, home
-from kattn_core.studies.tagging.request import SUFFIXES, TaggingRequest
+from kattn_core.studies.tagging.chunks import CHUNK_SENTENCES, model_notes, tagged_chunks
+from kattn_core.studies.tagging.files import written
+from kattn_core.studies.tagging.request import STANDARD_OUTPUT, SUFFIXES, TaggingRequest
 from kattn_core.studies.tagging.result import TaggingResult
-from kattn_core.tasks.names.predict import tag_all
-from kattn_core.text.sentence import ReadSentence
+from kattn_core.studies.tagging.rows import RowShape
+from kattn_core.studies.tagging.texts import CutText, keeps_its_marks
+from kattn_core.text.sentence import Corpus, ReadSentence
+
+_SHOWN = 5
+
+
+@dataclass
+class _Tally:
+    """What is counted of the chunks on their way to the file."""
+
+    sentences: int = 0
+    types: Counter[str] = field(default_factory=Counter)
+    first: list[ReadSentence] = field(default_factory=list)
+
+    def counting(self, chunks: Iterable[list[CutText]]) -> Iterator[list[CutText]]:
+        for texts in chunks:
+            sentences = [sentence for text in texts for sentence in text.sentences]
+            self.sentences += len(sentences)
+            self.types.update(span.type for sentence in sentences for span in sentence.spans or ())
+            self.first += map(ReadSentence.of, sentences[: _SHOWN - len(self.first)])
+            yield texts
 
 
 def tag_corpus(request: TaggingRequest, inputs: Inputs) -> TaggingResult:
-    check_outputs([request.out], [inputs.source])
+    form, stream = request.form, inputs.stdout
+    if request.out == STANDARD_OUTPUT and not stream:
+        raise InputError("Only the command writes to standard output. Give a file.")
+    check_outputs([] if stream else [request.out], (inputs.source or "").splitlines())
     corpus, model = inputs.read(None), inputs.model
-    model.require_tagging()
-    usual_name = digest([model.info.identity, corpus.fingerprint]) + SUFFIXES[request.form]
-    path = request.out or str(home("tagged") / usual_name)
-    check_outputs([path])  # the user may have corrected the last one where it lay
-    tokens = [model.tokenize(sentence) for sentence in corpus]
-    notes = [*as_messages(corpus.notes), *model.notes_on(tokens, any(sentence.word_starts for sentence in corpus))]
-    if corpus.labelled:
-        notes.append(Message("The corpus has labels of its own. The file holds the model's tags in their place."))
-    answers = tag_all(model, tokens, inputs.progress)
-    tagged = corpus.with_spans(answer.spans for answer in answers).sentences
-    confidences = [[answer.confidence(span) for span in answer.spans] for answer in answers]
-    write_output(path, [write_sentences(tagged, request.form, confidences).encode()])
-    types = Counter(span.type for answer in answers for span in answer.spans)
+    if not len(corpus):
+        raise InputError("There is no text to tag. Give at least one sentence.")
+    identity = [model.info.identity, _content_hash(corpus)]
+    path = request.out or str(home("tagged") / (digest(identity) + SUFFIXES[form]))
+    check_outputs([] if stream else [path])  # the user may have corrected the last one where it lay
+    notes = (*_corpus_notes(corpus), *model_notes(model, corpus, inputs.progress))
+    tally = _Tally()
+    with journal(["tag", __version__, CHUNK_SENTENCES, *identity] if len(corpus) > CHUNK_SENTENCES else None) as kept:
+        chunks = tally.counting(tagged_chunks(model, corpus, kept, inputs.progress))
+        parts = written(chunks, form, RowShape.of(corpus), is_piped=bool(stream))
+        if stream:
+            for part in parts:
+                stream.write(part)
+                stream.flush()
+        else:
+            write_output(path, parts)
     return TaggingResult(
         path=path,
-        sentences=len(tagged),
-        entities=types.total(),
-        types=dict(sorted(types.items())),
-        first=tuple(map(ReadSentence.of, tagged[:5])),
+        sentences=tally.sentences,
+        entities=tally.types.total(),
+        types=dict(sorted(tally.types.items())),
+        first=tuple(tally.first),
         model=model.info.name,
         data=corpus.name,
-        notes=tuple(notes),
+        notes=notes,
     )
+
+
+def _content_hash(corpus: Corpus) -> str:
+    """Of all that the file will hold of its source, which is more than the corpus's fingerprint covers."""
+    hashed, before = hashlib.sha256(), None
+    for sentence in corpus:
+        given = None if sentence.given is before else sentence.given
+        hashed.update(ascii([sentence.text, sentence.id, sentence.word_starts, given]).encode())
+        before = sentence.given
+    return hashed.hexdigest()
+
+
+def _corpus_notes(corpus: Corpus) -> Iterator[Message]:
+    yield from as_messages(corpus.notes)
+    if any(map(keeps_its_marks, corpus)):
+        yield Message(
+            "Marks of unknown types were kept as text. If they are labels, set {option} to inline.", option=FORMAT
+        )
+    elif any(sentence.spans is not None for sentence in corpus):
+        yield Message("The corpus has labels of its own. The file holds the model's tags in their place.")

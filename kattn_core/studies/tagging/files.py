@@ -1,0 +1,116 @@
+"""Tagged chunks to the bytes of a file, a chunk at a time where the form allows."""
+
+import codecs
+import csv
+import io
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator
+from datetime import date
+from functools import partial
+from itertools import chain, islice
+from tempfile import TemporaryFile
+from typing import Any
+
+from kattn_core.base.errors import InputError
+from kattn_core.corpora.notes import shown
+from kattn_core.corpora.writers import json_line, write_sentences
+from kattn_core.figures.tables import never_a_formula
+from kattn_core.studies.tagging.rows import RowShape
+from kattn_core.studies.tagging.texts import CutText
+
+Chunks = Iterable[list[CutText]]
+_SIGNED_NUMBER = re.compile(r"-\d+(?:\.\d+)?")
+_SHEET_ROWS = 1_048_576
+_CELL_CHARACTERS = 32_767
+_CELL_DIGITS = 15
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+
+
+def written(chunks: Chunks, form: str, shape: RowShape, is_piped: bool = False) -> Iterator[bytes]:
+    if form == "xlsx":
+        return _workbook(chunks, shape)
+    if form in ("csv", "tsv"):
+        mark = [] if is_piped else [codecs.BOM_UTF8]  # Excel needs it to keep Hangul, and other programs trip on it
+        return chain(mark, map(str.encode, _table(chunks, shape, "," if form == "csv" else "\t")))
+    return map(str.encode, _records(chunks, form, shape) if form in ("jsonl", "json") else _labelled(chunks, form))
+
+
+def _labelled(chunks: Chunks, form: str) -> Iterator[str]:
+    """Inline marks are written last and whole, since the file's first line depends on all the others."""
+    for texts in [list(chain.from_iterable(chunks))] if form == "inline" else chunks:
+        yield write_sentences([sentence for text in texts for sentence in text.sentences], form)
+
+
+def _records(chunks: Chunks, form: str, shape: RowShape) -> Iterator[str]:
+    lines = ([json_line(_as_json(shape.record(text))) for text in texts] for texts in chunks)
+    if form == "jsonl":
+        yield from ("\n".join(chunk) + "\n" for chunk in lines)
+        return
+    yield "["
+    yield from (("," if number else "") + "\n" + ",\n".join(chunk) for number, chunk in enumerate(lines))
+    yield "\n]\n"
+
+
+def _table(chunks: Chunks, shape: RowShape, delimiter: str) -> Iterator[str]:
+    by_chunk = ([row for text in texts for row in shape.name_rows(text)] for texts in chunks)
+    for rows in chain([[shape.name_header]], by_chunk):
+        text = io.StringIO()
+        csv.writer(text, delimiter=delimiter).writerows(map(_csv_cell, row) for row in rows)
+        yield text.getvalue()
+
+
+def _workbook(chunks: Chunks, shape: RowShape) -> Iterator[bytes]:
+    from openpyxl import Workbook
+
+    book = Workbook(write_only=True)
+    rows = (row for texts in chunks for text in texts for row in shape.name_rows(text))
+    following = list(islice(rows, 1))
+    while following or not book.worksheets:  # a full sheet is continued on another
+        sheet = book.create_sheet("names")
+        sheet.freeze_panes = "A2"
+        for row in chain([shape.name_header], following, islice(rows, _SHEET_ROWS - 2)):
+            sheet.append([_sheet_cell(sheet, value) for value in row])
+        following = list(islice(rows, 1))
+    with TemporaryFile() as file:
+        book.save(file)
+        file.seek(0)
+        yield from iter(partial(file.read, 2**20), b"")
+
+
+def _as_json(value: Any) -> Any:
+    """A source's value in JSON's types: a date, or anything else that JSON lacks, as its text."""
+    if isinstance(value, dict):
+        return {str(key): _as_json(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(part) for part in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, date):
+        return value.isoformat()
+    return value if isinstance(value, str | int | None) else str(value)
+
+
+def _as_cell(value: Any) -> Any:
+    plain = _as_json(value)
+    return json.dumps(plain, ensure_ascii=False) if isinstance(plain, dict | list) else plain
+
+
+def _csv_cell(value: Any) -> Any:
+    return value if isinstance(value, str) and _SIGNED_NUMBER.fullmatch(value) else never_a_formula(_as_cell(value))
+
+
+def _sheet_cell(sheet: Any, value: Any) -> Any:
+    """Text stays text, even if it opens like a formula, and so does a number that Excel would round."""
+    from openpyxl.cell import WriteOnlyCell
+
+    value = _as_cell(value)
+    if not isinstance(value, str) and not (isinstance(value, int) and abs(value) >= 10**_CELL_DIGITS):
+        return value
+    text = _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", str(value))
+    if len(text) > _CELL_CHARACTERS:
+        raise InputError("{value} is too long for a cell of Excel. Write a .csv file.", value=shown(value))
+    cell = WriteOnlyCell(sheet, text)
+    cell.data_type = "s"
+    return cell

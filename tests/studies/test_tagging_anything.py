@@ -1,0 +1,197 @@
+"""Whatever is tagged, each name can be joined back to its row, and found in the text as it was given."""
+
+import csv
+import io
+import json
+import sys
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from openpyxl import load_workbook
+
+import kattn_core as kattn
+from kattn_core.corpora import read_bytes
+from kattn_core.jobs.uploads import keep_upload, open_source
+from kattn_core.studies.tagging import chunks, files
+from kattn_core.studies.tagging import run as tagging_run
+
+NAME_COLUMNS = ["name", "type", "start", "end", "confidence"]
+
+
+@pytest.fixture
+def articles(sample):
+    """Each is two of the sample's sentences, with odd spacing that a tagger must not tidy."""
+    texts = [sentence.text for sentence in sample.sentences[:6]]
+    bodies = [f"  {texts[0]}\n\n{texts[1]}", f"😀 {texts[2]}   {texts[3]} ", f"{texts[4]} {texts[5]}"]
+    return pd.DataFrame({"id": [11, 12, 13], "본문": bodies, "name": ["=1+1", "b", "c"], "change": [-1.5, 0.0, 2.0]})
+
+
+@pytest.fixture
+def expected(tagger, articles):
+    """What `analyze` finds in each article, by another path than the tagging study's."""
+    answers = [kattn.analyze(tagger, body).to_json()["entities"] for body in articles["본문"]]
+    names = [[row, e["text"], e["type"], e["start"], e["end"]] for row, answer in enumerate(answers) for e in answer]
+    assert len(names) > 6
+    return names
+
+
+def names_in(frame):
+    return frame[["row", "name", "type", "start", "end"]].to_numpy().tolist()
+
+
+def records(path):
+    return [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines()]
+
+
+def test_a_frame_keeps_its_columns_and_its_index(tagger, articles, expected):
+    names = kattn.tag(tagger, articles)
+    assert list(names) == ["id", "source_name", "change", "row", *NAME_COLUMNS]
+    assert names_in(names) == expected and names["id"].tolist() == [11 + name[0] for name in expected]
+    assert all(articles["본문"][n.row][n.start : n.end] == n.name and 0 < n.confidence <= 1 for n in names.itertuples())
+    indexed = kattn.tag(tagger, articles.set_index("id"), text_column="본문")
+    assert indexed["row"].tolist() == names["id"].tolist()
+
+
+def test_a_string_a_list_a_series_and_a_data_set(tagger, articles, expected):
+    from datasets import Dataset
+
+    bodies = articles["본문"]
+    for texts in (bodies.tolist(), iter(bodies), bodies, articles.to_dict("records"), Dataset.from_pandas(articles)):
+        assert names_in(kattn.tag(tagger, texts)) == expected
+    assert names_in(kattn.tag(tagger, bodies[0])) == [name for name in expected if name[0] == 0]
+
+
+def test_missing_texts_have_no_names_and_keep_the_others_in_place(tagger, articles, expected):
+    names = kattn.tag(tagger, [None, float("nan"), " ", articles["본문"][0]])
+    assert names_in(names) == [[3, *name[1:]] for name in expected if name[0] == 0]
+    for nothing in ([], "", articles[:0]):
+        assert kattn.tag(tagger, nothing).empty and list(kattn.tag(tagger, nothing))[-5:] == NAME_COLUMNS
+
+
+@pytest.mark.parametrize(
+    ("texts", "cause"),
+    [(7, "Can't tag a int"), ({"train": []}, "one split"), (["비가 온다", 7], "row 2: 'text' is 7")],
+)
+def test_what_is_no_text_is_refused(tagger, texts, cause):
+    with pytest.raises(kattn.InputError, match=cause):
+        kattn.tag(tagger, texts)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "read"),
+    [("csv", pd.read_csv), ("tsv", lambda path: pd.read_csv(path, sep="\t")), ("xlsx", pd.read_excel)],
+)
+def test_a_table_has_a_row_for_each_name(run, articles, expected, suffix, read):
+    articles.to_csv("news.csv", index=False)
+    assert run(f"tag --data news.csv --out names.{suffix} --model MODEL")[0] == 0
+    names = read(f"names.{suffix}")
+    assert list(names) == ["id", "source_name", "change", "file", "row", *NAME_COLUMNS]
+    assert names_in(names) == expected and set(names["file"]) == {"news.csv"}
+    assert names.iloc[0, :3].tolist() == [11, "=1+1" if suffix == "xlsx" else "'=1+1", -1.5]
+
+
+def test_json_has_each_row_whole_and_reads_back(run, articles, expected):
+    articles.assign(label="긍정", day=date(2024, 5, 3)).to_parquet("news.parquet")
+    for name in ("out.jsonl", "out.json"):
+        assert run(f"tag --data news.parquet --out {name} --model MODEL")[0] == 0
+    written = records("out.jsonl")
+    assert written == json.loads(Path("out.json").read_text(encoding="utf-8"))
+    assert [(r["id"], r["text"], r["source_label"], r["day"]) for r in written] == [
+        (id, body, "긍정", "2024-05-03") for id, body in zip(articles["id"], articles["본문"], strict=True)
+    ]
+    spans = [[row, *e.values()] for row, s in enumerate(kattn.read_corpus("out.jsonl")) for e in s.entities()]
+    assert spans == expected
+
+
+def test_several_files_and_standard_input_to_standard_output(run, sample, monkeypatch):
+    texts = [sentence.text for sentence in sample.sentences[:4]]
+    for folder in "ab":
+        Path(folder).mkdir()
+    Path("a/day.txt").write_text(f"\n{texts[0]}\n", encoding="cp949")
+    some_labelled = [{"text": texts[1], "label": []}, {"text": texts[2], "label": None}]
+    Path("b/day.txt").write_text("\n".join(map(json.dumps, some_labelled)), encoding="utf-8")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(texts[3].encode()), encoding="utf-8"))
+    code, out, err = run("tag --data a/day.txt b/day.txt - --out - --model MODEL")
+    places = [("a/day.txt", 1), ("b/day.txt", 0), ("b/day.txt", 1), ("standard input", 0)]
+    assert [(r["text"], (r["file"], r["row"])) for r in map(json.loads, out.splitlines())] == list(
+        zip(texts, places, strict=True)
+    )
+    assert code == 0 and "4 sentences" in err and not Path("-").exists()
+    table = run("tag --data a/day.txt --out - --to csv --model MODEL")[1]
+    assert next(csv.reader(io.StringIO(table))) == ["file", "row", *NAME_COLUMNS]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [("--out - --json", "Leave one out"), ("--out a.parquet", "doesn't write"), ("--out b.txt", "input")],
+)
+def test_an_output_that_cant_be_is_refused(run, flags, cause):
+    for name in "ab":
+        Path(f"{name}.txt").write_text("비가 온다", encoding="utf-8")
+    code, _, err = run(f"tag --data a.txt b.txt --model MODEL {flags}")
+    assert code == 2 and cause in err
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["영화 <미션:IMPOSSIBLE>이 서울에서 개봉했다."],
+        ["<부산:LIVE> 공연이 열렸다.", " 비가 온다", "<대구:LIVE>도 열렸다."],
+    ],
+)
+def test_tagging_never_changes_a_text(run, lines):
+    Path("a.txt").write_text("\n".join(lines), encoding="utf-8")
+    for name in ("out.jsonl", "out.txt", "out.conll.txt"):
+        assert run(f"tag --data a.txt --out {name} --model MODEL")[0] == 0
+        assert [sentence.text.strip() for sentence in kattn.read_corpus(name)] == [line.strip() for line in lines]
+    assert [record["text"] for record in records("out.jsonl")] == lines
+    assert kattn.read_corpus("out.conll.txt").format == "klue"
+
+
+def test_a_row_that_a_limit_cuts_is_tagged_whole(run, articles, expected):
+    articles.to_csv("news.csv", index=False)
+    run("tag --data news.csv --limit 1 --out names.csv --model MODEL")
+    assert names_in(pd.read_csv("names.csv")) == [name for name in expected if name[0] == 0]
+
+
+def test_an_interrupted_run_goes_on_where_it_stopped(tagger, sample, tmp_path, home, monkeypatch):
+    for module in (chunks, tagging_run):
+        monkeypatch.setattr(module, "CHUNK_SENTENCES", 4)
+    corpus, reached = sample.select(12), []
+
+    def interrupt(step):
+        if step.stage == "tagging" and step.done > 8:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        kattn.tag(tagger, corpus, tmp_path / "resumed.csv", progress=interrupt)
+    assert not (tmp_path / "resumed.csv").exists()
+    kattn.tag(tagger, corpus, tmp_path / "resumed.csv", progress=reached.append)
+    assert min(step.done for step in reached if step.stage == "tagging") == 8
+    assert not list((home / "unfinished").iterdir())
+    kattn.tag(tagger, corpus, tmp_path / "whole.csv")
+    assert (tmp_path / "resumed.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
+
+
+def test_a_workbook_keeps_text_as_text_and_goes_on_to_another_sheet(tagger, articles, expected, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_SHEET_ROWS", 5)
+    kattn.tag(tagger, articles.assign(id=2**60, note="a\x01b"), tmp_path / "names.xlsx")
+    sheets = load_workbook(tmp_path / "names.xlsx").worksheets
+    assert sum(sheet.max_row - 1 for sheet in sheets) == len(expected) and sheets[0].max_row == 5
+    id, formula, _, note = sheets[0][2][:4]
+    assert (id.value, formula.data_type, note.value) == (str(2**60), "s", "a_x0001_b")
+
+
+def test_a_tagged_text_too_long_for_one_sentence_reads_back():
+    line = "나루미가 목포에 갔다" + " 또" * 4000 + "\n"
+    label = [[start, start + 3, "PS"] for start in range(0, 3 * len(line), len(line))]
+    corpus = read_bytes(json.dumps({"text": line * 3, "label": label}).encode(), "long.jsonl")
+    assert [[entity["text"] for entity in sentence.entities()] for sentence in corpus] == [["나루미"]] * 3
+
+
+def test_an_upload_is_tagged_whole_whatever_its_labels_and_splits(home):
+    some_labelled = b'{"text": "a b", "label": []}\n{"text": "c d", "label": null}'
+    source = keep_upload([("train.jsonl", some_labelled), ("test.txt", b"e f")], kattn.ReadOptions())
+    assert [sentence.text for sentence in open_source(source, takes_all=True)] == ["e f", "a b", "c d"]
