@@ -24,6 +24,10 @@ from kattn_core.text.sentence import Corpus
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.types import TypeMap, match_corpus
 
+_UNLIKE_WARNING = warning(
+    "Warning: the two models are scored on different entity types, so their difference is not like for like."
+)
+
 
 def evaluate(request: EvaluationRequest, inputs: Inputs, leaving_out: Collection[str] = ()) -> Evaluation:
     """`leaving_out` are types of the model that the corpus is known not to label, so that they count for nothing."""
@@ -52,21 +56,15 @@ def evaluate(request: EvaluationRequest, inputs: Inputs, leaving_out: Collection
     figures = {name: estimate.at() for name, estimate in tally.figures().items()}
     return Evaluation(
         left_out=dict(type_map.left_out),
-        entity_f1=figures["entity_f1"].value,
-        strict_entity_f1=figures["strict_entity_f1"].value,
-        char_f1=figures["char_f1"].value,
-        precision=figures["precision"].value or 0.0,
-        recall=figures["recall"].value or 0.0,
-        micro_f1=figures["micro_f1"].value or 0.0,
-        accuracy=figures["accuracy"].value,
+        **{name: figure.value for name, figure in figures.items()},  # type: ignore[arg-type]
         intervals=figures,
         types=tally.by_type(),
         breakdown=breakdown(tokens, tally.sides, seen),
         error_counts=tally.error_counts(),
         errors=ordered(tally.errors, request.sort_errors) if request.errors else None,
         error_groups=grouped(tally.errors) if request.errors else None,
-        by_tokens=_rival(model.info.name, tally, plain[0]) if plain else None,
-        other=_rival(other[0], tally, other[1]) if other else None,
+        by_tokens=_rival(tally, plain[0]) if plain else None,
+        other=_rival(tally, other) if other else None,
         sentences=len(corpus),
         model=model.info.name,
         tagging="characters" if model.character_head else "tokens",
@@ -96,10 +94,9 @@ def label_orders(request: LabelOrdersRequest, inputs: Inputs) -> LabelOrders:
     type_map = match_corpus(readings[0].types, corpus)
     notes = (*type_map.notes, *input_notes(model, corpus, tokens))
     tallies = _tallies(readings, corpus, tokens, type_map, (), inputs.progress)
-    found = {order: tally.figures()["entity_f1"].at() for order, tally in zip(KLUE_ORDERS, tallies, strict=True)}
-    return LabelOrders(
-        {order: f1.value for order, f1 in found.items()}, found, model.info.name, corpus.name, len(corpus), notes
-    )
+    intervals = {order: tally.figures()["entity_f1"].at() for order, tally in zip(KLUE_ORDERS, tallies, strict=True)}
+    values = {order: f1.value for order, f1 in intervals.items()}
+    return LabelOrders(values, intervals, model.info.name, corpus.name, len(corpus), notes)
 
 
 def _tallies(
@@ -111,19 +108,19 @@ def _tallies(
     progress: Progress,
 ) -> list[Tally]:
     """One pass serves all the `readings`, which share a network."""
-    tallies = [Tally(corpus, own.types, type_map, own.info.subwords, bool(own.character_head)) for own in readings]
+    tallies = [Tally(corpus, reading, type_map) for reading in readings]
     for group in in_groups(tokens, Message("evaluating"), progress):
         sentences = [tokens[number] for number in group]
         outputs = predict(readings[0], sentences, silenced)
         for reading, tally in zip(readings, tallies, strict=True):
-            for found in zip(group, sentences, read_tags(reading, sentences, outputs), strict=True):
-                tally.add(*found)
+            for number, tagged in zip(group, read_tags(reading, sentences, outputs), strict=True):
+                tally.add(number, tokens[number], tagged)
     return tallies
 
 
 def _second_model(
     request: EvaluationRequest, inputs: Inputs, corpus: Corpus, first_map: TypeMap, notes: list[Message]
-) -> tuple[str, Tally]:
+) -> Tally:
     """Adds to `notes` what there is to say of it."""
     model = inputs.load(request.other)
     model.require_tagging()
@@ -133,20 +130,14 @@ def _second_model(
     for note in (*type_map.notes, *input_notes(model, corpus, tokens)):
         if note not in corpus.notes:
             notes.append(about_model(name, note))
-    if {kind for kind in corpus.types if type_map.rename(kind)} != {
-        kind for kind in corpus.types if first_map.rename(kind)
-    }:
-        notes.append(
-            warning(
-                "Warning: the two models are scored on different entity types, so their difference is not like for "
-                "like."
-            )
-        )
+    if type_map.left_out != first_map.left_out:
+        notes.append(_UNLIKE_WARNING)
     progress = staged(inputs.progress, Message("evaluating the second model"))
-    return model.info.name, _tallies([model], corpus, tokens, type_map, (), progress)[0]
+    return _tallies([model], corpus, tokens, type_map, (), progress)[0]
 
 
-def _rival(name: str, first: Tally, second: Tally) -> Rival:
-    own, theirs = first.figures(), second.figures()
+def _rival(first: Tally, second: Tally) -> Rival:
+    ours, theirs = first.figures(), second.figures()
     figures = {key: estimate.at() for key, estimate in theirs.items()}
-    return Rival(name, figures, {key: (own[key] - theirs[key]).at() for key in own}, second.error_counts())
+    differences = {key: (ours[key] - theirs[key]).at() for key in ours}
+    return Rival(second.model.info.name, figures, differences, second.error_counts())

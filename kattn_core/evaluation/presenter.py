@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from kattn_core.base.arrays import Json
 from kattn_core.base.wording import Message, say, worded
-from kattn_core.evaluation.result import Evaluation, GroupScores, LabelOrders, Rival, TaggingError
-from kattn_core.figures.blocks import Block, Download, Folded, Html, Metrics, Notes, Rows, Table, Text
+from kattn_core.evaluation.result import ERROR_KINDS, Evaluation, GroupScores, LabelOrders, Rival, TaggingError
+from kattn_core.figures.blocks import Block, Folded, Html, Metrics, Notes, Rows, Table, Text
 from kattn_core.figures.cells import interval, number, percent, with_interval
 from kattn_core.figures.markup import marked
 from kattn_core.figures.style import type_label
 from kattn_core.model.info import distinct_names
-from kattn_core.scans.slices import value_label
 from kattn_core.stats.bootstrap import Interval
+from kattn_core.text.morphemes import FOLLOWER_LABELS
 from kattn_core.text.sentence import Entity
 
 FIGURES = {
@@ -22,14 +22,6 @@ FIGURES = {
     "recall": Message("Recall, micro"),
     "char_f1": Message("Character F1, macro"),
     "accuracy": Message("Token accuracy"),
-}
-ERROR_KINDS = {
-    "tokenizer": Message("Tokenizer"),
-    "boundary": Message("Boundary"),
-    "type": Message("Type"),
-    "boundary_and_type": Message("Boundary and type"),
-    "missed": Message("Missed"),
-    "spurious": Message("Spurious"),
 }
 ERROR_MEANINGS = {
     "tokenizer": Message(
@@ -86,7 +78,7 @@ def quality(result: Evaluation) -> Iterator[Block]:
         for name, label in FIGURES.items()
     ]
     counts = [{worded(ERROR_KINDS[kind]): count for kind, count in result.error_counts.items()}]
-    by_type = [{say("Type"): type_label(kind), **_scores(own)} for kind, own in result.types.items()]
+    by_type = [{say("Type"): type_label(kind), **_scores(scores)} for kind, scores in result.types.items()]
     yield Folded(
         say("By entity type, and every figure"),
         [Table("types", by_type), Table("figures", every_figure), Table("error-counts", counts)],
@@ -116,23 +108,20 @@ def error_lines(error: TaggingError) -> list[str]:
     return lines
 
 
-def errors_download(errors: Sequence[TaggingError]) -> Download:
-    def row(error: TaggingError) -> Json:
-        return {
-            "kind": error.kind,
-            "text": error.text,
-            "gold": _named(error.gold),
-            "predicted": _named(error.predicted),
-            "name": error.name.text,
-            "tag": error.tag,
-            "confidence": error.confidence,
-            "runner_up": error.runner_up and error.runner_up.tag,
-            "runner_up_probability": error.runner_up and error.runner_up.probability,
-            "gold_tag": error.gold_tag,
-            "gold_probability": error.gold_probability,
-        }
-
-    return Download("errors", say("Every error (CSV)"), lambda: list(map(row, errors)))
+def error_row(error: TaggingError) -> Json:
+    return {
+        "kind": error.kind,
+        "text": error.text,
+        "gold": _named(error.gold),
+        "predicted": _named(error.predicted),
+        "name": error.name.text,
+        "tag": error.tag,
+        "confidence": error.confidence,
+        "runner_up": error.runner_up and error.runner_up.tag,
+        "runner_up_probability": error.runner_up and error.runner_up.probability,
+        "gold_tag": error.gold_tag,
+        "gold_probability": error.gold_probability,
+    }
 
 
 def present_orders(result: LabelOrders) -> Iterator[Block]:
@@ -153,11 +142,11 @@ def _bounds(figure: Interval) -> str:
     return "" if figure.low is None else f"[{number(figure.low)}, {number(figure.high)}]"
 
 
-def _rival_rows(own: Mapping[str, Interval], rival: Rival, names: tuple[str, str], shown: Sequence[str]) -> Rows:
+def _rival_rows(first: Mapping[str, Interval], rival: Rival, names: tuple[str, str], shown: Sequence[str]) -> Rows:
     return [
         {
             say("Figure"): worded(FIGURES[name]),
-            names[0]: interval(own[name], signed=False),
+            names[0]: interval(first[name], signed=False),
             names[1]: interval(rival.figures[name], signed=False),
             say("Paired difference"): interval(rival.difference[name]),
         }
@@ -165,27 +154,23 @@ def _rival_rows(own: Mapping[str, Interval], rival: Rival, names: tuple[str, str
     ]
 
 
-def _scores(own: GroupScores) -> dict[str, object]:
+def _scores(scores: GroupScores) -> dict[str, object]:
     return {
-        "F1 [95%]": with_interval(own.f1, own.low, own.high, signed=False),
-        say("Precision"): number(own.precision),
-        say("Recall"): number(own.recall),
-        say("Gold"): own.gold,
-        say("Predicted"): own.predicted,
-        say("Sentences"): "–" if own.sentences is None else own.sentences,
+        "F1 [95%]": with_interval(scores.f1, scores.low, scores.high, signed=False),
+        say("Precision"): number(scores.precision),
+        say("Recall"): number(scores.recall),
+        say("Gold"): scores.gold,
+        say("Predicted"): scores.predicted,
+        say("Sentences"): "–" if scores.sentences is None else scores.sentences,
     }
 
 
 def _breakdown_rows(breakdown: Mapping[str, Mapping[str, GroupScores]]) -> Rows:
-    words = {"yes": say("yes"), "no": say("no")}
+    labels = {"yes": Message("yes"), "no": Message("no"), **FOLLOWER_LABELS}
     return [
-        {
-            say("By"): worded(_ASPECTS[aspect]),
-            say("Group"): words.get(value) or value_label(aspect, value),
-            **_scores(own),
-        }
+        {say("By"): worded(_ASPECTS[aspect]), say("Group"): worded(labels.get(value, value)), **_scores(scores)}
         for aspect, groups in breakdown.items()
-        for value, own in groups.items()
+        for value, scores in groups.items()
     ]
 
 

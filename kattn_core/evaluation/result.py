@@ -9,6 +9,15 @@ from kattn_core.model.info import short_name
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.text.sentence import Entity
 
+ERROR_KINDS = {
+    "tokenizer": Message("Tokenizer"),
+    "boundary": Message("Boundary"),
+    "type": Message("Type"),
+    "boundary_and_type": Message("Boundary and type"),
+    "missed": Message("Missed"),
+    "spurious": Message("Spurious"),
+}
+
 
 @dataclass(frozen=True)
 class GroupScores:

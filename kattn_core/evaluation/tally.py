@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from kattn_core.base.arrays import Floats, ratio
-from kattn_core.evaluation.errors import KINDS, find_errors
-from kattn_core.evaluation.result import GroupScores, TaggingError
+from kattn_core.evaluation.errors import find_errors
+from kattn_core.evaluation.result import ERROR_KINDS, GroupScores, TaggingError
+from kattn_core.model.model import Model
 from kattn_core.stats.bootstrap import Estimate, of_sums
 from kattn_core.tasks.names.tagged import Tagged
 from kattn_core.tasks.names.token_layer import labelled_tokens
@@ -22,11 +23,9 @@ from kattn_core.text.types import TypeMap
 class Tally:
     """Arrays are [sentence, type or tag, count]."""
 
-    def __init__(
-        self, corpus: Corpus, model_types: Sequence[str], type_map: TypeMap, subwords: str, by_characters: bool
-    ) -> None:
-        self._corpus, self._type_map, self._subwords, self._by_characters = corpus, type_map, subwords, by_characters
-        self.types = sorted({name for kind in (*model_types, *corpus.types) if (name := type_map.rename(kind))})
+    def __init__(self, corpus: Corpus, model: Model, type_map: TypeMap) -> None:
+        self._corpus, self.model, self._type_map = corpus, model, type_map
+        self.types = sorted({name for kind in (*model.types, *corpus.types) if (name := type_map.rename(kind))})
         self._entities, self._strict = np.zeros((2, len(corpus), len(self.types), 3), dtype=np.float32)
         self._characters = np.zeros((len(corpus), 2 * len(self.types) + 1, 3), dtype=np.float32)
         self._tokens = np.zeros((len(corpus), 2), dtype=np.float32)
@@ -38,15 +37,14 @@ class Tally:
         gold = self._type_map(sentence.spans or ())
         predicted, opened = (self._type_map.predicted(sentence, spans) for spans in (tagged.spans, tagged.strict_spans))
         length, (wanted, given, strict) = metrics.without_spaces(tokens.text, gold, predicted, opened)
-        self._entities[number], self._strict[number] = (
-            metrics.matches(wanted, own, self.types) for own in (given, strict)
-        )
+        self._entities[number] = metrics.matches(wanted, given, self.types)
+        self._strict[number] = metrics.matches(wanted, strict, self.types)
         self._characters[number] = metrics.character_matches(length, wanted, given, self.types)
-        gold_tags, labelled = tokens.tags(gold), labelled_tokens(tokens, self._subwords)
+        gold_tags, labelled = tokens.tags(gold), labelled_tokens(tokens, self.model.info.subwords)
         tags = tokens.tags(predicted) if self._type_map.words else list(map(self._as_gold, tagged.tags))
         self._tokens[number] = sum(gold_tags[token] == tags[token] for token in labelled), len(labelled)
-        tagged = replace(tagged, spans=predicted)
-        self._errors[number] = list(find_errors(tokens, gold, tagged, self._type_map, self._by_characters))
+        tagged, by_characters = replace(tagged, spans=predicted), bool(self.model.character_head)
+        self._errors[number] = list(find_errors(tokens, gold, tagged, self._type_map, by_characters))
         self.sides[number] = gold, predicted
 
     @property
@@ -54,8 +52,7 @@ class Tally:
         return [error for number in sorted(self._errors) for error in self._errors[number]]
 
     def error_counts(self) -> dict[str, int]:
-        counts = Counter(error.kind for error in self.errors)
-        return {kind: counts[kind] for kind in KINDS}
+        return dict.fromkeys(ERROR_KINDS, 0) | Counter(error.kind for error in self.errors)
 
     def figures(self) -> dict[str, Estimate]:
         def estimate(figure: Callable[[Floats], Floats], counts: Floats) -> Estimate:

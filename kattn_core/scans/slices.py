@@ -10,7 +10,7 @@ from kattn_core.base.values import parse_range
 from kattn_core.base.wording import Message, say, worded
 from kattn_core.figures.style import type_label
 from kattn_core.scoring.options import WithBaseline, WithLeastEffect
-from kattn_core.text.morphemes import ANY_PARTICLE
+from kattn_core.text.morphemes import FOLLOWER_LABELS
 
 FIELDS = {
     "type": Message("Entity type"),
@@ -25,21 +25,7 @@ VALUES: dict[str, dict[Any, Message]] = {
     "source": {"news": Message("News"), "reviews": Message("Reviews")},
     "correct": {True: Message("Correctly"), False: Message("Wrongly")},
     "repeat": {True: Message("A repeated token"), False: Message("Different tokens")},
-    "follows": {
-        ANY_PARTICLE: Message("A particle of any kind"),
-        "subject": Message("Subject particle (이/가)"),
-        "object": Message("Object particle (을/를)"),
-        "adverbial": Message("Adverbial particle (에, 에서, 로)"),
-        "genitive": Message("Genitive particle (의)"),
-        "auxiliary": Message("Auxiliary particle (은/는, 도)"),
-        "other_particle": Message("Another particle (와/과)"),
-        "copula": Message("Copula (이다)"),
-        "suffix": Message("Suffix (들, 님)"),
-        "new_word": Message("A new word"),
-        "punctuation": Message("Punctuation"),
-        "other": Message("Something else in the same word"),
-        "end": Message("Nothing"),
-    },
+    "follows": FOLLOWER_LABELS,
 }
 UNSLICED_NOTE = Message("Part of the slice doesn't apply to this pattern, and is left out here.")
 

@@ -40,16 +40,8 @@ def coverage_notes(model: str, sentences: Iterable[Tokens]) -> tuple[Message, ..
             "anything. Choose a model for this language, or check that its folder holds its own tokenizer.",
             **values,
         )
-    if share >= _LOUD_SHARE:
-        return (
-            warning(
-                "Warning: {model} reads {share} of the characters as [UNK] or drops them ({count:,}, such as "
-                "{examples}). The figures describe the text without them.",
-                **values,
-            ),
-        )
-    return (
-        Message(
-            "{model} reads {share} of the characters as [UNK] or drops them ({count:,}, such as {examples}).", **values
-        ),
+    note = Message(
+        "{model} reads {share} of the characters as [UNK] or drops them ({count:,}, such as {examples}).", **values
     )
+    loud = warning("Warning: {note} The figures describe the text without them.", note=note)
+    return (loud if share >= _LOUD_SHARE else note,)

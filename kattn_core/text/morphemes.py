@@ -8,12 +8,27 @@ from contextlib import contextmanager
 from functools import cache, lru_cache
 from typing import Any
 
+from kattn_core.base.wording import Message
 from kattn_core.text.sentence import Span
 from kattn_core.text.unicode import as_read, is_blank
 
-PARTICLES = ("subject", "object", "adverbial", "genitive", "auxiliary", "other_particle")
 ANY_PARTICLE = "particle"
-FOLLOWERS = (*PARTICLES, "copula", "suffix", "new_word", "punctuation", "other", "end")
+FOLLOWER_LABELS = {
+    ANY_PARTICLE: Message("A particle of any kind"),
+    "subject": Message("Subject particle (이/가)"),
+    "object": Message("Object particle (을/를)"),
+    "adverbial": Message("Adverbial particle (에, 에서, 로)"),
+    "genitive": Message("Genitive particle (의)"),
+    "auxiliary": Message("Auxiliary particle (은/는, 도)"),
+    "other_particle": Message("Another particle (와/과)"),
+    "copula": Message("Copula (이다)"),
+    "suffix": Message("Suffix (들, 님)"),
+    "new_word": Message("A new word"),
+    "punctuation": Message("Punctuation"),
+    "other": Message("Something else in the same word"),
+    "end": Message("Nothing"),
+}
+PARTICLES = ("subject", "object", "adverbial", "genitive", "auxiliary", "other_particle")
 
 # By the start of Kiwi's tag; the first match counts.
 _FOLLOWER_OF_TAG = {
@@ -92,7 +107,7 @@ def word_class(tag: str) -> str:
 
 
 def follower(text: str, morphemes: Sequence[Span], end: int) -> str:
-    """Which of `FOLLOWERS` comes after an entity that ends at `end`."""
+    """Which of `FOLLOWER_LABELS` comes after an entity that ends at `end`."""
     after = next((index for index in range(end, len(text)) if not is_blank(text[index])), None)
     if after is None:
         return "end"

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from kattn_core.base.errors import InputError
 from kattn_core.text.bio import OUTSIDE, decode
@@ -72,12 +72,9 @@ class Tokens:
     def labels(self) -> list[str]:
         """Each token as readable text. Byte tokens that share a syllable are numbered, and unknown ones marked."""
         labels = [nfc(self.text[start:end]) or "▁" for start, end in zip(self.starts, self.ends, strict=True)]
-        sharing: dict[int, list[int]] = {}
-        for token in self.anchored:
-            sharing.setdefault(self.starts[token], []).append(token)
-        for group in sharing.values():
-            for number, token in enumerate(group if len(group) > 1 else (), start=1):
-                labels[token] += f" ({number}/{len(group)})"
+        for _, (*sharing,) in groupby(self.anchored, key=self.starts.__getitem__):
+            for number, token in enumerate(sharing if len(sharing) > 1 else (), start=1):
+                labels[token] += f" ({number}/{len(sharing)})"
         for token in self.unknown:
             labels[token] += " [UNK]"
         return labels

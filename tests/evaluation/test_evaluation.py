@@ -114,7 +114,7 @@ def test_lenient_and_strict_f1_agree_with_seqeval_on_a_random_taggers_tags(bert,
 
 
 def test_the_interval_of_an_f1_is_scipys_bootstrap(tagger, sample):
-    tally = Tally(sample, tagger.types, TypeMap(), "all", False)
+    tally = Tally(sample, tagger, TypeMap())
     tokens = list(map(tagger.tokenize, sample))
     for row in zip(range(len(sample)), tokens, tag(tagger, tokens), strict=True):
         tally.add(*row)

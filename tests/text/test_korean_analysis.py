@@ -8,7 +8,7 @@ import pytest
 
 from kattn_core.corpora import ReadOptions, read_bytes
 from kattn_core.text import paragraphs
-from kattn_core.text.morphemes import FOLLOWERS, PARTICLES, follower, morphemes
+from kattn_core.text.morphemes import FOLLOWER_LABELS, follower, morphemes
 from kattn_core.text.paragraphs import split_sentences
 from kattn_core.text.unicode import nfc
 
@@ -51,14 +51,10 @@ def test_blank_text_has_no_morphemes():
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("kind", FOLLOWERS)
+@pytest.mark.parametrize("kind", list(FOLLOWER_LABELS)[1:])
 def test_what_follows_an_entity(kind, form):
     before, after = unicodedata.normalize(form, FOLLOWED[kind]).split("|")
     assert follower(before + after, morphemes(before + after), len(before)) == kind
-
-
-def test_the_particles_come_first():
-    assert FOLLOWERS[: FOLLOWERS.index("copula")] == PARTICLES
 
 
 def test_threads_share_the_analyser():

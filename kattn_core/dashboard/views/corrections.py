@@ -58,12 +58,12 @@ def _written(model: "Model", texts: Sequence[str], corrected: Sequence[str | Non
     """Every sentence of the text, with its corrected spans or else the model's. A user's own span is certain."""
     from kattn_core.tasks.names.predict import tag
 
-    found, confidences = [], []
+    parts, confidences = [], []
     for text, written in zip(texts, corrected, strict=True):
         with turns.unseen_turn(turns.for_reading(model, text)):
             tagged = tag(model, [model.tokenizer(text)])[0] if model.tags else None
-        own = tagged.spans if tagged else ()
-        spans = own if written is None else check_spans(text, parse_spans(written))
-        found.append(Sentence(text, spans))
-        confidences.append([tagged.confidence(span) if tagged and span in own else 1.0 for span in spans])
-    return write_sentences(found, form, confidences)
+        predicted = {span: tagged.confidence(span) for span in tagged.spans} if tagged else {}
+        spans = tuple(predicted) if written is None else check_spans(text, parse_spans(written))
+        parts.append(Sentence(text, spans))
+        confidences.append([predicted.get(span, 1.0) for span in spans])
+    return write_sentences(parts, form, confidences)

@@ -40,9 +40,8 @@ class Characters:
         if not tokens.anchored:
             visible = []
         starts, ends = (np.array(offsets, dtype=int)[visible] for offsets in (composed.starts, composed.ends))
-        token, leader = (
-            _holders(tokens, own, starts) for own in (tokens.anchored, sorted(labelled_tokens(tokens, subwords)))
-        )
+        token = _holders(tokens, tokens.anchored, starts)
+        leader = _holders(tokens, sorted(labelled_tokens(tokens, subwords)), starts)
         order = np.arange(len(visible))
         before = np.minimum(order - np.searchsorted(token, token), _FURTHEST)
         after = np.minimum(np.searchsorted(token, token, side="right") - 1 - order, _FURTHEST)

@@ -86,7 +86,7 @@ def in_groups(sentences: Sequence[Tokens], stage: Message, progress: Progress) -
 
 def tag_all(model: Model, sentences: Sequence[Tokens], progress: Progress) -> list[Tagged]:
     """`tag` for a corpus of any size."""
-    found: dict[int, Tagged] = {}
+    tagged: dict[int, Tagged] = {}
     for group in in_groups(sentences, Message("tagging"), progress):
-        found |= zip(group, tag(model, [sentences[number] for number in group]), strict=True)
-    return [found[number] for number in range(len(sentences))]
+        tagged |= zip(group, tag(model, [sentences[number] for number in group]), strict=True)
+    return [tagged[number] for number in range(len(sentences))]

@@ -27,8 +27,11 @@ class Decisions:
     def at(self, offset: int) -> int:
         return max(0, bisect_right(self.starts, offset) - 1)
 
+    def probability(self, unit: int, label: int | None) -> float:
+        return 0.0 if label is None else float(self.probabilities[unit, label])
+
     def confidence(self, unit: int) -> float:
-        return float(self.probabilities[unit, self.chosen[unit]])
+        return self.probability(unit, self.chosen[unit])
 
 
 @dataclass(frozen=True)
