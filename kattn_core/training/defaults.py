@@ -3,6 +3,8 @@
 import math
 from dataclasses import replace
 
+from kattn_core.base.errors import InputError
+from kattn_core.base.request import without
 from kattn_core.training.recipe import Recipe
 from kattn_core.training.type_plan import TypePlan
 
@@ -16,6 +18,9 @@ _MOST_EPOCHS = 20
 def settled(recipe: Recipe, types: TypePlan, adapter_rank: int, sentences: int) -> Recipe:
     """With a value for every setting. `adapter_rank` is the base's, and 0 for a full model."""
     rank = _rank(recipe, types, adapter_rank, sentences) if recipe.lora_rank is None else recipe.lora_rank
+    if recipe.lora_alpha and not rank:
+        when = without(recipe.named("lora_rank"))
+        raise InputError("{setting} does nothing {when}. Leave it out.", setting=recipe.named("lora_alpha"), when=when)
     if not rank:
         rate, least_steps = PAPER_RATE, 500 if types.new else 50
     elif not types.heirs:

@@ -26,7 +26,7 @@ from kattn_core.cli.main import main
         ("compare --text 부산에 --limit 3", "--limit does nothing when a text is given"),
         ("compare --text 부산에 --encoding cp949", "--encoding does nothing when a text is given"),
         ("scan --saved scan --tagging tokens", "--tagging does nothing with --saved"),
-        ("scan --saved scan --placebo", "--placebo does nothing with --saved"),
+        ("scan --saved scan --out other", "--out does nothing with --saved"),
         ("claims --saved scan --format text", "--format does nothing with --saved"),
         ("eval --data sample --data other.tsv", "--data was given twice"),
         ("app --port 8001 --port 8002", "--port was given twice"),
@@ -40,7 +40,7 @@ def test_an_idle_flag_is_refused_before_anything_is_loaded(line, said, capsys):
     assert said in capsys.readouterr().err
 
 
-def test_an_idle_keyword_is_refused(bert, sample):
+def test_an_idle_keyword_is_refused(bert, sample, base_folder, tmp_path):
     few = sample.select(2)
     unlabelled = kattn.Corpus("plain", tuple(kattn.Sentence(row.text) for row in few))
     for call in (
@@ -48,6 +48,7 @@ def test_an_idle_keyword_is_refused(bert, sample):
         lambda: kattn.ablate(bert, few, layers=[range(1)]),
         lambda: kattn.ablate(bert, unlabelled, type_map={"PS": "PER"}),
         lambda: kattn.evaluate(bert, few, sort_errors="name"),
+        lambda: kattn.train(kattn.Recipe(str(base_folder), "sample", lora_alpha=8), tmp_path / "out", device="cpu"),
     ):
         with pytest.raises(kattn.InputError, match="does nothing"):
             call()

@@ -106,7 +106,7 @@ def library():
         "pages": [page.startswith("<!doctype html>") for page in pages],
         "claims": _result(kattn.claims(scan, baseline="word", where=kattn.Slice(length=(1, 4)))),
         "evaluate": _result(kattn.evaluate(model, corpus.select(3), ablate=[(0, 1)], type_map={}, errors=True)),
-        "ablate": _result(kattn.ablate(model, corpus, parts=["exact", "knockout"], top=1, layers=[range(1, 2)])),
+        "ablate": _result(kattn.ablate(model, corpus, parts=["exact", "knockout"], layers=[range(1, 2)])),
         "compare": _result(kattn.compare(model, model, corpus, tagger=model, min_distance=4, baseline="word")),
         "intervene": _result(kattn.intervene(model, TEXT, silence=[(0, 0)], cut="cohesion", cut_in=[(1, 1)])),
         "pair": kattn.pair_attention(language, "부산", "서울").attention.weights.tolist(),
