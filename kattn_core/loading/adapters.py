@@ -42,11 +42,8 @@ def head_labels(adapter: Checkpoint, base: Checkpoint, weights: dict[str, Tensor
 
 def merged(network: Any, adapter: Checkpoint, weights: dict[str, Tensor], brings_head: bool) -> Any:
     """Importing peft takes longer than all the rest of loading, so plain LoRA is added in directly."""
-    return (
-        network
-        if _add_plain_lora(network, adapter.adapter, weights)
-        else _by_peft(network, adapter, weights, brings_head)
-    )
+    is_added = _add_plain_lora(network, adapter.adapter, weights)
+    return network if is_added else _by_peft(network, adapter, weights, brings_head)
 
 
 def _add_plain_lora(network: Any, settings: Json, weights: dict[str, Tensor]) -> bool:
@@ -55,15 +52,15 @@ def _add_plain_lora(network: Any, settings: Json, weights: dict[str, Tensor]) ->
     if settings.get("peft_type") != "LORA" or switched_on - _PLAIN_LORA_SETTINGS:
         return False
     given = {key.removeprefix(_PREFIX): value.float() for key, value in weights.items()}
-    own, modules = network.state_dict(), dict(network.named_modules())
+    state, modules = network.state_dict(), dict(network.named_modules())
     tuned = [key.removesuffix(".lora_A.weight") for key in given if key.endswith(".lora_A.weight")]
     whole = given.keys() - {f"{name}.lora_{side}.weight" for name in tuned for side in "AB"}
-    fits = all(isinstance(modules.get(name), torch.nn.Linear) for name in tuned) and whole <= own.keys()
+    fits = all(isinstance(modules.get(name), torch.nn.Linear) for name in tuned) and whole <= state.keys()
     if not fits or not isinstance(settings.get("init_lora_weights", True), bool):
         return False
     for name in tuned:
         change = given[f"{name}.lora_B.weight"] @ given[f"{name}.lora_A.weight"]
-        own[f"{name}.weight"] += change * (settings["lora_alpha"] / settings["r"])
+        state[f"{name}.weight"] += change * (settings["lora_alpha"] / settings["r"])
     network.load_state_dict({key: given[key] for key in whole}, strict=False)
     return True
 

@@ -66,7 +66,7 @@ def listed_name(name: str) -> str:
     The short one is used only while nothing else, such as a folder where the server was started, answers to it.
     """
     key, folder = _key(name), local_folder(name)
-    if folder is None or ((found := local_folder(key)) and found.resolve() == folder.resolve()):
+    if folder is None or ((answering := local_folder(key)) and answering.resolve() == folder.resolve()):
         return key
     return str(folder.resolve())
 
@@ -77,14 +77,14 @@ def is_hub_name(name: str) -> bool:
 
 def names() -> list[str]:
     """The starter, then the models trained or added here."""
-    own = [listed_name(str(folder)) for folder in sorted(home("models").iterdir()) if _is_finished(folder)]
+    stored = [listed_name(str(folder)) for folder in sorted(home("models").iterdir()) if _is_finished(folder)]
     others = []
     for key in _added_if_readable():
         if (home("models") / key).is_dir():
             others.append(listed_name(str(home("models") / key)))
         elif "/" in key or Path(key).is_absolute() or at_hand(key):  # a hub name or another folder may come back
             others.append(key)
-    return list(dict.fromkeys([STARTER, *own, *others]))
+    return list(dict.fromkeys([STARTER, *stored, *others]))
 
 
 def readable(name: str) -> Checkpoint | None:
@@ -135,8 +135,7 @@ def is_papers_kind(record: Json) -> bool:
     """A KLUE RoBERTa that had a whole pass over KLUE-NER, or at least more than a trial on other data."""
     if not record.get("klue_roberta"):
         return False
-    recipe = record["recipe"]
-    epochs = recipe["epochs"] or 1
+    recipe, epochs = record["recipe"], record["recipe"]["epochs"] or 1
     had_all_of_klue = recipe["data"] == "klue/klue:ner:train" and not recipe["limit"] and epochs >= 1
     # The first release took a bare klue/klue for its validation split.
     had_the_test_set = record["data"]["name"] in ("klue/klue", "klue/klue:ner", "klue/klue:ner:validation")
@@ -149,9 +148,9 @@ def _key(name: str) -> str:
     folder = local_folder(name)
     if folder is None or name == STARTER:
         return name
-    folder, own = folder.resolve(), home("models").resolve()
-    is_own = folder.is_relative_to(own) and folder != own / STARTER
-    return folder.relative_to(own).as_posix() if is_own else str(folder)
+    folder, models = folder.resolve(), home("models").resolve()
+    is_stored = folder.is_relative_to(models) and folder != models / STARTER
+    return folder.relative_to(models).as_posix() if is_stored else str(folder)
 
 
 def _is_finished(folder: Path) -> bool:

@@ -6,12 +6,12 @@ import shlex
 from collections.abc import Iterator
 
 from kattn_core.base.arrays import Json
-from kattn_core.evaluation.presenter import FIGURES
+from kattn_core.evaluation.presenter import quality
 from kattn_core.evaluation.result import Evaluation
-from kattn_core.figures.cells import interval, number, with_interval
+from kattn_core.figures.blocks import Rows, Table
+from kattn_core.figures.documents import flattened
 from kattn_core.loading.head_file import HEAD_FILE, read_head_record
 from kattn_core.model.checkpoint import Checkpoint
-from kattn_core.stats.bootstrap import Interval
 from kattn_core.store.storage import atomically
 from kattn_core.training.recipe import Recipe
 from kattn_core.training.result import can_be_judged, held_out_names
@@ -71,35 +71,14 @@ def _paragraphs(checkpoint: Checkpoint, record: Json, figures: Evaluation) -> It
     yield f"On {figures.sentences:,} sentences of `{figures.data}`; one run, with seed {recipe.seed}."
     if not can_be_judged(figures):
         yield f"**These rest on {held_out_names(figures)} names, which are too few to judge the model by.**"
-    yield _figures_table(figures)
-    rows = [
-        [
-            label,
-            with_interval(own.f1, own.low, own.high, signed=False),
-            number(own.precision),
-            number(own.recall),
-            str(own.gold),
-        ]
-        for label, own in figures.types.items()
-    ]
-    yield markdown_table(["Type", "F1", "Precision", "Recall", "Entities"], rows)
+    tables = {block.name: block.rows for block in flattened(quality(figures)) if isinstance(block, Table)}
+    yield from (markdown(tables[name]) for name in ("figures", "readings", "types") if tables.get(name))
     yield from figures.notes
     yield from record.get("remarks", ())
     if data["klue"]:
         yield KLUE_CREDIT
 
 
-def _figures_table(figures: Evaluation) -> str:
-    readings = {"By character" if figures.by_tokens else "By token": figures.intervals}
-    if figures.by_tokens:
-        readings["By token, as in the paper"] = figures.by_tokens.figures
-    missing = Interval(None, None, None)
-    rows = [
-        [label, *(interval(own.get(name, missing), signed=False) for own in readings.values())]
-        for name, label in FIGURES.items()
-    ]
-    return markdown_table(["Figure", *readings], rows)
-
-
-def markdown_table(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+def markdown(rows: Rows) -> str:
+    lines = (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows))
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)

@@ -10,16 +10,21 @@ from kattn_core.base.wording import Message, warning
 from kattn_core.evaluation.measure import evaluate
 from kattn_core.evaluation.request import EvaluationRequest
 from kattn_core.evaluation.result import Evaluation
+from kattn_core.loading import registry
 from kattn_core.loading.head_file import write_head
 from kattn_core.loading.inputs import Inputs
 from kattn_core.loading.load import token_layer_revision
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.model import Model
 from kattn_core.text.sentence import Corpus
-from kattn_core.training.result import Trained, recorded_figures
+from kattn_core.training.result import Trained, held_out_names, recorded_figures
 from kattn_core.training.type_plan import without_types
 
 _LEAST_F1 = 0.05
+_COLLAPSED = warning(
+    "The model has learned next to nothing. If its loss stopped falling early, lower the learning rate; otherwise "
+    "train for longer."
+)
 
 
 def measured(
@@ -29,19 +34,10 @@ def measured(
     model = replace(model, info=replace(model.info, name=model.checkpoint.folder.name))
     inputs = Inputs(lambda _: model, lambda _: without_types(held_out, unlabelled), progress)
     figures = evaluate(EvaluationRequest(empty_rows="keep"), inputs, leaving_out=unlabelled)
-    return replace(figures, notes=tuple(dict.fromkeys([*notes, *figures.notes])))
-
-
-def on_learning(figures: Evaluation) -> list[Message]:
-    """Too high a rate can leave a model that tags every token O, with a loss that looks sensible."""
-    if figures.micro_f1 >= _LEAST_F1 or not any(scores.gold for scores in figures.types.values()):
-        return []
-    return [
-        warning(
-            "The model has learned next to nothing. If its loss stopped falling early, lower the learning rate; "
-            "otherwise train for longer."
-        )
-    ]
+    # Too high a rate can leave a model that tags every token O, with a loss that looks sensible.
+    has_collapsed = figures.micro_f1 < _LEAST_F1 and held_out_names(figures)
+    notes = [*notes, *figures.notes, *([_COLLAPSED] if has_collapsed else [])]
+    return replace(figures, notes=tuple(dict.fromkeys(notes)))
 
 
 def save_head(folder: Path, model: Model, training: Corpus, more: Json) -> None:
@@ -50,7 +46,7 @@ def save_head(folder: Path, model: Model, training: Corpus, more: Json) -> None:
     write_head(folder, model.character_head, record)
 
 
-def trained_result(folder: Path, name: str) -> Trained:
-    figures = recorded_figures(Checkpoint(name, folder))
+def listed(folder: Path, **reading_options: str) -> Trained:
+    figures = recorded_figures(Checkpoint(registry.add(str(folder), **reading_options), folder))
     assert figures is not None
     return figures

@@ -31,7 +31,7 @@ FROM_NOTHING, WITH_NEW_TYPES, ON_ITS_TYPES = Pace(2e-3, 150), Pace(5e-4, 60), Pa
 
 
 @dataclass(frozen=True)
-class Example:
+class HeadExample:
     """`states` is [token, log-probabilities then last hidden state], and `gold` each character's tag."""
 
     characters: Characters
@@ -39,13 +39,13 @@ class Example:
     gold: Ints
 
 
-def alphabet_of(examples: Sequence[Example]) -> str:
+def alphabet_of(examples: Sequence[HeadExample]) -> str:
     """Characters seen only once stay unknown, so that the head learns what to do with a new one."""
     counts = Counter(letter for example in examples for letter in example.characters.text)
     return "".join(sorted(letter for letter, count in counts.items() if count > 1))
 
 
-def fit_head(head: CharacterHead, examples: Sequence[Example], pace: Pace, seed: int, progress: Progress) -> None:
+def fit_head(head: CharacterHead, examples: Sequence[HeadExample], pace: Pace, seed: int, progress: Progress) -> None:
     """In place."""
     batches = math.ceil(len(examples) / _BATCH)
     epochs = max(EPOCHS, math.ceil(pace.least_steps / batches))
@@ -64,11 +64,11 @@ def fit_head(head: CharacterHead, examples: Sequence[Example], pace: Pace, seed:
     head.eval().requires_grad_(False)
 
 
-def _loss(head: CharacterHead, batch: Sequence[Example]) -> torch.Tensor:
+def _loss(head: CharacterHead, batch: Sequence[HeadExample]) -> torch.Tensor:
     count = len(head.token_labels)
     states = torch.from_numpy(np.concatenate([example.states for example in batch])).float()
     projected = head.project(torch.nn.functional.dropout(states[:, count:], STATE_DROPOUT))
     outputs = torch.cat([states[:, :count], projected], dim=1)
-    found = head([example.characters for example in batch], outputs, [len(example.states) for example in batch])
+    scores = head([example.characters for example in batch], outputs, [len(example.states) for example in batch])
     gold = torch.from_numpy(np.concatenate([example.gold for example in batch]))
-    return torch.nn.functional.nll_loss(found, gold, ignore_index=-1, reduction="sum") / len(gold)
+    return torch.nn.functional.nll_loss(scores, gold, ignore_index=-1, reduction="sum") / len(gold)

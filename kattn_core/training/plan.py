@@ -11,8 +11,9 @@ from kattn_core.base.wording import Message, warning
 from kattn_core.loading.inputs import Inputs, as_messages
 from kattn_core.loading.load import load_model
 from kattn_core.model.checkpoint import Checkpoint
-from kattn_core.model.info import short_name
+from kattn_core.model.info import ModelInfo, short_name
 from kattn_core.model.model import Model
+from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.tasks.names.predict import tag_all
 from kattn_core.text.coverage import coverage_notes
 from kattn_core.text.sentence import Corpus, Span
@@ -42,8 +43,10 @@ class RunPlan:
 
     recipe: Recipe
     base: Checkpoint
-    base_labels: tuple[str, ...]
+    base_info: ModelInfo
     base_head: Any
+    tokenizer: Tokenizer
+    width: int
     types: TypePlan
     splits: Splits
     taught: Corpus
@@ -71,18 +74,8 @@ def plan_run(asked: Recipe, inputs: Inputs, device: str) -> RunPlan:
     recipe = settled(asked, types, base.checkpoint.adapter_rank, len(taught))
     unlabelled = _not_to_judge(types, for_figures and splits.held_out)
     notes = (splits.note, *_about_the_base(base, types, recipe), *as_messages(data.notes), *lost)
-    return RunPlan(
-        recipe,
-        base.checkpoint,
-        base.info.labels,
-        base.character_head,
-        types,
-        splits,
-        taught,
-        anchors,
-        unlabelled,
-        notes,
-    )
+    of_the_base = base.checkpoint, base.info, base.character_head, base.tokenizer, base.width
+    return RunPlan(recipe, *of_the_base, types, splits, taught, anchors, unlabelled, notes)
 
 
 def _with_kept_types(

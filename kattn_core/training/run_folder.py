@@ -7,15 +7,16 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock, Timeout
 
-from kattn_core.base.arrays import Json
+from kattn_core.base.arrays import Ints, Json
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, flag
 from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, RECORD_VERSION
 from kattn_core.store.checksums import changed_file, write_checksums
 from kattn_core.store.leftovers import remove_leftovers, temporary_beside
-from kattn_core.store.storage import digest, home, make_readable, read_json, write_json
+from kattn_core.store.storage import atomically, digest, home, make_readable, read_json, write_json
 from kattn_core.training.recipe import Recipe
 
 _SAVING, _COMPLETE, _LOCK = "saving", "complete", "lock"
@@ -101,6 +102,11 @@ def saving_into(folder: Path) -> Iterator[Path]:
     finally:
         shutil.rmtree(temporary, ignore_errors=True)
     make_readable(folder)
+
+
+def save_seen(path: Path, *hashes: Ints | None) -> None:
+    with atomically(path) as temporary, temporary.open("wb") as stream:
+        np.save(stream, np.unique(np.concatenate([part for part in hashes if part is not None])))
 
 
 def begin_checkpoint(run: Path, step: int) -> None:

@@ -3,12 +3,9 @@
 import shutil
 from pathlib import Path
 
-import numpy as np
-
 from kattn_core.base import distributed
 from kattn_core.base.progress import Progress
 from kattn_core.model.checkpoint import CHECKPOINTS, SEEN_NAMES, SEEN_SENTENCES, name_hashes, text_hashes
-from kattn_core.store.storage import atomically
 from kattn_core.training import run_folder
 from kattn_core.training.anchors import in_order
 from kattn_core.training.fit import Diverged, examples, fit
@@ -22,14 +19,12 @@ def fit_and_save(plan: RunPlan, start: Start, folder: Path, device: str, progres
     seen = {SEEN_SENTENCES: text_hashes(sentence.text for sentence in taught), SEEN_NAMES: name_hashes(taught)}
     if distributed.leads():
         for file, hashes in seen.items():
-            inherited = plan.base.seen(file)  # what the base was trained on, this model has seen too
-            with atomically(run / file) as path, path.open("wb") as stream:
-                np.save(stream, np.unique(hashes if inherited is None else np.concatenate([hashes, inherited])))
-    rows = old_rows(plan.base_labels, plan.types.heirs)
+            run_folder.save_seen(run / file, hashes, plan.base.seen(file))  # what the base saw, this one has seen too
+    rows = old_rows(plan.base_info.labels, plan.types.heirs)
     anchors = [in_order(scores, rows, start.labels) for scores in plan.anchors]
-    data = examples(taught, start.tokenizer, start.labels, start.width, recipe.first_subwords, anchors)
+    data = examples(taught, plan.tokenizer, start.labels, plan.width, recipe.first_subwords, anchors)
     try:
-        losses = fit(start.network, start.tokenizer, data, recipe, run, device, progress)
+        losses = fit(start.network, plan.tokenizer, data, recipe, run, device, progress)
     except Diverged:
         if distributed.leads():
             run_folder.discard_run(folder)
@@ -40,7 +35,7 @@ def fit_and_save(plan: RunPlan, start: Start, folder: Path, device: str, progres
             start.network.config.save_pretrained(temporary)  # PEFT alone would lose the labels' names
             (temporary / "README.md").unlink(missing_ok=True)  # PEFT's blank card
             if not recipe.lora_rank:  # an adapter uses its base's tokenizer
-                start.tokenizer.source.save_pretrained(temporary)
+                plan.tokenizer.source.save_pretrained(temporary)
             for file in seen:
                 shutil.copy(run / file, temporary)
     return losses

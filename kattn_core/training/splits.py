@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from kattn_core.training.recipe import KLUE_TRAIN, KLUE_VALIDATION, CharacterHea
 if TYPE_CHECKING:
     from kattn_core.model.model import Model
 
+Fitting = TypeVar("Fitting", Recipe, CharacterHeadRequest)
 ENOUGH_NAMES = 30  # to judge a model by
 _WHOLLY_LABELLED = ("sample", KLUE_TRAIN, KLUE_VALIDATION)
 _HELD_OUT_ONE_IN, _AT_MOST_ONE_IN = 20, 4
@@ -38,10 +39,10 @@ class Splits:
         )
 
 
-def spelled_out(data: str, eval_data: str | None, inputs: Inputs) -> tuple[str, str | None]:
-    """A data set's `train` split, and its validation split unless other sentences were given for the figures."""
-    training, validation = inputs.splits_of(data)
-    return training, eval_data or (None if training == KLUE_TRAIN else validation)
+def spelled_out(asked: Fitting, inputs: Inputs) -> Fitting:
+    """With a data set's `train` split, and its validation split unless other sentences were given for the figures."""
+    training, validation = inputs.splits_of(asked.data)
+    return replace(asked, data=training, eval_data=asked.eval_data or (None if training == KLUE_TRAIN else validation))
 
 
 def require_enough(name: str, count: int) -> None:

@@ -14,11 +14,9 @@ from kattn_core.loading import adapters
 from kattn_core.loading.finding import base_of, local_folder
 from kattn_core.loading.heads import read_tagger
 from kattn_core.loading.labels import set_labels
-from kattn_core.loading.network import content_width, is_klue_roberta, loading, read_config, read_weights
-from kattn_core.loading.tokenizer_files import read_tokenizer
+from kattn_core.loading.network import loading, read_config, read_weights
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.info import short_name
-from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.tasks.names.token_layer import outside_label
 from kattn_core.text.bio import OUTSIDE, bio_labels, parse_label
 from kattn_core.training.plan import RunPlan
@@ -30,10 +28,7 @@ _NEW_TAG_HANDICAP = 4.0  # in logits
 @dataclass(frozen=True)
 class Start:
     network: Any
-    tokenizer: Tokenizer
     labels: list[str]
-    width: int
-    klue_roberta: bool
     notes: tuple[Message, ...]
 
 
@@ -44,13 +39,12 @@ def recorded_name(checkpoint: Checkpoint) -> str:
 
 def start_from(plan: RunPlan, begun_with: list[str] | None, progress: Progress) -> Start:
     """`begun_with` are the labels of a run that is being resumed."""
-    base, recipe, old_labels = plan.base, plan.recipe, plan.base_labels
+    base, recipe, old_labels = plan.base, plan.recipe, plan.base_info.labels
     body, name = base_of(base, progress), short_name(base.name)
     labels = bio_labels(plan.types.all)
     labels = next(list(order) for order in (begun_with or (), old_labels, labels) if sorted(order) == sorted(labels))
     with loading(base.name):
         config, family = read_config(body)
-        tokenizer = read_tokenizer([base, body], config.vocab_size, family.causal)
         _set_dropout(config, recipe.dropout)
         tagger, _ = read_tagger(base, body, config, probeable=False)
         old_head = tagger.network.get_submodule(family.head[-1])
@@ -66,25 +60,14 @@ def start_from(plan: RunPlan, begun_with: list[str] | None, progress: Progress) 
         network.num_labels = len(labels)
         if recipe.lora_rank:
             network = _with_lora(network, recipe, recorded_name(body), base if goes_on_with_adapter else None)
-    notes = list(tokenizer.notes)
-    if goes_on_with_adapter and base.adapter.get("r") != recipe.lora_rank:
-        notes.append(
-            warning(
-                "Warning: {name} is an adapter of rank {rank}, and training goes on with that rank.",
-                name=name,
-                rank=base.adapter.get("r"),
-            )
-        )
+    notes = list(plan.tokenizer.notes)
+    if goes_on_with_adapter and base.adapter_rank != recipe.lora_rank:
+        rank = base.adapter_rank
+        notes.append(warning("{name} is an adapter of rank {rank}, and goes on at that rank.", name=name, rank=rank))
     if tagger.unused:
-        notes.append(
-            warning(
-                "Warning: these weights of {name} are not used, and are left behind: {weights}.",
-                name=name,
-                weights=", ".join(tagger.unused[:4]),
-            )
-        )
-    width = content_width(config, family, tokenizer)
-    return Start(network, tokenizer, labels, width, is_klue_roberta(config, tokenizer), tuple(notes))
+        unused = ", ".join(tagger.unused[:4])
+        notes.append(warning("These weights of {name} are left behind: {weights}.", name=name, weights=unused))
+    return Start(network, labels, tuple(notes))
 
 
 def old_rows(old_labels: Sequence[str], heirs: Mapping[str, str]) -> dict[str, int]:

@@ -1,9 +1,12 @@
 """Listing and adding models, and saying how to read them."""
 
+from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 import streamlit as st
 
+from kattn_core.base.arrays import Json
 from kattn_core.base.errors import InputError
 from kattn_core.base.result import Origin
 from kattn_core.base.wording import say, worded
@@ -18,7 +21,7 @@ from kattn_core.figures.cells import interval, number
 from kattn_core.figures.charts import loss_figure
 from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER
-from kattn_core.loading.options import SUBWORD_RULES
+from kattn_core.loading.options import SUBWORD_RULES, ModelOptions
 from kattn_core.model.families import FAMILY_NAMES
 from kattn_core.model.info import short_name
 from kattn_core.studies.table import LABELS
@@ -115,23 +118,10 @@ def _reading(chosen: models.Chosen) -> None:
     else:
         widgets.line(say("This {family} model tags {types}.", family=model.info.family, types=", ".join(model.types)))
     widgets.note(*model.notes_on([]))
-    orders = list(dict.fromkeys([*KLUE_ORDERS, *filter(None, [saved.get("labels")])]))
-    rules = {rule: worded(label) for rule, label in SUBWORD_RULES.items()}
+    orders = {order: order for order in (*KLUE_ORDERS, saved.get("labels")) if order}
     with st.form(f"reading:{name}", border=False), widgets.row():
-        order = orders.index(saved["labels"]) if "labels" in saved else None
-        about = say("Needed only for LABEL_0, LABEL_1…: klue-hub, klue-baseline, or the tags with commas between.")
-        labels = st.selectbox(
-            say("Label order"),
-            orders,
-            order,
-            accept_new_options=True,
-            placeholder=say("The checkpoint's own"),
-            help=widgets.literal(about),
-        )
-        rule = list(rules).index(saved["subwords"]) if "subwords" in saved else None
-        subwords = st.selectbox(
-            say("It was trained to tag"), list(rules), rule, format_func=rules.__getitem__, placeholder=say("Automatic")
-        )
+        labels = _setting("labels", orders, saved, say("The checkpoint's own"), accept_new_options=True)
+        subwords = _setting("subwords", SUBWORD_RULES, saved, say("Automatic"))
         is_saved = st.form_submit_button(say("Save"))
     if is_saved:
         model.check_label_order(labels)
@@ -141,11 +131,17 @@ def _reading(chosen: models.Chosen) -> None:
         _which_order(chosen)
 
 
+def _setting(name: str, choices: Mapping[str, str], saved: Json, unset: str, **more: Any) -> str | None:
+    option, place = ModelOptions.options()[name], list(choices).index(saved[name]) if name in saved else None
+    more |= {"placeholder": unset, "help": widgets.literal(option.help)}
+    return st.selectbox(worded(option.label or name), choices, place, lambda key: worded(choices.get(key, key)), **more)
+
+
 def _which_order(chosen: models.Chosen) -> None:
     widgets.line(say("Not sure of the order? The right one gives a far higher F1 on labelled sentences."))
     with widgets.row():
         picker = corpora.Picker(50)
     if corpus := picker.chosen():
         corpora.require_labels(corpus)
-        if found := work.Task.of(LABELS, LabelOrdersRequest(), chosen, corpus).result(say("Try both KLUE orders")):
-            blocks.show(found, LABELS.present(found))
+        if orders := work.Task.of(LABELS, LabelOrdersRequest(), chosen, corpus).result(say("Try both KLUE orders")):
+            blocks.show(orders, LABELS.present(orders))

@@ -11,7 +11,6 @@ from kattn_core.base.arrays import Json
 from kattn_core.base.progress import Progress, Step, staged
 from kattn_core.base.serialization import to_stored
 from kattn_core.base.wording import Message
-from kattn_core.loading import registry
 from kattn_core.loading.inputs import Inputs
 from kattn_core.loading.load import load_model
 from kattn_core.model.checkpoint import (
@@ -27,7 +26,7 @@ from kattn_core.training.against_base import against_base
 from kattn_core.training.card import write_card
 from kattn_core.training.characters import WORTHWHILE_CEILING, ceiling, with_fitted_head
 from kattn_core.training.defaults import as_in_the_paper
-from kattn_core.training.finishing import measured, on_learning, save_head, trained_result
+from kattn_core.training.finishing import listed, measured, save_head
 from kattn_core.training.head_fitting import FROM_NOTHING, ON_ITS_TYPES, WITH_NEW_TYPES
 from kattn_core.training.plan import RunPlan, plan_run, spans_by
 from kattn_core.training.recipe import Recipe, TrainingRequest
@@ -40,8 +39,7 @@ from kattn_core.training.start import Start, recorded_name, start_from
 def train(request: TrainingRequest, inputs: Inputs) -> Trained | None:
     """Under torchrun, only the first process gets a result."""
     device, progress = choose_device(inputs.device), inputs.progress
-    data, eval_data = spelled_out(request.data, request.eval_data, inputs)
-    asked = replace(request.recipe, data=data, eval_data=eval_data)
+    asked = spelled_out(request.recipe, inputs)
     if request.out:
         _earlier_record(user_path(request.out))  # refuses a folder that is taken, before anything is loaded
     plan, folder = _placed(plan_run(asked, inputs, device), asked, request.out)
@@ -57,7 +55,7 @@ def train(request: TrainingRequest, inputs: Inputs) -> Trained | None:
                 comparison = _finish(plan, folder, record, device, progress)
     if not distributed.leads():
         return None
-    result = trained_result(folder, registry.add(str(folder)))
+    result = listed(folder)
     return replace(result, against_base=comparison or result.against_base)
 
 
@@ -86,7 +84,7 @@ def _record(plan: RunPlan, start: Start) -> Json:
         "base_revision": base.revision(),
         "labels": start.labels,
         "kept_types": plan.types.kept,
-        "klue_roberta": start.klue_roberta,
+        "klue_roberta": plan.base_info.klue_roberta,
         "data": {"name": training.name, "sentences": len(training), "hash": training.fingerprint, "klue": is_klue},
     }
 
@@ -98,7 +96,6 @@ def _finish(plan: RunPlan, folder: Path, record: Json, device: str, progress: Pr
     rule = "first" if plan.recipe.first_subwords else "all"
     model = _with_character_head(plan, load_model(folder, device=device, subwords=rule, tagging="tokens"), progress)
     figures = measured(model, held_out, plan.unlabelled, plan.notes, progress)
-    figures = replace(figures, notes=(*figures.notes, *on_learning(figures)))
     comparison = against_base(plan, by_base, spans_by(model, held_out, comparing)) if by_base else None
     record = record | {
         "figures": to_stored(figures),

@@ -7,13 +7,10 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, Step
 from kattn_core.base.serialization import to_stored
 from kattn_core.base.wording import Message, flag
-from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER, local_folder
 from kattn_core.loading.head_file import HEAD_FILE, read_head_record
 from kattn_core.loading.inputs import Inputs, as_messages
@@ -22,24 +19,23 @@ from kattn_core.model.checkpoint import SEEN_NAMES, Checkpoint, name_hashes
 from kattn_core.model.devices import device_notes
 from kattn_core.model.info import short_name
 from kattn_core.model.model import Model
-from kattn_core.store.storage import atomically, home, user_path
+from kattn_core.store.storage import home, user_path
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.types import match_types
 from kattn_core.training.card import write_card
 from kattn_core.training.characters import with_fitted_head
 from kattn_core.training.counting import unlabelled_types
-from kattn_core.training.finishing import measured, save_head, trained_result
+from kattn_core.training.finishing import listed, measured, save_head
 from kattn_core.training.plan import spans_by
 from kattn_core.training.recipe import CharacterHeadRequest
 from kattn_core.training.result import Trained
-from kattn_core.training.run_folder import is_free, saving_into
+from kattn_core.training.run_folder import is_free, save_seen, saving_into
 from kattn_core.training.splits import Splits, hold_out, read_labelled, spelled_out
 from kattn_core.training.type_plan import TypePlan, filled_in
 
 
 def fit_characters(request: CharacterHeadRequest, inputs: Inputs) -> Trained:
-    data, eval_data = spelled_out(request.data, request.eval_data, inputs)
-    request = replace(request, data=data, eval_data=eval_data)
+    request = spelled_out(request, inputs)
     labelled, for_figures = read_labelled(request, inputs, lambda: inputs.model)
     splits = hold_out(labelled, request.seed) if for_figures is None else Splits(labelled, for_figures)
     model = inputs.model
@@ -63,14 +59,13 @@ def fit_characters(request: CharacterHeadRequest, inputs: Inputs) -> Trained:
         save_head(folder, fitted, training, {})
     checkpoint = Checkpoint(str(folder), folder)
     if checkpoint.record.get("data", {}).get("hash") == training.fingerprint and not (folder / SEEN_NAMES).exists():
-        with atomically(folder / SEEN_NAMES) as path, path.open("wb") as file:
-            np.save(file, name_hashes(training))
+        save_seen(folder / SEEN_NAMES, name_hashes(training))
     unlabelled = kept if for_figures is None else ()
     figures = measured(replace(fitted, checkpoint=checkpoint), splits.held_out, unlabelled, notes[:1], inputs.progress)
     arguments = replace(request, out=None).arguments()
     command = shlex.join(["kattn", "fit-characters", "--model", short_name(model.info.name), *arguments])
     save_head(folder, fitted, training, {"figures": to_stored(figures), "command": command, "kept_types": kept})
-    result = trained_result(folder, registry.add(str(folder), **_reading_options(model)))
+    result = listed(folder, **_reading_options(model))
     if checkpoint.record.get("finished") and not write_card(checkpoint, checkpoint.record, figures):
         note = Message(
             "The model's card may have been edited, so it is left as it was. Remove README.md before fitting to get a "
