@@ -49,6 +49,12 @@ def read_head_record(folder: Path) -> Json:
     return record
 
 
+def sentences_behind(folder: Path) -> int:
+    """How many its head was fitted on, with those of any head that it went on from."""
+    record = read_head_record(folder)
+    return int(record.get("sentences", 0) + record.get("earlier_sentences", 0))
+
+
 def read_head(folder: Path, labels: Sequence[str]) -> "CharacterHead":
     from safetensors.torch import load
 

@@ -71,6 +71,15 @@ def listed_name(name: str) -> str:
     return str(folder.resolve())
 
 
+def as_typed(text: str) -> str:
+    """A model's name, from the address of its page on the hub, or from a path that was copied with its quotes."""
+    name = text.strip()
+    if len(name) > 1 and name[0] in "\"'“‘" and name[-1] in "\"'”’":
+        name = name[1:-1].strip()
+    page = re.match(r"(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/([\w.-]+(?:/(?!tree/)[\w.-]+)?)", name)
+    return page[1] if page else name
+
+
 def is_hub_name(name: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name)) and local_folder(name) is None
 
@@ -97,13 +106,20 @@ def readable(name: str) -> Checkpoint | None:
     return checkpoint
 
 
+def tuned_from(checkpoint: Checkpoint) -> str | None:
+    """The model that its training went on from. An adapter's own settings name only the full model under it."""
+    base: str | None = checkpoint.record.get("recipe", {}).get("base")
+    return base or checkpoint.base
+
+
 def relatives(name: str) -> list[str]:
-    """The model that `name` was tuned from, and the kept checkpoints of its run."""
+    """The models that `name` was tuned from, the earliest first, and the kept checkpoints of its run."""
     if (checkpoint := readable(name)) is None:
         return []
     steps = sorted((checkpoint.folder / CHECKPOINTS).glob("checkpoint-*"), key=lambda path: (len(path.name), path))
     saved = (step for step in steps if any(any(step.glob(pattern)) for pattern in WEIGHTS))
-    return [*filter(None, [checkpoint.base]), *(listed_name(str(step)) for step in saved)]
+    bases = dict.fromkeys(filter(None, [checkpoint.base, tuned_from(checkpoint)]))
+    return [*bases, *(listed_name(str(step)) for step in saved)]
 
 
 def stamp(name: str) -> str:

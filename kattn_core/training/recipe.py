@@ -6,6 +6,7 @@ from typing import Any
 from kattn_core.base.request import comma_list, option
 from kattn_core.base.wording import Message
 from kattn_core.evaluation.empty_rows import WithEmptyRows
+from kattn_core.loading.registry import as_typed
 from kattn_core.text.types import parse_type_map, write_type_map
 
 PAPER_BASE = "klue/roberta-base"
@@ -33,6 +34,7 @@ class Recipe(WithEmptyRows):
         PAPER_BASE,
         Message("A hub name or a folder. A tagger or an adapter, such as starter, is trained on from where it is."),
         Message("Base model"),
+        parse=as_typed,
         address="training_base",
     )
     data: str = option(KLUE_TRAIN, "labelled sentences to train on; of a data set, its train split")

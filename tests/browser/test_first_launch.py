@@ -3,7 +3,7 @@ import re
 
 import tiny
 import transformers as hf
-from browsing import ROOT, Server, press, see, settle, type_sentence, visitor
+from browsing import ROOT, Server, press, see, settle, state, type_sentence, visitor
 from playwright.sync_api import expect
 
 
@@ -62,8 +62,10 @@ def test_from_an_empty_cache_to_the_papers_own_model(page, browser, mock_hub, tm
         page.get_by_role("link", name="Models", exact=True).click()
         see(page, re.compile(r"download of 450 MB, about \d GB of memory, and about .* on this CPU.*0\.846"))
         page.get_by_role("button", name="Train the paper's model").click()
+        see(page, "too few to judge it by")  # so it is not the default
+        press(page, "Use this model")
         see(page, "on 8 sentences of klue/klue:ner:validation")
-        page.goto(server.address("corpus", section="claims", n=60))
+        page.goto(server.address("corpus", section="claims", n=60, model=state(page)["model"]))
         see(page, "is a fine-tuned KLUE RoBERTa, as in the paper")
         see(page, "the raw side tests the paper")
         see(page, re.compile(r"stands out in head 11 of layers 4–7”: (it is|the difference is negligible)"))

@@ -97,13 +97,17 @@ def test_quick_clicks_on_the_head_grid_all_count(server, page, tagger):
 def test_jobs_can_be_told_apart_and_start_only_with_what_is_on_screen(server, page, base_folder):
     page.goto(server.address("models", section="train", training_base=base_folder, **{"from": "sample"}))
     settle(page)
+    press(page, "Training settings")
     page.get_by_role("textbox", name="Epochs").fill("-1")
     page.get_by_role("button", name="Start training").click()
     see(page, "“Epochs” is -1.0, which is out of range")
+    press(page, "Training settings")
     fill(page, "Epochs", 5000)
+    page.keyboard.press("Escape")
     page.get_by_role("button", name="Start training").click()
     expect(page.get_by_text("Training: tiny-base, sample")).to_be_in_viewport()
     see(page, "Epochs: 5000")
+    see(page, "running · Base model")
     see(page, "Training loss")
     page.get_by_role("button", name="Cancel").click()
     see(page, "This job was cancelled")
@@ -169,9 +173,8 @@ def test_a_file_is_tagged_corrected_tested_and_trained_on(server, page, fused_ta
 
     press(page, "Train")
     see(page, "corrected.txt · inline")
-    fill(page, "Base model", stand_in)
     page.get_by_role("button", name="Start training").click()
-    see(page, "is ready, with an entity F1")
+    see(page, "too few to judge it by")
     press(page, "Use this model")
     see(page, "on 1 sentence of 5% of corrected.txt, held out")
     assert kattn.evaluate(kattn.load_model(server.home / "models" / state(page)["model"]), sample)["entity_f1"] > 0.7

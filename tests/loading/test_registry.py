@@ -66,3 +66,27 @@ def test_only_a_model_that_tests_as_good_becomes_the_default(f1, names, more, is
     (home / "models/mine").mkdir(parents=True)
     (home / "models/mine/kattn.json").write_text(json.dumps(record), encoding="utf-8")
     assert registry.default() == ("mine" if is_default else "starter")
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ("https://huggingface.co/klue/roberta-base", "klue/roberta-base"),
+        (" huggingface.co/klue/roberta-base/tree/main?x=1 ", "klue/roberta-base"),
+        ("https://hf.co/gpt2/tree/main", "gpt2"),
+        ('"C:\\Users\\민수\\my model"', "C:\\Users\\민수\\my model"),
+        ("'/data/my model'", "/data/my model"),
+        ("/data/kim's", "/data/kim's"),
+    ],
+)
+def test_a_pasted_address_or_quoted_path_names_its_model(typed, name):
+    assert registry.as_typed(typed) == Recipe.from_text({"base": typed}).base == name
+
+
+def test_an_adapter_is_tuned_from_the_one_that_it_went_on_from(home):
+    folder = home / "models/mine"
+    folder.mkdir(parents=True)
+    (folder / "adapter_config.json").write_text('{"base_model_name_or_path": "a/full"}', encoding="utf-8")
+    (folder / "kattn.json").write_text('{"version": 3, "recipe": {"base": "starter"}}', encoding="utf-8")
+    assert registry.tuned_from(registry.readable("mine")) == "starter"
+    assert registry.relatives("mine") == ["a/full", "starter"]

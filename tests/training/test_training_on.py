@@ -1,6 +1,7 @@
 """Training on from a tagger: what it keeps, what it asks, and what it says at the end."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -11,11 +12,13 @@ from seqeval.metrics import f1_score
 import kattn_core as kattn
 from kattn_core import InputError, Recipe, Span
 from kattn_core.base.progress import silent
+from kattn_core.base.wording import language, worded
 from kattn_core.loading.inputs import Inputs
 from kattn_core.text.bio import bio_labels
 from kattn_core.training.anchors import drift
 from kattn_core.training.defaults import settled
 from kattn_core.training.plan import plan_run, spans_by
+from kattn_core.training.result import recorded_figures
 from kattn_core.training.splits import hold_out
 from kattn_core.training.start import start_from
 from kattn_core.training.type_plan import filled_in, plan_types
@@ -60,6 +63,15 @@ def test_a_checkpoint_holds_none_of_the_held_out_text(people_only):
     result = people_only[0]
     record = json.loads((kattn.load_model(result["path"]).checkpoint.folder / "kattn.json").read_text("utf-8"))
     assert record["against_base"] == result["against_base"] | {"changed": []}
+
+
+def test_the_held_out_part_is_named_in_korean_and_its_head_is_not_lightly_replaced(people_only, sample):
+    model = kattn.load_model(people_only[0]["path"])
+    token = language.set("ko")
+    assert re.fullmatch(r"people에서 떼어 둔 \d+%", worded(recorded_figures(model.checkpoint).data))
+    language.reset(token)
+    with pytest.raises(InputError, match=r"fitted on 4\d\d sentences"):
+        kattn.fit_characters(model, sample)
 
 
 def test_a_finished_run_is_not_made_again(people_only):

@@ -1,6 +1,6 @@
 """Listing and adding models, and saying how to read them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -16,45 +16,75 @@ from kattn_core.dashboard.views import offer
 from kattn_core.evaluation.presenter import quality
 from kattn_core.evaluation.request import LabelOrdersRequest
 from kattn_core.evaluation.result import Evaluation
-from kattn_core.figures.blocks import Chart, Folded, Notes, Table
+from kattn_core.figures.blocks import Block, Chart, Folded, Notes, Table
 from kattn_core.figures.cells import interval, number
 from kattn_core.figures.charts import loss_figure
+from kattn_core.jobs import queue
 from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER
 from kattn_core.loading.options import SUBWORD_RULES, ModelOptions
 from kattn_core.model.families import FAMILY_NAMES
 from kattn_core.model.info import short_name
-from kattn_core.studies.table import LABELS
+from kattn_core.studies.table import EVALUATE, LABELS
 from kattn_core.studies.training.presenter import judgement
-from kattn_core.training.result import can_be_judged, recorded_figures
+from kattn_core.training.result import Trained, can_be_judged, recorded_figures
+
+_TESTS_SHOWN = 3
 
 
 def overview(chosen: models.Chosen) -> None:
-    checkpoint = registry.readable(chosen.name)
-    if checkpoint and (figures := recorded_figures(checkpoint)):
-        losses = checkpoint.record.get("losses")
+    checkpoint, tests = registry.readable(chosen.name), _tests()
+    measured = _measurements(chosen.name, tests)
+    names = {str(number): _measured_on(figures) for number, figures in enumerate(measured)}
+    if measured:
+        shown = int(widgets.menu(say("Measured on"), "measured", names, width=420)) if len(names) > 1 else 0
+        figures, losses = measured[shown], checkpoint.record.get("losses") if checkpoint else None
         curve = [Folded(say("Training loss"), [Chart("loss", lambda: loss_figure(losses or []))])] if losses else []
-        shown = quality(figures) if can_be_judged(figures) and not figures.against_base else judgement(figures)
-        blocks.show(figures, [*shown, *curve, Notes(figures.notes)])
+        blocks.show(figures, [*_leading(figures), *curve, Notes(figures.notes)])
     else:
         st.info(say("This model has no recorded figures. Measure it under Test and find errors."))
     widgets.heading(say("Models here (choose one at the top right)"))
     labels = models.labels_for(models.added())
-    rows = [_row(name, label) for name, label in labels.items()]
+    rows = [_row(name, label, _measurements(name, tests)) for name, label in labels.items()]
     chosen_rows = [index for index, name in enumerate(labels) if name == chosen.name]
     blocks.Canvas(Origin("kattn")).draw([Table("models", rows, chosen_rows)])
     offer.show_unless_trained()
 
 
-def _row(name: str, label: str) -> dict[str, object]:
-    checkpoint, figures = registry.readable(name), None
+def _leading(figures: Evaluation) -> Iterable[Block]:
+    if isinstance(figures, Trained) and (figures.against_base or not can_be_judged(figures)):
+        return judgement(figures)
+    return quality(figures)
+
+
+def _tests() -> list[queue.Job]:
+    """This visitor's finished tests of whole models, the newest first."""
+    done = (job for job in work.jobs() if job.study is EVALUATE and job.state == "done")
+    return [job for job in done if "ablate" not in job.request.options and job.request.tagging == "characters"]
+
+
+def _measurements(name: str, tests: Sequence[queue.Job]) -> list[Evaluation]:
+    """Its latest tests, as long as its files are still the same, and then the figures that it came with."""
+    recorded, of_it = None, [job for job in tests if job.request.model == name]
     with suppress(InputError):  # loading it says what is wrong
-        figures = recorded_figures(checkpoint) if checkpoint else None
+        of_it = [job for job in of_it if registry.stamp(name) in job.request.stamp]
+        recorded = recorded_figures(checkpoint) if (checkpoint := registry.readable(name)) else None
+    return [*map(work.result_of, of_it[:_TESTS_SHOWN]), *filter(None, [recorded])]
+
+
+def _measured_on(figures: Evaluation) -> str:
+    return f"{worded(figures.data)} ({figures.sentences:,})"
+
+
+def _row(name: str, label: str, measured: Sequence[Evaluation]) -> dict[str, object]:
+    """With the figures that rest on the most sentences."""
+    checkpoint, figures = registry.readable(name), max(measured, key=lambda test: test.sentences, default=None)
+    base = short_name(registry.tuned_from(checkpoint) or "–") if checkpoint else say("its files are not here")
     return {
         say("Model"): label,
-        say("Tuned from"): short_name(checkpoint.base or "–") if checkpoint else say("its files are not here"),
+        say("Tuned from"): base,
         say("Entity F1, macro"): _f1(figures) if figures else "–",
-        say("Measured on"): f"{worded(figures.data)} ({figures.sentences:,})" if figures else "–",
+        say("Measured on"): _measured_on(figures) if figures else "–",
     }
 
 
@@ -70,7 +100,7 @@ def add(chosen: models.Chosen) -> None:
         return
     with st.form("add_model", border=False), widgets.row():
         label = say("Folder or hub name") if access.may("paths") else say("Hub name")
-        typed = st.text_input(label, placeholder="dslim/bert-base-NER").strip()
+        typed = registry.as_typed(st.text_input(label, placeholder="dslim/bert-base-NER"))
         if st.form_submit_button(say("Add"), type="primary"):
             st.session_state["adding"] = typed
     widgets.note(

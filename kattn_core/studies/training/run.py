@@ -11,6 +11,7 @@ from kattn_core.base.arrays import Json
 from kattn_core.base.progress import Progress, Step, staged
 from kattn_core.base.serialization import to_stored
 from kattn_core.base.wording import Message
+from kattn_core.loading.head_file import sentences_behind
 from kattn_core.loading.inputs import Inputs
 from kattn_core.loading.load import load_model
 from kattn_core.model.checkpoint import (
@@ -120,5 +121,10 @@ def _with_character_head(plan: RunPlan, model: Model, progress: Progress) -> Mod
         start = earlier.with_labels(model.info.labels, plan.types.heirs)
         pace = WITH_NEW_TYPES if plan.types.new else ON_ITS_TYPES
     model = with_fitted_head(model, plan.taught, plan.recipe.seed, progress, start, pace)
-    save_head(model.checkpoint.folder, model, plan.taught, {})
+    save_head(
+        model.checkpoint.folder,
+        model,
+        plan.taught,
+        {"earlier_sentences": sentences_behind(plan.base.folder) if start else 0},
+    )
     return model

@@ -12,7 +12,7 @@ from kattn_core.base.progress import Progress, Step
 from kattn_core.base.serialization import to_stored
 from kattn_core.base.wording import Message, flag
 from kattn_core.loading.finding import STARTER, local_folder
-from kattn_core.loading.head_file import HEAD_FILE, read_head_record
+from kattn_core.loading.head_file import HEAD_FILE, read_head_record, sentences_behind
 from kattn_core.loading.inputs import Inputs, as_messages
 from kattn_core.loading.load import token_layer_revision
 from kattn_core.model.checkpoint import SEEN_NAMES, Checkpoint, name_hashes
@@ -95,13 +95,13 @@ def _destination(model: Model, out: str | None) -> Path:
 
 
 def _keep_a_better_head(folder: Path, model: Model, sentences: int) -> None:
-    earlier = read_head_record(folder)
-    if earlier.get("token_layer") == token_layer_revision(model) and earlier["sentences"] > sentences:
+    earlier = sentences_behind(folder)
+    if read_head_record(folder).get("token_layer") == token_layer_revision(model) and earlier > sentences:
         raise InputError(
             "{name} has a character head fitted on {earlier:,} sentences, which one on {count:,} would replace. Fit on "
             "as many, or remove {file} from its folder first.",
             name=folder.name,
-            earlier=earlier["sentences"],
+            earlier=earlier,
             count=sentences,
             file=HEAD_FILE,
         )
