@@ -40,8 +40,11 @@ class Inputs:
 
     @cached_property
     def corpus(self) -> Corpus:
-        """The chosen corpus, as a model should read it."""
-        return as_written(self.read(None))
+        return self.corpus_named(None)
+
+    def corpus_named(self, name: str | None) -> Corpus:
+        """As a model should read it. `read` gives it as its file has it."""
+        return as_written(self.read(name))
 
 
 def as_messages(notes: Iterable[str]) -> tuple[Message, ...]:

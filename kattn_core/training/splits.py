@@ -67,13 +67,13 @@ def read_labelled(
         answer = asked.empty_rows or ("keep" if source in _WHOLLY_LABELLED else None)
         return settle_empty_rows(corpus, answer, tagger, inputs.progress)
 
-    data = inputs.read(asked.data).select(asked.limit)
+    data = inputs.corpus_named(asked.data).select(asked.limit)
     data.require_labels()
     if not data.types:
         raise InputError("{name} has no entity to learn from. Give sentences with labelled entities.", name=data.name)
     data = without_unopened(data, asked.data)
     if source := asked.eval_data or (KLUE_VALIDATION if asked.data == KLUE_TRAIN else None):
-        held_out = inputs.read(source)
+        held_out = inputs.corpus_named(source)
         held_out.require_labels()
         return data, without_unopened(held_out, source)
     require_enough(data.name, len(data))

@@ -5,6 +5,8 @@ import pytest
 from kattn_core.corpora import read_bytes
 from kattn_core.loading.inputs import Inputs
 from kattn_core.text.spacing import as_written
+from kattn_core.training.recipe import Recipe
+from kattn_core.training.splits import read_labelled
 
 
 def conll(line):
@@ -42,3 +44,9 @@ def test_klues_morphemes_give_most_of_their_own_words(shared):
     pairs = zip(sentences, written, strict=True)
     right = [row[1] in sentence.text.split() for table, sentence in pairs for row in table[1:]]
     assert sum(right) > 0.7 * len(right)
+
+
+def test_training_reads_morphemes_as_written_too():
+    inputs = Inputs(pytest.fail, lambda _: conll("나루미/B-PS 가 목포/B-LC 에 가 았 다 ."))
+    corpora = read_labelled(Recipe(data="a", eval_data="b", empty_rows="keep"), inputs, pytest.fail)
+    assert [corpus.sentences[0].text for corpus in corpora] == ["나루미가 목포에 갔다."] * 2
