@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import final
 
 from kattn_core.base.arrays import Json
 from kattn_core.base.provenance import Provenance
@@ -56,6 +57,7 @@ class Result(_WithProvenance):
         converted: Json = to_json(self)
         return converted
 
+    @final
     def origin(self) -> Origin:
         return replace(self.made_from(), provenance=self.provenance)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from kattn_core.base.arrays import Json
@@ -14,6 +15,7 @@ from kattn_core.loading import registry
 from kattn_core.loading.head_file import write_head
 from kattn_core.loading.inputs import Inputs
 from kattn_core.loading.load import token_layer_revision
+from kattn_core.loading.recording import recorded
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.model import Model
 from kattn_core.text.sentence import Corpus
@@ -33,7 +35,7 @@ def measured(
     """On all but the `unlabelled` types, and with no trace of the folder's path, which may change."""
     model = replace(model, info=replace(model.info, name=model.checkpoint.folder.name))
     inputs = Inputs(lambda _: model, lambda _: without_types(held_out, unlabelled), progress)
-    figures = evaluate(EvaluationRequest(empty_rows="keep"), inputs, leaving_out=unlabelled)
+    figures = recorded(partial(evaluate, EvaluationRequest(empty_rows="keep"), leaving_out=unlabelled), inputs)
     # Too high a rate can leave a model that tags every token O, with a loss that looks sensible.
     has_collapsed = figures.micro_f1 < _LEAST_F1 and held_out_names(figures)
     notes = [*notes, *figures.notes, *([_COLLAPSED] if has_collapsed else [])]

@@ -1,7 +1,8 @@
 """A trained checkpoint, with its figures on held-out sentences and how it compares with its base."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from kattn_core.base.provenance import Provenance
 from kattn_core.base.serialization import from_stored
 from kattn_core.evaluation.result import Evaluation
 from kattn_core.loading.head_file import read_head_record
@@ -84,4 +85,15 @@ def recorded_figures(checkpoint: Checkpoint) -> Trained | None:
         return None
     names = {"model": checkpoint.name, "name": checkpoint.name, "path": str(checkpoint.folder.resolve())}
     comparison = {key: stored[key] for key in ("kept_types", "against_base") if key in stored}
-    return from_stored(stored["figures"] | names | comparison, Trained)
+    figures = from_stored(stored["figures"] | names | comparison, Trained)
+    return replace(figures, provenance=_with_its_training(figures.provenance, checkpoint))
+
+
+def _with_its_training(tested: Provenance, checkpoint: Checkpoint) -> Provenance:
+    """The base and the training data, beside the model and the sentences that were measured."""
+    record = checkpoint.record
+    if "base_revision" not in record:
+        return tested
+    revisions = tested.revisions | {str(checkpoint.base): record["base_revision"]}
+    data_hashes = tested.data_hashes | {f"{record['data']['name']} (training)": record["data"]["hash"]}
+    return replace(tested, revisions=revisions, data_hashes=data_hashes)

@@ -19,6 +19,7 @@ from kattn_core.base.provenance import all_versions
 from kattn_core.base.serialization import from_stored, to_stored
 from kattn_core.figures.tables import frame
 from kattn_core.scans.presenter import top_heads_table
+from kattn_core.training.result import recorded_figures
 
 VERSIONS = {
     "kattn": kattn.__version__,
@@ -32,6 +33,7 @@ STUDIES = {
     "evaluate": kattn.evaluate,
     "compare": lambda model, corpus: kattn.compare(model, model, corpus),
     "ablate": lambda model, corpus: kattn.ablate(model, corpus, parts=["estimate"]),
+    "atlas": kattn.atlas,
     "edit": lambda model, corpus: kattn.edit(model, corpus, edits=["no_particle"], no_patching=True),
 }
 
@@ -56,6 +58,12 @@ def test_a_result_and_its_exports_record_versions_revision_and_data(name, bert, 
         assert [part for part in (*VERSIONS.values(), revision, corpus.fingerprint) if part not in text] == []
     for figure in answer.figures().values():
         assert all(part in figure.layout.annotations[-1].text for part in (torch.__version__, revision[:10]))
+
+
+def test_a_trained_model_keeps_the_provenance_of_its_figures(tagger, base_folder, sample):
+    provenance = recorded_figures(tagger.checkpoint).provenance
+    assert provenance.versions == VERSIONS and set(provenance.data_hashes.values()) == {sample.fingerprint}
+    assert list(provenance.revisions.values()) == [tagger.info.revision, kattn.load_model(base_folder).info.revision]
 
 
 def test_a_saved_scan_gives_the_versions_that_scored_it(scan, tmp_path):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kattn_core.base.arrays import Head, head_name, ranked_heads
-from kattn_core.base.wording import say, worded
+from kattn_core.base.wording import Message, say, worded
 from kattn_core.figures.blocks import Block, Chart, Download, Folded, Notes, Table, Text
 from kattn_core.figures.cells import cell, heads_cell, percent
 from kattn_core.figures.heatmaps import category_figure, each, grid_figure
@@ -21,6 +21,9 @@ from kattn_core.studies.atlas.kinds import KINDS, kind_of
 from kattn_core.studies.atlas.result import Atlas, HeadCard
 
 _MOST_NAMED = 8
+_HELD_OUT = Message(
+    "A rule is chosen on one half of the sentences. It must hold on the other, whose figures are shown."
+)
 
 
 def present(result: Atlas) -> Iterator[Block]:
@@ -59,7 +62,7 @@ def glossary() -> list[str]:
             "The marks are the model's own tokens, such as [CLS] and [SEP], where a head rests when it has nothing to "
             "do. Position alone is what a head would give if it went only by how far away a token is."
         ),
-        say("A rule is chosen on one half of the sentences. It must hold on the other, whose figures are shown."),
+        worded(_HELD_OUT),
     ]
 
 
@@ -76,7 +79,8 @@ def map_chart(atlas: Atlas, selected: Head | None = None) -> Chart:
 
 
 def every_head(cards: Sequence[HeadCard]) -> Table:
-    return Table("heads", [{**_named(card), say("What it does"): worded(card.description)} for card in cards])
+    rows = [{**_named(card), say("What it does"): worded(card.description)} for card in cards]
+    return Table("heads", rows, about=_HELD_OUT)
 
 
 def followers(atlas: Atlas, name: str, selected: Head | None = None) -> Iterator[Block]:

@@ -24,7 +24,7 @@ class CorpusResult(Result):
     entities: int
     notes: tuple[Message, ...]
 
-    def origin(self) -> Origin:
+    def made_from(self) -> Origin:
         return Origin("")
 
     def rows(self) -> list[Json]:

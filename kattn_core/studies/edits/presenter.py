@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from kattn_core.base.arrays import ranked_heads
-from kattn_core.base.notes import TOO_LITTLE_NOTE
+from kattn_core.base.notes import HELD_OUT_NOTE, TOO_LITTLE_NOTE
 from kattn_core.base.wording import say, worded
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Notes, Table, Text
 from kattn_core.figures.cells import heads_cell, interval, number, percent, with_interval
@@ -96,7 +96,8 @@ def over_corpus(result: CorpusEdits, kind: str | None = None) -> Iterator[Block]
         yield Text(TOO_LITTLE_NOTE, "note")
     if patched := {edit: effect for edit, effect in effects.items() if effect.heads is not None}:
         yield Text(say("Which heads carry each edit?"), "heading")
-        yield Table("patching", [titles[edit] | _patching_cells(effect) for edit, effect in patched.items()])
+        rows = [titles[edit] | _patching_cells(effect) for edit, effect in patched.items()]
+        yield Table("patching", rows, about=HELD_OUT_NOTE)
         yield Text(_on_patching(result), "note")
         carrying = (head for effect in patched.values() if effect.moves for head in effect.top_heads)
         yield about_heads(result.model, carrying)
@@ -136,8 +137,8 @@ def _lead(effects: Mapping[str, EditEffect]) -> Iterator[Block]:
 
 def _on_patching(result: CorpusEdits) -> str:
     about = say(
-        "Top heads are chosen on one half of the sentences. On the other, the edited sentence gets their outputs from "
-        "the original, and the figure is the share of the change in margin that this undoes."
+        "The edited sentence gets the top heads' outputs from the original, and the figure is the share of the change "
+        "in margin that this undoes."
     )
     if not result.alignment_heads:
         return about

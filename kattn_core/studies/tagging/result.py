@@ -22,7 +22,7 @@ class TaggingResult(Result):
     data: str
     notes: tuple[Message, ...]
 
-    def origin(self) -> Origin:
+    def made_from(self) -> Origin:
         return Origin(short_name(self.model), self.data, self.sentences)
 
     def rows(self) -> list[Json]:
