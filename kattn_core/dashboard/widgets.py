@@ -128,10 +128,6 @@ def remember(slot: str, key: object, compute: Callable[[], T], memory: int = 0) 
     return value
 
 
-def is_remembered(slot: str, key: object) -> bool:
-    return bool(st.session_state.get(f"remembered:{slot}", [None])[0] == key)
-
-
 def bring_into_view(place: str) -> None:
     st.session_state["scroll"] = place, time.time()
 
