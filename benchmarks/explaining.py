@@ -34,6 +34,7 @@ MODELS = {
 }
 PART = 0.2  # of the words that may go
 CAPTUM_STEPS = 16
+MASKED_SENTENCE_TOKENS = 24
 data, task, wanted = sys.argv[1], (sys.argv[2:] or ["name"])[0], int((sys.argv[3:] or [100])[0])
 model, draw = kattn.load_model(MODELS[task]), random.Random(0)
 plain = type(model.network)._from_config(type(model.network.config).from_dict(model.network.config.to_dict()))
@@ -48,7 +49,7 @@ def questions() -> Iterator[Question]:
         tokens = model.tokenizer(row.text)
         if task == "name" and (spans := tag(model, [tokens])[0].spans):
             yield Question(text=row.text, span=draw.choice(spans))
-        elif task == "mask":
+        elif task == "mask" and len(tokens) <= MASKED_SENTENCE_TOKENS:
             whole_tokens = set(zip(tokens.starts, tokens.ends, strict=True))
             particles = [(piece.start, piece.end) for piece in morphemes(row.text) if piece.type.startswith("J")]
             if particles := [particle for particle in particles if particle in whole_tokens]:

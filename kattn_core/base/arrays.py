@@ -44,6 +44,11 @@ def head_name(head: Head) -> str:
     return f"{head[0]}.{head[1]}"
 
 
+def leading_heads(shares: Floats, count: int) -> list[Head]:
+    """The `count` heads with the largest shares, but none that is slight beside the first."""
+    return [head for head in ranked_heads(shares)[:count] if shares[head] > max(0, 0.1 * shares.max())]
+
+
 def ranked_heads(values: Floats) -> list[Head]:
     """The (layer, head) of each cell that has a value, highest first."""
     order = np.argsort(-values, axis=None, kind="stable")

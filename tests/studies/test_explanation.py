@@ -103,7 +103,7 @@ def test_an_edge_that_only_the_character_head_moved_says_so(fused_tagger, sample
 
 def test_the_lead_is_plain_and_shades_a_name_and_its_particle_apart(starter):
     result = kattn.explain(starter, "김철수는 2024년 5월 3일에 대전에서 친구를 만났다.", cut=0).result
-    assert lead(result).startswith("“김철수” is a person") and "The name is enough" in lead(result)
+    assert lead(result).startswith("“김철수” is a person") and "with no context, it is still one" in lead(result)
     assert "The particle 는" in lead(result) and [piece.text for piece in pieces_of(result)[:2]] == ["김철", "수는"]
     place = kattn.explain(starter, result.text, entity=2, cut=0).result
     assert "the particle 에서" in lead(place) and [piece.text for piece in pieces_of(place)[4:6]] == ["대전", "에서"]

@@ -16,7 +16,7 @@ from kattn_core.patterns.catalogue import PAPER_PATTERNS
 from kattn_core.studies.sentence import presenter
 from kattn_core.studies.sentence.request import SentenceRequest
 from kattn_core.studies.sentence.result import Analysis
-from kattn_core.text.sentence import Span
+from kattn_core.text.sentence import Entity, Span
 from kattn_core.text.typed import check_spans, parse_spans, write_spans
 
 if TYPE_CHECKING:
@@ -102,22 +102,32 @@ def tags(shown: Shown) -> None:
         lines.append(marked(text, tagged.spans, line=say("Model")))
     shown.canvas.draw([*lines, presenter.tokens(shown.result), Text(presenter.token_legend(shown.result), "note")])
     widgets.warnings(shown.result.notes)
-    if why_not := shown.forward.model.why_not_tagging:
+    if (task := shown.forward.model.task) not in (None, "name"):
+        question = {"text": text} if task in ("class", "next") else {}  # the others need a gap, or a passage
+        navigation.link("why", say("Why does it answer as it does?"), model=shown.chosen.name, **question)
+    elif why_not := shown.forward.model.why_not_tagging:
         st.info(widgets.literal(why_not))
     elif spans:
         _why_links(shown)
 
 
 def _why_links(shown: Shown) -> None:
-    """The chosen span's comes first where there are too many for all."""
-    entities = list(enumerate(shown.result.entities))
-    if len(entities) > _MOST_LINKS:
-        entities.sort(key=lambda pair: pair[0] != shown.entity)
+    """The chosen span's comes first where some are folded away."""
+    entities = list(shown.result.entities)
+    if len(entities) > _MOST_LINKS and shown.entity is not None:
+        entities.insert(0, entities.pop(shown.entity))
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.caption(say("Why this tag?"), width="content")
-        for _, entity in entities[:_MOST_LINKS]:
-            text, span, _ = navigation.excerpt(shown.result.text, entity.span, ())
-            navigation.link("why", entity.text, model=shown.chosen.name, text=text, span=write_spans([span]))
+        _link_each(shown, entities[:_MOST_LINKS])
+        if rest := entities[_MOST_LINKS:]:
+            with st.popover(say("{count:,} more", count=len(rest))), widgets.row():
+                _link_each(shown, rest)
+
+
+def _link_each(shown: Shown, entities: list[Entity]) -> None:
+    for entity in entities:
+        text, span, _ = navigation.excerpt(shown.result.text, entity.span, ())
+        navigation.link("why", entity.text, model=shown.chosen.name, text=text, span=write_spans([span]))
 
 
 def focus(shown: Shown) -> Head:

@@ -53,7 +53,9 @@ def about_a_name(model: "Model") -> Question | None:
         if (span := _name(text, predicted, model.types)) is None:
             return None
         rivals = {kind: type_label(kind) for kind in model.types} | {OUTSIDE: say("no name")}
-        against = _rival({kind: label for kind, label in rivals.items() if kind != span.type})
+        against = _rival(
+            say("Why this type, and not…"), {kind: label for kind, label in rivals.items() if kind != span.type}
+        )
     return Question(text=text, span=span, against=against, keep_paragraphs=True)
 
 
@@ -95,12 +97,14 @@ def _classes(model: "Model") -> tuple[str | None, str | None]:
         return None, None
     choices = {"": say("the model's own"), **labels}
     answer = widgets.menu(say("Why this answer…"), "answer", choices, clears=(*_OUTCOMES, "against"), width=240)
-    return answer or None, _rival({label: label for label in labels if label != answer}) if answer else None
+    return answer or None, _rival(
+        say("…and not this?"), {label: label for label in labels if label != answer}
+    ) if answer else None
 
 
-def _rival(choices: Mapping[str, str]) -> str | None:
+def _rival(label: str, choices: Mapping[str, str]) -> str | None:
     choices = {"": say("any other"), **choices}
-    return widgets.menu(say("…and not this?"), "against", choices, clears=_OUTCOMES, width=200) or None
+    return widgets.menu(label, "against", choices, clears=_OUTCOMES, width=200) or None
 
 
 def _name(text: str, predicted: Sequence[Span], types: Sequence[str]) -> Span | None:

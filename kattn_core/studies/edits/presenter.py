@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from kattn_core.base.arrays import ranked_heads
+from kattn_core.base.arrays import leading_heads
 from kattn_core.base.notes import HELD_OUT_NOTE, TOO_LITTLE_NOTE
 from kattn_core.base.wording import say, worded
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Notes, Table, Text
@@ -67,10 +67,11 @@ def carrying_heads(result: AnswerEdits, edit: str) -> Iterator[Block]:
         yield Text(tried.no_heads or say("The margin doesn't clearly move, so there is nothing to share out."), "note")
     if tried.heads is None or not has_heads(tried):
         return
-    best = ranked_heads(tried.heads if tried.margin_change < 0 else -tried.heads)[:3]
+    best = leading_heads(tried.heads if tried.margin_change < 0 else -tried.heads, 3)
     yield Text(
         say(
-            "The margin changes by {change}, most of all through heads {heads}.",
+            "The margin changes by {change}, most of all through head{count:/s} {heads}.",
+            count=len(best),
             change=number(tried.margin_change, True, 2),
             heads=heads_cell(best),
         )

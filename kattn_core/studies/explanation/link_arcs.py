@@ -15,6 +15,7 @@ from kattn_core.tasks.table import BLANK
 from kattn_core.text.sentence import Sentence, Span
 
 _DRAWN_LINKS = 8
+_LEAST_PART = 0.1  # of the largest link's share
 _MOST_TOKENS = 30  # of a longer input, only the words that a link touches are drawn
 
 
@@ -22,7 +23,8 @@ def link_arcs(result: Explanation) -> Drawing:
     """Heads that link the same two tokens the same way share an arc."""
     grouped = defaultdict(list)
     for link in result.links[:_DRAWN_LINKS]:
-        grouped[link.query, link.key, link.share > 0].append(head_name((link.layer, link.head)))
+        if abs(link.share) >= _LEAST_PART * abs(result.links[0].share):
+            grouped[link.query, link.key, link.share > 0].append(head_name((link.layer, link.head)))
     line, places = _line(result, {position for query, key, _ in grouped for position in (query, key)})
     arcs = [
         Arc(places[query], places[key], _label(heads), RED if is_for else BLUE)

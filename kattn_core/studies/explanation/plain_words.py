@@ -107,7 +107,9 @@ def _on_a_name(result: Explanation) -> Iterator[str]:
     yield from _on_the_rival(result)
     if result.alone is None or result.entity.type == OUTSIDE:
         return
-    if result.given and result.alone == result.answer:
+    if result.given and result.alone == result.answer and result.particle:
+        yield say("The name and its particle are enough: with no context, it is still one.")
+    elif result.given and result.alone == result.answer:
         yield say("The name is enough: with no context, it is still one.")
     elif result.given:
         yield say(
@@ -151,7 +153,7 @@ def _on_words(result: Explanation) -> Iterator[str]:
     least, ranked = max(_LEAST_SHARE, _LEAST_PART * largest), sorted(shares, key=lambda word: -shares[word])
     if top := [word for word in ranked[: 2 if result.entity else 3] if shares[word] >= least]:
         listed = say("{first} and {last}", first=", ".join(top[:-1]), last=top[-1]) if top[:-1] else top[0]
-        yield say("That rests most on {words}.", words=listed)
+        yield say("The answer rests most on {words}.", words=listed)
     particle = say("the particle {particle}", particle=result.particle)
     effect = shares.get(particle, result.fused_particle_effect)
     if effect is not None and particle not in top and result.given and result.sign > 0:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from kattn_core.base.arrays import ranked_heads
+from kattn_core.base.arrays import leading_heads
 from kattn_core.base.wording import say, worded
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, Notes, Table, Text
 from kattn_core.figures.cells import heads_cell, number, percent
@@ -114,13 +114,15 @@ def _by_layer(result: Explanation) -> Iterator[Block]:
 
 
 def _heads(result: Explanation) -> Block:
-    signed, title = result.sign * result.heads, say("Share of the margin, by head")
-    top = [head for head in ranked_heads(signed)[:3] if signed[head] > 0]
+    top, title = leading_heads(result.sign * result.heads, 3), say("Share of the margin, by head")
     chart = Chart(
         "shares", partial(grid_figure, result.heads, titled(title), signed=True, height=320), title, result.heads
     )
     words = (
-        [Text(say("The heads that count most are {heads}.", heads=heads_cell(top))), about_heads(result.model, top)]
+        [
+            Text(say("Most of all through head{count:/s} {heads}:", count=len(top), heads=heads_cell(top))),
+            about_heads(result.model, top),
+        ]
         if top
         else []
     )
