@@ -148,7 +148,7 @@ class Corpus:
 
     def with_spans(self, spans: Iterable[tuple[Span, ...]]) -> "Corpus":
         pairs = zip(self.sentences, spans, strict=True)
-        return replace(self, sentences=tuple(replace(sentence, spans=own) for sentence, own in pairs))
+        return replace(self, sentences=tuple(replace(sentence, spans=given) for sentence, given in pairs))
 
     def require_labels(self) -> None:
         if not self.labelled:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from kattn_core.base.wording import Message
-from kattn_core.text.morphemes import morphemes
+from kattn_core.text.particles import without_particle
 from kattn_core.text.sentence import Corpus, Sentence, Span
 from kattn_core.text.unicode import has_hangul
 
@@ -55,13 +55,5 @@ def word_rule(corpus: Corpus) -> WordRule | None:
     if not names or whole[rule] < _LEAST_WHOLE * len(names):
         return None
     tried = names[:: 1 + len(names) // _MOST_ANALYSED]
-    with_particle = sum(_ends_in_particle(sentence.text, span) for sentence, span in tried)
+    with_particle = sum(without_particle(row.text, span) != span for row, span in tried if has_hangul(row.text))
     return rule if with_particle >= _LEAST_WITH_PARTICLE * len(tried) else None
-
-
-def _ends_in_particle(text: str, span: Span) -> bool:
-    if not has_hangul(text[span.start : span.end]):
-        return False
-    tags = [piece.type for piece in morphemes(text) if span.start < piece.start < span.end]
-    spoken = [tag for tag in tags if not tag.startswith("S")]
-    return bool(spoken) and (spoken[-1].startswith("J") or any("VCP" in tag for tag in spoken))
