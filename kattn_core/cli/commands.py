@@ -38,7 +38,7 @@ def run_study(study: Study[Any, Any], given: Namespace, progress: Progress, stdo
             reading.for_readers(),
             limit=data.limit,
             sample=data.sample,
-            seed=data.seed,
+            seed=data.seed if data.sample else 0,  # a study may have its own use for it
             takes_all=TextsOptions in study.inputs,
             progress=progress,
         )

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from kattn_core.base.errors import InputError
+from kattn_core.base.request import without
 
 MAX_SENTENCE_CHARACTERS = 20_000
 
@@ -163,6 +164,8 @@ class Corpus:
         for count in (limit, sample):
             if count is not None and count < 1:
                 raise InputError("Can't take {count} sentences. Ask for 1 or more.", count=count)
+        if sample is None and seed:
+            raise InputError("{setting} does nothing {when}. Leave it out.", setting="seed", when=without("sample"))
         if sample is None:
             return replace(self, sentences=self.sentences[:limit])
         chosen = sorted(random.Random(seed).sample(range(len(self)), min(sample, len(self))))

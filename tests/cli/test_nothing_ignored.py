@@ -48,6 +48,7 @@ def test_an_idle_keyword_is_refused(bert, sample, base_folder, tmp_path):
         lambda: kattn.ablate(bert, few, layers=[range(1)]),
         lambda: kattn.ablate(bert, unlabelled, type_map={"PS": "PER"}),
         lambda: kattn.evaluate(bert, few, sort_errors="name"),
+        lambda: kattn.read_corpus("sample", limit=3, seed=1),
         lambda: kattn.train(kattn.Recipe(str(base_folder), "sample", lora_alpha=8), tmp_path / "out", device="cpu"),
     ):
         with pytest.raises(kattn.InputError, match="does nothing"):
