@@ -126,11 +126,12 @@ class Server:
         self.kill()
 
 
-def launch(playwright):
+def launch(playwright, **environment):
     """Chromium from PATH, or Playwright's own; None if there is neither."""
     names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     path = next(filter(None, map(shutil.which, names)), playwright.chromium.executable_path)
-    return playwright.chromium.launch(executable_path=path, args=["--disable-gpu"]) if Path(path).exists() else None
+    options = {"executable_path": path, "args": ["--disable-gpu"], "env": os.environ | environment}
+    return playwright.chromium.launch(**options) if Path(path).exists() else None
 
 
 def visitor(browser, role="owner", **options):

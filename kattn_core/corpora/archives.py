@@ -53,6 +53,12 @@ def gunzipped(data: bytes) -> bytes:
         return gzip.decompress(data) if data.startswith(_GZIP) else data
 
 
+def is_exported_scan(data: bytes) -> bool:
+    with suppress(zipfile.BadZipFile):
+        return {"manifest.json", "chunk-000000.parquet"} <= set(zipfile.ZipFile(io.BytesIO(data)).namelist())
+    return False
+
+
 def members(data: bytes) -> list[File] | None:
     """The files of a zip, or None if this is no zip or is a workbook."""
     if not data.startswith((_ZIP, b"PK\x05\x06")):
@@ -63,6 +69,8 @@ def members(data: bytes) -> list[File] | None:
         return None
     if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
         raise InputError("it is a Word, Hangul or OpenOffice document. Save it as xlsx or text.")
+    if is_exported_scan(data):
+        raise InputError("it is an exported scan, which holds scores and is no corpus. Open it with --saved.")
     files = [member for member in archive.infolist() if not member.is_dir()]
     return [File(_name(member), partial(_read, archive, member, member.file_size)) for member in files]
 

@@ -3,7 +3,7 @@
 Streamlit's own binding (`bind="query-params"`) writes a choice's label there, which changes with the language.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from typing import Any, TypeVar
@@ -38,9 +38,19 @@ def matching(*keys: str) -> dict[str, str]:
 
 def put(*clears: str, **values: object) -> None:
     """None removes a key, as does a match in `clears`, which may end in *. All make one step in the history."""
+    st.session_state["address:choices"] = choices_made() + 1
+    _write(clears, values)
+
+
+def choices_made() -> int:
+    """Counts each `put`, as by a button or a form, after which an open popover closes. A widget's change is none."""
+    return int(st.session_state.get("address:choices", 0))
+
+
+def _write(clears: Sequence[str], values: Mapping[str, object]) -> None:
     trail, defaults = _trail(), _defaults()
     kept = {key: text for key, text in (defaults | trail[-1]).items() if not any(fnmatch(key, glob) for glob in clears)}
-    wanted = {key: str(value) for key, value in (kept | values).items() if value is not None}
+    wanted = {key: str(value) for key, value in {**kept, **values}.items() if value is not None}
     defaults.clear()
     if wanted != trail[-1]:
         trail[:] = [*trail[-_TRAIL_LENGTH:], wanted]
@@ -70,14 +80,14 @@ def begin_run() -> None:
     bindings, state = _bindings(), st.session_state
     for key, binding in list(bindings.items()):
         if (entered := state.get(binding.slot, binding.value)) != binding.value:
-            put(*binding.clears, **{key: binding.write(entered)})
+            _write(binding.clears, {key: binding.write(entered)})
             bindings[key] = replace(binding, value=entered)
 
 
 def end_run(**values: object) -> None:
     run = get_script_run_ctx()
     if run and not run.is_history_navigation:  # or Back could never get past this address
-        put(**values)
+        _write((), values)
 
 
 def choice(
@@ -144,7 +154,7 @@ def page_number(key: str, pages: int) -> int:
 
 
 def whole_number(key: str, default: int) -> int:
-    given = get(key) or ""
+    given = (get(key) or "").strip().replace(",", "")  # as in 1,000
     return int(given) if given.isdecimal() and len(given) < 10 else default
 
 

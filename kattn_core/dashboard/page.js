@@ -1,17 +1,88 @@
-// Sets a page up. It may run again on any rerun, so whatever must happen once is guarded.
-function kattnSetUp(language) {
-  document.documentElement.lang = language;
-  window.kattnScroll = (place, when) => {
-    if (window.kattnScrolled === when) return;
-    window.kattnScrolled = when;
-    // Once more after what follows has been drawn, as the page may have been too short to scroll that far.
-    for (const delay of [0, 700]) setTimeout(() => document.getElementById(`kattn-${place}`)?.scrollIntoView(), delay);
-  };
+// Sets a page up. It runs again whenever its settings change, and `page` holds the latest.
+function kattnSetUp(settings) {
+  const isNew = !window.kattnPage, hasChosen = !isNew && window.kattnPage.choices !== settings.choices;
+  const page = Object.assign((window.kattnPage ??= {}), settings);
+  document.documentElement.lang = page.language;
+  if (hasChosen) document.querySelector("[data-testid=stPopoverButton][aria-expanded=true]")?.click();
+  if (isNew) for (const start of [scrolling, watchingTheLogin, oneStepBack, translating, embeddingFonts]) start();
+  page.translate();
+
+  function scrolling() {
+    window.kattnScroll = (place, when) => {
+      if (page.scrolled === when) return;
+      page.scrolled = when;
+      // Once more after what follows has been drawn, as the page may have been too short to scroll that far.
+      for (const delay of [0, 700]) setTimeout(() => document.getElementById(`kattn-${place}`)?.scrollIntoView(), delay);
+    };
+  }
+
   // When a login lapses, Streamlit shows only a 401. A reload brings the login form, and keeps the address.
-  if (!window.kattnWatch) {
+  function watchingTheLogin() {
     const check = () => fetch(location.pathname, { method: "HEAD", cache: "no-store" })
       .then((answer) => answer.status === 401 && location.reload(), () => {});
-    window.kattnWatch = setInterval(check, 5000);
+    setInterval(check, 5000);
     for (const event of ["focus", "pageshow"]) addEventListener(event, check);
+  }
+
+  // Streamlit makes each address a step in the history. Defaults that the server fills in are none, nor are settings.
+  function oneStepBack() {
+    const push = history.pushState.bind(history);
+    let hasActed = false;
+    for (const event of ["click", "keydown", "input", "drop", "message"]) {
+      addEventListener(event, ({ data }) => { hasActed ||= event !== "message" || Boolean(data?.kattn); }, true);
+    }
+    history.pushState = (state, title, address) => {
+      const [from, to] = [location.href, address].map((href) => new URL(href, location.href));
+      const changed = [...new Set([...from.searchParams.keys(), ...to.searchParams.keys()])]
+        .filter((key) => !page.noSteps.includes(key) && from.searchParams.get(key) !== to.searchParams.get(key));
+      const isStep = from.pathname !== to.pathname || changed.some((key) => hasActed || from.searchParams.has(key));
+      if (!isStep) return history.replaceState(state, title, address);
+      hasActed = false;
+      push(state, title, address);
+    };
+  }
+
+  // Streamlit and Plotly have their own words only in English. Users' text is in none of these places.
+  function translating() {
+    const places = `[data-testid=stMainMenuPopover], [data-testid=stStatusWidget], [data-testid=InputInstructions],
+      [data-testid=stTooltipContent], [data-testid=stDialog],
+      [role=listbox][data-empty], [role=option][data-key=__select_all__], .notifier-note`;
+    const english = new WeakMap();
+    const put = (holder, text, write) => {
+      const [original, written] = english.get(holder) ?? [];
+      const source = text === written ? original : text;
+      const wanted = source.split(" - ").map((part) => Object.hasOwn(page.words, part) ? page.words[part] : part).join(" - ");
+      english.set(holder, [source, wanted]);
+      if (wanted !== text) write(wanted);
+    };
+    page.translate = () => {
+      for (const place of document.querySelectorAll(places)) {
+        const texts = document.createTreeWalker(place, NodeFilter.SHOW_TEXT);
+        for (let node; (node = texts.nextNode()); ) put(node, node.data, (text) => { node.data = text; });
+      }
+      for (const button of document.querySelectorAll(".modebar-btn[data-title]")) {
+        put(button, button.dataset.title, (text) => { button.dataset.title = text; });
+      }
+    };
+    new MutationObserver(() => page.language !== "en" && page.translate())
+      .observe(document.body, { subtree: true, childList: true, characterData: true });
+  }
+
+  // A saved SVG gets the shapes of its Hangul, for whoever opens it on a machine with no Korean font.
+  function embeddingFonts() {
+    page.saveSvg = async (markup, name) => {
+      const drawing = new DOMParser().parseFromString(markup, "image/svg+xml").documentElement;
+      const letters = [...new Set(drawing.textContent.replace(/[\0-\x7f]/g, ""))].join("");
+      const answer = await fetch("kattn-font", { method: "POST", body: letters }).catch(() => null);
+      if (answer?.ok) drawing.appendChild(document.createElementNS(drawing.namespaceURI, "style")).append(await answer.text());
+      const file = new Blob([new XMLSerializer().serializeToString(drawing)], { type: "image/svg+xml;charset=utf-8" });
+      Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: name }).click();
+    };
+    addEventListener("click", (event) => {
+      const { href, download } = event.target;
+      if (!download?.endsWith(".svg") || !href.startsWith("blob:")) return; // those are from Plotly's camera
+      event.preventDefault();
+      fetch(href).then((answer) => answer.text()).then((markup) => page.saveSvg(markup, download));
+    }, true);
   }
 }

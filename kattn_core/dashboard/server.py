@@ -9,6 +9,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 from threadpoolctl import ThreadpoolController
 
+from kattn_core.dashboard.frontend import FONT_ROUTE
 from kattn_core.dashboard.gate import Gate
 from kattn_core.dashboard.memory import keep_memory_down
 from kattn_core.dashboard.models import warm_up
@@ -26,7 +27,7 @@ def run(host: str, port: int | None, base_path: str, open_browser: bool) -> None
 
 
 def app_options() -> dict[str, Any]:
-    return {"middleware": [Middleware(Gate)], "lifespan": _lifespan}
+    return {"middleware": [Middleware(Gate)], "routes": [FONT_ROUTE], "lifespan": _lifespan}
 
 
 @asynccontextmanager

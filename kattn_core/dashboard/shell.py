@@ -3,25 +3,18 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from html import escape
-from pathlib import Path
 
 import streamlit as st
 
 from kattn_core.base.errors import InputError, explain
 from kattn_core.base.wording import LANGUAGES, language, say, worded
-from kattn_core.dashboard import access, address, blocks, forms, links, models, turns, widgets, work
+from kattn_core.dashboard import access, address, blocks, forms, frontend, links, models, turns, widgets, work
 from kattn_core.dashboard.navigation import PAGES, choose_language
-from kattn_core.figures.markup import STYLE, paragraphs
+from kattn_core.figures.markup import paragraphs
 from kattn_core.jobs import queue
 from kattn_core.loading import registry
 from kattn_core.loading.options import ModelOptions
-
-_LOGO = (
-    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 66 28" width="66" height="28"><text y="21" fill="#2E86C1" '
-    'font-family="sans-serif" font-size="22" font-weight="700">kattn</text></svg>'
-)
 
 
 @contextmanager
@@ -41,7 +34,7 @@ def page(name: str) -> Iterator[models.Chosen]:
             say("This page was started without its login. Start the server with `kattn` or `streamlit run app.py`.")
         )
         st.stop()
-    _set_up()
+    frontend.set_up()
     model, header = None, st.container(horizontal=True, vertical_alignment="center")
     with header.container(gap=None, key="heading"):
         st.title(worded(question), anchor=False)
@@ -83,20 +76,6 @@ def errors_shown() -> Iterator[None]:
             kind=type(error).__name__,
         )
         widgets.error(message or fault)
-
-
-def _set_up() -> None:
-    st.logo(_LOGO)
-    st.html(f"{STYLE}<style>{_asset('page.css')}</style>")
-    call = f"kattnSetUp('{language.get()}')"
-    st.html(
-        f'<span class="kattn-setup"></span><script>{_asset("page.js")}{call}</script>', unsafe_allow_javascript=True
-    )
-
-
-@cache
-def _asset(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
 def _check_state_files() -> None:

@@ -16,6 +16,8 @@ from kattn_core.model.mps import mps_turns
 from kattn_core.store.storage import gigabytes_setting
 
 if TYPE_CHECKING:
+    from streamlit.delta_generator import DeltaGenerator
+
     from kattn_core.model.model import Model
 
 _BUDGET = gigabytes_setting("KATTN_MEMORY_GB") or 2 * 10**9
@@ -77,12 +79,12 @@ _LIGHT, _HEAVY = Line(_BUDGET * _LIGHT_SHARE), Line(_BUDGET * (1 - _LIGHT_SHARE)
 
 
 @contextmanager
-def turn(size: int) -> Iterator[None]:
-    """Around work that needs about `size` bytes. A visitor who has to wait sees their place. Turns may nest."""
+def turn(size: int, notice: "DeltaGenerator | None" = None) -> Iterator[None]:
+    """Around work that needs about `size` bytes. Whoever waits sees their place in `notice`. Turns may nest."""
     if _has_turn.get() or not size:
         yield
         return
-    notice = st.empty()
+    notice = notice or st.empty()
 
     def show_place(place: int) -> None:
         text = say("The server is busy. You are number {place} in line, and the page goes on by itself.", place=place)

@@ -7,12 +7,14 @@ import streamlit as st
 
 from kattn_core.base.wording import joined, say, worded
 from kattn_core.corpora import ReadOptions
+from kattn_core.corpora.archives import is_exported_scan
 from kattn_core.corpora.limits import MAX_UPLOAD_BYTES, MEGABYTE
-from kattn_core.dashboard import access, address, links, widgets
+from kattn_core.dashboard import access, address, links, navigation, widgets
 from kattn_core.jobs import stored
 from kattn_core.jobs.inheriting import inherit
 from kattn_core.jobs.uploads import UPLOAD, find_upload, keep_upload
 from kattn_core.loading.sources import ReadingOptions
+from kattn_core.scans import repository
 from kattn_core.store import holdings
 
 Files = Sequence[tuple[str, bytes]]
@@ -49,8 +51,14 @@ def uploaded(key: str, clears: Sequence[str], on_new: Callable[[str], None]) -> 
             help=about,
         )
         buttons = st.container(width="content")
-    if given:
-        take([(file.name, file.getvalue()) for file in given], ReadOptions())
+    files = []
+    for file in given or ():
+        if is_exported_scan(file.getvalue()):
+            _offer_scan(file.name, imported_scan(file.name, file.getvalue()))
+        else:
+            files.append((file.name, file.getvalue()))
+    if files:
+        take(files, ReadOptions())
     source = address.get(key) or ""
     with buttons:
         _earlier(key, clears, source)
@@ -63,6 +71,21 @@ def uploaded(key: str, clears: Sequence[str], on_new: Callable[[str], None]) -> 
             take(upload.contents() if upload else held_files, corrected)
             st.rerun()
     return source if source.startswith(UPLOAD) else None
+
+
+def imported_scan(name: str, data: bytes) -> str:
+    """Keep an exported scan as this visitor's, and give its id."""
+    stored.require_room(len(data))
+    inherit()
+    scan_id = repository.import_scan(data, name)
+    holdings.give([f"scan:{scan_id}"], access.person())
+    return scan_id
+
+
+def _offer_scan(name: str, scan_id: str) -> None:
+    note = say("{name} is an exported scan, not a corpus. It is now among your saved scans.", name=name)
+    st.info(widgets.literal(note))
+    navigation.link("corpus", say("Open the scan"), scan=scan_id)
 
 
 def _earlier(key: str, clears: Sequence[str], present: str) -> None:

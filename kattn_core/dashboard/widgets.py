@@ -120,9 +120,10 @@ def remember(slot: str, key: object, compute: Callable[[], T], memory: int = 0) 
 
     Work with a model gives its `memory`, as estimated by `turns`, and waits for its turn.
     """
+    notice = st.empty()  # always, since a frame that moves on the page is drawn again
     kept = st.session_state.get(f"remembered:{slot}")
     if kept is None or kept[0] != key:
-        with turns.turn(memory), st.spinner(say("Working…")):
+        with turns.turn(memory, notice), st.spinner(say("Working…")):
             kept = st.session_state[f"remembered:{slot}"] = key, compute()
     value: T = kept[1]
     return value

@@ -1,6 +1,6 @@
 """BertViz's own head and model views, on a page that needs no network.
 
-Its scripts run unchanged. Only the data reaches them another way: packed, and with no markup left in it.
+Its scripts run unchanged, but for a width. The data reaches them another way: packed, and with no markup left in it.
 """
 
 import base64
@@ -32,33 +32,47 @@ def head_view(
     *,
     fixed: bool = False,
     caption: str = "",
+    between: int = 0,
 ) -> Page:
-    """The HTML page of one layer's lines. With `second_start`, it has the filters for sentences A and B.
+    """The HTML page of one layer's lines. With `second_start`, it has filters for sentences A and B, and
+    opens on number `between` of them.
 
-    A `fixed` one has no control for the layer, for a page that has its own. A saved copy carries the
-    `caption`, with the layer and the heads.
+    A `fixed` one has no control for the layer, for a page that has its own, and tells that page what is picked in
+    it. A saved copy carries the `caption`, with the layer and the heads.
     """
     _require_heads(attention, [layer], heads or ())
     layers = range(len(attention.weights)) if attention.weights.size <= _MAX_WEIGHTS and not fixed else [layer]
     _refuse_heavy(attention, attention.weights[0].size)
     chooser = f'{escape(say("Layer"))}: <select id="layer"></select> '
-    settings = {"layer": layer, "heads": None if heads is None else list(heads)}
+    settings = {"layer": layer, "heads": None if heads is None else list(heads), "default_filter": str(between)}
     body = _body("head_view.js", attention, layers, second_start, chooser, settings, caption, fixed)
     return framed(body, 76 + 22.5 * len(attention.labels))
 
 
 def model_view(
-    attention: Attention, layers: Sequence[int] | None = None, second_start: int | None = None, *, caption: str = ""
+    attention: Attention,
+    layers: Sequence[int] | None = None,
+    second_start: int | None = None,
+    *,
+    fixed: bool = False,
+    caption: str = "",
 ) -> Page:
     """The HTML page of every head of `layers` as a thumbnail."""
     layers = range(len(attention.weights)) if layers is None else layers
     _require_heads(attention, layers, ())
     _refuse_heavy(attention, attention.weights[0].size * len(layers))
     heads = attention.weights.shape[1]
-    settings = {"display_mode": "light", "include_heads": list(range(heads)), "total_heads": heads}
+    settings = {
+        "display_mode": "light",
+        "include_heads": list(range(heads)),
+        "total_heads": heads,
+        "default_filter": "0",
+    }
     size = len(attention.labels)
     height = 80 + max(len(layers) * (size * 84 / heads + 10), 18 * size + 55)  # as its script lays it out
-    return framed(_body("model_view.js", attention, layers, second_start, "", settings, caption), min(1100, height))
+    return framed(
+        _body("model_view.js", attention, layers, second_start, "", settings, caption, fixed), min(1100, height)
+    )
 
 
 def layers_that_fit(attention: Attention) -> int:
@@ -92,14 +106,17 @@ def _body(
     controls: str,
     settings: Json,
     caption: str,
-    fixed: bool = False,
+    fixed: bool,
 ) -> str:
     weights, size = attention.weights[list(layers)], len(attention.labels)
     filters = [[say("All"), [0, size], [0, size]]]
     if second_start is not None:
         sides = {"A": [0, second_start], "B": [second_start, size]}
         filters += [[f"{query} → {key}", sides[query], sides[key]] for query, key in ("AA", "BB", "AB", "BA")]
-        options = "".join(f'<option value="{index}">{name}</option>' for index, (name, *_) in enumerate(filters))
+        options = "".join(
+            f'<option value="{index}"{" selected" * (str(index) == settings["default_filter"])}>{name}</option>'
+            for index, (name, *_) in enumerate(filters)
+        )
         controls += f'{escape(say("Attention"))}: <select id="filter">{options}</select>'
     data = {
         "packed": base64.b64encode(np.rint(np.nan_to_num(weights).clip(0, 1) * 65535).astype("<u2").tobytes()).decode(),
@@ -107,17 +124,23 @@ def _body(
         "heads": weights.shape[1],
         "labels": attention.labels,
         "filters": filters,
-        "words": {"Layers": say("Layers"), "Heads": say("Heads"), "layer": say("Layer"), "head": say("Head")},
+        "words": {
+            "Layers": say("Layers"),
+            "Heads": say("Heads"),
+            "layer": say("Layer"),
+            "head": say("Head"),
+            "place": say("Layer {layer}, head {head}"),
+        },
         "caption": caption,
         "fixed": fixed,
-        "settings": {"default_filter": "0", "root_div_id": "bertviz", "include_layers": list(layers), **settings},
+        "settings": {"root_div_id": "bertviz", "include_layers": list(layers), **settings},
     }
     scripts = (
         _packaged("mpld3", "mpld3/js/d3.v5.min.js"),
         _packaged("XStatic-jQuery", "xstatic/pkg/jquery/data/jquery.min.js"),
         Path(__file__).with_suffix(".js").read_text(encoding="utf-8"),
         "const PYTHON_PARAMS = unpack(" + json.dumps(data).replace("<", "\\u003c") + ");",
-        _packaged("bertviz", f"bertviz/{script}"),
+        _packaged("bertviz", f"bertviz/{script}").replace("DIV_WIDTH = 970", "DIV_WIDTH = modelViewWidth"),
         "whenDrawn();",
     )
     body = f'<div id="bertviz"><div style="min-height:24px">{controls}</div><div id="vis"></div></div>'

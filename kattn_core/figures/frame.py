@@ -16,18 +16,15 @@ class Page(str):
 
 
 def framed(body: str, height: float, saved_caption: str = "") -> Page:
-    """On white in both themes, as BertViz draws black text and a saved figure should look as it did."""
-    script = Path(__file__).with_name("frame.js").read_text(encoding="utf-8")
+    """It takes on the theme of the page around it. What its buttons save is always on white."""
+    style, script = (Path(__file__).with_suffix(ending).read_text(encoding="utf-8") for ending in (".css", ".js"))
     if saved_caption:
         body += f'<span hidden id="caption">{escape(saved_caption)}</span>'
         script += "const caption = () => document.getElementById('caption').textContent.split('\\n');"
     buttons = "".join(f"<button onclick=\"save('{kind}')\">{kind.upper()}</button>" for kind in ("svg", "png"))
     page = Page(
-        '<!doctype html><html><head><meta charset="utf-8"><style>'
-        f"body{{margin:0;padding:6px 8px;background:#fff;color:#111;font-family:{FONT};border-radius:8px}}"
-        "nav{position:fixed;top:4px;right:6px}body:has(>svg) nav{top:auto;bottom:4px}"
-        "nav button{font-size:11px;margin-left:4px;border:1px solid #ccc;border-radius:4px;background:#fff;"
-        f"cursor:pointer}}</style><script>{script}</script></head><body><nav>{buttons}</nav>{body}</body></html>"
+        f'<!doctype html><html><head><meta charset="utf-8"><style>body{{font-family:{FONT}}}{style}</style>'
+        f"<script>{script}</script></head><body><nav>{buttons}</nav>{body}</body></html>"
     )
     page.height = round(height)
     return page

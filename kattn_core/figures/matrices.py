@@ -11,7 +11,7 @@ from kattn_core.attention.view import Attention
 from kattn_core.base.arrays import Floats, Head
 from kattn_core.base.wording import say
 from kattn_core.figures.cells import number
-from kattn_core.figures.style import BLUE, plotly_text, styled
+from kattn_core.figures.style import SKY, plotly_text, styled
 
 
 def matrix_figure(attention: Attention, head: Head) -> go.Figure:
@@ -52,7 +52,7 @@ def query_key_figure(
     names, products = [plotly_text(label) for label in labels], query * keys
     titles = [say("Query × key, by dimension"), say("Scaled sum"), say("Weight")]
     figure = make_subplots(
-        1, 3, shared_yaxes=True, column_widths=[0.56, 0.22, 0.22], subplot_titles=titles, horizontal_spacing=0.02
+        1, 3, shared_yaxes=True, column_widths=[0.5, 0.26, 0.24], subplot_titles=titles, horizontal_spacing=0.03
     )
     figure.add_heatmap(
         z=products,
@@ -64,11 +64,14 @@ def query_key_figure(
         ygap=1,
     )
     for column, values in ((2, products.sum(axis=1) * scaling), (3, weights)):
-        bars = {"x": values, "orientation": "h", "marker_color": BLUE, "texttemplate": "%{x:.2f}", "hoverinfo": "x"}
-        figure.add_bar(y=list(range(len(names))), row=1, col=column, textposition="outside", cliponaxis=False, **bars)
-        low, high = min(0, values.min()), max(0, values.max())
-        room = 0.55 * (high - low)  # for the numbers beside the bars
-        figure.update_xaxes(range=[low - room if low else 0, high + room if high else 0], col=column)
+        rows, ends = list(range(len(names))), (min(0, values.min()), max(0, values.max()))
+        bars = {"x": values, "y": rows, "orientation": "h", "marker_color": SKY, "opacity": 0.55, "hoverinfo": "x"}
+        figure.add_bar(row=1, col=column, **bars)
+        # Over the bars: beside them, a narrow screen would hide the minus signs behind the next panel.
+        numbers = {"text": [number(value, digits=2) for value in values], "textposition": "middle left"}
+        unmarked = {"mode": "text", "marker_opacity": 0, "hoverinfo": "skip"}
+        figure.add_scatter(x=[ends[1]] * len(rows), y=rows, row=1, col=column, **numbers, **unmarked)
+        figure.update_xaxes(range=ends, showticklabels=False, col=column)
     styled(figure, title, 150 + 24 * len(names), showlegend=False).update_annotations(font_size=12)
     figure.layout.margin.t += 22
     figure.update_xaxes(title=say("Dimension"), col=1)

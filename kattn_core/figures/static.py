@@ -5,7 +5,6 @@ import io
 import re
 import threading
 from functools import cache
-from importlib.metadata import distribution
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,8 @@ from wcwidth import wrap
 from kattn_core.base.errors import InputError
 from kattn_core.base.request import require_choice
 from kattn_core.base.wording import Message
-from kattn_core.figures.style import FINE_PRINT
+from kattn_core.figures.fonts import korean_font
+from kattn_core.figures.style import FINE_PRINT, SOFT_BREAK
 from kattn_core.store.outputs import write_output
 
 Size = tuple[float, float]
@@ -64,9 +64,7 @@ def figure_bytes(figure: Any, kind: str, size: Size | None = None) -> bytes:
 
 @cache
 def _fonts() -> list[str]:
-    """NanumGothic comes with kattn, so Hangul never depends on this machine's fonts."""
-    nanum = distribution("koreanize-matplotlib").locate_file("koreanize_matplotlib/fonts/NanumGothic.ttf")
-    font_manager.fontManager.addfont(str(nanum))
+    font_manager.fontManager.addfont(korean_font())
     present = font_manager.fontManager.get_font_names()
     return ["DejaVu Sans", "NanumGothic", *(name for name in _FOR_HANJA if name in present)]
 
@@ -106,7 +104,7 @@ def _drawn(figure: Any) -> Figure:
 def _add_captions(page: Figure, layout: Any, size: Size | None) -> None:
     """The title, its subtitles and the fine print, above the axes. With no `size`, the page grows to hold them."""
     width, height = size or page.get_size_inches()
-    heading, *subtitles = _plain(layout.title.text).split("\n")
+    heading, *subtitles = _plain((layout.title.text or "").replace(SOFT_BREAK, " ")).split("\n")
     fine_print = [_plain(annotation.text) for annotation in layout.annotations if annotation.name == FINE_PRINT]
     texts = [(heading, 11, "black"), *((text, 7.5, "#444") for text in subtitles)]
     texts += [(text, 5, "#777") for text in "".join(fine_print).splitlines()]
@@ -137,7 +135,14 @@ def _heatmap(page: Figure, axes: Any, trace: Any) -> None:
     if trace.showscale is not False:
         page.colorbar(mesh, aspect=30)
     for (row, column), text in np.ndenumerate(trace.text if trace.texttemplate else []):
-        axes.text(column, row, text, ha="center", va="center", fontsize=min(7, 130 / len(values)))
+        colour = _legible_on(mesh.to_rgba(values[row, column]))
+        axes.text(column, row, text, ha="center", va="center", fontsize=min(7, 130 / len(values)), color=colour)
+
+
+def _legible_on(background: Any) -> str:
+    """By WCAG's relative luminance, at the point where black and white stand out equally."""
+    luminance = np.dot(np.power(background[:3], 2.2), (0.2126, 0.7152, 0.0722))
+    return "black" if luminance > 0.179 else "white"
 
 
 def _bars(axes: Any, trace: Any, index: int, count: int) -> None:

@@ -10,9 +10,10 @@ from wcwidth import wrap
 
 from kattn_core.base.result import Origin
 from kattn_core.base.wording import Message, worded
+from kattn_core.figures.fonts import EMBEDDED
 from kattn_core.text.types import klue_name
 
-FONT = "'Noto Sans KR', 'Noto Sans CJK KR', 'Apple SD Gothic Neo', 'Malgun Gothic', sans-serif"
+FONT = f"'Noto Sans KR', 'Noto Sans CJK KR', 'Apple SD Gothic Neo', 'Malgun Gothic', '{EMBEDDED}', sans-serif"
 # Okabe and Ito's colours, which the colour-blind can tell apart. A type's name always stands beside its colour.
 BLUE, GREEN, ORANGE, PINK, SKY, RED, GREY = "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#D55E00", "#888888"
 _TYPES = {
@@ -24,7 +25,8 @@ _TYPES = {
     "QT": (RED, Message("quantity")),
 }
 FINE_PRINT = "provenance"
-_SUBTITLE_COLUMNS = 50  # what fits a chart of 300 pixels
+SOFT_BREAK = " <br>"  # within a title's first line
+_TITLE_COLUMNS, _SUBTITLE_COLUMNS = 40, 50  # what fits a chart of 300 pixels
 _SUBTITLE_HEIGHT = 19
 
 
@@ -51,6 +53,8 @@ def titled(title: str, *subtitles: str) -> str:
 
 def layout_of(title: str, height: int, x: str, y: str) -> dict[str, Any]:
     """`height` is for one line of title; each further line adds to it."""
+    heading, *subtitles = title.split("<br>")
+    title = "<br>".join([SOFT_BREAK.join(wrap(heading, _TITLE_COLUMNS, break_long_words=False)), *subtitles])
     extra = _SUBTITLE_HEIGHT * title.count("<br>")
     axis = {"automargin": True, "exponentformat": "none"}
     place = {"x": 0, "xref": "container", "y": 1 - 22 / (height + extra), "yanchor": "bottom", "pad": {"l": 4}}

@@ -7,13 +7,18 @@ from playwright.sync_api import sync_playwright
 
 
 @pytest.fixture(scope="package")
-def browser():
-    with sync_playwright() as playwright:
-        if (found := launch(playwright)) is None:
-            reason = "The browser tests need Chromium: run `.venv/bin/playwright install chromium`, or put it on PATH"
-            pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
-        yield found
-        found.close()
+def playwright():
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="package")
+def browser(playwright):
+    if (chromium := launch(playwright)) is None:
+        reason = "The browser tests need Chromium: run `.venv/bin/playwright install chromium`, or put it on PATH"
+        pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+    yield chromium
+    chromium.close()
 
 
 @pytest.fixture

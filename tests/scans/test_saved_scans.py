@@ -68,6 +68,8 @@ def test_export_and_import(saved, home, tmp_path):
         == saved[1]
     )
     assert repository.import_scan(packed, "again.zip") == scan_id
+    with pytest.raises(kattn.InputError, match="it is an exported scan.*--saved"):
+        kattn.read_corpus(tmp_path / "scan.zip")
 
 
 @pytest.mark.parametrize(

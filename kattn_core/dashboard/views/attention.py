@@ -2,6 +2,7 @@
 
 from functools import partial
 from itertools import product
+from pathlib import Path
 
 import streamlit as st
 
@@ -13,17 +14,22 @@ from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views.sentence import Shown
 from kattn_core.figures import bertviz
 from kattn_core.figures.blocks import Chart, Download
+from kattn_core.figures.frame import Page
 from kattn_core.figures.matrices import matrix_figure
 from kattn_core.scoring.settings import UNITS
 
 _MOST_TOKENS = 64
+_FILTERS = 5  # all lines, and those from A or B to A or B
+_LISTENER = Path(__file__).with_name("frame_listener.js").read_text(encoding="utf-8")
 _VIEWS = {"head": Message("Head view"), "model": Message("Model view"), "matrix": Message("Matrix")}
 _ABOUT = {
     "head": Message(
-        "BertViz: each token on the left looks at those on the right, and a darker line is more attention. Point at a "
-        "token to see only its lines; the coloured squares add other heads."
+        "BertViz: each token on the left looks at those on the right, and a stronger line is more attention. Point at "
+        "a token to see only its lines; a coloured square picks another head, and with Shift lays it over this one."
     ),
-    "model": Message("BertViz: every head as a thumbnail, a row for each layer. Click one to enlarge it."),
+    "model": Message(
+        "BertViz: every head as a thumbnail, a row for each layer. Click one to enlarge it, and to pick that head."
+    ),
     "matrix": Message("Each row shows how one token shares out its attention."),
 }
 
@@ -34,6 +40,11 @@ def is_wide() -> bool:
 
 
 def show(shown: Shown, head: Head) -> None:
+    with st.container(key="picture"):  # page.css moves it on a phone
+        _draw(shown, head)
+
+
+def _draw(shown: Shown, head: Head) -> None:
     forward, weighting, origin = shown.forward, shown.request.weighting, shown.result.origin()
     tokens, width = forward.tokens, forward.model.width
     if not len(tokens):
@@ -66,8 +77,9 @@ def show(shown: Shown, head: Head) -> None:
 
 
 def head_view(attention: Attention, head: Head, caption: str, second_start: int | None = None) -> None:
-    page = bertviz.head_view(attention, head[0], [head[1]], second_start, fixed=True, caption=caption)
-    st.iframe(page, height=page.height, alt=say("Head view"))
+    between = 0 if second_start is None else address.whole_number("between", 0) % _FILTERS
+    page = bertviz.head_view(attention, head[0], [head[1]], second_start, fixed=True, caption=caption, between=between)
+    _frame(page, say("Head view"))
 
 
 def model_view(attention: Attention, layer: int, caption: str) -> None:
@@ -78,8 +90,19 @@ def model_view(attention: Attention, layer: int, caption: str) -> None:
         first = address.choice(
             st.selectbox, label, "layers", range(total - count + 1), min(layer, total - count), width=420
         )
-    page = bertviz.model_view(attention, range(first, first + count), caption=caption)
-    st.iframe(page, height=page.height, alt=say("Model view"))
+    page = bertviz.model_view(attention, range(first, first + count), fixed=True, caption=caption)
+    _frame(page, say("Model view"), layers=first if count < total else None)
+
+
+def _frame(page: Page, about: str, **unmoved: object) -> None:
+    """What is picked in it goes into the address, with the `unmoved` values, which keep the frame as it is."""
+
+    def picked() -> None:
+        if given := st.session_state["frame-listener"].get("picked"):
+            address.put(**{key: given[key] for key in ("layer", "head", "between") if key in given}, **unmoved)
+
+    st.iframe(page, height=page.height, alt=about)
+    st.components.v2.component("frame_listener", js=_LISTENER)(key="frame-listener", on_picked_change=picked)
 
 
 def _cells(attention: Attention, head: Head) -> list[Json]:

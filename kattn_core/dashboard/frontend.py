@@ -1,0 +1,77 @@
+"""What every page sends the browser besides its content: a style sheet, a script, and that script's words and font."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import streamlit as st
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from kattn_core.base.wording import Message, language, worded
+from kattn_core.dashboard import address
+from kattn_core.figures.fonts import font_face
+from kattn_core.figures.markup import STYLE
+
+_LOGO = (
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 66 28" width="66" height="28"><text y="21" fill="#2E86C1" '
+    'font-family="sans-serif" font-size="22" font-weight="700">kattn</text></svg>'
+)
+_NO_STEPS = ("lang", "figures", "tagging", "key")  # a change of these in the address is no step for Back
+_MOST_LETTER_BYTES = 40_000
+# Exactly as Streamlit and Plotly write them.
+_THEIR_WORDS = (
+    Message("System"),
+    Message("Light"),
+    Message("Dark"),
+    Message("Print"),
+    Message("Record screen"),
+    Message("Cancel recording"),
+    Message("Stop recording"),
+    Message("Made with Streamlit v"),
+    Message("Stop"),
+    Message("Stopping..."),
+    Message("Connecting"),
+    Message("Connection error"),
+    Message("Press Enter to apply"),
+    Message("Press Enter to submit form"),
+    Message("Press Ctrl+Enter to apply"),
+    Message("Press ⌘+Enter to apply"),
+    Message("Select all"),
+    Message("No results"),
+    Message("Fullscreen"),
+    Message("Close fullscreen"),
+    Message("Copy to clipboard"),
+    Message("Download plot"),
+    Message("Download plot as a PNG"),
+    Message("Preparing image"),
+    Message("this may take a few seconds"),
+    Message("Image download succeeded"),
+    Message("Sorry, there was a problem downloading your image!"),
+)
+
+
+def set_up() -> None:
+    st.logo(_LOGO)
+    st.html(f"{STYLE}<style>{_asset('page.css')}</style>")
+    words = {phrase: worded(phrase) for phrase in _THEIR_WORDS}
+    settings = {"language": language.get(), "words": words, "noSteps": _NO_STEPS, "choices": address.choices_made()}
+    script = f"{_asset('page.js')}kattnSetUp({json.dumps(settings)})"
+    st.html(f'<span class="kattn-setup"></span><script>{script}</script>', unsafe_allow_javascript=True)
+
+
+@cache
+def _asset(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+async def _font(request: Request) -> Response:
+    if int(request.headers.get("content-length", _MOST_LETTER_BYTES)) >= _MOST_LETTER_BYTES:
+        return Response(status_code=413)
+    letters = (await request.body()).decode(errors="ignore")
+    return Response(await run_in_threadpool(font_face, letters), media_type="text/css")
+
+
+FONT_ROUTE = Route("/{base:path}kattn-font", _font, methods=["POST"])

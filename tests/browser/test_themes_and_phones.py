@@ -1,0 +1,66 @@
+from contextlib import closing
+
+import pytest
+from browsing import settle, visitor
+from playwright.sync_api import expect
+
+SENTENCE = {"text": "이순신은 부산에 갔다.", "spans": "0-3-PS"}
+PAPER_AND_INK = """html =>
+    [getComputedStyle(html).backgroundColor, getComputedStyle(html.querySelector("svg text")).fill]
+    .map(colour => colour.match(/\\d+/)[0] > 127 ? "light" : "dark")"""
+
+
+@pytest.fixture
+def phone(browser):
+    page = visitor(browser, viewport={"width": 390, "height": 800})
+    with closing(page.context):
+        yield page
+
+
+@pytest.mark.parametrize("where", [{"view": "head"}, {"view": "model"}, {"page": "corpus", "n": 12}], ids=str)
+def test_drawings_follow_the_theme(server, browser, where):
+    page = visitor(browser, color_scheme="dark")
+    page.goto(server.address(**SENTENCE, **where))
+    drawing = page.frame_locator("iframe >> nth=0").locator("html:has(svg text)")
+    expect(drawing).to_have_class("dark")
+    assert drawing.evaluate(PAPER_AND_INK) == ["dark", "light"]
+    page.get_by_test_id("stMainMenuButton").click()
+    page.get_by_test_id("stMainMenuPopover").get_by_role("menuitemradio", name="Light").click()
+    expect(drawing).to_have_class("")
+    assert drawing.evaluate(PAPER_AND_INK) == ["light", "dark"]
+    page.context.close()
+
+
+def test_on_a_phone_a_section_is_under_its_button_and_no_hint_covers_the_text(server, phone):
+    phone.goto(server.address(**SENTENCE, section="heads"))
+    settle(phone)
+    button, maps = (
+        phone.get_by_role("radio", name="Every head").or_(phone.locator("button", has_text="Every head")),
+        ".gtitle",
+    )
+    assert 0 < phone.locator(maps).first.bounding_box()["y"] - button.first.bounding_box()["y"] < 200
+    box, hint = phone.get_by_role("textbox", name="Sentence", exact=True), phone.get_by_test_id("InputInstructions")
+    box.fill("부산에 갔다. " * 30)
+    expect(hint).to_be_hidden()
+    phone.set_viewport_size({"width": 1366, "height": 768})
+    expect(hint).to_be_visible()
+    assert hint.bounding_box()["y"] >= box.bounding_box()["y"] + box.bounding_box()["height"] - 1
+
+
+def test_on_a_phone_the_model_view_and_its_enlarged_head_fit(server, phone):
+    phone.goto(server.address(**SENTENCE, view="model"))
+    settle(phone)
+    frame = phone.frame_locator("iframe")
+    frame.locator("#attn_background_0_2").click(force=True)
+    assert frame.locator("html").evaluate("html => html.scrollWidth <= html.clientWidth")
+    detail = frame.locator("rect.detail").bounding_box()
+    assert detail["x"] >= 0 and detail["x"] + detail["width"] <= 390 and detail["width"] > 280
+
+
+def test_on_a_phone_no_minus_sign_lies_behind_another_panel(server, phone):
+    phone.goto(server.address("basics", section="query", text=SENTENCE["text"], layer=1))
+    numbers = phone.locator(".textpoint text")
+    expect(numbers.first).to_be_visible()
+    settle(phone)
+    products = phone.locator(".heatmaplayer image").first.bounding_box()
+    assert min(number.bounding_box()["x"] for number in numbers.all()) >= products["x"] + products["width"]
