@@ -14,18 +14,17 @@ from browsing import Server
 from streamlit.proto.Alert_pb2 import Alert
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
-from visiting import skip_first_launch, summary
-from websockets.sync.client import connect
+from visiting import session, skip_first_launch, summary
 
 import kattn_core as kattn
 
 VISITORS = EACH = 10
 
 
-def visit(port: int, texts: list[str]) -> list[float]:
+def visit(server: Server, texts: list[str]) -> list[float]:
     """The seconds until each sentence's page has been sent whole."""
     seconds = []
-    with connect(f"ws://127.0.0.1:{port}/_stcore/stream", max_size=None, proxy=None) as socket:
+    with session(server) as socket:
         for text in texts:
             start, message, tagged = time.perf_counter(), ForwardMsg(), False
             socket.send(BackMsg(rerun_script={"query_string": urlencode({"text": text})}).SerializeToString())
@@ -45,10 +44,10 @@ with tempfile.TemporaryDirectory() as home, ThreadPoolExecutor(VISITORS) as pool
     texts = [sentence.text for sentence in kattn.read_corpus(sys.argv[1]).select(sample=waves * VISITORS * EACH)]
     skip_first_launch()
     with Server(home) as server:
-        visit(server.port, texts[:1])
+        visit(server, texts[:1])
         everyone = []
         for wave in range(waves):
             shares = (texts[wave::waves][index::VISITORS] for index in range(VISITORS))
-            everyone += [taken for part in pool.map(visit, [server.port] * VISITORS, shares) for taken in part]
+            everyone += [taken for part in pool.map(visit, [server] * VISITORS, shares) for taken in part]
             print(f"After {len(everyone):,} sentences: {server.process.memory_info().rss / 1e9:.2f} GB", flush=True)
         summary("A whole page", everyone)

@@ -8,6 +8,7 @@ from contextlib import suppress
 import psutil
 from browsing import Server
 from playwright.sync_api import Page
+from websockets.sync.client import ClientConnection, connect
 
 import kattn_core as kattn
 from kattn_core.dashboard.corpora import sample_choice
@@ -88,6 +89,13 @@ def visit(what: str, server: Server, pages: list[Page], typed: list[Case], pause
     print(f"  processor time for a sentence: server {own:.2f} s, browser {browser:.2f} s")
     print(f"  memory: server {server.process.memory_info().rss / 1e9:.2f} GB, workers {workers / 1e9:.2f} GB")
     return own
+
+
+def session(server: Server) -> ClientConnection:
+    """A new visitor's web socket, for speaking the server's protocol with no browser."""
+    cookies = "; ".join(f"{name}={value}" for name, value in server.cookies("visitor").items())
+    address, patient = f"ws://127.0.0.1:{server.port}/_stcore/stream", {"ping_interval": None, "open_timeout": 180}
+    return connect(address, additional_headers={"Cookie": cookies}, max_size=None, proxy=None, **patient)
 
 
 def summary(what: str, seconds: list[float]) -> None:
