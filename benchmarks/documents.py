@@ -19,6 +19,7 @@ from visiting import skip_first_launch
 import kattn_core as kattn
 
 corpus = kattn.read_corpus(sys.argv[1])
+ANSWERER = "distilbert/distilbert-base-cased-distilled-squad"
 NAMES = ", ".join(islice((s.text[x.start : x.end] for s in corpus for x in s.spans if x.type == "PS"), 1600))
 
 
@@ -38,8 +39,8 @@ def write_records(path: Path, characters: int, count: int) -> Path:
 
 
 def commands(stage: Path) -> None:
-    _, own, _ = measured("scan", "--data", "sample", "--limit", 1)
-    print(f"A scan of one sentence: {own / 1e9:.2f} GB")
+    _, at_rest, _ = measured("scan", "--data", "sample", "--limit", 1)
+    print(f"A scan of one sentence: {at_rest / 1e9:.2f} GB")
     shape = {"hidden_size": 24, "intermediate_size": 24, "num_attention_heads": 12, "num_hidden_layers": 12}
     narrow = tiny.save(stage / "narrow", "xlm-roberta", source=kattn.load_model("starter").tokenizer.source, **shape)
     measured(
@@ -52,7 +53,10 @@ def commands(stage: Path) -> None:
     }
     for what, arguments in cases.items():
         seconds, peak, code = measured(*arguments)
-        print(f"{what}: {(peak - own) / 1e9:+.2f} GB, {seconds:.0f} s, exit code {code}", flush=True)
+        print(f"{what}: {(peak - at_rest) / 1e9:+.2f} GB, {seconds:.0f} s, exit code {code}", flush=True)
+    passage = " ".join(["Mina took the morning train to Busan and saw the sea."] * 40)
+    seconds, peak, code = measured("explain", "--model", ANSWERER, "Where did Mina go?", "--second", passage)
+    print(f"Explaining an answer in 384 tokens of a passage: {peak / 1e9:.2f} GB in all, exit code {code}")
     seconds, peak, code = measured("scan", "--saved", stage / "many", "--instances", stage / "instances.csv")
     size = (stage / "instances.csv").stat().st_size
     print(f"The instances of 20,000 sentences ({size / 1e6:.0f} MB of CSV), with no model: {peak / 1e9:.2f} GB in all")
@@ -66,7 +70,7 @@ def pages(stage: Path) -> None:
         page.goto(server.url)
         see(page, "At layer")
         settle(page)
-        own = server.process.memory_info().rss
+        at_rest = server.process.memory_info().rss
 
         def watched(what: str) -> None:
             peak, page_is_done = 0, "() => !!document.querySelector('[data-testid=stAlert]')"
@@ -75,7 +79,7 @@ def pages(stage: Path) -> None:
                 peak = max(peak, sum(process.memory_info().rss for process in family))
                 time.sleep(0.05)
             said = page.get_by_test_id("stAlert").first.inner_text()
-            print(f"{what}: {max(0, peak - own) / 1e9:+.2f} GB in the server and its workers. {said}", flush=True)
+            print(f"{what}: {max(0, peak - at_rest) / 1e9:+.2f} GB in the server and its workers. {said}", flush=True)
 
         type_sentence(page, NAMES)
         watched("A pasted list of 1,600 names")
