@@ -54,7 +54,7 @@ def forecast(asked: Recipe, data: DataSize, device: str) -> Forecast | None:
     recipe = settled(asked, types, base.adapter_rank if base else 0, trained)
     # From a tagger, the base fills in, the character head is fitted, and both models are tested.
     tagged = 2 * trained + 3 * held_out if types.heirs else held_out
-    workload = Workload(trained, tagged, _tokens(data))
+    workload = Workload(trained * (2 if asked.edited_copies else 1), tagged, _tokens(data))
     return Forecast(recipe, types, sentences, price_of(recipe, _size(base) if base else _PAPER_SIZE, workload, device))
 
 

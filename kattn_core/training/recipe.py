@@ -106,6 +106,11 @@ class Recipe(WithEmptyRows):
         Message("Character head"),
         choices=_HEAD_CHOICES,
     )
+    edited_copies: bool = option(
+        False,
+        Message("Also train on a copy of each sentence, with other names of the same type or with other particles."),
+        Message("Add edited copies"),
+    )
     type_map: dict[str, str] = option(
         {},
         Message("Rename types of the data before training, as FROM=TO with commas between."),

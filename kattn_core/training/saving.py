@@ -8,6 +8,7 @@ from kattn_core.base.progress import Progress
 from kattn_core.model.checkpoint import CHECKPOINTS, SEEN_NAMES, SEEN_SENTENCES, name_hashes, text_hashes
 from kattn_core.training import run_folder
 from kattn_core.training.anchors import in_order
+from kattn_core.training.edited_copies import with_edited_copies
 from kattn_core.training.fit import Diverged, examples, fit
 from kattn_core.training.plan import RunPlan
 from kattn_core.training.start import Start, old_rows
@@ -22,7 +23,8 @@ def fit_and_save(plan: RunPlan, start: Start, folder: Path, device: str, progres
             run_folder.save_seen(run / file, hashes, plan.base.seen(file))  # what the base saw, this one has seen too
     rows = old_rows(plan.base_info.labels, plan.types.heirs)
     anchors = [in_order(scores, rows, start.labels) for scores in plan.anchors]
-    data = examples(taught, plan.tokenizer, start.labels, plan.width, recipe.first_subwords, anchors)
+    sentences = with_edited_copies(taught, recipe.seed) if recipe.edited_copies else taught
+    data = examples(sentences, plan.tokenizer, start.labels, plan.width, recipe.first_subwords, anchors)
     try:
         losses = fit(start.network, plan.tokenizer, data, recipe, run, device, progress)
     except Diverged:

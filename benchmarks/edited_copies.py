@@ -1,0 +1,55 @@
+"""Training with edited copies against plain training, at equal steps: `edited_copies.py TRAIN TEST`."""
+
+import math
+import sys
+import tempfile
+
+import numpy as np
+
+import kattn_core as kattn
+from kattn_core.base.progress import silent
+from kattn_core.model.checkpoint import name_hashes, text_hashes
+from kattn_core.text.metrics import micro_f1
+from kattn_core.training.counting import counts_by_type, entity_f1, gold_names
+from kattn_core.training.edited_copies import with_edited_copies
+from kattn_core.training.plan import spans_by
+
+BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+TRAINED, TESTED, STEPS, BATCH, SEEDS = 400, 400, 150, 8, (1, 2, 3)
+
+training, test = kattn.read_corpus(sys.argv[1], sample=TRAINED), kattn.read_corpus(sys.argv[2], sample=TESTED)
+splits, seen = {"train": training, "test": test.select(5)}, set(name_hashes(training).tolist())
+
+
+def unseen(tagging: list) -> list:
+    return [
+        [span for span in spans if int(text_hashes([sentence.text[span.start : span.end]])[0]) not in seen]
+        for sentence, spans in zip(test, tagging, strict=True)
+    ]
+
+
+def run(seed: int, edited: bool) -> dict:
+    size = len(with_edited_copies(training, seed) if edited else training)
+    epochs = (STEPS - 0.5) / math.ceil(size / BATCH)  # a part of a step counts as a whole one
+    settings = {"epochs": epochs, "lora_rank": 12, "dropout": 0, "character_head": "no", "empty_rows": "keep"}
+    recipe = kattn.Recipe(BASE, "train", "test", seed=seed, edited_copies=edited, **settings)
+    with tempfile.TemporaryDirectory() as folder:
+        kattn.train(recipe, folder, device="cpu", read=splits.__getitem__)
+        tagging = spans_by(kattn.load_model(folder, device="cpu"), test, silent)
+    gold = [sentence.spans for sentence in test]
+    sides = {"all names": (gold, tagging), "unseen names": (unseen(gold), unseen(tagging))}
+    counts = {group: counts_by_type(test, *side, test.types).values() for group, side in sides.items()}
+    figures = {group: entity_f1(of_group, micro_f1) for group, of_group in counts.items()}
+    said = (f"{figures[group].value:.3f} on {gold_names(counts[group])} {group}" for group in sides)
+    print(f"seed {seed}, {size} sentences:", ", ".join(said), flush=True)
+    return figures
+
+
+pairs = [(run(seed, False), run(seed, True)) for seed in SEEDS]
+for group in pairs[0][0]:
+    gains = [edited[group] - plain[group] for plain, edited in pairs]
+    # Seeds and sentences are resampled together.
+    draws = np.stack([gain.value + gain.deviations for gain in gains], axis=1)
+    picks = np.random.default_rng(0).integers(len(SEEDS), size=draws.shape)
+    low, high = np.quantile(np.take_along_axis(draws, picks, axis=1).mean(axis=1), [0.025, 0.975])
+    print(f"Gain on {group}: {np.mean([gain.value for gain in gains]):+.3f} [{low:+.3f}, {high:+.3f}]")
