@@ -20,7 +20,7 @@ _PUBLIC = {
     "figures.bertviz": ("head_view", "model_view"),
     "figures.static": ("save_figure",),
     "library.functions": (
-        *("ablate", "analyze", "atlas", "attend", "claims", "compare", "edit", "evaluate", "explain"),
+        *("ablate", "analyze", "atlas", "attend", "claims", "compare", "edit", "evaluate", "explain", "export"),
         *("fit_characters", "heatmap_figure", "intervene", "open_scan", "replicate", "report", "scan", "tag", "train"),
     ),
 }

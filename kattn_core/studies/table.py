@@ -31,6 +31,8 @@ from kattn_core.studies.edits import presenter as edits
 from kattn_core.studies.edits.request import EditsRequest
 from kattn_core.studies.explanation import presenter as explanation
 from kattn_core.studies.explanation.request import ExplanationRequest
+from kattn_core.studies.export import presenter as export
+from kattn_core.studies.export.request import ExportRequest
 from kattn_core.studies.intervention import presenter as intervention
 from kattn_core.studies.intervention.request import InterventionRequest
 from kattn_core.studies.methods import methods_of
@@ -235,6 +237,15 @@ FIT_CHARACTERS = Study(
     (ModelOptions, ReadingOptions),
     lane="characters",
 )
+EXPORT = Study(
+    "export",
+    Message("Export"),
+    None,
+    ExportRequest,
+    "studies.export.run:export",
+    export.present,
+    (ModelOptions, ReadingOptions),
+)
 DATA = Study(
     "data",
     Message("Reading a corpus"),
@@ -258,7 +269,7 @@ DOWNLOAD = Study(
 
 _ALL: tuple[Study[Any, Any], ...] = (
     *(ANALYZE, TAG, EXPLAIN, EDIT, SCAN, CLAIMS, MERGE, REPLICATE, EVALUATE, LABELS, INTERVENE, ABLATE, COMPARE),
-    *(ATLAS, TRAIN, FIT_CHARACTERS, DATA, DOWNLOAD),
+    *(ATLAS, TRAIN, FIT_CHARACTERS, EXPORT, DATA, DOWNLOAD),
 )
 STUDIES = {study.name: study for study in _ALL}
 

@@ -13,6 +13,7 @@ from kattn_core import InputError
 from kattn_core.loading.finding import find
 from kattn_core.loading.head_file import head_revision, read_head, read_head_record
 from kattn_core.store.leftovers import temporary_beside
+from kattn_core.training.result import recorded_figures
 from kattn_core.training.run_folder import last_checkpoint
 
 
@@ -66,3 +67,14 @@ def test_a_killed_fitting_takes_its_own_folder_again(killed, tagger, sample, tmp
 def test_another_models_folder_is_not_taken(tagger, sample, tmp_path):
     with pytest.raises(InputError, match="is no copy of this model"):
         kattn.fit_characters(tagger, sample.select(20), out=Path(tiny.save(tmp_path / "other")))
+
+
+def test_a_stored_checkpoint_of_version_3_opens_with_its_checksums_and_its_verdict(home):
+    stored = Path(__file__).parents[1] / "stored"
+    shutil.copytree(stored / "version-2/models", home / "models")
+    shutil.copytree(stored / "checkpoint-3/areas", home / "models/areas")
+    model = kattn.load_model("areas")
+    figures = recorded_figures(model.checkpoint)
+    assert (model.checkpoint.record["version"], model.types) == (3, ("AREA", "DT", "OG", "PS", "QT", "TI"))
+    assert model.character_head and (model.checkpoint.folder / "weights.sha256").exists()
+    assert (figures.kept_types, figures.against_base.verdict) == (model.types[1:], "too_few")

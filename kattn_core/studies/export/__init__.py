@@ -1,0 +1,1 @@
+"""One folder that transformers and kattn both load."""

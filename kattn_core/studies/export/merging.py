@@ -1,0 +1,57 @@
+"""Saving a tagger as one full checkpoint, with any adapter merged in and all that kattn keeps beside it."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+from tokenizers.processors import TemplateProcessing
+from transformers import PreTrainedTokenizerFast
+from transformers.modeling_utils import load_state_dict
+
+from kattn_core.loading.crf import is_crf
+from kattn_core.loading.finding import base_of
+from kattn_core.loading.head_file import HEAD_FILE
+from kattn_core.loading.heads import read_tagger
+from kattn_core.loading.labels import set_labels
+from kattn_core.loading.network import loading, read_config
+from kattn_core.model.checkpoint import RECORD, SEEN_NAMES, SEEN_SENTENCES
+from kattn_core.model.model import Model
+from kattn_core.store.storage import write_json
+
+
+def save_merged(model: Model, folder: Path) -> None:
+    """From the model's files, since the loaded network has kattn's attention, and may be in half precision."""
+    checkpoint, body = model.checkpoint, base_of(model.checkpoint)
+    with loading(checkpoint.name):
+        network = read_tagger(checkpoint, body, read_config(body)[0], probeable=False)[0].network
+    set_labels(network.config, model.info.labels)
+    weights = network.state_dict()
+    for path in body.weights if model.crf else ():
+        weights |= {name: value for name, value in load_state_dict(str(path)).items() if is_crf(name)}
+    network.save_pretrained(folder, state_dict=weights)
+    _tokenizer(model).save_pretrained(folder)
+    if model.character_head:
+        shutil.copyfile(checkpoint.folder / HEAD_FILE, folder / HEAD_FILE)
+    if checkpoint.record:
+        write_json(folder / RECORD, checkpoint.record)
+    for file in (SEEN_SENTENCES, SEEN_NAMES):
+        if (hashes := checkpoint.seen(file)) is not None:
+            np.save(folder / file, hashes)
+
+
+def stated_subwords(model: Model) -> str | None:
+    """The rule to give when loading the export, if kattn wouldn't find it there by itself."""
+    recorded = "first" if model.checkpoint.record.get("recipe", {}).get("first_subwords") else "all"
+    return None if model.guessed_subwords or model.info.subwords == recorded else model.info.subwords
+
+
+def _tokenizer(model: Model) -> PreTrainedTokenizerFast:
+    """It frames a text as kattn does, which for a decoder is our own choice, and knows how much the model takes."""
+    ours = model.tokenizer
+    source = type(ours.source)(tokenizer_object=ours.source.backend_tokenizer, **ours.source.special_tokens_map)
+    if model.info.causal:
+        marks = list(zip(ours.pieces(ours.prefix), ours.prefix, strict=True))
+        source.backend_tokenizer.post_processor = TemplateProcessing([*dict(marks), "$A"], special_tokens=marks)
+    source.pad_token = ours.pieces([ours.pad_id])[0]
+    source.model_max_length = model.width + len(ours.prefix) + len(ours.suffix)
+    return source

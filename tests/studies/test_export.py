@@ -1,0 +1,73 @@
+"""An exported folder, against transformers itself."""
+
+import re
+import shutil
+from statistics import mean
+
+import pytest
+import tiny
+import transformers as hf
+from browsing import ROOT
+from starlette.testclient import TestClient
+
+import kattn_core as kattn
+from kattn_core import InputError, Recipe
+
+
+def macro_f1(gold, given):
+    """Of sets of (sentence, start, end, type). The pipeline's names can overlap, which tags for seqeval can't show."""
+    sides = [[{name for name in side if name[-1] == kind} for side in (gold, given)] for kind in {n[-1] for n in gold}]
+    return mean(2 * len(wanted & got) / (len(wanted) + len(got)) for wanted, got in sides)
+
+
+def test_an_adapter_is_merged_and_its_cards_calls_give_its_cards_figures(
+    fused_tagger, sample, tmp_path, home, monkeypatch
+):
+    base, corpus = shutil.copytree(fused_tagger, tmp_path / "base"), sample.select(40)
+    recipe = Recipe(str(base), "sample", "sample", limit=16, epochs=1, learning_rate=2e-3, lora_rank=2)
+    adapter = kattn.load_model(kattn.train(recipe, tmp_path / "adapter", device="cpu")["path"])
+    result, wanted = kattn.export(adapter, tmp_path / "out", corpus), kattn.evaluate(adapter, corpus)
+    shutil.rmtree(base)
+    monkeypatch.chdir(tmp_path)
+    card, called = (tmp_path / "out/README.md").read_text(encoding="utf-8"), {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", card, re.DOTALL)), called)
+
+    assert called["model"].character_head and called["model"].checkpoint.trained_on(sample) == len(sample)
+    assert kattn.evaluate(called["model"], corpus)["entity_f1"] == pytest.approx(wanted["entity_f1"])
+    assert result["entity_f1"]["kattn"]["value"] == pytest.approx(wanted["entity_f1"])
+    gold = {(row.text, span.start, span.end, span.type) for row in corpus for span in row.spans}
+    by_pipeline = {
+        (row.text, name["start"] + row.text[name["start"]].isspace(), name["end"], name["entity_group"])
+        for row in corpus
+        for name in called["tagger"](row.text)
+        if row.text[name["start"] : name["end"]].strip()
+    }
+    assert 0.3 < result["entity_f1"]["simple"]["value"] == pytest.approx(macro_f1(gold, by_pipeline))
+    assert all(f"| {figure['value']:.3f} [" in card for figure in result["entity_f1"].values())
+    long_text = " ".join(row.text for row in corpus)
+    assert called["tagger"](long_text)[-1]["end"] > 0.9 * len(long_text) > 1500
+
+
+@pytest.mark.parametrize("family", ["bert", "deberta-v2", "llama", "gpt2"])
+def test_transformers_reads_the_export_as_kattn_reads_the_model(family, family_model, sample, tmp_path):
+    model, text = family_model(family), sample.sentences[0].text
+    kattn.export(model, tmp_path, sample.select(2))
+    assert hf.AutoTokenizer.from_pretrained(tmp_path)(text)["input_ids"] == tiny.ids_of(model, text)[0].tolist()
+    assert kattn.analyze(kattn.load_model(tmp_path), text)["tokens"] == kattn.analyze(model, text)["tokens"]
+
+
+def test_a_model_whose_types_the_sample_lacks_is_exported_without_figures(sample, tmp_path):
+    model = kattn.load_model(tiny.save(tmp_path / "foods", labels=["B-FOOD", "I-FOOD", "O"]))
+    result = kattn.export(model, tmp_path / "out")
+    assert result["entity_f1"] == {} and "don't label FOOD" in result["notes"][0]
+    with pytest.raises(InputError, match="nothing in common"):
+        kattn.export(model, tmp_path / "other", sample)
+
+
+def test_the_manuals_web_service(tagger, sample, monkeypatch):
+    manual, defined = (ROOT / "docs/models.md").read_text(encoding="utf-8"), {}
+    monkeypatch.setattr(kattn, "load_model", lambda _: tagger)
+    exec(re.search(r"```python\n(from starlette.*?)```", manual, re.DOTALL)[1], defined)
+    sentence = sample.sentences[0]
+    names = TestClient(defined["app"]).post("/tag", json=[sentence.text]).json()
+    assert [(name["name"], name["type"]) for name in names] == [(e["text"], e["type"]) for e in sentence.entities()]
