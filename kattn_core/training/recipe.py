@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from kattn_core.base.request import comma_list, option
+from kattn_core.base.request import Idle, comma_list, option
 from kattn_core.base.wording import Message
 from kattn_core.evaluation.empty_rows import WithEmptyRows
 from kattn_core.loading.registry import as_typed
+from kattn_core.loading.sources import idle_on_labels
 from kattn_core.text.types import parse_type_map, write_type_map
 
 PAPER_BASE = "klue/roberta-base"
@@ -143,6 +144,9 @@ QUICK_RECIPE = Recipe(limit=6000, epochs=1.0, learning_rate=5e-5, batch_size=16)
 class TrainingRequest(Recipe):
     out: str | None = option(None, "the checkpoint's folder (default: under KATTN_HOME); run again to resume")
 
+    def idle(self) -> Idle:
+        yield from idle_on_labels()
+
     @property
     def recipe(self) -> Recipe:
         return Recipe(**{name: getattr(self, name) for name in Recipe.options()})
@@ -159,3 +163,7 @@ class CharacterHeadRequest(WithEmptyRows):
         "copy the checkpoint to this folder, and put the head there (default: beside a checkpoint in a folder, and "
         "for the starter or a hub model, in a copy under KATTN_HOME)",
     )
+
+    def idle(self) -> Idle:
+        yield from idle_on_labels()
+        yield ["tagging"], Message("here, as a head is always fitted onto the tokens' tags")

@@ -20,6 +20,8 @@ from kattn_core.cli.main import main
         ("eval --data sample --sort-errors name", "--sort-errors does nothing without --errors"),
         ("eval --data sample --keep-paragraphs", "--keep-paragraphs does nothing"),
         ("eval --data sample --limit 3 --seed 2", "--seed does nothing without --sample"),
+        ("train --data sample --keep-paragraphs", "--keep-paragraphs does nothing"),
+        ("fit-characters --data sample --tagging tokens", "--tagging does nothing"),
         ("data sample --seed 2", "--seed does nothing without --sample"),
         ("labels --data sample --labels klue-hub", "--labels does nothing"),
         ("compare --text 부산에 --data sample", "--data does nothing when a text is given"),
