@@ -8,7 +8,7 @@ from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message
+from kattn_core.base.wording import Message, flag
 from kattn_core.corpora import archives, brat
 from kattn_core.corpora.archives import File
 from kattn_core.corpora.decoding import decoded
@@ -139,7 +139,13 @@ def add_files(files: Sequence[File], reader: CorpusReader, split: str | None = N
             if not split and archives.members(archives.gunzipped(files[0].load())) is None:
                 _add(files[0], None, reader, may_be_empty=False)
                 return
-        _add_several(_unzipped(files, reader), split, reader)
+        files = _unzipped(files, reader)
+        if {"manifest.json", "chunk-000000.parquet"} <= {PurePosixPath(file.name).name for file in files}:
+            raise InputError(
+                "it is a saved scan, not a corpus. {remedy}",
+                remedy=flag("Open it with --saved.", Message("Import it on the Corpus page, under Saved scans.")),
+            )
+        _add_several(files, split, reader)
 
 
 def _is_data(name: str) -> bool:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from kattn_core.base.errors import InputError
+from kattn_core.base.notes import SAMPLE_NOTE
 from kattn_core.base.progress import Progress, silent
 from kattn_core.base.wording import Message, warning
 from kattn_core.corpora import hub
@@ -62,7 +63,7 @@ def read_corpus(
     names = _names(places)
     reader = CorpusReader(names[0] + (f" +{len(names) - 1}" if names[1:] else ""), options, takes_all=takes_all)
     if _SAMPLE in places:
-        reader.note(Message("The sample is a model-labelled demonstration: no figure on it counts as a finding."))
+        reader.note(SAMPLE_NOTE)
     for place, name in zip(places, names, strict=True):
         if names[1:]:
             reader.begin(FilePart(printable(name)))

@@ -1,5 +1,6 @@
 """Picking a corpus, and previewing how it was read. Only a worker reads one, since it may be large."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -24,7 +25,7 @@ HUB_SOURCES = {
     "klue-train": "klue/klue:ner:train",
     "klue-dp": "klue/klue:dp:validation",
 }
-_OWN_KINDS = {SAMPLE: Message("The sample (a demonstration)"), "file": Message("Files of mine")}
+_OWN_KINDS = {SAMPLE: Message("The model-labelled sample"), "file": Message("Files of mine")}
 _HUB_KINDS = {
     "klue": Message("KLUE-NER validation, from the hub"),
     "klue-train": Message("KLUE-NER train, from the hub"),
@@ -82,6 +83,8 @@ class Picker:
         self._data_key, self._prefix = f"{prefix}data", prefix
         has_hub = access.may("hub") or address.get("key")  # a link may be to a result on a hub data set
         kinds = ({"none": unset} if unset else {}) | _OWN_KINDS | (_HUB_KINDS if has_hub else {})
+        if not prefix:
+            _follow_the_visitor(kinds if default == SAMPLE else ["file"])
         given = address.get(self._data_key) or ""
         default = "file" if given.startswith(UPLOAD) else "hub" if given else default
         clears = (self._data_key, *ABOUT_THE_CORPUS)
@@ -115,6 +118,16 @@ class Picker:
             return None
         sample = selection.sample if selection.sample and selection.sample < whole.preview.count else None
         return replace(whole, sample=sample, seed=selection.seed)
+
+
+def _follow_the_visitor(taken: Collection[str]) -> None:
+    """A page whose address names no corpus starts with the one chosen last, if that is of a kind in `taken`."""
+    if chosen := address.matching("from", "data"):
+        st.session_state["carried:corpus"] = chosen
+    elif earlier := st.session_state.get("carried:corpus"):
+        kind = earlier.get("from") or ("file" if earlier["data"].startswith(UPLOAD) else "hub")
+        if kind in taken and (kind not in ("file", "hub") or earlier.get("data")):
+            address.keep(**earlier)
 
 
 def study_controls(

@@ -1,7 +1,7 @@
 """The one call that every page starts with: the login check, the heading, the model in use, and errors."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
 
@@ -15,6 +15,7 @@ from kattn_core.figures.markup import paragraphs
 from kattn_core.jobs import queue
 from kattn_core.loading import registry
 from kattn_core.loading.options import ModelOptions
+from kattn_core.model.info import distinct_names
 
 
 @contextmanager
@@ -23,6 +24,7 @@ def page(name: str) -> Iterator[models.Chosen]:
     address.begin_run()
     turns.begin_run()
     links.begin_run()
+    shows_models([])
     address.carried("lang")
     choose_language()
     if st.session_state.pop("language of the menu", language.get()) != language.get():
@@ -56,9 +58,22 @@ def page(name: str) -> Iterator[models.Chosen]:
     address.end_run(key=links.keys_on_screen())
     with errors_shown():  # last, since it has to wait for torch
         device, *unused_gpu = st.session_state["device"] = models.device_lines()
-        about.html(paragraphs([f"{models.described(model.name)} {device}".strip()]))
+        about.html(paragraphs([f"{_about_the_model(model)} {device}".strip()]))
         if unused_gpu:
             place_for_gpu.warning(widgets.literal(unused_gpu[0]))
+
+
+def shows_models(names: Sequence[str]) -> None:
+    """Say that the page shows saved work by these models, so that its header doesn't describe the one in the menu."""
+    st.session_state["models on show"] = names
+
+
+def _about_the_model(chosen: models.Chosen) -> str:
+    shown = list(dict.fromkeys(st.session_state["models on show"]))
+    if shown in ([], [chosen.name]):
+        return models.described(chosen.name)
+    names = ", ".join(distinct_names(shown))
+    return say("What is shown here was made with {names}. The menu chooses the model for new work.", names=names)
 
 
 @contextmanager

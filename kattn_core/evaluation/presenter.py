@@ -92,7 +92,7 @@ def error_sentence(error: TaggingError) -> Html:
 
 
 def error_lines(error: TaggingError) -> list[str]:
-    lines = [f"{say('Gold')}: {_named(error.gold)}", f"{say('Model')}: {_named(error.predicted)}"]
+    lines = [f"{say('Labels')}: {_named(error.gold)}", f"{say('Model')}: {_named(error.predicted)}"]
     if error.runner_up:
         lines.append(
             say(
@@ -159,7 +159,7 @@ def _scores(scores: GroupScores) -> dict[str, object]:
         "F1 [95%]": with_interval(scores.f1, scores.low, scores.high, signed=False),
         say("Precision"): number(scores.precision),
         say("Recall"): number(scores.recall),
-        say("Gold"): scores.gold,
+        say("Labelled"): scores.gold,
         say("Predicted"): scores.predicted,
         say("Sentences"): "–" if scores.sentences is None else scores.sentences,
     }

@@ -39,7 +39,9 @@ class Order:
     def things(self) -> list[str]:
         """The uploads and saved scans that it reads."""
         uploads = [corpus.partition("::")[0] for corpus in self.corpora if corpus.startswith(UPLOAD)]
-        return [*uploads, *(f"scan:{PurePath(path).name}" for path in self.options.get("scans", ()))]
+        saved = self.options.get("saved")  # a scan's is one path
+        scans = [saved] if isinstance(saved, str) else self.options.get("scans", ())
+        return [*uploads, *(f"scan:{PurePath(path).name}" for path in scans)]
 
 
 def order_for(

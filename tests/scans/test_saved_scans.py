@@ -8,6 +8,8 @@ import tiny
 
 import kattn_core as kattn
 from kattn_core import Corpus, InputError, Sentence, Span
+from kattn_core.base.wording import worded
+from kattn_core.corpora.files import read_files
 from kattn_core.scans import repository
 from kattn_core.scans.scanner import Scanner
 from kattn_core.scoring.options import WithScoring
@@ -91,6 +93,16 @@ def test_a_bad_import_is_refused_whole(saved, home, change, message):
     with pytest.raises(InputError, match=message):
         repository.import_scan(packed.getvalue(), "bad.zip")
     assert list((home / "scans").iterdir()) == []
+
+
+def test_a_scan_given_as_a_corpus_is_refused_as_a_scan(saved, tmp_path):
+    (tmp_path / "scan.zip").write_bytes(repository.export_scan(saved[0]))
+    for source in (tmp_path / "scan.zip", saved[0]):
+        with pytest.raises(InputError, match="is a saved scan, not a corpus. Open it with --saved"):
+            kattn.read_corpus(source)
+    with pytest.raises(InputError) as refusal:
+        read_files([("scan.zip", (tmp_path / "scan.zip").read_bytes())])
+    assert "under Saved scans" in worded(refusal.value.message)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from kattn_core.base.wording import say
-from kattn_core.dashboard import address, blocks, corpora, forms, links, models, sentences, turns, widgets, work
+from kattn_core.dashboard import address, blocks, corpora, forms, links, models, sentences, shell, turns, widgets, work
 from kattn_core.dashboard.views.heatmaps import chosen_slice
 from kattn_core.dashboard.views.scans import opened_scan, saved_names
 from kattn_core.figures.markup import marked
@@ -31,7 +31,7 @@ def second_and_tagger(chosen: models.Chosen, with_tagger: bool) -> dict[str, str
     if not with_tagger:
         return {"other": other}
     tagger = widgets.menu(
-        say("Spans from"), "tagger", {"auto": say("Gold labels, or else the first that tags")} | labels, width=310
+        say("Spans from"), "tagger", {"auto": say("Its labels, or else the first that tags")} | labels, width=310
     )
     return {"other": other, "tagger": None if tagger == "auto" else tagger}
 
@@ -84,6 +84,7 @@ def over_seeds() -> None:
             links.require(f"scan:{scan_id}")
         if len(ids) < 2:
             return
+        shell.shows_models([opened_scan(scan_id).manifest.model.name for scan_id in ids])
         with st.popover(say("Slice")):
             where = chosen_slice(opened_scan(ids[0]), list(PAPER_PATTERNS))
     request = ReplicationRequest.from_text(

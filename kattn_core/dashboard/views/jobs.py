@@ -1,12 +1,13 @@
 """A visitor's jobs, and the result of each."""
 
 from collections.abc import Callable
+from pathlib import PurePath
 from typing import Any
 
 import streamlit as st
 
 from kattn_core.base.wording import say
-from kattn_core.dashboard import address, blocks, links, navigation, widgets, work
+from kattn_core.dashboard import address, blocks, links, navigation, shell, widgets, work
 from kattn_core.dashboard.views import tagging, testing
 from kattn_core.jobs import queue
 from kattn_core.studies.table import DATA, EVALUATE, SCAN, TAG
@@ -39,6 +40,7 @@ def _opened(job_id: str) -> None:
         return
     widgets.line(*work.summary(job))
     result = work.result_of(job)
+    shell.shows_models([job.request.model] if job.request.model else [])
     if view := _VIEWS.get(job.kind):
         view(result)
     else:
@@ -51,7 +53,8 @@ def _card(job: queue.Job) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         widgets.note(details)
         if job.state == "done" and job.kind == SCAN.name:
-            navigation.link("corpus", say("Open"), scan=job.status.scan)
+            saved = PurePath(job.request.options.get("saved", "")).name  # of a job that added a placebo
+            navigation.link("corpus", say("Open"), scan=job.status.scan or saved, job=job.id)
         elif job.state == "done":
             st.button(
                 say("Open"),

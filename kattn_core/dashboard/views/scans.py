@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from threading import Lock
 
 import streamlit as st
@@ -10,17 +10,17 @@ from cachetools import LRUCache, cached
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import say, worded
-from kattn_core.dashboard import access, address, corpora, links, models, widgets, work
+from kattn_core.dashboard import access, address, corpora, links, models, shell, widgets, work
 from kattn_core.dashboard.views import pattern_builder
 from kattn_core.jobs import queue, stored
 from kattn_core.jobs.inheriting import inherit
 from kattn_core.loading.finding import STARTER
-from kattn_core.model.info import distinct_names
+from kattn_core.model.info import distinct_names, short_name
 from kattn_core.scans import repository
 from kattn_core.scans.chunk_files import chunk_numbers
+from kattn_core.scans.manifest import Manifest
 from kattn_core.scans.saved import Scan
-from kattn_core.scans.summary import ScanResult
-from kattn_core.scoring.settings import SPAN_SOURCES, WEIGHTINGS
+from kattn_core.scoring.settings import MODEL_LABELLED, SPAN_SOURCES, WEIGHTINGS
 from kattn_core.store import holdings
 from kattn_core.studies.scan.request import ScanRequest
 from kattn_core.studies.table import SCAN
@@ -31,11 +31,8 @@ _SHOWN_ELSEWHERE = ("patterns", "baseline", "least_effect", "placebo")
 
 @dataclass(frozen=True)
 class Opened:
-    """`placebo` is the job that would add one, which a scan that was opened by its id doesn't have."""
-
     id: str
     scan: Scan
-    placebo: work.Task[ScanResult] | None = None
 
 
 def prepare_sample(chosen: models.Chosen) -> None:
@@ -59,7 +56,7 @@ def chosen_scan(chosen: models.Chosen) -> Opened | None:
             _saved()
     if saved:
         links.require(f"scan:{saved}")
-        return Opened(saved, opened_scan(saved))
+        return Opened(saved, _saved_scan(saved))
     if (corpus := picker.chosen()) is None:
         return None
     models.require_downloaded(chosen.name)
@@ -69,7 +66,26 @@ def chosen_scan(chosen: models.Chosen) -> Opened | None:
     if not (job and job.status.scan and _picture_number(job)):
         return None
     scan = opened_scan(job.status.scan)
-    return Opened(job.status.scan, scan, work.Task.of(SCAN, replace(request, placebo=True), chosen, corpus))
+    return Opened(job.status.scan, _as_asked_for(scan, job, corpus.preview.name))
+
+
+def _saved_scan(scan_id: str) -> Scan:
+    """A link from the list of jobs says which of them it was opened for."""
+    scan = opened_scan(scan_id)
+    shell.shows_models([scan.manifest.model.name])
+    jobs = (job for job in work.jobs() if job.id == address.get("job") and job.status.scan == scan_id)
+    if (job := next(jobs, None)) is None or job.state != "done":
+        return scan
+    shell.shows_models([str(job.request.model)])
+    return _as_asked_for(scan, job, work.result_of(job).data)
+
+
+def _as_asked_for(scan: Scan, job: queue.Job, data: str) -> Scan:
+    """Copies of a file or of a model share one scan, which was saved under the names of the first."""
+    model, saved = str(job.request.model), scan.manifest
+    if (short_name(model), data) == (short_name(saved.model.name), saved.data):
+        return scan
+    return scan.renamed(model, data, work.result_of(job).notes if job.state == "done" else ())
 
 
 def saved_names() -> dict[str, str]:
@@ -79,10 +95,14 @@ def saved_names() -> dict[str, str]:
     manifests = {scan_id: saved for scan_id, saved in kept.items() if f"scan:{scan_id}" in openable}
     names = distinct_names([manifest.model.name for manifest in manifests.values()])
     return {
-        scan_id: f"{name} · {saved.data} · {saved.sentences:,} · {worded(SPAN_SOURCES[saved.settings.spans])} · "
+        scan_id: f"{name} · {saved.data} · {saved.sentences:,} · {_spans(saved)} · "
         f"{worded(WEIGHTINGS[saved.settings.weighting])} · {scan_id[:4]}"
         for name, (scan_id, saved) in zip(names, manifests.items(), strict=True)
     }
+
+
+def _spans(manifest: Manifest) -> str:
+    return worded(MODEL_LABELLED if manifest.is_model_labelled else SPAN_SOURCES[manifest.settings.spans])
 
 
 def _is_lost(job: queue.Job) -> bool:
