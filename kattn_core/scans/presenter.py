@@ -174,7 +174,7 @@ def top_heads_table(patterns: Mapping[str, PatternSummary]) -> Table:
             say("Word-matched"): with_interval(row.word_excess, row.word_excess_low, row.word_excess_high),
             say("Grammar-matched"): with_interval(row.grammar_excess, row.grammar_excess_low, row.grammar_excess_high),
             say("Kept mass"): number(row.kept, digits=2),
-            "★": yes_or_no(row.entity_specific if row.enough else None),
+            say("★ in this half"): yes_or_no(row.entity_specific if row.enough else None),
         }
         for name, summary in patterns.items()
         for row in summary.top_heads[: 1 if ":" in name else None]
@@ -187,7 +187,7 @@ def top_heads(patterns: Mapping[str, PatternSummary]) -> Iterator[Block]:
     explained = say(
         "Excess is the score minus what the same links get elsewhere in the sentence. The next two columns compare "
         "only with places whose words, and then whose grammar, are alike too. Kept mass is the share of attention on "
-        "real tokens."
+        "real tokens. Half the sentences are less sure than all, so a head with a ★ on the heatmap may miss it here."
     )
     yield Text(explained, "note")
 

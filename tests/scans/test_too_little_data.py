@@ -62,7 +62,7 @@ def test_a_starred_top_head_isnt_refused_by_a_half_that_is_too_small(bert, sampl
     best = alignment.top_heads[0]
     assert alignment.entity_specific[best.layer, best.head] and best.word_excess_low > 0.02
     assert (best.entity_specific, best.enough) == (None, False)
-    assert presenter.top_heads_table({"alignment": alignment}).rows[0]["★"] == "too little data"
+    assert presenter.top_heads_table({"alignment": alignment}).rows[0]["★ in this half"] == "too little data"
 
 
 def test_pooled_runs_give_no_count(bert, sample, thin):

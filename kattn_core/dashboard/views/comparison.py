@@ -31,7 +31,7 @@ def second_and_tagger(chosen: models.Chosen, with_tagger: bool) -> dict[str, str
     if not with_tagger:
         return {"other": other}
     tagger = widgets.menu(
-        say("Spans from"), "tagger", {"auto": say("Its labels, or else the first that tags")} | labels, width=310
+        say("Spans from"), "tagger", {"auto": say("Labels, or else the first that tags")} | labels, width=310
     )
     return {"other": other, "tagger": None if tagger == "auto" else tagger}
 

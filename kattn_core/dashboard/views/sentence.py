@@ -163,7 +163,8 @@ def scores(shown: Shown, head: Head) -> None:
     widgets.note(
         say(
             "At layer {layer}, head {head}. Cohesion is how much a name's tokens look at its two ends, alignment how "
-            "much the next token looks back at it, and dependency how much it and distant names look at each other.",
+            "much the next token looks back at it, and dependency how much it and distant names look at each other. "
+            "A dash means that the name has no such link.",
             layer=head[0],
             head=head[1],
         )
