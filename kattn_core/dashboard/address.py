@@ -120,8 +120,8 @@ def optional(label: str, key: str, names: dict[str, str], **more: Any) -> str | 
     return value
 
 
-def several(label: str, key: str, names: dict[str, str], default: Sequence[str] = (), **more: Any) -> list[str]:
-    value = [item for item in (default if get(key) is None else str(get(key)).split(",")) if item in names]
+def several(label: str, key: str, names: dict[str, str], **more: Any) -> list[str]:
+    value = [item for item in (get(key) or "").split(",") if item in names]
     slot = _bound(key, value, write=",".join, names=names)
     st.multiselect(label, list(names), value, format_func=names.__getitem__, key=slot, **more)
     return value

@@ -82,10 +82,8 @@ def chooser() -> Chosen:
     names, wanted = listed(), address.get("model")
     labels = {name: say("Model: {name}", name=label) for name, label in labels_for(names).items()}
     earlier = st.session_state.get("model")
-    usual, clears = (
-        earlier if earlier in names else usual_model(),
-        ("scan", "layer", "head", "off", "other", "base", "entity", "task", "answer", "against", "edit*"),
-    )
+    usual = earlier if earlier in names else usual_model()
+    clears = ("scan", "layer", "head", "off", "other", "base", "entity", "task", "answer", "against", "edit*")
     name = widgets.menu(
         say("Model"), "model", labels, default=usual, clears=clears, label_visibility="collapsed", width=270
     )

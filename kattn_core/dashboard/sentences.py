@@ -91,16 +91,11 @@ def typed(corrects: bool = False) -> Typed:
     parts = [text[start:end] for start, end in ranges]
     if len(parts) == 1:
         return Typed(parts, 0)
-    label, names = (
-        say("The text has {count} sentences. Show", count=len(parts)),
-        [f"{index + 1}. {part}" for index, part in enumerate(parts)],
-    )
-    on_screen = Typed(
-        parts,
-        address.choice(st.selectbox, label, "part", range(len(parts)), name=names.__getitem__, clears=_ABOUT_THE_PART),
-    )
-    address.keep(part=on_screen.number)
-    return on_screen
+    label = say("The text has {count} sentences. Show", count=len(parts))
+    names = {str(index): f"{index + 1}. {part}" for index, part in enumerate(parts)}
+    number = int(widgets.menu(label, "part", names, clears=_ABOUT_THE_PART))
+    address.keep(part=number)
+    return Typed(parts, number)
 
 
 def _carry(text: str, corrects: bool) -> None:
@@ -136,28 +131,20 @@ def span_form(text: str, types: Sequence[str], button: str, key: str) -> Span | 
         words = st.text_input(say("Words of the entity"), width=240).strip()
         places = {number: say("Occurrence {number}", number=number) for number in range(1, 10)}
         occurrence = st.selectbox(say("Where"), list(places), format_func=places.__getitem__, width=150)
-        kind = st.selectbox(
-            say("Type"), types, format_func={name: type_label(name) for name in types}.__getitem__, width=190
-        )
+        labels = {name: type_label(name) for name in types}
+        kind = st.selectbox(say("Type"), types, format_func=labels.__getitem__, width=190)
         if not st.form_submit_button(button, type="primary"):
             return None
     starts = [start for start in range(len(text)) if words and text.startswith(words, start)]
-    if not starts:
-        st.warning(
-            widgets.literal(say("“{words}” is not in the sentence. Copy it exactly as it stands there.", words=words))
-        )
-    elif occurrence > len(starts):
-        st.warning(
-            widgets.literal(
-                say(
-                    "“{words}” stands {count} time{count:/s} in the sentence. Choose an earlier occurrence.",
-                    words=words,
-                    count=len(starts),
-                )
-            )
-        )
-    else:
+    if occurrence <= len(starts):
         return Span(starts[occurrence - 1], starts[occurrence - 1] + len(words), kind)
+    absent = say("“{words}” is not in the sentence. Copy it exactly as it stands there.", words=words)
+    too_few = say(
+        "“{words}” stands {count} time{count:/s} in the sentence. Choose an earlier occurrence.",
+        words=words,
+        count=len(starts),
+    )
+    st.warning(widgets.literal(too_few if starts else absent))
     return None
 
 
@@ -173,10 +160,8 @@ def stretch(tokens: Tokens, key: str, label: str, default: tuple[int, int]) -> t
         first = address.choice(
             st.selectbox, title, key, anchored, anchored[default[0]], name=name, clears=(f"{key}_end",), width=170
         )
-        later, usual = (
-            [token for token in anchored if token >= first],
-            None if address.get(key) else anchored[default[1]],
-        )
+        later = [token for token in anchored if token >= first]
+        usual = None if address.get(key) else anchored[default[1]]
         last = address.choice(
             st.selectbox, say("{what}: to", what=label), f"{key}_end", later, usual, name=name, width=170
         )

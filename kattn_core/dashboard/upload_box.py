@@ -116,9 +116,8 @@ def _corrections(now: ReadOptions, source: str) -> ReadOptions | None:
                 place = option.suggestions.index(value) if value in option.suggestions else None
                 values[name] = st.selectbox(label, option.suggestions, place, placeholder=say("Automatic"), help=about)
             else:
-                values[name] = (
-                    st.text_input(label, value or "", placeholder=say("Automatic"), help=about).strip() or None
-                )
+                typed = st.text_input(label, value or "", placeholder=say("Automatic"), help=about)
+                values[name] = typed.strip() or None
         if st.form_submit_button(say("Read it this way"), type="primary"):
             return ReadingOptions.from_text({}, **values).for_readers()
     return None

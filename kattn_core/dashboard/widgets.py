@@ -110,9 +110,9 @@ def row(**more: Any) -> Any:
     return st.container(horizontal=True, vertical_alignment="bottom", **more)
 
 
-def folded(title: str, key: str, expanded: bool = False) -> Any:
+def folded(title: str, key: str) -> Any:
     """An expander whose `open` says whether its content is worth making."""
-    return st.expander(literal(title), expanded, key=f"folded:{key}", on_change="rerun")
+    return st.expander(literal(title), key=f"folded:{key}", on_change="rerun")
 
 
 def remember(slot: str, key: object, compute: Callable[[], T], memory: int = 0) -> T:

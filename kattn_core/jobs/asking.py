@@ -11,13 +11,16 @@ from kattn_core.store.holdings import EVERYONE
 
 def ask(person: str, kind: str, title: str, order: Order, lane: str) -> None:
     job_id = queue.job_id(kind, order)
-    thing = queue.thing_of(job_id)
     if not ((job := queue.get(job_id)) and job.active):
         holdings.forget([_wish(job_id)])  # those who wanted an earlier run have not asked for this one
-    holdings.give([_wish(job_id)], person)
-    holdings.tie(thing, *order.things)
-    share(thing, person)
+    join(person, job_id, order)
     queue.submit(kind, title, order, lane)
+
+
+def join(person: str, job_id: str, order: Order) -> None:
+    holdings.give([_wish(job_id)], person)
+    holdings.tie(queue.thing_of(job_id), *order.things)
+    share(queue.thing_of(job_id), person)
 
 
 def share(thing: str, person: str) -> None:
@@ -66,12 +69,6 @@ def publish(things: Sequence[str], is_public: bool) -> None:
         holdings.give(everything, holdings.OWNER, EVERYONE)
     else:
         holdings.release(everything, EVERYONE)
-
-
-def inherit(job: queue.Job) -> None:
-    """Make a job that nobody holds the owner's."""
-    holdings.tie(job.thing, *job.request.things)
-    holdings.give([_wish(job.id), job.thing], holdings.OWNER)
 
 
 def forget(job_id: str) -> None:

@@ -34,7 +34,7 @@ def _inherit_jobs(jobs: list[queue.Job]) -> None:
         if folder.name not in named
     }
     for job in jobs:
-        asking.inherit(job)
+        asking.join(holdings.OWNER, job.id, job.request)
         for product in (*_named_products(job), *(scan for scan, corpus in scans.items() if corpus in job.title)):
             asking.record_product(job, product)
 

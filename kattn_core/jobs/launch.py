@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -50,8 +51,6 @@ def keep_workers_running() -> None:
 
 
 def _is_free(lane: str) -> bool:
-    try:
-        with lane_lock(lane).acquire(timeout=0):
-            return True
-    except Timeout:
-        return False
+    with suppress(Timeout), lane_lock(lane).acquire(timeout=0):
+        return True
+    return False

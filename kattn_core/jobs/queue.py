@@ -87,21 +87,13 @@ def submit(kind: str, title: str, order: Order, lane: str) -> str:
     """Queue a job, unless the same order is waiting, running or done. One that failed or was cancelled runs again."""
     new = job_id(kind, order)
     with database() as connection:
-        row = (new, kind, title, json.dumps(to_stored(order)), time.time(), lane)
         connection.execute(
-            "INSERT OR IGNORE INTO jobs VALUES (?, ?, ?, ?, 'queued', '{}', '{}', 'null', 0, ?, ?, NULL)", row
+            "INSERT INTO jobs VALUES (?, ?, ?, ?, 'queued', '{}', '{}', 'null', 0, ?, ?, NULL) ON CONFLICT (id) "
+            "DO UPDATE SET state = 'queued', error = 'null', attempts = 0, created = excluded.created, ended = NULL "
+            "WHERE state IN ('failed', 'cancelled')",
+            (new, kind, title, json.dumps(to_stored(order)), time.time(), lane),
         )
-    restart(new)
     return new
-
-
-def restart(wanted: str) -> None:
-    with database() as connection:
-        connection.execute(
-            "UPDATE jobs SET state = 'queued', error = 'null', attempts = 0, created = ?, ended = NULL "
-            "WHERE id = ? AND state IN ('failed', 'cancelled')",
-            (time.time(), wanted),
-        )
 
 
 def get(wanted: str) -> Job | None:

@@ -128,11 +128,9 @@ def _inputs(order: Order, progress: Progress, takes_all: bool = False) -> Inputs
         return model.by_tokens if order.tagging == "tokens" else model
 
     def read(name: str | None) -> Corpus:
-        return (
-            open_source(name, progress=progress)
-            if name
-            else open_source(str(order.data), order.sample, order.seed, progress, takes_all)
-        )
+        if name:
+            return open_source(name, progress=progress)
+        return open_source(str(order.data), order.sample, order.seed, progress, takes_all)
 
     return Inputs(load, read, progress, os.environ.get("KATTN_DEVICE"), keeps_scans=True, splits_of=splits_of_source)
 
