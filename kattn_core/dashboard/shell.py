@@ -90,7 +90,7 @@ def errors_shown() -> Iterator[None]:
             "This view hit a fault in kattn ({kind}). Nothing was lost, and the server's log has the details.",
             kind=type(error).__name__,
         )
-        widgets.error(message or fault)
+        st.error(widgets.literal(message or fault))
 
 
 def _check_state_files() -> None:

@@ -47,10 +47,6 @@ def warnings(messages: Iterable[str]) -> None:
         st.warning(literal(message))
 
 
-def error(message: str) -> None:
-    st.error(literal(message))
-
-
 def file(label: str, name: str, content: Callable[[], Any], mime: str, key: str | None = None, **more: Any) -> None:
     """A download that is made only when it is asked for."""
     code = language.get()

@@ -125,10 +125,8 @@ class Task(Generic[Outcome]):
     @property
     def _slot(self) -> str:
         """Tells apart the tasks of one study that a page shows together."""
-        return str(
-            [self.order.options.get(name) for name in ("parts", "placebo", "name")]
-            + [self.study.lane and self.order.data]
-        )
+        options = [self.order.options.get(name) for name in ("parts", "placebo", "name")]
+        return str([*options, self.study.lane and self.order.data])
 
 
 def jobs() -> Sequence[queue.Job]:
@@ -188,7 +186,7 @@ def progress(job: queue.Job, place: str) -> None:
 def outcome(job: queue.Job) -> None:
     """Of a job that failed or was cancelled."""
     if job.error:
-        widgets.error(job.error)
+        st.error(widgets.literal(job.error))
     else:
         st.info(say("This job was cancelled. Scans and training go on from where they stopped."))
 

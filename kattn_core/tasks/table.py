@@ -12,7 +12,7 @@ BLANK = "▢"
 
 
 @dataclass(frozen=True)
-class Task:
+class TaskRow:
     """`function` names what makes its target from a question, under `kattn_core.tasks`.
 
     A checkpoint has this task if its architecture ends in one of `heads`, or PEFT gives it that `adapter_type`. It is
@@ -29,7 +29,7 @@ class Task:
 
 
 TASKS = {
-    "name": Task(
+    "name": TaskRow(
         Message("A name"),
         "names.name:ask",
         ("ForTokenClassification",),
@@ -37,7 +37,7 @@ TASKS = {
         "TOKEN_CLS",
         ("span", "entity", "keep_paragraphs"),
     ),
-    "mask": Task(
+    "mask": TaskRow(
         Message("A masked word"),
         "masked_word:ask",
         ("ForMaskedLM", "BertForPreTraining"),
@@ -45,14 +45,14 @@ TASKS = {
         None,
         ("mask",),
     ),
-    "next": Task(
+    "next": TaskRow(
         Message("The next token"),
         "next_token:ask",
         ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration"),
         "AutoModelForCausalLM",
         "CAUSAL_LM",
     ),
-    "class": Task(
+    "class": TaskRow(
         Message("A class"),
         "text_class:ask",
         ("ForSequenceClassification",),
@@ -60,7 +60,7 @@ TASKS = {
         "SEQ_CLS",
         ("second",),
     ),
-    "answer": Task(
+    "answer": TaskRow(
         Message("An answer in a passage"),
         "passage_answer:ask",
         ("ForQuestionAnswering",),
