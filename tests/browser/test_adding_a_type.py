@@ -23,6 +23,7 @@ def test_a_slip_is_asked_about_then_a_type_is_added_and_judged(page, fused_tagge
         upload(page, path)
         see(page, "It will learn ARAE, AREA as new. It will keep DT, OG, PS, QT, TI. It will forget LC.")
         expect(page.locator(".kattn-metrics")).to_contain_text(re.compile(r"exact.*248.*Time\d+ (s|min).*\d GB"))
+        expect(page.get_by_role("button", name="Start training")).to_be_in_viewport()
         page.get_by_role("button", name="Start training").click()
         see(page, "looks like a slip: ARAE (1 name) for AREA")
         page.get_by_role("button", name="Correct it").click()

@@ -21,6 +21,7 @@ from kattn_core.studies.corpus.result import CorpusResult
 from kattn_core.studies.table import FIT_CHARACTERS, TRAIN
 from kattn_core.training.recipe import KLUE_TRAIN, PAPER_BASE, CharacterHeadRequest, TrainingRequest
 from kattn_core.training.splits import require_enough
+from kattn_core.training.type_plan import TypePlan
 
 if TYPE_CHECKING:
     from kattn_core.training.forecast import Forecast
@@ -78,11 +79,16 @@ def _tagger(chosen: models.Chosen) -> None:
         return
     request = TrainingRequest.from_text(texts, **_sources(data))
     models.require_permission(request.base)
-    if expected := _forecast(request, data):
-        _show_forecast(expected)
-    else:
-        widgets.note(say("The run says how long it will take after its first steps."))
-    if st.button(say("Start training"), type="primary"):
+    expected = _forecast(request, data)
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            is_started = st.button(say("Start training"), type="primary")
+            widgets.line(
+                _fates(expected.types) if expected else say("The run says how long it will take after its first steps.")
+            )
+        if expected:
+            Canvas(Origin(request.base)).draw([_costs(expected)])
+    if is_started:
         offer.start_training(work.Task.of(TRAIN, request, title=f"{short_name(request.base)}, {data[0].name}"))
         st.rerun()
     if not any(part.source.startswith(UPLOAD) for part in data):
@@ -99,8 +105,8 @@ def _forecast(request: TrainingRequest, data: Sequence[_Data]) -> "Forecast | No
     return forecast(request, DataSize(read.types, read.count, read.characters / read.count, for_figures), device)
 
 
-def _show_forecast(expected: "Forecast") -> None:
-    recipe, types, price = expected.recipe, expected.types, expected.price
+def _costs(expected: "Forecast") -> Metrics:
+    recipe, price = expected.recipe, expected.price
     way = say("a small adapter (LoRA) is trained") if recipe.lora_rank else say("every weight is trained")
     items = [
         (say("Base model"), short_name(recipe.base), way),
@@ -112,6 +118,10 @@ def _show_forecast(expected: "Forecast") -> None:
         (say("Time"), worded(duration(price.seconds)), say("about, on this machine")),
         (say("Memory"), f"{price.memory_gb:.1f} GB", say("about")),
     ]
+    return Metrics(items)
+
+
+def _fates(types: TypePlan) -> str:
     learnt_anew = [kind for kind in types.labelled if kind not in types.new]
     fates = [
         (Message("It will learn {types} as new.", types=", ".join(types.new)), types.new),
@@ -119,9 +129,7 @@ def _show_forecast(expected: "Forecast") -> None:
         (Message("It will keep {types}.", types=", ".join(types.kept)), types.kept),
         (Message("It will forget {types}.", types=", ".join(types.dropped)), types.dropped),
     ]
-    with st.container(border=True):
-        widgets.line(" ".join(worded(fate) for fate, kinds in fates if kinds))
-        Canvas(Origin(recipe.base)).draw([Metrics(items)])
+    return " ".join(worded(fate) for fate, kinds in fates if kinds)
 
 
 def _character_head(chosen: models.Chosen) -> None:
