@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test quick lint words image bench
+.PHONY: install run test quick lint words image starter-results bench
 
 install: .venv/installed
 
@@ -26,6 +26,10 @@ lint: .venv/installed-dev
 	$(BIN)/python .ci/words.py --check
 	$(BIN)/hadolint Dockerfile
 
+# After a change to the starter, the sample, a scan or the atlas. tests/test_starter_results.py says when.
+starter-results: .venv/installed
+	$(BIN)/python .ci/starter_results.py
+
 # As root, with Debian's buildah and mmdebstrap. TORCH is the Dockerfile's.
 TORCH ?= cpu
 image: .venv/installed-dev
@@ -33,7 +37,7 @@ image: .venv/installed-dev
 
 # DATA is a labelled corpus of 500 or more sentences. ONLY picks benchmarks by name.
 DATA ?= klue/klue:ner:validation
-ONLY ?= launching scanning tagging explaining ablation training growth documents dashboard visitors endurance precision
+ONLY ?= launching scanning atlas tagging explaining ablation training growth documents dashboard visitors endurance precision
 bench: .venv/installed-dev
 	for name in $(ONLY); do PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py "$(DATA)" || exit; done
 

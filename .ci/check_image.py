@@ -7,7 +7,6 @@ image's stand-in is Debian 12 with its own Python 3.11. Arguments are build argu
 import json
 import os
 import re
-import shutil
 import socket
 import ssl
 import subprocess
@@ -22,7 +21,7 @@ import psutil
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
 
-from browsing import launch, see, type_sentence, visitor, wait_until  # noqa: E402
+from browsing import launch, type_sentence, visitor, wait_until  # noqa: E402
 from playwright.sync_api import expect, sync_playwright  # noqa: E402
 
 PORT = 8501
@@ -69,11 +68,14 @@ class Container:
     def __init__(self, buildah: Buildah, stage: Path) -> None:
         self._buildah, self._name = buildah, buildah("from", "--pull-never", "localhost/kattn")
         self.config = json.loads(buildah("inspect", "--type=image", "localhost/kattn"))["Docker"]["config"]
-        self.volume, self.log = stage / "volume", stage / "server.log"
-        subprocess.run(["cp", "-a", f"{buildah('mount', self._name)}/data", self.volume], check=True)
+        self.log = stage / "server.log"
 
     def line(self, *command: str, user: str | None = None) -> list[object]:
-        options = [f"--volume={self.volume}:/data", "--env=HF_HUB_OFFLINE=1", *[f"--user={user}"] * bool(user)]
+        options = [
+            f"--volume={ROOT / 'models/starter'}:/mnt:ro",
+            "--env=HF_HUB_OFFLINE=1",
+            *[f"--user={user}"] * bool(user),
+        ]
         return [*self._buildah.command, "run", *options, self._name, "--", *command]
 
     def run(self, *command: str, user: str | None = None) -> subprocess.CompletedProcess[str]:
@@ -101,9 +103,8 @@ class Container:
 
 def add_a_model(container: Container) -> None:
     """`docker compose cp` keeps a file's mode and gives it to root. safetensors writes mode 0600."""
-    copied = shutil.copytree(ROOT / "models/starter", container.volume / "models/my-model")
-    for weights in copied.glob("*.safetensors"):
-        weights.chmod(0o600)
+    copy = "cp -r /mnt /data/models/my-model && chmod 600 /data/models/my-model/*.safetensors"
+    container.run("sh", "-c", copy, user="root").check_returncode()
     refusal = container.run("kattn", "analyze", "부산에 갔다.", "--model", "my-model")
     assert refusal.returncode == 2 and "chown" in refusal.stderr, refusal
     container.run("chown", "-R", "kattn", "/data/models", user="root").check_returncode()
@@ -112,13 +113,13 @@ def add_a_model(container: Container) -> None:
 def log_in_and_tag(container: Container) -> None:
     token = wait_until(lambda: re.findall(r"token=([\w-]+)", container.log.read_text(encoding="utf-8")))[0]
     with sync_playwright() as playwright:
-        page = visitor(launch(playwright))
+        page = visitor(launch(playwright), role=None)
         assert page.goto(f"http://127.0.0.1:{PORT}/?model=my-model").status == 401
         page.get_by_label("Token or password").fill(token)
         page.get_by_role("button", name="Log in").click()
         type_sentence(page, "어제 광주에 갔다.")
         expect(page.locator("mark").filter(has_text="광주").first).to_be_visible()
-        see(page, "my-model")
+        expect(page.get_by_role("combobox", name="Model", exact=True)).to_have_value("Model: my-model")
 
 
 if __name__ == "__main__":

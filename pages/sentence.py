@@ -4,7 +4,7 @@ import streamlit as st
 
 from kattn_core.base.wording import Message, say
 from kattn_core.dashboard import address, sentences, shell, widgets
-from kattn_core.dashboard.views import attention, corrections, scans, sentence, stretches
+from kattn_core.dashboard.views import attention, corrections, sentence, stretches
 
 SECTIONS = {
     "scores": (Message("Baselines and kept mass"), sentence.baselines),
@@ -31,4 +31,3 @@ with shell.page("sentence") as model:
         ):
             SECTIONS[section][1](shown, head)
     sentence.notes(shown)
-    scans.prepare_sample(model)

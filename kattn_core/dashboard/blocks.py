@@ -15,6 +15,7 @@ from kattn_core.figures import markup
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Drawing, Folded, NamedHeads, Notes, Table, Text
 from kattn_core.figures.documents import html_of, in_line
 from kattn_core.figures.frame import framed
+from kattn_core.figures.heatmaps import with_head_words
 from kattn_core.figures.style import captioned
 from kattn_core.figures.tables import frame, to_csv, to_latex
 from kattn_core.studies.table import methods_paragraph
@@ -30,7 +31,7 @@ def show(
     """A whole result: what it was made from, its warnings, and then its blocks."""
     widgets.note(result.origin().caption())
     widgets.warnings(result.notes)
-    Canvas(result.origin(), on_cell, key).draw(blocks)
+    Canvas(result.origin(), on_cell, key, getattr(result, "model", None)).draw(blocks)
     methods(result, key)
 
 
@@ -45,11 +46,15 @@ def copyable_methods(result: Result) -> None:
 
 @dataclass(frozen=True)
 class Canvas:
-    """`on_cell` gets the name of a heatmap and the head that was clicked in it. `key` keeps two results apart."""
+    """`on_cell` gets the name of a heatmap and the head that was clicked in it. `key` keeps two results apart.
+
+    With the whole name of their `model`, heatmaps say what each head does.
+    """
 
     origin: Origin
     on_cell: Callable[[str, Head], None] | None = None
     key: str = ""
+    model: str | None = None
 
     def draw(self, blocks: Iterable[Block]) -> None:
         """Warnings among the notes are left to the caller, who puts them first."""
@@ -117,6 +122,7 @@ class Canvas:
     def _chart(self, chart: Chart) -> None:
         """Its toolbar saves it as SVG or PNG, with the browser's fonts. A PDF is drawn here."""
         figure, kind = captioned(chart.draw(), self.origin), figure_format()
+        with_head_words(figure, head_links.words_for(self.model))
         saving = {
             "format": "png" if kind == "png" else "svg",
             "filename": f"kattn-{chart.name}",

@@ -8,9 +8,11 @@ import numpy as np
 import plotly.graph_objects as go
 
 from kattn_core.base.arrays import Head, Json
-from kattn_core.base.wording import say
+from kattn_core.base.wording import say, worded
 from kattn_core.figures.cells import number
 from kattn_core.figures.style import BLUE, layout_of, plotly_text
+
+_HEADS = "heads"
 
 
 def grid_figure(
@@ -81,6 +83,17 @@ def _grid_layout(title: str, height: int, layers: int, heads: int, selected: Hea
     return layout
 
 
+def with_head_words(figure: go.Figure, words: Mapping[Head, str]) -> go.Figure:
+    """Pointing at a cell of a grid of heads then also says what that head does."""
+    targets = figure.data[-1]
+    if words and targets.meta == _HEADS:
+        cells = zip(targets.y, targets.x, targets.hovertext, strict=True)
+        targets.hovertext = [
+            f"{text}<br><i>{plotly_text(worded(words.get((layer, head), '')))}</i>" for layer, head, text in cells
+        ]
+    return figure
+
+
 def each(write: Callable[..., str], *grids: Any, **options: Any) -> list[list[str]]:
     """`write` for every cell of one or more [layer][head] grids."""
     return [[write(*values, **options) for values in zip(*rows, strict=True)] for rows in zip(*grids, strict=True)]
@@ -116,6 +129,7 @@ def _targets(layers: int, heads: int, lines: Mapping[str, Any]) -> Json:
         "selected": {"marker": {"opacity": 0}},
         "unselected": {"marker": {"opacity": 0}},
         "hoverinfo": "text",
+        "meta": _HEADS,
         "hovertext": list(starmap(about, cells)),
     }
 

@@ -1,5 +1,6 @@
 """The models that this installation knows, and how their users said to read them."""
 
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -101,7 +102,7 @@ def readable(name: str) -> Checkpoint | None:
     try:
         if checkpoint := at_hand(name):
             _ = checkpoint.record, checkpoint.base
-    except InputError:
+    except (InputError, PermissionError):
         return None
     return checkpoint
 
@@ -171,6 +172,8 @@ def _key(name: str) -> str:
 
 def _is_finished(folder: Path) -> bool:
     """A folder with a run of ours in it counts only once the run has finished."""
+    if folder.is_dir() and not os.access(folder, os.R_OK | os.X_OK):  # loading it says whose it is
+        return not folder.name.startswith(".")
     has_config = any((folder / name).exists() for name in CONFIGS)
     is_running = (folder / CHECKPOINTS / RECORD).exists()
     return not folder.name.startswith(".") and ((folder / RECORD).exists() or (has_config and not is_running))

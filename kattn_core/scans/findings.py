@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from kattn_core.base.arrays import head_name, ranked_heads
+from kattn_core.base.arrays import Head, head_name, ranked_heads
 from kattn_core.base.wording import Message, say
 from kattn_core.figures.blocks import Block, Folded, Text
 from kattn_core.patterns.catalogue import title_of
@@ -27,13 +27,23 @@ def findings(patterns: Mapping[str, PatternSummary], has_grammar: bool) -> Text:
     return Text("\n".join(lines) or say("Nothing here has any of these patterns."), "lead")
 
 
+def named_heads(patterns: Mapping[str, PatternSummary]) -> list[Head]:
+    """Those that the findings name."""
+    return [head for summary in patterns.values() for head in _starred(summary)[:_NAMED_HEADS]]
+
+
+def _starred(summary: PatternSummary) -> list[Head]:
+    if summary.entity_specific is None or summary.excess is None:
+        return []
+    return ranked_heads(np.where(summary.entity_specific, summary.excess, np.nan))
+
+
 def _finding(name: str, summary: PatternSummary, has_grammar: bool) -> str:
     meaning = _STAR_MEANS.get(name, _ANY_STAR) if has_grammar else _STAR_OF_TWO_BASELINES
     about = {"pattern": title_of(name), "meaning": meaning}
     if summary.entity_specific is None or summary.excess is None:
         return say("{pattern}: there is too little data to say whether {meaning}.", **about)
-    starred = ranked_heads(np.where(summary.entity_specific, summary.excess, np.nan))
-    if not starred:
+    if not (starred := _starred(summary)):
         return say("{pattern}: in no head is it clear that {meaning}.", **about)
     heads = ", ".join(map(head_name, starred[:_NAMED_HEADS])) + (", …" if len(starred) > _NAMED_HEADS else "")
     return say("{pattern}: in {count} head{count:/s} (★ {heads}), {meaning}.", count=len(starred), heads=heads, **about)

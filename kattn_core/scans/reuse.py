@@ -10,6 +10,7 @@ from kattn_core.scans import repository
 from kattn_core.scans.manifest import MANIFEST, read_manifest
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.scanner import Scanner
+from kattn_core.scans.shipped import copy_if_shipped
 
 
 def scan_into(scanner: Scanner, folder: Path, progress: Progress, shard: tuple[int, int]) -> Scan:
@@ -30,6 +31,8 @@ def kept_scan(scanner: Scanner, progress: Progress, shard: tuple[int, int] = (1,
     if scanner.manifest.own_patterns:
         return scanner.run(progress=progress, shard=shard)
     folder = repository.kept_folder(scanner.manifest.id)
+    if keep and distributed.leads():
+        copy_if_shipped(scanner.manifest, folder)
     saved = distributed.gather(dict(repository.kept_manifests()).get(folder))[0]
     return scanner.run(folder if saved or keep else None, saved, progress, shard)
 

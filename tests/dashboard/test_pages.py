@@ -41,7 +41,7 @@ def opened(page, **state):
     ("kind", "text", "language", "refusals"),
     [
         ("decoder", "뷁 😀 부산에 갔다. 서울은 멀다.", "ko", ["basics mask"]),
-        ("base", "부산", "en", ["why ", "heads ", "compare "]),
+        ("base", "부산", "en", ["why ", "heads ", "heads sentence", "compare "]),
         ("tagger", ".", "ko", ["basics mask"]),
     ],
 )

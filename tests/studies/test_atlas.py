@@ -234,3 +234,8 @@ def test_no_sentence_of_a_users_corpus_is_kept_and_a_damaged_atlas_is_made_again
     kept.write_bytes(kept.read_bytes()[:-20])
     assert head_words(model) == {}
     assert run(f"atlas --model {model} --limit 5")[0] == 0 and head_words(model)
+
+
+def test_the_head_that_carries_the_tags_has_their_share(particle_reader):
+    atlas = kattn.atlas(particle_reader, planted.particle_corpus().select(sample=60), shares=8).result
+    assert (atlas.names, atlas.card(planted.HEAD).share.value) == (8, pytest.approx(1, abs=0.05))

@@ -8,7 +8,7 @@ import streamlit as st
 from kattn_core.base.errors import InputError
 from kattn_core.base.result import Origin
 from kattn_core.base.wording import say
-from kattn_core.dashboard import access, address, models, sentences, turns, widgets
+from kattn_core.dashboard import access, address, head_links, models, sentences, turns, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views import attention
 from kattn_core.figures.blocks import Chart, Download, Table, Text
@@ -75,6 +75,7 @@ def pair(model: "Model") -> None:
     with about:
         with widgets.row():
             head = widgets.head_picker(info.layers, info.heads, (0, 0))
+        head_links.show(info.name, [head])
         widgets.line(
             say(
                 "The model reads both sentences as one sequence, with its own marks around them. Each token on the "
@@ -144,6 +145,7 @@ def queries_and_keys(model: "Model") -> None:
             st.selectbox, say("The token that looks"), "query", range(len(names)), 1, name=names.__getitem__, width=240
         )
         head = widgets.head_picker(info.layers, info.heads, (0, 0))
+    head_links.show(info.name, [head])
     seen = query + 1 if info.causal else len(names)  # a decoder's query has no later keys
     labels, keys, weights = found.labels[:seen], found.keys[head][:seen], found.weights[head][query, :seen]
     own, scaling = found.queries[head][query], found.scaling[head[0]]

@@ -14,6 +14,7 @@ from kattn_core.figures.blocks import Download, Text
 from kattn_core.figures.cells import number
 from kattn_core.figures.tables import csv_parts
 from kattn_core.jobs.order import SENTENCE_CHARACTERS, lane_of
+from kattn_core.loading.atlases import about_heads
 from kattn_core.model.info import short_name
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, named
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
@@ -23,7 +24,7 @@ from kattn_core.scans.instances import ShownInstance
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.summary import ScanResult
 from kattn_core.studies.scan import cell_panel
-from kattn_core.studies.scan.presenter import claim_blocks, placebo_maps, placebo_verdict
+from kattn_core.studies.scan.presenter import about_top_heads, claim_blocks, placebo_maps, placebo_verdict
 from kattn_core.studies.scan.report import report_of
 from kattn_core.studies.scan.request import ScanRequest
 from kattn_core.studies.table import SCAN
@@ -40,6 +41,7 @@ def examples(display: Display, chosen: models.Chosen) -> None:
     canvas = Canvas(replace(origin, settings={"pattern": pattern, "head": head_name(head), **origin.settings}))
     heatmap, ranked_by = display.heatmap(pattern), "excess" if display.measure == "excess" else "score"
     canvas.draw([Text(cell_panel.cell_title(pattern, head), "heading"), cell_panel.verdict(heatmap, head, view)])
+    canvas.draw([about_heads(display.basis.model, [head])])
     sentences, figures = st.columns([3, 2], gap="medium")
     with sentences:
         _sentences(display, canvas, display.scan.examples(heatmap, head, ranked_by, view.baseline), head, chosen)
@@ -69,7 +71,8 @@ def _sentences(
 
 def top_heads(display: Display) -> None:
     about = say("The heads that do most beyond position and word boundaries, best first.")
-    display.canvas.draw([Text(about), *presenter.top_heads(display.summaries(top=5))])
+    summaries = display.summaries(top=5)
+    display.canvas.draw([Text(about), *presenter.top_heads(summaries), about_top_heads(display.basis.model, summaries)])
 
 
 def paper_claims(display: Display) -> None:

@@ -11,9 +11,10 @@ from kattn_core.base.wording import say
 from kattn_core.dashboard import address, forms, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.figures.blocks import Columns, Text
+from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
 from kattn_core.scans import presenter, slices
-from kattn_core.scans.findings import findings, terms
+from kattn_core.scans.findings import findings, named_heads, terms
 from kattn_core.scans.instance_map import InstanceMap
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import ViewRequest
@@ -38,7 +39,7 @@ class Display:
 
     @property
     def canvas(self) -> Canvas:
-        return Canvas(self.basis.origin())
+        return Canvas(self.basis.origin(), model=self.basis.model)
 
     def heatmap(self, pattern: str) -> InstanceMap:
         return self.scan.heatmap(pattern, self.view.where)
@@ -97,8 +98,9 @@ def draw(display: Display) -> None:
     ]
     legend = presenter.marks_legend(display.measure, display.view.baseline, has_grammar)
     hint = Text(f"{legend} {say('Click a cell for its sentences.')}", "note")
-    Canvas(basis.origin(), open_cell).draw(
-        [findings(summaries, has_grammar), Columns(columns), hint, terms(basis.least_effect)]
+    starred = about_heads(basis.model, named_heads(summaries))
+    Canvas(basis.origin(), open_cell, model=basis.model).draw(
+        [findings(summaries, has_grammar), Columns(columns), hint, starred, terms(basis.least_effect)]
     )
 
 

@@ -1,8 +1,9 @@
 """Getting the Corpus page its scan: a new one through a job, or a saved one."""
 
+import os
 from collections.abc import Hashable
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from threading import Lock
 
 import streamlit as st
@@ -14,12 +15,14 @@ from kattn_core.dashboard import access, address, corpora, links, models, shell,
 from kattn_core.dashboard.views import pattern_builder
 from kattn_core.jobs import queue, stored
 from kattn_core.jobs.inheriting import inherit
+from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER
 from kattn_core.model.info import distinct_names, short_name
 from kattn_core.scans import repository
 from kattn_core.scans.chunk_files import chunk_numbers
 from kattn_core.scans.manifest import Manifest
 from kattn_core.scans.saved import Scan
+from kattn_core.scans.shipped import shipped_folder
 from kattn_core.scoring.settings import MODEL_LABELLED, SPAN_SOURCES, WEIGHTINGS
 from kattn_core.store import holdings
 from kattn_core.studies.scan.request import ScanRequest
@@ -33,15 +36,6 @@ _SHOWN_ELSEWHERE = ("patterns", "baseline", "least_effect", "placebo")
 class Opened:
     id: str
     scan: Scan
-
-
-def prepare_sample(chosen: models.Chosen) -> None:
-    """Scan the sample with the starter in the background, once, so that the Corpus page opens on a picture."""
-    if chosen.name == STARTER:
-        with suppress(InputError):  # nobody has asked for it yet
-            task = work.Task.of(SCAN, ScanRequest(), chosen, corpora.sample_choice())
-            if task.job() is None:
-                task.start()
 
 
 def chosen_scan(chosen: models.Chosen) -> Opened | None:
@@ -59,8 +53,10 @@ def chosen_scan(chosen: models.Chosen) -> Opened | None:
         return Opened(saved, _saved_scan(saved))
     if (corpus := picker.chosen()) is None:
         return None
-    models.require_downloaded(chosen.name)
     request = ScanRequest.from_text(texts)
+    if _is_as_shipped(chosen) and corpus.is_sample and corpus.sample is None and not request.changed():
+        return Opened(_shipped_scan().manifest.id, _shipped_scan())
+    models.require_downloaded(chosen.name)
     button = None if corpus.is_sample else say("Scan {count:,} sentence{count:/s}", count=corpus.count)
     job = work.Task.of(SCAN, request, chosen, corpus).follow(button, redraw=_picture_number, is_stale=_is_lost)
     if not (job and job.status.scan and _picture_number(job)):
@@ -86,6 +82,16 @@ def _as_asked_for(scan: Scan, job: queue.Job, data: str) -> Scan:
     if (short_name(model), data) == (short_name(saved.model.name), saved.data):
         return scan
     return scan.renamed(model, data, work.result_of(job).notes if job.state == "done" else ())
+
+
+def _is_as_shipped(chosen: models.Chosen) -> bool:
+    is_usual = chosen.tagging == "characters" and os.environ.get("KATTN_PRECISION", "float32") == "float32"
+    return chosen.name == STARTER and is_usual and not registry.options_of(STARTER)
+
+
+@cache
+def _shipped_scan() -> Scan:
+    return repository.open_scan(shipped_folder())
 
 
 def saved_names() -> dict[str, str]:

@@ -12,6 +12,7 @@ from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.models import Chosen
 from kattn_core.figures.blocks import Download, Notes, Text
 from kattn_core.figures.markup import marked
+from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
 from kattn_core.studies.sentence import presenter
 from kattn_core.studies.sentence.request import SentenceRequest
@@ -49,7 +50,7 @@ class Shown:
 
     @property
     def canvas(self) -> Canvas:
-        return Canvas(self.result.origin(), lambda _, head: choose_head(head))
+        return Canvas(self.result.origin(), lambda _, head: choose_head(head), model=self.chosen.name)
 
 
 def analysed(chosen: Chosen, typed: sentences.Typed) -> Shown:
@@ -146,6 +147,7 @@ def focus(shown: Shown) -> Head:
             width=220,
         )
         settings()
+    shown.canvas.draw([about_heads(shown.chosen.name, [head])])
     return head
 
 

@@ -10,6 +10,7 @@ from kattn_core.figures.blocks import Block, Chart, Columns, Download, Text
 from kattn_core.figures.cells import number
 from kattn_core.figures.heatmaps import grid_figure, largest
 from kattn_core.figures.style import titled
+from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.stretches import link
 
 
@@ -45,5 +46,6 @@ def show(shown: Shown, head: Head) -> None:
         best = ", ".join(f"{head_name(top)} ({number(grid[top])})" for top in ranked_heads(grid)[:5])
         chart = Chart(f"link-{index}", partial(grid_figure, grid, title, limit=largest(*values), selected=head))
         columns.append([chart, Text(say("Highest, as layer.head: {heads}", heads=best), "note")])
+        columns[-1].append(about_heads(shown.chosen.name, ranked_heads(grid)[:5]))
     rows = [{"a": names[0], "b": names[1], **row} for row in grid_rows({"a_to_b": values[0], "b_to_a": values[1]})]
     shown.canvas.draw([Columns(columns), Download("link", "CSV", lambda: rows)])

@@ -7,13 +7,14 @@ import streamlit as st
 from kattn_core.base.arrays import Head, head_name
 from kattn_core.base.values import parse_heads, write_heads
 from kattn_core.base.wording import say
-from kattn_core.dashboard import address, blocks, forms, sentences, turns, widgets
+from kattn_core.dashboard import address, blocks, forms, head_links, sentences, turns, widgets
 from kattn_core.dashboard.models import Chosen
 from kattn_core.model.info import ModelInfo
 from kattn_core.patterns.catalogue import BUILT_IN, REVERSED, Patterns, title_of
 from kattn_core.studies.intervention.request import InterventionRequest
 from kattn_core.studies.table import INTERVENE
 
+_MOST_DESCRIBED = 12
 _GRID_STYLE = """.heads{display:grid;gap:2px;max-width:440px}
 span{font-size:11px;opacity:.7;text-align:center;align-self:center;padding:0 2px}
 button{height:21px;min-width:0;padding:0;border:0;border-radius:3px;background:#56B4E955;color:#fff;cursor:pointer}
@@ -31,6 +32,7 @@ def show(chosen: Chosen) -> None:
     board, outcome = st.columns([2, 3], gap="medium")
     with board:
         off = _heads_off(info)
+        head_links.show(chosen.name, off[-_MOST_DESCRIBED:])
         asked = [] if address.get("cut") in (None, "none") else list(Patterns.of(str(address.get("cut"))))
         names = {"none": say("Nothing")} | {
             name: title_of(name) for name in (*BUILT_IN, "alignment" + REVERSED, *asked)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from kattn_core.base.arrays import Floats
+from kattn_core.base.arrays import Floats, ranked_heads
 from kattn_core.base.notes import HELD_OUT_NOTE, TOO_LITTLE_NOTE
 from kattn_core.base.values import layer_range
 from kattn_core.base.wording import Message, joined, say, worded
@@ -14,6 +14,7 @@ from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, N
 from kattn_core.figures.cells import cell, heads_cell, interval, number, percent, with_interval
 from kattn_core.figures.heatmaps import each, grid_figure
 from kattn_core.figures.style import titled
+from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.studies.ablation.result import AblationResult, Cut, JudgedSet, Knockout, Pruning
 
@@ -32,8 +33,10 @@ _CUT_VERDICTS = {
 def present(result: AblationResult) -> Iterator[Block]:
     if result.knockouts:
         yield from knockouts(result.knockouts)
+        yield about_heads(result.model, (head for row in result.knockouts for head in row.heads or ()))
     if result.sets:
         yield from sets(result.sets)
+        yield about_heads(result.model, (head for row in result.sets for head in row.heads))
     yield from importance(result)
     if result.pruning:
         yield Folded(say("Pruning: how many heads can go?"), list(pruning(result.pruning)))
@@ -130,6 +133,8 @@ def importance(result: AblationResult) -> Iterator[Block]:
     if best is None:
         return
     yield Columns(drawn)
+    yield Text(say("The most important, as layer.head: {heads}", heads=heads_cell(ranked_heads(best)[:5])), "note")
+    yield about_heads(result.model, ranked_heads(best)[:5])
     if result.rank_correlation is not None:
         value = number(result.rank_correlation, digits=2)
         yield Text(

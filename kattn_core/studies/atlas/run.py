@@ -24,6 +24,7 @@ from kattn_core.studies.atlas.one_pass import watch
 from kattn_core.studies.atlas.page import atlas_page
 from kattn_core.studies.atlas.request import AtlasRequest
 from kattn_core.studies.atlas.result import Atlas, HeadCard
+from kattn_core.studies.atlas.tag_shares import with_shares
 from kattn_core.studies.atlas.totals import LEAST_TOKENS, Totals
 from kattn_core.tasks.names.predict import tag_all
 from kattn_core.text.sentence import Corpus
@@ -97,7 +98,7 @@ def _made(inputs: Inputs, spans: str | None, other: str | None, names: int) -> A
             corpus = corpus.with_spans(tags.spans for tags in tagged)
         stage = staged(progress, Message("describing the other model's heads"))
         made = with_changes(made, described(earlier, corpus, spans and "gold", stage))
-    return made
+    return with_shares(made, model, corpus, names, progress) if names else made
 
 
 def _span_source(request: AtlasRequest, model: Model, corpus: Corpus) -> str | None:

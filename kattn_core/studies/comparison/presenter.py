@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from kattn_core.base.arrays import Json, ranked_heads
+from kattn_core.base.arrays import Head, Json, ranked_heads
 from kattn_core.base.wording import say, worded
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, Notes, Table, Text
 from kattn_core.figures.cells import number, percent, with_interval
 from kattn_core.figures.charts import curves_figure
 from kattn_core.figures.heatmaps import each, grid_figure, largest
 from kattn_core.figures.style import titled
+from kattn_core.loading.atlases import about_heads
 from kattn_core.model.info import distinct_names, short_name
 from kattn_core.patterns.catalogue import named, title_of
 from kattn_core.scans.presenter import MEANINGS
 from kattn_core.scoring.settings import BASELINES, MEASURES
-from kattn_core.studies.comparison.result import ComparedMeasure, Comparison
+from kattn_core.studies.comparison.result import ComparedMeasure, Comparison, MapDifference
 
 
 def present(result: Comparison) -> Iterator[Block]:
@@ -34,6 +35,8 @@ def one_pattern(result: Comparison, pattern: str, measure: str) -> Iterator[Bloc
         shown += f" · {say('Baseline')}: {worded(BASELINES[result.settings.baseline])}"
     if finding := _finding(side, names, title_of(pattern), measure):
         yield Text(finding, "lead")
+    if side.difference and side.difference.value[head := _most_different(side.difference)]:
+        yield about_heads(result.models[0], [head])
     columns: list[list[Block]] = []
     for index, (name, grid) in enumerate(zip(names, side.maps, strict=True)):
         if grid is not None:
@@ -103,7 +106,7 @@ def _finding(side: ComparedMeasure, names: list[str], pattern: str, measure: str
             lower=int((difference.differs & (difference.value < 0)).sum()),
             **about,
         )
-    [head, *_] = ranked_heads(np.nan_to_num(np.abs(difference.value)))
+    head = _most_different(difference)
     one, other = (number(grid[head], digits=2) for grid in side.maps if grid is not None)
     largest_gap = say(
         "They differ most at layer {layer}, head {head}: {one} in {first}, and {other} in {second}.",
@@ -114,6 +117,10 @@ def _finding(side: ComparedMeasure, names: list[str], pattern: str, measure: str
         **about,
     )
     return f"{summary} {largest_gap}" if difference.value[head] else summary
+
+
+def _most_different(difference: MapDifference) -> Head:
+    return ranked_heads(np.nan_to_num(np.abs(difference.value)))[0]
 
 
 def closing(result: Comparison) -> Iterator[Block]:

@@ -6,9 +6,10 @@ from functools import partial
 from typing import Any
 
 from kattn_core.base.wording import say, worded
-from kattn_core.figures.blocks import Block, Chart, Columns, Download, Notes, Rows, Table, Text
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, NamedHeads, Notes, Rows, Table, Text
 from kattn_core.figures.cells import cell
 from kattn_core.figures.heatmaps import largest
+from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.scans.claims import ClaimsResult
 from kattn_core.scans.presenter import claim_list, heatmap, heatmaps, star_count, top_heads
@@ -20,10 +21,16 @@ def present(result: ScanResult) -> Iterator[Block]:
         yield Text(say("Saved in {path}", path=result.path), "note")
     yield from heatmaps(result.patterns, result)
     yield from top_heads(result.patterns)
+    yield about_top_heads(result.model, result.patterns)
     if result.placebo:
         yield from placebo_verdict(result.patterns, result.placebo)
     yield Download("heatmaps", say("Heatmaps (CSV)"), result.rows)
     yield Notes(result.notes)
+
+
+def about_top_heads(model: str, patterns: Mapping[str, PatternSummary]) -> NamedHeads:
+    rows = (row for name, summary in patterns.items() for row in summary.top_heads[: 1 if ":" in name else None])
+    return about_heads(model, ((row.layer, row.head) for row in rows))
 
 
 def present_claims(result: ClaimsResult) -> Iterator[Block]:

@@ -1,0 +1,48 @@
+"""Each head's share of the tags: whether the model needs what its card describes."""
+
+import random
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+from kattn_core.attention.shares import both_ends, integrated
+from kattn_core.base.errors import InputError
+from kattn_core.base.progress import Progress, Step
+from kattn_core.base.wording import Message
+from kattn_core.model.model import Model
+from kattn_core.stats.over_sentences import over_sentences
+from kattn_core.studies.atlas.result import Atlas
+from kattn_core.tasks.names.name import Name
+from kattn_core.tasks.names.predict import tag
+from kattn_core.text.sentence import Corpus
+
+
+def with_shares(atlas: Atlas, model: Model, corpus: Corpus, count: int, progress: Progress) -> Atlas:
+    sentences, shares = [], []
+    for number, name in islice(_names(model, corpus), count):
+        progress(Step(Message("explaining"), len(shares), count))
+        target = name.as_explained()
+        links, _ = integrated(target, both_ends(target))
+        sentences.append(number)
+        shares.append(links.sum(dim=(-2, -1)).cpu().numpy())
+    if not shares:
+        raise InputError("The model finds no name in {name}, so it has no tags to share out.", name=corpus.name)
+    estimate = over_sentences(sentences, len(corpus), shares, [heads.sum() for heads in shares])
+    cards = (replace(card, share=estimate.at(*card.place)) for card in atlas.heads)
+    return replace(atlas, heads=tuple(cards), names=len(shares))
+
+
+def _names(model: Model, corpus: Corpus) -> Iterator[tuple[int, Name]]:
+    """The model's own names, one from each sentence before any gives a second, in a seeded order."""
+    generator = random.Random(0)
+    later: list[tuple[int, Name]] = []
+    for number in generator.sample(range(len(corpus)), len(corpus)):
+        tokens, names = model.tokenize(corpus.sentences[number]), []
+        for span in tag(model, [tokens])[0].spans:
+            with suppress(InputError):  # one that starts inside a token has no margin
+                names.append((number, Name.of(model, tokens, span)))
+        generator.shuffle(names)
+        later += names[1:]
+        yield from names[:1]
+    yield from later
