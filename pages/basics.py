@@ -1,11 +1,11 @@
-"""What are the three patterns, and how does BERT work?"""
+"""How does a Transformer read a Korean name, and how does BERT work?"""
 
 from kattn_core.base.wording import Message
 from kattn_core.dashboard import shell, widgets
-from kattn_core.dashboard.views import basics
+from kattn_core.dashboard.views import basics, story
 
 SECTIONS = {
-    "patterns": Message("The three patterns"),
+    "story": Message("Reading a name"),
     "pair": Message("A sentence pair"),
     "mask": Message("Masking a word"),
     "query": Message("Queries and keys"),
@@ -19,4 +19,4 @@ with shell.page("basics") as model:
     if base:
         MECHANICS[section](model.load(base))
     else:
-        basics.patterns(model)
+        story.show(model)

@@ -13,11 +13,11 @@ from kattn_core.text.sentence import Span
 # Each page's title, and the question that it answers.
 PAGES = {
     "sentence": (Message("Sentence"), Message("What did the model find, and where did it look?")),
+    "basics": (Message("Basics"), Message("How does a Transformer read a Korean name?")),
     "why": (Message("Why"), Message("Why this answer, and what would change it?")),
     "corpus": (Message("Corpus"), Message("Which heads carry each pattern, and is it real?")),
     "heads": (Message("Heads"), Message("What does each head do, and does the model need it?")),
     "compare": (Message("Compare"), Message("What did fine-tuning change, and do others agree?")),
-    "basics": (Message("Basics"), Message("What are the three patterns, and how does BERT work?")),
     "models": (Message("Models"), Message("How good is this model, and how do I get another?")),
 }
 _MOST_CHARACTERS = 1500  # in a link

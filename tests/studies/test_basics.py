@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pytest
 import tiny
@@ -8,12 +6,6 @@ import transformers as hf
 
 import kattn_core as kattn
 from kattn_core import InputError
-from kattn_core.cli.printing import for_people
-from kattn_core.patterns.catalogue import PAPER_PATTERNS
-from kattn_core.scoring.forward_pass import ForwardPass
-from kattn_core.studies.sentence import lesson
-from kattn_core.studies.sentence.request import SentenceRequest
-from kattn_core.studies.sentence.run import score
 
 
 def test_pairs_masks_and_next_sentences_match_transformers(base_folder):
@@ -62,13 +54,3 @@ def test_queries_and_keys_give_the_weights_and_a_missing_head_says_so(family, fa
     assert len(kattn.pair_attention(language, "부산", "서울").attention.labels) > 2
     with pytest.raises(InputError, match="no trained masked-word head"):
         kattn.fill_mask(language, "부산에 갔다.", 0, 2)
-
-
-def test_the_lessons_sums_are_the_scores(tagger):
-    forward = ForwardPass.of(tagger, tagger.tokenizer(lesson.TEXT))
-    scored = score(forward, SentenceRequest(text=lesson.TEXT, entities=lesson.SPANS))
-    assert [lesson.TEXT[span.start : span.end] for span in lesson.SPANS] == ["신윤복", "부산"]
-    blocks = lesson.lesson(scored, forward.attention("rescaled", "subword"))
-    sums = re.findall(r"At layer (\d), head (\d): (?:.* = )?(.*)", for_people(blocks))
-    for pattern, (layer, head, total) in zip(PAPER_PATTERNS, sums, strict=True):
-        assert total == f"{scored.values()[scored.indices(pattern)[0], int(layer), int(head)]:.2f}"

@@ -1,4 +1,4 @@
-"""The lesson on the three patterns, and BERT's own mechanics on a pretrained base model."""
+"""BERT's own mechanics, on a pretrained base model."""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -17,8 +17,6 @@ from kattn_core.figures.matrices import query_key_figure
 from kattn_core.figures.style import titled
 from kattn_core.loading import registry
 from kattn_core.model.info import short_name
-from kattn_core.studies.sentence import lesson
-from kattn_core.studies.sentence.request import SentenceRequest
 from kattn_core.text.sentence import Span
 
 if TYPE_CHECKING:
@@ -26,22 +24,6 @@ if TYPE_CHECKING:
 
 _WITH_NEXT_SENTENCE = "google-bert/bert-base-multilingual-cased"
 _PAIR = "민수는 아침 일찍 부산으로 떠났다.", "그는 바다가 보고 싶었다."
-
-
-def patterns(chosen: models.Chosen) -> None:
-    model = chosen.load()
-    from kattn_core.scoring.forward_pass import ForwardPass
-    from kattn_core.studies.sentence.run import score
-
-    forward = widgets.remember(
-        "lesson",
-        model.info,
-        lambda: ForwardPass.of(model, sentences.tokens_of(model, lesson.TEXT)),
-        turns.for_reading(model, lesson.TEXT),
-    )
-    scored = score(forward, SentenceRequest(text=lesson.TEXT, entities=lesson.SPANS))
-    Canvas(Origin(short_name(chosen.name))).draw(lesson.lesson(scored, forward.attention("rescaled", "subword")))
-    widgets.note(say("The numbers are the attention of {name}, rounded.", name=short_name(chosen.name)))
 
 
 def base_model(chosen: models.Chosen) -> str:

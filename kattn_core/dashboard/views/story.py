@@ -1,0 +1,235 @@
+"""How the model in use reads a name, step by step. Each step is on screen before the next is worked out."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import streamlit as st
+
+from kattn_core.base.errors import InputError
+from kattn_core.base.wording import say
+from kattn_core.dashboard import address, corpora, navigation, sentences, turns, widgets, work
+from kattn_core.dashboard.blocks import Canvas
+from kattn_core.dashboard.models import Chosen
+from kattn_core.dashboard.views import scans
+from kattn_core.loading.finding import STARTER
+from kattn_core.patterns.catalogue import PAPER_PATTERNS, title_of
+from kattn_core.scans.saved import Scan
+from kattn_core.story import looking, needing, particle
+from kattn_core.story.conclusion import conclusion
+from kattn_core.story.evidence import Evidence, evidence_of, mean_excesses
+from kattn_core.story.layers import ByLayer
+from kattn_core.story.reading import ReadSentence, read_sentence
+from kattn_core.story.step import StoryStep
+from kattn_core.studies.atlas.kept import kept_atlas
+from kattn_core.studies.atlas.request import USUAL_NAMES, AtlasRequest
+from kattn_core.studies.edits.request import EditsRequest
+from kattn_core.studies.edits.result import AnswerEdits
+from kattn_core.studies.explanation.request import ExplanationRequest
+from kattn_core.studies.explanation.result import Explanation
+from kattn_core.studies.scan.request import ScanRequest
+from kattn_core.studies.sentence.presenter import entity_names
+from kattn_core.studies.table import ATLAS, EDIT, EXPLAIN, SCAN
+from kattn_core.text.sentence import Span
+from kattn_core.text.typed import write_spans
+
+if TYPE_CHECKING:
+    from kattn_core.model.model import Model
+
+_MOST_TOKENS = 200  # a longer sentence's explanation would hold up the server's other visitors
+_MOST_BUTTONS = 8
+# For a model that doesn't tag.
+_MARKED = {next(iter(sentences.EXAMPLES)): (Span(3, 6, "PS"), Span(22, 27, "DT"), Span(29, 31, "LC"))}
+
+
+def show(chosen: Chosen) -> None:
+    widgets.note(
+        say("Six steps and a conclusion, all worked out from the model in use. Change the sentence as you like.")
+    )
+    text = sentences.typed().text
+    read = _with_chosen_name(_read(chosen.load(), text))
+    widgets.warnings(read.analysis.notes)
+    _tokens(chosen, read)
+    _one_head(chosen, read)
+    _patterns(chosen, read)
+    evidence = _position(chosen, read)
+    needed = _looks_and_needs(chosen, read, evidence)
+    studied = _particle(chosen, read)
+    st.space()
+    widgets.heading(say("So how does it read a name?"))
+    said = conclusion(read, evidence, needed, studied)
+    widgets.line(*(f"{place}. {sentence}" for place, sentence in enumerate(said, start=1)), kind="lead")
+    widgets.note(
+        say(
+            "The sample is a small demonstration, with model-labelled names. For figures to publish, scan and explain "
+            "a corpus of your own."
+        )
+    )
+    navigation.link("corpus", say("Do the paper's claims hold?"), model=chosen.name, section="claims")
+
+
+def _read(model: "Model", text: str) -> ReadSentence:
+    from kattn_core.scoring.forward_pass import ForwardPass
+
+    tokens, most = sentences.tokens_of(model, text), min(_MOST_TOKENS, model.width)
+    if len(tokens) > most:
+        raise InputError(
+            "This sentence has {count:,} tokens, and the story takes {most:,}. Shorten it, or open it on the Sentence "
+            "page.",
+            count=len(tokens),
+            most=most,
+        )
+    key, memory = (model.info, text), turns.for_reading(model, text)
+    forward = widgets.remember("forward", key, lambda: ForwardPass.of(model, tokens), memory)
+    return widgets.remember("story", key, lambda: read_sentence(forward, _MARKED.get(text, ())), memory)
+
+
+def _with_chosen_name(read: ReadSentence) -> ReadSentence:
+    names, labels = {str(name.entity): name for name in read.scored.layout.spans}, entity_names(read.analysis.entities)
+    if read.name is None or len(names) == 1:
+        return read
+    widget = widgets.switch if len(names) <= _MOST_BUTTONS else widgets.menu
+    offered = {key: labels[name.entity] for key, name in names.items()}
+    key = widget(say("The name to follow"), "entity", offered, default=str(read.name.entity), clears=("query",))
+    return replace(read, name=names[key])
+
+
+def _begin(place: int, title: str) -> Any:
+    """A step's two columns, for its words and its picture."""
+    st.space()
+    widgets.heading(f"{place}. {title}")
+    return st.columns([2, 3], gap="medium")
+
+
+def _draw(step: StoryStep, columns: Any, canvas: Canvas) -> None:
+    with columns[0]:
+        widgets.line(*step.words)
+    with columns[1]:
+        canvas.draw(step.picture)
+
+
+def _tokens(chosen: Chosen, read: ReadSentence) -> None:
+    columns = _begin(1, say("Tokens"))
+    _draw(looking.tokens(read), columns, Canvas(read.analysis.origin()))
+    with columns[0]:
+        navigation.link("models", say("How good is this model?"), model=chosen.name)
+
+
+def _one_head(chosen: Chosen, read: ReadSentence) -> None:
+    columns, labels = _begin(2, say("One head")), read.tokens.labels()
+    usual_head, usual_token = looking.usual_look(read)
+    with columns[1], widgets.row():
+        layer, head = widgets.head_picker(read.raw.shape[0], read.raw.shape[1], usual_head)
+        names = [f"{label}  ({index})" for index, label in enumerate(labels)]
+        title = say("The token that looks")
+        query = address.choice(
+            st.selectbox, title, "query", range(len(names)), usual_token, name=names.__getitem__, width=160
+        )
+    origin = read.analysis.origin()
+    raw = replace(origin, settings={"text": read.tokens.text, "weighting": "raw"}, described=())
+    _draw(looking.one_head(read, (layer, head), query), columns, Canvas(raw))
+    with columns[0]:
+        label = say("See all of this head's links")
+        navigation.link("sentence", label, model=chosen.name, text=read.tokens.text, layer=layer, head=head)
+
+
+def _patterns(chosen: Chosen, read: ReadSentence) -> None:
+    columns = _begin(3, say("The three patterns"))
+    with columns[1]:
+        titles = {name: title_of(name) for name in PAPER_PATTERNS}
+        pattern = widgets.switch(say("Pattern"), "pattern", titles, label_visibility="collapsed")
+    _draw(looking.pattern(read, pattern), columns, Canvas(read.analysis.origin()))
+    with columns[0]:
+        navigation.link("corpus", say("Which heads carry each pattern?"), model=chosen.name)
+
+
+def _position(chosen: Chosen, read: ReadSentence) -> Evidence | None:
+    columns = _begin(4, say("Position against excess"))
+    _draw(looking.position(read), columns, Canvas(read.analysis.origin()))
+    with columns[0]:
+        line = st.container()
+        scan = _scan(chosen)
+        evidence = widgets.remember("evidence", scan.manifest.id, lambda: evidence_of(scan)) if scan else None
+        with line:
+            widgets.line(mean_excesses(evidence))
+        navigation.link("corpus", say("See every head's excess"), model=chosen.name, measure="excess")
+    return evidence
+
+
+def _scan(chosen: Chosen) -> Scan | None:
+    button = None if chosen.name == STARTER else say("Scan the sample")
+    job = work.Task.of(SCAN, ScanRequest(), chosen, corpora.sample_choice()).follow(button)
+    return scans.opened_scan(str(job.status.scan)) if job and job.state == "done" else None
+
+
+def _looks_and_needs(chosen: Chosen, read: ReadSentence, evidence: Evidence | None) -> ByLayer | None:
+    left, right = _begin(5, say("Where it looks, and what it needs"))
+    with right:
+        places, below = st.columns(2), st.container()
+    if looked := needing.looks(read, evidence):
+        with places[0]:
+            Canvas(looked.origin).draw([needing.looks_chart(looked)])
+    with below:
+        needed = _needs_of_the_sample(chosen) if read.tags else None
+        needed = needed or needing.needs_of_a_name(_explanation(chosen, read))
+    if needed:
+        with places[1]:
+            Canvas(needed.origin).draw([needing.needs_chart(looked, needed)])
+    with left:
+        widgets.line(*needing.words(read, looked, needed))
+        _link_to_why(chosen, read, say("Why this tag?"))
+    with below:
+        if explanation := _explanation(chosen, read):
+            Canvas(explanation.origin()).draw(needing.heads_of_the_name(explanation))
+    return needed
+
+
+def _needs_of_the_sample(chosen: Chosen) -> ByLayer | None:
+    """Unless they came with the model, they take minutes, and wait to be asked for."""
+    if needed := needing.needs_of_the_sample(kept_atlas(chosen.name)):
+        return needed
+    task = work.Task.of(ATLAS, AtlasRequest(shares=USUAL_NAMES), chosen, corpora.sample_choice())
+    return needing.needs_of_the_sample(task.result(say("Measure what {count} names need", count=USUAL_NAMES)))
+
+
+def _particle(chosen: Chosen, read: ReadSentence) -> particle.StudiedName | None:
+    columns, studied = _begin(6, say("The particle")), None
+    with columns[1]:
+        if explanation := _explanation(chosen, read):
+            studied = particle.StudiedName(explanation, _edits(chosen, read))
+    _draw(particle.particle(read, studied), columns, Canvas(read.analysis.origin()))
+    with columns[0]:
+        if studied:
+            _link_to_why(chosen, read, say("Try an edit of your own"))
+        if read.tags:
+            navigation.link("why", say("Does that hold for other names?"), model=chosen.name, section="edits")
+    return studied
+
+
+def _explanation(chosen: Chosen, read: ReadSentence) -> Explanation | None:
+    """Kept as the Why page keeps its own, so that the link there opens at once."""
+    if (span := _span(read)) is None:
+        return None
+    request, inputs = ExplanationRequest(text=read.tokens.text, span=span, keep_paragraphs=True, cut=0), chosen.inputs()
+    memory = turns.for_explaining(inputs.model, read.tokens.text)
+    result = widgets.remember("explanation", (inputs.model.info, request), lambda: EXPLAIN.run(request, inputs), memory)
+    assert isinstance(result, Explanation)
+    return result
+
+
+def _edits(chosen: Chosen, read: ReadSentence) -> AnswerEdits:
+    text, inputs = read.tokens.text, chosen.inputs()
+    request = EditsRequest(text=text, span=_span(read), keep_paragraphs=True, edits=particle.EDITS, no_patching=True)
+    memory = turns.for_replaying(inputs.model, text)
+    result = widgets.remember("particle", (inputs.model.info, request), lambda: EDIT.run(request, inputs), memory)
+    assert isinstance(result, AnswerEdits)
+    return result
+
+
+def _span(read: ReadSentence) -> Span | None:
+    """Of the name that is followed, if the model tagged it."""
+    return read.analysis.entities[read.name.entity].span if read.tags and read.name else None
+
+
+def _link_to_why(chosen: Chosen, read: ReadSentence, label: str) -> None:
+    if span := _span(read):
+        navigation.link("why", label, model=chosen.name, text=read.tokens.text, span=write_spans([span]))

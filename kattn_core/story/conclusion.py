@@ -1,0 +1,46 @@
+"""The story in five sentences. Each says what it rests on, or that it can't be told yet."""
+
+from kattn_core.base.wording import say
+from kattn_core.story import evidence as scanned
+from kattn_core.story import needing, particle
+from kattn_core.story.layers import ByLayer
+from kattn_core.story.reading import ReadSentence
+
+
+def conclusion(
+    read: ReadSentence, evidence: scanned.Evidence | None, needed: ByLayer | None, studied: particle.StudiedName | None
+) -> list[str]:
+    return [
+        _on_tokens(read),
+        *_on_patterns(evidence),
+        needing.verdict(read, needing.looks(read, evidence), needed),
+        particle.verdict(read, studied),
+    ]
+
+
+def _on_tokens(read: ReadSentence) -> str:
+    counts = {"words": len(read.tokens.text.split()), "count": len(read.tokens)}
+    if read.tags:
+        return say(
+            "It reads tokens, here {count} for {words} word{words:/s}, and finds names by giving each token a tag.",
+            **counts,
+        )
+    return say("It reads tokens, here {count} for {words} word{words:/s}, and has no head to tag them with.", **counts)
+
+
+def _on_patterns(evidence: scanned.Evidence | None) -> list[str]:
+    if evidence is None:
+        return [
+            say("Whether heads look within names beyond position can't be told until the sample is scanned."),
+            say("Nor can whether the token after a name looks back at it, or distant names at each other."),
+        ]
+    verdicts = {pattern: scanned.verdict(about) for pattern, about in evidence.items()}
+    return [
+        say("Cohesion, a name's tokens looking within the name, {cohesion}.", cohesion=verdicts["cohesion"]),
+        say(
+            "Alignment, the next token looking back at a name, {alignment}; dependency between distant names "
+            "{dependency}.",
+            alignment=verdicts["alignment"],
+            dependency=verdicts["dependency"],
+        ),
+    ]

@@ -1,0 +1,184 @@
+"""The first four steps, which take one forward pass: tokens, one head, the three patterns, and position."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from kattn_core.base.arrays import Floats, Head, head_name, nan_mean, ranked_heads
+from kattn_core.base.wording import say, worded
+from kattn_core.figures.arcs import Arc, arcs_drawing
+from kattn_core.figures.blocks import Drawing, Text
+from kattn_core.figures.cells import number, percent
+from kattn_core.figures.markup import marked
+from kattn_core.figures.style import GREY, RED
+from kattn_core.loading.atlases import about_heads
+from kattn_core.patterns.catalogue import title_of
+from kattn_core.patterns.edges import Instance
+from kattn_core.scoring.absence import absence
+from kattn_core.story.reading import ReadSentence
+from kattn_core.story.step import StoryStep
+from kattn_core.studies.sentence import presenter
+
+_MOST_ARROWS, _LEAST_ARROW = 4, 0.03
+_NEIGHBOURS = 7  # links drawn beside the name's, to show that it is one of many
+
+
+def tokens(read: ReadSentence) -> StoryStep:
+    analysis = read.analysis
+    sentence = marked(
+        analysis.text, [entity.span for entity in analysis.entities], [read.name.entity] if read.name else []
+    )
+    legend = [Text(presenter.token_legend(analysis), "note")] if read.tags else []
+    opening = say("A model doesn't read words but tokens: pieces of words, from a fixed list.")
+    return StoryStep([opening, _how_it_cuts(read), _names_found(read)], [sentence, presenter.tokens(analysis), *legend])
+
+
+def _how_it_cuts(read: ReadSentence) -> str:
+    counts = {"words": len(read.tokens.text.split()), "count": len(read.tokens)}
+    if read.name is None:
+        return say("Here it cuts {words} word{words:/s} into {count} token{count:/s}.", **counts)
+    return say(
+        "Here it cuts {words} word{words:/s} into {count} token{count:/s}, and the name “{name}” gets {pieces}.",
+        name=read.name_text,
+        pieces=len(read.name.tokens),
+        **counts,
+    )
+
+
+def _names_found(read: ReadSentence) -> str:
+    count = len(read.analysis.entities)
+    if not read.tags and count:
+        return say("This model has no tagging head to find names with, so the example's are marked for it.")
+    if not read.tags:
+        return say(
+            "This model has no tagging head to find names with. Pick the first example, whose names are marked for "
+            "it, or choose a model that tags."
+        )
+    if not count:
+        return say("It tags every token, and finds no name here. Type a sentence with one, or pick an example.")
+    return say(
+        "It tags every token, and so finds {count} name{count:/s}: stretches with a type, such as a person or a place.",
+        count=count,
+    )
+
+
+def usual_look(read: ReadSentence) -> tuple[Head, int]:
+    """The head and the token to start with: the head that holds the name together best, and its strongest look."""
+    heads = map(read.clearest_head, read.instances("cohesion"))
+    head = next(filter(None, heads), read.analysis.liveliest_head())
+    at_others = (read.raw[head] * (1 - np.eye(len(read.tokens)))).max(axis=1)
+    return head, max(read.name.tokens if read.name else range(len(read.tokens)), key=lambda token: at_others[token])
+
+
+def one_head(read: ReadSentence, head: Head, query: int) -> StoryStep:
+    row, labels = read.raw[*head, query], read.tokens.labels()
+    top, *others = np.argsort(-row, kind="stable")[:_MOST_ARROWS].tolist()
+    keys = [top, *(key for key in others if row[key] >= _LEAST_ARROW)]
+    words = [
+        say(
+            "The model has {layers} layer{layers:/s} of {heads} head{heads:/s}. In each head, every token shares out "
+            "its attention, 100% in all, and takes in something of the tokens that it looks at.",
+            layers=read.raw.shape[0],
+            heads=read.raw.shape[1],
+        ),
+        say(
+            "In head {name} (layer {layer}, head {head}), the token “{query}” looks most at {key}, with {share}.",
+            name=head_name(head),
+            layer=head[0],
+            head=head[1],
+            query=labels[query],
+            key=say("itself") if top == query else f"“{labels[top]}”",
+            share=percent(float(row[top])),
+        ),
+    ]
+    caption = say(
+        "An arrow runs from the token that looks. Not drawn: {share} goes to the marks, the model's own tokens around "
+        "the sentence, where a head rests.",
+        share=percent(max(0.0, 1 - float(row.sum()))),
+    )
+    drawing = _drawing(read, [(query, key, percent(float(row[key])), RED) for key in keys])
+    return StoryStep(words, [drawing, Text(caption, "note"), about_heads(read.analysis.model, [head])])
+
+
+def pattern(read: ReadSentence, name: str) -> StoryStep:
+    words = [
+        say(
+            "Shin and Jang (2025) describe three patterns around Korean names, in their paper “Interpretability for "
+            "Korean Language Models: Evidence from Attention Visualization”."
+        ),
+        say(
+            "In cohesion, a name's tokens look at its two ends. In alignment, the token after a name looks back at "
+            "it. In dependency, distant names look at each other."
+        ),
+    ]
+    indices, title = read.instances(name), title_of(name)
+    if not indices or (head := read.clearest_head(indices[0])) is None:
+        return StoryStep(words, [Text(f"{worded(title)}: {worded(absence(read.scored, name))}")])
+    instance, weights = read.scored.plan.instances[indices[0]][1], read.rescaled[head]
+    arrows = [(query, key, number(weights[query, key], digits=2), RED) for query, key, _ in instance.edges]
+    caption = say(
+        "{pattern} is clearest here in head {head}, which scores {sum}. As in the paper, attention to the marks is "
+        "left out, and the rest scaled to add up to 1.",
+        pattern=title,
+        head=head_name(head),
+        sum=_worked(instance, weights),
+    )
+    return StoryStep(words, [_drawing(read, arrows), Text(caption, "note")])
+
+
+def position(read: ReadSentence) -> StoryStep:
+    definition = say(
+        "The baseline is what the same link scores elsewhere in the sentence, away from names. Only the excess, the "
+        "score minus the baseline, could be about the name."
+    )
+    ranked = ranked_heads(nan_mean(np.diagonal(read.rescaled, -1, 2, 3), axis=-1))
+    if not ranked:
+        return StoryStep([definition], [Text(say("One token has no neighbour to look at. Type a longer sentence."))])
+    head, scored = ranked[0], read.scored
+    opening = say(
+        "A high score may be mere position. Head {head} looks one token back more than any other head.",
+        head=head_name(head),
+    )
+    compared = [index for index in read.instances("alignment") if not np.isnan(scored.values("excess")[index, *head])]
+    if not compared:
+        caption = say("This sentence has no name with a token after it and a baseline to compare that with.")
+        return StoryStep([opening, definition], [_one_back(read, head, []), Text(caption, "note")])
+    score, baseline, excess = (
+        scored.values(measure)[compared[0], *head] for measure in ("score", "baseline", "excess")
+    )
+    caption = say(
+        "The orange arrow is alignment, and scores {score}. Its baseline, from links like the grey ones, is "
+        "{baseline}. That leaves an excess of {excess}.",
+        score=number(score, digits=2),
+        baseline=number(baseline, digits=2),
+        excess=number(excess, True, 2),
+    )
+    links = [(query, key) for query, key, _ in scored.plan.instances[compared[0]][1].edges]
+    return StoryStep([opening, definition], [_one_back(read, head, links), Text(caption, "note")])
+
+
+def _one_back(read: ReadSentence, head: Head, of_the_name: Sequence[tuple[int, int]]) -> Drawing:
+    """The name's links, and the nearest of the same length that touch no name, nor the first token."""
+    query, key = of_the_name[0] if of_the_name else (1, 0)
+    free = read.scored.layout.outside - set(read.tokens.anchored[:1])
+    others = [(token, token - query + key) for token in sorted(free) if token - query + key in free]
+    nearest = sorted(others, key=lambda link: abs(link[0] - query))[:_NEIGHBOURS]
+    colours = dict.fromkeys(nearest, GREY) | dict.fromkeys(of_the_name, RED)
+    weights = read.rescaled[head]
+    return _drawing(read, [(*link, number(weights[link], digits=2), colour) for link, colour in colours.items()])
+
+
+def _drawing(read: ReadSentence, arrows: Iterable[tuple[int, int, str, str]]) -> Drawing:
+    """Each arrow is a query, a key, a label and a colour."""
+    places = list(zip(read.tokens.starts, read.tokens.ends, strict=True))
+    arcs = [Arc(places[query], places[key], label, colour) for query, key, label, colour in arrows]
+    return arcs_drawing(read.scored.layout.sentence, arcs)
+
+
+def _worked(instance: Instance, weights: Floats) -> str:
+    """All of an instance's edges have one weight, which is 1 over a whole number."""
+    values, divisor = [weights[query, key] for query, key, _ in instance.edges], round(1 / instance.edges[0][2])
+    terms, total = " + ".join(number(value, digits=2) for value in values), number(sum(values) / divisor, digits=2)
+    if len(values) == 1:
+        return total
+    return f"{terms} ≈ {total}" if divisor == 1 else f"({terms}) / {divisor} ≈ {total}"

@@ -1,0 +1,151 @@
+"""The fifth step: the layers in which a model looks within names, against those whose links its tags need."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import plotly.graph_objects as go
+
+from kattn_core.base.arrays import leading_heads, nan_mean
+from kattn_core.base.wording import Message, say, worded
+from kattn_core.figures.blocks import Block, Chart, Text
+from kattn_core.figures.cells import heads_cell, percent
+from kattn_core.figures.style import BLUE, GREY, RED, styled, titled
+from kattn_core.loading.atlases import about_heads
+from kattn_core.scoring.settings import LEAST_EFFECT
+from kattn_core.story.evidence import Evidence
+from kattn_core.story.layers import ByLayer, written
+from kattn_core.story.reading import ReadSentence
+from kattn_core.studies.atlas.result import Atlas
+from kattn_core.studies.explanation.result import Explanation
+
+LEAST_TOTAL = 0.5  # in logits; a part of next to nothing would mislead
+_CLEAR_LEAD = 0.05  # of the tags, between two thirds of the layers
+
+
+def looks(read: ReadSentence, evidence: Evidence | None) -> ByLayer | None:
+    """Cohesion's excess over the sample, or failing that in this sentence."""
+    if evidence and (excess := evidence["cohesion"].excess):
+        return excess
+    by_head = nan_mean(read.scored.values("excess")[read.scored.indices("cohesion")])
+    if np.isnan(by_layer := nan_mean(by_head, axis=1)).any():
+        return None
+    return ByLayer(by_layer, Message("in this sentence alone"), read.analysis.origin(), LEAST_EFFECT)
+
+
+def needs_of_the_sample(atlas: Atlas | None) -> ByLayer | None:
+    if atlas is None or not atlas.names:
+        return None
+    shares = np.array([card.share and card.share.value for card in atlas.heads], dtype=float).reshape(atlas.shape)
+    where = Message("over {count:,} names of the sample", count=atlas.names)
+    return None if np.isnan(shares).any() else ByLayer(shares.sum(axis=1), where, atlas.origin())
+
+
+def needs_of_a_name(explanation: Explanation | None) -> ByLayer | None:
+    if explanation is None or explanation.entity is None or explanation.total < LEAST_TOTAL:
+        return None
+    where = Message("for “{name}” alone", name=explanation.entity.text)
+    return ByLayer(explanation.heads.sum(axis=1) / explanation.total, where, explanation.origin())
+
+
+def words(read: ReadSentence, looked: ByLayer | None, needed: ByLayer | None) -> list[str]:
+    about_shares = say(
+        "The Why page shows what a tag needs. A link is one token's look at another, and its share is how much of the "
+        "tag it brings as all links are turned up from nothing."
+    )
+    said = [_where_it_looks(looked), about_shares, verdict(read, looked, needed)]
+    if _differ(looked, needed):
+        said[-1] += " " + say("Both pages are right: a strong look may bring little, and a faint one much.")
+    return said
+
+
+def verdict(read: ReadSentence, looked: ByLayer | None, needed: ByLayer | None) -> str:
+    if not read.tags:
+        return say("This model gives no tags, so there is no telling which links a tag needs.")
+    if needed is None and read.name is None:
+        return say("With no name in this sentence, there is no tag to ask about.")
+    if needed is None or not (most := _needed_most(looked, needed)):
+        return say("The links add next to nothing to the tag of “{name}”.", name=read.name_text)
+    if looked is None or looked.peak is None:
+        return say("This is what it needs most: {where}, {most}.", where=needed.where, most=_carry(needed, most))
+    if not _differ(looked, needed):
+        return say(
+            "It needs the layers where it looks: {where}, {most}.", where=needed.where, most=_carry(needed, most)
+        )
+    return say(
+        "Where it looks most is not what it needs most: {where}, {most}, and those in layer{depth:/s} {layers} only "
+        "{share}.",
+        where=needed.where,
+        most=_carry(needed, most),
+        share=percent(needed.sum_in(looked.peak)),
+        **written(looked.peak),
+    )
+
+
+def _differ(looked: ByLayer | None, needed: ByLayer | None) -> bool:
+    if not (looked and looked.peak and needed and needed.peak):
+        return False
+    return needed.sum_in(needed.peak) - needed.sum_in(looked.peak) > _CLEAR_LEAD
+
+
+def _needed_most(looked: ByLayer | None, needed: ByLayer) -> Sequence[int]:
+    """The layers to credit: those where it looks, unless another third clearly brings more."""
+    if looked is None or looked.peak is None:
+        return needed.highest()
+    return needed.highest(but=looked.peak) if _differ(looked, needed) else looked.peak
+
+
+def _carry(needed: ByLayer, layers: Sequence[int]) -> str:
+    share = percent(needed.sum_in(layers))
+    return say("links in layer{depth:/s} {layers} bring {share} of a tag", share=share, **written(layers))
+
+
+def _where_it_looks(looked: ByLayer | None) -> str:
+    if looked is None:
+        return say("The Corpus page shows where heads look, but here no name of several tokens has a baseline.")
+    if looked.peak is None:
+        return say(
+            "The Corpus page shows where heads look: {where}, a name's tokens look within the name hardly more than "
+            "position explains.",
+            where=looked.where,
+        )
+    return say(
+        "The Corpus page shows where heads look: {where}, a name's tokens look within the name most in layer{depth:/s} "
+        "{layers}.",
+        where=looked.where,
+        **written(looked.peak),
+    )
+
+
+def looks_chart(looked: ByLayer) -> Chart:
+    title = titled(say("Where it looks"), f"{say('Excess of cohesion')}, {worded(looked.where)}")
+    return Chart("looks", partial(_bars, looked, title, dict.fromkeys(looked.peak or (), BLUE), ".2f"))
+
+
+def needs_chart(looked: ByLayer | None, needed: ByLayer) -> Chart:
+    """The layers where it looks keep their colour, to be found again."""
+    colours = dict.fromkeys(_needed_most(looked, needed), RED) | dict.fromkeys(looked and looked.peak or (), BLUE)
+    title = titled(say("What it needs"), f"{say('Share of a tag')}, {worded(needed.where)}")
+    return Chart("needs", partial(_bars, needed, title, colours, ".0%"))
+
+
+def _bars(by_layer: ByLayer, title: str, colours: Mapping[int, str], digits: str) -> go.Figure:
+    layers = range(len(by_layer.values))
+    figure = go.Figure(
+        go.Bar(x=list(layers), y=by_layer.values, marker_color=[colours.get(layer, GREY) for layer in layers])
+    )
+    figure.update_xaxes(dtick=-(-len(layers) // 12), tickangle=0, fixedrange=True)
+    return styled(figure.update_yaxes(tickformat=digits, fixedrange=True), title, 230, say("Layer"), showlegend=False)
+
+
+def heads_of_the_name(explanation: Explanation) -> list[Block]:
+    """The heads that the Why page credits."""
+    if explanation.entity is None or not (top := leading_heads(explanation.sign * explanation.heads, 3)):
+        return []
+    caption = say(
+        "For “{name}”, the Why page credits head{count:/s} {heads} most.",
+        name=explanation.entity.text,
+        count=len(top),
+        heads=heads_cell(top),
+    )
+    return [Text(caption, "note"), about_heads(explanation.model, top)]

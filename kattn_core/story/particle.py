@@ -1,0 +1,95 @@
+"""The sixth step: what the particle after a name does for its tag."""
+
+from dataclasses import dataclass
+
+from kattn_core.base.wording import say
+from kattn_core.figures.blocks import Text
+from kattn_core.figures.cells import percent
+from kattn_core.story.needing import LEAST_TOTAL
+from kattn_core.story.reading import ReadSentence
+from kattn_core.story.step import StoryStep
+from kattn_core.studies.edits import presenter
+from kattn_core.studies.edits.result import AnswerEdits
+from kattn_core.studies.explanation.result import Explanation
+from kattn_core.text.particles import particle_end
+from kattn_core.text.sentence import Entity
+
+EDITS = ("no_particle", "conflicting_particle")
+_LEAST_EFFECT = 0.2  # in logits, as on the Why page
+
+
+@dataclass(frozen=True)
+class StudiedName:
+    """One name, explained, and tried under `EDITS`."""
+
+    explanation: Explanation
+    edits: AnswerEdits
+
+    @property
+    def name(self) -> Entity:
+        """Without its particle, even where a model that tags whole tokens takes that in."""
+        assert self.edits.entity is not None
+        return self.edits.entity
+
+
+def particle(read: ReadSentence, studied: StudiedName | None) -> StoryStep:
+    words = [
+        say("A particle is the ending, such as 이 or 에서, that gives a Korean noun its role in the sentence."),
+        verdict(read, studied),
+    ]
+    if studied is None or "no_particle" not in studied.edits.edits:
+        return StoryStep(words)
+    caption = say(
+        "The margin is how far the name's tag leads all others. A conflicting particle is one that suits another type."
+    )
+    picture = [presenter.original(studied.edits), *presenter.outcomes(studied.edits), Text(caption, "note")]
+    return StoryStep([*words, *_direction(studied)], picture)
+
+
+def verdict(read: ReadSentence, studied: StudiedName | None) -> str:
+    """One sentence, which holds for this name only."""
+    if not read.tags:
+        return say("This model gives no tags, so there is none for a particle to change.")
+    if studied is None:
+        return say("With no name in this sentence, there is no particle to try.")
+    explanation, effect = studied.explanation, _effect(studied)
+    if explanation.total < LEAST_TOTAL:
+        return f"{effect}."
+    share = percent(explanation.roles["within_name"] / explanation.total)
+    return say("{effect}; links within the name bring {share} of its tag.", effect=effect, share=share)
+
+
+def _effect(studied: StudiedName) -> str:
+    text, name, end = studied.edits.text, studied.name.text, studied.name.end
+    deleted, swapped = map(studied.edits.edits.get, EDITS)
+    if deleted is None:
+        return say("No particle follows “{name}”, so there is none to try", name=name)
+    about = {"name": name, "particle": text[end : particle_end(text, end)]}
+    if not deleted.right_type:
+        return say("For “{name}”, the particle {particle} decides: without it, the name loses its type", **about)
+    if not deleted.right_edges:
+        return say("For “{name}”, the particle {particle} marks its end: without it, only the type stays", **about)
+    if swapped and not swapped.right_type:
+        return say("For “{name}”, the particle {particle} can go, but a conflicting one changes the type", **about)
+    if any(tried.margin_change <= -_LEAST_EFFECT for tried in studied.edits.edits.values()):
+        return say(
+            "For “{name}”, the particle {particle} is only a hint: it changes how sure the tag is, not the tag", **about
+        )
+    return say("For “{name}”, the particle {particle} is not needed: without it, the tag holds as well", **about)
+
+
+def _direction(studied: StudiedName) -> list[str]:
+    """Nothing where the particle is in the name's last token, as no link then joins the two."""
+    explanation, end = studied.explanation, studied.name.end
+    is_apart = any(token.start == end < token.end for token in explanation.tokens)
+    if explanation.total < LEAST_TOTAL or not is_apart or explanation.entity != studied.name:
+        return []
+    forward, back = explanation.roles["name_to_next"], explanation.patterns["alignment"]
+    return [
+        say(
+            "The name's look at the particle brings {forward}, and the particle's look back, which is the paper's "
+            "alignment, {back}.",
+            forward=percent(forward / explanation.total),
+            back=percent(back / explanation.total),
+        )
+    ]
