@@ -1,4 +1,4 @@
-"""Thirty visitors ask Why at once, each about a sentence of 125 tokens: `classroom.py DATA [VISITORS]`.
+"""Thirty visitors ask Why at once, each about a sentence of 125 tokens: `classroom.py DATA [MODEL]`.
 
 They speak the server's protocol with no browser, and each leaves once the explanation has been drawn.
 """
@@ -21,8 +21,8 @@ from visiting import session
 import kattn_core as kattn
 from kattn_core.text.typed import write_spans
 
-TOKENS = 125
-VISITORS = int(sys.argv[2]) if sys.argv[2:] else 30
+TOKENS, VISITORS = 125, 30
+MODEL = sys.argv[2] if sys.argv[2:] else "starter"
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Visit:
 
 def questions(corpus: kattn.Corpus) -> list[dict[str, str]]:
     """Sentences run together and cut to length, each with its first name."""
-    tokenizer, sentences = kattn.load_model("starter").tokenizer, iter(corpus.select(sample=20 * VISITORS))
+    tokenizer, sentences = kattn.load_model(MODEL).tokenizer, iter(corpus)
     asked = []
     for first in filter(lambda sentence: sentence.spans, sentences):
         text = first.text
@@ -55,14 +55,13 @@ def ask(server: Server, question: dict[str, str]) -> Visit:
             visit.places += map(int, re.findall(r"number (\d+) in line", element.alert.body))
             if 'class="kattn-tokens words"' in element.html.body:
                 visit.answered = time.monotonic()
-                print(f"answered, from place {max(visit.places, default=0)}", flush=True)
                 return visit
 
 
 with tempfile.TemporaryDirectory() as home, ThreadPoolExecutor(VISITORS) as pool:
     os.environ["KATTN_HOME"] = home
     asked = questions(kattn.read_corpus(sys.argv[1]))
-    with Server(home) as server:
+    with Server(home, "--model", MODEL) as server:
         ask(server, {"text": "부산에 갔다.", "span": "0-2-LC"})
         before = peak = server.process.memory_info().rss
         spent, start, visits = sum(server.process.cpu_times()[:2]), time.monotonic(), []
@@ -70,9 +69,7 @@ with tempfile.TemporaryDirectory() as home, ThreadPoolExecutor(VISITORS) as pool
             if len(visits) < VISITORS:
                 visits.append(pool.submit(ask, server, asked[len(visits)]))
             time.sleep(0.1)
-            if (now := server.process.memory_info().rss) > peak + 5e7:
-                print(f"{now / 1e9:.2f} GB", flush=True)
-            peak = max(peak, now)
+            peak = max(peak, server.process.memory_info().rss)
         spent = sum(server.process.cpu_times()[:2]) - spent
     served = sorted(range(VISITORS), key=lambda number: visits[number].result().answered)
     print(f"Memory: {before / 1e9:.2f} GB before, {peak / 1e9:.2f} GB at the peak")
