@@ -37,7 +37,7 @@ image: .venv/installed-dev
 
 # DATA is a labelled corpus of 500 or more sentences. ONLY picks benchmarks by name.
 DATA ?= klue/klue:ner:validation
-ONLY ?= launching scanning atlas tagging explaining ablation training growth documents dashboard visitors endurance precision
+ONLY ?= launching scanning atlas tagging explaining ablation training growth documents dashboard visitors classroom endurance precision
 bench: .venv/installed-dev
 	for name in $(ONLY); do PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py "$(DATA)" || exit; done
 
