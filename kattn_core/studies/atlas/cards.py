@@ -7,6 +7,7 @@ from kattn_core.base.wording import say
 from kattn_core.figures.arcs import Arc, arcs_drawing
 from kattn_core.figures.blocks import Block, Drawing, Html, Text
 from kattn_core.figures.cells import percent
+from kattn_core.figures.markup import paragraphs
 from kattn_core.figures.style import GREY, RED
 from kattn_core.model.info import short_name
 from kattn_core.studies.atlas.result import Atlas, HeadCard, ShownLink, ShownSentence
@@ -19,8 +20,8 @@ def card_blocks(atlas: Atlas, head: Head) -> Iterator[Block]:
     yield Text(card.description, "lead")
     yield from map(Text, filter(None, [_share(card, atlas), _change(card, atlas)]))
     for example in card.examples:
-        yield Text(_caption(example), "note")
-        yield Html("", example.text)  # the terminal draws no arcs
+        caption = _caption(example)
+        yield Html(paragraphs([caption]), f"{caption}\n  {example.text}")  # the terminal draws no arcs
         yield _drawing(example, has_rule=card.speciality is not None)
     if rule := card.speciality:
         figures = say(
