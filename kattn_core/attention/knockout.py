@@ -12,7 +12,7 @@ from kattn_core.attention.gates import Links
 _MASKED = -3e4  # padding and causal masks put a logit below this, even in float16
 
 
-class Knockout:
+class Forbidding:
     """Forbids the cells before the softmax, but never a row's last key."""
 
     def __init__(self, cells: Tensor, heads: Tensor) -> None:

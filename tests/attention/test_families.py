@@ -12,7 +12,7 @@ import transformers as hf
 import kattn_core as kattn
 from kattn_core import InputError
 from kattn_core.attention.gates import Links
-from kattn_core.attention.knockout import DoseMatch, Knockout
+from kattn_core.attention.knockout import DoseMatch, Forbidding
 from kattn_core.attention.probe import Probe, attend
 from kattn_core.model.batches import BatchRow
 from kattn_core.model.families import FAMILIES
@@ -153,7 +153,7 @@ def test_a_knockout_forbids_cells_before_the_softmax(bert):
     ids = tiny.ids_of(bert, TEXT)
     cells = torch.zeros(1, 1, ids.size(1), ids.size(1), dtype=torch.bool)
     cells[0, 0, 4, 3] = cells[0, 0, 5] = True
-    bert.network(ids, probe=Probe(seen.append, Knockout(cells, torch.tensor([[False] * 4, [True] * 4, [False] * 4]))))
+    bert.network(ids, probe=Probe(seen.append, Forbidding(cells, torch.tensor([[False] * 4, [True] * 4, [False] * 4]))))
     weights = seen[1].weights[0, 0]
     assert weights[4, 3] == 0
     assert float(weights[4, 5]) == pytest.approx(intact[1, 0, 3, 4] / (1 - intact[1, 0, 3, 2]), abs=1e-6)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kattn_core.attention.knockout import DoseMatch, Knockout
+from kattn_core.attention.knockout import DoseMatch, Forbidding
 from kattn_core.attention.patching import scaled_heads
 from kattn_core.attention.probe import Probe
 from kattn_core.attention.replay import Replay
@@ -136,5 +136,5 @@ def _probe(model: Model, batch: Batch, change: Change, numbers: Sequence[int]) -
         return probe, []
     cells = batch.cell_mask([change.cells[numbers[row.sentence]] for row in batch.rows])
     heads = model.head_gates(change.cut_in) == 0
-    probe.reweigh = cut = DoseMatch(batch.content, cells, heads) if change.dose_matched else Knockout(cells, heads)
+    probe.reweigh = cut = DoseMatch(batch.content, cells, heads) if change.dose_matched else Forbidding(cells, heads)
     return probe, cut.removed
