@@ -21,7 +21,7 @@ VIEWS = [
     ("heads", {"off": "0.1", "cut": "dependency"}),
     ("heads", {"section": "sentence"}),
     ("compare", {"measure": "excess"}),
-    ("basics", {"section": "patterns"}),
+    ("basics", {"section": "story"}),
     ("basics", {"section": "pair"}),
     ("basics", {"section": "mask"}),
     ("basics", {"section": "query"}),

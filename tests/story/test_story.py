@@ -12,12 +12,14 @@ from kattn_core import Span
 from kattn_core.base.result import Origin
 from kattn_core.cli.printing import for_people
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
+from kattn_core.scans.shipped import shipped_folder
 from kattn_core.scoring.forward_pass import ForwardPass
 from kattn_core.story import looking, needing, particle
 from kattn_core.story.conclusion import conclusion
 from kattn_core.story.evidence import evidence_of, verdict
 from kattn_core.story.layers import ByLayer
 from kattn_core.story.reading import read_sentence
+from kattn_core.studies.atlas.kept import kept_atlas
 
 TEXT = "어제 신윤복이 남긴 그림을 모은 작은 전시가 오랜 준비 끝에 부산에서 열렸다."
 NAMES = Span(3, 6, "PS"), Span(34, 36, "LC")
@@ -100,12 +102,12 @@ def test_cohesion_is_credited_to_the_layer_that_it_was_planted_in(bert, sample, 
 def test_a_model_that_reads_only_the_particle_gets_that_conclusion(particle_reader):
     text, corpus = "어제 우리는 부산에서 편지를 보냈다", planted.particle_corpus()
     sentence, name = read(particle_reader, text), studied(particle_reader, text)
-    needed = needing.needs_of_a_name(name.explanation)
+    needed = needing.needs_of_the_sample(kattn.atlas(particle_reader, corpus.select(12), shares=4).result)
     tokens, cohesion, _, needs, about_the_particle = conclusion(
         sentence, evidence_of(kattn.scan(particle_reader, corpus.select(12))), needed, name
     )
     assert "here 6 for 5 words" in tokens and "too little data" in cohesion
-    assert f"links in layer {planted.HEAD[0]} bring 100% of a tag" in needs
+    assert "over 4 names" in needs and f"links in layer {planted.HEAD[0]} bring 100% of a tag" in needs
     assert (
         "“부산”, the particle 에서 decides" in about_the_particle and "within the name bring 0%" in about_the_particle
     )
@@ -153,3 +155,15 @@ def test_the_layers_needed_are_named_wherever_they_lie(particle_reader):
     looked, needed = (ByLayer(values, "here", Origin("")) for values in (looks, needs))
     said = needing.verdict(read(particle_reader, "부산에서 보냈다"), looked, needed)
     assert said.endswith("links in layers 1–2, 5, 7 bring 71% of a tag, and those in layers 8–11 only 17%.")
+
+
+def test_the_starters_shipped_results_tell_what_the_findings_do(particle_reader):
+    evidence, needed = (
+        evidence_of(kattn.open_scan(shipped_folder())),
+        needing.needs_of_the_sample(kept_atlas("starter")),
+    )
+    _, cohesion, others, needs, _ = conclusion(read(particle_reader, "부산에서 보냈다"), evidence, needed, None)
+    assert "goes beyond position, most of all in layers 8–11" in cohesion
+    assert others.count("on average hardly more than position") == 2
+    assert needs.startswith("Where it looks most is not what it needs most") and "layers 8–11 only" in needs
+    assert needed.values.sum() == pytest.approx(1, abs=1e-3)

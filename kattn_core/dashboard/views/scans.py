@@ -84,6 +84,17 @@ def _as_asked_for(scan: Scan, job: queue.Job, data: str) -> Scan:
     return scan.renamed(model, data, work.result_of(job).notes if job.state == "done" else ())
 
 
+def of_the_sample(chosen: models.Chosen) -> Scan | None:
+    """None until it is whole. Unless it came with the model, it waits to be asked for."""
+    if _is_as_shipped(chosen):
+        return _shipped_scan()
+    task = work.Task.of(SCAN, ScanRequest(), chosen, corpora.sample_choice())
+    job = task.follow(say("Scan the sample"), is_stale=_is_lost)
+    if not (job and job.state == "done"):
+        return None
+    return _as_asked_for(opened_scan(str(job.status.scan)), job, corpora.sample_choice().preview.name)
+
+
 def _is_as_shipped(chosen: models.Chosen) -> bool:
     is_usual = chosen.tagging == "characters" and os.environ.get("KATTN_PRECISION", "float32") == "float32"
     return chosen.name == STARTER and is_usual and not registry.options_of(STARTER)

@@ -11,9 +11,7 @@ from kattn_core.dashboard import address, corpora, navigation, sentences, turns,
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.models import Chosen
 from kattn_core.dashboard.views import scans
-from kattn_core.loading.finding import STARTER
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, title_of
-from kattn_core.scans.saved import Scan
 from kattn_core.story import looking, needing, particle
 from kattn_core.story.conclusion import conclusion
 from kattn_core.story.evidence import Evidence, evidence_of, mean_excesses
@@ -26,9 +24,8 @@ from kattn_core.studies.edits.request import EditsRequest
 from kattn_core.studies.edits.result import AnswerEdits
 from kattn_core.studies.explanation.request import ExplanationRequest
 from kattn_core.studies.explanation.result import Explanation
-from kattn_core.studies.scan.request import ScanRequest
 from kattn_core.studies.sentence.presenter import entity_names
-from kattn_core.studies.table import ATLAS, EDIT, EXPLAIN, SCAN
+from kattn_core.studies.table import ATLAS, EDIT, EXPLAIN
 from kattn_core.text.sentence import Span
 from kattn_core.text.typed import write_spans
 
@@ -147,18 +144,12 @@ def _position(chosen: Chosen, read: ReadSentence) -> Evidence | None:
     _draw(looking.position(read), columns, Canvas(read.analysis.origin()))
     with columns[0]:
         line = st.container()
-        scan = _scan(chosen)
+        scan = scans.of_the_sample(chosen)
         evidence = widgets.remember("evidence", scan.manifest.id, lambda: evidence_of(scan)) if scan else None
         with line:
             widgets.line(mean_excesses(evidence))
         navigation.link("corpus", say("See every head's excess"), model=chosen.name, measure="excess")
     return evidence
-
-
-def _scan(chosen: Chosen) -> Scan | None:
-    button = None if chosen.name == STARTER else say("Scan the sample")
-    job = work.Task.of(SCAN, ScanRequest(), chosen, corpora.sample_choice()).follow(button)
-    return scans.opened_scan(str(job.status.scan)) if job and job.state == "done" else None
 
 
 def _looks_and_needs(chosen: Chosen, read: ReadSentence, evidence: Evidence | None) -> ByLayer | None:
