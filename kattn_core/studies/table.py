@@ -240,7 +240,7 @@ FIT_CHARACTERS = Study(
 EXPORT = Study(
     "export",
     Message("Export"),
-    None,
+    "write a tagger as one folder that transformers' pipeline and kattn both load",
     ExportRequest,
     "studies.export.run:export",
     export.present,

@@ -1,5 +1,6 @@
 """An exported folder, against transformers itself."""
 
+import json
 import re
 import shutil
 from statistics import mean
@@ -54,6 +55,15 @@ def test_transformers_reads_the_export_as_kattn_reads_the_model(family, family_m
     kattn.export(model, tmp_path, sample.select(2))
     assert hf.AutoTokenizer.from_pretrained(tmp_path)(text)["input_ids"] == tiny.ids_of(model, text)[0].tolist()
     assert kattn.analyze(kattn.load_model(tmp_path), text)["tokens"] == kattn.analyze(model, text)["tokens"]
+
+
+def test_the_command_names_numbered_labels_and_takes_no_folder_with_files(run, tagger_folder, tmp_path):
+    tiny.edited(tagger_folder, tmp_path / "numbered", id2label={n: f"LABEL_{n}" for n in range(13)}, label2id=None)
+    code, out, _ = run("export --model numbered --labels klue-hub --out new --limit 3 --json")
+    assert (code, json.loads(out)["path"]) == (0, str(tmp_path / "new"))
+    assert list(hf.AutoConfig.from_pretrained(tmp_path / "new").id2label.values()) == tiny.LABELS
+    code, _, err = run("export --model MODEL --out new")
+    assert code == 2 and "is not empty" in err
 
 
 def test_a_model_whose_types_the_sample_lacks_is_exported_without_figures(sample, tmp_path):
