@@ -21,7 +21,8 @@ _PUBLIC = {
     "figures.static": ("save_figure",),
     "library.functions": (
         *("ablate", "analyze", "atlas", "attend", "claims", "compare", "edit", "evaluate", "explain", "export"),
-        *("fit_characters", "heatmap_figure", "intervene", "open_scan", "replicate", "report", "scan", "tag", "train"),
+        *("fit_characters", "heatmap_figure", "intervene", "open_scan", "replicate", "report", "review", "scan"),
+        *("tag", "train"),
     ),
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}

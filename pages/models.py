@@ -2,11 +2,12 @@
 
 from kattn_core.base.wording import Message
 from kattn_core.dashboard import shell, widgets
-from kattn_core.dashboard.views import checkpoints, jobs, storage, tagging, testing, training
+from kattn_core.dashboard.views import checkpoints, jobs, review, storage, tagging, testing, training
 
 SECTIONS = {
     "overview": (Message("Figures"), checkpoints.overview),
     "tag": (Message("Tag a file"), tagging.show),
+    "review": (Message("Review"), review.show),
     "test": (Message("Test and find errors"), testing.show),
     "train": (Message("Train"), training.show),
     "add": (Message("Add a model"), checkpoints.add),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
 from kattn_core.evaluation.result import ErrorGroup, TagChance, TaggingError
@@ -29,11 +30,11 @@ def find_errors(
     """The spans of both sides have been through `types` already."""
     # A character head can end a name anywhere, so none of its errors is the tokenizer's.
     best_possible = set(gold if by_characters else tokens.decode(tokens.tags(gold)))
-    wanted = gold_labels(tagged.decisions, gold, types)
+    wanted, named = gold_labels(tagged.decisions, gold, types), partial(entities_of, tokens.text)
     for labelled, touching in differences(gold, tagged.spans):
         kind = _kind_of(labelled[0], touching, best_possible) if labelled else "spurious"
-        entities = (entities_of(tokens.text, spans) for spans in (labelled, touching, gold))
-        yield _with_confidence(TaggingError(kind, tokens.text, *entities), tagged.decisions, wanted)
+        error = TaggingError(kind, tokens.text, named(labelled), named(touching), named(gold))
+        yield _with_confidence(error, tagged.decisions, wanted)
 
 
 def _kind_of(span: Span, touching: Sequence[Span], best_possible: set[Span]) -> str:

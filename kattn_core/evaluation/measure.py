@@ -61,6 +61,7 @@ def evaluate(request: EvaluationRequest, inputs: Inputs, leaving_out: Collection
         types=tally.by_type(),
         breakdown=breakdown(tokens, tally.sides, seen),
         error_counts=tally.error_counts(),
+        calibration=tally.calibration(),
         errors=ordered(tally.errors, request.sort_errors) if request.errors else None,
         error_groups=grouped(tally.errors) if request.errors else None,
         by_tokens=_rival(tally, plain[0]) if plain else None,

@@ -4,7 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from kattn_core.base.arrays import Json
 from kattn_core.base.wording import Message, say, worded
-from kattn_core.evaluation.result import ERROR_KINDS, Evaluation, GroupScores, LabelOrders, Rival, TaggingError
+from kattn_core.evaluation.result import (
+    ERROR_KINDS,
+    Calibration,
+    Evaluation,
+    GroupScores,
+    LabelOrders,
+    Rival,
+    TaggingError,
+)
 from kattn_core.figures.blocks import Block, Folded, Html, Metrics, Notes, Rows, Table, Text
 from kattn_core.figures.cells import interval, number, percent, with_interval
 from kattn_core.figures.markup import marked
@@ -85,6 +93,38 @@ def quality(result: Evaluation) -> Iterator[Block]:
     )
     if result.breakdown:
         yield Folded(say("What explains the errors"), [Table("breakdown", _breakdown_rows(result.breakdown))])
+    if result.calibration:
+        yield from _confidence(result.calibration)
+
+
+def _confidence(calibration: Calibration) -> Iterator[Block]:
+    said = say(
+        "On average the model is {confidence} sure of a name, and {right} of its names are right.",
+        confidence=percent(calibration.confidence),
+        right=percent(calibration.right),
+    )
+    caught = say(
+        "Reviewing the least sure tenth of the sentences would catch {caught:,} of its {errors:,} error{errors:/s}: "
+        "{share}.",
+        caught=calibration.caught,
+        errors=calibration.errors,
+        share=percent(calibration.caught_share),
+    )
+    yield Text(f"{said} {caught}" if calibration.errors else said)
+    rows = [
+        {
+            say("Confidence"): f"{band.low:.0%}–{band.high:.0%}",
+            say("Names"): band.names,
+            say("Mean confidence"): percent(band.confidence, digits=1),
+            say("Right"): percent(band.right, digits=1),
+        }
+        for band in calibration.bands
+    ]
+    about = say(
+        "In a well calibrated model the last two columns agree. Here they are {gap} apart, on average over the names.",
+        gap=percent(calibration.error, digits=1),
+    )
+    yield Folded(say("Can its confidence be believed?"), [Text(about, "note"), Table("calibration", rows)])
 
 
 def error_sentence(error: TaggingError) -> Html:

@@ -69,6 +69,34 @@ class ErrorGroup:
 
 
 @dataclass(frozen=True)
+class ConfidenceBand:
+    """The predicted names with a confidence from `low` up to `high`: their mean one, and the share that is `right`."""
+
+    low: float
+    high: float
+    names: int
+    confidence: float
+    right: float
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`error` is the mean gap between a band's confidence and its share of right names, weighted by its names.
+
+    Of all its `errors`, `caught` lie in the least sure tenth of the sentences. Few errors give their share no interval.
+    """
+
+    confidence: float
+    right: float
+    error: float
+    bands: tuple[ConfidenceBand, ...]
+    least_sure_sentences: int
+    errors: int
+    caught: int
+    caught_share: Interval
+
+
+@dataclass(frozen=True)
 class Rival:
     """Another model, or another reading, on the same sentences. `difference` is the first one minus this, paired."""
 
@@ -97,6 +125,7 @@ class Evaluation(Result):
     types: dict[str, GroupScores]
     breakdown: dict[str, dict[str, GroupScores]] = field(default_factory=dict)
     error_counts: dict[str, int]
+    calibration: Calibration | None = None
     errors: tuple[TaggingError, ...] | None = None
     error_groups: tuple[ErrorGroup, ...] | None = None
     by_tokens: Rival | None = None

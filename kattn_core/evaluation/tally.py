@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from kattn_core.base.arrays import Floats, ratio
+from kattn_core.evaluation.calibration import calibration
 from kattn_core.evaluation.errors import find_errors
-from kattn_core.evaluation.result import ERROR_KINDS, GroupScores, TaggingError
+from kattn_core.evaluation.result import ERROR_KINDS, Calibration, GroupScores, TaggingError
 from kattn_core.model.model import Model
 from kattn_core.stats.bootstrap import Estimate, of_sums
 from kattn_core.tasks.names.tagged import Tagged
@@ -30,6 +31,8 @@ class Tally:
         self._characters = np.zeros((len(corpus), 2 * len(self.types) + 1, 3), dtype=np.float32)
         self._tokens = np.zeros((len(corpus), 2), dtype=np.float32)
         self._errors: dict[int, list[TaggingError]] = {}
+        self._names: list[tuple[float, bool]] = []
+        self._sureness = np.ones(len(corpus))
         self.sides: dict[int, tuple[Sequence[Span], Sequence[Span]]] = {}
 
     def add(self, number: int, tokens: Tokens, tagged: Tagged) -> None:
@@ -45,6 +48,8 @@ class Tally:
         self._tokens[number] = sum(gold_tags[token] == tags[token] for token in labelled), len(labelled)
         tagged, by_characters = replace(tagged, spans=predicted), bool(self.model.character_head)
         self._errors[number] = list(find_errors(tokens, gold, tagged, self._type_map, by_characters))
+        self._names += [(tagged.confidence(span), span in gold) for span in predicted]
+        self._sureness[number] = tagged.decisions.joint_confidence()
         self.sides[number] = gold, predicted
 
     @property
@@ -68,6 +73,10 @@ class Tally:
             "recall": estimate(metrics.recall, pooled),
             "accuracy": estimate(lambda sums: ratio(sums[..., 0], sums[..., 1]), self._tokens),
         }
+
+    def calibration(self) -> Calibration | None:
+        errors = np.array([len(self._errors[number]) for number in range(len(self._corpus))], dtype=float)
+        return calibration(self._names, self._sureness, errors)
 
     def by_type(self) -> dict[str, GroupScores]:
         by_name = {kind: self._entities[:, index] for index, kind in enumerate(self.types)}

@@ -33,10 +33,11 @@ KINDS = {
     "upload": Message("Upload"),
     "model": Message("Model"),
     "tagged": Message("Tagged file"),
+    "review": Message("Review"),
     "job": Message("Job"),
 }
-_FOLDERS = {"scan": "scans", "upload": "uploads", "model": "models", "tagged": "tagged"}
-_PLAIN_KINDS = ("tagged",)  # each is one file or folder, named after what it was made from
+_FOLDERS = {"scan": "scans", "upload": "uploads", "model": "models", "tagged": "tagged", "review": "reviews"}
+_PLAIN_KINDS = ("tagged", "review")  # each is one file or folder, named after what it was made from
 
 
 @dataclass(frozen=True)

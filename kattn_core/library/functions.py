@@ -173,6 +173,12 @@ def ablate(model: "Model", corpus: Corpus, *, progress: Progress = silent, **set
     return Answer(table.ABLATE.run(table.ABLATE.request(**settings), _inputs(model, corpus, progress)))
 
 
+@_with_settings(table.REVIEW.request)
+def review(model: "Model", corpus: Corpus, *, progress: Progress = silent, **settings: Any) -> Answer:
+    """The sentences in the `order` to review them: the likeliest wrong labels first, or the least certain tags."""
+    return Answer(table.REVIEW.run(table.REVIEW.request(**settings), _inputs(model, corpus, progress)))
+
+
 @_with_settings(table.INTERVENE.request, "heads")
 def intervene(
     model: "Model",

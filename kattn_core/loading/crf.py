@@ -22,11 +22,15 @@ def read_crf(checkpoint: Checkpoint, weights: Sequence[str], label_count: int) -
     layout = next((layout for layout in _LAYOUTS if set(layout) == names.keys() - {_ALLOWED_MOVES}), None)
     if layout is None:
         return None
-    saved = {}
+    saved: dict[str, np.ndarray] = {}
     for path in checkpoint.weights:
         stored = load_state_dict(str(path), weights_only=True)
         saved |= {part: stored[name].double().numpy() for part, name in names.items() if name in stored}
-    if [np.shape(saved.get(part)) for part in layout] != [(label_count,), (label_count, label_count), (label_count,)]:
+    if [saved[part].shape for part in layout if part in saved] != [
+        (label_count,),
+        (label_count, label_count),
+        (label_count,),
+    ]:
         return None
     start, moves, end = (saved[part] for part in layout)
     penalty = np.where(saved.get(_ALLOWED_MOVES, np.ones((label_count + 2, label_count + 2))), 0, -1e4)

@@ -38,6 +38,8 @@ from kattn_core.studies.intervention.request import InterventionRequest
 from kattn_core.studies.methods import methods_of
 from kattn_core.studies.replication import presenter as replication
 from kattn_core.studies.replication.request import ReplicationRequest
+from kattn_core.studies.review import presenter as review
+from kattn_core.studies.review.request import ReviewRequest
 from kattn_core.studies.scan import presenter as scan
 from kattn_core.studies.scan.request import MergeRequest, ScanRequest, ScanSourceRequest
 from kattn_core.studies.sentence import presenter as sentence
@@ -161,6 +163,14 @@ REPLICATE = Study(
     (),
     lane="reading",
 )
+REVIEW = Study(
+    "review",
+    Message("Order of review"),
+    "list a file's sentences with the likeliest wrong labels, or the least certain tags, first",
+    ReviewRequest,
+    "studies.review.run:rank",
+    review.present,
+)
 EVALUATE = Study(
     "eval",
     Message("Test"),
@@ -269,7 +279,7 @@ DOWNLOAD = Study(
 
 _ALL: tuple[Study[Any, Any], ...] = (
     *(ANALYZE, TAG, EXPLAIN, EDIT, SCAN, CLAIMS, MERGE, REPLICATE, EVALUATE, LABELS, INTERVENE, ABLATE, COMPARE),
-    *(ATLAS, TRAIN, FIT_CHARACTERS, EXPORT, DATA, DOWNLOAD),
+    *(ATLAS, REVIEW, TRAIN, FIT_CHARACTERS, EXPORT, DATA, DOWNLOAD),
 )
 STUDIES = {study.name: study for study in _ALL}
 

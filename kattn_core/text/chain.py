@@ -24,9 +24,9 @@ class Chain:
 
     def best(self, scores: Floats) -> list[int]:
         """Viterbi's sequence."""
-        first, *rows = [*self.before, *scores, *self.after]
-        total, origins = self.start + first, []
-        for row in rows:
+        rows = np.vstack([*self.before, scores, *self.after])
+        total, origins = self.start + rows[0], []
+        for row in rows[1:]:
             paths = total[:, None] + self.moves
             origins.append(paths.argmax(axis=0))
             total = paths.max(axis=0) + row
@@ -37,11 +37,11 @@ class Chain:
 
     def marginals(self, scores: Floats) -> Floats:
         """Each unit's probability of each tag, over all sequences."""
-        first, *rows = [*self.before, *scores, *self.after]
-        forward, backward = [self.start + first], [self.end]
-        for row in rows:
+        rows = np.vstack([*self.before, scores, *self.after])
+        forward, backward = [self.start + rows[0]], [self.end]
+        for row in rows[1:]:
             forward.append(np.logaddexp.reduce(forward[-1][:, None] + self.moves, axis=0) + row)
-        for row in reversed(rows):
+        for row in rows[:0:-1]:
             backward.append(np.logaddexp.reduce(self.moves + row + backward[-1], axis=1))
         through = np.array(forward) + np.array(backward[::-1])
         return np.exp(normalised(through[len(self.before) :][: len(scores)]))

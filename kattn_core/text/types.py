@@ -146,7 +146,7 @@ def _alike(model: set[str], corpus: set[str]) -> dict[str, str]:
 
     Two sets of fine types with nothing in common are compared by their broad kind.
     """
-    names = {}
+    names: dict[str, str] = {}
     for broad in sorted(set(map(broad_name, model))):
         tagged, gold = (sorted(kind for kind in side if broad_name(kind) == broad) for side in (model, corpus))
         if len(tagged) == 1 and klue_name(tagged[0]) == broad and list(map(klue_name, gold)) != [broad]:

@@ -1,5 +1,6 @@
 """A tagged sentence, and how sure the model was. No torch."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -32,6 +33,10 @@ class Decisions:
 
     def confidence(self, unit: int) -> float:
         return self.probability(unit, self.chosen[unit])
+
+    def joint_confidence(self) -> float:
+        """In all the tags together, as if each were chosen on its own."""
+        return math.prod(map(self.confidence, range(len(self.starts))))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Which sentences of a file to review first."""

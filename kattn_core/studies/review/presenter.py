@@ -1,0 +1,42 @@
+"""The first sentences to review, each with its reason."""
+
+from collections.abc import Iterator, Sequence
+
+from kattn_core.base.wording import say
+from kattn_core.figures.blocks import Block, Download, Notes, Text
+from kattn_core.figures.cells import percent
+from kattn_core.figures.markup import marked
+from kattn_core.studies.review.result import Disagreement, RankedSentence, Ranking
+from kattn_core.text.sentence import Entity
+
+_SHOWN = 20
+
+
+def present(result: Ranking) -> Iterator[Block]:
+    shown, disputed = result.sentences[:_SHOWN], sum(bool(sentence.disagreements) for sentence in result.sentences)
+    if result.order == "disagreement":
+        yield Text(say("The model disagrees with the labels of {count:,} sentence{count:/s}.", count=disputed), "lead")
+    yield Text(say("Review these {count} first. The JSON and the table have them all, in order.", count=len(shown)))
+    for sentence in shown:
+        spans = [entity.span for entity in sentence.proposed]
+        yield marked(sentence.text, spans, small=True, line=sentence.id or str(sentence.number + 1))
+        yield Text(" ".join([*map(dispute, sentence.disagreements), sureness(sentence)]), "note")
+    yield Download("ranking", say("Every sentence, in order (CSV)"), result.rows)
+    yield Notes(result.notes)
+
+
+def sureness(sentence: RankedSentence) -> str:
+    return say("The model is {confidence} sure of all its tags here.", confidence=percent(sentence.confidence))
+
+
+def dispute(disagreement: Disagreement) -> str:
+    sides = {"labelled": _named(disagreement.labelled), "predicted": _named(disagreement.predicted)}
+    if not disagreement.labelled:
+        return say("The model also finds {predicted}.", predicted=sides["predicted"])
+    if not disagreement.predicted:
+        return say("The model finds no name in {labelled}.", labelled=sides["labelled"])
+    return say("For {labelled}, the model has {predicted}.", **sides)
+
+
+def _named(entities: Sequence[Entity]) -> str:
+    return ", ".join(f"“{entity.text}” ({entity.type})" for entity in entities)
