@@ -14,7 +14,6 @@ from transformers import pipeline
 from turns import report, take_turns
 
 import kattn_core as kattn
-from kattn_core.cli.main import main
 from kattn_core.tasks.names.predict import tag
 
 BATCH_SIZES = (4, 8, 16, 32)
@@ -37,8 +36,8 @@ def characters(corpus: kattn.Corpus, _: Path) -> None:
 
 def against_pipeline(corpus: kattn.Corpus, folder: Path) -> None:
     """kattn reads a file, tags it and writes another. The pipeline, on the exported starter, is given a list."""
-    assert main(["export", "--model", "starter", "--out", str(folder / "exported"), "--limit", "2"]) == 0
     model = kattn.load_model("starter")
+    kattn.export(model, folder / "exported", corpus.select(5))
     rival = pipeline("token-classification", str(folder / "exported"), device=model.device)
     texts = [sentence.text for sentence in corpus.select(sample=ROUNDS * PER_ROUND)]
     parts = [texts[turn::ROUNDS] for turn in range(ROUNDS)]
