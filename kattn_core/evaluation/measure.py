@@ -39,7 +39,7 @@ def evaluate(request: EvaluationRequest, inputs: Inputs, leaving_out: Collection
     corpus = settle_empty_rows(corpus, request.empty_rows, lambda: model, inputs.progress)
     seen = model.checkpoint.seen(SEEN_NAMES)
     if request.train_data:
-        training = inputs.read(inputs.splits_of(request.train_data)[0])
+        training = inputs.corpus_named(inputs.splits_of(request.train_data)[0])
         training.require_labels()
         seen = name_hashes(training)
     type_map = match_corpus([kind for kind in model.types if kind not in leaving_out], corpus, request.type_map)
