@@ -97,7 +97,7 @@ class Sentence:
 
 
 @dataclass(frozen=True)
-class ReadSentence:
+class ListedSentence:
     """A sentence as results give it."""
 
     text: str
@@ -105,8 +105,8 @@ class ReadSentence:
     id: str
 
     @staticmethod
-    def of(sentence: Sentence) -> "ReadSentence":
-        return ReadSentence(sentence.text, entities_of(sentence.text, sentence.spans or ()), sentence.id)
+    def of(sentence: Sentence) -> "ListedSentence":
+        return ListedSentence(sentence.text, entities_of(sentence.text, sentence.spans or ()), sentence.id)
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from kattn_core.base.arrays import Json
 from kattn_core.base.result import Origin, Result
 from kattn_core.base.wording import Message
-from kattn_core.text.sentence import ReadSentence
+from kattn_core.text.sentence import ListedSentence
 
 
 @dataclass(frozen=True)
 class CorpusResult(Result):
     """`count`, `characters` and `entities` cover the whole corpus, even where `sentences` holds only its first."""
 
-    sentences: tuple[ReadSentence, ...]
+    sentences: tuple[ListedSentence, ...]
     name: str
     format: str
     encoding: str

@@ -3,7 +3,7 @@
 from kattn_core.loading.inputs import Inputs, as_messages
 from kattn_core.studies.corpus.request import CorpusRequest
 from kattn_core.studies.corpus.result import CorpusResult
-from kattn_core.text.sentence import Corpus, ReadSentence
+from kattn_core.text.sentence import Corpus, ListedSentence
 
 
 def describe(request: CorpusRequest, inputs: Inputs) -> CorpusResult:
@@ -12,7 +12,7 @@ def describe(request: CorpusRequest, inputs: Inputs) -> CorpusResult:
 
 def preview_of(corpus: Corpus, request: CorpusRequest) -> CorpusResult:
     return CorpusResult(
-        sentences=tuple(map(ReadSentence.of, corpus.sentences[: request.show])),
+        sentences=tuple(map(ListedSentence.of, corpus.sentences[: request.show])),
         name=corpus.name,
         format=corpus.format,
         encoding=corpus.encoding,

@@ -6,7 +6,7 @@ from kattn_core.base.arrays import Json
 from kattn_core.base.result import Origin, Result
 from kattn_core.base.wording import Message
 from kattn_core.model.info import short_name
-from kattn_core.text.sentence import ReadSentence
+from kattn_core.text.sentence import ListedSentence
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class TaggingResult(Result):
     sentences: int
     entities: int
     types: dict[str, int]
-    first: tuple[ReadSentence, ...]
+    first: tuple[ListedSentence, ...]
     model: str
     data: str
     notes: tuple[Message, ...]

@@ -19,7 +19,7 @@ from kattn_core.studies.tagging.request import STANDARD_OUTPUT, SUFFIXES, Taggin
 from kattn_core.studies.tagging.result import TaggingResult
 from kattn_core.studies.tagging.rows import RowShape
 from kattn_core.studies.tagging.texts import CutText, keeps_its_marks
-from kattn_core.text.sentence import Corpus, ReadSentence
+from kattn_core.text.sentence import Corpus, ListedSentence
 
 _SHOWN = 5
 
@@ -30,14 +30,14 @@ class _Tally:
 
     sentences: int = 0
     types: Counter[str] = field(default_factory=Counter)
-    first: list[ReadSentence] = field(default_factory=list)
+    first: list[ListedSentence] = field(default_factory=list)
 
     def counting(self, chunks: Iterable[list[CutText]]) -> Iterator[list[CutText]]:
         for texts in chunks:
             sentences = [sentence for text in texts for sentence in text.sentences]
             self.sentences += len(sentences)
             self.types.update(span.type for sentence in sentences for span in sentence.spans or ())
-            self.first += map(ReadSentence.of, sentences[: _SHOWN - len(self.first)])
+            self.first += map(ListedSentence.of, sentences[: _SHOWN - len(self.first)])
             yield texts
 
 
