@@ -296,7 +296,7 @@ def fit_characters(
 @_with_settings()
 def export(model: "Model", out: str | Path, corpus: Corpus | None = None, *, progress: Progress = silent) -> Answer:
     """Write one folder that transformers and kattn both load. Its card's figures are from `corpus`, or the sample."""
-    request = table.EXPORT.request(out=str(out), data=None if corpus is None else "given")
+    request = table.EXPORT.request(out=str(out), data="sample" if corpus is None else "given")
     return Answer(table.EXPORT.run(request, _inputs(model, progress=progress, given=corpus)))
 
 

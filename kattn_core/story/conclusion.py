@@ -4,11 +4,11 @@ from kattn_core.base.wording import say
 from kattn_core.story import evidence as scanned
 from kattn_core.story import needing, particle
 from kattn_core.story.layers import ByLayer
-from kattn_core.story.reading import ReadSentence
+from kattn_core.story.reading import StorySentence
 
 
 def conclusion(
-    read: ReadSentence, evidence: scanned.Evidence | None, needed: ByLayer | None, studied: particle.StudiedName | None
+    read: StorySentence, evidence: scanned.Evidence | None, needed: ByLayer | None, studied: particle.StudiedName | None
 ) -> list[str]:
     return [
         _on_tokens(read),
@@ -18,7 +18,7 @@ def conclusion(
     ]
 
 
-def _on_tokens(read: ReadSentence) -> str:
+def _on_tokens(read: StorySentence) -> str:
     counts = {"words": len(read.tokens.text.split()), "count": len(read.tokens)}
     if read.tags:
         return say(

@@ -15,7 +15,7 @@ from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.patterns.edges import Instance
 from kattn_core.scoring.absence import absence
-from kattn_core.story.reading import ReadSentence
+from kattn_core.story.reading import StorySentence
 from kattn_core.story.step import StoryStep
 from kattn_core.studies.sentence import presenter
 
@@ -23,7 +23,7 @@ _MOST_ARROWS, _LEAST_ARROW = 4, 0.03
 _NEIGHBOURS = 7  # links drawn beside the name's, to show that it is one of many
 
 
-def tokens(read: ReadSentence) -> StoryStep:
+def tokens(read: StorySentence) -> StoryStep:
     analysis = read.analysis
     sentence = marked(
         analysis.text, [entity.span for entity in analysis.entities], [read.name.entity] if read.name else []
@@ -33,7 +33,7 @@ def tokens(read: ReadSentence) -> StoryStep:
     return StoryStep([opening, _how_it_cuts(read), _names_found(read)], [sentence, presenter.tokens(analysis), *legend])
 
 
-def _how_it_cuts(read: ReadSentence) -> str:
+def _how_it_cuts(read: StorySentence) -> str:
     counts = {"words": len(read.tokens.text.split()), "count": len(read.tokens)}
     if read.name is None:
         return say("Here it cuts {words} word{words:/s} into {count} token{count:/s}.", **counts)
@@ -45,7 +45,7 @@ def _how_it_cuts(read: ReadSentence) -> str:
     )
 
 
-def _names_found(read: ReadSentence) -> str:
+def _names_found(read: StorySentence) -> str:
     count = len(read.analysis.entities)
     if not read.tags and count:
         return say("This model has no tagging head to find names with, so the example's are marked for it.")
@@ -62,7 +62,7 @@ def _names_found(read: ReadSentence) -> str:
     )
 
 
-def usual_look(read: ReadSentence) -> tuple[Head, int]:
+def usual_look(read: StorySentence) -> tuple[Head, int]:
     """The head and the token to start with: the head that holds the name together best, and its strongest look."""
     heads = map(read.clearest_head, read.instances("cohesion"))
     head = next(filter(None, heads), read.analysis.liveliest_head())
@@ -70,7 +70,7 @@ def usual_look(read: ReadSentence) -> tuple[Head, int]:
     return head, max(read.name.tokens if read.name else range(len(read.tokens)), key=lambda token: at_others[token])
 
 
-def one_head(read: ReadSentence, head: Head, query: int) -> StoryStep:
+def one_head(read: StorySentence, head: Head, query: int) -> StoryStep:
     row, labels = read.raw[*head, query], read.tokens.labels()
     top, *others = np.argsort(-row, kind="stable")[:_MOST_ARROWS].tolist()
     keys = [top, *(key for key in others if row[key] >= _LEAST_ARROW)]
@@ -100,7 +100,7 @@ def one_head(read: ReadSentence, head: Head, query: int) -> StoryStep:
     return StoryStep(words, [drawing, Text(caption, "note"), about_heads(read.analysis.model, [head])])
 
 
-def pattern(read: ReadSentence, name: str) -> StoryStep:
+def pattern(read: StorySentence, name: str) -> StoryStep:
     words = [
         say(
             "Shin and Jang (2025) describe three patterns around Korean names, in their paper “Interpretability for "
@@ -126,7 +126,7 @@ def pattern(read: ReadSentence, name: str) -> StoryStep:
     return StoryStep(words, [_drawing(read, arrows), Text(caption, "note")])
 
 
-def position(read: ReadSentence) -> StoryStep:
+def position(read: StorySentence) -> StoryStep:
     definition = say(
         "The baseline is what the same link scores elsewhere in the sentence, away from names. Only the excess, the "
         "score minus the baseline, could be about the name."
@@ -157,7 +157,7 @@ def position(read: ReadSentence) -> StoryStep:
     return StoryStep([opening, definition], [_one_back(read, head, links), Text(caption, "note")])
 
 
-def _one_back(read: ReadSentence, head: Head, of_the_name: Sequence[tuple[int, int]]) -> Drawing:
+def _one_back(read: StorySentence, head: Head, of_the_name: Sequence[tuple[int, int]]) -> Drawing:
     """The name's links, and the nearest of the same length that touch no name, nor the first token."""
     query, key = of_the_name[0] if of_the_name else (1, 0)
     free = read.scored.layout.outside - set(read.tokens.anchored[:1])
@@ -168,7 +168,7 @@ def _one_back(read: ReadSentence, head: Head, of_the_name: Sequence[tuple[int, i
     return _drawing(read, [(*link, number(weights[link], digits=2), colour) for link, colour in colours.items()])
 
 
-def _drawing(read: ReadSentence, arrows: Iterable[tuple[int, int, str, str]]) -> Drawing:
+def _drawing(read: StorySentence, arrows: Iterable[tuple[int, int, str, str]]) -> Drawing:
     """Each arrow is a query, a key, a label and a colour."""
     places = list(zip(read.tokens.starts, read.tokens.ends, strict=True))
     arcs = [Arc(places[query], places[key], label, colour) for query, key, label, colour in arrows]

@@ -15,7 +15,7 @@ from kattn_core.loading.atlases import about_heads
 from kattn_core.scoring.settings import LEAST_EFFECT
 from kattn_core.story.evidence import Evidence
 from kattn_core.story.layers import ByLayer, written
-from kattn_core.story.reading import ReadSentence
+from kattn_core.story.reading import StorySentence
 from kattn_core.studies.atlas.result import Atlas
 from kattn_core.studies.explanation.result import Explanation
 
@@ -23,7 +23,7 @@ LEAST_TOTAL = 0.5  # in logits; a part of next to nothing would mislead
 _CLEAR_LEAD = 0.05  # of the tags, between two thirds of the layers
 
 
-def looks(read: ReadSentence, evidence: Evidence | None) -> ByLayer | None:
+def looks(read: StorySentence, evidence: Evidence | None) -> ByLayer | None:
     """Cohesion's excess over the sample, or failing that in this sentence."""
     if evidence and (excess := evidence["cohesion"].excess):
         return excess
@@ -48,7 +48,7 @@ def needs_of_a_name(explanation: Explanation | None) -> ByLayer | None:
     return ByLayer(explanation.heads.sum(axis=1) / explanation.total, where, explanation.origin())
 
 
-def words(read: ReadSentence, looked: ByLayer | None, needed: ByLayer | None) -> list[str]:
+def words(read: StorySentence, looked: ByLayer | None, needed: ByLayer | None) -> list[str]:
     about_shares = say(
         "The Why page shows what a tag needs. A link is one token's look at another, and its share is how much of the "
         "tag it brings as all links are turned up from nothing."
@@ -59,7 +59,7 @@ def words(read: ReadSentence, looked: ByLayer | None, needed: ByLayer | None) ->
     return said
 
 
-def verdict(read: ReadSentence, looked: ByLayer | None, needed: ByLayer | None) -> str:
+def verdict(read: StorySentence, looked: ByLayer | None, needed: ByLayer | None) -> str:
     if not read.tags:
         return say("This model gives no tags, so there is no telling which links a tag needs.")
     if needed is None and read.name is None:

@@ -6,7 +6,7 @@ from kattn_core.base.wording import say
 from kattn_core.figures.blocks import Text
 from kattn_core.figures.cells import percent
 from kattn_core.story.needing import LEAST_TOTAL
-from kattn_core.story.reading import ReadSentence
+from kattn_core.story.reading import StorySentence
 from kattn_core.story.step import StoryStep
 from kattn_core.studies.edits import presenter
 from kattn_core.studies.edits.result import AnswerEdits
@@ -32,7 +32,7 @@ class StudiedName:
         return self.edits.entity
 
 
-def particle(read: ReadSentence, studied: StudiedName | None) -> StoryStep:
+def particle(read: StorySentence, studied: StudiedName | None) -> StoryStep:
     words = [
         say("A particle is the ending, such as 이 or 에서, that gives a Korean noun its role in the sentence."),
         verdict(read, studied),
@@ -46,7 +46,7 @@ def particle(read: ReadSentence, studied: StudiedName | None) -> StoryStep:
     return StoryStep([*words, *_direction(studied)], picture)
 
 
-def verdict(read: ReadSentence, studied: StudiedName | None) -> str:
+def verdict(read: StorySentence, studied: StudiedName | None) -> str:
     """One sentence, which holds for this name only."""
     if not read.tags:
         return say("This model gives no tags, so there is none for a particle to change.")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class ReadSentence:
+class StorySentence:
     """The attention is [layer, head, query, key]. `tags` says whether the model does; `name` is the one followed."""
 
     analysis: Analysis
@@ -47,7 +47,7 @@ class ReadSentence:
         return ranked[0] if ranked else None
 
 
-def read_sentence(forward: "ForwardPass", marked: Sequence[Span] = ()) -> ReadSentence:
+def read_sentence(forward: "ForwardPass", marked: Sequence[Span] = ()) -> StorySentence:
     """A model that doesn't tag is given the `marked` names."""
     from kattn_core.studies.sentence.run import analysis_of, score
 
@@ -55,7 +55,9 @@ def read_sentence(forward: "ForwardPass", marked: Sequence[Span] = ()) -> ReadSe
     request = SentenceRequest(text=forward.tokens.text, entities=None if model.tags else tuple(marked))
     scored = score(forward, request)
     raw, rescaled = (forward.attention(weighting, "subword").weights for weighting in ("raw", "rescaled"))
-    return ReadSentence(analysis_of(model, request, [(0, scored)]), scored, raw, rescaled, model.tags, _richest(scored))
+    return StorySentence(
+        analysis_of(model, request, [(0, scored)]), scored, raw, rescaled, model.tags, _richest(scored)
+    )
 
 
 def _richest(scored: Scored) -> TokenSpan | None:

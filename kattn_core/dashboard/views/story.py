@@ -16,7 +16,7 @@ from kattn_core.story import looking, needing, particle
 from kattn_core.story.conclusion import conclusion
 from kattn_core.story.evidence import Evidence, evidence_of, mean_excesses
 from kattn_core.story.layers import ByLayer
-from kattn_core.story.reading import ReadSentence, read_sentence
+from kattn_core.story.reading import StorySentence, read_sentence
 from kattn_core.story.step import StoryStep
 from kattn_core.studies.atlas.kept import kept_atlas
 from kattn_core.studies.atlas.request import USUAL_NAMES, AtlasRequest
@@ -64,7 +64,7 @@ def show(chosen: Chosen) -> None:
     navigation.link("corpus", say("Do the paper's claims hold?"), model=chosen.name, section="claims")
 
 
-def _read(model: "Model", text: str) -> ReadSentence:
+def _read(model: "Model", text: str) -> StorySentence:
     from kattn_core.scoring.forward_pass import ForwardPass
 
     tokens, most = sentences.tokens_of(model, text), min(_MOST_TOKENS, model.width)
@@ -80,7 +80,7 @@ def _read(model: "Model", text: str) -> ReadSentence:
     return widgets.remember("story", key, lambda: read_sentence(forward, _MARKED.get(text, ())), memory)
 
 
-def _with_chosen_name(read: ReadSentence) -> ReadSentence:
+def _with_chosen_name(read: StorySentence) -> StorySentence:
     names, labels = {str(name.entity): name for name in read.scored.layout.spans}, entity_names(read.analysis.entities)
     if read.name is None or len(names) == 1:
         return read
@@ -104,14 +104,14 @@ def _draw(step: StoryStep, columns: Any, canvas: Canvas) -> None:
         canvas.draw(step.picture)
 
 
-def _tokens(chosen: Chosen, read: ReadSentence) -> None:
+def _tokens(chosen: Chosen, read: StorySentence) -> None:
     columns = _begin(1, say("Tokens"))
     _draw(looking.tokens(read), columns, Canvas(read.analysis.origin()))
     with columns[0]:
         navigation.link("models", say("How good is this model?"), model=chosen.name)
 
 
-def _one_head(chosen: Chosen, read: ReadSentence) -> None:
+def _one_head(chosen: Chosen, read: StorySentence) -> None:
     columns, labels = _begin(2, say("One head")), read.tokens.labels()
     usual_head, usual_token = looking.usual_look(read)
     with columns[1], widgets.row():
@@ -129,7 +129,7 @@ def _one_head(chosen: Chosen, read: ReadSentence) -> None:
         navigation.link("sentence", label, model=chosen.name, text=read.tokens.text, layer=layer, head=head)
 
 
-def _patterns(chosen: Chosen, read: ReadSentence) -> None:
+def _patterns(chosen: Chosen, read: StorySentence) -> None:
     columns = _begin(3, say("The three patterns"))
     with columns[1]:
         titles = {name: title_of(name) for name in PAPER_PATTERNS}
@@ -139,7 +139,7 @@ def _patterns(chosen: Chosen, read: ReadSentence) -> None:
         navigation.link("corpus", say("Which heads carry each pattern?"), model=chosen.name)
 
 
-def _position(chosen: Chosen, read: ReadSentence) -> Evidence | None:
+def _position(chosen: Chosen, read: StorySentence) -> Evidence | None:
     columns = _begin(4, say("Position against excess"))
     _draw(looking.position(read), columns, Canvas(read.analysis.origin()))
     with columns[0]:
@@ -152,7 +152,7 @@ def _position(chosen: Chosen, read: ReadSentence) -> Evidence | None:
     return evidence
 
 
-def _looks_and_needs(chosen: Chosen, read: ReadSentence, evidence: Evidence | None) -> ByLayer | None:
+def _looks_and_needs(chosen: Chosen, read: StorySentence, evidence: Evidence | None) -> ByLayer | None:
     left, right = _begin(5, say("Where it looks, and what it needs"))
     with right:
         places, below = st.columns(2), st.container()
@@ -182,7 +182,7 @@ def _needs_of_the_sample(chosen: Chosen) -> ByLayer | None:
     return needing.needs_of_the_sample(task.result(say("Measure what {count} names need", count=USUAL_NAMES)))
 
 
-def _particle(chosen: Chosen, read: ReadSentence) -> particle.StudiedName | None:
+def _particle(chosen: Chosen, read: StorySentence) -> particle.StudiedName | None:
     columns, studied = _begin(6, say("The particle")), None
     with columns[1]:
         if explanation := _explanation(chosen, read):
@@ -196,7 +196,7 @@ def _particle(chosen: Chosen, read: ReadSentence) -> particle.StudiedName | None
     return studied
 
 
-def _explanation(chosen: Chosen, read: ReadSentence) -> Explanation | None:
+def _explanation(chosen: Chosen, read: StorySentence) -> Explanation | None:
     """Kept as the Why page keeps its own, so that the link there opens at once."""
     if (span := _span(read)) is None:
         return None
@@ -207,7 +207,7 @@ def _explanation(chosen: Chosen, read: ReadSentence) -> Explanation | None:
     return result
 
 
-def _edits(chosen: Chosen, read: ReadSentence) -> AnswerEdits:
+def _edits(chosen: Chosen, read: StorySentence) -> AnswerEdits:
     text, inputs = read.tokens.text, chosen.inputs()
     request = EditsRequest(text=text, span=_span(read), keep_paragraphs=True, edits=particle.EDITS, no_patching=True)
     memory = turns.for_replaying(inputs.model, text)
@@ -216,11 +216,11 @@ def _edits(chosen: Chosen, read: ReadSentence) -> AnswerEdits:
     return result
 
 
-def _span(read: ReadSentence) -> Span | None:
+def _span(read: StorySentence) -> Span | None:
     """Of the name that is followed, if the model tagged it."""
     return read.analysis.entities[read.name.entity].span if read.tags and read.name else None
 
 
-def _link_to_why(chosen: Chosen, read: ReadSentence, label: str) -> None:
+def _link_to_why(chosen: Chosen, read: StorySentence, label: str) -> None:
     if span := _span(read):
         navigation.link("why", label, model=chosen.name, text=read.tokens.text, span=write_spans([span]))

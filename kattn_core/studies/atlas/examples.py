@@ -55,7 +55,7 @@ class ExamplePool:
             return
         shown = slice(SHOWN_TOKENS)
         targets = watched.targets[shown, shown]
-        has = watched.lookers[shown, :, None] & targets.any(axis=1)[:, None, :]
+        has = watched.lookers[shown, :, None] & targets.any(axis=1, keepdims=True)
         place = sum(_rank(kept.watched) < _rank(watched) for kept in self._kept)
         rules = np.insert(self._rules, place, has.any(axis=0).ravel(), axis=0)
         is_needed = np.any(rules & (rules.cumsum(axis=0) <= _SENTENCES_A_RULE), axis=1)

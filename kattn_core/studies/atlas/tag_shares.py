@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 from kattn_core.attention.shares import both_ends, integrated
+from kattn_core.base.arrays import Floats
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, Step
 from kattn_core.base.wording import Message
@@ -19,7 +20,7 @@ from kattn_core.text.sentence import Corpus
 
 
 def with_shares(atlas: Atlas, model: Model, corpus: Corpus, count: int, progress: Progress) -> Atlas:
-    sentences, shares = [], []
+    sentences, shares = list[int](), list[Floats]()
     for number, name in islice(_names(model, corpus), count):
         progress(Step(Message("explaining"), len(shares), count))
         target = name.as_explained()

@@ -118,15 +118,8 @@ def _heads(result: Explanation) -> Block:
     chart = Chart(
         "shares", partial(grid_figure, result.heads, titled(title), signed=True, height=320), title, result.heads
     )
-    words = (
-        [
-            Text(say("Most of all through head{count:/s} {heads}:", count=len(top), heads=heads_cell(top))),
-            about_heads(result.model, top),
-        ]
-        if top
-        else []
-    )
-    return Columns([words, [chart]])
+    named = Text(say("Most of all through head{count:/s} {heads}:", count=len(top), heads=heads_cell(top)))
+    return Columns([[named, about_heads(result.model, top)] if top else [], [chart]])
 
 
 def _figures(result: Explanation) -> Iterator[Block]:

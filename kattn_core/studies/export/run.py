@@ -59,8 +59,8 @@ def _judged_types(model: Model, corpus: Corpus, is_chosen: bool) -> tuple[list[s
 
 def _measured(model: Model, folder: Path, corpus: Corpus, types: list[str], progress: Progress) -> dict[str, Interval]:
     device = str(model.device)
-    ways = {"kattn": spans_by(load_model(folder, device=device, subwords=stated_subwords(model)), corpus, progress)}
-    ways |= _by_pipeline(folder, corpus, stride_of(model), device, progress)
+    by_kattn = spans_by(load_model(folder, device=device, subwords=stated_subwords(model)), corpus, progress)
+    ways = {"kattn": by_kattn, **_by_pipeline(folder, corpus, stride_of(model), device, progress)}
     return {way: entity_f1(against_labels(corpus, types, spans).values()).at() for way, spans in ways.items()}
 
 
