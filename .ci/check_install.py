@@ -44,8 +44,8 @@ def use(command: Path, home: Path) -> None:
 
 def analyse(command: Path, home: Path) -> None:
     environment = {**os.environ, "HF_HUB_OFFLINE": "1", "KATTN_HOME": str(home)}
-    found = subprocess.check_output([command, "analyze", "부산에 갔다.", "--json"], cwd=home.parent, env=environment)
-    assert [entity["text"] for entity in json.loads(found)["entities"]] == ["부산"]
+    printed = subprocess.check_output([command, "analyze", "부산에 갔다.", "--json"], cwd=home.parent, env=environment)
+    assert [entity["text"] for entity in json.loads(printed)["entities"]] == ["부산"]
 
 
 with tempfile.TemporaryDirectory() as temporary:

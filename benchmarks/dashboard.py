@@ -69,11 +69,13 @@ def answer(page: Page, action: Callable[[], object], selector: str) -> float:
 
 
 def bertviz_size(model: Model) -> None:
-    found = kattn.attend(model, " ".join(["서울"] * 40))
-    own = bertviz.head_view(list(torch.from_numpy(found.weights)[:, None]), list(found.labels), html_action="return")
+    attention = kattn.attend(model, " ".join(["서울"] * 40))
+    bertviz_page = bertviz.head_view(
+        list(torch.from_numpy(attention.weights)[:, None]), list(attention.labels), html_action="return"
+    )
     print(
-        f"BertViz page for {len(found.labels)} tokens: {len(kattn.head_view(found)) / 1e6:.2f} MB "
-        f"against {len(own.data) / 1e6:.2f} MB"
+        f"BertViz page for {len(attention.labels)} tokens: {len(kattn.head_view(attention)) / 1e6:.2f} MB "
+        f"against {len(bertviz_page.data) / 1e6:.2f} MB"
     )
 
 
@@ -94,6 +96,8 @@ with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
         page = visitor(launch(playwright))
         page.goto(server.address(**HEAD))
         settle(page)
-        own = visit("A new sentence", server, [page], typed, pause=2)  # as a person does, it lets each be drawn
-        report("The server's processor time for a new sentence / its bare pass", own / bare)
+        server_seconds = visit(
+            "A new sentence", server, [page], typed, pause=2
+        )  # as a person does, it lets each be drawn
+        report("The server's processor time for a new sentence / its bare pass", server_seconds / bare)
         slicing(page, server, scan_id)

@@ -11,6 +11,6 @@ scores = {}
 for precision in ("float32", "bfloat16", "float16"):
     scan = kattn.scan(kattn.load_model("starter", precision=precision), corpus)
     scores[precision] = [scan.heatmap(name).values()[1] for name in scan.manifest.patterns]
-    errors = [own - exact for own, exact in zip(scores[precision], scores["float32"], strict=True)]
+    errors = [rounded - exact for rounded, exact in zip(scores[precision], scores["float32"], strict=True)]
     cell, instance = max(np.abs(e.mean(axis=0)).max() for e in errors), max(np.abs(e).max() for e in errors)
     print(f"{precision}: largest error {cell:.4f} in a heatmap's cell, {instance:.4f} in one instance", flush=True)

@@ -17,7 +17,7 @@ fast, eager, texts = plain_network(model, "sdpa"), plain_network(model, "eager")
 
 def notebook(sentences: tuple[kattn.Sentence, ...]) -> dict[str, list[np.ndarray]]:
     """One sentence at a time, with `output_attentions`, and the scores in a loop over layers and heads."""
-    found: dict[str, list[np.ndarray]] = {name: [] for name in PAPER_PATTERNS}
+    scores: dict[str, list[np.ndarray]] = {name: [] for name in PAPER_PATTERNS}
     for sentence in sentences:
         inputs = model.tokenizer.source(sentence.text, return_tensors="pt").to(model.device)
         weights = torch.cat(eager(**inputs, output_attentions=True).attentions)[:, :, 1:-1, 1:-1].cpu().numpy()
@@ -25,8 +25,8 @@ def notebook(sentences: tuple[kattn.Sentence, ...]) -> dict[str, list[np.ndarray
         for name, pattern in PAPER_PATTERNS.items():
             for instance in pattern(kattn.Layout(sentence, model.tokenizer(sentence.text))):
                 grid = [[sum(w * head[q, k] for q, k, w in instance.edges) for head in layer] for layer in weights]
-                found[name].append(np.array(grid))
-    return found
+                scores[name].append(np.array(grid))
+    return scores
 
 
 def whole_scan() -> None:
@@ -38,10 +38,10 @@ few = corpus.select(16)
 scanned = kattn.scan(model, few)
 for name, grids in notebook(few.sentences).items():
     np.testing.assert_allclose(scanned.heatmap(name).mean(), np.mean(grids, axis=0), atol=1e-5)
-own = predict(model, [model.tokenizer(text) for text in texts[:16]])
-assert [values[:, : model.label_count].argmax(axis=1).tolist() for values in own] == bare_pass(fast, model, texts[:16])
+ours = predict(model, [model.tokenizer(text) for text in texts[:16]])
+assert [values[:, : model.label_count].argmax(axis=1).tolist() for values in ours] == bare_pass(fast, model, texts[:16])
 
-own, bare = alternate(model, whole_scan, bare_batches(fast, model, texts))
-report("Scan with three baselines, intervals and saving / bare pass", own / bare)
-own, usual = alternate(model, whole_scan, (notebook(corpus.sentences[part::20]) for part in range(20)))
-report("Notebook / that scan", usual / own)
+ours, bare = alternate(model, whole_scan, bare_batches(fast, model, texts))
+report("Scan with three baselines, intervals and saving / bare pass", ours / bare)
+ours, usual = alternate(model, whole_scan, (notebook(corpus.sentences[part::20]) for part in range(20)))
+report("Notebook / that scan", usual / ours)

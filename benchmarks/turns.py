@@ -34,10 +34,10 @@ def alternate(model: Model, work: Callable[[], object], rival: Iterator[object])
     start = time.perf_counter()
     with model.network.base_model.register_forward_pre_hook(step):
         work()
-    own = time.perf_counter() - start - aside
+    working = time.perf_counter() - start - aside
     for _ in rival:
         pass
-    seconds = own, time.perf_counter() - start - own
+    seconds = working, time.perf_counter() - start - working
     print("{:.1f} s against {:.1f} s".format(*seconds), flush=True)
     return seconds
 

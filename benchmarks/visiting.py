@@ -58,13 +58,13 @@ def cases(model: Model, corpus: kattn.Corpus, count: int) -> list[Case]:
     """Different single sentences, each with what the library makes of it."""
     sample = corpus.select(sample=4 * count)
     single = (s.text for s in sample if "." not in s.text[:-1] and not set(s.text) & set("?!…"))
-    found = []
+    shown = []
     for text in list(dict.fromkeys(single))[:count]:
         result = kattn.analyze(model, text)
         rows, tokens = presenter.span_scores(result, (HEAD["layer"], HEAD["head"])).rows, presenter.tokens(result).html
-        found.append((text, _text_of(tokens), _text_of(markup.table(rows)) if rows else None))
-    assert len(found) == count
-    return found
+        shown.append((text, _text_of(tokens), _text_of(markup.table(rows)) if rows else None))
+    assert len(shown) == count
+    return shown
 
 
 def skip_first_launch() -> None:
@@ -84,11 +84,13 @@ def visit(what: str, server: Server, pages: list[Page], typed: list[Case], pause
     seconds = [row for page in pages for row in page.evaluate("() => window.visit")]
     for stage, column in zip(("tags", "tags and scores", "the whole page"), zip(*seconds, strict=True), strict=True):
         summary(f"{what}, {stage}", list(column))
-    own, browser = ((now - then) / len(seconds) for now, then in zip(_processor_seconds(server), before, strict=True))
+    serving, browser = (
+        (now - then) / len(seconds) for now, then in zip(_processor_seconds(server), before, strict=True)
+    )
     workers = sum(child.memory_info().rss for child in server.process.children())
-    print(f"  processor time for a sentence: server {own:.2f} s, browser {browser:.2f} s")
+    print(f"  processor time for a sentence: server {serving:.2f} s, browser {browser:.2f} s")
     print(f"  memory: server {server.process.memory_info().rss / 1e9:.2f} GB, workers {workers / 1e9:.2f} GB")
-    return own
+    return serving
 
 
 def session(server: Server) -> ClientConnection:

@@ -14,8 +14,7 @@ from kattn_core.base.wording import Message
 from kattn_core.corpora import ReadOptions, read_corpus
 from kattn_core.figures.style import captioned
 from kattn_core.library.answer import Answer, ScanAnswer
-from kattn_core.library.arguments import require_kind
-from kattn_core.library.arguments import with_settings as _with_settings
+from kattn_core.library.arguments import require_kind, with_settings
 from kattn_core.loading.inputs import Inputs
 from kattn_core.model.mps import mps_turns
 from kattn_core.patterns.catalogue import Patterns
@@ -51,12 +50,18 @@ def _inputs(model: "Model", corpus: Corpus | None = None, progress: Progress = s
     return Inputs(load, read, progress)
 
 
+def _text_or_corpus(subject: Any) -> tuple[str | None, Corpus | None]:
+    from kattn_core.studies.tagging.in_memory import corpus_of
+
+    return (subject, None) if isinstance(subject, str) else (None, corpus_of(subject, ReadOptions()))
+
+
 def _as_named(name: str) -> tuple[str, None]:
     """A caller's own corpus has no splits to look for."""
     return name, None
 
 
-@_with_settings(table.ANALYZE.request, "entities", "keep_paragraphs")
+@with_settings(table.ANALYZE.request, "entities", "keep_paragraphs")
 def analyze(
     model: "Model", text: str, *, spans: Sequence[Span] | None = None, split: bool = True, **settings: Any
 ) -> Answer:
@@ -71,7 +76,7 @@ def analyze(
 
 
 @mps_turns()
-@_with_settings()
+@with_settings()
 def attend(model: "Model", text: str, *, weighting: str = "rescaled", unit: str = "subword") -> Attention:
     """One sentence's attention as [layer, head, query, key], by subword, morpheme or word."""
     from kattn_core.scoring.forward_pass import ForwardPass
@@ -82,7 +87,7 @@ def attend(model: "Model", text: str, *, weighting: str = "rescaled", unit: str 
     return ForwardPass.of(model, readable(model, text)).attention(weighting, unit)
 
 
-@_with_settings(table.SCAN.request, "saved", "csv", "instances", "report", "where", "least_effect")
+@with_settings(table.SCAN.request, "saved", "csv", "instances", "report", "where", "least_effect")
 def scan(
     model: "Model", corpus: Corpus, *, out: str | Path | None = None, progress: Progress = silent, **settings: Any
 ) -> ScanAnswer:
@@ -100,13 +105,13 @@ def open_scan(path: str | Path) -> ScanAnswer:
     return ScanAnswer(repository.open_scan(path), ViewRequest())
 
 
-@_with_settings(ViewRequest)
+@with_settings(ViewRequest)
 def claims(scan: ScanAnswer, **settings: Any) -> Answer:
     """Each claim's contrast, interval and verdict, raw and in excess, and a sentence that says it."""
     return Answer(judge(scan.scan, ViewRequest(**settings)))
 
 
-@_with_settings(ViewRequest)
+@with_settings(ViewRequest)
 def replicate(scans: Sequence[ScanAnswer], **settings: Any) -> Answer:
     """Heatmaps and claims over the scans of several training runs, with intervals that cover the seed."""
     from kattn_core.studies.replication.run import pool
@@ -116,7 +121,7 @@ def replicate(scans: Sequence[ScanAnswer], **settings: Any) -> Answer:
     return Answer(pool([answer.scan for answer in scans], ViewRequest(**settings)))
 
 
-@_with_settings(table.EVALUATE.request)
+@with_settings(table.EVALUATE.request)
 def evaluate(
     model: "Model",
     corpus: Corpus,
@@ -137,7 +142,7 @@ def evaluate(
     return Answer(table.EVALUATE.run(request, replace(inputs, splits_of=_as_named)))
 
 
-@_with_settings(table.TAG.request)
+@with_settings(table.TAG.request)
 def tag(
     model: "Model",
     corpus: Any,
@@ -164,7 +169,7 @@ def tag(
     return Answer(table.TAG.run(request, _inputs(model, texts, progress)))
 
 
-@_with_settings(table.ABLATE.request)
+@with_settings(table.ABLATE.request)
 def ablate(model: "Model", corpus: Corpus, *, progress: Progress = silent, **settings: Any) -> Answer:
     """Run the chosen `parts`: estimate, exact, sets, knockout and pruning (which includes exact).
 
@@ -173,13 +178,13 @@ def ablate(model: "Model", corpus: Corpus, *, progress: Progress = silent, **set
     return Answer(table.ABLATE.run(table.ABLATE.request(**settings), _inputs(model, corpus, progress)))
 
 
-@_with_settings(table.REVIEW.request)
+@with_settings(table.REVIEW.request)
 def review(model: "Model", corpus: Corpus, *, progress: Progress = silent, **settings: Any) -> Answer:
     """The sentences in the `order` to review them: the likeliest wrong labels first, or the least certain tags."""
     return Answer(table.REVIEW.run(table.REVIEW.request(**settings), _inputs(model, corpus, progress)))
 
 
-@_with_settings(table.INTERVENE.request, "heads")
+@with_settings(table.INTERVENE.request, "heads")
 def intervene(
     model: "Model",
     text: str,
@@ -198,7 +203,7 @@ def intervene(
     return Answer(table.INTERVENE.run(request, _inputs(model)))
 
 
-@_with_settings(table.COMPARE.request, "other", "text", "keep_paragraphs")
+@with_settings(table.COMPARE.request, "other", "text", "keep_paragraphs")
 def compare(
     first: "Model",
     second: "Model",
@@ -216,7 +221,7 @@ def compare(
     return Answer(table.COMPARE.run(request, _inputs(first, corpus, progress, second=second, tagger=tagger)))
 
 
-@_with_settings(table.ATLAS.request, "changes")
+@with_settings(table.ATLAS.request, "changes")
 def atlas(
     model: "Model",
     corpus: Corpus | None = None,
@@ -231,23 +236,23 @@ def atlas(
     return Answer(table.ATLAS.run(request, replace(inputs, load=lambda name: other if name and other else model)))
 
 
-@_with_settings(table.EXPLAIN.request, "text")
-def explain(model: "Model", subject: str | Corpus, *, progress: Progress = silent, **settings: Any) -> Answer:
-    """Each link's share of an answer: for one text, or over a corpus. The model's head gives the task.
+@with_settings(table.EXPLAIN.request, "text")
+def explain(model: "Model", subject: Any, *, progress: Progress = silent, **settings: Any) -> Answer:
+    """Each link's share of an answer: for one text, or over a corpus, a list or a frame. The head gives the task.
 
     By default the answer is the model's own, and for a tagger, its first entity.
     """
-    text, corpus = (subject, None) if isinstance(subject, str) else (None, subject)
+    text, corpus = _text_or_corpus(subject)
     return Answer(table.EXPLAIN.run(table.EXPLAIN.request(text=text, **settings), _inputs(model, corpus, progress)))
 
 
-@_with_settings(table.EDIT.request, "text")
-def edit(model: "Model", subject: str | Corpus, *, progress: Progress = silent, **settings: Any) -> Answer:
+@with_settings(table.EDIT.request, "text")
+def edit(model: "Model", subject: Any, *, progress: Progress = silent, **settings: Any) -> Answer:
     """What each edit does to one answer, or to a corpus's, and the heads that carry it.
 
     `edited` is the text as you changed it, or a function from a text to its edit, or to None to leave it out.
     """
-    text, corpus = (subject, None) if isinstance(subject, str) else (None, subject)
+    text, corpus = _text_or_corpus(subject)
     if callable(editor := settings.get("edited")):
         settings["edited"], corpus = (editor(text), None) if corpus is None else (None, edited_by(corpus, editor))
     return Answer(table.EDIT.run(table.EDIT.request(text=text, **settings), _inputs(model, corpus, progress)))
@@ -270,7 +275,7 @@ def train(
     return Answer(result) if result else {}
 
 
-@_with_settings(table.FIT_CHARACTERS.request, "data")
+@with_settings(table.FIT_CHARACTERS.request, "data")
 def fit_characters(
     model: "Model",
     corpus: Corpus,
@@ -293,14 +298,14 @@ def fit_characters(
     return Answer(table.FIT_CHARACTERS.run(request, inputs))
 
 
-@_with_settings()
+@with_settings()
 def export(model: "Model", out: str | Path, corpus: Corpus | None = None, *, progress: Progress = silent) -> Answer:
     """Write one folder that transformers and kattn both load. Its card's figures are from `corpus`, or the sample."""
     request = table.EXPORT.request(out=str(out), data="sample" if corpus is None else "given")
     return Answer(table.EXPORT.run(request, _inputs(model, progress=progress, given=corpus)))
 
 
-@_with_settings()
+@with_settings()
 def heatmap_figure(
     heatmap: HeadMap,
     measure: str = "score",
@@ -315,7 +320,7 @@ def heatmap_figure(
     return captioned(figure, basis.origin())
 
 
-@_with_settings()
+@with_settings()
 def report(
     scan: ScanAnswer, baseline: str = "position", least_effect: float = LEAST_EFFECT, where: Slice | None = None
 ) -> str:

@@ -36,8 +36,8 @@ def test_attention_and_logits_equal_transformers_in_a_padded_batch(family, famil
     for row, text in enumerate(texts):
         wanted = network(tiny.ids_of(model, text), output_attentions=True)
         size = wanted.logits.size(1)
-        found = torch.stack([layer.weights[row, :, :size, :size] for layer in seen])
-        np.testing.assert_allclose(found, torch.cat(wanted.attentions), atol=1e-5)
+        weights = torch.stack([layer.weights[row, :, :size, :size] for layer in seen])
+        np.testing.assert_allclose(weights, torch.cat(wanted.attentions), atol=1e-5)
         np.testing.assert_allclose(logits[row, :size], wanted.logits[0], atol=1e-5)
 
 

@@ -31,8 +31,10 @@ def serve_stand_ins(root):
     real = json.loads((ROOT / "models/starter/config.json").read_text(encoding="utf-8"))
     shape = {key: real[key] for key in tiny.ENCODER}
     tiny.save(root / "models/FacebookAI/xlm-roberta-base", "xlm-roberta", hf.AutoModelForMaskedLM, 2, **shape)
-    own = tiny.tokenizer("wordpiece").get_vocab()
-    pieces = list(dict.fromkeys(["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]", *sorted(own, key=own.get)]))
+    vocabulary = tiny.tokenizer("wordpiece").get_vocab()
+    pieces = list(
+        dict.fromkeys(["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]", *sorted(vocabulary, key=vocabulary.get)])
+    )
     pieces += [f"[unused{number}]" for number in range(32_000 - len(pieces))]
     source = hf.BertTokenizer(vocab={piece: number for number, piece in enumerate(pieces)}, do_lower_case=False)
     shape = {"hidden_size": 24, "num_attention_heads": 12, "num_hidden_layers": 12, "type_vocab_size": 1}

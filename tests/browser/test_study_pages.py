@@ -153,7 +153,7 @@ def test_a_file_is_tagged_corrected_tested_and_trained_on(server, page, fused_ta
     """From a stand-in for the starter: an adapter with a character head."""
     recipe = Recipe(str(fused_tagger), "sample", "sample", limit=16, epochs=1, lora_rank=2)
     stand_in = kattn.train(recipe, tmp_path / "stand-in", device="cpu")["path"]
-    (tmp_path / "raw.txt").write_text("\n".join(own.text for own in sample.select(24)), encoding="utf-8")
+    (tmp_path / "raw.txt").write_text("\n".join(sentence.text for sentence in sample.select(24)), encoding="utf-8")
     page.goto(server.address("models", section="add"))
     fill(page, "Folder or hub name", stand_in)
     see(page, "This XLM-R model tags")

@@ -53,9 +53,9 @@ def test_each_command_prints_for_people_or_one_json_object(run, line, keys, said
 
 def test_the_command_gives_the_librarys_numbers_and_files(run, tagger, sample, tmp_path):
     line = "scan --data sample --limit 50 --model MODEL --out kept --csv a.csv --instances b.csv --report c.html --json"
-    found = json.loads(run(line)[1])["patterns"]
-    assert found == kattn.scan(tagger, sample.select(50)).to_json()["patterns"]
-    assert set(found["cohesion"]) >= {
+    result = json.loads(run(line)[1])["patterns"]
+    assert result == kattn.scan(tagger, sample.select(50)).to_json()["patterns"]
+    assert set(result["cohesion"]) >= {
         "count",
         "mean",
         "baseline_count",
@@ -64,7 +64,7 @@ def test_the_command_gives_the_librarys_numbers_and_files(run, tagger, sample, t
         "excess_low",
         "excess_high",
     }
-    assert json.loads(run("scan --saved kept --json")[1])["patterns"] == found
+    assert json.loads(run("scan --saved kept --json")[1])["patterns"] == result
     assert all((tmp_path / name).stat().st_size > 1000 for name in ("a.csv", "b.csv", "c.html"))
 
 
@@ -72,8 +72,8 @@ def test_training_prints_its_path_and_figures(run, base_folder, tmp_path, home):
     code, out, err = run(
         "train --data sample --limit 60 --epochs 2 --out mine --lora-rank 2 --json --base", base_folder
     )
-    found = json.loads(out)
-    assert (code, found["path"], found["sentences"]) == (0, str(tmp_path / "mine"), 3)
+    result = json.loads(out)
+    assert (code, result["path"], result["sentences"]) == (0, str(tmp_path / "mine"), 3)
     assert "left" in err
 
 

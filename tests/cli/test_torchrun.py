@@ -31,18 +31,18 @@ def torchrun(*arguments):
 
 
 def test_two_processes_scan_as_one_does(tagger, tagger_folder, sample, home):
-    found = torchrun("scan", "--data=sample", "--limit=150", "--model", tagger_folder)
+    result = torchrun("scan", "--data=sample", "--limit=150", "--model", tagger_folder)
     for name, alone in kattn.scan(tagger, sample.select(150)).to_json()["patterns"].items():
-        assert found["patterns"][name]["mean"] == alone["mean"]
-        np.testing.assert_allclose(found["patterns"][name]["band_low"], alone["band_low"], atol=1e-6)
+        assert result["patterns"][name]["mean"] == alone["mean"]
+        np.testing.assert_allclose(result["patterns"][name]["band_low"], alone["band_low"], atol=1e-6)
 
 
 def test_two_processes_ablate_as_one_does(tagger, tagger_folder, sample):
-    found = torchrun("ablate", "--data=sample", "--limit=9", "--model", tagger_folder)
+    result = torchrun("ablate", "--data=sample", "--limit=9", "--model", tagger_folder)
     alone = kattn.ablate(tagger, sample.select(9))
     for key in ("importance", "estimate", "importance_low"):
-        np.testing.assert_allclose(found[key], alone[key], atol=1e-5)
-    np.testing.assert_allclose(found["sets"][0]["random_rises"], alone["sets"][0]["random_rises"], atol=1e-5)
+        np.testing.assert_allclose(result[key], alone[key], atol=1e-5)
+    np.testing.assert_allclose(result["sets"][0]["random_rises"], alone["sets"][0]["random_rises"], atol=1e-5)
 
 
 def test_two_processes_train_as_one_does(base_folder, sample, tmp_path, home):

@@ -41,15 +41,15 @@ def inline_text(sentence: Sentence) -> str:
 
 def tags(sentence: Sentence, offsets: Iterable[tuple[int, int]], roles: str = "BIIB") -> list[str]:
     """`roles` spell a first, middle, last and only token."""
-    found = []
+    parts = []
     for start, end in offsets:
         span = next((span for span in sentence.spans or () if span.start <= start < span.end), None)
         if span is None:
-            found.append("O")
+            parts.append("O")
         else:
             role = {(True, False): 0, (False, False): 1, (False, True): 2, (True, True): 3}
-            found.append(f"{roles[role[start == span.start, end == span.end]]}-{span.type}")
-    return found
+            parts.append(f"{roles[role[start == span.start, end == span.end]]}-{span.type}")
+    return parts
 
 
 def character_tags(sentence: Sentence) -> list[str]:

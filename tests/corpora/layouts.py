@@ -59,13 +59,13 @@ def tags(sentence):
 
 
 def token_spans(sentence, past_last=0):
-    found = []
+    parts = []
     for index, tag in enumerate(tags(sentence)):
         if tag.startswith("B"):
-            found.append([index, index + past_last, tag[2:]])
+            parts.append([index, index + past_last, tag[2:]])
         elif tag.startswith("I"):
-            found[-1][1] += 1
-    return found
+            parts[-1][1] += 1
+    return parts
 
 
 def morphemes(sentence):
@@ -458,11 +458,11 @@ def in_korean(sentence):
 
 
 def token_offsets(sentence):
-    found = [[0, 0]]
+    parts = [[0, 0]]
     for word in words(sentence):
-        start = sentence.text.index(word, found[-1][1])
-        found.append([start, start + len(word)])
-    return found[1:]
+        start = sentence.text.index(word, parts[-1][1])
+        parts.append([start, start + len(word)])
+    return parts[1:]
 
 
 def reviewed(sentence, accepted):

@@ -63,8 +63,8 @@ def test_files_as_users_save_them(saving):
 @pytest.mark.parametrize("name", TEXT_FORMATS)
 def test_decomposed_files_keep_their_entities(name):
     text = unicodedata.normalize("NFD", WRITERS[name](SENTENCES).decode())
-    found = [[(unicodedata.normalize("NFC", e), kind) for e, kind in row] for row in entities(read(text))]
-    assert found == entities(SENTENCES)
+    composed = [[(unicodedata.normalize("NFC", e), kind) for e, kind in row] for row in entities(read(text))]
+    assert composed == entities(SENTENCES)
 
 
 @pytest.mark.parametrize("name", ["klue", "doccano", "label-studio", "nikl", "csv", "xlsx"])

@@ -42,8 +42,8 @@ def test_exports(shared):
             if (options := REMEDIES.get(case["file"])) is None:
                 continue
         corpus = read_corpus(path, options)
-        found = [{"text": s.text, "entities": [[e.start, e.end, e.type] for e in s.spans or ()]} for s in corpus]
-        assert found == case["sentences"], case["file"]
+        as_read = [{"text": s.text, "entities": [[e.start, e.end, e.type] for e in s.spans or ()]} for s in corpus]
+        assert as_read == case["sentences"], case["file"]
         assert corpus.labelled == any(sentence["entities"] for sentence in case["sentences"]), case["file"]
 
 

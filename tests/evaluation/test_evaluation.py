@@ -32,28 +32,28 @@ def character_tags(text, spans):
     return [tag for tag, letter in zip(tags, text, strict=True) if letter != " "]
 
 
-def agrees_with_seqeval(found, gold, predicted):
-    assert found["entity_f1"] == pytest.approx(seqeval.f1_score(gold, predicted, average="macro"))
-    assert found["micro_f1"] == pytest.approx(seqeval.f1_score(gold, predicted))
-    assert found["precision"] == pytest.approx(seqeval.precision_score(gold, predicted))
-    assert found["recall"] == pytest.approx(seqeval.recall_score(gold, predicted))
-    assert found["char_f1"] == pytest.approx(f1_score(sum(gold, []), sum(predicted, []), average="macro"))
+def agrees_with_seqeval(result, gold, predicted):
+    assert result["entity_f1"] == pytest.approx(seqeval.f1_score(gold, predicted, average="macro"))
+    assert result["micro_f1"] == pytest.approx(seqeval.f1_score(gold, predicted))
+    assert result["precision"] == pytest.approx(seqeval.precision_score(gold, predicted))
+    assert result["recall"] == pytest.approx(seqeval.recall_score(gold, predicted))
+    assert result["char_f1"] == pytest.approx(f1_score(sum(gold, []), sum(predicted, []), average="macro"))
 
 
 def test_evaluating_a_model_agrees_with_seqeval(tagger, sample):
     corpus = sample.select(80)
-    found = kattn.evaluate(tagger, corpus, errors=True)
+    result = kattn.evaluate(tagger, corpus, errors=True)
     entities = [kattn.analyze(tagger, s.text, split=False).to_json()["entities"] for s in corpus]
     predicted = [
-        character_tags(s.text, [Span(e["start"], e["end"], e["type"]) for e in own])
-        for s, own in zip(corpus, entities, strict=True)
+        character_tags(s.text, [Span(e["start"], e["end"], e["type"]) for e in predicted_entities])
+        for s, predicted_entities in zip(corpus, entities, strict=True)
     ]
-    agrees_with_seqeval(found, [character_tags(s.text, s.spans) for s in corpus], predicted)
-    assert found["entity_f1"] > 0.6
-    assert sum(bool(error["gold"]) for error in found["errors"]) == round(
-        (1 - found["recall"]) * sum(len(s.spans) for s in corpus)
+    agrees_with_seqeval(result, [character_tags(s.text, s.spans) for s in corpus], predicted)
+    assert result["entity_f1"] > 0.6
+    assert sum(bool(error["gold"]) for error in result["errors"]) == round(
+        (1 - result["recall"]) * sum(len(s.spans) for s in corpus)
     )
-    assert any(note.startswith("Warning: 80 of these 80 sentences") for note in found["notes"])
+    assert any(note.startswith("Warning: 80 of these 80 sentences") for note in result["notes"])
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,9 @@ def test_types_are_matched_visibly_or_refused(tagger, sample):
     def renamed(names):
         corpus = sample.select(40)
         spans = [tuple(Span(x.start, x.end, names.get(x.type, x.type)) for x in s.spans) for s in corpus]
-        return Corpus("renamed", tuple(Sentence(s.text, own) for s, own in zip(corpus, spans, strict=True)))
+        return Corpus(
+            "renamed", tuple(Sentence(s.text, renamed_spans) for s, renamed_spans in zip(corpus, spans, strict=True))
+        )
 
     plain, matched = kattn.evaluate(tagger, renamed({})), kattn.evaluate(tagger, renamed({"PS": "PER"}))
     assert [matched[key] for key in ("entity_f1", "accuracy")] == pytest.approx([plain["entity_f1"], plain["accuracy"]])
@@ -102,15 +104,15 @@ def test_lenient_and_strict_f1_agree_with_seqeval_on_a_random_taggers_tags(bert,
         tags = draw.choices(tiny.LABELS, k=9)
         text = " ".join(draw.choices("가나다라마바사", k=9))
         sentences.append(Sentence(text, decode(tags, [(place, place + 1) for place in range(0, 18, 2)])))
-    found = kattn.evaluate(bert, Corpus("random", tuple(sentences)))
+    result = kattn.evaluate(bert, Corpus("random", tuple(sentences)))
     gold = [character_tags(sentence.text, sentence.spans) for sentence in sentences]
     network = tiny.eager(bert.checkpoint.folder)
     best = (tiny.log_probabilities(network, bert, sentence.text).argmax(-1) for sentence in sentences)
     given = [[tiny.LABELS[label] for label in row] for row in best]
     strict = seqeval.f1_score(gold, given, average="macro", mode="strict", scheme=IOB2)
-    assert found["entity_f1"] == pytest.approx(seqeval.f1_score(gold, given, average="macro"))
-    assert found["strict_entity_f1"] == pytest.approx(strict) != found["entity_f1"]
-    assert found["micro_f1"] == pytest.approx(statistics.harmonic_mean([found["precision"], found["recall"]]))
+    assert result["entity_f1"] == pytest.approx(seqeval.f1_score(gold, given, average="macro"))
+    assert result["strict_entity_f1"] == pytest.approx(strict) != result["entity_f1"]
+    assert result["micro_f1"] == pytest.approx(statistics.harmonic_mean([result["precision"], result["recall"]]))
 
 
 def test_the_interval_of_an_f1_is_scipys_bootstrap(tagger, sample):
@@ -135,27 +137,31 @@ def test_two_models_get_a_paired_difference(tagger, bert, sample):
 
 def test_each_breakdown_covers_every_entity_once(bert, sample):
     corpus = sample.select(40)
-    found = kattn.evaluate(bert, corpus, train_data=sample.select(10))["breakdown"]
-    assert list(found) == ["seen", "length", "fused", "follows"]
-    for groups in found.values():
+    result = kattn.evaluate(bert, corpus, train_data=sample.select(10))["breakdown"]
+    assert list(result) == ["seen", "length", "fused", "follows"]
+    for groups in result.values():
         assert sum(group["gold"] for group in groups.values()) == sum(len(sentence.spans) for sentence in corpus)
     assert (
-        found["seen"]["no"]["gold"] > found["seen"]["yes"]["gold"] >= sum(len(own.spans) for own in sample.select(10))
+        result["seen"]["no"]["gold"]
+        > result["seen"]["yes"]["gold"]
+        >= sum(len(sentence.spans) for sentence in sample.select(10))
     )
     assert "seen" not in kattn.evaluate(bert, corpus)["breakdown"]
 
 
 def test_a_wrong_label_comes_first_with_the_models_confidence(particle_reader):
     corpus = planted.particle_corpus().select(sample=30)
-    spans = [(replace(own.spans[0], type="PS"),) if "부산" in own.text else own.spans for own in corpus]
-    found = kattn.evaluate(particle_reader, corpus.with_spans(spans), errors=True, sort_errors="name")
-    error = found["errors"][0]
-    assert [group["name"] for group in found["error_groups"]] == ["부산"]
+    spans = [
+        (replace(sentence.spans[0], type="PS"),) if "부산" in sentence.text else sentence.spans for sentence in corpus
+    ]
+    result = kattn.evaluate(particle_reader, corpus.with_spans(spans), errors=True, sort_errors="name")
+    error = result["errors"][0]
+    assert [group["name"] for group in result["error_groups"]] == ["부산"]
     network = tiny.eager(particle_reader.checkpoint.folder)
     wanted = tiny.log_probabilities(network, particle_reader, error["text"])[2].exp()
     assert (error["tag"], error["runner_up"]["tag"], error["gold_tag"]) == ("B-LC", "O", "B-PS")
-    found = error["confidence"], error["runner_up"]["probability"], error["gold_probability"]
-    assert found == pytest.approx(wanted[[0, 4, 2]].tolist(), rel=1e-3)
+    result = error["confidence"], error["runner_up"]["probability"], error["gold_probability"]
+    assert result == pytest.approx(wanted[[0, 4, 2]].tolist(), rel=1e-3)
 
 
 def test_a_corpus_that_came_as_words_scores_as_transformers_and_seqeval_do(hub_model, tmp_path):
@@ -168,19 +174,24 @@ def test_a_corpus_that_came_as_words_scores_as_transformers_and_seqeval_do(hub_m
     (tmp_path / "words.conll").write_text(lines, encoding="utf-8")
     model, given = hub_model("dslim/bert-base-NER"), []
     source, network = hf.AutoTokenizer.from_pretrained(model.checkpoint.folder), tiny.eager(model.checkpoint.folder)
-    for own in words:
-        encoded = source(own, is_split_into_words=True, return_tensors="pt")
+    for sentence_words in words:
+        encoded = source(sentence_words, is_split_into_words=True, return_tensors="pt")
         best = network(**encoded).logits[0].argmax(-1).tolist()
-        given.append([network.config.id2label[best[encoded.word_to_tokens(n).start]] for n in range(len(own))])
-    found = kattn.evaluate(model, kattn.read_corpus(tmp_path / "words.conll"))
-    assert found["micro_f1"] == pytest.approx(seqeval.f1_score(gold, given)) and found["micro_f1"] > 0.8
-    assert any("(rule: first)" in note for note in found["notes"])
+        given.append(
+            [network.config.id2label[best[encoded.word_to_tokens(n).start]] for n in range(len(sentence_words))]
+        )
+    result = kattn.evaluate(model, kattn.read_corpus(tmp_path / "words.conll"))
+    assert result["micro_f1"] == pytest.approx(seqeval.f1_score(gold, given)) and result["micro_f1"] > 0.8
+    assert any("(rule: first)" in note for note in result["notes"])
 
 
 def test_seen_names_come_from_a_data_sets_train_split(run, sample, tmp_path):
     (tmp_path / "set").mkdir()
     for split, sentences in (("train", sample.sentences[:1]), ("validation", sample.sentences[1:6])):
-        rows = ({"text": own.text, "label": [[x.start, x.end, x.type] for x in own.spans]} for own in sentences)
+        rows = (
+            {"text": sentence.text, "label": [[x.start, x.end, x.type] for x in sentence.spans]}
+            for sentence in sentences
+        )
         (tmp_path / f"set/{split}.jsonl").write_text("\n".join(map(json.dumps, rows)), encoding="utf-8")
-    found = json.loads(run("eval --model MODEL --data set --train-data set --json")[1])
-    assert found["breakdown"]["seen"]["no"]["gold"] > 0
+    result = json.loads(run("eval --model MODEL --data set --train-data set --json")[1])
+    assert result["breakdown"]["seen"]["no"]["gold"] > 0

@@ -67,8 +67,8 @@ def test_korean_gets_the_ids_and_offsets_that_it_was_trained_with(layout, tmp_pa
         (tmp_path / "tokenizer_config.json").write_text(json.dumps(settings), encoding="utf-8")
     (tmp_path / "own.py").write_text("raise SystemExit", encoding="utf-8")
     model = kattn.load_model(tmp_path)
-    found = kattn.analyze(model, TEXT)
+    result = kattn.analyze(model, TEXT)
     assert list(model.tokenizer(TEXT).ids) == ids
-    assert [token.text for token in found.tokens] == [vocabulary[number].strip("▁#") for number in ids]
-    assert not any("[UNK]" in note for note in found.notes)
+    assert [token.text for token in result.tokens] == [vocabulary[number].strip("▁#") for number in ids]
+    assert not any("[UNK]" in note for note in result.notes)
     assert model.tokenizer.pieces(model.tokenizer.suffix) == ([] if kind == "pairs" else ["[SEP]"])

@@ -75,12 +75,12 @@ def test_an_adapter_with_no_head_doesnt_tag(tmp_path, base_folder):
 
 def test_a_real_tagger_trained_on_first_subwords(hub_model):
     model = hub_model("dslim/bert-base-NER")
-    found = kattn.analyze(model, "Wolfgang Oberhauser flew to Ulaanbaatar.").to_json()
-    assert [(e["text"], e["type"]) for e in found["entities"]] == [
+    result = kattn.analyze(model, "Wolfgang Oberhauser flew to Ulaanbaatar.").to_json()
+    assert [(e["text"], e["type"]) for e in result["entities"]] == [
         ("Wolfgang Oberhauser", "PER"),
         ("Ulaanbaatar", "LOC"),
     ]
-    assert "first subword" in found["notes"][0]
+    assert "first subword" in result["notes"][0]
 
 
 class Payload:
@@ -153,8 +153,8 @@ def test_half_precision_stays_close(bert, sample):
     ],
 )
 def test_the_starter_on_awkward_text(starter, text, places):
-    found = kattn.analyze(starter, text).to_json()
-    assert [(entity["start"], entity["end"]) for entity in found["entities"] if entity["type"] == "LC"] == places
+    result = kattn.analyze(starter, text).to_json()
+    assert [(entity["start"], entity["end"]) for entity in result["entities"] if entity["type"] == "LC"] == places
 
 
 def test_the_starter_is_small_and_tunes_queries_and_keys(starter):
@@ -191,9 +191,9 @@ def test_labels_o_b_i_are_one_unnamed_type(tmp_path, sample):
 def test_a_decoder_with_no_bos_or_eos_gets_a_result_and_a_note(tmp_path):
     source = hf.PreTrainedTokenizerFast(tokenizer_object=tiny.tokenizer("bytes").backend_tokenizer)
     model = kattn.load_model(tiny.save(tmp_path, "llama", source=source))
-    found = kattn.analyze(model, TEXT, spans=[Span(0, 2, "LC")])
-    assert found.tokens[0].position == 0 and found.of("alignment")
-    assert any("no BOS or EOS" in note for note in found.notes)
+    result = kattn.analyze(model, TEXT, spans=[Span(0, 2, "LC")])
+    assert result.tokens[0].position == 0 and result.of("alignment")
+    assert any("no BOS or EOS" in note for note in result.notes)
 
 
 def test_lost_characters_are_marked_warned_of_in_every_result_or_refused(tagger):
@@ -207,7 +207,7 @@ def test_lost_characters_are_marked_warned_of_in_every_result_or_refused(tagger)
     ]
     results += [study(tagger, corpus) for study in (kattn.evaluate, kattn.explain, kattn.edit)]
     results += [kattn.ablate(tagger, corpus, parts=["knockout"]), kattn.compare(tagger, tagger, corpus)]
-    assert all(any("reads 8.3% of the characters as [UNK]" in note for note in own["notes"]) for own in results)
+    assert all(any("reads 8.3% of the characters as [UNK]" in note for note in result["notes"]) for result in results)
     with pytest.raises(InputError, match=r"reads 75.0% of this text as \[UNK\]"):
         kattn.analyze(tagger, "뷁 뷁 뷁 가")
 

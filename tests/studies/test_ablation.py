@@ -27,29 +27,29 @@ def mean_loss(network, model, corpus):
 @pytest.mark.parametrize("family", ["xlm-roberta", "llama"])
 def test_importance_and_its_estimate(family, family_model, sample):
     model, corpus, head = family_model(family), sample.select(4), (1, 2)
-    found = kattn.ablate(model, corpus, parts=["estimate", "exact"])
+    result = kattn.ablate(model, corpus, parts=["estimate", "exact"])
     loss = {factor: mean_loss(tiny.scaled(model, head, factor), model, corpus) for factor in (0, 0.99, 1, 1.01)}
-    assert found["importance"][1][2] == pytest.approx(loss[0] - loss[1], abs=1e-5)
-    assert found["estimate"][1][2] == pytest.approx((loss[0.99] - loss[1.01]) / 0.02, abs=2e-4)
+    assert result["importance"][1][2] == pytest.approx(loss[0] - loss[1], abs=1e-5)
+    assert result["estimate"][1][2] == pytest.approx((loss[0.99] - loss[1.01]) / 0.02, abs=2e-4)
     change = kattn.evaluate(model, corpus, ablate=[head])["entity_f1"] - kattn.evaluate(model, corpus)["entity_f1"]
-    assert found["f1_change"][1][2] == pytest.approx(change)
+    assert result["f1_change"][1][2] == pytest.approx(change)
 
 
 def test_without_labels_importance_is_the_divergence_from_the_intact_model(bert):
-    found = kattn.ablate(bert, Corpus("plain", (Sentence(TEXT),)), parts=["exact"])
+    result = kattn.ablate(bert, Corpus("plain", (Sentence(TEXT),)), parts=["exact"])
     intact, silenced = (tiny.log_probabilities(tiny.scaled(bert, (0, 1), factor), bert, TEXT) for factor in (1, 0))
-    assert found["loss"] == "kl_divergence"
-    assert found["importance"][0][1] == pytest.approx(
+    assert result["loss"] == "kl_divergence"
+    assert result["importance"][0][1] == pytest.approx(
         float((intact.exp() * (intact - silenced)).sum(-1).mean()), abs=1e-5
     )
 
 
 def test_sets_knockouts_and_pruning(tagger, sample):
     corpus = sample.select(70)
-    found = kattn.ablate(tagger, corpus, parts=["sets", "knockout", "pruning"], top=2)
+    result = kattn.ablate(tagger, corpus, parts=["sets", "knockout", "pruning"], top=2)
 
     judging = replace(corpus, sentences=tuple(s for s, chooses in zip(corpus, halves(70), strict=True) if not chooses))
-    judged, intact = found["sets"][0], kattn.evaluate(tagger, judging)["entity_f1"]
+    judged, intact = result["sets"][0], kattn.evaluate(tagger, judging)["entity_f1"]
     heads = [tuple(head) for head in judged["heads"]]
     assert heads == kattn.scan(tagger, corpus).heatmap("cohesion").choose_heads(2)
     assert judged["f1_change"]["value"] == pytest.approx(
@@ -57,12 +57,12 @@ def test_sets_knockouts_and_pruning(tagger, sample):
     )
     assert judged["difference"]["value"] == pytest.approx(judged["rise"]["value"] - np.mean(judged["random_rises"]))
     assert len(judged["random_rises"]) == 20
-    pruning = found["pruning"]
+    pruning = result["pruning"]
     removed = [tuple(head) for head in pruning["order"][: pruning["removed"][3]]]
     curve = pruning["least_important_first"]["value"]
     assert (curve[0], curve[3]) == pytest.approx((intact, kattn.evaluate(tagger, judging, ablate=removed)["entity_f1"]))
-    assert [row["layers"] for row in found["knockouts"]] == [[0, 0], [1, 1], [2, 2]] * 3
-    assert all(0 < row["removed"] < 1 and 0 < row["control_removed"] < 1 for row in found["knockouts"])
+    assert [row["layers"] for row in result["knockouts"]] == [[0, 0], [1, 1], [2, 2]] * 3
+    assert all(0 < row["removed"] < 1 and 0 < row["control_removed"] < 1 for row in result["knockouts"])
 
 
 def test_a_head_that_doesnt_exist_is_refused(bert, sample):
@@ -113,8 +113,8 @@ def test_an_intervention_takes_the_least_distance(tagger, sample):
 
 
 def test_a_model_of_four_heads_can_be_ablated(family_model, sample):
-    found = kattn.ablate(family_model("distilbert"), sample.select(4))
-    assert (np.shape(found["importance"]), len(found["sets"][0]["heads"])) == ((2, 2), 2)
+    result = kattn.ablate(family_model("distilbert"), sample.select(4))
+    assert (np.shape(result["importance"]), len(result["sets"][0]["heads"])) == ((2, 2), 2)
 
 
 def test_a_saved_scan_is_reused_and_a_strange_one_refused(tagger, sample, tmp_path):

@@ -45,10 +45,10 @@ def test_a_pair_works_on_a_model_with_one_segment_type(tmp_path):
 @pytest.mark.parametrize("family", sorted(tiny.FAMILIES.keys() - {"gemma2", "modernbert", "deberta-v2"}))
 def test_queries_and_keys_give_the_weights_and_a_missing_head_says_so(family, family_model):
     language = kattn.load_language_model(family_model(family).checkpoint.folder)
-    found = kattn.query_key(language, "부산에 갔다.")
+    result = kattn.query_key(language, "부산에 갔다.")
     np.testing.assert_allclose(
-        torch.tensor(found.keys[1, 1] @ found.queries[1, 1, -1] * found.scaling[1]).softmax(0),
-        found.weights[1, 1, -1],
+        torch.tensor(result.keys[1, 1] @ result.queries[1, 1, -1] * result.scaling[1]).softmax(0),
+        result.weights[1, 1, -1],
         atol=1e-5,
     )
     assert len(kattn.pair_attention(language, "부산", "서울").attention.labels) > 2

@@ -3,6 +3,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import planted
 import pytest
 import tiny
@@ -144,7 +145,8 @@ def test_a_table_or_a_function_of_ones_own_gets_what_the_built_in_edit_gets(part
     rows = ["original,edited", *(f"{sentence.text},{swapped(sentence.text)}" for sentence in corpus)]
     Path("pairs.csv").write_text("\n".join(rows), encoding="utf-8")
     from_table = json.loads(run("edit --data pairs.csv --top 1 --json --model", particle_reader.checkpoint.folder)[1])
-    for result in (from_table, kattn.edit(particle_reader, corpus, edited=swapped, top=1)):
+    from_frame = kattn.edit(particle_reader, pd.read_csv("pairs.csv"), top=1)
+    for result in (from_table, from_frame, kattn.edit(particle_reader, corpus, edited=swapped, top=1)):
         assert list(result["edits"]) == ["own"] and result["edits"]["own"]["top_heads"] == [list(planted.HEAD)]
         for figure in ("margin_change", "type_change", "restored"):
             assert result["edits"]["own"][figure] == pytest.approx(built_in["conflicting_particle"][figure], abs=1e-4)

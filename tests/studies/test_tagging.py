@@ -12,17 +12,17 @@ def test_a_tagged_file_reads_back_unchanged_and_scores_perfectly(form, fused_tag
     texts = [sentence.text for sentence in sample.select(30)]
     (tmp_path / "raw.txt").write_text("\n".join(texts), encoding="utf-8")
     code, out, _ = run(f"tag --data raw.txt --keep-paragraphs --out tagged --to {form} --json --model", fused_tagger)
-    corpus, found = kattn.read_corpus(tmp_path / "tagged"), json.loads(out)
-    assert (code, found["path"], found["sentences"]) == (0, "tagged", 30)
+    corpus, result = kattn.read_corpus(tmp_path / "tagged"), json.loads(out)
+    assert (code, result["path"], result["sentences"]) == (0, "tagged", 30)
     assert [sentence.text for sentence in corpus] == texts
-    assert sum(len(sentence.spans) for sentence in corpus) == found["entities"] > 30
+    assert sum(len(sentence.spans) for sentence in corpus) == result["entities"] > 30
     assert kattn.evaluate(kattn.load_model(fused_tagger), corpus)["entity_f1"] == 1
 
 
 def test_json_lines_are_doccanos_with_confidences(particle_reader, tmp_path):
     kattn.tag(particle_reader, planted.particle_corpus().select(1), tmp_path / "one.jsonl")
     record = json.loads((tmp_path / "one.jsonl").read_text(encoding="utf-8"))
-    [token] = [own for own in kattn.analyze(particle_reader, record["text"]).tokens if own.tag != "O"]
+    [token] = [tagged for tagged in kattn.analyze(particle_reader, record["text"]).tokens if tagged.tag != "O"]
     assert record["label"] == [[7, 9, "LC"]]
     assert record["confidence"] == [pytest.approx(token.confidence, abs=1e-4)]
 

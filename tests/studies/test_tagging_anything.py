@@ -72,7 +72,7 @@ def test_missing_texts_have_no_names_and_keep_the_others_in_place(tagger, articl
 
 @pytest.mark.parametrize(
     ("texts", "cause"),
-    [(7, "Can't tag a int"), ({"train": []}, "one split"), (["비가 온다", 7], "row 2: 'text' is 7")],
+    [(7, "from this int"), ({"train": []}, "one split"), (["비가 온다", 7], "row 2: 'text' is 7")],
 )
 def test_what_is_no_text_is_refused(tagger, texts, cause):
     with pytest.raises(kattn.InputError, match=cause):

@@ -32,10 +32,10 @@ def test_viterbi_finds_the_best_valid_sequence():
 
 def test_the_head_ends_names_inside_tokens_and_leaves_attention_alone(fused_tagger, sample):
     model, plain = kattn.load_model(fused_tagger), kattn.load_model(fused_tagger, tagging="tokens")
-    found, by_tokens = kattn.evaluate(model, sample), kattn.evaluate(plain, sample)
-    assert (found["tagging"], by_tokens["tagging"]) == ("characters", "tokens")
-    assert found["by_tokens"]["figures"]["entity_f1"]["value"] == by_tokens["entity_f1"] < found["entity_f1"]
-    assert by_tokens["breakdown"]["fused"]["yes"]["recall"] == 0 < 0.7 < found["breakdown"]["fused"]["yes"]["recall"]
+    result, by_tokens = kattn.evaluate(model, sample), kattn.evaluate(plain, sample)
+    assert (result["tagging"], by_tokens["tagging"]) == ("characters", "tokens")
+    assert result["by_tokens"]["figures"]["entity_f1"]["value"] == by_tokens["entity_f1"] < result["entity_f1"]
+    assert by_tokens["breakdown"]["fused"]["yes"]["recall"] == 0 < 0.7 < result["breakdown"]["fused"]["yes"]["recall"]
     text = sample.sentences[0].text
     assert (kattn.attend(model, text).weights == kattn.attend(plain, text).weights).all()
 
@@ -45,8 +45,8 @@ def test_a_sentence_is_tagged_alike_alone_and_in_a_batch_and_when_decomposed(fus
     together = tag(model, [model.tokenizer(text) for text in [*texts, " "]])
     for text, wanted in zip(texts, together, strict=False):
         decomposed = unicodedata.normalize("NFD", text)
-        found = kattn.analyze(model, decomposed, split=False).entities
-        assert [nfc(entity.text) for entity in found] == [text[span.start : span.end] for span in wanted.spans]
+        entities = kattn.analyze(model, decomposed, split=False).entities
+        assert [nfc(entity.text) for entity in entities] == [text[span.start : span.end] for span in wanted.spans]
     assert together[-1].spans == ()
 
 
@@ -79,8 +79,8 @@ def test_the_starter_leaves_the_particle_out(starter, text, name):
 
 def test_the_library_fits_a_head_on_a_corpus_made_in_code(tagger, sample, tmp_path, home):
     corpus = replace(sample.select(8), name="made in code")
-    found = kattn.fit_characters(tagger, corpus, eval_data=corpus, out=tmp_path / "copy")
-    assert (found["sentences"], found["tagging"]) == (8, "characters")
+    result = kattn.fit_characters(tagger, corpus, eval_data=corpus, out=tmp_path / "copy")
+    assert (result["sentences"], result["tagging"]) == (8, "characters")
     assert not (tagger.checkpoint.folder / HEAD_FILE).exists()
 
 

@@ -32,8 +32,8 @@ FOLLOWED = {
 @pytest.mark.parametrize("form", FORMS)
 def test_morphemes_lie_in_the_text_as_given(form):
     text = unicodedata.normalize(form, "😀😀  목포에\u3000갔다.")
-    found = [(nfc(text[span.start : span.end]), span.type) for span in morphemes(text)]
-    assert found[-5:] == [("목포", "NNP"), ("에", "JKB"), ("갔", "VV+EP"), ("다", "EF"), (".", "SF")]
+    pieces = [(nfc(text[span.start : span.end]), span.type) for span in morphemes(text)]
+    assert pieces[-5:] == [("목포", "NNP"), ("에", "JKB"), ("갔", "VV+EP"), ("다", "EF"), (".", "SF")]
 
 
 @pytest.mark.parametrize(

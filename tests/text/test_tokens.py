@@ -110,9 +110,9 @@ def test_bytes_of_one_syllable_share_its_anchor_and_read_as_text():
 @QUICK
 @given(st.integers(1, 200), st.integers(1, 40))
 def test_each_token_is_owned_by_its_most_central_window(length, width):
-    found = windows(length, width)
-    assert [token for window in found for token in window.owned] == list(range(length))
-    assert all(most_central(found, token, token) == window for window in found for token in window.owned)
+    parts = windows(length, width)
+    assert [token for window in parts for token in window.owned] == list(range(length))
+    assert all(most_central(parts, token, token) == window for window in parts for token in window.owned)
 
 
 def test_klue_tokenizer_gives_the_positions_in_the_paper(shared):

@@ -83,15 +83,15 @@ def test_the_first_subword_rule(bert, base_folder, sample, tmp_path, home):
         str(base_folder), "sample", limit=40, epochs=15, learning_rate=5e-3, first_subwords=True, character_head="no"
     )
     kattn.train(recipe, tmp_path / "first", device="cpu")
-    found = [
+    result = [
         e
         for s in sample.select(20)
         for e in [
             (s.text, x) for x in kattn.analyze(kattn.load_model(tmp_path / "first"), s.text).to_json()["entities"]
         ]
     ]
-    assert found
-    assert all(f" {entity['text']} " in f" {text} " for text, entity in found)
+    assert result
+    assert all(f" {entity['text']} " in f" {text} " for text, entity in result)
     notes = kattn.train(short(tmp_path / "first"), tmp_path / "next", device="cpu")["notes"]
     assert any("To keep its rule, turn on --first-subwords" in note for note in notes)
 
@@ -129,8 +129,8 @@ def test_a_run_that_diverges_keeps_and_lists_no_model(base_folder, home):
 def test_a_run_that_learned_nothing_says_so(base_folder, home):
     for rate, epochs, is_noted in ((1e-9, 1, True), (1e-2, 40, False)):
         recipe = short(base_folder, learning_rate=rate, epochs=epochs)
-        found = kattn.train(recipe, device="cpu")
-        assert any("learned next to nothing" in note for note in found["notes"]) == is_noted, found["micro_f1"]
+        result = kattn.train(recipe, device="cpu")
+        assert any("learned next to nothing" in note for note in result["notes"]) == is_noted, result["micro_f1"]
 
 
 def test_a_short_run_is_saved_by_time(base_folder, tmp_path, home, monkeypatch):

@@ -32,7 +32,7 @@ def base_model(chosen: models.Chosen) -> str:
     names = [
         name
         for name in dict.fromkeys([*models.listed(), *offered])
-        if not ((found := registry.readable(name)) and found.adapter)
+        if not ((checkpoint := registry.readable(name)) and checkpoint.adapter)
     ]
     usual = next((name for name in (*registry.relatives(chosen.name)[:1], chosen.name) if name in names), None)
     about = say(
@@ -52,7 +52,7 @@ def pair(model: "Model") -> None:
         with column:
             texts.append(address.text(say("Sentence {letter}", letter=letter), key, default))
     memory = turns.for_reading(model, *texts)
-    found = widgets.remember("pair", (info, texts), lambda: pair_attention(model, texts[0], texts[1]), memory)
+    both = widgets.remember("pair", (info, texts), lambda: pair_attention(model, texts[0], texts[1]), memory)
     picture, about = st.columns(2, gap="medium")
     with about:
         with widgets.row():
@@ -64,7 +64,7 @@ def pair(model: "Model") -> None:
                 "left looks at those on the right. The Attention menu keeps only the lines within or between A and B."
             ),
             say("This model adds a segment embedding to each token, which tells A from B.")
-            if found.has_segments
+            if both.has_segments
             else say("This model has no second segment type, so only position and any separator tell A from B."),
         )
         widgets.heading(say("Does B follow A?"))
@@ -82,7 +82,7 @@ def pair(model: "Model") -> None:
             widgets.note(error.message)
         _coverage(model, *texts)
     with picture:
-        attention.head_view(found.attention, head, short_name(info.name), found.second_start)
+        attention.head_view(both.attention, head, short_name(info.name), both.second_start)
 
 
 def mask(model: "Model") -> None:
@@ -92,7 +92,7 @@ def mask(model: "Model") -> None:
     tokens = sentences.tokens_of(model, text)
     last_word = tokens.anchored.index(sorted(tokens.word_starts)[-3:][0])
     start, end = sentences.stretch(tokens, "mask", say("Mask"), (last_word, last_word))
-    found = widgets.remember(
+    guesses = widgets.remember(
         "mask",
         (info, text, start, end),
         lambda: fill_mask(model, text, start, end),
@@ -105,10 +105,10 @@ def mask(model: "Model") -> None:
     rows = [
         {say("Hidden token"): f"{row['token']} ({row['probability']:.1%})"}
         | {
-            say("Guess {rank}", rank=rank): f"{own['text']} ({own['probability']:.1%})"
-            for rank, own in enumerate(row["fillers"], 1)
+            say("Guess {rank}", rank=rank): f"{filler['text']} ({filler['probability']:.1%})"
+            for rank, filler in enumerate(row["fillers"], 1)
         }
-        for row in found
+        for row in guesses
     ]
     Canvas(Origin(short_name(info.name))).draw(
         [marked(text, [Span(start, end, "MASK")]), Text(about), Table("fillers", rows)]
@@ -120,17 +120,19 @@ def queries_and_keys(model: "Model") -> None:
     from kattn_core.studies.sentence.basics import query_key
 
     text, info = sentences.typed().text, model.info
-    found = widgets.remember("query_key", (info, text), lambda: query_key(model, text), turns.for_reading(model, text))
+    vectors = widgets.remember(
+        "query_key", (info, text), lambda: query_key(model, text), turns.for_reading(model, text)
+    )
     with widgets.row():
-        names = [f"{label}  ({index})" for index, label in enumerate(found.labels)]
+        names = [f"{label}  ({index})" for index, label in enumerate(vectors.labels)]
         query = address.choice(
             st.selectbox, say("The token that looks"), "query", range(len(names)), 1, name=names.__getitem__, width=240
         )
         head = widgets.head_picker(info.layers, info.heads, (0, 0))
     head_links.show(info.name, [head])
     seen = query + 1 if info.causal else len(names)  # a decoder's query has no later keys
-    labels, keys, weights = found.labels[:seen], found.keys[head][:seen], found.weights[head][query, :seen]
-    own, scaling = found.queries[head][query], found.scaling[head[0]]
+    labels, keys, weights = vectors.labels[:seen], vectors.keys[head][:seen], vectors.weights[head][query, :seen]
+    asking, scaling = vectors.queries[head][query], vectors.scaling[head[0]]
     about = say(
         "In this head, each token has a query and a key of {width} numbers. The chosen token's query is multiplied "
         "with every key, number by number (red adds, blue subtracts). The sums, times {scaling}, go through a softmax "
@@ -143,13 +145,13 @@ def queries_and_keys(model: "Model") -> None:
             "This family may also add relative positions to the sums, cap them, or hide distant keys, before the "
             "softmax."
         )
-    title = titled(f"{found.labels[query]} · {say('Layer {layer}, head {head}', layer=head[0], head=head[1])}")
+    title = titled(f"{vectors.labels[query]} · {say('Layer {layer}, head {head}', layer=head[0], head=head[1])}")
     rows = [
         {"layer": head[0], "head": head[1], "key": label, "weight": weight}
-        | {f"product_{place}": value for place, value in enumerate(own * key)}
+        | {f"product_{place}": value for place, value in enumerate(asking * key)}
         for label, weight, key in zip(labels, weights, keys, strict=True)
     ]
-    chart = Chart("query-key", partial(query_key_figure, labels, own, keys, weights, scaling, title))
+    chart = Chart("query-key", partial(query_key_figure, labels, asking, keys, weights, scaling, title))
     Canvas(Origin(short_name(info.name))).draw([Text(about), chart, Download("query-key", "CSV", lambda: rows)])
     _coverage(model, text)
 

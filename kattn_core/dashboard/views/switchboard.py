@@ -51,11 +51,11 @@ def show(chosen: Chosen) -> None:
         texts, text=text, silence=off, cut=() if cut == "none" else [cut], layers=layers
     )
     intervene = INTERVENE.imported()  # the controls keep their values while nothing is cut
-    found = widgets.remember(
+    result = widgets.remember(
         "intervention", (info, request), lambda: intervene(request, inputs), turns.for_replaying(inputs.model, text)
     )
     with outcome:
-        blocks.show(found, INTERVENE.present(found))
+        blocks.show(result, INTERVENE.present(result))
 
 
 def _heads_off(info: ModelInfo) -> tuple[Head, ...]:

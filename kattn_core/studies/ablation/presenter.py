@@ -149,21 +149,21 @@ def importance(result: AblationResult) -> Iterator[Block]:
     yield Download("importance", say("Every head (CSV)"), result.head_rows)
 
 
-def pruning(found: Pruning) -> Iterator[Block]:
-    if not found.enough:
+def pruning(pruned: Pruning) -> Iterator[Block]:
+    if not pruned.enough:
         yield Text(TOO_LITTLE_NOTE, "note")
-    curves = {say("Least important first"): found.least_important_first, say("Random order"): found.random}
-    drawn = [(name, np.array(found.removed, dtype=float), curve) for name, curve in curves.items()]
+    curves = {say("Least important first"): pruned.least_important_first, say("Random order"): pruned.random}
+    drawn = [(name, np.array(pruned.removed, dtype=float), curve) for name, curve in curves.items()]
     yield Chart(
         "pruning", partial(charts.curves_figure, drawn, say("Pruning"), say("Heads removed"), say("Entity F1, macro"))
     )
     rows = [
         {say("Heads removed"): count}
         | {
-            name: with_interval(own.value[place], own.low[place], own.high[place], signed=False)
-            for name, own in curves.items()
+            name: with_interval(curve.value[place], curve.low[place], curve.high[place], signed=False)
+            for name, curve in curves.items()
         }
-        for place, count in enumerate(found.removed)
+        for place, count in enumerate(pruned.removed)
     ]
     yield Table("pruning", rows, about=HELD_OUT_NOTE)
 
@@ -176,17 +176,17 @@ def _cuts(rows: Sequence[tuple[Knockout, Cut]], name: str, kind: str) -> Iterato
     scale = charts.shared_scale([point for _, cut in rows for point in (cut.rise, cut.control_rise)])
     drawn = []
     for pattern in dict.fromkeys(row.pattern for row, _ in rows):
-        own = [(row, cut) for row, cut in rows if row.pattern == pattern]
+        of_pattern = [(row, cut) for row, cut in rows if row.pattern == pattern]
         series = {
-            say("The pattern's links"): [cut.rise for _, cut in own],
-            say("Control"): [cut.control_rise for _, cut in own],
+            say("The pattern's links"): [cut.rise for _, cut in of_pattern],
+            say("Control"): [cut.control_rise for _, cut in of_pattern],
         }
         title, axes = titled(worded(title_of(pattern)), kind), (say("Layers"), say("Rise in loss"))
         drawn.append(
             [
                 Chart(
                     f"{name}-{pattern}",
-                    partial(charts.bars_figure, [_place(row) for row, _ in own], series, title, axes, scale),
+                    partial(charts.bars_figure, [_place(row) for row, _ in of_pattern], series, title, axes, scale),
                 )
             ]
         )

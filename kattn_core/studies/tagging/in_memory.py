@@ -68,7 +68,7 @@ def _rows(texts: Any) -> list[tuple[Hashable, dict[str, Any]]]:
         return list(zip(texts.index, map(_fields, texts.to_dict("records")), strict=True))
     if isinstance(texts, Mapping | bytes) or not isinstance(texts, Iterable):
         raise InputError(
-            "Can't tag a {kind}. Give a string, a list, a DataFrame, or one split of a data set.",
+            "Can't read texts from this {kind}. Give a string, a list, a DataFrame, or one split of a data set.",
             kind=type(texts).__name__,
         )
     return list(enumerate(_fields(item if isinstance(item, Mapping) else {"text": item}) for item in texts))
