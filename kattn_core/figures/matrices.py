@@ -50,7 +50,7 @@ def query_key_figure(
 ) -> go.Figure:
     """For one query: its product with each key by dimension, then their scaled sum, then the softmax of that."""
     names, products = [plotly_text(label) for label in labels], query * keys
-    titles = [say("Query × key, by dimension"), say("Scaled sum"), say("Weight")]
+    titles = [say("Query × key"), say("Scaled sum"), say("Weight")]
     figure = make_subplots(
         1, 3, shared_yaxes=True, column_widths=[0.5, 0.26, 0.24], subplot_titles=titles, horizontal_spacing=0.03
     )

@@ -26,7 +26,7 @@ from kattn_core.scans.repository import is_finished
 from kattn_core.scoring.settings import SPAN_SOURCES, WEIGHTINGS
 from kattn_core.store import holdings
 from kattn_core.store.sqlite import DamagedDatabase
-from kattn_core.store.storage import gigabytes_setting, home, size_of
+from kattn_core.store.storage import gigabytes_setting, home, read_json, size_of
 
 KINDS = {
     "scan": Message("Scan"),
@@ -160,7 +160,7 @@ def _upload(upload: Upload) -> Item:
 def _models() -> Iterator[Item]:
     for folder in filter(Path.is_dir, _entries("model")):
         is_unfinished = (folder / CHECKPOINTS / RECORD).exists() and not (folder / RECORD).exists()
-        name = joined([folder.name, Message("unfinished")]) if is_unfinished else folder.name
+        name = joined([folder.name, *_training_of(folder), *[Message("unfinished")] * is_unfinished])
         yield _at(f"model:{folder.name}", name, folder, partial(_delete_model, folder))
     with suppress(InputError):  # a damaged models.json is reported with the list of models
         for key in registry.added():
@@ -171,6 +171,14 @@ def _models() -> Iterator[Item]:
                     else Message("its files are not here")
                 )
                 yield Item(f"model:{key}", joined([key, state]), None, 0, partial(registry.remove, key))
+
+
+def _training_of(folder: Path) -> list[Message]:
+    """A run's folder is named by a hash of its settings, which tells a reader nothing."""
+    with suppress(InputError, KeyError, TypeError):  # one that was copied in has no record
+        record = read_json(folder / RECORD if (folder / RECORD).exists() else folder / CHECKPOINTS / RECORD)
+        return [Message("trained on {data}, seed {seed}", data=record["data"]["name"], seed=record["recipe"]["seed"])]
+    return []
 
 
 def _delete_scan(folder: Path) -> None:

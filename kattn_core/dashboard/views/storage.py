@@ -93,7 +93,7 @@ def _confirm(unwanted: Sequence[str], names: Mapping[str, str]) -> None:
         for title, items in parts:
             if items:
                 widgets.line(title)
-                widgets.note(*(names.get(item.id) or _label(item) for item in items))
+                widgets.note(*sorted(names.get(item.id) or _label(item) for item in items))
         with widgets.row():
             is_confirmed = st.button(say("Delete for good"), type="primary", icon=":material/delete:")
             st.button(say("Keep it"), on_click=st.session_state.pop, args=(_UNWANTED, None))
