@@ -1,8 +1,10 @@
 """Requests and results to JSON and back. Users get messages as English; what is stored keeps them as data."""
 
 from collections.abc import Mapping
+from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
-from typing import Any, TypeVar
+from types import UnionType
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 from cattrs import Converter
@@ -40,7 +42,21 @@ def _converter(stored: bool) -> Converter:
         lambda kind: hasattr(kind, "from_stored"), lambda value, kind: kind.from_stored(value)
     )
     converter.register_unstructure_hook_func(lambda kind: hasattr(kind, "to_stored"), lambda value: value.to_stored())
+    converter.register_structure_hook_func(
+        lambda kind: isinstance(kind, UnionType) and all(map(is_dataclass, get_args(kind))),
+        lambda value, union: converter.structure(value, _class_among(get_args(union), value)),
+    )
     # By class, since the hooks for str would come before those above.
     converter.register_structure_hook(Message, lambda value, _: Message.from_stored(value))
     converter.register_unstructure_hook(Message, Message.to_stored if stored else str)
     return converter
+
+
+def _class_among(classes: tuple[Any, ...], stored: Mapping[str, Any]) -> Any:
+    """cattrs would go by any one field, which may be one with a default factory that older results lack."""
+
+    def misfit(kind: Any) -> tuple[int, int]:
+        required = {field.name for field in fields(kind) if field.default is field.default_factory is MISSING}
+        return len(required - stored.keys()), len(stored.keys() - {field.name for field in fields(kind)})
+
+    return min(classes, key=misfit)

@@ -1,8 +1,11 @@
 """The requests and results that the release stored in jobs.sqlite must open in every later one."""
 
+from dataclasses import dataclass, field
+
 import pytest
 from stored_home import copy_released_home
 
+from kattn_core.base.serialization import from_stored
 from kattn_core.cli.printing import for_people
 from kattn_core.jobs import queue
 
@@ -41,3 +44,18 @@ def test_a_finished_job_of_the_release_opens(kind, home):
         assert result.to_json() and (result.origin().caption() or kind == "data")
         if text := job.request.options.get("text"):
             assert text[8:10] in said
+
+
+def test_a_result_is_told_from_its_studys_other_kind_without_the_fields_added_since():
+    @dataclass
+    class OfSentence:
+        model: str
+        marks: dict[str, str] = field(default_factory=dict)
+
+    @dataclass
+    class OfCorpus:
+        model: str
+        sentences: int
+
+    assert from_stored({"model": "a"}, OfSentence | OfCorpus) == OfSentence("a")
+    assert from_stored({"model": "a", "sentences": 2}, OfSentence | OfCorpus) == OfCorpus("a", 2)
