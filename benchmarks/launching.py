@@ -16,6 +16,7 @@ import kattn_core as kattn
 from kattn_core.dashboard.sentences import EXAMPLES
 
 TEXT = next(iter(EXAMPLES))
+HEATMAP = ".js-plotly-plot .heatmaplayer .hm"
 SCRIPT = """import sys, torch
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 tokenizer, model = (kind.from_pretrained(sys.argv[1]) for kind in (AutoTokenizer, AutoModelForTokenClassification))
@@ -31,16 +32,15 @@ def process(*arguments: object) -> float:
     return time.perf_counter() - start
 
 
-def in_browser(first_page: str, second_page: str | None = None, pause: int = 0) -> float:
+def in_browser(first_page: str, second_page: str | None = None) -> float:
     """On a new installation: from launch to its first result, or from opening the second page to that one's."""
-    page, ready = visitor(browser), {"": "mark", "corpus": ".js-plotly-plot .heatmaplayer"}
+    page, ready = visitor(browser), {"": "mark", "corpus": HEATMAP, "heads": HEATMAP}
     with tempfile.TemporaryDirectory() as home:
         start = time.perf_counter()
         with Server(home) as server:
             page.goto(server.address(first_page))
             page.wait_for_function("found => document.querySelector(found)", arg=ready[first_page], polling=50)
             if second_page:
-                page.wait_for_timeout(1000 * pause)
                 start = time.perf_counter()
                 page.get_by_role("link", name=second_page.title()).click()
                 page.wait_for_function("found => document.querySelector(found)", arg=ready[second_page], polling=50)
@@ -63,6 +63,6 @@ with tempfile.TemporaryDirectory() as temporary, sync_playwright() as playwright
     seconds = {name: statistics.median(own[name] for own in rounds) for name in sides}
     for name, own in seconds.items():
         report(f"{name} ({own:.1f} s) / the plain script", own / seconds["The plain script"])
-    for pause in (0, 10):
-        taken = statistics.median(in_browser("", "corpus", pause) for _ in range(3))
-        print(f"First heatmaps, from opening Corpus {pause} s after the first tags: {taken:.1f} s", flush=True)
+    for name in ("corpus", "heads"):
+        taken = statistics.median(in_browser("", name) for _ in range(3))
+        print(f"{name.title()}'s picture, from opening it right after the first tags: {taken:.1f} s", flush=True)

@@ -3,6 +3,7 @@
 import numpy as np
 import planted
 import pytest
+from browsing import ROOT
 
 import kattn_core as kattn
 from kattn_core import Corpus, Sentence, Slice, Span
@@ -37,3 +38,12 @@ def test_repeats_can_be_sliced_away(scan):
     repeated, different = (scan.heatmap("dependency", parse_slice(f"repeat={answer}")) for answer in ("yes", "no"))
     assert (repeated.count, different.count, parse_slice("repeat=no")) == (60, 60, Slice(repeat=False))
     assert (repeated.mean()[0, 0], different.mean()[0, 0]) == pytest.approx((0.051, 0.001))
+
+
+def test_a_stored_scan_of_version_3_is_sliced_by_repeats_and_an_older_one_says_why_not():
+    stored = kattn.open_scan(ROOT / "tests/stored/scan-3")
+    assert [stored.heatmap("dependency", Slice(repeat=is_repeat)).count for is_repeat in (True, False)] == [1, 1]
+    older = kattn.open_scan(ROOT / "tests/stored/version-2/scans/7c28a3820aa03996")
+    assert any("only finds repeats" in note for note in older.notes())
+    with pytest.raises(kattn.InputError, match="before kattn marked repeated tokens"):
+        older.heatmap("alignment", Slice(repeat=False))

@@ -11,13 +11,18 @@ import planted
 import pytest
 import tiny
 import torch
+from browsing import ROOT
 from transformers import AutoModel
 
 import kattn_core as kattn
 from kattn_core import Corpus, InputError, Sentence
 from kattn_core.base.wording import language, worded
+from kattn_core.cli.printing import for_people
+from kattn_core.loading import atlases
 from kattn_core.loading.atlases import about_heads, head_words
 from kattn_core.stats.bootstrap import halves
+from kattn_core.studies.atlas.kept import kept_atlas
+from kattn_core.studies.atlas.presenter import present
 from kattn_core.text.morphemes import morphemes
 from kattn_core.text.sentence import Word
 
@@ -239,3 +244,11 @@ def test_no_sentence_of_a_users_corpus_is_kept_and_a_damaged_atlas_is_made_again
 def test_the_head_that_carries_the_tags_has_their_share(particle_reader):
     atlas = kattn.atlas(particle_reader, planted.particle_corpus().select(sample=60), shares=8).result
     assert (atlas.names, atlas.card(planted.HEAD).share.value) == (8, pytest.approx(1, abs=0.05))
+
+
+def test_a_stored_atlas_of_version_1_opens(monkeypatch):
+    monkeypatch.setattr(atlases, "_path", lambda _: ROOT / "tests/stored/atlas-1/atlas.json.gz")
+    monkeypatch.setattr(atlases, "METHOD", 1)
+    atlas = kept_atlas("kept")
+    assert (atlas.sentences, head_words("kept")[0, 0]) == (12, "spreads its attention")
+    assert "Spreads its attention" in for_people(present(atlas))

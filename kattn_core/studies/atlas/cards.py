@@ -50,7 +50,7 @@ def _change(card: HeadCard, atlas: Atlas) -> str | None:
     if before.changed_job:
         change = say("Fine-tuning changed its job. In {other} it {job}.", other=other, job=before.summary)
     else:
-        change = say("Fine-tuning left its job much as it was in {other}.", other=other)
+        change = say("It had much the same job before fine-tuning, in {other}.", other=other)
     if card.speciality is None or before.score is None:
         return change
     moved = say(
