@@ -15,7 +15,7 @@ from kattn_core.training.edited_copies import with_edited_copies
 from kattn_core.training.plan import spans_by
 
 BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-TRAINED, TESTED, STEPS, BATCH, SEEDS = 400, 400, 150, 8, (1, 2, 3)
+TRAINED, TESTED, STEPS, BATCH, SEEDS = 300, 300, 76, 8, (1, 2, 3)
 
 training, test = kattn.read_corpus(sys.argv[1], sample=TRAINED), kattn.read_corpus(sys.argv[2], sample=TESTED)
 splits, seen = {"train": training, "test": test.select(5)}, set(name_hashes(training).tolist())
@@ -32,7 +32,7 @@ def run(seed: int, edited: bool) -> dict:
     size = len(with_edited_copies(training, seed) if edited else training)
     epochs = (STEPS - 0.5) / math.ceil(size / BATCH)  # a part of a step counts as a whole one
     settings = {"epochs": epochs, "lora_rank": 12, "dropout": 0, "character_head": "no", "empty_rows": "keep"}
-    recipe = kattn.Recipe(BASE, "train", "test", seed=seed, edited_copies=edited, **settings)
+    recipe = kattn.Recipe(BASE, "train", "test", seed=seed, batch_size=BATCH, edited_copies=edited, **settings)
     with tempfile.TemporaryDirectory() as folder:
         kattn.train(recipe, folder, device="cpu", read=splits.__getitem__)
         tagging = spans_by(kattn.load_model(folder, device="cpu"), test, silent)

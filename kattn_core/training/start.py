@@ -1,5 +1,6 @@
 """The network that training starts from, which keeps all that a tagger has learnt."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -55,7 +56,10 @@ def start_from(plan: RunPlan, begun_with: list[str] | None, progress: Progress) 
         set_seed(recipe.seed)
         rows = old_rows(old_labels, plan.types.heirs)
         spread = getattr(config, "initializer_range", 0.02)
-        network.set_submodule(family.head[-1], _new_head(old_head, rows, labels, spread))
+        head = _new_head(old_head, rows, labels, spread)
+        if recipe.lora_rank and not rows and head.bias is not None:
+            head.bias.data = _log_shares(plan, labels)
+        network.set_submodule(family.head[-1], head)
         set_labels(network.config, labels)
         network.num_labels = len(labels)
         if recipe.lora_rank:
@@ -92,6 +96,13 @@ def _new_head(old: torch.nn.Linear, rows: Mapping[str, int], labels: Sequence[st
     if old.bias is None:
         head.bias = None
     return head.requires_grad_(True)
+
+
+def _log_shares(plan: RunPlan, labels: Sequence[str]) -> torch.Tensor:
+    """A bias that already knows how common each tag is. Else an adapter learns that by making all tokens alike."""
+    some = plan.taught.select(sample=1000)
+    counts = Counter(tag for sentence in some for tag in plan.tokenizer(sentence.text).tags(sentence.spans or ()))
+    return torch.tensor([counts[label] + 1.0 for label in labels]).log().log_softmax(dim=0)
 
 
 def _set_dropout(config: Any, dropout: float | None) -> None:

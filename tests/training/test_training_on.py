@@ -123,6 +123,13 @@ def test_with_new_rows_the_model_starts_by_tagging_as_its_base_does(fused_tagger
     torch.testing.assert_close(head.convolutions.state_dict(), base.character_head.convolutions.state_dict())
 
 
+def test_a_new_adapter_starts_from_how_common_each_tag_is(base_folder):
+    corpus = kattn.Corpus("mine", (kattn.Sentence("나 와 너 또", (Span(0, 1, "PS"),)),) * 99)
+    start = start_from(planned(base_folder, corpus, eval_data="other", lora_rank=2), None, silent)
+    shares = start.network.classifier.bias.softmax(dim=0).tolist()
+    assert dict(zip(start.labels, shares, strict=True)) == pytest.approx({"B-PS": 0.25, "I-PS": 0, "O": 0.75}, abs=0.01)
+
+
 def test_only_what_the_labels_leave_alone_is_held_to_the_base(fused_tagger, sample):
     plan = planned(fused_tagger, only(sample, "PS").select(20), eval_data="other")
     tokenizer, network = kattn.load_model(fused_tagger).tokenizer, tiny.eager(fused_tagger)
