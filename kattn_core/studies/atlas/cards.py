@@ -20,7 +20,7 @@ def card_blocks(atlas: Atlas, head: Head) -> Iterator[Block]:
     yield Text(card.description, "lead")
     yield from map(Text, filter(None, [_share(card, atlas), _change(card, atlas)]))
     for example in card.examples:
-        caption = _caption(example)
+        caption = _caption(example, is_weakest=example is card.examples[-1])
         yield Html(paragraphs([caption]), f"{caption}\n  {example.text}")  # the terminal draws no arcs
         yield _drawing(example, has_rule=card.speciality is not None)
     if rule := card.speciality:
@@ -61,7 +61,7 @@ def _change(card: HeadCard, atlas: Atlas) -> str | None:
     return f"{change} {moved}"
 
 
-def _caption(example: ShownSentence) -> str:
+def _caption(example: ShownSentence, is_weakest: bool) -> str:
     link = example.links[0]
     looker, key = (example.text[start:end] for start, end in (link.query, link.key))
     if example.score is None:
@@ -69,6 +69,12 @@ def _caption(example: ShownSentence) -> str:
     if example.fails:
         return say(
             "Here the rule fails: “{query}” follows it with only {score} of its attention.",
+            query=looker,
+            score=percent(example.score),
+        )
+    if is_weakest:
+        return say(
+            "Here the rule is at its weakest: “{query}” follows it with {score} of its attention.",
             query=looker,
             score=percent(example.score),
         )
