@@ -132,5 +132,5 @@ def test_trees_are_the_files_own_columns(shared, name, head):
     words = [(sentence.text, word) for sentence in read_corpus(shared / name) for word in sentence.words]
     arcs = [(0 if word.head is None else word.head + 1, word.relation) for _, word in words]
     assert arcs == [(int(row[head]), row[head + 1]) for row in rows]
-    for (text, word), row in zip(words, rows, strict=True):  # some of KLUE's rows spell a number otherwise
-        assert text[word.start : word.end] == row[1] or re.search(r"\d", row[1])
+    for (text, word), row in zip(words, rows, strict=True):  # some of KLUE's rows spell a number or a quote otherwise
+        assert text[word.start : word.end] == row[1] or re.search(r"[\d'\"]", row[1])
