@@ -48,7 +48,7 @@ class Batch:
             for query, key in cells[index]:
                 if query in inside and key in inside:
                     mask[index, 0, query + shift, key + shift] = True
-        return torch.from_numpy(mask).to(self.ids.device)
+        return torch.as_tensor(mask, device=self.ids.device)
 
     def scatter(self, values: Tensor, into: Sequence[Any]) -> None:
         """Copy [row, position, ...] to each sentence's own array, taking a token from its most central window."""
