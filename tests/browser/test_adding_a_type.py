@@ -37,7 +37,7 @@ def test_a_slip_is_asked_about_then_a_type_is_added_and_judged(page, fused_tagge
         assert "AREA" in kattn.load_model(server.home / "models" / state(page)["model"]).types
 
         press(page, "Test and find errors")
-        choose(page, "Corpus", "The sample (a demonstration)")
+        choose(page, "Corpus", "The model-labelled sample")
         see(page, "Entity F1, macro")
         press(page, "Figures")
         expect(page.locator("tr.chosen")).to_contain_text("sample (248)")
