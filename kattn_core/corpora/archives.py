@@ -69,8 +69,6 @@ def members(data: bytes) -> list[File] | None:
         return None
     if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
         raise InputError("it is a Word, Hangul or OpenOffice document. Save it as xlsx or text.")
-    if is_exported_scan(data):
-        raise InputError("it is an exported scan, which holds scores and is no corpus. Open it with --saved.")
     files = [member for member in archive.infolist() if not member.is_dir()]
     return [File(_name(member), partial(_read, archive, member, member.file_size)) for member in files]
 

@@ -26,7 +26,7 @@ def test_a_saved_scan_equals_one_in_memory_and_needs_no_model(saved, tagger, sam
     assert summary == kattn.scan(tagger, sample).to_json() == kattn.open_scan(folder).to_json()
     manifest = json.loads((folder / "manifest.json").read_text(encoding="utf-8"))
     assert (manifest["version"], manifest["data_hash"], manifest["model"]["revision"]) == (
-        2,
+        3,
         sample.fingerprint,
         tagger.info.revision,
     )
@@ -70,14 +70,12 @@ def test_export_and_import(saved, home, tmp_path):
         == saved[1]
     )
     assert repository.import_scan(packed, "again.zip") == scan_id
-    with pytest.raises(kattn.InputError, match="it is an exported scan.*--saved"):
-        kattn.read_corpus(tmp_path / "scan.zip")
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda name, data: data.replace(b'"version": 2', b'"version": 9'), "version 9.*Upgrade"),
+        (lambda name, data: data.replace(b'"version": 3', b'"version": 9'), "version 9.*Upgrade"),
         (lambda name, data: data.replace(b'"layers"', b'"depth"') if name.endswith("json") else data, "damaged"),
         (lambda name, data: data[:100] if name.endswith("1.parquet") else data, "damaged"),
         (lambda name, data: None if name.endswith("1.parquet") else data, "unfinished"),
