@@ -2,7 +2,7 @@ import re
 
 import pytest
 import tiny
-from browsing import choose, downloaded, fill, press, see, settle, state, upload
+from browsing import Server, choose, downloaded, fill, press, see, settle, state, upload
 from playwright.sync_api import expect
 
 import kattn_core as kattn
@@ -119,7 +119,10 @@ def test_jobs_can_be_told_apart_and_start_only_with_what_is_on_screen(server, pa
 
 @pytest.mark.parametrize(
     ("section", "button", "result"),
-    [("shares", "Explain the names", "Share of attention"), ("edits", "Edit the names", "In having the right type")],
+    [
+        ("shares", "Explain 6 sentences", "Share of attention"),
+        ("edits", "Edit 6 sentences", "In having the right type"),
+    ],
     ids=["shares", "edits"],
 )
 def test_why_over_a_corpus(server, page, section, button, result):
@@ -140,21 +143,28 @@ def test_from_an_error_to_its_explanation_a_cut_and_an_edit(server, page, partic
     upload(page, tmp_path / "labelled.txt")
     press(page, "Test on 1 sentence")
     page.get_by_role("link", name="Why this tag?").click()
-    see(page, "and finds “민수” (LC) there")
-    see(page, "through heads 1.5")
+    see(page, "doesn't take “민수” for a person. It finds a place there")
+    see(page, "through head 1.5")
     press(page, "Cut the top 50 links")
-    see(page, "Top 50 links against it cut: the tag changes")
+    see(page, "Top 50 links against it cut: the answer changes")
     fill(page, "An edit of your own", "어제 우리는 민수에게 편지를 받았다")
     expect(page.get_by_text("Your edit (“민수”)")).to_contain_text("same type and edges")
-    see(page, "most of all through heads 1.5")
+    see(page, "most of all through head 1.5")
 
 
-def test_a_file_is_tagged_corrected_tested_and_trained_on(server, page, fused_tagger, sample, tmp_path):
+@pytest.fixture
+def new_server(page, tagger_folder, tmp_path):
+    """With no other test's training run on its page."""
+    with Server(tmp_path / "home", "--model", tagger_folder) as running:
+        yield running
+
+
+def test_a_file_is_tagged_corrected_tested_and_trained_on(new_server, page, fused_tagger, sample, tmp_path):
     """From a stand-in for the starter: an adapter with a character head."""
     recipe = Recipe(str(fused_tagger), "sample", "sample", limit=16, epochs=1, lora_rank=2)
     stand_in = kattn.train(recipe, tmp_path / "stand-in", device="cpu")["path"]
     (tmp_path / "raw.txt").write_text("\n".join(sentence.text for sentence in sample.select(24)), encoding="utf-8")
-    page.goto(server.address("models", section="add"))
+    page.goto(new_server.address("models", section="add"))
     fill(page, "Folder or hub name", stand_in)
     see(page, "This XLM-R model tags")
     press(page, "Tag a file")
@@ -177,4 +187,6 @@ def test_a_file_is_tagged_corrected_tested_and_trained_on(server, page, fused_ta
     see(page, "too few to judge it by")
     press(page, "Use this model")
     see(page, "on 1 sentence of 5% of corrected.txt, held out")
-    assert kattn.evaluate(kattn.load_model(server.home / "models" / state(page)["model"]), sample)["entity_f1"] > 0.7
+    assert (
+        kattn.evaluate(kattn.load_model(new_server.home / "models" / state(page)["model"]), sample)["entity_f1"] > 0.7
+    )
