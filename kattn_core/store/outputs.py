@@ -1,6 +1,5 @@
 """Files that a user asks a command to write. Each is written whole, and replaces only what kattn itself made."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -9,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from kattn_core.base.errors import InputError
+from kattn_core.store.checksums import sha256_of
 from kattn_core.store.storage import atomically, home, user_path, write_json
 
 _VERSION = 1
@@ -48,7 +48,7 @@ def write_output(name: str | Path, parts: Iterable[bytes]) -> None:
     with atomically(path) as temporary:
         with temporary.open("wb") as file:
             file.writelines(parts)
-        checksum = _checksum(temporary)
+        checksum = sha256_of(temporary)
         _remember(checksum, path.parent)  # first, so that no kill leaves a file of ours unrecorded
         if not _is_replaceable(path):  # the user may have edited it while the work ran
             beside = temporary.replace(path.with_stem(f"{path.stem}-{checksum[:8]}"))
@@ -60,7 +60,7 @@ def write_output(name: str | Path, parts: Iterable[bytes]) -> None:
 def _is_replaceable(path: Path) -> bool:
     if not path.is_file() or not path.stat().st_size:
         return True
-    return _checksum(path) in {checksum for record in _records(path.parent) for checksum in _recorded(record)}
+    return sha256_of(path) in {checksum for record in _records(path.parent) for checksum in _recorded(record)}
 
 
 def _remember(checksum: str, folder: Path) -> None:
@@ -81,8 +81,3 @@ def _recorded(record: Path) -> list[str]:
     with suppress(OSError):
         return re.findall(r'"([0-9a-f]{64})"', record.read_text(encoding="utf-8", errors="replace"))
     return []
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
