@@ -14,12 +14,11 @@ from kattn_core.base.wording import Message, flag
 from kattn_core.model.batches import Batch
 from kattn_core.model.model import Model
 from kattn_core.tasks.table import BLANK, Question
-from kattn_core.tasks.texts import continuation, cropped, require_known
+from kattn_core.tasks.texts import continuation, cropped, require_known, window_around
 from kattn_core.text.locating import same_text
 from kattn_core.text.sentence import Span
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.typed import check_spans
-from kattn_core.text.windows import most_central
 
 _TYPED_BLANK = re.compile(rf"{BLANK}|\[MASK\]|<mask>|_{{3,}}")
 _NO_BLANK = Message(
@@ -112,12 +111,7 @@ def masked(model: Model, text: str, hidden: Span, filler: str | None) -> MaskedW
         (*left.ends, *middle_ends, *(hidden.end + end for end in right.ends)),
         left.unknown | {len(left) + len(middle) + token for token in right.unknown},
     )
-    window = most_central(model.windows(tokens), len(left), len(left) + len(middle) - 1)
-    if window is None:
-        raise InputError(
-            "The span is longer than the {width} tokens that the model reads at once. Choose a shorter one.",
-            width=model.width,
-        )
+    window = window_around(model, tokens, len(left), len(left) + len(middle) - 1)
     tokens, offset = cropped(tokens, window.start, window.end)
     return MaskedWord(
         model=model,

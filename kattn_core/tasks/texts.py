@@ -6,6 +6,7 @@ from kattn_core.base.errors import InputError
 from kattn_core.model.model import Model
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.typed import check_text
+from kattn_core.text.windows import Window, most_central
 
 _JOINTS = "0가x"  # stand-ins for a word's start, of which one is unlikely to fuse with what follows
 
@@ -15,6 +16,15 @@ def readable(model: Model, text: str) -> Tokens:
     tokens = model.tokenizer(check_text(text))
     model.notes_on([tokens])
     return tokens
+
+
+def window_around(model: Model, tokens: Tokens, first: int, last: int) -> Window:
+    if (window := most_central(model.windows(tokens), first, last)) is None:
+        raise InputError(
+            "The span is longer than the {width} tokens that the model reads at once. Choose a shorter one.",
+            width=model.width,
+        )
+    return window
 
 
 def cropped(tokens: Tokens, first: int, end: int) -> tuple[Tokens, int]:

@@ -19,7 +19,7 @@ from kattn_core.tasks.names.predict import in_groups, predict, read_tags, tag
 from kattn_core.tasks.names.tagged import Tagged
 from kattn_core.tasks.names.token_layer import entity_labels, labelled_tokens, outside_label
 from kattn_core.tasks.table import Question
-from kattn_core.tasks.texts import cropped
+from kattn_core.tasks.texts import cropped, window_around
 from kattn_core.text.bio import OUTSIDE, parse_label
 from kattn_core.text.edits import apply_edit
 from kattn_core.text.locating import located
@@ -27,7 +27,6 @@ from kattn_core.text.paragraphs import sentence_ranges
 from kattn_core.text.sentence import Span
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.typed import check_spans
-from kattn_core.text.windows import most_central
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,11 +53,7 @@ class Name(Target):
                 "No token that the model tags starts inside “{name}”, so it has no margin. Choose a wider span.",
                 name=whole.text[span.start : span.end],
             )
-        if (window := most_central(model.windows(whole), members[0], members[-1])) is None:
-            raise InputError(
-                "The span is longer than the {width} tokens that the model reads at once. Choose a shorter one.",
-                width=model.width,
-            )
+        window = window_around(model, whole, members[0], members[-1])
         tokens, offset = cropped(whole, window.start, window.end)
         return Name(
             model=model,
