@@ -9,6 +9,7 @@ import matplotlib
 import pytest
 from browsing import downloaded, launch, settle, state, visitor
 from playwright.sync_api import expect
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 import kattn_core as kattn
 from kattn_core.figures.heatmaps import grid_figure
@@ -46,7 +47,19 @@ def test_no_english_is_left_in_the_model_view_the_menu_or_the_cameras_notices(se
 
 
 def test_stop_is_korean(server, korean):
-    korean.goto(server.address("why", text=f"{TEXT[:-1]}, " * 8 + TEXT, span="0-3-PS", check="yes"))  # takes seconds
+    def withhold_the_end_of_the_run(socket):
+        def forward(data):
+            message = ForwardMsg.FromString(data)
+            if (
+                message.WhichOneof("type") != "session_status_changed"
+                or message.session_status_changed.script_is_running
+            ):
+                socket.send(data)
+
+        socket.connect_to_server().on_message(forward)
+
+    korean.route_web_socket(re.compile("_stcore/stream"), withhold_the_end_of_the_run)
+    korean.goto(server.address(text=TEXT))
     expect(korean.get_by_test_id("stStatusWidget")).to_contain_text("중지")
 
 

@@ -60,6 +60,7 @@ def test_a_bad_edit_leaves_the_others_and_only_edits_with_heads_offer_them(tasks
     see(page, "No particle: not this type")
     see(page, "most of all through head 1.5")
     offered = page.get_by_role("radiogroup", name="The heads that carry the difference").get_by_role("radio")
+    expect(offered).to_have_count(2)
     assert sorted(offered.all_inner_texts()) == ["Conflicting particle", "No particle"]
 
 
