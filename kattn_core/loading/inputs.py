@@ -54,7 +54,7 @@ def as_messages(notes: Iterable[str]) -> tuple[Message, ...]:
 
 def input_notes(model: "Model", corpus: Corpus, tokens: Iterable[Tokens]) -> tuple[Message, ...]:
     """What every result over a corpus says of its inputs. Refuses if the model can't read them."""
-    notes = [*as_messages(corpus.notes), *model.notes_on(tokens, any(sentence.word_starts for sentence in corpus))]
+    notes = [*as_messages(corpus.notes), *model.notes_on(tokens, corpus.has_words)]
     if count := model.checkpoint.trained_on(corpus):
         notes.append(
             warning(

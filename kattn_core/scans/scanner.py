@@ -76,7 +76,7 @@ class Scanner:
             notes=(*input_notes(model, corpus, map(model.tokenize, corpus)), *notes),
             own_patterns=self.patterns.custom,
             spans_from="" if tagger is None else "characters" if tagger.character_head else "tokens",
-            keeps_words=model.guessed_subwords and any(sentence.word_starts for sentence in corpus),
+            keeps_words=model.guessed_subwords and corpus.has_words,
             versions=installed_versions(),
             tuned_from=model.checkpoint.record.get("base_revision", ""),
         )

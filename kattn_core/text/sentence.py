@@ -134,6 +134,11 @@ class Corpus:
         return any(sentence.words for sentence in self.sentences)
 
     @cached_property
+    def has_words(self) -> bool:
+        """Whether it came cut into words."""
+        return any(sentence.word_starts for sentence in self.sentences)
+
+    @cached_property
     def types(self) -> tuple[str, ...]:
         return tuple(sorted({span.type for sentence in self.sentences for span in sentence.spans or ()}))
 

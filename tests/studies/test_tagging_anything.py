@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import sys
+import weakref
 from datetime import date
 from pathlib import Path
 
@@ -14,8 +15,10 @@ from openpyxl import load_workbook
 import kattn_core as kattn
 from kattn_core.corpora import read_bytes
 from kattn_core.jobs.uploads import keep_upload, open_source
-from kattn_core.studies.tagging import chunks, files
+from kattn_core.loading.inputs import Inputs
+from kattn_core.studies.tagging import files, texts
 from kattn_core.studies.tagging import run as tagging_run
+from kattn_core.studies.tagging.request import TaggingRequest
 
 NAME_COLUMNS = ["name", "type", "start", "end", "confidence"]
 
@@ -157,8 +160,7 @@ def test_a_row_that_a_limit_cuts_is_tagged_whole(run, articles, expected):
 
 
 def test_an_interrupted_run_goes_on_where_it_stopped(tagger, sample, tmp_path, home, monkeypatch):
-    for module in (chunks, tagging_run):
-        monkeypatch.setattr(module, "CHUNK_SENTENCES", 4)
+    monkeypatch.setattr(texts, "CHUNK_SENTENCES", 4)
     corpus, reached = sample.select(12), []
 
     def interrupt(step):
@@ -173,6 +175,23 @@ def test_an_interrupted_run_goes_on_where_it_stopped(tagger, sample, tmp_path, h
     assert not list((home / "unfinished").iterdir())
     kattn.tag(tagger, corpus, tmp_path / "whole.csv")
     assert (tmp_path / "resumed.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
+
+
+def test_a_large_file_waits_on_disk_while_the_model_is_in_memory(tagger, sample, tmp_path, monkeypatch):
+    monkeypatch.setattr(texts, "CHUNK_SENTENCES", 4)
+    monkeypatch.setattr(tagging_run, "_BACKLOG_IN_MEMORY", 1)
+    corpora = weakref.WeakValueDictionary()
+
+    def read(_):
+        corpora["read"] = corpus = sample.select(12)
+        return corpus
+
+    def load(_):
+        assert not corpora
+        return tagger
+
+    tagging_run.tag_corpus(TaggingRequest(out=str(tmp_path / "names.csv")), Inputs(load, read))
+    assert names_in(pd.read_csv(tmp_path / "names.csv")) == names_in(kattn.tag(tagger, sample.select(12))) != []
 
 
 def test_a_workbook_keeps_text_as_text_and_goes_on_to_another_sheet(tagger, articles, expected, tmp_path, monkeypatch):

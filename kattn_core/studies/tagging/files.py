@@ -6,7 +6,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import date
 from functools import partial
 from itertools import chain, islice
@@ -18,9 +18,8 @@ from kattn_core.corpora.notes import shown
 from kattn_core.corpora.writers import json_line, write_sentences
 from kattn_core.figures.tables import never_a_formula
 from kattn_core.studies.tagging.rows import RowShape
-from kattn_core.studies.tagging.texts import CutText
+from kattn_core.studies.tagging.texts import Chunks, sentences_of
 
-Chunks = Iterable[list[CutText]]
 _SIGNED_NUMBER = re.compile(r"-\d+(?:\.\d+)?")
 _SHEET_ROWS = 1_048_576
 _CELL_CHARACTERS = 32_767
@@ -40,7 +39,7 @@ def written(chunks: Chunks, form: str, shape: RowShape, is_piped: bool = False) 
 def _labelled(chunks: Chunks, form: str) -> Iterator[str]:
     """Inline marks are written last and whole, since the file's first line depends on all the others."""
     for texts in [list(chain.from_iterable(chunks))] if form == "inline" else chunks:
-        yield write_sentences([sentence for text in texts for sentence in text.sentences], form)
+        yield write_sentences(sentences_of(texts), form)
 
 
 def _records(chunks: Chunks, form: str, shape: RowShape) -> Iterator[str]:

@@ -18,6 +18,7 @@ from kattn_core.model.model import Model
 from kattn_core.store.journal import Journal
 from kattn_core.studies.tagging.chunks import model_notes, tagged_chunks
 from kattn_core.studies.tagging.rows import RowShape
+from kattn_core.studies.tagging.texts import in_chunks
 from kattn_core.text.sentence import Corpus, GivenText
 
 
@@ -44,13 +45,14 @@ def corpus_of(texts: Any, options: ReadOptions) -> Corpus:
 
 def names_frame(model: Model, corpus: Corpus, progress: Progress) -> pd.DataFrame:
     """Its notes are in `attrs`, and those that are warnings are raised as Python's too."""
-    notes = [*as_messages(corpus.notes), *model_notes(model, corpus, progress)]
+    chunks = list(in_chunks(corpus))
+    notes = [*as_messages(corpus.notes), *model_notes(model, chunks, len(corpus), corpus.has_words, progress)]
     for note in notes:
         if note.level == "warning":
             warnings.warn(str(note), stacklevel=4)
     shape = RowShape.of(corpus)
-    chunks = tagged_chunks(model, corpus, Journal(), progress)
-    rows = [row for texts in chunks for text in texts for row in shape.name_rows(text)]
+    tagged = tagged_chunks(model, chunks, len(corpus), Journal(), progress)
+    rows = [row for texts in tagged for text in texts for row in shape.name_rows(text)]
     frame = pd.DataFrame(rows, columns=shape.name_header)
     frame.attrs["notes"] = list(map(str, notes))
     return frame.astype({"name": str, "type": str, "start": int, "end": int, "confidence": float})

@@ -1,12 +1,14 @@
 """A corpus as the texts that were given, and those texts with a model's names in them. No torch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
 from kattn_core.corpora.inline import bare, unmark
 from kattn_core.text.paragraphs import split_sentences
 from kattn_core.text.sentence import Corpus, GivenText, Sentence, Span
+
+CHUNK_SENTENCES = 500
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,25 @@ class CutText:
                 yield replace(span, start=span.start + sentence.offset, end=span.end + sentence.offset), confidence
 
 
-def texts_of(corpus: Corpus) -> Iterator[CutText]:
+Chunks = Iterable[list[CutText]]
+
+
+def in_chunks(corpus: Corpus) -> Iterator[list[CutText]]:
+    chunk, size = [], 0
+    for text in _texts_of(corpus):
+        chunk.append(text)
+        if (size := size + len(text.sentences)) >= CHUNK_SENTENCES:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def sentences_of(texts: Iterable[CutText]) -> list[Sentence]:
+    return [sentence for text in texts for sentence in text.sentences]
+
+
+def _texts_of(corpus: Corpus) -> Iterator[CutText]:
     """Each text whole, even where only some of its sentences were chosen, so that none seems to have no names."""
     sentences = (_with_given(sentence, row) for row, sentence in enumerate(corpus))
     for given, group in groupby(sentences, key=lambda sentence: sentence.given):
