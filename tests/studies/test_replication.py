@@ -1,10 +1,13 @@
 import json
+from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import psutil
 import pytest
 from browsing import ROOT
 from planted import plant, within
+from scipy.stats import spearmanr
 from streamlit.testing.v1 import AppTest
 
 import kattn_core as kattn
@@ -44,6 +47,23 @@ def test_only_what_every_seed_has_keeps_its_mark(runs):
     assert pooled["agreement"]["cohesion"]["starred_in"] == [[3, 1]]
     np.testing.assert_allclose(cohesion["mean"], np.mean([run.heatmap("cohesion").mean() for run in runs], axis=0))
     assert cohesion["excess_low"][0][LUCKY] < 0 < cohesion["excess_low"][0][SPECIFIC]
+
+
+def test_runs_that_were_trained_with_other_seeds_are_pooled(base_folder, sample, tmp_path):
+    scans = []
+    for seed in (1, 2, 3):
+        recipe = kattn.Recipe(str(base_folder), "sample", "sample", limit=48, epochs=4, learning_rate=8e-3, seed=seed)
+        kattn.train(replace(recipe, character_head="no"), tmp_path / f"run{seed}", device="cpu")
+        scans.append(kattn.scan(kattn.load_model(tmp_path / f"run{seed}"), sample.select(60)))
+    pooled, alone = kattn.replicate(scans), [scan["patterns"]["cohesion"] for scan in scans]
+    cohesion, excesses = pooled["patterns"]["cohesion"], np.array([run["excess"] for run in alone])
+    np.testing.assert_allclose(cohesion["excess"], excesses.mean(axis=0), atol=1e-6)
+    correlations = [spearmanr(one.ravel(), other.ravel()).statistic for one, other in combinations(excesses, 2)]
+    assert pooled["agreement"]["cohesion"]["rank_correlation"] == pytest.approx(np.mean(correlations))
+    # Where the seeds differ most, the pooled interval is wider than any one run's.
+    head = np.unravel_index(excesses.std(axis=0).argmax(), excesses.shape[1:])
+    widths = [np.subtract(run["excess_high"], run["excess_low"])[head] for run in (cohesion, *alone)]
+    assert widths[0] > max(widths[1:])
 
 
 def test_the_command_pools_saved_scans(runs, run):
