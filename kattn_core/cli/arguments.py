@@ -61,7 +61,7 @@ def build() -> argparse.ArgumentParser:
 
     add = command("app", "open the dashboard (also plain `kattn`)", ModelOptions)
     add("--port", type=int, help="default: 8501, or the next free one")
-    add("--host", default="127.0.0.1", help="any address but loopback turns the login on")
+    add("--host", default="127.0.0.1", help="the address to listen on; 0.0.0.0 lets other machines log in")
     add(
         "--base-path",
         default=os.environ.get("KATTN_BASE_PATH", ""),

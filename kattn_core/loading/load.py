@@ -43,7 +43,7 @@ def load_model(
     tagging: str = "characters",
     progress: Progress = silent,
 ) -> Model:
-    """Load a folder or hub name; by default the KLUE RoBERTa that you trained last, or else the starter.
+    """Load a folder or hub name; by default your latest KLUE RoBERTa that tested as good, or else the starter.
 
     In place of a name, give a transformers model and its `tokenizer`. kattn takes a copy, and leaves them unchanged.
 

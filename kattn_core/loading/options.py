@@ -22,7 +22,7 @@ class DeviceOptions(Request):
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions(DeviceOptions):
     model: str | None = option(
-        None, "a folder or hub name (default: the KLUE RoBERTa trained here last, else the starter)"
+        None, "a folder or hub name (default: your latest KLUE RoBERTa that tested as good, else the starter)"
     )
     labels: str | None = option(
         None,

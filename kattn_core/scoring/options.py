@@ -29,7 +29,8 @@ class WithPatterns(WithDistance):
         PAPER_PATTERNS,
         Message(
             "With commas between: cohesion, alignment, dependency, cohesion_no_self, or WHO_to_WHAT with two of first, "
-            "inner, last, before, after and other. Put _reversed after any to turn it round."
+            "inner, last, before, after and other. Put _reversed after any to turn it round. An atlas's rule, such as "
+            "particle_at_own_word, is a pattern too."
         ),
         Message("Patterns"),
         parse=Patterns.of,
