@@ -42,6 +42,7 @@ ERROR_MEANINGS = {
     "missed": Message("The model found nothing here."),
     "spurious": Message("The model found an entity where the labels have none."),
 }
+_LEAST_NAMES = 30  # to call a type the best or the worst
 _ASPECTS = {
     "seen": Message("Seen in training"),
     "length": Message("Length in tokens"),
@@ -51,13 +52,38 @@ _ASPECTS = {
 
 
 def present(result: Evaluation) -> Iterator[Block]:
-    leading = 1 if result.left_out else 0  # the first note says how many
-    yield from (Text(worded(note), "lead") for note in result.notes[:leading])
-    yield from quality(result)
+    first_notes = 1 if result.left_out else 0  # the first note says how many
+    yield from (Text(worded(note), "lead") for note in result.notes[:first_notes])
+    yield from leading(result)
     for error in result.errors or ():
         yield Html(error_sentence(error).html, f"{error.kind}: {error_sentence(error).plain}")
         yield Text(" · ".join(error_lines(error)), "note")
-    yield Notes(result.notes[leading:])
+    yield Notes(result.notes[first_notes:])
+
+
+def leading(result: Evaluation) -> Iterator[Block]:
+    """What the figures mean, and then the figures."""
+    if any(scores.gold for scores in result.types.values()):
+        yield Text(" ".join(_in_words(result)), "lead")
+    yield from quality(result)
+
+
+def _in_words(result: Evaluation) -> Iterator[str]:
+    if not any(scores.predicted for scores in result.types.values()):
+        yield say("The model finds no names in these sentences.")
+        return
+    yield say(
+        "The model gets {recall} of the labelled names exactly right, and {wrong} of the names that it gives are "
+        "wrong.",
+        recall=percent(result.recall, digits=1),
+        wrong=percent(1 - result.precision, digits=1),
+    )
+    judged = {kind: scores for kind, scores in result.types.items() if scores.gold >= _LEAST_NAMES}
+    if not judged:
+        return
+    best, worst = (pick(judged, key=lambda kind: judged[kind].f1) for pick in (max, min))
+    if (judged[best].low or 0) > (judged[worst].high or 1):
+        yield say("It does best on {best}, and worst on {worst}.", best=type_label(best), worst=type_label(worst))
 
 
 def quality(result: Evaluation) -> Iterator[Block]:

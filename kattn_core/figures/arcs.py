@@ -15,7 +15,7 @@ _SIZE = 16
 _CONTEXT = 40  # characters kept on each side of the arcs, so that a long sentence stays legible
 _LABELLED_WIDTH = 52
 _LABEL_LETTER = 5.4  # pixels
-_LEAST_SCALE = 0.55  # on a narrow screen it shrinks this far, and then scrolls
+_LEAST_SCALE = 0.7  # on a narrow screen it shrinks this far, and then scrolls
 _LEVEL = 21  # pixels between arcs that pass over each other
 
 
@@ -41,7 +41,14 @@ def arcs_drawing(sentence: Sentence, arcs: Sequence[Arc]) -> Drawing:
     def middle(start: int, end: int) -> float:
         return (x_at(start) + x_at(end)) / 2
 
-    placed = _levelled([(middle(*arc.query), middle(*arc.key), arc) for arc in dict.fromkeys(arcs)])
+    def feet(arc: Arc) -> tuple[float, float]:
+        start, end = middle(*arc.query), middle(*arc.key)
+        if start != end:
+            return start + (3 if start < end else -3), end  # apart from an arrow that arrives there
+        # A loop stands aside, so that the token's other arrows miss its label.
+        return (start + 24, end + 12) if arc.label else (start + 7, end)
+
+    placed = _levelled([(*feet(arc), arc) for arc in dict.fromkeys(arcs)])
     line = 40 + _LEVEL * max((level for *_, level in placed), default=0)
     shapes = [
         f'<rect x="{x_at(span.start):.1f}" y="{line - 17}" width="{x_at(span.end) - x_at(span.start):.1f}" height="23" '
@@ -106,7 +113,6 @@ def _levelled(arcs: Sequence[tuple[float, float, Arc]]) -> list[tuple[float, flo
 
 
 def _arrow(start: float, end: float, arc: Arc, level: int, foot: int) -> str:
-    start += 7 if start == end else 3 if start < end else -3  # apart from an arrow that arrives there
     top = foot - _LEVEL * level
     bend = min(10, abs(end - start) / 2) * (1 if start < end else -1)
     return (

@@ -10,6 +10,15 @@ function followTheme() {
 followTheme();
 setInterval(followTheme, 500);
 
+// A drawing that is too wide for a phone opens on its arrows.
+function showTheArrows() {
+  const boxes = [...document.querySelectorAll(".arc")].map((arc) => arc.getBoundingClientRect());
+  if (!boxes.length) return;
+  const left = Math.min(...boxes.map((box) => box.left)), right = Math.max(...boxes.map((box) => box.right));
+  scrollBy(Math.min(left - 24, (left + right - innerWidth) / 2), 0);
+}
+for (const event of ["load", "resize"]) addEventListener(event, showTheArrows);
+
 // Saves the frame's drawing as SVG or PNG.
 function save(format) {
   const drawing = document.querySelector("svg");

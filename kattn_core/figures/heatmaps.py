@@ -64,6 +64,8 @@ def category_figure(
         if count
     ]
     layout = _grid_layout(title, 130 + min(28 * layers, 480) + 20 * len(keys), layers, heads, selected, "#000")
+    if selected:  # black alone is lost in the dark theme, and every hue has a meaning here
+        layout["shapes"].append(_outline(*selected, "#fff", width=1))
     layout["legend"] |= {"orientation": "v", "x": 0, "itemclick": False, "itemdoubleclick": False}
     targets = _targets(layers, heads, {"": hover}) | {"showlegend": False}
     return go.Figure([colours, *keys, targets], layout | {"showlegend": True})
@@ -134,6 +136,6 @@ def _targets(layers: int, heads: int, lines: Mapping[str, Any]) -> Json:
     }
 
 
-def _outline(layer: int, head: int, colour: str) -> Json:
+def _outline(layer: int, head: int, colour: str, width: int = 4) -> Json:
     box = {"x0": head - 0.5, "x1": head + 0.5, "y0": layer - 0.5, "y1": layer + 0.5}
-    return {"type": "rect", "line": {"color": colour, "width": 3}, "fillcolor": "rgba(0,0,0,0)", **box}
+    return {"type": "rect", "line": {"color": colour, "width": width}, "fillcolor": "rgba(0,0,0,0)", **box}

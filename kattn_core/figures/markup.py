@@ -10,7 +10,8 @@ from kattn_core.text.bio import parse_label
 from kattn_core.text.sentence import Span
 
 STYLE = """<style>
-.kattn-text{font-size:1.15rem;line-height:2;white-space:pre-wrap;overflow-wrap:anywhere;max-height:15rem;overflow:auto}
+.kattn-text{font-size:1.15rem;line-height:2;white-space:pre-wrap;word-break:keep-all;overflow-wrap:anywhere;
+max-height:15rem;overflow:auto}
 .kattn-text.small{font-size:.95rem;line-height:1.9}
 .kattn-text mark{color:inherit;padding:.1em .2em;border-radius:.25em;border-bottom:3px solid}
 .kattn-text mark::after{content:attr(data-type);font-size:.62em;font-weight:700;margin-left:.3em;opacity:.8}

@@ -3,6 +3,7 @@
 import html
 import zlib
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import plotly.graph_objects as go
@@ -28,6 +29,7 @@ FINE_PRINT = "provenance"
 SOFT_BREAK = " <br>"  # within a title's first line
 _TITLE_COLUMNS, _SUBTITLE_COLUMNS = 40, 50  # what fits a chart of 300 pixels
 _SUBTITLE_HEIGHT = 19
+_wrap = partial(wrap, line_break="ascii")  # at spaces; Unicode's rules would break a Korean word
 
 
 def type_colour(kind: str) -> str:
@@ -54,7 +56,7 @@ def titled(title: str, *subtitles: str) -> str:
 def layout_of(title: str, height: int, x: str, y: str) -> dict[str, Any]:
     """`height` is for one line of title; each further line adds to it."""
     heading, *subtitles = title.split("<br>")
-    title = "<br>".join([SOFT_BREAK.join(wrap(heading, _TITLE_COLUMNS, break_long_words=False)), *subtitles])
+    title = "<br>".join([SOFT_BREAK.join(_wrap(heading, _TITLE_COLUMNS, break_long_words=False)), *subtitles])
     extra = _SUBTITLE_HEIGHT * title.count("<br>")
     axis = {"automargin": True, "exponentformat": "none"}
     place = {"x": 0, "xref": "container", "y": 1 - 22 / (height + extra), "yanchor": "bottom", "pad": {"l": 4}}
@@ -102,5 +104,5 @@ def line_up(figures: Sequence[go.Figure]) -> None:
 
 
 def _small_lines(*subtitles: str) -> list[str]:
-    lines = (line for subtitle in subtitles for line in wrap(subtitle, _SUBTITLE_COLUMNS))
+    lines = (line for subtitle in subtitles for line in _wrap(subtitle, _SUBTITLE_COLUMNS))
     return [f'<span style="font-size:11px;font-weight:normal">{plotly_text(line)}</span>' for line in lines]

@@ -20,7 +20,7 @@ from kattn_core.story.step import StoryStep
 from kattn_core.studies.sentence import presenter
 
 _MOST_ARROWS, _LEAST_ARROW = 4, 0.03
-_NEIGHBOURS = 7  # links drawn beside the name's, to show that it is one of many
+_NEIGHBOURS = 4  # links drawn beside the name's, to show that it is one of many
 
 
 def tokens(read: StorySentence) -> StoryStep:

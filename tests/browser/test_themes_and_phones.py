@@ -4,6 +4,10 @@ import pytest
 from browsing import settle, visitor
 from playwright.sync_api import expect
 
+from kattn_core.figures.arcs import Arc, arcs_drawing
+from kattn_core.figures.frame import framed
+from kattn_core.text.sentence import Sentence
+
 SENTENCE = {"text": "이순신은 부산에 갔다.", "spans": "0-3-PS"}
 PAPER_AND_INK = """html =>
     [getComputedStyle(html).backgroundColor, getComputedStyle(html.querySelector("svg text")).fill]
@@ -64,3 +68,20 @@ def test_on_a_phone_no_minus_sign_lies_behind_another_panel(server, phone):
     settle(phone)
     products = phone.locator(".heatmaplayer image").first.bounding_box()
     assert min(number.bounding_box()["x"] for number in numbers.all()) >= products["x"] + products["width"]
+
+
+def test_on_a_phone_a_long_drawing_opens_on_its_arrow(phone):
+    sentence = Sentence("가나다라 " * 8 + "부산에")
+    drawing = arcs_drawing(sentence, [Arc((42, 43), (40, 42), "0.50")])
+    phone.set_content(framed(drawing.svg, drawing.height))
+    assert phone.evaluate("document.documentElement.scrollWidth > innerWidth")
+    expect(phone.locator(".arc")).to_be_in_viewport(ratio=1)
+
+
+def test_on_a_phone_a_long_link_wraps(server, phone):
+    phone.goto(server.address(**SENTENCE))
+    settle(phone)
+    label = phone.get_by_test_id("stPageLink-NavLink").locator("p").first
+    label.evaluate("label => { label.textContent = 'looks from a name to the rest of its word '.repeat(3); }")
+    box = label.bounding_box()
+    assert box["x"] + box["width"] <= 390 and label.evaluate("label => label.scrollWidth <= label.clientWidth")

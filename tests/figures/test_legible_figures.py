@@ -1,9 +1,14 @@
+import re
+
 import numpy as np
 from matplotlib.colors import to_rgb
 
 from kattn_core.attention.view import Attention
 from kattn_core.figures import static
+from kattn_core.figures.arcs import Arc, arcs_drawing
 from kattn_core.figures.matrices import matrix_figure, query_key_figure
+from kattn_core.figures.style import titled
+from kattn_core.text.sentence import Sentence
 
 
 def test_a_saved_matrix_has_light_numbers_on_dark_cells():
@@ -19,3 +24,19 @@ def test_a_saved_figure_of_queries_and_keys_keeps_its_signs_and_its_long_title()
     static._add_captions(page, figure.layout, None)
     assert [text.get_text() for text in page.axes[1].texts] == ["-2.00", "1.00"]
     assert [text.get_text() for text in page.texts] == [title]
+
+
+def test_a_korean_subtitle_wraps_between_words():
+    words = ["가나다라마바사"] * 9
+    lines = re.findall(">([^<]+)</span>", titled("제목", " ".join(words)))
+    assert len(lines) > 1 and " ".join(lines).split() == words
+
+
+def test_no_arrow_crosses_the_label_of_a_tokens_look_at_itself():
+    first, last = (0, 1), (1, 2)
+    svg = arcs_drawing(
+        Sentence("부산"), [Arc(last, last, "0.92"), Arc(last, first, "0.04"), Arc(first, last, "0.99")]
+    ).svg
+    label = float(re.search(r'<text x="([\d.]+)"[^>]*>0.92<', svg)[1])
+    _, *others = re.findall(r'class="arc" d="M([\d.]+) .*?Q.*?Q([\d.]+) ', svg)
+    assert len(others) == 2 and all(abs(float(foot) - label) > 12 for feet in others for foot in feet)

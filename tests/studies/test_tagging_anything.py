@@ -61,8 +61,8 @@ def test_a_string_a_list_a_series_and_a_data_set(tagger, articles, expected):
     from datasets import Dataset
 
     bodies = articles["본문"]
-    for texts in (bodies.tolist(), iter(bodies), bodies, articles.to_dict("records"), Dataset.from_pandas(articles)):
-        assert names_in(kattn.tag(tagger, texts)) == expected
+    for given in (bodies.tolist(), iter(bodies), bodies, articles.to_dict("records"), Dataset.from_pandas(articles)):
+        assert names_in(kattn.tag(tagger, given)) == expected
     assert names_in(kattn.tag(tagger, bodies[0])) == [name for name in expected if name[0] == 0]
 
 

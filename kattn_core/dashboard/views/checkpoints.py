@@ -13,7 +13,7 @@ from kattn_core.base.wording import say, worded
 from kattn_core.corpora import KLUE_ORDERS
 from kattn_core.dashboard import access, address, blocks, corpora, models, widgets, work
 from kattn_core.dashboard.views import offer
-from kattn_core.evaluation.presenter import quality
+from kattn_core.evaluation.presenter import leading
 from kattn_core.evaluation.request import LabelOrdersRequest
 from kattn_core.evaluation.result import Evaluation
 from kattn_core.figures.blocks import Block, Chart, Folded, Notes, Table
@@ -40,7 +40,7 @@ def overview(chosen: models.Chosen) -> None:
         shown = int(widgets.menu(say("Measured on"), "measured", names, width=420)) if len(names) > 1 else 0
         figures, losses = measured[shown], checkpoint.record.get("losses") if checkpoint else None
         curve = [Folded(say("Training loss"), [Chart("loss", lambda: loss_figure(losses or []))])] if losses else []
-        blocks.show(figures, [*_leading(figures), *curve, Notes(figures.notes)])
+        blocks.show(figures, [*_answer(figures), *curve, Notes(figures.notes)])
     else:
         st.info(say("This model has no recorded figures. Measure it under Test and find errors."))
     widgets.heading(say("Models here (choose one at the top right)"))
@@ -51,10 +51,10 @@ def overview(chosen: models.Chosen) -> None:
     offer.show_unless_trained()
 
 
-def _leading(figures: Evaluation) -> Iterable[Block]:
+def _answer(figures: Evaluation) -> Iterable[Block]:
     if isinstance(figures, Trained) and (figures.against_base or not can_be_judged(figures)):
         return judgement(figures)
-    return quality(figures)
+    return leading(figures)
 
 
 def _tests() -> list[queue.Job]:

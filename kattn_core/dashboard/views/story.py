@@ -155,7 +155,7 @@ def _position(chosen: Chosen, read: StorySentence) -> Evidence | None:
 def _looks_and_needs(chosen: Chosen, read: StorySentence, evidence: Evidence | None) -> ByLayer | None:
     left, right = _begin(5, say("Where it looks, and what it needs"))
     with right:
-        places, below = st.columns(2), st.container()
+        places, below = st.columns(2, vertical_alignment="bottom"), st.container()
     if looked := needing.looks(read, evidence):
         with places[0]:
             Canvas(looked.origin).draw([needing.looks_chart(looked)])

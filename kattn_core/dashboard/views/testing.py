@@ -41,7 +41,7 @@ def show(chosen: models.Chosen) -> None:
 
 
 def show_result(evaluation: Evaluation) -> None:
-    blocks.show(evaluation, [*presenter.quality(evaluation), Notes(evaluation.notes)])
+    blocks.show(evaluation, [*presenter.leading(evaluation), Notes(evaluation.notes)])
     widgets.heading(say("Errors"))
     if not evaluation.errors:
         st.success(say("The model made no error on these sentences."))

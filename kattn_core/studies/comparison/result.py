@@ -14,6 +14,8 @@ from kattn_core.text.sentence import Entity
 
 _DIFFERENCE_GRIDS = ("value", "low", "high", "differs")
 
+TYPED_TEXT = "text"  # as the name of a corpus
+
 
 @dataclass(frozen=True)
 class Profile(Intervals):
@@ -77,7 +79,8 @@ class Comparison(Result):
         settings = to_json(self.settings) | {
             "spans": self.tagger or ("model-labelled" if self.is_model_labelled else "gold")
         }
-        return Origin(" / ".join(distinct_names(self.models)), self.data, self.sentences, settings, [described])
+        data = Message("your text") if self.data == TYPED_TEXT else self.data
+        return Origin(" / ".join(distinct_names(self.models)), data, self.sentences, settings, [described])
 
     def rows(self) -> list[Json]:
         rows = []

@@ -18,6 +18,7 @@ from kattn_core.scans.scanner import Scanner
 from kattn_core.stats.bootstrap import Estimate
 from kattn_core.studies.comparison.request import ComparisonRequest
 from kattn_core.studies.comparison.result import (
+    TYPED_TEXT,
     ComparedMeasure,
     ComparedPattern,
     Comparison,
@@ -90,7 +91,7 @@ def _corpus(request: ComparisonRequest, inputs: Inputs) -> Corpus:
     if request.text is None:
         return inputs.corpus
     ranges = sentence_ranges(request.text, not request.keep_paragraphs)
-    return Corpus("text", tuple(Sentence(request.text[start:end]) for start, end in ranges))
+    return Corpus(TYPED_TEXT, tuple(Sentence(request.text[start:end]) for start, end in ranges))
 
 
 def _second_model(request: ComparisonRequest, inputs: Inputs) -> Model:

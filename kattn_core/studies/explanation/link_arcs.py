@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import groupby
 
 from kattn_core.base.arrays import head_name
 from kattn_core.base.wording import say
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.blocks import Drawing
+from kattn_core.figures.blocks import Block, Text
 from kattn_core.figures.style import BLUE, RED
 from kattn_core.studies.explanation.result import Explanation
 from kattn_core.tasks.table import BLANK
@@ -19,13 +19,14 @@ _LEAST_PART = 0.1  # of the largest link's share
 _MOST_TOKENS = 30  # of a longer input, only the words that a link touches are drawn
 
 
-def link_arcs(result: Explanation) -> Drawing:
+def link_arcs(result: Explanation) -> Iterator[Block]:
     """Heads that link the same two tokens the same way share an arc."""
     grouped = defaultdict(list)
     for link in result.links[:_DRAWN_LINKS]:
         if abs(link.share) >= _LEAST_PART * abs(result.links[0].share):
             grouped[link.query, link.key, link.share > 0].append(head_name((link.layer, link.head)))
-    line, places = _line(result, {position for query, key, _ in grouped for position in (query, key)})
+    touched = {position for query, key, _ in grouped for position in (query, key)}
+    line, places = _line(result, touched)
     arcs = [
         Arc(places[query], places[key], _label(heads), RED if is_for else BLUE)
         for (query, key, is_for), heads in grouped.items()
@@ -34,7 +35,17 @@ def link_arcs(result: Explanation) -> Drawing:
     inside = [token.position for token in result.tokens if entity and entity.start <= token.start < entity.end]
     if entity and (drawn := [places[position] for position in inside if position in places]):
         spans.append(Span(drawn[0][0], drawn[-1][1], entity.type))
-    return arcs_drawing(Sentence(line, tuple(spans)), arcs)
+    yield arcs_drawing(Sentence(line, tuple(spans)), arcs)
+    yield Text(" ".join(_caption([mark for at, mark in result.marks.items() if int(at) in touched])), "note")
+
+
+def _caption(marks: list[str]) -> Iterator[str]:
+    yield say(
+        "The links that matter most. An arrow runs from the token that looks to the one that it looks at. Head "
+        "8.9 would be head 9 of layer 8."
+    )
+    if marks:
+        yield say("The model adds marks of its own around a text, such as {mark}.", mark=marks[0])
 
 
 def _label(heads: list[str]) -> str:

@@ -52,14 +52,7 @@ def picture(result: Explanation) -> Iterator[Block]:
     yield from _by_layer(result)
     if result.links and abs(result.links[0].share) >= _LEAST_LINK:
         yield Text(say("Through which heads?"), "heading")
-        yield link_arcs(result)
-        yield Text(
-            say(
-                "The links that matter most. An arrow runs from the token that looks to the one that it looks at. Head "
-                "8.9 would be head 9 of layer 8."
-            ),
-            "note",
-        )
+        yield from link_arcs(result)
         yield _heads(result)
     yield Folded(say("The figures behind it"), list(_figures(result)))
 
