@@ -102,7 +102,7 @@ def chooser() -> Chosen:
 
 def described(name: str) -> str:
     if name == STARTER:
-        return say("The starter, a small adapter over XLM-R, is not the paper's model.")
+        return say("The starter is kattn's own tagger, not that of Shin and Jang's paper.")
     checkpoint = registry.readable(name)
     is_paper = checkpoint is not None and registry.is_papers_kind(checkpoint.record)
     return say("{name} is a fine-tuned KLUE RoBERTa, as in the paper.", name=short_name(name)) if is_paper else ""

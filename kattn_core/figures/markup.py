@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape
 
 from kattn_core.figures.blocks import Html, Rows
-from kattn_core.figures.style import BLUE, GREEN, RED, type_colour, type_label
+from kattn_core.figures.style import BLUE, RED, type_colour, type_label
 from kattn_core.text.bio import parse_label
 from kattn_core.text.sentence import Span
 
@@ -112,7 +112,7 @@ def layer_strip(layers: Sequence[tuple[str, float]], settles: int) -> Html:
     """Each layer's answer and margin. From the layer where it `settles`, the answer is the final one."""
     drawn = (
         f'<div class="{"outlined" if layer == settles else ""}" title="{escape(answer)} ({margin:+.1f})" '
-        f'style="{f"background:{GREEN}40" if layer >= settles else ""}"><small>{layer}</small>'
+        f'style="{"background:#8885" if layer >= settles else ""}"><small>{layer}</small>'
         f"{escape(_shortened(answer))}</div>"
         for layer, (answer, margin) in enumerate(layers)
     )

@@ -79,7 +79,7 @@ def heatmap(
     if (known := named(name.partition(":")[0])) and not placebo:
         yield Text(known.meaning, "note")
     layers = basis.shape[0]
-    if (share := _self_share(summary, first := layers * 2 // 3)) and not placebo:
+    if (share := summary.self_share_in(range(first := layers * 2 // 3, layers))) and not placebo:
         top = layer_range(first, layers - 1)
         yield Text(
             say("In layers {layers}, {share} of it is a token looking at itself.", layers=top, share=percent(share)),
@@ -154,13 +154,6 @@ def marks_legend(measure: str, baseline: str, has_grammar: bool) -> str:
     if not has_grammar:
         star = say("★ does so under both of this scan's baselines.")
     return f"{worded(MEANINGS[measure])} {dot} {star}"
-
-
-def _self_share(summary: PatternSummary, first_layer: int) -> float:
-    if summary.self_share is None or summary.mean is None:
-        return 0.0
-    scores = summary.mean[first_layer:]
-    return float(np.nansum(summary.self_share[first_layer:] * scores) / (np.nansum(scores) or 1))
 
 
 def top_heads_table(patterns: Mapping[str, PatternSummary]) -> Table:

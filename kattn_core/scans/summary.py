@@ -1,7 +1,10 @@
 """A scan, summed up."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
+
+import numpy as np
 
 from kattn_core.base.arrays import Bools, Floats, Json, grid_rows
 from kattn_core.base.result import Origin, Result
@@ -70,6 +73,13 @@ class PatternSummary:
 
     def grids(self) -> Json:
         return {name: getattr(self, name) for name in _GRIDS}
+
+    def self_share_in(self, layers: Sequence[int]) -> float:
+        """The part of these layers' score that is a token looking at itself."""
+        if self.self_share is None or self.mean is None:
+            return 0.0
+        scores = self.mean[list(layers)]
+        return float(np.nansum(self.self_share[list(layers)] * scores) / (np.nansum(scores) or 1))
 
 
 @dataclass(frozen=True, kw_only=True)

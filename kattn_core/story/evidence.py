@@ -15,11 +15,15 @@ from kattn_core.story.layers import ByLayer, written
 
 @dataclass(frozen=True)
 class PatternEvidence:
-    """`excess` is the mean over a layer's heads, and None with too little data. The others count ● and ★."""
+    """`excess` is the mean over a layer's heads, and None with too little data. The next two count ● and ★.
+
+    `self_share` is the part of the score, where the excess peaks, that is a token looking at itself.
+    """
 
     excess: ByLayer | None
     standing_out: int = 0
     starred: int = 0
+    self_share: float = 0.0
 
 
 Evidence = Mapping[str, PatternEvidence]
@@ -37,7 +41,7 @@ def _of_one(heatmap: HeadMap) -> PatternEvidence:
     floor = LEAST_EFFECT + heatmap.uniform_excess("position")
     starred = 0 if summary.entity_specific is None else int(summary.entity_specific.sum())
     excess = ByLayer(nan_mean(summary.excess, axis=1), where, basis.origin(), floor)
-    return PatternEvidence(excess, int(summary.stands_out.sum()), starred)
+    return PatternEvidence(excess, int(summary.stands_out.sum()), starred, summary.self_share_in(excess.peak or ()))
 
 
 def mean_excesses(evidence: Evidence | None) -> str:

@@ -1,6 +1,6 @@
 """A figure for each layer, and the third of the model in which it is largest."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +8,6 @@ import numpy as np
 from kattn_core.base.arrays import Floats
 from kattn_core.base.result import Origin
 from kattn_core.base.values import layer_range
-
-_SLIGHT = 0.005
 
 
 @dataclass(frozen=True)
@@ -28,11 +26,6 @@ class ByLayer:
         highest = max(thirds, key=self.mean_in)
         return highest if self.mean_in(highest) > self.floor else None
 
-    def highest(self, but: Collection[int] = ()) -> list[int]:
-        """Up to a third of the layers, wherever they lie. None of them is slight."""
-        ranked = [layer for layer in np.argsort(-self.values).tolist() if layer not in but]
-        return sorted(layer for layer in ranked[: -(-len(self.values) // 3)] if self.values[layer] > _SLIGHT)
-
     def mean_in(self, layers: Sequence[int]) -> float:
         return self.sum_in(layers) / len(layers)
 
@@ -41,6 +34,5 @@ class ByLayer:
 
 
 def written(layers: Sequence[int]) -> dict[str, object]:
-    """The values of a template's `layer{depth:/s} {layers}`."""
-    runs = np.split(np.array(layers), np.flatnonzero(np.diff(layers) > 1) + 1)
-    return {"layers": ", ".join(layer_range(run[0], run[-1]) for run in runs), "depth": len(layers)}
+    """The values of a template's `layer{depth:/s} {layers}`, for layers in a row."""
+    return {"layers": layer_range(layers[0], layers[-1]), "depth": len(layers)}

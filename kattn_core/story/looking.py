@@ -57,7 +57,8 @@ def _names_found(read: StorySentence) -> str:
     if not count:
         return say("It tags every token, and finds no name here. Type a sentence with one, or pick an example.")
     return say(
-        "It tags every token, and so finds {count} name{count:/s}: stretches with a type, such as a person or a place.",
+        "It tags every token, and so finds {count} name{count:/s}. Here a name is any stretch with a type: a person "
+        "or a place, but also a date or a quantity.",
         count=count,
     )
 

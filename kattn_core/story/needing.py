@@ -48,12 +48,15 @@ def needs_of_a_name(explanation: Explanation | None) -> ByLayer | None:
     return ByLayer(explanation.heads.sum(axis=1) / explanation.total, where, explanation.origin())
 
 
-def words(read: StorySentence, looked: ByLayer | None, needed: ByLayer | None) -> list[str]:
+def words(read: StorySentence, evidence: Evidence | None, needed: ByLayer | None) -> list[str]:
+    looked = looks(read, evidence)
     about_shares = say(
-        "The Why page shows what a tag needs. A link is one token's look at another, and its share is how much of the "
-        "tag it brings as all links are turned up from nothing."
+        "The Why page shows what a tag needs. A link is one token's look at another. Cut them all, and the model "
+        "loses its confidence in the tag; a link's share is the part of that confidence which it brings back."
     )
     said = [_where_it_looks(looked), about_shares, verdict(read, looked, needed)]
+    if evidence and looked and looked.peak and (share := evidence["cohesion"].self_share):
+        said[0] += " " + say("Of the cohesion there, {share} is a token looking at itself.", share=percent(share))
     if _differ(looked, needed):
         said[-1] += " " + say("Both pages are right: a strong look may bring little, and a faint one much.")
     return said
@@ -90,9 +93,9 @@ def _differ(looked: ByLayer | None, needed: ByLayer | None) -> bool:
 
 def _needed_most(looked: ByLayer | None, needed: ByLayer) -> Sequence[int]:
     """The layers to credit: those where it looks, unless another third clearly brings more."""
-    if looked is None or looked.peak is None:
-        return needed.highest()
-    return needed.highest(but=looked.peak) if _differ(looked, needed) else looked.peak
+    if looked is None or looked.peak is None or _differ(looked, needed):
+        return needed.peak or ()
+    return looked.peak
 
 
 def _carry(needed: ByLayer, layers: Sequence[int]) -> str:

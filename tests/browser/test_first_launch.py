@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 def test_the_starter_from_sentence_to_heatmaps_with_no_network(starter, page, tmp_path):
     with Server(tmp_path, HF_HUB_OFFLINE="1", OMP_NUM_THREADS="2") as server:
         page.goto(server.address("corpus", n=40))  # a deep link, as a cold server's first request
-        see(page, "is not the paper's model")
+        see(page, "not that of Shin and Jang's paper")
         see(page, "starter on 40 sentences of sample")
         expect(page.locator(".gtitle")).to_contain_text(["Cohesion", "Alignment", "Dependency"])
         page.get_by_role("link", name="Sentence", exact=True).click()

@@ -16,7 +16,7 @@ from kattn_core.scans.shipped import shipped_folder
 from kattn_core.scoring.forward_pass import ForwardPass
 from kattn_core.story import looking, needing, particle
 from kattn_core.story.conclusion import conclusion
-from kattn_core.story.evidence import evidence_of, verdict
+from kattn_core.story.evidence import PatternEvidence, evidence_of, verdict
 from kattn_core.story.layers import ByLayer
 from kattn_core.story.reading import read_sentence
 from kattn_core.studies.atlas.kept import kept_atlas
@@ -128,7 +128,9 @@ def test_a_model_that_reads_only_the_particle_gets_that_conclusion(particle_read
 )
 def test_looking_and_needing_are_said_to_differ_only_where_they_clearly_do(particle_reader, shares, wanted):
     looked, needed = (ByLayer(np.array(values), "here", Origin("")) for values in ([0, 0.05, 0.2], shares))
-    last = needing.words(read(particle_reader, "우리는 부산에서 편지를 보냈다"), looked, needed)[-1]
+    last = needing.words(
+        read(particle_reader, "우리는 부산에서 편지를 보냈다"), {"cohesion": PatternEvidence(looked)}, needed
+    )[-1]
     assert wanted in last and ("Both pages are right" in last) == wanted.startswith("not")
 
 
@@ -150,11 +152,11 @@ def test_a_name_with_no_particle_has_none_to_try(tagger, sample):
     assert step.words[-1].startswith("No particle follows") and not step.picture
 
 
-def test_the_layers_needed_are_named_wherever_they_lie(particle_reader):
+def test_a_third_of_the_layers_is_set_against_a_third(particle_reader):
     looks, needs = np.arange(12) / 60, np.array([-8, 21, 22, 3, 9, 10, 8, 18, 12, 6, 0, -1]) / 100
     looked, needed = (ByLayer(values, "here", Origin("")) for values in (looks, needs))
     said = needing.verdict(read(particle_reader, "부산에서 보냈다"), looked, needed)
-    assert said.endswith("links in layers 1–2, 5, 7 bring 71% of a tag, and those in layers 8–11 only 17%.")
+    assert said.endswith("links in layers 4–7 bring 45% of a tag, and those in layers 8–11 only 17%.")
 
 
 def test_the_starters_shipped_results_tell_what_the_findings_do(particle_reader):
@@ -167,3 +169,5 @@ def test_the_starters_shipped_results_tell_what_the_findings_do(particle_reader)
     assert others.count("on average hardly more than position") == 2
     assert needs.startswith("Where it looks most is not what it needs most") and "layers 8–11 only" in needs
     assert needed.values.sum() == pytest.approx(1, abs=1e-3)
+    looks = needing.words(read(particle_reader, "부산에서 보냈다"), evidence, needed)[0]
+    assert "50% is a token looking at itself" in looks

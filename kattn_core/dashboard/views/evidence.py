@@ -54,7 +54,9 @@ def _sentences(
 ) -> None:
     made_by = display.scan.manifest.model.name
     model = made_by if made_by in models.listed() else chosen.name
-    widgets.note(say("An arrow runs from the token that looks to the token looked at."))
+    widgets.note(
+        say("Arrows are the pattern's links, from the token that looks. The number is how strong they are here.")
+    )
     if model != made_by:
         names = {"other": short_name(made_by), "own": short_name(model)}
         widgets.note(say("{other} is not on this server, so the sentences open with {own}.", **names))
@@ -66,7 +68,7 @@ def _sentences(
                 )
                 st.caption(widgets.literal(label), width=150)
                 _links(display, example, model, head if model == made_by else None)
-            canvas.draw([cell_panel.example_drawing(example)])
+            canvas.draw([cell_panel.example_drawing(example, kind)])
 
 
 def top_heads(display: Display) -> None:

@@ -123,6 +123,9 @@ def _why_links(shown: Shown) -> None:
         if rest := entities[_MOST_LINKS:]:
             with st.popover(say("{count:,} more", count=len(rest))), widgets.row():
                 _link_each(shown, rest)
+        if shown.result.text in sentences.EXAMPLES:
+            st.space("stretch")
+            navigation.link("basics", say("New here? Start with Basics"), model=shown.chosen.name)
 
 
 def _link_each(shown: Shown, entities: list[Entity]) -> None:
@@ -165,8 +168,9 @@ def scores(shown: Shown, head: Head) -> None:
     widgets.note(
         say(
             "At layer {layer}, head {head}. Cohesion is how much a name's tokens look at its two ends, alignment how "
-            "much the next token looks back at it, and dependency how much it and distant names look at each other. "
-            "A dash means that the name has no such link.",
+            "much the next token looks back at it, and dependency how much it and names {distance} or more tokens "
+            "away look at each other. A dash means that the name has no such link.",
+            distance=shown.request.min_distance,
             layer=head[0],
             head=head[1],
         )

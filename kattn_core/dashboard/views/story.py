@@ -166,7 +166,7 @@ def _looks_and_needs(chosen: Chosen, read: StorySentence, evidence: Evidence | N
         with places[1]:
             Canvas(needed.origin).draw([needing.needs_chart(looked, needed)])
     with left:
-        widgets.line(*needing.words(read, looked, needed))
+        widgets.line(*needing.words(read, evidence, needed))
         _link_to_why(chosen, read, say("Why this tag?"))
     with below:
         if explanation := _explanation(chosen, read):
@@ -192,7 +192,7 @@ def _particle(chosen: Chosen, read: StorySentence) -> particle.StudiedName | Non
         if studied:
             _link_to_why(chosen, read, say("Try an edit of your own"))
         if read.tags:
-            navigation.link("why", say("Does that hold for other names?"), model=chosen.name, section="edits")
+            navigation.link("why", say("Measure that over many names"), model=chosen.name, section="edits")
     return studied
 
 

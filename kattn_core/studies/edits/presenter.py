@@ -33,7 +33,7 @@ def present(result: AnswerEdits | CorpusEdits) -> Iterator[Block]:
 
 def original(result: AnswerEdits) -> Block:
     answer = "" if result.entity else f"“{result.model_answer.strip()}”, "
-    heading = f"{say('As it is')}: {answer}{say('margin')} {number(result.margin, True, 1)}"
+    heading = f"{say('As it is')}: {answer}{say('margin')} {number(result.margin, True, 2)}"
     spans = [entity.span for entity in result.entities] if result.entity else []
     return with_heading(heading, marked(result.text, spans, small=True))
 
@@ -41,7 +41,7 @@ def original(result: AnswerEdits) -> Block:
 def outcomes(result: AnswerEdits) -> Iterator[Block]:
     for edit, tried in result.edits.items():
         title = worded(edit_title(edit)) + (f" (“{tried.entity.text}”)" if tried.entity and edit == OWN_EDIT else "")
-        figures = f"{say('margin')} {number(tried.margin, True, 1)} ({number(tried.margin_change, True, 1)})"
+        figures = f"{say('margin')} {number(tried.margin, True, 2)} ({number(tried.margin_change, True, 2)})"
         spans = [entity.span for entity in tried.entities] if tried.entity else []
         yield with_heading(f"{title}: {_verdict(tried)}, {figures}", marked(tried.text, spans, small=True))
     if skipped := [f"{worded(edit_title(edit))}: {worded(reason)}" for edit, reason in result.skipped.items()]:

@@ -40,10 +40,13 @@ def picture(result: Explanation) -> Iterator[Block]:
         yield shaded_words(shown, largest)
     answer = answer_words(result.task, result.entity.type if result.entity else result.answer)
     rival = answer_words(result.task, result.against) if result.against else say("another answer")
-    yield Text(
-        say("How much looking at each word counts: orange for {answer}, blue for {rival}.", answer=answer, rival=rival),
-        "note",
+    about = say(
+        "What looking at each word adds to the margin, the answer's lead: orange for {answer}, blue for {rival}. "
+        "Deleting a word can cost less than that, as others make up for it.",
+        answer=answer,
+        rival=rival,
     )
+    yield Text(about, "note")
     if fused := [piece for piece in pieces if result.entity and _runs_past(piece, result.entity.end)]:
         yield Text(
             say("“{token}” is one token, so the name's end and what follows share a figure.", token=fused[0].text),
@@ -111,7 +114,8 @@ def _heads(result: Explanation) -> Block:
     chart = Chart(
         "shares", partial(grid_figure, result.heads, titled(title), signed=True, height=320), title, result.heads
     )
-    named = Text(say("Most of all through head{count:/s} {heads}:", count=len(top), heads=heads_cell(top)))
+    about = {"count": len(top), "heads": heads_cell(top)}
+    named = Text(say("Counting every link, drawn or not, most goes through head{count:/s} {heads}:", **about))
     return Columns([[named, about_heads(result.model, top)] if top else [], [chart]])
 
 

@@ -9,7 +9,7 @@ from kattn_core.figures.arcs import Arc, arcs_drawing
 from kattn_core.figures.blocks import Block, Chart, Drawing, Table, Text
 from kattn_core.figures.cells import number, percent, with_interval
 from kattn_core.figures.charts import distribution_figure
-from kattn_core.figures.style import titled
+from kattn_core.figures.style import GREY, RED, titled
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.scans.instance_map import InstanceMap
 from kattn_core.scans.instances import ShownInstance
@@ -24,8 +24,10 @@ def cell_title(pattern: str, head: Head) -> str:
     return f"{worded(title_of(pattern))} · {say('Layer {layer}, head {head}', layer=head[0], head=head[1])}"
 
 
-def example_drawing(example: ShownInstance) -> Drawing:
-    return arcs_drawing(example.sentence, [Arc(query, key) for query, key, _ in example.edges])
+def example_drawing(example: ShownInstance, kind: str) -> Drawing:
+    """Its arrows are the pattern's links, however little attention they get."""
+    colour = GREY if kind == "weakest" else RED
+    return arcs_drawing(example.sentence, [Arc(query, key, colour=colour) for query, key, _ in example.edges])
 
 
 def verdict(heatmap: InstanceMap, head: Head, view: ViewRequest) -> Text:

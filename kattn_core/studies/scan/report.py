@@ -46,4 +46,4 @@ def _pattern(scan: Scan, result: ScanResult, name: str, view: ViewRequest) -> It
                 yield Text(
                     f"{cell_title(name, head)} · {worded(EXAMPLE_KINDS[kind])} · {number(example.value)}", "note"
                 )
-                yield example_drawing(example)
+                yield example_drawing(example, kind)
