@@ -17,7 +17,7 @@ from kattn_core.training.counting import against_labels, entity_f1, gold_names
 from kattn_core.training.plan import spans_by
 
 FINE_TYPES = {"JOB": ("CV_POSITION", "CV_OCCUPATION"), "RELATION": ("CV_RELATION",), "FILM": ("AFA_VIDEO",)}
-TRAINED, HELD_OUT, TESTED = 200, 20, 500
+TRAINED, HELD_OUT, TESTED = 200, 20, 1500
 
 six, fine = map(kattn.read_corpus, sys.argv[1:3])
 random.Random(0).shuffle(order := list(range(len(six))))

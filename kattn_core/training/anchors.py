@@ -19,7 +19,7 @@ from kattn_core.tasks.names.token_layer import labelled_tokens
 from kattn_core.text.sentence import Corpus, Sentence, Span
 from kattn_core.training.type_plan import TypePlan
 
-WEIGHT = 0.2  # beside the cross-entropy
+WEIGHT = 0.5  # beside the cross-entropy
 
 
 @dataclass(frozen=True)

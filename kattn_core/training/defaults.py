@@ -21,8 +21,12 @@ def settled(recipe: Recipe, types: TypePlan, adapter_rank: int, sentences: int) 
     if recipe.lora_alpha and not rank:
         when = without(recipe.named("lora_rank"))
         raise InputError("{setting} does nothing {when}. Leave it out.", setting=recipe.named("lora_alpha"), when=when)
+    # The upper layers are enough to learn a type, and the old types then drift less.
+    adds_a_type_quickly = rank and types.heirs and types.new and sentences < _LITTLE_DATA
     if not rank:
         rate, least_steps = PAPER_RATE, 500 if types.new else 50
+    elif adds_a_type_quickly:
+        rate, least_steps = 1e-3, 150
     elif not types.heirs:
         rate, least_steps = 5e-4, 500
     else:
@@ -37,6 +41,7 @@ def settled(recipe: Recipe, types: TypePlan, adapter_rank: int, sentences: int) 
         epochs=float(recipe.epochs or epochs),
         dropout=0.0 if recipe.dropout is None and types.kept else recipe.dropout,  # the anchors were read with none
         warmup=warmup if recipe.warmup is None else recipe.warmup,
+        frozen_share=0.5 if recipe.frozen_share is None and adds_a_type_quickly else recipe.frozen_share,
     )
 
 

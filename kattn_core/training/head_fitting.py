@@ -27,7 +27,7 @@ class Pace:
 
 
 # A head that was fitted before is moved gently, so that a few sentences don't undo it.
-FROM_NOTHING, WITH_NEW_TYPES, ON_ITS_TYPES = Pace(2e-3, 150), Pace(5e-4, 60), Pace(2e-4, 1)
+FROM_NOTHING, WITH_NEW_TYPES, ON_ITS_TYPES = Pace(2e-3, 150), Pace(2e-4, 40), Pace(2e-4, 1)
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,7 @@ def price_of(recipe: Recipe, size: NetworkSize, workload: Workload, device: str)
     """`recipe` has its epochs and rank settled."""
     is_lora, timed_batch = bool(recipe.lora_rank), min(recipe.batch_size, 16)
     forward, backward, update = _time_a_layer(size, timed_batch, min(workload.tokens, 128), is_lora, device)
+    backward *= 1 - (recipe.frozen_share or 0)
     layer_passes = size.layers / timed_batch * max(1, workload.tokens / 128)
     training = workload.trained * layer_passes * (forward + backward) * (_LORA_OVERHEAD if is_lora else 1)
     updating = math.ceil(workload.trained / recipe.batch_size) * update

@@ -28,7 +28,7 @@ _LIMIT_HELP = Message("Train on the first sentences only, up to this many.")
 class Recipe(WithEmptyRows):
     """What to train, and how. Each field is also a flag of `kattn train`.
 
-    The epochs, rate, warm-up and rank that are left at None are chosen for the base and the data.
+    The epochs, rate, warm-up, rank and frozen share that are left at None are chosen for the base and the data.
     """
 
     base: str = option(
@@ -52,7 +52,7 @@ class Recipe(WithEmptyRows):
         None,
         Message(
             "AdamW's peak rate, which falls linearly to 0. By default the paper's 2e-5 for full fine-tuning, and for "
-            "LoRA 5e-4, or 2e-4 if the base knows every type."
+            "LoRA from 2e-4 to 1e-3, as suits the base and the data."
         ),
         Message("Learning rate"),
         parse=float,
@@ -106,6 +106,17 @@ class Recipe(WithEmptyRows):
         Message("Whether to end by fitting a character head, which lets a name end inside a token."),
         Message("Character head"),
         choices=_HEAD_CHOICES,
+    )
+    frozen_share: float | None = option(
+        None,
+        Message(
+            "The share of the layers, from the first, that training leaves as they are. By default 0, or 0.5 when LoRA "
+            "adds a type to a tagger from little data."
+        ),
+        Message("Frozen layers"),
+        parse=float,
+        within=_SHARE,
+        example="0.5",
     )
     edited_copies: bool = option(
         False,

@@ -20,7 +20,15 @@ from kattn_core.store.storage import atomically, digest, home, make_readable, re
 from kattn_core.training.recipe import Recipe
 
 _SAVING, _COMPLETE, _LOCK = "saving", "complete", "lock"
-_ADDED_SINCE_VERSION_1 = ("character_head", "edited_copies", "empty_rows", "type_map", "new_types", "drop_types")
+_ADDED_SINCE_VERSION_1 = (
+    "character_head",
+    "frozen_share",
+    "edited_copies",
+    "empty_rows",
+    "type_map",
+    "new_types",
+    "drop_types",
+)
 _ELSEWHERE = flag("Choose another --out.", Message("Delete that run under Stored, or change a setting."))
 
 

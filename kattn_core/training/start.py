@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -62,8 +63,10 @@ def start_from(plan: RunPlan, begun_with: list[str] | None, progress: Progress) 
         network.set_submodule(family.head[-1], head)
         set_labels(network.config, labels)
         network.num_labels = len(labels)
+        encoder = network.base_model  # LoRA changes it in place
         if recipe.lora_rank:
             network = _with_lora(network, recipe, recorded_name(body), base if goes_on_with_adapter else None)
+        _freeze(encoder, encoder.get_submodule(family.blocks), recipe.frozen_share or 0)
     notes = list(plan.tokenizer.notes)
     if goes_on_with_adapter and base.adapter_rank != recipe.lora_rank:
         rank = base.adapter_rank
@@ -109,6 +112,14 @@ def _set_dropout(config: Any, dropout: float | None) -> None:
     for name, value in config.to_dict().items():
         if dropout is not None and ("dropout" in name or name.endswith("pdrop")) and isinstance(value, float):
             setattr(config, name, dropout)
+
+
+def _freeze(encoder: torch.nn.Module, layers: Sequence[torch.nn.Module], share: float) -> None:
+    """The first layers, and the embeddings before them."""
+    if count := int(share * len(layers)):
+        first_to_train = next(layers[count].parameters())
+        for weight in takewhile(lambda weight: weight is not first_to_train, encoder.parameters()):
+            weight.requires_grad_(False)
 
 
 def _with_lora(network: Any, recipe: Recipe, base_name: str, earlier: Checkpoint | None) -> Any:

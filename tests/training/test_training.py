@@ -50,12 +50,10 @@ class Interrupted(Exception):
     pass
 
 
-@pytest.mark.parametrize("rank", [0, 2])
-def test_an_interrupted_run_resumes_to_the_same_weights(rank, base_folder, tmp_path, home):
-    recipe, steps = (
-        Recipe(str(base_folder), "sample", limit=42, epochs=2, lora_rank=rank, learning_rate=1e-3, character_head="no"),
-        [],
-    )
+@pytest.mark.parametrize(("rank", "frozen"), [(0, None), (2, None), (2, 0.5)])
+def test_an_interrupted_run_resumes_to_the_same_weights(rank, frozen, base_folder, tmp_path, home):
+    settings = {"limit": 42, "epochs": 2, "learning_rate": 1e-3, "character_head": "no"}
+    recipe, steps = Recipe(str(base_folder), "sample", lora_rank=rank, frozen_share=frozen, **settings), []
 
     def interrupt(step):
         if step.stage == "training" and step.done == 8:

@@ -252,6 +252,24 @@ def test_the_defaults_suit_the_base_and_the_data(base_types, adapter_rank, sente
     assert (recipe.lora_rank, recipe.learning_rate, recipe.epochs, recipe.warmup) == wanted
 
 
+@pytest.mark.parametrize(
+    ("sentences", "given", "wanted"),
+    [(200, {}, (0.5, 1e-3, 6)), (200, {"frozen_share": 0}, (0, 1e-3, 6)), (5000, {}, (None, 5e-4, 2))],
+)
+def test_a_type_is_added_from_little_data_in_the_upper_layers(sentences, given, wanted):
+    recipe = settled(Recipe(**given), plan_types(SIX, {"JOB": 99}, Recipe()), 12, sentences)
+    assert (recipe.frozen_share, recipe.learning_rate, recipe.epochs) == wanted
+
+
+@pytest.mark.parametrize("rank", [0, 2])
+def test_frozen_layers_stay_as_they_were(rank, tagger, tagger_folder, tmp_path, home):
+    recipe = Recipe(str(tagger_folder), "sample", "sample", limit=16, epochs=1, lora_rank=rank, frozen_share=0.5)
+    kattn.train(replace(recipe, character_head="no"), tmp_path / "on", device="cpu")
+    before, after = (model.network.state_dict() for model in (tagger, kattn.load_model(tmp_path / "on")))
+    moved = {".".join(name.split(".")[:4]) for name in before if not before[name].equal(after[name])}
+    assert moved == {"bert.encoder.layer.1", "bert.encoder.layer.2", "classifier.weight", "classifier.bias"}
+
+
 def test_a_character_head_fitted_on_people_keeps_the_other_types(tagger, sample, tmp_path, home):
     result = kattn.fit_characters(tagger, only(sample, "PS"), out=tmp_path / "out")
     before, after = f1_by_type(tagger, sample), f1_by_type(kattn.load_model(result["path"]), sample)

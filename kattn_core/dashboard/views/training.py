@@ -31,7 +31,7 @@ _KINDS = {
     "own": Message("A tagger of my own"),
     "characters": Message("A character head"),
 }
-_CHOSEN_FOR_THE_DATA = ("epochs", "learning_rate", "lora_rank", "warmup")
+_CHOSEN_FOR_THE_DATA = ("epochs", "learning_rate", "lora_rank", "warmup", "frozen_share")
 
 
 @dataclass(frozen=True)
