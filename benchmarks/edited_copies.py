@@ -1,23 +1,32 @@
-"""Training with edited copies against plain training, at equal steps: `edited_copies.py TRAIN TEST`."""
+"""Training with edited copies against plain training, at equal steps: `edited_copies.py TRAIN [FOLDER]`.
+
+It decides a default, so it tests on other sentences of TRAIN. With a FOLDER, the six models are kept there, and an
+interrupted run resumes.
+"""
 
 import math
 import sys
 import tempfile
-
-import numpy as np
+from dataclasses import replace
+from pathlib import Path
 
 import kattn_core as kattn
 from kattn_core.base.progress import silent
 from kattn_core.model.checkpoint import name_hashes, text_hashes
+from kattn_core.stats.seeds import over_seeds
 from kattn_core.text.metrics import micro_f1
 from kattn_core.training.counting import counts_by_type, entity_f1, gold_names
 from kattn_core.training.edited_copies import with_edited_copies
 from kattn_core.training.plan import spans_by
 
 BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-TRAINED, TESTED, STEPS, BATCH, SEEDS = 300, 300, 76, 8, (1, 2, 3)
+TRAINED, TESTED, STEPS, BATCH, SEEDS = 1500, 1000, 250, 12, (1, 2, 3)
 
-training, test = kattn.read_corpus(sys.argv[1], sample=TRAINED), kattn.read_corpus(sys.argv[2], sample=TESTED)
+corpus = kattn.read_corpus(sys.argv[1])
+training = corpus.select(sample=TRAINED)
+taken = {sentence.text for sentence in training}
+others = tuple(sentence for sentence in corpus if sentence.text not in taken)
+test = replace(corpus, sentences=others).select(sample=TESTED)
 splits, seen = {"train": training, "test": test.select(5)}, set(name_hashes(training).tolist())
 
 
@@ -31,9 +40,10 @@ def unseen(tagging: list) -> list:
 def run(seed: int, edited: bool) -> dict:
     size = len(with_edited_copies(training, seed) if edited else training)
     epochs = (STEPS - 0.5) / math.ceil(size / BATCH)  # a part of a step counts as a whole one
-    settings = {"epochs": epochs, "lora_rank": 12, "dropout": 0, "character_head": "no", "empty_rows": "keep"}
+    settings = {"epochs": epochs, "learning_rate": 2e-4, "warmup": 0.1, "character_head": "no", "empty_rows": "keep"}
     recipe = kattn.Recipe(BASE, "train", "test", seed=seed, batch_size=BATCH, edited_copies=edited, **settings)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(sys.argv[2] if sys.argv[2:] else scratch) / f"{'edited' if edited else 'plain'}{seed}"
         kattn.train(recipe, folder, device="cpu", read=splits.__getitem__)
         tagging = spans_by(kattn.load_model(folder, device="cpu"), test, silent)
     gold = [sentence.spans for sentence in test]
@@ -47,9 +57,5 @@ def run(seed: int, edited: bool) -> dict:
 
 pairs = [(run(seed, False), run(seed, True)) for seed in SEEDS]
 for group in pairs[0][0]:
-    gains = [edited[group] - plain[group] for plain, edited in pairs]
-    # Seeds and sentences are resampled together.
-    draws = np.stack([gain.value + gain.deviations for gain in gains], axis=1)
-    picks = np.random.default_rng(0).integers(len(SEEDS), size=draws.shape)
-    low, high = np.quantile(np.take_along_axis(draws, picks, axis=1).mean(axis=1), [0.025, 0.975])
-    print(f"Gain on {group}: {np.mean([gain.value for gain in gains]):+.3f} [{low:+.3f}, {high:+.3f}]")
+    gain = over_seeds([edited[group] - plain[group] for plain, edited in pairs]).at()
+    print(f"Gain on {group}: {gain.value:+.3f} [{gain.low:+.3f}, {gain.high:+.3f}]")
