@@ -1,7 +1,9 @@
-"""Starting one of kattn's own modules as a process, and starting it quickly."""
+"""Starting one of kattn's own modules as a process, and keeping a process quick and small."""
 
+import ctypes
 import gc
 import os
+import platform
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -39,3 +41,9 @@ def importing() -> Iterator[None]:
         if len(sys.modules) > modules + _MANY_MODULES:
             gc.freeze()
         gc.enable()
+
+
+def give_back_memory() -> None:
+    """glibc would keep what has been freed, up to each thread's peak."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

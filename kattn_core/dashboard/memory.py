@@ -1,18 +1,12 @@
 """Giving back the memory of visitors who have left."""
 
-import ctypes
 import gc
-import platform
 import threading
 import time
 
+from kattn_core.base.processes import give_back_memory
+
 _PAUSE_SECONDS = 120
-
-
-def give_back_memory() -> None:
-    """Each run has a new thread, and glibc lets each thread's arena keep its peak."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def keep_memory_down() -> None:

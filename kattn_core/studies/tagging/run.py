@@ -7,12 +7,12 @@ from tempfile import SpooledTemporaryFile
 
 from kattn_core import __version__
 from kattn_core.base.errors import InputError
+from kattn_core.base.processes import give_back_memory
 from kattn_core.loading.inputs import Inputs
 from kattn_core.store.journal import journal
 from kattn_core.store.outputs import check_outputs, write_output
 from kattn_core.store.storage import digest, home
 from kattn_core.studies.tagging.backlog import Backlog
-from kattn_core.studies.tagging.chunks import model_notes, tagged_chunks
 from kattn_core.studies.tagging.files import written
 from kattn_core.studies.tagging.request import STANDARD_OUTPUT, SUFFIXES, TaggingRequest
 from kattn_core.studies.tagging.result import TaggingResult
@@ -46,11 +46,15 @@ def tag_corpus(request: TaggingRequest, inputs: Inputs) -> TaggingResult:
         raise InputError("Only the command writes to standard output. Give a file.")
     check_outputs([] if inputs.stdout else [request.out], (inputs.source or "").splitlines())
     with SpooledTemporaryFile(_BACKLOG_IN_MEMORY) as file:
-        return _tag_backlog(Backlog.of(inputs.read(None), file), request.out, form, inputs)
+        backlog = Backlog.of(inputs.read(None), file)
+        give_back_memory()
+        return _tag_backlog(backlog, request.out, form, inputs)
 
 
 def _tag_backlog(backlog: Backlog, out: str | None, form: str, inputs: Inputs) -> TaggingResult:
     stream, model = inputs.stdout, inputs.model
+    from kattn_core.studies.tagging.chunks import model_notes, tagged_chunks  # torch, now that reading is over
+
     identity = [model.info.identity, backlog.content_hash]
     path = out or str(home("tagged") / (digest(identity) + SUFFIXES[form]))
     check_outputs([] if stream else [path])  # the user may have corrected the last one where it lay
