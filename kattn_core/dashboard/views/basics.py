@@ -125,8 +125,10 @@ def queries_and_keys(model: "Model") -> None:
     )
     with widgets.row():
         names = [f"{label}  ({index})" for index, label in enumerate(vectors.labels)]
+        first = 2 if "▁" in vectors.labels[1:2] and len(names) > 2 else 1  # past a bare word-start mark
+        title = say("The token that looks")
         query = address.choice(
-            st.selectbox, say("The token that looks"), "query", range(len(names)), 1, name=names.__getitem__, width=240
+            st.selectbox, title, "query", range(len(names)), first, name=names.__getitem__, width=240
         )
         head = widgets.head_picker(info.layers, info.heads, (0, 0))
     head_links.show(info.name, [head])

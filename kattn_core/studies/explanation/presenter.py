@@ -115,7 +115,7 @@ def _heads(result: Explanation) -> Block:
         "shares", partial(grid_figure, result.heads, titled(title), signed=True, height=320), title, result.heads
     )
     about = {"count": len(top), "heads": heads_cell(top)}
-    named = Text(say("Counting every link, drawn or not, most goes through head{count:/s} {heads}:", **about))
+    named = Text(say("Counting every link, drawn or not, it rests most on head{count:/s} {heads}:", **about))
     return Columns([[named, about_heads(result.model, top)] if top else [], [chart]])
 
 
