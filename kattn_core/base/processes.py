@@ -12,13 +12,20 @@ from pathlib import Path
 from typing import Any
 
 _MANY_MODULES = 500
+# torch's idle threads would spin, on cores that a browser, a page or a job is waiting for.
+_SLEEPING_THREADS = {"OMP_WAIT_POLICY": "PASSIVE"}
 
 
 def start_module(module: str, *arguments: str, **pipes: Any) -> subprocess.Popen[bytes]:
     paths = [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
-    # Threads that sleep instead of spinning leave the cores to the pages when both want them.
-    environment = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ, "PYTHONPATH": os.pathsep.join(paths)}
+    environment = {**_SLEEPING_THREADS, **os.environ, "PYTHONPATH": os.pathsep.join(paths)}
     return subprocess.Popen([sys.executable, "-P", "-m", module, *arguments], env=environment, **pipes)
+
+
+def share_the_cores() -> None:
+    """It takes effect only before torch is imported."""
+    for name, value in _SLEEPING_THREADS.items():
+        os.environ.setdefault(name, value)
 
 
 def hide_gpus_from(device: str | None) -> None:

@@ -9,6 +9,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 from threadpoolctl import ThreadpoolController
 
+from kattn_core.base.processes import share_the_cores
 from kattn_core.dashboard.frontend import FONT_ROUTE
 from kattn_core.dashboard.gate import Gate
 from kattn_core.dashboard.memory import keep_memory_down
@@ -32,6 +33,7 @@ def app_options() -> dict[str, Any]:
 
 @asynccontextmanager
 async def _lifespan(app: Any) -> AsyncIterator[None]:
+    share_the_cores()
     warm_up()
     keep_workers_running()
     keep_memory_down()

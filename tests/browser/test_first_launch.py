@@ -1,9 +1,11 @@
 import json
 import re
+import sys
 
+import pytest
 import tiny
 import transformers as hf
-from browsing import ROOT, Server, press, see, settle, state, type_sentence, visitor
+from browsing import ROOT, Server, press, see, settle, state, type_sentence, visitor, wait_until
 from playwright.sync_api import expect
 
 
@@ -72,3 +74,11 @@ def test_from_an_empty_cache_to_the_papers_own_model(page, browser, mock_hub, tm
         see(page, "the raw side tests the paper")
         see(page, re.compile(r"stands out in head 11 of layers 4–7”: (it is|the difference is negligible)"))
         assert "Traceback" not in server.output()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads what GNU OpenMP prints")
+@pytest.mark.parametrize("plain", [False, True], ids=["kattn", "streamlit"])
+def test_the_servers_idle_threads_dont_spin(plain, tagger_folder, tmp_path):
+    arguments, environment = ((), {"KATTN_MODEL": str(tagger_folder)}) if plain else (("--model", tagger_folder), {})
+    with Server(tmp_path, *arguments, plain=plain, OMP_DISPLAY_ENV="VERBOSE", **environment) as server:
+        assert wait_until(lambda: re.search(r"GOMP_SPINCOUNT = '(\d+)'", server.output()))[1] == "0"
