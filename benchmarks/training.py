@@ -27,7 +27,7 @@ network, halves = get_peft_model(base, adapter), [data.shard(2, index) for index
 
 def ours(turn: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        recipe = kattn.Recipe(epochs=1, batch_size=12)
+        recipe = kattn.Recipe(epochs=1, batch_size=12, learning_rate=5e-5, warmup=0, lora_rank=12)
         fit(network, model.tokenizer, halves[turn], recipe, Path(folder), model.device.type, silent)
 
 
