@@ -173,6 +173,11 @@ def see(page, text):
     expect(page.locator("#root").get_by_text(text).locator("visible=true").first).to_be_visible()
 
 
+def leads_with(page, text):
+    """The lead of the page before can stand beside the new one for a moment."""
+    expect(page.locator(".kattn-lead", has_text=text).first).to_be_visible()
+
+
 def type_sentence(page, text):
     box = page.get_by_role("textbox", name="Sentence", exact=True)
     box.fill(text)

@@ -3,7 +3,7 @@
 import csv
 import io
 
-from browsing import Server, choose, click_cell, downloaded, press, see, settle, state
+from browsing import Server, choose, click_cell, downloaded, leads_with, press, see, settle, state
 from playwright.sync_api import expect
 
 import kattn_core as kattn
@@ -16,7 +16,7 @@ def test_a_new_model_gets_its_atlas_and_then_other_pages_say_what_its_heads_do(s
     see(page, "Click a head for its card")
     settle(page)
     click_cell(page, 0, 1, 2, tagger.info.heads)
-    expect(page.locator(".kattn-lead")).to_have_text(atlas.card((1, 2)).description)
+    leads_with(page, str(atlas.card((1, 2)).description))
     table = downloaded(page, lambda: page.get_by_role("button", name="Atlas (CSV)").click()).decode("utf-8-sig")
     assert [row["description"] for row in csv.DictReader(io.StringIO(table))] == [c.description for c in atlas.heads]
     page.get_by_text("Switch head 1.2 off in a sentence").click()

@@ -23,6 +23,7 @@ def test_from_a_cell_to_its_sentence_and_back_by_address(server, page, browser, 
     copied = page.url
     page.get_by_role("link", name="Open sentence").first.click()
     see(page, "At layer 2, head 3.")
+    settle(page)
     expect(page.locator("tr.chosen", has_text="Alignment")).to_contain_text(f"{best.value:.3f}")
     assert parse_qs(urlsplit(page.url).query)["text"] == [best.sentence.text]
     other = visitor(browser)

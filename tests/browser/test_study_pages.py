@@ -105,7 +105,7 @@ def test_jobs_can_be_told_apart_and_start_only_with_what_is_on_screen(server, pa
     fill(page, "Epochs", 5000)
     page.keyboard.press("Escape")
     page.get_by_role("button", name="Start training").click()
-    expect(page.get_by_text("Training: tiny-base, sample")).to_be_in_viewport()
+    expect(page.get_by_text("Training: tiny-base, sample").first).to_be_in_viewport()
     see(page, "Epochs: 5000")
     see(page, "running · Base model")
     see(page, "Training loss")

@@ -1,6 +1,6 @@
 import planted
 import pytest
-from browsing import Server, choose, fill, press, see, settle, state, upload
+from browsing import Server, choose, fill, leads_with, press, see, settle, state, upload
 from playwright.sync_api import expect
 
 PLACE = "어제 우리는 부산에서 편지를 보냈다"
@@ -45,7 +45,7 @@ def tasks_server(browser, particle_reader, tmp_path_factory):
 )
 def test_an_answer_of_each_task_is_explained_checked_and_edited(tasks_server, page, question, lead, edited, outcome):
     page.goto(tasks_server.address("why", **question))
-    expect(page.locator(".kattn-lead")).to_contain_text(lead)
+    leads_with(page, lead)
     see(page, "The answer settles at layer")
     expect(page.frame_locator("iframe").first.locator("svg text", has_text="head 1.5").first).to_be_visible()
     press(page, "Cut the top 50 links")
@@ -72,7 +72,7 @@ def test_a_classifiers_error_opens_its_explanation(tasks_server, page, tmp_path)
     press(page, "Explain 2 sentences")
     see(page, "1 of 2 answers differ from their label")
     page.get_by_role("link", name="Why place, and not person?").click()
-    expect(page.locator(".kattn-lead")).to_contain_text("It prefers “place” to “person”")
+    leads_with(page, "It prefers “place” to “person”")
 
 
 def test_every_name_leads_here_and_back_restores_the_head(server, page, sample):
@@ -96,4 +96,4 @@ def test_the_sentence_page_draws_a_classifiers_attention_and_leads_to_its_answer
     page.goto(tasks_server.address(model="class", text=PLACE))
     expect(page.frame_locator("iframe").first.locator("#left text").first).to_have_text("어제")
     page.get_by_role("link", name="Why does it answer as it does?").click()
-    expect(page.locator(".kattn-lead")).to_contain_text("answers “place”")
+    leads_with(page, "answers “place”")
