@@ -17,6 +17,8 @@ def test_a_new_model_gets_its_atlas_and_then_other_pages_say_what_its_heads_do(s
     settle(page)
     click_cell(page, 0, 1, 2, tagger.info.heads)
     leads_with(page, str(atlas.card((1, 2)).description))
+    settle(page)
+    expect(page.locator(".kattn-lead")).to_have_text(atlas.card((1, 2)).description)
     table = downloaded(page, lambda: page.get_by_role("button", name="Atlas (CSV)").click()).decode("utf-8-sig")
     assert [row["description"] for row in csv.DictReader(io.StringIO(table))] == [c.description for c in atlas.heads]
     page.get_by_text("Switch head 1.2 off in a sentence").click()
