@@ -82,7 +82,7 @@ def _wants_check(count: int) -> bool:
 
 def _edits(chosen: Chosen, question: Question, is_name: bool) -> None:
     widgets.heading(say("What would change it?"))
-    widgets.note(say("The margin is how far the answer leads its rivals. Below 0, it has lost the lead."))
+    widgets.note(say("The margin is how far the answer leads its rivals."))
     left, right = st.columns(2, gap="medium")
     unedited, tried = EditsRequest(**question.changed(), no_patching=True), {}
     with left:
