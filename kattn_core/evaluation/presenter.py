@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from kattn_core.base.arrays import Json
 from kattn_core.base.wording import Message, say, worded
 from kattn_core.evaluation.result import (
+    ENOUGH_NAMES,
     ERROR_KINDS,
     Calibration,
     Evaluation,
@@ -42,7 +43,6 @@ ERROR_MEANINGS = {
     "missed": Message("The model found nothing here."),
     "spurious": Message("The model found an entity where the labels have none."),
 }
-_LEAST_NAMES = 30  # to call a type the best or the worst
 _ASPECTS = {
     "seen": Message("Seen in training"),
     "length": Message("Length in tokens"),
@@ -78,7 +78,7 @@ def _in_words(result: Evaluation) -> Iterator[str]:
         recall=percent(result.recall, digits=1),
         wrong=percent(1 - result.precision, digits=1),
     )
-    judged = {kind: scores for kind, scores in result.types.items() if scores.gold >= _LEAST_NAMES}
+    judged = {kind: scores for kind, scores in result.types.items() if scores.gold >= ENOUGH_NAMES}
     if not judged:
         return
     best, worst = (pick(judged, key=lambda kind: judged[kind].f1) for pick in (max, min))

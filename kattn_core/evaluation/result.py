@@ -9,6 +9,7 @@ from kattn_core.model.info import short_name
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.text.sentence import Entity
 
+ENOUGH_NAMES = 30  # to judge a model or a type by
 ERROR_KINDS = {
     "tokenizer": Message("Tokenizer"),
     "boundary": Message("Boundary"),

@@ -3,13 +3,13 @@
 from collections.abc import Collection
 
 from kattn_core.base.arrays import Floats
+from kattn_core.evaluation.result import ENOUGH_NAMES
 from kattn_core.model.info import short_name
 from kattn_core.text.metrics import micro_f1
 from kattn_core.text.sentence import entities_of
 from kattn_core.training.counting import Tagging, against_labels, counts_by_type, entity_f1, gold_names
 from kattn_core.training.plan import RunPlan
 from kattn_core.training.result import AgainstBase, BaseAgreement, BeforeAndAfter, ChangedSentence
-from kattn_core.training.splits import ENOUGH_NAMES
 from kattn_core.training.type_plan import without_types
 
 _MOST_CHANGED = 20

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 from kattn_core.base.provenance import Provenance
 from kattn_core.base.serialization import from_stored
-from kattn_core.evaluation.result import Evaluation
+from kattn_core.evaluation.result import ENOUGH_NAMES, Evaluation
 from kattn_core.loading.head_file import read_head_record
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.text.sentence import Entity
-from kattn_core.training.splits import ENOUGH_NAMES, held_out_name
+from kattn_core.training.splits import held_out_name
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import numpy as np
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, flag
 from kattn_core.evaluation.empty_rows import settle_empty_rows
+from kattn_core.evaluation.result import ENOUGH_NAMES
 from kattn_core.loading.inputs import Inputs
 from kattn_core.text.sentence import Corpus
 from kattn_core.training.recipe import KLUE_TRAIN, KLUE_VALIDATION, CharacterHeadRequest, Recipe
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from kattn_core.model.model import Model
 
 Fitting = TypeVar("Fitting", Recipe, CharacterHeadRequest)
-ENOUGH_NAMES = 30  # to judge a model by
 _WHOLLY_LABELLED = ("sample", KLUE_TRAIN, KLUE_VALIDATION)
 _HELD_OUT_ONE_IN, _AT_MOST_ONE_IN = 20, 4
 

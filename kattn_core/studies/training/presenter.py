@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from kattn_core.base.wording import Message, flag, say, worded
 from kattn_core.evaluation.presenter import quality
+from kattn_core.evaluation.result import ENOUGH_NAMES
 from kattn_core.figures.blocks import Block, Folded, Notes, Table, Text
 from kattn_core.figures.cells import interval, number
 from kattn_core.figures.markup import marked
 from kattn_core.figures.style import type_label
 from kattn_core.model.info import short_name
 from kattn_core.training.result import AgainstBase, Trained, can_be_judged, held_out_names
-from kattn_core.training.splits import ENOUGH_NAMES
 
 _VERDICTS = {
     "better": Message("Is it better? Yes."),
