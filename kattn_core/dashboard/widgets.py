@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from kattn_core.base.arrays import Head
-from kattn_core.base.wording import Message, language, say, worded
-from kattn_core.dashboard import address, turns
+from kattn_core.base.wording import Message, say, worded
+from kattn_core.dashboard import address, downloads, turns
 from kattn_core.figures import markup
 
 T = TypeVar("T")
@@ -47,16 +47,13 @@ def warnings(messages: Iterable[str]) -> None:
         st.warning(literal(message))
 
 
-def file(label: str, name: str, content: Callable[[], Any], mime: str, key: str | None = None, **more: Any) -> None:
+def file(
+    label: str, name: str, content: Callable[[], str | bytes], mime: str, key: str | None = None, **more: Any
+) -> None:
     """A download that is made only when it is asked for."""
-    code = language.get()
-
-    def in_language() -> Any:  # runs in another thread
-        language.set(code)
-        return content()
-
+    saved_as, slot = f"kattn-{name}", f"download:{key or name}"
     more = {"type": "tertiary", "on_click": "ignore", "icon": ":material/download:"} | more
-    st.download_button(literal(label), in_language, f"kattn-{name}", mime, key=f"download:{key or name}", **more)
+    st.download_button(literal(label), downloads.maker(content, saved_as, mime), saved_as, mime, key=slot, **more)
 
 
 def switch(label: str, key: str, names: Mapping[str, str], **more: Any) -> str:

@@ -138,3 +138,20 @@ def test_a_home_that_the_release_wrote_opens_whole_for_the_owner_alone(page, vis
         visitors[0].goto(scan)
         see(visitors[0], REFUSAL)
         assert "Traceback" not in server.output()
+
+
+def test_a_download_on_its_way_outlasts_what_others_do(page, visitors, home):
+    copy_released_home(home)
+    job = next(job for job in queue.everything() if job.kind == "tag")
+    with Server(home, KATTN_MODEL="exact") as server:
+        page.goto(server.address("models", section="jobs", job=job.id))
+        settle(page)
+        # A slow line: the file is made, and the browser has yet to fetch it.
+        page.evaluate("() => { HTMLAnchorElement.prototype.click = function () { window.link = this; }; }")
+        page.get_by_role("button", name="Download the tagged file").click()
+        page.wait_for_function("window.link")
+        for other in visitors * 2:
+            other.goto(server.address("models", section="jobs"))
+            settle(other)
+        fetched = downloaded(page, lambda: page.evaluate("HTMLElement.prototype.click.call(window.link)"))
+        assert "세종대왕" in fetched.decode()

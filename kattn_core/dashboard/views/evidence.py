@@ -117,10 +117,10 @@ def downloads(display: Display, scan_id: str) -> None:
         nouns = display.summaries(scan.placebo) if scan.placebo else None
         return replace(scan.summary(view), patterns=display.summaries(), placebo=nouns).rows()
 
-    def instances() -> io.BytesIO:
-        file = io.BytesIO()
+    def instances() -> bytes:
+        file = io.BytesIO()  # `join` would hold every part and the whole at once
         file.writelines(csv_parts(scan.instance_frames(view.baseline)))
-        return file
+        return file.getvalue()
 
     layers, heads = display.basis.shape
     row_bytes = 24 * layers * heads  # in the CSV and in the scan's own files alike
