@@ -203,11 +203,13 @@ def choose(page, label, option):
 
 
 def press(page, name):
+    settle(page)
     page.locator("button", has_text=name).locator("visible=true").first.click()
     settle(page)
 
 
 def click_cell(page, chart, layer, head, heads):
+    settle(page)
     marker = page.locator(".js-plotly-plot").nth(chart).locator(".scatterlayer .trace").last.locator(".point")
     marker.nth(layer * heads + head).scroll_into_view_if_needed()
     box = marker.nth(layer * heads + head).bounding_box()
@@ -218,12 +220,14 @@ def click_cell(page, chart, layer, head, heads):
 
 
 def downloaded(page, click):
+    settle(page)  # a run that is under way replaces the button
     with page.expect_download() as download:
         click()
     return Path(download.value.path()).read_bytes()
 
 
 def fill(page, label, text):
+    settle(page)
     page.get_by_role("textbox", name=label, exact=True).fill(str(text))
     page.keyboard.press("Enter")
     settle(page)

@@ -90,11 +90,14 @@ def test_logging_out_ends_that_login_on_the_server_and_in_every_tab(server, page
         socket.onopen = done;
     })""")
     press(page, "Settings")
+    # Or the page's own watch on the login could reload it, and take the socket along.
+    page.evaluate("() => { window.keptFetch = fetch; window.fetch = () => Promise.reject(); }")
     tab.goto(server.address(logout=1))
     closing = (
         "() => new Promise(done => { socket.onclose = event => done(event.code); socket.send(new Uint8Array()); })"
     )
     assert page.evaluate(closing) == 1008
+    page.evaluate("() => { window.fetch = keptFetch; }")
     expect(page.get_by_label("Token or password")).to_be_visible()
     assert (status(server.url, Cookie=copied), status(server.url, Cookie=others)) == (401, 200)
     tab.go_back()

@@ -24,6 +24,7 @@ def test_a_new_model_gets_its_atlas_and_then_other_pages_say_what_its_heads_do(s
     page.get_by_text("Switch head 1.2 off in a sentence").click()
     see(page, "tags changed")
     page.goto(server.address(layer=1, head=2))
+    settle(page)
     page.get_by_role("link", name=f"1.2: {atlas.card((1, 2)).summary}").click()
     see(page, atlas.card((1, 2)).description)
     assert (state(page)["layer"], state(page)["head"]) == ("1", "2")

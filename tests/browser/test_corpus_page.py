@@ -77,7 +77,7 @@ def test_an_upload_is_previewed_scanned_exported_and_imported(server, page, tmp_
     page.goto(server.address("corpus"))
     settle(page)
     press(page, "Saved scans")
-    page.locator("input[type=file]").set_input_files(tmp_path / "scan.zip")
+    upload(page, tmp_path / "scan.zip")
     see(page, "on 2 sentences of 기사.csv")
 
 

@@ -17,6 +17,7 @@ def test_a_renamed_copy_has_its_own_name_and_follows_the_visitor(server, page, s
         see(page, f"on 4 sentences of {name}")
     expect(page.locator(".gtitle", has_text="original")).to_have_count(0)
 
+    settle(page)
     chart = page.locator(".js-plotly-plot").first
     expect(chart.locator(".annotation")).to_be_hidden()
     chart.hover()

@@ -25,6 +25,7 @@ def korean(browser):
 
 
 def save_with_the_camera(page):
+    settle(page)
     page.locator(".js-plotly-plot").first.hover()
     return downloaded(page, page.locator(".modebar-btn").first.click)
 
@@ -41,8 +42,14 @@ def test_no_english_is_left_in_the_model_view_the_menu_or_the_cameras_notices(se
     expect(menu).to_contain_text("인쇄")
     assert not re.search("System|Light|Dark|Record|Made with", menu.inner_text())
     korean.keyboard.press("Escape")
+    # A notice fades within two seconds, so the page itself notes each one.
+    korean.evaluate("""() => {
+        window.notices = [];
+        const note = () => document.querySelectorAll(".notifier-note").forEach(one => notices.push(one.textContent));
+        new MutationObserver(note).observe(document.body, { subtree: true, childList: true, characterData: true });
+    }""")
     save_with_the_camera(korean)
-    expect(korean.locator(".notifier-note").last).to_contain_text("그림을 내려받았습니다")
+    korean.wait_for_function("notices.some(text => text.includes('그림을 내려받았습니다'))")
     assert korean.locator(".modebar-btn").first.get_attribute("data-title") == "그림 내려받기"
 
 

@@ -39,6 +39,7 @@ def test_a_model_is_compared_with_its_base(server, page, sample):
 def test_basics_pair(server, page):
     page.goto(server.address("basics", section="pair"))
     see(page, "the probability that B follows A")
+    settle(page)
     frame = page.frame_locator("iframe")
     frame.locator("#filter").select_option(label="B → A")
     expect(frame.locator("#right text").first).to_have_text("[CLS]")

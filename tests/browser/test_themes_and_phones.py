@@ -25,6 +25,7 @@ def phone(browser):
 def test_drawings_follow_the_theme(server, browser, where):
     page = visitor(browser, color_scheme="dark")
     page.goto(server.address(**SENTENCE, **where))
+    settle(page)
     drawing = page.frame_locator("iframe >> nth=0").locator("html:has(svg text)")
     expect(drawing).to_have_class("dark")
     assert drawing.evaluate(PAPER_AND_INK) == ["dark", "light"]
