@@ -66,6 +66,12 @@ def test_runs_that_were_trained_with_other_seeds_are_pooled(base_folder, sample,
     assert widths[0] > max(widths[1:])
 
 
+def test_the_heads_that_every_run_shares_are_said_in_words(runs, run, monkeypatch):
+    words = {"seed-0": {(0, SPECIFIC): "looks within a name"}}
+    monkeypatch.setattr("kattn_core.loading.atlases.head_words", lambda model: words.get(model, {}))
+    assert "looks within a name" in run("replicate", *(scan.folder for scan in runs))[1]
+
+
 def test_the_command_pools_saved_scans(runs, run):
     code, out, _ = run("replicate --json", *(scan.folder for scan in runs))
     assert (code, json.loads(out)["patterns"]) == (0, kattn.replicate(runs)["patterns"])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from kattn_core.base.wording import say, worded
 from kattn_core.figures.blocks import Block, Download, Folded, Notes, Table, Text
 from kattn_core.figures.cells import heads_cell, number, percent
+from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.scans.presenter import claim_list, heatmaps, star_count, top_heads
 from kattn_core.studies.replication.result import ReplicationResult
@@ -27,6 +28,7 @@ def present(result: ReplicationResult, measure: str = "excess") -> Iterator[Bloc
         for name, agreement in result.agreement.items()
     ]
     yield Table("agreement", rows)
+    yield about_heads(result.models[0], (head for runs in result.agreement.values() for head in runs.shared_heads))
     if result.claims:
         yield Text(say("The paper's claims"), "heading")
         yield from claim_list(result.claims)
