@@ -26,7 +26,7 @@ lint: .venv/installed-dev
 	$(BIN)/python .ci/words.py --check
 	$(BIN)/hadolint Dockerfile
 
-# After a change to the starter, the sample, a scan or the atlas. tests/test_starter_results.py says when.
+# After a change to the starter, the sample, a scan, the edits or the atlas. tests/test_starter_results.py says when.
 starter-results: .venv/installed
 	$(BIN)/python .ci/starter_results.py
 

@@ -1,5 +1,7 @@
 """The results that come with the starter are what the code gives today. If not, run `make starter-results`."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,9 +10,11 @@ from kattn_core.base.wording.message import catalogue
 from kattn_core.loading.atlases import head_words
 from kattn_core.scans.scanner import Scanner
 from kattn_core.scans.shipped import shipped_folder
+from kattn_core.story.particle import EDITS
 from kattn_core.studies.atlas.describing import description_of, summary_of
 from kattn_core.studies.atlas.kept import kept_atlas
 from kattn_core.studies.atlas.run import identity_of
+from kattn_core.studies.edits.shipped import shipped_edits
 from kattn_core.studies.scan.request import ScanRequest
 
 
@@ -44,6 +48,15 @@ def test_the_scan_is_what_the_starter_gives(starter, sample):
     facts = ["text", "pattern", "entities", "correct", "follows", "repeat"]
     assert stored[facts].astype(str).to_numpy().tolist() == again[facts].astype(str).to_numpy().tolist()
     np.testing.assert_allclose(stored[numbers], again[numbers], atol=1e-3)
+
+
+def test_the_edits_are_what_the_starter_gives(starter, sample):
+    with_a_time = tuple(sentence for sentence in sample if any(span.type == "TI" for span in sentence.spans))
+    again = kattn.edit(starter, replace(sample, sentences=with_a_time), edits=["no_particle"], no_patching=True).result
+    shipped, fresh = (edits.edits["no_particle"].types["TI"] for edits in (shipped_edits(), again))
+    assert shipped.names == fresh.names > 10 and set(shipped_edits().edits) == set(EDITS)
+    for figure in ("margin_change", "type_change", "edge_change"):
+        assert getattr(shipped, figure).value == pytest.approx(getattr(fresh, figure).value, abs=1e-3)
 
 
 def test_the_commands_take_them_without_a_pass(starter, run, home, monkeypatch):

@@ -5,16 +5,21 @@ from kattn_core.story import evidence as scanned
 from kattn_core.story import needing, particle
 from kattn_core.story.layers import ByLayer
 from kattn_core.story.reading import StorySentence
+from kattn_core.studies.edits.result import CorpusEdits
 
 
 def conclusion(
-    read: StorySentence, evidence: scanned.Evidence | None, needed: ByLayer | None, studied: particle.StudiedName | None
+    read: StorySentence,
+    evidence: scanned.Evidence | None,
+    needed: ByLayer | None,
+    studied: particle.StudiedName | None,
+    edits: CorpusEdits | None = None,
 ) -> list[str]:
     return [
         _on_tokens(read),
         *_on_patterns(evidence),
         needing.verdict(read, needing.looks(read, evidence), needed),
-        particle.verdict(read, studied),
+        particle.over_names(edits) or particle.verdict(read, studied),
     ]
 
 

@@ -4,18 +4,19 @@ from dataclasses import dataclass
 
 from kattn_core.base.wording import say
 from kattn_core.figures.blocks import Text
-from kattn_core.figures.cells import percent
+from kattn_core.figures.cells import number, percent
 from kattn_core.story.needing import LEAST_TOTAL
 from kattn_core.story.reading import StorySentence
 from kattn_core.story.step import StoryStep
 from kattn_core.studies.edits import presenter
-from kattn_core.studies.edits.result import AnswerEdits
+from kattn_core.studies.edits.result import AnswerEdits, CorpusEdits
 from kattn_core.studies.explanation.result import Explanation
 from kattn_core.text.particles import particle_end
 from kattn_core.text.sentence import Entity
 
 EDITS = ("no_particle", "conflicting_particle")
 _LEAST_EFFECT = 0.2  # in logits, as on the Why page
+_MOST_NAMES = 0.5
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,29 @@ def verdict(read: StorySentence, studied: StudiedName | None) -> str:
         return f"{effect}."
     share = percent(explanation.roles["within_name"] / explanation.total)
     return say("{effect}; links within the name bring {share} of its tag.", effect=effect, share=share)
+
+
+def over_names(edits: CorpusEdits | None) -> str | None:
+    """One sentence on the sample's names, if both `EDITS` were tried on enough of them."""
+    effects = [edits.edits[edit] for edit in EDITS if edits and edit in edits.edits and edits.edits[edit].enough]
+    if len(effects) < len(EDITS):
+        return None
+    changes = [change for effect in effects for change in (effect.type_change, effect.edge_change) if change]
+    clear_falls = [-(change.value or 0) for change in changes if (change.high or 0) < 0]
+    if not clear_falls:
+        role = say("the particle is not clearly needed")
+    elif max(clear_falls) > _MOST_NAMES:
+        role = say("the particle decides most names")
+    else:
+        role = say("the particle is a hint, which decides a minority of names")
+    deleted, swapped = (number(100 * (effect.type_change.value or 0), True, 0) for effect in effects)
+    return say(
+        "Over the sample, {role}: the share with the right type changes by {deleted} points without it, and by "
+        "{swapped} with a conflicting one.",
+        role=role,
+        deleted=deleted,
+        swapped=swapped,
+    )
 
 
 def _effect(studied: StudiedName) -> str:

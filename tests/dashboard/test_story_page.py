@@ -32,7 +32,8 @@ def test_a_model_with_no_scan_or_atlas_gets_every_step_and_starts_no_job(particl
     app = opened(particle_reader.checkpoint.folder, text=TEXT)
     assert len(app.header) == 7 and "Shin and Jang (2025)" in words(app)
     assert "for “부산” alone, links in layer 1 bring 100%" in words(app) and "the particle 에서 decides" in words(app)
-    assert {"Scan the sample", "Measure what 100 names need"} <= {button.label for button in app.button}
+    offers = {"Scan the sample", "Measure what 100 names need", "Measure that over many names"}
+    assert offers <= {button.label for button in app.button}
     assert queue.everything() == []
 
 

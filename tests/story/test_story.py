@@ -1,6 +1,7 @@
 """The story's figures against transformers and the scores, and its conclusion for models whose workings are known."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import planted
@@ -14,12 +15,14 @@ from kattn_core.cli.printing import for_people
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
 from kattn_core.scans.shipped import shipped_folder
 from kattn_core.scoring.forward_pass import ForwardPass
+from kattn_core.stats.bootstrap import Interval
 from kattn_core.story import looking, needing, particle
 from kattn_core.story.conclusion import conclusion
 from kattn_core.story.evidence import PatternEvidence, evidence_of, verdict
 from kattn_core.story.layers import ByLayer
 from kattn_core.story.reading import read_sentence
 from kattn_core.studies.atlas.kept import kept_atlas
+from kattn_core.studies.edits.shipped import shipped_edits
 
 TEXT = "어제 신윤복이 남긴 그림을 모은 작은 전시가 오랜 준비 끝에 부산에서 열렸다."
 NAMES = Span(3, 6, "PS"), Span(34, 36, "LC")
@@ -142,6 +145,22 @@ def test_what_cant_be_told_is_said_so(example, particle_reader):
     )
 
 
+def test_over_many_names_the_particle_decides_only_for_a_model_that_reads_it(particle_reader):
+    def edits(corpus):
+        return kattn.edit(particle_reader, corpus, edits=particle.EDITS, no_patching=True).result
+
+    corpus = planted.particle_corpus()
+    measured = edits(corpus)
+    assert "the particle decides most names" in particle.over_names(measured)
+    assert "by -100 with a conflicting one" in particle.over_names(measured)
+    unclear = Interval(-0.02, -0.05, 0.01)
+    ignored = {
+        edit: replace(effect, type_change=unclear, edge_change=unclear) for edit, effect in measured.edits.items()
+    }
+    assert "not clearly needed" in particle.over_names(replace(measured, edits=ignored))
+    assert particle.over_names(edits(corpus.select(4))) is None
+
+
 def test_a_name_with_no_particle_has_none_to_try(tagger, sample):
     def is_bare(sentence):
         spans = kattn.analyze(tagger, sentence.text).result.entities
@@ -164,10 +183,12 @@ def test_the_starters_shipped_results_tell_what_the_findings_do(particle_reader)
         evidence_of(kattn.open_scan(shipped_folder())),
         needing.needs_of_the_sample(kept_atlas("starter")),
     )
-    _, cohesion, others, needs, _ = conclusion(read(particle_reader, "부산에서 보냈다"), evidence, needed, None)
+    sentence = read(particle_reader, "부산에서 보냈다")
+    _, cohesion, others, needs, about_the_particle = conclusion(sentence, evidence, needed, None, shipped_edits())
+    assert "the particle is a hint, which decides a minority of names" in about_the_particle
     assert "goes beyond position, most of all in layers 8–11" in cohesion
     assert others.count("on average hardly more than position") == 2
     assert needs.startswith("Where it looks most is not what it needs most") and "layers 8–11 only" in needs
     assert needed.values.sum() == pytest.approx(1, abs=1e-3)
-    looks = needing.words(read(particle_reader, "부산에서 보냈다"), evidence, needed)[0]
+    looks = needing.words(sentence, evidence, needed)[0]
     assert "50% is a token looking at itself" in looks

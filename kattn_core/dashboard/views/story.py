@@ -11,6 +11,7 @@ from kattn_core.dashboard import address, corpora, navigation, sentences, turns,
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.models import Chosen
 from kattn_core.dashboard.views import scans
+from kattn_core.loading.finding import STARTER
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, title_of
 from kattn_core.story import looking, needing, particle
 from kattn_core.story.conclusion import conclusion
@@ -21,7 +22,8 @@ from kattn_core.story.step import StoryStep
 from kattn_core.studies.atlas.kept import kept_atlas
 from kattn_core.studies.atlas.request import USUAL_NAMES, AtlasRequest
 from kattn_core.studies.edits.request import EditsRequest
-from kattn_core.studies.edits.result import AnswerEdits
+from kattn_core.studies.edits.result import AnswerEdits, CorpusEdits
+from kattn_core.studies.edits.shipped import shipped_edits
 from kattn_core.studies.explanation.request import ExplanationRequest
 from kattn_core.studies.explanation.result import Explanation
 from kattn_core.studies.sentence.presenter import entity_names
@@ -50,10 +52,10 @@ def show(chosen: Chosen) -> None:
     _patterns(chosen, read)
     evidence = _position(chosen, read)
     needed = _looks_and_needs(chosen, read, evidence)
-    studied = _particle(chosen, read)
+    studied, edits = _particle(chosen, read)
     st.space()
     widgets.heading(say("So how does it read a name?"))
-    said = conclusion(read, evidence, needed, studied)
+    said = conclusion(read, evidence, needed, studied, edits)
     widgets.line(*(f"{place}. {sentence}" for place, sentence in enumerate(said, start=1)), kind="lead")
     widgets.note(
         say(
@@ -182,18 +184,28 @@ def _needs_of_the_sample(chosen: Chosen) -> ByLayer | None:
     return needing.needs_of_the_sample(task.result(say("Measure what {count} names need", count=USUAL_NAMES)))
 
 
-def _particle(chosen: Chosen, read: StorySentence) -> particle.StudiedName | None:
+def _particle(chosen: Chosen, read: StorySentence) -> tuple[particle.StudiedName | None, CorpusEdits | None]:
     columns, studied = _begin(6, say("The particle")), None
     with columns[1]:
         if explanation := _explanation(chosen, read):
             studied = particle.StudiedName(explanation, _edits(chosen, read))
     _draw(particle.particle(read, studied), columns, Canvas(read.analysis.origin()))
     with columns[0]:
+        edits = _edits_of_the_sample(chosen) if read.tags else None
+        widgets.line(particle.over_names(edits) or "")
         if studied:
             _link_to_why(chosen, read, say("Try an edit of your own"))
         if read.tags:
-            navigation.link("why", say("Measure that over many names"), model=chosen.name, section="edits")
-    return studied
+            navigation.link("why", say("Which heads carry the particle?"), model=chosen.name, section="edits")
+    return studied, edits
+
+
+def _edits_of_the_sample(chosen: Chosen) -> CorpusEdits | None:
+    if chosen.name == STARTER and chosen.tagging == "characters":
+        return shipped_edits()
+    task = work.Task.of(EDIT, EditsRequest(edits=particle.EDITS, no_patching=True), chosen, corpora.sample_choice())
+    edits = task.result(say("Measure that over many names"))
+    return edits if isinstance(edits, CorpusEdits) else None
 
 
 def _explanation(chosen: Chosen, read: StorySentence) -> Explanation | None:
