@@ -36,8 +36,9 @@ def show(
 
 
 def methods(result: Result, key: str = "") -> None:
-    with st.expander(say("Methods, to copy into a paper"), key=f"methods:{key}:{type(result).__name__}"):
-        copyable_methods(result)
+    with widgets.folded(say("Methods, to copy into a paper"), f"methods:{key}:{type(result).__name__}") as fold:
+        if fold.open:  # a code box makes the browser load 1.5 MB of script
+            copyable_methods(result)
 
 
 def copyable_methods(result: Result) -> None:

@@ -58,6 +58,7 @@ def set_up() -> None:
     st.html(f"{STYLE}<style>{_asset('page.css')}</style>")
     words = {phrase: worded(phrase) for phrase in _THEIR_WORDS}
     settings = {"language": language.get(), "words": words, "noSteps": _NO_STEPS, "choices": address.choices_made()}
+    settings["chartScripts"] = _chart_scripts()
     script = f"{_asset('page.js')}kattnSetUp({json.dumps(settings)})"
     st.html(f'<span class="kattn-setup"></span><script>{script}</script>', unsafe_allow_javascript=True)
 
@@ -65,6 +66,12 @@ def set_up() -> None:
 @cache
 def _asset(name: str) -> str:
     return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+@cache
+def _chart_scripts() -> list[str]:
+    """Streamlit's own, whose names change with each of its releases."""
+    return [path.name for path in Path(st.__file__).parent.glob("static/static/js/PlotlyChart.*.js")]
 
 
 async def _font(request: Request) -> Response:

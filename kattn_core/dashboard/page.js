@@ -4,7 +4,8 @@ function kattnSetUp(settings) {
   const page = Object.assign((window.kattnPage ??= {}), settings);
   document.documentElement.lang = page.language;
   if (hasChosen) document.querySelector("[data-testid=stPopoverButton][aria-expanded=true]")?.click();
-  if (isNew) for (const start of [scrolling, watchingTheLogin, oneStepBack, translating, embeddingFonts]) start();
+  const starts = [scrolling, watchingTheLogin, oneStepBack, translating, embeddingFonts, readyingCharts];
+  if (isNew) for (const start of starts) start();
   page.translate();
 
   function scrolling() {
@@ -14,6 +15,15 @@ function kattnSetUp(settings) {
       // Once more after what follows has been drawn, as the page may have been too short to scroll that far.
       for (const delay of [0, 700]) setTimeout(() => document.getElementById(`kattn-${place}`)?.scrollIntoView(), delay);
     };
+  }
+
+  // The first chart waits over a second for Plotly's script, so that is loaded while the page waits for the server.
+  function readyingCharts() {
+    const timer = setInterval(() => {
+      if (!document.querySelector("[data-testid=stSpinner], [data-testid=stProgress]")) return;
+      clearInterval(timer);
+      for (const name of page.chartScripts) import(`./static/js/${name}`);
+    }, 1000);
   }
 
   // When a login lapses, Streamlit shows only a 401. A reload brings the login form, and keeps the address.

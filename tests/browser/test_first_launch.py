@@ -55,6 +55,7 @@ def test_from_an_empty_cache_to_the_papers_own_model(page, browser, mock_hub, tm
         for tab in (page, second, page):
             tab.goto(server.url)
             see(tab, downloading)
+        page.wait_for_function("performance.getEntriesByType('resource').some(got => got.name.includes('PlotlyChart'))")
         second.get_by_role("button", name="Cancel").click()
         see(page, "This job was cancelled")
         second.context.close()

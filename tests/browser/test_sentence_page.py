@@ -160,3 +160,10 @@ def test_no_page_is_wider_than_a_phone(server, browser, name, sample):
     assert all(cell.bounding_box()["height"] < 80 for cell in page.locator("td:visible").all()[:8])
     expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
     page.context.close()
+
+
+def test_the_methods_paragraph_is_there_to_copy(server, page):
+    page.goto(server.address(text="부산에 갔다."))
+    settle(page)
+    page.get_by_text("Methods, to copy into a paper").click()
+    expect(page.get_by_test_id("stCode")).to_contain_text(f"kattn {kattn.__version__}")
