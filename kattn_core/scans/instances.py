@@ -79,9 +79,14 @@ class Instances:
         return len(self._facts)
 
     def choices(self, field: str, patterns: Sequence[str]) -> list[Any]:
-        facts = self._facts.filter(pc.is_in(self._facts["pattern"], pa.array(patterns, pa.string())))
-        columns = (facts[name] for name in (("type", "other_type") if field == "type" else (field,)))
-        return sorted({value for column in columns for value in column.unique().drop_null().to_pylist()})
+        names = ("type", "other_type") if field == "type" else (field,)
+        return sorted(set().union(*(self._values[name].get(pattern, ()) for name in names for pattern in patterns)))
+
+    @cached_property
+    def _values(self) -> dict[str, dict[str, list[Any]]]:
+        """By field and pattern. Every sliced heatmap is checked against them."""
+        distinct = self._facts.group_by("pattern").aggregate([(field, "distinct") for field in _SLICED]).to_pylist()
+        return {field: {row["pattern"]: row[f"{field}_distinct"] for row in distinct} for field in _SLICED}
 
     def select(self, pattern: str, where: Slice) -> tuple[Ints, tuple[str, ...]]:
         """The rows of a pattern's instances in the slice, and the slice's fields that the pattern lacks."""
