@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from kattn_core.base.wording import say
 from kattn_core.figures.blocks import Text
-from kattn_core.figures.cells import number, percent
+from kattn_core.figures.cells import percent
 from kattn_core.story.needing import LEAST_TOTAL
 from kattn_core.story.reading import StorySentence
 from kattn_core.story.step import StoryStep
@@ -73,14 +73,19 @@ def over_names(edits: CorpusEdits | None) -> str | None:
         role = say("the particle decides most names")
     else:
         role = say("the particle is a hint, which decides a minority of names")
-    deleted, swapped = (number(100 * (effect.type_change.value or 0), True, 0) for effect in effects)
+    deleted, swapped = (_in_a_hundred(effect.type_change.value or 0) for effect in effects)
     return say(
-        "Over the sample, {role}: the share with the right type changes by {deleted} points without it, and by "
+        "Over the sample, {role}: of 100 names, {deleted} get the right type without it, and "
         "{swapped} with a conflicting one.",
         role=role,
         deleted=deleted,
         swapped=swapped,
     )
+
+
+def _in_a_hundred(change: float) -> str:
+    names = round(100 * change)
+    return say("{gained} more", gained=names) if names > 0 else say("{lost} fewer", lost=-names)
 
 
 def _effect(studied: StudiedName) -> str:

@@ -152,7 +152,7 @@ def test_over_many_names_the_particle_decides_only_for_a_model_that_reads_it(par
     corpus = planted.particle_corpus()
     measured = edits(corpus)
     assert "the particle decides most names" in particle.over_names(measured)
-    assert "by -100 with a conflicting one" in particle.over_names(measured)
+    assert "100 fewer with a conflicting one" in particle.over_names(measured)
     unclear = Interval(-0.02, -0.05, 0.01)
     ignored = {
         edit: replace(effect, type_change=unclear, edge_change=unclear) for edit, effect in measured.edits.items()
