@@ -52,10 +52,10 @@ def test_from_an_empty_cache_to_the_papers_own_model(page, browser, mock_hub, tm
             re.compile(r"downloading FacebookAI/xlm-roberta-base \(MB\): \d+% \(\d+/\d{3}\)"),
             visitor(browser),
         )
-        for tab in (page, second, page):
-            tab.goto(server.url)
-            see(tab, downloading)
-        page.wait_for_function("performance.getEntriesByType('resource').some(got => got.name.includes('PlotlyChart'))")
+        with page.expect_request(re.compile("PlotlyChart")):  # the wait is used to load the charts' script
+            for tab in (page, second, page):
+                tab.goto(server.url)
+                see(tab, downloading)
         second.get_by_role("button", name="Cancel").click()
         see(page, "This job was cancelled")
         second.context.close()
