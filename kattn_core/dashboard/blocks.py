@@ -36,13 +36,13 @@ def show(
 
 
 def methods(result: Result, key: str = "") -> None:
-    with widgets.folded(say("Methods, to copy into a paper"), f"methods:{key}:{type(result).__name__}") as fold:
+    methods_fold(lambda: result, f"{key}:{type(result).__name__}")
+
+
+def methods_fold(result: Callable[[], Result], key: str) -> None:
+    with widgets.folded(say("Methods, to copy into a paper"), f"methods:{key}") as fold:
         if fold.open:  # a code box makes the browser load 1.5 MB of script
-            copyable_methods(result)
-
-
-def copyable_methods(result: Result) -> None:
-    st.code(methods_paragraph(result), language=None, wrap_lines=True)
+            st.code(methods_paragraph(result()), language=None, wrap_lines=True)
 
 
 @dataclass(frozen=True)

@@ -105,9 +105,7 @@ def _placebo_task(scan: Scan, chosen: models.Chosen) -> work.Task[ScanResult]:
 
 
 def methods(display: Display) -> None:
-    with widgets.folded(say("Methods, to copy into a paper"), "methods") as fold:
-        if fold.open:
-            blocks.copyable_methods(display.scan.summary(display.view))
+    blocks.methods_fold(lambda: display.scan.summary(display.view), "scan")
 
 
 def downloads(display: Display, scan_id: str) -> None:
