@@ -176,6 +176,7 @@ def see(page, text):
 def leads_with(page, text):
     """The lead of the page before can stand beside the new one for a moment."""
     expect(page.locator(".kattn-lead", has_text=re.compile(re.escape(text))).first).to_be_visible()
+    expect(page.locator(".kattn-lead")).to_have_count(1)
 
 
 def type_sentence(page, text):

@@ -62,6 +62,7 @@ def test_from_an_empty_cache_to_the_papers_own_model(page, browser, mock_hub, tm
         mock_hub.flowing.set()
         page.get_by_role("button", name="Run again").click()
         expect(page.locator(".kattn-tokens").first).to_contain_text("부산")
+        expect(page.locator(".kattn-tokens")).to_have_count(1)
 
         expect(page.get_by_role("button", name="Train the paper's model")).to_have_count(0)
         page.get_by_role("link", name="Models", exact=True).click()
