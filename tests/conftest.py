@@ -1,15 +1,24 @@
+import hashlib
 import os
+import shutil
+import sys
 from functools import cache
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from mock_hub import MockHub
 
 import kattn_core as kattn
 from kattn_core.cli.main import main
 
-_FOR_THE_TESTS = ("KATTN_HOME", "KATTN_SHARED", "KATTN_SCREENSHOTS", "KATTN_TEST_PATIENCE")
+_FOR_THE_TESTS = ("KATTN_HOME", "KATTN_SHARED", "KATTN_SCREENSHOTS", "KATTN_TEST_PATIENCE", "KATTN_TEST_FIXTURES")
+_ROOT = Path(__file__).parent.parent
+_TRAINING_CODE = [Path(__file__), _ROOT / "tests/tiny.py", *sorted((_ROOT / "kattn_core/training").glob("*.py"))]
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # before torch loads; tiny models are only slowed by more threads
+# Containers often forbid bytecode, and then each of the many processes that the tests start compiles kattn again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -23,11 +32,41 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session", autouse=True)
 def _session_home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KATTN_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("KATTN_HOME", str(home))
         for name in [name for name in os.environ if name.startswith("KATTN_") and name not in _FOR_THE_TESTS]:
             patch.delenv(name, raising=False)
-        yield
+        yield home
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory, _session_home):
+    """`made_once(name, make)` gives a folder that `make(folder)` filled, once for all workers. Don't change it.
+
+    KATTN_TEST_FIXTURES names a place to keep such folders between runs, until the code that trains changes.
+    """
+    place = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        place = place.parent
+    if kept := os.environ.get("KATTN_TEST_FIXTURES"):
+        place = Path(kept).resolve() / hashlib.sha256(b"".join(map(Path.read_bytes, _TRAINING_CODE))).hexdigest()[:12]
+        place.mkdir(parents=True, exist_ok=True)
+
+    def folder_of(name, make):
+        made = place / f"made-{name}"
+        with FileLock(place / f"{name}.lock"):
+            if not (made / "done").exists():
+                shutil.rmtree(made, ignore_errors=True)
+                (made / "home").mkdir(parents=True)
+                with pytest.MonkeyPatch.context() as patch:
+                    patch.setenv("KATTN_HOME", str(made / "home"))
+                    make(made / name)
+                (made / "done").touch()
+        shutil.copytree(made / "home", _session_home, dirs_exist_ok=True)  # what training records about a model
+        return made / name
+
+    return folder_of
 
 
 @pytest.fixture
@@ -66,23 +105,24 @@ def bert(family_model):
 
 
 @pytest.fixture(scope="session")
-def base_folder(tmp_path_factory):
+def base_folder(made_once):
     """A small BERT with pretraining heads and no tagging head."""
-    import tiny
-    from transformers import AutoModelForPreTraining
 
-    folder = tmp_path_factory.mktemp("base") / "tiny-base"
-    return tiny.save(folder, head=AutoModelForPreTraining, labels=2, initializer_range=0.1)
+    def save(folder):
+        import tiny
+        from transformers import AutoModelForPreTraining
+
+        tiny.save(folder, head=AutoModelForPreTraining, labels=2, initializer_range=0.1)
+
+    return made_once("tiny-base", save)
 
 
 @pytest.fixture(scope="session")
-def tagger_folder(tmp_path_factory, base_folder):
+def tagger_folder(made_once, base_folder):
     """That BERT, trained until it knows most of the sample by heart."""
     settings = {"epochs": 32, "learning_rate": 8e-3, "batch_size": 16, "dropout": 0, "save_every": 100}
-    settings["character_head"] = "no"
-    folder = tmp_path_factory.mktemp("trained") / "tiny-tagger"
-    kattn.train(kattn.Recipe(str(base_folder), "sample", "sample", **settings), folder, device="cpu")
-    return folder
+    recipe = kattn.Recipe(str(base_folder), "sample", "sample", character_head="no", **settings)
+    return made_once("tiny-tagger", lambda folder: kattn.train(recipe, folder, device="cpu"))
 
 
 @pytest.fixture(scope="session")
@@ -91,16 +131,18 @@ def tagger(tagger_folder):
 
 
 @pytest.fixture(scope="session")
-def fused_tagger(tmp_path_factory):
+def fused_tagger(made_once):
     """The folder of a tagger whose tokenizer fuses names with particles, so that training gave it a character head."""
-    import tiny
-    from transformers import AutoModelForMaskedLM
 
-    folder = tmp_path_factory.mktemp("fused")
-    base = tiny.save(folder / "base", "xlm-roberta", AutoModelForMaskedLM, labels=2, initializer_range=0.1)
-    settings = {"epochs": 20, "learning_rate": 5e-3, "warmup": 0.1, "batch_size": 16, "dropout": 0}
-    kattn.train(kattn.Recipe(str(base), "sample", "sample", **settings), folder / "exact", device="cpu")
-    return folder / "exact"
+    def train(folder):
+        import tiny
+        from transformers import AutoModelForMaskedLM
+
+        base = tiny.save(folder.parent / "base", "xlm-roberta", AutoModelForMaskedLM, labels=2, initializer_range=0.1)
+        settings = {"epochs": 20, "learning_rate": 5e-3, "warmup": 0.1, "batch_size": 16, "dropout": 0}
+        kattn.train(kattn.Recipe(str(base), "sample", "sample", **settings), folder, device="cpu")
+
+    return made_once("exact", train)
 
 
 @pytest.fixture(scope="session")
