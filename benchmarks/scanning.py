@@ -39,7 +39,7 @@ scanned = kattn.scan(model, few)
 for name, grids in notebook(few.sentences).items():
     np.testing.assert_allclose(scanned.heatmap(name).mean(), np.mean(grids, axis=0), atol=1e-5)
 ours = predict(model, [model.tokenizer(text) for text in texts[:16]])
-assert [values[:, : model.label_count].argmax(axis=1).tolist() for values in ours] == bare_pass(fast, model, texts[:16])
+assert [values.log_probabilities.argmax(axis=1).tolist() for values in ours] == bare_pass(fast, model, texts[:16])
 
 ours, bare = alternate(model, whole_scan, bare_batches(fast, model, texts))
 report("Scan with three baselines, intervals and saving / bare pass", ours / bare)

@@ -12,7 +12,7 @@ from torch import Tensor
 from kattn_core.attention.probe import Probe
 from kattn_core.base.progress import Progress, Step
 from kattn_core.base.wording import Message
-from kattn_core.model.batches import Batch
+from kattn_core.model.batches import Batch, Outputs
 from kattn_core.model.model import Model
 from kattn_core.text.sentence import Span
 from kattn_core.text.tokens import Tokens
@@ -61,8 +61,8 @@ class Target(ABC):
         """An answer as text."""
 
     @abstractmethod
-    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Tensor:
-        """One forward pass. Unless `logits` is overridden, this is [row, place, option]."""
+    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Outputs:
+        """One forward pass."""
 
     @abstractmethod
     def edited(self, texts: Sequence[str]) -> "Target":
@@ -110,7 +110,7 @@ class Target(ABC):
         """With the margin that an explanation should share out."""
         return self
 
-    def run(self, probe: Probe | None = None, copies: int = 1, body: Any = None) -> Tensor:
+    def run(self, probe: Probe | None = None, copies: int = 1, body: Any = None) -> Outputs:
         """The outputs for that many copies of the input, which the probe may treat differently."""
         return self.outputs(self.batch.repeated(copies), probe, body)
 
@@ -125,24 +125,27 @@ class Target(ABC):
             readings.append(target.read())
         return readings
 
-    def logits(self, outputs: Tensor) -> Tensor:
+    def logits(self, outputs: Outputs) -> Tensor:
         """[row, place, option]"""
-        return outputs
+        return outputs.logits
 
     def chosen(self, logits: Tensor) -> tuple[int, ...]:
         """The model's own options, from [place, option]."""
         return tuple(logits.argmax(dim=-1).tolist())
 
-    def margins(self, outputs: Tensor) -> Tensor:
+    def margins(self, outputs: Outputs) -> Tensor:
+        return self.margins_of(self.logits(outputs))
+
+    def margins_of(self, logits: Tensor) -> Tensor:
         """[row]: over the places, the mean of the wanted logit minus the rival's, or the log-sum-exp of all others."""
-        logits, places = self.logits(outputs), range(len(self.wanted))
+        places = range(len(self.wanted))
         if self.rival:
             return (logits[:, places, self.wanted] - logits[:, places, self.rival]).mean(dim=-1)
         others = logits.clone()
         others[:, places, self.wanted] = torch.finfo(logits.dtype).min
         return (logits[:, places, self.wanted] - others.logsumexp(dim=-1)).mean(dim=-1)
 
-    def readings(self, outputs: Tensor) -> list[Reading]:
+    def readings(self, outputs: Outputs) -> list[Reading]:
         logits = self.logits(outputs)
         probabilities = logits.softmax(dim=-1)[:, range(len(self.wanted)), self.wanted].prod(dim=-1)
         rows = zip(logits, self.margins(outputs).tolist(), probabilities.tolist(), strict=True)

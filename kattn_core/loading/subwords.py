@@ -26,7 +26,7 @@ def tags_first_subwords_only(model: Model) -> bool:
     sureness: list[float] = []
     hits = dict.fromkeys(("all", "first-split"), 0)
     for tokens, outputs in zip(sentences, predict(model, sentences), strict=True):
-        log_probabilities = outputs[:, : model.label_count]
+        log_probabilities = outputs.log_probabilities
         sureness += [math.exp(log_probabilities[token].max()) for token in labelled_tokens(tokens, "first-split")]
         for rule in hits:
             spans = read_tokens(tokens, log_probabilities, model.info.labels, rule, model.crf).spans

@@ -13,7 +13,7 @@ from kattn_core.base.arrays import Head
 from kattn_core.base.errors import InputError, is_out_of_memory
 from kattn_core.base.wording import Message, flag
 from kattn_core.corpora import label_order
-from kattn_core.model.batches import Batch, BatchRow, joined, padded
+from kattn_core.model.batches import Batch, BatchRow, Outputs, joined, padded
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.families import Family
 from kattn_core.model.info import ModelInfo, short_name
@@ -205,19 +205,13 @@ class Model:
             states = self.network.get_submodule(name)(states)
         return states.float()
 
-    def outputs(self, batch: Batch, probe: Any = None, body: Any = None) -> Tensor:
-        """[row, position, output]: the token layer's log-probabilities, then whatever the character head reads, then
-        for a CRF those of the row's first and last positions.
-        """
+    def outputs(self, batch: Batch, probe: Any = None, body: Any = None) -> Outputs:
+        """A tagger's, at every position. A model with no tagging head has no options."""
         states = self.states(batch, probe, body)
         if not self.label_count:
-            return states[..., :0].float()
-        scores = self.logits(states).log_softmax(dim=-1)
-        parts = [scores] if self.character_head is None else [scores, self.character_head.project(states.float())]
-        if self.crf:
-            last = scores[torch.arange(len(scores)), batch.mask.sum(dim=1) - 1]
-            parts += [frame[:, None].expand_as(scores) for frame in (scores[:, 0], last)]
-        return torch.cat(parts, dim=-1)
+            return Outputs(states[..., :0].float())
+        features = self.character_head.project(states.float()) if self.character_head else None
+        return Outputs(self.logits(states), features)
 
 
 def with_module(module: Any, path: str, new: torch.nn.Module) -> Any:

@@ -43,7 +43,9 @@ class ForwardPass:
             return ForwardPass(model, tokens, tag(model, [tokens])[0] if model.tags else None, None)
         held: list[tuple[Tensor, Tensor]] = []
         batch, outputs = model.batch_of(tokens, model.windows(tokens)[0]), empty_outputs(model, [tokens])
-        batch.scatter(model.outputs(batch, Probe(lambda layer: held.append((layer.weights, layer.values)))), outputs)
+        batch.scatter_outputs(
+            model.outputs(batch, Probe(lambda layer: held.append((layer.weights, layer.values)))), outputs
+        )
         return ForwardPass(model, tokens, read_tags(model, [tokens], outputs)[0] if model.tags else None, held)
 
     def score(

@@ -52,12 +52,16 @@ def score_sentences(
 
     def with_known_spans(batch: Batch) -> None:
         gather = Gather(model, batch, scored, settings.weighting)
-        batch.scatter(model.outputs(batch, Probe(lambda layer: gather.add(layer.weights, layer.values))), outputs)
+        batch.scatter_outputs(
+            model.outputs(batch, Probe(lambda layer: gather.add(layer.weights, layer.values))), outputs
+        )
         gather.write()
 
     def with_predicted_spans(batch: Batch) -> None:
         held = []  # the spans are known only after the last layer
-        batch.scatter(model.outputs(batch, Probe(lambda layer: held.append((layer.weights, layer.values)))), outputs)
+        batch.scatter_outputs(
+            model.outputs(batch, Probe(lambda layer: held.append((layer.weights, layer.values)))), outputs
+        )
         new = [row.sentence for row in batch.rows if row.sentence not in scored]
         read(new)
         for number in new:

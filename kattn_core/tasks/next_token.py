@@ -9,7 +9,7 @@ from torch import Tensor
 from kattn_core.attention.probe import Probe
 from kattn_core.attention.target import Target
 from kattn_core.base.wording import Message
-from kattn_core.model.batches import Batch
+from kattn_core.model.batches import Batch, Outputs
 from kattn_core.model.model import Model
 from kattn_core.tasks.table import Question
 from kattn_core.tasks.texts import continuation, cropped, readable, require_known
@@ -28,8 +28,8 @@ class NextToken(Target):
         text = self.model.tokenizer.decoded(options).removeprefix("##")
         return "".join(self.model.tokenizer.pieces(options)) if "\ufffd" in text or not text else text
 
-    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Tensor:
-        return self.model.head_outputs(batch, probe, body, at=self.deciding)[0].float()
+    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Outputs:
+        return Outputs(self.model.head_outputs(batch, probe, body, at=self.deciding)[0].float())
 
     def edited(self, texts: Sequence[str]) -> "NextToken":
         return replace(_after(self.model, texts[0]), wanted=self.wanted, rival=self.rival)
@@ -37,7 +37,7 @@ class NextToken(Target):
 
 def ask(model: Model, question: Question) -> NextToken:
     target = _after(model, str(question.text))
-    logits = target.run()[0]
+    logits = target.run().logits[0]
     spelt = {answer: _spelt(target, answer, logits[0]) for answer in (question.answer, question.against) if answer}
     notes = tuple(
         Message(

@@ -12,7 +12,7 @@ from kattn_core.attention.probe import Probe
 from kattn_core.attention.target import Reading, Target
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, flag
-from kattn_core.model.batches import Batch
+from kattn_core.model.batches import Batch, Outputs
 from kattn_core.model.model import Model
 from kattn_core.tasks.table import Question
 from kattn_core.tasks.texts import cropped, readable
@@ -45,17 +45,17 @@ class PassageAnswer(Target):
         span = self._span(options)
         return self.texts[1].text[span.start : span.end]
 
-    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Tensor:
+    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Outputs:
         starts, ends = self.model.head_outputs(batch, probe, body, at=self.positions[1])[:2]
-        return torch.stack([starts, ends], dim=1).float()
+        return Outputs(torch.stack([starts, ends], dim=1).float())
 
     def chosen(self, logits: Tensor) -> tuple[int, ...]:
         scores = logits[0, :, None] + logits[1]
         is_allowed = torch.ones_like(scores, dtype=torch.bool).triu().tril(_ANSWER_TOKENS - 1)
         return divmod(int(scores.masked_fill(~is_allowed, -torch.inf).argmax()), len(scores))
 
-    def readings(self, outputs: Tensor) -> list[Reading]:
-        pairs = zip(super().readings(outputs), outputs, strict=True)
+    def readings(self, outputs: Outputs) -> list[Reading]:
+        pairs = zip(super().readings(outputs), outputs.logits, strict=True)
         return [replace(reading, spans=(self._span(self.chosen(logits)),)) for reading, logits in pairs]
 
     def edited(self, texts: Sequence[str]) -> "PassageAnswer":
@@ -81,7 +81,7 @@ def ask(model: Model, question: Question) -> PassageAnswer:
     for window in windows(len(passage), room):
         part, offset = cropped(passage, window.start, window.end)
         target = PassageAnswer(model=model, texts=(asked, part), offsets=(0, offset))
-        logits = target.run()[0]
+        logits = target.run().logits[0]
         wanted = _likeliest(target, question.answer, logits) if question.answer else target.chosen(logits)
         rival = _likeliest(target, question.against, logits) if question.against else ()
         if wanted and (rival or not question.against):

@@ -9,7 +9,7 @@ from torch import Tensor
 from kattn_core.attention.probe import Probe
 from kattn_core.attention.target import Reading, Target
 from kattn_core.base.errors import InputError
-from kattn_core.model.batches import Batch
+from kattn_core.model.batches import Batch, Outputs
 from kattn_core.model.model import Model
 from kattn_core.tasks.table import Question
 from kattn_core.tasks.texts import cropped, readable
@@ -29,8 +29,8 @@ class TextClass(Target):
     def written(self, options: Sequence[int]) -> str:
         return class_names(self.model)[options[0]]
 
-    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Tensor:
-        return self.model.head_outputs(batch, probe, body)[0].float()[:, None]
+    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Outputs:
+        return Outputs(self.model.head_outputs(batch, probe, body)[0].float()[:, None])
 
     def edited(self, texts: Sequence[str]) -> "TextClass":
         return replace(self, **_fitted(self.model, texts))
@@ -40,11 +40,11 @@ class TextClass(Target):
 class IndependentClass(TextClass):
     """One output, or labels that don't exclude each other: each is given when its own logit is above 0."""
 
-    def margins(self, outputs: Tensor) -> Tensor:
-        return super().margins(outputs) if self.rival else outputs[:, 0, self.wanted[0]]
+    def margins_of(self, logits: Tensor) -> Tensor:
+        return super().margins_of(logits) if self.rival else logits[:, 0, self.wanted[0]]
 
-    def readings(self, outputs: Tensor) -> list[Reading]:
-        logits = outputs[:, 0, self.wanted[0]]
+    def readings(self, outputs: Outputs) -> list[Reading]:
+        logits = outputs.logits[:, 0, self.wanted[0]]
         rows = zip(logits.tolist(), self.margins(outputs).tolist(), logits.sigmoid().tolist(), strict=True)
         return [
             Reading(self.answer if logit > 0 else f"not {self.answer}", margin, probability, score=logit)
@@ -57,7 +57,7 @@ def ask(model: Model, question: Question) -> TextClass:
     is_independent = config.num_labels == 1 or config.problem_type in ("multi_label_classification", "regression")
     texts = [text for text in (question.text, question.second) if text]
     target = (IndependentClass if is_independent else TextClass)(model=model, **_fitted(model, texts))
-    wanted = (class_number(model, question.answer),) if question.answer else target.chosen(target.run()[0])
+    wanted = (class_number(model, question.answer),) if question.answer else target.chosen(target.run().logits[0])
     return replace(target, wanted=wanted, rival=(class_number(model, question.against),) if question.against else ())
 
 

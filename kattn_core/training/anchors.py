@@ -36,7 +36,7 @@ def read_by_base(base: Model, corpus: Corpus, progress: Progress) -> list[BaseRe
         sentences = [tokens[number] for number in group]
         outputs = predict(base, sentences)
         for number, tagged, output in zip(group, read_tags(base, sentences, outputs), outputs, strict=True):
-            readings[number] = BaseReading(tagged.spans, output[:, : base.label_count].copy())
+            readings[number] = BaseReading(tagged.spans, output.log_probabilities)
     return [readings[number] for number in range(len(corpus))]
 
 

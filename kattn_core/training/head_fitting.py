@@ -67,8 +67,8 @@ def fit_head(head: CharacterHead, examples: Sequence[HeadExample], pace: Pace, s
 def _loss(head: CharacterHead, batch: Sequence[HeadExample]) -> torch.Tensor:
     count = len(head.token_labels)
     states = torch.from_numpy(np.concatenate([example.states for example in batch])).float()
-    projected = head.project(torch.nn.functional.dropout(states[:, count:], STATE_DROPOUT))
-    outputs = torch.cat([states[:, :count], projected], dim=1)
-    scores = head([example.characters for example in batch], outputs, [len(example.states) for example in batch])
+    features = head.project(torch.nn.functional.dropout(states[:, count:], STATE_DROPOUT))
+    lengths = [len(example.states) for example in batch]
+    scores = head([example.characters for example in batch], states[:, :count], features, lengths)
     gold = torch.from_numpy(np.concatenate([example.gold for example in batch]))
     return torch.nn.functional.nll_loss(scores, gold, ignore_index=-1, reduction="sum") / len(gold)

@@ -92,7 +92,7 @@ def test_gates_at_1_are_transformers_model_and_at_0_no_token_depends_on_another(
 
     def gated(level):
         outputs = model.outputs(batch, Probe(reweigh=lambda _, *layer: links.gated(*layer, torch.tensor(level))))
-        return outputs[:, batch.offset + kept]
+        return outputs.logits[:, batch.offset + kept].log_softmax(dim=-1)
 
     plain = tiny.log_probabilities(tiny.eager(model.checkpoint.folder), model, TEXT)[kept]
     np.testing.assert_allclose(gated(1.0)[0], plain, atol=1e-5)
@@ -121,7 +121,7 @@ def test_silencing_equals_zeroing_the_output_projection(family, family_model):
     wanted = tiny.log_probabilities(tiny.scaled(model, (1, 1)), model, TEXT)
     [(_, (intact, silenced)), _] = sweep(model, {0: tokens, 1: model.tokenizer(TEXT * 2)}, [Change([(1, 1)])])
     np.testing.assert_allclose(silenced.log_probabilities, wanted, atol=1e-5)
-    np.testing.assert_allclose(predict(model, [tokens], [(1, 1)])[0], wanted, atol=1e-5)
+    np.testing.assert_allclose(predict(model, [tokens], [(1, 1)])[0].log_probabilities, wanted, atol=1e-5)
     assert np.abs(silenced.log_probabilities - intact.log_probabilities).max() > 1e-3
 
     def fail(step):
@@ -129,7 +129,7 @@ def test_silencing_equals_zeroing_the_output_projection(family, family_model):
 
     with pytest.raises(RuntimeError, match="midway"):
         list(sweep(model, {0: tokens}, [Change([(0, 0)])] * 2, fail))
-    np.testing.assert_allclose(predict(model, [tokens])[0], intact.log_probabilities, atol=1e-5)
+    np.testing.assert_allclose(predict(model, [tokens])[0].log_probabilities, intact.log_probabilities, atol=1e-5)
     assert all(torch.equal(value, before[key]) for key, value in model.network.state_dict().items())
 
 

@@ -62,7 +62,7 @@ def test_someone_elses_adapter_equals_peft(tmp_path, base_folder):
     tuned.save_pretrained(tmp_path)
     model = kattn.load_model(tmp_path, labels="klue-hub")
     wanted = tuned(input_ids=tiny.ids_of(model, TEXT)).logits[0, 1:-1].log_softmax(-1).detach()
-    np.testing.assert_allclose(predict(model, [model.tokenizer(TEXT)])[0], wanted, atol=1e-5)
+    np.testing.assert_allclose(predict(model, [model.tokenizer(TEXT)])[0].log_probabilities, wanted, atol=1e-5)
 
 
 def test_an_adapter_with_no_head_doesnt_tag(tmp_path, base_folder):

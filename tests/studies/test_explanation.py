@@ -78,9 +78,9 @@ def test_the_isolated_margin_ignores_the_other_words(starter):
 def test_wrong_edges_are_explained_at_the_token_that_the_name_runs_on_to(starter):
     text = "김도윤은 부산에 갔다."
     result = kattn.explain(starter, text, span=Span(0, 2, "PS"), cut=0)
-    [logits] = predict(starter, [starter.tokenizer(text)])
+    logits = predict(starter, [starter.tokenizer(text)])[0].log_probabilities
     after, outside = starter.tokenizer(text).starts.index(2), starter.info.labels.index("O")
-    others = np.delete(logits[after, : starter.label_count], outside)
+    others = np.delete(logits[after], outside)
     assert result["margin"] == pytest.approx(logits[after, outside] - np.logaddexp.reduce(others), abs=1e-3)
     assert (result["given"], result["differs_at"], result["model_answer"]) == (False, ["윤"], "김도윤 (PS)")
     assert result["margin"] < 0 and result["confidence"] < 0.05

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from torch import Tensor
 
@@ -50,8 +49,8 @@ def _batches(model: Model, sentences: Sequence[Sentence], first: int, predicts: 
 
     def with_predicted_names(batch: Batch) -> Watcher:
         held: list[Tensor] = []  # the names are known only after the last layer
-        outputs: Any = {row.sentence: empty_outputs(model, [tokens[row.sentence]])[0] for row in batch.rows}
-        batch.scatter(model.outputs(batch, Probe(observe=lambda layer: held.append(layer.weights))), outputs)
+        outputs = {row.sentence: empty_outputs(model, [tokens[row.sentence]])[0] for row in batch.rows}
+        batch.scatter_outputs(model.outputs(batch, Probe(observe=lambda layer: held.append(layer.weights))), outputs)
         numbers = sorted(untagged & outputs.keys())
         tagged = read_tags(model, [tokens[number] for number in numbers], [outputs[number] for number in numbers])
         for number, tags in zip(numbers, tagged, strict=True):

@@ -16,10 +16,7 @@ _PRIOR_SCALE = 4
 
 
 class CharacterHead(nn.Module):
-    """It adds a correction to the token layer's own opinion, so before any fitting it tags as the tokens do.
-
-    A token's *outputs* are the token layer's log-probabilities, followed by `project` of its last hidden state.
-    """
+    """It adds a correction to the token layer's own opinion, so before any fitting it tags as the tokens do."""
 
     def __init__(
         self, token_labels: Sequence[str], hidden: int, alphabet: str, width: int = WIDTH, depth: int = DEPTH
@@ -40,24 +37,26 @@ class CharacterHead(nn.Module):
             nn.init.zeros_(weight)
         self.register_buffer("spread", self._spread(), persistent=False)
 
-    def forward(self, sentences: Sequence[Characters], outputs: Tensor, lengths: Sequence[int]) -> Tensor:
-        """Log-probabilities of all the sentences' characters in a row. `outputs` holds their `lengths` tokens each."""
+    def forward(
+        self, sentences: Sequence[Characters], by_token: Tensor, features: Tensor, lengths: Sequence[int]
+    ) -> Tensor:
+        """Log-probabilities of all the sentences' characters in a row, from their `lengths` tokens each.
+
+        A token comes as the token layer's log-probabilities, and as `features`: `project` of its last hidden state.
+        """
         shifts = np.repeat(np.cumsum([0, *lengths[:-1]]), [len(sentence.text) for sentence in sentences])
 
         def column(name: str, shift: np.ndarray | int = 0) -> Tensor:
             values = np.concatenate([getattr(sentence, name) for sentence in sentences])
-            return torch.from_numpy(values + shift).to(outputs.device)
+            return torch.from_numpy(values + shift).to(features.device)
 
-        count = len(self.token_labels)
         letter_ids = [self._letter_ids.get(letter, 0) for sentence in sentences for letter in sentence.text]
-        both = outputs[column("leader", shifts), :count].exp() @ self.spread
+        both = by_token[column("leader", shifts)].exp() @ self.spread
         prior = (torch.where(column("opens")[:, None] == 1, both[1], both[0]) + _FLOOR).log()
-        states = (
-            outputs[column("token", shifts), count:] + self.opinion(prior / _PRIOR_SCALE) + self.places(column("place"))
-        )
-        states = states + self.letters(torch.tensor(letter_ids, dtype=torch.long, device=outputs.device))
+        states = features[column("token", shifts)] + self.opinion(prior / _PRIOR_SCALE) + self.places(column("place"))
+        states = states + self.letters(torch.tensor(letter_ids, dtype=torch.long, device=features.device))
         # Each convolution sees one neighbour on each side, but never another sentence's.
-        same_sentence = torch.from_numpy(np.diff(shifts) == 0).to(outputs.device)[:, None]
+        same_sentence = torch.from_numpy(np.diff(shifts) == 0).to(features.device)[:, None]
         for convolution in self.convolutions:
             given = self.dropout(states)
             left = nn.functional.pad(given[:-1] * same_sentence, (0, 0, 1, 0))

@@ -13,7 +13,7 @@ from kattn_core.attention.target import Reading, Target
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress
 from kattn_core.base.wording import Message, flag
-from kattn_core.model.batches import Batch
+from kattn_core.model.batches import Batch, Outputs
 from kattn_core.model.model import Model
 from kattn_core.tasks.names.predict import in_groups, predict, read_tags, tag
 from kattn_core.tasks.names.tagged import Tagged
@@ -105,14 +105,15 @@ class Name(Target):
     def written(self, options: Sequence[int]) -> str:
         return parse_label(self.model.info.labels[options[0]])[1] or OUTSIDE
 
-    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Tensor:
-        return self.model.outputs(batch, probe, body)[:, self.positions[0]]
+    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Outputs:
+        return self.model.outputs(batch, probe, body)
 
-    def logits(self, outputs: Tensor) -> Tensor:
-        return outputs[:, list(self.judged), : self.model.label_count]
+    def logits(self, outputs: Outputs) -> Tensor:
+        return outputs.logits[:, self.deciding]
 
-    def readings(self, outputs: Tensor) -> list[Reading]:
-        tagged = read_tags(self.model, [self.tokens] * len(outputs), list(outputs.cpu().numpy()))
+    def readings(self, outputs: Outputs) -> list[Reading]:
+        rows = self.batch.repeated(len(outputs.logits)).by_row(outputs)
+        tagged = read_tags(self.model, [self.tokens] * len(rows), rows)
         return [self._reading(*row) for row in zip(tagged, self.margins(outputs).tolist(), strict=True)]
 
     @classmethod
@@ -127,7 +128,8 @@ class Name(Target):
             outputs = predict(model, tokens)
             for sentence, output, tagged in zip(tokens, outputs, read_tags(model, tokens, outputs), strict=True):
                 for name in sharing[sentence]:
-                    readings[name] = name._reading(tagged, float(name.margins(torch.from_numpy(output)[None])))
+                    judged = torch.from_numpy(output.log_probabilities[None, list(name.judged)])
+                    readings[name] = name._reading(tagged, float(name.margins_of(judged)))
         return [readings[name] for name in targets]
 
     def edited(self, texts: Sequence[str]) -> "Name":
@@ -149,7 +151,7 @@ class Name(Target):
         """A span that the model didn't give is explained where the two differ."""
         if self.rival:
             return self
-        outputs, labels = list(self.run().cpu().numpy()), self.model.info.labels
+        outputs, labels = self.batch.by_row(self.run()), self.model.info.labels
         [tagged], [by_token] = (
             read_tags(model, [self.tokens], outputs) for model in (self.model, self.model.by_tokens)
         )

@@ -8,10 +8,10 @@ import torch
 
 from kattn_core.attention.patching import scaled_heads
 from kattn_core.attention.probe import Probe
-from kattn_core.base.arrays import Floats, Head
+from kattn_core.base.arrays import Head
 from kattn_core.base.progress import Progress, Step
 from kattn_core.base.wording import Message
-from kattn_core.model.batches import Batch
+from kattn_core.model.batches import Batch, SentenceOutputs
 from kattn_core.model.model import Model
 from kattn_core.tasks.names.characters import Characters, read_characters
 from kattn_core.tasks.names.tagged import Tagged
@@ -21,44 +21,43 @@ from kattn_core.text.tokens import Tokens
 _GROUP_TOKENS = 4096
 
 
-def empty_outputs(model: Model, sentences: Sequence[Tokens]) -> list[Floats]:
-    width = model.label_count + (model.character_head.correction.in_features if model.character_head else 0)
-    width += 2 * model.label_count if model.crf else 0
-    return [np.zeros((len(tokens), width), dtype=np.float32) for tokens in sentences]
+def empty_outputs(model: Model, sentences: Sequence[Tokens]) -> list[SentenceOutputs]:
+    features = model.character_head.correction.in_features if model.character_head else 0
+    return [SentenceOutputs.empty(len(tokens), model.label_count, features) for tokens in sentences]
 
 
-def predict(model: Model, sentences: Sequence[Tokens], silenced: Sequence[Head] = ()) -> list[Floats]:
-    """Each sentence's `Model.outputs` as [token, output]."""
+def predict(model: Model, sentences: Sequence[Tokens], silenced: Sequence[Head] = ()) -> list[SentenceOutputs]:
     outputs = empty_outputs(model, sentences)
     silencing = scaled_heads(model.head_gates(silenced)) if silenced else None
 
     def work(batch: Batch) -> None:
-        batch.scatter(model.outputs(batch, Probe(replace=silencing)), outputs)
+        batch.scatter_outputs(model.outputs(batch, Probe(replace=silencing)), outputs)
 
     for _ in model.each_batch(sentences, work):
         pass
     return outputs
 
 
-def read_tags(model: Model, sentences: Sequence[Tokens], outputs: Sequence[Floats]) -> list[Tagged]:
+def read_tags(model: Model, sentences: Sequence[Tokens], outputs: Sequence[SentenceOutputs]) -> list[Tagged]:
     """From the character head if the model has one, and otherwise from the token layer."""
     info, head = model.info, model.character_head
     if head is None or not sentences:
         return [_by_tokens(model, *sentence) for sentence in zip(sentences, outputs, strict=True)]
     characters = [Characters.of(tokens, info.subwords) for tokens in sentences]
-    joined = torch.from_numpy(np.concatenate(outputs)).to(model.device)
-    joined = joined[:, : model.label_count + head.correction.in_features]
-    scores = head(characters, joined, list(map(len, sentences))).cpu().numpy()
+    by_token = torch.from_numpy(np.concatenate([output.log_probabilities for output in outputs])).to(model.device)
+    features = torch.from_numpy(np.concatenate([output.features for output in outputs])).to(model.device)
+    scores = head(characters, by_token, features, list(map(len, sentences))).cpu().numpy()
     parts = np.split(scores, np.cumsum([len(letters.text) for letters in characters])[:-1])
     return [read_characters(*sentence, head.labels) for sentence in zip(sentences, characters, parts, strict=True)]
 
 
-def _by_tokens(model: Model, tokens: Tokens, outputs: Floats) -> Tagged:
-    crf, count = model.crf, model.label_count
-    if crf and len(tokens) and model.info.subwords == "all":  # it was trained over [CLS] and [SEP] too
-        first, last = outputs[0, -2 * count : -count], outputs[-1, -count:]
-        crf = replace(crf, before=[first][: len(model.tokenizer.prefix)], after=[last][: len(model.tokenizer.suffix)])
-    return read_tokens(tokens, outputs[:, :count], model.info.labels, model.info.subwords, crf)
+def _by_tokens(model: Model, tokens: Tokens, outputs: SentenceOutputs) -> Tagged:
+    crf = model.crf
+    if crf and model.info.subwords == "all":  # it was trained over [CLS] and [SEP] too
+        before = [outputs.first_mark] if model.tokenizer.prefix else []
+        after = [outputs.last_mark] if model.tokenizer.suffix else []
+        crf = replace(crf, before=before, after=after)
+    return read_tokens(tokens, outputs.log_probabilities, model.info.labels, model.info.subwords, crf)
 
 
 def tag(model: Model, sentences: Sequence[Tokens], silenced: Sequence[Head] = ()) -> list[Tagged]:

@@ -106,13 +106,14 @@ def _outcomes(
 
     def work(batch: Batch) -> None:
         replay = Replay(model.network.base_model, model.family)
-        batch.scatter(model.outputs(batch, body=replay.recording), outputs[0])
+        batch.scatter_outputs(model.outputs(batch, body=replay.recording), outputs[0])
         place = 1
         for change in changes:
             probe, taken = _probe(model, batch, change, numbers)
             body = replay.from_layer(change.first_layer, change.outcomes)
-            for side in model.outputs(batch.repeated(change.outcomes), probe, body).chunk(change.outcomes):
-                batch.scatter(side, outputs[place])
+            sides, size = model.outputs(batch.repeated(change.outcomes), probe, body), len(batch.rows)
+            for side in range(change.outcomes):
+                batch.scatter_outputs(sides.rows(slice(side * size, (side + 1) * size)), outputs[place])
                 if taken:
                     batch.scatter(torch.stack(taken).sum(dim=(0, 2)) / len(change.cut_in), removed[place])
                 place += 1
@@ -123,14 +124,14 @@ def _outcomes(
     tagged = [read_tags(model, tokens, output) for output in outputs]
     for place, number in enumerate(numbers):
         outcomes = [
-            Outcome(output[place][:, : model.label_count], taken[place], tags[place])
+            Outcome(output[place].log_probabilities, taken[place], tags[place])
             for output, taken, tags in zip(outputs, removed, tagged, strict=True)
         ]
         yield number, outcomes
 
 
 def _probe(model: Model, batch: Batch, change: Change, numbers: Sequence[int]) -> tuple[Probe, list[Tensor]]:
-    """With the list that will hold the attention that each layer loses."""
+    """The probe that makes a change, and a list that it fills with the attention that each layer loses."""
     probe = Probe(replace=scaled_heads(model.head_gates(change.silenced)), next_layer=change.first_layer)
     if change.cells is None:
         return probe, []
