@@ -6,6 +6,7 @@ from functools import cache
 from importlib.metadata import version
 
 from kattn_core import __version__
+from kattn_core.base.wording import Message
 
 _SHORT = 10  # digits of a hash that are enough for a caption
 
@@ -28,15 +29,20 @@ def all_versions(records: Iterable[Mapping[str, str]]) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Provenance:
-    """`revisions` are by model and `data_hashes` by corpus. What a stored result didn't record is empty."""
+    """`revisions` are by model and `data_hashes` by corpus. What a stored result didn't record is empty.
+
+    For a corpus of which only a part was taken, `selections` says which, and the hash is of that part.
+    """
 
     versions: dict[str, str] = field(default_factory=dict)
     revisions: dict[str, str] = field(default_factory=dict)
     data_hashes: dict[str, str] = field(default_factory=dict)
+    selections: dict[str, Message] = field(default_factory=dict)
 
     def columns(self) -> dict[str, str]:
         columns = {f"{name.lower()}_version": number for name, number in self.versions.items()}
         columns |= {"revision": " ".join(self.revisions.values()), "data_hash": " ".join(self.data_hashes.values())}
+        columns["data_selection"] = "; ".join(self.selections.values())
         return {name: text for name, text in columns.items() if text}
 
     def fine_print(self) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import final
 
 from kattn_core.base.arrays import Json
+from kattn_core.base.notes import SAMPLE_NOTE
 from kattn_core.base.provenance import Provenance
 from kattn_core.base.serialization import to_json
 from kattn_core.base.wording import Message, say, worded
@@ -59,7 +60,10 @@ class Result(_WithProvenance):
 
     @final
     def origin(self) -> Origin:
-        return replace(self.made_from(), provenance=self.provenance)
+        origin = replace(self.made_from(), provenance=self.provenance)
+        if origin.settings.get("spans") == "gold" and SAMPLE_NOTE in getattr(self, "notes", ()):
+            return replace(origin, settings={**origin.settings, "spans": "model-labelled"})
+        return origin
 
     def made_from(self) -> Origin:
         """Its model, corpus and settings."""

@@ -41,6 +41,7 @@ class Manifest:
     first_id: str = ""
     tuned_from: str = ""
     versions: dict[str, str] = field(default_factory=dict)
+    selection: Message | None = None
 
     @property
     def id(self) -> str:

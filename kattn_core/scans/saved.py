@@ -121,6 +121,8 @@ class Scan:
 
     def basis(self, view: ViewRequest) -> FromScan:
         manifest = self.manifest
+        hashes = {manifest.data: manifest.data_hash}
+        selections = {manifest.data: manifest.selection} if manifest.selection else {}
         return FromScan(
             sentences=self.counts["sentences"],
             complete=self.complete,
@@ -133,7 +135,7 @@ class Scan:
             least_effect=view.least_effect,
             shape=self.rows.store.shape,
             model_labelled=manifest.is_model_labelled,
-            provenance=Provenance(manifest.versions, manifest.model.revisions, {manifest.data: manifest.data_hash}),
+            provenance=Provenance(manifest.versions, manifest.model.revisions, hashes, selections),
         )
 
     def notes(self) -> list[Message]:

@@ -78,6 +78,7 @@ class Scanner:
             spans_from="" if tagger is None else "characters" if tagger.character_head else "tokens",
             keeps_words=model.guessed_subwords and corpus.has_words,
             versions=installed_versions(),
+            selection=corpus.selection,
             tuned_from=model.checkpoint.record.get("base_revision", ""),
         )
 

@@ -93,10 +93,10 @@ def _recorded(provenance: Provenance) -> list[str]:
         say("The revision of {name} is {revision}.", name=short_name(name), revision=revision)
         for name, revision in provenance.revisions.items()
     ]
-    parts += [
-        say("kattn's hash of the content of {name} is {hash}.", name=name, hash=data_hash)
-        for name, data_hash in provenance.data_hashes.items()
-    ]
+    for name, data_hash in provenance.data_hashes.items():
+        if selection := provenance.selections.get(name):
+            parts.append(say("Of {name} we took {selection}.", name=name, selection=selection))
+        parts.append(say("kattn's hash of the sentences used from {name} is {hash}.", name=name, hash=data_hash))
     if not provenance.versions:
         return [*parts, say("This result was saved before kattn recorded the versions of its software.")]
     return [*parts, say("It was computed with {versions}.", versions=provenance.fine_print()[0])]

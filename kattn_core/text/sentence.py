@@ -10,6 +10,7 @@ from typing import Any
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.request import without
+from kattn_core.base.wording import Message
 
 MAX_SENTENCE_CHARACTERS = 20_000
 
@@ -111,13 +112,17 @@ class ListedSentence:
 
 @dataclass(frozen=True)
 class Corpus:
-    """Sentences, how they were read, and `notes` on whatever was set aside or assumed on the way."""
+    """Sentences, how they were read, and `notes` on whatever was set aside or assumed on the way.
+
+    `selection` says which of its source's sentences these are, if not all.
+    """
 
     name: str
     sentences: tuple[Sentence, ...]
     format: str = ""
     encoding: str = ""
     notes: tuple[str, ...] = ()
+    selection: Message | None = field(default=None, compare=False)
 
     def __len__(self) -> int:
         return len(self.sentences)
@@ -171,7 +176,14 @@ class Corpus:
                 raise InputError("Can't take {count} sentences. Ask for 1 or more.", count=count)
         if sample is None and seed:
             raise InputError("{setting} does nothing {when}. Leave it out.", setting="seed", when=without("sample"))
-        if sample is None:
-            return replace(self, sentences=self.sentences[:limit])
-        chosen = sorted(random.Random(seed).sample(range(len(self)), min(sample, len(self))))
-        return replace(self, sentences=tuple(self.sentences[index] for index in chosen))
+        if (count := limit or sample) is None or count >= len(self):
+            return self
+        counts = {"count": count, "total": len(self)}
+        if limit:
+            chosen, selection = list(range(count)), Message("the first {count:,} of {total:,} sentences", **counts)
+        else:
+            chosen = sorted(random.Random(seed).sample(range(len(self)), count))
+            selection = Message("a random {count:,} of {total:,} sentences (seed {seed})", seed=seed, **counts)
+        if self.selection:
+            selection = Message("{selection}, which were {earlier}", selection=selection, earlier=self.selection)
+        return replace(self, sentences=tuple(self.sentences[index] for index in chosen), selection=selection)

@@ -10,6 +10,7 @@ from kattn_core.base.wording import Message, flag, warning
 from kattn_core.text.sentence import Corpus, Sentence, Span
 from kattn_core.text.words import WHOLE_WORDS_NOTE, WordRule, word_rule
 
+TypeGroups = Sequence[Collection[str]]
 UNNAMED = "ENTITY"  # the one type of a model whose labels are only O, B and I
 _SYNONYMS = (
     ("PS", "PER", "PERSON"),
@@ -75,9 +76,11 @@ def write_type_map(names: Mapping[str, str]) -> str:
     return ",".join(f"{old}={new}" for old, new in names.items())
 
 
-def match_corpus(model: Collection[str], corpus: Corpus, given: Mapping[str, str] | None = None) -> TypeMap:
+def match_corpus(
+    model: Collection[str], corpus: Corpus, given: Mapping[str, str] | None = None, apart: TypeGroups = ()
+) -> TypeMap:
     """How to compare a model with a labelled corpus. The notes open with how many gold entities that leaves out."""
-    types = match_types(model, corpus.types, given)
+    types = match_types(model, corpus.types, given, apart)
     if words := word_rule(corpus):
         types = replace(types, words=words, notes=(*types.notes, WHOLE_WORDS_NOTE))
     counts = Counter(span.type for sentence in corpus for span in sentence.spans or ())
@@ -95,8 +98,13 @@ def match_corpus(model: Collection[str], corpus: Corpus, given: Mapping[str, str
     return replace(types, notes=(note, *types.notes), left_out=left_out)
 
 
-def match_types(model: Collection[str], corpus: Collection[str], given: Mapping[str, str] | None = None) -> TypeMap:
-    """Use the `given` renamings, then well-known synonyms. Refuses when the two sides have nothing in common."""
+def match_types(
+    model: Collection[str], corpus: Collection[str], given: Mapping[str, str] | None = None, apart: TypeGroups = ()
+) -> TypeMap:
+    """Use the `given` renamings, then well-known synonyms. Refuses when the two sides have nothing in common.
+
+    `apart` are groups of the model's types that it learnt from other labels than the rest.
+    """
     names = dict(given or {})
     if unknown := set(names) - {*model, *corpus}:
         raise InputError(
@@ -121,24 +129,33 @@ def match_types(model: Collection[str], corpus: Collection[str], given: Mapping[
         notes.append(Message("Types were matched: {pairs}.", pairs=_pairs(names)))
     # One tag set may merely be short of some types. Only different tag sets are cut down to what they share.
     ignored = wanted ^ known if wanted and (names or (wanted - known and known - wanted)) else set()
+    for group in (*apart, *_grouped_by_name(known)):
+        renamed = {names.get(kind, kind) for kind in group} & known
+        if wanted and not wanted & renamed:
+            ignored |= renamed
     if ignored:
         notes.append(
             Message(
                 "Only one side has {types}, so those entities are left out of the comparison.", types=_some(ignored)
             )
         )
-    elif wanted - known:
+    if missed := wanted - known - ignored:
         notes.append(
-            Message("The model has no tag for {types}, so those entities count as missed.", types=_some(wanted - known))
+            Message("The model has no tag for {types}, so those entities count as missed.", types=_some(missed))
         )
-    elif wanted and known - wanted:
+    if wanted and (absent := known - wanted - ignored):
         notes.append(
             Message(
-                "These sentences have no {types}, so any that the model finds count as errors.",
-                types=_some(known - wanted),
+                "These sentences have no {types}, so any that the model finds count as errors.", types=_some(absent)
             )
         )
     return TypeMap(names, frozenset(ignored), tuple(notes))
+
+
+def _grouped_by_name(types: set[str]) -> TypeGroups:
+    """Beside KLUE's types, any other was added, and labels made for the one need not cover the other."""
+    usual = {kind for kind in types if any(kind.upper() in names for names in _SYNONYMS)}
+    return [usual, *({kind} for kind in types - usual)] if usual else []
 
 
 def _alike(model: set[str], corpus: set[str]) -> dict[str, str]:

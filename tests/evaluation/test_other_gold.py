@@ -101,3 +101,19 @@ def test_a_result_that_leaves_out_gold_entities_leads_with_how_many(run, tmp_pat
     assert result["left_out"] == {"FOOD": 2}
     assert result["notes"][0].startswith("2 of the 4 gold entities (50%) are left out")
     assert run(line)[1].splitlines()[1] == result["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("model", "corpus", "apart", "left_out"),
+    [
+        ([*KLUE, "JOB"], KLUE, [], {"JOB"}),
+        ([*KLUE, "JOB", "LAW"], [*KLUE, "JOB"], [], {"LAW"}),
+        ([*KLUE, "JOB"], ["JOB"], [], set(KLUE)),
+        ([*KLUE, "JOB"], KLUE[:-1], [], {"JOB"}),  # merely short of TI
+        ([*KLUE, "JOB"], [*KLUE, "JOB"], [], set()),
+        (["FOOD", "DRINK"], ["FOOD"], [], set()),
+        (["FOOD", "DRINK"], ["FOOD"], [["DRINK"]], {"DRINK"}),
+    ],
+)
+def test_an_added_type_counts_only_on_labels_that_have_it(model, corpus, apart, left_out):
+    assert match_types(model, corpus, apart=apart).ignored == left_out

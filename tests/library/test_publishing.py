@@ -52,10 +52,12 @@ def scan(bert, corpus):
 def test_a_result_and_its_exports_record_versions_revision_and_data(name, bert, corpus):
     answer, revision = STUDIES[name](bert, corpus), bert.checkpoint.revision()
     wanted = {"versions": VERSIONS, "revisions": {bert.info.name: revision}}
-    assert answer["provenance"] == wanted | {"data_hashes": {"sample": corpus.fingerprint}}
+    wanted["data_hashes"] = {"sample": corpus.fingerprint}
+    assert answer["provenance"].items() >= wanted.items()
     assert from_stored(to_stored(answer.result), type(answer.result)).provenance == answer.result.provenance
     for text in (answer.to_frame().to_csv(), answer.to_latex(), answer.methods()):
         assert [part for part in (*VERSIONS.values(), revision, corpus.fingerprint) if part not in text] == []
+    assert "spans = gold" not in answer.methods()  # the sample's are model-labelled
     for figure in answer.figures().values():
         assert all(part in figure.layout.annotations[-1].text for part in (torch.__version__, revision[:10]))
 
@@ -143,3 +145,13 @@ def test_the_citation_credits_the_paper_as_the_readme_does():
     readme = " ".join((ROOT / "README.md").read_text(encoding="utf-8").split())
     assert paper["title"] in readme
     assert all(f"{author['given-names']} {author['family-names']}" in readme for author in paper["authors"])
+
+
+def test_the_methods_name_a_subsample_and_a_report_its_slice(bert, sample):
+    drawn = kattn.read_corpus("sample", sample=3, seed=7)
+    scan = kattn.scan(bert, drawn)
+    said = f"Of sample we took a random 3 of {len(sample)} sentences (seed 7). kattn's hash of the sentences used"
+    assert said in scan.methods() and said in kattn.open_scan(scan.folder).methods()
+    assert "we took" not in kattn.scan(bert, kattn.Corpus("few", drawn.sentences).select(3)).methods()
+    assert drawn.select(2).selection.startswith("the first 2 of 3 sentences, which were a random 3 of")
+    assert "<h1>Attention patterns · Span length, in tokens: 2–4</h1>" in kattn.report(scan, where=Slice(length=(2, 4)))

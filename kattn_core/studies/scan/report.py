@@ -11,7 +11,7 @@ from kattn_core.scans import presenter
 from kattn_core.scans.claims import judge
 from kattn_core.scans.findings import findings, terms
 from kattn_core.scans.saved import Scan
-from kattn_core.scans.slices import ViewRequest
+from kattn_core.scans.slices import ViewRequest, slice_labels
 from kattn_core.scans.summary import ScanResult
 from kattn_core.studies.methods import methods_of
 from kattn_core.studies.scan.cell_panel import EXAMPLE_KINDS, cell_title, example_drawing
@@ -31,7 +31,7 @@ def report_of(scan: Scan, view: ViewRequest, patterns: list[str] | None = None) 
     if "cohesion" in names:
         blocks += [Text(say("The paper's claims"), "heading"), *claim_blocks(judge(scan, view))]
     blocks += [terms(view.least_effect), Text(say("Methods"), "heading"), Text(methods_of("scan", result))]
-    return report_page(say("Attention patterns"), blocks, result.origin())
+    return report_page(" · ".join([say("Attention patterns"), *slice_labels(result.slice)]), blocks, result.origin())
 
 
 def _pattern(scan: Scan, result: ScanResult, name: str, view: ViewRequest) -> Iterator[Block]:
