@@ -7,7 +7,7 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, silent
 from kattn_core.loading import hub
 from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, Checkpoint
-from kattn_core.store.storage import bundled, home
+from kattn_core.store.storage import bundled, home_path
 
 STARTER = "starter"
 _ON_THE_HUB = "hf:"
@@ -20,7 +20,7 @@ def local_folder(name: str) -> Path | None:
     if name == STARTER:
         return bundled("models") / STARTER
     try:
-        places = (Path(name).expanduser(), home() / "models" / name)
+        places = (Path(name).expanduser(), home_path("models", name))
         return next((path for path in places if path.is_dir()), None)
     except (OSError, RuntimeError, ValueError):  # a name too long for a path, or an unknown ~user
         return None
@@ -107,4 +107,4 @@ def _could_be_a_slip(name: str) -> bool:
     parent = os.path.dirname(name)
     if not parent or name in _BUILT_IN:
         return False
-    return (os.path.isdir(parent) or os.path.isdir(home() / "models" / parent)) and not hub.cached(name)
+    return (os.path.isdir(parent) or os.path.isdir(home_path("models", parent))) and not hub.cached(name)

@@ -12,7 +12,7 @@ from kattn_core.base.errors import InputError
 from kattn_core.loading.finding import STARTER, at_hand, local_folder
 from kattn_core.loading.hub import CONFIGS
 from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, WEIGHTS, Checkpoint
-from kattn_core.store.storage import digest, home, read_json, require_version, write_json
+from kattn_core.store.storage import digest, home, home_path, read_json, require_version, write_json
 
 VERSION = 1
 _MORE_THAN_A_TRIAL = 1000  # sentences seen
@@ -21,8 +21,8 @@ GOOD_F1, _NAMES_TO_TEST = 0.75, 100
 
 def added() -> dict[str, Json]:
     """Each added model's reading options (`labels`, `subwords`), oldest first."""
-    path = home() / "models.json"
-    if not path.exists():
+    path = home_path("models.json")
+    if not os.path.exists(path):
         return {}
     stored: Json = {}
     with suppress(InputError):
@@ -58,7 +58,7 @@ def remove(name: str) -> None:
 def is_removable(name: str) -> bool:
     """Whether it was added from elsewhere. One under KATTN_HOME is listed for as long as it is there."""
     key = _key(name)
-    return key in added() and (Path(key).is_absolute() or not (home("models") / key).is_dir())
+    return key in added() and (Path(key).is_absolute() or not home_path("models", key).is_dir())
 
 
 def listed_name(name: str) -> str:
@@ -87,11 +87,11 @@ def is_hub_name(name: str) -> bool:
 
 def names() -> list[str]:
     """The starter, then the models trained or added here."""
-    stored = [listed_name(str(folder)) for folder in sorted(home("models").iterdir()) if _is_finished(folder)]
+    stored = [listed_name(str(folder)) for folder in sorted(home_path("models").glob("*")) if _is_finished(folder)]
     others = []
     for key in _added_if_readable():
-        if (home("models") / key).is_dir():
-            others.append(listed_name(str(home("models") / key)))
+        if home_path("models", key).is_dir():
+            others.append(listed_name(str(home_path("models", key))))
         elif "/" in key or Path(key).is_absolute() or at_hand(key):  # a hub name or another folder may come back
             others.append(key)
     return list(dict.fromkeys([STARTER, *stored, *others]))
@@ -165,7 +165,7 @@ def _key(name: str) -> str:
     folder = local_folder(name)
     if folder is None or name == STARTER:
         return name
-    folder, models = folder.resolve(), home("models").resolve()
+    folder, models = folder.resolve(), home_path("models").resolve()
     is_stored = folder.is_relative_to(models) and folder != models / STARTER
     return folder.relative_to(models).as_posix() if is_stored else str(folder)
 

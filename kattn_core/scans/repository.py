@@ -4,7 +4,6 @@ import io
 import json
 import re
 import shutil
-import tempfile
 import weakref
 import zipfile
 import zlib
@@ -27,7 +26,7 @@ from kattn_core.scans.chunk_files import (
 )
 from kattn_core.scans.manifest import MANIFEST, Manifest, read_manifest, write_manifest
 from kattn_core.scans.saved import PLACEBO, Scan
-from kattn_core.store.storage import digest, home, read_json, user_path
+from kattn_core.store.storage import digest, home, home_path, read_json, scratch_folder, user_path
 
 MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_IMPORTED_BYTES = 2**29
@@ -43,7 +42,7 @@ def kept_folder(scan_id: str) -> Path:
 
 def kept_manifests() -> Iterator[tuple[Path, Manifest]]:
     """Every scan under KATTN_HOME, newest first."""
-    for path in sorted(home("scans").glob(f"[0-9a-f]*/{MANIFEST}"), key=lambda path: -path.stat().st_mtime):
+    for path in sorted(home_path("scans").glob(f"[0-9a-f]*/{MANIFEST}"), key=lambda path: -path.stat().st_mtime):
         with suppress(InputError):  # opening it by its id says what is wrong; it must not hide the others
             yield path.parent, read_manifest(path.parent)
 
@@ -67,7 +66,7 @@ def open_scan(path: str | Path) -> Scan:
     folder = user_path(path)
     if not folder.is_file():
         return Scan(read_manifest(folder), folder)
-    unpacked = tempfile.TemporaryDirectory()
+    unpacked = scratch_folder()
     with folder.open("rb") as file:
         scan = open_scan(_unpack(file, folder.name, Path(unpacked.name), MAX_UNPACKED_BYTES))
     weakref.finalize(scan, unpacked.cleanup)
@@ -125,7 +124,7 @@ def export_scan(folder: Path, renamed: Manifest | None = None) -> bytes:
 
 def import_scan(data: bytes, name: str) -> str:
     """Add an exported scan to those kept under KATTN_HOME, and return its id."""
-    with tempfile.TemporaryDirectory(dir=home("scans"), prefix=".import-") as temporary:
+    with scratch_folder() as temporary:
         scan = open_scan(_unpack(io.BytesIO(data), name, Path(temporary), MAX_IMPORTED_BYTES))
         if not scan.complete:
             raise InputError("{name} holds an unfinished scan. Finish it, then export it again.", name=name)

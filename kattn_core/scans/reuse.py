@@ -11,6 +11,7 @@ from kattn_core.scans.manifest import MANIFEST, read_manifest
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.scanner import Scanner
 from kattn_core.scans.shipped import copy_if_shipped
+from kattn_core.store.storage import home_has_room
 
 
 def scan_into(scanner: Scanner, folder: Path, progress: Progress, shard: tuple[int, int]) -> Scan:
@@ -28,7 +29,7 @@ def scan_into(scanner: Scanner, folder: Path, progress: Progress, shard: tuple[i
 
 def kept_scan(scanner: Scanner, progress: Progress, shard: tuple[int, int] = (1, 1), keep: bool = True) -> Scan:
     """From under KATTN_HOME if it is there, whole or begun. A new one is saved there if `keep`."""
-    if scanner.manifest.own_patterns:
+    if scanner.manifest.own_patterns or not distributed.gather(home_has_room())[0]:
         return scanner.run(progress=progress, shard=shard)
     folder = repository.kept_folder(scanner.manifest.id)
     if keep and distributed.leads():

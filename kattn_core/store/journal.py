@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.serialization import from_stored, to_stored
-from kattn_core.store.storage import digest, home, read_json, write_json
+from kattn_core.store.storage import digest, home, home_has_room, read_json, write_json
 
 T = TypeVar("T")
 VERSION = 1
@@ -38,15 +38,16 @@ class Journal:
         with suppress(InputError, KeyError, TypeError, ValueError):  # missing or damaged, so it is done again
             return from_stored(read_json(path, VERSION)["value"], kind)
         value = compute()
-        self.folder.mkdir(parents=True, exist_ok=True)
-        write_json(path, {"version": VERSION, "value": to_stored(value)})
+        with suppress(OSError):  # on a disk that has filled up, the study goes on without it
+            self.folder.mkdir(parents=True, exist_ok=True)
+            write_json(path, {"version": VERSION, "value": to_stored(value)})
         return value
 
 
 @contextmanager
 def journal(identity: object) -> Iterator[Journal]:
     """`identity` is a JSON value that holds all that the steps depend on. With None, nothing is kept."""
-    if identity is None:
+    if identity is None or not home_has_room():
         yield Journal()
         return
     for folder in home("unfinished").iterdir():

@@ -9,6 +9,7 @@ from filelock import FileLock
 
 from kattn_core.base.errors import InputError
 from kattn_core.store.checksums import sha256_of
+from kattn_core.store.leftovers import temporary_beside
 from kattn_core.store.storage import atomically, home, user_path, write_json
 
 _VERSION = 1
@@ -30,12 +31,29 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None] = 
             raise InputError("{path} was given for two outputs. Give each a file of its own.", path=path)
         if path.is_file() and any(map(path.samefile, sources)):
             raise InputError("{path} is this command's input, and would be lost. Write to another file.", path=path)
+        if path.is_file() or not path.exists():  # a pipe or a device is written in place
+            check_writable(path.parent)
         if not _is_replaceable(path):
             raise InputError(
                 "{path} exists, and is not as kattn wrote it, or KATTN_HOME has no record that it did. Write to "
                 "another file, or remove that one first.",
                 path=path,
             )
+
+
+def check_writable(folder: Path) -> None:
+    """By trying, since permissions don't tell of a full disk or a read-only mount. `folder` need not exist yet."""
+    nearest = next(place for place in (folder, *folder.parents) if place.exists())
+    probe = temporary_beside(nearest / "probe")
+    try:
+        probe.write_bytes(b"\0")
+    except OSError as error:
+        raise InputError(
+            "Can't write in {folder}: {cause}. Write to another folder.", folder=nearest, cause=error.strerror
+        ) from error
+    finally:
+        with suppress(OSError):
+            probe.unlink()
 
 
 def write_output(name: str | Path, parts: Iterable[bytes]) -> None:
@@ -58,8 +76,11 @@ def write_output(name: str | Path, parts: Iterable[bytes]) -> None:
 
 
 def _is_replaceable(path: Path) -> bool:
-    if not path.is_file() or not path.stat().st_size:
-        return True
+    return not path.is_file() or not path.stat().st_size or is_output(path)
+
+
+def is_output(path: Path) -> bool:
+    """Whether kattn wrote this file, and nobody has changed it since."""
     return sha256_of(path) in {checksum for record in _records(path.parent) for checksum in _recorded(record)}
 
 

@@ -5,6 +5,7 @@ import json
 import math
 import os
 import stat
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -15,12 +16,17 @@ from kattn_core.base.errors import InputError, first_line
 from kattn_core.store.leftovers import remove_leftovers, temporary_beside
 
 _before_writing: ContextVar[Callable[[Path], None] | None] = ContextVar("before_writing", default=None)
+_LEAST_ROOM = 2**20  # bytes
+
+
+def home_path(*parts: str) -> Path:
+    """A place under `KATTN_HOME` (default `~/.kattn`), to look in. It makes nothing, so it works on any disk."""
+    return user_path(os.environ.get("KATTN_HOME") or "~/.kattn").joinpath(*parts)
 
 
 def home(*folders: str) -> Path:
-    """A folder under `KATTN_HOME` (default `~/.kattn`), created when needed. No other account can enter it."""
-    root = user_path(os.environ.get("KATTN_HOME") or "~/.kattn")
-    path = root.joinpath(*folders)
+    """A folder under `KATTN_HOME`, created when needed. No other account can enter it."""
+    root, path = home_path(), home_path(*folders)
     try:
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         _close_to_others(root)
@@ -30,6 +36,23 @@ def home(*folders: str) -> Path:
             "Can't create {path}: {cause}. Set KATTN_HOME to a writable folder.", path=path, cause=error.strerror
         ) from error
     return path
+
+
+def home_has_room() -> bool:
+    """False if it is read-only or full, which must not stop work whose output goes elsewhere."""
+    try:
+        with tempfile.TemporaryFile(dir=home()) as probe:
+            probe.write(bytes(_LEAST_ROOM))
+    except (InputError, OSError):
+        return False
+    return True
+
+
+def scratch_folder() -> "tempfile.TemporaryDirectory[str]":
+    """For a user's text while it is worked on. No other account can enter it, and the next clears a killed run's."""
+    parent = home() if home_has_room() else Path(tempfile.gettempdir())
+    remove_leftovers(parent)
+    return tempfile.TemporaryDirectory(dir=parent, prefix=".", suffix=temporary_beside(parent / "scratch").name)
 
 
 def _close_to_others(root: Path) -> None:

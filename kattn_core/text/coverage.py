@@ -11,20 +11,30 @@ from kattn_core.text.unicode import as_read, is_blank
 _LOUD_SHARE = 0.01
 
 
-def coverage_notes(model: str, sentences: Iterable[Tokens]) -> tuple[Message, ...]:
-    """A note if any character was lost. Refuses if most were."""
-    lost: Counter[str] = Counter()
-    total = 0
-    for tokens in sentences:
-        read = bytearray(len(tokens.text))
-        for token, (start, end) in enumerate(zip(tokens.starts, tokens.ends, strict=True)):
-            if token not in tokens.unknown:
-                read[start:end] = b"\1" * (end - start)
-        composed = as_read(tokens.text)
-        pairs = zip(composed.starts, composed.text, strict=True)
-        missed = [letter for start, letter in pairs if not read[start] and not is_blank(letter)]
-        lost.update(missed)
-        total += len("".join(composed.text.split()))
+class Coverage:
+    """The characters that were lost, added up over any number of sentences."""
+
+    def __init__(self) -> None:
+        self.lost: Counter[str] = Counter()
+        self.total = 0
+
+    def add(self, sentences: Iterable[Tokens]) -> None:
+        for tokens in sentences:
+            read = bytearray(len(tokens.text))
+            for token, (start, end) in enumerate(zip(tokens.starts, tokens.ends, strict=True)):
+                if token not in tokens.unknown:
+                    read[start:end] = b"\1" * (end - start)
+            composed = as_read(tokens.text)
+            pairs = zip(composed.starts, composed.text, strict=True)
+            self.lost.update(letter for start, letter in pairs if not read[start] and not is_blank(letter))
+            self.total += len("".join(composed.text.split()))
+
+
+def coverage_notes(model: str, sentences: Iterable[Tokens], so_far: Coverage | None = None) -> tuple[Message, ...]:
+    """A note if any character was lost. Refuses if most were. `so_far` counts earlier sentences, and gains these."""
+    coverage = so_far or Coverage()
+    coverage.add(sentences)
+    lost, total = coverage.lost, coverage.total
     if not lost:
         return ()
     share = lost.total() / total

@@ -104,3 +104,21 @@ def test_a_record_with_nothing_left_is_begun_again(content, home, tmp_path):
     for version in (b"first", b"second"):
         write_output(tmp_path / "a.csv", [version])
     assert (tmp_path / "a.csv").read_bytes() == b"second"
+
+
+@pytest.mark.parametrize("command", ["tag --out a.xlsx", "scan --csv a.csv", "scan --out a", "atlas --csv a.csv"])
+def test_a_home_that_cant_be_written_stops_no_work_whose_output_goes_elsewhere(command, run, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("KATTN_HOME", str(tmp_path / "file" / "home"))
+    code, out, err = run(f"{command} --data sample --limit 3 --model MODEL")
+    assert code == 0, err
+    assert Path(command.split()[-1]).exists() and ".part" not in out
+
+
+def test_a_folder_that_cant_be_written_is_refused_before_the_work(tmp_path, monkeypatch):
+    def read_only(path, _):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(Path, "write_bytes", read_only)
+    with pytest.raises(InputError, match="Can't write in .*: Read-only file system"):
+        check_outputs([str(tmp_path / "a.csv")])

@@ -4,8 +4,9 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
-from kattn_core.store.storage import atomically, write_json
+from kattn_core.store.storage import atomically, scratch_folder, write_json
 
 KILLED = """import os, pathlib, sys
 from kattn_core.store.storage import atomically
@@ -33,3 +34,12 @@ def test_another_machines_file_goes_after_a_day_and_another_programs_never(tmp_p
         os.utime(tmp_path / name, (0, time.time() - 25 * 3600))
     write_json(tmp_path / "other.json", {})
     assert set(os.listdir(tmp_path)) == {*theirs, "other.json"}
+
+
+def test_a_killed_runs_scratch_folder_is_private_and_goes(home):
+    code = "import os; from kattn_core.store.storage import scratch_folder; kept = scratch_folder(); os._exit(9)"
+    subprocess.run([sys.executable, "-c", code])
+    (left,) = home.iterdir()
+    assert os.name == "nt" or not left.stat().st_mode & 0o077
+    with scratch_folder() as folder:
+        assert list(home.iterdir()) == [Path(folder)]
