@@ -20,10 +20,10 @@ _PUBLIC = {
     "figures.bertviz": ("head_view", "model_view"),
     "figures.static": ("save_figure",),
     "library.functions": (
-        *("ablate", "analyze", "atlas", "attend", "claims", "compare", "edit", "evaluate", "explain", "export"),
-        *("fit_characters", "heatmap_figure", "intervene", "open_scan", "replicate", "report", "review", "scan"),
-        *("tag", "train"),
+        *("ablate", "analyze", "atlas", "attend", "compare", "edit", "evaluate", "explain", "export"),
+        *("fit_characters", "intervene", "review", "scan", "tag", "train"),
     ),
+    "library.saved_scans": ("claims", "heatmap_figure", "open_scan", "replicate", "report"),
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = sorted(_MODULE_OF)

@@ -12,6 +12,7 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, flag
 
 T = TypeVar("T")
+STANDARD_OUTPUT = "-"
 _KINDS: dict[Any, Any] = {int: Integral, float: Real, bool: (bool, np.bool_)}
 Idle = Iterator[tuple[Collection[str], Message]]  # names of settings, and when they do nothing
 
@@ -22,6 +23,7 @@ class Option:
 
     `choices` name each value that it may take, and `within` holds the least and the greatest. `convert` turns what
     the library's callers give into the field's own type. `address` is its key in a page's address, if not its name.
+    One that `writes` names an output file.
     """
 
     help: str
@@ -40,6 +42,7 @@ class Option:
     repeats: bool = False
     takes_several: bool = False
     required: bool = False
+    writes: bool = False
 
 
 def option(default: T, help: str, label: Message | None = None, **details: Any) -> T:
@@ -149,6 +152,11 @@ class Request:
     def changed(self) -> dict[str, Any]:
         """The settings that differ from their defaults."""
         return {name: getattr(self, name) for name in self.options() if getattr(self, name) != self.default(name)}
+
+    def outputs(self) -> list[str]:
+        """The files that it asks for."""
+        paths = (getattr(self, name) for name, described in self.options().items() if described.writes)
+        return [str(path) for path in paths if path and path != STANDARD_OUTPUT]
 
     def idle(self) -> Idle:
         """The settings that would do nothing here, its inputs' included. Giving one of them is refused."""

@@ -1,12 +1,13 @@
 """`kattn app`: checks the options, then serves the dashboard."""
 
-import os
 import socket
 from argparse import Namespace
+from dataclasses import replace
 
 from kattn_core.base.errors import InputError
 from kattn_core.cli.arguments import filled
 from kattn_core.cli.progress import terminal_progress
+from kattn_core.jobs.launch import serve_with
 from kattn_core.loading import registry
 from kattn_core.loading.finding import find
 from kattn_core.loading.options import ModelOptions
@@ -22,9 +23,8 @@ def serve(given: Namespace) -> int:
     if chosen.model or reading:
         with terminal_progress() as progress:
             name = find(chosen.model or registry.default(), progress).name
-        os.environ["KATTN_MODEL"] = registry.add(name, **reading)
-    for setting in chosen.changed().keys() & {"device", "precision", "tagging"}:
-        os.environ[f"KATTN_{setting.upper()}"] = getattr(chosen, setting)
+        chosen = replace(chosen, model=registry.add(name, **reading))
+    serve_with(chosen)
 
     from kattn_core.dashboard.server import run
 

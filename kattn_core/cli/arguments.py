@@ -1,16 +1,87 @@
-"""The commands and their flags, from the table of studies and their requests."""
+"""The commands, and their flags, which come from their requests."""
 
 import argparse
 import os
+from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
 
 from kattn_core import __version__
 from kattn_core.base.errors import InputError
 from kattn_core.base.request import Request
-from kattn_core.loading.options import ModelOptions
-from kattn_core.studies.table import STUDIES
+from kattn_core.evaluation.request import EvaluationRequest, LabelOrdersRequest
+from kattn_core.loading.options import DeviceOptions, ModelOptions
+from kattn_core.loading.sources import DataOptions, DataOrSample, PositionalData, ReadingOptions, TextsOptions
+from kattn_core.studies.ablation.request import AblationRequest
+from kattn_core.studies.atlas.request import AtlasRequest
+from kattn_core.studies.comparison.request import ComparisonRequest
+from kattn_core.studies.corpus.request import CorpusRequest
+from kattn_core.studies.edits.request import EditsRequest
+from kattn_core.studies.explanation.request import ExplanationRequest
+from kattn_core.studies.export.request import ExportRequest
+from kattn_core.studies.intervention.request import InterventionRequest
+from kattn_core.studies.replication.request import ReplicationRequest
+from kattn_core.studies.review.request import ReviewRequest
+from kattn_core.studies.scan.request import MergeRequest, ScanRequest, ScanSourceRequest
+from kattn_core.studies.sentence.request import SentenceRequest
+from kattn_core.studies.tagging.request import TaggingRequest
+from kattn_core.training.recipe import CharacterHeadRequest, TrainingRequest
 
 Asked = TypeVar("Asked", bound=Request)
+
+
+@dataclass(frozen=True)
+class Command:
+    """`inputs` are the flags that say what it runs on. Under torchrun, one that `splits_work` shares it out."""
+
+    help: str
+    request: type[Request]
+    inputs: tuple[type[Request], ...] = (ModelOptions, DataOptions, ReadingOptions)
+    splits_work: bool = False
+
+
+COMMANDS = {
+    "analyze": Command("tag a sentence and score its attention", SentenceRequest, (ModelOptions,)),
+    "tag": Command(
+        "tag files, keeping what came with each text", TaggingRequest, (ModelOptions, TextsOptions, ReadingOptions)
+    ),
+    "explain": Command(
+        "say why a model gave an answer: a name, a masked word, a next token, a class or a stretch of a passage",
+        ExplanationRequest,
+    ),
+    "edit": Command("show what would change an answer", EditsRequest),
+    "scan": Command("draw the heatmaps of a corpus", ScanRequest, splits_work=True),
+    "claims": Command("test the paper's claims on a corpus", ScanSourceRequest, splits_work=True),
+    "merge": Command("join the saved shards of a scan", MergeRequest, ()),
+    "replicate": Command("pool the saved scans of several training seeds", ReplicationRequest, ()),
+    "eval": Command("measure tagging quality", EvaluationRequest),
+    "labels": Command("show which KLUE label order fits a LABEL_0... checkpoint", LabelOrdersRequest),
+    "intervene": Command("switch heads off or cut links in one sentence", InterventionRequest, (ModelOptions,)),
+    "ablate": Command("test whether the model needs its heads and links", AblationRequest, splits_work=True),
+    "compare": Command("compare two models", ComparisonRequest),
+    "atlas": Command("say what every head does", AtlasRequest, (ModelOptions, DataOrSample, ReadingOptions)),
+    "review": Command(
+        "list a file's sentences with the likeliest wrong labels, or the least certain tags, first", ReviewRequest
+    ),
+    "train": Command(
+        "fine-tune a tagger; with no options, the paper's model, but with every token labelled (see --first-subwords)",
+        TrainingRequest,
+        (DeviceOptions, ReadingOptions),
+        splits_work=True,
+    ),
+    "fit-characters": Command(
+        "fit a character head onto a tagger, so that names can end inside a token",
+        CharacterHeadRequest,
+        (ModelOptions, ReadingOptions),
+    ),
+    "export": Command(
+        "write a tagger as one folder that transformers' pipeline and kattn both load",
+        ExportRequest,
+        (ModelOptions, ReadingOptions),
+    ),
+    "data": Command(
+        "show what is read from a corpus, and as which format", CorpusRequest, (PositionalData, ReadingOptions)
+    ),
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -69,11 +140,10 @@ def build() -> argparse.ArgumentParser:
     )
     add("--no-browser", action="store_true", help="don't open a browser")
 
-    for study in STUDIES.values():
-        if study.help:
-            add = command(study.name, study.help, study.request, *study.inputs)
-            add("--json", action="store_true", help="print one JSON object")
-            add("--methods", action="store_true", help="add a paragraph for a paper's methods section")
+    for name, study in COMMANDS.items():
+        add = command(name, study.help, study.request, *study.inputs)
+        add("--json", action="store_true", help="print one JSON object")
+        add("--methods", action="store_true", help="add a paragraph for a paper's methods section")
 
     add = command("stored", "list what is stored under KATTN_HOME, or delete some of it")
     add(

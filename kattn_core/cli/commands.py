@@ -1,65 +1,46 @@
-"""Running a study from its flags. Its settings are checked before anything is loaded."""
+"""Running a study from its flags, and printing its result. Its settings are checked before anything is loaded."""
 
+import json
+import sys
 from argparse import Namespace
-from dataclasses import asdict, replace
-from functools import cache
-from typing import TYPE_CHECKING, Any, BinaryIO
+from contextlib import redirect_stdout
 
+from kattn_core.base import distributed
 from kattn_core.base.errors import InputError
-from kattn_core.base.processes import importing
-from kattn_core.base.progress import Progress, Step
-from kattn_core.base.request import refuse_idle
-from kattn_core.base.result import Result
-from kattn_core.base.wording import Message
-from kattn_core.cli.arguments import filled
-from kattn_core.corpora import read_corpus
-from kattn_core.loading.inputs import Inputs
+from kattn_core.base.request import STANDARD_OUTPUT, refuse_idle
+from kattn_core.cli.arguments import COMMANDS, filled
+from kattn_core.cli.printing import for_people
+from kattn_core.cli.progress import terminal_progress
+from kattn_core.figures.blocks import Text
 from kattn_core.loading.options import ModelOptions
-from kattn_core.loading.sources import DataOptions, DataOrSample, ReadingOptions, TextsOptions
-from kattn_core.studies.table import Study
-from kattn_core.text.sentence import Corpus
-
-if TYPE_CHECKING:
-    from kattn_core.model.model import Model
+from kattn_core.loading.sources import DataOptions, DataOrSample, ReadingOptions
+from kattn_core.studies.resolver import Resolver, run
+from kattn_core.studies.table import STUDIES, methods_paragraph
 
 
-def run_study(study: Study[Any, Any], given: Namespace, progress: Progress, stdout: BinaryIO | None = None) -> Result:
-    request, chosen, reading = filled(study.request, given), filled(ModelOptions, given), filled(ReadingOptions, given)
-    data = filled(DataOrSample if DataOrSample in study.inputs else DataOptions, given)
+def run_command(given: Namespace) -> None:
+    command = COMMANDS[given.command]
+    request, chosen, reading = (
+        filled(command.request, given),
+        filled(ModelOptions, given),
+        filled(ReadingOptions, given),
+    )
+    data = filled(DataOrSample if DataOrSample in command.inputs else DataOptions, given)
     refuse_idle(request, chosen, reading, data)
-
-    def read(name: str | None) -> Corpus:
-        if name:
-            return read_corpus(name, reading.for_readers(), progress=progress)
-        if not data.data:
-            raise InputError("No corpus was given. Add --data with a file, `sample`, or a hub name such as klue/klue.")
-        return read_corpus(
-            data.data.splitlines(),
-            reading.for_readers(),
-            limit=data.limit,
-            sample=data.sample,
-            seed=data.seed if data.sample else 0,  # a study may have its own use for it
-            takes_all=TextsOptions in study.inputs,
-            progress=progress,
-        )
-
-    @cache
-    def load(name: str | None) -> "Model":
-        with importing():
-            from kattn_core.loading.load import load_model
-            from kattn_core.model.devices import device_notes
-
-        if name is not None and name == load(None).info.name:
-            return load(None)
-        # --labels and --subwords describe --model alone.
-        options = asdict(chosen if name is None else replace(chosen, model=name, labels=None, subwords=None))
-        model = load_model(options.pop("model"), **options, progress=progress)
-        if name is None and data.data and {DataOptions, TextsOptions} & set(study.inputs):  # fitting says so itself
-            progress(Step(Message("loading"), 0, 1, notes=device_notes(str(model.device))))
-        return model
-
-    inputs = Inputs(load, read, progress, chosen.device, keeps_scans=True, source=data.data, stdout=stdout)
-    with importing():
-        run = study.imported()
-    result: Result = run(request, inputs)
-    return result
+    streams = given.command == "tag" and given.out == STANDARD_OUTPUT
+    if streams and given.json:
+        raise InputError("--out - and --json both write to standard output. Leave one out.")
+    stdout = sys.stdout.buffer if streams else None
+    with distributed.process_group(given.command, command.splits_work), redirect_stdout(sys.stderr):
+        leads = distributed.leads()
+        with terminal_progress(quiet=not leads) as progress:
+            result = run(request, Resolver(chosen, data, reading, progress, stdout))
+    if result is None or not leads:
+        return
+    if given.json:
+        methods = {"methods": methods_paragraph(result)} if given.methods else {}
+        print(json.dumps(result.to_json() | methods, ensure_ascii=False, allow_nan=False), flush=True)
+    else:
+        closing = Text(methods_paragraph(result) if given.methods else "")
+        summary = for_people([Text(result.origin().caption()), *STUDIES[given.command].present(result), closing])
+        print(summary, file=sys.stderr if streams else sys.stdout, flush=True)

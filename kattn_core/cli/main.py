@@ -1,22 +1,13 @@
 """Runs a command: JSON or text on standard output, progress and errors on standard error."""
 
 import io
-import json
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 
-from kattn_core.base import distributed
-from kattn_core.base.errors import InputError, explain
+from kattn_core.base.errors import explain
 from kattn_core.base.processes import hide_gpus_from
 from kattn_core.cli.arguments import parse
-from kattn_core.cli.commands import run_study
-from kattn_core.cli.printing import for_people, printable
-from kattn_core.cli.progress import terminal_progress
-from kattn_core.figures.blocks import Text
-from kattn_core.studies.table import STUDIES, TAG, methods_paragraph
-from kattn_core.studies.tagging.request import STANDARD_OUTPUT
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -37,6 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         if (message := explain(error)) is None:
             raise
+        from kattn_core.cli.printing import printable
+
         print(f"kattn: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
         return 2
 
@@ -53,21 +46,7 @@ def _run(argv: list[str]) -> int:
 
         print(show_stored(given), flush=True)
         return 0
+    from kattn_core.cli.commands import run_command
 
-    study = STUDIES[given.command]
-    streams = study is TAG and given.out == STANDARD_OUTPUT
-    if streams and given.json:
-        raise InputError("--out - and --json both write to standard output. Leave one out.")
-    stdout = sys.stdout.buffer if streams else None
-    with distributed.process_group(study.name, study.splits_work), redirect_stdout(sys.stderr):
-        leads = distributed.leads()
-        with terminal_progress(quiet=not leads) as progress:
-            result = run_study(study, given, progress, stdout)
-    if leads and given.json:
-        methods = {"methods": methods_paragraph(result)} if given.methods else {}
-        print(json.dumps(result.to_json() | methods, ensure_ascii=False, allow_nan=False), flush=True)
-    elif leads:
-        closing = Text(methods_paragraph(result) if given.methods else "")
-        summary = for_people([Text(result.origin().caption()), *study.present(result), closing])
-        print(summary, file=sys.stderr if streams else sys.stdout, flush=True)
+    run_command(given)
     return 0

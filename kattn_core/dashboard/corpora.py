@@ -17,7 +17,7 @@ from kattn_core.loading.sources import Selection
 from kattn_core.studies.corpus.presenter import facts
 from kattn_core.studies.corpus.request import CorpusRequest
 from kattn_core.studies.corpus.result import CorpusResult
-from kattn_core.studies.corpus.run import preview_of
+from kattn_core.studies.corpus.run import describe
 from kattn_core.studies.table import DATA
 
 HUB_SOURCES = {
@@ -143,7 +143,7 @@ def study_controls(
 
 @cache
 def sample_choice() -> Choice:
-    return Choice(SAMPLE, preview_of(open_source(SAMPLE), _PREVIEW))
+    return Choice(SAMPLE, describe(open_source(SAMPLE), _PREVIEW))
 
 
 def read(source: str, key: str = "") -> Choice | None:

@@ -3,7 +3,7 @@
 import os
 import threading
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -13,11 +13,10 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.processes import importing
 from kattn_core.base.wording import say, worded
 from kattn_core.dashboard import access, address, links, widgets, work
-from kattn_core.jobs.uploads import SAMPLE, open_source
+from kattn_core.jobs.launch import serving
 from kattn_core.loading import registry
 from kattn_core.loading.cache import ModelCache, models_in_memory
 from kattn_core.loading.finding import STARTER, awaits_download
-from kattn_core.loading.inputs import Inputs
 from kattn_core.loading.options import TAGGINGS
 from kattn_core.model.info import distinct_names, short_name
 from kattn_core.store import holdings
@@ -44,13 +43,7 @@ class Chosen:
         require_downloaded(name)
         with st.spinner(widgets.literal(say("Loading {name}…", name=short_name(name)))):
             import_libraries()
-            model = _SHARED.tagger(name)
-        return model.by_tokens if self.tagging == "tokens" else model
-
-    def inputs(self, *others: str | None) -> Inputs:
-        """For a study of one sentence, which runs in the server."""
-        loaded = {name: self.load(name) for name in (None, *others)}
-        return Inputs(loaded.__getitem__, lambda name: open_source(name or SAMPLE))
+            return _SHARED.load(name, replace(serving(), tagging=self.tagging))
 
 
 def added() -> list[str]:
@@ -75,7 +68,7 @@ def labels_for(names: list[str]) -> dict[str, str]:
 
 
 def usual_model() -> str:
-    return os.environ.get("KATTN_MODEL") or registry.default()
+    return serving().model or os.environ.get("KATTN_MODEL") or registry.default()
 
 
 def chooser() -> Chosen:
@@ -96,7 +89,7 @@ def chooser() -> Chosen:
         links.require(f"model:{name}")
     st.session_state["model"] = name
     address.keep(model=name)
-    tagging = address.carried("tagging", os.environ.get("KATTN_TAGGING"))
+    tagging = address.carried("tagging", serving().changed().get("tagging"))
     return Chosen(name, str(tagging) if tagging in TAGGINGS else "characters")
 
 
@@ -112,7 +105,7 @@ def device() -> str:
     import_libraries()
     from kattn_core.model.devices import choose_device
 
-    return choose_device(os.environ.get("KATTN_DEVICE"))
+    return choose_device(serving().device)
 
 
 def device_lines() -> list[str]:
@@ -162,6 +155,6 @@ def warm_up() -> None:
         import_libraries()
         with suppress(InputError):  # the first page says what is wrong
             if not awaits_download(name := usual_model()):
-                _SHARED.tagger(name)
+                _SHARED.load(name, serving())
 
     threading.Thread(target=load, name="kattn-warm-up", daemon=True).start()

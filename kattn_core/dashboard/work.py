@@ -21,7 +21,7 @@ from kattn_core.figures.blocks import Chart
 from kattn_core.figures.charts import loss_figure
 from kattn_core.jobs import asking, queue, stored
 from kattn_core.jobs.inheriting import inherit
-from kattn_core.jobs.launch import ensure_workers
+from kattn_core.jobs.launch import ensure_workers, serving
 from kattn_core.jobs.order import Order, described, lane_of, order_for
 from kattn_core.model.info import short_name
 from kattn_core.store import holdings
@@ -59,11 +59,16 @@ class Task(Generic[Outcome]):
         corpus: "Choice | None" = None,
         title: str = "",
     ) -> "Task[Outcome]":
-        data = (corpus.source, corpus.sample, corpus.seed) if corpus else (None, None, 0)
+        source, sample, seed = (corpus.source, corpus.sample, corpus.seed) if corpus else (None, None, 0)
         name, tagging = (model.name, model.tagging) if model else (None, "characters")
         parts = [short_name(name or ""), title, f"{corpus.preview.name} ({corpus.count:,})" if corpus else ""]
         lane = lane_of(study, request, corpus.characters if corpus else 0)
-        return Task(study, order_for(request, name, tagging, *data), ", ".join(filter(None, parts)), lane)
+        return Task(
+            study,
+            order_for(request, name, tagging, source, sample, seed, serving().precision),
+            ", ".join(filter(None, parts)),
+            lane,
+        )
 
     @property
     def id(self) -> str:

@@ -12,10 +12,11 @@ from kattn_core.corpora import KLUE_ORDERS
 from kattn_core.evaluation.breakdown import breakdown
 from kattn_core.evaluation.empty_rows import settle_empty_rows
 from kattn_core.evaluation.errors import grouped, ordered
-from kattn_core.evaluation.request import EvaluationRequest, LabelOrdersRequest
+from kattn_core.evaluation.request import EvaluationRequest
 from kattn_core.evaluation.result import Evaluation, LabelOrders, Rival
 from kattn_core.evaluation.tally import Tally
-from kattn_core.loading.inputs import Inputs, input_notes
+from kattn_core.loading.inputs import input_notes
+from kattn_core.loading.study import study
 from kattn_core.model.checkpoint import SEEN_NAMES, name_hashes
 from kattn_core.model.info import short_name
 from kattn_core.model.model import Model
@@ -29,25 +30,34 @@ _UNLIKE_WARNING = warning(
 )
 
 
-def evaluate(request: EvaluationRequest, inputs: Inputs, leaving_out: Collection[str] = ()) -> Evaluation:
-    """`leaving_out` are types of the model that the corpus is known not to label, so that they count for nothing."""
-    corpus = inputs.corpus
+@study
+def evaluate(
+    model: Model,
+    corpus: Corpus,
+    request: EvaluationRequest,
+    progress: Progress,
+    other: Model | None = None,
+    training: Corpus | None = None,
+    leaving_out: Collection[str] = (),
+) -> Evaluation:
+    """Beside the `other` model, if given. `training` tells seen names from unseen ones.
+
+    `leaving_out` are types of the model that the corpus is known not to label, so that they count for nothing.
+    """
     corpus.require_labels()
-    model = inputs.model
     model.require_tagging()
     model.info.check_heads(request.ablate)
-    corpus = settle_empty_rows(corpus, request.empty_rows, lambda: model, inputs.progress)
+    corpus = settle_empty_rows(corpus, request.empty_rows, lambda: model, progress)
     seen = model.checkpoint.seen(SEEN_NAMES)
-    if request.train_data:
-        training = inputs.corpus_named(inputs.splits_of(request.train_data)[0])
+    if training is not None:
         training.require_labels()
         seen = name_hashes(training)
     type_map = match_corpus([kind for kind in model.types if kind not in leaving_out], corpus, request.type_map)
     type_map, tokens = replace(type_map, ignored=type_map.ignored.union(leaving_out)), list(map(model.tokenize, corpus))
     notes = [*type_map.notes, *input_notes(model, corpus, tokens)]
-    other = _second_model(request, inputs, corpus, type_map, notes) if request.other else None
+    second = _second_model(other, corpus, request, type_map, notes, progress) if other else None
     readings = list(dict.fromkeys([model, model.by_tokens]))
-    tally, *plain = _tallies(readings, corpus, tokens, type_map, request.ablate, inputs.progress)
+    tally, *plain = _tallies(readings, corpus, tokens, type_map, request.ablate, progress)
     if seen is None:
         missing = Message(
             "The model keeps no record of its training names, so seen and unseen ones can't be told apart."
@@ -65,7 +75,7 @@ def evaluate(request: EvaluationRequest, inputs: Inputs, leaving_out: Collection
         errors=ordered(tally.errors, request.sort_errors) if request.errors else None,
         error_groups=grouped(tally.errors) if request.errors else None,
         by_tokens=_rival(tally, plain[0]) if plain else None,
-        other=_rival(tally, other) if other else None,
+        other=_rival(tally, second) if second else None,
         sentences=len(corpus),
         model=model.info.name,
         tagging="characters" if model.character_head else "tokens",
@@ -77,11 +87,11 @@ def evaluate(request: EvaluationRequest, inputs: Inputs, leaving_out: Collection
     )
 
 
-def label_orders(request: LabelOrdersRequest, inputs: Inputs) -> LabelOrders:
+@study
+def label_orders(model: Model, corpus: Corpus, progress: Progress) -> LabelOrders:
     """For a checkpoint whose labels have no names."""
-    corpus = inputs.corpus
     corpus.require_labels()
-    model = inputs.model.by_tokens
+    model = model.by_tokens
     if model.task != "name":
         model.require_tagging()
     if model.label_count != 13:
@@ -94,7 +104,7 @@ def label_orders(request: LabelOrdersRequest, inputs: Inputs) -> LabelOrders:
     tokens = list(map(model.tokenize, corpus))
     type_map = match_corpus(readings[0].types, corpus)
     notes = (*type_map.notes, *input_notes(model, corpus, tokens))
-    tallies = _tallies(readings, corpus, tokens, type_map, (), inputs.progress)
+    tallies = _tallies(readings, corpus, tokens, type_map, (), progress)
     intervals = {order: tally.figures()["entity_f1"].at() for order, tally in zip(KLUE_ORDERS, tallies, strict=True)}
     values = {order: f1.value for order, f1 in intervals.items()}
     return LabelOrders(values, intervals, model.info.name, corpus.name, len(corpus), notes)
@@ -120,10 +130,14 @@ def _tallies(
 
 
 def _second_model(
-    request: EvaluationRequest, inputs: Inputs, corpus: Corpus, first_map: TypeMap, notes: list[Message]
+    model: Model,
+    corpus: Corpus,
+    request: EvaluationRequest,
+    first_map: TypeMap,
+    notes: list[Message],
+    progress: Progress,
 ) -> Tally:
     """Adds to `notes` what there is to say of it."""
-    model = inputs.load(request.other)
     model.require_tagging()
     given = {old: new for old, new in request.type_map.items() if old in (*model.types, *corpus.types)}
     type_map, tokens = match_corpus(model.types, corpus, given), list(map(model.tokenize, corpus))
@@ -133,7 +147,7 @@ def _second_model(
             notes.append(about_model(name, note))
     if type_map.left_out != first_map.left_out:
         notes.append(_UNLIKE_WARNING)
-    progress = staged(inputs.progress, Message("evaluating the second model"))
+    progress = staged(progress, Message("evaluating the second model"))
     return _tallies([model], corpus, tokens, type_map, (), progress)[0]
 
 

@@ -1,5 +1,6 @@
 """Starting a worker for each lane that has work and no worker."""
 
+import json
 import logging
 import os
 import sqlite3
@@ -14,10 +15,22 @@ from filelock import FileLock, Timeout
 from kattn_core.base.errors import InputError
 from kattn_core.base.processes import start_module
 from kattn_core.jobs import queue
+from kattn_core.loading.options import ModelOptions
 from kattn_core.store.storage import home
 
 _started: dict[tuple[Path, str], subprocess.Popen[bytes]] = {}
 _starting = threading.Lock()
+_serving = ModelOptions()
+
+
+def serve_with(options: ModelOptions) -> None:
+    """Before the server starts: the model that its pages open on, and how it and its workers load any model."""
+    global _serving
+    _serving = options
+
+
+def serving() -> ModelOptions:
+    return _serving
 
 
 def lane_lock(lane: str) -> FileLock:
@@ -30,7 +43,7 @@ def ensure_workers() -> None:
         for lane in {job.lane for job in queue.active()}:
             known = _started.get((home(), lane))
             if (known is None or known.poll() is not None) and _is_free(lane):
-                arguments = "kattn_core.jobs.worker", lane, str(os.getpid())
+                arguments = "kattn_core.jobs.worker", lane, str(os.getpid()), json.dumps(_serving.to_text())
                 _started[home(), lane] = start_module(*arguments, stdin=subprocess.DEVNULL)
 
 

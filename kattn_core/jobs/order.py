@@ -1,6 +1,5 @@
 """A study as a job is asked for it: its settings, and the names of its inputs."""
 
-import os
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
@@ -51,11 +50,12 @@ def order_for(
     data: str | None = None,
     sample: int | None = None,
     seed: int = 0,
+    precision: str = "float32",
 ) -> Order:
     stored = to_stored(request)
     options = {name: stored[name] for name in request.changed()}
     models = filter(None, [model, options.get("other"), options.get("tagger")])
-    stamp = (__version__, str(METHOD), os.environ.get("KATTN_PRECISION", ""), *map(registry.stamp, models))
+    stamp = (__version__, str(METHOD), precision, *map(registry.stamp, models))
     return Order(options, model, tagging, data, sample, seed if sample else 0, stamp)
 
 

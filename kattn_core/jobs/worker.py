@@ -1,5 +1,6 @@
-"""The process that runs one lane's jobs: `python -m kattn_core.jobs.worker LANE SERVER_PID`."""
+"""The process that runs one lane's jobs: `python -m kattn_core.jobs.worker LANE SERVER_PID MODEL_OPTIONS`."""
 
+import json
 import logging
 import os
 import sqlite3
@@ -8,7 +9,6 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,18 +16,18 @@ import psutil
 from filelock import Timeout
 
 from kattn_core.base.errors import InputError, explain
-from kattn_core.base.processes import hide_gpus_from, importing
-from kattn_core.base.progress import Clock, Progress, Step
+from kattn_core.base.processes import hide_gpus_from
+from kattn_core.base.progress import Clock, Step
 from kattn_core.base.wording import Message
 from kattn_core.jobs import asking, queue
 from kattn_core.jobs.launch import lane_lock
-from kattn_core.jobs.order import Order
 from kattn_core.jobs.uploads import open_source, splits_of_source
 from kattn_core.loading.cache import ModelCache
-from kattn_core.loading.inputs import Inputs
-from kattn_core.loading.sources import TextsOptions
+from kattn_core.loading.options import ModelOptions
+from kattn_core.loading.sources import DataOptions
 from kattn_core.store.holdings import thing_at
 from kattn_core.store.storage import watching_writes
+from kattn_core.studies import resolver
 from kattn_core.text.sentence import Corpus
 
 if TYPE_CHECKING:
@@ -86,28 +86,44 @@ class Reporter:
             raise _Cancelled
 
 
-def serve(lane: str, server: psutil.Process) -> None:
+class JobResolver(resolver.Resolver):
+    """Finds what a page names: a model that may be loaded already, and never a server's path for a corpus."""
+
+    def load(self, name: str | None) -> "Model":
+        return _MODELS.load(name or str(self.chosen.model), self.chosen, self.progress)
+
+    def corpus(self, takes_all: bool = False) -> Corpus:
+        return open_source(str(self.data.data), self.data.sample, self.data.seed, self.progress, takes_all)
+
+    def corpus_named(self, name: str) -> Corpus:
+        return open_source(name, progress=self.progress)
+
+    def splits_of(self, name: str) -> tuple[str, str | None]:
+        return splits_of_source(name)
+
+
+def serve(lane: str, server: psutil.Process, options: ModelOptions) -> None:
     idle_since = time.monotonic()
     while _alive(server) and time.monotonic() - idle_since < IDLE_SECONDS:
         if job := queue.claim(lane):
             ended = threading.Event()
             threading.Thread(target=_end_if_stuck, args=(job, server, ended), daemon=True).start()
-            run(job, server)
+            run(job, server, options)
             ended.set()
             idle_since = time.monotonic()
         else:
             time.sleep(0.1)
 
 
-def run(job: queue.Job, server: psutil.Process) -> None:
+def run(job: queue.Job, server: psutil.Process, options: ModelOptions) -> None:
     try:
-        with importing():
-            run_study = job.study.imported()
-            if job.request.model:
-                import_module("kattn_core.loading.load")
-        reporter = Reporter(job, server)
+        order, reporter = job.request, Reporter(job, server)
+        chosen = replace(options, model=order.model, tagging=order.tagging)
+        names = JobResolver(
+            chosen, DataOptions(data=order.data, sample=order.sample, seed=order.seed), progress=reporter
+        )
         with watching_writes(reporter.before_writing):
-            result = run_study(job.settings, _inputs(job.request, reporter, TextsOptions in job.study.inputs))
+            result = resolver.run(job.settings, names)
         queue.update(job.id, state="done", result=result)
     except _Cancelled:
         pass
@@ -120,19 +136,6 @@ def run(job: queue.Job, server: psutil.Process) -> None:
             )
         with suppress(sqlite3.OperationalError):  # on a full disk it stays running, and is taken up again
             queue.update(job.id, state="failed", error=message)
-
-
-def _inputs(order: Order, progress: Progress, takes_all: bool = False) -> Inputs:
-    def load(name: str | None) -> "Model":
-        model = _MODELS.tagger(name or str(order.model), progress)
-        return model.by_tokens if order.tagging == "tokens" else model
-
-    def read(name: str | None) -> Corpus:
-        if name:
-            return open_source(name, progress=progress)
-        return open_source(str(order.data), order.sample, order.seed, progress, takes_all)
-
-    return Inputs(load, read, progress, os.environ.get("KATTN_DEVICE"), keeps_scans=True, splits_of=splits_of_source)
 
 
 def _end_if_stuck(job: queue.Job, server: psutil.Process, ended: threading.Event) -> None:
@@ -151,12 +154,13 @@ def _alive(server: psutil.Process) -> bool:
     return False
 
 
-def main(lane: str, server_id: str) -> None:
-    hide_gpus_from(os.environ.get("KATTN_DEVICE"))
+def main(lane: str, server_id: str, model_options: str) -> None:
+    options = ModelOptions.from_text(json.loads(model_options))
+    hide_gpus_from(options.device)
     with suppress(psutil.Error, OSError):  # the pages come first
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 5))
     with suppress(Timeout, KeyboardInterrupt, psutil.NoSuchProcess, InputError), lane_lock(lane).acquire(timeout=1):
-        serve(lane, psutil.Process(int(server_id)))
+        serve(lane, psutil.Process(int(server_id)), options)
 
 
 if __name__ == "__main__":

@@ -1,132 +1,115 @@
-"""The library's functions. Each takes its command's settings as keywords, with underscores for hyphens."""
+"""The library's functions of a model. Each takes its command's settings as keywords, with underscores for hyphens."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 from kattn_core.attention.view import Attention
 from kattn_core.base.arrays import Head
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, silent
-from kattn_core.base.request import require_choice
+from kattn_core.base.request import Request, refuse_idle, require_choice
 from kattn_core.base.wording import Message
 from kattn_core.corpora import ReadOptions, read_corpus
-from kattn_core.figures.style import captioned
+from kattn_core.evaluation import measure as evaluation
+from kattn_core.evaluation.request import EvaluationRequest
 from kattn_core.library.answer import Answer, ScanAnswer
-from kattn_core.library.arguments import require_kind, with_settings
-from kattn_core.loading.inputs import Inputs
+from kattn_core.library.arguments import with_settings
+from kattn_core.loading.options import ModelOptions
+from kattn_core.loading.questions import answering
+from kattn_core.model.model import Model
 from kattn_core.model.mps import mps_turns
 from kattn_core.patterns.catalogue import Patterns
 from kattn_core.patterns.edges import Pattern
-from kattn_core.scans import repository
-from kattn_core.scans.claims import judge
-from kattn_core.scans.headmap import HeadMap
-from kattn_core.scans.presenter import pattern_figure
-from kattn_core.scans.slices import Slice, ViewRequest
-from kattn_core.scoring.settings import LEAST_EFFECT, MEASURES, UNITS, WEIGHTINGS
-from kattn_core.studies import table
+from kattn_core.scoring.forward_pass import ForwardPass
+from kattn_core.scoring.settings import UNITS, WEIGHTINGS
+from kattn_core.studies import resolver
+from kattn_core.studies.ablation import run as ablation_run
+from kattn_core.studies.ablation.request import AblationRequest
+from kattn_core.studies.atlas import run as atlas_run
+from kattn_core.studies.atlas.request import AtlasRequest
+from kattn_core.studies.comparison import run as comparison_run
+from kattn_core.studies.comparison.request import ComparisonRequest
+from kattn_core.studies.edits import run as edits_run
 from kattn_core.studies.edits.own_pairs import edited_by
-from kattn_core.studies.scan.report import report_of
-from kattn_core.studies.scan.run import obtain
+from kattn_core.studies.edits.request import EditsRequest
+from kattn_core.studies.explanation import run as explanation_run
+from kattn_core.studies.explanation.request import ExplanationRequest
+from kattn_core.studies.export.request import ExportRequest
+from kattn_core.studies.intervention import run as intervention_run
+from kattn_core.studies.intervention.request import InterventionRequest
+from kattn_core.studies.review.request import ReviewRequest
+from kattn_core.studies.review.run import rank
+from kattn_core.studies.scan import run as scan_run
+from kattn_core.studies.scan.request import ScanRequest
+from kattn_core.studies.sentence import run as sentence_run
+from kattn_core.studies.sentence.request import SentenceRequest
+from kattn_core.studies.tagging.in_memory import corpus_of, names_frame
+from kattn_core.studies.tagging.request import TaggingRequest
+from kattn_core.studies.tagging.run import tag_texts
+from kattn_core.tasks.texts import readable
 from kattn_core.text.sentence import Corpus, Span
-from kattn_core.training.recipe import Recipe
+from kattn_core.training.recipe import CharacterHeadRequest, Recipe, TrainingRequest
 
-if TYPE_CHECKING:
-    from kattn_core.model.model import Model
+Asked = TypeVar("Asked", bound=Request)
 
 
-def _inputs(model: "Model", corpus: Corpus | None = None, progress: Progress = silent, **others: Any) -> Inputs:
-    """`others` are further models and corpora, under the names that the request gives them."""
-
-    def read(name: str | None) -> Corpus:
-        return corpus if name is None and corpus is not None else others.get(str(name)) or read_corpus(str(name))
-
-    def load(name: str | None) -> "Model":
-        from kattn_core.loading.load import load_model
-
-        return model if name is None else others.get(name) or load_model(name, device=str(model.device))
-
-    return Inputs(load, read, progress)
+def _asked(kind: type[Asked], **settings: Any) -> Asked:
+    request = kind(**settings)
+    refuse_idle(request)
+    return request
 
 
 def _text_or_corpus(subject: Any) -> tuple[str | None, Corpus | None]:
-    from kattn_core.studies.tagging.in_memory import corpus_of
-
     return (subject, None) if isinstance(subject, str) else (None, corpus_of(subject, ReadOptions()))
 
 
-def _as_named(name: str) -> tuple[str, None]:
-    """A caller's own corpus has no splits to look for."""
-    return name, None
-
-
-@with_settings(table.ANALYZE.request, "entities", "keep_paragraphs")
+@with_settings(SentenceRequest, "entities", "keep_paragraphs")
 def analyze(
-    model: "Model", text: str, *, spans: Sequence[Span] | None = None, split: bool = True, **settings: Any
+    model: Model, text: str, *, spans: Sequence[Span] | None = None, split: bool = True, **settings: Any
 ) -> Answer:
     """Tag `text` and score it, adding any `patterns` to the paper's.
 
     A paragraph is split into sentences, unless `split` is off or you give your own `spans`.
     """
-    request = table.ANALYZE.request(
-        text=text, entities=None if spans is None else tuple(spans), keep_paragraphs=not split, **settings
+    request = _asked(
+        SentenceRequest,
+        text=text,
+        entities=None if spans is None else tuple(spans),
+        keep_paragraphs=not split,
+        **settings,
     )
-    return Answer(table.ANALYZE.run(request, _inputs(model)))
+    return Answer(sentence_run.analyze(model, request))
 
 
 @mps_turns()
 @with_settings()
-def attend(model: "Model", text: str, *, weighting: str = "rescaled", unit: str = "subword") -> Attention:
+def attend(model: Model, text: str, *, weighting: str = "rescaled", unit: str = "subword") -> Attention:
     """One sentence's attention as [layer, head, query, key], by subword, morpheme or word."""
-    from kattn_core.scoring.forward_pass import ForwardPass
-    from kattn_core.tasks.texts import readable
-
     require_choice(Message("Weighting"), weighting, WEIGHTINGS)
     require_choice(Message("The unit"), unit, UNITS)
     return ForwardPass.of(model, readable(model, text)).attention(weighting, unit)
 
 
-@with_settings(table.SCAN.request, "saved", "csv", "instances", "report", "where", "least_effect")
+@with_settings(ScanRequest, "saved", "csv", "instances", "report", "where", "least_effect")
 def scan(
-    model: "Model", corpus: Corpus, *, out: str | Path | None = None, progress: Progress = silent, **settings: Any
+    model: Model, corpus: Corpus, *, out: str | Path | None = None, progress: Progress = silent, **settings: Any
 ) -> ScanAnswer:
     """Score the paper's patterns, any dependency trees, and any further `patterns` over a corpus.
 
     `spans` is "gold" or "predicted"; by default gold where the corpus has labels. With `out`, the scan is saved in
     that folder as it goes, and calling again resumes it.
     """
-    request = table.SCAN.request(out=str(out) if out else None, **settings)
-    return ScanAnswer(obtain(request, _inputs(model, corpus, progress)), request)
+    request = _asked(ScanRequest, out=str(out) if out else None, **settings)
+    return ScanAnswer(scan_run.scan(model, corpus, request, progress), request)
 
 
-def open_scan(path: str | Path) -> ScanAnswer:
-    """Open a saved scan, from its folder or its exported .zip file. It needs no model."""
-    return ScanAnswer(repository.open_scan(path), ViewRequest())
-
-
-@with_settings(ViewRequest)
-def claims(scan: ScanAnswer, **settings: Any) -> Answer:
-    """Each claim's contrast, interval and verdict, raw and in excess, and a sentence that says it."""
-    return Answer(judge(scan.scan, ViewRequest(**settings)))
-
-
-@with_settings(ViewRequest)
-def replicate(scans: Sequence[ScanAnswer], **settings: Any) -> Answer:
-    """Heatmaps and claims over the scans of several training runs, with intervals that cover the seed."""
-    from kattn_core.studies.replication.run import pool
-
-    for answer in scans:
-        require_kind("scans", answer, "ScanAnswer")
-    return Answer(pool([answer.scan for answer in scans], ViewRequest(**settings)))
-
-
-@with_settings(table.EVALUATE.request)
+@with_settings(EvaluationRequest)
 def evaluate(
-    model: "Model",
+    model: Model,
     corpus: Corpus,
     *,
-    other: "Model | None" = None,
+    other: Model | None = None,
     train_data: Corpus | None = None,
     progress: Progress = silent,
     **settings: Any,
@@ -135,16 +118,13 @@ def evaluate(
 
     With `errors`, the result lists every error, and with `other` it has the paired difference from that model.
     """
-    request = table.EVALUATE.request(
-        other="other" if other else None, train_data="training" if train_data else None, **settings
-    )
-    inputs = _inputs(model, corpus, progress, other=other, training=train_data)
-    return Answer(table.EVALUATE.run(request, replace(inputs, splits_of=_as_named)))
+    request = _asked(EvaluationRequest, **settings)
+    return Answer(evaluation.evaluate(model, corpus, request, progress, other, train_data))
 
 
-@with_settings(table.TAG.request)
+@with_settings(TaggingRequest)
 def tag(
-    model: "Model",
+    model: Model,
     corpus: Any,
     out: str | Path | None = None,
     *,
@@ -158,35 +138,33 @@ def tag(
     It gives a frame with a row for each name: the source's other columns, its `row`, then `name`, `type`, `start`,
     `end` and `confidence`. With `out` it writes that file instead, and gives the command's JSON.
     """
-    from kattn_core.studies.tagging.in_memory import corpus_of, names_frame
-
-    request = table.TAG.request(out=None if out is None else str(out), **settings)
+    request = _asked(TaggingRequest, out=None if out is None else str(out), **settings)
     if out is None and request.to:
         raise InputError("`to` is the form of a file, but there is no `out`. Give both, or neither.")
     texts = corpus_of(corpus, ReadOptions(text_column=text_column, keep_paragraphs=keep_paragraphs))
     if out is None:
         return names_frame(model, texts, progress)
-    return Answer(table.TAG.run(request, _inputs(model, texts, progress)))
+    return Answer(tag_texts(model, texts, request, progress))
 
 
-@with_settings(table.ABLATE.request)
-def ablate(model: "Model", corpus: Corpus, *, progress: Progress = silent, **settings: Any) -> Answer:
+@with_settings(AblationRequest)
+def ablate(model: Model, corpus: Corpus, *, progress: Progress = silent, **settings: Any) -> Answer:
     """Run the chosen `parts`: estimate, exact, sets, knockout and pruning (which includes exact).
 
     `top` is the size of each pattern's set of heads. `layers` are the ranges to knock out; by default the thirds.
     """
-    return Answer(table.ABLATE.run(table.ABLATE.request(**settings), _inputs(model, corpus, progress)))
+    return Answer(ablation_run.ablate(model, corpus, _asked(AblationRequest, **settings), progress))
 
 
-@with_settings(table.REVIEW.request)
-def review(model: "Model", corpus: Corpus, *, progress: Progress = silent, **settings: Any) -> Answer:
+@with_settings(ReviewRequest)
+def review(model: Model, corpus: Corpus, *, progress: Progress = silent, **settings: Any) -> Answer:
     """The sentences in the `order` to review them: the likeliest wrong labels first, or the least certain tags."""
-    return Answer(table.REVIEW.run(table.REVIEW.request(**settings), _inputs(model, corpus, progress)))
+    return Answer(rank(model, corpus, _asked(ReviewRequest, **settings), progress))
 
 
-@with_settings(table.INTERVENE.request, "heads")
+@with_settings(InterventionRequest, "heads")
 def intervene(
-    model: "Model",
+    model: Model,
     text: str,
     *,
     cut: str | Sequence[str] | Mapping[str, Pattern] | None = None,
@@ -199,17 +177,17 @@ def intervene(
     """
     cuts_nowhere = cut_in is not None and not len(cut_in)
     patterns = Patterns.of(() if cuts_nowhere else cut or ())
-    request = table.INTERVENE.request(text=text, cut=patterns, heads=tuple(cut_in or ()), **settings)
-    return Answer(table.INTERVENE.run(request, _inputs(model)))
+    request = _asked(InterventionRequest, text=text, cut=patterns, heads=tuple(cut_in or ()), **settings)
+    return Answer(intervention_run.intervene(model, request))
 
 
-@with_settings(table.COMPARE.request, "other", "text", "keep_paragraphs")
+@with_settings(ComparisonRequest, "other", "text", "keep_paragraphs")
 def compare(
-    first: "Model",
-    second: "Model",
+    first: Model,
+    second: Model,
     corpus: Corpus,
     *,
-    tagger: "Model | None" = None,
+    tagger: Model | None = None,
     progress: Progress = silent,
     **settings: Any,
 ) -> Answer:
@@ -217,37 +195,37 @@ def compare(
 
     Spans come from `tagger` if given, else from gold labels, else from the first of the two that can tag.
     """
-    request = table.COMPARE.request(other="second", tagger="tagger" if tagger else None, **settings)
-    return Answer(table.COMPARE.run(request, _inputs(first, corpus, progress, second=second, tagger=tagger)))
+    request = _asked(ComparisonRequest, **settings)
+    return Answer(comparison_run.compare(first, second, corpus, request, progress, tagger))
 
 
-@with_settings(table.ATLAS.request, "changes")
+@with_settings(AtlasRequest, "changes")
 def atlas(
-    model: "Model",
+    model: Model,
     corpus: Corpus | None = None,
     *,
-    other: "Model | None" = None,
+    other: Model | None = None,
     progress: Progress = silent,
     **settings: Any,
 ) -> Answer:
     """What every head does in `corpus`, by default the sample, and what changed from the `other` model."""
-    request = table.ATLAS.request(other=other.info.name if other else None, **settings)
-    inputs = _inputs(model, read_corpus("sample") if corpus is None else corpus, progress)
-    return Answer(table.ATLAS.run(request, replace(inputs, load=lambda name: other if name and other else model)))
+    corpus = read_corpus("sample") if corpus is None else corpus
+    return Answer(atlas_run.atlas(model, corpus, _asked(AtlasRequest, **settings), progress, other))
 
 
-@with_settings(table.EXPLAIN.request, "text")
-def explain(model: "Model", subject: Any, *, progress: Progress = silent, **settings: Any) -> Answer:
+@with_settings(ExplanationRequest, "text")
+def explain(model: Model, subject: Any, *, progress: Progress = silent, **settings: Any) -> Answer:
     """Each link's share of an answer: for one text, or over a corpus, a list or a frame. The head gives the task.
 
     By default the answer is the model's own, and for a tagger, its first entity.
     """
     text, corpus = _text_or_corpus(subject)
-    return Answer(table.EXPLAIN.run(table.EXPLAIN.request(text=text, **settings), _inputs(model, corpus, progress)))
+    request = _asked(ExplanationRequest, text=text, **settings)
+    return Answer(explanation_run.explain(answering(model, request), corpus, request, progress))
 
 
-@with_settings(table.EDIT.request, "text")
-def edit(model: "Model", subject: Any, *, progress: Progress = silent, **settings: Any) -> Answer:
+@with_settings(EditsRequest, "text")
+def edit(model: Model, subject: Any, *, progress: Progress = silent, **settings: Any) -> Answer:
     """What each edit does to one answer, or to a corpus's, and the heads that carry it.
 
     `edited` is the text as you changed it, or a function from a text to its edit, or to None to leave it out.
@@ -255,7 +233,8 @@ def edit(model: "Model", subject: Any, *, progress: Progress = silent, **setting
     text, corpus = _text_or_corpus(subject)
     if callable(editor := settings.get("edited")):
         settings["edited"], corpus = (editor(text), None) if corpus is None else (None, edited_by(corpus, editor))
-    return Answer(table.EDIT.run(table.EDIT.request(text=text, **settings), _inputs(model, corpus, progress)))
+    request = _asked(EditsRequest, text=text, **settings)
+    return Answer(edits_run.edit(answering(model, request), corpus, request, progress))
 
 
 def train(
@@ -263,21 +242,27 @@ def train(
     out: str | Path | None = None,
     *,
     device: str | None = None,
-    read: Callable[[str], Corpus] = read_corpus,
+    read: Callable[[str], Corpus] | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Fine-tune `recipe.base`, and return the checkpoint's path and figures. Call it again to resume."""
-    from kattn_core.loading.load import load_model
+    """Fine-tune `recipe.base`, and return the checkpoint's path and figures. Call it again to resume.
 
-    request = table.TRAIN.request(**(recipe or Recipe()).changed(), out=str(out) if out else None)
-    inputs = Inputs(load_model, lambda name: read(str(name)), progress, device)
-    result = table.TRAIN.run(request, inputs if read is read_corpus else replace(inputs, splits_of=_as_named))
+    For sentences that you hold in memory, `read` gives the corpus that the recipe's `data` or `eval_data` names.
+    """
+    from kattn_core.studies.training import run as training_run  # late, as transformers' trainer is slow to import
+
+    request = _asked(TrainingRequest, **(recipe or Recipe()).changed(), out=str(out) if out else None)
+    if read is None:
+        result = resolver.run(request, resolver.Resolver(ModelOptions(device=device), progress=progress))
+    else:
+        for_figures = read(request.eval_data) if request.eval_data else None
+        result = training_run.train(read(request.data), for_figures, request, progress, device)
     return Answer(result) if result else {}
 
 
-@with_settings(table.FIT_CHARACTERS.request, "data")
+@with_settings(CharacterHeadRequest, "data")
 def fit_characters(
-    model: "Model",
+    model: Model,
     corpus: Corpus,
     *,
     eval_data: Corpus | None = None,
@@ -286,43 +271,16 @@ def fit_characters(
     **settings: Any,
 ) -> Answer:
     """Fit a character head onto a tagger, and return the checkpoint's path and figures. Load it again to use it."""
-    held_out = eval_data and (eval_data.name if eval_data.name != corpus.name else f"{eval_data.name} (held out)")
-    request = table.FIT_CHARACTERS.request(
-        data=corpus.name, eval_data=held_out or None, out=str(out) if out else None, **settings
-    )
-    inputs = replace(
-        _inputs(model, progress=progress),
-        splits_of=_as_named,
-        read=lambda name: eval_data if eval_data and name == held_out else corpus,
-    )
-    return Answer(table.FIT_CHARACTERS.run(request, inputs))
+    from kattn_core.studies.training import run_characters  # late, as transformers' trainer is slow to import
+
+    sources = {"data": corpus.name, "eval_data": eval_data.name if eval_data else None}
+    request = _asked(CharacterHeadRequest, **sources, out=str(out) if out else None, **settings)
+    return Answer(run_characters.fit_characters(model, corpus, eval_data, request, progress))
 
 
 @with_settings()
-def export(model: "Model", out: str | Path, corpus: Corpus | None = None, *, progress: Progress = silent) -> Answer:
+def export(model: Model, out: str | Path, corpus: Corpus | None = None, *, progress: Progress = silent) -> Answer:
     """Write one folder that transformers and kattn both load. Its card's figures are from `corpus`, or the sample."""
-    request = table.EXPORT.request(out=str(out), data="sample" if corpus is None else "given")
-    return Answer(table.EXPORT.run(request, _inputs(model, progress=progress, given=corpus)))
+    from kattn_core.studies.export import run as export_run  # late, as transformers' pipelines are slow to import
 
-
-@with_settings()
-def heatmap_figure(
-    heatmap: HeadMap,
-    measure: str = "score",
-    baseline: str = "position",
-    least_effect: float = LEAST_EFFECT,
-    selected: Head | None = None,
-) -> Any:
-    """A scan's heatmap as a Plotly figure. A dot marks a cell that stands out, and a star an entity-specific one."""
-    require_choice(Message("The measure"), measure, MEASURES)
-    basis = replace(heatmap.basis, settings=replace(heatmap.basis.settings, baseline=baseline))
-    figure = pattern_figure(heatmap.pattern, heatmap.summary(baseline, least_effect, top=0), basis, measure, selected)
-    return captioned(figure, basis.origin())
-
-
-@with_settings()
-def report(
-    scan: ScanAnswer, baseline: str = "position", least_effect: float = LEAST_EFFECT, where: Slice | None = None
-) -> str:
-    """Heatmaps, top heads, examples and claims, as a self-contained HTML page."""
-    return report_of(scan.scan, ViewRequest(baseline=baseline, least_effect=least_effect, where=where or Slice()))
+    return Answer(export_run.export(model, corpus, ExportRequest(out=str(out)), progress))

@@ -10,7 +10,7 @@ from kattn_core.figures.blocks import Block, Chart, Html, Notes, Text
 from kattn_core.figures.documents import flattened, html_of
 from kattn_core.figures.markup import STYLE, marked
 from kattn_core.library.answer import Answer
-from kattn_core.library.functions import heatmap_figure
+from kattn_core.library.saved_scans import heatmap_figure
 from kattn_core.studies.table import study_of
 from kattn_core.text.sentence import Corpus
 

@@ -3,16 +3,17 @@
 import gc
 import os
 import threading
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from weakref import WeakSet
 
 from cachetools import LRUCache
 
 from kattn_core.base.errors import InputError
+from kattn_core.base.processes import importing
 from kattn_core.base.progress import Progress, silent
 from kattn_core.loading import registry
+from kattn_core.loading.options import ModelOptions
 
 if TYPE_CHECKING:
     from kattn_core.model.model import Model
@@ -38,7 +39,7 @@ def models_in_memory() -> int:
 
 class ModelCache:
     def __init__(self, size: int) -> None:
-        self._models: LRUCache[tuple[str, ...], Any] = LRUCache(size)
+        self._models: LRUCache[tuple[str, ...], Model] = LRUCache(size)
         self._listing = threading.Lock()
         self._loading = threading.Lock()  # held apart, so that a slow load holds up nobody whose model is ready
         _CACHES.add(self)
@@ -49,23 +50,22 @@ class ModelCache:
                 if loaded.checkpoint.folder.is_relative_to(folder.resolve()):
                     del self._models[key]
 
-    def tagger(self, name: str, progress: Progress = silent) -> "Model":
-        def load() -> Any:
-            from kattn_core.loading.load import load_model
+    def load(self, name: str, options: ModelOptions, progress: Progress = silent) -> "Model":
+        """On the device, in the precision and with the tagging of `options`."""
+        model = self._loaded(name, options, progress)
+        return model.by_tokens if options.tagging == "tokens" else model
 
-            precision = os.environ.get("KATTN_PRECISION", "float32")
-            return load_model(name, device=os.environ.get("KATTN_DEVICE"), precision=precision, progress=progress)
-
-        model: Model = self._get(("tagger", name, registry.stamp(name)), load)
-        return model
-
-    def _get(self, key: tuple[str, ...], load: Callable[[], Any]) -> Any:
+    def _loaded(self, name: str, options: ModelOptions, progress: Progress) -> "Model":
+        key = (name, registry.stamp(name), str(options.device), options.precision)
         if (model := self._find(key)) is not None:
             return model
         with self._loading:
             if (model := self._find(key)) is not None:
                 return model
-            model = load()
+            with importing():
+                from kattn_core.loading.load import load_model
+
+            model = load_model(name, device=options.device, precision=options.precision, progress=progress)
             with self._listing:
                 is_full = len(self._models) == self._models.maxsize
                 self._models[key] = model
@@ -73,6 +73,6 @@ class ModelCache:
                 gc.collect()  # a reference cycle must not keep a gigabyte of weights alive
             return model
 
-    def _find(self, key: tuple[str, ...]) -> Any:
+    def _find(self, key: tuple[str, ...]) -> "Model | None":
         with self._listing:
             return self._models.get(key)

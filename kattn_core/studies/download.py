@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kattn_core.base.arrays import Json
+from kattn_core.base.progress import Progress
 from kattn_core.base.request import Request, option
 from kattn_core.base.result import Origin, Result
 from kattn_core.base.wording import Message, say
 from kattn_core.figures.blocks import Block, Text
 from kattn_core.loading.finding import find
-from kattn_core.loading.inputs import Inputs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,8 +30,8 @@ class DownloadResult(Result):
         return [{"name": self.name, "revision": self.revision}]
 
 
-def download(request: DownloadRequest, inputs: Inputs) -> DownloadResult:
-    return DownloadResult(request.name, find(request.name, inputs.progress).revision())
+def download(request: DownloadRequest, progress: Progress) -> DownloadResult:
+    return DownloadResult(request.name, find(request.name, progress).revision())
 
 
 def present(result: DownloadResult) -> Iterator[Block]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from kattn_core.base.arrays import Json
@@ -13,9 +12,7 @@ from kattn_core.evaluation.request import EvaluationRequest
 from kattn_core.evaluation.result import Evaluation
 from kattn_core.loading import registry
 from kattn_core.loading.head_file import write_head
-from kattn_core.loading.inputs import Inputs
 from kattn_core.loading.load import token_layer_revision
-from kattn_core.loading.recording import recorded
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.model import Model
 from kattn_core.text.sentence import Corpus
@@ -34,8 +31,8 @@ def measured(
 ) -> Evaluation:
     """On all but the `unlabelled` types, and with no trace of the folder's path, which may change."""
     model = replace(model, info=replace(model.info, name=model.checkpoint.folder.name))
-    inputs = Inputs(lambda _: model, lambda _: without_types(held_out, unlabelled), progress)
-    figures = recorded(partial(evaluate, EvaluationRequest(empty_rows="keep"), leaving_out=unlabelled), inputs)
+    corpus, request = without_types(held_out, unlabelled), EvaluationRequest(empty_rows="keep")
+    figures = evaluate(model, corpus, request, progress, leaving_out=unlabelled)
     # Too high a rate can leave a model that tags every token O, with a loss that looks sensible.
     has_collapsed = figures.micro_f1 < _LEAST_F1 and held_out_names(figures)
     notes = [*notes, *figures.notes, *([_COLLAPSED] if has_collapsed else [])]

@@ -8,7 +8,7 @@ from typing import Any
 from kattn_core.base.arrays import Floats
 from kattn_core.base.progress import Progress
 from kattn_core.base.wording import Message, warning
-from kattn_core.loading.inputs import Inputs, as_messages
+from kattn_core.loading.inputs import as_messages
 from kattn_core.loading.load import load_model
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.info import ModelInfo, short_name
@@ -22,7 +22,7 @@ from kattn_core.training.anchors import anchors_of, read_by_base
 from kattn_core.training.counting import unlabelled_types
 from kattn_core.training.defaults import settled
 from kattn_core.training.recipe import Recipe
-from kattn_core.training.splits import Splits, hold_out, read_labelled
+from kattn_core.training.splits import Splits, hold_out, usable
 from kattn_core.training.type_plan import (
     TypePlan,
     filled_in,
@@ -55,12 +55,12 @@ class RunPlan:
     notes: tuple[Message, ...]
 
 
-def plan_run(asked: Recipe, inputs: Inputs, device: str) -> RunPlan:
+def plan_run(data: Corpus, for_figures: Corpus | None, asked: Recipe, progress: Progress, device: str) -> RunPlan:
     @cache
     def load_base() -> Model:
-        return load_model(asked.base, device=device, progress=inputs.progress)
+        return load_model(asked.base, device=device, progress=progress)
 
-    data, for_figures = read_labelled(asked, inputs, load_base)
+    data, for_figures = usable(data, for_figures, asked, load_base, progress)
     base = load_base()
     types = plan_types(base.types, name_counts(data), asked)
     data = renamed(data, asked.type_map)
@@ -70,7 +70,7 @@ def plan_run(asked: Recipe, inputs: Inputs, device: str) -> RunPlan:
         splits = Splits(data, renamed(for_figures, asked.type_map))
         match_types(types.all, splits.held_out.types)  # refuse now, not after hours
     lost = coverage_notes(short_name(base.info.name), map(base.tokenize, splits.training))
-    types, taught, anchors = _with_kept_types(base, types, splits.training, asked, inputs.progress)
+    types, taught, anchors = _with_kept_types(base, types, splits.training, asked, progress)
     recipe = settled(asked, types, base.checkpoint.adapter_rank, len(taught))
     unlabelled = _not_to_judge(types, for_figures and splits.held_out)
     notes = (splits.note, *_about_the_base(base, types, recipe), *as_messages(data.notes), *lost)

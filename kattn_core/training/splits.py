@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from kattn_core.base.errors import InputError
+from kattn_core.base.progress import Progress
 from kattn_core.base.wording import Message, flag
 from kattn_core.evaluation.empty_rows import settle_empty_rows
 from kattn_core.evaluation.result import ENOUGH_NAMES
-from kattn_core.loading.inputs import Inputs
 from kattn_core.text.sentence import Corpus
-from kattn_core.training.recipe import KLUE_TRAIN, KLUE_VALIDATION, CharacterHeadRequest, Recipe
+from kattn_core.training.recipe import KLUE_TRAIN, KLUE_VALIDATION, CharacterHeadRequest, Recipe, TrainingRequest
 
 if TYPE_CHECKING:
     from kattn_core.model.model import Model
 
-Fitting = TypeVar("Fitting", Recipe, CharacterHeadRequest)
+Fitting = TypeVar("Fitting", TrainingRequest, CharacterHeadRequest)
 _WHOLLY_LABELLED = ("sample", KLUE_TRAIN, KLUE_VALIDATION)
 _HELD_OUT_ONE_IN, _AT_MOST_ONE_IN = 20, 4
 
@@ -39,10 +39,13 @@ class Splits:
         )
 
 
-def spelled_out(asked: Fitting, inputs: Inputs) -> Fitting:
+def spelled_out(asked: Fitting, training: str, validation: str | None) -> Fitting:
     """With a data set's `train` split, and its validation split unless other sentences were given for the figures."""
-    training, validation = inputs.splits_of(asked.data)
     return replace(asked, data=training, eval_data=asked.eval_data or (None if training == KLUE_TRAIN else validation))
+
+
+def figures_source(asked: Recipe | CharacterHeadRequest) -> str | None:
+    return asked.eval_data or (KLUE_VALIDATION if asked.data == KLUE_TRAIN else None)
 
 
 def require_enough(name: str, count: int) -> None:
@@ -58,24 +61,27 @@ def require_enough(name: str, count: int) -> None:
         )
 
 
-def read_labelled(
-    asked: Recipe | CharacterHeadRequest, inputs: Inputs, tagger: Callable[[], "Model"]
+def usable(
+    data: Corpus,
+    held_out: Corpus | None,
+    asked: Recipe | CharacterHeadRequest,
+    tagger: Callable[[], "Model"],
+    progress: Progress,
 ) -> tuple[Corpus, Corpus | None]:
     """The data, and any other corpus for the figures. `tagger` tells whether rows without labels look unopened."""
 
-    def without_unopened(corpus: Corpus, source: str) -> Corpus:
+    def without_unopened(corpus: Corpus, source: str | None) -> Corpus:
         answer = asked.empty_rows or ("keep" if source in _WHOLLY_LABELLED else None)
-        return settle_empty_rows(corpus, answer, tagger, inputs.progress)
+        return settle_empty_rows(corpus, answer, tagger, progress)
 
-    data = inputs.corpus_named(asked.data).select(asked.limit)
+    data = data.select(asked.limit)
     data.require_labels()
     if not data.types:
         raise InputError("{name} has no entity to learn from. Give sentences with labelled entities.", name=data.name)
     data = without_unopened(data, asked.data)
-    if source := asked.eval_data or (KLUE_VALIDATION if asked.data == KLUE_TRAIN else None):
-        held_out = inputs.corpus_named(source)
+    if held_out is not None:
         held_out.require_labels()
-        return data, without_unopened(held_out, source)
+        return data, without_unopened(held_out, figures_source(asked))
     require_enough(data.name, len(data))
     return data, None
 

@@ -7,16 +7,17 @@ from browsing import Server, wait_until
 
 import kattn_core as kattn
 from kattn_core import InputError, Span
-from kattn_core.base.progress import Step, silent
+from kattn_core.base.progress import Step
 from kattn_core.cli.printing import for_people
 from kattn_core.jobs import queue, worker
 from kattn_core.jobs.order import Order, lane_of, order_for
 from kattn_core.jobs.uploads import keep_upload, open_source
+from kattn_core.loading.options import ModelOptions
+from kattn_core.loading.sources import DataOptions
 from kattn_core.scans import repository
-from kattn_core.studies import table
+from kattn_core.studies import resolver, table
 from kattn_core.studies.ablation.request import PARTS
 from kattn_core.studies.download import DownloadResult
-from kattn_core.studies.table import Study
 
 pytestmark = pytest.mark.usefixtures("home")
 
@@ -26,9 +27,9 @@ def submit(**options):
 
 
 def run_next(monkeypatch, task):
-    monkeypatch.setattr(Study, "imported", lambda _: lambda request, inputs: task(request, inputs.progress))
+    monkeypatch.setattr(resolver, "run", lambda request, names: task(request, names.progress))
     job = queue.claim("short")
-    worker.run(job, psutil.Process())
+    worker.run(job, psutil.Process(), ModelOptions())
     return queue.get(job.id)
 
 
@@ -108,9 +109,10 @@ def test_a_damaged_queue_is_named(home):
 def test_a_request_and_its_result_come_back_from_the_queue_as_they_were(study, settings, tagger_folder):
     request = study.request(**settings)
     job_id = queue.submit(study.name, "", order_for(request, str(tagger_folder), data="sample", sample=2), "short")
-    worker.run(job := queue.claim("short"), psutil.Process())
+    worker.run(job := queue.claim("short"), psutil.Process(), ModelOptions())
     assert (job.settings, queue.get(job_id).error) == (request, None)
-    stored, direct = queue.get(job_id).result(), study.run(request, worker._inputs(job.request, silent))
+    names = resolver.Resolver(ModelOptions(model=str(tagger_folder)), DataOptions(data="sample", sample=2))
+    stored, direct = queue.get(job_id).result(), resolver.run(request, names)
     assert (type(stored), stored.to_json()) == (type(direct), direct.to_json())
     assert [note.template for note in stored.notes] == [note.template for note in direct.notes]
     assert for_people(study.present(stored)) == for_people(study.present(direct))

@@ -16,6 +16,7 @@ from kattn_core.jobs.deleting import deletion_of
 from kattn_core.jobs.inheriting import inherit
 from kattn_core.jobs.order import Order, order_for
 from kattn_core.jobs.uploads import keep_upload
+from kattn_core.loading.options import ModelOptions
 from kattn_core.store import holdings, storage
 from kattn_core.store.holdings import OWNER
 from kattn_core.studies.table import COMPARE, DATA, SCAN, TAG
@@ -40,7 +41,7 @@ def asked(person, study, source, model, **settings):
 
 def work():
     while job := queue.claim("short"):
-        worker.run(job, psutil.Process())
+        worker.run(job, psutil.Process(), ModelOptions())
         assert queue.get(job.id).state == "done", queue.get(job.id).error
 
 

@@ -11,10 +11,11 @@ from safetensors.torch import load_file, save_file
 
 import kattn_core as kattn
 from kattn_core import Corpus, InputError, Sentence, Span
+from kattn_core.base.progress import silent
+from kattn_core.evaluation.measure import label_orders
 from kattn_core.loading import registry
 from kattn_core.loading.cache import ModelCache
-from kattn_core.loading.inputs import Inputs
-from kattn_core.studies import table
+from kattn_core.loading.options import ModelOptions
 from kattn_core.tasks.names.predict import predict
 from kattn_core.text.coverage import coverage_notes
 from kattn_core.text.tokens import Tokens
@@ -44,8 +45,7 @@ def test_numbered_labels_are_asked_for_and_a_sample_shows_which_fit(tagger_folde
     )
     with pytest.raises(InputError, match="13 labels.*klue-hub or klue-baseline"):
         kattn.analyze(kattn.load_model(folder), TEXT)
-    inputs = Inputs(lambda _: kattn.load_model(folder), lambda _: sample.select(30))
-    fits = table.LABELS.run(table.LABELS.request(), inputs).entity_f1
+    fits = label_orders(kattn.load_model(folder), sample.select(30), silent).entity_f1
     assert fits["klue-hub"] == kattn.evaluate(tagger, sample.select(30))["entity_f1"] > 2 * fits["klue-baseline"]
     with pytest.raises(InputError, match="has 3 tags, but the model has 13"):
         kattn.load_model(folder, labels="O,B-PS,I-PS")
@@ -130,10 +130,10 @@ def test_threads_share_one_copy_in_a_bounded_cache(family_model):
     first, second = (str(family_model(family).checkpoint.folder) for family in ("bert", "gpt2"))
     cache = ModelCache(size=1)
     with ThreadPoolExecutor(4) as pool:
-        copies = list(pool.map(cache.tagger, [first] * 4))
+        copies = list(pool.map(cache.load, [first] * 4, [ModelOptions()] * 4))
     assert len(set(map(id, copies))) == 1
-    cache.tagger(second)
-    assert cache.tagger(first) is not copies[0]
+    cache.load(second, ModelOptions())
+    assert cache.load(first, ModelOptions()) is not copies[0]
 
 
 def test_half_precision_stays_close(bert, sample):

@@ -23,6 +23,7 @@ from kattn_core.jobs import stored
 from kattn_core.jobs.deleting import deletion_of
 from kattn_core.loading import network
 from kattn_core.loading.cache import ModelCache
+from kattn_core.loading.options import ModelOptions
 from kattn_core.model import devices, mps
 from kattn_core.training.one_card import arguments_on
 
@@ -143,7 +144,7 @@ def test_on_a_mac_no_two_threads_are_ever_inside_torch(bert, monkeypatch):
 def test_a_model_is_unloaded_before_its_files_are_deleted(home, monkeypatch):
     tiny.save(home / "models/mine")
     cache = ModelCache(size=2)
-    loaded = weakref.ref(cache.tagger("mine").network)
+    loaded = weakref.ref(cache.load("mine", ModelOptions()).network)
     was_loaded = []
     monkeypatch.setattr(stored.shutil, "rmtree", lambda _: was_loaded.append(loaded() is not None))
     deletion_of(["model:mine"]).carry_out()

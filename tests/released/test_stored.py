@@ -15,6 +15,7 @@ from kattn_core.jobs import queue, worker
 from kattn_core.jobs.order import Order
 from kattn_core.jobs.uploads import open_source
 from kattn_core.loading import registry
+from kattn_core.loading.options import ModelOptions
 from kattn_core.scans import repository
 from kattn_core.training.result import recorded_figures
 
@@ -37,7 +38,7 @@ def run_queued(kind):
     queue.submit(job.kind, job.title, job.request, job.lane)
     while (claimed := queue.claim(job.lane)).id != job.id:
         queue.cancel(claimed.id)
-    worker.run(claimed, psutil.Process())
+    worker.run(claimed, psutil.Process(), ModelOptions())
     assert queue.get(job.id).state == "done", queue.get(job.id).error
     return queue.get(job.id).result()
 

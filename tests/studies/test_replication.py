@@ -14,6 +14,7 @@ import kattn_core as kattn
 from kattn_core import InputError
 from kattn_core.dashboard import work
 from kattn_core.jobs import queue, worker
+from kattn_core.loading.options import ModelOptions
 from kattn_core.scans import repository
 
 SPECIFIC, LUCKY = range(2)
@@ -106,7 +107,7 @@ def test_the_page_pools_a_slice_as_the_library_does(runs, home, monkeypatch):
     app = AppTest.from_file(str(ROOT / "pages/compare.py"), default_timeout=120)
     app.query_params.update(on="seeds", scans=",".join(ids), type="PS", length="2-3")
     next(button for button in app.run().button if button.label == "Pool 3 runs").click().run()
-    worker.run(queue.claim("reading"), psutil.Process())
+    worker.run(queue.claim("reading"), psutil.Process(), ModelOptions())
     wanted = kattn.replicate(runs, where=kattn.Slice(type="PS", length=(2, 3)))
     assert queue.everything()[0].result().to_json()["patterns"] == wanted["patterns"]
     assert not app.run().error and wanted["patterns"] != kattn.replicate(runs)["patterns"]

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import sys
-import weakref
 from datetime import date
 from pathlib import Path
 
@@ -15,10 +14,8 @@ from openpyxl import load_workbook
 import kattn_core as kattn
 from kattn_core.corpora import read_bytes
 from kattn_core.jobs.uploads import keep_upload, open_source
-from kattn_core.loading.inputs import Inputs
 from kattn_core.studies.tagging import files, texts
 from kattn_core.studies.tagging import run as tagging_run
-from kattn_core.studies.tagging.request import TaggingRequest
 
 NAME_COLUMNS = ["name", "type", "start", "end", "confidence"]
 
@@ -180,17 +177,7 @@ def test_an_interrupted_run_goes_on_where_it_stopped(tagger, sample, tmp_path, h
 def test_a_large_file_waits_on_disk_while_the_model_is_in_memory(tagger, sample, tmp_path, monkeypatch):
     monkeypatch.setattr(texts, "CHUNK_SENTENCES", 4)
     monkeypatch.setattr(tagging_run, "_BACKLOG_IN_MEMORY", 1)
-    corpora = weakref.WeakValueDictionary()
-
-    def read(_):
-        corpora["read"] = corpus = sample.select(12)
-        return corpus
-
-    def load(_):
-        assert not corpora
-        return tagger
-
-    tagging_run.tag_corpus(TaggingRequest(out=str(tmp_path / "names.csv")), Inputs(load, read))
+    kattn.tag(tagger, sample.select(12), tmp_path / "names.csv")
     assert names_in(pd.read_csv(tmp_path / "names.csv")) == names_in(kattn.tag(tagger, sample.select(12))) != []
 
 

@@ -2,11 +2,12 @@
 
 import pytest
 
+import kattn_core as kattn
 from kattn_core.corpora import read_bytes
-from kattn_core.loading.inputs import Inputs
+from kattn_core.loading.study import study
+from kattn_core.studies.training import run as training_run
 from kattn_core.text.spacing import as_written
 from kattn_core.training.recipe import Recipe
-from kattn_core.training.splits import read_labelled
 
 
 def conll(line):
@@ -24,7 +25,7 @@ def conll(line):
     ],
 )
 def test_a_model_is_given_the_sentence_as_written(line, text, names):
-    corpus = Inputs(pytest.fail, lambda _: conll(line)).corpus
+    corpus = study(lambda given: given)(conll(line))
     (sentence,) = corpus
     assert (sentence.text, [entity["text"] for entity in sentence.entities()]) == (text, names)
     assert "joined as Korean is written" in corpus.notes[-1] and as_written(corpus) is corpus
@@ -46,7 +47,11 @@ def test_klues_morphemes_give_most_of_their_own_words(shared):
     assert sum(right) > 0.7 * len(right)
 
 
-def test_training_reads_morphemes_as_written_too():
-    inputs = Inputs(pytest.fail, lambda _: conll("나루미/B-PS 가 목포/B-LC 에 가 았 다 ."))
-    corpora = read_labelled(Recipe(data="a", eval_data="b", empty_rows="keep"), inputs, pytest.fail)
-    assert [corpus.sentences[0].text for corpus in corpora] == ["나루미가 목포에 갔다."] * 2
+def test_training_reads_morphemes_as_written_too(monkeypatch):
+    def plan_run(*corpora):
+        assert [corpus.sentences[0].text for corpus in corpora[:2]] == ["나루미가 목포에 갔다."] * 2
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(training_run, "plan_run", plan_run)
+    with pytest.raises(KeyboardInterrupt):
+        kattn.train(Recipe(data="a", eval_data="b"), read=lambda _: conll("나루미/B-PS 가 목포/B-LC 에 가 았 다 ."))

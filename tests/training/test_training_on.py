@@ -13,7 +13,6 @@ import kattn_core as kattn
 from kattn_core import InputError, Recipe, Span
 from kattn_core.base.progress import silent
 from kattn_core.base.wording import language, worded
-from kattn_core.loading.inputs import Inputs
 from kattn_core.text.bio import bio_labels
 from kattn_core.training.anchors import drift
 from kattn_core.training.defaults import settled
@@ -36,7 +35,9 @@ def only(corpus, *types, **renamed):
 
 
 def planned(base, corpus, **settings):
-    return plan_run(Recipe(str(base), "mine", **settings), Inputs(None, lambda _: corpus), "cpu")
+    return plan_run(
+        corpus, corpus if "eval_data" in settings else None, Recipe(str(base), "mine", **settings), silent, "cpu"
+    )
 
 
 def f1_by_type(model, corpus):

@@ -151,10 +151,10 @@ def _open_card(_: str, head: Head) -> None:
 
 
 def _without(chosen: models.Chosen, head: Head) -> None:
-    text, inputs = sentences.typed().text, chosen.inputs()
-    sentences.tokens_of(inputs.model, text)
-    request, memory = InterventionRequest(text=text, silence=(head,)), turns.for_replaying(inputs.model, text)
-    result = widgets.remember(
-        "intervention", (inputs.model.info, request), lambda: INTERVENE.run(request, inputs), memory
-    )
+    text, model = sentences.typed().text, chosen.load()
+    from kattn_core.studies.intervention.run import intervene
+
+    sentences.tokens_of(model, text)
+    request, memory = InterventionRequest(text=text, silence=(head,)), turns.for_replaying(model, text)
+    result = widgets.remember("intervention", (model.info, request), lambda: intervene(model, request), memory)
     blocks.show(result, INTERVENE.present(result), key="without")

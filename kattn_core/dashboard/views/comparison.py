@@ -37,16 +37,21 @@ def second_and_tagger(chosen: models.Chosen, with_tagger: bool) -> dict[str, str
 
 
 def on_sentence(chosen: models.Chosen, named: dict[str, str | None]) -> None:
-    text, inputs = sentences.typed().text, chosen.inputs(*named.values())
-    sentences.tokens_of(inputs.model, text)
+    text, first, second = sentences.typed().text, chosen.load(), chosen.load(named["other"])
+    tagger = chosen.load(named["tagger"]) if named.get("tagger") else None
+    from kattn_core.studies.comparison.run import compare
+
+    sentences.tokens_of(first, text)
     controls = widgets.row()
     place_for_switches = controls.container(horizontal=True, width="content")
     with controls, st.popover(say("Settings of the study")):
         texts = forms.settings(ComparisonRequest, *forms.labelled(ComparisonRequest), width=340)
     request = ComparisonRequest.from_text(texts | named, text=text, keep_paragraphs=True)
-    key = request, [inputs.load(name).info for name in (None, *named.values())]
-    memory = sum(turns.for_reading(inputs.load(name), text) for name in (None, named["other"]))
-    comparison = widgets.remember("comparison", key, lambda: COMPARE.run(request, inputs), memory)
+    key = request, first.info, second.info, tagger and tagger.info
+    memory = turns.for_reading(first, text) + turns.for_reading(second, text)
+    comparison = widgets.remember(
+        "comparison", key, lambda: compare(first, second, None, request, tagger=tagger), memory
+    )
     st.html(marked(text, [entity.span for entity in comparison.entities or ()]).html)
     with place_for_switches:
         shown = _switches(comparison)

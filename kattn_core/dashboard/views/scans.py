@@ -1,6 +1,5 @@
 """Getting the Corpus page its scan: a new one through a job, or a saved one."""
 
-import os
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cache
@@ -15,6 +14,7 @@ from kattn_core.dashboard import access, address, corpora, links, models, shell,
 from kattn_core.dashboard.views import pattern_builder
 from kattn_core.jobs import queue, stored
 from kattn_core.jobs.inheriting import inherit
+from kattn_core.jobs.launch import serving
 from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER
 from kattn_core.model.info import distinct_names, short_name
@@ -96,7 +96,7 @@ def of_the_sample(chosen: models.Chosen) -> Scan | None:
 
 
 def _is_as_shipped(chosen: models.Chosen) -> bool:
-    is_usual = chosen.tagging == "characters" and os.environ.get("KATTN_PRECISION", "float32") == "float32"
+    is_usual = chosen.tagging == "characters" and serving().precision == "float32"
     return chosen.name == STARTER and is_usual and not registry.options_of(STARTER)
 
 

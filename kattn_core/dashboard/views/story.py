@@ -27,7 +27,7 @@ from kattn_core.studies.edits.shipped import shipped_edits
 from kattn_core.studies.explanation.request import ExplanationRequest
 from kattn_core.studies.explanation.result import Explanation
 from kattn_core.studies.sentence.presenter import entity_names
-from kattn_core.studies.table import ATLAS, EDIT, EXPLAIN
+from kattn_core.studies.table import ATLAS, EDIT
 from kattn_core.text.sentence import Span
 from kattn_core.text.typed import write_spans
 
@@ -212,18 +212,22 @@ def _explanation(chosen: Chosen, read: StorySentence) -> Explanation | None:
     """Kept as the Why page keeps its own, so that the link there opens at once."""
     if (span := _span(read)) is None:
         return None
-    request, inputs = ExplanationRequest(text=read.tokens.text, span=span, keep_paragraphs=True, cut=0), chosen.inputs()
-    memory = turns.for_explaining(inputs.model, read.tokens.text)
-    result = widgets.remember("explanation", (inputs.model.info, request), lambda: EXPLAIN.run(request, inputs), memory)
+    from kattn_core.studies.explanation.run import explain
+
+    request, model = ExplanationRequest(text=read.tokens.text, span=span, keep_paragraphs=True, cut=0), chosen.load()
+    memory = turns.for_explaining(model, read.tokens.text)
+    result = widgets.remember("explanation", (model.info, request), lambda: explain(model, None, request), memory)
     assert isinstance(result, Explanation)
     return result
 
 
 def _edits(chosen: Chosen, read: StorySentence) -> AnswerEdits:
-    text, inputs = read.tokens.text, chosen.inputs()
+    from kattn_core.studies.edits.run import edit
+
+    text, model = read.tokens.text, chosen.load()
     request = EditsRequest(text=text, span=_span(read), keep_paragraphs=True, edits=particle.EDITS, no_patching=True)
-    memory = turns.for_replaying(inputs.model, text)
-    result = widgets.remember("particle", (inputs.model.info, request), lambda: EDIT.run(request, inputs), memory)
+    memory = turns.for_replaying(model, text)
+    result = widgets.remember("particle", (model.info, request), lambda: edit(model, None, request), memory)
     assert isinstance(result, AnswerEdits)
     return result
 

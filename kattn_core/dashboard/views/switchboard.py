@@ -25,10 +25,12 @@ _GRID_SCRIPT = Path(__file__).with_name("head_grid.js").read_text(encoding="utf-
 
 
 def show(chosen: Chosen) -> None:
-    text, inputs = sentences.typed().text, chosen.inputs()
-    inputs.model.require_tagging()
-    sentences.tokens_of(inputs.model, text)
-    info = inputs.model.info
+    text, model = sentences.typed().text, chosen.load()
+    from kattn_core.studies.intervention.run import intervene
+
+    model.require_tagging()
+    sentences.tokens_of(model, text)
+    info = model.info
     board, outcome = st.columns([2, 3], gap="medium")
     with board:
         off = _heads_off(info)
@@ -50,9 +52,8 @@ def show(chosen: Chosen) -> None:
     request = InterventionRequest.from_text(
         texts, text=text, silence=off, cut=() if cut == "none" else [cut], layers=layers
     )
-    intervene = INTERVENE.imported()  # the controls keep their values while nothing is cut
     result = widgets.remember(
-        "intervention", (info, request), lambda: intervene(request, inputs), turns.for_replaying(inputs.model, text)
+        "intervention", (info, request), lambda: intervene(model, request), turns.for_replaying(model, text)
     )
     with outcome:
         blocks.show(result, INTERVENE.present(result))

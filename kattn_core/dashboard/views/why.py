@@ -16,7 +16,7 @@ from kattn_core.studies.edits.result import AnswerEdits
 from kattn_core.studies.explanation import presenter
 from kattn_core.studies.explanation.request import ExplanationRequest
 from kattn_core.studies.explanation.result import Explanation
-from kattn_core.studies.table import EDIT, EXPLAIN
+from kattn_core.studies.table import EXPLAIN
 from kattn_core.tasks.table import Question
 
 _MOST_TOKENS_HERE = 200  # a longer input's explanation would hold up the server's other visitors, and is a job
@@ -56,12 +56,13 @@ def show(in_use: Chosen) -> None:
 
 
 def _explanation(chosen: Chosen, request: ExplanationRequest, slot: str) -> Explanation | None:
-    inputs, texts = chosen.inputs(), _texts(request)
-    model = inputs.model
+    model, texts = chosen.load(), _texts(request)
+    from kattn_core.studies.explanation.run import explain
+
     result: object
     if sum(map(model.tokenizer.count, texts)) <= _MOST_TOKENS_HERE:
         memory = turns.for_explaining(model, *texts)
-        result = widgets.remember(slot, (model.info, request), lambda: EXPLAIN.run(request, inputs), memory)
+        result = widgets.remember(slot, (model.info, request), lambda: explain(model, None, request), memory)
     else:
         result = work.Task.of(EXPLAIN, request, chosen, title=texts[0][:20]).result()
     return result if isinstance(result, Explanation) else None
@@ -127,10 +128,12 @@ def _users_edit(request: EditsRequest) -> EditsRequest:
 
 
 def _tried(chosen: Chosen, request: EditsRequest, slot: str) -> AnswerEdits:
-    inputs = chosen.inputs()
+    model = chosen.load()
+    from kattn_core.studies.edits.run import edit
+
     estimate = turns.for_replaying if request.no_patching else turns.for_explaining
-    memory = max(estimate(inputs.model, *texts) for texts in (_texts(request), _edited_texts(request)))
-    result = widgets.remember(slot, (inputs.model.info, request), lambda: EDIT.run(request, inputs), memory)
+    memory = max(estimate(model, *texts) for texts in (_texts(request), _edited_texts(request)))
+    result = widgets.remember(slot, (model.info, request), lambda: edit(model, None, request), memory)
     assert isinstance(result, AnswerEdits)
     return result
 

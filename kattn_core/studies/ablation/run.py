@@ -10,8 +10,9 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.notes import INTERVALS_NOTE
 from kattn_core.base.progress import Progress, staged
 from kattn_core.base.wording import Message
-from kattn_core.loading.inputs import Inputs
+from kattn_core.loading.study import study
 from kattn_core.model.info import ModelInfo
+from kattn_core.model.model import Model
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.scans.repository import open_scan
 from kattn_core.scans.reuse import require_used, scan_for_study
@@ -24,6 +25,7 @@ from kattn_core.studies.ablation.request import AblationRequest
 from kattn_core.studies.ablation.result import AblationResult, JudgedSet, Knockout
 from kattn_core.studies.ablation.sets import judged_set, pruning
 from kattn_core.tasks.names.sweep import Change
+from kattn_core.text.sentence import Corpus
 
 _USUAL_TOP = 5
 _NO_GOLD_NOTE = Message(
@@ -32,8 +34,12 @@ _NO_GOLD_NOTE = Message(
 )
 
 
-def ablate(request: AblationRequest, inputs: Inputs) -> AblationResult:
-    corpus, model, progress, parts = inputs.corpus, inputs.model, inputs.progress, request.parts
+@study
+def ablate(
+    model: Model, corpus: Corpus, request: AblationRequest, progress: Progress, keep: bool = False
+) -> AblationResult:
+    """With `keep`, the scan that it needs is saved under KATTN_HOME."""
+    parts = request.parts
     places = _places(request, model.info)
     top = _set_size(request.top, model.info) if "sets" in parts else 0
     targets = Targets(model, corpus, request.min_distance, request.type_map, progress)
@@ -47,7 +53,7 @@ def ablate(request: AblationRequest, inputs: Inputs) -> AblationResult:
     )
     chosen: dict[str, list[Head]] = {}
     if set(parts) != {"knockout"}:
-        excess, chosen = _from_scan(request, inputs, top)
+        excess, chosen = _from_scan(Scanner(model, corpus, request), request, top, progress, keep)
         result = replace(result, excess=excess)
     if "estimate" in parts:
         result = replace(result, estimate=targets.estimate(progress))
@@ -95,12 +101,11 @@ def _set_size(top: int | None, info: ModelInfo) -> int:
 
 
 def _from_scan(
-    request: AblationRequest, inputs: Inputs, top: int
+    scanner: Scanner, request: AblationRequest, top: int, progress: Progress, keep: bool
 ) -> tuple[dict[str, Floats | None], dict[str, list[Head]]]:
     """Each pattern's excess, and its top heads."""
     given = [open_scan(path) for path in request.saved]
-    scanner = Scanner(inputs.model, inputs.corpus, request)
-    scan = scan_for_study(scanner, given, inputs.progress, inputs.keeps_scans)
+    scan = scan_for_study(scanner, given, progress, keep)
     require_used(given, [scan])
     maps = {name: scan.heatmap(name) for name in request.patterns}
     excess = {

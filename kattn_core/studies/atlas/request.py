@@ -45,8 +45,10 @@ class AtlasRequest(WithSpans):
     )
     changes: bool = option(False, "also say what fine-tuning changed, against the model that --model was tuned from")
     other: str | None = option(None, "say what changed from this model instead")
-    html: str | None = option(None, "write the atlas to this file, as one page that needs no network", convert=str)
-    csv: str | None = option(None, "write a row for every head to this file", convert=str)
+    html: str | None = option(
+        None, "write the atlas to this file, as one page that needs no network", convert=str, writes=True
+    )
+    csv: str | None = option(None, "write a row for every head to this file", convert=str, writes=True)
 
     @property
     def passes(self) -> float:

@@ -5,16 +5,16 @@ from dataclasses import replace
 from kattn_core.base.errors import InputError
 from kattn_core.base.notes import INTERVALS_NOTE
 from kattn_core.base.progress import Progress, staged
-from kattn_core.base.provenance import Provenance, installed_versions
 from kattn_core.base.serialization import to_stored
 from kattn_core.base.wording import Message
 from kattn_core.corpora import read_corpus
 from kattn_core.figures.tables import frame, to_csv
 from kattn_core.loading import atlases
-from kattn_core.loading.inputs import Inputs, input_notes
+from kattn_core.loading.inputs import input_notes
+from kattn_core.loading.study import provenance_of, study
 from kattn_core.model.info import short_name
 from kattn_core.model.model import Model
-from kattn_core.store.outputs import check_outputs, write_output
+from kattn_core.store.outputs import write_output
 from kattn_core.store.storage import digest
 from kattn_core.studies.atlas.changes import with_changes
 from kattn_core.studies.atlas.describing import description_of, summary_of
@@ -33,18 +33,26 @@ from kattn_core.text.unicode import has_hangul
 _FEW_SENTENCES = 500
 
 
-def atlas(request: AtlasRequest, inputs: Inputs) -> Atlas:
-    check_outputs([request.html, request.csv], [inputs.source])
-    corpus, model = inputs.corpus, inputs.model
+@study
+def atlas(
+    model: Model,
+    corpus: Corpus,
+    request: AtlasRequest,
+    progress: Progress,
+    other: Model | None = None,
+    keep: bool = False,
+) -> Atlas:
+    """With what changed from the `other` model. With `keep`, it is looked for and saved under KATTN_HOME."""
     model.info.check_heads(request.head)
-    spans, other = _span_source(request, model, corpus), _other_name(request, model)
+    spans, others_name = _span_source(request, model, corpus), other.info.name if other else None
     if request.shares:
         model.require_tagging()
-    whole = kept_atlas(model.info.name) if inputs.keeps_scans else None
-    if whole is None or not _answers(whole, identity_of(model, corpus, spans), other, request.shares):
-        whole = _made(inputs, spans, other, request.shares)
-        if inputs.keeps_scans:
-            _keep(whole, is_usual=_is_the_sample(corpus) and spans == "gold" and other in (None, model.checkpoint.base))
+    whole = kept_atlas(model.info.name) if keep else None
+    if whole is None or not _answers(whole, identity_of(model, corpus, spans), others_name, request.shares):
+        whole = _made(model, corpus, spans, other, request.shares, progress)
+        if keep:
+            is_usual = _is_the_sample(corpus) and spans == "gold" and others_name in (None, model.checkpoint.base)
+            _keep(whole, is_usual)
     if request.html:
         write_output(request.html, [atlas_page(whole).encode()])
     if request.csv:
@@ -79,9 +87,9 @@ def described(model: Model, corpus: Corpus, spans: str | None, progress: Progres
     )
 
 
-def _made(inputs: Inputs, spans: str | None, other: str | None, names: int) -> Atlas:
-    model, corpus, progress = inputs.model, inputs.corpus, inputs.progress
-    earlier = inputs.load(other) if other else None
+def _made(
+    model: Model, corpus: Corpus, spans: str | None, earlier: Model | None, names: int, progress: Progress
+) -> Atlas:
     if earlier and not model.info.shares_start(earlier.info):
         raise InputError(
             "{first} and {second} share no starting checkpoint, so their heads don't correspond. Make an atlas of "
@@ -89,9 +97,8 @@ def _made(inputs: Inputs, spans: str | None, other: str | None, names: int) -> A
             first=short_name(model.info.name),
             second=short_name(earlier.info.name),
         )
-    revisions = model.info.revisions | (earlier.info.revisions if earlier else {})
-    provenance = Provenance(installed_versions(), revisions, {corpus.name: corpus.fingerprint})
-    made = replace(described(model, corpus, spans, progress), provenance=provenance)  # now, for what is written out
+    provenance = provenance_of([model, earlier, corpus])  # now, for what is written out
+    made = replace(described(model, corpus, spans, progress), provenance=provenance)
     if earlier:
         if spans == "predicted":  # both models are asked about the same names
             tagged = tag_all(model, [model.tokenize(sentence) for sentence in corpus], progress)
@@ -109,15 +116,6 @@ def _span_source(request: AtlasRequest, model: Model, corpus: Corpus) -> str | N
     if request.spans == "predicted":
         model.require_tagging()
     return request.spans or ("gold" if corpus.labelled else "predicted" if model.tags else None)
-
-
-def _other_name(request: AtlasRequest, model: Model) -> str | None:
-    if request.changes and not (request.other or model.checkpoint.base):
-        raise InputError(
-            "{name} doesn't say what it was tuned from. Name the second model with --other.",
-            name=short_name(model.info.name),
-        )
-    return request.other or (model.checkpoint.base if request.changes else None)
 
 
 def _answers(kept: Atlas, identity: str, other: str | None, names: int) -> bool:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kattn_core.base.errors import InputError
 from kattn_core.base.notes import INTERVALS_NOTE, about_model
-from kattn_core.base.progress import staged
+from kattn_core.base.progress import Progress, silent, staged
 from kattn_core.base.wording import Message
-from kattn_core.loading.inputs import Inputs, as_messages
-from kattn_core.model.info import distinct_names, short_name
+from kattn_core.loading.inputs import as_messages
+from kattn_core.loading.study import study
+from kattn_core.model.info import distinct_names
 from kattn_core.model.model import Model
 from kattn_core.scans.headmap import HeadMap
 from kattn_core.scans.repository import open_scan
@@ -37,16 +37,28 @@ _UNRELATED_NOTE = Message(
 )
 
 
-def compare(request: ComparisonRequest, inputs: Inputs) -> Comparison:
-    """Spans come from the request's tagger, else from gold labels, else from the first of the two that can tag."""
-    corpus, given = _corpus(request, inputs), [open_scan(path) for path in request.saved]
-    models = inputs.model, _second_model(request, inputs)
-    tagger = inputs.load(request.tagger) if request.tagger else None
+@study
+def compare(
+    first_model: Model,
+    second_model: Model,
+    corpus: Corpus | None,
+    request: ComparisonRequest,
+    progress: Progress = silent,
+    tagger: Model | None = None,
+    keep: bool = False,
+) -> Comparison:
+    """On `corpus`, or else the request's text. With `keep`, the corpus's scans are saved under KATTN_HOME.
+
+    Spans come from `tagger`, else from gold labels, else from the first of the two that can tag.
+    """
+    if corpus is None:
+        corpus, keep = _typed(str(request.text), request.keep_paragraphs), False
+    models, given = (first_model, second_model), [open_scan(path) for path in request.saved]
     if tagger is None and not corpus.labelled:
         tagger = next((model for model in models if model.tags), None)
     tagged = corpus
     if tagger:
-        readings = tag_all(tagger, [tagger.tokenize(sentence) for sentence in corpus], inputs.progress)
+        readings = tag_all(tagger, [tagger.tokenize(sentence) for sentence in corpus], progress)
         tagged = corpus.with_spans(reading.spans for reading in readings)
     tagged.require_labels()
     scans = []
@@ -60,8 +72,7 @@ def compare(request: ComparisonRequest, inputs: Inputs) -> Comparison:
             if is_tagger
             else Scanner(model, tagged, request, "gold", tagger)
         )
-        keep = inputs.keeps_scans and request.text is None
-        scans.append(scan_for_study(scanner, given, staged(inputs.progress, stage), keep))
+        scans.append(scan_for_study(scanner, given, staged(progress, stage), keep))
     require_used(given, scans)
     shares_start, names = models[0].info.shares_start(models[1].info), tuple(model.info.name for model in models)
     notes = [_SHARED_NOTE if shares_start else _UNRELATED_NOTE, *as_messages(corpus.notes)]
@@ -87,20 +98,9 @@ def compare(request: ComparisonRequest, inputs: Inputs) -> Comparison:
     )
 
 
-def _corpus(request: ComparisonRequest, inputs: Inputs) -> Corpus:
-    if request.text is None:
-        return inputs.corpus
-    ranges = sentence_ranges(request.text, not request.keep_paragraphs)
-    return Corpus(TYPED_TEXT, tuple(Sentence(request.text[start:end]) for start, end in ranges))
-
-
-def _second_model(request: ComparisonRequest, inputs: Inputs) -> Model:
-    if not (name := request.other or inputs.model.checkpoint.base):
-        raise InputError(
-            "{name} doesn't say what it was tuned from. Name the second model with --other.",
-            name=short_name(inputs.model.info.name),
-        )
-    return inputs.load(name)
+def _typed(text: str, keep_paragraphs: bool) -> Corpus:
+    ranges = sentence_ranges(text, not keep_paragraphs)
+    return Corpus(TYPED_TEXT, tuple(Sentence(text[start:end]) for start, end in ranges))
 
 
 def _compared(maps: Sequence[HeadMap], request: ComparisonRequest, shares_start: bool) -> ComparedPattern:

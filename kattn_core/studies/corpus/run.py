@@ -1,16 +1,14 @@
 """Reading a corpus, and nothing more."""
 
-from kattn_core.loading.inputs import Inputs, as_messages
+from kattn_core.loading.inputs import as_messages
+from kattn_core.loading.study import provenance_of
 from kattn_core.studies.corpus.request import CorpusRequest
 from kattn_core.studies.corpus.result import CorpusResult
 from kattn_core.text.sentence import Corpus, ListedSentence
 
 
-def describe(request: CorpusRequest, inputs: Inputs) -> CorpusResult:
-    return preview_of(inputs.read(None), request)
-
-
-def preview_of(corpus: Corpus, request: CorpusRequest) -> CorpusResult:
+def describe(corpus: Corpus, request: CorpusRequest) -> CorpusResult:
+    """As its file has it, and not as a model would read it."""
     return CorpusResult(
         sentences=tuple(map(ListedSentence.of, corpus.sentences[: request.show])),
         name=corpus.name,
@@ -23,4 +21,5 @@ def preview_of(corpus: Corpus, request: CorpusRequest) -> CorpusResult:
         characters=sum(len(sentence.text) for sentence in corpus),
         entities=sum(len(sentence.spans or ()) for sentence in corpus),
         notes=as_messages(corpus.notes),
+        provenance=provenance_of([corpus]),
     )

@@ -11,8 +11,9 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.notes import INTERVALS_NOTE
 from kattn_core.base.progress import Progress, Step, silent, staged
 from kattn_core.base.wording import Message, flag, warning
-from kattn_core.loading.inputs import Inputs, input_notes
+from kattn_core.loading.inputs import input_notes
 from kattn_core.loading.questions import journal_of
+from kattn_core.model.model import Model
 from kattn_core.scans.reuse import scan_for_study
 from kattn_core.scans.scanner import Scanner
 from kattn_core.scoring.options import WithScoring
@@ -32,33 +33,35 @@ _A_STEP = 128  # answers that are read, and then saved, together
 Edits = dict[int, Target]  # each edited answer, by the number of its original
 
 
-def over_corpus(request: EditsRequest, inputs: Inputs) -> CorpusEdits:
-    model, corpus = inputs.model, inputs.corpus
+def over_corpus(model: Model, corpus: Corpus, request: EditsRequest, progress: Progress, keep: bool) -> CorpusEdits:
     if is_paired := has_pairs(corpus):
         corpus = replace(corpus, sentences=tuple(whole_rows(corpus)))
     built_ins = _built_in_edits(request, model.task == "name", is_paired)
     notes = list(input_notes(model, corpus, map(model.tokenize, corpus)))
-    asked = corpus_targets(model, corpus, request.spans, request.type_map, inputs.progress)
+    asked = corpus_targets(model, corpus, request.spans, request.type_map, progress)
     asked = replace(asked, targets=[(number, editable(target)) for number, target in asked.targets])
     originals, others, size = [target for _, target in asked.targets], names_by_type(asked.rows), len(asked.rows)
     edits = {edit: _applied(edit, originals, others, request.seed) for edit in built_ins}
     if is_paired:
         edits[OWN_EDIT], left_out = _own_edits(asked, corpus.name)
         notes += left_out
-    alignment = [] if request.no_patching or model.task != "name" else _alignment_heads(request, inputs, corpus)
+    alignment: list[Head] = []
+    if model.task == "name" and not request.no_patching:
+        scan = scan_for_study(Scanner(model, corpus, WithScoring(), request.spans), [], progress, keep)
+        alignment = scan.heatmap("alignment").choose_heads(request.top)
     effects = {}
-    with journal_of(request, inputs, asked) as journal:
-        before = list(_standings(originals, journal.under("original"), inputs.progress))
+    with journal_of(request, model, asked, keep) as journal:
+        before = list(_standings(originals, journal.under("original"), progress))
         for edit, edited in edits.items():
-            trying = staged(inputs.progress, Message("trying: {edit}", edit=edit_title(edit)))
+            trying = staged(progress, Message("trying: {edit}", edit=edit_title(edit)))
             after = _standings(list(edited.values()), journal.under(edit), trying)
             pairs = [
                 MinimalPair(*asked.targets[index], edited[index], before[index], outcome)
                 for index, outcome in zip(edited, after, strict=True)
             ]
-            heads, progress = None, staged(inputs.progress, Message("patching: {edit}", edit=edit_title(edit)))
+            heads, stage = None, staged(progress, Message("patching: {edit}", edit=edit_title(edit)))
             if not request.no_patching:
-                heads = patching(pairs, size, request.top, alignment, journal.under(edit), progress)
+                heads = patching(pairs, size, request.top, alignment, journal.under(edit), stage)
             effects[edit] = summed(pairs, size, heads)
     if why_not := why_unpatchable(originals[0], originals[0]):
         notes.append(why_not)
@@ -126,9 +129,3 @@ def _standings(targets: Sequence[Target], journal: Journal, progress: Progress) 
 
 def _read(targets: Sequence[Target]) -> list[Standing]:
     return list(map(standing, targets, targets[0].read_all(targets, silent)))
-
-
-def _alignment_heads(request: EditsRequest, inputs: Inputs, corpus: Corpus) -> list[Head]:
-    scanner = Scanner(inputs.model, corpus, WithScoring(), request.spans)
-    scan = scan_for_study(scanner, [], inputs.progress, inputs.keeps_scans)
-    return scan.heatmap("alignment").choose_heads(request.top)

@@ -5,27 +5,32 @@ from dataclasses import replace
 from kattn_core.attention.patching import Patcher, why_unpatchable
 from kattn_core.attention.target import Reading, Target
 from kattn_core.base.errors import InputError
-from kattn_core.base.progress import silent
+from kattn_core.base.progress import Progress, silent
 from kattn_core.base.wording import Message
 from kattn_core.corpora import read_corpus
-from kattn_core.loading.inputs import Inputs
-from kattn_core.loading.questions import one_target
+from kattn_core.loading.study import study
+from kattn_core.model.model import Model
 from kattn_core.studies.edits.outcomes import editable, standing
 from kattn_core.studies.edits.over_corpus import over_corpus
 from kattn_core.studies.edits.request import OWN_EDIT, EditsRequest
 from kattn_core.studies.edits.result import AnswerEdits, CorpusEdits, TriedEdit
+from kattn_core.tasks.asking import target_of
 from kattn_core.tasks.names.name import Name
 from kattn_core.text.edits import names_by_type
-from kattn_core.text.sentence import Entity, entities_of
+from kattn_core.text.sentence import Corpus, Entity, entities_of
 
 
-def edit(request: EditsRequest, inputs: Inputs) -> AnswerEdits | CorpusEdits:
-    return over_corpus(request, inputs) if request.text is None else _of_one_answer(request, inputs)
+@study
+def edit(
+    model: Model, corpus: Corpus | None, request: EditsRequest, progress: Progress = silent, keep: bool = False
+) -> AnswerEdits | CorpusEdits:
+    """Of the request's text, or else of `corpus`. With `keep`, the work is saved as it goes, and can be resumed."""
+    return _of_one_answer(model, request) if corpus is None else over_corpus(model, corpus, request, progress, keep)
 
 
-def _of_one_answer(request: EditsRequest, inputs: Inputs) -> AnswerEdits:
+def _of_one_answer(model: Model, request: EditsRequest) -> AnswerEdits:
     # An edit of the user's own is read whole, so the original has to be too.
-    target = editable(one_target(replace(request, keep_paragraphs=True) if request.has_own_edit else request, inputs))
+    target = editable(target_of(model, replace(request, keep_paragraphs=True) if request.has_own_edit else request))
     candidates, notes = _built_in_edits(target, request), target.notes
     if request.has_own_edit:
         texts = [request.edited or request.text, request.edited_second or request.second]

@@ -12,10 +12,11 @@ from kattn_core.attention.check import cut_top_links
 from kattn_core.attention.shares import both_ends, integrated
 from kattn_core.attention.target import Target
 from kattn_core.base.notes import INTERVALS_NOTE
-from kattn_core.base.progress import Step
+from kattn_core.base.progress import Progress, Step
 from kattn_core.base.wording import Message
-from kattn_core.loading.inputs import Inputs, input_notes
+from kattn_core.loading.inputs import input_notes
 from kattn_core.loading.questions import journal_of
+from kattn_core.model.model import Model
 from kattn_core.stats.over_sentences import over_sentences
 from kattn_core.studies.explanation.one_answer import MIXING_NOTE
 from kattn_core.studies.explanation.request import ExplanationRequest
@@ -33,7 +34,7 @@ from kattn_core.tasks.asking import corpus_targets
 from kattn_core.tasks.names.name import Name
 from kattn_core.tasks.text_class import class_number
 from kattn_core.text.rows import column
-from kattn_core.text.sentence import Entity, Sentence, Span
+from kattn_core.text.sentence import Corpus, Entity, Sentence, Span
 
 _LABEL_COLUMNS = ("label", "labels", "class", "answer")
 _CLASS_WORDS = 20
@@ -51,15 +52,16 @@ class _Explained:
     changed: dict[str, bool] | None
 
 
-def over_corpus(request: ExplanationRequest, inputs: Inputs) -> CorpusExplanation:
-    model, corpus = inputs.model, inputs.corpus
+def over_corpus(
+    model: Model, corpus: Corpus, request: ExplanationRequest, progress: Progress, keep: bool
+) -> CorpusExplanation:
     notes = input_notes(model, corpus, map(model.tokenize, corpus))
-    asked = corpus_targets(model, corpus, request.spans, request.type_map, inputs.progress)
+    asked = corpus_targets(model, corpus, request.spans, request.type_map, progress)
     labels = [_label(target, asked.rows[number]) for number, target in asked.targets]  # a bad one stops it now
     explained, answers, by_type = [], [], defaultdict(list)
-    with journal_of(request, inputs, asked) as journal:
+    with journal_of(request, model, asked, keep) as journal:
         for done, (number, target) in enumerate(asked.targets):
-            inputs.progress(Step(Message("explaining"), done, len(asked.targets)))
+            progress(Step(Message("explaining"), done, len(asked.targets)))
             row = asked.rows[number]
             figures = journal.step(str(done), _Explained, partial(_explained, number, target, row, request))
             explained.append(figures)

@@ -17,7 +17,7 @@ class ExplanationRequest(Question, WithSpans, WithTypeMap, WithPatterns):
         Message("Links to cut"),
         within=(0, 100_000),
     )
-    csv: str | None = option(None, "write each word's share to this file", convert=str)
+    csv: str | None = option(None, "write each word's share to this file", convert=str, writes=True)
 
     def idle(self) -> Idle:
         yield from super().idle()

@@ -1,27 +1,39 @@
 """Explaining one answer, or all those of a corpus."""
 
+from dataclasses import replace
+
 from kattn_core.base.errors import InputError
+from kattn_core.base.progress import Progress, silent
 from kattn_core.base.wording import Message
 from kattn_core.figures.tables import csv_parts, frame
-from kattn_core.loading.inputs import Inputs
-from kattn_core.loading.questions import one_target
-from kattn_core.store.outputs import check_outputs, write_output
+from kattn_core.loading.study import provenance_of, study
+from kattn_core.model.model import Model
+from kattn_core.store.outputs import write_output
 from kattn_core.studies.explanation.one_answer import explanation_of
 from kattn_core.studies.explanation.over_corpus import over_corpus
 from kattn_core.studies.explanation.request import ExplanationRequest
 from kattn_core.studies.explanation.result import CorpusExplanation, Explanation
+from kattn_core.tasks.asking import target_of
+from kattn_core.text.sentence import Corpus
 
 
-def explain(request: ExplanationRequest, inputs: Inputs) -> Explanation | CorpusExplanation:
-    check_outputs([request.csv], [inputs.source])
+@study
+def explain(
+    model: Model, corpus: Corpus | None, request: ExplanationRequest, progress: Progress = silent, keep: bool = False
+) -> Explanation | CorpusExplanation:
+    """Of the request's text, or else of `corpus`. With `keep`, the work is saved as it goes, and can be resumed."""
     about_names = sorted(request.changed().keys() & {"patterns", "min_distance"})
-    if about_names and (request.mask or inputs.model.task != "name"):
+    if about_names and (request.mask or model.task != "name"):
         when = Message("for any answer but a name")
         raise InputError(
             "{setting} does nothing {when}. Leave it out.", setting=request.named(about_names[0]), when=when
         )
-    is_one = request.text is not None
-    result = explanation_of(one_target(request, inputs), request) if is_one else over_corpus(request, inputs)
+    result: Explanation | CorpusExplanation
+    if corpus is None:
+        result = explanation_of(target_of(model, request), request)
+    else:
+        result = over_corpus(model, corpus, request, progress, keep)
     if request.csv:
-        write_output(request.csv, csv_parts([frame(result.word_rows(), result.origin())]))
+        origin = replace(result.origin(), provenance=provenance_of([model, corpus]))
+        write_output(request.csv, csv_parts([frame(result.word_rows(), origin)]))
     return result

@@ -8,9 +8,11 @@ from transformers import pipeline
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, Step
 from kattn_core.base.wording import Message
-from kattn_core.loading.inputs import Inputs, input_notes
+from kattn_core.corpora.sources import read_corpus
+from kattn_core.loading.inputs import input_notes
 from kattn_core.loading.load import load_model
 from kattn_core.loading.network import loading
+from kattn_core.loading.study import study
 from kattn_core.model.model import Model
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.store.storage import user_path
@@ -26,20 +28,21 @@ from kattn_core.training.run_folder import is_free, saving_into
 _STRATEGIES = ("simple", "first")
 
 
-def export(request: ExportRequest, inputs: Inputs) -> Exported:
+@study
+def export(model: Model, given: Corpus | None, request: ExportRequest, progress: Progress) -> Exported:
+    """Its card's figures are from the `given` corpus, or else the sample."""
     folder = user_path(request.out).resolve()
     if not request.out.strip() or not is_free(folder):
         raise InputError("{folder} is not empty. Export to a new or empty folder.", folder=folder)
-    corpus = inputs.corpus_named(request.data).select(request.limit)
+    corpus = (read_corpus("sample") if given is None else given).select(request.limit)
     corpus.require_labels()
-    model = inputs.model
     model.require_tagging()
-    judged, notes = _judged_types(model, corpus, is_chosen="data" in request.changed())
+    judged, notes = _judged_types(model, corpus, is_chosen=given is not None)
     notes += input_notes(model, corpus, map(model.tokenize, corpus)) if judged else ()
     strategy = "simple" if model.info.subwords == "all" else "first"
     with saving_into(folder) as temporary:
         save_merged(model, temporary)
-        figures = _measured(model, temporary, corpus, judged, inputs.progress) if judged else {}
+        figures = _measured(model, temporary, corpus, judged, progress) if judged else {}
         result = Exported(str(folder), model.info.name, strategy, figures, corpus.name, len(corpus), notes)
         (temporary / "README.md").write_text(card_of(model, result), encoding="utf-8")
     return result

@@ -1,6 +1,7 @@
 """Running one sentence intact and changed."""
 
-from kattn_core.loading.inputs import Inputs
+from kattn_core.loading.study import study
+from kattn_core.model.model import Model
 from kattn_core.patterns.edges import Layout
 from kattn_core.patterns.knockout import CellSet, pattern_cells
 from kattn_core.studies.intervention.request import InterventionRequest
@@ -10,8 +11,9 @@ from kattn_core.tasks.names.sweep import Change, sweep
 from kattn_core.text.sentence import Sentence, entities_of
 
 
-def intervene(request: InterventionRequest, inputs: Inputs) -> Intervention:
-    model, text = inputs.model, request.text
+@study
+def intervene(model: Model, request: InterventionRequest) -> Intervention:
+    text = request.text
     model.require_tagging()
     info, tokens = model.info, model.tokenizer(text)
     notes, change, cells = model.notes_on([tokens]), Change(request.silence), CellSet()

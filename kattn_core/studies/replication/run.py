@@ -10,17 +10,14 @@ from kattn_core.base.arrays import Floats, finite
 from kattn_core.base.errors import InputError
 from kattn_core.base.provenance import all_versions
 from kattn_core.base.wording import Message
-from kattn_core.loading.inputs import Inputs
 from kattn_core.model.info import short_name
 from kattn_core.scans.claims import judged_claims, setting_note, tests_paper
 from kattn_core.scans.headmap import HeadMap
-from kattn_core.scans.repository import open_scan
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import ViewRequest
 from kattn_core.stats.bootstrap import Estimate
 from kattn_core.stats.contrasts import rank_correlation
 from kattn_core.stats.seeds import over_seeds
-from kattn_core.studies.replication.request import ReplicationRequest
 from kattn_core.studies.replication.result import Agreement, ReplicationResult
 
 _TOP = 5
@@ -57,11 +54,7 @@ class PooledMap(HeadMap):
         return PooledMap([run.half(choosing) for run in self.runs])
 
 
-def replicate(request: ReplicationRequest, inputs: Inputs) -> ReplicationResult:
-    return pool([open_scan(path) for path in request.scans], request)
-
-
-def pool(scans: Sequence[Scan], view: ViewRequest) -> ReplicationResult:
+def replicate(scans: Sequence[Scan], view: ViewRequest) -> ReplicationResult:
     _check(scans)
     first = scans[0].manifest
     names = [name for name in first.patterns if all(name in scan.manifest.patterns for scan in scans)]

@@ -5,9 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from kattn_core.base.errors import InputError
+from kattn_core.base.progress import Progress
 from kattn_core.base.wording import Message
-from kattn_core.loading.inputs import Inputs, input_notes
+from kattn_core.loading.inputs import input_notes
+from kattn_core.loading.study import study
 from kattn_core.model.checkpoint import SEEN_NAMES
+from kattn_core.model.model import Model
 from kattn_core.studies.review.ranking import Ranker
 from kattn_core.studies.review.request import ReviewRequest
 from kattn_core.studies.review.result import Ranking, in_order
@@ -16,8 +19,8 @@ from kattn_core.text.sentence import Corpus
 from kattn_core.text.types import TypeMap, match_corpus
 
 
-def rank(request: ReviewRequest, inputs: Inputs) -> Ranking:
-    corpus, model = inputs.corpus, inputs.model
+@study
+def rank(model: Model, corpus: Corpus, request: ReviewRequest, progress: Progress) -> Ranking:
     model.require_tagging()
     if not corpus.types:  # as doccano exports a file that nobody has opened
         corpus = replace(corpus, sentences=tuple(replace(sentence, spans=None) for sentence in corpus))
@@ -26,7 +29,7 @@ def rank(request: ReviewRequest, inputs: Inputs) -> Ranking:
     types, tokens = _comparison(model.types, corpus, request.type_map), list(map(model.tokenize, corpus))
     notes, ranked = input_notes(model, corpus, tokens), []
     ranker = Ranker(corpus, types, model.checkpoint.seen(SEEN_NAMES))
-    for group in in_groups(tokens, Message("tagging"), inputs.progress):
+    for group in in_groups(tokens, Message("tagging"), progress):
         for number, tagged in zip(group, tag(model, [tokens[number] for number in group]), strict=True):
             ranked.append(ranker(number, corpus.sentences[number], tagged))
     order = request.order or ("disagreement" if corpus.types else "doubt")

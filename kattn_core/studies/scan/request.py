@@ -51,6 +51,6 @@ class ScanRequest(ScanSourceRequest):
     shard: tuple[int, int] = option(
         (1, 1), "scan only part K of N, as K/N from 1, to be joined by `kattn merge`", parse=parse_shard
     )
-    csv: str | None = option(None, "write every cell's figures to this file")
-    instances: str | None = option(None, "write a row for every instance to this CSV file")
-    report: str | None = option(None, "write a self-contained HTML report to this file")
+    csv: str | None = option(None, "write every cell's figures to this file", writes=True)
+    instances: str | None = option(None, "write a row for every instance to this CSV file", writes=True)
+    report: str | None = option(None, "write a self-contained HTML report to this file", writes=True)

@@ -1,34 +1,58 @@
-"""Running or reopening a scan, and writing its exports, judging the claims on it, or merging its shards."""
+"""Making a scan and its placebo, writing its exports, and merging its shards."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from kattn_core.base import distributed
 from kattn_core.base.errors import InputError
-from kattn_core.base.progress import staged
+from kattn_core.base.progress import Progress, staged
 from kattn_core.base.provenance import shortened
 from kattn_core.base.wording import Message, flag
 from kattn_core.figures.tables import csv_parts, frame
-from kattn_core.loading.inputs import Inputs
+from kattn_core.loading.study import study
 from kattn_core.model.info import short_name
 from kattn_core.patterns.catalogue import Patterns
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
-from kattn_core.scans.claims import ClaimsResult, judge
 from kattn_core.scans.manifest import MANIFEST, METHOD, read_manifest
 from kattn_core.scans.placebo import placebo_corpus
-from kattn_core.scans.repository import merge_scans, open_scan
+from kattn_core.scans.repository import merge_scans
 from kattn_core.scans.saved import PLACEBO, Scan
 from kattn_core.scans.slices import ViewRequest
 from kattn_core.scans.summary import ScanResult
 from kattn_core.scoring.options import WithScoring
-from kattn_core.store.outputs import check_outputs, write_output
+from kattn_core.store.outputs import write_output
 from kattn_core.store.storage import user_path
 from kattn_core.studies.scan.report import report_of
-from kattn_core.studies.scan.request import MergeRequest, ScanRequest, ScanSourceRequest
+from kattn_core.studies.scan.request import MergeRequest, ScanRequest
+from kattn_core.text.sentence import Corpus
+
+if TYPE_CHECKING:
+    from kattn_core.model.model import Model
 
 
-def scan(request: ScanRequest, inputs: Inputs) -> ScanResult:
-    check_outputs([request.csv, request.instances, request.report], [inputs.source, request.saved])
-    scanned = obtain(request, inputs)
+@study
+def scan(model: "Model", corpus: Corpus, request: ScanRequest, progress: Progress, keep: bool = False) -> Scan:
+    """Made, resumed or found. With `keep` and no `out`, it is saved under KATTN_HOME."""
+    # These load torch, which a saved scan doesn't need.
+    from kattn_core.scans.reuse import kept_scan, scan_into
+    from kattn_core.scans.scanner import Scanner
+
+    if request.placebo and request.shard != (1, 1):
+        raise InputError("A placebo needs the whole scan. Merge the shards, then give --saved and --placebo.")
+    scanner = Scanner(model, corpus, request, request.spans)
+    if request.out:
+        scanned = scan_into(scanner, user_path(request.out), progress, request.shard)
+    elif keep:
+        scanned = kept_scan(scanner, progress, request.shard)
+    else:
+        scanned = scanner.run(progress=progress, shard=request.shard)
+    if request.placebo:
+        _scan_placebo(model, scanned, request, progress)
+    return scanned
+
+
+def exported(scanned: Scan, request: ScanRequest) -> ScanResult:
+    """Its summary, after writing the files that the request names."""
     result = scanned.summary(request)
     if distributed.leads():
         if request.csv:
@@ -40,51 +64,20 @@ def scan(request: ScanRequest, inputs: Inputs) -> ScanResult:
     return replace(result, path=request.saved or str(scanned.folder))
 
 
-def claims(request: ScanSourceRequest, inputs: Inputs) -> ClaimsResult:
-    return judge(obtain(request, inputs), request)
-
-
-def merge(request: MergeRequest, inputs: Inputs) -> ScanResult:
+def merge(request: MergeRequest) -> ScanResult:
     folders = [user_path(folder).resolve() for folder in request.folders]
     return replace(merge_scans(folders, user_path(request.out).resolve()).summary(ViewRequest()), path=request.out)
 
 
-def obtain(asked: ScanSourceRequest, inputs: Inputs) -> Scan:
-    """The saved scan that the request names, or else the corpus's, which is made if need be."""
-    request = ScanRequest(**{name: getattr(asked, name) for name in asked.options()})
-    if request.saved:
-        return _reopened(request, request.saved, inputs)
-    if request.placebo and request.shard != (1, 1):
-        raise InputError("A placebo needs the whole scan. Merge the shards, then give --saved and --placebo.")
-    out, corpus = user_path(request.out) if request.out else None, inputs.corpus
-
-    # These load torch, which a saved scan doesn't need.
-    from kattn_core.scans.reuse import kept_scan, scan_into
-    from kattn_core.scans.scanner import Scanner
-
-    scanner = Scanner(inputs.model, corpus, request, request.spans)
-    if out:
-        scanned = scan_into(scanner, out, inputs.progress, request.shard)
-    elif inputs.keeps_scans:
-        scanned = kept_scan(scanner, inputs.progress, request.shard)
-    else:
-        scanned = scanner.run(progress=inputs.progress, shard=request.shard)
-    if request.placebo:
-        _add_placebo(scanned, request, inputs)
-    return scanned
-
-
-def _reopened(request: ScanRequest, path: str, inputs: Inputs) -> Scan:
-    saved = open_scan(path)
-    if not request.placebo:
-        return saved
+@study
+def add_placebo(model: "Model", saved: Scan, progress: Progress) -> Scan:
     manifest = saved.manifest
     if not saved.complete or manifest.method != METHOD or manifest.first_id:
         raise InputError(
             "This scan is unfinished, or was scored by an earlier release, so a placebo wouldn't be its like. Scan the "
             "corpus again, with the placebo."
         )
-    if (inputs.model.info.revision, inputs.model.info.precision) != (manifest.model.revision, manifest.model.precision):
+    if (model.info.revision, model.info.precision) != (manifest.model.revision, manifest.model.precision):
         raise InputError(
             "A placebo needs the model that made the scan: {name}, at revision {revision}, in {precision}. {remedy}",
             name=short_name(manifest.model.name),
@@ -95,15 +88,15 @@ def _reopened(request: ScanRequest, path: str, inputs: Inputs) -> Scan:
     patterns = Patterns.of(name for name in manifest.patterns if name not in (*manifest.own_patterns, *SYNTAX_PATTERNS))
     settings = manifest.settings
     as_made = WithScoring(patterns=patterns, min_distance=settings.min_distance, weighting=settings.weighting)
-    _add_placebo(saved, as_made, inputs)
+    _scan_placebo(model, saved, as_made, progress)
     return saved
 
 
-def _add_placebo(scan: Scan, settings: WithScoring, inputs: Inputs) -> None:
+def _scan_placebo(model: "Model", scan: Scan, settings: WithScoring, progress: Progress) -> None:
     from kattn_core.scans.scanner import Scanner
 
     nouns = placebo_corpus(scan.manifest.data, distributed.gather(list(scan.rows.sentences.values()))[0])
     folder = scan.folder / PLACEBO
     begun = distributed.gather(read_manifest(folder) if (folder / MANIFEST).exists() else None)[0]
-    progress = staged(inputs.progress, Message("scanning the placebo"))
-    Scanner(inputs.model, nouns, settings, is_placebo=True).run(folder, begun, progress)
+    progress = staged(progress, Message("scanning the placebo"))
+    Scanner(model, nouns, settings, is_placebo=True).run(folder, begun, progress)

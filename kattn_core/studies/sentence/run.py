@@ -8,7 +8,7 @@ from kattn_core.base.arrays import Floats
 from kattn_core.base.notes import NOT_KOREAN_NOTE
 from kattn_core.base.provenance import Provenance, installed_versions
 from kattn_core.base.wording import Message
-from kattn_core.loading.inputs import Inputs
+from kattn_core.loading.study import study
 from kattn_core.model.model import Model
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
 from kattn_core.patterns.edges import Pattern
@@ -25,8 +25,9 @@ from kattn_core.text.typed import check_spans
 from kattn_core.text.unicode import has_hangul
 
 
-def analyze(request: SentenceRequest, inputs: Inputs) -> Analysis:
-    model, text = inputs.model, request.text
+@study
+def analyze(model: Model, request: SentenceRequest) -> Analysis:
+    text = request.text
     if request.entities is None:
         model.require_tagging()
     ranges = sentence_ranges(text, not request.keep_paragraphs and request.entities is None)

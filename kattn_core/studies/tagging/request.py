@@ -6,7 +6,6 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.request import Request, option
 from kattn_core.base.wording import Message
 
-STANDARD_OUTPUT = "-"
 # Those that kattn reads back as labels.
 FORMS = {"jsonl": Message("JSON Lines, with confidences"), "conll": Message("CoNLL"), "inline": Message("Inline marks")}
 _OTHER_FORMS = {
@@ -22,7 +21,9 @@ _NOT_WRITTEN = (".xls", ".parquet", ".conllu", ".ann", ".xml", ".html", ".gz", "
 
 @dataclass(frozen=True, kw_only=True)
 class TaggingRequest(Request):
-    out: str | None = option(None, "the file to write, or - for standard output (default: under KATTN_HOME)")
+    out: str | None = option(
+        None, "the file to write, or - for standard output (default: under KATTN_HOME)", writes=True
+    )
     to: str | None = option(
         None,
         Message(

@@ -2,22 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from tempfile import SpooledTemporaryFile
+from typing import BinaryIO
 
 from kattn_core import __version__
 from kattn_core.base.errors import InputError
-from kattn_core.base.processes import give_back_memory
-from kattn_core.loading.inputs import Inputs
+from kattn_core.base.progress import Progress
+from kattn_core.base.request import STANDARD_OUTPUT
+from kattn_core.loading.study import provenance_of, study
+from kattn_core.model.model import Model
 from kattn_core.store.journal import journal
 from kattn_core.store.outputs import check_outputs, write_output
 from kattn_core.store.storage import digest, home
 from kattn_core.studies.tagging.backlog import Backlog
+from kattn_core.studies.tagging.chunks import model_notes, tagged_chunks
 from kattn_core.studies.tagging.files import written
-from kattn_core.studies.tagging.request import STANDARD_OUTPUT, SUFFIXES, TaggingRequest
+from kattn_core.studies.tagging.request import SUFFIXES, TaggingRequest
 from kattn_core.studies.tagging.result import TaggingResult
 from kattn_core.studies.tagging.texts import CHUNK_SENTENCES, Chunks, CutText, sentences_of
-from kattn_core.text.sentence import ListedSentence
+from kattn_core.text.sentence import Corpus, ListedSentence
 
 _SHOWN = 5
 _BACKLOG_IN_MEMORY = 2**22  # bytes
@@ -40,28 +44,29 @@ class _Tally:
             yield texts
 
 
-def tag_corpus(request: TaggingRequest, inputs: Inputs) -> TaggingResult:
-    form = request.form
-    if request.out == STANDARD_OUTPUT and not inputs.stdout:
+def tag_texts(
+    model: Model, texts: Corpus, request: TaggingRequest, progress: Progress, stream: BinaryIO | None = None
+) -> TaggingResult:
+    """The texts are tagged as their file has them. `stream` is the command's standard output."""
+    if request.out == STANDARD_OUTPUT and not stream:
         raise InputError("Only the command writes to standard output. Give a file.")
-    check_outputs([] if inputs.stdout else [request.out], (inputs.source or "").splitlines())
     with SpooledTemporaryFile(_BACKLOG_IN_MEMORY) as file:
-        backlog = Backlog.of(inputs.read(None), file)
-        give_back_memory()
-        return _tag_backlog(backlog, request.out, form, inputs)
+        result = _tag_backlog(model, Backlog.of(texts, file), request, progress, stream)
+    return replace(result, provenance=provenance_of([model, texts]))
 
 
-def _tag_backlog(backlog: Backlog, out: str | None, form: str, inputs: Inputs) -> TaggingResult:
-    stream, model = inputs.stdout, inputs.model
-    from kattn_core.studies.tagging.chunks import model_notes, tagged_chunks  # torch, now that reading is over
-
+@study
+def _tag_backlog(
+    model: Model, backlog: Backlog, request: TaggingRequest, progress: Progress, stream: BinaryIO | None
+) -> TaggingResult:
+    out, form = request.out, request.form
     identity = [model.info.identity, backlog.content_hash]
     path = out or str(home("tagged") / (digest(identity) + SUFFIXES[form]))
     check_outputs([] if stream else [path])  # the user may have corrected the last one where it lay
-    notes = (*backlog.notes, *model_notes(model, backlog, backlog.sentences, backlog.has_words, inputs.progress))
+    notes = (*backlog.notes, *model_notes(model, backlog, backlog.sentences, backlog.has_words, progress))
     tally = _Tally()
     with journal(["tag", __version__, CHUNK_SENTENCES, *identity] if backlog.chunks > 1 else None) as kept:
-        chunks = tally.counting(tagged_chunks(model, backlog, backlog.sentences, kept, inputs.progress))
+        chunks = tally.counting(tagged_chunks(model, backlog, backlog.sentences, kept, progress))
         parts = written(chunks, form, backlog.shape, is_piped=bool(stream))
         if stream:
             for part in parts:

@@ -12,8 +12,8 @@ from kattn_core.base.progress import Progress, Step, staged
 from kattn_core.base.serialization import to_stored
 from kattn_core.base.wording import Message
 from kattn_core.loading.head_file import sentences_behind
-from kattn_core.loading.inputs import Inputs
 from kattn_core.loading.load import load_model
+from kattn_core.loading.study import study
 from kattn_core.model.checkpoint import (
     RECORD,
     RECORD_VERSION,
@@ -22,6 +22,7 @@ from kattn_core.model.devices import choose_device, device_name, device_notes
 from kattn_core.model.model import Model
 from kattn_core.store.storage import user_path, write_json
 from kattn_core.text.bio import bio_labels
+from kattn_core.text.sentence import Corpus
 from kattn_core.training import run_folder
 from kattn_core.training.against_base import against_base
 from kattn_core.training.card import write_card
@@ -33,17 +34,18 @@ from kattn_core.training.plan import RunPlan, plan_run, spans_by
 from kattn_core.training.recipe import Recipe, TrainingRequest
 from kattn_core.training.result import AgainstBase, Trained
 from kattn_core.training.saving import fit_and_save
-from kattn_core.training.splits import spelled_out
 from kattn_core.training.start import Start, recorded_name, start_from
 
 
-def train(request: TrainingRequest, inputs: Inputs) -> Trained | None:
+@study
+def train(
+    corpus: Corpus, for_figures: Corpus | None, request: TrainingRequest, progress: Progress, device: str | None
+) -> Trained | None:
     """Under torchrun, only the first process gets a result."""
-    device, progress = choose_device(inputs.device), inputs.progress
-    asked = spelled_out(request.recipe, inputs)
+    asked, device = request.recipe, choose_device(device)
     if request.out:
         _earlier_record(user_path(request.out))  # refuses a folder that is taken, before anything is loaded
-    plan, folder = _placed(plan_run(asked, inputs, device), asked, request.out)
+    plan, folder = _placed(plan_run(corpus, for_figures, asked, progress, device), asked, request.out)
     start = start_from(plan, _earlier_record(folder).get("labels"), progress)
     plan = replace(plan, notes=(*plan.notes, *start.notes))
     progress(Step(Message("training"), 0, 1, notes=(*device_notes(device), *plan.notes)))

@@ -13,8 +13,9 @@ from kattn_core.base.serialization import to_stored
 from kattn_core.base.wording import Message, flag
 from kattn_core.loading.finding import STARTER, local_folder
 from kattn_core.loading.head_file import HEAD_FILE, read_head_record, sentences_behind
-from kattn_core.loading.inputs import Inputs, as_messages
+from kattn_core.loading.inputs import as_messages
 from kattn_core.loading.load import token_layer_revision
+from kattn_core.loading.study import study
 from kattn_core.model.checkpoint import SEEN_NAMES, Checkpoint, name_hashes
 from kattn_core.model.devices import device_notes
 from kattn_core.model.info import short_name
@@ -30,15 +31,16 @@ from kattn_core.training.plan import spans_by
 from kattn_core.training.recipe import CharacterHeadRequest
 from kattn_core.training.result import Trained
 from kattn_core.training.run_folder import is_free, save_seen, saving_into
-from kattn_core.training.splits import Splits, hold_out, read_labelled, spelled_out
+from kattn_core.training.splits import Splits, hold_out, usable
 from kattn_core.training.type_plan import TypePlan, filled_in
 
 
-def fit_characters(request: CharacterHeadRequest, inputs: Inputs) -> Trained:
-    request = spelled_out(request, inputs)
-    labelled, for_figures = read_labelled(request, inputs, lambda: inputs.model)
+@study
+def fit_characters(
+    model: Model, corpus: Corpus, for_figures: Corpus | None, request: CharacterHeadRequest, progress: Progress
+) -> Trained:
+    labelled, for_figures = usable(corpus, for_figures, request, lambda: model, progress)
     splits = hold_out(labelled, request.seed) if for_figures is None else Splits(labelled, for_figures)
-    model = inputs.model
     model.require_tagging()
     if model.info.precision != "float32":
         raise InputError(
@@ -48,10 +50,10 @@ def fit_characters(request: CharacterHeadRequest, inputs: Inputs) -> Trained:
     folder, training = _destination(model, request.out), splits.training
     _keep_a_better_head(folder, model, len(training))
     match_types(model.types, splits.held_out.types)  # refuse now, not after the fitting
-    taught, kept = _with_other_types(model, training, inputs.progress)
+    taught, kept = _with_other_types(model, training, progress)
     notes = [splits.note, *as_messages(training.notes), *model.notes_on(map(model.tokenize, training))]
-    inputs.progress(Step(Message("reading the sentences"), 0, 1, notes=(*device_notes(str(model.device)), *notes)))
-    fitted = with_fitted_head(model, taught, request.seed, inputs.progress)
+    progress(Step(Message("reading the sentences"), 0, 1, notes=(*device_notes(str(model.device)), *notes)))
+    fitted = with_fitted_head(model, taught, request.seed, progress)
     # It is saved now, so that stopping the test that follows doesn't lose it.
     if is_free(folder):
         _copy_with_head(fitted, folder, training)
@@ -61,7 +63,7 @@ def fit_characters(request: CharacterHeadRequest, inputs: Inputs) -> Trained:
     if checkpoint.record.get("data", {}).get("hash") == training.fingerprint and not (folder / SEEN_NAMES).exists():
         save_seen(folder / SEEN_NAMES, name_hashes(training))
     unlabelled = kept if for_figures is None else ()
-    figures = measured(replace(fitted, checkpoint=checkpoint), splits.held_out, unlabelled, notes[:1], inputs.progress)
+    figures = measured(replace(fitted, checkpoint=checkpoint), splits.held_out, unlabelled, notes[:1], progress)
     arguments = replace(request, out=None).arguments()
     command = shlex.join(["kattn", "fit-characters", "--model", short_name(model.info.name), *arguments])
     save_head(folder, fitted, training, {"figures": to_stored(figures), "command": command, "kept_types": kept})

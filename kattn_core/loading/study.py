@@ -1,0 +1,51 @@
+"""The one way that a study starts, whether the command, a job, the library or a page calls it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+from kattn_core.base.provenance import Provenance, installed_versions
+from kattn_core.base.request import Request
+from kattn_core.base.result import Result
+from kattn_core.model.info import ModelInfo
+from kattn_core.model.mps import mps_turns
+from kattn_core.store.outputs import check_outputs
+from kattn_core.text.sentence import Corpus
+from kattn_core.text.spacing import as_written
+
+Given = ParamSpec("Given")
+Found = TypeVar("Found")
+
+
+def study(function: Callable[Given, Found]) -> Callable[Given, Found]:
+    """Checks a study's output files first, gives it its corpora as a model should read them, and records both them
+    and its models in its result."""
+
+    @wraps(function)
+    def started(*arguments: Any, **keywords: Any) -> Any:
+        given = [*arguments, *keywords.values()]
+        check_outputs(path for request in given if isinstance(request, Request) for path in request.outputs())
+        with mps_turns():
+            result = function(*map(_readable, arguments), **{key: _readable(value) for key, value in keywords.items()})
+        # A saved scan's result has its own, and under torchrun only the first process has a result.
+        if isinstance(result, Result) and result.provenance == Provenance():
+            return replace(result, provenance=provenance_of(given))
+        return result
+
+    return started
+
+
+def provenance_of(given: Iterable[object]) -> Provenance:
+    """Of the models and corpora among `given`."""
+    revisions, hashes = {}, {}
+    for each in given:
+        if isinstance(each, Corpus):
+            hashes[each.name] = each.fingerprint
+        elif isinstance(info := getattr(each, "info", None), ModelInfo):  # naming Model itself would load torch
+            revisions.update(info.revisions)
+    return Provenance(installed_versions(), revisions, hashes)
+
+
+def _readable(value: Any) -> Any:
+    return as_written(value) if isinstance(value, Corpus) else value

@@ -1,0 +1,234 @@
+"""Turning the names of models and corpora into a study's arguments, for the command and for jobs."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING, BinaryIO
+
+from kattn_core.base.errors import InputError
+from kattn_core.base.processes import importing
+from kattn_core.base.progress import Progress, Step, silent
+from kattn_core.base.request import Request
+from kattn_core.base.result import Result
+from kattn_core.base.wording import Message
+from kattn_core.corpora.sources import read_corpus, training_sources
+from kattn_core.evaluation.request import EvaluationRequest, LabelOrdersRequest
+from kattn_core.loading.options import ModelOptions
+from kattn_core.loading.sources import DataOptions, ReadingOptions
+from kattn_core.model.info import short_name
+from kattn_core.scans.claims import judge
+from kattn_core.scans.repository import open_scan
+from kattn_core.scans.saved import Scan
+from kattn_core.store.outputs import check_outputs
+from kattn_core.studies.ablation.request import AblationRequest
+from kattn_core.studies.atlas.request import AtlasRequest
+from kattn_core.studies.comparison.request import ComparisonRequest
+from kattn_core.studies.corpus.request import CorpusRequest
+from kattn_core.studies.corpus.run import describe
+from kattn_core.studies.download import DownloadRequest, download
+from kattn_core.studies.edits.request import EditsRequest
+from kattn_core.studies.explanation.request import ExplanationRequest
+from kattn_core.studies.export.request import ExportRequest
+from kattn_core.studies.intervention.request import InterventionRequest
+from kattn_core.studies.replication.request import ReplicationRequest
+from kattn_core.studies.replication.run import replicate
+from kattn_core.studies.review.request import ReviewRequest
+from kattn_core.studies.scan.request import MergeRequest, ScanRequest, ScanSourceRequest
+from kattn_core.studies.scan.run import add_placebo, exported, merge, scan
+from kattn_core.studies.sentence.request import SentenceRequest
+from kattn_core.studies.tagging.request import TaggingRequest
+from kattn_core.tasks.table import Question
+from kattn_core.text.sentence import Corpus
+from kattn_core.training.recipe import CharacterHeadRequest, TrainingRequest
+from kattn_core.training.splits import Fitting, figures_source, spelled_out
+
+if TYPE_CHECKING:
+    from kattn_core.model.model import Model
+
+
+@dataclass
+class Resolver:
+    """Finds what the flags name. Only a command has a `stdout` to stream to."""
+
+    chosen: ModelOptions
+    data: DataOptions = DataOptions()
+    reading: ReadingOptions = ReadingOptions()
+    progress: Progress = silent
+    stdout: BinaryIO | None = None
+    _loaded: dict[str | None, "Model"] = field(default_factory=dict)
+
+    def model(self, name: str | None = None) -> "Model":
+        """By default the one that the user chose."""
+        if name not in self._loaded:
+            is_chosen = name is not None and name == self.model().info.name
+            self._loaded[name] = self.model() if is_chosen else self.load(name)
+        return self._loaded[name]
+
+    def load(self, name: str | None) -> "Model":
+        with importing():
+            from kattn_core.loading.load import load_model
+            from kattn_core.model.devices import device_notes
+
+        # --labels and --subwords describe --model alone.
+        options = asdict(self.chosen if name is None else replace(self.chosen, model=name, labels=None, subwords=None))
+        model = load_model(options.pop("model"), **options, progress=self.progress)
+        if name is None and self.data.data:
+            self.progress(Step(Message("loading"), 0, 1, notes=device_notes(str(model.device))))
+        return model
+
+    def corpus(self, takes_all: bool = False) -> Corpus:
+        """The sentences that the user chose."""
+        if not self.data.data:
+            raise InputError("No corpus was given. Add --data with a file, `sample`, or a hub name such as klue/klue.")
+        return read_corpus(
+            self.data.data.splitlines(),
+            self.reading.for_readers(),
+            limit=self.data.limit,
+            sample=self.data.sample,
+            seed=self.data.seed if self.data.sample else 0,  # a study may have its own use for it
+            takes_all=takes_all,
+            progress=self.progress,
+        )
+
+    def corpus_named(self, name: str) -> Corpus:
+        return read_corpus(name, self.reading.for_readers(), progress=self.progress)
+
+    def splits_of(self, name: str) -> tuple[str, str | None]:
+        """The names of a corpus's training and validation splits."""
+        return training_sources(name)
+
+
+def run(request: Request, names: Resolver) -> Result | None:
+    """The study that `request` is for. Under torchrun, only the first process may get a result.
+
+    A corpus is read before a model is loaded, and torch is imported only then, so that bad input is refused at once.
+    """
+    progress = names.progress
+    check_outputs(request.outputs(), (names.data.data or "").splitlines())
+    match request:
+        case SentenceRequest():
+            model = names.model()
+            from kattn_core.studies.sentence.run import analyze
+
+            return analyze(model, request)
+        case ExplanationRequest():
+            model, corpus = _asked(request, names)
+            from kattn_core.studies.explanation.run import explain
+
+            return explain(model, corpus, request, progress, keep=True)
+        case EditsRequest():
+            model, corpus = _asked(request, names)
+            from kattn_core.studies.edits.run import edit
+
+            return edit(model, corpus, request, progress, keep=True)
+        case TaggingRequest():
+            texts, model = names.corpus(takes_all=True), names.model()
+            from kattn_core.studies.tagging.run import tag_texts
+
+            return tag_texts(model, texts, request, progress, names.stdout)
+        case ScanRequest():
+            return exported(_scan(request, names), request)
+        case ScanSourceRequest():
+            return judge(_scan(ScanRequest(**request.changed()), names), request)
+        case MergeRequest():
+            return merge(request)
+        case ReplicationRequest():
+            return replicate([open_scan(path) for path in request.scans], request)
+        case EvaluationRequest():
+            corpus = _labelled(names.corpus())
+            training = names.corpus_named(names.splits_of(request.train_data)[0]) if request.train_data else None
+            model, other = names.model(), names.model(request.other) if request.other else None
+            from kattn_core.evaluation.measure import evaluate
+
+            return evaluate(model, corpus, request, progress, other=other, training=training)
+        case LabelOrdersRequest():
+            corpus, model = _labelled(names.corpus()), names.model()
+            from kattn_core.evaluation.measure import label_orders
+
+            return label_orders(model, corpus, progress)
+        case InterventionRequest():
+            model = names.model()
+            from kattn_core.studies.intervention.run import intervene
+
+            return intervene(model, request)
+        case AblationRequest():
+            corpus, model = names.corpus(), names.model()
+            from kattn_core.studies.ablation.run import ablate
+
+            return ablate(model, corpus, request, progress, keep=True)
+        case ComparisonRequest():
+            corpus, model = names.corpus() if request.text is None else None, names.model()
+            second = names.model(request.other or base_of(model))
+            tagger = names.model(request.tagger) if request.tagger else None
+            from kattn_core.studies.comparison.run import compare
+
+            return compare(model, second, corpus, request, progress, tagger=tagger, keep=True)
+        case AtlasRequest():
+            corpus, model = names.corpus(), names.model()
+            other = names.model(request.other or base_of(model)) if request.other or request.changes else None
+            from kattn_core.studies.atlas.run import atlas
+
+            return atlas(model, corpus, request, progress, other=other, keep=True)
+        case ReviewRequest():
+            corpus, model = names.corpus(), names.model()
+            from kattn_core.studies.review.run import rank
+
+            return rank(model, corpus, request, progress)
+        case TrainingRequest():
+            request, corpus, for_figures = _to_fit_on(request, names)
+            with importing():
+                from kattn_core.studies.training.run import train
+
+            return train(corpus, for_figures, request, progress, names.chosen.device)
+        case CharacterHeadRequest():
+            request, corpus, for_figures = _to_fit_on(request, names)
+            model = names.model()
+            from kattn_core.studies.training.run_characters import fit_characters
+
+            return fit_characters(model, corpus, for_figures, request, progress)
+        case ExportRequest():
+            corpus, model = _labelled(names.corpus_named(request.data)) if request.data else None, names.model()
+            from kattn_core.studies.export.run import export
+
+            return export(model, corpus, request, progress)
+        case CorpusRequest():
+            return describe(names.corpus(), request)
+        case DownloadRequest():
+            return download(request, progress)
+    raise NotImplementedError(type(request).__name__)
+
+
+def base_of(model: "Model") -> str:
+    if not model.checkpoint.base:
+        raise InputError(
+            "{name} doesn't say what it was tuned from. Name the second model with --other.",
+            name=short_name(model.info.name),
+        )
+    return model.checkpoint.base
+
+
+def _asked(question: Question, names: Resolver) -> tuple["Model", Corpus | None]:
+    """The model that answers, and the corpus if the question has no text."""
+    corpus, model = names.corpus() if question.text is None else None, names.model()
+    from kattn_core.loading.questions import answering
+
+    return answering(model, question), corpus
+
+
+def _labelled(corpus: Corpus) -> Corpus:
+    corpus.require_labels()
+    return corpus
+
+
+def _scan(request: ScanRequest, names: Resolver) -> Scan:
+    if request.saved is None:
+        corpus = names.corpus()
+        return scan(names.model(), corpus, request, names.progress, keep=True)
+    check_outputs(request.outputs(), [request.saved])
+    saved = open_scan(request.saved)
+    return add_placebo(names.model(), saved, names.progress) if request.placebo else saved
+
+
+def _to_fit_on(asked: Fitting, names: Resolver) -> tuple[Fitting, Corpus, Corpus | None]:
+    """The request with its splits named, its data, and any other corpus for the figures."""
+    request = spelled_out(asked, *names.splits_of(asked.data))
+    corpus, source = _labelled(names.corpus_named(request.data)), figures_source(request)
+    return request, corpus, names.corpus_named(source) if source else None
