@@ -1,7 +1,7 @@
 """The error that bad input raises, and the one line that users see for it."""
 
 import errno
-from typing import Any
+from typing import Any, Self
 
 from kattn_core.base.wording import Message
 
@@ -31,12 +31,19 @@ _NO_SPACE = (
 class InputError(ValueError):
     """Something the user can put right. Its one-line message names the value, the cause and the remedy."""
 
+    number = 0  # the line, row or record at fault, in a file that is being read
+
     def __init__(self, template: str = "", /, **values: Any) -> None:
         self.message = template if isinstance(template, Message) else Message(template, **values)
         super().__init__(self.message)
 
     def __str__(self) -> str:
         return str(self.message)
+
+    def at(self, number: int) -> Self:
+        """This error, about that line unless it names a nearer one."""
+        self.number = self.number or number
+        return self
 
 
 def first_line(error: BaseException) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
 from kattn_core.corpora.fields import TEXT_NAMES, Record, field_names, named, plain_name, text_field, text_of
-from kattn_core.corpora.notes import shown
+from kattn_core.corpora.notes import at, shown
 from kattn_core.corpora.offsets import Annotated, add_annotated
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import marks_of, offsets_of
@@ -24,20 +24,23 @@ def is_task(fields: dict[str, Any]) -> bool:
     return isinstance(data, dict) and (has_work or any(isinstance(data.get(name), str) for name in TEXT_NAMES))
 
 
-def read_tasks(tasks: Sequence[Record], reader: CorpusReader) -> tuple[list[Record], list[str | None]]:
-    """Label Studio's full export. Returns each task's data, and the names read in it."""
-    contents = [Record(task.number, _objects([task.fields.get("data")])[0]) for task in reader.each(tasks)]
+def read_tasks(tasks: Sequence[Record], reader: CorpusReader) -> list[str | None]:
+    """Label Studio's full export. Returns the name that was read in each task's data."""
+    contents, results = [], []
+    for task in tasks:
+        with at(task.number):
+            contents.append(Record(task.number, _objects([task.fields.get("data")])[0]))
+            results.append(_results(task, reader))
     name = text_field(contents, reader)
-    results = [_results(task, reader) for task in reader.each(tasks)]
     kinds = {str(result.get("type", "labels")) for task_results in results for result in task_results or ()}
     annotated = []
-    for task, content, task_results in zip(reader.each(tasks), contents, results, strict=True):
-        text, values = text_of(content, name), _spans(task_results or (), reader)
+    for task, content, found in zip(tasks, contents, results, strict=True):
+        text, values = text_of(content, name), _spans(found or (), task.number, reader)
         # In a project that only classifies, nobody looked for entities.
-        marks = None if task_results is None or (kinds and "labels" not in kinds) else marks_of(values, text)
+        marks = None if found is None or (kinds and "labels" not in kinds) else marks_of(values, text, task.number)
         annotated.append(Annotated(task.number, text, marks, task.id))
     add_annotated(annotated, reader)
-    return contents, [name]
+    return [name]
 
 
 def _results(task: Record, reader: CorpusReader) -> list[dict[str, Any]] | None:
@@ -45,10 +48,10 @@ def _results(task: Record, reader: CorpusReader) -> list[dict[str, Any]] | None:
     annotations = [each for each in given if not each.get("was_cancelled") and not each.get("skipped")]
     if not annotations:
         if task.fields.get("predictions"):
-            reader.skip(Message("Left out a model's predictions in {count:,} task{count:/s} ({place})."))
+            reader.skip(Message("Left out a model's predictions in {count:,} task{count:/s} ({place})."), task.number)
         return None
     if len(annotations) > 1:
-        reader.count(_SEVERAL)
+        reader.count(_SEVERAL, task.number)
     chosen = next((annotation for annotation in annotations if annotation.get("ground_truth")), annotations[0])
     reviews = _objects(chosen.get("reviews") or [])
     if chosen.get("last_action") == "rejected" or (reviews and not any(r.get("accepted", True) for r in reviews)):
@@ -56,19 +59,17 @@ def _results(task: Record, reader: CorpusReader) -> list[dict[str, Any]] | None:
     return _objects(chosen.get("result"))
 
 
-def _spans(results: Sequence[dict[str, Any]], reader: CorpusReader) -> list[Any]:
+def _spans(results: Sequence[dict[str, Any]], number: int, reader: CorpusReader) -> list[Any]:
     spans = [result.get("value") for result in results if result.get("type", "labels") == "labels"]
     regions = {None, *map(offsets_of, spans)}
     for result in results:
-        if offsets_of(result.get("value")) not in regions or str(result.get("type")).endswith(
-            ("textlabels", "hlabels")
-        ):
-            kind = shown(result.get("type"))
+        kind = result.get("type")
+        if offsets_of(result.get("value")) not in regions or str(kind).endswith(("textlabels", "hlabels")):
             raise InputError(
-                "it has spans of the kind {kind}. Label a <Text> with <Labels>, and export that.", kind=kind
-            )
+                "it has spans of the kind {kind}. Label a <Text> with <Labels>, and export that.", kind=shown(kind)
+            ).at(number)
     others = len(results) - len(spans)
-    reader.count(Message("Set aside {count:,} result{count:/s} other than labelled spans ({place})."), others)
+    reader.count(Message("Set aside {count:,} result{count:/s} other than labelled spans ({place})."), number, others)
     return spans
 
 
@@ -98,13 +99,17 @@ def reviewed(records: Sequence[Record], text: str, spans: str, reader: CorpusRea
     names, id_name = review_fields(records), named(field_names(records), ["id"])
     firsts: dict[tuple[str, str], int] = {}
     repeated = set()
-    for record in reader.each(records):
+    for record in records:
         review = {plain: record.fields.get(name) for plain, name in names.items()}
         if review.get("answer", "accept") != "accept":
-            reader.skip(Message("Set aside {count:,} record{count:/s} that no annotator accepted ({place})."))
+            reader.skip(
+                Message("Set aside {count:,} record{count:/s} that no annotator accepted ({place})."), record.number
+            )
             continue
         if review.get("viewid") == "ner" or (review.get("answer") and _is_one_guess(record.fields, spans)):
-            raise InputError("Prodigy's yes-or-no answers leave other entities unmarked. Export from ner.manual.")
+            raise InputError("Prodigy's yes-or-no answers leave other entities unmarked. Export from ner.manual.").at(
+                record.number
+            )
         id = record.fields.get(id_name or "", "") if review.get("annotator") else ""
         task = str(review.get("inputhash") or id).removesuffix(".0")
         first = firsts.setdefault((task, text_of(record, text)), record.number) if task else record.number
@@ -114,6 +119,5 @@ def reviewed(records: Sequence[Record], text: str, spans: str, reader: CorpusRea
             yield record, []
         else:
             yield record, record.fields.get(spans)
-    for reader.number in repeated:
-        reader.count(_SEVERAL)
-    reader.number = 0
+    for number in repeated:
+        reader.count(_SEVERAL, number)

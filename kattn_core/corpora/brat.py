@@ -27,19 +27,19 @@ def read(annotations: str, text: str, reader: CorpusReader) -> None:
     check_length(text)
     records: list[Annotated] = []
     triggers = set(_TRIGGER.findall(annotations))  # an event's own word is written as an entity is
-    for reader.number, line in lines(with_plain_newlines(annotations)):
+    for number, line in lines(with_plain_newlines(annotations)):
         reader.limits.check_records(len(records))
         if line.partition("\t")[0] in triggers:
             continue
         if match := _SPAN.fullmatch(line):
             # The fragments of a span are taken as one, so its quote fits only if nothing but space parts them.
-            records.append(Annotated(reader.number, text, [Mark(int(match[2]), int(match[3]), match[1], (match[4],))]))
+            records.append(Annotated(number, text, [Mark(int(match[2]), int(match[3]), match[1], (match[4],))]))
         elif _OTHER.match(line):
             reader.note(Message("Relations, events, attributes and notes were not read."))
         elif line.strip():
             raise InputError(
                 "{line} is no line of brat's. Write T1, a tab, PS 0 3, a tab and the name.", line=shown(line)
-            )
+            ).at(number)
     if not records:
         reader.note(warning("An .ann file with no span was taken to mean that its text has no entity."))
     spans = tuple(span for row in placed(records, reader) for span in row or ())

@@ -10,7 +10,7 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, warning
 from kattn_core.corpora.inline import Unmarked, bare
 from kattn_core.corpora.lines import Block, blocks, head
-from kattn_core.corpora.notes import listed, shown
+from kattn_core.corpora.notes import at, listed, shown
 from kattn_core.corpora.options import AS_TEXT
 from kattn_core.corpora.reader import HANGUL, CorpusReader
 from kattn_core.corpora.tagged import TaggedTokens, add_tagged, aligned, is_character, marks_in, spacing_in
@@ -35,6 +35,8 @@ _MODEL_MARKS = frozenset({"<s>", "</s>", "[CLS]", "[SEP]"})
 _LONG_SENTENCE = 300
 _SAMPLE = 200
 _BROKEN_BY_COLUMN = Message("Began {count:,} sentence{count:/s} where a column, not a blank line, marks one ({place}).")
+_UNBROKEN = warning("Found no break in the hundreds of rows of {count:,} sentence{count:/s} ({place}).")
+_LINES_DIFFER = warning("Followed the $ line in {count:,} sentence{count:/s} whose ; line differs ({place}).")
 Column = Sequence[str]
 
 
@@ -65,7 +67,7 @@ class TokenColumns:
         spelled = bare("".join(cells[self.token] for cells in table))
         return is_next or any(spelled in bare(line) for _, line in block.comments)
 
-    def cells(self, row: str) -> list[str]:
+    def cells(self, row: str, number: int) -> list[str]:
         cells = _cells(row, self.has_tabs)
         if len(cells) != self.width and "\t" not in row:  # a row that was corrected by hand
             cells = _cells(row, has_tabs=False)
@@ -74,7 +76,7 @@ class TokenColumns:
                 "{row} doesn't have the {count} columns of the other rows. Give it a token and a tag.",
                 row=shown(row),
                 count=self.width,
-            )
+            ).at(number)
         if not cells[self.token].strip() or (self.width > 3 and set(cells[:-1]) == {"_"}):
             cells[self.token] = " "
         return cells
@@ -111,9 +113,9 @@ def find_columns(text: str, share: float = 0.5) -> TokenColumns | None:
 
 def read(text: str, reader: CorpusReader) -> None:
     columns = _chosen_columns(text, reader)
-    filled = (b for b in blocks(text, columns.is_comment, columns.goes_on, reader.limits) if _has_rows(b, reader))
+    filled = (b for b in blocks(text, columns.is_comment, columns.goes_on, reader.limits) if _has_rows(b))
     first = list(islice(filled, _SAMPLE))
-    tables = [_table(block, columns, reader) for block in first]
+    tables = [_table(block, columns) for block in first]
     tokens = [[cells[columns.token] for cells in table] for table in tables]
     is_by_character = all(is_character(token) for row in tokens for token in row)
     has_spaces = _has_space_rows(tokens, is_by_character)
@@ -134,29 +136,22 @@ def _tagged(
 ) -> Iterator[TaggedTokens]:
     unread: dict[int, set[str]] = {i: {"O"} for i in range(columns.width) if i not in (columns.token, columns.tag)}
     for block in sentences:
-        table = _table(block, columns, reader)
+        table = _table(block, columns)
         written = [cells[columns.tag] for cells in table]
         tags = written if has_roles else with_roles(written, reader)
-        for (reader.number, _), cells, tag in zip(block.rows, table, tags, strict=True):
-            cells[columns.tag] = tag = tag_name(tag, reader)
-            if cells[columns.token] == " " and not has_spaces and parse_label(tag)[0] in "BS":
-                raise InputError("the row has no token. Add or remove it.")
-            if cells[columns.token] in _MODEL_MARKS:
-                raise InputError(
-                    "{token} is a model's mark, not text. Put a blank line in its place.",
-                    token=shown(cells[columns.token]),
-                )
+        for (number, _), cells, tag in zip(block.rows, table, tags, strict=True):
+            with at(number):
+                cells[columns.tag] = tag = tag_name(tag, reader)
+                _check_token(cells[columns.token], tag, has_spaces)
             for index, values in unread.items():
                 if cells[index] not in (tag, tag[2:]):
                     values.add(cells[index])
-        reader.number = block.number
         if not has_spaces and (empty := sum(cells[columns.token] == " " for cells in table)):
-            reader.count(Message("Set aside {count:,} row{count:/s} with no token ({place})."), empty)
+            reader.count(Message("Set aside {count:,} row{count:/s} with no token ({place})."), block.number, empty)
             table = [cells for cells in table if cells[columns.token] != " "] or table
         if len(table) > _LONG_SENTENCE and not block.comments:
-            reader.count(warning("Found no break in the hundreds of rows of {count:,} sentence{count:/s} ({place})."))
+            reader.count(_UNBROKEN, block.number)
         yield _sentence(block, list(zip(*table, strict=True)), columns, has_spaces, reader)
-    reader.number = 0
     for index, values in unread.items():
         if are_entity_tags(values) or (not has_roles and "B" in values and values <= {"B", "I", "O"}):
             raise InputError(
@@ -165,6 +160,13 @@ def _tagged(
                 second=max(index, columns.tag) + 1,
                 tags=listed(sorted(values - {"O"})[:3]),
             )
+
+
+def _check_token(token: str, tag: str, has_spaces: bool) -> None:
+    if token == " " and not has_spaces and parse_label(tag)[0] in "BS":
+        raise InputError("the row has no token. Add or remove it.")
+    if token in _MODEL_MARKS:
+        raise InputError("{token} is a model's mark, not text. Put a blank line in its place.", token=shown(token))
 
 
 def _sentence(
@@ -179,32 +181,29 @@ def _sentence(
     remarks = [match[1] for match in map(_REMARK.match, remarks) if match and match[1] != match[0]] + remarks
     remarks += [column[0] for column in others if " " in column[0]]
     remarks += [" ".join(word for word, _ in groupby(words) if word) for words in cells[: columns.token]]
-    tagged = aligned(tokens, tags, id, texts=texts, remarks=remarks, has_spaces=has_spaces, reader=reader)
+    tagged = aligned(block.number, tokens, tags, id, texts=texts, remarks=remarks, has_spaces=has_spaces, reader=reader)
     if not any(comment.startswith("$") for comment in comments):
         return tagged
     # In the 2016 contest's layout the $ line is the annotation, and may mark part of a morpheme.
     marks = tagged.marks or Unmarked(tagged.text, [])
     if any(comment.startswith("; ") and bare(comment[1:]) != bare(marks.text) for comment in comments):
-        reader.count(warning("Followed the $ line in {count:,} sentence{count:/s} whose ; line differs ({place})."))
-    return TaggedTokens(marks.text, None, tags, id, marks, tagged.word_starts if marks.text == tagged.text else None)
+        reader.count(_LINES_DIFFER, block.number)
+    starts = tagged.word_starts if marks.text == tagged.text else None
+    return TaggedTokens(block.number, marks.text, None, tags, id, marks, starts)
 
 
-def _has_rows(block: Block, reader: CorpusReader) -> bool:
+def _has_rows(block: Block) -> bool:
     """Two texts above one set of rows, or one above none, mean that a sentence is missing."""
     texts = [number for number, line in block.comments if _TEXT.match(line)]
     marked = [number for number, line in block.comments if marks_in([line])]
     for numbers in (texts, marked):
         if len(numbers) > (1 if block.rows else 0):
-            reader.number = numbers[0]
-            raise InputError("no rows follow this sentence. Restore them, or remove the line.")
+            raise InputError("no rows follow this sentence. Restore them, or remove the line.").at(numbers[0])
     return bool(block.rows)
 
 
-def _table(block: Block, columns: TokenColumns, reader: CorpusReader) -> list[list[str]]:
-    table = []
-    for reader.number, row in block.rows:
-        table.append(columns.cells(row))
-    return table
+def _table(block: Block, columns: TokenColumns) -> list[list[str]]:
+    return [columns.cells(row, number) for number, row in block.rows]
 
 
 def _cells(line: str, has_tabs: bool) -> list[str]:
@@ -224,12 +223,6 @@ def _is_counter(cells: Sequence[str]) -> bool:
     if sum(not cell or bool(_COUNTER.fullmatch(cell)) for cell in cells) >= 0.8 * len(cells):
         return True
     return len(cells) > 3 and _repeats(cells) >= 0.5
-
-
-def _names_in_turn(cells: Sequence[str]) -> bool:
-    """Ids of sentences never come back, as a class or a flag does."""
-    runs = [cell for cell, _ in groupby(cells)]
-    return all(map(_COUNTER.fullmatch, runs)) and len(runs) == len(set(runs)) and _repeats(cells) >= 0.6
 
 
 def _repeats(cells: Sequence[str]) -> float:
@@ -270,24 +263,14 @@ def _chosen_columns(text: str, reader: CorpusReader) -> TokenColumns:
 
 
 def _cut(block: Block, columns: TokenColumns, is_whole_file: bool, reader: CorpusReader) -> Iterator[Block]:
-    """Where a column counts tokens or names sentences, it marks the breaks that blank lines don't."""
-    counters = _counting_columns(block, columns, is_whole_file, reader)
+    """Where a leading column counts tokens or names sentences, it marks the breaks that blank lines don't."""
+    left = 0 if any(_TEXT.match(comment) for _, comment in block.comments) else min(columns.token, columns.tag)
+    counters = list(zip(*_table(block, columns), strict=True))[:left] if left else []
     starts = sorted({start for marks in counters for start in _sentence_starts(marks, is_whole_file)})
     for start, end in pairwise([0, *starts, len(block.rows)]):
         if start:
-            reader.number = block.rows[start][0]
-            reader.count(_BROKEN_BY_COLUMN)
+            reader.count(_BROKEN_BY_COLUMN, block.rows[start][0])
         yield Block([] if start else block.comments, block.rows[start:end])
-
-
-def _counting_columns(block: Block, columns: TokenColumns, is_whole_file: bool, reader: CorpusReader) -> list[Column]:
-    """Those before the token and the tag; and in a file with no blank line, any after them that names sentences."""
-    left, right = sorted((columns.token, columns.tag))
-    has_text = any(_TEXT.match(comment) for _, comment in block.comments)
-    if has_text or not (left or is_whole_file):
-        return []
-    cells = list(zip(*_table(block, columns, reader), strict=True))
-    return [*cells[:left], *filter(_names_in_turn, cells[right + 1 :] if is_whole_file else ())]
 
 
 def _sentence_starts(marks: Column, is_whole_file: bool) -> list[int]:

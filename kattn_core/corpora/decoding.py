@@ -33,16 +33,16 @@ def decoded(data: bytes, reader: CorpusReader) -> str:
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        reader.number = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         raise InputError(
             "the bytes {bytes} are not {encoding}: the file is damaged or in another encoding. {advice}",
             bytes=data[error.start : error.end].hex(" "),
             encoding=encoding,
             advice=_REMEDY,
-        ) from error
+        ).at(line) from error
     if control := _CONTROL.search(text):
-        reader.number = text.count("\n", 0, control.start()) + 1
-        raise InputError("it holds the control code {code}. {advice}", code=shown(control[0]), advice=_REMEDY)
+        line = text.count("\n", 0, control.start()) + 1
+        raise InputError("it holds the control code {code}. {advice}", code=shown(control[0]), advice=_REMEDY).at(line)
     reader.encodings.append(encoding)
     return _STRAY_MARK.sub("\n", text.lstrip("\ufeff").removesuffix("\x1a"))
 

@@ -90,7 +90,7 @@ def _likeliest(records: Sequence[Record], reader: CorpusReader) -> str:
     sample = {name: [record.fields.get(name) for record in records] for name in names[:1000]}
     texts = [name for name in sample if any(isinstance(value, str) for value in sample[name])]
     prose = [name for name in texts if is_prose(sample[name])]
-    if len(names) == 1 and KNOWN_MARK.search(str(sample[names[0]])):
+    if names == ["1"] or (len(names) == 1 and KNOWN_MARK.search(str(sample[names[0]]))):  # "1" has no header
         return names[0]
     known = [name for name in texts if plain_name(name) in TEXT_NAMES]
     known = known or [name for name in names if plain_name(name) in SURE_TEXT_NAMES]  # so that a null names its line
@@ -114,8 +114,10 @@ def _choose_from(names: Sequence[str]) -> Message:
 
 def text_of(record: Record, name: str) -> str:
     if name not in record.fields:
-        raise InputError("the record has no {name}. Add it, or remove the record.", name=shown(name))
+        raise InputError("the record has no {name}. Add it, or remove the record.", name=shown(name)).at(record.number)
     text = record.fields[name]
     if text is not None and not isinstance(text, str):
-        raise InputError("{name} is {value}, which is no text. Put it in quotes.", name=shown(name), value=shown(text))
+        raise InputError(
+            "{name} is {value}, which is no text. Put it in quotes.", name=shown(name), value=shown(text)
+        ).at(record.number)
     return text or ""

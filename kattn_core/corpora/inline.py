@@ -12,7 +12,7 @@ from kattn_core.base.wording import Message
 from kattn_core.corpora import wrapping
 from kattn_core.corpora.limits import check_length
 from kattn_core.corpora.lines import lines
-from kattn_core.corpora.notes import shown
+from kattn_core.corpora.notes import at, shown
 from kattn_core.corpora.options import FORMAT
 from kattn_core.corpora.reader import TRIMMED, CorpusReader
 from kattn_core.corpora.tags import TYPE_CODE, TYPE_NAME, are_entity_tags
@@ -47,6 +47,7 @@ _OTHER_MARKS = re.compile(
 )
 _TWICE = re.compile(r"(.{8,500})\W{1,3}\1")
 _SAMPLE = 500
+_STRAY = Message("Opened each mark at the nearest < in {count:,} sentence{count:/s} with a stray < or > ({place}).")
 _KEPT_AS_TEXT = Message(
     "Kept as text what may be a mark in {count:,} sentence{count:/s} ({place}). If it is one, set {option} to inline.",
     count=0,
@@ -140,13 +141,14 @@ def add_passages(passages: Sequence[Passage], reader: CorpusReader) -> bool:
     if not format:
         _check_nothing_else(passages[:_SAMPLE], types, reader)
     is_labelled = bool(types) or format == "inline"
-    for passage in reader.each(passages):
+    for passage in passages:
         if not format and "<" in passage.text and any(end[1] not in types for end in _MARK_END.finditer(passage.text)):
-            reader.count(_KEPT_AS_TEXT)
+            reader.count(_KEPT_AS_TEXT, passage.number)
         if is_labelled:
-            _add_marked(passage, types, is_sure, reader)
+            with at(passage.number):
+                _add_marked(passage, types, is_sure, reader)
         else:
-            reader.add_plain(passage.text, passage.id)
+            reader.add_plain(passage.text, passage.number, passage.id)
     return is_labelled
 
 
@@ -167,9 +169,10 @@ def read_lines(text: str, reader: CorpusReader) -> None:
     if reader.options.format == "text":
         add_passages(passages, reader)
     elif is_exact(passages[0].text):
-        for passage in reader.each(passages[1:]):
-            reader.add(_exactly(passage.text.strip()))
-    elif add_passages([_marked_half(passage) for passage in reader.each(passages)], reader):
+        for passage in passages[1:]:
+            with at(passage.number):
+                reader.add(_exactly(passage.text.strip()), passage.number)
+    elif add_passages([_marked_half(passage) for passage in passages], reader):
         reader.formats[-1] = "inline"
 
 
@@ -177,17 +180,14 @@ def is_exact(first_line: str) -> bool:
     return bare(first_line[:100]).startswith("#kattninline")
 
 
-def check_twins(plain: str, marked: str) -> None:
-    if bare(plain) not in (bare(marked), bare(unmark(marked).text), bare(unmark(marked, mark_types([marked])).text)):
-        raise InputError("the marked text is not its plain one, {text}. Correct one of them.", text=shown(plain))
-
-
 def _marked_half(passage: Passage) -> Passage:
     """ratsnlp's books write the plain sentence, ␞, and the marked one."""
     plain, separator, marked = passage.text.partition("␞")
     if not separator:
         return passage
-    check_twins(plain, marked)
+    with at(passage.number):
+        if bare(plain) not in map(bare, (marked, unmark(marked).text, unmark(marked, mark_types([marked])).text)):
+            raise InputError("the marked text is not its plain one, {text}. Correct one of them.", text=shown(plain))
     return Passage(passage.number, marked)
 
 
@@ -199,20 +199,22 @@ def _check_nothing_else(passages: Sequence[Passage], types: set[str], reader: Co
     rows = [(passage, bare(text).lstrip(";$#")) for passage, text in zip(passages, plain, strict=True) if capitals]
     twice = [one for (one, text), (other, again) in pairwise(rows) if text == again and one.text != other.text]
     twice += [passage for passage, text in rows if _TWICE.fullmatch(text)]
-    advice = Message("To read it as it is, set {option} to {format}.", option=FORMAT, format=reader.formats[-1])
+    advice = Message(
+        "To read it as it is, set {option} to {format}.",
+        option=FORMAT,
+        format=reader.formats[-1],
+    )
     if len(tagged) * 5 >= len(passages) > 0:
-        reader.number = tagged[0].number
         raise InputError(
             "{text} looks tagged, in a way that kattn doesn't read. Write <text:TAG> marks, or a token and a tag such "
             "as B-PS a row. {advice}",
             text=shown(tagged[0].text),
             advice=advice,
-        )
+        ).at(tagged[0].number)
     if len(twice) * 5 >= len(passages) > 0:
-        reader.number = twice[0].number
         raise InputError(
             "{text} is there both with and without its marks. Keep only the marked one.", text=shown(twice[0].text)
-        )
+        ).at(twice[0].number)
 
 
 def _add_marked(passage: Passage, types: set[str], is_sure: bool, reader: CorpusReader) -> None:
@@ -222,13 +224,11 @@ def _add_marked(passage: Passage, types: set[str], is_sure: bool, reader: Corpus
     if left or unmarked.is_broken:
         raise _incomplete(left or passage.text)
     if unmarked.is_doubtful:
-        reader.count(
-            Message("Opened each mark at the nearest < in {count:,} sentence{count:/s} with a stray < or > ({place}).")
-        )
+        reader.count(_STRAY, passage.number)
     if passage.text != passage.text.strip():
-        reader.count(TRIMMED)
-    given = None if is_sure else reader.given(passage.text)
-    reader.add(Sentence(unmarked.text, tuple(unmarked.spans), passage.id, given=given))
+        reader.count(TRIMMED, passage.number)
+    given = None if is_sure else reader.given(passage.text, passage.number)
+    reader.add(Sentence(unmarked.text, tuple(unmarked.spans), passage.id, given=given), passage.number)
 
 
 def _exactly(line: str) -> Sentence:

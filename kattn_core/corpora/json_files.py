@@ -7,11 +7,12 @@ from itertools import islice
 from typing import Any
 
 from kattn_core.base.errors import InputError, first_line
+from kattn_core.base.wording import Message
 from kattn_core.corpora.fields import TEXT_NAMES, is_prose
 from kattn_core.corpora.limits import MAX_JSON_DEPTH
 from kattn_core.corpora.lines import head
 from kattn_core.corpora.nesting import records_in
-from kattn_core.corpora.notes import listed, shown
+from kattn_core.corpora.notes import at, listed, shown
 from kattn_core.corpora.options import AS_TEXT
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.records import read_records
@@ -20,6 +21,7 @@ from kattn_core.corpora.records import read_records
 _OPENING = re.compile(r"""\s*(?:\{\s*(?:["'}]|\w+\s*:|\Z)|\[\s*(?:[\[{"\]]|\Z))""")
 _OBJECT_LINE = re.compile(r"""[\s\[]{0,20}\{?\s{0,20}"\w+"\s*:\s*["\[{\d]""")
 _SPACE = re.compile(r"\s*")
+_TOO_DEEP = Message("the JSON is nested more than {most} deep, the limit. Flatten it.", most=MAX_JSON_DEPTH)
 
 
 def recognises(text: str) -> bool:
@@ -28,8 +30,7 @@ def recognises(text: str) -> bool:
 
 def read(text: str, reader: CorpusReader) -> None:
     reader.limits.check_values(sum(map(text.count, ",:[{")))
-    values = list(islice(_values(text, reader), reader.limits.records + 1))
-    reader.number = 0
+    values = list(islice(_values(text), reader.limits.records + 1))
     if len(values) == 1 and (items := _items(values[0][1])) is not None:
         reader.part.unit, values = "record", list(enumerate(items, 1))
     elif len({number for number, _ in values}) < len(values):
@@ -38,32 +39,34 @@ def read(text: str, reader: CorpusReader) -> None:
     reader.formats[-1] = read_records(records_in(values, reader), reader)
 
 
-def _values(text: str, reader: CorpusReader) -> Iterator[tuple[int, Any]]:
+def _values(text: str) -> Iterator[tuple[int, Any]]:
     """Each top-level value with its line, so that one document and one a line are read alike."""
-    decoder = json.JSONDecoder(object_pairs_hook=_object)
-    too_deep = InputError("the JSON is nested more than {most} deep, the limit. Flatten it.", most=MAX_JSON_DEPTH)
     line, start, end = 1, 0, 0
     while (space := _SPACE.match(text, end)) and space.end() < len(text):
         line, start = line + text.count("\n", start, space.end()), space.end()
-        reader.number = line
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise _syntax_error(error, start, reader) from error
-        except RecursionError as error:
-            raise too_deep from error
-        except InputError:
-            raise
-        except ValueError as error:
-            raise InputError("a number can't be read ({cause}). Correct it.", cause=first_line(error)) from error
-        level = [value]
-        for _ in range(MAX_JSON_DEPTH + 1):
-            if not (nested := [item for item in level if type(item) in (dict, list)]):
-                break
-            level = [inner for item in nested for inner in (item.values() if isinstance(item, dict) else item)]
-        else:
-            raise too_deep
+        with at(line):
+            value, end = _value(text, start)
         yield line, value
+
+
+def _value(text: str, start: int) -> tuple[Any, int]:
+    """The value that begins at `start`, and its end."""
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+    except json.JSONDecodeError as error:
+        raise _syntax_error(error, start) from error
+    except RecursionError as error:
+        raise InputError(_TOO_DEEP) from error
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError("a number can't be read ({cause}). Correct it.", cause=first_line(error)) from error
+    level = [value]
+    for _ in range(MAX_JSON_DEPTH + 1):
+        if not (nested := [item for item in level if type(item) in (dict, list)]):
+            return value, end
+        level = [inner for item in nested for inner in (item.values() if isinstance(item, dict) else item)]
+    raise InputError(_TOO_DEEP)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -73,20 +76,22 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _syntax_error(error: json.JSONDecodeError, start: int, reader: CorpusReader) -> InputError:
+_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+
+
+def _syntax_error(error: json.JSONDecodeError, start: int) -> InputError:
     rest = error.doc[error.pos :].strip()
     if not rest or (error.msg.startswith("Unterminated") and "\n" not in rest):
-        reader.number = error.doc.rstrip().count("\n") + 1
-        return InputError("the JSON stops before its end: it is cut short. Export or fetch it again.")
+        last = error.doc.rstrip().count("\n") + 1
+        return InputError("the JSON stops before its end: it is cut short. Export or fetch it again.").at(last)
     # In JSON Lines, a record that lacks its last brace only shows at the start of the next.
-    if error.colno > 1 or not rest.startswith("{") or "\n" in error.doc[start : error.pos].strip():
-        reader.number = error.lineno
+    is_unclosed = error.colno == 1 and rest.startswith("{") and "\n" not in error.doc[start : error.pos].strip()
     return InputError(
         "the JSON is broken at {text} ({cause}). Correct it. {advice}",
         text=shown(rest[:20]),
         cause=error.msg.removesuffix(" at"),
         advice=AS_TEXT,
-    )
+    ).at(0 if is_unclosed else error.lineno)
 
 
 def _items(value: Any) -> list[Any] | None:

@@ -9,7 +9,7 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
 from kattn_core.corpora.inline import unmark
 from kattn_core.corpora.lines import Block, Line, blocks, head
-from kattn_core.corpora.notes import shown
+from kattn_core.corpora.notes import at, shown
 from kattn_core.corpora.options import FORMAT
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.tagged import ROWS_DIFFER, TaggedTokens, add_tagged, is_character, joined, located, marks_in
@@ -21,6 +21,7 @@ _PREAMBLE = re.compile(r"## *(?:토큰|문장 구분자|주석|[컬칼]럼명)")
 _HEADER = re.compile(r"##([^\t]*)\t(.*)|## *(\S+) *(.*)")
 _ROW = re.compile(r"(\t(?=\t)|[^\t]{0,4}?)[\t ]+(\S+|(?<=\t)[BI]-[\w ]+?)\s*")
 _SYMBOL_FOR_SPACE = re.compile("(?<=[가-힣])[_▁^␣](?=[가-힣0-9])")
+_SPACED = Message("Took the spaces of {count:,} sentence{count:/s} from the ## line ({place}).")
 _BRACKETS = re.compile(r":\w[\w.\-/]{0,60}>|[<>]")
 
 
@@ -35,14 +36,13 @@ def is_comment(line: str) -> bool:
     return line.startswith(("##", " ##"))
 
 
-def header_of(block: Block, reader: CorpusReader) -> Header:
+def header_of(block: Block) -> Header:
     """The block's `##` line. One that no rows follow means that a sentence is missing."""
     comments = [(number, line) for number, line in block.comments if not _PREAMBLE.match(line)]
     headers = [(number, match) for number, line in comments if (match := _HEADER.match(line.lstrip()))]
     for number, match in headers[:-1] if block.rows else headers:
         if (match[2] or "").strip():
-            reader.number = number
-            raise InputError("no rows follow this sentence. Restore them, or remove the line.")
+            raise InputError("no rows follow this sentence. Restore them, or remove the line.").at(number)
     if not headers:
         return Header(block.number)
     number, match = headers[-1]
@@ -74,25 +74,25 @@ def _tagged(text: str, reader: CorpusReader) -> Iterator[TaggedTokens]:
     known: dict[str, tuple[str, str]] = {}  # a file has few distinct rows
     last_line = text.rstrip().count("\n") + 1
     for block in blocks(text, is_comment, _goes_on, reader.limits):
-        header, rows = header_of(block, reader), block.rows
+        header, rows = header_of(block), block.rows
         if not rows:
             continue
         for number, row in rows:
             if row not in known:
-                reader.number = number
-                known[row] = _parse(row, reader)
-        reader.number = header.number
+                with at(number):
+                    known[row] = _parse(row, reader)
         characters, tags = zip(*[known[row] for _, row in rows], strict=True)
         sentence, offsets = joined(characters, "")
         if header.text and _words(header.text) != _words(sentence) and header.text != sentence:
             written = unmark(header.text).text
             if " " not in characters and (spaced := located(characters, written)):
-                reader.count(Message("Took the spaces of {count:,} sentence{count:/s} from the ## line ({place})."))
+                reader.count(_SPACED, header.number)
                 sentence, offsets = written, spaced
             else:
-                _report_difference(written, rows, sentence, rows[-1][0] == last_line, reader)
+                _check_whole(written, rows, sentence, rows[-1][0] == last_line)
+                reader.count(ROWS_DIFFER, header.number)
         marks = None if header.text == sentence else marks_in([header.text])
-        yield TaggedTokens(sentence, offsets, tags, header.id, marks)
+        yield TaggedTokens(header.number, sentence, offsets, tags, header.id, marks)
 
 
 def _goes_on(block: Block, _: str) -> bool:
@@ -123,12 +123,10 @@ def _words(text: str) -> list[str]:
     return _BRACKETS.sub("", text).split()
 
 
-def _report_difference(written: str, rows: Sequence[Line], sentence: str, is_last: bool, reader: CorpusReader) -> None:
+def _check_whole(written: str, rows: Sequence[Line], sentence: str, is_last: bool) -> None:
     for (number, row), character in zip(rows, written, strict=False):
         if row == character == "O":  # the letter, not a stripped space
-            reader.number = number
-            raise InputError("'O' has no tag. Add a tab and a tag such as O.")
+            raise InputError("'O' has no tag. Add a tab and a tag such as O.").at(number)
     if is_last and written.startswith(sentence):
-        reader.number = rows[-1][0]
-        raise InputError("the rows stop in the middle of a sentence: the file is cut short. Fetch it again.")
-    reader.count(ROWS_DIFFER)
+        last = rows[-1][0]
+        raise InputError("the rows stop in the middle of a sentence: the file is cut short. Fetch it again.").at(last)

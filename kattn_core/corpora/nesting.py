@@ -53,17 +53,24 @@ def records_in(items: Sequence[tuple[int, Any]], reader: CorpusReader) -> list[R
                 raise InputError("{value} is a record among groups of records. Nest all alike.", value=shown(value))
         around += [{name: part for name, part in value.items() if name not in names} for value in values]
         values = [item for value in values for name, part in value.items() if name in names for item in _listed(part)]
-    if around:
+    # Tagging is for the passages, each once.
+    has_questions = isinstance(first, dict) and "qas" in first and not reader.takes_all and chosen != "context"
+    if has_questions:
+        values = [question for value in values for question in _questions(value)]
+    if around or has_questions:
         reader.part.unit = "record"
         items = list(enumerate(values, 1))
     reader.limits.check_records(len(items))
-    records = []
-    for reader.number, value in items:
-        records.append(Record(reader.number, _fields(value)))
-    reader.number = 0
     if unread := list(dict.fromkeys(name for fields in around for name, part in fields.items() if part)):
         reader.note(Message("Fields around the records that were not read: {names}.", names=listed(unread)))
-    return records
+    return [_record(number, value) for number, value in items]
+
+
+def _questions(paragraph: Any) -> list[Any]:
+    """SQuAD's layout as the hub has it: a record for each question, with its passage."""
+    if not isinstance(paragraph, dict) or not isinstance(questions := paragraph.get("qas"), list):
+        return [paragraph]
+    return [{**each, "context": paragraph.get("context")} if isinstance(each, dict) else each for each in questions]
 
 
 def _listed(value: Any) -> list[Any]:
@@ -130,11 +137,13 @@ def _are_labels(name: str, items: list[Any]) -> bool:
     return name in SPAN_NAMES or are_entity_tags(items)
 
 
-def _fields(value: Any) -> dict[str, Any]:
+def _record(number: int, value: Any) -> Record:
     if isinstance(value, dict):
-        return value
+        return Record(number, value)
     if isinstance(value, str):
-        return {"text": value}
+        return Record(number, {"text": value})
     if _is_pair(value):
-        return {**value[1], "text": value[0]}
-    raise InputError('{value} is no record. Write each as an object with a "text" field.', value=shown(value))
+        return Record(number, {**value[1], "text": value[0]})
+    raise InputError('{value} is no record. Write each as an object with a "text" field.', value=shown(value)).at(
+        number
+    )

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from kattn_core.base.errors import InputError, first_line
 from kattn_core.base.wording import Message, joined, warning
 
+UNREAD_COLUMNS = Message("Columns that were not read as text or labels: {names}.")
 _MOST_LISTED = 8
 _MOST_ALIKE = 4
 
@@ -25,6 +26,16 @@ def listed(values: Iterable[object]) -> str:
     if len(names) <= _MOST_LISTED:
         return first
     return Message("{first} and {count:,} more", first=first, count=len(names) - _MOST_LISTED)
+
+
+@contextmanager
+def at(number: int) -> Iterator[None]:
+    """Errors raised inside are about that line, row or record."""
+    try:
+        yield
+    except InputError as error:
+        error.at(number)
+        raise
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from kattn_core.base.wording import Message
 from kattn_core.corpora.fields import Record
 from kattn_core.corpora.inline import KNOWN_MARK, Passage, add_passages, bare
 from kattn_core.corpora.limits import check_length
-from kattn_core.corpora.notes import listed, shown
+from kattn_core.corpora.notes import at, listed, shown
 from kattn_core.corpora.options import OFFSETS
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import Mark
@@ -24,6 +24,7 @@ UNIT_FIELD = "offsets"
 # kattn writes each span's text there. So a span that it wrote is still known after other spans were corrected.
 OWN_NAMES_FIELD = "label_texts"
 CODE_POINTS = "code points"
+_TOO_LONG = Message("Split {count:,} labelled text{count:/s} too long to be one sentence ({place}).")
 Positions = Sequence[int | None]
 Spans = tuple[Span, ...] | None
 
@@ -93,7 +94,7 @@ def unit_of(records: Sequence[Record], reader: CorpusReader) -> tuple[str, bool]
     stated = [unit for record in records if isinstance(unit := record.fields.get(UNIT_FIELD), str)]
     is_doccano = all("Comments" in record.fields for record in records)  # only its exports have that field
     if is_doccano and stated == [CODE_POINTS] * len(records):
-        stated = []  # earlier releases stamped every record so, and doccano exports the stamp with any correction
+        stated = []  # doccano exports the field as it was imported, whatever its own corrections count
     if reader.options.offsets:
         reader.used_options.add("offsets")
     if not (unit := reader.options.offsets or next(iter(stated), None)):
@@ -109,17 +110,20 @@ def add_annotated(
     if all(record.marks is None for record in records):
         add_passages([Passage(record.number, record.text, record.id) for record in records], reader)
         return
-    for record, spans in zip(reader.each(records), placed(records, reader, unit, is_stated), strict=True):
+    for record, spans in zip(records, placed(records, reader, unit, is_stated), strict=True):
         is_as_meant = is_stated or reader.options.format or record.written_names is not None
         if not spans and not is_as_meant and KNOWN_MARK.search(record.text):
-            raise InputError("the text holds <text:TAG> marks that its spans lack. Keep either marks or spans.")
+            raise InputError("the text holds <text:TAG> marks that its spans lack. Keep either marks or spans.").at(
+                record.number
+            )
+        sentence = Sentence(record.text, spans, record.id)
         if spans is not None and len(record.text) > MAX_SENTENCE_CHARACTERS:
-            reader.count(Message("Split {count:,} labelled text{count:/s} too long to be one sentence ({place})."))
-            reader.add_cut(Sentence(record.text, spans, record.id), (end for _, end in split_sentences(record.text)))
+            reader.count(_TOO_LONG, record.number)
+            reader.add_cut(sentence, (end for _, end in split_sentences(record.text)), record.number)
         elif spans is None:
-            reader.add_plain(record.text, record.id)
+            reader.add_plain(record.text, record.number, record.id)
         else:
-            reader.add(Sentence(record.text, spans, record.id))
+            reader.add(sentence, record.number)
 
 
 def placed(
@@ -132,13 +136,13 @@ def placed(
         units = list(UNITS)
     else:
         units = [unit, "composed"] if any(nfc(record.text) != record.text for record in records) else [unit]
-        _check_no_rival_fits_better(records, units, reader)
+        _check_no_rival_fits_better(records, units)
     failures = []
     for name in units:
         try:
-            spans = [_spans(record, UNITS[name]) for record in reader.each(records)]
+            spans = [_spans(record, UNITS[name]) for record in records]
         except InputError as error:
-            failures.append((reader.number, error))
+            failures.append(error)
             continue
         is_converted = name != _DOCCANO_UNIT or any(may_be_counted_otherwise(record.text) for record in records)
         if is_converted and (note := UNITS[name].note):
@@ -147,22 +151,21 @@ def placed(
         if names and all(text == kind for text, kind in names) and not is_stated and records[0].written_names is None:
             raise InputError("each span has its own text where its type belongs. Write [start, end, type].")
         return spans
-    reader.number, furthest = max(failures, key=lambda failure: failure[0])
-    raise furthest
+    raise max(failures, key=lambda failure: failure.number)  # the unit that got furthest
 
 
 def may_be_counted_otherwise(text: str) -> bool:
     return max(text, default="") > "\uffff" or bool(regex.search(r"\r\n|[\p{M}\u200d]", text)) or nfc(text) != text
 
 
-def _check_no_rival_fits_better(records: Sequence[Annotated], units: Sequence[str], reader: CorpusReader) -> None:
+def _check_no_rival_fits_better(records: Sequence[Annotated], units: Sequence[str]) -> None:
     """Units differ only after an emoji, a CRLF or a decomposed letter. No name there is taken on trust."""
     doubtful = [record for record in records if record.marks and may_be_counted_otherwise(record.text)]
     fits = {name: [_whole_names(record, UNITS[name]) for record in doubtful] for name in (*units, *_RIVALS)}
     best = max(fits, key=lambda name: sum(map(len, fits[name])))
     if best in units:
         return
-    for _, usual, better in zip(reader.each(doubtful), fits[units[0]], fits[best], strict=True):
+    for record, usual, better in zip(doubtful, fits[units[0]], fits[best], strict=True):
         if len(better) > len(usual):
             raise InputError(
                 'counted as "{best}", the spans give {names}, but as "{unit}" they don\'t fit their words. Tools '
@@ -171,7 +174,7 @@ def _check_no_rival_fits_better(records: Sequence[Annotated], units: Sequence[st
                 names=listed(better),
                 unit=units[0],
                 option=OFFSETS,
-            )
+            ).at(record.number)
 
 
 def _whole_names(record: Annotated, unit: Unit) -> list[str]:
@@ -187,13 +190,9 @@ def _whole_names(record: Annotated, unit: Unit) -> list[str]:
 def _spans(record: Annotated, unit: Unit) -> Spans:
     if record.marks is None or not record.text.strip():
         return None  # a record with no text is set aside, whatever its spans
-    check_length(record.text)
-    spans = []
-    for mark in record.marks:
-        is_as_written = record.text[mark.start : mark.end] in (record.written_names or ())
-        counted = UNITS[CODE_POINTS] if is_as_written else unit
-        spans.append(_span(mark, mark.end + counted.past_end, _positions(counted, record.text), record.text))
-    return tuple(spans)
+    with at(record.number):
+        check_length(record.text)
+        return tuple(_span(mark, record, unit) for mark in record.marks)
 
 
 @lru_cache(maxsize=1)
@@ -202,7 +201,11 @@ def _positions(unit: Unit, text: str) -> Positions:
     return unit.positions(text)
 
 
-def _span(mark: Mark, last: int, positions: Positions, text: str) -> Span:
+def _span(mark: Mark, record: Annotated, unit: Unit) -> Span:
+    text = record.text
+    if text[mark.start : mark.end] in (record.written_names or ()):
+        unit = UNITS[CODE_POINTS]
+    positions, last = _positions(unit, text), mark.end + unit.past_end
     if not 0 <= mark.start < last < len(positions):
         problem = Message("the span {start} to {end} is outside its text of {count:,} characters. Correct its offsets.")
     elif (start := positions[mark.start]) is None or (end := positions[last]) is None:

@@ -9,12 +9,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import PurePosixPath
-from typing import Protocol, TypeVar
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, warning
 from kattn_core.corpora.limits import ON_DISK, Limits, check_length
-from kattn_core.corpora.notes import FilePart, Place, ReadingNotes, listed, printable, shown
+from kattn_core.corpora.notes import FilePart, Place, ReadingNotes, at, listed, printable, shown
 from kattn_core.corpora.options import (
     ENCODING,
     KEEP_PARAGRAPHS,
@@ -41,18 +40,9 @@ _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
 _MISREAD_HANGUL = re.compile("(?:[ê-í][\x80-\xbf\u0152-\u2122]{2}){2}|(?:[°-È][¡-þ]){3}")  # its bytes, taken as Latin
 
 
-class Numbered(Protocol):
-    @property
-    def number(self) -> int: ...
-
-
-Item = TypeVar("Item", bound=Numbered)
-
-
 class CorpusReader:
-    """`number` is the line, row or record being read. Errors and notes are given that place.
+    """Each sentence or note comes with the `number` of its line, row or record, or 0 for the whole file.
 
-    A format moves it with `each`, or by making it a loop's variable: `for reader.number, line in lines(text)`.
     With `takes_all`, labels don't matter, so no sentence is set aside for lacking them, and no file for its split.
     """
 
@@ -60,7 +50,6 @@ class CorpusReader:
         self.takes_all = takes_all
         self.name, self.options, self.limits = printable(name), options, limits
         self.order = label_order(options.label_order) if options.label_order else None
-        self.number = 0
         self.unpacked_bytes = 0
         self.notes = ReadingNotes(self.name)
         self.formats: list[str] = []
@@ -75,9 +64,8 @@ class CorpusReader:
     def part(self) -> FilePart:
         return self.notes.parts[-1]
 
-    @property
-    def place(self) -> Place:
-        return Place(len(self.notes.parts) - 1, self.number)
+    def place(self, number: int = 0) -> Place:
+        return Place(len(self.notes.parts) - 1, number)
 
     @property
     def suffix(self) -> str:
@@ -85,7 +73,6 @@ class CorpusReader:
 
     def begin(self, part: FilePart) -> None:
         self.notes.parts.append(part)
-        self.number = 0
         self.begin_rows()
 
     def begin_rows(self, row_at: Callable[[int], int] | None = None) -> None:
@@ -98,53 +85,47 @@ class CorpusReader:
         try:
             yield
         except InputError as error:
-            message = Message("{place}: {message}", place=self.notes.where(self.place), message=error.message)
-            raise type(error)(message) from error
-
-    def each(self, items: Iterable[Item]) -> Iterator[Item]:
-        for item in items:
-            self.number = item.number
-            yield item
-        self.number = 0
+            where = self.notes.where(self.place(error.number))
+            raise type(error)(Message("{place}: {message}", place=where, message=error.message)) from error
 
     def note(self, note: Message) -> None:
         """A note on the whole file."""
-        self.notes.of_parts.setdefault(note, []).append(self.place.part)
+        self.notes.of_parts.setdefault(note, []).append(self.place().part)
 
     def note_on_all(self, note: Message) -> None:
         self.notes.of_parts[note] = [0]
 
-    def count(self, note: Message, times: int = 1) -> None:
+    def count(self, note: Message, number: int, times: int = 1) -> None:
         """Count something that was done to the sentence at this place."""
         if times:
-            self.notes.of_sentences.setdefault(note, Counter())[self.place] += times
+            self.notes.of_sentences.setdefault(note, Counter())[self.place(number)] += times
 
-    def skip(self, note: Message) -> None:
+    def skip(self, note: Message, number: int = 0) -> None:
         """Count something at this place that gives no sentence."""
-        self.notes.of_skipped.setdefault(note, Counter())[self.place] += 1
+        self.notes.of_skipped.setdefault(note, Counter())[self.place(number)] += 1
 
     def count_values(self, count: int) -> None:
         """Add to what is held in memory."""
         self._values += count
         self.limits.check_values(self._values)
 
-    def add_plain(self, text: str, id: str = "", given: GivenText | None = None) -> None:
+    def add_plain(self, text: str, number: int, id: str = "", given: GivenText | None = None) -> None:
         """Unlabelled text, which may be a paragraph."""
-        _check_characters(text)
+        _check_characters(text, number)
         if text != text.strip():
-            self.count(TRIMMED)
+            self.count(TRIMMED, number)
         ranges = [] if self.options.keep_paragraphs else split_sentences(text)
         if len(ranges) > 1:
-            self.count(_SPLIT)
+            self.count(_SPLIT, number)
         else:
             ranges = [(len(text) - len(text.lstrip()), len(text.rstrip()))]
-        given = given or self.given(text)
+        given = given or self.given(text, number)
         for start, end in ranges:
-            self.add(Sentence(text[start:end], None, id, given=given, offset=start))
+            self.add(Sentence(text[start:end], None, id, given=given, offset=start), number)
 
-    def add_cut(self, document: Sentence, breaks: Iterable[int]) -> None:
+    def add_cut(self, document: Sentence, breaks: Iterable[int], number: int = 0) -> None:
         """A labelled text as several sentences: it is cut at each of `breaks` that lies inside no span."""
-        text, spans, given = document.text, sorted(document.spans or ()), self.given(document.text)
+        text, spans, given = document.text, sorted(document.spans or ()), self.given(document.text, number)
         inside = {place for span in spans for place in range(span.start + 1, span.end)}
         for start, end in pairwise([0, *(place for place in breaks if place not in inside), len(text)]):
             within = spans[bisect_left(spans, Span(start, 0, "")) : bisect_left(spans, Span(end, 0, ""))]
@@ -152,29 +133,32 @@ class CorpusReader:
                 offset = text.index(part, start)
                 edges = [[min(max(edge - offset, 0), len(part)) for edge in (span.start, span.end)] for span in within]
                 moved = (Span(left, right, span.type) for (left, right), span in zip(edges, within, strict=True))
-                self.add(Sentence(part, tuple(moved), document.id, given=given, offset=offset))
+                self.add(Sentence(part, tuple(moved), document.id, given=given, offset=offset), number)
 
-    def given(self, text: str) -> GivenText:
-        return GivenText(text, self.part.file, self._row_at(self.number))
+    def given(self, text: str, number: int) -> GivenText:
+        return GivenText(text, self.part.file, self._row_at(number))
 
-    def add(self, sentence: Sentence) -> None:
+    def add(self, sentence: Sentence, number: int) -> None:
         """A sentence as its author cut it."""
         text = sentence.text
-        check_length(text, MAX_SENTENCE_CHARACTERS)
-        _check_characters(text + sentence.id)
+        with at(number):
+            check_length(text, MAX_SENTENCE_CHARACTERS)
+        _check_characters(text + sentence.id, number)
         self.count_values(len(sentence.spans or ()) + len(sentence.words or sentence.word_starts or ()))
         self.limits.check_records(len(self.sentences) + 1)
         if all(map(is_blank, text)):
-            self.skip(Message("Skipped {count:,} record{count:/s} with no text ({place})."))
+            self.skip(Message("Skipped {count:,} record{count:/s} with no text ({place})."), number)
             return
         if "\ufffd" in text:
-            self.count(Message("Kept {count:,} sentence{count:/s} with \ufffd, a character lost earlier ({place})."))
+            self.count(
+                Message("Kept {count:,} sentence{count:/s} with \ufffd, a character lost earlier ({place})."), number
+            )
         if not text.isascii() and not HANGUL.search(text) and _MISREAD_HANGUL.search(text):
-            self.count(warning("Kept {count:,} sentence{count:/s} garbled by a wrong encoding ({place})."))
+            self.count(warning("Kept {count:,} sentence{count:/s} garbled by a wrong encoding ({place})."), number)
         if sentence.spans:
-            sentence = replace(sentence, spans=self._outermost(self._trimmed(text, sentence.spans)))
-        self.sentences.append(sentence if sentence.given else replace(sentence, given=self.given(text)))
-        self.places.append(self.place)
+            sentence = replace(sentence, spans=self._outermost(self._trimmed(text, sentence.spans, number), number))
+        self.sentences.append(sentence if sentence.given else replace(sentence, given=self.given(text, number)))
+        self.places.append(self.place(number))
 
     def finish(self, limit: int | None = None, sample: int | None = None, seed: int = 0) -> Corpus:
         format, encoding = (", ".join(dict.fromkeys(names)) for names in (self.formats, self.encodings))
@@ -241,25 +225,26 @@ class CorpusReader:
                         place=self.notes.where(place),
                     )
 
-    def _trimmed(self, text: str, spans: Iterable[Span]) -> list[Span]:
+    def _trimmed(self, text: str, spans: Iterable[Span], number: int) -> list[Span]:
         trimmed = []
         for span in spans:
             if not span.type.isprintable():
-                raise InputError("the type {type} holds an invisible character. Remove it.", type=shown(span.type))
+                kind = shown(span.type)
+                raise InputError("the type {type} holds an invisible character. Remove it.", type=kind).at(number)
             start, end = span.start, span.end
             while start < end and is_blank(text[start]):
                 start += 1
             while start < end and is_blank(text[end - 1]):
                 end -= 1
             if start == end:
-                self.count(Message("Set aside {count:,} span{count:/s} with nothing visible inside ({place})."))
+                self.count(Message("Set aside {count:,} span{count:/s} with nothing visible inside ({place})."), number)
                 continue
             if (start, end) != (span.start, span.end):
-                self.count(Message("Trimmed space from the edge of {count:,} span{count:/s} ({place})."))
+                self.count(Message("Trimmed space from the edge of {count:,} span{count:/s} ({place})."), number)
             trimmed.append(Span(start, end, nfc(span.type)))
         return trimmed
 
-    def _outermost(self, spans: list[Span]) -> tuple[Span, ...]:
+    def _outermost(self, spans: list[Span], number: int) -> tuple[Span, ...]:
         """Of spans that overlap, the longest; of equals, the earliest, then the first listed."""
         covered = bytearray(max((span.end for span in spans), default=0))
         kept = []
@@ -268,13 +253,16 @@ class CorpusReader:
                 covered[span.start : span.end] = b"\1" * (span.end - span.start)
                 kept.append(span)
             else:
-                self.count(Message("Set aside {count:,} span{count:/s} inside or across another ({place})."))
+                self.count(Message("Set aside {count:,} span{count:/s} inside or across another ({place})."), number)
         return tuple(sorted(kept))
 
 
-def _check_characters(text: str) -> None:
+def _check_characters(text: str, number: int) -> None:
     if match := _NOT_TEXT.search(text):
-        raise InputError("U+{code:04X} is a null or half of an emoji, not a character. Remove it.", code=ord(match[0]))
+        code = ord(match[0])
+        raise InputError("U+{code:04X} is a null or half of an emoji, not a character. Remove it.", code=code).at(
+            number
+        )
 
 
 def _on_types(corpus: Corpus) -> Iterator[Message]:

@@ -25,9 +25,9 @@ from kattn_core.corpora.fields import (
     text_field,
     text_of,
 )
-from kattn_core.corpora.inline import Passage, add_passages, bare, check_twins, mark_types, unmark
+from kattn_core.corpora.inline import Passage, add_passages
 from kattn_core.corpora.limits import check_length
-from kattn_core.corpora.notes import listed, shown
+from kattn_core.corpora.notes import UNREAD_COLUMNS, at, listed, shown
 from kattn_core.corpora.offsets import OWN_NAMES_FIELD, UNIT_FIELD, Annotated, add_annotated, unit_of
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import is_span, marks_of
@@ -36,9 +36,12 @@ from kattn_core.corpora.token_records import Names, list_fields, tag_field, text
 from kattn_core.text.bio import parse_tag
 from kattn_core.text.sentence import Sentence
 
+ClassNames = Mapping[str, Sequence[str]]
 FORMATS = ("label-studio", "nikl", "gliner", "datasets-dp", "datasets", "doccano", "json")
 _LABEL_NAMES = (*TOKEN_NAMES, *TAG_NAMES, *SPAN_NAMES)
-_LIST_OF_SPANS = re.compile(r"\[\s*(?:[\[({]|\]$)")
+# A bracket alone makes no list: a label may be [광고], and a title open with [(주)한빛].
+_LIST_OF_SPANS = re.compile(r"""\[\s*(?:[\[({]\s*(?:["']|-?\d+[\s,.])|\]$)""")
+_LIST = re.compile(rf"""{_LIST_OF_SPANS.pattern}|\[\s*(?:["']|-?\d+[\s,.\]])""")
 _GUESSES = re.compile("(?i)pred|suggest")
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
@@ -47,27 +50,65 @@ def read_records(records: Sequence[Record], reader: CorpusReader, features: Mapp
     """Read the records, and return their format. `features` is a `datasets` schema, which may name numbered tags."""
     if not records:
         return "json"
-    _check_readable(records, reader)
+    columns = {row: record.fields for row, record in enumerate(records)}  # as given, before any cell is parsed
+    class_names = {name: names for name, feature in (features or {}).items() if (names := _class_names(feature))}
+    chosen, first = reader.options.format if features is None else None, len(reader.sentences)
+    if reader.takes_all and not _has_sound_labels(records, chosen, class_names, reader):
+        records, chosen = _texts_alone(records, reader), None
+    else:
+        records = _parsed(records, class_names, reader)
     reader.begin_rows({record.number: row for row, record in enumerate(records)}.__getitem__)
-    columns = {row: dict(record.fields) for row, record in enumerate(records)}  # as given, before any cell is parsed
-    for name, feature in (features or {}).items():
-        _name_classes(records, name, feature, reader)
+    format = chosen if chosen in FORMATS else _format_of(records)
+    read = _READERS[format](records, reader)
+    if format == "label-studio":
+        columns = {row: fields["data"] for row, fields in columns.items()}
+    _keep_other_columns(reader.sentences[first:], columns, class_names, read, reader)
+    return format
+
+
+def _parsed(records: Sequence[Record], class_names: ClassNames, reader: CorpusReader) -> list[Record]:
+    """Copies, with tags in place of their numbers, and lists in place of the cells that spell them."""
+    _check_readable(records, reader)
+    records = [Record(record.number, dict(record.fields)) for record in records]
+    for name, names in class_names.items():
+        _name_tags(records, name, names, reader)
     for name in field_names(records[:200]):
         _parse_lists(records, name, reader)
-    chosen, first = reader.options.format, len(reader.sentences)
-    format = chosen if chosen in FORMATS and features is None else _format_of(records)
-    if format == "label-studio":
-        contents, read = annotation_tools.read_tasks(records, reader)
-        columns = {row: content.fields for row, content in enumerate(contents)}
-    else:
-        read = _READERS[format](records, reader)
-    _keep_other_columns(reader.sentences[first:], columns, read, reader)
-    return format
+    return records
+
+
+def _has_sound_labels(
+    records: Sequence[Record], chosen: str | None, class_names: ClassNames, reader: CorpusReader
+) -> bool:
+    """By a trial, which leaves nothing in `reader`. Tagging needs no label, so none may stop it."""
+    trial = CorpusReader(reader.name, reader.options, reader.limits, takes_all=True)
+    trial.formats += reader.formats
+    try:
+        parsed = _parsed(records, class_names, trial)
+        if (format := chosen if chosen in FORMATS else _format_of(parsed)) != "json":
+            _READERS[format](parsed, trial)
+    except InputError:
+        return False
+    return True
+
+
+def _texts_alone(records: Sequence[Record], reader: CorpusReader) -> list[Record]:
+    """Copies in which only the tokens are a list, so that nothing is taken for labels."""
+    if annotation_tools.is_task(records[0].fields):
+        return [Record(record.number, {**record.fields, "annotations": [], "completions": []}) for record in records]
+    tokens = token_field(records) or named(field_names(records), TOKEN_NAMES)
+    texts = [
+        Record(r.number, {n: None if n != tokens and isinstance(v, list | dict) else v for n, v in r.fields.items()})
+        for r in records
+    ]
+    if tokens:
+        _parse_lists(texts, tokens, reader)
+    return texts
 
 
 def _check_readable(records: Sequence[Record], reader: CorpusReader) -> None:
     """Refuse the fields in which known formats keep entities in a way that can't be read."""
-    for record in reader.each(records if reader.options.format != "json" else ()):
+    for record in records if reader.options.format != "json" else ():
         keywords, groups = record.fields.get("taglist"), record.fields.get("spans")
         if isinstance(keywords, list) and any(isinstance(item, dict) and not is_span(item) for item in keywords):
             raise InputError(
@@ -75,23 +116,30 @@ def _check_readable(records: Sequence[Record], reader: CorpusReader) -> None:
                 "type, not a number, or remove {name}.",
                 name=shown("taglist"),
                 value=shown(keywords[0]),
-            )
+            ).at(record.number)
         if isinstance(groups, dict) and any(groups.values()) and "ents" not in record.fields:
-            raise InputError("'spans' holds spaCy's span groups. Give the entities of one group as 'ents'.")
+            raise InputError("'spans' holds spaCy's span groups. Give the entities of one group as 'ents'.").at(
+                record.number
+            )
 
 
 def _keep_other_columns(
-    sentences: Sequence[Sentence], columns: Mapping[Any, dict[str, Any]], read: Names, reader: CorpusReader
+    sentences: Sequence[Sentence],
+    columns: Mapping[Any, dict[str, Any]],
+    class_names: ClassNames,
+    read: Names,
+    reader: CorpusReader,
 ) -> None:
     """Each sentence keeps what else its record holds, and a note lists it."""
     unread: dict[str, None] = {}
     for given in filter(None, (sentence.given for sentence in sentences)):
         fields = columns[given.row]
         given.columns.update({name: value for name, value in fields.items() if name not in read})
+        given.class_names.update(class_names)
         unread |= {name: None for name, value in given.columns.items() if value != given.text}
     unread.pop(named(unread, ID_NAMES) or "", None)
     if unread:
-        reader.note(Message("Columns that were not read as text or labels: {names}.", names=listed(unread)))
+        reader.note(Message(UNREAD_COLUMNS.template, names=listed(unread)))
 
 
 def _format_of(records: Sequence[Record]) -> str:
@@ -110,36 +158,41 @@ def _format_of(records: Sequence[Record]) -> str:
     return "doccano" if spans else "json"
 
 
-def _name_classes(records: Sequence[Record], name: str, feature: Any, reader: CorpusReader) -> None:
-    inner = (
-        feature[0] if isinstance(feature, list) and feature else isinstance(feature, dict) and feature.get("feature")
-    )
-    names = inner.get("names") if isinstance(inner, dict) else None
+def _class_names(feature: Any) -> list[str]:
+    """The names of a `ClassLabel`, or of a list of them."""
+    if isinstance(feature, list) and feature:
+        return _class_names(feature[0])
+    if not isinstance(feature, dict):
+        return []
+    names = feature.get("names")
+    return list(map(str, names)) if isinstance(names, list) else _class_names(feature.get("feature"))
+
+
+def _name_tags(records: Sequence[Record], name: str, names: Sequence[str], reader: CorpusReader) -> None:
     # Names such as LABEL_0 say nothing, and leave the numbers to the user's label order.
-    if not isinstance(names, list) or not all(isinstance(tag, str) for tag in names):
-        return
-    if any(map(parse_tag, names)) or name == "deprel":
-        for record in reader.each(records):
-            if isinstance(numbers := record.fields.get(name), list):
+    for record in records if any(map(parse_tag, names)) or name == "deprel" else ():
+        if isinstance(numbers := record.fields.get(name), list):
+            with at(record.number):
                 record.fields[name] = [tag_name(n, reader, names) if type(n) is int else n for n in numbers]
 
 
 def _parse_lists(records: Sequence[Record], name: str, reader: CorpusReader) -> None:
     """Labels inside a string: a list as JSON or Python writes it, or tags with spaces between."""
     cells = [cell for record in records[:200] if isinstance(cell := record.fields.get(name), str) and cell.strip()]
-    is_named = plain_name(name) in _LABEL_NAMES
+    is_list = _LIST if plain_name(name) in _LABEL_NAMES else _LIST_OF_SPANS
     words = [word for cell in cells for word in cell[:1000].split()]
     parse: Callable[[str], Any]
-    if cells and all(_LIST_OF_SPANS.match(cell) or (is_named and cell[0] == "[" and cell[-1] == "]") for cell in cells):
+    if cells and all(map(is_list.match, cells)):
         parse = _list
     elif len(words) > len(cells) and sum(bool(parse_tag(word)) for word in words) >= 0.8 * len(words):
         parse = str.split if are_entity_tags(words) or "O" in words else str
     else:
         return
-    for record in reader.each(records):
+    for record in records:
         if isinstance(cell := record.fields.get(name), str):
-            check_length(cell)
-            record.fields[name] = parse(cell)
+            with at(record.number):
+                check_length(cell)
+                record.fields[name] = parse(cell)
             reader.count_values(len(cell) // 3)
 
 
@@ -180,7 +233,7 @@ def _read_spans(records: Sequence[Record], reader: CorpusReader) -> Names:
         reader.note(Message("Took the entities from {name}.", name=shown(spans_name)))
     tokens = token_field(records)
     unit, is_stated = unit_of(records, reader)
-    if tokens and not is_stated and _may_count_tokens(records, spans_name, tokens, reader):
+    if tokens and not is_stated and _may_count_tokens(records, spans_name, tokens):
         raise InputError(
             "the spans in {name} may count tokens or characters. For tokens, name the fields tokenized_text and ner, "
             'and give each span\'s first and last. For characters, give a text and "offsets": "code points".',
@@ -190,7 +243,7 @@ def _read_spans(records: Sequence[Record], reader: CorpusReader) -> Names:
     annotated = []
     for record, items in annotation_tools.reviewed(records, text_name, spans_name, reader):
         text = text_of(record, text_name)
-        marks = None if items is None else marks_of(items, text)
+        marks = None if items is None else marks_of(items, text, record.number)
         names = record.fields.get(OWN_NAMES_FIELD)
         names = names if isinstance(names, list) else None
         annotated.append(Annotated(record.number, text, marks, record.id, names))
@@ -199,43 +252,26 @@ def _read_spans(records: Sequence[Record], reader: CorpusReader) -> Names:
     return [text_name, spans_name, *written_by_kattn, *annotation_tools.review_fields(records).values()]
 
 
-def _may_count_tokens(records: Sequence[Record], spans: str, tokens: str, reader: CorpusReader) -> bool:
+def _may_count_tokens(records: Sequence[Record], spans: str, tokens: str) -> bool:
     if not texts_of(records[0]):
         return True
     fitting = []
-    for record in reader.each(records):
+    for record in records:
         count = len(items) if isinstance(items := record.fields.get(tokens), list) else 0
         text = next(iter(texts_of(record)), "")
-        marks = marks_of(record.fields.get(spans) or [], text)
+        marks = marks_of(record.fields.get(spans) or [], text, record.number)
         fitting += [not mark.quotes and mark.end <= count < len(text) for mark in marks]
     return bool(fitting) and all(fitting)
 
 
 def _read_texts(records: Sequence[Record], reader: CorpusReader) -> Names:
-    marked = _marked_twin(records[:200])
-    text_name = marked[0] if marked and not reader.options.text_column else text_field(records, reader)
-    text_name, plain = marked if marked and text_name in marked else (text_name, None)
-    passages = []
-    for record in reader.each(records):
-        passages.append(Passage(record.number, text_of(record, text_name), record.id))
-        if plain:
-            check_twins(text_of(record, plain), passages[-1].text)
-    add_passages(passages, reader)
-    return [text_name, plain]
-
-
-def _marked_twin(records: Sequence[Record]) -> tuple[str, str] | None:
-    """A field with inline marks, and another with the same text without them."""
-    for record in records:
-        texts = {name: value for name, value in record.fields.items() if isinstance(value, str)}
-        for name, marked in texts.items():
-            if ">" in marked and (types := mark_types([marked])):
-                plain = bare(unmark(marked, types).text)
-                return next(((name, other) for other, text in texts.items() if bare(text) == plain), None)
-    return None
+    name = text_field(records, reader)
+    add_passages([Passage(record.number, text_of(record, name), record.id) for record in records], reader)
+    return [name]
 
 
 _READERS: dict[str, Callable[[Sequence[Record], CorpusReader], Names]] = {
+    "label-studio": annotation_tools.read_tasks,
     "nikl": lambda records, reader: (_read_spans if _span_field(records) else _read_texts)(records, reader),
     "gliner": token_records.read_gliner,
     "datasets-dp": token_records.read_trees,

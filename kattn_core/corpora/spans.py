@@ -7,7 +7,7 @@ from typing import Any
 
 from kattn_core.base.errors import InputError
 from kattn_core.corpora.fields import named, plain_name
-from kattn_core.corpora.notes import shown
+from kattn_core.corpora.notes import at, shown
 from kattn_core.corpora.tags import NUMBER
 
 # Under these names an end is exclusive in every tool. Under the others, only the span's own text can show that.
@@ -57,27 +57,28 @@ def is_span(item: object) -> bool:
     return is_typed and offsets_of(item) is not None
 
 
-def marks_of(items: object, text: str) -> list[Mark]:
-    if not isinstance(items, list | tuple):
-        raise InputError("{value} is no list of spans. Write it as [[start, end, type]].", value=shown(items))
-    if len({str(item.get("user", item.get("annotator"))) for item in items if isinstance(item, dict)}) > 1:
-        raise InputError("the spans are those of several annotators. Export one annotator's, or the agreed ones.")
-    marks = []
-    for item in items:
-        kind: Any = None
-        quotes: tuple[str, ...] = ()
-        if isinstance(item, dict):
-            kind, quotes = _type_and_quotes(item, text)
-        elif isinstance(item, list | tuple) and len(item) == 3:
-            kind = item[2]
-        types: list[Any] = kind if isinstance(kind, list) and kind else [kind]
-        offsets = offsets_of(item)
-        if offsets is None or not all(isinstance(kind, str) and kind.strip() for kind in types):
-            raise InputError("{span} is no span. Give it a start, an end and the name of a type.", span=shown(item))
-        if any(re.fullmatch(r"[BI][-_][A-Z_]{2,}|O", kind) for kind in types):
-            raise InputError("{span} holds a token's tag, not a type. Give one span for each entity.", span=shown(item))
-        marks += [Mark(*offsets, kind.strip(), quotes) for kind in types]
-    return marks
+def marks_of(items: object, text: str, number: int) -> list[Mark]:
+    """The spans of the record with that `number`."""
+    with at(number):
+        if not isinstance(items, list | tuple):
+            raise InputError("{value} is no list of spans. Write it as [[start, end, type]].", value=shown(items))
+        if len({str(item.get("user", item.get("annotator"))) for item in items if isinstance(item, dict)}) > 1:
+            raise InputError("the spans are those of several annotators. Export one annotator's, or the agreed ones.")
+        return [mark for item in items for mark in _marks(item, text)]
+
+
+def _marks(item: Any, text: str) -> list[Mark]:
+    """One for each of a span's types."""
+    kind, quotes = _type_and_quotes(item, text) if isinstance(item, dict) else (None, ())
+    if isinstance(item, list | tuple) and len(item) == 3:
+        kind = item[2]
+    types: list[Any] = kind if isinstance(kind, list) and kind else [kind]
+    offsets = offsets_of(item)
+    if offsets is None or not all(isinstance(kind, str) and kind.strip() for kind in types):
+        raise InputError("{span} is no span. Give it a start, an end and the name of a type.", span=shown(item))
+    if any(re.fullmatch(r"[BI][-_][A-Z_]{2,}|O", kind) for kind in types):
+        raise InputError("{span} holds a token's tag, not a type. Give one span for each entity.", span=shown(item))
+    return [Mark(*offsets, kind.strip(), quotes) for kind in types]
 
 
 def _type_name(item: Mapping[str, Any], text: str) -> str | None:

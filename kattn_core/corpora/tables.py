@@ -54,14 +54,7 @@ def read(text: str, reader: CorpusReader) -> None:
         reader.note(Message("Found no columns, so each row was read whole."))
     reader.limits.check_values(text.count(delimiter or _NO_DELIMITER))
     hint = _EXCEL_HINT.match(text)
-    try:
-        rows = _rows(_parser(text[hint.end() if hint else 0 :], delimiter or _NO_DELIMITER, strict=True), reader)
-    except csv.Error as error:
-        if delimiter != "\t":
-            raise InputError(
-                "a quote is left open or stands alone. Double each quote inside a cell. {advice}", advice=AS_TEXT
-            ) from error
-        rows = []
+    rows = _rows(_parser(text[hint.end() if hint else 0 :], delimiter or _NO_DELIMITER, strict=True), reader)
     # Programs write TSV with no quoting, where an opening quote would swallow the rows after it.
     if delimiter == "\t" and (not rows or any("\t" in cell and "\n" in cell for row in rows for cell in row.cells)):
         reader.note(Message("The quotes in this file are not a spreadsheet's, so they were kept as text."))
@@ -70,13 +63,19 @@ def read(text: str, reader: CorpusReader) -> None:
 
 
 def _rows(parser: Any, reader: CorpusReader) -> list[TableRow]:
-    rows = []
-    reader.number = 1
-    for cells in parser:
-        rows.append(TableRow(reader.number, cells))
-        reader.number = parser.line_num + 1
-        reader.limits.check_records(len(rows))
-    reader.number = 0
+    """No rows for TSV whose quotes are not a spreadsheet's."""
+    rows, line = [], 1
+    try:
+        for cells in parser:
+            rows.append(TableRow(line, cells))
+            line = parser.line_num + 1
+            reader.limits.check_records(len(rows))
+    except csv.Error as error:
+        if parser.dialect.delimiter == "\t":
+            return []
+        raise InputError(
+            "a quote is left open or stands alone. Double each quote inside a cell. {advice}", advice=AS_TEXT
+        ).at(line) from error
     return rows
 
 
@@ -93,7 +92,15 @@ def named_header(rows: Sequence[TableRow], reader: CorpusReader) -> int | None:
         if not any(NUMBER.fullmatch(cell) for cell in rows[index].cells[:1])
         and not any(row.filled >= max(rows[index].filled, 2) and _has_sentence(row) for row in rows[:index])
     ]
+    if all(row.width == 1 for row in rows[:_TITLE_ROWS]):
+        headers = [index for index in headers if _is_title(rows[:index], rows[index].number)]
     return max(headers, key=lambda index: rows[index].filled, default=None)
+
+
+def _is_title(rows: Sequence[TableRow], header_line: int) -> bool:
+    """In one column, a title looks like any other row. So it is one row, or is set apart, and ends no sentence."""
+    is_set_apart = len(rows) < 2 or rows[-1].number < header_line - 1
+    return is_set_apart and not any(row.cells[0].rstrip().endswith((".", "!", "?")) for row in rows)
 
 
 def as_records(rows: Sequence[TableRow], reader: CorpusReader) -> list[Record]:
@@ -108,18 +115,18 @@ def as_records(rows: Sequence[TableRow], reader: CorpusReader) -> list[Record]:
         width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
         names = [str(number + 1) for number in range(width)]
     else:
-        for _ in reader.each(rows[:header]):
-            reader.skip(Message("Set aside {count:,} row{count:/s} above the header ({place})."))
-        names = _column_names(rows[header], reader)
+        for row in rows[:header]:
+            reader.skip(Message("Set aside {count:,} row{count:/s} above the header ({place})."), row.number)
+        names = _column_names(rows[header])
         body = [row for row in rows[header + 1 :] if row.cells != rows[header].cells]
-        for _ in reader.each(row for row in rows[header + 1 :] if row.cells == rows[header].cells):
-            reader.skip(Message("Skipped {count:,} repeat{count:/s} of the header ({place})."))
+        for number in (row.number for row in rows[header + 1 :] if row.cells == rows[header].cells):
+            reader.skip(Message("Skipped {count:,} repeat{count:/s} of the header ({place})."), number)
         unnamed = {index for index, cell in enumerate(rows[header].cells) if not cell.strip()}
         while len(names) - 1 in unnamed and sum(row.width >= len(names) for row in body) * 2 <= len(body):
             names.pop()  # a spreadsheet's padding, which must not take in the tail of a sentence
         rows = body
     reader.limits.check_values(len(rows) * len(names))
-    return [_record(row, names, reader) for row in reader.each(rows)]
+    return [_record(row, names, reader) for row in rows]
 
 
 def _parser(text: str, delimiter: str, strict: bool) -> Any:
@@ -188,11 +195,10 @@ def _unnamed_header(rows: Sequence[TableRow]) -> int | None:
     return index if over_prose and (is_named or any(map(_are_numbers, columns))) else None
 
 
-def _column_names(header: TableRow, reader: CorpusReader) -> list[str]:
+def _column_names(header: TableRow) -> list[str]:
     names = [cell.strip() or str(number) for number, cell in enumerate(header.cells, 1)]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
-        reader.number = header.number
-        raise InputError("two columns are named {name}. Rename one.", name=shown(twice[0]))
+        raise InputError("two columns are named {name}. Rename one.", name=shown(twice[0])).at(header.number)
     return names
 
 
@@ -204,12 +210,14 @@ def _record(row: TableRow, names: Sequence[str], reader: CorpusReader) -> Record
             cells=row.width,
             columns=len(names),
             advice=AS_TEXT,
-        )
+        ).at(row.number)
     if len(row.cells) < len(names):
-        reader.count(Message("Filled {count:,} short row{count:/s} with empty cells ({place})."))
+        reader.count(Message("Filled {count:,} short row{count:/s} with empty cells ({place})."), row.number)
     cells = [*row.cells, *[""] * len(names)]
     for index, cell in enumerate(row.cells):
         if cell in _SPREADSHEET_ERRORS:
-            reader.skip(Message("Emptied {count:,} cell{count:/s} holding an error such as #NAME? ({place})."))
+            reader.skip(
+                Message("Emptied {count:,} cell{count:/s} holding an error such as #NAME? ({place})."), row.number
+            )
             cells[index] = ""
     return Record(row.number, dict(zip(names, cells, strict=False)))

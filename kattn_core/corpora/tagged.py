@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, warning
 from kattn_core.corpora.inline import KNOWN_MARK, Unmarked, bare, mark_types, unmark
-from kattn_core.corpora.notes import shown
+from kattn_core.corpora.notes import at, shown
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.text.bio import OUTSIDE, decode, parse_label
 from kattn_core.text.sentence import Sentence, Span, Word
@@ -21,6 +21,9 @@ _SPACE = re.compile(r"\s*")
 _LANGUAGE = re.compile(r"^(?:ko|en|ja|zh):(?=.)")  # as in WikiANN's ko:부산
 _NOT_WRITTEN = re.compile(r"##\w+|[▁Ġ].*|\[(?:CLS|SEP)\]|(?i:<(?:sp|space)>)|.+/(?:NN[GPB]|J[KX][A-Z]?|VV|Noun|Josa)")
 ROWS_DIFFER = warning("Followed the rows in {count:,} sentence{count:/s} whose ## line differs ({place}).")
+_PREFIXED = Message("Took a prefix such as ko: off the tokens of {count:,} sentence{count:/s} ({place}).")
+_FROM_MARKS = Message("Took {count:,} sentence{count:/s} from the marked text, not the tokens ({place}).")
+_UNSPACED = Message("Found no record of the spacing between the tokens of {count:,} sentence{count:/s} ({place}).")
 _ORPHAN = Message("Opened an entity at {count:,} inside tag{count:/s} with no B of the same type before ({place}).")
 
 
@@ -28,6 +31,7 @@ _ORPHAN = Message("Opened an entity at {count:,} inside tag{count:/s} with no B 
 class TaggedTokens:
     """`offsets` are None if the tokens don't spell `text`, and then its inline `marks`, if any, give the spans."""
 
+    number: int
     text: str
     offsets: Offsets | None
     tags: Sequence[str]
@@ -87,6 +91,7 @@ def spacing_in(tokens: Sequence[str], columns: Sequence[Sequence[object]]) -> li
 
 
 def aligned(
+    number: int,
     tokens: Sequence[str],
     tags: Sequence[str],
     id: str,
@@ -99,66 +104,65 @@ def aligned(
     """Set tokens in their sentence: one of `texts`, or any of the `remarks` beside them that resembles them."""
     if sum(token[2:3] == ":" and bool(_LANGUAGE.match(token)) for token in tokens) * 2 > len(tokens):
         tokens = [_LANGUAGE.sub("", token) for token in tokens]
-        reader.count(Message("Took a prefix such as ko: off the tokens of {count:,} sentence{count:/s} ({place})."))
+        reader.count(_PREFIXED, number)
     spelled = bare("".join(tokens))
     texts = [*texts, *(remark for remark in remarks if KNOWN_MARK.search(remark) or _is_their_text(remark, spelled))]
     texts.sort(key=lambda text: text == " ".join(tokens))  # another text may have the true spacing
     marks = marks_in(texts)
     for text in (form for given in texts for form in (given, unmark(given).text)):
         if offsets := located(tokens, text):
-            return TaggedTokens(text, offsets, tags, id, marks, word_starts(offsets, text))
+            return TaggedTokens(number, text, offsets, tags, id, marks, word_starts(offsets, text))
     if texts and has_spaces and " " in tokens and all(map(is_character, tokens)):
-        reader.count(ROWS_DIFFER)
-        return TaggedTokens(*joined(tokens, ""), tags, id, marks)
+        reader.count(ROWS_DIFFER, number)
+        return TaggedTokens(number, *joined(tokens, ""), tags, id, marks)
     # Morphemes need not spell their text (했다 is 하, 았 and 다), so its marks, or its having no entity, must do.
     if marks and _resembles(marks.text, spelled, least=0.3):
-        reader.count(Message("Took {count:,} sentence{count:/s} from the marked text, not the tokens ({place})."))
-        return TaggedTokens(marks.text, None, tags, id, marks, _morpheme_starts(tokens, marks.text))
+        reader.count(_FROM_MARKS, number)
+        return TaggedTokens(number, marks.text, None, tags, id, marks, _morpheme_starts(tokens, marks.text))
     if texts and not any(parse_label(tag)[1] for tag in tags) and _resembles(texts[0], spelled, least=0.5):
-        return TaggedTokens(texts[0], None, tags, id, None, _morpheme_starts(tokens, texts[0]))
+        return TaggedTokens(number, texts[0], None, tags, id, None, _morpheme_starts(tokens, texts[0]))
     if texts:
         raise InputError(
             "the tokens don't spell their sentence, {text}, so their tags have no place in it. Write its entities "
             "there as <text:TAG>, or remove it to read the tokens alone.",
             text=shown(texts[0]),
-        )
+        ).at(number)
     if len(pieces := [token for token in tokens if _NOT_WRITTEN.fullmatch(token)]) > 1:
         raise InputError(
             "the token {token} is a subword, a symbol for space, or carries its part of speech. Give the tokens as "
             "they are written.",
             token=shown(pieces[0]),
-        )
+        ).at(number)
     if not has_spaces:
-        reader.count(
-            Message("Found no record of the spacing between the tokens of {count:,} sentence{count:/s} ({place}).")
-        )
+        reader.count(_UNSPACED, number)
     text, offsets = joined(tokens, "" if has_spaces else " ")
-    return TaggedTokens(text, offsets, tags, id, None, word_starts(offsets, text))
+    return TaggedTokens(number, text, offsets, tags, id, None, word_starts(offsets, text))
 
 
 def add_tagged(sentences: Iterable[TaggedTokens], reader: CorpusReader) -> None:
-    """Add a file's sentences, each as soon as it is made, so that it keeps the reader's place."""
+    """Add a file's sentences."""
     orphans, conflicts, has_b, marked = [], [], False, 0
     for tagged in sentences:
-        openers = _openers(tagged.tags)
+        with at(tagged.number):
+            openers = _openers(tagged.tags)
         has_b = has_b or "B" in openers or "S" in openers
-        orphans += [reader.number for role in openers if role in "IE"]
+        orphans += [tagged.number for role in openers if role in "IE"]
         spans = decode(tagged.tags, tagged.offsets or [(0, 0)] * len(tagged.tags))
         if marks := tagged.marks:
             marked += 1
             if [span.type for span in marks.spans] != [span.type for span in spans]:
-                conflicts.append(reader.number)
+                conflicts.append(tagged.number)
             spans = _settled(tagged, spans, marks, reader)
-        reader.add(Sentence(tagged.text, spans, tagged.id, tagged.words, tagged.word_starts))
+        reader.add(Sentence(tagged.text, spans, tagged.id, tagged.words, tagged.word_starts), tagged.number)
     if len(conflicts) * 2 > marked:
-        reader.number = conflicts[0]
-        raise InputError("the tags and the <text:TAG> marks name other entities in most sentences. Keep one of them.")
+        raise InputError(
+            "the tags and the <text:TAG> marks name other entities in most sentences. Keep one of them."
+        ).at(conflicts[0])
     if orphans and not has_b:
         reader.note(Message("The tags are IOB1, in which an I opens an entity."))
         return
-    for reader.number in orphans:
-        reader.count(_ORPHAN)
-    reader.number = 0
+    for number in orphans:
+        reader.count(_ORPHAN, number)
 
 
 def _openers(tags: Sequence[str]) -> list[str]:
@@ -176,12 +180,15 @@ def _openers(tags: Sequence[str]) -> list[str]:
 
 def _settled(tagged: TaggedTokens, spans: tuple[Span, ...], marks: Unmarked, reader: CorpusReader) -> tuple[Span, ...]:
     """The spans of a sentence that has both tags and marks."""
+    line = tagged.number
     if tagged.offsets is None:
         if [span.type for span in marks.spans] != [span.type for span in spans]:
-            reader.count(warning("Followed the marks in {count:,} sentence{count:/s} whose tags differ ({place})."))
+            reader.count(
+                warning("Followed the marks in {count:,} sentence{count:/s} whose tags differ ({place})."), line
+            )
         return tuple(marks.spans)
     if _names(marks.text, marks.spans) != _names(tagged.text, spans):
-        reader.count(warning("Followed the tags in {count:,} sentence{count:/s} whose marks differ ({place})."))
+        reader.count(warning("Followed the tags in {count:,} sentence{count:/s} whose marks differ ({place})."), line)
     return spans
 
 

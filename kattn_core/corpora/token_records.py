@@ -21,7 +21,7 @@ from kattn_core.corpora.fields import (
     text_of,
 )
 from kattn_core.corpora.inline import Passage, add_passages
-from kattn_core.corpora.notes import listed, shown
+from kattn_core.corpora.notes import at, listed, shown
 from kattn_core.corpora.options import KLUE_ORDERS
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import marks_of
@@ -66,11 +66,11 @@ def read_tagged(records: Sequence[Record], reader: CorpusReader) -> Names:
         raise InputError("none of {names} is a list of tokens. Name that field 'tokens'.", names=listed(names))
     if tokens_name is None:
         tokens_name = _cut_into_tokens(records, str(tags_name), reader)
-    rows = [_parallel(record, [tokens_name, tags_name or tokens_name]) for record in reader.each(records)]
+    rows = [_parallel(record, [tokens_name, tags_name or tokens_name]) for record in records]
     if tags_name is None:
         untagged = [[tokens, ["O"] * len(tokens)] for tokens, _ in rows]
         sentences = _tagged(records, untagged, reader)
-        add_passages([Passage(reader.number, tagged.text, tagged.id) for tagged in sentences], reader)
+        add_passages([Passage(tagged.number, tagged.text, tagged.id) for tagged in sentences], reader)
     else:
         add_tagged(_tagged(records, rows, reader), reader)
     return [tokens_name, tags_name, *(name for name in names if plain_name(name) in SURE_TEXT_NAMES)]
@@ -78,28 +78,30 @@ def read_tagged(records: Sequence[Record], reader: CorpusReader) -> Names:
 
 def read_gliner(records: Sequence[Record], reader: CorpusReader) -> Names:
     """Spans count tokens, and include their last."""
-    rows = [_parallel(record, ["tokenized_text"]) for record in reader.each(records)]
+    rows = [_parallel(record, ["tokenized_text"]) for record in records]
     sentences = _tagged(records, [[tokens, ["O"] * len(tokens)] for (tokens,) in rows], reader)
     for tagged, record in zip(sentences, records, strict=True):
         spans, offsets = [], tagged.offsets or ()
-        for mark in marks_of(record.fields.get("ner") or [], tagged.text):
+        for mark in marks_of(record.fields.get("ner") or [], tagged.text, record.number):
             if mark.quotes or not 0 <= mark.start <= mark.end < len(offsets):
-                span = shown([mark.start, mark.end, mark.type])
-                raise InputError("{span} is no stretch of its tokens. Give [first token, last token, type].", span=span)
+                raise InputError(
+                    "{span} is no stretch of its tokens. Give [first token, last token, type].",
+                    span=shown([mark.start, mark.end, mark.type]),
+                ).at(record.number)
             spans.append(Span(offsets[mark.start][0], offsets[mark.end][1], mark.type))
         labels = None if record.fields.get("ner") is None else tuple(spans)
-        reader.add(Sentence(tagged.text, labels, tagged.id, None, tagged.word_starts))
+        reader.add(Sentence(tagged.text, labels, tagged.id, None, tagged.word_starts), record.number)
     return ["tokenized_text", "ner", "text"]
 
 
 def read_trees(records: Sequence[Record], reader: CorpusReader) -> Names:
     names = [token_field(records) or "tokens", "head", "deprel"]
-    for record in reader.each(records):
+    for record in records:
         rows = zip(*_parallel(record, names), strict=True)
         words = [
             Token(line=record.number, form=form, head=head, deprel=str(deprel or "")) for form, head, deprel in rows
         ]
-        reader.add(trees.word_tree(next(iter(texts_of(record)), ""), words, record.id, reader))
+        trees.add_tree(Passage(record.number, next(iter(texts_of(record)), ""), record.id), words, reader)
     return [*names, "sentence", "text", "index", "lemma", "pos"]
 
 
@@ -111,7 +113,7 @@ def _cut_into_tokens(records: Sequence[Record], tags_name: str, reader: CorpusRe
     """Tags beside a plain text are those of its words, or of its characters if they are as many."""
     others = [Record(r.number, {n: v for n, v in r.fields.items() if n != tags_name}) for r in records[:200]]
     name = named(field_names(others), TOKEN_NAMES) or text_field(others, reader)
-    for record in reader.each(records):
+    for record in records:
         text, tags = text_of(record, name), record.fields.get(tags_name)
         record.fields[name] = list(text) if isinstance(tags, list) and len(tags) == len(text) else text.split()
         if not texts_of(record):
@@ -121,21 +123,19 @@ def _cut_into_tokens(records: Sequence[Record], tags_name: str, reader: CorpusRe
 
 def _parallel(record: Record, names: Sequence[str]) -> list[list[Any]]:
     """Lists with an item for each token. The first is the tokens."""
-    lists = [record.fields.get(name) for name in names]
-    for name, items in zip(names, lists, strict=True):
-        if not isinstance(items, list):
-            raise InputError("{name} is {value}, not a list. Correct the record.", name=shown(name), value=shown(items))
-        if len(items) != (due := len(record.fields[names[0]])):
-            raise InputError(
-                "it has {due} tokens but {count} {name}. Give one for each.",
-                due=due,
-                count=len(items),
-                name=shown(name),
-            )
-    for token in record.fields[names[0]]:
-        if not isinstance(token, str):
-            raise InputError("the token {token} is no text. Put it in quotes.", token=shown(token))
-    return [record.fields[name] for name in names]
+    lists: list[Any] = [record.fields.get(name) for name in names]
+    with at(record.number):
+        for name, items in zip(map(shown, names), lists, strict=True):
+            if not isinstance(items, list):
+                raise InputError("{name} is {value}, not a list. Correct the record.", name=name, value=shown(items))
+            if (count := len(items)) != (due := len(lists[0])):
+                raise InputError(
+                    "it has {due} tokens but {count} {name}. Give one for each.", due=due, count=count, name=name
+                )
+        for token in lists[0]:
+            if not isinstance(token, str):
+                raise InputError("the token {token} is no text. Put it in quotes.", token=shown(token))
+    return lists
 
 
 def _tagged(records: Sequence[Record], rows: Sequence[list[list[Any]]], reader: CorpusReader) -> Iterator[TaggedTokens]:
@@ -147,14 +147,15 @@ def _tagged(records: Sequence[Record], rows: Sequence[list[list[Any]]], reader: 
     order = None if reader.order else _order_of_marks(records, rows, reader)
     known: dict[str | int, str] = {}
     has_roles = not are_bare_types({str(tag) for _, tags in rows for tag in tags})
-    for record, (tokens, written) in zip(reader.each(records), rows, strict=True):
+    for record, (tokens, written) in zip(records, rows, strict=True):
         tags = written if has_roles else with_roles(written, reader)
         for tag in tags:
             if type(tag) not in (str, int) or tag not in known:
-                known[tag] = tag_name(tag, reader, order)
+                with at(record.number):
+                    known[tag] = tag_name(tag, reader, order)
         tokens, tags, id = [token or " " for token in tokens], [known[tag] for tag in tags], record.id
         if is_by_character and " " in tokens:
-            yield TaggedTokens(*joined(tokens, ""), tags, id, marks_in(texts_of(record)))
+            yield TaggedTokens(record.number, *joined(tokens, ""), tags, id, marks_in(texts_of(record)))
             continue
         columns = {n: v for n, v in record.fields.items() if isinstance(v, list) and len(v) == len(tokens)}
         texts = texts_of(record) or spacing_in(tokens, [_as_conllu(name, items) for name, items in columns.items()])
@@ -162,7 +163,9 @@ def _tagged(records: Sequence[Record], rows: Sequence[list[list[Any]]], reader: 
         remarks = [
             value for value in (*record.fields.values(), *inner) if isinstance(value, str) and value not in texts
         ]
-        tagged = aligned(tokens, tags, id, texts=texts, remarks=remarks, has_spaces=has_spaces, reader=reader)
+        tagged = aligned(
+            record.number, tokens, tags, id, texts=texts, remarks=remarks, has_spaces=has_spaces, reader=reader
+        )
         yield replace(tagged, word_starts=None) if is_by_character else tagged
 
 

@@ -10,8 +10,9 @@ from conllu.parser import DEFAULT_FIELDS, parse_comment_line, parse_line
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
 from kattn_core.corpora import klue
+from kattn_core.corpora.inline import Passage
 from kattn_core.corpora.lines import Block, blocks, head, lines
-from kattn_core.corpora.notes import refusing, shown
+from kattn_core.corpora.notes import at, refusing, shown
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.tagged import Offsets, TaggedTokens, add_tagged, located, word_starts
 from kattn_core.corpora.tags import NUMBER, TYPE_CODE, tag_name
@@ -24,6 +25,8 @@ _ENTITY = re.compile(
     r"(?i:ner?|name|(?:named_?)?entity|ent_?(?:type|iob)_?|ner?_?(?:tag|label|type))=(.*)"
     rf"|(?:\w+=)?([BIESLU][-_]{TYPE_CODE}|{TYPE_CODE}[-_][BI])|([BIESLU]-[\w-]+|O)"
 )
+_BY_POSITION = Message("Took words by position in {count:,} sentence{count:/s} whose rows differ ({place}).")
+_CONTRACTED = Message("Gave all of {count:,} contracted token{count:/s} to each word in it ({place}).")
 _MISMATCH = Message("the rows don't spell their sentence, {text}. Restore or correct them.")
 
 
@@ -37,25 +40,24 @@ def is_conllu(text: str) -> bool:
 
 def read_klue_dp(text: str, reader: CorpusReader) -> None:
     for block in _sentences(text, reader):
-        header, words = klue.header_of(block, reader), _rows(block, _KLUE_DP_FIELDS, reader)
+        header, words = klue.header_of(block), _rows(block, _KLUE_DP_FIELDS)
         if words:
-            reader.number = header.number
-            reader.add(word_tree(header.text, words, header.id, reader))
+            add_tree(Passage(header.number, header.text, header.id), words, reader)
 
 
-def word_tree(text: str, words: Sequence[Token], id: str, reader: CorpusReader) -> Sentence:
-    """A tree over the words between the spaces of `text`. Each has a form, a head, a deprel and its line."""
+def add_tree(passage: Passage, words: Sequence[Token], reader: CorpusReader) -> None:
+    """A tree over the words between the spaces of a text. Each has a form, a head, a deprel and its line."""
     forms = [word["form"] for word in words]
-    text = text or " ".join(forms)
+    text, number = passage.text or " ".join(forms), passage.number
     offsets = located(forms, text)
     if offsets is None:
         # KLUE's own rows have been through a spreadsheet, which made 3.2 of 3.20.
         offsets = [word.span() for word in re.finditer(r"\S+", text)]
         same = sum(text[start:end] == form for (start, end), form in zip(offsets, forms, strict=False))
         if len(offsets) != len(forms) or same * 2 < len(forms):
-            raise InputError(_MISMATCH.template, text=shown(text))
-        reader.count(Message("Took words by position in {count:,} sentence{count:/s} whose rows differ ({place})."))
-    return Sentence(text, None, id, _tree(words, offsets, reader), word_starts(offsets, text))
+            raise InputError(_MISMATCH.template, text=shown(text)).at(number)
+        reader.count(_BY_POSITION, number)
+    reader.add(Sentence(text, None, passage.id, _tree(words, offsets, number), word_starts(offsets, text)), number)
 
 
 def read_conllu(text: str, reader: CorpusReader) -> None:
@@ -65,36 +67,36 @@ def read_conllu(text: str, reader: CorpusReader) -> None:
         add_tagged(sentences, reader)
         return
     for tagged in sentences:
-        reader.add(Sentence(tagged.text, None, tagged.id, tagged.words, tagged.word_starts))
+        reader.add(Sentence(tagged.text, None, tagged.id, tagged.words, tagged.word_starts), tagged.number)
 
 
 def _conllu_sentence(block: Block, reader: CorpusReader) -> TaggedTokens:
-    rows = TokenList(_rows(block, DEFAULT_FIELDS, reader))
+    rows, line = TokenList(_rows(block, DEFAULT_FIELDS)), block.number
     words = rows.filter(id=lambda id: isinstance(id, int))
-    settings = dict(pair for _, line in block.comments for pair in parse_comment_line(line))
-    reader.number = block.number
-    written = _written_tokens(rows, reader)
+    settings = dict(pair for _, comment in block.comments for pair in parse_comment_line(comment))
+    written = _written_tokens(rows, line, reader)
     text = settings.get("text") or "".join(token["form"] + _space_after(token) for token, _ in written).rstrip()
     if (token_offsets := located([token["form"] for token, _ in written], text)) is None:
-        raise InputError(_MISMATCH.template, text=shown(text))
+        raise InputError(_MISMATCH.template, text=shown(text)).at(line)
     offsets: Offsets = []
     for (start, end), (_, parts) in zip(token_offsets, written, strict=True):
         if (inner := located([part["form"] for part in parts], text[start:end])) is None:
-            reader.count(Message("Gave all of {count:,} contracted token{count:/s} to each word in it ({place})."))
+            reader.count(_CONTRACTED, line)
         offsets += [(start + left, start + right) for left, right in inner or [(0, end - start)] * len(parts)]
-    tree = None if all(word["head"] is None for word in words) else _tree(words, offsets, reader)
-    tags = [tag_name(word["tag"] or "O", reader) for word in words]
-    return TaggedTokens(text, offsets, tags, settings.get("sent_id") or "", None, word_starts(offsets, text), tree)
+    tree = None if all(word["head"] is None for word in words) else _tree(words, offsets, line)
+    with at(line):
+        tags, id = [tag_name(word["tag"] or "O", reader) for word in words], settings.get("sent_id") or ""
+    return TaggedTokens(line, text, offsets, tags, id, None, word_starts(offsets, text), tree)
 
 
-def _written_tokens(rows: TokenList, reader: CorpusReader) -> list[tuple[Token, list[Token]]]:
+def _written_tokens(rows: TokenList, line: int, reader: CorpusReader) -> list[tuple[Token, list[Token]]]:
     """Each token as the text has it, with its words: itself, or those of its range, such as 1-2."""
     written: list[tuple[Token, list[Token]]] = []
     last = 0
     for row in rows:
         match row["id"]:
             case (_, ".", _):
-                reader.count(Message("Set aside {count:,} empty node{count:/s}, standing for no text ({place})."))
+                reader.count(Message("Set aside {count:,} empty node{count:/s}, standing for no text ({place})."), line)
             case (_, "-", int(last)):
                 written.append((row, []))
             case number if number <= last:
@@ -103,7 +105,9 @@ def _written_tokens(rows: TokenList, reader: CorpusReader) -> list[tuple[Token, 
                 written.append((row, [row]))
     for token, words in written:
         if isinstance(token["id"], tuple) and [word["id"] for word in words[:1] + words[-1:]] != list(token["id"][::2]):
-            raise InputError("a range in this sentence overlaps another, or runs past its last word. Correct it.")
+            raise InputError("a range in this sentence overlaps another, or runs past its last word. Correct it.").at(
+                line
+            )
     return written
 
 
@@ -131,41 +135,43 @@ def _sentences(text: str, reader: CorpusReader) -> Iterator[Block]:
     return blocks(text, lambda line: line[0] == "#", lambda _, row: not re.match(r"1[\t-]|0\.", row), reader.limits)
 
 
-def _rows(block: Block, fields: Sequence[str], reader: CorpusReader) -> list[Token]:
+def _rows(block: Block, fields: Sequence[str]) -> list[Token]:
     """Each row's `fields`, and also its line and any entity tag."""
     rows, due = [], 1
-    for reader.number, line in block.rows:
-        cells = [cell.strip() for cell in line.rstrip().split("\t")]
-        if len(cells) != len(fields) or not cells[1]:
-            raise InputError(
-                "{row} is not a word in {count} columns. Part them by tabs.", row=shown(line), count=len(fields)
-            )
-        with refusing(Message("the row's number or head is wrong ({cause}). Correct it.")):
-            row = parse_line("\t".join(cells), fields)
-        row.update(line=reader.number, tag=_entity_tag(cells))
-        if isinstance(row["id"], tuple) and row["tag"] not in (None, "O"):
-            raise InputError("{index} is no single word, but has a tag. Move it to the words.", index=shown(cells[0]))
-        if not isinstance(row["id"], tuple) and row["id"] != due:
-            raise InputError(
-                "word {index} stands where word {due} should. Restore the row.", index=shown(cells[0]), due=due
-            )
-        due += isinstance(row["id"], int)
-        rows.append(row)
+    for number, line in block.rows:
+        with at(number):
+            rows.append(Token(_row(line, fields, due), line=number))
+        due += isinstance(rows[-1]["id"], int)
     return rows
 
 
-def _tree(words: Sequence[Token], offsets: Offsets, reader: CorpusReader) -> tuple[Word, ...]:
-    number, last, tree = reader.number, len(words), []
+def _row(line: str, fields: Sequence[str], due: int) -> Token:
+    cells = [cell.strip() for cell in line.rstrip().split("\t")]
+    if len(cells) != len(fields) or not cells[1]:
+        raise InputError(
+            "{row} is not a word in {count} columns. Part them by tabs.", row=shown(line), count=len(fields)
+        )
+    with refusing(Message("the row's number or head is wrong ({cause}). Correct it.")):
+        row = parse_line("\t".join(cells), fields)
+    row["tag"], index = _entity_tag(cells), shown(cells[0])
+    if isinstance(row["id"], tuple) and row["tag"] not in (None, "O"):
+        raise InputError("{index} is no single word, but has a tag. Move it to the words.", index=index)
+    if not isinstance(row["id"], tuple) and row["id"] != due:
+        raise InputError("word {index} stands where word {due} should. Restore the row.", index=index, due=due)
+    return row
+
+
+def _tree(words: Sequence[Token], offsets: Offsets, number: int) -> tuple[Word, ...]:
+    last, tree = len(words), []
     for word, (start, end) in zip(words, offsets, strict=True):
-        reader.number, head, relation = word["line"], str(word["head"]), word["deprel"]
+        line, head, relation = word["line"], str(word["head"]), word["deprel"]
         if not word["form"].strip():
-            raise InputError("a word is blank. Restore it, or remove it from the tree.")
+            raise InputError("a word is blank. Restore it, or remove it from the tree.").at(line)
         if not NUMBER.fullmatch(head) or int(head) > last:
-            raise InputError("the head {head} is no word here. Give 0 to {last}.", head=shown(head), last=last)
+            raise InputError("the head {head} is no word here. Give 0 to {last}.", head=shown(head), last=last).at(line)
         if not relation or not relation.isprintable():
-            raise InputError("{relation} is no relation. Give one such as nsubj.", relation=shown(relation))
+            raise InputError("{relation} is no relation. Give one such as nsubj.", relation=shown(relation)).at(line)
         tree.append(Word(start, end, int(head) - 1 if int(head) else None, relation))
-    reader.number = number
-    with refusing(Message("the heads of this sentence run in a circle. Lead them to the root, 0.")):
+    with at(number), refusing(Message("the heads of this sentence run in a circle. Lead them to the root, 0.")):
         TopologicalSorter({index: [word.head] for index, word in enumerate(tree)}).prepare()
     return tuple(tree)

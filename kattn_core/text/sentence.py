@@ -3,7 +3,7 @@
 import hashlib
 import json
 import random
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -64,12 +64,14 @@ class GivenText:
     """A line or a row as it was given: its whole text, its file, and its other columns.
 
     `row` is its place in the file, from 0: among a table's rows or records, a text's lines, or else the sentences.
+    `class_names` are what the file says that the numbers in a column stand for.
     """
 
     text: str
     file: str = ""
     row: Hashable = 0
     columns: dict[str, Any] = field(default_factory=dict)
+    class_names: dict[str, Sequence[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

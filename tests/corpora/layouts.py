@@ -185,9 +185,6 @@ EXACT = {
     "conllu with no tree": rows("{n}\t{w}\t_\t_\t_\t_\t_\t_\t_\tNER={t}", with_text),
     "conllu plus": rows(CONLLU_ROW + "_\t{t}", with_text),
     "plain and marked": text_lines(lambda s: f"{s.text}␞{inline_text(s)}"),
-    "plain and marked columns": text_lines(lambda s: f"{s.text}\t{inline_text(s)}"),
-    "plain and marked fields": jsonl(lambda s: {"text": s.text, "tagged": inline_text(s)}),
-    "source and target": table("source,target", lambda s: [s.text, inline_text(s)]),
     "tags of characters": jsonl(lambda s: {"text": s.text, "labels": character_tags(s)}),
     "tags of characters in a cell": table("문장,태그", lambda s: [s.text, " ".join(character_tags(s))]),
     "tokens beside a text of another name": jsonl(lambda s: tokenized(s, raw=s.text)),
@@ -358,6 +355,8 @@ PLAIN = {
 
 # Each is refused, by a message that has this in it.
 REFUSED = {
+    "plain and marked columns": (text_lines(lambda s: f"{s.text}\t{inline_text(s)}"), "several columns"),
+    "source and target": (table("source,target", lambda s: [s.text, inline_text(s)]), "several columns"),
     "keywords": (
         document({"explain": GOLD[0].text, "taglist": [{"Keyword": "나루미", "Type": 3}]}),
         "'taglist' holds entities with no offsets",
@@ -493,7 +492,6 @@ SPACED |= {
     "parts of speech in korean": rows(
         "{w}\t{t}", of=lambda s: [(f"{'명동'[n % 2]}사\t{w}", t) for n, (w, t) in enumerate(word_rows(s))]
     ),
-    "sentence ids last": unbroken(rows("{w}\t{t}\t{s}")),
 }
 PLAIN["suggestions alone"] = jsonl(lambda s: {"text": s.text, "suggestions": objects(s)})
 REFUSED |= {
@@ -511,6 +509,7 @@ REFUSED |= {
 
 # No known format defines these fields, so they are listed as not read, and never guessed at.
 LISTED = {
+    "plain and marked fields": (jsonl(lambda s: {"text": s.text, "tagged": inline_text(s)}), "tagged"),
     "hashtags beside a text of another name": (
         jsonl(lambda s: {"full_text": s.text, "entities": {"hashtags": [{"text": s.text[:2]}]}}),
         "entities",

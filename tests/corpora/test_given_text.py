@@ -6,7 +6,7 @@ import corpus_writers as write
 import pytest
 
 from kattn_core.base.errors import InputError
-from kattn_core.corpora import ReadOptions, read_bytes
+from kattn_core.corpora import ReadOptions, read_bytes, read_files
 
 ARTICLE = " 나루미가 목포에 갔다.  비가 많이 왔다."
 ROW = {"id": "7", "text": ARTICLE, "날짜": "2024-05-03", "label": "긍정"}
@@ -46,6 +46,56 @@ def test_the_first_of_a_pair_is_the_text(suffix, first, second):
     (sentence,) = read_bytes(TABLES[suffix](row), f"pairs.{suffix}")
     assert (sentence.text, sentence.spans) == (row[first], None)
     assert sentence.columns == {second: row[second], "label": "1"}
+
+
+@pytest.mark.parametrize("suffix", TABLES)
+@pytest.mark.parametrize("cell", ["[광고]", "[1보]", "[[속보]]", "[(주)누리] 공고"])
+def test_a_cell_in_brackets_is_no_list(suffix, cell):
+    row = {"text": "목포에 갔다.", "label": cell, "제목": cell}
+    (sentence,) = read_bytes(TABLES[suffix](row), f"news.{suffix}")
+    assert (sentence.text, sentence.columns) == ("목포에 갔다.", {"label": cell, "제목": cell})
+
+
+@pytest.mark.parametrize(
+    "unneeded",
+    [
+        {"tags": "['여행' '바다']"},
+        {"label": [[0, 99, "LC"]]},
+        {"entities": [{"type": "hashtag"}]},
+        {"taglist": [{"Keyword": "목포", "Type": 3}]},
+        {"tags": ["B-LC", "O", "O", "O"]},
+        {"ner_tags": [3, 0]},
+    ],
+)
+def test_labels_that_cant_be_read_dont_stop_tagging(unneeded):
+    text = {"tokens": ["목포에", "갔다."]} if "ner_tags" in unneeded else {"text": "목포에 갔다."}
+    files = [("a.jsonl", write.json_lines([text | unneeded]))]
+    with pytest.raises(InputError):
+        read_files(files)
+    (sentence,) = read_files(files, takes_all=True)
+    assert (sentence.text, sentence.spans, sentence.columns) == ("목포에 갔다.", None, unneeded)
+
+
+@pytest.mark.parametrize("lines", [["비가 온다.", "눈이 온다.", "맑다."], ["제목", "누리은행 새 지점", "작성자"]])
+def test_a_line_that_says_text_is_no_header_of_one_column(lines):
+    lines = [*lines, "본문", "목포에 갔다."]
+    for name, data in (("a.csv", "\n".join(lines).encode()), ("a.xlsx", write.workbook(a=[[x] for x in lines]))):
+        assert [sentence.text for sentence in read_bytes(data, name, ReadOptions(text_column="1"))] == lines
+        assert [sentence.text for sentence in read_bytes(data, name)] == lines
+
+
+@pytest.mark.parametrize("title", ["3월 기사 모음\n", "3월 기사 모음\n홍보팀\n\n"])
+def test_one_column_may_have_a_title(title):
+    assert [s.text for s in read_bytes(f"{title}본문\n목포에 갔다.".encode(), "a.csv")] == ["목포에 갔다."]
+
+
+def test_squad_has_a_row_for_each_question_but_tagging_takes_each_passage_once():
+    questions = [{"id": f"q{n}", "question": f"누가 {n}번 갔나?", "answers": []} for n in range(2)]
+    files = [("a.json", write.json_lines([{"data": [{"paragraphs": [{"context": PROSE[0], "qas": questions}]}]}]))]
+    rows = [(sentence.id, sentence.text, sentence.columns["context"]) for sentence in read_files(files)]
+    assert rows == [("q0", "누가 0번 갔나?", PROSE[0]), ("q1", "누가 1번 갔나?", PROSE[0])]
+    for passages in (read_files(files, takes_all=True), read_files(files, ReadOptions(text_column="context"))):
+        assert [sentence.text for sentence in passages] == [PROSE[0]]
 
 
 @pytest.mark.parametrize("copies", [1, 3])

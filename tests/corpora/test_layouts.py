@@ -66,6 +66,11 @@ def test_naming_the_format_reads_the_text_alone(name, format):
     assert not corpus.labelled and "나루미" in corpus.sentences[0].text
 
 
+def test_a_marked_column_beside_a_plain_one_is_read_when_named():
+    corpus = read(REFUSED["source and target"][0], text_column="target")
+    assert [(s.text, s.spans) for s in corpus] == [(s.text, s.spans) for s in GOLD]
+
+
 @pytest.mark.parametrize(("name", "unit"), [("utf-16 offsets", "utf-16"), ("crlf as one", "crlf as one")])
 def test_a_record_can_say_what_its_offsets_count(name, unit):
     assert entities(read(json_lines([json.loads(REFUSED[name][0]) | {"offsets": unit}]))) == [[("목포", "LC")]]

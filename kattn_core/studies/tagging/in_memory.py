@@ -37,9 +37,9 @@ def corpus_of(texts: Any, options: ReadOptions) -> Corpus:
     with reader.placing_errors():
         is_bare = not options.text_column and all(record.fields.keys() == {"text"} for record in records)
         name = "text" if is_bare or not records else text_field(records, reader)
-        for record, (row, _) in zip(reader.each(records), rows, strict=True):
+        for record, (row, _) in zip(records, rows, strict=True):
             text, others = text_of(record, name), {key: part for key, part in record.fields.items() if key != name}
-            reader.add_plain(text, record.id, GivenText(text, "", row, others))
+            reader.add_plain(text, record.number, record.id, GivenText(text, "", row, others))
     return reader.finish() if reader.sentences else Corpus(reader.name, ())
 
 
