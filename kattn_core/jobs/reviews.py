@@ -1,8 +1,12 @@
 """One person's decisions on one corpus, saved as they are made. A sentence is known by its text."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from os.path import getmtime
 from pathlib import Path
 from typing import Literal
 
@@ -10,14 +14,24 @@ from filelock import FileLock
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.serialization import from_stored, to_stored
+from kattn_core.base.wording import Message
 from kattn_core.corpora import ReadOptions, write_sentences
-from kattn_core.jobs.uploads import UPLOAD, keep_upload
+from kattn_core.jobs.uploads import UPLOAD, find_upload, keep_upload, other_readings
 from kattn_core.store import holdings
-from kattn_core.store.storage import digest, home, read_json, write_json
+from kattn_core.store.sqlite import transaction
+from kattn_core.store.storage import digest, home, read_json
 from kattn_core.text.sentence import Sentence, Span
 
-VERSION = 1
+VERSION = 2
 _UNDO_STEPS = 200
+_TABLES = (
+    "decisions (text TEXT PRIMARY KEY, state TEXT, added_types INTEGER, whole TEXT)",
+    "types (name TEXT)",
+    "undo_steps (step TEXT)",
+    "actions (id TEXT PRIMARY KEY)",
+    "latest_source (name TEXT)",
+)
+_LOSS = Message("the decisions of that review are lost.")
 
 
 @dataclass(frozen=True)
@@ -31,95 +45,110 @@ class Decision:
 
 
 @dataclass(frozen=True)
-class UndoStep:
-    """What one decision replaced."""
+class Snapshot:
+    """The added types, and some decisions, as they once stood."""
 
     types: tuple[str, ...]
     decisions: dict[str, Decision]
 
 
-@dataclass
 class Review:
-    """`types` are those that the reviewer added. `decisions` have the latest last.
+    """A step reads and writes only its own rows. Decisions are listed with the latest last."""
 
-    `answered` holds the number of each browser tab's last action, so that one sent again is not taken twice.
-    """
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._run = connection.execute
 
-    source: str
-    version: int = VERSION
-    types: tuple[str, ...] = ()
-    decisions: dict[str, Decision] = field(default_factory=dict)
-    undo_steps: list[UndoStep] = field(default_factory=list)
-    answered: dict[str, int] = field(default_factory=dict)
+    @property
+    def types(self) -> tuple[str, ...]:
+        """Those that the reviewer added."""
+        return tuple(name for [name] in self._run("SELECT name FROM types ORDER BY rowid"))
+
+    @property
+    def undo_count(self) -> int:
+        return int(self._run("SELECT count(*) FROM undo_steps").fetchone()[0])
+
+    def count(self, state: str) -> int:
+        return int(self._run("SELECT count(*) FROM decisions WHERE state = ?", (state,)).fetchone()[0])
 
     def texts(self, state: str) -> list[str]:
-        return [text for text, decision in self.decisions.items() if decision.state == state]
+        return [text for [text] in self._run("SELECT text FROM decisions WHERE state = ? ORDER BY rowid", (state,))]
 
-    def decide(self, text: str, proposed: Decision, wanted: Decision, new_type: str | None = None) -> None:
-        """`proposed` is what the sentence came with."""
-        self._remember({text: self.decisions.get(text, proposed)})
-        self.types = tuple(dict.fromkeys(filter(None, [*self.types, new_type])))
-        self._put({text: replace(wanted, added_types=len(self.types))})
-
-    def reopen(self, texts: list[str]) -> None:
-        self._remember({text: self.decisions[text] for text in texts})
-        self._put({text: replace(self.decisions[text], state="open") for text in reversed(texts)})
-
-    def undo(self) -> None:
-        if self.undo_steps:
-            step = self.undo_steps.pop()
-            self.types = step.types
-            self._put(step.decisions)
+    def decision(self, text: str) -> Decision | None:
+        row = self._run("SELECT whole FROM decisions WHERE text = ?", (text,)).fetchone()
+        return from_stored(json.loads(row[0]), Decision) if row else None
 
     def done_before(self, added_type: str) -> list[str]:
         """The sentences that were accepted when nobody was looking for this type yet."""
-        return [text for text in self.texts("done") if added_type not in self.types[: self.decisions[text].added_types]]
+        query = "SELECT text FROM decisions WHERE state = 'done' AND added_types <= ? ORDER BY rowid"
+        return [text for [text] in self._run(query, (self.types.index(added_type),))]
 
-    def as_file(self) -> str:
-        """The reviewed sentences alone, as JSON Lines."""
-        done = {text: self.decisions[text] for text in self.texts("done")}
-        return write_sentences([Sentence(text, kept.spans, kept.id) for text, kept in done.items()], "jsonl")
+    def is_first_sight(self, action_id: str) -> bool:
+        """A browser sends an action until it is answered, and it must be taken only once."""
+        return self._run("INSERT OR IGNORE INTO actions VALUES (?)", (action_id,)).rowcount == 1
 
-    def _remember(self, decisions: dict[str, Decision]) -> None:
-        self.undo_steps = [*self.undo_steps, UndoStep(self.types, decisions)][-_UNDO_STEPS:]
+    def decide(self, text: str, proposed: Decision, wanted: Decision, new_type: str | None = None) -> None:
+        """`proposed` is what the sentence came with."""
+        self.remember(Snapshot(self.types, {text: self.decision(text) or proposed}))
+        types = tuple(dict.fromkeys(filter(None, [*self.types, new_type])))
+        self.put(Snapshot(types, {text: replace(wanted, added_types=len(types))}))
 
-    def _put(self, decisions: Mapping[str, Decision]) -> None:
-        earlier = {text: decision for text, decision in self.decisions.items() if text not in decisions}
-        self.decisions = {**earlier, **decisions}
+    def reopen(self, texts: Sequence[str]) -> None:
+        earlier = {text: decision for text in texts if (decision := self.decision(text))}
+        self.remember(Snapshot(self.types, earlier))
+        self.put(Snapshot(self.types, {text: replace(earlier[text], state="open") for text in reversed(earlier)}))
+
+    def undo(self) -> None:
+        if row := self._run("SELECT rowid, step FROM undo_steps ORDER BY rowid DESC").fetchone():
+            self._run("DELETE FROM undo_steps WHERE rowid = ?", (row[0],))
+            self.put(from_stored(json.loads(row[1]), Snapshot))
+
+    def remember(self, step: Snapshot) -> None:
+        """What the next undo goes back to."""
+        number = self._run("INSERT INTO undo_steps VALUES (?)", (_written(step),)).lastrowid
+        self._run("DELETE FROM undo_steps WHERE rowid + ? <= ?", (_UNDO_STEPS, number))
+
+    def put(self, snapshot: Snapshot) -> None:
+        self._run("DELETE FROM types")
+        for name in snapshot.types:
+            self._run("INSERT INTO types VALUES (?)", (name,))
+        for text, decision in snapshot.decisions.items():
+            row = text, decision.state, decision.added_types, _written(decision)
+            self._run("INSERT OR REPLACE INTO decisions VALUES (?, ?, ?, ?)", row)
 
 
-def open_review(person: str, source: str) -> Review:
-    path = _path(person, source)
-    return read_review(path) if path.exists() else Review(source)
-
-
-def read_review(path: Path) -> Review:
-    stored = read_json(path, VERSION)
-    try:
-        return from_stored(stored, Review)
-    except Exception as error:  # cattrs raises whatever the wrong value leads to
-        raise InputError(
-            "{file} in KATTN_HOME is damaged. Restore it from a copy.", file=f"reviews/{path.name}"
-        ) from error
+@contextmanager
+def reading(person: str, source: str) -> Iterator[Review]:
+    """The review so far. Nothing is stored for one that hasn't begun."""
+    _upgrade(person, source)
+    if (folder := _folder(person, source)).exists():
+        with _database(folder) as connection:
+            yield Review(connection)
+    else:
+        with closing(sqlite3.connect(":memory:")) as connection:
+            _create(connection, 0)
+            yield Review(connection)
 
 
 @contextmanager
 def editing(person: str, source: str) -> Iterator[Review]:
-    """The review is saved whole when the block ends. It is the person's alone, and goes when its upload does."""
-    with FileLock(home() / "reviews.lock"):
-        review, path = open_review(person, source), _path(person, source)
+    """All of the block is saved when it ends, or none. A review is the person's alone, and goes with its upload."""
+    _upgrade(person, source)
+    with _writing(person, source) as review:
         yield review
-        if not path.exists():
-            holdings.give([_thing(person, source)], person)
-            holdings.tie(_thing(person, source), *_uploads_among(source))
-        write_json(path, to_stored(review))
+
+
+def as_file(person: str, source: str) -> str:
+    """The reviewed sentences alone, as JSON Lines."""
+    with reading(person, source) as review:
+        done = [Sentence(text, kept.spans, kept.id) for text in review.texts("done") if (kept := review.decision(text))]
+    return write_sentences(done, "jsonl")
 
 
 def keep_for_training(person: str, source: str, name: str) -> str:
     """The sentences reviewed so far as an upload, which later decisions don't change under a run."""
-    upload = keep_upload([(name, open_review(person, source).as_file().encode())], ReadOptions())
+    upload = keep_upload([(name, as_file(person, source).encode())], ReadOptions())
     holdings.give([upload], person)
-    holdings.tie(upload, _thing(person, source), *_uploads_among(source))
+    holdings.tie(upload, _thing(_folder(person, source)), *_uploads_among(source))
     return upload
 
 
@@ -128,17 +157,94 @@ def reviewed_source(person: str, upload: str) -> str | None:
     for thing in holdings.sources_of(upload):
         path = home("reviews") / thing.removeprefix("review:")
         if thing.startswith("review:") and person in holdings.holders(thing) and path.exists():
-            return read_review(path).source
+            if path.is_file():
+                return _read_version_1(path).source
+            with _database(path) as connection:
+                return str(connection.execute("SELECT name FROM latest_source").fetchone()[0])
     return None
 
 
-def _path(person: str, source: str) -> Path:
-    return home("reviews") / f"{digest([person, source])}.json"
+@contextmanager
+def _writing(person: str, source: str) -> Iterator[Review]:
+    folder = _folder(person, source)
+    holdings.give([_thing(folder)], person)
+    holdings.tie(_thing(folder), *_uploads_among(source))
+    folder.mkdir(exist_ok=True)
+    with _database(folder) as connection:
+        connection.execute("DELETE FROM latest_source")  # a write, so other tabs wait from here on
+        connection.execute("INSERT INTO latest_source VALUES (?)", (source,))
+        yield Review(connection)
 
 
-def _thing(person: str, source: str) -> str:
-    return f"review:{_path(person, source).name}"
+def _folder(person: str, source: str) -> Path:
+    """An upload has one review, however its files are read."""
+    upload, split = find_upload(source), source.partition("::")[2]
+    return home("reviews") / digest([person, upload.files, split] if upload else [person, source])
+
+
+def _thing(path: Path) -> str:
+    return f"review:{path.name}"
 
 
 def _uploads_among(source: str) -> list[str]:
     return [source.partition("::")[0]] if source.startswith(UPLOAD) else []
+
+
+def _written(value: Decision | Snapshot) -> str:
+    return json.dumps(to_stored(value), ensure_ascii=False)
+
+
+def _database(folder: Path) -> AbstractContextManager[sqlite3.Connection]:
+    return transaction(f"reviews/{folder.name}/decisions.sqlite", VERSION, _create, _LOSS)
+
+
+def _create(connection: sqlite3.Connection, version: int) -> None:
+    for table in _TABLES:
+        connection.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+    connection.execute("CREATE INDEX IF NOT EXISTS by_state ON decisions (state)")
+
+
+@dataclass(frozen=True)
+class _Version1(Snapshot):
+    source: str
+    undo_steps: list[Snapshot]
+
+
+def _upgrade(person: str, source: str) -> None:
+    """Version 1 was a JSON file for each way of reading an upload. They become one review, the newest first."""
+    _, mark, split = source.partition("::")
+    sources = [source, *(other + mark + split for other in other_readings(source))]
+    paths = [home("reviews") / f"{digest([person, each])}.json" for each in sources]
+    with FileLock(home() / "reviews.lock"):
+        for path in sorted(filter(Path.exists, paths), key=getmtime, reverse=True):
+            old = _read_version_1(path)
+            with _writing(person, old.source) as review:
+                _merge(old, review)
+            for upload in holdings.made_from(_thing(path)):
+                holdings.tie(upload, _thing(_folder(person, source)))
+            path.unlink()
+            holdings.forget([_thing(path)])
+
+
+def _read_version_1(path: Path) -> _Version1:
+    stored = read_json(path, 1)
+    try:
+        return from_stored(stored, _Version1)
+    except Exception as error:  # cattrs raises whatever the wrong value leads to
+        raise InputError(
+            "{file} in KATTN_HOME is damaged. Restore it from a copy.", file=f"reviews/{path.name}"
+        ) from error
+
+
+def _merge(old: _Version1, review: Review) -> None:
+    """A decision that is there already stays, unless only the old one accepts its sentence."""
+    if not review.undo_count:
+        for step in old.undo_steps:
+            review.remember(step)
+    types, added = tuple(dict.fromkeys([*review.types, *old.types])), {}
+    for text, decision in old.decisions.items():
+        kept = review.decision(text)
+        if kept is None or (decision.state == "done" and kept.state != "done"):
+            looked_for = takewhile(old.types[: decision.added_types].__contains__, types)
+            added[text] = replace(decision, added_types=len(list(looked_for)))
+    review.put(Snapshot(types, added))

@@ -3,7 +3,7 @@
 import json
 import re
 
-from browsing import downloaded, press, see, settle, state, upload
+from browsing import choose, downloaded, press, see, settle, state, upload
 from playwright.sync_api import expect
 
 import kattn_core as kattn
@@ -102,8 +102,51 @@ def test_the_order_can_be_changed_and_the_models_reading_taken(server, page, tag
     assert not {f"{name['text']}:{name['type']}" for name in dispute["labelled"]} & set(names(page))
     keys(page, "l", *["Enter"] * 5)  # faster than the server answers
     assert list(reviewed(page)) == [row["text"] for row in disputed[1:6]]
+    editor(page).get_by_role("button", name="Accept").dblclick(delay=30)
+    assert list(reviewed(page)) == [row["text"] for row in disputed[1:7]] and sentence(page) == disputed[7]["text"]
     press(page, "Least certain first")
-    assert sentence(page) == next(row["text"] for row in doubted if row not in disputed[:6])
+    assert sentence(page) == next(row["text"] for row in doubted if row not in disputed[:7])
+    press(page, "Open a reviewed sentence again")
+    choose(page, "Sentence", disputed[6]["text"][:120])
+    see(page, "5 reviewed")
+    assert sentence(page) == disputed[6]["text"]
+
+
+def test_decisions_made_while_the_server_is_away_are_saved_for_their_maker_alone(server, page):
+    def open_as_a_new_visitor():
+        page.context.clear_cookies()
+        server.log_in(page.context, "visitor")
+        page.goto(server.address("models", section="review"))
+        see(page, "0 reviewed, 248 to go")
+
+    def accept_while_away():
+        settle(page)
+        page.route("**/_stcore/**", lambda route: route.abort())
+        page.evaluate("socket.close()")
+        text = sentence(page)
+        editor(page).get_by_role("button", name="Accept").dispatch_event("click")  # Streamlit's dialog may cover it
+        see(page, "Kept in this browser")
+        return text
+
+    def kept():
+        return page.evaluate("Object.entries(localStorage).filter(([key]) => key.startsWith('kattn-review'))")
+
+    page.add_init_script("WebSocket = class extends WebSocket { constructor(...a) { window.socket = super(...a); } };")
+    open_as_a_new_visitor()
+    first = accept_while_away()
+    page.unroute_all()
+    see(page, "1 reviewed, 247 to go · Saved")
+    second, makers_cookies = accept_while_away(), page.context.cookies()
+    assert len(kept()) == 1 and json.dumps(kept(), ensure_ascii=False).isascii()
+    page.goto("about:blank")
+    page.unroute_all()
+
+    open_as_a_new_visitor()
+    assert editor(page).locator(".status").text_content() == "0 reviewed, 248 to go" and sentence(page) == first
+    page.context.add_cookies(makers_cookies)
+    page.reload()
+    see(page, "2 reviewed, 246 to go · Saved")
+    assert list(reviewed(page)) == [first, second] and kept() == []
 
 
 def test_a_file_is_tagged_reviewed_given_a_type_and_trained_on(server, page, sample, tmp_path):

@@ -1,12 +1,16 @@
 // The editor keeps its own state, and sends each action until the server has answered it, so none is lost or waited for.
+// Until then an action is in the browser's storage too, where it outlasts a reload. It holds none of the text.
 // Offsets are code points, as everywhere in kattn. Users' text only ever goes into `textContent`.
 
 const TYPE_NAME = /^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,39}$/u;
 const MOST_IN_A_LINK = 1500;
 const DOUBLE_CLICK_MS = 500;
+const RESEND_MS = 1000;
 const same = (a, b) => a.start === b.start && a.end === b.end && a.type === b.type;
 const overlap = (a, b) => a.start < b.end && b.start < a.end;
 const bare = ({ start, end, type }) => ({ start, end, type });
+const isConnected = () => document.querySelector("[data-test-connection-state=CONNECTED]");
+const isIdle = () => document.querySelector("[data-test-script-state=notRunning]");
 
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -27,11 +31,9 @@ function lettersOf(text) {
 }
 
 class Editor {
-  tab = Math.random().toString(36).slice(2);
-  count = 0;
-  pending = [];
-
-  constructor(root) {
+  constructor(root, keptAs) {
+    this.keptAs = keptAs;
+    this.pending = this.kept();
     this.root = root;
     this.box = element("input", { onkeydown: (event) => this.typed(event), oninput: () => this.complain("") });
     this.box.setAttribute("list", "types");
@@ -40,6 +42,7 @@ class Editor {
     this.text.onpointerdown = (event) => this.drag(event);
     const row = (name) => element("div", { className: `row ${name}` });
     [this.about, this.actions, this.help] = ["quiet", "actions", "help quiet"].map(row);
+    this.status = element("span", { className: "status" });
     this.disputes = element("div");
     this.chips = element("span", { style: "display: contents" });
     this.known = element("datalist", { id: "types" });
@@ -50,9 +53,23 @@ class Editor {
 
   // Talking to the server
 
-  receive(data, send) {
-    this.send = send;
-    this.pending = this.pending.filter((action) => action.number > (data.answered[this.tab] ?? 0));
+  // The review's other tabs keep theirs in the same list.
+  kept() {
+    return JSON.parse(localStorage.getItem(this.keptAs) ?? "[]");
+  }
+
+  keep(actions) {
+    if (actions.length) localStorage.setItem(this.keptAs, JSON.stringify(actions));
+    else localStorage.removeItem(this.keptAs);
+  }
+
+  receive(data, setState) {
+    const unanswered = (action) => !data.answered.includes(action.id);
+    this.setState = setState;
+    this.pending = this.pending.filter(unanswered);
+    this.keep(this.kept().filter(unanswered));
+    // What an earlier page left unanswered may be about these very sentences.
+    this.data ??= { ...data, sentences: [] };
     if (!this.pending.length) {
       const before = this.sentence?.text;
       this.data = structuredClone(data);
@@ -62,10 +79,24 @@ class Editor {
   }
 
   act(kind, more = {}) {
-    const { text, spans } = this.sentence ?? {};
-    this.pending.push({ number: ++this.count, kind, text, spans: spans?.map(bare), ...more });
+    const id = crypto.getRandomValues(new Uint32Array(2)).join("-");
+    const action = { id, kind, sentence: this.sentence?.digest, spans: this.sentence?.spans.map(bare), ...more };
+    this.pending.push(action);
     this.data.canUndo = true;
-    this.send("sent", { tab: this.tab, actions: [...this.pending] });
+    this.send();
+    this.keep([...this.kept(), action]);
+  }
+
+  // With the time, since Streamlit passes on only a state that has changed.
+  send() {
+    this.setState("unanswered", { actions: [...this.pending], time: Date.now() });
+  }
+
+  // What was sent while the server was away never arrived. A run that is under way must not be cut short.
+  resend() {
+    if (!this.pending.length) return;
+    if (isConnected() && isIdle()) this.send();
+    this.drawStatus();
   }
 
   get sentence() {
@@ -287,8 +318,9 @@ class Editor {
   // Drawing
 
   button(key, label, action, more = {}) {
-    const onclick = () => {
-      action();
+    // The second click of a double click would fall on a sentence, or a dispute, that nobody has seen.
+    const onclick = (event) => {
+      if (event.detail < 2 || more.repeats) action();
       this.root.focus({ preventScroll: true });
       this.draw();
     };
@@ -326,13 +358,20 @@ class Editor {
     if (selected && this.text.scrollHeight > this.text.clientHeight + 20) selected.scrollIntoView({ block: "nearest" });
   }
 
+  drawStatus() {
+    const { words, done, left, canUndo } = this.data;
+    const progress = words.progress.replace("{done}", done.toLocaleString()).replace("{left}", left.toLocaleString());
+    const unsaved = isConnected() ? words.saving : words.offline;
+    const saving = this.pending.length ? unsaved : canUndo && words.saved;
+    this.status.textContent = [progress, saving].filter(Boolean).join(" · ");
+  }
+
   draw() {
-    const { words, keyed, types, done, left, canUndo } = this.data;
+    const { words, keyed, types, canUndo } = this.data;
     const sentence = this.sentence;
     const span = (...children) => element("span", {}, ...children);
     const key = (name) => element("kbd", { textContent: name });
-    const progress = words.progress.replace("{done}", done.toLocaleString()).replace("{left}", left.toLocaleString());
-    const saving = this.pending.length ? words.saving : canUndo && words.saved;
+    this.drawStatus();
     this.about.textContent = sentence ? `${sentence.about} ${words.outline}` : "";
     if (sentence) this.drawText();
     else this.text.textContent = this.pending.length ? "…" : words.finished;
@@ -356,8 +395,8 @@ class Editor {
       this.button("Del", words.remove, () => this.remove(), this.name ? {} : { disabled: true }),
       this.button("W", words.why, () => this.why()),
       this.button("L", words.later, () => this.leave("later")),
-      this.button("Z", words.undo, () => this.undo(), { disabled: !canUndo }),
-      element("span", { className: "status" }, [progress, saving].filter(Boolean).join(" · ")),
+      this.button("Z", words.undo, () => this.undo(), { disabled: !canUndo, repeats: true }),
+      this.status,
     );
     this.help.replaceChildren(
       span(words.mouse),
@@ -372,9 +411,13 @@ class Editor {
 export default function ({ data, parentElement, setStateValue }) {
   const root = parentElement.querySelector(".review");
   if (!root.editor) {
-    root.editor = new Editor(root);
+    root.editor = new Editor(root, data.keptAs);
     const listener = (event) => (root.isConnected ? root.editor.pressed(event) : stop());
-    const stop = () => document.removeEventListener("keydown", listener);
+    const timer = setInterval(() => (root.isConnected ? root.editor.resend() : stop()), RESEND_MS);
+    const stop = () => {
+      document.removeEventListener("keydown", listener);
+      clearInterval(timer);
+    };
     document.addEventListener("keydown", listener);
   }
   root.editor.receive(data, setStateValue);
