@@ -1,4 +1,7 @@
-"""A tagger over Gemma 3's text model, which transformers lacks. Importing this registers it."""
+"""A tagger over Gemma 3's text model, which transformers lacks. Importing this registers it.
+
+A copy goes into each saved Gemma 3 tagger, so it imports nothing of kattn.
+"""
 
 from transformers import AutoModelForTokenClassification, Gemma3PreTrainedModel, Gemma3TextConfig
 from transformers.modeling_layers import GenericForTokenClassification

@@ -16,7 +16,7 @@ from kattn_core.base.wording import Message, flag
 from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, RECORD_VERSION
 from kattn_core.store.checksums import changed_file, write_checksums
 from kattn_core.store.leftovers import remove_leftovers, temporary_beside
-from kattn_core.store.storage import atomically, digest, home, make_readable, read_json, write_json
+from kattn_core.store.storage import atomically, bundled, digest, home, make_readable, read_json, write_json
 from kattn_core.training.recipe import Recipe
 
 _SAVING, _COMPLETE, _LOCK = "saving", "complete", "lock"
@@ -112,6 +112,36 @@ def saving_into(folder: Path) -> Iterator[Path]:
     make_readable(folder)
 
 
+def make_portable(folder: Path) -> None:
+    """Mend what transformers has just saved, so that its versions 4 and 5 read it alike, on any machine."""
+    for with_paths in ("README.md", "training_args.bin"):  # PEFT's blank card, and Trainer's settings
+        (folder / with_paths).unlink(missing_ok=True)
+    if (path := folder / "tokenizer_config.json").exists():
+        for_both = {"tokenizer_class": "PreTrainedTokenizerFast", "model_input_names": ["input_ids", "attention_mask"]}
+        write_json(path, read_json(path) | for_both)
+    if (path := folder / "config.json").exists():
+        config = read_json(path)
+        if config["model_type"] == "gemma3_text":  # transformers has no tagger over it, so ours goes with it
+            shutil.copyfile(bundled("loading/gemma3.py"), folder / "gemma3.py")
+            config["auto_map"] = {"AutoModelForTokenClassification": "gemma3.Gemma3TextForTokenClassification"}
+        write_json(path, config | _rotation_for_transformers_4(config))
+
+
+def _rotation_for_transformers_4(config: Json) -> Json:
+    """It ignores `rope_parameters`, and would rotate by its own defaults without a word."""
+    if not (rotation := config.get("rope_parameters")):
+        return {}
+    whole, local = rotation.get("full_attention", rotation), rotation.get("sliding_attention", rotation)
+    settings = {"rope_theta": whole["rope_theta"]}
+    if config["model_type"] == "gpt_neox":
+        settings = {"rotary_emb_base": whole["rope_theta"], "rotary_pct": whole["partial_rotary_factor"]}
+    elif config["model_type"] == "modernbert":
+        settings = {"global_rope_theta": whole["rope_theta"], "local_rope_theta": local["rope_theta"]}
+    elif config["model_type"] == "gemma3_text":
+        settings["rope_local_base_freq"] = local["rope_theta"]
+    return settings if whole["rope_type"] == "default" else settings | {"rope_scaling": whole}
+
+
 def save_seen(path: Path, *hashes: Ints | None) -> None:
     with atomically(path) as temporary, temporary.open("wb") as stream:
         np.save(stream, np.unique(np.concatenate([part for part in hashes if part is not None])))
@@ -124,6 +154,7 @@ def begin_checkpoint(run: Path, step: int) -> None:
 
 def end_checkpoint(run: Path, step: int, keep: int) -> None:
     folder = run / f"checkpoint-{step}"
+    make_portable(folder)
     make_readable(folder)
     write_checksums(folder)
     (folder / _SAVING).replace(folder / _COMPLETE)

@@ -25,6 +25,7 @@ def fit_and_save(plan: RunPlan, start: Start, folder: Path, device: str, progres
     anchors = [in_order(scores, rows, start.labels) for scores in plan.anchors]
     sentences = with_edited_copies(taught, recipe.seed) if recipe.edited_copies else taught
     data = examples(sentences, plan.tokenizer, start.labels, plan.width, recipe.first_subwords, anchors)
+    plan.tokenizer.source.model_max_length = plan.width + len(plan.tokenizer.framed(()))
     try:
         losses = fit(start.network, plan.tokenizer, data, recipe, run, device, progress)
     except Diverged:
@@ -35,9 +36,9 @@ def fit_and_save(plan: RunPlan, start: Start, folder: Path, device: str, progres
         with run_folder.saving_into(folder) as temporary:
             start.network.save_pretrained(temporary)
             start.network.config.save_pretrained(temporary)  # PEFT alone would lose the labels' names
-            (temporary / "README.md").unlink(missing_ok=True)  # PEFT's blank card
             if not recipe.lora_rank:  # an adapter uses its base's tokenizer
                 plan.tokenizer.source.save_pretrained(temporary)
+            run_folder.make_portable(temporary)
             for file in seen:
                 shutil.copy(run / file, temporary)
     return losses

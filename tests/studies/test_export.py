@@ -1,12 +1,16 @@
 """An exported folder, against transformers itself."""
 
 import json
+import os
 import re
 import shutil
+import subprocess
+import sys
 from statistics import mean
 
 import pytest
 import tiny
+import torch
 import transformers as hf
 from browsing import ROOT
 from starlette.testclient import TestClient
@@ -81,3 +85,56 @@ def test_the_manuals_web_service(tagger, sample, monkeypatch):
     sentence = sample.sentences[0]
     names = TestClient(defined["app"]).post("/tag", json=[sentence.text]).json()
     assert [(name["name"], name["type"]) for name in names] == [(e["text"], e["type"]) for e in sentence.entities()]
+
+
+WITHOUT_KATTN = """
+import json, sys, torch, transformers as hf
+sys.modules["kattn_core"] = None
+for folder in sys.argv[2:]:
+    tagger = hf.pipeline("token-classification", folder, device="cpu", trust_remote_code="gemma3" in folder)
+    tagger.model.set_attn_implementation("eager")
+    logits = tagger.model(**tagger.tokenizer(sys.argv[1], return_tensors="pt")).logits[0].tolist()
+    tagger(sys.argv[1])
+    print(json.dumps([hf.__version__[0], tagger.tokenizer.model_max_length, logits]))
+"""
+# None of these is the default of transformers 4.
+ROTATIONS = {
+    "llama": {"rope_theta": 50.0, "rope_scaling": {"rope_type": "linear", "factor": 3.0}},
+    "qwen3": {"rope_theta": 50.0},
+    "gpt_neox": {"rotary_emb_base": 50},
+    "modernbert": {"global_rope_theta": 50.0, "local_rope_theta": 9.0},
+    "gemma3_text": {"rope_theta": 50.0, "rope_local_base_freq": 9.0},
+}
+
+
+@pytest.fixture(scope="module")
+def saved_folders(tagger, sample, tmp_path_factory):
+    """Each family's export, and a trained folder with one of its checkpoints, by the model that each must equal."""
+    place, trained = tmp_path_factory.mktemp("saved"), tagger.checkpoint.folder
+    models = {}
+    for family in tiny.FAMILIES:
+        folder = tiny.save(place / f"{family}-source", family, **ROTATIONS.get(family, {}))
+        if family == "qwen2":  # transformers 5 always gives it Qwen's own way of splitting, which a real one has
+            hf.AutoTokenizer.from_pretrained(folder).save_pretrained(folder)
+        model = kattn.load_model(folder)
+        kattn.export(model, place / family, sample.select(1))
+        models[place / family] = model
+    last = max(trained.glob("checkpoints/checkpoint-*"), key=lambda path: int(path.name.split("-")[1]))
+    return models | {trained: tagger, last: tagger}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", ["5", "4"])
+def test_saved_folders_give_the_same_logits_in_a_process_without_kattn(version, saved_folders, sample, tmp_path):
+    if version == "4" and not os.environ.get("TRANSFORMERS_4"):
+        pytest.skip("TRANSFORMERS_4 doesn't name a folder that transformers 4 was installed into")
+    path, text = os.environ["TRANSFORMERS_4"] if version == "4" else "", sample.sentences[0].text
+    environment = os.environ | {"PYTHONPATH": path, "HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path)}
+    command = [sys.executable, "-c", WITHOUT_KATTN, text, *saved_folders]
+    done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr[-3000:]
+    for model, line in zip(saved_folders.values(), done.stdout.splitlines(), strict=True):
+        loaded_by, longest, logits = json.loads(line)
+        assert (loaded_by, longest) == (version, model.width + len(model.tokenizer.framed(())))
+        wanted = tiny.eager(model.checkpoint.folder)(tiny.ids_of(model, text)).logits[0]
+        torch.testing.assert_close(torch.tensor(logits), wanted, atol=1e-4, rtol=0, msg=model.info.name)

@@ -37,6 +37,8 @@ def _paragraphs(model: Model, exported: Exported) -> Iterator[str]:
     yield f"`{short_name(exported.model)}` as one folder that loads with no network. It tags {', '.join(model.types)}."
     folder, rule = json.dumps(name, ensure_ascii=False), stated_subwords(model)
     options = f'aggregation_strategy="{exported.strategy}", stride={stride_of(model)}'
+    if model.network.config.model_type == "gemma3_text":  # its class is in the folder's gemma3.py
+        options += ", trust_remote_code=True"
     yield f'''With transformers:
 
 ```python

@@ -17,6 +17,7 @@ from kattn_core.loading.network import loading, read_config
 from kattn_core.model.checkpoint import RECORD, SEEN_NAMES, SEEN_SENTENCES
 from kattn_core.model.model import Model
 from kattn_core.store.storage import write_json
+from kattn_core.training.run_folder import make_portable
 
 
 def save_merged(model: Model, folder: Path) -> None:
@@ -30,6 +31,7 @@ def save_merged(model: Model, folder: Path) -> None:
         weights |= {name: value for name, value in load_state_dict(str(path)).items() if is_crf(name)}
     network.save_pretrained(folder, state_dict=weights)
     _tokenizer(model).save_pretrained(folder)
+    make_portable(folder)
     if model.character_head:
         shutil.copyfile(checkpoint.folder / HEAD_FILE, folder / HEAD_FILE)
     if checkpoint.record:
