@@ -7,7 +7,7 @@ from browsing import ROOT
 from nbclient import NotebookClient
 
 import kattn_core as kattn
-from kattn_core.cli.arguments import parse
+from kattn_core.cli.main import parse
 
 DOCS = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "models/starter/README.md"])
 LIBRARY = (ROOT / "docs/library.md").read_text(encoding="utf-8")

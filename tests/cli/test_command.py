@@ -137,10 +137,17 @@ def test_each_systems_lack_of_memory_is_recognised(text):
 
 @pytest.mark.slow
 def test_importing_and_asking_for_help_load_no_torch():
-    script = "import sys; from kattn_core.cli import arguments, main; arguments.build(); main.main(['data', 'sample'])"
+    script = "import sys; from kattn_core.cli import main; main.main(['data', 'sample'])"
     assert (
         subprocess.run(
             [sys.executable, "-c", f"{script}; sys.exit('torch' in sys.modules)"], capture_output=True
         ).returncode
         == 0
     )
+
+
+def test_the_help_loads_no_study():
+    line = [sys.executable, "-X", "importtime", "-m", "kattn_core", "--help"]
+    printed = subprocess.run(line, capture_output=True, text=True, encoding="utf-8", check=True)
+    assert "explain" in printed.stdout and "studies" not in printed.stderr
+    assert printed.stderr.count(" kattn_core") < 20

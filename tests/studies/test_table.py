@@ -4,7 +4,8 @@ import re
 
 from browsing import ROOT
 
-from kattn_core.cli.arguments import COMMANDS, filled, parse
+from kattn_core.cli.arguments import COMMANDS, filled
+from kattn_core.cli.main import parse
 from kattn_core.studies.table import STUDIES
 
 MANUAL = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
