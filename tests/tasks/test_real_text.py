@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import kattn_core as kattn
-from kattn_core.tasks.names.barred import barred_in
+from kattn_core.tasks.names.barred import barred_in, without_half_pairs
 from kattn_core.tasks.names.predict import tag
 from kattn_core.tasks.names.token_layer import read_tokens
+from kattn_core.text.sentence import Span
 from kattn_core.text.tokens import Tokens
 
 ADDRESSES = [
@@ -70,6 +71,35 @@ def test_the_starter_on_typed_text(starter, tagging):
     assert names(model, "자세한 내용은 https://example.com/seoul/2024/05/03 에서 보세요.") == []
     assert names(model, "런던🇬🇧에 갔다.") == [("런던", "LC")]
     assert names(model, "😀  부산에\u3000갔다.") == [("부산", "LC")]
+
+
+@pytest.mark.parametrize(
+    ("tagged", "kept"),
+    [
+        ("(|주)누리전자|는", ["누리전자"]),
+        ("|가람건설(주|)이", ["가람건설"]),
+        ("|가람건설(|주)이", ["가람건설"]),
+        ("|(주|)누리", []),
+        ("(|주)솔|", ["솔"]),
+        ("(서울 |종로구)|에", ["종로구"]),
+        ("|( 서울| 종로구)", ["서울"]),
+        ("[|속보] 누리은행(목포| 지점)", ["누리은행"]),
+        ("|(주)누리전자|와", ["(주)누리전자"]),
+        ("(|가람(伽藍)시|)", ["가람(伽藍)시"]),
+        ("|주)누리전자|는", ["주)누리전자"]),
+    ],
+)
+def test_no_name_holds_half_a_pair_of_brackets(tagged, kept):
+    before, name, after = tagged.split("|")
+    text = before + name + after
+    spans = without_half_pairs(text, [Span(len(before), len(before + name), "OG")])
+    assert [text[span.start : span.end] for span in spans] == kept
+
+
+@pytest.mark.parametrize("tagging", ["characters", "tokens"])
+def test_the_starter_keeps_a_companys_mark_whole_or_not_at_all(starter, tagging):
+    found = names(starter if tagging == "characters" else starter.by_tokens, "(주)한빛전자와 새솔건설(주)")
+    assert [name.replace("(주)", "") for name, _ in found] == ["한빛전자", "새솔건설"]
 
 
 def test_a_name_with_an_exclamation_mark_stays_in_one_sentence(starter):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kattn_core.base.arrays import Floats, Ints
-from kattn_core.tasks.names.barred import barred_in, ruled_out
+from kattn_core.tasks.names.barred import barred_in, ruled_out, without_half_pairs
 from kattn_core.tasks.names.tagged import Decisions, Tagged
 from kattn_core.tasks.names.token_layer import labelled_tokens
 from kattn_core.text.bio import decode
@@ -70,6 +70,7 @@ def read_characters(tokens: Tokens, characters: Characters, log_probabilities: F
     chosen = viterbi(log_probabilities)
     decisions = Decisions(starts, chosen, labels, np.exp(log_probabilities))
     spans = decode([labels[label] for label in chosen], list(zip(starts, characters.ends.tolist(), strict=True)))
+    spans = without_half_pairs(tokens.text, spans)
     tags: list[str | None] = [None] * len(tokens)
     confidences: list[float | None] = [None] * len(tokens)
     for token in tokens.anchored:

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from kattn_core.base.arrays import Floats
-from kattn_core.tasks.names.barred import barred_in, cut_short, ruled_out
+from kattn_core.tasks.names.barred import barred_in, cut_short, ruled_out, without_half_pairs
 from kattn_core.tasks.names.tagged import Decisions, Tagged
 from kattn_core.text.bio import OUTSIDE, parse_label
 from kattn_core.text.chain import Chain
@@ -42,6 +42,7 @@ def read_tokens(
         label = labels[best[leader]]
         tags[token], confidences[token] = label if leader == token else _continued(label), sureness[leader]
     strict = tuple(span for span in spans if parse_label(tags[units[span.start]])[0] in "BS")
+    spans, strict = (without_half_pairs(tokens.text, names) for names in (spans, strict))
     members = list(units.values())
     decisions = Decisions(list(units), [best[token] for token in members], labels, probabilities[members])
     return Tagged(tuple(tags), tuple(confidences), spans, strict, decisions)
