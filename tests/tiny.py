@@ -31,15 +31,15 @@ FAMILIES = {
     "xlm-roberta": ("unigram", ENCODER | {"max_position_embeddings": 514}),
     "electra": ("wordpiece", ENCODER | {"embedding_size": 16}),
     "distilbert": ("wordpiece", {"dim": 32, "n_heads": 2, "n_layers": 2, "hidden_dim": 64}),
-    "gpt2": ("bytes", {"n_embd": 30, "n_head": 3, "n_layer": 2}),
-    "llama": ("bytes", ENCODER | {"num_key_value_heads": 2}),
-    "mistral": ("bytes", ENCODER | {"num_key_value_heads": 1, "sliding_window": 30}),
-    "qwen2": ("bytes", ENCODER | {"num_key_value_heads": 2}),
-    "qwen3": ("bytes", GROUPED | WINDOWED | {"use_sliding_window": True}),
-    "gpt_neox": ("bytes", ENCODER | {"rotary_pct": 0.5}),
-    "gemma": ("bytes", GROUPED),
-    "gemma2": ("bytes", GROUPED | WINDOWED | {"attn_logit_softcapping": 0.7, "query_pre_attn_scalar": 5}),
-    "gemma3_text": ("bytes", GROUPED | WINDOWED | {"query_pre_attn_scalar": 5}),
+    "gpt2": ("unframed bytes", {"n_embd": 30, "n_head": 3, "n_layer": 2}),
+    "llama": ("bytes after BOS", ENCODER | {"num_key_value_heads": 2}),
+    "mistral": ("bytes after BOS", ENCODER | {"num_key_value_heads": 1, "sliding_window": 30}),
+    "qwen2": ("unframed bytes", ENCODER | {"num_key_value_heads": 2}),
+    "qwen3": ("unframed bytes", GROUPED | WINDOWED | {"use_sliding_window": True}),
+    "gpt_neox": ("unframed bytes", ENCODER | {"rotary_pct": 0.5}),
+    "gemma": ("bytes after BOS", GROUPED),
+    "gemma2": ("bytes after BOS", GROUPED | WINDOWED | {"attn_logit_softcapping": 0.7, "query_pre_attn_scalar": 5}),
+    "gemma3_text": ("bytes after BOS", GROUPED | WINDOWED | {"query_pre_attn_scalar": 5}),
     "modernbert": ("unigram", ENCODER | {"local_attention": 6, "global_attn_every_n_layers": 2}),
     "deberta-v2": ("wordpiece", ENCODER | RELATIVE),
 }
@@ -79,6 +79,10 @@ def tokenizer(kind):
         pieces = [tuple(piece) for piece in json.loads(backend.to_str())["model"]["vocab"]]
         backend.model = models.Unigram(pieces[: len(special)] + sorted(pieces[len(special) :]), special.index("<unk>"))
     backend.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), add_prefix_space=False)
+    if kind == "unframed bytes":
+        backend.post_processor = processors.ByteLevel(trim_offsets=False)
+    elif kind == "bytes after BOS":
+        backend.post_processor = processors.TemplateProcessing("<s> $A", "<s> $A <s>:1 $B:1", [("<s>", 0)])
     names = dict(zip(("bos_token", "pad_token", "eos_token", "unk_token", "mask_token"), special, strict=True))
     return hf.PreTrainedTokenizerFast(tokenizer_object=backend, **names)
 
@@ -134,7 +138,8 @@ def scaled(model, head, factor=0.0):
 
 
 def log_probabilities(network, model, text):
-    return network(ids_of(model, text)).logits[0, 1 : 1 + len(model.tokenizer(text))].log_softmax(dim=-1)
+    first = len(model.tokenizer.prefix)
+    return network(ids_of(model, text)).logits[0, first : first + len(model.tokenizer(text))].log_softmax(dim=-1)
 
 
 def klue_data_set(folder, train, validation):

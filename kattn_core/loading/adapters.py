@@ -11,7 +11,9 @@ from kattn_core.base.arrays import Json
 from kattn_core.base.errors import InputError
 from kattn_core.model.checkpoint import Checkpoint
 
-_PREFIX = "base_model.model."
+PEFT_PREFIX = "base_model.model."
+# The input and the output may share one weight.
+_EMBEDDINGS = re.compile(r"(embeddings|embed_\w+|wte|lm_head|decoder|vocab_projector)\.")
 # Any other setting that is switched on leaves the merging to peft.
 _PLAIN_LORA_SETTINGS = frozenset(
     {
@@ -22,8 +24,11 @@ _PLAIN_LORA_SETTINGS = frozenset(
 )
 
 
-def adapter_weights(adapter: Checkpoint) -> dict[str, Tensor]:
-    path = adapter.folder / "adapter_model.safetensors"
+def adapter_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:
+    """Empty for a full model."""
+    if not checkpoint.adapter:
+        return {}
+    path = checkpoint.folder / "adapter_model.safetensors"
     weights: dict[str, Tensor] = (
         load_file(path) if path.exists() else torch.load(path.with_suffix(".bin"), "cpu", weights_only=True)
     )
@@ -40,10 +45,11 @@ def head_labels(adapter: Checkpoint, base: Checkpoint, weights: dict[str, Tensor
     return next((names for names in known if names and len(names) == len(numbered)), numbered)
 
 
-def merged(network: Any, adapter: Checkpoint, weights: dict[str, Tensor], brings_head: bool) -> Any:
-    """Importing peft takes longer than all the rest of loading, so plain LoRA is added in directly."""
-    is_added = _add_plain_lora(network, adapter.adapter, weights)
-    return network if is_added else _by_peft(network, adapter, weights, brings_head)
+def merge(network: Any, adapter: Checkpoint, weights: dict[str, Tensor], task_type: str | None) -> None:
+    """In place. Importing peft takes longer than all the rest of loading, so plain LoRA is added in directly."""
+    touches_embeddings = any(_EMBEDDINGS.search(key) for key in weights)
+    if touches_embeddings or not _add_plain_lora(network, adapter.adapter, weights):
+        _merge_by_peft(network, adapter, weights, task_type)
 
 
 def _add_plain_lora(network: Any, settings: Json, weights: dict[str, Tensor]) -> bool:
@@ -51,7 +57,7 @@ def _add_plain_lora(network: Any, settings: Json, weights: dict[str, Tensor]) ->
     switched_on = {name for name, value in settings.items() if value}
     if settings.get("peft_type") != "LORA" or switched_on - _PLAIN_LORA_SETTINGS:
         return False
-    given = {key.removeprefix(_PREFIX): value.float() for key, value in weights.items()}
+    given = {key.removeprefix(PEFT_PREFIX): value.float() for key, value in weights.items()}
     state, modules = network.state_dict(), dict(network.named_modules())
     tuned = [key.removesuffix(".lora_A.weight") for key in given if key.endswith(".lora_A.weight")]
     whole = given.keys() - {f"{name}.lora_{side}.weight" for name in tuned for side in "AB"}
@@ -65,13 +71,13 @@ def _add_plain_lora(network: Any, settings: Json, weights: dict[str, Tensor]) ->
     return True
 
 
-def _by_peft(network: Any, adapter: Checkpoint, weights: dict[str, Tensor], brings_head: bool) -> Any:
+def _merge_by_peft(network: Any, adapter: Checkpoint, weights: dict[str, Tensor], task_type: str | None) -> None:
     from peft import PeftConfig, PeftModel
 
     settings = PeftConfig.from_pretrained(str(adapter.folder))
     if settings.is_prompt_learning:
         raise InputError("{name} adds virtual tokens, which can't be scored. Use a LoRA adapter.", name=adapter.name)
-    settings.task_type = "TOKEN_CLS" if brings_head else None
+    settings.task_type = task_type
     tuned = PeftModel.from_pretrained(network, str(adapter.folder), config=settings, torch_device="cpu")
     places = {_stem(key.replace(".default", "").replace(".modules_to_save", "")) for key in tuned.state_dict()}
     if unused := sorted(key for key in weights if ("lora_" in key or ".crf." in key) and _stem(key) not in places):
@@ -82,7 +88,18 @@ def _by_peft(network: Any, adapter: Checkpoint, weights: dict[str, Tensor], brin
             base=str(adapter.base),
             weight=unused[0],
         )
-    return tuned.merge_and_unload()
+    _untie(network)
+    tuned.merge_and_unload()
+
+
+def _untie(network: Any) -> None:
+    """Gives each module a weight of its own. A change merged into a shared one would reach both its users."""
+    seen = set()
+    for module in network.modules():
+        if isinstance(weight := module._parameters.get("weight"), Tensor):
+            if weight.data_ptr() in seen:
+                module.weight = torch.nn.Parameter(weight.detach().clone())
+            seen.add(weight.data_ptr())
 
 
 def _stem(key: str) -> str:

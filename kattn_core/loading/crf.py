@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from transformers.modeling_utils import load_state_dict
 
+from kattn_core.loading.network import stored_weights
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.text.chain import Chain
 
@@ -22,15 +22,10 @@ def read_crf(checkpoint: Checkpoint, weights: Sequence[str], label_count: int) -
     layout = next((layout for layout in _LAYOUTS if set(layout) == names.keys() - {_ALLOWED_MOVES}), None)
     if layout is None:
         return None
-    saved: dict[str, np.ndarray] = {}
-    for path in checkpoint.weights:
-        stored = load_state_dict(str(path), weights_only=True)
-        saved |= {part: stored[name].double().numpy() for part, name in names.items() if name in stored}
-    if [saved[part].shape for part in layout if part in saved] != [
-        (label_count,),
-        (label_count, label_count),
-        (label_count,),
-    ]:
+    stored = stored_weights(checkpoint)
+    saved = {part: stored[name].double().numpy() for part, name in names.items() if name in stored}
+    shapes = [saved[part].shape for part in layout if part in saved]
+    if shapes != [(label_count,), (label_count, label_count), (label_count,)]:
         return None
     start, moves, end = (saved[part] for part in layout)
     penalty = np.where(saved.get(_ALLOWED_MOVES, np.ones((label_count + 2, label_count + 2))), 0, -1e4)

@@ -13,13 +13,22 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, silent
 from kattn_core.base.wording import Message, warning
 from kattn_core.loading import registry
+from kattn_core.loading.adapters import PEFT_PREFIX
 from kattn_core.loading.crf import is_crf, read_crf
 from kattn_core.loading.finding import base_of, find
 from kattn_core.loading.head_file import HEAD_FILE, head_revision, read_head, read_head_record
 from kattn_core.loading.heads import read_network
 from kattn_core.loading.in_memory import from_memory
 from kattn_core.loading.labels import tag_names
-from kattn_core.loading.network import Weights, content_width, is_klue_roberta, loading, read_config
+from kattn_core.loading.network import (
+    ATTENTION_POSITIONS,
+    Weights,
+    is_klue_roberta,
+    loading,
+    own_length,
+    read_config,
+    stored_weights,
+)
 from kattn_core.loading.options import ModelOptions
 from kattn_core.loading.subwords import tags_first_subwords_only
 from kattn_core.loading.tokenizer_files import read_tokenizer
@@ -63,17 +72,17 @@ def load_model(
     body = base_of(checkpoint, progress)
     with loading(name):
         config, family = read_config(body)
-        weights, task = read_network(checkpoint, body, config, family)
+        weights, task = read_network(checkpoint, body, config, family, precision)
         crf = read_crf(body, list(filter(is_crf, weights.unused)), config.num_labels)
         unused = tuple(weight for weight in weights.unused if not (crf and is_crf(weight)))
-        model = replace(assemble(checkpoint, body, weights.network, family), crf=crf, task=task)
-        model = _with_labels(_with_language_heads(model, weights), labels, unused)
+        model = replace(_assemble(checkpoint, body, weights, family, task), crf=crf)
+        model = _with_labels(model, labels, unused)
         recipe = checkpoint.record.get("recipe")
         rule = subwords or ("first" if recipe and recipe["first_subwords"] else "all")
         model = replace(model, info=replace(model.info, subwords=rule, precision=precision))
         if model.tags and tagging == "characters":
             model = _with_character_head(model, device)
-        weights.network.to(device, getattr(torch, precision))
+        weights.network.to(device)
     if (labels or subwords) and not model.tags:
         note = Message("{name} doesn't tag, so no label order or subword rule was used.", name=short_name(name))
         model = replace(model, notes=(*model.notes, note))
@@ -92,10 +101,14 @@ def load_language_model(name: str | Path, *, device: str | None = None, progress
     return load_model(name, device=device, progress=progress)
 
 
-def assemble(checkpoint: Checkpoint, body: Checkpoint, network: Any, family: Family) -> Model:
+def _assemble(checkpoint: Checkpoint, body: Checkpoint, weights: Weights, family: Family, task: str | None) -> Model:
     """A model that doesn't tag yet, around a loaded network."""
-    config = network.config
-    tokenizer = read_tokenizer([checkpoint, body], config.vocab_size, family.causal)
+    network, config = weights.network, weights.network.config
+    own = read_tokenizer([checkpoint, body], config.vocab_size, family.causal)
+    with_first = own.with_first_token() if family.causal else own
+    if checkpoint.record:  # kattn trains a decoder with a first token
+        own = with_first
+    tokenizer = with_first if task in (None, "next") else own
     info = ModelInfo(
         name=checkpoint.name,
         revision="+".join(part.revision() for part in dict.fromkeys([checkpoint, body])),
@@ -107,6 +120,7 @@ def assemble(checkpoint: Checkpoint, body: Checkpoint, network: Any, family: Fam
         labels=(),
         subwords="all",
         signature=_signature(network, family),
+        own_frame=tokenizer.framed([]) != with_first.framed([]),
     )
     if not np.isfinite(info.signature).all():
         raise InputError(
@@ -115,21 +129,33 @@ def assemble(checkpoint: Checkpoint, body: Checkpoint, network: Any, family: Fam
             name=checkpoint.name,
         )
     network.eval().requires_grad_(False)
-    width = content_width(config, family, tokenizer)
-    return Model(info, checkpoint, network, tokenizer, family, width, notes=tokenizer.notes)
+    length = own_length(config, family, own)
+    # KLUE's tokenizer gives segment ids that its RoBERTa lacks, and PEFT keeps them from a question answerer.
+    has_segments = getattr(config, "type_vocab_size", 1) > 1 and checkpoint.adapter.get("task_type") != "QUESTION_ANS"
+    return Model(
+        info=info,
+        checkpoint=checkpoint,
+        network=network,
+        family=family,
+        tokenizer=tokenizer,
+        length=min(length, ATTENTION_POSITIONS),
+        own_tokenizer=own,
+        own_length=length,
+        task=None if task == "mask" and tokenizer.mask_id is None else task,
+        reads_segments=has_segments,
+        predicts_next_sentence=task == "mask" and family.name == "BERT" and not weights.made_up,
+        notes=tokenizer.notes,
+    )
 
 
 def token_layer_revision(model: Model) -> str:
-    """A character head belongs to the token layer that it was fitted onto, whatever the folder is called."""
-    weight = model.network.get_submodule(model.family.head[-1]).weight
+    """A character head belongs to the token layer that it was fitted onto, whatever its folder or its precision."""
+    name = f"{model.family.head[-1]}.weight"
+    weight = model.network.get_parameter(name)
+    if weight.dtype != torch.float32:
+        stored = stored_weights(base_of(model.checkpoint)) | stored_weights(model.checkpoint)
+        weight = stored.get(f"{PEFT_PREFIX}{name}", stored.get(name, weight))
     return hashlib.sha256(weight.detach().float().cpu().numpy().tobytes()).hexdigest()[:16]
-
-
-def _with_language_heads(model: Model, weights: Weights) -> Model:
-    if model.task != "mask":
-        return model
-    follows = model.family.name == "BERT" and not weights.made_up
-    return replace(model, task=None if model.tokenizer.mask_id is None else "mask", predicts_next_sentence=follows)
 
 
 def _with_labels(model: Model, order: str | None, unused: tuple[str, ...]) -> Model:

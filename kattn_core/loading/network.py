@@ -11,7 +11,9 @@ from typing import Any
 
 import torch
 import transformers
+from torch import Tensor
 from transformers import AutoConfig
+from transformers.modeling_utils import load_state_dict
 
 from kattn_core.attention.probe import IMPLEMENTATION
 from kattn_core.base.errors import InputError, first_line, is_out_of_memory
@@ -19,7 +21,7 @@ from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.families import Family, family_of
 from kattn_core.model.tokenizer import Tokenizer
 
-MAX_POSITIONS = 512  # attention grows with the square of a window
+ATTENTION_POSITIONS = 512  # attention grows with the square of a window
 _LOADING = RLock()  # transformers patches torch globally while it loads
 # Pretraining heads, other towers and saved buffers: none of them takes part in tagging.
 _NEVER_NEEDED = re.compile(
@@ -83,7 +85,9 @@ def read_config(checkpoint: Checkpoint) -> tuple[Any, Family]:
     return config, replace(family, causal=(family.causal and not looks_both_ways) or bool(stored.get("is_decoder")))
 
 
-def read_weights(auto_class: Any, checkpoint: Checkpoint, config: Any, probeable: bool = True) -> Weights:
+def read_weights(
+    auto_class: Any, checkpoint: Checkpoint, config: Any, probeable: bool = True, precision: str = "float32"
+) -> Weights:
     """Training leaves `probeable` off, and keeps transformers' own attention with its dropout."""
     is_deberta = config.model_type == "deberta-v2"
     options: dict[str, Any] = {"attn_implementation": IMPLEMENTATION} if probeable and not is_deberta else {}
@@ -92,7 +96,7 @@ def read_weights(auto_class: Any, checkpoint: Checkpoint, config: Any, probeable
     network, report = auto_class.from_pretrained(
         checkpoint.folder,
         config=config,
-        dtype=torch.float32,
+        dtype=getattr(torch, precision),
         trust_remote_code=False,
         weights_only=True,
         ignore_mismatched_sizes=True,
@@ -128,10 +132,18 @@ def read_weights(auto_class: Any, checkpoint: Checkpoint, config: Any, probeable
     return Weights(network, made_up, tuple(unused))
 
 
-def content_width(config: Any, family: Family, tokenizer: Tokenizer) -> int:
-    """How many content tokens fit in one pass."""
-    positions = config.max_position_embeddings - (config.pad_token_id + 1 if family.positions_follow_padding else 0)
-    return int(min(positions, MAX_POSITIONS)) - len(tokenizer.prefix) - len(tokenizer.suffix)
+def stored_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:
+    """As its files have them. They are mapped, so only those that are used are read."""
+    files = (load_state_dict(str(path), weights_only=True) for path in checkpoint.weights)
+    return {name: value for file in files for name, value in file.items()}
+
+
+def own_length(config: Any, family: Family, tokenizer: Tokenizer) -> int:
+    """How many positions it reads. A long model's tokenizer may say that it was tuned on fewer."""
+    positions: int = config.max_position_embeddings
+    if family.positions_follow_padding:
+        positions -= config.pad_token_id + 1
+    return min(positions, max(tokenizer.stated_length or positions, ATTENTION_POSITIONS))
 
 
 def is_klue_roberta(config: Any, tokenizer: Tokenizer) -> bool:

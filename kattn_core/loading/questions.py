@@ -11,20 +11,33 @@ from kattn_core.model.info import short_name
 from kattn_core.model.model import Model
 from kattn_core.store.journal import Journal, journal
 from kattn_core.tasks.asking import CorpusTargets
-from kattn_core.tasks.table import BLANK, Question
+from kattn_core.tasks.table import BLANK, TYPED_BLANK, Question
 
 
 def answering(model: Model, question: Question) -> Model:
     """A tuned model has lost its head for masked words, so such a question goes to the model that it was tuned from."""
-    if model.task == "mask" or not model.checkpoint.base or not (question.mask or BLANK in str(question.text)):
+    if model.task == "mask" or model.info.causal or not model.checkpoint.base or not _asks_for_a_word(model, question):
         return model
-    base = load_model(model.checkpoint.base, device=str(model.device), precision=model.info.precision)
+    base, tried = model, set()
+    while base.task != "mask":  # one tagger may have gone on from another
+        if not base.checkpoint.base or base.checkpoint.base in tried:
+            return model
+        tried.add(base.checkpoint.base)
+        base = load_model(base.checkpoint.base, device=str(model.device), precision=model.info.precision)
     note = Message(
         "{name} fills in no words, so the answer is that of its base, {base}.",
         name=short_name(model.info.name),
         base=short_name(base.info.name),
     )
     return replace(base, notes=(note, *base.notes))
+
+
+def _asks_for_a_word(model: Model, question: Question) -> bool:
+    """A classifier's text may hold ___ for other reasons, and so may a sentence whose name is pointed out."""
+    if question.span or question.entity or question.second:
+        return False
+    text = str(question.text)
+    return bool(question.mask or (TYPED_BLANK.search(text) if model.task == "name" else BLANK in text))
 
 
 def journal_of(question: Question, model: Model, asked: CorpusTargets, keep: bool) -> AbstractContextManager[Journal]:

@@ -31,7 +31,7 @@ _USUAL_MARKS = {
 _WITH_BERTS_MARKS = ("bert", "distilbert", "electra")
 
 
-def read_tokenizer_files(folder: Path, config: Json, name: str) -> TokenizerFiles:
+def read_tokenizer_files(folder: Path, config: Json, name: str, causal: bool = False) -> TokenizerFiles:
     settings: Json = {}
     for file in ("special_tokens_map.json", "tokenizer_config.json"):
         settings |= read_json(folder / file) if (folder / file).exists() else {}
@@ -54,10 +54,11 @@ def read_tokenizer_files(folder: Path, config: Json, name: str) -> TokenizerFile
         backend, settings = _by_transformers(folder, settings, "AutoTokenizer")
     marks = _marks(backend, settings, config)
     backend.add_special_tokens(list(marks.values()))
-    if {"cls", "sep"} <= marks.keys() and not backend.num_special_tokens_to_add(False):
+    if {"cls", "sep"} <= marks.keys() and not causal and not backend.num_special_tokens_to_add(False):
         first, last = ((marks[role], backend.get_vocab()[marks[role]]) for role in ("cls", "sep"))
         backend.post_processor = processors.BertProcessing(last, first)
-    return TokenizerFiles(backend, marks, tuple(notes))
+    length = settings.get("model_max_length")
+    return TokenizerFiles(backend, marks, tuple(notes), length if isinstance(length, int) else None)
 
 
 def _as_saved(folder: Path, settings: Json) -> Backend:
@@ -133,10 +134,8 @@ def read_tokenizer(checkpoints: Sequence[Checkpoint], embeddings: int, causal: b
     """From the first checkpoint that has one. The last is the model's body, which has `embeddings` tokens."""
     for checkpoint in checkpoints:
         if any(any(checkpoint.folder.glob(pattern)) for pattern in TOKENIZER_FILES):
-            tokenizer = Tokenizer(
-                read_tokenizer_files(checkpoint.folder, checkpoints[-1].config, checkpoint.name), causal
-            )
-            if not tokenizer.fits(embeddings):
+            files = read_tokenizer_files(checkpoint.folder, checkpoints[-1].config, checkpoint.name, causal)
+            if not (tokenizer := Tokenizer(files)).fits(embeddings):
                 raise InputError(
                     "The tokenizer of {name} has more tokens than the {count:,} of its model. Save the model's own "
                     "tokenizer in its folder.",

@@ -67,11 +67,19 @@ class Batch:
     content: Tensor
     offset: int
     segments: Tensor | None = None
+    causal: bool = False
+
+    @property
+    def linked(self) -> Tensor:
+        """The content that links look at. A decoder's first token is structural whatever it is, as heads rest there."""
+        if not self.causal:
+            return self.content
+        return self.content * (torch.arange(self.content.size(1), device=self.content.device) > 0)
 
     def repeated(self, copies: int) -> "Batch":
         ids, mask, content = (values.repeat(copies, 1) for values in (self.ids, self.mask, self.content))
         segments = None if self.segments is None else self.segments.repeat(copies, 1)
-        return Batch(list(self.rows) * copies, ids, mask, content, self.offset, segments)
+        return replace(self, rows=list(self.rows) * copies, ids=ids, mask=mask, content=content, segments=segments)
 
     def cell_mask(self, cells: Sequence[Iterable[tuple[int, int]]]) -> Tensor:
         """[row, 1, query, key] at the model's positions, from each row's cells among its sentence's tokens."""
@@ -116,25 +124,11 @@ class Batch:
         return rows
 
 
-def padded(rows: Sequence[BatchRow], tokenizer: Tokenizer, device: torch.device) -> Batch:
+def padded(rows: Sequence[BatchRow], tokenizer: Tokenizer, device: torch.device, causal: bool) -> Batch:
     framed = [tokenizer.framed(row.ids) for row in rows]
     length, offset = max(map(len, framed)), len(tokenizer.prefix)
     ids = torch.tensor([row + [tokenizer.pad_id] * (length - len(row)) for row in framed])
     positions = torch.arange(length)
     mask = positions < torch.tensor([len(row) for row in framed])[:, None]
     content = (positions >= offset) & (positions < torch.tensor([offset + len(row.ids) for row in rows])[:, None])
-    return Batch(rows, ids.to(device), mask.long().to(device), content.float().to(device), offset)
-
-
-def joined(texts: Sequence[Sequence[int]], tokenizer: Tokenizer, device: torch.device, has_segments: bool) -> Batch:
-    """The ids of one text, or of a pair with the model's marks between them, as one row."""
-    first, *others = texts
-    between, segment = tokenizer.pair_frame if others else ((), 0)
-    ids = [*first, *between, *(token_id for second in others for token_id in second)]
-    batch = padded([BatchRow(0, Window(0, len(ids), range(len(ids))), ids)], tokenizer, device)
-    first_end = batch.offset + len(first)
-    batch.content[0, first_end : first_end + len(between)] = 0
-    if not (segment and has_segments):
-        return batch
-    is_second = torch.arange(batch.ids.size(1), device=device) >= first_end + min(1, len(between))
-    return replace(batch, segments=segment * is_second.long()[None])
+    return Batch(rows, ids.to(device), mask.long().to(device), content.float().to(device), offset, causal=causal)

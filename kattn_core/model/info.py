@@ -17,6 +17,7 @@ class ModelInfo:
     """`labels` is empty for a model that can't tag. `signature` is a fixed sample of its weights.
 
     `character_head` is the revision of the head that its tags come from, and is empty if they come from its tokens.
+    `own_frame` is set for a decoder whose attention is read in its tokenizer's frame, where that isn't one first token.
     """
 
     name: str
@@ -31,12 +32,14 @@ class ModelInfo:
     signature: tuple[float, ...]
     precision: str = "float32"
     character_head: str = ""
+    own_frame: bool = False
 
     @property
     def identity(self) -> Json:
         """What its outputs depend on. Its name is no part of that."""
         names = ("revision", "labels", "subwords", "precision", "character_head")
-        return {name: getattr(self, name) for name in names}
+        identity = {name: getattr(self, name) for name in names}
+        return identity | {"own_frame": True} if self.own_frame else identity
 
     @property
     def revisions(self) -> dict[str, str]:

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, TypeVar
 
 import torch
@@ -13,7 +14,7 @@ from kattn_core.base.arrays import Head
 from kattn_core.base.errors import InputError, is_out_of_memory
 from kattn_core.base.wording import Message, flag
 from kattn_core.corpora import label_order
-from kattn_core.model.batches import Batch, BatchRow, Outputs, joined, padded
+from kattn_core.model.batches import Batch, BatchRow, Outputs, padded
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.families import Family
 from kattn_core.model.info import ModelInfo, short_name
@@ -28,6 +29,7 @@ from kattn_core.text.windows import Window, windows
 
 T = TypeVar("T")
 _TOKEN_BUDGET = {"cpu": 1024, "mps": 4096, "cuda": 8192}
+_NO_FIRST_MARK = Message("This decoder has no BOS or EOS token before the text, so its heads rest on its first token.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +38,9 @@ class Model:
 
     `task` is what its trained head does, if it has one. `guessed_subwords` is set when nobody said that it was trained
     on first subwords, but its tags show it.
+
+    For studying attention it reads up to `length` positions at once, and a decoder that only models language gets a
+    first token. An answer comes from `answering`, which has `own_tokenizer` and `own_length` in their place.
     """
 
     info: ModelInfo
@@ -43,8 +48,11 @@ class Model:
     network: Any
     tokenizer: Tokenizer
     family: Family
-    width: int
+    length: int
+    own_tokenizer: Tokenizer
+    own_length: int
     task: str | None = None
+    reads_segments: bool = False
     predicts_next_sentence: bool = False
     why_not_tagging: Message | None = None
     notes: tuple[Message, ...] = ()
@@ -58,6 +66,18 @@ class Model:
     @property
     def device(self) -> torch.device:
         return torch.device(self.network.device)
+
+    @property
+    def width(self) -> int:
+        """How many content tokens fit in one pass."""
+        return self.length - len(self.tokenizer.prefix) - len(self.tokenizer.suffix)
+
+    @cached_property
+    def answering(self) -> "Model":
+        """The model as plain transformers runs it: with nothing added to its input, and up to its own length."""
+        if (self.tokenizer, self.length) == (self.own_tokenizer, self.own_length):
+            return self
+        return replace(self, tokenizer=self.own_tokenizer, length=self.own_length)
 
     @property
     def tags(self) -> bool:
@@ -112,6 +132,15 @@ class Model:
         """What every result says of the model and of how it read these sentences. Refuses if it can't read them."""
         name = short_name(self.info.name)
         notes = [*coverage_notes(name, sentences), *self.notes]
+        if self.info.causal and not self.tokenizer.prefix:
+            notes.append(_NO_FIRST_MARK)
+        elif self.tokenizer.prefix != self.own_tokenizer.prefix:
+            notes.append(
+                Message(
+                    "To show this decoder's attention, kattn puts {token} before the text, for its heads to rest on.",
+                    token=self.tokenizer.pieces(self.tokenizer.prefix)[0],
+                )
+            )
         if self.guessed_subwords:
             notes.append(
                 Message(
@@ -138,16 +167,23 @@ class Model:
         return windows(len(tokens), self.width)
 
     def batch(self, rows: Sequence[BatchRow]) -> Batch:
-        return padded(rows, self.tokenizer, self.device)
+        return padded(rows, self.tokenizer, self.device, self.info.causal)
 
     def batch_of(self, tokens: Tokens, window: Window) -> Batch:
         return self.batch([BatchRow(0, window, tokens.ids[window.start : window.end])])
 
     def batch_of_texts(self, texts: Sequence[Tokens]) -> Batch:
         """One text, or a pair, as one row."""
-        # KLUE's tokenizer gives a second text segment 1, which its RoBERTa doesn't have.
-        has_segments = getattr(self.network.config, "type_vocab_size", 1) > 1
-        return joined([tokens.ids for tokens in texts], self.tokenizer, self.device, has_segments)
+        first, *others = (tokens.ids for tokens in texts)
+        between, segment = self.tokenizer.pair_frame if others else ((), 0)
+        ids = [*first, *between, *chain(*others)]
+        batch = self.batch([BatchRow(0, Window(0, len(ids), range(len(ids))), ids)])
+        first_end = batch.offset + len(first)
+        batch.content[0, first_end : first_end + len(between)] = 0
+        if not (segment and self.reads_segments):
+            return batch
+        is_second = torch.arange(batch.ids.size(1), device=self.device) >= first_end + min(1, len(between))
+        return replace(batch, segments=segment * is_second.long()[None])
 
     def room_for(self, texts: int) -> int:
         """How many content tokens fit in one pass over one text, or over a pair."""
@@ -183,7 +219,9 @@ class Model:
         """The one forward path. `probe` reaches the attention function, and `body` stands in for the model's own."""
         body = self.network.base_model if body is None else body
         segments = {} if batch.segments is None else {"token_type_ids": batch.segments}
-        return body(input_ids=batch.ids, attention_mask=batch.mask, probe=probe, **segments)
+        encoded = body(input_ids=batch.ids, attention_mask=batch.mask, probe=probe, **segments)
+        self._refuse_overflow(encoded.last_hidden_state)
+        return encoded
 
     def states(self, batch: Batch, probe: Any = None, body: Any = None) -> Tensor:
         """The last hidden states as [row, position, width]."""
@@ -198,11 +236,14 @@ class Model:
             encoded.last_hidden_state = encoded.last_hidden_state[:, list(at)]
         answering.forward = lambda *_, **__: encoded
         network = with_module(self.network, self.network.base_model_prefix, answering)
-        return network(input_ids=batch.ids, attention_mask=batch.mask)
+        outputs = network(input_ids=batch.ids, attention_mask=batch.mask)
+        self._refuse_overflow(outputs[0])
+        return outputs
 
     def logits(self, states: Tensor) -> Tensor:
         for name in self.family.head:
             states = self.network.get_submodule(name)(states)
+        self._refuse_overflow(states)
         return states.float()
 
     def outputs(self, batch: Batch, probe: Any = None, body: Any = None) -> Outputs:
@@ -212,6 +253,15 @@ class Model:
             return Outputs(states[..., :0].float())
         features = self.character_head.project(states.float()) if self.character_head else None
         return Outputs(self.logits(states), features)
+
+    def _refuse_overflow(self, values: Tensor) -> None:
+        """bfloat16 has float32's range, so only float16 can overflow in a sound model."""
+        if self.info.precision == "float16" and not values.detach().isfinite().all():
+            raise InputError(
+                "The numbers inside {name} overflow in float16, which ends at 65,504. Use the precision bfloat16 or "
+                "float32.",
+                name=short_name(self.info.name),
+            )
 
 
 def with_module(module: Any, path: str, new: torch.nn.Module) -> Any:

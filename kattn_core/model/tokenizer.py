@@ -1,5 +1,6 @@
 """Text to `Tokens` with a checkpoint's own tokenizer, safely from any thread."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 import tokenizers
+from tokenizers.processors import TemplateProcessing
 
 from kattn_core.base.wording import Message
 from kattn_core.text.tokens import Tokens
@@ -15,18 +17,25 @@ from kattn_core.text.unicode import EMOJI, as_read, is_blank
 
 @dataclass(frozen=True)
 class TokenizerFiles:
-    """`marks` holds the piece for each role that it has: unk, pad, mask, cls, sep, bos and eos."""
+    """`marks` holds the piece for each role that it has: unk, pad, mask, cls, sep, bos and eos.
+
+    `stated_length` is its `model_max_length`, if it has one.
+    """
 
     backend: tokenizers.Tokenizer
     marks: dict[str, str]
     notes: tuple[Message, ...] = ()
+    stated_length: int | None = None
 
 
 class Tokenizer:
-    """Its backend is set up once, since changing it races between threads."""
+    """`prefix` and `suffix` are the structural ids around a text, and `pair_frame` those between two, with the segment
+    id of the second. Its backend is set up once, since changing it races between threads.
+    """
 
-    def __init__(self, files: TokenizerFiles, causal: bool = False) -> None:
+    def __init__(self, files: TokenizerFiles) -> None:
         self._backend, self._marks, self.notes = files.backend, files.marks, files.notes
+        self.stated_length = files.stated_length
         self._backend.no_padding()
         self._backend.no_truncation()
         self._backend.encode_special_tokens = True
@@ -35,12 +44,15 @@ class Tokenizer:
         self._ids = {role: self._backend.token_to_id(piece) or 0 for role, piece in files.marks.items()}
         self.pad_id: int = self._ids.get("pad", 0)
         self.mask_id: int | None = self._ids.get("mask")
-        self.prefix, self.suffix = self._structural_ids(causal)
-        if causal and not self.prefix:
-            note = Message(
-                "This decoder has no BOS or EOS token to put first, so its heads rest on the sentence's first token."
-            )
-            self.notes = (*self.notes, note)
+        self.prefix, self.suffix = self._own_frame()
+        self.pair_frame = self._own_pair_frame()
+
+    def with_first_token(self) -> "Tokenizer":
+        """For a decoder: BOS or else EOS comes before a text, for its heads to rest on, and nothing comes after."""
+        changed = copy.copy(self)
+        changed.prefix = tuple(self._ids[role] for role in ("bos", "eos") if role in self._ids)[:1]
+        changed.suffix = ()
+        return changed
 
     @cached_property
     def source(self) -> Any:
@@ -48,7 +60,11 @@ class Tokenizer:
         from transformers import PreTrainedTokenizerFast
 
         marks = {f"{role}_token": piece for role, piece in self._marks.items()}
-        return PreTrainedTokenizerFast(tokenizer_object=self._backend.from_str(self._backend.to_str()), **marks)
+        backend = self._backend.from_str(self._backend.to_str())
+        if (self.prefix, self.suffix) != self._own_frame():
+            first = list(zip(self.pieces(self.prefix), self.prefix, strict=True))
+            backend.post_processor = TemplateProcessing([*dict(first), "$A"], special_tokens=first)
+        return PreTrainedTokenizerFast(tokenizer_object=backend, **marks)
 
     def fits(self, embeddings: int) -> bool:
         """A special token past the end does no harm unless it frames or pads a sentence, as no text gives it."""
@@ -78,15 +94,6 @@ class Tokenizer:
     def count(self, text: str) -> int:
         """About how many tokens `text` has, quickly."""
         return len(self._backend.encode(as_read(text).text, add_special_tokens=False))
-
-    @cached_property
-    def pair_frame(self) -> tuple[Sequence[int], int]:
-        """The structural ids between two sentences, and the segment id of the second."""
-        if not self.suffix:  # a decoder reads a pair as one text
-            return (), 0
-        probe = self._backend.encode("a", "a", add_special_tokens=True)
-        first_end = len(self.prefix) + self.count("a")
-        return probe.ids[first_end : len(probe) - len(self.suffix) - self.count("a")], probe.type_ids[-1]
 
     def framed(self, ids: Sequence[int]) -> list[int]:
         """Content ids between the structural ones that the model expects."""
@@ -120,9 +127,12 @@ class Tokenizer:
                 left, right = (offset + place for place in token.offsets)
                 yield token.id, token.value, min(left, end - 1), min(right, end)
 
-    def _structural_ids(self, causal: bool) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        if causal:
-            return tuple(self._ids[role] for role in ("bos", "eos") if role in self._ids)[:1], ()
+    def _own_frame(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
         probe = self._backend.encode("a 가", add_special_tokens=True)
         content = [index for index, special in enumerate(probe.special_tokens_mask) if not special]
         return tuple(probe.ids[: content[0]]), tuple(probe.ids[content[-1] + 1 :])
+
+    def _own_pair_frame(self) -> tuple[Sequence[int], int]:
+        probe = self._backend.encode("a", "a", add_special_tokens=True)
+        first_end = len(self.prefix) + self.count("a")
+        return probe.ids[first_end : len(probe) - len(self.suffix) - self.count("a")], probe.type_ids[-1]

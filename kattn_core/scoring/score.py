@@ -38,7 +38,7 @@ def score_sentences(
     grammar: bool = True,
 ) -> list[Scored]:
     """The sentences' own spans if `settings.spans` is gold, and otherwise those that the model finds."""
-    outputs = empty_outputs(model, tokens)
+    outputs, predicts = empty_outputs(model, tokens), settings.spans != "gold"
     scored: dict[int, Scored] = {}
     tagged: dict[int, Tagged] = {}
 
@@ -47,7 +47,7 @@ def score_sentences(
         tagged.update(zip(numbers, readings, strict=True))
 
     def plan(number: int) -> None:
-        sentence = replace(sentences[number], spans=tagged[number].spans) if number in tagged else sentences[number]
+        sentence = replace(sentences[number], spans=tagged[number].spans) if predicts else sentences[number]
         scored[number] = unscored(model, sentence, tokens[number], patterns, settings, grammar)
 
     def with_known_spans(batch: Batch) -> None:
@@ -72,12 +72,12 @@ def score_sentences(
         gather.write()
 
     for number in range(len(sentences)):
-        if settings.spans == "gold":
-            plan(number)
-        elif len(model.windows(tokens[number])) != 1:  # its windows may fall into different batches
+        # Its windows may fall into different batches, and the model may read it whole for its tags.
+        if (predicts or model.tags) and len(model.windows(tokens[number])) != 1:
             [tagged[number]] = tag(model, [tokens[number]])
+        if number in tagged or not predicts:
             plan(number)
-    for _ in model.each_batch(tokens, with_known_spans if settings.spans == "gold" else with_predicted_spans):
+    for _ in model.each_batch(tokens, with_predicted_spans if predicts else with_known_spans):
         pass
     if model.tags:
         read([number for number in scored if number not in tagged])

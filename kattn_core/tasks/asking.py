@@ -30,7 +30,7 @@ class CorpusTargets:
 
 def target_of(model: Model, question: Question) -> Target:
     """With notes on whatever of the texts it leaves out."""
-    task = TASKS[task_of(model)]
+    model, task = model.answering, TASKS[task_of(model)]
     settings = {setting for other in TASKS.values() for setting in other.takes} - {"keep_paragraphs"}
     if unused := sorted(question.changed().keys() & settings - set(task.takes)):
         raise InputError(

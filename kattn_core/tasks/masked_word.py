@@ -1,6 +1,5 @@
 """The `mask` task: which filler goes in a hidden stretch of a sentence."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,14 +10,13 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, flag
 from kattn_core.model.batches import Batch, Outputs
 from kattn_core.model.model import Model
-from kattn_core.tasks.table import BLANK, Question
+from kattn_core.tasks.table import BLANK, TYPED_BLANK, Question
 from kattn_core.tasks.texts import continuation, cropped, require_known, window_around
 from kattn_core.text.locating import same_text
 from kattn_core.text.sentence import Span
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.typed import check_spans
 
-_TYPED_BLANK = re.compile(rf"{BLANK}|\[MASK\]|<mask>|_{{3,}}")
 _NO_BLANK = Message(
     "This model fills in a hidden word, and the text has none. {remedy}",
     remedy=flag(
@@ -72,7 +70,7 @@ def ask(model: Model, question: Question) -> MaskedWord:
     if hidden is None:
         raise InputError(_NO_BLANK)
     written = text[hidden.start : hidden.end]
-    filler = question.answer or (question.against if _TYPED_BLANK.fullmatch(written) else written)
+    filler = question.answer or (question.against if TYPED_BLANK.fullmatch(written) else written)
     target = masked(model, text, hidden, filler)
     wanted, rival = (_filler_ids(model, text, hidden, answer) for answer in (question.answer, question.against))
     if rival and len(rival) != len(target.masked):
@@ -92,7 +90,10 @@ def masked(model: Model, text: str, hidden: Span, filler: str | None) -> MaskedW
     before, mask_id = text[: hidden.start], model.tokenizer.mask_id or 0
     left = model.tokenizer(before.rstrip())
     middle = continuation(model, before, filler) if filler else Tokens(BLANK, (mask_id,), (0,), (1,))
-    right = continuation(model, before + (filler or "0"), text[hidden.end :])
+    if TYPED_BLANK.fullmatch(text[hidden.start : hidden.end]):  # as a tokenizer reads what follows its own mask
+        right = model.tokenizer(text[hidden.end :])
+    else:
+        right = continuation(model, before + (filler or "0"), text[hidden.end :])
     if not middle.anchored:
         raise InputError(
             "No token starts in characters {start} to {end}. Choose a wider stretch.",
@@ -123,7 +124,7 @@ def masked(model: Model, text: str, hidden: Span, filler: str | None) -> MaskedW
 
 
 def _typed_blank(text: str) -> Span | None:
-    blanks = [Span(*blank.span(), "") for blank in _TYPED_BLANK.finditer(text)]
+    blanks = [Span(*blank.span(), "") for blank in TYPED_BLANK.finditer(text)]
     if len(blanks) > 1:
         raise InputError("The text has {count} blanks. Keep the one to ask about.", count=len(blanks))
     return blanks[0] if blanks else None

@@ -21,7 +21,7 @@ class NextToken(Target):
 
     @property
     def deciding(self) -> list[int]:
-        return self.positions[0][-1:]
+        return [self.batch.ids.size(1) - 1]
 
     def written(self, options: Sequence[int]) -> str:
         """With the space that it opens with. A token that is only part of a character goes by its piece."""

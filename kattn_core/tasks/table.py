@@ -1,5 +1,6 @@
 """The table of tasks, and the question that a user puts to one. No torch."""
 
+import re
 from dataclasses import dataclass
 
 from kattn_core.base.errors import InputError
@@ -9,6 +10,8 @@ from kattn_core.text.sentence import Span
 from kattn_core.text.typed import check_text, parse_spans, write_spans
 
 BLANK = "▢"
+TYPED_BLANK = re.compile(rf"{BLANK}|\[MASK\]|<mask>|_{{3,}}")
+NO_ANSWER = "no answer"  # of a question answerer
 
 
 @dataclass(frozen=True)

@@ -21,10 +21,12 @@ class TextClass(Target):
 
     @property
     def deciding(self) -> list[int]:
-        length = self.batch.ids.size(1)
-        if getattr(self.model.network.config, "classifier_pooling", "") == "mean":
-            return list(range(length))
-        return [length - 1] if self.model.info.causal else [0]
+        config, ids = self.model.network.config, self.batch.ids[0].tolist()
+        if getattr(config, "classifier_pooling", "") == "mean":
+            return list(range(len(ids)))
+        if not self.model.info.causal:
+            return [0]
+        return [max((position for position, token in enumerate(ids) if token != config.pad_token_id), default=0)]
 
     def written(self, options: Sequence[int]) -> str:
         return class_names(self.model)[options[0]]
@@ -84,7 +86,8 @@ def _fitted(model: Model, texts: Sequence[str]) -> dict[str, Any]:
     """Texts that don't fit lose their ends, the longer first, as when such models are trained."""
     whole = [readable(model, text) for text in texts]
     lengths = [len(tokens) for tokens in whole]
+    shorter_first = sorted(range(len(whole)), key=lengths.__getitem__)  # it loses a tie, as in transformers
     while sum(lengths) > model.room_for(len(whole)):
-        lengths[lengths.index(max(lengths))] -= 1
+        lengths[max(shorter_first, key=lengths.__getitem__)] -= 1
     kept = tuple(cropped(tokens, 0, length)[0] for tokens, length in zip(whole, lengths, strict=True))
     return {"texts": kept, "offsets": (0,) * len(kept)}

@@ -189,8 +189,8 @@ def test_labels_o_b_i_are_one_unnamed_type(tmp_path, sample):
 
 
 def test_a_decoder_with_no_bos_or_eos_gets_a_result_and_a_note(tmp_path):
-    source = hf.PreTrainedTokenizerFast(tokenizer_object=tiny.tokenizer("bytes").backend_tokenizer)
-    model = kattn.load_model(tiny.save(tmp_path, "llama", source=source))
+    source = hf.PreTrainedTokenizerFast(tokenizer_object=tiny.tokenizer("unframed bytes").backend_tokenizer)
+    model = kattn.load_model(tiny.save(tmp_path, "llama", hf.AutoModelForCausalLM, source=source))
     result = kattn.analyze(model, TEXT, spans=[Span(0, 2, "LC")])
     assert result.tokens[0].position == 0 and result.of("alignment")
     assert any("no BOS or EOS" in note for note in result.notes)

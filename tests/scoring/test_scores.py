@@ -76,7 +76,8 @@ def reference(network, model, sentence):
     """The paper's scores in a plain loop over transformers' own attention."""
     tokens = model.tokenizer(sentence.text)
     full = torch.cat(network(tiny.ids_of(model, sentence.text), output_attentions=True).attentions).double().numpy()
-    a = full[:, :, 1 : len(tokens) + 1, 1 : len(tokens) + 1]
+    content = slice(len(model.tokenizer.prefix), len(model.tokenizer.prefix) + len(tokens))
+    a = full[:, :, content, content]
     a = a / a.sum(axis=-1, keepdims=True)
     spans = [[t for t in tokens.anchored if span.start <= tokens.starts[t] < span.end] for span in sentence.spans]
     spans = [span for span in spans if span]
@@ -115,9 +116,8 @@ def test_norm_weighting_uses_each_heads_slice_of_the_output_projection(family, f
     width = layer.values.size(-1)
     alone = torch.zeros(layer.values.size(2), model.info.heads * width)
     alone[:, 2 * width : 3 * width] = layer.values[0, 2]
-    weighted = (layer.weights[0, 2] * (projection(alone) - projection(0 * alone)).norm(dim=-1))[
-        1 : size + 1, 1 : size + 1
-    ]
+    content = slice(len(model.tokenizer.prefix), len(model.tokenizer.prefix) + size)
+    weighted = (layer.weights[0, 2] * (projection(alone) - projection(0 * alone)).norm(dim=-1))[content, content]
     result = kattn.attend(model, text, weighting="norm").weights[1, 2]
     np.testing.assert_allclose(result, weighted / weighted.sum(dim=-1, keepdim=True), atol=1e-5)
 

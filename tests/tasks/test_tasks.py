@@ -55,8 +55,7 @@ def plain_answer(task, name, text, second=None):
         inputs = source(text.replace("▢", source.mask_token), return_tensors="pt")
         [logits] = network(**inputs).logits[inputs["input_ids"] == source.mask_token_id]
     elif task == "next":
-        ids = [source.bos_token_id, *source(text, add_special_tokens=False)["input_ids"]]
-        logits = network(torch.tensor([ids])).logits[0, -1]
+        logits = network(**source(text, return_tensors="pt")).logits[0, -1]
     elif task == "class":
         [logits] = network(**source(text, second, return_tensors="pt")).logits
         best = int(logits.argmax())
@@ -65,11 +64,11 @@ def plain_answer(task, name, text, second=None):
         inputs = source(text, second, return_tensors="pt", return_offsets_mapping=True)
         passage = [place for place, sequence in enumerate(inputs.sequence_ids()) if sequence == 1]
         offsets, outputs = inputs.pop("offset_mapping")[0, passage], network(**inputs)
-        starts, ends = outputs.start_logits[0, passage], outputs.end_logits[0, passage]
-        pairs = ((first, last) for first in range(len(passage)) for last in range(first, min(first + 30, len(passage))))
-        first, last = max(pairs, key=lambda pair: starts[pair[0]] + ends[pair[1]])
+        starts, ends = outputs.start_logits[0, [0, *passage]], outputs.end_logits[0, [0, *passage]]
+        pairs = [(first, last) for first in range(1, len(starts)) for last in range(first, len(starts))[:30]]
+        first, last = max([*pairs, (0, 0)], key=lambda pair: starts[pair[0]] + ends[pair[1]])
         return (
-            second[offsets[first, 0] : offsets[last, 1]],
+            second[offsets[first - 1, 0] : offsets[last - 1, 1]] if first else "no answer",
             (margin_of(starts, first) + margin_of(ends, last)) / 2,
             None,
         )
@@ -131,16 +130,16 @@ def test_the_starters_base_says_why_one_particle_and_not_another(starter):
 
 
 @pytest.mark.parametrize(
-    ("task", "text", "second", "answer", "link"),
+    ("task", "text", "mask", "answer", "link"),
     [
-        ("mask", "어제 우리는 ▢에서 편지를 보냈다", None, "부산", (3, 4)),
-        ("next", "어제 민수에게 편지를", None, "민수", (3, 2)),
+        ("mask", "어제 우리는 서울에서 편지를 보냈다", (7, 9), "부산", (3, 4)),
+        ("next", "어제 민수에게 편지를", None, "민수", (5, 3)),
         ("class", "어제 우리는 민수에게 편지를 보냈다", None, "person", (0, 4)),
     ],
 )
-def test_the_planted_link_comes_first(task, text, second, answer, link, particle_reader, tmp_path):
+def test_the_planted_link_comes_first(task, text, mask, answer, link, particle_reader, tmp_path):
     model = kattn.load_model(planted.save_for_task(particle_reader.checkpoint.folder, tmp_path, task))
-    result = kattn.explain(model, text, second=second, cut=1)
+    result = kattn.explain(model, text, mask=mask, cut=1)
     first = result["links"][0]
     assert (result["answer"], first["layer"], first["head"], first["query"], first["key"]) == (
         answer,
@@ -167,7 +166,7 @@ def test_the_planted_link_comes_first_for_an_answer_in_a_passage(particle_reader
 @pytest.mark.parametrize(("task", "family"), [("class", "bert"), ("next", "llama"), ("next", "gpt2")])
 def test_the_lens_is_transformers_own_model_cut_short(task, family, task_model):
     model = task_model(task, family)
-    result, ids = kattn.explain(model, TEXT, cut=0), tiny.ids_of(model, TEXT)
+    result, ids = kattn.explain(model, TEXT, cut=0), tiny.ids_of(model.answering, TEXT)
     option = int(HEADS[task].from_pretrained(model.checkpoint.folder)(ids).logits.flatten(end_dim=-2)[-1].argmax())
     shallow = HEADS[task].from_pretrained(model.checkpoint.folder, num_hidden_layers=1).requires_grad_(False)
     wanted = margin_of(shallow(ids).logits.flatten(end_dim=-2)[-1], option)

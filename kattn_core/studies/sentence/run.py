@@ -109,8 +109,8 @@ def _tokens(model: Model, scored: Scored, offset: int) -> Iterator[TaggedToken]:
 def _notes(model: Model, scored: Scored) -> Iterator[Message]:
     if (count := len(model.windows(scored.layout.tokens))) > 1:
         yield Message(
-            "The sentence has {tokens} tokens and the model reads {width} at a time, so it was read in {windows} "
-            "overlapping windows.",
+            "The sentence has {tokens} tokens and attention is read {width} at a time, in {windows} overlapping "
+            "windows.",
             tokens=len(scored.layout.tokens),
             width=model.width,
             windows=count,

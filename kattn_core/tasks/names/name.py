@@ -46,6 +46,7 @@ class Name(Target):
     @staticmethod
     def of(model: Model, whole: Tokens, span: Span, against: str | None = None) -> "Name":
         """With the tags of the span's type, over the span's own tokens."""
+        model = model.answering
         members = [token for aligned in whole.align([span]) for token in aligned.tokens]
         labelled = labelled_tokens(whole, model.info.subwords)
         if not (judged := [token for token in members if token in labelled]):

@@ -27,7 +27,7 @@ def empty_outputs(model: Model, sentences: Sequence[Tokens]) -> list[SentenceOut
 
 
 def predict(model: Model, sentences: Sequence[Tokens], silenced: Sequence[Head] = ()) -> list[SentenceOutputs]:
-    outputs = empty_outputs(model, sentences)
+    model, outputs = model.answering, empty_outputs(model, sentences)
     silencing = scaled_heads(model.head_gates(silenced)) if silenced else None
 
     def work(batch: Batch) -> None:
