@@ -1,6 +1,6 @@
 """Requests and results to JSON and back. Users get messages as English; what is stored keeps them as data."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from types import UnionType
@@ -8,6 +8,7 @@ from typing import Any, TypeVar, get_args
 
 import numpy as np
 from cattrs import Converter
+from cattrs.gen import make_dict_structure_fn
 
 from kattn_core.base.arrays import Bools, Floats, plain
 from kattn_core.base.wording import Message
@@ -37,6 +38,7 @@ def _converter(stored: bool) -> Converter:
         )
     converter.register_unstructure_hook(range, lambda value: [value[0], value[-1]])
     converter.register_structure_hook(range, lambda value, _: range(value[0], value[1] + 1))
+    converter.register_structure_hook_factory(lambda kind: hasattr(kind, "upgrade"), _upgrading)
     # A class with a stored form of its own.
     converter.register_structure_hook_func(
         lambda kind: hasattr(kind, "from_stored"), lambda value, kind: kind.from_stored(value)
@@ -50,6 +52,12 @@ def _converter(stored: bool) -> Converter:
     converter.register_structure_hook(Message, lambda value, _: Message.from_stored(value))
     converter.register_unstructure_hook(Message, Message.to_stored if stored else str)
     return converter
+
+
+def _upgrading(kind: Any, converter: Converter) -> Callable[[Any, Any], Any]:
+    """For a class whose `upgrade` brings what an earlier release stored to today's fields."""
+    structure = make_dict_structure_fn(kind, converter)
+    return lambda stored, _: structure(kind.upgrade(stored), kind)
 
 
 def _class_among(classes: tuple[Any, ...], stored: Mapping[str, Any]) -> Any:

@@ -1,9 +1,22 @@
-"""Numbers as text for a table, which a CSV still gets as numbers."""
+"""Numbers, heads and answers as text. A table's CSV still gets the numbers."""
 
 from collections.abc import Iterable
 
 from kattn_core.base.arrays import Head, head_name
+from kattn_core.base.wording import Message, say, worded
 from kattn_core.stats.bootstrap import Interval
+from kattn_core.text.bio import OUTSIDE
+from kattn_core.text.types import klue_name
+
+_KINDS = {
+    "PS": Message("a person"),
+    "LC": Message("a place"),
+    "OG": Message("an organisation"),
+    "DT": Message("a date"),
+    "TI": Message("a time"),
+    "QT": Message("a quantity"),
+    OUTSIDE: Message("no name"),
+}
 
 
 class Cell(str):
@@ -59,3 +72,11 @@ def _formatted(value: float | None, spec: str) -> Cell:
 def _joined(value: float | None, low: float | None, high: float | None, spec: str) -> Cell:
     middle, left, right = (_formatted(figure, spec) for figure in (value, low, high))
     return cell(middle if "–" in (middle, left) else f"{middle} [{left}, {right}]", value=value, low=low, high=high)
+
+
+def answer_words(task: str, answer: str) -> str:
+    """An answer as it stands in a sentence."""
+    if task != "name" or answer.endswith(")"):
+        return answer if task == "name" else f"“{answer.strip() or repr(answer)}”"
+    kind = _KINDS.get(klue_name(answer))
+    return worded(kind) if kind else say("a name of type {kind}", kind=answer)

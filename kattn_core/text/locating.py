@@ -6,6 +6,7 @@ from os.path import commonprefix
 
 from kattn_core.base.errors import InputError
 from kattn_core.text.morphemes import morphemes
+from kattn_core.text.particles import fitted, is_particle
 from kattn_core.text.sentence import Span
 from kattn_core.text.unicode import has_hangul
 
@@ -21,7 +22,7 @@ def located(text: str, span: Span, edited: str) -> Span:
         first, last = (covering := [word for word in new_words if word.overlaps(same)])[0], covering[-1]
         # 대전 is not the name in 대전역, nor in 남대전.
         start = same.start if prefix or not edited[first.start : same.start].isalnum() else first.start
-        return Span(start, _stem_end(edited, same.end, last.end, suffix), span.type)
+        return Span(start, _kept_end(edited, same, last.end, suffix), span.type)
     if not (places := _counterparts(text, edited, name_words)):
         raise InputError(
             "The name “{name}” is gone from your edit. Change it or its context, but keep a name there.",
@@ -96,15 +97,36 @@ def _proper_end(text: str, word: Span) -> int:
     return next((piece.end for piece in opening), word.start)
 
 
+def _kept_end(text: str, same: Span, word_end: int, old_suffix: str) -> int:
+    """Where a name whose text is still there ends. It takes in a noun, but never what replaces its particle."""
+    end, rest = _stem_end(text, same.end, word_end, old_suffix), _unpunctuated(text[same.end : word_end])
+    if end == same.end or not has_hangul(text):
+        return end
+    if not (endings := _endings(old_suffix)):
+        is_misfit = is_particle(rest) and fitted(rest, text[same.start : same.end]) != rest
+        return same.end if is_misfit else end
+    has_noun = rest.endswith(endings) or (end < same.end + len(rest) and not is_particle(rest))
+    return end if has_noun else same.end
+
+
+def _endings(suffix: str) -> tuple[str, ...]:
+    """What followed a name in its word, in the forms that it takes after a consonant and a vowel."""
+    ending = _unpunctuated(suffix)
+    return (ending, fitted(ending, "강"), fitted(ending, "가")) if ending else ()
+
+
+def _unpunctuated(ending: str) -> str:
+    return re.sub(r"('s)?[^\w%]*$", "", ending)
+
+
 def _stem_end(text: str, earliest: int, word_end: int, old_suffix: str) -> int:
     """Where a name ends in its word, from `earliest` on: before the ending that it had, or before a new one."""
     if earliest == word_end or text[earliest:word_end] == old_suffix:
         return earliest
-    ends = [word_end]
-    if old_suffix and text[earliest:word_end].endswith(old_suffix):
-        ends.append(word_end - len(old_suffix))
+    rest = _unpunctuated(text[earliest:word_end])
+    ends = [earliest + len(rest.removesuffix(ending)) for ending in ("", *_endings(old_suffix))]
     for piece in morphemes(text) if has_hangul(text) else ():
         is_title = text[piece.start : piece.end] in _TITLES and piece.type == "NNB"
         if earliest <= piece.start < word_end and (is_title or piece.type.startswith(_AFTER_A_NAME)):
             ends.append(piece.start)
-    return min(*ends, earliest + len(re.sub(r"('s)?[^\w%]*$", "", text[earliest:word_end])))
+    return min(ends)

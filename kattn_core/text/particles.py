@@ -22,6 +22,11 @@ def particle_end(text: str, end: int) -> int:
     return end
 
 
+def is_particle(ending: str) -> bool:
+    """Whether it is particles alone, after some noun. In its own sentence Kiwi misses one of the wrong form."""
+    return any(particle_end(noun + ending, len(noun)) == len(noun + ending) for noun in ("사람", "친구"))
+
+
 def without_particle(text: str, span: Span) -> Span:
     """The span up to any particles that it ends with."""
     starts = (piece.start for piece in morphemes(text) if span.start < piece.start < span.end)

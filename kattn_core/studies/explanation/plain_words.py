@@ -9,22 +9,13 @@ from string import punctuation
 
 import numpy as np
 
-from kattn_core.base.wording import Message, say, worded
-from kattn_core.figures.cells import number, percent
+from kattn_core.base.wording import say
+from kattn_core.figures.cells import answer_words, number, percent
 from kattn_core.studies.explanation.result import Explanation
 from kattn_core.tasks.table import BLANK
 from kattn_core.text.bio import OUTSIDE
-from kattn_core.text.types import klue_name
+from kattn_core.text.sentence import Entity
 
-_KINDS = {
-    "PS": Message("a person"),
-    "LC": Message("a place"),
-    "OG": Message("an organisation"),
-    "DT": Message("a date"),
-    "TI": Message("a time"),
-    "QT": Message("a quantity"),
-    OUTSIDE: Message("no name"),
-}
 _LEAST_SHARE, _LEAST_EFFECT = 0.05, 0.2  # in logits, for a word and for a particle
 _LEAST_PART, _LARGE_PART = 0.1, 0.25  # of the words' shares
 
@@ -64,14 +55,6 @@ def lead(result: Explanation) -> str:
     return " ".join([*(_on_a_name(result) if result.entity else _on_an_answer(result)), *_on_words(result)])
 
 
-def answer_words(task: str, answer: str) -> str:
-    """An answer as it stands in a sentence."""
-    if task != "name" or answer.endswith(")"):
-        return answer if task == "name" else f"“{answer.strip() or repr(answer)}”"
-    kind = _KINDS.get(klue_name(answer))
-    return worded(kind) if kind else say("a name of type {kind}", kind=answer)
-
-
 def _sureness(result: Explanation) -> str:
     if not 0.001 <= result.confidence <= 0.999:
         return say("over 99.9%") if result.confidence > 0.5 else say("under 0.1%")
@@ -81,15 +64,13 @@ def _sureness(result: Explanation) -> str:
 def _on_a_name(result: Explanation) -> Iterator[str]:
     assert result.entity is not None
     name, kind = result.entity.text, answer_words("name", result.entity.type)
+    there = [entity for entity in result.entities if entity.span.overlaps(result.entity.span)]
     if result.given:
         yield say(
             "“{name}” is {kind}, and the model is {sureness} sure.", name=name, kind=kind, sureness=_sureness(result)
         )
     else:
-        there = [
-            f"{entity.text} ({entity.type})" for entity in result.entities if entity.span.overlaps(result.entity.span)
-        ]
-        instead = answer_words("name", result.model_answer or ", ".join(there) or OUTSIDE)
+        instead = answer_words("name", result.model_answer or _written(there) or OUTSIDE)
         yield say(
             "The model doesn't take “{name}” for {kind}. It finds {instead} there.",
             name=name,
@@ -102,7 +83,7 @@ def _on_a_name(result: Explanation) -> Iterator[str]:
             "{sureness}. What follows explains the tokens' tags.",
             sureness=_sureness(result),
         )
-    elif result.differs_at and result.model_answer.endswith(")"):
+    elif result.differs_at and there and result.model_answer != there[0].type:
         yield say("The two differ at {tokens}.", tokens=_quoted(result.differs_at))
     yield from _on_the_rival(result)
     if result.alone is None or result.entity.type == OUTSIDE:
@@ -117,6 +98,11 @@ def _on_a_name(result: Explanation) -> Iterator[str]:
         )
     elif result.alone == result.answer:
         yield say("The context decides that: with none, the model would agree.")
+    elif result.alone == result.model_answer:
+        yield say("The word itself is the reason: with no context, the model finds the same.")
+    else:
+        alone = answer_words("name", result.alone)
+        yield say("With no context it doesn't agree either, and finds {instead}.", instead=alone)
 
 
 def _on_an_answer(result: Explanation) -> Iterator[str]:
@@ -137,8 +123,9 @@ def _on_an_answer(result: Explanation) -> Iterator[str]:
 
 def _on_the_rival(result: Explanation) -> Iterator[str]:
     if result.against:
-        pair = [answer_words(result.task, answer) for answer in (result.answer, result.against)][:: result.sign]
-        yield say("It prefers {first} to {second}.", first=pair[0], second=pair[1])
+        answer, rival = answer_words(result.task, result.answer), answer_words(result.task, result.against)
+        winner, loser = (answer, rival) if result.sign > 0 else (rival, answer)
+        yield say("It prefers {first} to {second}.", first=winner, second=loser)
 
 
 def _on_words(result: Explanation) -> Iterator[str]:
@@ -151,10 +138,14 @@ def _on_words(result: Explanation) -> Iterator[str]:
         yield say("No word's share is large enough to matter: the tokens give this answer on their own.")
         return
     least, ranked = max(_LEAST_SHARE, _LEAST_PART * largest), sorted(shares, key=lambda word: -shares[word])
+    particle = say("the particle {particle}", particle=result.particle)
     if top := [word for word in ranked[: 2 if result.entity else 3] if shares[word] >= least]:
         listed = say("{first} and {last}", first=", ".join(top[:-1]), last=top[-1]) if top[:-1] else top[0]
-        yield say("The answer rests most on {words}.", words=listed)
-    particle = say("the particle {particle}", particle=result.particle)
+        # Shares are of the links alone, and leave out what the name's tokens say on their own.
+        if result.alone == result.model_answer and top[0] not in (say("the name itself"), particle):
+            yield say("Looking at {words} only makes the model surer.", words=listed)
+        else:
+            yield say("The answer rests most on {words}.", words=listed)
     effect = shares.get(particle, result.fused_particle_effect)
     if effect is not None and particle not in top and result.given and result.sign > 0:
         yield _on_the_particle(result.particle, effect, whole)
@@ -178,6 +169,10 @@ def _on_the_particle(particle: str, effect: float, whole: float) -> str:
     if effect < _LARGE_PART * whole:
         return say("The particle {particle} helps a little.", particle=particle)
     return say("The particle {particle} helps a lot.", particle=particle)
+
+
+def _written(entities: Sequence[Entity]) -> str:
+    return ", ".join(f"{entity.text} ({entity.type})" for entity in entities)
 
 
 def _quoted(texts: Sequence[str]) -> str:
