@@ -28,7 +28,7 @@ def cut_top_links(target: Target, attention: Tensor, shares: Tensor, count: int,
 
 def _without(target: Target, cuts: Tensor) -> list[Reading]:
     """`cuts` is [row, layer, head, query, key], and true where the gate is 0."""
-    links = Links(target.batch.content)
+    links = Links(target.batch.linked)
     probe = Probe(reweigh=lambda layer, logits, weights: links.gated(logits, weights, (~cuts[:, layer]).float()))
     return target.readings(target.run(probe, len(cuts)))
 

@@ -48,7 +48,7 @@ class _Point:
 
 
 def both_ends(target: Target) -> Ends:
-    model, links, attention = target.model, Links(target.batch.content), []
+    model, links, attention = target.model, Links(target.batch.linked), []
     gates = torch.tensor([1.0, 0.0], device=model.device)[:, None, None, None]
 
     def reweigh(layer: int, logits: Tensor, weights: Tensor) -> Tensor:
@@ -116,7 +116,7 @@ def _most_bent(widths: Mapping[float, float], points: Mapping[float, _Point], en
 
 def _gradients(target: Target, levels: Sequence[float]) -> Iterator[tuple[float, Tensor]]:
     """With all gates at each level: the margin, and its gradient in each gate as [layer, head, query, key]."""
-    links = Links(target.batch.content)
+    links = Links(target.batch.linked)
     for part in torch.tensor(levels, device=target.model.device).split(target.rows_at_once):
         with torch.enable_grad(), mps_turns():
             gates = GateGradients(links, part)
