@@ -65,18 +65,42 @@ def corpus_targets(
         return _names(model, corpus, source or ("gold" if corpus.labelled else "predicted"), type_map, progress)
     if source or type_map:
         raise InputError("--spans and --type-map are about names, and this model finds none. Leave them out.")
-    rows, targets, cropped = whole_rows(corpus), [], 0
+    rows, targets, cropped, unreadable = whole_rows(corpus), [], 0, []
     for number, row in enumerate(rows):
         progress(Step(Message("reading"), number, len(rows)))
         second = column(row, SECOND_COLUMNS) if "second" in TASKS[task_of(model)].takes else None
         try:
             target = target_of(model, question := Question(text=row.text, second=second))
         except InputError as error:
-            raise InputError(_about_row(model, corpus, row, error.message)) from None
+            if _can_read(model, row.text, second) or len(unreadable) + 1 > len(rows) / 2:
+                raise InputError(_about_row(model, corpus, row, error.message)) from None
+            unreadable.append(row.text[:40])
+            continue
         targets.append((number, target))
         cropped += any(_cropping_notes(target, question))
-    too_long = warning("Rows that were too long, so that only a window of them was read: {count:,}.", count=cropped)
-    return CorpusTargets(rows, targets, "predicted", (too_long,) if cropped else ())
+    notes = []
+    if cropped:
+        notes.append(
+            warning("Rows that were too long, so that only a window of them was read: {count:,}.", count=cropped)
+        )
+    if unreadable:
+        notes.append(
+            warning(
+                "Left out {count:,} row{count:/s} that the model reads mostly as [UNK], such as “{text}”.",
+                count=len(unreadable),
+                text=unreadable[0],
+            )
+        )
+    return CorpusTargets(rows, targets, "predicted", tuple(notes))
+
+
+def _can_read(model: Model, *texts: str | None) -> bool:
+    try:
+        for text in filter(None, texts):
+            model.notes_on([model.tokenizer(text)])
+    except InputError:
+        return False
+    return True
 
 
 def _about_row(model: Model, corpus: Corpus, row: Sentence, cause: Message) -> Message:

@@ -1,7 +1,9 @@
 """Composing text for a model without losing the offsets of the text as given."""
 
+import html
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +16,15 @@ _ONE_EMOJI = (
 EMOJI = regex.compile(rf"{_ONE_EMOJI}(?:\u200D{_ONE_EMOJI})*")
 _INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}\u034F]")
 _INVISIBLE_OUTSIDE_EMOJI = regex.compile(rf"{EMOJI.pattern}(*SKIP)(*FAIL)|{_INVISIBLE.pattern}")
+_BLOCK_TAGS = "br|hr|p|div|li|ul|ol|dl|dt|dd|table|thead|tbody|tr|td|th|h[1-6]|blockquote|pre|section|article|figure"
+_BLOCK_TAGS += "|figcaption|header|footer|nav|html|head|body|title|meta|link|img|iframe|center"
+_INLINE_TAGS = "a|b|i|u|s|em|strong|mark|span|font|sub|sup|small|big|code|del|ins|strike|ruby|wbr"
+_ATTRIBUTES = r"""(?:\s+[\w:-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+)(?:\s+[a-z-]+(?![\w:-]|\s*=))*+)*+\s*/?"""
+# Only HTML's own names, as Korean puts titles in the same brackets: <기생충>, <A Star Is Born>.
+_MARKUP = regex.compile(
+    rf"(?is)(?P<inline></?(?:{_INLINE_TAGS}){_ATTRIBUTES}>|<rt>[^<]*</rt>)|</?(?:{_BLOCK_TAGS}){_ATTRIBUTES}>"
+    r"|<!--(?:(?!<!--).)*?-->|<(?P<code>script|style)\b(?:(?!<(?P=code)).)*?</(?P=code)>|(?P<entity>&#?\w{1,31};)"
+)
 
 
 def is_blank(character: str) -> bool:
@@ -23,11 +34,17 @@ def is_blank(character: str) -> bool:
 
 @dataclass(frozen=True)
 class Composed:
-    """NFC text. Its character `i` came from `starts[i]` to `ends[i]` of the given text."""
+    """Text as a model should read it. Its character `i` came from `starts[i]` to `ends[i]` of the given text."""
 
     text: str
     starts: Sequence[int]
     ends: Sequence[int]
+
+    def within(self, start: int, end: int) -> "Composed":
+        """What came from that stretch of the given text, with offsets into the stretch."""
+        part = slice(bisect_left(self.starts, start), bisect_left(self.starts, end))
+        starts, ends = ([place - start for place in places[part]] for places in (self.starts, self.ends))
+        return Composed(self.text[part], starts, ends)
 
 
 def compose(text: str) -> Composed:
@@ -53,6 +70,23 @@ def as_read(text: str) -> Composed:
     visible = compose("".join(text[place] for place in places))
     starts, ends = [places[start] for start in visible.starts], [places[end - 1] + 1 for end in visible.ends]
     return Composed(visible.text, starts, ends)
+
+
+def without_markup(text: str) -> Composed:
+    """What a browser would show: no HTML tag, a space for one that parts the text, and &quot; as a quote."""
+    parts: list[str] = []
+    starts: list[int] = []
+    ends: list[int] = []
+    done = 0
+    for match in _MARKUP.finditer(text):
+        shown = html.unescape(match[0]) if match["entity"] else "" if match["inline"] else " "
+        if len(shown) <= 2:  # R&D; is no entity
+            parts += [text[done : match.start()], shown]
+            starts += [*range(done, match.start()), *[match.start()] * len(shown)]
+            ends += [*range(done + 1, match.start() + 1), *[match.end()] * len(shown)]
+            done = match.end()
+    rest = range(done, len(text))
+    return Composed("".join(parts) + text[done:], [*starts, *rest], [*ends, *(place + 1 for place in rest)])
 
 
 def has_hangul(text: str) -> bool:
