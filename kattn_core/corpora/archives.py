@@ -4,16 +4,19 @@ import gzip
 import io
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
 from kattn_core.corpora import parquet
-from kattn_core.corpora.limits import MEGABYTE, Limits
+from kattn_core.corpora.limits import MEGABYTE, ON_DISK, Limits
 from kattn_core.corpora.notes import refusing
 
+BLOCK_BYTES = MEGABYTE // 4
 _GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1"
 _DEEPEST = 3  # a workbook, gzipped, in a zip; anything deeper is refused when it is read
 _DAMAGED = Message("it is no sound gzip, zip or xlsx file ({cause}). Fetch it again.")
@@ -22,10 +25,47 @@ _NAMES_ARE_UTF8 = 0x800
 
 @dataclass(frozen=True)
 class File:
-    """`name` is a path with slashes, inside the folder or zip if there is one."""
+    """`name` is a path with slashes, inside the folder or zip if there is one. A large file has its `path` too."""
 
     name: str
     load: Callable[[], bytes]
+    path: Path | None = None
+
+
+def blocks(file: File) -> Iterator[bytes]:
+    """What it holds, gunzipped, in blocks of whole lines."""
+    with _opened(file) as stream:
+        while block := stream.read(BLOCK_BYTES) + stream.readline(ON_DISK.unpacked_bytes):
+            ON_DISK.check_bytes(len(block))
+            yield block
+
+
+def files_in(file: File) -> list[File] | None:
+    """Its `members`. A large file is loaded only if it opens like a zip."""
+    if file.path:
+        with _opened(file) as stream:
+            if stream.read(len(_ZIP)) != _ZIP:
+                return None
+    return members(gunzipped(file.load()))
+
+
+@contextmanager
+def opening() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            "can't read it ({cause}). Close it elsewhere, or check its permissions.", cause=error.strerror
+        ) from error
+
+
+@contextmanager
+def _opened(file: File) -> Iterator[Any]:
+    with opening(), file.path.open("rb") if file.path else io.BytesIO(file.load()) as stream:
+        is_packed = stream.read(len(_GZIP)) == _GZIP
+        stream.seek(0)
+        with refusing(_DAMAGED) if is_packed else opening():
+            yield gzip.GzipFile(fileobj=stream) if is_packed else stream
 
 
 def sizes(data: bytes, limits: Limits, depth: int = 1) -> Iterator[int]:

@@ -29,7 +29,7 @@ def decoded(data: bytes, reader: CorpusReader) -> str:
     chosen = _chosen(reader)
     if marked and chosen and not chosen.startswith(marked):
         raise InputError("it starts with the mark of {name}. Set {option} to that.", name=marked, option=ENCODING)
-    encoding = marked or chosen or _detected(data, reader)
+    encoding = marked or chosen or reader.part.encoding or _detected(data, reader)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -44,6 +44,8 @@ def decoded(data: bytes, reader: CorpusReader) -> str:
         line = text.count("\n", 0, control.start()) + 1
         raise InputError("it holds the control code {code}. {advice}", code=shown(control[0]), advice=_REMEDY).at(line)
     reader.encodings.append(encoding)
+    if not data.isascii():  # which shows no encoding
+        reader.part.encoding = encoding
     return _STRAY_MARK.sub("\n", text.lstrip("\ufeff").removesuffix("\x1a"))
 
 

@@ -32,8 +32,11 @@ _ADDRESS = re.compile(r"(?:[a-z0-9-]+://|/data/)\S+|\S+\.txt")
 
 @dataclass(frozen=True, slots=True)
 class Record:
+    """`row` is its index from 0, where that is not its place among the records that are read with it."""
+
     number: int
     fields: dict[str, Any]
+    row: int | None = None
 
     @property
     def id(self) -> str:
@@ -64,7 +67,9 @@ def is_prose(values: Sequence[object]) -> bool:
 
 
 def text_field(records: Sequence[Record], reader: CorpusReader) -> str:
-    name = _chosen(field_names(records), reader) or _likeliest(records[:200], reader)
+    if reader.part.is_continued and reader.part.text_column:
+        return reader.part.text_column
+    name = reader.part.text_column = _chosen(field_names(records), reader) or _likeliest(records[:200], reader)
     if all(_ADDRESS.fullmatch(str(record.fields.get(name))) for record in records):
         raise InputError(
             "the records hold the addresses of their texts, such as {address}, not the texts. Put each text in place "

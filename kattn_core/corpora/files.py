@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, flag
-from kattn_core.corpora import archives, brat
+from kattn_core.corpora import archives, brat, streaming
 from kattn_core.corpora.archives import File
 from kattn_core.corpora.decoding import decoded
 from kattn_core.corpora.formats import FORMATS, LONE_ANNOTATIONS, read_file
@@ -23,7 +23,8 @@ from kattn_core.text.unicode import nfc
 
 _SYSTEM_FILE = re.compile(r"(?i)(?:^|/)(?:\.[^/]|__MACOSX/|__pycache__/|~\$|Thumbs\.db$|desktop\.ini$)")
 _NOT_DATA = re.compile(
-    r"(?i)(?:readme|licen[sc]e|copying|changelog|citation|notice)(?:[._-]\w{2})?(?:\.\w+)?|labels?\.txt|vocab\..*"
+    r"(?i)(?:readme|licen[sc]e|copying|changelog|citation|(?-i:NOTICE))(?:[._-][a-z]{2})?(?:\.(?:txt|rst|cff|bib|html))?"
+    r"|labels?\.txt|vocab\..*"
     r"|(?:dataset_\w+|state|label_config)\.json|.*\.(?:md|pdf|hwpx?|docx?|png|jpe?g|wav|mp3|py|ipynb|sh|conf|ya?ml|lock)"
 )
 
@@ -110,34 +111,37 @@ def paths_in(folder: Path) -> list[str]:
 
 def on_disk(name: str, path: Path, reader: CorpusReader) -> File:
     def load() -> bytes:
-        try:
+        with archives.opening():
             reader.limits.check_bytes(path.stat().st_size)
             with path.open("rb") as file:
                 data = file.read(None if path.is_file() else reader.limits.unpacked_bytes + 1)  # a pipe has no size
-        except OSError as error:
-            raise InputError(
-                "can't read it ({cause}). Close it elsewhere, or check its permissions.", cause=error.strerror
-            ) from error
         _measure(data, reader)
         return data
 
-    return File(name, load)
+    is_large = os.path.isfile(path) and os.path.getsize(path) > archives.BLOCK_BYTES
+    return File(name, load, path if is_large else None)
 
 
 def splits_among(files: Sequence[File], reader: CorpusReader) -> set[str | None]:
     with reader.placing_errors():
-        return {split_of(file.name) for file in _unzipped(files, reader) if _is_data(file.name)}
+        return {split_of(file.name) for file in _unzipped(files, reader) if is_data(file.name)}
 
 
 def add_files(files: Sequence[File], reader: CorpusReader, split: str | None = None, is_folder: bool = False) -> None:
+    for _ in adding_files(files, reader, split, is_folder):
+        pass
+
+
+def adding_files(files: Sequence[File], reader: CorpusReader, split: str | None, is_folder: bool) -> Iterator[None]:
+    """Yields each time that `reader` has gained a file, or a batch of a large one."""
     format = reader.options.format
     with reader.placing_errors():
         if format and format not in FORMATS:
             raise InputError("{name} is no format. Use one of {names}.", name=shown(format), names=", ".join(FORMATS))
         if len(files) == 1 and not is_folder:
             files = [replace(files[0], load=cache(files[0].load))]  # a pipe can be read only once
-            if not split and archives.members(archives.gunzipped(files[0].load())) is None:
-                _add(files[0], None, reader, may_be_empty=False)
+            if not split and archives.files_in(files[0]) is None:
+                yield from _add(files[0], None, reader, may_be_empty=False)
                 return
         files = _unzipped(files, reader)
         if {"manifest.json", "chunk-000000.parquet"} <= {PurePosixPath(file.name).name for file in files}:
@@ -145,10 +149,10 @@ def add_files(files: Sequence[File], reader: CorpusReader, split: str | None = N
                 "it is a saved scan, not a corpus. {remedy}",
                 remedy=flag("Open it with --saved.", Message("Import it on the Corpus page, under Saved scans.")),
             )
-        _add_several(files, split, reader)
+        yield from _add_several(files, split, reader)
 
 
-def _is_data(name: str) -> bool:
+def is_data(name: str) -> bool:
     return not _NOT_DATA.fullmatch(PurePosixPath(name).name)
 
 
@@ -158,17 +162,17 @@ def _unzipped(files: Sequence[File], reader: CorpusReader) -> list[File]:
     for file in files:
         reader.part.file = printable(file.name)
         may_be_zip = len(files) == 1 or file.name.lower().endswith((".zip", ".zip.gz"))
-        inside = archives.members(archives.gunzipped(file.load())) if may_be_zip else None
+        inside = archives.files_in(file) if may_be_zip else None
         unzipped += [file] if inside is None else [replace(each, name=f"{file.name}/{each.name}") for each in inside]
     reader.part.file = whole
     return sorted((file for file in unzipped if not _SYSTEM_FILE.search(file.name)), key=lambda file: nfc(file.name))
 
 
-def _add_several(files: Sequence[File], split: str | None, reader: CorpusReader) -> None:
-    data: Sequence[File] = [file for file in files if _is_data(file.name)]
+def _add_several(files: Sequence[File], split: str | None, reader: CorpusReader) -> Iterator[None]:
+    data: Sequence[File] = [file for file in files if is_data(file.name)]
     if not data:
         raise InputError("it holds no file of sentences, and kattn never runs a script. Give the data itself.")
-    if others := [file.name for file in files if not _is_data(file.name)]:
+    if others := [file.name for file in files if not is_data(file.name)]:
         reader.note_on_all(Message("Files that were not read: {names}.", names=listed(others)))
     data = files_of_split(data, split, reader)
     by_name = {file.name: file for file in data}
@@ -177,15 +181,19 @@ def _add_several(files: Sequence[File], split: str | None, reader: CorpusReader)
     paired = {text.name for text in texts.values() if text}
     for file in data:
         if file.name not in paired:
-            _add(file, texts.get(file.name), reader, may_be_empty=True)
+            yield from _add(file, texts.get(file.name), reader, may_be_empty=True)
 
 
-def _add(file: File, text: File | None, reader: CorpusReader, *, may_be_empty: bool) -> None:
+def _add(file: File, text: File | None, reader: CorpusReader, *, may_be_empty: bool) -> Iterator[None]:
     """`text` is what the file annotates, if it is brat's."""
     if text:
         reader.begin(FilePart(printable(text.name)))
         document = decoded(text.load(), reader)
     reader.begin(FilePart(printable(file.name)))
+    file = replace(file, load=cache(file.load))
+    if reader.streams and not text and (format := streaming.format_to_stream(file, reader)):
+        yield from streaming.read_batches(file, format, reader)
+        return
     data = archives.gunzipped(file.load())
     if text:
         reader.formats.append("brat")
@@ -198,3 +206,4 @@ def _add(file: File, text: File | None, reader: CorpusReader, *, may_be_empty: b
         read_file(data, reader)
     else:
         raise InputError("it is a zip inside a zip, or under another name. Unpack it first.")
+    yield

@@ -39,12 +39,23 @@ _OTHER_TEXTS = {
 }
 
 
-def read_file(data: bytes, reader: CorpusReader) -> None:
+def refuse_other_files(data: bytes) -> None:
     for start, refusal in _OTHER_FILES.items():
         if re.match(start, data):
             raise InputError(refusal)
-    chosen = reader.options.format
-    format = chosen or {b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}.get(data[:4])
+
+
+def format_of(raw_text: str, reader: CorpusReader) -> tuple[str, str | None]:
+    """Its format, and if it has a token on each row, those rows."""
+    text = with_plain_newlines(raw_text)
+    format = reader.options.format or _self_declared(text)
+    rows = token_rows.tidied(text, reader) if format in (None, *token_rows.FORMATS) else None
+    return format or (rows and token_rows.format_of(rows)) or _damaged(text) or _unstructured(raw_text, reader), rows
+
+
+def read_file(data: bytes, reader: CorpusReader) -> None:
+    refuse_other_files(data)
+    format = reader.options.format or {b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}.get(data[:4])
     if format in ("parquet", "xlsx"):
         reader.formats.append(format)
         (parquet.read if format == "parquet" else workbooks.read)(data, reader)
@@ -52,10 +63,8 @@ def read_file(data: bytes, reader: CorpusReader) -> None:
     raw_text = decoded(data, reader)
     if not raw_text.strip():
         raise InputError("it is empty. Give a file with at least one sentence.")
+    format, rows = format_of(raw_text, reader)
     text = with_plain_newlines(raw_text)
-    format = chosen or _self_declared(text)
-    rows = token_rows.tidied(text, reader) if format in (None, *token_rows.FORMATS) else None
-    format = format or (rows and token_rows.format_of(rows)) or _damaged(text) or _unstructured(raw_text, reader)
     reader.formats.append(format)
     if format in records.FORMATS:
         json_files.read(text, reader)

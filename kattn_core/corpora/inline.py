@@ -138,7 +138,7 @@ def add_passages(passages: Sequence[Passage], reader: CorpusReader) -> bool:
         types = {end[1] for text in texts for end in _MARK_END.finditer(text)}
     elif not is_sure and not _names_several(texts, types):
         types = set()
-    if not format:
+    if not format and not reader.part.is_continued:
         _check_nothing_else(passages[:_SAMPLE], types, reader)
     is_labelled = bool(types) or format == "inline"
     for passage in passages:
@@ -158,13 +158,13 @@ def _names_several(texts: Sequence[str], types: set[str]) -> bool:
     return len(marks) > len({kind for _, kind in marks})
 
 
-def read_lines(text: str, reader: CorpusReader) -> None:
-    numbered = wrapping.unwrapped(text) if reader.options.format == "wrapped" else lines(text)
+def read_lines(text: str, reader: CorpusReader, lines_before: int = 0) -> None:
+    numbered = wrapping.unwrapped(text) if reader.options.format == "wrapped" else lines(text, lines_before)
     filled = (Passage(number, line) for number, line in numbered if line.strip())
     passages = list(islice(filled, reader.limits.records + 1))
     reader.limits.check_records(len(passages))
     reader.begin_rows(lambda line: line - 1)
-    if not reader.options.format:
+    if not reader.options.format and not reader.part.is_continued:
         wrapping.check_not_wrapped([passage.text for passage in passages[:_SAMPLE]])
     if reader.options.format == "text":
         add_passages(passages, reader)

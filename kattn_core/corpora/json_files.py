@@ -8,11 +8,11 @@ from typing import Any
 
 from kattn_core.base.errors import InputError, first_line
 from kattn_core.base.wording import Message
-from kattn_core.corpora.fields import TEXT_NAMES, is_prose
+from kattn_core.corpora.fields import TEXT_NAMES, Record, is_prose
 from kattn_core.corpora.limits import MAX_JSON_DEPTH
 from kattn_core.corpora.lines import head
 from kattn_core.corpora.nesting import records_in
-from kattn_core.corpora.notes import at, listed, shown
+from kattn_core.corpora.notes import after, at, listed, shown
 from kattn_core.corpora.options import AS_TEXT
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.records import read_records
@@ -29,14 +29,19 @@ def recognises(text: str) -> bool:
 
 
 def read(text: str, reader: CorpusReader) -> None:
+    reader.formats[-1] = read_records(records_of(text, reader), reader)
+
+
+def records_of(text: str, reader: CorpusReader, lines_before: int = 0) -> list[Record]:
     reader.limits.check_values(sum(map(text.count, ",:[{")))
-    values = list(islice(_values(text), reader.limits.records + 1))
-    if len(values) == 1 and (items := _items(values[0][1])) is not None:
+    with after(lines_before):
+        values = [(line + lines_before, value) for line, value in islice(_values(text), reader.limits.records + 1)]
+    if len(values) == 1 and not lines_before and (items := _items(values[0][1])) is not None:
         reader.part.unit, values = "record", list(enumerate(items, 1))
-    elif len({number for number, _ in values}) < len(values):
+    elif reader.part.unit == "record" or len({number for number, _ in values}) < len(values):
         reader.part.unit, values = "record", list(enumerate((value for _, value in values), 1))
     reader.limits.check_records(len(values))
-    reader.formats[-1] = read_records(records_in(values, reader), reader)
+    return records_in(values, reader)
 
 
 def _values(text: str) -> Iterator[tuple[int, Any]]:

@@ -27,9 +27,9 @@ def with_plain_newlines(text: str) -> str:
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def lines(text: str) -> Iterator[Line]:
+def lines(text: str, before: int = 0) -> Iterator[Line]:
     """One at a time, as a large file has millions of rows. `str.splitlines` would also cut at U+2028."""
-    return enumerate(map(itemgetter(0), re.finditer("(?m)^.*", text)), 1)
+    return enumerate(map(itemgetter(0), re.finditer("(?m)^.*", text)), before + 1)
 
 
 def head(text: str, count: int = 500) -> list[str]:

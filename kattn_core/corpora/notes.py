@@ -39,6 +39,16 @@ def at(number: int) -> Iterator[None]:
 
 
 @contextmanager
+def after(lines: int) -> Iterator[None]:
+    """Errors raised inside count their lines in a block of text that follows so many others."""
+    try:
+        yield
+    except InputError as error:
+        error.number += lines
+        raise
+
+
+@contextmanager
 def refusing(refusal: Message) -> Iterator[None]:
     """Around a library that has no one class of error for a damaged file. Its own words fill `cause`."""
     try:
@@ -55,11 +65,17 @@ def printable(name: str) -> str:
 
 @dataclass
 class FilePart:
-    """A file or a sheet, and what its numbers count."""
+    """A file or a sheet, and what its numbers count. One that is read in batches `is_continued` after the first, and
+    keeps the `encoding` and `text_column` that were found.
+    """
 
     file: str
     sheet: str = ""
     unit: Literal["line", "row", "record"] = "line"
+    is_continued: bool = False
+    encoding: str | None = None
+    text_column: str | None = None
+    bytes_read: int = 0
 
 
 class Place(NamedTuple):
@@ -87,6 +103,16 @@ class ReadingNotes:
         if place.number:
             pieces.append(Message(units[part.unit].template, n=place.number))
         return joined(pieces)
+
+    def condense(self) -> set[Place]:
+        """Keep of each count only what its note will say: the total and the first two places, which are returned."""
+        kept = set()
+        for counts in (*self.of_sentences.values(), *self.of_skipped.values()):
+            places, total = sorted(counts)[:2], counts.total()
+            counts.clear()
+            counts.update(dict.fromkeys(places[1:], 0) | dict.fromkeys(places[:1], total))
+            kept.update(places)
+        return kept
 
     def covering(self, taken: Collection[Place], last: Place | None) -> Iterator[Message]:
         """The notes on the sentences `taken`, and on what was skipped before the `last`, or anywhere if it is None."""

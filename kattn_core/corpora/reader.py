@@ -44,13 +44,16 @@ class CorpusReader:
     """Each sentence or note comes with the `number` of its line, row or record, or 0 for the whole file.
 
     With `takes_all`, labels don't matter, so no sentence is set aside for lacking them, and no file for its split.
+    One that `streams` leaves paragraphs whole, and reads a large file in batches, which `take` hands on.
     """
 
-    def __init__(self, name: str, options: ReadOptions, limits: Limits = ON_DISK, takes_all: bool = False) -> None:
-        self.takes_all = takes_all
+    def __init__(
+        self, name: str, options: ReadOptions, limits: Limits = ON_DISK, takes_all: bool = False, streams: bool = False
+    ) -> None:
+        self.takes_all, self.streams = takes_all or streams, streams
         self.name, self.options, self.limits = printable(name), options, limits
         self.order = label_order(options.label_order) if options.label_order else None
-        self.unpacked_bytes = 0
+        self.unpacked_bytes = self.streamed_bytes = 0
         self.notes = ReadingNotes(self.name)
         self.formats: list[str] = []
         self.encodings: list[str] = []
@@ -58,6 +61,7 @@ class CorpusReader:
         self.sentences: list[Sentence] = []
         self.places: list[Place] = []
         self._values = 0
+        self._handed_on: set[Place] = set()  # enough places of what `take` gave for the notes to cover it
         self.begin_rows()
 
     @property
@@ -114,7 +118,7 @@ class CorpusReader:
         _check_characters(text, number)
         if text != text.strip():
             self.count(TRIMMED, number)
-        ranges = [] if self.options.keep_paragraphs else split_sentences(text)
+        ranges = [] if self.options.keep_paragraphs or self.streams else split_sentences(text)
         if len(ranges) > 1:
             self.count(_SPLIT, number)
         else:
@@ -141,8 +145,9 @@ class CorpusReader:
     def add(self, sentence: Sentence, number: int) -> None:
         """A sentence as its author cut it."""
         text = sentence.text
-        with at(number):
-            check_length(text, MAX_SENTENCE_CHARACTERS)
+        if not self.streams or sentence.spans is not None:  # or it is yet to be cut
+            with at(number):
+                check_length(text, MAX_SENTENCE_CHARACTERS)
         _check_characters(text + sentence.id, number)
         self.count_values(len(sentence.spans or ()) + len(sentence.words or sentence.word_starts or ()))
         self.limits.check_records(len(self.sentences) + 1)
@@ -160,9 +165,17 @@ class CorpusReader:
         self.sentences.append(sentence if sentence.given else replace(sentence, given=self.given(text, number)))
         self.places.append(self.place(number))
 
+    def take(self) -> Corpus:
+        """The sentences since the last call. Only their notes stay, for `finish` to give."""
+        part = Corpus(self.name, tuple(self.sentences))
+        if self.sentences:
+            self._handed_on |= {Place(place.part, 0) for place in self.places} | self.notes.condense()
+        self.sentences, self.places, self._values = [], [], 0
+        return part
+
     def finish(self, limit: int | None = None, sample: int | None = None, seed: int = 0) -> Corpus:
         format, encoding = (", ".join(dict.fromkeys(names)) for names in (self.formats, self.encodings))
-        if not self.sentences:
+        if not self.sentences and not self._handed_on:
             raise InputError("{name}: it holds no sentence to use. Check that it is the right file.", name=self.name)
         kept = self._labelled_alike()
         corpus = Corpus(self.name, tuple(sentence for sentence, _ in kept), format, encoding)
@@ -173,7 +186,9 @@ class CorpusReader:
             self._count_repeats(taken)
             self._check_relabelled(taken)
         last = taken[-1][1] if len(taken) < len(kept) else None
-        notes = [*self.notes.covering({place for _, place in taken}, last), *_on_types(corpus)]
+        notes = [*self.notes.covering(self._handed_on | {place for _, place in taken}, last)]
+        if not self.streams:
+            notes += _on_types(corpus)
         for field, option in _MAY_NOT_APPLY.items():
             if getattr(self.options, field) and field not in self.used_options:
                 notes.append(Message("{option} doesn't apply to this data, and was not used.", option=option))

@@ -50,14 +50,15 @@ def read_records(records: Sequence[Record], reader: CorpusReader, features: Mapp
     """Read the records, and return their format. `features` is a `datasets` schema, which may name numbered tags."""
     if not records:
         return "json"
-    columns = {row: record.fields for row, record in enumerate(records)}  # as given, before any cell is parsed
+    rows = {record.number: place if record.row is None else record.row for place, record in enumerate(records)}
+    columns = {rows[record.number]: record.fields for record in records}  # as given, before any cell is parsed
     class_names = {name: names for name, feature in (features or {}).items() if (names := _class_names(feature))}
     chosen, first = reader.options.format if features is None else None, len(reader.sentences)
     if reader.takes_all and not _has_sound_labels(records, chosen, class_names, reader):
         records, chosen = _texts_alone(records, reader), None
     else:
         records = _parsed(records, class_names, reader)
-    reader.begin_rows({record.number: row for row, record in enumerate(records)}.__getitem__)
+    reader.begin_rows(rows.__getitem__)
     format = chosen if chosen in FORMATS else _format_of(records)
     read = _READERS[format](records, reader)
     if format == "label-studio":

@@ -4,23 +4,26 @@ import os
 import posixpath
 import re
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.notes import SAMPLE_NOTE
-from kattn_core.base.progress import Progress, silent
+from kattn_core.base.progress import Progress, Step, silent
 from kattn_core.base.wording import Message, warning
 from kattn_core.corpora import hub
 from kattn_core.corpora.archives import File
-from kattn_core.corpora.files import add_files, on_disk, paths_in, splits_among
-from kattn_core.corpora.notes import FilePart, printable, shown
+from kattn_core.corpora.files import adding_files, is_data, on_disk, paths_in, splits_among
+from kattn_core.corpora.notes import FilePart, listed, printable, shown
 from kattn_core.corpora.options import DEFAULTS, ReadOptions
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.splits import chosen_split, for_training
+from kattn_core.store.outputs import is_output
+from kattn_core.store.storage import size_of, user_path
 from kattn_core.text.sentence import Corpus
 
 _FILE_SUFFIX = re.compile(r"(?i)\.(?:txt|text|[ct]sv|jsonl?|ndjson|conllu?|bio|iob2?|ann|xlsx?|parquet|arrow|gz|zip)\Z")
@@ -28,6 +31,7 @@ _FILE_SUFFIX = re.compile(r"(?i)\.(?:txt|text|[ct]sv|jsonl?|ndjson|conllu?|bio|i
 _WITH_CONFIG = re.compile(r"(.{2,}?):([^:/\\]*)(?::([^:/\\]*))?")
 _SAMPLE = File("sample", resources.files("kattn_core.corpora").joinpath("sample.txt").read_bytes)
 _STANDARD_INPUT = File("standard input", lambda: sys.stdin.buffer.read())
+Source = str | Path | Sequence[str | Path]
 
 
 @dataclass(frozen=True)
@@ -42,13 +46,14 @@ class LocalSource:
 
 
 def read_corpus(
-    source: str | Path | Sequence[str | Path],
+    source: Source,
     options: ReadOptions = DEFAULTS,
     *,
     limit: int | None = None,
     sample: int | None = None,
     seed: int = 0,
     takes_all: bool = False,
+    outputs: Sequence[str] = (),
     progress: Progress = silent,
 ) -> Corpus:
     """Read "sample", a file, a zip, `folder[:config[:split]]`, a hub data set as `owner/name[:config[:split]]`, or "-"
@@ -56,33 +61,80 @@ def read_corpus(
 
     `limit`, `sample` and `seed` take the sentences that `Corpus.select` would, and the notes cover only those.
     `takes_all` is for tagging: it keeps the unlabelled sentences among labelled ones, and all the splits of a folder.
+    `outputs` are files that the caller will write, which are no part of a folder's data.
     """
     Corpus("", ()).select(limit, sample, seed)  # a wrong count is refused before the work
-    sources = [source] if isinstance(source, str | os.PathLike) else list(source)
-    places = [_locate(each) for each in sources or [""]]
-    names = _names(places)
-    reader = CorpusReader(names[0] + (f" +{len(names) - 1}" if names[1:] else ""), options, takes_all=takes_all)
-    if _SAMPLE in places:
-        reader.note(SAMPLE_NOTE)
-    for place, name in zip(places, names, strict=True):
-        if names[1:]:
-            reader.begin(FilePart(printable(name)))
-        _add_source(place, name, reader, progress)
+    places = _places(source)
+    reader = CorpusReader(_name_of(places), options, takes_all=takes_all)
+    for _ in _adding(places, reader, progress, outputs):
+        pass
     return reader.finish(limit, sample, seed)
 
 
-def _add_source(place: LocalSource | File | str, name: str, reader: CorpusReader, progress: Progress) -> None:
-    if isinstance(place, File):
-        add_files([place], reader)
-    elif isinstance(place, str):
-        hub.add_from_hub(place, reader, progress)
-    elif (data_set := _data_set(place)) is not None:
-        hub.add_data_set(_split_of(data_set, place, reader), name, reader)
-    else:
-        # Among several sources, a file goes by its folder too.
-        folder = "" if printable(name) == reader.name else name if place.path.is_dir() else posixpath.dirname(name)
-        files = [replace(file, name=posixpath.join(folder, file.name)) for file in _files(place.path, reader)]
-        add_files(files, reader, place.split, place.path.is_dir())
+class TextStream:
+    """Every text of what `read_corpus` takes, a part at a time, so that memory stays flat. Paragraphs stay whole.
+
+    With `limit`, it has that many texts at most, for whoever cuts them into sentences to stop among.
+    """
+
+    def __init__(self, source: Source, options: ReadOptions = DEFAULTS, limit: int | None = None) -> None:
+        Corpus("", ()).select(limit)  # a wrong count is refused before the work
+        self.options, self.limit = options, limit
+        self._places = [_readable_again(place) for place in _places(source)]
+        self.name = printable(_name_of(self._places))
+        self.paths = [str(place.path) for place in self._places if isinstance(place, LocalSource)]
+
+    def parts(self, progress: Progress) -> Iterator[Corpus]:
+        """Each call reads from the start. The last part has the notes on all."""
+        reader = CorpusReader(self.name, self.options, streams=True)
+        total = sum(size_of(Path(path)) for path in self.paths)
+        for _ in _adding(self._places, reader, progress):
+            done = reader.unpacked_bytes + reader.streamed_bytes
+            progress(Step(Message("reading"), done, max(done, total)))
+            if self.limit is None:
+                yield reader.take()
+            elif len(reader.sentences) > self.limit:
+                break
+        yield reader.finish(self.limit)
+
+
+def _places(source: Source) -> list[LocalSource | File | str]:
+    sources = [source] if isinstance(source, str | os.PathLike) else list(source)
+    return [_locate(each) for each in sources or [""]]
+
+
+def _readable_again(place: LocalSource | File | str) -> LocalSource | File | str:
+    """Standard input or a pipe gives its bytes only once, so they are held."""
+    if isinstance(place, LocalSource) and not place.path.is_file() and not place.path.is_dir():
+        place = on_disk(place.name, place.path, CorpusReader(place.name, DEFAULTS))
+    return replace(place, load=cache(place.load)) if isinstance(place, File) and place is not _SAMPLE else place
+
+
+def _adding(
+    places: Sequence[LocalSource | File | str], reader: CorpusReader, progress: Progress, outputs: Sequence[str] = ()
+) -> Iterator[None]:
+    """Yields each time that `reader` has gained a file, or a batch of a large one."""
+    if _SAMPLE in places:
+        reader.note(SAMPLE_NOTE)
+    for place, name in zip(places, _names(places), strict=True):
+        if places[1:]:
+            reader.begin(FilePart(printable(name)))
+        if isinstance(place, File):
+            yield from adding_files([place], reader, split=None, is_folder=False)
+        elif isinstance(place, str):
+            hub.add_from_hub(place, reader, progress)
+        elif (data_set := _data_set(place)) is not None:
+            hub.add_data_set(_split_of(data_set, place, reader), name, reader)
+        else:
+            # Among several sources, a file goes by its folder too.
+            folder = "" if printable(name) == reader.name else name if place.path.is_dir() else posixpath.dirname(name)
+            files = _files(place.path, reader, outputs)
+            files = [replace(file, name=posixpath.join(folder, file.name)) for file in files]
+            yield from adding_files(files, reader, place.split, place.path.is_dir())
+
+
+def _name_of(places: Sequence[LocalSource | File | str]) -> str:
+    return _names(places)[0] + (f" +{len(places) - 1}" if places[1:] else "")
 
 
 def _names(places: Sequence[LocalSource | File | str]) -> list[str]:
@@ -147,9 +199,9 @@ def _locate(source: str | Path) -> LocalSource | File | str:
     return name
 
 
-def _files(path: Path, reader: CorpusReader) -> list[File]:
+def _files(path: Path, reader: CorpusReader, outputs: Sequence[str] = ()) -> list[File]:
     if path.is_dir():
-        return [on_disk(name, path / name, reader) for name in paths_in(path)]
+        return [on_disk(name, path / name, reader) for name in _without_outputs(path, outputs, reader)]
     paths = [path]
     if path.suffix == ".ann" and path.with_suffix(".txt").is_file():
         paths.append(path.with_suffix(".txt"))
@@ -157,6 +209,18 @@ def _files(path: Path, reader: CorpusReader) -> list[File]:
         name = shown(path.with_suffix(".ann").name)
         reader.note(warning("The labels in {name} were not read. Give that file, or the folder.", name=name))
     return [on_disk(each.name, each, reader) for each in paths]
+
+
+def _without_outputs(folder: Path, outputs: Sequence[str], reader: CorpusReader) -> list[str]:
+    """Its files, but for `outputs`. Tagging also leaves out what kattn wrote there before, unless that is all."""
+    names, written = paths_in(folder), {user_path(name).resolve() for name in outputs}
+    own = {name for name in names if (folder / name).resolve() in written}
+    earlier = {name for name in names if reader.takes_all and is_output(folder / name)}
+    if any(is_data(name) for name in names if name not in earlier):
+        own |= earlier
+    if own:
+        reader.note_on_all(Message("Left out what kattn itself wrote: {names}.", names=listed(sorted(own))))
+    return [name for name in names if name not in own]
 
 
 def _data_set(place: LocalSource) -> Any:

@@ -4,16 +4,25 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
-from kattn_core.corpora.fields import FIRST_OF_PAIR_NAMES, TEXT_NAMES, TOKEN_NAMES, Record, is_prose, plain_name
+from kattn_core.corpora.fields import (
+    FIRST_OF_PAIR_NAMES,
+    SPAN_NAMES,
+    TAG_NAMES,
+    TEXT_NAMES,
+    TOKEN_NAMES,
+    Record,
+    is_prose,
+    plain_name,
+)
 from kattn_core.corpora.limits import ON_DISK
-from kattn_core.corpora.notes import listed, shown
+from kattn_core.corpora.notes import at, listed, shown
 from kattn_core.corpora.options import AS_TEXT
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.records import read_records
@@ -49,34 +58,49 @@ def recognises(text: str, reader: CorpusReader) -> bool:
 
 
 def read(text: str, reader: CorpusReader) -> None:
-    delimiter = _delimiter(text, reader)
+    read_records(list(as_records(list(rows_of(lambda: [text], reader)), reader)), reader)
+
+
+def rows_of(blocks: Callable[[], Iterable[str]], reader: CorpusReader) -> Iterator[TableRow]:
+    """The rows, without blank lines, of a text that `blocks` gives from its start each time that it is called."""
+    top = next(iter(blocks()))
+    delimiter = _delimiter(top, reader)
     if delimiter is None:
         reader.note(Message("Found no columns, so each row was read whole."))
-    reader.limits.check_values(text.count(delimiter or _NO_DELIMITER))
-    hint = _EXCEL_HINT.match(text)
-    rows = _rows(_parser(text[hint.end() if hint else 0 :], delimiter or _NO_DELIMITER, strict=True), reader)
-    # Programs write TSV with no quoting, where an opening quote would swallow the rows after it.
-    if delimiter == "\t" and (not rows or any("\t" in cell and "\n" in cell for row in rows for cell in row.cells)):
+    reader.limits.check_values(top.count(delimiter or _NO_DELIMITER))
+    hint = _EXCEL_HINT.match(top)
+
+    def parser(**dialect: Any) -> Any:
+        lines = chain.from_iterable(io.StringIO(block, newline="") for block in blocks())
+        first = next(lines)[hint.end() if hint else 0 :]
+        return csv.reader(chain([first], lines), delimiter=delimiter or _NO_DELIMITER, **dialect)
+
+    if delimiter == "\t" and not _has_spreadsheet_quotes(parser(strict=True)):
         reader.note(Message("The quotes in this file are not a spreadsheet's, so they were kept as text."))
-        rows = _rows(csv.reader(io.StringIO(text, newline=""), delimiter="\t", quoting=csv.QUOTE_NONE), reader)
-    read_records(as_records(rows, reader), reader)
+        return _rows(parser(quoting=csv.QUOTE_NONE), reader)
+    return _rows(parser(strict=True, skipinitialspace=_is_spaced(top, delimiter or _NO_DELIMITER)), reader)
 
 
-def _rows(parser: Any, reader: CorpusReader) -> list[TableRow]:
-    """No rows for TSV whose quotes are not a spreadsheet's."""
-    rows, line = [], 1
+def _has_spreadsheet_quotes(parser: Iterable[list[str]]) -> bool:
+    """Programs write TSV with no quoting, where an opening quote would swallow the rows after it."""
     try:
-        for cells in parser:
-            rows.append(TableRow(line, cells))
+        return not any("\t" in cell and "\n" in cell for cells in parser for cell in cells)
+    except csv.Error:
+        return False
+
+
+def _rows(parser: Any, reader: CorpusReader) -> Iterator[TableRow]:
+    line = 1
+    try:
+        for count, cells in enumerate(parser, 1):
+            reader.limits.check_records(count)
+            if cells and not (len(cells) == 1 and cells[0].isspace()):
+                yield TableRow(line, cells)
             line = parser.line_num + 1
-            reader.limits.check_records(len(rows))
     except csv.Error as error:
-        if parser.dialect.delimiter == "\t":
-            return []
         raise InputError(
             "a quote is left open or stands alone. Double each quote inside a cell. {advice}", advice=AS_TEXT
         ).at(line) from error
-    return rows
 
 
 def named_header(rows: Sequence[TableRow], reader: CorpusReader) -> int | None:
@@ -103,39 +127,39 @@ def _is_title(rows: Sequence[TableRow], header_line: int) -> bool:
     return is_set_apart and not any(row.cells[0].rstrip().endswith((".", "!", "?")) for row in rows)
 
 
-def as_records(rows: Sequence[TableRow], reader: CorpusReader) -> list[Record]:
-    rows = [row for row in rows if row.filled]
-    if not rows:
-        return []
-    header = named_header(rows, reader)
-    if header is None and (header := _unnamed_header(rows)) is not None:
-        reader.note(Message("Took {names} for the header.", names=listed(rows[header].cells)))
-    if header is None:
+def as_records(rows: Sequence[TableRow], reader: CorpusReader, later: Iterable[TableRow] = ()) -> Iterator[Record]:
+    """`rows` show the header, which holds for the `later` ones too. As in pandas, every row below it has an index."""
+    filled = [row for row in rows if row.filled]
+    if not filled:
+        return
+    index = named_header(filled, reader)
+    if index is None and (index := _unnamed_header(filled)) is not None:
+        reader.note(Message("Took {names} for the header.", names=listed(filled[index].cells)))
+    if index is None:
         reader.note(Message("Found no header, so every row was read, and the columns go by their numbers."))
-        width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+        header, width = TableRow(0, ()), Counter(len(row.cells) for row in filled).most_common(1)[0][0]
         names = [str(number + 1) for number in range(width)]
     else:
-        for row in rows[:header]:
+        for row in filled[:index]:
             reader.skip(Message("Set aside {count:,} row{count:/s} above the header ({place})."), row.number)
-        names = _column_names(rows[header])
-        body = [row for row in rows[header + 1 :] if row.cells != rows[header].cells]
-        for number in (row.number for row in rows[header + 1 :] if row.cells == rows[header].cells):
-            reader.skip(Message("Skipped {count:,} repeat{count:/s} of the header ({place})."), number)
-        unnamed = {index for index, cell in enumerate(rows[header].cells) if not cell.strip()}
-        while len(names) - 1 in unnamed and sum(row.width >= len(names) for row in body) * 2 <= len(body):
-            names.pop()  # a spreadsheet's padding, which must not take in the tail of a sentence
-        rows = body
-    reader.limits.check_values(len(rows) * len(names))
-    return [_record(row, names, reader) for row in rows]
+        header = filled[index]
+        names = _column_names(header, [row for row in filled[index + 1 :] if row.cells != header.cells], reader)
+    reader.limits.check_values(len(filled) * len(names))
+    for place, row in enumerate(row for row in chain(rows, later) if row.number > header.number):
+        if row.cells == header.cells:
+            reader.skip(Message("Skipped {count:,} repeat{count:/s} of the header ({place})."), row.number)
+        elif row.filled:
+            yield Record(row.number, _fields(row, names, reader), place)
 
 
-def _parser(text: str, delimiter: str, strict: bool) -> Any:
-    is_spaced = delimiter != "\t" and bool(re.match(rf"(?:[\w\"]+\{delimiter} )+[\w\"]+[\r\n]", text))  # id, text
-    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=strict, skipinitialspace=is_spaced)
+def _is_spaced(text: str, delimiter: str) -> bool:
+    return delimiter != "\t" and bool(re.match(rf"(?:[\w\"]+\{delimiter} )+[\w\"]+[\r\n]", text))  # id, text
 
 
 def _sample(text: str, delimiter: str) -> list[TableRow]:
-    rows: Iterator[TableRow] = (TableRow(0, cells) for cells in _parser(text[:200_000], delimiter, strict=False))
+    lines = io.StringIO(text[:200_000], newline="")
+    parser = csv.reader(lines, delimiter=delimiter, skipinitialspace=_is_spaced(text[:200_000], delimiter))
+    rows = (TableRow(0, cells) for cells in parser)
     return list(islice((row for row in rows if row.filled), 200))
 
 
@@ -195,14 +219,33 @@ def _unnamed_header(rows: Sequence[TableRow]) -> int | None:
     return index if over_prose and (is_named or any(map(_are_numbers, columns))) else None
 
 
-def _column_names(header: TableRow) -> list[str]:
+def _column_names(header: TableRow, body: Sequence[TableRow], reader: CorpusReader) -> list[str]:
     names = [cell.strip() or str(number) for number, cell in enumerate(header.cells, 1)]
-    if twice := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError("two columns are named {name}. Rename one.", name=shown(twice[0])).at(header.number)
-    return names
+    while not header.cells[len(names) - 1].strip() and sum(row.width >= len(names) for row in body) * 2 <= len(body):
+        names.pop()  # a spreadsheet's padding, which must not take in the tail of a sentence
+    with at(header.number):
+        return distinct_names(names, reader)
 
 
-def _record(row: TableRow, names: Sequence[str], reader: CorpusReader) -> Record:
+def distinct_names(names: Sequence[Any], reader: CorpusReader) -> list[Any]:
+    """A repeated name is numbered as in pandas: 비고, 비고.1. Refuses if it would be a guess which one to read."""
+    read = {*TEXT_NAMES, *FIRST_OF_PAIR_NAMES, *TOKEN_NAMES, *(() if reader.takes_all else TAG_NAMES + SPAN_NAMES)}
+    taken, distinct = set(names), {}
+    numbers: Counter[Any] = Counter()
+    for name in names:
+        if name in distinct and (plain_name(name) in read or name == reader.options.text_column):
+            raise InputError("two columns are named {name}. Rename one.", name=shown(name))
+        new = name
+        while new in distinct or (new != name and new in taken):
+            numbers[name] += 1
+            new = f"{name}.{numbers[name]}"
+        distinct[new] = name
+    if renamed := [new for new, name in distinct.items() if new != name]:
+        reader.note(Message("Columns that repeat a name were numbered: {names}.", names=listed(renamed)))
+    return list(distinct)
+
+
+def _fields(row: TableRow, names: Sequence[str], reader: CorpusReader) -> dict[str, str]:
     if row.width > len(names):
         raise InputError(
             "the row has {cells} cells, and the table {columns} columns. Put quotes around a cell that holds the "
@@ -220,4 +263,4 @@ def _record(row: TableRow, names: Sequence[str], reader: CorpusReader) -> Record
                 Message("Emptied {count:,} cell{count:/s} holding an error such as #NAME? ({place})."), row.number
             )
             cells[index] = ""
-    return Record(row.number, dict(zip(names, cells, strict=False)))
+    return dict(zip(names, cells, strict=False))

@@ -1,24 +1,59 @@
 """Excel workbooks (xlsx)."""
 
 import io
+import re
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import datetime, time
+from typing import Any
+from xml.parsers import expat
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
 from kattn_core.corpora import token_rows
 from kattn_core.corpora.limits import MAX_SHEET_CELLS
-from kattn_core.corpora.notes import FilePart, listed, refusing
+from kattn_core.corpora.notes import FilePart, listed, refusing, shown
 from kattn_core.corpora.options import TEXT_COLUMN
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.records import read_records
 from kattn_core.corpora.tables import TableRow, as_records, named_header
 
+_MOST_COLUMNS = 16_384
+_FIXED_DIGITS = re.compile(r"0[0 -]*0")  # as postal codes and telephone numbers are formatted
+
+
+class TypedCell(str):
+    """A number or a date as text, which knows how to be one again in another workbook."""
+
+    value: Any
+    number_format: str
+
+    @staticmethod
+    def of(value: Any, number_format: str) -> "TypedCell":
+        text, pattern = str(value), re.sub(r'[\\"]', "", number_format)
+        if isinstance(value, datetime) and value.time() == time():
+            text = str(value.date())
+        elif text.isdecimal() and _FIXED_DIGITS.fullmatch(pattern) and len(text) <= pattern.count("0"):
+            text = pattern.replace("0", "{}").format(*text.zfill(pattern.count("0")))
+        cell = TypedCell(text)
+        cell.value, cell.number_format = value, number_format
+        return cell
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    """Its hidden rows are empty, so that the others keep their index. Only what held anything is listed as hidden."""
+
+    rows: list[TableRow]
+    hidden_rows: list[int]
+    hidden_columns: list[str]
+
 
 def read(data: bytes, reader: CorpusReader) -> None:
     with refusing(Message("it is no sound xlsx workbook ({cause}). Save it again.")):
         sheets, hidden = _sheets(data, reader)
-    headed = [name for name, rows in sheets.items() if named_header([r for r in rows if r.filled], reader) is not None]
+    filled = {name: [row for row in sheet.rows if row.filled] for name, sheet in sheets.items()}
+    headed = [name for name, rows in filled.items() if named_header(rows, reader) is not None]
     if not headed and len(sheets) > 1:
         raise InputError(
             "none of the sheets {names} has a column named text. Set {option}.",
@@ -28,22 +63,31 @@ def read(data: bytes, reader: CorpusReader) -> None:
     if unread := [name for name in sheets if headed and name not in headed] + hidden:
         reader.note(Message("Sheets not read, being hidden or without a text column: {names}.", names=listed(unread)))
     for name in headed or sheets:
-        reader.begin(FilePart(reader.part.file, name, "row"))
         first = len(reader.sentences)
-        text = token_rows.tidied(token_rows.as_lines(row.cells for row in sheets[name]), reader)
-        if text is None:
-            read_records(as_records(sheets[name], reader), reader)
-        else:
-            token_rows.FORMATS[token_rows.format_of(text) or "conll"][1](text, reader)
+        _read_sheet(name, sheets[name], reader)
         for sentence in reader.sentences[first:] if len(headed) > 1 else ():
             if sentence.given:
                 sentence.given.columns.setdefault("sheet", name)
 
 
-def _sheets(data: bytes, reader: CorpusReader) -> tuple[dict[str, list[TableRow]], list[str]]:
-    """The visible sheets that hold anything, and the names of the hidden ones."""
+def _read_sheet(name: str, sheet: _Sheet, reader: CorpusReader) -> None:
+    reader.begin(FilePart(reader.part.file, name, "row"))
+    if columns := listed(sheet.hidden_columns):
+        reader.note(
+            Message("Left out the hidden columns of sheet {name}: {columns}.", name=shown(name), columns=columns)
+        )
+    for number in sheet.hidden_rows:
+        reader.skip(Message("Left out {count:,} hidden row{count:/s} ({place})."), number)
+    text = token_rows.tidied(token_rows.as_lines(row.cells for row in sheet.rows), reader)
+    if text is None:
+        read_records(list(as_records(sheet.rows, reader)), reader)
+    else:
+        token_rows.FORMATS[token_rows.format_of(text) or "conll"][1](text, reader)
+
+
+def _sheets(data: bytes, reader: CorpusReader) -> tuple[dict[str, _Sheet], list[str]]:
+    """The visible sheets that show anything, and the names of the hidden ones."""
     from openpyxl import load_workbook
-    from openpyxl.utils.escape import unescape
 
     limits = replace(reader.limits, values=min(reader.limits.values, MAX_SHEET_CELLS))
     sheets, hidden, cells_before, rows_before, characters = {}, [], 0, 0, 0
@@ -54,14 +98,64 @@ def _sheets(data: bytes, reader: CorpusReader) -> tuple[dict[str, list[TableRow]
                 continue
             sheet.reset_dimensions()  # some programs declare too few rows
             table, width = [], 1
-            for values in sheet.iter_rows(values_only=True):
-                table.append(["" if value is None else unescape(str(value)) for value in values])
-                width, characters = max(width, len(values)), characters + sum(map(len, table[-1]))
+            for cells in sheet.iter_rows():
+                table.append(["" if cell.value is None else _text_of(cell) for cell in cells])
+                width, characters = max(width, len(cells)), characters + sum(map(len, table[-1]))
                 limits.check_records(rows_before + len(table))
                 limits.check_values(cells_before + width * len(table))
                 limits.check_bytes(characters)  # one string may fill many cells
             cells_before, rows_before = cells_before + width * len(table), rows_before + len(table)
-            rows = [TableRow(number, cells + [""] * (width - len(cells))) for number, cells in enumerate(table, 1)]
-            if any(row.filled for row in rows):
-                sheets[sheet.title] = rows
+            visible = _visible([cells + [""] * (width - len(cells)) for cells in table], *_hidden_in(sheet))
+            if any(row.filled for row in visible.rows):
+                sheets[sheet.title] = visible
+            elif any(map(any, table)):
+                hidden.append(sheet.title)
     return sheets, hidden
+
+
+def _text_of(cell: Any) -> str:
+    from openpyxl.utils.escape import unescape
+
+    return unescape(cell.value) if isinstance(cell.value, str) else TypedCell.of(cell.value, cell.number_format)
+
+
+def _hidden_in(sheet: Any) -> tuple[set[int], bytearray]:
+    """The numbers of its hidden rows, and a flag for each column. openpyxl tells them only of a sheet loaded whole."""
+    rows, columns, number = set(), bytearray(_MOST_COLUMNS), 0
+
+    def on_element(name: str, given: dict[str, str]) -> None:
+        nonlocal number
+        kind = name.rpartition(":")[2]
+        if kind not in ("row", "col"):
+            return
+        is_hidden = given.get("hidden") in ("1", "true") or not float(given.get("ht") or given.get("width") or 1)
+        if kind == "row":
+            number = int(float(given.get("r", number + 1)))
+            if is_hidden:
+                rows.add(number)
+        elif is_hidden:
+            hidden = slice(int(given["min"]) - 1, int(given["max"]))
+            columns[hidden] = b"\1" * len(columns[hidden])
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = on_element
+    with sheet._get_source() as source:
+        parser.ParseFile(source)
+    return rows, columns
+
+
+def _visible(table: list[list[str]], hidden_rows: set[int], is_hidden: bytearray) -> _Sheet:
+    from openpyxl.utils import get_column_letter
+
+    rows = []
+    for number, cells in enumerate(table, 1):
+        kept = (
+            "" if number in hidden_rows else cell for cell, hidden in zip(cells, is_hidden, strict=False) if not hidden
+        )
+        rows.append(TableRow(number, list(kept)))
+    columns = zip(zip(*table, strict=True), is_hidden, strict=False)
+    return _Sheet(
+        rows,
+        [number for number, cells in enumerate(table, 1) if number in hidden_rows and any(cells)],
+        [get_column_letter(number) for number, (cells, hidden) in enumerate(columns, 1) if hidden and any(cells)],
+    )

@@ -95,6 +95,9 @@ class JobResolver(resolver.Resolver):
     def corpus(self, takes_all: bool = False) -> Corpus:
         return open_source(str(self.data.data), self.data.sample, self.data.seed, self.progress, takes_all)
 
+    def texts(self) -> Corpus:
+        return self.corpus(takes_all=True)
+
     def corpus_named(self, name: str) -> Corpus:
         return open_source(name, progress=self.progress)
 

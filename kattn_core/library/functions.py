@@ -11,6 +11,7 @@ from kattn_core.base.progress import Progress, silent
 from kattn_core.base.request import Request, refuse_idle, require_choice
 from kattn_core.base.wording import Message
 from kattn_core.corpora import ReadOptions, read_corpus
+from kattn_core.corpora.sources import TextStream
 from kattn_core.evaluation import measure as evaluation
 from kattn_core.evaluation.request import EvaluationRequest
 from kattn_core.library.answer import Answer, ScanAnswer
@@ -141,7 +142,8 @@ def tag(
     request = _asked(TaggingRequest, out=None if out is None else str(out), **settings)
     if out is None and request.to:
         raise InputError("`to` is the form of a file, but there is no `out`. Give both, or neither.")
-    texts = corpus_of(corpus, ReadOptions(text_column=text_column, keep_paragraphs=keep_paragraphs))
+    options = ReadOptions(text_column=text_column, keep_paragraphs=keep_paragraphs)
+    texts = TextStream(corpus, options) if isinstance(corpus, Path) else corpus_of(corpus, options)
     if out is None:
         return names_frame(model, texts, progress)
     return Answer(tag_texts(model, texts, request, progress))

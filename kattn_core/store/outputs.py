@@ -1,5 +1,6 @@
 """Files that a user asks a command to write. Each is written whole, and replaces only what kattn itself made."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -81,7 +82,8 @@ def _is_replaceable(path: Path) -> bool:
 
 def is_output(path: Path) -> bool:
     """Whether kattn wrote this file, and nobody has changed it since."""
-    return sha256_of(path) in {checksum for record in _records(path.parent) for checksum in _recorded(record)}
+    recorded = {checksum for record in _records(path.parent) for checksum in _recorded(record)}
+    return bool(recorded) and os.path.isfile(path) and os.access(path, os.R_OK) and sha256_of(path) in recorded
 
 
 def _remember(checksum: str, folder: Path) -> None:

@@ -1,5 +1,6 @@
 """Turning the names of models and corpora into a study's arguments, for the command and for jobs."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -9,7 +10,7 @@ from kattn_core.base.progress import Progress, Step, silent
 from kattn_core.base.request import Request
 from kattn_core.base.result import Result
 from kattn_core.base.wording import Message
-from kattn_core.corpora.sources import read_corpus, training_sources
+from kattn_core.corpora.sources import TextStream, read_corpus, training_sources
 from kattn_core.evaluation.request import EvaluationRequest, LabelOrdersRequest
 from kattn_core.loading.options import ModelOptions
 from kattn_core.loading.sources import DataOptions, ReadingOptions
@@ -53,6 +54,7 @@ class Resolver:
     reading: ReadingOptions = ReadingOptions()
     progress: Progress = silent
     stdout: BinaryIO | None = None
+    outputs: Sequence[str] = ()
     _loaded: dict[str | None, "Model"] = field(default_factory=dict)
 
     def model(self, name: str | None = None) -> "Model":
@@ -85,8 +87,15 @@ class Resolver:
             sample=self.data.sample,
             seed=self.data.seed if self.data.sample else 0,  # a study may have its own use for it
             takes_all=takes_all,
+            outputs=self.outputs,
             progress=self.progress,
         )
+
+    def texts(self) -> Corpus | TextStream:
+        """All that the user chose, to be tagged. A random sample has to be drawn from the whole."""
+        if self.data.sample is not None or not self.data.data:
+            return self.corpus(takes_all=True)
+        return TextStream(self.data.data.splitlines(), self.reading.for_readers(), self.data.limit)
 
     def corpus_named(self, name: str) -> Corpus:
         return read_corpus(name, self.reading.for_readers(), progress=self.progress)
@@ -101,8 +110,8 @@ def run(request: Request, names: Resolver) -> Result | None:
 
     A corpus is read before a model is loaded, and torch is imported only then, so that bad input is refused at once.
     """
-    progress = names.progress
-    check_outputs(request.outputs(), (names.data.data or "").splitlines())
+    progress, names.outputs = names.progress, request.outputs()
+    check_outputs(names.outputs, (names.data.data or "").splitlines())
     match request:
         case SentenceRequest():
             model = names.model()
@@ -120,7 +129,7 @@ def run(request: Request, names: Resolver) -> Result | None:
 
             return edit(model, corpus, request, progress, keep=True)
         case TaggingRequest():
-            texts, model = names.corpus(takes_all=True), names.model()
+            texts, model = names.texts(), names.model()
             from kattn_core.studies.tagging.run import tag_texts
 
             return tag_texts(model, texts, request, progress, names.stdout)

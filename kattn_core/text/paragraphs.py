@@ -42,6 +42,11 @@ def sentence_ranges(text: str, split: bool = True) -> list[tuple[int, int]]:
     return ranges if len(ranges) > 1 else [(0, len(text))]
 
 
+def most_sentences(text: str) -> int:
+    """About as many as `split_sentences` could find, without the time that Kiwi takes."""
+    return sum(1 + len(_STOP.findall(line)) for line in _LINE.findall(text) if not line.isspace())
+
+
 def _cuts(line: str) -> Iterator[int]:
     start = 0
     for cut in _candidates(line):

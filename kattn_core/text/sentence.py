@@ -95,6 +95,12 @@ class Sentence:
         """The other columns of its row, by name. Those of CSV and Excel are all text."""
         return self.given.columns if self.given else {}
 
+    def content(self) -> bytes:
+        """What a corpus's fingerprint covers of it."""
+        spans = None if self.spans is None else [[span.start, span.end, span.type] for span in self.spans]
+        words = [[word.start, word.end, word.head, word.relation] for word in self.words or ()]
+        return json.dumps([self.text, spans, self.id, words]).encode()
+
     def entities(self) -> list[dict[str, str | int]]:
         return [asdict(entity) for entity in entities_of(self.text, self.spans or ())]
 
@@ -154,9 +160,7 @@ class Corpus:
         """A hash of the content alone, so the same data in another format has the same one."""
         hashed = hashlib.sha256()
         for sentence in self.sentences:
-            spans = None if sentence.spans is None else [[s.start, s.end, s.type] for s in sentence.spans]
-            words = [[w.start, w.end, w.head, w.relation] for w in sentence.words or ()]
-            hashed.update(json.dumps([sentence.text, spans, sentence.id, words]).encode())
+            hashed.update(sentence.content())
         return hashed.hexdigest()
 
     def with_spans(self, spans: Iterable[tuple[Span, ...]]) -> "Corpus":

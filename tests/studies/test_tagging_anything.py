@@ -4,16 +4,18 @@ import csv
 import io
 import json
 import sys
-from datetime import date
+import tempfile
+from datetime import date, datetime
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from openpyxl import load_workbook
+from openpyxl import Workbook, load_workbook
 
 import kattn_core as kattn
-from kattn_core.corpora import read_bytes
+from kattn_core.corpora import archives, read_bytes
 from kattn_core.jobs.uploads import keep_upload, open_source
+from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.studies.tagging import files, texts
 from kattn_core.studies.tagging import run as tagging_run
 
@@ -157,7 +159,8 @@ def test_a_row_that_a_limit_cuts_is_tagged_whole(run, articles, expected):
 
 
 def test_an_interrupted_run_goes_on_where_it_stopped(tagger, sample, tmp_path, home, monkeypatch):
-    monkeypatch.setattr(texts, "CHUNK_SENTENCES", 4)
+    for module in (texts, tagging_run):
+        monkeypatch.setattr(module, "CHUNK_SENTENCES", 4)
     corpus, reached = sample.select(12), []
 
     def interrupt(step):
@@ -172,13 +175,6 @@ def test_an_interrupted_run_goes_on_where_it_stopped(tagger, sample, tmp_path, h
     assert not list((home / "unfinished").iterdir())
     kattn.tag(tagger, corpus, tmp_path / "whole.csv")
     assert (tmp_path / "resumed.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
-
-
-def test_a_large_file_waits_on_disk_while_the_model_is_in_memory(tagger, sample, tmp_path, monkeypatch):
-    monkeypatch.setattr(texts, "CHUNK_SENTENCES", 4)
-    monkeypatch.setattr(tagging_run, "_BACKLOG_IN_MEMORY", 1)
-    kattn.tag(tagger, sample.select(12), tmp_path / "names.csv")
-    assert names_in(pd.read_csv(tmp_path / "names.csv")) == names_in(kattn.tag(tagger, sample.select(12))) != []
 
 
 def test_a_workbook_keeps_text_as_text_and_goes_on_to_another_sheet(tagger, articles, expected, tmp_path, monkeypatch):
@@ -201,3 +197,104 @@ def test_an_upload_is_tagged_whole_whatever_its_labels_and_splits(home):
     some_labelled = b'{"text": "a b", "label": []}\n{"text": "c d", "label": null}'
     source = keep_upload([("train.jsonl", some_labelled), ("test.txt", b"e f")], kattn.ReadOptions())
     assert [sentence.text for sentence in open_source(source, takes_all=True)] == ["e f", "a b", "c d"]
+
+
+def test_a_stream_is_tagged_as_its_corpus_is_and_each_sentence_is_tokenised_once(
+    tagger, articles, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(archives, "BLOCK_BYTES", 400)
+    pd.concat([articles] * 4).to_csv(path := tmp_path / "news.csv", index=False)
+    corpus, encode, encoded = kattn.read_corpus(path), Tokenizer._encode, []
+    whole = kattn.tag(tagger, corpus, tmp_path / "whole.jsonl").to_json()
+    monkeypatch.setattr(Tokenizer, "_encode", lambda self, *given: encoded.append(given) or encode(self, *given))
+    streamed = kattn.tag(tagger, path, tmp_path / "streamed.jsonl").to_json()
+    assert [given[0] for given in encoded if len(given) == 1] == [sentence.text for sentence in corpus]
+    assert records(tmp_path / "streamed.jsonl") == records(tmp_path / "whole.jsonl")
+    assert streamed["provenance"] == whole["provenance"] and any("Split 12 paragraphs" in n for n in streamed["notes"])
+
+
+def test_a_bad_last_row_is_refused_before_any_tagging(tagger, tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "BLOCK_BYTES", 400)
+    (path := tmp_path / "a.csv").write_text("id,text\n" + "1,비가 온다\n" * 999 + "1,비가,온다\n", encoding="utf-8")
+    steps = []
+    with pytest.raises(kattn.InputError, match="line 1001: the row has 3 cells"):
+        kattn.tag(tagger, path, progress=steps.append)
+    assert {step.stage for step in steps} == {"reading"}
+
+
+def test_an_output_in_the_folder_of_data_is_not_read(run, sample):
+    Path("news").mkdir()
+    for name in ("notice.txt", "notice_01.txt", "NOTICE", "README.txt", "citation.csv"):
+        Path("news", name).write_text(sample.sentences[0].text, encoding="utf-8")
+    for out in ("news/a.jsonl", "news/a.jsonl", "news/b.jsonl"):
+        assert run(f"tag --data news --out {out} --model MODEL")[0] == 0
+        assert [record["file"] for record in records(out)] == ["citation.csv", "notice.txt", "notice_01.txt"]
+    for name in "ab":
+        Path(f"news/{name}.jsonl").unlink()
+    scans = [run("scan --data news --instances news/c.csv --json --model MODEL")[1] for _ in range(2)]
+    assert [json.loads(scan)["sentences"] for scan in scans] == [3, 3]
+
+
+def test_an_apostrophe_in_a_table_is_told(tagger, articles, expected, tmp_path):
+    def notes(frame, name):
+        return [note for note in kattn.tag(tagger, frame, tmp_path / name).to_json()["notes"] if "apostrophe" in note]
+
+    (note,) = notes(articles, "a.csv")
+    assert f"before {sum(name[0] == 0 for name in expected)} values in 'source_name'" in note
+    assert notes(articles, "a.xlsx") == notes(articles.drop(columns="name"), "b.csv") == []
+
+
+def test_hidden_cells_stay_out_and_the_others_keep_their_types(run, sample):
+    book, text = Workbook(), sample.sentences[0].text
+    sheet = book.active
+    for row in (
+        ["우편번호", "주민번호", "주소", "접수일", "조회", "본문"],
+        [4524, "secret 1", "secret 2", date(2024, 5, 3), 1200, text],
+        [1, "secret 3", "secret 4", None, 2, f"secret {text}"],
+        [],
+        [6236, "secret 5", "secret 6", date(2024, 5, 4), 0.5, text],
+    ):
+        sheet.append(row)
+    sheet["A2"].number_format = sheet["A5"].number_format = "00000"
+    sheet.column_dimensions.group("B", "C", hidden=True)
+    sheet.row_dimensions[3].hidden = True
+    book.save("a.xlsx")
+    notes = json.loads(run("tag --data a.xlsx --out out.jsonl --json --model MODEL")[1])["notes"]
+    assert "Left out the hidden columns of sheet 'Sheet': 'B', 'C'." in notes
+    assert "Left out 1 hidden row (sheet 'Sheet', row 3)." in notes
+    assert "secret" not in Path("out.jsonl").read_text(encoding="utf-8")
+    kept = [(record["우편번호"], record["접수일"], record["row"]) for record in records("out.jsonl")]
+    assert kept == [("04524", "2024-05-03", 0), ("06236", "2024-05-04", 3)]
+    assert pd.read_excel("a.xlsx")["우편번호"][3] == 6236
+    run("tag --data a.xlsx --out out.xlsx --model MODEL")
+    code, day, count = load_workbook("out.xlsx").active[2][:3]
+    assert (code.value, code.number_format, day.value, count.value) == (4524, "00000", datetime(2024, 5, 3), 1200)
+
+
+def test_a_workbooks_rows_never_lie_in_the_systems_temporary_folder(tagger, sample, tmp_path, home, monkeypatch):
+    (system := tmp_path / "system").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(system))
+    monkeypatch.setattr(texts, "CHUNK_SENTENCES", 4)
+    seen = set()
+
+    def look(_):
+        seen.update(path.parent.parent for path in [*system.iterdir(), *home.glob(".*.part/*")])
+
+    kattn.tag(tagger, sample.select(12), tmp_path / "a.xlsx", progress=look)
+    assert seen == {home} and not list(home.glob(".*.part"))
+
+
+@pytest.mark.parametrize("last", [None, 0.5])
+def test_a_long_id_is_not_rounded(tagger, sample, tmp_path, last):
+    ids = [1785000000000000123, 1785000000000000124, last]
+    lines = (json.dumps({"reply_to": id, "text": sample.sentences[0].text}) for id in ids)
+    (tmp_path / "a.jsonl").write_text("\n".join(lines), encoding="utf-8")
+    kept = kattn.tag(tagger, tmp_path / "a.jsonl").drop_duplicates("row")["reply_to"].tolist()
+    assert kept[:2] == ids[:2] and (pd.isna(kept[2]) if last is None else kept[2] == last)
+
+
+def test_columns_of_one_name_are_numbered_as_in_pandas(tagger, sample, tmp_path):
+    header, row = ["비고", "비고", "비고.1", "본문"], ["가", "나", "다", sample.sentences[0].text]
+    (frame := pd.DataFrame([row], columns=header)).to_csv(path := tmp_path / "a.csv", index=False)
+    for given in (path, frame):
+        assert kattn.tag(tagger, given).iloc[0, :3].to_dict() == pd.read_csv(path).iloc[0, :3].to_dict()

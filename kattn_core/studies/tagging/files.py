@@ -6,17 +6,22 @@ import io
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from datetime import date
 from functools import partial
 from itertools import chain, islice
-from tempfile import TemporaryFile
+from pathlib import Path
 from typing import Any
 
 from kattn_core.base.errors import InputError
-from kattn_core.corpora.notes import shown
+from kattn_core.base.wording import Message
+from kattn_core.corpora.notes import listed, shown
+from kattn_core.corpora.workbooks import TypedCell
 from kattn_core.corpora.writers import json_line, write_sentences
 from kattn_core.figures.tables import never_a_formula
+from kattn_core.store.storage import scratch_folder
 from kattn_core.studies.tagging.rows import RowShape
 from kattn_core.studies.tagging.texts import Chunks, sentences_of
 
@@ -24,15 +29,17 @@ _SIGNED_NUMBER = re.compile(r"-\d+(?:\.\d+)?")
 _SHEET_ROWS = 1_048_576
 _CELL_CHARACTERS = 32_767
 _CELL_DIGITS = 15
+_FIRST_YEAR = 1900
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
-def written(chunks: Chunks, form: str, shape: RowShape, is_piped: bool = False) -> Iterator[bytes]:
+def written(chunks: Chunks, form: str, shape: RowShape, notes: list[Message], is_piped: bool) -> Iterator[bytes]:
+    """Once all is written, `notes` has gained a word on any value that had to change."""
     if form == "xlsx":
         return _workbook(chunks, shape)
     if form in ("csv", "tsv"):
         mark = [] if is_piped else [codecs.BOM_UTF8]  # Excel needs it to keep Hangul, and other programs trip on it
-        return chain(mark, map(str.encode, _table(chunks, shape, "," if form == "csv" else "\t")))
+        return chain(mark, map(str.encode, _table(chunks, shape, "," if form == "csv" else "\t", notes)))
     return map(str.encode, _records(chunks, form, shape) if form in ("jsonl", "json") else _labelled(chunks, form))
 
 
@@ -52,12 +59,28 @@ def _records(chunks: Chunks, form: str, shape: RowShape) -> Iterator[str]:
     yield "\n]\n"
 
 
-def _table(chunks: Chunks, shape: RowShape, delimiter: str) -> Iterator[str]:
+def _table(chunks: Chunks, shape: RowShape, delimiter: str, notes: list[Message]) -> Iterator[str]:
+    guarded: Counter[str] = Counter()  # by column
+    header = shape.name_header
     by_chunk = ([row for text in texts for row in shape.name_rows(text)] for texts in chunks)
-    for rows in chain([[shape.name_header]], by_chunk):
+    for rows in chain([[header]], by_chunk):
         text = io.StringIO()
-        csv.writer(text, delimiter=delimiter).writerows(map(_csv_cell, row) for row in rows)
+        writer = csv.writer(text, delimiter=delimiter)
+        for row in rows:
+            plain = [_as_cell(value) for value in row]
+            safe = [_csv_cell(value) for value in plain]
+            guarded.update(name for name, before, after in zip(header, plain, safe, strict=True) if before != after)
+            writer.writerow(safe)
         yield text.getvalue()
+    if guarded:
+        notes.append(
+            Message(
+                "Put an apostrophe before {count:,} value{count:/s} in {columns}, which a spreadsheet would run as a "
+                "formula. An Excel or JSON Lines file keeps every value as it is.",
+                count=guarded.total(),
+                columns=listed(guarded),
+            )
+        )
 
 
 def _workbook(chunks: Chunks, shape: RowShape) -> Iterator[bytes]:
@@ -65,17 +88,28 @@ def _workbook(chunks: Chunks, shape: RowShape) -> Iterator[bytes]:
 
     book = Workbook(write_only=True)
     rows = (row for texts in chunks for text in texts for row in shape.name_rows(text))
-    following = list(islice(rows, 1))
-    while following or not book.worksheets:  # a full sheet is continued on another
-        sheet = book.create_sheet("names")
-        sheet.freeze_panes = "A2"
-        for row in chain([shape.name_header], following, islice(rows, _SHEET_ROWS - 2)):
-            sheet.append([_sheet_cell(sheet, value) for value in row])
+    with scratch_folder() as scratch:
         following = list(islice(rows, 1))
-    with TemporaryFile() as file:
-        book.save(file)
-        file.seek(0)
-        yield from iter(partial(file.read, 2**20), b"")
+        while following or not book.worksheets:  # a full sheet is continued on another
+            with closing(_new_sheet(book, Path(scratch))) as sheet:
+                for row in chain([shape.name_header], following, islice(rows, _SHEET_ROWS - 2)):
+                    sheet.append([_sheet_cell(sheet, value) for value in row])
+            following = list(islice(rows, 1))
+        book.save(path := Path(scratch, "names.xlsx"))
+        with path.open("rb") as file:
+            yield from iter(partial(file.read, 2**20), b"")
+
+
+def _new_sheet(book: Any, scratch: Path) -> Any:
+    """openpyxl would keep its rows in the system's temporary folder, and has no setting for another."""
+    from openpyxl.worksheet._writer import WorksheetWriter
+
+    sheet = book.create_sheet("names")
+    sheet.freeze_panes = "A2"
+    sheet._writer = WorksheetWriter(sheet, str(scratch / sheet.title))
+    sheet._writer.cleanup = lambda: None  # the whole folder goes
+    sheet._writer.write_top()
+    return sheet
 
 
 def _as_json(value: Any) -> Any:
@@ -97,13 +131,21 @@ def _as_cell(value: Any) -> Any:
 
 
 def _csv_cell(value: Any) -> Any:
-    return value if isinstance(value, str) and _SIGNED_NUMBER.fullmatch(value) else never_a_formula(_as_cell(value))
+    return value if isinstance(value, str) and _SIGNED_NUMBER.fullmatch(value) else never_a_formula(value)
 
 
 def _sheet_cell(sheet: Any, value: Any) -> Any:
-    """Text stays text, even if it opens like a formula, and so does a number that Excel would round."""
+    """Numbers and dates keep their type. Text stays text, even if it opens like a formula, and so does a number that
+    Excel would round.
+    """
     from openpyxl.cell import WriteOnlyCell
 
+    if isinstance(value, TypedCell):
+        cell = WriteOnlyCell(sheet, value.value)
+        cell.number_format = value.number_format
+        return cell
+    if isinstance(value, date) and value.year >= _FIRST_YEAR and not getattr(value, "tzinfo", None):
+        return value
     value = _as_cell(value)
     if not isinstance(value, str) and not (isinstance(value, int) and abs(value) >= 10**_CELL_DIGITS):
         return value

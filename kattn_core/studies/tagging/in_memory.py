@@ -11,14 +11,13 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress
 from kattn_core.corpora import ReadOptions, read_corpus
 from kattn_core.corpora.fields import Record, text_field, text_of
-from kattn_core.corpora.notes import FilePart, listed
+from kattn_core.corpora.notes import FilePart
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.loading.inputs import as_messages
+from kattn_core.corpora.sources import TextStream
+from kattn_core.corpora.tables import distinct_names
 from kattn_core.model.model import Model
 from kattn_core.store.journal import Journal
-from kattn_core.studies.tagging.chunks import model_notes, tagged_chunks
-from kattn_core.studies.tagging.rows import RowShape
-from kattn_core.studies.tagging.texts import in_chunks
+from kattn_core.studies.tagging.chunks import Tagger
 from kattn_core.text.sentence import Corpus, GivenText
 
 
@@ -30,10 +29,10 @@ def corpus_of(texts: Any, options: ReadOptions) -> Corpus:
         if options != ReadOptions():
             raise InputError("A corpus has been read already. Give text_column and keep_paragraphs to read_corpus.")
         return texts
-    rows = _rows(texts)
-    records = [Record(number, fields) for number, (_, fields) in enumerate(rows, 1)]
     reader = CorpusReader("the texts", options)
     reader.begin(FilePart(reader.name, unit="row"))
+    rows = _rows(texts, reader)
+    records = [Record(number, fields) for number, (_, fields) in enumerate(rows, 1)]
     with reader.placing_errors():
         is_bare = not options.text_column and all(record.fields.keys() == {"text"} for record in records)
         name = "text" if is_bare or not records else text_field(records, reader)
@@ -43,30 +42,39 @@ def corpus_of(texts: Any, options: ReadOptions) -> Corpus:
     return reader.finish() if reader.sentences else Corpus(reader.name, ())
 
 
-def names_frame(model: Model, corpus: Corpus, progress: Progress) -> pd.DataFrame:
+def names_frame(model: Model, source: Corpus | TextStream, progress: Progress) -> pd.DataFrame:
     """Its notes are in `attrs`, and those that are warnings are raised as Python's too."""
-    chunks = list(in_chunks(corpus))
-    notes = [*as_messages(corpus.notes), *model_notes(model, chunks, len(corpus), corpus.has_words, progress)]
+    tagger = Tagger(model, source, progress)
+    shape = tagger.survey.shape
+    rows = [row for texts in tagger.chunks(Journal()) for text in texts for row in shape.name_rows(text)]
+    notes = [*tagger.survey.reading_notes, *tagger.notes()]
     for note in notes:
         if note.level == "warning":
             warnings.warn(str(note), stacklevel=4)
-    shape = RowShape.of(corpus)
-    tagged = tagged_chunks(model, chunks, len(corpus), Journal(), progress)
-    rows = [row for texts in tagged for text in texts for row in shape.name_rows(text)]
-    frame = pd.DataFrame(rows, columns=shape.name_header)
+    frame = pd.DataFrame({name: _column([row[place] for row in rows]) for place, name in enumerate(shape.name_header)})
     frame.attrs["notes"] = list(map(str, notes))
     return frame.astype({"name": str, "type": str, "start": int, "end": int, "confidence": float})
 
 
-def _rows(texts: Any) -> list[tuple[Hashable, dict[str, Any]]]:
+def _column(values: list[Any]) -> pd.Series:
+    """Beside a missing value or a fraction, pandas would make floats of whole numbers, and round a long id."""
+    column, present = pd.Series(values), [value for value in values if value is not None]
+    if column.dtype != float or not any(isinstance(value, int) for value in present):
+        return column
+    exact = pd.Series(values, dtype=object)
+    if all(isinstance(value, int) and abs(value) < 2**63 for value in present):
+        return exact.astype("Int64")
+    return exact if any(float(value) != value for value in present) else column
+
+
+def _rows(texts: Any, reader: CorpusReader) -> list[tuple[Hashable, dict[str, Any]]]:
     """Each row's label in the index, or its place from 0, and its fields."""
     if isinstance(texts, str):
         texts = [texts]
     if isinstance(texts, pd.Series):
         texts = texts.to_frame("text")
     if isinstance(texts, pd.DataFrame):
-        if not texts.columns.is_unique:
-            raise InputError("Two columns share a name among {names}. Rename one.", names=listed(texts.columns))
+        texts = texts.set_axis(distinct_names(list(texts.columns), reader), axis="columns")
         return list(zip(texts.index, map(_fields, texts.to_dict("records")), strict=True))
     if isinstance(texts, Mapping | bytes) or not isinstance(texts, Iterable):
         raise InputError(

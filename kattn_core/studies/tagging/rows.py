@@ -1,14 +1,15 @@
 """Tagged texts as rows: one for each name, or one for each text. Both keep the source's other columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from kattn_core.corpora.fields import ID_NAMES, named
 from kattn_core.corpora.inline import KNOWN_MARK
 from kattn_core.corpora.offsets import OWN_NAMES_FIELD, UNIT_FIELD, may_be_counted_otherwise
 from kattn_core.studies.tagging.texts import CutText
-from kattn_core.text.sentence import Corpus
 
 NAME_COLUMNS = ("name", "type", "start", "end", "confidence")
 _TEXT_COLUMNS = ("text", "label", "confidence", OWN_NAMES_FIELD, UNIT_FIELD)
@@ -16,24 +17,26 @@ _TEXT_COLUMNS = ("text", "label", "confidence", OWN_NAMES_FIELD, UNIT_FIELD)
 
 @dataclass(frozen=True)
 class RowShape:
-    """What all the rows of one output have, though their sources differ. `kept` are the sources' other columns."""
+    """What all the rows of one output have, though their sources differ. `columns` are the sources' other ones."""
 
-    kept: tuple[str, ...]
-    has_ids: bool
-    has_files: bool
-    quotes_names: bool
+    columns: tuple[str, ...] = ()
+    has_ids: bool = False
+    has_files: bool = False
+    quotes_names: bool = False
 
-    @staticmethod
-    def of(corpus: Corpus) -> "RowShape":
-        kept = tuple(dict.fromkeys(name for sentence in corpus for name in sentence.columns))
-        has_ids = any(sentence.id for sentence in corpus)
-        texts = (sentence.given.text if sentence.given else sentence.text for sentence in corpus)
+    def widened_for(self, texts: Sequence[CutText]) -> "RowShape":
+        given = [text.given for text in texts]
+        needs_quotes = (may_be_counted_otherwise(each.text) or KNOWN_MARK.search(each.text) for each in given)
         return RowShape(
-            kept=("id", *kept) if has_ids and not named(kept, ID_NAMES) else kept,
-            has_ids=has_ids,
-            has_files=any(sentence.given and sentence.given.file for sentence in corpus),
-            quotes_names=any(may_be_counted_otherwise(text) or KNOWN_MARK.search(text) for text in texts),
+            columns=tuple(dict.fromkeys(chain(self.columns, *(each.columns for each in given)))),
+            has_ids=self.has_ids or any(text.id for text in texts),
+            has_files=self.has_files or any(each.file for each in given),
+            quotes_names=self.quotes_names or any(needs_quotes),
         )
+
+    @cached_property
+    def kept(self) -> tuple[str, ...]:
+        return ("id", *self.columns) if self.has_ids and not named(self.columns, ID_NAMES) else self.columns
 
     @property
     def _places(self) -> tuple[str, ...]:

@@ -1,10 +1,12 @@
-"""A corpus as the texts that were given, and those texts with a model's names in them. No torch."""
+"""A corpus or a stream as the texts that were given, each cut into sentences on its way to a model. No torch."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from kattn_core.base.progress import Progress, silent
 from kattn_core.corpora.inline import bare, unmark
+from kattn_core.corpora.sources import TextStream
 from kattn_core.text.paragraphs import split_sentences
 from kattn_core.text.sentence import Corpus, GivenText, Sentence, Span
 
@@ -33,13 +35,21 @@ class CutText:
 Chunks = Iterable[list[CutText]]
 
 
-def in_chunks(corpus: Corpus) -> Iterator[list[CutText]]:
-    chunk, size = [], 0
-    for text in _texts_of(corpus):
-        chunk.append(text)
-        if (size := size + len(text.sentences)) >= CHUNK_SENTENCES:
+def parts_of(source: Corpus | TextStream, progress: Progress = silent) -> Iterable[Corpus]:
+    return source.parts(progress) if isinstance(source, TextStream) else [source]
+
+
+def in_chunks(source: Corpus | TextStream) -> Iterator[list[CutText]]:
+    limit = source.limit if isinstance(source, TextStream) else None
+    chunk, size, count = [], 0, 0
+    for text in (text for part in parts_of(source) for text in texts_of(part)):
+        chunk.append(_cut(text.given, text.id) if is_uncut(text, source) else text)
+        size += len(chunk[-1].sentences)
+        if limit and count + size >= limit:
+            break
+        if size >= CHUNK_SENTENCES:
             yield chunk
-            chunk, size = [], 0
+            chunk, size, count = [], 0, count + size
     if chunk:
         yield chunk
 
@@ -48,16 +58,27 @@ def sentences_of(texts: Iterable[CutText]) -> list[Sentence]:
     return [sentence for text in texts for sentence in text.sentences]
 
 
-def _texts_of(corpus: Corpus) -> Iterator[CutText]:
+def texts_of(corpus: Corpus) -> Iterator[CutText]:
     """Each text whole, even where only some of its sentences were chosen, so that none seems to have no names."""
     sentences = (_with_given(sentence, row) for row, sentence in enumerate(corpus))
     for given, group in groupby(sentences, key=lambda sentence: sentence.given):
         assert given
         parts = list(group)
-        if not _is_cut_from_given(parts[0]) or bare("".join(part.text for part in parts)) != bare(given.text):
-            ranges = split_sentences(given.text)
-            parts = [Sentence(given.text[start:end], id=parts[0].id, offset=start) for start, end in ranges]
-        yield CutText(given, parts)
+        text = "".join(part.text for part in parts)
+        is_whole = _is_cut_from_given(parts[0]) and (text == given.text or bare(text) == bare(given.text))
+        yield CutText(given, parts) if is_whole else _cut(given, parts[0].id)
+
+
+def is_uncut(text: CutText, source: Corpus | TextStream) -> bool:
+    """A stream leaves its unlabelled paragraphs whole."""
+    first = text.sentences[0]
+    is_plain = first.spans is None and not first.words and not first.word_starts
+    return is_plain and isinstance(source, TextStream) and not source.options.keep_paragraphs
+
+
+def _cut(given: GivenText, id: str) -> CutText:
+    ranges = split_sentences(given.text)
+    return CutText(given, [Sentence(given.text[start:end], id=id, given=given, offset=start) for start, end in ranges])
 
 
 def keeps_its_marks(sentence: Sentence) -> bool:
