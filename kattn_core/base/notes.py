@@ -1,5 +1,7 @@
 """Notes that several kinds of result share."""
 
+from collections.abc import Iterable
+
 from kattn_core.base.wording import Message, warning
 
 INTERVALS_NOTE = Message("Intervals are 95%, and cover the choice of sentences, not of training seed.")
@@ -14,6 +16,21 @@ NOT_KOREAN_NOTE = Message(
     "The text is not Korean, so the grammar-matched baseline adds nothing to the word-matched one but its control "
     "for repeated tokens."
 )
+
+
+def flattered_note(count: int, total: int) -> Message:
+    return warning(
+        "Warning: {count:,} of these {total:,} sentences are in the model's own training data, so the figures "
+        "flatter it. Use held-out sentences.",
+        count=count,
+        total=total,
+    )
+
+
+def share_trained_on(notes: Iterable[Message]) -> float:
+    """Of a result's sentences, as its notes tell."""
+    said = (note.values for note in notes if note.template == flattered_note(0, 0).template)
+    return next((values["count"] / values["total"] for values in said), 0.0)
 
 
 def about_model(name: str, note: Message) -> Message:

@@ -52,7 +52,8 @@ def evaluate(
     if training is not None:
         training.require_labels()
         seen = name_hashes(training)
-    type_map = match_corpus([kind for kind in model.types if kind not in leaving_out], corpus, request.type_map)
+    judged = [kind for kind in model.types if kind not in leaving_out]
+    type_map = match_corpus(judged, corpus, request.type_map, model.checkpoint.types_learnt_apart)
     type_map, tokens = replace(type_map, ignored=type_map.ignored.union(leaving_out)), list(map(model.tokenize, corpus))
     notes = [*type_map.notes, *input_notes(model, corpus, tokens)]
     second = _second_model(other, corpus, request, type_map, notes, progress) if other else None
@@ -140,8 +141,8 @@ def _second_model(
     """Adds to `notes` what there is to say of it."""
     model.require_tagging()
     given = {old: new for old, new in request.type_map.items() if old in (*model.types, *corpus.types)}
-    type_map, tokens = match_corpus(model.types, corpus, given), list(map(model.tokenize, corpus))
-    name = short_name(model.info.name)
+    type_map = match_corpus(model.types, corpus, given, model.checkpoint.types_learnt_apart)
+    name, tokens = short_name(model.info.name), list(map(model.tokenize, corpus))
     for note in (*type_map.notes, *input_notes(model, corpus, tokens)):
         if note not in corpus.notes:
             notes.append(about_model(name, note))

@@ -63,7 +63,7 @@ def present(result: Evaluation) -> Iterator[Block]:
 
 def leading(result: Evaluation) -> Iterator[Block]:
     """What the figures mean, and then the figures."""
-    if any(scores.gold for scores in result.types.values()):
+    if result.names:
         yield Text(" ".join(_in_words(result)), "lead")
     yield from quality(result)
 

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 
 from kattn_core.base.arrays import Head, Json, head_name
+from kattn_core.base.notes import share_trained_on
 from kattn_core.base.result import Origin, Result
 from kattn_core.base.wording import Message
 from kattn_core.model.info import short_name
@@ -10,6 +11,7 @@ from kattn_core.stats.bootstrap import Interval
 from kattn_core.text.sentence import Entity
 
 ENOUGH_NAMES = 30  # to judge a model or a type by
+MOST_TRAINED_ON = 0.1  # of a test's sentences, for its figures to stand for the model
 ERROR_KINDS = {
     "tokenizer": Message("Tokenizer"),
     "boundary": Message("Boundary"),
@@ -139,6 +141,18 @@ class Evaluation(Result):
     type_map: dict[str, str]
     model_types: tuple[str, ...] = ()
     notes: tuple[Message, ...]
+
+    @property
+    def names(self) -> int:
+        return sum(scores.gold for scores in self.types.values())
+
+    @property
+    def is_flattered(self) -> bool:
+        return share_trained_on(self.notes) > MOST_TRAINED_ON
+
+    @property
+    def can_be_judged(self) -> bool:
+        return self.names >= ENOUGH_NAMES and not self.is_flattered
 
     def to_json(self) -> Json:
         unasked = ("errors", "error_groups") if self.errors is None else ()

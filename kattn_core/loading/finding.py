@@ -26,6 +26,11 @@ def local_folder(name: str) -> Path | None:
         return None
 
 
+def recorded_name(checkpoint: Checkpoint) -> str:
+    """A folder by its whole path, so that the name holds from anywhere."""
+    return str(checkpoint.folder) if local_folder(checkpoint.name) and checkpoint.name != STARTER else checkpoint.name
+
+
 def starters_results() -> Path:
     """Its atlas and its scan of the sample, which `make starter-results` makes."""
     return bundled("models") / STARTER / "sample"

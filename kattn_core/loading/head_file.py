@@ -46,13 +46,13 @@ def read_head_record(folder: Path) -> Json:
     except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
         raise _damaged(folder, first_line(error)) from error
     require_version(HEAD_FILE, record.get("version"), VERSION)
-    return record
+    return {"checksum": None, "earlier_sentences": 0} | record  # the first heads had neither
 
 
 def sentences_behind(folder: Path) -> int:
     """How many its head was fitted on, with those of any head that it went on from."""
     record = read_head_record(folder)
-    return int(record.get("sentences", 0) + record.get("earlier_sentences", 0))
+    return int(record["sentences"] + record["earlier_sentences"]) if record else 0
 
 
 def read_head(folder: Path, labels: Sequence[str]) -> "CharacterHead":
@@ -66,7 +66,7 @@ def read_head(folder: Path, labels: Sequence[str]) -> "CharacterHead":
         head.load_state_dict(load((folder / HEAD_FILE).read_bytes()))
     except (SafetensorError, KeyError, TypeError, RuntimeError) as error:
         raise _damaged(folder, first_line(error)) from error
-    if record.get("checksum") not in (None, head_revision(head)):
+    if record["checksum"] not in (None, head_revision(head)):
         raise _damaged(folder, Message("its weights don't match their checksum"))
     head.eval().requires_grad_(False)
     return head

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from kattn_core.base.wording import Message, warning
+from kattn_core.base.notes import flattered_note
+from kattn_core.base.wording import Message
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.tokens import Tokens
 
@@ -20,12 +21,5 @@ def input_notes(model: "Model", corpus: Corpus, tokens: Iterable[Tokens]) -> tup
     """What every result over a corpus says of its inputs. Refuses if the model can't read them."""
     notes = [*as_messages(corpus.notes), *model.notes_on(tokens, corpus.has_words)]
     if count := model.checkpoint.trained_on(corpus):
-        notes.append(
-            warning(
-                "Warning: {count:,} of these {total:,} sentences are in the model's own training data, so the figures "
-                "flatter it. Use held-out sentences.",
-                count=count,
-                total=len(corpus),
-            )
-        )
+        notes.append(flattered_note(count, len(corpus)))
     return tuple(notes)

@@ -38,13 +38,15 @@ def study(function: Callable[Given, Found]) -> Callable[Given, Found]:
 
 def provenance_of(given: Iterable[object]) -> Provenance:
     """Of the models and corpora among `given`."""
-    revisions, hashes = {}, {}
+    revisions, hashes, selections = {}, {}, {}
     for each in given:
         if isinstance(each, Corpus):
             hashes[each.name] = each.fingerprint
+            if each.selection:
+                selections[each.name] = each.selection
         elif isinstance(info := getattr(each, "info", None), ModelInfo):  # naming Model itself would load torch
             revisions.update(info.revisions)
-    return Provenance(installed_versions(), revisions, hashes)
+    return Provenance(installed_versions(), revisions, hashes, selections)
 
 
 def _readable(value: Any) -> Any:

@@ -1,25 +1,28 @@
 """What a checkpoint's files say, read without torch."""
 
 import hashlib
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import numpy as np
 
 from kattn_core.base.arrays import Ints, Json
 from kattn_core.base.errors import InputError
 from kattn_core.store.checksums import CHECKSUMS, changed_file, sha256_of
-from kattn_core.store.storage import read_json
+from kattn_core.store.storage import digest, home, home_has_room, home_path, read_json, write_json
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.unicode import as_read
 
 WEIGHTS = ("model*.safetensors", "adapter_model.safetensors", "pytorch_model*.bin", "adapter_model.bin")
 RECORD = "kattn.json"
-RECORD_VERSION = 3
+RECORD_VERSION = 4
 SEEN_SENTENCES = "training-sentences.npy"
 SEEN_NAMES = "training-names.npy"
 CHECKPOINTS = "checkpoints"
+# People share a model's folder. So what it was trained on, and where its base lies, are kept under KATTN_HOME.
+TRAININGS, _BASES = "trainings", "bases"
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,18 @@ class Checkpoint:
     def record(self) -> Json:
         """What `kattn train` noted: labels, settings and, once it has finished, figures. Empty for other models."""
         path = self._run / RECORD
-        return read_json(path, RECORD_VERSION) if path.exists() else {}
+        return read_record(path) if path.exists() else {}
 
     @property
     def base(self) -> str | None:
-        """The name of the model that this one was tuned from, if it says."""
-        return self.adapter.get("base_model_name_or_path") or self.record.get("recipe", {}).get("base")
+        """The name of the model that this one was tuned from, if it says and it can be found from here."""
+        return self.adapter.get("base_model_name_or_path") or self.record.get("base")
+
+    @property
+    def types_learnt_apart(self) -> list[list[str]]:
+        """Groups of its types that came from other labels than the rest: those that it kept, and each added one."""
+        record = self.record
+        return [record["kept_types"], *([kind] for kind in record["added_types"])] if record else []
 
     @property
     def weights(self) -> list[Path]:
@@ -79,18 +88,30 @@ class Checkpoint:
         return hashlib.sha256(bytes.fromhex("".join(hashes.values()))).hexdigest()[:40]
 
     def trained_on(self, corpus: Corpus) -> int:
-        """How many of the sentences were in this model's training data, as far as it has a record of that."""
+        """How many of the sentences were in this model's training data, as far as there is a record of that."""
         seen = self.seen(SEEN_SENTENCES)
-        return 0 if seen is None else int(np.isin(text_hashes(sentence.text for sentence in corpus), seen).sum())
+        return 0 if seen is None else int(np.isin(sentence_hashes(corpus), seen).sum())
 
     def seen(self, file: str) -> Ints | None:
-        """The `text_hashes` of its training sentences or of their names, if it has a record of them."""
+        """The `text_hashes` of its training sentences or of their names, its bases' included, if they are here."""
+        kept = [home_path(TRAININGS, PurePath(name).name, file) for name in self.record.get("trainings", ())]
+        if file == SEEN_NAMES and not all(map(os.path.exists, kept)):  # any other name would be called unseen
+            return None
+        parts = [self._hashes(path) for path in kept if os.path.exists(path)] + self.shipped(file)
+        return np.unique(np.concatenate(parts)) if parts else None
+
+    def shipped(self, file: str) -> list[Ints]:
+        """Any such hashes in its own folder, where a model of public data has them."""
+        return [self._hashes(path) for path in self._run.glob(file)]
+
+    def _hashes(self, path: Path) -> Ints:
         try:
-            return np.load(self._run / file, allow_pickle=False) if (self._run / file).exists() else None
+            hashes: Ints = np.load(path, allow_pickle=False)
         except (ValueError, EOFError) as error:
             raise InputError(
-                "{file} of {name} is damaged. Restore it from a copy, or remove it.", file=file, name=self.name
+                "{file} of {name} is damaged. Restore it from a copy, or remove it.", file=path.name, name=self.name
             ) from error
+        return hashes
 
     @property
     def _run(self) -> Path:
@@ -101,9 +122,58 @@ class Checkpoint:
         return read_json(self.folder / name) if (self.folder / name).exists() else {}
 
 
+def read_record(path: Path) -> Json:
+    """Its `base` is the name to load, and is None for a folder of another installation. The recipe's is for show."""
+    record = _upgraded(read_json(path, RECORD_VERSION))
+    if not record.get("base") and os.path.exists(place := home_path(_BASES, _base_file(record))):
+        record["base"] = read_json(place, 1)["folder"]
+    return record
+
+
+def write_record(folder: Path, record: Json) -> None:
+    if PurePath(record["base"] or "").is_absolute():
+        if home_has_room():
+            write_json(home(_BASES) / _base_file(record), {"version": 1, "folder": record["base"]})
+        record = record | {"base": None}
+    write_json(folder / RECORD, record | {"version": RECORD_VERSION})
+
+
+def without_path(name: str) -> str:
+    return PurePath(name).name if PurePath(name).is_absolute() else name
+
+
+def _base_file(record: Json) -> str:
+    return digest([record.get("base_revision"), record.get("recipe", {}).get("base")]) + ".json"
+
+
+def _upgraded(record: Json) -> Json:
+    if record["version"] == RECORD_VERSION:
+        return record
+    recipe, data = dict(record.get("recipe", {})), dict(record.get("data", {}))
+    if data.get("name") in ("klue/klue", "klue/klue:ner"):  # version 1 took these for the validation split
+        data["name"] = "klue/klue:ner:validation"
+    added = {
+        "base": recipe.get("base"),
+        "kept_types": [],
+        "added_types": [],
+        "trainings": [],
+        "held_out_hash": None,
+        "tested_on_training_data": float(recipe.get("eval_data") == recipe.get("data")),
+        "has_papers_defaults": record["version"] < 3,
+    }
+    recipe |= {"base": without_path(recipe.get("base", "")), "data": data.get("name")}
+    if recipe.get("eval_data"):
+        recipe["eval_data"] = record.get("figures", {}).get("data") or PurePath(recipe["eval_data"]).name
+    return added | record | {"recipe": recipe, "data": data}
+
+
 def text_hashes(texts: Iterable[str]) -> Ints:
     unspaced = ("".join(as_read(text).text.split()).encode() for text in texts)
     return np.frombuffer(b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in unspaced), dtype="<u8")
+
+
+def sentence_hashes(corpus: Corpus) -> Ints:
+    return text_hashes(sentence.text for sentence in corpus)
 
 
 def name_hashes(corpus: Corpus) -> Ints:

@@ -1,10 +1,13 @@
 """A paragraph that says how a result was made, for the methods section of a paper."""
 
-from kattn_core.base.notes import INTERVALS_NOTE, SAMPLE_NOTE
+from collections.abc import Iterator
+
+from kattn_core.base.notes import INTERVALS_NOTE, SAMPLE_NOTE, share_trained_on
 from kattn_core.base.provenance import Provenance
 from kattn_core.base.result import Result
 from kattn_core.base.wording import Message, say, worded
 from kattn_core.model.info import short_name
+from kattn_core.training.result import Trained
 
 _SCORES = Message(
     "We scored attention patterns for every layer and head, following Shin and Jang (2025). A score is a weighted sum "
@@ -70,14 +73,17 @@ METHODS = {
     ],
     "eval": [_F1],
     "labels": [_F1],
-    "train": [Message("We fine-tuned the model to tag entities, and tested it on held-out sentences."), _F1],
+    "train": [_F1],
     "tag": [Message("We tagged the entities of the text with the model.")],
 }
 
 
 def methods_of(study: str, result: Result) -> str:
     origin = result.origin()
-    parts = [worded(part) for part in METHODS.get(study, ())]
+    parts = [*_training(result)] if isinstance(result, Trained) else []
+    parts += map(worded, METHODS.get(study, ()))
+    if share := share_trained_on(result.notes):
+        parts.append(say("{share:.1%} of the sentences measured were in the model's training data.", share=share))
     if INTERVALS_NOTE in result.notes:
         parts.append(worded(_BOOTSTRAP))
     if origin.model:
@@ -86,6 +92,15 @@ def methods_of(study: str, result: Result) -> str:
     if SAMPLE_NOTE in result.notes:
         parts.append(worded(SAMPLE_NOTE))
     return " ".join(parts)
+
+
+def _training(result: Trained) -> Iterator[str]:
+    if result.only_character_head:
+        yield say("We fitted a head that tags each character onto the model, whose own weights stayed frozen.")
+    else:
+        yield say("We fine-tuned the model to tag entities.")
+    if not share_trained_on(result.notes):
+        yield say("We tested it on held-out sentences.")
 
 
 def _recorded(provenance: Provenance) -> list[str]:

@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 from kattn_core.base.arrays import Floats
 from kattn_core.evaluation.result import ENOUGH_NAMES
-from kattn_core.model.info import short_name
 from kattn_core.text.metrics import micro_f1
 from kattn_core.text.sentence import entities_of
 from kattn_core.training.counting import Tagging, against_labels, counts_by_type, entity_f1, gold_names
@@ -35,7 +34,7 @@ def against_base(plan: RunPlan, by_base: Tagging, by_new: Tagging) -> AgainstBas
         if set(old) != set(new)
     ]
     return AgainstBase(
-        base=short_name(plan.base.name),
+        base=plan.base_name,
         verdict=_verdict(overall),
         overall=overall,
         labelled={

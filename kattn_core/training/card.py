@@ -1,20 +1,26 @@
-"""The model card of a trained checkpoint."""
+"""The model card of a trained checkpoint. It holds no path, and a name in it stays text."""
 
 import hashlib
 import json
+import re
 import shlex
 from collections.abc import Iterator
 
 from kattn_core.base.arrays import Json
+from kattn_core.base.notes import SAMPLE_NOTE
+from kattn_core.base.wording import Message
 from kattn_core.evaluation.presenter import quality
-from kattn_core.evaluation.result import Evaluation
+from kattn_core.evaluation.result import ENOUGH_NAMES, Evaluation
 from kattn_core.figures.blocks import Rows, Table
 from kattn_core.figures.documents import flattened
 from kattn_core.loading.head_file import HEAD_FILE, read_head_record
-from kattn_core.model.checkpoint import Checkpoint
+from kattn_core.loading.inputs import as_messages
+from kattn_core.loading.registry import is_hub_name
+from kattn_core.model.checkpoint import Checkpoint, without_path
+from kattn_core.model.model import Model
 from kattn_core.store.storage import atomically
+from kattn_core.text.sentence import Corpus
 from kattn_core.training.recipe import Recipe
-from kattn_core.training.result import can_be_judged, held_out_names
 
 KLUE_CREDIT = """## Credit and licence
 
@@ -47,38 +53,67 @@ def _sealed(text: str) -> str:
 def _paragraphs(checkpoint: Checkpoint, record: Json, figures: Evaluation) -> Iterator[str]:
     recipe, data, head = Recipe(**record["recipe"]), record["data"], read_head_record(checkpoint.folder)
     kind = f"A LoRA adapter of rank {checkpoint.adapter['r']} over" if checkpoint.adapter else "A full fine-tune of"
-    base = checkpoint.adapter.get("base_model_name_or_path") or recipe.base
-    licence = "license: cc-by-sa-4.0\n" if data["klue"] else ""
-    yield f"---\nbase_model: {json.dumps(base)}\n{licence}pipeline_tag: token-classification\n---"
-    yield f"# {checkpoint.folder.name}"
+    base = checkpoint.adapter.get("base_model_name_or_path") or record["base"]
+    yield front_matter(base, data["klue"])
+    yield f"# {as_text(checkpoint.folder.resolve().name)}"
     yield (
-        f"{kind} `{base}` that tags entities, trained with kattn on {data['sentences']:,} sentences of "
-        f"`{data['name']}`, on {record['device']}. `kattn.json` holds every setting and the loss curve."
+        f"{kind} {as_code(without_path(base or recipe.base))} that tags entities, trained with kattn on "
+        f"{data['sentences']:,} sentences of {as_code(data['name'])}, on {record['device']}. `kattn.json` holds every "
+        "setting and the loss curve."
     )
     commands = [shlex.join(["kattn", "train", *recipe.arguments()]), *filter(None, [head.get("command")])]
-    yield "\n".join(["```sh", *commands, "```"])
+    yield "\n".join(["```sh", *map(_in_one_line, commands), "```"])
     yield _FIRST_SUBWORDS if recipe.first_subwords else _EVERY_TOKEN
-    yield f"Labels, in order: {', '.join(record['labels'])}."
+    yield f"Labels, in order: {as_text(', '.join(record['labels']))}."
     if head:
         yield (
-            f"`{HEAD_FILE}` is a character head, fitted on {head['sentences']:,} sentences of `{head['data']}` with "
-            "the rest frozen. It lets a name end inside a token. Only kattn reads it: transformers and PEFT give the "
-            "figures by token."
+            f"`{HEAD_FILE}` is a character head, fitted on {head['sentences']:,} sentences of {as_code(head['data'])} "
+            "with the rest frozen. It lets a name end inside a token. Only kattn reads it: transformers and PEFT give "
+            "the figures by token."
         )
-    if kept := record.get("kept_types"):
-        yield f"The data doesn't label {', '.join(kept)}. Those were kept, from what `{recipe.base}` finds in it."
+    if kept := as_text(", ".join(record["kept_types"])):
+        yield f"The data doesn't label {kept}. Those were kept, from what {as_code(recipe.base)} finds in it."
     yield "## Figures"
-    yield f"On {figures.sentences:,} sentences of `{figures.data}`; one run, with seed {recipe.seed}."
-    if not can_be_judged(figures):
-        yield f"**These rest on {held_out_names(figures)} names, which are too few to judge the model by.**"
+    yield f"On {figures.sentences:,} sentences of {as_code(figures.data)}; one run, with seed {recipe.seed}."
+    if figures.is_flattered:
+        yield "**These come from sentences that the model was trained on, so they flatter it.**"
+    elif figures.names < ENOUGH_NAMES:
+        yield f"**These rest on {figures.names} names, which are too few to judge the model by.**"
     tables = {block.name: block.rows for block in flattened(quality(figures)) if isinstance(block, Table)}
     yield from (markdown(tables[name]) for name in ("figures", "readings", "types") if tables.get(name))
-    yield from figures.notes
+    yield from map(as_text, figures.notes)
     yield from record.get("remarks", ())
     if data["klue"]:
         yield KLUE_CREDIT
 
 
+def front_matter(base: str | None, is_klue: bool, *more: str) -> str:
+    """The hub refuses a `base_model` that is not one of its own."""
+    lines = [f"base_model: {json.dumps(base)}"] if is_hub_name(base or "") else []
+    lines += ["license: cc-by-sa-4.0"] if is_klue else []
+    return "\n".join(["---", *lines, "pipeline_tag: token-classification", *more, "---"])
+
+
+def private_notes(model: Model, corpus: Corpus) -> list[Message]:
+    """The reader's and the tokenizer's, which may quote the text."""
+    notes = [*as_messages(corpus.notes), *model.notes_on(map(model.tokenize, corpus), corpus.has_words)]
+    return [note for note in notes if note != SAMPLE_NOTE]
+
+
 def markdown(rows: Rows) -> str:
     lines = (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows))
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+    return "\n".join(f"| {' | '.join(as_text(str(cell)) for cell in line)} |" for line in lines)
+
+
+def as_text(text: str) -> str:
+    """With no markup. Brackets make a link only before a parenthesis."""
+    return re.sub(r"[\\`*_<&|~$]|(?<=\])\(", r"\\\g<0>", _in_one_line(text))
+
+
+def as_code(text: str) -> str:
+    fence = "`" * (text.count("`") + 1)
+    return f"{fence} {_in_one_line(text)} {fence}" if "`" in text else f"`{_in_one_line(text)}`"
+
+
+def _in_one_line(text: str) -> str:
+    return " ".join(text.splitlines())

@@ -15,7 +15,7 @@ from kattn_core.base.wording import Message
 from kattn_core.loading.head_file import head_revision
 from kattn_core.model.batches import Batch
 from kattn_core.model.model import Model
-from kattn_core.store.storage import home
+from kattn_core.store.storage import home, home_has_room
 from kattn_core.tasks.names.character_head import CharacterHead
 from kattn_core.tasks.names.characters import Characters
 from kattn_core.tasks.names.predict import in_groups
@@ -53,9 +53,10 @@ def with_fitted_head(
     hidden, ends = model.network.config.hidden_size, np.cumsum([len(tokens) for tokens in sentences])
     # A corpus's states take over a gigabyte, so they lie in a file.
     shape = ends[-1], model.label_count + hidden
-    if shutil.disk_usage(home()).free < 2 * math.prod(shape):  # a mapped file that can't grow kills the process
+    place = home() if home_has_room() else tempfile.gettempdir()
+    if shutil.disk_usage(place).free < 2 * math.prod(shape):  # a mapped file that can't grow kills the process
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-    with tempfile.TemporaryFile(dir=home()) as file:
+    with tempfile.TemporaryFile(dir=place) as file:
         whole = np.memmap(file, np.float16, "w+", shape=shape)
         states = np.split(whole, ends[:-1])
         for group in in_groups(sentences, Message("reading the sentences"), progress):

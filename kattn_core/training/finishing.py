@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from kattn_core.base.arrays import Json
+from kattn_core.base.notes import flattered_note, share_trained_on
 from kattn_core.base.progress import Progress
 from kattn_core.base.wording import Message, warning
 from kattn_core.evaluation.measure import evaluate
@@ -13,30 +16,43 @@ from kattn_core.evaluation.result import Evaluation
 from kattn_core.loading import registry
 from kattn_core.loading.head_file import write_head
 from kattn_core.loading.load import token_layer_revision
-from kattn_core.model.checkpoint import Checkpoint
+from kattn_core.loading.study import provenance_of
+from kattn_core.model.checkpoint import Checkpoint, sentence_hashes, write_record
 from kattn_core.model.model import Model
+from kattn_core.store.storage import home_has_room
 from kattn_core.text.sentence import Corpus
-from kattn_core.training.result import Trained, held_out_names, recorded_figures
+from kattn_core.training.card import private_notes
+from kattn_core.training.result import Trained, recorded_figures
+from kattn_core.training.run_folder import remember_training
+from kattn_core.training.splits import Splits
 from kattn_core.training.type_plan import without_types
 
 _LEAST_F1 = 0.05
+_NO_SENTENCES = Corpus("", ())
 _COLLAPSED = warning(
     "The model has learned next to nothing. If its loss stopped falling early, lower the learning rate; otherwise "
     "train for longer."
 )
+_NO_ROOM = warning("KATTN_HOME can't be written to, so the model is not listed, and its training data not recorded.")
 
 
 def measured(
-    model: Model, held_out: Corpus, unlabelled: Sequence[str], notes: Sequence[Message], progress: Progress
+    model: Model, splits: Splits, unlabelled: Sequence[str], notes: Sequence[Message], progress: Progress
 ) -> Evaluation:
-    """On all but the `unlabelled` types, and with no trace of the folder's path, which may change."""
+    """Figures to save with the model, on all but the `unlabelled` types. They hold no path and quote no text."""
     model = replace(model, info=replace(model.info, name=model.checkpoint.folder.name))
-    corpus, request = without_types(held_out, unlabelled), EvaluationRequest(empty_rows="keep")
-    figures = evaluate(model, corpus, request, progress, leaving_out=unlabelled)
+    corpus, training = without_types(splits.held_out, unlabelled), splits.training
+    figures = evaluate(model, corpus, EvaluationRequest(empty_rows="keep"), progress, leaving_out=unlabelled)
+    private = private_notes(model, corpus)
+    notes = [*notes, *(note for note in figures.notes if note not in private)]
+    repeated = int(np.isin(sentence_hashes(corpus), sentence_hashes(training)).sum())
+    if repeated and not share_trained_on(notes):  # where no record of its training is kept
+        notes.append(flattered_note(repeated, len(corpus)))
     # Too high a rate can leave a model that tags every token O, with a loss that looks sensible.
-    has_collapsed = figures.micro_f1 < _LEAST_F1 and held_out_names(figures)
-    notes = [*notes, *figures.notes, *([_COLLAPSED] if has_collapsed else [])]
-    return replace(figures, notes=tuple(dict.fromkeys(notes)))
+    if figures.micro_f1 < _LEAST_F1 and figures.names:
+        notes.append(_COLLAPSED)
+    provenance = provenance_of([model, replace(training, name=f"{training.name} (training)"), splits.held_out])
+    return replace(figures, notes=tuple(dict.fromkeys(notes)), provenance=provenance)
 
 
 def save_head(folder: Path, model: Model, training: Corpus, more: Json) -> None:
@@ -45,7 +61,27 @@ def save_head(folder: Path, model: Model, training: Corpus, more: Json) -> None:
     write_head(folder, model.character_head, record)
 
 
-def listed(folder: Path, **reading_options: str) -> Trained:
-    figures = recorded_figures(Checkpoint(registry.add(str(folder), **reading_options), folder))
+def listed(folder: Path, unsaved: Sequence[Message], **reading_options: str) -> Trained:
+    """The model's figures, with the notes that are for its user alone, once it is on the list of models."""
+    is_listed = home_has_room()
+    name = registry.add(str(folder), **reading_options) if is_listed else str(folder)
+    figures = recorded_figures(Checkpoint(name, folder))
     assert figures is not None
-    return figures
+    notes = [*figures.notes, *unsaved] if is_listed else [*figures.notes, *unsaved, _NO_ROOM]
+    return replace(figures, notes=tuple(dict.fromkeys(notes)))
+
+
+def copy_record(source: Checkpoint, into: Path, folder: Path, training: Corpus = _NO_SENTENCES) -> None:
+    """For the model that will lie in `folder`, which has also learnt from `training`."""
+    if record := source.record:
+        trainings = remember_training(folder, source, training)
+        write_record(into, shareable(record) | {"trainings": trainings})
+
+
+def shareable(stored: Json) -> Json:
+    """A model's or a head's record for another folder, less the notes and the command, which may quote its data."""
+    stored = {key: value for key, value in stored.items() if key != "command"}
+    if figures := stored.get("figures"):
+        notes = [note for note in figures["notes"] if share_trained_on([Message.from_stored(note)])]
+        stored["figures"] = figures | {"notes": notes}
+    return stored

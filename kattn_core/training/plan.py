@@ -8,10 +8,12 @@ from typing import Any
 from kattn_core.base.arrays import Floats
 from kattn_core.base.progress import Progress
 from kattn_core.base.wording import Message, warning
+from kattn_core.evaluation.result import ENOUGH_NAMES
+from kattn_core.loading.finding import recorded_name
 from kattn_core.loading.inputs import as_messages
 from kattn_core.loading.load import load_model
-from kattn_core.model.checkpoint import Checkpoint
-from kattn_core.model.info import ModelInfo, short_name
+from kattn_core.model.checkpoint import Checkpoint, without_path
+from kattn_core.model.info import ModelInfo
 from kattn_core.model.model import Model
 from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.tasks.names.predict import tag_all
@@ -22,7 +24,7 @@ from kattn_core.training.anchors import anchors_of, read_by_base
 from kattn_core.training.counting import unlabelled_types
 from kattn_core.training.defaults import settled
 from kattn_core.training.recipe import Recipe
-from kattn_core.training.splits import Splits, hold_out, usable
+from kattn_core.training.splits import Splits, hold_out, too_few_note, usable
 from kattn_core.training.type_plan import (
     TypePlan,
     filled_in,
@@ -34,15 +36,17 @@ from kattn_core.training.type_plan import (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RunPlan:
     """`splits` have the user's labels alone, and `taught` is the training split with the kept types filled in.
 
-    `unlabelled` are the new model's types that the held-out sentences say nothing of.
+    `unlabelled` are the new model's types that the held-out sentences say nothing of. `private_notes` may quote the
+    data or a path, so only `notes` are saved.
     """
 
     recipe: Recipe
     base: Checkpoint
+    base_name: str
     base_info: ModelInfo
     base_head: Any
     tokenizer: Tokenizer
@@ -53,6 +57,7 @@ class RunPlan:
     anchors: list[Floats]
     unlabelled: tuple[str, ...]
     notes: tuple[Message, ...]
+    private_notes: tuple[Message, ...]
 
 
 def plan_run(data: Corpus, for_figures: Corpus | None, asked: Recipe, progress: Progress, device: str) -> RunPlan:
@@ -62,20 +67,35 @@ def plan_run(data: Corpus, for_figures: Corpus | None, asked: Recipe, progress: 
 
     data, for_figures = usable(data, for_figures, asked, load_base, progress)
     base = load_base()
+    base_name, too_few = without_path(recorded_name(base.checkpoint)), None
     types = plan_types(base.types, name_counts(data), asked)
     data = renamed(data, asked.type_map)
     if for_figures is None:
         splits = hold_out(data, asked.seed, to_compare=base.tags)
+        if name_counts(splits.held_out).total() < ENOUGH_NAMES:
+            too_few = too_few_note(len(data), name_counts(data).total(), base.tags)
     else:
         splits = Splits(data, renamed(for_figures, asked.type_map))
         match_types(types.all, splits.held_out.types)  # refuse now, not after hours
-    lost = coverage_notes(short_name(base.info.name), map(base.tokenize, splits.training))
+    lost = coverage_notes(base_name, map(base.tokenize, splits.training))
     types, taught, anchors = _with_kept_types(base, types, splits.training, asked, progress)
     recipe = settled(asked, types, base.checkpoint.adapter_rank, len(taught))
-    unlabelled = _not_to_judge(types, for_figures and splits.held_out)
-    notes = (splits.note, *_about_the_base(base, types, recipe), *as_messages(data.notes), *lost)
-    of_the_base = base.checkpoint, base.info, base.character_head, base.tokenizer, base.width
-    return RunPlan(recipe, *of_the_base, types, splits, taught, anchors, unlabelled, notes)
+    return RunPlan(
+        recipe=recipe,
+        base=base.checkpoint,
+        base_name=base_name,
+        base_info=base.info,
+        base_head=base.character_head,
+        tokenizer=base.tokenizer,
+        width=base.width,
+        types=types,
+        splits=splits,
+        taught=taught,
+        anchors=anchors,
+        unlabelled=_not_to_judge(types, for_figures and splits.held_out),
+        notes=(splits.note, *filter(None, [too_few]), *_about_the_base(base, base_name, types, recipe)),
+        private_notes=(*as_messages(data.notes), *lost, *base.tokenizer.notes),
+    )
 
 
 def _with_kept_types(
@@ -106,8 +126,7 @@ def _not_to_judge(types: TypePlan, for_figures: Corpus | None) -> tuple[str, ...
     return tuple(kind for kind in unlabelled_types(types.all, for_figures) if kind in doubtful)
 
 
-def _about_the_base(base: Model, types: TypePlan, recipe: Recipe) -> Iterator[Message]:
-    name = short_name(base.info.name)
+def _about_the_base(base: Model, name: str, types: TypePlan, recipe: Recipe) -> Iterator[Message]:
     yield from types.notes(name)
     if base.task == "name" and not base.tags:
         yield warning(

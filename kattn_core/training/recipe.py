@@ -146,21 +146,18 @@ class Recipe(WithEmptyRows):
         example="QT,TI",
         **_TYPE_LIST,
     )
-
-
-QUICK_RECIPE = Recipe(limit=6000, epochs=1.0, learning_rate=5e-5, batch_size=16)
-
-
-@dataclass(frozen=True, kw_only=True)
-class TrainingRequest(Recipe):
     out: str | None = option(None, "the checkpoint's folder (default: under KATTN_HOME); run again to resume")
 
     def idle(self) -> Idle:
         yield from idle_on_labels()
 
-    @property
-    def recipe(self) -> Recipe:
-        return Recipe(**{name: getattr(self, name) for name in Recipe.options()})
+    def settings(self) -> dict[str, Any]:
+        """All but where it is saved."""
+        return {name: getattr(self, name) for name in self.options() if name != "out"}
+
+
+TrainingRequest = Recipe
+QUICK_RECIPE = Recipe(limit=6000, epochs=1.0, learning_rate=5e-5, batch_size=16)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+from kattn_core.base.arrays import Json
 from kattn_core.base.provenance import Provenance
 from kattn_core.base.serialization import from_stored
-from kattn_core.evaluation.result import ENOUGH_NAMES, Evaluation
+from kattn_core.evaluation.result import Evaluation
 from kattn_core.loading.head_file import read_head_record
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.stats.bootstrap import Interval
@@ -58,42 +59,35 @@ class AgainstBase:
 
 @dataclass(frozen=True, kw_only=True)
 class Trained(Evaluation):
-    """`name` is what the model is listed under. `kept_types` are those of its base that the data didn't label."""
+    """`name` is what the model is listed under. `kept_types` are those of its base that the data didn't label.
+
+    With `only_character_head`, the model's own weights were left as they were.
+    """
 
     path: str
     name: str
     kept_types: tuple[str, ...] = ()
     against_base: AgainstBase | None = None
+    only_character_head: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "data", held_out_name(self.data))
 
 
-def held_out_names(figures: Evaluation) -> int:
-    return sum(scores.gold for scores in figures.types.values())
-
-
-def can_be_judged(figures: Evaluation) -> bool:
-    return held_out_names(figures) >= ENOUGH_NAMES
-
-
 def recorded_figures(checkpoint: Checkpoint) -> Trained | None:
     """From when its character head was fitted, or else from the end of its training."""
-    stored = read_head_record(checkpoint.folder)
-    stored = stored if "figures" in stored else checkpoint.record
+    head, record = read_head_record(checkpoint.folder), checkpoint.record
+    stored = head if "figures" in head else record
     if not stored.get("figures"):
         return None
     names = {"model": checkpoint.name, "name": checkpoint.name, "path": str(checkpoint.folder.resolve())}
     comparison = {key: stored[key] for key in ("kept_types", "against_base") if key in stored}
-    figures = from_stored(stored["figures"] | names | comparison, Trained)
-    return replace(figures, provenance=_with_its_training(figures.provenance, checkpoint))
+    figures = from_stored(stored["figures"] | names | comparison | {"only_character_head": stored is head}, Trained)
+    return replace(figures, provenance=_with_its_training(figures.provenance, record)) if record else figures
 
 
-def _with_its_training(tested: Provenance, checkpoint: Checkpoint) -> Provenance:
+def _with_its_training(tested: Provenance, record: Json) -> Provenance:
     """The base and the training data, beside the model and the sentences that were measured."""
-    record = checkpoint.record
-    if "base_revision" not in record:
-        return tested
-    revisions = tested.revisions | {str(checkpoint.base): record["base_revision"]}
-    data_hashes = tested.data_hashes | {f"{record['data']['name']} (training)": record["data"]["hash"]}
+    revisions = tested.revisions | {record["recipe"]["base"]: record["base_revision"]}
+    data_hashes = {f"{record['data']['name']} (training)": record["data"]["hash"]} | tested.data_hashes
     return replace(tested, revisions=revisions, data_hashes=data_hashes)

@@ -2,33 +2,46 @@
 
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock, Timeout
 
-from kattn_core.base.arrays import Ints, Json
+from kattn_core.base.arrays import Json
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, flag
-from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, RECORD_VERSION
+from kattn_core.model.checkpoint import (
+    CHECKPOINTS,
+    RECORD,
+    SEEN_NAMES,
+    SEEN_SENTENCES,
+    TRAININGS,
+    Checkpoint,
+    name_hashes,
+    read_record,
+    sentence_hashes,
+)
+from kattn_core.store import holdings
 from kattn_core.store.checksums import changed_file, write_checksums
 from kattn_core.store.leftovers import remove_leftovers, temporary_beside
-from kattn_core.store.storage import atomically, bundled, digest, home, make_readable, read_json, write_json
+from kattn_core.store.storage import (
+    atomically,
+    bundled,
+    digest,
+    home,
+    home_has_room,
+    make_readable,
+    read_json,
+    write_json,
+)
+from kattn_core.text.sentence import Corpus
 from kattn_core.training.recipe import Recipe
 
 _SAVING, _COMPLETE, _LOCK = "saving", "complete", "lock"
-_ADDED_SINCE_VERSION_1 = (
-    "character_head",
-    "frozen_share",
-    "edited_copies",
-    "empty_rows",
-    "type_map",
-    "new_types",
-    "drop_types",
-)
+# These count towards a folder's name only when they are set, so that a new setting renames no run.
+_OPTIONAL = ("character_head", "frozen_share", "edited_copies", "empty_rows", "type_map", "new_types", "drop_types")
 _ELSEWHERE = flag("Choose another --out.", Message("Delete that run under Stored, or change a setting."))
 
 
@@ -38,9 +51,7 @@ def default_folder(recipe: Recipe, data_hash: str = "") -> Path:
     With `data_hash`, a file that has been corrected since gets a run of its own.
     """
     changed = recipe.changed()
-    settings = {
-        name: value for name, value in asdict(recipe).items() if name not in _ADDED_SINCE_VERSION_1 or name in changed
-    }
+    settings = {name: value for name, value in recipe.settings().items() if name not in _OPTIONAL or name in changed}
     if not data_hash:
         return home("models") / f"{Path(recipe.base).name}-ner-{digest(settings)[:6]}"
     family = re.sub(r"-ner-[0-9a-f]{6}$", "", Path(recipe.base).name)  # or each round would lengthen the name
@@ -50,9 +61,9 @@ def default_folder(recipe: Recipe, data_hash: str = "") -> Path:
 def earlier_record(folder: Path) -> Json | None:
     """Of the run in `folder`, finished or not. Refuses a folder that holds anything else."""
     run = folder / CHECKPOINTS
-    for path in (run / RECORD, folder / RECORD):
+    for path in (folder / RECORD, run / RECORD):
         if path.is_file():
-            return read_json(path, RECORD_VERSION)
+            return read_record(path)
     if folder.exists() and (folder.is_file() or any(path not in (run, run / _LOCK) for path in folder.rglob("*"))):
         raise InputError(
             "{folder} is not empty, and holds no run to resume. {remedy}", folder=folder, remedy=_ELSEWHERE
@@ -60,34 +71,32 @@ def earlier_record(folder: Path) -> Json | None:
     return None
 
 
-def has_the_same_types(earlier: Json, labels: Sequence[str], kept_types: Sequence[str]) -> bool:
-    return set(earlier["labels"]) == set(labels) and earlier.get("kept_types", []) == list(kept_types)
+def difference(earlier: Json, record: Json) -> str | None:
+    """What keeps the two from being one run. Its base and its data go by their content, since files may move."""
+    old, new = (Recipe(**each["recipe"]).settings() for each in (earlier, record))
+    differs = {name: old[name] != new[name] for name in old if name not in ("base", "data", "eval_data")}
+    differs["set of types"] = any(set(earlier[key]) != set(record[key]) for key in ("labels", "kept_types"))
+    differs["data"] = earlier["data"]["hash"] != record["data"]["hash"]
+    differs["base"] = earlier["base_revision"] != record["base_revision"]
+    is_other_test = earlier["held_out_hash"] not in (None, record["held_out_hash"])
+    differs["eval_data"] = "figures" in earlier and (is_other_test or old["eval_data"] != new["eval_data"])
+    return next((name for name, is_different in differs.items() if is_different), None)
 
 
 @contextmanager
 def claimed(folder: Path, record: Json) -> Iterator[None]:
     """Lock `folder` for this run."""
     run, earlier = folder / CHECKPOINTS, earlier_record(folder)
-    if earlier:
-        recipe = asdict(Recipe(**earlier["recipe"]))
-        changed = [name for name, value in record["recipe"].items() if recipe[name] != value]
-        changed += [] if has_the_same_types(earlier, record["labels"], record["kept_types"]) else ["set of types"]
-        changed += ["data"] if earlier["data"]["hash"] != record["data"]["hash"] else []
-        changed += ["base"] if earlier["base_revision"] != record["base_revision"] else []
-        if changed:
-            raise InputError(
-                "{folder} holds a run with another {setting}. {remedy}",
-                folder=folder,
-                setting=changed[0],
-                remedy=_ELSEWHERE,
-            )
+    if earlier and (setting := difference(earlier, record)):
+        raise InputError(
+            "{folder} holds a run with another {setting}. {remedy}", folder=folder, setting=setting, remedy=_ELSEWHERE
+        )
     run.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(run / _LOCK).acquire(timeout=0)
     except Timeout:
         raise InputError("Another process is training into {folder}. Wait for it to end.", folder=folder) from None
     with lock:
-        write_json(run / RECORD, record)
         yield
 
 
@@ -142,9 +151,28 @@ def _rotation_for_transformers_4(config: Json) -> Json:
     return settings if whole["rope_type"] == "default" else settings | {"rope_scaling": whole}
 
 
-def save_seen(path: Path, *hashes: Ints | None) -> None:
-    with atomically(path) as temporary, temporary.open("wb") as stream:
-        np.save(stream, np.unique(np.concatenate([part for part in hashes if part is not None])))
+def remember_training(folder: Path, base: Checkpoint, corpus: Corpus) -> list[str]:
+    """Keep under KATTN_HOME what the model in `folder` learns from, and give its record's `trainings`.
+
+    The base's own records are only named, so that each goes with its upload. Any in its folder are taken in.
+    """
+    seen = {SEEN_SENTENCES: sentence_hashes(corpus), SEEN_NAMES: name_hashes(corpus)}
+    seen = {file: np.unique(np.concatenate([hashes, *base.shipped(file)])) for file, hashes in seen.items()}
+    earlier: list[str] = base.record.get("trainings", [])
+    if not len(seen[SEEN_SENTENCES]) or not home_has_room():
+        return earlier
+    content = digest([hashes.tolist() for hashes in seen.values()])
+    place = home(TRAININGS, re.sub(r"\W+", "-", f"{folder.resolve().name}-{content}"))
+    for file, hashes in seen.items():
+        if len(hashes):
+            with atomically(place / file) as temporary, temporary.open("wb") as stream:
+                np.save(stream, hashes)
+    if (model := holdings.thing_at(folder)) and (training := holdings.thing_at(place)):
+        holdings.tie(training, model)
+    for file in seen:
+        for stale in (folder / file, folder / CHECKPOINTS / file):
+            stale.unlink(missing_ok=True)
+    return list(dict.fromkeys([*earlier, place.name]))
 
 
 def begin_checkpoint(run: Path, step: int) -> None:
@@ -178,8 +206,7 @@ def discard_run(folder: Path) -> None:
     run = folder / CHECKPOINTS
     while checkpoint := last_checkpoint(run):
         shutil.rmtree(checkpoint)
-    for path in (run / RECORD, *run.glob("training-*.npy")):
-        path.unlink()
+    (run / RECORD).unlink()
 
 
 def _whole_checkpoints(run: Path) -> list[Path]:

@@ -1,11 +1,10 @@
 """Fitting a planned run's weights, and saving them as an ordinary checkpoint."""
 
-import shutil
 from pathlib import Path
 
 from kattn_core.base import distributed
 from kattn_core.base.progress import Progress
-from kattn_core.model.checkpoint import CHECKPOINTS, SEEN_NAMES, SEEN_SENTENCES, name_hashes, text_hashes
+from kattn_core.model.checkpoint import CHECKPOINTS
 from kattn_core.training import run_folder
 from kattn_core.training.anchors import in_order
 from kattn_core.training.edited_copies import with_edited_copies
@@ -17,10 +16,6 @@ from kattn_core.training.start import Start, old_rows
 def fit_and_save(plan: RunPlan, start: Start, folder: Path, device: str, progress: Progress) -> list[tuple[int, float]]:
     """Returns the loss by step."""
     run, recipe, taught = folder / CHECKPOINTS, plan.recipe, plan.taught
-    seen = {SEEN_SENTENCES: text_hashes(sentence.text for sentence in taught), SEEN_NAMES: name_hashes(taught)}
-    if distributed.leads():
-        for file, hashes in seen.items():
-            run_folder.save_seen(run / file, hashes, plan.base.seen(file))  # what the base saw, this one has seen too
     rows = old_rows(plan.base_info.labels, plan.types.heirs)
     anchors = [in_order(scores, rows, start.labels) for scores in plan.anchors]
     sentences = with_edited_copies(taught, recipe.seed) if recipe.edited_copies else taught
@@ -39,6 +34,4 @@ def fit_and_save(plan: RunPlan, start: Start, folder: Path, device: str, progres
             if not recipe.lora_rank:  # an adapter uses its base's tokenizer
                 plan.tokenizer.source.save_pretrained(temporary)
             run_folder.make_portable(temporary)
-            for file in seen:
-                shutil.copy(run / file, temporary)
     return losses

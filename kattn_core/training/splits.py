@@ -1,5 +1,6 @@
 """The sentences to train on, and those held out for the figures."""
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,16 +10,16 @@ import numpy as np
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress
-from kattn_core.base.wording import Message, flag
+from kattn_core.base.wording import Message, flag, warning
 from kattn_core.evaluation.empty_rows import settle_empty_rows
 from kattn_core.evaluation.result import ENOUGH_NAMES
 from kattn_core.text.sentence import Corpus
-from kattn_core.training.recipe import KLUE_TRAIN, KLUE_VALIDATION, CharacterHeadRequest, Recipe, TrainingRequest
+from kattn_core.training.recipe import KLUE_TRAIN, KLUE_VALIDATION, CharacterHeadRequest, Recipe
 
 if TYPE_CHECKING:
     from kattn_core.model.model import Model
 
-Fitting = TypeVar("Fitting", TrainingRequest, CharacterHeadRequest)
+Fitting = TypeVar("Fitting", Recipe, CharacterHeadRequest)
 _WHOLLY_LABELLED = ("sample", KLUE_TRAIN, KLUE_VALIDATION)
 _HELD_OUT_ONE_IN, _AT_MOST_ONE_IN = 20, 4
 
@@ -87,16 +88,36 @@ def usable(
 
 
 def hold_out(data: Corpus, seed: int, to_compare: bool = False) -> Splits:
-    """5% of the sentences. `to_compare` with a base it takes up to a quarter, if that gives enough names to judge."""
+    """5% of the sentences. `to_compare` with a base it takes about a quarter at most, for enough names to judge."""
     places, count = np.random.default_rng(seed).permutation(len(data)), len(data) // _HELD_OUT_ONE_IN
     names_so_far = np.cumsum([len(data.sentences[number].spans or ()) for number in np.argsort(places)])
-    enough = int(np.searchsorted(names_so_far, ENOUGH_NAMES)) + 1
+    enough, one_in = int(np.searchsorted(names_so_far, ENOUGH_NAMES)) + 1, _one_in(to_compare)
     name = f"5% of {data.name}, held out"
-    if to_compare and count < enough <= len(data) // _AT_MOST_ONE_IN:
+    # By its count of names too, so that `too_few_note` holds however the sentences fall.
+    if count < enough < len(data) and (enough <= len(data) // one_in or names_so_far[-1] >= ENOUGH_NAMES * one_in):
         count, name = enough, f"{enough / len(data):.0%} of {data.name}, held out"
     kept = tuple(sentence for sentence, place in zip(data, places, strict=True) if place >= count)
     held = tuple(sentence for sentence, place in zip(data, places, strict=True) if place < count)
-    return Splits(replace(data, sentences=kept), replace(data, sentences=held, name=held_out_name(name)))
+    held_out = replace(data, sentences=held, name=held_out_name(name), selection=None)
+    return Splits(replace(data, sentences=kept), held_out)
+
+
+def too_few_note(sentences: int, names: int, to_compare: bool) -> Message | None:
+    """How much more to label, if `hold_out` may leave too few names to judge the model by."""
+    wanted = ENOUGH_NAMES * _one_in(to_compare)
+    if not 0 < names < wanted:
+        return None
+    return warning(
+        "To be judged, a model needs {enough} held-out names, and {names:,} in all can't be counted on to spare them. "
+        "About {more:,} more sentence{more:/s} like these would do, or a second file to test on.",
+        enough=ENOUGH_NAMES,
+        names=names,
+        more=math.ceil((wanted - names) * sentences / names),
+    )
+
+
+def _one_in(to_compare: bool) -> int:
+    return _AT_MOST_ONE_IN if to_compare else _HELD_OUT_ONE_IN
 
 
 def held_out_name(stored: str) -> str:

@@ -13,12 +13,11 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress
 from kattn_core.base.wording import Message, warning
 from kattn_core.loading import adapters
-from kattn_core.loading.finding import base_of, local_folder
+from kattn_core.loading.finding import base_of, recorded_name
 from kattn_core.loading.heads import read_tagger
 from kattn_core.loading.labels import set_labels
 from kattn_core.loading.network import loading, read_config, read_weights
 from kattn_core.model.checkpoint import Checkpoint
-from kattn_core.model.info import short_name
 from kattn_core.tasks.names.token_layer import outside_label
 from kattn_core.text.bio import OUTSIDE, bio_labels, parse_label
 from kattn_core.training.plan import RunPlan
@@ -34,15 +33,10 @@ class Start:
     notes: tuple[Message, ...]
 
 
-def recorded_name(checkpoint: Checkpoint) -> str:
-    """A folder by its whole path, so that the record holds from anywhere."""
-    return str(checkpoint.folder) if local_folder(checkpoint.name) and checkpoint.name != "starter" else checkpoint.name
-
-
 def start_from(plan: RunPlan, begun_with: list[str] | None, progress: Progress) -> Start:
     """`begun_with` are the labels of a run that is being resumed."""
     base, recipe, old_labels = plan.base, plan.recipe, plan.base_info.labels
-    body, name = base_of(base, progress), short_name(base.name)
+    body, name = base_of(base, progress), plan.base_name
     labels = bio_labels(plan.types.all)
     labels = next(list(order) for order in (begun_with or (), old_labels, labels) if sorted(order) == sorted(labels))
     with loading(base.name):
@@ -67,7 +61,7 @@ def start_from(plan: RunPlan, begun_with: list[str] | None, progress: Progress) 
         if recipe.lora_rank:
             network = _with_lora(network, recipe, recorded_name(body), base if goes_on_with_adapter else None)
         _freeze(encoder, encoder.get_submodule(family.blocks), recipe.frozen_share or 0)
-    notes = list(plan.tokenizer.notes)
+    notes = []
     if goes_on_with_adapter and base.adapter_rank != recipe.lora_rank:
         rank = base.adapter_rank
         notes.append(warning("{name} is an adapter of rank {rank}, and goes on at that rank.", name=name, rank=rank))

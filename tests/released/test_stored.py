@@ -108,7 +108,7 @@ def test_half_a_training_run_is_resumed(home, mock_hub, tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache/hub"))
     [job], steps = [job for job in queue.active() if job.kind == "train"], []
-    result = kattn.train(job.settings.recipe, device="cpu", progress=steps.append)
+    result = kattn.train(job.settings, device="cpu", progress=steps.append)
     assert result["name"] == "base-ner-38a45e"
     assert min(step.done for step in steps if step.stage == "training" and step.done) == 5
 

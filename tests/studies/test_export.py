@@ -25,9 +25,7 @@ def macro_f1(gold, given):
     return mean(2 * len(wanted & got) / (len(wanted) + len(got)) for wanted, got in sides)
 
 
-def test_an_adapter_is_merged_and_its_cards_calls_give_its_cards_figures(
-    fused_tagger, sample, tmp_path, home, monkeypatch
-):
+def test_an_adapter_is_merged_and_its_cards_calls_give_its_cards_figures(fused_tagger, sample, tmp_path, monkeypatch):
     base, corpus = shutil.copytree(fused_tagger, tmp_path / "base"), sample.select(40)
     recipe = Recipe(str(base), "sample", "sample", limit=16, epochs=1, learning_rate=2e-3, lora_rank=2)
     adapter = kattn.load_model(kattn.train(recipe, tmp_path / "adapter", device="cpu")["path"])

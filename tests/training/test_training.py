@@ -150,7 +150,7 @@ def test_a_disk_that_fills_while_saving_gets_a_message_and_the_run_goes_on(base_
 
 
 @pytest.mark.parametrize("rank", [0, 2])
-def test_training_goes_on_from_a_tagger_and_from_its_adapter(rank, fused_tagger, sample, tmp_path, home):
+def test_training_goes_on_from_a_tagger_and_from_its_adapter(rank, fused_tagger, sample, tmp_path):
     before = kattn.evaluate(kattn.load_model(fused_tagger), sample)["entity_f1"]
     first = kattn.train(short(fused_tagger, lora_rank=2, character_head="auto"), tmp_path / "adapter", device="cpu")
     second = kattn.train(short(first["path"], lora_rank=rank, character_head="auto"), tmp_path / "next", device="cpu")

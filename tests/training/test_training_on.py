@@ -203,7 +203,7 @@ def test_rows_that_nobody_opened_are_asked_about(tagger_folder, sample):
     assert len(splits.training) + len(splits.held_out) == len(sample)
 
 
-def test_files_named_for_splits_are_splits_and_few_names_get_no_f1(run, sample, tmp_path, home):
+def test_files_named_for_splits_are_splits_and_few_names_get_no_f1(run, sample, tmp_path):
     (tmp_path / "data").mkdir()
     for name, part in {"train": slice(24), "dev": slice(24, 27), "test": slice(27, 40)}.items():
         tiny.inline(tmp_path / f"data/{name}.txt", sample.sentences[part])

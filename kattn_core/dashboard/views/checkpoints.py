@@ -27,7 +27,7 @@ from kattn_core.model.families import FAMILY_NAMES
 from kattn_core.model.info import short_name
 from kattn_core.studies.table import EVALUATE, LABELS
 from kattn_core.studies.training.presenter import judgement
-from kattn_core.training.result import Trained, can_be_judged, recorded_figures
+from kattn_core.training.result import Trained, recorded_figures
 
 _TESTS_SHOWN = 3
 
@@ -52,7 +52,7 @@ def overview(chosen: models.Chosen) -> None:
 
 
 def _answer(figures: Evaluation) -> Iterable[Block]:
-    if isinstance(figures, Trained) and (figures.against_base or not can_be_judged(figures)):
+    if isinstance(figures, Trained) and (figures.against_base or not figures.can_be_judged):
         return judgement(figures)
     return leading(figures)
 
@@ -64,12 +64,16 @@ def _tests() -> list[queue.Job]:
 
 
 def _measurements(name: str, tests: Sequence[queue.Job]) -> list[Evaluation]:
-    """Its latest tests, as long as its files are still the same, and then the figures that it came with."""
+    """Its latest tests, as long as its files are still the same, and then the figures that it came with.
+
+    Those on its own training data come last.
+    """
     recorded, of_it = None, [job for job in tests if job.request.model == name]
     with suppress(InputError):  # loading it says what is wrong
         of_it = [job for job in of_it if registry.stamp(name) in job.request.stamp]
         recorded = recorded_figures(checkpoint) if (checkpoint := registry.readable(name)) else None
-    return [*map(work.result_of, of_it[:_TESTS_SHOWN]), *filter(None, [recorded])]
+    measured = [*map(work.result_of, of_it[:_TESTS_SHOWN]), *filter(None, [recorded])]
+    return sorted(measured, key=lambda figures: figures.is_flattered)
 
 
 def _measured_on(figures: Evaluation) -> str:
@@ -77,8 +81,9 @@ def _measured_on(figures: Evaluation) -> str:
 
 
 def _row(name: str, label: str, measured: Sequence[Evaluation]) -> dict[str, object]:
-    """With the figures that rest on the most sentences."""
-    checkpoint, figures = registry.readable(name), max(measured, key=lambda test: test.sentences, default=None)
+    """With the figures that rest on the most sentences that it wasn't trained on."""
+    checkpoint = registry.readable(name)
+    figures = max(measured, key=lambda test: (not test.is_flattered, test.sentences), default=None)
     base = short_name(registry.tuned_from(checkpoint) or "–") if checkpoint else say("its files are not here")
     return {
         say("Model"): label,
@@ -89,7 +94,9 @@ def _row(name: str, label: str, measured: Sequence[Evaluation]) -> dict[str, obj
 
 
 def _f1(figures: Evaluation) -> str:
-    if not can_be_judged(figures):
+    if figures.is_flattered:
+        return say("tested only on its training data")
+    if not figures.can_be_judged:
         return say("too few names to judge")
     return interval(figures.intervals["entity_f1"], signed=False) if figures.intervals else number(figures.entity_f1)
 

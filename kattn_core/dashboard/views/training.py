@@ -20,7 +20,7 @@ from kattn_core.model.info import short_name
 from kattn_core.studies.corpus.result import CorpusResult
 from kattn_core.studies.table import FIT_CHARACTERS, TRAIN
 from kattn_core.training.recipe import KLUE_TRAIN, PAPER_BASE, CharacterHeadRequest, TrainingRequest
-from kattn_core.training.splits import require_enough
+from kattn_core.training.splits import require_enough, too_few_note
 from kattn_core.training.type_plan import TypePlan
 
 if TYPE_CHECKING:
@@ -86,6 +86,8 @@ def _tagger(chosen: models.Chosen) -> None:
             widgets.line(
                 _fates(expected.types) if expected else say("The run says how long it will take after its first steps.")
             )
+        if expected and (too_few := _too_few(data, expected)):
+            st.warning(widgets.literal(too_few))
         if expected:
             Canvas(Origin(request.base)).draw([_costs(expected)])
     if is_started:
@@ -103,6 +105,14 @@ def _forecast(request: TrainingRequest, data: Sequence[_Data]) -> "Forecast | No
         return forecast(request, KLUE_SIZE, device) if request.data == KLUE_TRAIN else None
     for_figures = data[1].preview.count if data[1:] and data[1].preview else None
     return forecast(request, DataSize(read.types, read.count, read.characters / read.count, for_figures), device)
+
+
+def _too_few(data: Sequence[_Data], expected: "Forecast") -> Message | None:
+    """Where the figures will come from a held-out part."""
+    if data[1:] or (read := data[0].preview) is None:
+        return None
+    names = read.entities * expected.sentences // read.count
+    return too_few_note(expected.sentences, names, to_compare=bool(expected.types.heirs))
 
 
 def _costs(expected: "Forecast") -> Metrics:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kattn_core.figures.cells import number
-from kattn_core.loading import registry
-from kattn_core.model.info import short_name
+from kattn_core.loading.finding import recorded_name
+from kattn_core.model.checkpoint import without_path
 from kattn_core.model.model import Model
 from kattn_core.studies.export.merging import stated_subwords
 from kattn_core.studies.export.presenter import ways_table
 from kattn_core.studies.export.result import Exported
-from kattn_core.training.card import KLUE_CREDIT, markdown
-from kattn_core.training.result import can_be_judged, recorded_figures
+from kattn_core.training.card import KLUE_CREDIT, as_code, as_text, front_matter, markdown
+from kattn_core.training.result import recorded_figures
 
 _EXAMPLE = "김민수는 어제 부산에 갔다."
 
@@ -28,13 +28,11 @@ def card_of(model: Model, exported: Exported) -> str:
 
 def _paragraphs(model: Model, exported: Exported) -> Iterator[str]:
     name, checkpoint = Path(exported.path).name, model.checkpoint
-    is_klue = checkpoint.record.get("data", {}).get("klue")
-    front = ["library_name: transformers", "pipeline_tag: token-classification"]
-    front += ["license: cc-by-sa-4.0"] if is_klue else []
-    front += [f"base_model: {json.dumps(checkpoint.base)}"] if registry.is_hub_name(checkpoint.base or "") else []
-    yield "\n".join(["---", *front, "---"])
-    yield f"# {name}"
-    yield f"`{short_name(exported.model)}` as one folder that loads with no network. It tags {', '.join(model.types)}."
+    is_klue = bool(checkpoint.record.get("data", {}).get("klue"))
+    yield front_matter(checkpoint.base, is_klue, "library_name: transformers")
+    yield f"# {as_text(name)}"
+    source, types = as_code(without_path(recorded_name(checkpoint))), as_text(", ".join(model.types))
+    yield f"{source} as one folder that loads with no network. It tags {types}."
     folder, rule = json.dumps(name, ensure_ascii=False), stated_subwords(model)
     options = f'aggregation_strategy="{exported.strategy}", stride={stride_of(model)}'
     if model.network.config.model_type == "gemma3_text":  # its class is in the folder's gemma3.py
@@ -63,14 +61,15 @@ entities = kattn.analyze(model, "{_EXAMPLE}")["entities"]
         )
     yield "## Figures"
     if exported.entity_f1:
-        yield f"Measured on this folder, on {exported.sentences:,} sentences of `{exported.data}`, with 95% intervals."
+        data = as_code(exported.data)
+        yield f"Measured on this folder, on {exported.sentences:,} sentences of {data}, with 95% intervals."
         yield markdown(ways_table(exported))
-    yield from exported.notes
-    if (tested := recorded_figures(checkpoint)) and can_be_judged(tested):
+    yield from map(as_text, exported.notes)
+    if (tested := recorded_figures(checkpoint)) and tested.can_be_judged:
         by_token = tested.by_tokens and tested.by_tokens.figures["entity_f1"].value
         yield (
             f"After its training, kattn measured an entity F1 of {number(tested.entity_f1)} on {tested.sentences:,} "
-            f"sentences of `{tested.data}`" + (f", and {number(by_token)} by token." if by_token else ".")
+            f"sentences of {as_code(tested.data)}" + (f", and {number(by_token)} by token." if by_token else ".")
         )
     if is_klue:
         yield KLUE_CREDIT

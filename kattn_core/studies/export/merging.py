@@ -1,22 +1,19 @@
-"""Saving a tagger as one full checkpoint, with any adapter merged in and all that kattn keeps beside it."""
+"""Saving a tagger as one full checkpoint, with any adapter merged in and its character head beside it."""
 
-import shutil
 from pathlib import Path
 
-import numpy as np
 from tokenizers.processors import TemplateProcessing
 from transformers import PreTrainedTokenizerFast
 from transformers.modeling_utils import load_state_dict
 
 from kattn_core.loading.crf import is_crf
 from kattn_core.loading.finding import base_of
-from kattn_core.loading.head_file import HEAD_FILE
+from kattn_core.loading.head_file import read_head_record, write_head
 from kattn_core.loading.heads import read_tagger
 from kattn_core.loading.labels import set_labels
 from kattn_core.loading.network import loading, read_config
-from kattn_core.model.checkpoint import RECORD, SEEN_NAMES, SEEN_SENTENCES
 from kattn_core.model.model import Model
-from kattn_core.store.storage import write_json
+from kattn_core.training.finishing import shareable
 from kattn_core.training.run_folder import make_portable
 
 
@@ -33,12 +30,7 @@ def save_merged(model: Model, folder: Path) -> None:
     _tokenizer(model).save_pretrained(folder)
     make_portable(folder)
     if model.character_head:
-        shutil.copyfile(checkpoint.folder / HEAD_FILE, folder / HEAD_FILE)
-    if checkpoint.record:
-        write_json(folder / RECORD, checkpoint.record)
-    for file in (SEEN_SENTENCES, SEEN_NAMES):
-        if (hashes := checkpoint.seen(file)) is not None:
-            np.save(folder / file, hashes)
+        write_head(folder, model.character_head, shareable(read_head_record(checkpoint.folder)))
 
 
 def stated_subwords(model: Model) -> str | None:

@@ -1,6 +1,7 @@
 """Exporting a tagger, and measuring the folder itself through kattn and through transformers' pipeline."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 from transformers import pipeline
@@ -12,7 +13,7 @@ from kattn_core.corpora.sources import read_corpus
 from kattn_core.loading.inputs import input_notes
 from kattn_core.loading.load import load_model
 from kattn_core.loading.network import loading
-from kattn_core.loading.study import study
+from kattn_core.loading.study import provenance_of, study
 from kattn_core.model.model import Model
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.store.storage import user_path
@@ -21,7 +22,9 @@ from kattn_core.studies.export.merging import save_merged, stated_subwords
 from kattn_core.studies.export.request import ExportRequest
 from kattn_core.studies.export.result import Exported
 from kattn_core.text.sentence import Corpus, Span
+from kattn_core.training.card import private_notes
 from kattn_core.training.counting import Tagging, against_labels, entity_f1, unlabelled_types
+from kattn_core.training.finishing import copy_record
 from kattn_core.training.plan import spans_by
 from kattn_core.training.run_folder import is_free, saving_into
 
@@ -42,10 +45,13 @@ def export(model: Model, given: Corpus | None, request: ExportRequest, progress:
     strategy = "simple" if model.info.subwords == "all" else "first"
     with saving_into(folder) as temporary:
         save_merged(model, temporary)
+        copy_record(model.checkpoint, temporary, folder)
         figures = _measured(model, temporary, corpus, judged, progress) if judged else {}
         result = Exported(str(folder), model.info.name, strategy, figures, corpus.name, len(corpus), notes)
-        (temporary / "README.md").write_text(card_of(model, result), encoding="utf-8")
-    return result
+        private = private_notes(model, corpus) if judged else []
+        card = card_of(model, replace(result, notes=tuple(note for note in notes if note not in private)))
+        (temporary / "README.md").write_text(card, encoding="utf-8")
+    return replace(result, provenance=provenance_of([model, corpus]))
 
 
 def _judged_types(model: Model, corpus: Corpus, is_chosen: bool) -> tuple[list[str], tuple[Message, ...]]:

@@ -10,7 +10,7 @@ from kattn_core.figures.cells import interval, number
 from kattn_core.figures.markup import marked
 from kattn_core.figures.style import type_label
 from kattn_core.model.info import short_name
-from kattn_core.training.result import AgainstBase, Trained, can_be_judged, held_out_names
+from kattn_core.training.result import AgainstBase, Trained
 
 _VERDICTS = {
     "better": Message("Is it better? Yes."),
@@ -27,7 +27,9 @@ def present(result: Trained) -> Iterator[Block]:
 
 def judgement(result: Trained) -> Iterator[Block]:
     yield from verdict(result)
-    if result.against_base or not can_be_judged(result):
+    if result.is_flattered:
+        yield Folded(say("Its figures on those sentences"), list(quality(result)))
+    elif result.against_base or not result.can_be_judged:
         yield Folded(say("Its figures on the held-out labels"), list(quality(result)))
     else:
         yield from quality(result)
@@ -35,7 +37,7 @@ def judgement(result: Trained) -> Iterator[Block]:
 
 def verdict(result: Trained) -> Iterator[Block]:
     yield Text(_headline(result), "lead")
-    if comparison := result.against_base:
+    if (comparison := result.against_base) and not result.is_flattered:
         if set(result.kept_types) - set(comparison.labelled):
             yield Text(_on_kept_types(comparison))
         yield Folded(say("Before and after, by type"), [Table("before-and-after", list(_rows(comparison)))])
@@ -47,12 +49,17 @@ def verdict(result: Trained) -> Iterator[Block]:
 
 def _headline(result: Trained) -> str:
     name, comparison = short_name(result.name), result.against_base
-    if not can_be_judged(result):
+    if result.is_flattered:
+        return say(
+            "{name} is trained, but it was tested on sentences that it had learnt from. Test it on others to judge it.",
+            name=name,
+        )
+    if not result.can_be_judged:
         return say(
             "{name} is trained, but {count} held-out name{count: is/s are} too few to judge it by. Test it on "
             "{enough} or more.",
             name=name,
-            count=held_out_names(result),
+            count=result.names,
             enough=ENOUGH_NAMES,
         )
     if comparison is None or comparison.verdict not in _VERDICTS:
