@@ -6,7 +6,7 @@ import kattn_core as kattn
 from kattn_core.base.serialization import to_stored
 from kattn_core.loading.atlases import SHIPPED, write_atlas
 from kattn_core.loading.finding import STARTER, starters_results
-from kattn_core.scans.shipped import shipped_folder
+from kattn_core.scans.repository import shipped_folder
 from kattn_core.story.particle import EDITS
 from kattn_core.studies.atlas.request import USUAL_NAMES
 from kattn_core.studies.edits.shipped import write_shipped_edits

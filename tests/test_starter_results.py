@@ -8,8 +8,8 @@ import pytest
 import kattn_core as kattn
 from kattn_core.base.wording.message import catalogue
 from kattn_core.loading.atlases import head_words
+from kattn_core.scans.repository import shipped_folder
 from kattn_core.scans.scanner import Scanner
-from kattn_core.scans.shipped import shipped_folder
 from kattn_core.story.particle import EDITS
 from kattn_core.studies.atlas.describing import description_of, summary_of
 from kattn_core.studies.atlas.kept import kept_atlas

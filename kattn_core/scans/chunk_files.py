@@ -56,7 +56,7 @@ def read_chunk(folder: Path, manifest: Manifest, number: int, columns: Sequence[
         data = chunk_path(folder, number).read_bytes()
         with pq.ParquetFile(pa.BufferReader(data)) as file:
             described = file.metadata.metadata
-            if b"sha256" in described or b"number" in described or not manifest.first_id:  # version 1 had neither
+            if b"sha256" in described or b"number" in described or "checksum" not in manifest.lacks:
                 before, _, after = data.rpartition(described[b"sha256"])
                 if _checksum(before, after) != described[b"sha256"]:
                     raise ValueError("its checksum is wrong")
@@ -65,6 +65,8 @@ def read_chunk(folder: Path, manifest: Manifest, number: int, columns: Sequence[
             if number >= manifest.chunks:
                 raise ValueError("the scan has no such chunk")
             table = file.read(columns, use_threads=False)
+            if "repeat" in manifest.lacks and "repeat" in (columns or ()):
+                table = table.append_column("repeat", pa.nulls(len(table), pa.bool_()))
             return table.select(columns) if columns else table
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise damaged(folder, number, first_line(error)) from error

@@ -61,7 +61,7 @@ class HeadMap(ABC):
     def entity_specific(self, least_effect: float = LEAST_EFFECT) -> Bools:
         """The cells that stand out under every baseline, with enough kept mass; masked if any has too little data."""
         marked = np.logical_and.reduce([self.stands_out(baseline, least_effect) for baseline in self.baselines])
-        if "grammar" in self.baselines:  # a scan from before that baseline keeps the marks that it had
+        if "grammar" in self.baselines:
             marked &= self.mean("kept") >= LEAST_KEPT_MASS
         return marked if self.can_star else np.ma.masked_array(marked, mask=True)
 

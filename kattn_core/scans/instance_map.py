@@ -10,6 +10,7 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.request import require_choice
 from kattn_core.base.wording import Message
 from kattn_core.scans.headmap import HeadMap
+from kattn_core.scans.manifest import NO_GRAMMAR
 from kattn_core.scans.quantities import QuantityStore
 from kattn_core.scoring.settings import BASELINES, MEASURES
 from kattn_core.stats.bootstrap import BLOCK, Estimate, halves, mean_of
@@ -82,7 +83,7 @@ class InstanceMap(HeadMap):
 def require_baseline(baseline: str, saved: tuple[str, ...]) -> None:
     require_choice(Message("The baseline"), baseline, BASELINES)
     if baseline not in saved:
-        raise InputError("This scan was saved before kattn had the grammar-matched baseline. Scan the corpus again.")
+        raise InputError(NO_GRAMMAR)
 
 
 def _key(measure: str, baseline: str) -> tuple[str, str]:

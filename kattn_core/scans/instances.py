@@ -15,7 +15,7 @@ from kattn_core.base.arrays import Bools, Ints, head_name
 from kattn_core.base.errors import InputError
 from kattn_core.scans.chunk_files import chunk_numbers, counts_of, damaged, read_chunk
 from kattn_core.scans.chunks import facts_schema
-from kattn_core.scans.manifest import Manifest
+from kattn_core.scans.manifest import NO_REPEATS, Manifest
 from kattn_core.scans.quantities import QuantityStore
 from kattn_core.scans.slices import Slice
 from kattn_core.text.morphemes import ANY_PARTICLE, PARTICLES
@@ -46,17 +46,11 @@ class Instances:
         self._manifest, self._folder, self.chunks = manifest, folder, chunk_numbers(folder)
         self.counts: Counter[str] = Counter()
         uniform = [f"uniform_{baseline}" for baseline in manifest.baselines]
-        kept = (
-            facts_schema(manifest)
-            .empty_table()
-            .select(["sentence", "pattern", "entities", "fused", *_SLICED, *uniform])
-        )
-        stored = [name for name in kept.column_names if name != "repeat" or manifest.knows_repeats]
+        columns = ["sentence", "pattern", "entities", "fused", *_SLICED, *uniform]
+        kept = facts_schema(manifest).empty_table().select(columns)
         tables, seen = [], set[int]()
         for number in self.chunks:
-            table = read_chunk(folder, manifest, number, stored)
-            if not manifest.knows_repeats:
-                table = table.append_column("repeat", pa.nulls(len(table), pa.bool_())).select(kept.column_names)
+            table = read_chunk(folder, manifest, number, columns)
             sentences = set(table["sentence"].to_pylist())
             if not sentences.isdisjoint(seen) or not all(0 <= sentence < manifest.sentences for sentence in sentences):
                 raise damaged(folder, number, "it holds sentences that are not its own")
@@ -94,8 +88,8 @@ class Instances:
         def holds(test: Any, column: str, value: object) -> Bools:
             return np.asarray(test(self._facts[column], value).fill_null(False).to_numpy())
 
-        if where.repeat is not None and not self._manifest.knows_repeats:
-            raise InputError("This scan was saved before kattn marked repeated tokens. Scan the corpus again.")
+        if where.repeat is not None and "repeat" in self._manifest.lacks:
+            raise InputError(NO_REPEATS)
         name, _, relation = pattern.partition(":")
         of_pattern = holds(pc.equal, "pattern", name)
         keep, unsliced = of_pattern & (holds(pc.equal, "type", relation) if relation else True), []

@@ -7,7 +7,7 @@ from kattn_core.base.arrays import Json
 from kattn_core.base.errors import InputError, first_line
 from kattn_core.base.notes import SAMPLE_NOTE
 from kattn_core.base.serialization import from_stored, to_json, to_stored
-from kattn_core.base.wording import Message
+from kattn_core.base.wording import Message, warning
 from kattn_core.model.info import ModelInfo
 from kattn_core.scoring.settings import BASELINES, QUANTITIES, SPAN_SOURCES, WEIGHTINGS, Settings
 from kattn_core.store.storage import digest, read_json, write_json
@@ -15,14 +15,24 @@ from kattn_core.store.storage import digest, read_json, write_json
 MANIFEST = "manifest.json"
 VERSION = 3
 METHOD = 3  # raise this when a fix changes any score, so that kept scans are not reused for new requests
-_FIRST_BASELINES = ("position", "word")
+NO_GRAMMAR = Message("This scan was saved before kattn had the grammar-matched baseline. Scan the corpus again.")
+NO_REPEATS = Message("This scan was saved before kattn marked repeated tokens. Scan the corpus again.")
+_TWO_BASELINES = warning(
+    "This scan was saved by an earlier release, and keeps the marks that it had: its ★ rests on two baselines, which "
+    "ordinary nouns can pass too, and its tags were read by token. Scan again for all three baselines."
+)
+_UNMARKED_REPEATS = warning(
+    "This scan was saved by an earlier release, and keeps the marks that it had: a head that only finds repeats of a "
+    "token may have a ★. Scan again to control for that."
+)
 
 
 @dataclass(frozen=True)
 class Manifest:
     """`own_patterns` were a user's functions. `spans_from` is "tokens" or "characters" if another model's tags gave the
-    spans. `first_id` is the id of a scan that was stored in version 1. `tuned_from` is the revision of the model's
-    base, and `versions` are those of the code that scored it; either is empty if it wasn't recorded.
+    spans. `tuned_from` is the revision of the model's base, and `versions` are those of the code that scored it; either
+    is empty if it wasn't recorded. `upgrade` sets `first_id`, which overrules its identity, the parts that its chunks
+    lack, and a `caveat` on its marks.
     """
 
     model: ModelInfo
@@ -42,6 +52,18 @@ class Manifest:
     tuned_from: str = ""
     versions: dict[str, str] = field(default_factory=dict)
     selection: Message | None = None
+    lacks: tuple[str, ...] = ()
+    caveat: Message | None = None
+
+    @staticmethod
+    def upgrade(stored: Json) -> Json:
+        if stored["version"] == 1:
+            stored = {"method": 1} | stored | {"baselines": ("position", "word"), "first_id": digest(stored)}
+        if stored.get("first_id"):  # merging writes such a scan again, under a later version
+            return stored | {"lacks": ("self", "grammar", "repeat", "checksum"), "caveat": _TWO_BASELINES.to_stored()}
+        if stored.get("method", METHOD) < 3:
+            return stored | {"lacks": ("repeat",), "caveat": _UNMARKED_REPEATS.to_stored()}
+        return stored
 
     @property
     def id(self) -> str:
@@ -61,12 +83,7 @@ class Manifest:
 
     @property
     def quantities(self) -> tuple[str, ...]:
-        return ("score", "kept", *self.baselines) if self.first_id else QUANTITIES
-
-    @property
-    def knows_repeats(self) -> bool:
-        """Whether it marks the instances that join two copies of a token, and its baseline controls for them."""
-        return self.method >= 3
+        return tuple(name for name in QUANTITIES if name not in self.lacks)
 
     @property
     def ends_with_tokens(self) -> bool:
@@ -83,7 +100,8 @@ class Manifest:
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    write_json(folder / MANIFEST, {"version": VERSION, **to_stored(manifest)})
+    stored = {key: value for key, value in to_stored(manifest).items() if key not in ("lacks", "caveat")}
+    write_json(folder / MANIFEST, {"version": VERSION, **stored})
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -91,9 +109,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(
             "There is no saved scan at {name}. Give a scan's folder, or its exported .zip file.", name=folder.name
         )
-    stored: Json = read_json(folder / MANIFEST, VERSION)
-    if stored["version"] == 1:
-        stored = {"method": 1} | stored | {"baselines": _FIRST_BASELINES, "first_id": digest(stored)}
+    stored = read_json(folder / MANIFEST, VERSION)
     try:
         manifest = from_stored(stored, Manifest)
         sizes = (manifest.sentences, manifest.chunks, manifest.model.layers, manifest.model.heads)

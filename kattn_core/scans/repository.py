@@ -15,6 +15,7 @@ from typing import BinaryIO
 
 from kattn_core.base.errors import InputError, first_line
 from kattn_core.base.provenance import all_versions
+from kattn_core.loading.finding import starters_results
 from kattn_core.scans.chunk_files import (
     CHUNK_NAME,
     DamagedChunk,
@@ -38,6 +39,11 @@ def kept_folder(scan_id: str) -> Path:
             "{value!r} is not the id of a saved scan. Pick one from the list of saved scans.", value=scan_id[:40]
         )
     return home("scans") / scan_id
+
+
+def shipped_folder() -> Path:
+    """Of the starter's scan of the sample, with its placebo, which comes with kattn."""
+    return starters_results() / "scan"
 
 
 def kept_manifests() -> Iterator[tuple[Path, Manifest]]:

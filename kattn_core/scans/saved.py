@@ -150,21 +150,8 @@ class Scan:
                     total=manifest.sentences,
                 )
             )
-        if manifest.first_id:
-            notes.append(
-                warning(
-                    "This scan was saved by an earlier release, and keeps the marks that it had: its ★ rests on two "
-                    "baselines, which ordinary nouns can pass too, and its tags were read by token. Scan again for all "
-                    "three baselines."
-                )
-            )
-        elif not manifest.knows_repeats:
-            notes.append(
-                warning(
-                    "This scan was saved by an earlier release, and keeps the marks that it had: a head that only "
-                    "finds repeats of a token may have a ★. Scan again to control for that."
-                )
-            )
+        if manifest.caveat:
+            notes.append(manifest.caveat)
         if counts["before_particle"]:
             notes.append(
                 Message(

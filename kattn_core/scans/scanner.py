@@ -1,7 +1,6 @@
 """Scoring a corpus, chunk by chunk."""
 
 import random
-import tempfile
 import weakref
 from collections.abc import Sequence
 from contextlib import suppress
@@ -20,11 +19,12 @@ from kattn_core.patterns.catalogue import PAPER_PATTERNS, Patterns
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
 from kattn_core.scans.chunk_files import DamagedChunk, chunk_bytes, chunk_numbers, read_chunk, write_chunk
 from kattn_core.scans.chunks import build_chunk
-from kattn_core.scans.manifest import Manifest, write_manifest
+from kattn_core.scans.manifest import Manifest, read_manifest, write_manifest
 from kattn_core.scans.saved import Scan
 from kattn_core.scoring.options import WithScoring
 from kattn_core.scoring.score import score_sentences
 from kattn_core.scoring.settings import Settings
+from kattn_core.store.storage import scratch_folder
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.types import TypeMap, match_types
 from kattn_core.text.unicode import has_hangul
@@ -82,29 +82,26 @@ class Scanner:
             tuned_from=model.checkpoint.record.get("base_revision", ""),
         )
 
-    def run(
-        self,
-        folder: Path | None = None,
-        saved: Manifest | None = None,
-        progress: Progress = silent,
-        shard: tuple[int, int] = (1, 1),
-    ) -> Scan:
-        """Score part `shard[0]` of `shard[1]`, less the sound chunks of the scan `saved` in `folder`.
+    def run(self, folder: Path | None = None, progress: Progress = silent, shard: tuple[int, int] = (1, 1)) -> Scan:
+        """Score every `shard[1]`th chunk from the `shard[0]`th on, less the sound ones that `folder` has already.
 
-        Under torchrun, only the first process saves and gets the whole result.
+        torchrun's processes share those out in the same way. Only the first has the folder, and gets the whole result.
         """
         if folder is None or not distributed.leads():
-            temporary = tempfile.TemporaryDirectory()
-            scan = self._fill(Path(temporary.name), saved, lambda step: progress(replace(step, scan=None)), shard)
+            temporary = scratch_folder()
+            scan = self._fill(Path(temporary.name), lambda step: progress(replace(step, scan=None)), shard)
             weakref.finalize(scan, temporary.cleanup)
             return scan
         folder.mkdir(parents=True, exist_ok=True)
-        return self._fill(folder, saved, progress, shard)
+        return self._fill(folder, progress, shard)
 
-    def _fill(self, folder: Path, saved: Manifest | None, progress: Progress, shard: tuple[int, int]) -> Scan:
-        manifest, chunks = saved or self.manifest, self._chunks
+    def _fill(self, folder: Path, progress: Progress, shard: tuple[int, int]) -> Scan:
+        saved, chunks = None, self._chunks
+        with suppress(InputError):
+            saved = read_manifest(folder)
+        manifest = saved or self.manifest
+        manifest, sound = distributed.gather((manifest, _sound_chunks(folder, manifest, chunks)))[0]
         numbers = range(shard[0] - 1, len(chunks), shard[1])
-        sound = distributed.gather(_sound_chunks(folder, manifest, chunks))[0]
         waiting = [number for number in numbers if number not in sound]
         if waiting or saved is None:
             manifest = replace(manifest, versions=all_versions([manifest.versions, installed_versions()]))

@@ -30,9 +30,12 @@ def torchrun(*arguments):
     return json.loads(done.stdout)
 
 
-def test_two_processes_scan_as_one_does(tagger, tagger_folder, sample, home):
-    result = torchrun("scan", "--data=sample", "--limit=150", "--model", tagger_folder)
-    for name, alone in kattn.scan(tagger, sample.select(150)).to_json()["patterns"].items():
+def test_two_processes_finish_a_shard_and_scan_as_one_does(tagger, tagger_folder, sample, tmp_path):
+    assert not kattn.scan(tagger, sample.select(200), shard=(2, 4), out=tmp_path / "scan").complete
+    shards_chunk = (tmp_path / "scan/chunk-000001.parquet").stat()
+    result = torchrun("scan", "--data=sample", "--limit=200", "--model", tagger_folder, "--out", tmp_path / "scan")
+    assert (tmp_path / "scan/chunk-000001.parquet").stat().st_ino == shards_chunk.st_ino
+    for name, alone in kattn.scan(tagger, sample.select(200)).to_json()["patterns"].items():
         assert result["patterns"][name]["mean"] == alone["mean"]
         np.testing.assert_allclose(result["patterns"][name]["band_low"], alone["band_low"], atol=1e-6)
 

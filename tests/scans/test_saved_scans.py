@@ -90,7 +90,7 @@ def test_a_bad_import_is_refused_whole(saved, home, change, message):
                 archive.writestr(path.name, data)
     with pytest.raises(InputError, match=message):
         repository.import_scan(packed.getvalue(), "bad.zip")
-    assert list((home / "scans").iterdir()) == []
+    assert [*home.glob("scans/*"), *home.rglob("chunk-*")] == []
 
 
 def test_a_scan_given_as_a_corpus_is_refused_as_a_scan(saved, tmp_path):

@@ -13,7 +13,7 @@ from kattn_core import Span
 from kattn_core.base.result import Origin
 from kattn_core.cli.printing import for_people
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
-from kattn_core.scans.shipped import shipped_folder
+from kattn_core.scans.repository import shipped_folder
 from kattn_core.scoring.forward_pass import ForwardPass
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.story import looking, needing, particle

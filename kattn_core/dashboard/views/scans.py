@@ -22,7 +22,6 @@ from kattn_core.scans import repository
 from kattn_core.scans.chunk_files import chunk_numbers
 from kattn_core.scans.manifest import Manifest
 from kattn_core.scans.saved import Scan
-from kattn_core.scans.shipped import shipped_folder
 from kattn_core.scoring.settings import MODEL_LABELLED, SPAN_SOURCES, WEIGHTINGS
 from kattn_core.store import holdings
 from kattn_core.studies.scan.request import ScanRequest
@@ -102,7 +101,7 @@ def _is_as_shipped(chosen: models.Chosen) -> bool:
 
 @cache
 def _shipped_scan() -> Scan:
-    return repository.open_scan(shipped_folder())
+    return repository.open_scan(repository.shipped_folder())
 
 
 def saved_names() -> dict[str, str]:

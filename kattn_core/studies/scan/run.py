@@ -13,7 +13,7 @@ from kattn_core.loading.study import study
 from kattn_core.model.info import short_name
 from kattn_core.patterns.catalogue import Patterns
 from kattn_core.patterns.syntax import SYNTAX_PATTERNS
-from kattn_core.scans.manifest import MANIFEST, METHOD, read_manifest
+from kattn_core.scans.manifest import METHOD
 from kattn_core.scans.placebo import placebo_corpus
 from kattn_core.scans.repository import merge_scans
 from kattn_core.scans.saved import PLACEBO, Scan
@@ -72,7 +72,7 @@ def merge(request: MergeRequest) -> ScanResult:
 @study
 def add_placebo(model: "Model", saved: Scan, progress: Progress) -> Scan:
     manifest = saved.manifest
-    if not saved.complete or manifest.method != METHOD or manifest.first_id:
+    if not saved.complete or manifest.method != METHOD:
         raise InputError(
             "This scan is unfinished, or was scored by an earlier release, so a placebo wouldn't be its like. Scan the "
             "corpus again, with the placebo."
@@ -96,7 +96,5 @@ def _scan_placebo(model: "Model", scan: Scan, settings: WithScoring, progress: P
     from kattn_core.scans.scanner import Scanner
 
     nouns = placebo_corpus(scan.manifest.data, distributed.gather(list(scan.rows.sentences.values()))[0])
-    folder = scan.folder / PLACEBO
-    begun = distributed.gather(read_manifest(folder) if (folder / MANIFEST).exists() else None)[0]
     progress = staged(progress, Message("scanning the placebo"))
-    Scanner(model, nouns, settings, is_placebo=True).run(folder, begun, progress)
+    Scanner(model, nouns, settings, is_placebo=True).run(scan.folder / PLACEBO, progress)
