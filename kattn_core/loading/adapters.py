@@ -1,38 +1,23 @@
 """PEFT adapters: finding their base and their labels, and merging them into it."""
 
 import re
+import warnings
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
 
 from kattn_core.base.arrays import Json
 from kattn_core.base.errors import InputError
+from kattn_core.loading.network import stored_weights
 from kattn_core.model.checkpoint import Checkpoint
 
 PEFT_PREFIX = "base_model.model."
-# The input and the output may share one weight.
-_EMBEDDINGS = re.compile(r"(embeddings|embed_\w+|wte|lm_head|decoder|vocab_projector)\.")
-# Any other setting that is switched on leaves the merging to peft.
-_PLAIN_LORA_SETTINGS = frozenset(
-    {
-        *("auto_mapping", "base_model_name_or_path", "bias", "exclude_modules", "inference_mode", "init_lora_weights"),
-        *("lora_alpha", "lora_dropout", "megatron_core", "modules_to_save", "peft_type", "peft_version"),
-        *("qalora_group_size", "r", "target_modules", "task_type"),
-    }
-)
 
 
 def adapter_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:
     """Empty for a full model."""
-    if not checkpoint.adapter:
-        return {}
-    path = checkpoint.folder / "adapter_model.safetensors"
-    weights: dict[str, Tensor] = (
-        load_file(path) if path.exists() else torch.load(path.with_suffix(".bin"), "cpu", weights_only=True)
-    )
-    return weights
+    return stored_weights(checkpoint) if checkpoint.adapter else {}
 
 
 def head_labels(adapter: Checkpoint, base: Checkpoint, weights: dict[str, Tensor]) -> list[str]:
@@ -46,39 +31,15 @@ def head_labels(adapter: Checkpoint, base: Checkpoint, weights: dict[str, Tensor
 
 
 def merge(network: Any, adapter: Checkpoint, weights: dict[str, Tensor], task_type: str | None) -> None:
-    """In place. Importing peft takes longer than all the rest of loading, so plain LoRA is added in directly."""
-    touches_embeddings = any(_EMBEDDINGS.search(key) for key in weights)
-    if touches_embeddings or not _add_plain_lora(network, adapter.adapter, weights):
-        _merge_by_peft(network, adapter, weights, task_type)
-
-
-def _add_plain_lora(network: Any, settings: Json, weights: dict[str, Tensor]) -> bool:
-    """False, with nothing changed, for any other kind of adapter."""
-    switched_on = {name for name, value in settings.items() if value}
-    if settings.get("peft_type") != "LORA" or switched_on - _PLAIN_LORA_SETTINGS:
-        return False
-    given = {key.removeprefix(PEFT_PREFIX): value.float() for key, value in weights.items()}
-    state, modules = network.state_dict(), dict(network.named_modules())
-    tuned = [key.removesuffix(".lora_A.weight") for key in given if key.endswith(".lora_A.weight")]
-    whole = given.keys() - {f"{name}.lora_{side}.weight" for name in tuned for side in "AB"}
-    fits = all(isinstance(modules.get(name), torch.nn.Linear) for name in tuned) and whole <= state.keys()
-    if not fits or not isinstance(settings.get("init_lora_weights", True), bool):
-        return False
-    for name in tuned:
-        change = given[f"{name}.lora_B.weight"] @ given[f"{name}.lora_A.weight"]
-        state[f"{name}.weight"] += change * (settings["lora_alpha"] / settings["r"])
-    network.load_state_dict({key: given[key] for key in whole}, strict=False)
-    return True
-
-
-def _merge_by_peft(network: Any, adapter: Checkpoint, weights: dict[str, Tensor], task_type: str | None) -> None:
+    """In place. `task_type` is PEFT's name for the network's head, if the adapter brings one."""
     from peft import PeftConfig, PeftModel
 
     settings = PeftConfig.from_pretrained(str(adapter.folder))
     if settings.is_prompt_learning:
         raise InputError("{name} adds virtual tokens, which can't be scored. Use a LoRA adapter.", name=adapter.name)
     settings.task_type = task_type
-    tuned = PeftModel.from_pretrained(network, str(adapter.folder), config=settings, torch_device="cpu")
+    with warnings.catch_warnings(action="ignore"):  # about tied weights, which we see to
+        tuned = PeftModel.from_pretrained(network, str(adapter.folder), config=settings, torch_device="cpu")
     places = {_stem(key.replace(".default", "").replace(".modules_to_save", "")) for key in tuned.state_dict()}
     if unused := sorted(key for key in weights if ("lora_" in key or ".crf." in key) and _stem(key) not in places):
         raise InputError(
@@ -89,7 +50,8 @@ def _merge_by_peft(network: Any, adapter: Checkpoint, weights: dict[str, Tensor]
             weight=unused[0],
         )
     _untie(network)
-    tuned.merge_and_unload()
+    with warnings.catch_warnings(action="ignore"):
+        tuned.merge_and_unload().requires_grad_(True)  # PEFT froze the base, which training may go on from
 
 
 def _untie(network: Any) -> None:

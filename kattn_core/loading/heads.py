@@ -4,7 +4,6 @@ import copy
 from typing import Any
 
 import transformers
-from transformers import AutoModelForPreTraining, AutoModelForTokenClassification
 
 from kattn_core.loading import adapters
 from kattn_core.loading.crf import is_crf
@@ -14,6 +13,13 @@ from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.families import Family
 from kattn_core.tasks.table import TASKS
 
+_AUTO_CLASSES = {
+    "name": transformers.AutoModelForTokenClassification,
+    "mask": transformers.AutoModelForMaskedLM,
+    "next": transformers.AutoModelForCausalLM,
+    "class": transformers.AutoModelForSequenceClassification,
+    "answer": transformers.AutoModelForQuestionAnswering,
+}
 _FOR_THE_NEXT_SENTENCE = ("seq_relationship", "pooler")
 
 
@@ -41,7 +47,7 @@ def read_tagger(
         set_labels(config, labels)
     # A sentence classifier's weights have the same names as a tagger's, so the architecture has to agree too.
     is_tagger = all(name.endswith("ForTokenClassification") for name in config.architectures or ())
-    weights = read_weights(AutoModelForTokenClassification, body, config, probeable, precision)
+    weights = read_weights(_AUTO_CLASSES["name"], body, config, probeable, precision)
     if tuned:
         adapters.merge(weights.network, checkpoint, tuned, "TOKEN_CLS" if labels else None)
     if labels:
@@ -73,7 +79,7 @@ def _read_for(
     if task == "class" and config.pad_token_id is None:
         config.pad_token_id = -1  # without one, a decoder's classifier takes only one row at a time
     is_bert = task == "mask" and family.name == "BERT"
-    auto_class = AutoModelForPreTraining if is_bert else getattr(transformers, TASKS[task].auto_class)
+    auto_class = transformers.AutoModelForPreTraining if is_bert else _AUTO_CLASSES[task]
     weights = read_weights(auto_class, body, config, precision=precision)
     lacking = [name for name in weights.made_up if f"{adapters.PEFT_PREFIX}{name}" not in tuned]
     if is_bert:

@@ -1,27 +1,33 @@
 """A model's copy in the Hugging Face cache: whether it is whole, and fetching it in a process that can be stopped."""
 
+import glob
 import json
 import os
-import queue
 import subprocess
-import threading
+import sys
 import time
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import psutil
-from huggingface_hub import constants, get_cached_repo_tree, try_to_load_from_cache
+from huggingface_hub import constants, get_cached_repo_tree, snapshot_download, try_to_load_from_cache
 from huggingface_hub.errors import CachedRepoTreeNotFoundError, HFValidationError
+from tqdm import tqdm
 
 from kattn_core.base.arrays import Json
-from kattn_core.base.errors import InputError
+from kattn_core.base.errors import InputError, first_line
+from kattn_core.base.hub_errors import hub_failure
 from kattn_core.base.processes import start_module
 from kattn_core.base.progress import Progress, Step
 from kattn_core.base.wording import Message
 from kattn_core.loading.head_file import HEAD_FILE
 from kattn_core.model.checkpoint import WEIGHTS
+from kattn_core.model.families import family_of
 from kattn_core.store.storage import read_json
 
 CONFIGS = ("config.json", "adapter_config.json")
@@ -30,8 +36,8 @@ _SETTINGS = ("*.json", "vocab.txt", "merges.txt", "*.model", "training-*.npy", H
 _PATIENCE_SECONDS = 5  # for the hub's first answer, when there is a copy to fall back on
 
 
-def wanted_files(files: Iterable[str]) -> list[str]:
-    """Never code. The weights come last, and there is nothing to want without them."""
+def _wanted_files(files: Iterable[str]) -> list[str]:
+    """Never code. There is nothing to want without them."""
     top = [file for file in files if "/" not in file]
     weights = _matching(top, WEIGHTS[:2]) or _matching(top, WEIGHTS[2:])
     return _matching(top, _SETTINGS) + weights if weights else []
@@ -42,7 +48,7 @@ def cached(name: str) -> Path | None:
     if (folder := _snapshot(name)) is None:
         return None
     if (listed := _listing(name)) is not None:
-        wanted = wanted_files(listed)
+        wanted = _wanted_files(listed)
         return folder if wanted and all((folder / file).exists() for file in wanted) else None
     return folder if _looks_whole(folder) else None
 
@@ -63,49 +69,34 @@ def fetch(name: str, progress: Progress) -> Path:
 
 
 def _download(name: str, revision: str, progress: Progress, is_optional: bool) -> Path:
-    """In a process of its own: Xet reports from its own threads, and can't be interrupted from them."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    child = start_module("kattn_core.loading.download", name, revision, str(constants.HF_HUB_CACHE), **pipes)
-    reports: queue.SimpleQueue[Json] = queue.SimpleQueue()
-
-    def listen() -> None:
-        for line in child.stdout or ():
-            reports.put(json.loads(line))
-        reports.put({"ended": True})
-
-    threading.Thread(target=listen, daemon=True).start()
-    began, state = time.monotonic(), Json()
+    """In a process of its own, since nothing else stops `snapshot_download` while it waits for Xet."""
+    cache, stage = str(constants.HF_HUB_CACHE), Message("downloading {name} (MB)", name=name)
+    child = start_module(__name__, name, revision, cache, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    began = time.monotonic()
     try:
-        while not state.keys() & {"folder", "error", "ended"}:
-            if is_optional and not state and time.monotonic() - began > _PATIENCE_SECONDS:
+        for state in map(json.loads, child.stdout or ()):
+            if "error" in state:
+                raise InputError(Message.from_stored(state["error"]))
+            if state["total"] or not is_optional:
+                progress(Step(stage, state["done"] // 10**6, max(1, state["total"] // 10**6)))
+            elif time.monotonic() - began > _PATIENCE_SECONDS:
                 break
-            if "total" in state or not is_optional:
-                stage = Message("downloading {name} (MB)", name=name)
-                progress(Step(stage, state.get("done", 0) // 10**6, max(1, state.get("total", 0) // 10**6)))
-            with suppress(queue.Empty):
-                state |= reports.get(timeout=0.3)
+            if "folder" in state:
+                return Path(state["folder"])
     finally:
-        _stop(child)
-    if "folder" in state:
-        return Path(state["folder"])
-    if "error" in state:
-        raise InputError(Message.from_stored(state["error"]))
+        unfinished = _unfinished_files(child.pid)
+        child.kill()
+        child.wait()
+        for path in unfinished:
+            path.unlink(missing_ok=True)
     raise InputError("The download of {name} stopped before its end. Try again.", name=name)
 
 
-def unfinished_files(process: int) -> list[Path]:
+def _unfinished_files(process: int) -> list[Path]:
     """What a download has half written. The hub's client never resumes such a file, so whoever stops it removes it."""
     with suppress(psutil.Error):
         return [Path(file.path) for file in psutil.Process(process).open_files() if file.path.endswith(".incomplete")]
     return []
-
-
-def _stop(child: subprocess.Popen[bytes]) -> None:
-    unfinished = unfinished_files(child.pid)
-    child.kill()
-    child.wait()
-    for path in unfinished:
-        path.unlink(missing_ok=True)
 
 
 def _snapshot(name: str) -> Path | None:
@@ -134,3 +125,54 @@ def _looks_whole(folder: Path) -> bool:
 
 def _matching(files: Iterable[str], patterns: tuple[str, ...]) -> list[str]:
     return [file for file in files if any(fnmatch(file, pattern) for pattern in patterns)]
+
+
+def _fetch_files(name: str, revision: str, cache: str, state: Json) -> None:
+    """Notes in `state` the bytes `done` and their `total`, and at last the `folder`."""
+
+    class Counting(tqdm):
+        def display(self, *_: Any, **__: Any) -> None:
+            if self.unit == "B":  # bytes received and bytes written have a bar each, and the further one counts
+                state["done"] = min(state["total"], max(state["done"], int(self.n)))
+
+    download = partial(snapshot_download, name, cache_dir=cache)
+    folder = Path(download(revision=revision, allow_patterns=list(CONFIGS)))
+    sizes = {file.path: file.size for file in get_cached_repo_tree(name, revision=folder.name, cache_dir=cache)}
+    if not (wanted := _wanted_files(sizes)):
+        raise InputError(
+            "{name} has no PyTorch weights on the hub. Choose a model that has model.safetensors.", name=name
+        )
+    if "adapter_config.json" not in sizes:
+        family_of(read_json(folder / "config.json").get("model_type"), name)
+    state["total"] = sum(sizes[file] for file in wanted if not (folder / file).exists())
+    download(revision=folder.name, allow_patterns=list(map(glob.escape, wanted)), tqdm_class=Counting)
+    state |= {"done": state["total"], "folder": str(folder)}
+
+
+def _run_download(name: str, revision: str, cache: str) -> None:
+    """The process that `_download` starts. It prints its state as a line of JSON, three times a second."""
+    state: Json = {"done": 0, "total": 0}
+    fetching = ThreadPoolExecutor().submit(_fetch_files, name, revision, cache, state)
+    try:
+        while not fetching.done():
+            print(json.dumps(state), flush=True)
+            wait([fetching], timeout=0.3)
+    except OSError:  # whoever asked for it is gone
+        with suppress(OSError):  # Windows keeps an open file
+            for path in _unfinished_files(os.getpid()):
+                path.unlink()
+        os._exit(1)
+    if error := fetching.exception():  # the hub's client lets the errors of its HTTP library and of Xet through
+        message = error.message if isinstance(error, InputError) else hub_failure(name, error)
+        message = message or Message(
+            "Can't download {name} from the Hugging Face hub ({cause}). Try again, or fetch it elsewhere and give its "
+            "path.",
+            name=name,
+            cause=first_line(error),
+        )
+        state["error"] = message.to_stored()
+    print(json.dumps(state), flush=True)
+
+
+if __name__ == "__main__":
+    _run_download(*sys.argv[1:])

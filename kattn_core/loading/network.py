@@ -134,7 +134,9 @@ def read_weights(
 
 def stored_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:
     """As its files have them. They are mapped, so only those that are used are read."""
-    files = (load_state_dict(str(path), weights_only=True) for path in checkpoint.weights)
+    paths = [path for path in checkpoint.weights if path.name.startswith("adapter") == bool(checkpoint.adapter)]
+    paths = [path for path in paths if path.suffix == ".safetensors"] or paths
+    files = (load_state_dict(str(path), weights_only=True) for path in paths)
     return {name: value for file in files for name, value in file.items()}
 
 

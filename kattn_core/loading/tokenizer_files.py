@@ -15,7 +15,7 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.wording import warning
 from kattn_core.loading.hub import TOKENIZER_FILES
 from kattn_core.model.checkpoint import Checkpoint
-from kattn_core.model.tokenizer import Tokenizer, TokenizerFiles
+from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.store.storage import read_json
 from kattn_core.text.unicode import has_hangul
 
@@ -31,7 +31,7 @@ _USUAL_MARKS = {
 _WITH_BERTS_MARKS = ("bert", "distilbert", "electra")
 
 
-def read_tokenizer_files(folder: Path, config: Json, name: str, causal: bool = False) -> TokenizerFiles:
+def read_tokenizer_files(folder: Path, config: Json, name: str, causal: bool = False) -> Tokenizer:
     settings: Json = {}
     for file in ("special_tokens_map.json", "tokenizer_config.json"):
         settings |= read_json(folder / file) if (folder / file).exists() else {}
@@ -58,7 +58,7 @@ def read_tokenizer_files(folder: Path, config: Json, name: str, causal: bool = F
         first, last = ((marks[role], backend.get_vocab()[marks[role]]) for role in ("cls", "sep"))
         backend.post_processor = processors.BertProcessing(last, first)
     length = settings.get("model_max_length")
-    return TokenizerFiles(backend, marks, tuple(notes), length if isinstance(length, int) else None)
+    return Tokenizer(backend, marks, notes, length if isinstance(length, int) else None)
 
 
 def _as_saved(folder: Path, settings: Json) -> Backend:
@@ -134,8 +134,8 @@ def read_tokenizer(checkpoints: Sequence[Checkpoint], embeddings: int, causal: b
     """From the first checkpoint that has one. The last is the model's body, which has `embeddings` tokens."""
     for checkpoint in checkpoints:
         if any(any(checkpoint.folder.glob(pattern)) for pattern in TOKENIZER_FILES):
-            files = read_tokenizer_files(checkpoint.folder, checkpoints[-1].config, checkpoint.name, causal)
-            if not (tokenizer := Tokenizer(files)).fits(embeddings):
+            tokenizer = read_tokenizer_files(checkpoint.folder, checkpoints[-1].config, checkpoint.name, causal)
+            if not tokenizer.fits(embeddings):
                 raise InputError(
                     "The tokenizer of {name} has more tokens than the {count:,} of its model. Save the model's own "
                     "tokenizer in its folder.",

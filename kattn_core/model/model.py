@@ -98,7 +98,10 @@ class Model:
 
     @cached_property
     def grams(self) -> list[Tensor]:
-        return projection_grams(self.network, self.family, self.info.heads)
+        """Per layer, W Wᵀ for each head's slice W. It gives a projected value's norm without projecting it."""
+        weights = output_projections(self.network, self.family)
+        slices = (weight.float().unflatten(0, (self.info.heads, -1)) for weight in weights)
+        return [weight @ weight.transpose(1, 2) for weight in slices]
 
     @cached_property
     def by_tokens(self) -> "Model":
@@ -276,9 +279,3 @@ def output_projections(network: Any, family: Family) -> list[Tensor]:
     """Each layer's output projection as [head * width, model width]."""
     modules = [block.get_submodule(family.output) for block in network.base_model.get_submodule(family.blocks)]
     return [module.weight.T if isinstance(module, torch.nn.Linear) else module.weight for module in modules]
-
-
-def projection_grams(network: Any, family: Family, heads: int) -> list[Tensor]:
-    """Per layer, W Wᵀ for each head's slice W: it gives the norm of a projected value without projecting it."""
-    slices = (weight.float().reshape(heads, -1, weight.size(1)) for weight in output_projections(network, family))
-    return [weight @ weight.transpose(1, 2) for weight in slices]

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -15,33 +14,24 @@ from kattn_core.text.tokens import Tokens
 from kattn_core.text.unicode import EMOJI, as_read, is_blank
 
 
-@dataclass(frozen=True)
-class TokenizerFiles:
-    """`marks` holds the piece for each role that it has: unk, pad, mask, cls, sep, bos and eos.
-
-    `stated_length` is its `model_max_length`, if it has one.
-    """
-
-    backend: tokenizers.Tokenizer
-    marks: dict[str, str]
-    notes: tuple[Message, ...] = ()
-    stated_length: int | None = None
-
-
 class Tokenizer:
-    """`prefix` and `suffix` are the structural ids around a text, and `pair_frame` those between two, with the segment
-    id of the second. Its backend is set up once, since changing it races between threads.
+    """`marks` holds the piece for each role that it has: unk, pad, mask, cls, sep, bos and eos. `stated_length` is its
+    `model_max_length`, if any. Its backend is set up once, since changing it races between threads.
+
+    `prefix` and `suffix` are the structural ids around a text, and `pair_frame` those between two, with the segment id
+    of the second.
     """
 
-    def __init__(self, files: TokenizerFiles) -> None:
-        self._backend, self._marks, self.notes = files.backend, files.marks, files.notes
-        self.stated_length = files.stated_length
+    def __init__(
+        self, backend: tokenizers.Tokenizer, marks: dict[str, str], notes: Sequence[Message], stated_length: int | None
+    ) -> None:
+        self._backend, self._marks, self.notes, self.stated_length = backend, marks, tuple(notes), stated_length
         self._backend.no_padding()
         self._backend.no_truncation()
         self._backend.encode_special_tokens = True
         added = self._backend.get_added_tokens_decoder()
         self._special = {number: token.content for number, token in added.items() if token.special}
-        self._ids = {role: self._backend.token_to_id(piece) or 0 for role, piece in files.marks.items()}
+        self._ids = {role: self._backend.token_to_id(piece) or 0 for role, piece in marks.items()}
         self.pad_id: int = self._ids.get("pad", 0)
         self.mask_id: int | None = self._ids.get("mask")
         self.prefix, self.suffix = self._own_frame()

@@ -1,8 +1,7 @@
 """The target that a question picks, or all the targets of a corpus."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pkgutil import resolve_name
 
 from kattn_core.attention.target import Target
 from kattn_core.base.errors import InputError
@@ -10,12 +9,22 @@ from kattn_core.base.progress import Progress, Step
 from kattn_core.base.wording import Message, warning
 from kattn_core.model.info import short_name
 from kattn_core.model.model import Model
+from kattn_core.tasks import masked_word, next_token, passage_answer, text_class
 from kattn_core.tasks.names.name import Name
+from kattn_core.tasks.names.name import ask as ask_about_a_name
 from kattn_core.tasks.names.predict import tag_all
 from kattn_core.tasks.table import TASKS, Question
 from kattn_core.text.rows import SECOND_COLUMNS, column, whole_rows
 from kattn_core.text.sentence import Corpus, Sentence, Span
 from kattn_core.text.types import match_types
+
+_ASK: dict[str, Callable[[Model, Question], Target]] = {
+    "name": ask_about_a_name,
+    "mask": masked_word.ask,
+    "next": next_token.ask,
+    "class": text_class.ask,
+    "answer": passage_answer.ask,
+}
 
 
 @dataclass(frozen=True)
@@ -39,7 +48,7 @@ def target_of(model: Model, question: Question) -> Target:
             name=short_name(model.info.name),
             task=task.title,
         )
-    target: Target = resolve_name(f"kattn_core.tasks.{task.function}")(model, question)
+    target = _ASK[task_of(model)](model, question)
     if target.rival and target.rival == target.wanted:
         raise InputError("The answer and its rival are both “{answer}”. Choose another rival.", answer=target.answer)
     return replace(target, notes=(*model.notes_on(target.texts), *target.notes, *_cropping_notes(target, question)))

@@ -16,61 +16,23 @@ NO_ANSWER = "no answer"  # of a question answerer
 
 @dataclass(frozen=True)
 class TaskRow:
-    """`function` names what makes its target from a question, under `kattn_core.tasks`.
+    """A checkpoint has this task if its architecture ends in one of `heads`, or PEFT gives it that `adapter_type`.
 
-    A checkpoint has this task if its architecture ends in one of `heads`, or PEFT gives it that `adapter_type`. It is
-    then loaded with `auto_class`. `takes` are the settings of a question that apply to it, beside the text, the
-    answer and its rival.
+    `takes` are the settings of a question that apply to it, beside the text, the answer and its rival.
     """
 
     title: Message
-    function: str
     heads: tuple[str, ...]
-    auto_class: str
     adapter_type: str | None
     takes: tuple[str, ...] = ()
 
 
 TASKS = {
-    "name": TaskRow(
-        Message("A name"),
-        "names.name:ask",
-        ("ForTokenClassification",),
-        "AutoModelForTokenClassification",
-        "TOKEN_CLS",
-        ("span", "entity", "keep_paragraphs"),
-    ),
-    "mask": TaskRow(
-        Message("A masked word"),
-        "masked_word:ask",
-        ("ForMaskedLM", "BertForPreTraining"),
-        "AutoModelForMaskedLM",
-        None,
-        ("mask",),
-    ),
-    "next": TaskRow(
-        Message("The next token"),
-        "next_token:ask",
-        ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration"),
-        "AutoModelForCausalLM",
-        "CAUSAL_LM",
-    ),
-    "class": TaskRow(
-        Message("A class"),
-        "text_class:ask",
-        ("ForSequenceClassification",),
-        "AutoModelForSequenceClassification",
-        "SEQ_CLS",
-        ("second",),
-    ),
-    "answer": TaskRow(
-        Message("An answer in a passage"),
-        "passage_answer:ask",
-        ("ForQuestionAnswering",),
-        "AutoModelForQuestionAnswering",
-        "QUESTION_ANS",
-        ("second",),
-    ),
+    "name": TaskRow(Message("A name"), ("ForTokenClassification",), "TOKEN_CLS", ("span", "entity", "keep_paragraphs")),
+    "mask": TaskRow(Message("A masked word"), ("ForMaskedLM", "BertForPreTraining"), None, ("mask",)),
+    "next": TaskRow(Message("The next token"), ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration"), "CAUSAL_LM"),
+    "class": TaskRow(Message("A class"), ("ForSequenceClassification",), "SEQ_CLS", ("second",)),
+    "answer": TaskRow(Message("An answer in a passage"), ("ForQuestionAnswering",), "QUESTION_ANS", ("second",)),
 }
 
 

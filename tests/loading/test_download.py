@@ -12,6 +12,7 @@ from mock_hub import COMMIT
 
 import kattn_core as kattn
 from kattn_core import InputError
+from kattn_core.base.processes import start_module
 from kattn_core.loading.finding import awaits_download
 
 
@@ -77,3 +78,34 @@ def test_no_network_gets_its_own_sentence(served, mock_hub):
     mock_hub.__exit__()
     with pytest.raises(InputError, match="Can't download lab/tagger: the Hugging Face hub is out of reach"):
         kattn.load_model("lab/tagger")
+
+
+def test_snapshot_download_cant_be_stopped_from_its_progress_which_is_why_it_has_a_process(served):
+    script = """
+from huggingface_hub import snapshot_download
+from pathlib import Path
+from tqdm import tqdm
+import os
+
+class Stopping(tqdm):
+    def update(self, n=1):
+        if self.unit == "B" and n > 10**5:
+            print("asked to stop", flush=True)
+            raise KeyboardInterrupt
+
+folder = snapshot_download("lab/tagger", allow_patterns="*.safetensors", tqdm_class=Stopping)
+print(os.listdir(folder), flush=True)
+os._exit(0)
+"""
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60).stdout
+    assert "asked to stop" in printed and "model.safetensors" in printed
+
+
+def test_a_download_ends_with_whoever_asked_for_it(served, mock_hub, tmp_path):
+    mock_hub.flowing.clear()
+    child = start_module("kattn_core.loading.hub", "lab/tagger", "main", constants.HF_HUB_CACHE, stdout=subprocess.PIPE)
+    for _ in child.stdout:
+        if any(path.startswith("/block/") for path in mock_hub.asked):
+            break
+    child.stdout.close()
+    assert child.wait(timeout=60) == 1 and not list(tmp_path.rglob("*.incomplete"))

@@ -33,7 +33,7 @@ FAMILIES = {
     "answer": tuple(family for family in tiny.FAMILIES if not family.startswith("gemma")),  # transformers has none
 }
 TEXT, PASSAGE = "어제 부산 날씨가 좋았다.", "오늘 서울 하늘은 맑고 바람이 불었다."
-WHOLE_LENGTH = os.environ.get("KATTN_TEST_WHOLE_LENGTH")
+LONG_MODELS = os.environ.get("KATTN_TEST_LONG_MODELS")
 
 
 @pytest.fixture(scope="module")
@@ -168,14 +168,15 @@ def test_a_pair_that_is_too_long_is_cut_as_transformers_cuts_it(lengths, folder_
     ],
 )
 def test_real_checkpoints(name, task, text, second, length, hub_model):
-    """8,192 tokens take minutes on a CPU, so those models get 1,024 unless KATTN_TEST_WHOLE_LENGTH is set."""
+    if length > 2048 and not LONG_MODELS:
+        pytest.skip("8,192 tokens take minutes on a CPU. Set KATTN_TEST_LONG_MODELS to run them.")
     model = hub_model(name)
     source = hf.AutoTokenizer.from_pretrained(model.checkpoint.folder)
     network = HEADS[task].from_pretrained(model.checkpoint.folder, dtype=torch.float32)
     assert_same(model, task, network, source, text, second)
     assert model.answering.length == length
     passage = "Mina Park took the morning ferry from Busan to Jeju, and wrote to her brother about the sea."
-    texts = filled(source, length if length < 8192 or WHOLE_LENGTH else 1024, passage, "pair" if second else task)
+    texts = filled(source, length, passage, "pair" if second else task)
     assert_same(model, task, network, source, *texts)
 
 

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 import kattn_core as kattn
 from kattn_core import Span
 from kattn_core.loading.tokenizer_files import read_tokenizer_files
-from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.text.metrics import macro_f1, matches, without_spaces
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.unicode import as_read, compose
@@ -44,7 +43,7 @@ TOKENS = Tokens("나는 서울역에 갔다", (1, 2, 3, 4, 5), (0, 3, 3, 5, 8), 
 def tokenizer_of(kind):
     with tempfile.TemporaryDirectory() as folder:
         tiny.tokenizer(kind).save_pretrained(folder)
-        return Tokenizer(read_tokenizer_files(Path(folder), {}, kind))
+        return read_tokenizer_files(Path(folder), {}, kind)
 
 
 def test_a_span_is_the_tokens_anchored_in_it():
@@ -116,7 +115,7 @@ def test_each_token_is_owned_by_its_most_central_window(length, width):
 
 
 def test_klue_tokenizer_gives_the_positions_in_the_paper(shared):
-    tokenizer = Tokenizer(read_tokenizer_files(shared / "klue/tokenizer", {}, "klue"))
+    tokenizer = read_tokenizer_files(shared / "klue/tokenizer", {}, "klue")
     texts = {s.id.split("_")[2]: s.text for s in kattn.read_corpus(shared / "klue/ner-train.tsv.gz").sentences[:50]}
     printed = [("00021", "새정치연합", 1, 4), ("00021", "18세", 12, 13), ("00021", "새누리당", 29, 31)]
     for number, words, first, last in [*printed, ("00021", "난색을 표했다", 33, 36), ("00043", "뉴욕타임스", 1, 3)]:
@@ -136,7 +135,7 @@ def ceiling(tokenizer, corpus, first_subwords=False):
 
 def test_perfect_tags_reach_the_known_ceilings(shared, hub_model):
     corpus = kattn.read_corpus(shared / "klue/ner-dev.tsv")
-    klue = Tokenizer(read_tokenizer_files(shared / "klue/tokenizer", {}, "klue"))
+    klue = read_tokenizer_files(shared / "klue/tokenizer", {}, "klue")
     xlmr = hub_model("FacebookAI/xlm-roberta-base").tokenizer
     assert ceiling(klue, corpus) == pytest.approx(98.3, abs=0.06)
     assert ceiling(xlmr, corpus) == pytest.approx(91.8, abs=0.06)
