@@ -1,15 +1,12 @@
 """DeBERTa, whose layers neither call a registered attention function nor pass keywords on."""
 
-from contextvars import ContextVar
 from typing import Any
 
 import torch
 from torch import Tensor
 from transformers.models.deberta_v2.modeling_deberta_v2 import DebertaV2Model, DisentangledSelfAttention
 
-from kattn_core.attention.probe import Probe, attend
-
-_probe: ContextVar[Probe | None] = ContextVar("probe", default=None)  # each thread has its own
+from kattn_core.attention.probe import Probe, attend, probing
 
 
 def make_probeable(network: Any) -> None:
@@ -21,11 +18,8 @@ def make_probeable(network: Any) -> None:
 
 class _ProbedModel(DebertaV2Model):
     def forward(self, *arguments: Any, probe: Probe | None = None, **keywords: Any) -> Any:
-        token = _probe.set(probe or _probe.get())
-        try:
+        with probing(probe):
             return super().forward(*arguments, **keywords)
-        finally:
-            _probe.reset(token)
 
 
 class _ProbedAttention(DisentangledSelfAttention):
@@ -51,5 +45,5 @@ class _ProbedAttention(DisentangledSelfAttention):
             by_head = (query.flatten(0, 1), key.flatten(0, 1))
             bias = self.disentangled_attention_bias(*by_head, relative_pos, rel_embeddings, terms).view_as(bias)
         bias = bias.masked_fill(~attention_mask.bool(), torch.finfo(bias.dtype).min)
-        output, _ = attend(self, query, key, value, bias, (query.size(-1) * terms) ** -0.5, probe=_probe.get())
+        output, _ = attend(self, query, key, value, bias, (query.size(-1) * terms) ** -0.5)
         return output.flatten(2), None

@@ -1,47 +1,140 @@
 """Gates on links. A link is a cell in which any token, even [CLS], looks at another that is content."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
 import torch
 from torch import Tensor
+
+from kattn_core.attention.probe import Heads
+from kattn_core.attention.secants import Levels, with_rule
+
+_ALL = slice(None)
 
 
 class Links:
     """The links of a batch. `content` is [row, position], 1 on content tokens."""
 
     def __init__(self, content: Tensor) -> None:
-        itself = torch.eye(content.size(1), dtype=torch.bool, device=content.device)
-        self.mask = (content[:, None, :].bool() & ~itself)[:, None]
+        self._content, self._positions = content.bool(), torch.arange(content.size(1), device=content.device)
+        is_mark, marks = (1 - content)[:, None].topk(int((1 - content).sum(dim=1).max()))
+        by_query = (*content.shape, -1)
+        self._open_keys = torch.cat([self._positions.expand_as(content)[..., None], marks.expand(by_query)], dim=-1)
+        self._is_open = torch.cat([content[..., None], is_mark.expand(by_query)], dim=-1).bool()
 
-    def fallback(self, logits: Tensor) -> Tensor:
-        """Where a row's lost attention goes: a softmax over only the token itself and the structural tokens."""
-        return logits.masked_fill(self.mask, torch.finfo(logits.dtype).min).softmax(dim=-1)
+    def mask(self, queries: slice | Tensor = _ALL) -> Tensor:
+        """[row, 1, query, key]"""
+        return self._content[:, None, None] & (self._positions[queries, None] != self._positions)
 
-    def gated(self, logits: Tensor, weights: Tensor, gates: Tensor) -> Tensor:
+    def fallback(self, logits: Tensor, queries: slice | Tensor = _ALL) -> tuple[Tensor, Tensor]:
+        """Where each row's lost attention goes: its own key and the marks', and their log-softmax among themselves."""
+        keys = self._open_keys[:, None, queries].expand(*logits.shape[:3], -1)
+        theirs = logits.gather(-1, keys).masked_fill(~self._is_open[:, None, queries], torch.finfo(logits.dtype).min)
+        return keys, theirs.log_softmax(dim=-1)
+
+    def gated(self, logits: Tensor, weights: Tensor, gates: Tensor, queries: slice | Tensor = _ALL) -> Tensor:
         """`gates` broadcasts to [row, head, query, key], and counts only on links."""
-        lost = weights * (self.mask * (1 - gates))
-        return weights - lost + lost.sum(dim=-1, keepdim=True) * self.fallback(logits)
+        lost = weights * (self.mask(queries) * (1 - gates))
+        keys, fallback = self.fallback(logits, queries)
+        return (weights - lost).scatter_add(-1, keys, lost.sum(dim=-1, keepdim=True) * fallback.exp())
 
 
-class GateGradients:
-    """A `Probe.reweigh` that holds all of a row's gates at `levels[row]`, and reads their gradients on the way back.
+@dataclass(frozen=True)
+class OnLinks:
+    """What the backward pass finds on the links of some `queries` of one layer, as [row, head, query, key].
 
-    They are left in `by_layer`, as [row, head, query, key]. No gate is ever stored.
+    `attention` and `gradient` are the intact model's, and the latter is there only if it was asked for.
     """
 
-    def __init__(self, links: Links, levels: Tensor) -> None:
-        self._links = links
-        self.by_layer: dict[int, Tensor] = {}
-        self.levels = levels.clone().requires_grad_()  # asking for their gradient runs the whole backward pass
+    layer: int
+    queries: slice
+    shares: Tensor
+    attention: Tensor
+    gradient: Tensor | None
 
-    def __call__(self, layer: int, logits: Tensor, weights: Tensor) -> Tensor:
-        fallback = self._links.fallback(logits)
-        # With equal gates, a row is a blend of its own weights and its fallback.
-        level = self.levels[:, None, None, None]
-        gated = torch.lerp(fallback, weights, level)
+    def of_row(self, row: int, length: int) -> "OnLinks":
+        """As [head, query, key], without the row's padding."""
+        queries = slice(self.queries.start, min(self.queries.stop, length))
+        own = (row, slice(None), slice(queries.stop - queries.start), slice(length))
+        gradient = None if self.gradient is None else self.gradient[own]
+        return OnLinks(self.layer, queries, self.shares[own], self.attention[own], gradient)
 
-        def read(gradient: Tensor) -> None:
-            instead = (gradient * fallback).sum(dim=-1, keepdim=True)
-            self.by_layer[layer] = weights * self._links.mask * (gradient - instead)
 
-        fallback, weights = fallback.detach(), weights.detach()
-        gated.register_hook(read)
-        return gated
+class LevelledAttention:
+    """A `Probe.mix` that holds all the gates of each level at one height, and follows the secant rules on the way back.
+
+    It keeps no attention, but computes it again then, and hands what it finds to `fold`.
+    """
+
+    def __init__(self, content: Tensor, levels: Levels, gates: Tensor) -> None:
+        self._links, self._levels, self._rows = Links(content.repeat(len(levels), 1)), levels, len(content)
+        self._gates = gates.repeat_interleave(len(content))[:, None, None, None]
+        self.start = gates.clone().requires_grad_()  # the backward pass runs down to this
+        self.fold: Callable[[OnLinks], None] | None = None
+
+    def __call__(self, given: Heads) -> Tensor:
+        mask = None if given.mask is None else given.mask.detach()
+        queries, keys, values = (
+            part.detach().float().contiguous() for part in (given.queries, given.keys, given.values)
+        )
+        heads, outputs = replace(given, queries=queries, keys=keys, values=values, mask=mask), []
+        for part in heads.parts():
+            logits = heads.logits(part)
+            open_keys, fallback = self._links.fallback(logits, part)
+            outputs.append(self._blend(logits.softmax(dim=-1), open_keys, fallback.exp()) @ values)
+        # DeBERTa's mask holds its relative positions' terms, which change along the path.
+        bias = given.mask if given.mask is not None and given.mask.requires_grad else None
+        has_bias, inputs = bias is not None, [self.start, given.queries, given.keys, given.values, bias]
+        mixed = torch.cat(outputs, dim=2).to(given.values.dtype)
+        return with_rule(mixed, inputs, lambda gradient: [None, *self._back(heads, gradient, has_bias)])
+
+    def _blend(self, weights: Tensor, open_keys: Tensor, fallback: Tensor) -> Tensor:
+        """With equal gates, a row is a blend of its own weights and its fallback."""
+        return (weights * self._gates).scatter_add_(-1, open_keys, fallback * (1 - self._gates))
+
+    def _back(self, heads: Heads, gradient: Tensor, has_bias: bool) -> list[Tensor | None]:
+        """The gradients in the queries, keys, values and mask, from that in the heads' outputs."""
+        queries, keys, values = map(self._levels.mean, (heads.queries, heads.keys, heads.values))
+        in_queries, in_keys, in_values = (torch.zeros_like(heads.values) for _ in range(3))
+        in_mask = gradient.new_zeros(*gradient.shape[:3], gradient.size(2)) if has_bias else None
+        steps = slice(len(values))
+        for part in heads.parts():
+            in_outputs = gradient[steps, :, part].float()
+            gated, in_logits = self._through_gates(heads, part, in_outputs @ values.transpose(2, 3))
+            in_values[steps] += gated.transpose(2, 3) @ in_outputs
+            if in_mask is not None:
+                in_mask[steps, :, part] = in_logits
+            if heads.softcap:
+                scores = heads.scores(part)
+                in_logits *= self._levels.slope(heads.capped, scores, heads.capped(scores))
+            in_queries[steps, :, part] = in_logits @ keys
+            in_keys[steps] += in_logits.transpose(2, 3) @ queries[:, :, part]
+        return [in_queries.mul_(heads.scaling), in_keys.mul_(heads.scaling), in_values, in_mask]
+
+    def _through_gates(self, heads: Heads, part: slice, in_gated: Tensor) -> tuple[Tensor, Tensor]:
+        """Each step's mean gated weights, and the gradient in its logits."""
+        levels, logits = self._levels, heads.logits(part)
+        log_weights, (open_keys, log_fallback) = logits.log_softmax(dim=-1), self._links.fallback(logits, part)
+        weights, fallback, gates = log_weights.exp(), log_fallback.exp(), levels.mean(self._gates)
+        in_fallback = in_gated.gather(-1, open_keys[: len(gates)])
+        if self.fold:
+            self.fold(self._on_links(heads.layer, part, weights, fallback, in_gated, in_fallback))
+        in_logits = levels.through_softmax(in_gated, weights, log_weights).mul_(gates)
+        in_open_logits = levels.through_softmax(in_fallback, fallback, log_fallback).mul_(1 - gates)
+        in_logits.scatter_add_(-1, open_keys[: len(gates)], in_open_logits)
+        return levels.mean(self._blend(weights, open_keys, fallback)), in_logits
+
+    def _on_links(
+        self, layer: int, part: slice, weights: Tensor, fallback: Tensor, in_gated: Tensor, in_fallback: Tensor
+    ) -> OnLinks:
+        """At each end of a step, a gate's slope is its link's weight times what that key gains over the fallback."""
+        lower, upper = (
+            (in_gated - (in_fallback * instead).sum(dim=-1, keepdim=True)).mul_(weight)
+            for weight, instead in zip(self._levels.ends(weights), self._levels.ends(fallback), strict=True)
+        )
+        slopes, steps = lower.lerp_(upper, 0.5).unflatten(0, (-1, self._rows)), self._levels.steps
+        is_link = self._links.mask(part)[: self._rows].float()
+        gradient = slopes[steps] * is_link if self._levels.with_gradient else None
+        return OnLinks(
+            layer, part, slopes[:steps].sum(dim=0) * (is_link / steps), weights[-self._rows :] * is_link, gradient
+        )

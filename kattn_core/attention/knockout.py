@@ -37,7 +37,7 @@ class DoseMatch:
 
     def __init__(self, content: Tensor, cells: Tensor, heads: Tensor) -> None:
         self._links, self._heads = Links(content.repeat(2, 1)), heads
-        self._sides = torch.cat([cells, ~cells]) & self._links.mask
+        self._sides = torch.cat([cells, ~cells]) & self._links.mask()
         self.removed: list[Tensor] = []
 
     def __call__(self, layer: int, logits: Tensor, weights: Tensor) -> Tensor:

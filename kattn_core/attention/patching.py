@@ -1,17 +1,18 @@
 """Changing what heads pass on: silencing them, or giving them the outputs that they had before an edit."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
 
+from kattn_core.attention import STEPS
 from kattn_core.attention.probe import Probe
+from kattn_core.attention.secants import Levels
+from kattn_core.attention.shares import Path
 from kattn_core.attention.target import Target
 from kattn_core.base.arrays import Floats, Head
 from kattn_core.base.wording import Message
-from kattn_core.model.mps import mps_turns
-
-_MIDPOINTS = 8
 
 
 def scaled_heads(gates: Tensor) -> Callable[[int, Tensor], Tensor]:
@@ -39,32 +40,32 @@ class Patcher:
         self._originals: list[Tensor] = []
         original.run(Probe(replace=self._keep))
 
-    def shares(self) -> Floats:
+    def shares(self, steps: int = STEPS) -> Floats:
         """[layer, head]: the margin that each head wins back, as all go from the edited outputs to the original."""
-        model, total = self._edited.model, torch.zeros((), device=self._edited.model.device)
-        levels = (torch.arange(_MIDPOINTS, device=model.device) + 0.5) / _MIDPOINTS
-        for part in levels.split(self._edited.rows_at_once):
-            with torch.enable_grad(), mps_turns():
-                amounts = (part[:, None, None] * model.head_gates()).requires_grad_()
-                total = total + torch.autograd.grad(self._margins(amounts).sum(), amounts)[0].sum(dim=0)
-        shares: Floats = (total / _MIDPOINTS).cpu().numpy().astype(float)
+        model, levels = self._edited.model, Levels(steps)
+        amounts = (levels.heights(model.device)[:, None, None] * model.head_gates()).requires_grad_()
+        path = Path([self._edited], levels, partial(self._patch, amounts))
+        course = path.course(self._edited)
+        path.follow({course: None})
+        assert amounts.grad is not None
+        shares: Floats = (amounts.grad.sum(dim=0) / steps).cpu().numpy().astype(float)
+        course.require_sum(shares)
         return shares
 
     def margins(self, sets: Sequence[Sequence[Head]]) -> list[float]:
         """With exactly each set of heads patched."""
-        amounts = torch.stack([1 - self._edited.model.head_gates(heads) for heads in sets])
-        return [margin for part in amounts.split(self._edited.rows_at_once) for margin in self._margins(part).tolist()]
+        edited, margins = self._edited, []
+        for amounts in torch.stack([1 - edited.model.head_gates(heads) for heads in sets]).split(edited.rows_at_once):
+            margins += edited.margins(edited.run(Probe(replace=partial(self._patch, amounts)), len(amounts))).tolist()
+        return margins
 
     def _keep(self, layer: int, outputs: Tensor) -> Tensor:
         self._originals.append(outputs[0, :, self._positions])
         return outputs
 
-    def _margins(self, amounts: Tensor) -> Tensor:
+    def _patch(self, amounts: Tensor, layer: int, outputs: Tensor) -> Tensor:
         """Each head's output goes `amounts[row, layer, head]` of the way to the original's."""
-
-        def patch(layer: int, outputs: Tensor) -> Tensor:
-            amount, patched = amounts[:, layer, :, None, None].to(outputs.dtype), outputs.clone()
-            patched[:, :, self._positions] = torch.lerp(outputs[:, :, self._positions], self._originals[layer], amount)
-            return patched
-
-        return self._edited.margins(self._edited.run(Probe(replace=patch), len(amounts)))
+        own, patched = outputs[:, :, self._positions].float(), outputs.clone()
+        moved = own + amounts[:, layer, :, None, None] * (self._originals[layer] - own)
+        patched[:, :, self._positions] = moved.to(outputs.dtype)
+        return patched

@@ -1,6 +1,8 @@
 """The attention function that kattn's models run. All its state arrives with the call, so threads can't cross."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +18,7 @@ IMPLEMENTATION = "kattn"
 _HARMLESS_KEYWORDS = frozenset(
     ("sliding_window", "is_causal", "deterministic", "position_ids", "use_cache", "cache_position", "return_dict")
 )
+_CELLS_AT_ONCE = 2**19  # few enough to stay in a processor's cache
 
 
 @dataclass(frozen=True)
@@ -30,18 +33,70 @@ class Layer:
     scaling: float
 
 
+@dataclass(frozen=True)
+class Heads:
+    """What a layer's heads are given, as [row, head, token, width], with the `mask` that is added to their logits."""
+
+    layer: int
+    queries: Tensor
+    keys: Tensor
+    values: Tensor
+    mask: Tensor | None
+    scaling: float
+    softcap: float | None
+
+    def parts(self) -> list[slice]:
+        """The queries, a few at a time, so that no layer's whole attention is ever held."""
+        rows, heads, length, _ = self.keys.shape
+        size = max(32, _CELLS_AT_ONCE // (rows * heads * length)) if self.keys.is_cpu else 256
+        return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+    def scores(self, queries: slice | Tensor) -> Tensor:
+        return (self.queries[:, :, queries] @ self.keys.transpose(2, 3)).float().mul_(self.scaling)
+
+    def capped(self, scores: Tensor) -> Tensor:
+        return (scores / self.softcap).tanh() * self.softcap if self.softcap else scores
+
+    def logits(self, queries: slice | Tensor) -> Tensor:
+        """[row, head, query, key], in float32, so that half precision loses nothing more here."""
+        logits = self.capped(self.scores(queries))
+        return logits if self.mask is None else logits.add_(self.mask[:, :, queries])
+
+    def outputs(self) -> Tensor:
+        if not self.softcap:
+            attention = torch.nn.functional.scaled_dot_product_attention
+            return attention(self.queries, self.keys, self.values, self.mask, scale=self.scaling)
+        weights = (self.logits(part).softmax(dim=-1) for part in self.parts())
+        return torch.cat([part.to(self.values.dtype) @ self.values for part in weights], dim=2)
+
+
 @dataclass
 class Probe:
     """What one forward pass should show and change. Pass it to the model as `probe=`.
 
     `reweigh(layer, logits, weights)` changes where heads look, as gates and knockouts do. `replace(layer, outputs)`
-    changes what they pass on, as silencing and patching do; outputs are [row, head, token, width].
+    changes what they pass on, as silencing and patching do; outputs are [row, head, token, width]. `mix(heads)`
+    makes those outputs by itself, as shares do.
     """
 
     observe: Callable[[Layer], None] | None = None
     reweigh: Callable[[int, Tensor, Tensor], Tensor] | None = None
     replace: Callable[[int, Tensor], Tensor] | None = None
+    mix: Callable[[Heads], Tensor] | None = None
     next_layer: int = 0  # counted here, since DistilBERT's modules don't know their own index
+
+
+_probe: ContextVar[Probe | None] = ContextVar("probe", default=None)  # each thread has its own
+
+
+@contextmanager
+def probing(probe: Probe | None) -> Iterator[None]:
+    """For layers that pass no keyword on to their attention."""
+    outside = _probe.set(probe or _probe.get())
+    try:
+        yield
+    finally:
+        _probe.reset(outside)
 
 
 def attend(
@@ -57,19 +112,16 @@ def attend(
 ) -> tuple[Tensor, None]:
     """`attention_mask` is added to the logits."""
     _refuse_unknown(keywords)
-    probe = probe or Probe()
+    probe = probe or _probe.get() or Probe()
     index = probe.next_layer
     probe.next_layer += 1
     scaling = query.size(-1) ** -0.5 if scaling is None else scaling
     if (group := query.size(1) // key.size(1)) > 1:
         key, value = key.repeat_interleave(group, dim=1), value.repeat_interleave(group, dim=1)
 
-    if probe.observe or probe.reweigh or softcap:
-        logits = (query @ key.transpose(2, 3)).float() * scaling
-        if softcap:
-            logits = (logits / softcap).tanh() * softcap
-        if attention_mask is not None:
-            logits += attention_mask  # in float32, so that half precision loses nothing more here
+    heads = Heads(index, query, key, value, attention_mask, scaling, softcap)
+    if probe.observe or probe.reweigh:
+        logits = heads.logits(slice(None))
         weights = logits.softmax(dim=-1)
         if probe.reweigh:
             weights = probe.reweigh(index, logits, weights)
@@ -77,7 +129,7 @@ def attend(
             probe.observe(Layer(index, weights, query, key, value, scaling))
         output = weights.to(value.dtype) @ value
     else:
-        output = torch.nn.functional.scaled_dot_product_attention(query, key, value, attention_mask, scale=scaling)
+        output = probe.mix(heads) if probe.mix else heads.outputs()
 
     if probe.replace:
         output = probe.replace(index, output)

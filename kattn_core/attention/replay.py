@@ -1,6 +1,6 @@
 """Rerunning a batch from a given layer up, reusing what the layers below it computed."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -11,23 +11,27 @@ from kattn_core.model.model import with_module
 
 
 class Replay:
-    """Run `recording` once on a batch; after that `from_layer(n)` skips the first n layers for that batch."""
+    """Run `recording` once on a batch; after that `from_layer(n)` skips the first n layers for that batch.
 
-    def __init__(self, body: Any, family: Family) -> None:
+    While recording, each layer is run by `around(layer, forward, states)`, if that is given.
+    """
+
+    def __init__(self, body: Any, family: Family, around: Callable[..., Any] | None = None) -> None:
         self._body, self._path = body, family.blocks
         self._blocks = body.get_submodule(self._path)
         self._outputs: list[Any] = []
-        self.recording = self._with(_Recorded(block, self._outputs) for block in self._blocks)
+        self.recording = self._with(_Recorded(block, self._outputs, around) for block in self._blocks)
 
     def from_layer(self, layer: int, copies: int = 1) -> nn.Module:
         """With `copies`, for a batch that holds all the rows that many times over."""
         pairs = zip(self._blocks[:layer], self._outputs, strict=False)
         return self._with([*(_Constant(block, output, copies) for block, output in pairs), *self._blocks[layer:]])
 
-    def every_depth(self, row: int) -> nn.Module:
-        """For a batch with a copy of that row for each layer, which ends with that layer's states."""
+    def every_depth(self, row: int, layers: range) -> nn.Module:
+        """For a batch with a copy of that row for each of the layers, which ends with that layer's states."""
         is_tuple = isinstance(self._outputs[0], tuple)
-        stacked = torch.stack([(output[0] if is_tuple else output)[row] for output in self._outputs])
+        outputs = self._outputs[layers.start : layers.stop]
+        stacked = torch.stack([(output[0] if is_tuple else output)[row].detach() for output in outputs])
         output = (stacked, *self._outputs[0][1:]) if is_tuple else stacked
         return self._with(_Constant(block, output, 1) for block in self._blocks)
 
@@ -43,12 +47,17 @@ class _StandIn(nn.Module):
 
 
 class _Recorded(_StandIn):
-    def __init__(self, block: nn.Module, outputs: list[Any]) -> None:
+    def __init__(self, block: nn.Module, outputs: list[Any], around: Callable[..., Any] | None) -> None:
         super().__init__(block)
-        self.outputs = outputs
+        self.outputs, self.around = outputs, around
 
-    def forward(self, *arguments: Any, **keywords: Any) -> Any:
-        self.outputs.append(self.block(*arguments, **keywords))
+    def forward(self, states: Tensor, *arguments: Any, **keywords: Any) -> Any:
+        block = self.block
+
+        def forward(states: Tensor) -> Any:
+            return block(states, *arguments, **keywords)
+
+        self.outputs.append(self.around(len(self.outputs), forward, states) if self.around else forward(states))
         return self.outputs[-1]
 
 

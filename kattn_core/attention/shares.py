@@ -1,127 +1,202 @@
-"""Each link's share of a margin, by integrated gradients over the link gates."""
+"""Exact shares of a margin: one forward pass at each level of a path, and one backward pass for each step between."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby, zip_longest
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from torch.utils.checkpoint import checkpoint
 
-from kattn_core.attention.gates import GateGradients, Links
-from kattn_core.attention.probe import Probe
+from kattn_core.attention.gates import LevelledAttention, OnLinks
+from kattn_core.attention.probe import Probe, probing
 from kattn_core.attention.replay import Replay
+from kattn_core.attention.secants import Levels, Secants
 from kattn_core.attention.target import Reading, Target
+from kattn_core.base.arrays import Bools, Floats
+from kattn_core.base.errors import InputError
+from kattn_core.model.batches import Batch
+from kattn_core.model.info import short_name
 from kattn_core.model.mps import mps_turns
 
-MIDPOINTS = 6
-_RELATIVE_TOLERANCE, _ABSOLUTE_TOLERANCE = 0.05, 0.1
-_MOST_STEPS = 256
-_KEPT_CELLS = 2**26  # 270 MB of gradients; any others are computed again when their step is split
+MOST_TOKENS = 4096  # time grows with the square of the text
+KEPT_STATES = 2**25  # numbers between layers, for each of which a backward pass keeps a dozen more
+_LEAST_FILLED = 0.75  # of a padded row
+_ROUNDING = {torch.float32: 1e-4, torch.float16: 0.02, torch.bfloat16: 0.15}  # of the numbers that are added up
+Fold = Callable[[OnLinks], None]
 
 
-@dataclass(frozen=True)
-class Ends:
-    """The intact model and the isolated one. `attention` is the intact one's on links, as [layer, head, query, key].
+@dataclass(frozen=True, eq=False)
+class Course:
+    """A target's `margins` along a path, with what the model answers at its `bottom` and at its `top`."""
 
-    `by_layer` is the logit lens: what the model's own head makes of each layer's states.
+    target: Target
+    margins: Tensor
+    bottom: Reading
+    top: Reading
+    typical_logit: float
+
+    def require_sum(self, heads: Floats) -> None:
+        """Every rule is exact, so more than rounding is left over only if some operation has none."""
+        model, difference = self.target.model, self.top.margin - self.bottom.margin
+        rounding = _ROUNDING[model.network.dtype] * (1 + self.typical_logit + abs(heads).sum())
+        if not abs(difference - heads.sum()) <= rounding:
+            raise InputError(
+                "kattn can't explain {name}: its shares add up to {total:.3f} and not to {difference:.3f}, so it must "
+                "use an operation that kattn has no rule for. Choose another model, and please report this one.",
+                name=short_name(model.info.name),
+                total=float(heads.sum()),
+                difference=difference,
+            )
+
+
+class Path:
+    """The forward passes of some targets' inputs, as the gates rise from the isolated model to the intact one.
+
+    Targets that have the same input share its passes. With `patch`, the gates stay open, and that
+    `Probe.replace` makes the levels differ.
     """
 
-    intact: Reading
-    isolated: Reading
-    attention: Tensor
-    by_layer: list[Reading]
+    def __init__(
+        self, targets: Sequence[Target], levels: Levels, patch: Callable[[int, Tensor], Tensor] | None = None
+    ) -> None:
+        inputs = {target.texts: target.batch for target in targets}
+        model, batch = targets[0].model, _stacked(list(inputs.values()), targets[0].model.tokenizer.pad_id)
+        if batch.ids.size(1) > MOST_TOKENS:
+            raise InputError(
+                "The text has {count:,} tokens, and at most {most:,} can be explained. Shorten it.",
+                count=batch.ids.size(1),
+                most=MOST_TOKENS,
+            )
+        self._levels, self._rows = levels, {texts: row for row, texts in enumerate(inputs)}
+        heights = levels.heights(model.device)
+        self._attention = LevelledAttention(batch.linked, levels, torch.ones_like(heights) if patch else heights)
+        probe = Probe(mix=self._attention, replace=patch)
+        states = len(levels) * batch.ids.numel() * model.info.layers * model.network.config.hidden_size
+        around = partial(_recomputed, probe, levels, self._attention.start) if states > KEPT_STATES else None
+        self._replay = Replay(model.network.base_model, model.family, around)
+        with _following(levels):
+            self._encoded = model.encoded(batch.repeated(len(levels)), probe, self._replay.recording)
 
-    @property
-    def difference(self) -> float:
-        return self.intact.margin - self.isolated.margin
+    def as_explained(self, target: Target) -> Target:
+        with torch.no_grad():
+            return target.as_explained(self._body(target, [self._levels.steps]))
 
-    def is_met_by(self, total: float) -> bool:
-        return abs(total - self.difference) <= max(_RELATIVE_TOLERANCE * abs(self.difference), _ABSOLUTE_TOLERANCE)
+    def course(self, target: Target) -> Course:
+        with _following(self._levels):
+            outputs = target.run(copies=len(self._levels), body=self._body(target, range(len(self._levels))))
+            margins = target.margins(outputs)
+        with torch.no_grad():
+            bottom, top = target.readings(outputs.rows([0, -1]))
+            return Course(target, margins, bottom, top, float(target.logits(outputs)[-1].abs().median()))
 
+    def follow(self, folds: Mapping[Course, Fold | None]) -> None:
+        """Hands each course's shares to its fold. One backward pass serves a course of every input."""
+        by_row = defaultdict(list)
+        for course, fold in folds.items():
+            row = self._rows[course.target.texts]
+            by_row[row].append((row, course, fold))
+        for turn in zip_longest(*by_row.values()):
+            places = [place for place in turn if place]
+            folded = [(row, course.target.batch.ids.size(1), fold) for row, course, fold in places if fold]
+            self._attention.fold = partial(_fold_each, folded) if folded else None
+            with torch.enable_grad(), mps_turns():
+                steps = [self._levels.ends(course.margins)[0] for _, course, _ in places]
+                torch.autograd.backward(torch.cat(steps).sum(), retain_graph=True)
+        self._attention.fold = None
 
-@dataclass(frozen=True)
-class _Point:
-    """The margin with all gates at one level, and its slope in that level."""
+    def lens(self, target: Target) -> list[Reading]:
+        """What the model's own head makes of each layer's intact states, for a path of this one input."""
+        layers, at_once = range(target.model.info.layers), target.model.rows_that_fit(target.batch.ids.size(1))
+        readings = []
+        for part in (layers[first : first + at_once] for first in layers[::at_once]):
+            readings += target.readings(target.run(copies=len(part), body=self._replay.every_depth(-1, part)))
+        return readings
 
-    margin: float
-    slope: float
-
-
-def both_ends(target: Target) -> Ends:
-    model, links, attention = target.model, Links(target.batch.linked), []
-    gates = torch.tensor([1.0, 0.0], device=model.device)[:, None, None, None]
-
-    def reweigh(layer: int, logits: Tensor, weights: Tensor) -> Tensor:
-        attention.append(weights[0] * links.mask[0])
-        return links.gated(logits, weights, gates)
-
-    replay = Replay(model.network.base_model, model.family)
-    intact, isolated = target.readings(target.run(Probe(reweigh=reweigh), 2, replay.recording))
-    by_layer = target.readings(target.run(copies=model.info.layers, body=replay.every_depth(row=0)))
-    return Ends(intact, isolated, torch.stack(attention), by_layer)
-
-
-def plain_gradient(target: Target) -> Tensor:
-    """The margin's gradient in each gate, in the intact model."""
-    [(_, gradient)] = _gradients(target, [1.0])
-    return gradient
-
-
-def integrated(target: Target, ends: Ends) -> tuple[Tensor, int]:
-    """The shares, and the number of steps that they took.
-
-    The path from isolated (0) to intact (1) is cut into steps, each measured at its middle. Until the shares add up,
-    the step where the margin bends most is cut in three, which keeps its middle.
-    """
-    widths = {(index + 0.5) / MIDPOINTS: 1 / MIDPOINTS for index in range(MIDPOINTS)}
-    path = _Sum(target, ends.attention)
-    path.add(widths)
-    while not ends.is_met_by(float(path.shares.sum())) and len(widths) < _MOST_STEPS:
-        middle = _most_bent(widths, path.points, ends)
-        third = widths[middle] / 3
-        path.add({middle - third: third, middle: -2 * third, middle + third: third})
-        widths |= dict.fromkeys((middle - third, middle, middle + third), third)
-    return path.shares, len(widths)
-
-
-class _Sum:
-    """A weighted sum of the gradients at some levels of the gates."""
-
-    def __init__(self, target: Target, like: Tensor) -> None:
-        self._target = target
-        self._kept: dict[float, Tensor] = {}
-        self.points: dict[float, _Point] = {}
-        self.shares = torch.zeros_like(like)
-
-    def add(self, weights: Mapping[float, float]) -> None:
-        new_levels = [level for level in weights if level not in self._kept]
-        for level in weights.keys() - new_levels:
-            self.shares += weights[level] * self._kept[level]
-        for level, (margin, gradient) in zip(new_levels, _gradients(self._target, new_levels), strict=True):
-            self.shares += weights[level] * gradient
-            self.points[level] = _Point(margin, float(gradient.sum()))
-            if (len(self._kept) + 1) * gradient.numel() <= _KEPT_CELLS:
-                self._kept[level] = gradient
+    def _body(self, target: Target, levels: Sequence[int]) -> Callable[..., Any]:
+        """Stands in for the model's body, with what it has made of the target's input at those levels."""
+        rows = [level * len(self._rows) + self._rows[target.texts] for level in levels]
+        own = {name: values[rows] for name, values in self._encoded.items()}
+        own["last_hidden_state"] = own["last_hidden_state"][:, : target.batch.ids.size(1)]
+        return lambda **_: type(self._encoded)(**own)
 
 
-def _most_bent(widths: Mapping[float, float], points: Mapping[float, _Point], ends: Ends) -> float:
-    """The middle of the step whose tangent most misses those of its neighbours, or the path's known ends."""
-    middles = sorted(widths)
-    margins = np.array([points[middle].margin for middle in middles])
-    half_rises = np.array([points[middle].slope * widths[middle] / 2 for middle in middles])
-    gaps = np.abs(np.append(margins - half_rises, ends.intact.margin) - [ends.isolated.margin, *margins + half_rises])
-    misses = (gaps[:-1] + gaps[1:]) * np.sqrt([widths[middle] for middle in middles])
-    return middles[int(misses.argmax())]
+class Tally:
+    """Values on a target's links, summed as they come: by head, by key, and over each of some `groups` of cells."""
+
+    def __init__(self, target: Target, groups: Sequence[Bools] = ()) -> None:
+        info, length, device = target.model.info, target.batch.ids.size(1), target.model.device
+        self._groups = torch.as_tensor(np.reshape(groups, (-1, length, length)), dtype=torch.bool, device=device)
+        shapes = (info.layers, info.heads), (length,), (len(groups),)
+        self._heads, self._keys, self._in_groups = (torch.zeros(shape, device=device) for shape in shapes)
+
+    def add(self, found: OnLinks, values: Tensor) -> None:
+        cells = values.sum(dim=0)
+        self._heads[found.layer] += values.sum(dim=(1, 2))
+        self._keys += cells.sum(dim=0)
+        self._in_groups += (self._groups[:, found.queries] * cells).sum(dim=(1, 2))
+
+    def add_shares(self, found: OnLinks) -> None:
+        self.add(found, found.shares)
+
+    def sums(self) -> list[Floats]:
+        """[layer, head], [key] and [group]"""
+        return [part.cpu().numpy().astype(float) for part in (self._heads, self._keys, self._in_groups)]
 
 
-def _gradients(target: Target, levels: Sequence[float]) -> Iterator[tuple[float, Tensor]]:
-    """With all gates at each level: the margin, and its gradient in each gate as [layer, head, query, key]."""
-    links = Links(target.batch.linked)
-    for part in torch.tensor(levels, device=target.model.device).split(target.rows_at_once):
-        with torch.enable_grad(), mps_turns():
-            gates = GateGradients(links, part)
-            margins = target.margins(target.run(Probe(reweigh=gates), len(part)))
-            torch.autograd.grad(margins.sum(), gates.levels)
-        margins = margins.detach()  # lets go of the pass's graph before the next is built
-        for row, margin in enumerate(margins.tolist()):
-            yield margin, torch.stack([gates.by_layer[layer][row] for layer in sorted(gates.by_layer)])
+def in_batches(targets: Sequence[Target], levels: Levels) -> Iterator[list[int]]:
+    """The targets' numbers, for one path each. Its inputs are of like length, and have equally many targets."""
+    sharing = defaultdict(list)
+    for number, target in enumerate(targets):
+        sharing[target.texts].append(number)
+    lengths = {texts: sum(map(len, texts)) for texts in sharing}
+    ranked = sorted(sharing, key=lambda texts: (len(sharing[texts]), -lengths[texts]))
+    for _, alike in groupby(ranked, key=lambda texts: len(sharing[texts])):
+        inputs = list(alike)
+        while inputs:
+            longest = lengths[inputs[0]]
+            fitting = inputs[: max(1, targets[0].model.rows_that_fit(longest) // len(levels))]
+            size = sum(lengths[texts] >= _LEAST_FILLED * longest for texts in fitting)
+            yield [number for texts in inputs[:size] for number in sharing[texts]]
+            del inputs[:size]
+
+
+def _stacked(batches: Sequence[Batch], pad_id: int) -> Batch:
+    """Batches of one row each, padded into one."""
+    paddings = {"ids": pad_id, "mask": 0, "content": 0} | ({} if batches[0].segments is None else {"segments": 0})
+    parts: dict[str, Any] = {
+        part: pad_sequence([getattr(batch, part)[0] for batch in batches], batch_first=True, padding_value=padding)
+        for part, padding in paddings.items()
+    }
+    return replace(batches[0], rows=[batch.rows[0] for batch in batches], **parts)
+
+
+def _fold_each(folds: Sequence[tuple[int, int, Fold]], found: OnLinks) -> None:
+    for row, length, fold in folds:
+        if found.queries.start < length:
+            fold(found.of_row(row, length))
+
+
+@contextmanager
+def _following(levels: Levels) -> Iterator[None]:
+    with torch.enable_grad(), Secants(levels):
+        yield
+
+
+def _recomputed(
+    probe: Probe, levels: Levels, start: Tensor, layer: int, forward: Callable[[Tensor], Any], states: Tensor
+) -> Any:
+    """Runs a layer and keeps only its input, from which the backward pass runs it again."""
+
+    def run(states: Tensor, _start: Tensor) -> Any:
+        probe.next_layer = layer
+        with probing(probe), Secants(levels):
+            return forward(states)
+
+    return checkpoint(run, states, start, use_reentrant=True, preserve_rng_state=False)

@@ -1,7 +1,7 @@
 """An answer in question. Shares, the check, the lens and patching take one, and know nothing of its task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -10,14 +10,14 @@ import torch
 from torch import Tensor
 
 from kattn_core.attention.probe import Probe
+from kattn_core.attention.view import Details
+from kattn_core.base.arrays import Bools
 from kattn_core.base.progress import Progress, Step
 from kattn_core.base.wording import Message
 from kattn_core.model.batches import Batch, Outputs
 from kattn_core.model.model import Model
-from kattn_core.text.sentence import Span
+from kattn_core.text.sentence import Entity, Span
 from kattn_core.text.tokens import Tokens
-
-_CELLS_AT_ONCE = 2**18  # a backward pass keeps several copies of every layer's attention
 
 
 @dataclass(frozen=True)
@@ -103,12 +103,28 @@ class Target(ABC):
 
     @property
     def rows_at_once(self) -> int:
-        length = self.batch.ids.size(1)
-        return max(1, min(self.model.rows_that_fit(length), _CELLS_AT_ONCE // length**2))
+        return self.model.rows_that_fit(self.batch.ids.size(1))
 
-    def as_explained(self) -> "Target":
-        """With the margin that an explanation should share out."""
+    @property
+    def entity(self) -> Entity | None:
+        """The name in question, if there is one."""
+        return None
+
+    def as_explained(self, body: Any = None) -> "Target":
+        """With the margin that an explanation should share out. `body` spares it a pass that is already made."""
         return self
+
+    def details(self, intact: Reading) -> Details:
+        return Details()
+
+    def notes_on(self, intact: Reading) -> list[Message]:
+        return []
+
+    def link_groups(
+        self, spans: Sequence[Span], patterns: Mapping[str, Any], min_distance: int
+    ) -> tuple[dict[str, Bools], dict[str, Bools]]:
+        """The [query, key] cells of each role and of each pattern, given the `spans` of the names in the text."""
+        return {}, {}
 
     def run(self, probe: Probe | None = None, copies: int = 1, body: Any = None) -> Outputs:
         """The outputs for that many copies of the input, which the probe may treat differently."""

@@ -1,4 +1,4 @@
-"""One sentence's attention, with its tokens, for looking at."""
+"""What is shown of one input: its attention, and its task's own details. No torch."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kattn_core.base.arrays import Floats, nan_mean
+from kattn_core.text.sentence import Entity
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,3 +35,21 @@ class Attention:
         """Sum over keys and average over queries, so that rows keep their total."""
         by_key = np.stack([self.weights[..., group].sum(axis=-1) for group in groups], axis=-1)
         return Attention(tuple(labels), np.stack([nan_mean(by_key[:, :, group], axis=2) for group in groups], axis=2))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Details:
+    """What only some tasks say of an answer.
+
+    Of a name: `edges_differ` if the model finds names with other edges there, `differs_at` are the tokens whose tags
+    aren't the span's, `particle` follows it, and `alone` is the answer under the `no_context` edit. A particle in the
+    name's last token has no share of its own, so its effect is the margin that deleting it costs.
+    """
+
+    entity: Entity | None = None
+    edges_differ: bool = False
+    differs_at: tuple[str, ...] = ()
+    edge_moved: bool = False
+    particle: str = ""
+    fused_particle_effect: float | None = None
+    alone: str | None = None

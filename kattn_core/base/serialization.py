@@ -61,10 +61,10 @@ def _upgrading(kind: Any, converter: Converter) -> Callable[[Any, Any], Any]:
 
 
 def _class_among(classes: tuple[Any, ...], stored: Mapping[str, Any]) -> Any:
-    """cattrs would go by any one field, which may be one with a default factory that older results lack."""
+    """cattrs would go by any one field, which may be one that `upgrade` has yet to add."""
 
     def misfit(kind: Any) -> tuple[int, int]:
         required = {field.name for field in fields(kind) if field.default is field.default_factory is MISSING}
-        return len(required - stored.keys()), len(stored.keys() - {field.name for field in fields(kind)})
+        return len(stored.keys() - {field.name for field in fields(kind)}), len(required - stored.keys())
 
     return min(classes, key=misfit)

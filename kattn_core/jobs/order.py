@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
-from kattn_core import __version__
+from kattn_core import __version__, attention
 from kattn_core.base.arrays import Json
 from kattn_core.base.request import Request
 from kattn_core.base.serialization import to_stored
@@ -55,7 +55,7 @@ def order_for(
     stored = to_stored(request)
     options = {name: stored[name] for name in request.changed()}
     models = filter(None, [model, options.get("other"), options.get("tagger")])
-    stamp = (__version__, str(METHOD), precision, *map(registry.stamp, models))
+    stamp = (__version__, f"{METHOD}.{attention.METHOD}", precision, *map(registry.stamp, models))
     return Order(options, model, tagging, data, sample, seed if sample else 0, stamp)
 
 

@@ -7,21 +7,15 @@ import numpy as np
 import planted
 import pytest
 import tiny
-import torch
-from captum.attr import IntegratedGradients
 
 import kattn_core as kattn
 from kattn_core import InputError, Span
-from kattn_core.attention import shares
-from kattn_core.attention.gates import Links
-from kattn_core.attention.probe import Probe
 from kattn_core.base.arrays import ranked_heads
 from kattn_core.cli.printing import for_people
 from kattn_core.store.journal import Journal
 from kattn_core.studies.edits.outcomes import Standing
 from kattn_core.studies.explanation.plain_words import lead, pieces_of
 from kattn_core.studies.explanation.presenter import present
-from kattn_core.tasks.names.name import Name
 from kattn_core.tasks.names.predict import predict
 
 TEXT, SPAN = "어제 국립중앙박물관에 갔다.", Span(3, 10, "LC")
@@ -41,33 +35,9 @@ def test_the_margin_is_transformers_own_where_the_tags_differ_and_the_shares_add
         others = [index for index, label in enumerate(tiny.LABELS) if label != wanted[token]]
         margins.append(logits[token, tiny.LABELS.index(wanted[token])] - logits[token, others].logsumexp(0))
     assert result["margin"] == pytest.approx(np.mean(margins), abs=1e-4) and result["margin"] < 0
-    assert result["total"] == pytest.approx(result["margin"] - result["isolated_margin"], rel=0.05, abs=0.1)
+    assert result["total"] == pytest.approx(result["margin"] - result["isolated_margin"], abs=1e-4)
     for parts in (result["heads"], [*result["roles"].values()], [word["share"] for word in result["words"]]):
         assert np.sum(parts) == pytest.approx(result["total"], abs=1e-4)
-
-
-@pytest.mark.parametrize("kept_cells", [0, 2**26])
-@pytest.mark.parametrize(("midpoints", "tolerance", "error"), [(6, 1e9, 1e-5), (1, 0.002, 0.01)])
-def test_each_share_equals_captums_integrated_gradients(bert, monkeypatch, kept_cells, midpoints, tolerance, error):
-    """Exactly at the same midpoints, and closely once a single step has been refined."""
-    name = Name.of(bert, bert.tokenizer(TEXT), SPAN).as_explained()
-    links, size = Links(name.batch.content), name.batch.ids.size(1)
-
-    def margins(gates):
-        probe = Probe(reweigh=lambda layer, *attention: links.gated(*attention, gates[:, layer]))
-        return name.margins(name.run(probe, len(gates)))
-
-    steps, gates = 6 if midpoints == 6 else 200, torch.ones(1, 3, 4, size, size)
-    wanted = IntegratedGradients(margins).attribute(gates, n_steps=steps, method="riemann_middle")[0].numpy()
-    settings = {"MIDPOINTS": midpoints, "_KEPT_CELLS": kept_cells}
-    for constant, value in (settings | {"_RELATIVE_TOLERANCE": 0, "_ABSOLUTE_TOLERANCE": tolerance}).items():
-        monkeypatch.setattr(shares, constant, value)
-    result = kattn.explain(bert, TEXT, span=SPAN, cut=0)
-    assert result["steps"] >= 5 and len(result["links"]) >= 250
-    for link in result["links"]:
-        assert link["share"] == pytest.approx(
-            wanted[link["layer"], link["head"], link["query"], link["key"]], abs=error
-        )
 
 
 def test_the_isolated_margin_ignores_the_other_words(starter):
@@ -186,7 +156,7 @@ def test_by_token_a_name_fused_with_its_particle_is_one_that_the_model_gave(fuse
     assert result["given"] and result["margin"] > 0 and f"as “{given.text}”" in result["notes"][0]
 
 
-@pytest.mark.parametrize(("command", "work"), [("explain", "integrated"), ("edit", "Patcher")])
+@pytest.mark.parametrize(("command", "work"), [("explain", "_one_of"), ("edit", "Patcher")])
 def test_an_interrupted_study_goes_on_where_it_stopped(command, work, particle_reader, run, home, monkeypatch):
     tiny.inline(Path("names.txt"), planted.particle_corpus().select(sample=8))
     line = f"{command} --json --data names.txt --model {particle_reader.checkpoint.folder}"

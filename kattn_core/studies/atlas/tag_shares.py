@@ -6,7 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-from kattn_core.attention.shares import both_ends, integrated
+from kattn_core.attention import STEPS
+from kattn_core.attention.secants import Levels
+from kattn_core.attention.shares import Path, Tally, in_batches
 from kattn_core.base.arrays import Floats
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, Step
@@ -20,18 +22,27 @@ from kattn_core.text.sentence import Corpus
 
 
 def with_shares(atlas: Atlas, model: Model, corpus: Corpus, count: int, progress: Progress) -> Atlas:
-    sentences, shares = list[int](), list[Floats]()
-    for number, name in islice(_names(model, corpus), count):
-        progress(Step(Message("explaining"), len(shares), count))
-        target = name.as_explained()
-        links, _ = integrated(target, both_ends(target))
-        sentences.append(number)
-        shares.append(links.sum(dim=(-2, -1)).cpu().numpy())
+    chosen, sentences, shares = list(islice(_names(model, corpus), count)), list[int](), list[Floats]()
+    names, levels = [name for _, name in chosen], Levels(STEPS)
+    for batch in in_batches(names, levels):
+        progress(Step(Message("explaining"), len(shares), len(names)))
+        sentences += [chosen[number][0] for number in batch]
+        shares += _by_head([names[number] for number in batch], levels)
     if not shares:
         raise InputError("The model finds no name in {name}, so it has no tags to share out.", name=corpus.name)
     estimate = over_sentences(sentences, len(corpus), shares, [heads.sum() for heads in shares])
     cards = (replace(card, share=estimate.at(*card.place)) for card in atlas.heads)
     return replace(atlas, heads=tuple(cards), names=len(shares))
+
+
+def _by_head(names: list[Name], levels: Levels) -> Iterator[Floats]:
+    path = Path(names, levels)
+    tallies = {path.course(path.as_explained(name)): Tally(name) for name in names}
+    path.follow({course: tally.add_shares for course, tally in tallies.items()})
+    for course, tally in tallies.items():
+        heads, *_ = tally.sums()
+        course.require_sum(heads)
+        yield heads
 
 
 def _names(model: Model, corpus: Corpus) -> Iterator[tuple[int, Name]]:

@@ -4,12 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
-from kattn_core.attention.check import cut_top_links
-from kattn_core.attention.shares import both_ends, integrated
+from kattn_core.attention import METHOD
+from kattn_core.attention.check import Rivals
+from kattn_core.attention.gates import OnLinks
+from kattn_core.attention.secants import Levels
+from kattn_core.attention.shares import Course, Path, Tally, in_batches
 from kattn_core.attention.target import Target
 from kattn_core.base.notes import INTERVALS_NOTE
 from kattn_core.base.progress import Progress, Step
@@ -18,10 +21,10 @@ from kattn_core.loading.inputs import input_notes
 from kattn_core.loading.questions import journal_of
 from kattn_core.model.model import Model
 from kattn_core.stats.over_sentences import over_sentences
+from kattn_core.store.journal import Journal
 from kattn_core.studies.explanation.one_answer import MIXING_NOTE
 from kattn_core.studies.explanation.request import ExplanationRequest
 from kattn_core.studies.explanation.result import (
-    METHOD,
     Carried,
     Check,
     ClassWord,
@@ -29,12 +32,11 @@ from kattn_core.studies.explanation.result import (
     CorpusExplanation,
     SummedShares,
 )
-from kattn_core.studies.explanation.sums import LinkSums, link_sums, word_shares
-from kattn_core.tasks.asking import corpus_targets
-from kattn_core.tasks.names.name import Name
+from kattn_core.studies.explanation.sums import Groups, LinkSums, word_shares
+from kattn_core.tasks.asking import CorpusTargets, corpus_targets
 from kattn_core.tasks.text_class import class_number
 from kattn_core.text.rows import column
-from kattn_core.text.sentence import Corpus, Entity, Sentence, Span
+from kattn_core.text.sentence import Corpus, Sentence, Span
 
 _LABEL_COLUMNS = ("label", "labels", "class", "answer")
 _CLASS_WORDS = 20
@@ -58,16 +60,14 @@ def over_corpus(
     notes = input_notes(model, corpus, map(model.tokenize, corpus))
     asked = corpus_targets(model, corpus, request.spans, request.type_map, progress)
     labels = [_label(target, asked.rows[number]) for number, target in asked.targets]  # a bad one stops it now
-    explained, answers, by_type = [], [], defaultdict(list)
     with journal_of(request, model, asked, keep) as journal:
-        for done, (number, target) in enumerate(asked.targets):
-            progress(Step(Message("explaining"), done, len(asked.targets)))
-            row = asked.rows[number]
-            figures = journal.step(str(done), _Explained, partial(_explained, number, target, row, request))
-            explained.append(figures)
-            answers.append(_answer(target, figures, labels[done]))
-            if target.task in ("name", "class"):
-                by_type[target.answer].append(figures)
+        explained = _each_explained(asked, request, journal, progress)
+    answers, by_type = [], defaultdict(list)
+    for (_, target), figures, label in zip(asked.targets, explained, labels, strict=True):
+        answers.append(_answer(target, figures, label))
+        if target.task in ("name", "class"):
+            by_type[target.answer].append(figures)
+    mixing = [MIXING_NOTE] if model.mixes_neighbours else []
     return CorpusExplanation(
         **vars(_summed(explained, len(asked.rows), request.cut)),
         task=str(model.task),
@@ -79,22 +79,60 @@ def over_corpus(
         data=corpus.name,
         sentences=len(asked.rows),
         spans=asked.source,
-        notes=(_closeness(explained), *notes, *asked.notes, *[MIXING_NOTE] * model.mixes_neighbours, INTERVALS_NOTE),
+        steps=request.steps,
+        notes=(*notes, *asked.notes, *mixing, INTERVALS_NOTE),
     )
 
 
-def _explained(number: int, asked: Target, row: Sentence, request: ExplanationRequest) -> _Explained:
-    target, offset = asked.as_explained(), asked.offsets[0]
-    ends = both_ends(target)
-    shares, _ = integrated(target, ends)
-    changed = None
-    if request.cut and ends.intact.answer == target.answer:
-        after_cuts = cut_top_links(target, ends.attention, shares, request.cut, sign=1)
-        changed = {rival: after.answer != target.answer for rival, after in after_cuts.items()}
-    moved = (Span(span.start - offset, span.end - offset, span.type) for span in row.spans or ())
-    spans = [span for span in moved if 0 <= span.start < len(target.texts[0].text)]
-    share_sums, attention_sums = (link_sums(values, target, spans, request) for values in (shares, ends.attention))
-    return _Explained(number, ends.intact.margin, ends.isolated.margin, share_sums, attention_sums, changed)
+def _each_explained(
+    asked: CorpusTargets, request: ExplanationRequest, journal: Journal, progress: Progress
+) -> list[_Explained]:
+    levels, explained = Levels(request.steps, with_gradient=request.cut > 0), dict[int, _Explained]()
+    for batch in in_batches([target for _, target in asked.targets], levels):
+        progress(Step(Message("explaining"), len(explained), len(asked.targets)))
+        together = cache(partial(_explained, batch, asked, request, levels))  # only if the journal lacks one of them
+        for number in batch:
+            explained[number] = journal.step(str(number), _Explained, partial(_one_of, together, number))
+    return [explained[number] for number in range(len(explained))]
+
+
+def _one_of(together: Callable[[], dict[int, _Explained]], number: int) -> _Explained:
+    return together()[number]
+
+
+def _explained(
+    batch: Sequence[int], asked: CorpusTargets, request: ExplanationRequest, levels: Levels
+) -> dict[int, _Explained]:
+    path, folds = Path([asked.targets[number][1] for number in batch], levels), {}
+    for number in batch:
+        sentence, target = asked.targets[number]
+        folds[number] = _Fold(path.course(path.as_explained(target)), asked.rows[sentence], request)
+    path.follow({fold.course: fold.add for fold in folds.values()})
+    return {number: fold.figures(asked.targets[number][0]) for number, fold in folds.items()}
+
+
+class _Fold:
+    """Gathers one answer's figures on the way back. Only an answer that the model gave is checked."""
+
+    def __init__(self, course: Course, row: Sentence, request: ExplanationRequest) -> None:
+        self.course, target, offset = course, course.target, course.target.offsets[0]
+        moved = (Span(span.start - offset, span.end - offset, span.type) for span in row.spans or ())
+        self._groups = Groups(target, [span for span in moved if 0 <= span.start < len(target.texts[0].text)], request)
+        self._shares, self._attention = Tally(target, self._groups.cells), Tally(target, self._groups.cells)
+        self._rivals = Rivals(target, request.cut, 1) if request.cut and course.top.answer == target.answer else None
+
+    def add(self, found: OnLinks) -> None:
+        self._shares.add_shares(found)
+        self._attention.add(found, found.attention)
+        if self._rivals:
+            self._rivals.add(found)
+
+    def figures(self, sentence: int) -> _Explained:
+        course, shares, attention = self.course, self._groups.sums(self._shares), self._groups.sums(self._attention)
+        course.require_sum(shares.heads)
+        after_cuts = self._rivals.after_cuts() if self._rivals else {}
+        changed = {rival: after.answer != course.target.answer for rival, after in after_cuts.items()}
+        return _Explained(sentence, course.top.margin, course.bottom.margin, shares, attention, changed or None)
 
 
 def _label(target: Target, row: Sentence) -> str | None:
@@ -108,7 +146,7 @@ def _answer(target: Target, figures: _Explained, label: str | None) -> CorpusAns
         sentence=figures.sentence,
         text=first,
         second=others[0] if others else None,
-        entity=Entity.of(first, target.span) if isinstance(target, Name) else None,
+        entity=target.entity,
         answer=target.answer,
         label=label,
         is_error=label is not None and label.strip().casefold() != target.answer.strip().casefold(),
@@ -124,16 +162,6 @@ def _class_words(answers: Sequence[CorpusAnswer], kind: str) -> tuple[ClassWord,
             shares[plain].append(word.share)
     words = (ClassWord(word, sum(parts), len(parts)) for word, parts in shares.items() if sum(parts) > 0)
     return tuple(sorted(words, key=lambda word: -word.share)[:_CLASS_WORDS])
-
-
-def _closeness(explained: Sequence[_Explained]) -> Message:
-    misses = [abs(row.margin - row.isolated_margin - row.shares.heads.sum()) for row in explained]
-    return Message(
-        "An answer's shares add up to its margin minus its isolated margin to within {median:.2f} at the median, and "
-        "{largest:.2f} at most.",
-        median=float(np.median(misses)),
-        largest=float(max(misses)),
-    )
 
 
 def _summed(rows: Sequence[_Explained], size: int, cut: int) -> SummedShares:

@@ -123,11 +123,10 @@ def _figures(result: Explanation) -> Iterator[Block]:
     yield Text(
         say(
             "The margin, the answer's lead in logits, is {margin}. With every link cut, so that each token is on its "
-            "own, it is {isolated}. The links' shares add up to {total}, within {residual} of that difference.",
+            "own, it is {isolated}. The links' shares add up to the difference, {total}.",
             margin=number(result.margin, True, 2),
             isolated=number(result.isolated_margin, True, 2),
             total=number(result.total, True, 2),
-            residual=number(abs(result.residual), digits=2),
         )
     )
     if result.roles:

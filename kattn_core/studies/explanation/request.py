@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from kattn_core.attention import STEPS
 from kattn_core.base.request import Idle, option
 from kattn_core.base.wording import Message
 from kattn_core.loading.sources import idle_on_a_text
@@ -16,6 +17,12 @@ class ExplanationRequest(Question, WithSpans, WithTypeMap, WithPatterns):
         Message("The check cuts this many of the top links, and as many by each rival. 0 leaves the check out."),
         Message("Links to cut"),
         within=(0, 100_000),
+    )
+    steps: int = option(
+        STEPS,
+        Message("Shares add up at any number of steps. More take longer, and come closer to integrated gradients."),
+        Message("Steps"),
+        within=(1, 64),
     )
     csv: str | None = option(None, "write each word's share to this file", convert=str, writes=True)
 

@@ -1,17 +1,21 @@
-"""Why a model gave an answer, and the same over a corpus. Fields with a default are missing from older results."""
+"""Why a model gave an answer, and the same over a corpus."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 
+from kattn_core.attention.view import Details
 from kattn_core.base.arrays import Floats, Json, grid_rows
 from kattn_core.base.result import Origin, Result
 from kattn_core.base.wording import Message, warning
 from kattn_core.model.info import short_name
 from kattn_core.stats.bootstrap import Interval
+from kattn_core.text.bio import OUTSIDE
 from kattn_core.text.sentence import Entity
 
-METHOD = 2
-_OLD_METHOD = warning(
+INTEGRATED_NOTE = Message(
+    "These shares are integrated gradients, as an earlier kattn made them. Explain it again for exact shares."
+)
+_LEAKY_METHOD = warning(
     "This explanation was made by the old method, in which the isolated model still saw the sentence through [CLS] and "
     "[SEP], so its shares are wrong. Explain it again."
 )
@@ -47,7 +51,7 @@ class AfterCut:
     changed: bool
     margin: float
     entities: tuple[Entity, ...]
-    answer: str = ""
+    answer: str
 
 
 @dataclass(frozen=True)
@@ -61,42 +65,34 @@ class LayerAnswer:
 
 @dataclass(frozen=True, kw_only=True)
 class ByMethod(Result):
-    task: str = "name"
-    method: int = 1
+    task: str
+    method: int
     model: str
     notes: tuple[Message, ...]
 
-    def __post_init__(self) -> None:
-        if self.method < METHOD and _OLD_METHOD not in self.notes:
-            object.__setattr__(self, "notes", (_OLD_METHOD, *self.notes))
-
 
 @dataclass(frozen=True, kw_only=True)
-class Explanation(ByMethod):
+class Explanation(Details, ByMethod):
     """`answer` is the one in question, `model_answer` the model's own, and `given` says whether they are the same.
 
     `text` and `second` are what the model read, and start at their offsets in the texts as given; other offsets are
     into them. `total` is the sum of all shares, and `residual` what it lacks of `margin` minus `isolated_margin`.
     `score` is the logit of a label that stands alone, `stretch` the characters asked about,
     and `marks` are the model's own tokens by position.
-
-    Of a name: `differs_at` are the tokens whose tags aren't the span's, `particle` follows it, and `alone` is the
-    answer under the `no_context` edit. A particle in the name's last token has no share of its own, so its effect is
-    the margin that deleting it costs.
     """
 
-    answer: str = ""
-    against: str | None = None
-    model_answer: str = ""
-    isolated_answer: str = ""
+    answer: str
+    against: str | None
+    model_answer: str
+    isolated_answer: str
     given: bool
-    score: float | None = None
+    score: float | None
     confidence: float
     text: str
     offset: int
-    second: str | None = None
-    second_offset: int = 0
-    stretch: tuple[int, int] | None = None
+    second: str | None
+    second_offset: int
+    stretch: tuple[int, int] | None
     margin: float
     isolated_margin: float
     total: float
@@ -104,29 +100,35 @@ class Explanation(ByMethod):
     steps: int
     heads: Floats
     tokens: tuple[TextShare, ...]
-    marks: dict[str, str] = field(default_factory=dict)
+    marks: dict[str, str]
     words: tuple[TextShare, ...]
     links: tuple[Link, ...]
-    layers: tuple[LayerAnswer, ...] = ()
-    settles: int | None = None
+    layers: tuple[LayerAnswer, ...]
+    settles: int | None
     cut: int
     check: dict[str, AfterCut] | None
-    entity: Entity | None
     entities: tuple[Entity, ...]
     isolated_entities: tuple[Entity, ...]
-    differs_at: tuple[str, ...] = ()
-    edge_moved: bool = False
-    particle: str = ""
-    fused_particle_effect: float | None = None
-    alone: str | None = None
     roles: dict[str, float]
     patterns: dict[str, float]
     on_patterns: float
 
+    @staticmethod
+    def upgrade(stored: Json) -> Json:
+        if "method" not in stored:  # it was of a name, and said little else
+            entity = Entity(**{key: stored["entity"][key] for key in ("text", "start", "end", "type")})
+            there = (name for name in stored["entities"] if name["start"] < entity.end and entity.start < name["end"])
+            found = ", ".join(f"{name['text']} ({name['type']})" for name in there) or OUTSIDE
+            stored = stored | dict.fromkeys(["against", "score", "second", "stretch", "settles"])
+            stored |= {"answer": entity.type, "model_answer": entity.type if stored["given"] else found}
+            stored |= {"isolated_answer": "", "second_offset": 0, "marks": {}, "layers": []}
+            stored["check"] = stored["check"] and {by: after | {"answer": ""} for by, after in stored["check"].items()}
+        is_name = stored["entity"] is not None
+        return {"edges_differ": is_name and stored["model_answer"].endswith(")")} | _with_its_method(stored)
+
     @property
     def sign(self) -> int:
-        """1 if what needs explaining is the case for the answer, and -1 if it is the case against it."""
-        return 1 if (self.margin > 0 if self.against else self.given or self.edge_moved) else -1
+        return sign_of(self.margin, self.against, self.given or self.edge_moved)
 
     def made_from(self) -> Origin:
         subject = f"{self.entity.text} ({self.entity.type})" if self.entity else self.answer.strip()
@@ -206,8 +208,13 @@ class CorpusExplanation(SummedShares, ByMethod):
     data: str
     sentences: int
     spans: str
-    answers: tuple[CorpusAnswer, ...] = ()
-    class_words: dict[str, tuple[ClassWord, ...]] = field(default_factory=dict)
+    steps: int | None
+    answers: tuple[CorpusAnswer, ...]
+    class_words: dict[str, tuple[ClassWord, ...]]
+
+    @staticmethod
+    def upgrade(stored: Json) -> Json:
+        return {"steps": None, "answers": [], "class_words": {}} | _with_its_method(stored)
 
     def made_from(self) -> Origin:
         settings = {"spans": self.spans} if self.task == "name" else {}
@@ -229,6 +236,19 @@ class CorpusExplanation(SummedShares, ByMethod):
             about = {"sentence": row.sentence, **name, "answer": row.answer, "margin": row.margin}
             rows += [about | word for word in _word_rows(row.words)]
         return rows
+
+
+def sign_of(margin: float, against: str | None, tokens_agree: bool) -> int:
+    """1 if what needs explaining is the case for the answer, and -1 if it is the case against it."""
+    is_for = margin > 0 if against else tokens_agree
+    return 1 if is_for else -1
+
+
+def _with_its_method(stored: Json) -> Json:
+    stored = {"task": "name", "method": 1} | stored
+    notes = {1: [_LEAKY_METHOD, INTEGRATED_NOTE], 2: [INTEGRATED_NOTE]}.get(stored["method"], [])
+    lacking = [note.to_stored() for note in notes if note.to_stored() not in stored["notes"]]
+    return stored | {"notes": [*lacking, *stored["notes"]]}
 
 
 def _word_rows(words: Sequence[TextShare]) -> list[Json]:

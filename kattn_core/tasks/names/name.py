@@ -5,16 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from kattn_core.attention.probe import Probe
 from kattn_core.attention.target import Reading, Target
+from kattn_core.attention.view import Details
+from kattn_core.base.arrays import Bools
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress
 from kattn_core.base.wording import Message, flag
 from kattn_core.model.batches import Batch, Outputs
 from kattn_core.model.model import Model
+from kattn_core.patterns.edges import Layout, Pattern
 from kattn_core.tasks.names.predict import in_groups, predict, read_tags, tag
 from kattn_core.tasks.names.tagged import Tagged
 from kattn_core.tasks.names.token_layer import entity_labels, labelled_tokens, outside_label
@@ -24,9 +28,11 @@ from kattn_core.text.bio import OUTSIDE, parse_label
 from kattn_core.text.edits import apply_edit
 from kattn_core.text.locating import located
 from kattn_core.text.paragraphs import sentence_ranges
-from kattn_core.text.sentence import Span
+from kattn_core.text.particles import particle_end
+from kattn_core.text.sentence import Entity, Sentence, Span
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.typed import check_spans
+from kattn_core.text.unicode import has_hangul
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -79,6 +85,10 @@ class Name(Target):
     @property
     def stretch(self) -> Span:
         return self.span
+
+    @property
+    def entity(self) -> Entity:
+        return Entity.of(self.tokens.text, self.span)
 
     @property
     def deciding(self) -> list[int]:
@@ -148,11 +158,11 @@ class Name(Target):
         except InputError as error:
             return error.message
 
-    def as_explained(self) -> "Name":
+    def as_explained(self, body: Any = None) -> "Name":
         """A span that the model didn't give is explained where the two differ."""
         if self.rival:
             return self
-        outputs, labels = self.batch.by_row(self.run()), self.model.info.labels
+        outputs, labels = self.batch.by_row(self.run(body=body)), self.model.info.labels
         [tagged], [by_token] = (
             read_tags(model, [self.tokens], outputs) for model in (self.model, self.model.by_tokens)
         )
@@ -165,6 +175,62 @@ class Name(Target):
             return self
         # By token, the model's own name may open with an I-tag.
         return replace(self, wanted=tuple(labels.index(str(tagged.tags[token])) for token in self.judged))
+
+    def details(self, intact: Reading) -> Details:
+        text, end, labels = self.tokens.text, self.span.end, self.tokens.labels()
+        particle = text[end : particle_end(text, end)] if has_hangul(text) else ""
+        is_given = intact.answer == self.answer
+        is_fused = is_given and particle and self.tokens.ends[self.members[-1]] > end
+        alone, bare = self._read_after("no_context"), self._read_after("no_particle") if is_fused else None
+        return Details(
+            entity=self.entity,
+            edges_differ=intact.answer not in (*self.model.types, OUTSIDE),
+            differs_at=() if is_given or self.edge_moved or self.rival else tuple(labels[t] for t in self.judged),
+            edge_moved=self.edge_moved,
+            particle=particle,
+            fused_particle_effect=intact.margin - bare.margin if bare else None,
+            alone=alone.answer if alone else None,
+        )
+
+    def notes_on(self, intact: Reading) -> list[Message]:
+        if intact.answer != self.answer or self.at_best == self.span:
+            return []
+        return [Message("The model tags whole tokens, so it gives this name as “{name}”.", name=self.text_at_best)]
+
+    def link_groups(
+        self, spans: Sequence[Span], patterns: Mapping[str, Pattern], min_distance: int
+    ) -> tuple[dict[str, Bools], dict[str, Bools]]:
+        """A pattern's cells are the edges of its instances that involve this name."""
+        names = sorted([self.span, *(span for span in spans if not span.overlaps(self.span))])
+        layout = Layout(Sentence(self.tokens.text, tuple(names)), self.tokens, self.model.info.causal, min_distance)
+        by_pattern, number = {}, names.index(self.span)
+        for label, pattern in patterns.items():
+            involved = (found for found in pattern(layout) if number in found.entities or not found.entities)
+            cells = [(query, key) for instance in involved for query, key, _ in instance.edges]
+            by_pattern[label] = self.batch.cell_mask([cells])[0, 0].cpu().numpy()
+        return self._roles(layout), by_pattern
+
+    def _roles(self, layout: Layout) -> dict[str, Bools]:
+        """Each cell has one role, and the model's own marks count as context."""
+
+        def marking(tokens: Sequence[int]) -> Bools:
+            return np.isin(np.arange(self.batch.ids.size(1)), [self.positions[0][token] for token in tokens])
+
+        inside = marking(self.members)
+        following = marking([token for token in self.tokens.anchored if token > self.members[-1]][:1])
+        other_name = marking([token for span in layout.spans for token in span.tokens]) & ~inside & ~following
+        return {
+            "within_name": np.outer(inside, inside),
+            "name_to_next": np.outer(inside, following),
+            "name_to_other_name": np.outer(inside, other_name),
+            "name_to_context": np.outer(inside, ~(inside | following | other_name)),
+            "to_name": np.outer(~inside, inside),
+            "context_to_context": np.outer(~inside, ~inside),
+        }
+
+    def _read_after(self, edit: str) -> Reading | None:
+        edited = self.after(edit, {}, seed=0)
+        return None if isinstance(edited, Message) else edited.read()
 
     def _differing(self, tags: Sequence[str | None]) -> dict[int, int]:
         """The label wanted at each token that has another, and O on either side where the model's name runs on."""
