@@ -13,6 +13,11 @@ x-kattn: &kattn
     KATTN_MEMORY_GB: ${KATTN_MEMORY_GB:-}
     KATTN_MODELS_IN_MEMORY: ${KATTN_MODELS_IN_MEMORY:-}
     HF_TOKEN: ${HF_TOKEN:-}
+    STREAMLIT_SERVER_CORS_ALLOWED_ORIGINS: ${STREAMLIT_SERVER_CORS_ALLOWED_ORIGINS:-}
+    # A proxy on the host arrives from the gateway of one of Docker's networks. Other clients can't name an address.
+    FORWARDED_ALLOW_IPS: >-
+      ${FORWARDED_ALLOW_IPS:-172.17.0.1, 172.18.0.1, 172.19.0.1, 172.20.0.1, 172.21.0.1, 172.22.0.1, 172.23.0.1,
+      172.24.0.1, 172.25.0.1, 172.26.0.1, 172.27.0.1, 172.28.0.1, 172.29.0.1, 172.30.0.1, 172.31.0.1}
   volumes:
     - state:/data
 

@@ -40,6 +40,19 @@ def _session_home(tmp_path_factory):
         yield home
 
 
+@pytest.fixture(autouse=True)
+def _app_tests_are_the_owners(monkeypatch):
+    """An AppTest passes no gate, and so is nobody. For a visitor, set its `user` to {"person": "ann"}."""
+    if harness := sys.modules.get("streamlit.testing.v1"):
+        start = harness.AppTest.__init__
+
+        def logged_in(app, *arguments, **keywords):
+            start(app, *arguments, **keywords)
+            app.user = {"person": "owner"}
+
+        monkeypatch.setattr(harness.AppTest, "__init__", logged_in)
+
+
 @pytest.fixture(scope="session")
 def made_once(tmp_path_factory, _session_home):
     """`made_once(name, make)` gives a folder that `make(folder)` filled, once for all workers. Don't change it.

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from browsing import ROOT
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 FOR_COMPOSE_ITSELF = {"KATTN_BIND": "0.0.0.0", "KATTN_PORT": "9000", "KATTN_CUDA": "cu126", "KATTN_BAKE_STARTER": "1"}
 
@@ -26,8 +27,17 @@ def test_the_example_settings_publish_on_loopback_alone():
         assert (port["host_ip"], port["published"], port["target"]) == ("127.0.0.1", "8501", 8501)
 
 
+def test_the_example_settings_believe_a_proxy_on_the_host_and_no_other_client():
+    trusted = services(ROOT / ".env.example")["kattn"]["environment"]["FORWARDED_ALLOW_IPS"]
+    hosts = ProxyHeadersMiddleware(None, trusted).trusted_hosts
+    assert all(f"172.{network}.0.1" in hosts for network in range(17, 32))
+    assert not any(client in hosts for client in ("172.18.4.20", "10.0.0.7", "192.168.0.7"))
+
+
 def test_every_documented_setting_reaches_both_services(tmp_path):
-    documented = re.findall(r"(?m)^\| `((?:KATTN|HF)_\w+)`", (ROOT / "docs/deploy.md").read_text(encoding="utf-8"))
+    documented = re.findall(
+        r"(?m)^\| `((?:KATTN|HF|STREAMLIT|FORWARDED)_\w+)`", (ROOT / "docs/deploy.md").read_text(encoding="utf-8")
+    )
     given = {name: f"$ and # in {name}" for name in set(documented) - {"KATTN_HOME", "HF_HOME", *FOR_COMPOSE_ITSELF}}
     lines = [f"{name}='{value}'" for name, value in (given | FOR_COMPOSE_ITSELF).items()]
     (tmp_path / ".env").write_text("\n".join(lines), encoding="utf-8")

@@ -3,13 +3,12 @@
 import asyncio
 from collections import Counter, defaultdict
 from html import escape
-from urllib.parse import parse_qs, urlencode
+from urllib.parse import parse_qs, quote, urlencode
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from streamlit import config
 
 from kattn_core.base.wording import language, say
 from kattn_core.dashboard import logins
@@ -21,6 +20,8 @@ _YEAR = 365 * 24 * 3600
 _LONGEST_PAUSE = 8.0
 _MAX_FORM_BYTES = 4096
 _REFUSAL = {"type": "websocket.close", "code": 1008}
+_TRY_A_COOKIE = """document.cookie = "kattn-trial=1; SameSite=Lax; max-age=1";
+document.getElementById("no-cookies").hidden = document.cookie.includes("kattn-trial=");"""
 
 
 class Gate:
@@ -30,7 +31,7 @@ class Gate:
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or scope["path"] == f"{_base()}/_stcore/health":
+        if scope["type"] == "lifespan" or scope["path"] == f"{logins.base_path()}/_stcore/health":
             return await self._app(scope, receive, send)
         connection = HTTPConnection(scope)
         login = Login.held_in(connection.cookies)
@@ -66,10 +67,11 @@ class Gate:
         # A bare query keeps the browser at its own address, whatever a proxy has done to the path.
         query = [(key, value) for key, value in request.query_params.multi_items() if key not in ("token", "logout")]
         response = RedirectResponse(f"?{urlencode(query)}", status_code=303)
+        path = quote(logins.base_path()) or "/"  # the host's other apps must not get the cookies
         if "logout" in request.query_params:
             if earlier:
                 earlier.end()
-            response.delete_cookie(logins.login_cookie())
+            response.delete_cookie(logins.login_cookie(), path=path)
             return response
         given = await _posted_password(request) if request.method == "POST" else request.query_params.get("token")
         role = None if given is None else await self._role_of(request.client.host if request.client else "", given)
@@ -80,7 +82,9 @@ class Gate:
         login = earlier if earlier and earlier.role == role else Login.new(role, request.cookies)
         secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
         for name, value in login.cookies().items():
-            response.set_cookie(name, value, max_age=_YEAR, httponly=True, samesite="lax", secure=secure)
+            if path != "/":
+                response.delete_cookie(name)  # one for the whole host would be read in its place
+            response.set_cookie(name, value, max_age=_YEAR, path=path, httponly=True, samesite="lax", secure=secure)
         return response
 
     async def _role_of(self, client: str, given: str) -> str | None:
@@ -93,10 +97,6 @@ class Gate:
             elif role == OWNER:  # a visitor's own password must not buy quick guesses at the owner's
                 self._failures.pop(client, None)
             return role
-
-
-def _base() -> str:
-    return f"/{config.get_option('server.baseUrlPath').strip('/')}".rstrip("/")
 
 
 async def _posted_password(request: Request) -> str | None:
@@ -117,6 +117,7 @@ def _form(request: Request, failed: bool) -> Response:
     )
     label, refusal = say("Token or password"), say("That is not the token or the password. Ask the server's owner.")
     alert = f'<p role="alert" style="color:#D55E00">{escape(refusal)}</p>' if failed else ""
+    no_cookies = say("The browser won't keep a login here, inside another site's page or with cookies blocked.")
     page = f"""<!doctype html><html lang="{code}"><meta charset="utf-8"><title>kattn</title>
 <meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
 <body style="font:16px sans-serif;max-width:26em;margin:15vh auto;padding:0 1em"><h1>kattn</h1><p>{escape(ask)}</p>
@@ -124,5 +125,7 @@ def _form(request: Request, failed: bool) -> Response:
 <input name="password" type="password" aria-label="{escape(label)}" placeholder="{escape(label)}" autofocus required
  style="flex:1;padding:.5em;font:inherit">
 <button style="padding:.5em 1em;font:inherit">{escape(say("Log in"))}</button></form>
-{alert}</body></html>"""
+{alert}<p id="no-cookies" hidden>{escape(no_cookies)}
+<a href="" target="_blank">{escape(say("Open kattn in a tab of its own"))}</a></p>
+<script>{_TRY_A_COOKIE}</script></body></html>"""
     return HTMLResponse(page, status_code=401, headers={"Cache-Control": "no-store"})

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from streamlit import config
+
 from kattn_core.store.holdings import OWNER
 from kattn_core.store.storage import atomically, home
 
@@ -40,8 +42,8 @@ class Login:
         return OWNER if self.role == OWNER else hashlib.sha256(self.browser.encode()).hexdigest()[:32]
 
     def cookies(self) -> dict[str, str]:
-        """The password is signed too, so a new one logs out those who used the old one."""
-        signature = signed(f"login {self.role} {self.id} {self.browser} {password(self.role)}")
+        """The password and the base path are signed too, so a change of either logs everyone out."""
+        signature = signed(f"login {self.role} {self.id} {self.browser} {password(self.role)}{base_path()}")
         return {login_cookie(): f"{self.role}.{self.id}.{signature}", browser_cookie(): self.browser}
 
     def end(self) -> None:
@@ -64,6 +66,11 @@ def password_variable(role: str) -> str | None:
 
 def role_of(given: str) -> str | None:
     return next((role for role in _PASSWORD_VARIABLES if same(given, password(role))), None)
+
+
+def base_path() -> str:
+    """As in "/kattn", or empty."""
+    return f"/{config.get_option('server.baseUrlPath').strip('/')}".rstrip("/")
 
 
 def login_cookie() -> str:

@@ -7,9 +7,11 @@ from typing import Any
 
 import streamlit as st
 from starlette.middleware import Middleware
+from streamlit import config
 from threadpoolctl import ThreadpoolController
 
 from kattn_core.base.processes import share_the_cores
+from kattn_core.dashboard.access import PERSON_HEADER, PERSON_KEY
 from kattn_core.dashboard.frontend import FONT_ROUTE
 from kattn_core.dashboard.gate import Gate
 from kattn_core.dashboard.memory import keep_memory_down
@@ -33,6 +35,8 @@ def app_options() -> dict[str, Any]:
 
 @asynccontextmanager
 async def _lifespan(app: Any) -> AsyncIterator[None]:
+    # Not in config.toml, which a server that was started without the gate would read too.
+    config.set_option("server.trustedUserHeaders", {PERSON_HEADER: PERSON_KEY})
     share_the_cores()
     warm_up()
     keep_workers_running()

@@ -62,7 +62,8 @@ def uploaded(key: str, clears: Sequence[str], on_new: Callable[[str], None]) -> 
     source = address.get(key) or ""
     with buttons:
         _earlier(key, clears, source)
-    upload = find_upload(source) if links.openable([source]) else None
+    # A correction is stored as a new upload, so it is not for those who can only look at a published one.
+    upload = find_upload(source) if access.is_owner() or access.person() in holdings.holders(source) else None
     held_source, held_files, held_options = state.get(f"upload:{key}", (None, (), None))
     if upload or held_source == source:
         with buttons:

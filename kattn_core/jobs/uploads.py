@@ -2,13 +2,14 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
+from kattn_core.base.arrays import Json
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, silent
 from kattn_core.corpora import ReadOptions, check_upload, read_corpus, read_files, training_sources
@@ -83,6 +84,13 @@ def other_readings(source: str) -> list[str]:
     return [other.thing for other in kept_uploads() if upload and other.files == upload.files and other != upload]
 
 
+def sharing_files_with_others(things: Collection[str]) -> set[str]:
+    """The uploads among `things` that have a file which an upload outside them has too."""
+    contents = {upload.thing: {content for _, content in upload.files} for upload in kept_uploads()}
+    in_use = {content for thing in contents if thing not in things for content in contents[thing]}
+    return {thing for thing in things if in_use.intersection(contents.get(thing, ()))}
+
+
 def delete_upload(upload: Upload) -> None:
     """Its files go too, unless another way of reading them is kept."""
     with _lock():
@@ -136,13 +144,18 @@ def splits_of_source(source: str) -> tuple[str, str | None]:
 def _read(path: Path) -> Upload:
     record = read_json(path, VERSION)
     try:
-        files = [record] if record["version"] == 1 else record["files"]
+        files = _upgraded(record)["files"]
         named = tuple((str(file["name"]), Path(file["content"]).name) for file in files)
         return Upload(path, named, ReadOptions(**record["options"]))
     except (KeyError, TypeError) as error:
         raise InputError(
             "{file} in KATTN_HOME is damaged. Upload the file again.", file=f"uploads/{path.name}"
         ) from error
+
+
+def _upgraded(record: Json) -> Json:
+    """Version 1 held one file."""
+    return {**record, "files": [record]} if record["version"] == 1 else record
 
 
 def _lock() -> FileLock:

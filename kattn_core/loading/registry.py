@@ -12,7 +12,7 @@ from kattn_core.base.errors import InputError
 from kattn_core.loading.finding import STARTER, at_hand, local_folder
 from kattn_core.loading.hub import CONFIGS
 from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, WEIGHTS, Checkpoint
-from kattn_core.store.storage import digest, home, home_path, read_json, require_version, write_json
+from kattn_core.store.storage import Inaccessible, digest, home, home_path, read_json, require_version, write_json
 
 VERSION = 1
 _MORE_THAN_A_TRIAL = 1000  # sentences seen
@@ -24,9 +24,12 @@ def added() -> dict[str, Json]:
     path = home_path("models.json")
     if not os.path.exists(path):
         return {}
-    stored: Json = {}
-    with suppress(InputError):
+    try:
         stored = read_json(path)
+    except Inaccessible:
+        raise
+    except InputError:
+        stored = {}
     if isinstance(stored.get("version"), int):
         require_version(path.name, stored["version"], VERSION)
     models = stored.get("models")

@@ -5,9 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from json import JSONDecodeError
 
-from kattn_core.base.errors import InputError, first_line, is_disk_full
+from kattn_core.base.errors import InputError, first_line
 from kattn_core.base.wording import Message
-from kattn_core.store.storage import home, require_version
+from kattn_core.store.storage import Inaccessible, home, require_version
+
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)  # the last for a missing table
+_NO_ACCESS = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM, sqlite3.SQLITE_IOERR)
 
 
 class DamagedDatabase(InputError):
@@ -30,7 +33,10 @@ def transaction(
                 connection.execute(f"PRAGMA user_version = {version}")
             yield connection
     except (sqlite3.DatabaseError, JSONDecodeError) as error:
-        if is_disk_full(error) or "locked" in str(error):
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # without its extension
+        if code in _NO_ACCESS:
+            raise Inaccessible(name, error) from error
+        if code not in _DAMAGE and not isinstance(error, JSONDecodeError):
             raise
         raise DamagedDatabase(
             "{file} in KATTN_HOME is damaged ({cause}). Restore it from a copy, or remove it: {loss}",

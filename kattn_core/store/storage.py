@@ -1,5 +1,6 @@
 """Where state lives, and how it is written so that a crash leaves nothing half-done."""
 
+import errno
 import hashlib
 import json
 import math
@@ -17,6 +18,18 @@ from kattn_core.store.leftovers import remove_leftovers, temporary_beside
 
 _before_writing: ContextVar[Callable[[Path], None] | None] = ContextVar("before_writing", default=None)
 _LEAST_ROOM = 2**20  # bytes
+
+
+class Inaccessible(InputError):
+    """A file that can't be read or written now, but may well be whole."""
+
+    def __init__(self, file: str, cause: Exception) -> None:
+        super().__init__(
+            "Can't use {file} ({cause}). Keep the file. Check its permissions and its folder's, and that the disk "
+            "works and has room.",
+            file=file,
+            cause=getattr(cause, "strerror", None) or first_line(cause),
+        )
 
 
 def home_path(*parts: str) -> Path:
@@ -120,6 +133,8 @@ def read_json(path: Path, version: int | None = None) -> dict[str, Any]:
     try:
         value = json.loads(path.read_text(encoding="utf-8"))
     except (OSError, ValueError, RecursionError) as error:
+        if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EIO):
+            raise Inaccessible(path.name, error) from error
         raise InputError(
             "Can't read {file}: {cause}. Restore it from a copy.", file=path.name, cause=first_line(error)
         ) from error

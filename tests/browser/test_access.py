@@ -9,6 +9,7 @@ import urllib.request
 import pytest
 from browsing import ROOT, Server, downloaded, free_port, press, see, settle, visitor, wait_until
 from playwright.sync_api import expect
+from websockets.sync.client import connect
 
 from kattn_core.dashboard.navigation import PAGES
 from kattn_core.loading import registry
@@ -20,6 +21,10 @@ def status(url, **headers):
             return response.status
     except urllib.error.HTTPError as error:
         return error.code
+
+
+def cookies_of(page):
+    return "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in page.context.cookies())
 
 
 @pytest.fixture
@@ -52,9 +57,10 @@ def test_on_loopback_too_nothing_is_served_or_started_without_the_token(page, ho
         log_in(page, server.password("visitor"))
         expect(page.locator(".gtitle").first).to_contain_text("Excess")
         settle(page)
-        with page.expect_download() as download:
+        # The browser fetches the file itself, and saves it from a blob: address.
+        with page.expect_request("**/media/*") as fetched, page.expect_download():
             page.get_by_role("button", name="Heatmaps (CSV)").click()
-        assert download.value.url.startswith("blob:") or status(download.value.url) == 401
+        assert (status(fetched.value.url), status(fetched.value.url, Cookie=cookies_of(page))) == (401, 200)
         page.goto(server.address("models", section="train"))
         see(page, "only its owner can start training")
         press(page, "Add a model")
@@ -78,7 +84,7 @@ def test_logging_out_ends_that_login_on_the_server_and_in_every_tab(server, page
     page.goto(server.address("models", token=server.password("visitor"), section="jobs"))
     settle(page)
     assert "token" not in page.url
-    copied = "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in page.context.cookies())
+    copied = cookies_of(page)
     others = "; ".join(f"{name}={value}" for name, value in server.cookies("visitor").items())
     assert status(server.url, Cookie=copied) == 200
     assert status(server.url, Cookie=copied.replace("=visitor.", "=owner.")) == 401
@@ -104,6 +110,22 @@ def test_logging_out_ends_that_login_on_the_server_and_in_every_tab(server, page
     expect(tab.get_by_label("Token or password")).to_be_visible()
 
 
+def test_in_another_sites_frame_the_form_says_to_open_a_tab(server, page):
+    link = server.address("models", token=server.password("visitor"), section="jobs")
+    other_site = f"http://localhost:{server.port}/_stcore/health"  # to a browser, not the same site as 127.0.0.1
+    page.route(other_site, lambda route: route.continue_())
+    page.goto(other_site)
+    page.set_content(f"<iframe width=700 height=500 src='{link}'></iframe>")
+    frame = page.frame_locator("iframe")
+    expect(frame.get_by_text("won't keep a login here")).to_be_visible()
+    with page.context.expect_page() as opened:
+        frame.get_by_role("link", name="Open kattn in a tab of its own").click()
+    expect(opened.value.get_by_label("Token or password")).to_be_visible()
+    expect(opened.value.get_by_text("won't keep a login here")).to_be_hidden()
+    log_in(opened.value, server.password("visitor"))
+    see(opened.value, "No job has been run yet")
+
+
 @pytest.mark.skipif(os.name == "nt", reason="it reads the modes of files")
 @pytest.mark.parametrize("plain", [False, True], ids=["kattn", "streamlit run"])
 def test_the_browser_opens_logged_in_and_other_accounts_cant_see_the_token(plain, page, home, tmp_path):
@@ -125,7 +147,9 @@ def test_behind_nginx_under_a_sub_path_with_a_password(page, home, tagger_folder
     if not nginx and not os.environ.get("CI"):
         pytest.skip("This test needs nginx")
     options = ("--model", tagger_folder, "--base-path", "kattn")
-    with Server(home, *options, base="/kattn", KATTN_PASSWORD="열려라 참깨", KATTN_ALLOW="hub,train") as server:
+    settings = {"KATTN_PASSWORD": "열려라 참깨", "KATTN_ALLOW": "hub,train"}
+    settings["STREAMLIT_SERVER_CORS_ALLOWED_ORIGINS"] = origin = "https://lab.example.org"
+    with Server(home, *options, base="/kattn", **settings) as server:
         documented = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/deploy.md").read_text(encoding="utf-8"), re.DOTALL)[
             1
         ]
@@ -150,6 +174,11 @@ def test_behind_nginx_under_a_sub_path_with_a_password(page, home, tagger_folder
             page.get_by_role("textbox", name="Hub name").fill(str(tmp_path))
             page.keyboard.press("Enter")
             see(page, "visitors can't name folders")
+            assert {cookie["path"] for cookie in page.context.cookies() if "kattn" in cookie["name"]} == {"/kattn"}
+            # What a proxy that rewrites Host would send.
+            stream, headers = f"ws://127.0.0.1:{server.port}/kattn/_stcore/stream", {"Cookie": cookies_of(page)}
+            with connect(stream, origin=origin, additional_headers=headers, proxy=None) as socket:
+                assert socket.response.status_code == 101
         finally:
             proxy.kill()
             proxy.wait()
