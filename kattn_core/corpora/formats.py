@@ -4,13 +4,24 @@ import re
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
-from kattn_core.corpora import brat, inline, json_files, parquet, records, tables, token_rows, workbooks
+from kattn_core.corpora import brat, inline, json_files, parquet, records, subtitles, tables, token_rows, workbooks
 from kattn_core.corpora.decoding import decoded
 from kattn_core.corpora.lines import head, with_plain_newlines
 from kattn_core.corpora.options import AS_TEXT
 from kattn_core.corpora.reader import CorpusReader
 
-FORMATS = ("parquet", "xlsx", *records.FORMATS, *token_rows.FORMATS, "brat", "csv", "inline", "text", "wrapped")
+FORMATS = (
+    "parquet",
+    "xlsx",
+    *records.FORMATS,
+    *token_rows.FORMATS,
+    "brat",
+    "csv",
+    "inline",
+    "text",
+    "wrapped",
+    "subtitles",
+)
 LONE_ANNOTATIONS = Message("brat's annotations need their text. Give the .txt file of the same name with the .ann.")
 _SUFFIXES = {".json": "json", ".jsonl": "json", ".conllu": "conllu", ".conll": "conll"}
 _OTHER_FILES = {
@@ -72,6 +83,8 @@ def read_file(data: bytes, reader: CorpusReader) -> None:
         token_rows.FORMATS[format][1](rows or text, reader)
     elif format == "csv":
         tables.read(raw_text, reader)
+    elif format == "subtitles":
+        subtitles.read(text, reader)
     elif format == "brat":
         raise InputError(LONE_ANNOTATIONS)
     else:
@@ -86,6 +99,8 @@ def _self_declared(text: str) -> str | None:
         return "inline"
     if brat.recognises(text[:1000]):
         return "brat"
+    if subtitles.recognises(text):
+        return "subtitles"
     return "json" if json_files.recognises(text) else None
 
 

@@ -17,7 +17,7 @@ from kattn_core.corpora.options import FORMAT
 from kattn_core.corpora.reader import TRIMMED, CorpusReader
 from kattn_core.corpora.tags import TYPE_CODE, TYPE_NAME, are_entity_tags
 from kattn_core.text.sentence import Sentence, Span
-from kattn_core.text.unicode import nfc
+from kattn_core.text.unicode import HTML_TAGS, nfc
 
 # Under this line nothing is guessed: every line is labelled, and every < opens a mark.
 EXACT_HEADER = "# kattn inline: <text:TAG> marks an entity; &lt; &gt; &amp; stand for < > &"
@@ -29,7 +29,6 @@ _MARK_END = re.compile(rf":({_TYPE})>")
 _CAPITALS = re.compile(r"[A-Z][A-Z0-9_.\-/]*")
 _UNCLOSED = re.compile(r"<[^<>:]+: ?([A-Z][A-Z_]+)(?![A-Za-z_])")
 _WELL_KNOWN = frozenset({"DT", "LC", "OG", "PS", "QT", "TI", "PER", "LOC", "ORG"})
-_HTML = "a|b|i|u|p|s|em|br|div|span|font|strong|script|sub|sup|li|ul|td|tr|h[1-6]|title|code|mark"
 _OTHER_MARKS = re.compile(
     "|".join(
         [
@@ -40,7 +39,7 @@ _OTHER_MARKS = re.compile(
             rf"\]\({TYPE_NAME}\)|\{{{TYPE_NAME}[:|]",  # [부산](지명), {{지명:부산}}
             rf"[:/|] ?{TYPE_NAME}[\]}})]|(?:: |[/|]){TYPE_NAME}>|\({TYPE_CODE}\).{{0,200}}\({TYPE_CODE}\)",
             r"[가-힣][:/|] ?[A-Z_]{3,}[\]}][가-힣]|\]\([a-z_]+\)|\[[a-z_]+ : ",  # types of the user's own
-            rf"</(?!(?i:{_HTML})>)\w+>|<END>",
+            rf"</(?!(?i:{HTML_TAGS})>)\w+>|<END>",
             r"\d, ?\d+, ?[\"'][^\W\d]|^T\d+\s\S+ \d+ \d+|^[ -]*(?:text|entities|label|start):",  # offsets
         ]
     )

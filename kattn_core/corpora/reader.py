@@ -29,7 +29,7 @@ from kattn_core.text.unicode import is_blank, nfc
 
 HANGUL = re.compile("[가-힣\u1100-\u11ff]")
 TRIMMED = Message("Trimmed the space around {count:,} text{count:/s} ({place}).")
-_SPLIT = Message(
+SPLIT = Message(
     "Split {count:,} paragraph{count:/s} into sentences ({place}). Use {option} to stop that.",
     count=0,
     place="",
@@ -120,7 +120,7 @@ class CorpusReader:
             self.count(TRIMMED, number)
         ranges = [] if self.options.keep_paragraphs or self.streams else split_sentences(text)
         if len(ranges) > 1:
-            self.count(_SPLIT, number)
+            self.count(SPLIT, number)
         else:
             ranges = [(len(text) - len(text.lstrip()), len(text.rstrip()))]
         given = given or self.given(text, number)

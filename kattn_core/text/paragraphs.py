@@ -15,11 +15,13 @@ _ABBREVIATION = re.compile(
 _EXCLAIMED_WORD = re.compile(r"([가-힣]+|[A-Za-z]+)[!?！？]\Z")
 _QUOTING_WORD = re.compile(r"\s*(?:이?라[고며는]|하[고며는]|하면서|고|며)(?!\w)")
 _BRACKETS = ("()", "[]", "<>", "「」", "『』", "〈〉", "《》")
+# A quote after a digit opens nothing: it stands for inches.
 # An apostrophe after a space closes nothing: it opens another quote, or shortens a year, as in '90년대.
 _ENCLOSED = re.compile(
-    r"[\"“][^\"“”]*[\"”]|(?<![A-Za-z0-9])['‘][^'‘’]*(?<!\s)['’]|"
+    r"(?<!\d)[\"“][^\"“”]*[\"”]|(?<![A-Za-z0-9])['‘][^'‘’]*(?<!\s)['’]|"
     + "|".join(rf"\{pair[0]}[^\{pair[0]}\{pair[1]}]*\{pair[1]}" for pair in _BRACKETS)
 )
+_INCH_MARK = re.compile(rf"{_ENCLOSED.pattern}|(?P<inches>(?<=\d)[\"”])")
 _CONTEXT = 120  # characters that Kiwi sees on each side of a stop, so that time grows in step with the text
 
 
@@ -49,6 +51,7 @@ def most_sentences(text: str) -> int:
 
 def _cuts(line: str) -> Iterator[int]:
     start = 0
+    line = _INCH_MARK.sub(lambda match: "″" if match["inches"] else match[0], line)  # Kiwi would pair them as quotes
     for cut in _candidates(line):
         before = spaced(line[max(start, cut - _CONTEXT) : cut])
         after = spaced(line[cut : cut + _CONTEXT])

@@ -17,13 +17,14 @@ EMOJI = regex.compile(rf"{_ONE_EMOJI}(?:\u200D{_ONE_EMOJI})*")
 _INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}\u034F]")
 _INVISIBLE_OUTSIDE_EMOJI = regex.compile(rf"{EMOJI.pattern}(*SKIP)(*FAIL)|{_INVISIBLE.pattern}")
 _BLOCK_TAGS = "br|hr|p|div|li|ul|ol|dl|dt|dd|table|thead|tbody|tr|td|th|h[1-6]|blockquote|pre|section|article|figure"
-_BLOCK_TAGS += "|figcaption|header|footer|nav|html|head|body|title|meta|link|img|iframe|center"
+_BLOCK_TAGS += "|figcaption|header|footer|nav|html|head|body|title|meta|link|img|iframe|center|script|style"
 _INLINE_TAGS = "a|b|i|u|s|em|strong|mark|span|font|sub|sup|small|big|code|del|ins|strike|ruby|wbr"
+HTML_TAGS = f"{_BLOCK_TAGS}|{_INLINE_TAGS}"
 _ATTRIBUTES = r"""(?:\s+[\w:-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+)(?:\s+[a-z-]+(?![\w:-]|\s*=))*+)*+\s*/?"""
 # Only HTML's own names, as Korean puts titles in the same brackets: <기생충>, <A Star Is Born>.
 _MARKUP = regex.compile(
-    rf"(?is)(?P<inline></?(?:{_INLINE_TAGS}){_ATTRIBUTES}>|<rt>[^<]*</rt>)|</?(?:{_BLOCK_TAGS}){_ATTRIBUTES}>"
-    r"|<!--(?:(?!<!--).)*?-->|<(?P<code>script|style)\b(?:(?!<(?P=code)).)*?</(?P=code)>|(?P<entity>&#?\w{1,31};)"
+    r"(?is)<!--(?:(?!<!--).)*?-->|<(?P<code>script|style)\b(?:(?!<(?P=code)).)*?</(?P=code)>|(?P<entity>&#?\w{1,31};)"
+    rf"|(?P<inline></?(?:{_INLINE_TAGS}){_ATTRIBUTES}>|<rt>[^<]*</rt>)|</?(?:{_BLOCK_TAGS}){_ATTRIBUTES}>"
 )
 
 

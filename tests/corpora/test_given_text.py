@@ -128,6 +128,68 @@ def test_an_apostrophe_before_a_year_opens_no_quote():
     assert texts(" ".join(sentences)) == sentences
 
 
+@pytest.mark.parametrize("mark", '"”')
+def test_an_inch_mark_opens_no_quote_but_a_quote_may_end_in_a_digit(mark):
+    sentences = [f"화면은 32{mark} 크기다.", "원주에서 샀다.", f"전에는 21{mark} 크기였다."]
+    assert texts(" ".join(sentences)) == sentences
+    quoting = ['그는 "좋다. 누리 24"라고 썼다.', '나는 "싫다. 안 산다."라고 했다.']
+    assert texts(" ".join(quoting)) == quoting
+
+
+SUBRIP = """
+7
+00:00:01,000 --> 00:00:03,500
+{\\an8}나루미야, 내일 <i>목포</i>에
+같이 갈래?
+
+8
+00:00:03,600 --> 00:00:03,900
+
+9
+01:00:04,000 --> 01:00:06,000
+- <font color="#ff0">좋아</font>
+- <기생충> 보자
+
+10
+01:00:07,000 --> 01:00:08,000
+1988
+"""
+WEBVTT = """WEBVTT - 목포 여행
+Kind: captions
+
+NOTE 여수에서 고침
+
+STYLE
+::cue { color: red }
+
+첫째
+00:01.000 --> 00:03.500 align:start
+<v 순천>나루미야, 내일 <c.red>목포</c>에
+같이<00:00:02.000> 갈래?
+
+01:00:04.000 --> 01:00:06.000
+- 좋아
+- &lt;기생충&gt; 보자
+
+01:00:07.000 --> 01:00:08.000
+1988"""
+
+
+@pytest.mark.parametrize("cues", [SUBRIP, WEBVTT])
+def test_subtitles_give_their_dialogue_and_its_times(cues):
+    for data in (cues.encode(), cues.replace("\n", "\r\n").encode("utf-8-sig"), cues.encode("cp949")):
+        corpus = read_bytes(data, "a.txt")
+        assert corpus.format == "subtitles"
+        assert [(s.text, s.given.row, s.columns["start_time"], s.columns["end_time"]) for s in corpus] == [
+            ("나루미야, 내일 목포에 같이 갈래?", 0, "00:00:01.000", "00:00:03.500"),
+            ("- 좋아", 1, "01:00:04.000", "01:00:06.000"),
+            ("- <기생충> 보자", 1, "01:00:04.000", "01:00:06.000"),
+            ("1988", 2, "01:00:07.000", "01:00:08.000"),
+        ]
+    with pytest.raises(InputError, match="1 of its cues"):
+        texts(cues.replace("01:00:04", "01:OO:04"))
+
+
 @pytest.mark.parametrize("gap", ",\t")
 def test_texts_of_one_word_beside_a_class_are_no_tokens(gap):
     assert texts(f"text{gap}label\n좋아요{gap}1\n별로{gap}0\n") == ["좋아요", "별로"]

@@ -1,6 +1,7 @@
 """Tagging a few hundred sentences at a time, so that memory stays flat and an interrupted run loses little."""
 
 import hashlib
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -17,8 +18,9 @@ from kattn_core.studies.tagging.survey import survey_of
 from kattn_core.studies.tagging.texts import CutText, in_chunks, sentences_of
 from kattn_core.tasks.names.predict import tag_all
 from kattn_core.text.coverage import Coverage, coverage_notes
-from kattn_core.text.sentence import Corpus, ListedSentence, Span
+from kattn_core.text.sentence import Corpus, ListedSentence, Sentence, Span
 from kattn_core.text.tokens import Tokens
+from kattn_core.text.unicode import Composed
 
 _SHOWN = 5
 
@@ -50,9 +52,10 @@ class Tagger:
         for number, texts in enumerate(in_chunks(self._source)):
             sentences = sentences_of(texts)
             self.fingerprint.update(b"".join(sentence.content() for sentence in sentences))
-            tokens = [self._model.tokenize(sentence) for sentence in sentences]
+            shown = [part for text in texts for part in text.without_markup()]
+            tokens = list(map(self._tokens, sentences, shown))
             self._coverage_notes(tokens)  # refuses as soon as most of the text so far is unreadable to the model
-            tags = iter(kept.step(str(number), tuple[SentenceTags, ...], partial(self._tags, tokens)))
+            tags = iter(kept.step(str(number), tuple[SentenceTags, ...], partial(self._tags, tokens, shown)))
             tagged = [_with_tags(text, [next(tags) for _ in text.sentences]) for text in texts]
             self._count(tagged)
             yield tagged
@@ -72,10 +75,18 @@ class Tagger:
     def _coverage_notes(self, more: Sequence[Tokens]) -> tuple[Message, ...]:
         return coverage_notes(short_name(self._model.info.name), more, self._coverage)
 
-    def _tags(self, sentences: Sequence[Tokens]) -> tuple[SentenceTags, ...]:
+    def _tokens(self, sentence: Sentence, shown: Composed) -> Tokens:
+        words = sentence.word_starts and tuple(bisect_left(shown.starts, start) for start in sentence.word_starts)
+        return self._model.tokenize(replace(sentence, text=shown.text, word_starts=words))
+
+    def _tags(self, sentences: Sequence[Tokens], shown: Sequence[Composed]) -> tuple[SentenceTags, ...]:
+        """With offsets into the sentences as they were given."""
         return tuple(
-            SentenceTags(tagged.spans, tuple(round(tagged.confidence(span), 4) for span in tagged.spans))
-            for tagged in tag_all(self._model, sentences, self._report)
+            SentenceTags(
+                tuple(Span(part.starts[span.start], part.ends[span.end - 1], span.type) for span in tagged.spans),
+                tuple(round(tagged.confidence(span), 4) for span in tagged.spans),
+            )
+            for tagged, part in zip(tag_all(self._model, sentences, self._report), shown, strict=True)
         )
 
     def _report(self, step: Step) -> None:

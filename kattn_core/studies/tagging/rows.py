@@ -10,6 +10,7 @@ from kattn_core.corpora.fields import ID_NAMES, named
 from kattn_core.corpora.inline import KNOWN_MARK
 from kattn_core.corpora.offsets import OWN_NAMES_FIELD, UNIT_FIELD, may_be_counted_otherwise
 from kattn_core.studies.tagging.texts import CutText
+from kattn_core.text.unicode import without_markup
 
 NAME_COLUMNS = ("name", "type", "start", "end", "confidence")
 _TEXT_COLUMNS = ("text", "label", "confidence", OWN_NAMES_FIELD, UNIT_FIELD)
@@ -49,7 +50,8 @@ class RowShape:
     def name_rows(self, text: CutText) -> Iterator[list[Any]]:
         source = self._source(text)
         for span, confidence in text.names():
-            yield [*source, text.given.text[span.start : span.end], span.type, span.start, span.end, confidence]
+            name = without_markup(text.given.text[span.start : span.end]).text
+            yield [*source, name, span.type, span.start, span.end, confidence]
 
     def record(self, text: CutText) -> dict[str, Any]:
         """As doccano imports it. Every record has the same keys, since doccano fills a missing one with NaN."""

@@ -9,6 +9,7 @@ from kattn_core.corpora.inline import bare, unmark
 from kattn_core.corpora.sources import TextStream
 from kattn_core.text.paragraphs import split_sentences
 from kattn_core.text.sentence import Corpus, GivenText, Sentence, Span
+from kattn_core.text.unicode import Composed, without_markup
 
 CHUNK_SENTENCES = 500
 
@@ -24,6 +25,11 @@ class CutText:
     @property
     def id(self) -> str:
         return self.sentences[0].id
+
+    def without_markup(self) -> list[Composed]:
+        """Each sentence as a browser would show it. A tag may run over several, so they are found in the whole."""
+        whole = without_markup(self.given.text)
+        return [whole.within(sentence.offset, sentence.offset + len(sentence.text)) for sentence in self.sentences]
 
     def names(self) -> Iterator[tuple[Span, float]]:
         """Each name's place in the text as given, and its confidence."""
