@@ -1,11 +1,12 @@
-"""How fast tagging is, and how its memory grows: `tagging.py DATA [characters] [pipeline] [memory]`."""
+"""How fast tagging is, and how its memory grows: `tagging.py DATA [characters] [pipeline] [memory] [cells]`."""
 
 import csv
 import sys
 import tempfile
 import time
 from collections import Counter
-from itertools import cycle, islice
+from collections.abc import Iterable
+from itertools import chain, cycle, islice
 from pathlib import Path
 
 import tiny
@@ -18,6 +19,7 @@ from kattn_core.tasks.names.predict import tag
 
 BATCH_SIZES = (4, 8, 16, 32)
 ROUNDS, PER_ROUND = 2, 150
+PATIENCE = 240  # seconds of processor time, after which a long run is stopped
 
 
 def characters(corpus: kattn.Corpus, _: Path) -> None:
@@ -65,20 +67,40 @@ def against_pipeline(corpus: kattn.Corpus, folder: Path) -> None:
         report(f"The pipeline at its best ({best}) / kattn, {clock} time", seconds[best] / seconds["kattn"])
 
 
+def write_table(path: Path, texts: Iterable[str]) -> Path:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        rows = ((number, "2024-05-03", text) for number, text in enumerate(texts))
+        csv.writer(file).writerows(chain([("id", "date", "text")], rows))
+    return path
+
+
 def memory(corpus: kattn.Corpus, folder: Path) -> None:
     """The command's peak on a table of three columns. The model is tiny, so that it hides no growth."""
     model = tiny.save(folder / "tiny")
-    for count in (1_000, 10_000, 100_000):
-        with (folder / f"{count}.csv").open("w", encoding="utf-8", newline="") as file:
-            rows = ((number, "2024-05-03", s.text) for number, s in enumerate(islice(cycle(corpus), count)))
-            csv.writer(file).writerows([("id", "date", "text"), *rows])
-        files = ("--data", folder / f"{count}.csv", "--out", folder / f"{count}.jsonl")
-        seconds, peak, code = measured("tag", "--model", model, *files)
-        assert code == 0
-        print(f"{count:,} rows: {peak / 1e6:,.0f} MB at the peak, {seconds:.0f} s", flush=True)
+    for count in (1_000, 1_000_000):
+        table = write_table(folder / f"{count}.csv", (sentence.text for sentence in islice(cycle(corpus), count)))
+        (out := folder / str(count)).mkdir()
+        _, peak, code = measured("tag", "--model", model, "--data", table, "--out", out / "a.jsonl", patience=PATIENCE)
+        assert code <= 0
+        size, done = table.stat().st_size / 1e6, next(out.iterdir()).read_bytes().count(b"\n")
+        print(f"{count:,} rows, {size:.1f} MB: {peak / 1e6:,.0f} MB at the peak, {done:,} rows tagged", flush=True)
 
 
-PARTS = {"characters": characters, "pipeline": against_pipeline, "memory": memory}
+def cells(corpus: kattn.Corpus, folder: Path) -> None:
+    """The processor time of one text as a single cell, and as cells of ten sentences. The model is tiny."""
+    model = kattn.load_model(tiny.save(folder / "tiny"))
+    kattn.tag(model, " ".join(sentence.text for sentence in corpus.select(20)))
+    for count in (1_000, 4_000):
+        texts, seconds = [sentence.text for sentence in islice(cycle(corpus), count)], []
+        for size in (count, 10):
+            joined = (" ".join(texts[start : start + size]) for start in range(0, count, size))
+            table, start = write_table(folder / "cells.csv", joined), time.process_time()
+            kattn.tag(model, table, folder / "cells.jsonl")
+            seconds.append(time.process_time() - start)
+        print(f"{len(' '.join(texts)):,} characters: {seconds[0]:.1f} s in one cell, {seconds[1]:.1f} s in rows")
+
+
+PARTS = {"characters": characters, "pipeline": against_pipeline, "memory": memory, "cells": cells}
 for name in sys.argv[2:] or PARTS:
     with tempfile.TemporaryDirectory() as scratch:
         PARTS[name](kattn.read_corpus(sys.argv[1]), Path(scratch))
