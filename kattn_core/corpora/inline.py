@@ -135,7 +135,7 @@ def add_passages(passages: Sequence[Passage], reader: CorpusReader) -> bool:
     is_sure = format == "inline" or any(re.fullmatch(TYPE_NAME, kind, re.I) for kind in types)
     if format == "inline":
         types = {end[1] for text in texts for end in _MARK_END.finditer(text)}
-    elif not is_sure and not _names_several(texts, types):
+    elif not is_sure and (reader.streams or not _names_several(texts, types)):  # tagging keeps doubtful marks as text
         types = set()
     if not format and not reader.part.is_continued:
         _check_nothing_else(passages[:_SAMPLE], types, reader)
@@ -143,7 +143,7 @@ def add_passages(passages: Sequence[Passage], reader: CorpusReader) -> bool:
     for passage in passages:
         if not format and "<" in passage.text and any(end[1] not in types for end in _MARK_END.finditer(passage.text)):
             reader.count(_KEPT_AS_TEXT, passage.number)
-        if is_labelled:
+        if is_labelled and not (reader.streams and ">" not in passage.text):
             with at(passage.number):
                 _add_marked(passage, types, is_sure, reader)
         else:

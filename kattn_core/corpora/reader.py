@@ -145,7 +145,7 @@ class CorpusReader:
     def add(self, sentence: Sentence, number: int) -> None:
         """A sentence as its author cut it."""
         text = sentence.text
-        if not self.streams or sentence.spans is not None:  # or it is yet to be cut
+        if not self.streams:  # or it may be a whole article
             with at(number):
                 check_length(text, MAX_SENTENCE_CHARACTERS)
         _check_characters(text + sentence.id, number)

@@ -119,3 +119,12 @@ def test_a_row_is_pandas_index(tmp_path):
     frame, corpus = pd.read_csv(path), read_corpus(path, WHOLE)
     assert [sentence.given.row for sentence in corpus] == [0, 2, 5]
     assert [frame["text"][sentence.given.row] for sentence in corpus] == [sentence.text for sentence in corpus]
+
+
+def test_a_mark_in_one_row_changes_no_other_and_a_long_cell_with_titles_stays_text(tmp_path):
+    (path := tmp_path / "a.txt").write_text("<목포:LC>에 갔다.\n 비가 왔다. 눈도 왔다.", encoding="utf-8")
+    _, plain = next(TextStream(path).parts(silent))
+    assert (plain.spans, plain.offset) == (None, 1)
+    article = "<미션:IMPOSSIBLE>과 <작전:IMPOSSIBLE>을 봤다. " * 1000
+    path.write_text(article, encoding="utf-8")
+    assert [(s.spans, s.given.text) for s in next(TextStream(path).parts(silent))] == [(None, article)]
