@@ -12,6 +12,7 @@ from torch import Tensor
 from kattn_core.attention.probe import Probe
 from kattn_core.attention.view import Details
 from kattn_core.base.arrays import Bools
+from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, Step
 from kattn_core.base.wording import Message
 from kattn_core.model.batches import Batch, Outputs
@@ -113,6 +114,18 @@ class Target(ABC):
     def as_explained(self, body: Any = None) -> "Target":
         """With the margin that an explanation should share out. `body` spares it a pass that is already made."""
         return self
+
+    def editable(self) -> "Target":
+        """As edits should start from it."""
+        return self
+
+    def after(self, edit: str, others: Mapping[str, Sequence[str]], seed: int) -> "Target | Message":
+        """The answer after a built-in edit, or why that doesn't apply. `others` are names to put in, by type."""
+        raise InputError("The built-in edits change a name. For this model, give an edit of your own with --edited.")
+
+    def rightness(self, reading: Reading) -> tuple[bool, bool | None]:
+        """Whether the model gives the answer in question, and, if that has edges, with the right ones."""
+        return reading.answer == self.answer, None
 
     def details(self, intact: Reading) -> Details:
         return Details()

@@ -149,7 +149,7 @@ def test_from_an_error_to_its_explanation_a_cut_and_an_edit(server, page, partic
     press(page, "Cut the top 50 links")
     see(page, "Top 50 links against it cut: the answer changes")
     fill(page, "An edit of your own", "어제 우리는 민수에게 편지를 받았다")
-    expect(page.get_by_text("Your edit (“민수”)")).to_contain_text("same type and edges")
+    see(page, "With your edit, 민수 is a person. It was a place.")
     see(page, "most of all through head 1.5")
 
 

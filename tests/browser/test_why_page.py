@@ -20,25 +20,30 @@ def tasks_server(browser, particle_reader, tmp_path_factory):
 @pytest.mark.parametrize(
     ("question", "lead", "edited", "outcome"),
     [
-        ({"text": PLACE}, "“부산” is a place", PLACE.replace("에서", "에게"), "not this type"),
+        ({"text": PLACE}, "“부산” is a place", PLACE.replace("에서", "에게"), "부산 is a person. It was a place."),
         (
             {"model": "mask", "text": "어제 우리는 ▢에서 편지를 보냈다", "answer": "부산", "against": "민수"},
             "It prefers “부산” to “민수”",
             "어제 우리는 ▢에게 편지를 보냈다",
-            "now “민수”",
+            "the answer is “민수”. It was “부산”.",
         ),
         (
             {"model": "next", "text": "어제 민수에게 편지를"},
             "goes on with “민수”",
             "어제 민수에서 편지를",
-            "now “부산”",
+            "the answer is “부산”. It was “민수”.",
         ),
-        ({"model": "class", "text": PLACE}, "answers “place”", PLACE.replace("에서", "에게"), "now “person”"),
+        (
+            {"model": "class", "text": PLACE},
+            "answers “place”",
+            PLACE.replace("에서", "에게"),
+            "is “person”. It was “place”.",
+        ),
         (
             {"model": "answer", "text": "어제", "second": "민수에게 부산에서 편지를"},
             "answers “부산”",
             "오늘",
-            "“부산”, as asked",
+            "the answer is still “부산”.",
         ),
     ],
     ids=["name", "mask", "next", "class", "answer"],
@@ -57,7 +62,7 @@ def test_an_answer_of_each_task_is_explained_checked_and_edited(tasks_server, pa
 def test_a_bad_edit_leaves_the_others_and_only_edits_with_heads_offer_them(tasks_server, page):
     page.goto(tasks_server.address("why", text=PLACE, edited="어제 우리는 편지를 보냈다"))
     see(page, "is gone from your edit")
-    see(page, "No particle: not this type")
+    see(page, "No particle: 부산 is no name. It was a place.")
     see(page, "most of all through head 1.5")
     offered = page.get_by_role("radiogroup", name="The heads that carry the difference").get_by_role("radio")
     expect(offered).to_have_count(2)

@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,12 @@ from kattn_core import Span
 from kattn_core.attention.patching import Patcher
 from kattn_core.base.arrays import ranked_heads
 from kattn_core.base.progress import silent
+from kattn_core.base.serialization import from_stored, to_stored
 from kattn_core.base.wording import Message
+from kattn_core.cli.printing import for_people
+from kattn_core.studies.edits.presenter import present
+from kattn_core.studies.edits.result import AnswerEdits
+from kattn_core.studies.explanation.plain_words import lead
 from kattn_core.tasks.names.name import Name
 from kattn_core.text.edits import Edited, apply_edit
 from kattn_core.text.locating import located
@@ -68,6 +74,16 @@ SHORT, LONG = "어제 민수가 왔다.", "김철수는 2024년 5월 3일에 대
         (LONG, "대전", "김철수는 2024년 5월 3일에 [서대전]에서 친구를 만났다."),
         (LONG, "대전", "[대전]에서 김철수는 2024년 5월 3일에 친구를 만났다."),
         (LONG, "2024년 5월 3일", "김철수는 [2025년 5월 4일]에 대전에서 친구를 만났다."),
+        ("안현수를 만났다.", "안현수", "[안현수]을 만났다."),
+        ("안현수를 만났다.", "안현수", "[안현수]은 만났다."),
+        ("안현수를 만났다.", "안현수", "[안현수]으로부터 만났다."),
+        ("안현수를 만났다.", "안현수", "[안현수]뷁 만났다."),
+        ("안현수를 만났다.", "안현수", "[박태수]을 만났다."),
+        ("안현수 만났다.", "안현수", "[안현수]을 만났다."),
+        ("만난 사람은 안현수를.", "안현수", "만난 사람은 [안현수]을."),
+        ("삼성 경기를 봤다.", "삼성", "[삼성라이온즈] 경기를 봤다."),
+        (SHORT, "민수", "어제 [민수정]이 왔다."),
+        (LONG, "대전", "김철수는 2024년 5월 3일에 [대전역]으로 친구를 만났다."),
         ("서울에서 서울까지", "서울", "[부산]에서 서울까지"),
         ("Ann met Bob.", "Bob", "Ann met [Carol]."),
     ],
@@ -75,6 +91,70 @@ SHORT, LONG = "어제 민수가 왔다.", "김철수는 2024년 5월 3일에 대
 def test_the_name_is_found_in_an_edit_of_ones_own(text, name, edited):
     span = Span(text.index(name), text.index(name) + len(name), "PS")
     assert located(text, span, re.sub(r"[][]", "", edited)) == Span(edited.index("["), edited.index("]") - 1, "PS")
+
+
+def test_no_particle_of_the_wrong_form_becomes_part_of_a_name(sample):
+    swaps = dict(zip("을를이가은는과와", "를을가이는은와과", strict=True))
+    names = [
+        (row.text, span) for row in sample for span in row.spans if row.text[span.end : span.end + 2].rstrip() in swaps
+    ]
+    assert len(names) > 80
+    for text, span in names:
+        assert located(text, span, text[: span.end] + swaps[text[span.end]] + text[span.end + 1 :]) == span, text
+
+
+def said(answer):
+    return " ".join(for_people(present(answer.result)).split())
+
+
+def test_a_verdict_says_what_the_model_answers_before_and_after(starter):
+    def tried(text, edited, **more):
+        return kattn.edit(starter, text, edited=edited, edits=[], no_patching=True, **more)
+
+    misfit = tried("안현수를 만났다.", "안현수을 만났다.")
+    assert (misfit["edits"]["own"]["entity"]["text"], misfit["edits"]["own"]["right_edges"]) == ("안현수", True)
+    assert "With your edit, 안현수 is still a person. Margin +" in said(misfit)
+    missed = tried("가을에 학교에 갔다.", "가을이 어제 친구에게 편지를 보냈다.", span=Span(0, 2, "PS"))
+    assert "With your edit, 가을 is a person. It was a date. Margin for a person +" in said(missed)
+
+    stored = to_stored(missed.result)
+    del stored["answer"], stored["model_answer"], stored["edits"]["own"]["answer"], stored["edits"]["own"]["asked"]
+    assert from_stored(stored, AnswerEdits) == missed.result
+
+
+def test_the_lead_blames_the_context_only_where_it_is_the_reason(starter):
+    alone = kattn.explain(starter, "어제 가을은 친구를 만났다.", span=Span(3, 5, "PS"), cut=0).result
+    assert "It finds a date there. The word itself is the reason" in lead(alone)
+    context_leads = tuple(replace(token, share=-1.0 if token.start > 6 else 0.0) for token in alone.tokens)
+    assert "rests most" not in (words := lead(replace(alone, tokens=context_leads))) and "only makes the model" in words
+    context = lead(kattn.explain(starter, "한국이 일본을 이겼다.", span=Span(0, 2, "LC"), cut=0).result)
+    assert "The context decides that" in context and "The word itself" not in context
+
+
+def test_the_models_own_answer_can_be_edited_out_of_its_passage(particle_reader, tmp_path):
+    model = kattn.load_model(planted.save_for_task(particle_reader.checkpoint.folder, tmp_path, "answer"))
+    result = kattn.edit(model, "어제", second="민수에게 부산에서 편지를", edited_second="민수에게 서울에서 편지를")
+    assert "With your edit, the answer is “서울”. It was “부산”. Margin for “서울”" in said(result)
+    same = kattn.edit(model, "어제", second="민수에게 부산에서 편지를", edited="오늘")
+    assert "With your edit, the answer is still “부산”. Margin +" in said(same)
+    row = {"original": "어제", "second": "민수에게 부산에서 편지를", "edited_second": "민수에게 서울에서 편지를"}
+    table = kattn.edit(model, pd.DataFrame([row]), no_patching=True)
+    assert [(pair["answer_before"], pair["answer_after"]) for pair in table["pairs"]] == [("부산", "서울")]
+    assert "Answers that were edited away, and measured on what took their place: 1." in table["notes"]
+
+
+def test_a_corpuss_edits_are_listed_row_by_row(particle_reader, run):
+    rows = "original,edited\n어제 우리는 부산에서 편지를 보냈다,어제 우리는 부산에게 편지를 보냈다\n"
+    Path("pairs.csv").write_text(rows + "어제 민수에게 편지를 보냈다,오늘 민수에게 편지를 보냈다", encoding="utf-8")
+    line = "edit --data pairs.csv --no-patching --csv rows.csv --json --model"
+    result, table = json.loads(run(line, particle_reader.checkpoint.folder)[1]), pd.read_csv("rows.csv")
+    columns = ["sentence", "edited_name", "answer_before", "answer_after", "type_change", "edge_change"]
+    assert table[columns].to_numpy().tolist() == [
+        [0, "부산", "부산 (LC)", "부산 (PS)", -1, 0],
+        [1, "민수", "민수 (PS)", "민수 (PS)", 0, 0],
+    ]
+    assert [pair["edited"] for pair in result["pairs"]] == list(table["edited"])
+    assert table["margin_change"].mean() == pytest.approx(result["edits"]["own"]["margin_change"]["value"], abs=1e-4)
 
 
 def test_a_name_that_is_gone_is_refused():

@@ -13,7 +13,7 @@ from kattn_core import InputError, Span
 from kattn_core.base.arrays import ranked_heads
 from kattn_core.cli.printing import for_people
 from kattn_core.store.journal import Journal
-from kattn_core.studies.edits.outcomes import Standing
+from kattn_core.studies.edits.effects import Standing
 from kattn_core.studies.explanation.plain_words import lead, pieces_of
 from kattn_core.studies.explanation.presenter import present
 from kattn_core.tasks.names.predict import predict

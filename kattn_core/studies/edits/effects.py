@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kattn_core.attention.patching import Patcher, why_unpatchable
-from kattn_core.attention.target import Target
-from kattn_core.base.arrays import Floats, Head, ranked_heads
+from kattn_core.attention.target import Reading, Target
+from kattn_core.base.arrays import Floats, Head, Json, ranked_heads
 from kattn_core.base.progress import Progress, Step
 from kattn_core.base.wording import Message
 from kattn_core.stats.bootstrap import halves
@@ -16,8 +16,31 @@ from kattn_core.stats.chance import layer_matched
 from kattn_core.stats.contrasts import sign
 from kattn_core.stats.over_sentences import over_sentences
 from kattn_core.store.journal import Journal
-from kattn_core.studies.edits.outcomes import Standing
 from kattn_core.studies.edits.result import EditEffect, EditOverCorpus
+from kattn_core.text.sentence import Span
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How an answer stands with the model. It is saved, so it holds none of the user's text.
+
+    The model's own answer is the stretches `found`, or with none its `label`.
+    """
+
+    margin: float
+    right_type: bool
+    right_edges: bool | None
+    found: tuple[Span, ...] = ()
+    label: str = ""
+
+    @staticmethod
+    def of(target: Target, reading: Reading) -> "Standing":
+        found = tuple(span for span in reading.spans if not target.entity or span.overlaps(target.entity.span))
+        return Standing(reading.margin, *target.rightness(reading), found, "" if found else reading.answer)
+
+    def answer_in(self, text: str) -> str:
+        stretches = (text[span.start : span.end] + (f" ({span.type})" if span.type else "") for span in self.found)
+        return ", ".join(stretches) or self.label
 
 
 @dataclass(frozen=True)
@@ -41,6 +64,31 @@ class MinimalPair:
     @property
     def lost(self) -> float:
         return self.before.margin - self.after.margin
+
+    @property
+    def type_change(self) -> int:
+        return self.after.right_type - self.before.right_type
+
+    @property
+    def edge_change(self) -> int | None:
+        return None if self.before.right_edges is None else bool(self.after.right_edges) - self.before.right_edges
+
+    def row(self) -> Json:
+        before, after = ([tokens.text for tokens in target.texts] for target in (self.original, self.edited))
+        row: Json = {"sentence": self.sentence, "text": before[0], "edited": after[0]}
+        if len(before) > 1:
+            row |= {"second": before[1], "edited_second": after[1]}
+        if self.original.entity and self.edited.entity:
+            row |= {"name": self.original.entity.text, "edited_name": self.edited.entity.text}
+        return row | {
+            "asked": self.edited.answer,
+            "answer_before": self.before.answer_in(before[-1]),
+            "answer_after": self.after.answer_in(after[-1]),
+            "margin": self.before.margin,
+            "margin_change": -self.lost,
+            "type_change": self.type_change,
+            "edge_change": self.edge_change,
+        }
 
 
 @dataclass(frozen=True)
@@ -94,10 +142,7 @@ def _patched(pair: MinimalPair, top: Sequence[Head], alignment: Sequence[Head]) 
 
 
 def _effect(pairs: Sequence[MinimalPair], size: int, heads: Patching | None) -> EditEffect:
-    changes = [
-        (-pair.lost, pair.after.right_type - pair.before.right_type, _edge_change(pair.before, pair.after))
-        for pair in pairs
-    ]
+    changes = [(-pair.lost, pair.type_change, pair.edge_change or 0) for pair in pairs]
     change = over_sentences([pair.sentence for pair in pairs], size, np.reshape(changes, (-1, 3)))
     patched = [pair for pair in pairs if heads and pair in heads.of_pair]
     effect = EditEffect(
@@ -105,15 +150,11 @@ def _effect(pairs: Sequence[MinimalPair], size: int, heads: Patching | None) -> 
         enough=change.enough,
         margin_change=change.at(0),
         type_change=change.at(1),
-        edge_change=None if any(pair.before.right_edges is None for pair in pairs) else change.at(2),
+        edge_change=None if any(pair.edge_change is None for pair in pairs) else change.at(2),
         patched=len(patched),
         unpatched=len(pairs) - len(patched) if heads else 0,
     )
     return _with_heads(effect, patched, size, heads) if heads and patched else effect
-
-
-def _edge_change(before: Standing, after: Standing) -> int:
-    return bool(after.right_edges) - bool(before.right_edges)
 
 
 def _with_heads(effect: EditEffect, pairs: Sequence[MinimalPair], size: int, heads: Patching) -> EditEffect:

@@ -6,7 +6,7 @@ from functools import partial
 
 from kattn_core.attention.patching import why_unpatchable
 from kattn_core.attention.target import Target
-from kattn_core.base.arrays import Head
+from kattn_core.base.arrays import Head, Json
 from kattn_core.base.errors import InputError
 from kattn_core.base.notes import INTERVALS_NOTE
 from kattn_core.base.progress import Progress, Step, silent, staged
@@ -18,13 +18,11 @@ from kattn_core.scans.reuse import scan_for_study
 from kattn_core.scans.scanner import Scanner
 from kattn_core.scoring.options import WithScoring
 from kattn_core.store.journal import Journal
-from kattn_core.studies.edits.effects import MinimalPair, patching, summed
-from kattn_core.studies.edits.outcomes import Standing, editable, standing
+from kattn_core.studies.edits.effects import MinimalPair, Standing, patching, summed
 from kattn_core.studies.edits.own_pairs import edited_texts, has_pairs
 from kattn_core.studies.edits.request import OWN_EDIT, EditsRequest, edit_title
 from kattn_core.studies.edits.result import CorpusEdits
 from kattn_core.tasks.asking import CorpusTargets, corpus_targets
-from kattn_core.tasks.names.name import Name
 from kattn_core.text.edits import names_by_type
 from kattn_core.text.rows import column, whole_rows
 from kattn_core.text.sentence import Corpus
@@ -39,7 +37,7 @@ def over_corpus(model: Model, corpus: Corpus, request: EditsRequest, progress: P
     built_ins = _built_in_edits(request, model.task == "name", is_paired)
     notes = list(input_notes(model, corpus, map(model.tokenize, corpus)))
     asked = corpus_targets(model, corpus, request.spans, request.type_map, progress)
-    asked = replace(asked, targets=[(number, editable(target)) for number, target in asked.targets])
+    asked = replace(asked, targets=[(number, target.editable()) for number, target in asked.targets])
     originals, others, size = [target for _, target in asked.targets], names_by_type(asked.rows), len(asked.rows)
     edits = {edit: _applied(edit, originals, others, request.seed) for edit in built_ins}
     if is_paired:
@@ -49,8 +47,8 @@ def over_corpus(model: Model, corpus: Corpus, request: EditsRequest, progress: P
     if model.task == "name" and not request.no_patching:
         scan = scan_for_study(Scanner(model, corpus, WithScoring(), request.spans), [], progress, keep)
         alignment = scan.heatmap("alignment").choose_heads(request.top)
-    effects = {}
-    with journal_of(request, model, asked, keep) as journal:
+    effects, listed = {}, list[Json]()
+    with journal_of(replace(request, csv=None), model, asked, keep) as journal:
         before = list(_standings(originals, journal.under("original"), progress))
         for edit, edited in edits.items():
             trying = staged(progress, Message("trying: {edit}", edit=edit_title(edit)))
@@ -63,11 +61,13 @@ def over_corpus(model: Model, corpus: Corpus, request: EditsRequest, progress: P
             if not request.no_patching:
                 heads = patching(pairs, size, request.top, alignment, journal.under(edit), stage)
             effects[edit] = summed(pairs, size, heads)
+            listed += [{"edit": edit, "id": asked.rows[pair.sentence].id} | pair.row() for pair in pairs]
     if why_not := why_unpatchable(originals[0], originals[0]):
         notes.append(why_not)
     return CorpusEdits(
         task=str(model.task),
         edits=effects,
+        pairs=tuple(listed),
         alignment_heads=tuple(alignment),
         names=len(originals),
         model=model.info.name,
@@ -91,17 +91,16 @@ def _built_in_edits(request: EditsRequest, finds_names: bool, is_paired: bool) -
 
 
 def _applied(edit: str, names: Sequence[Target], others: dict[str, list[str]], seed: int) -> Edits:
-    candidates = (name.after(edit, others, seed) for name in names if isinstance(name, Name))
+    candidates = (name.after(edit, others, seed) for name in names)
     return {index: edited for index, edited in enumerate(candidates) if isinstance(edited, Target)}
 
 
 def _own_edits(asked: CorpusTargets, corpus_name: str) -> tuple[Edits, list[Message]]:
-    """With notes on the rows and the answers that are left out. A column `name` picks one name of its row."""
+    """With notes on the rows and the answers that are left out."""
     edits, lost = Edits(), []
     for index, (number, target) in enumerate(asked.targets):
-        texts, wanted = edited_texts(asked.rows[number], len(target.texts)), column(asked.rows[number], ["name"])
-        is_another = isinstance(target, Name) and wanted and wanted.strip() not in target.text_at_best
-        if texts is None or is_another:
+        texts = edited_texts(asked.rows[number], len(target.texts))
+        if texts is None or not _is_picked(target, column(asked.rows[number], ["name"])):
             continue
         try:
             edits[index] = target.edited(texts)
@@ -116,9 +115,22 @@ def _own_edits(asked: CorpusTargets, corpus_name: str) -> tuple[Edits, list[Mess
     notes = []
     if lost:
         notes.append(warning("Left out of your edit: {count:,}. The first: {cause}", count=len(lost), cause=lost[0]))
+    if gone := sum(
+        edited.answer.casefold() != asked.targets[index][1].answer.casefold() for index, edited in edits.items()
+    ):
+        notes.append(
+            Message("Answers that were edited away, and measured on what took their place: {count:,}.", count=gone)
+        )
     if unused := len(asked.rows) - len({asked.targets[index][0] for index in edits}):
         notes.append(Message("Rows with no edit, or with no answer to follow through it: {count:,}.", count=unused))
     return edits, notes
+
+
+def _is_picked(target: Target, wanted: str | None) -> bool:
+    """A column `name` picks one name of its row, and may give it with its particle."""
+    if not wanted or not (name := target.entity):
+        return True
+    return wanted.strip() in name.text or target.texts[0].text.startswith(wanted.strip(), name.start)
 
 
 def _standings(targets: Sequence[Target], journal: Journal, progress: Progress) -> Iterator[Standing]:
@@ -128,4 +140,4 @@ def _standings(targets: Sequence[Target], journal: Journal, progress: Progress) 
 
 
 def _read(targets: Sequence[Target]) -> list[Standing]:
-    return list(map(standing, targets, targets[0].read_all(targets, silent)))
+    return list(map(Standing.of, targets, targets[0].read_all(targets, silent)))

@@ -7,13 +7,15 @@ from kattn_core.base.arrays import leading_heads
 from kattn_core.base.notes import HELD_OUT_NOTE, TOO_LITTLE_NOTE
 from kattn_core.base.wording import say, worded
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Notes, Table, Text
-from kattn_core.figures.cells import heads_cell, interval, number, percent, with_interval
+from kattn_core.figures.cells import answer_words, heads_cell, interval, number, percent, with_interval
 from kattn_core.figures.heatmaps import each, grid_figure
 from kattn_core.figures.markup import marked, with_heading
 from kattn_core.figures.style import titled, type_label
 from kattn_core.loading.atlases import about_heads
 from kattn_core.studies.edits.request import OWN_EDIT, edit_title
 from kattn_core.studies.edits.result import AnswerEdits, CorpusEdits, EditEffect, TriedEdit
+from kattn_core.text.bio import OUTSIDE
+from kattn_core.text.sentence import Entity
 
 _LEAST_CHANGE = 0.05  # of the margin; below this there is nothing to share out among heads
 
@@ -32,29 +34,52 @@ def present(result: AnswerEdits | CorpusEdits) -> Iterator[Block]:
 
 
 def original(result: AnswerEdits) -> Block:
-    answer = "" if result.entity else f"“{result.model_answer.strip()}”, "
-    heading = f"{say('As it is')}: {answer}{say('margin')} {number(result.margin, True, 2)}"
+    answer = answer_words(result.task, result.model_answer)
+    heading = f"{say('As it is')}: {answer}. {_margin(result, result.answer, number(result.margin, True, 2))}"
     spans = [entity.span for entity in result.entities] if result.entity else []
     return with_heading(heading, marked(result.text, spans, small=True))
 
 
 def outcomes(result: AnswerEdits) -> Iterator[Block]:
     for edit, tried in result.edits.items():
-        title = worded(edit_title(edit)) + (f" (“{tried.entity.text}”)" if tried.entity and edit == OWN_EDIT else "")
-        figures = f"{say('margin')} {number(tried.margin, True, 2)} ({number(tried.margin_change, True, 2)})"
+        verdict = _on_a_name(result, tried, tried.entity) if tried.entity else _on_an_answer(result, tried)
+        if edit == OWN_EDIT:
+            heading = say("With your edit, {verdict}", verdict=verdict)
+        else:
+            heading = f"{worded(edit_title(edit))}: {verdict}"
+        figures = f"{number(tried.margin, True, 2)} ({number(tried.margin_change, True, 2)})"
         spans = [entity.span for entity in tried.entities] if tried.entity else []
-        yield with_heading(f"{title}: {_verdict(tried)}, {figures}", marked(tried.text, spans, small=True))
+        yield with_heading(f"{heading} {_margin(result, tried.asked, figures)}", marked(tried.text, spans, small=True))
     if skipped := [f"{worded(edit_title(edit))}: {worded(reason)}" for edit, reason in result.skipped.items()]:
         yield Text(" ".join(skipped), "note")
 
 
-def _verdict(tried: TriedEdit) -> str:
-    if tried.entity is None:
-        answer = tried.answer.strip()
-        return say("“{answer}”, as asked", answer=answer) if tried.right_type else say("now “{answer}”", answer=answer)
-    if not tried.right_type:
-        return say("not this type")
-    return say("same type and edges") if tried.right_edges else say("other edges")
+def _margin(result: AnswerEdits, asked: str, figures: str) -> str:
+    """It says whose margin it is, unless that is the answer which the model gave at first."""
+    if asked == result.model_answer:
+        return say("Margin {figures}", figures=figures)
+    return say("Margin for {answer} {figures}", answer=answer_words(result.task, asked), figures=figures)
+
+
+def _on_an_answer(result: AnswerEdits, tried: TriedEdit) -> str:
+    before, after = answer_words(result.task, result.model_answer), answer_words(result.task, tried.answer)
+    if before == after:
+        return say("the answer is still {answer}.", answer=after)
+    return say("the answer is {answer}. It was {before}.", answer=after, before=before)
+
+
+def _on_a_name(result: AnswerEdits, tried: TriedEdit, name: Entity) -> str:
+    before, after = answer_words("name", result.model_answer), answer_words("name", tried.answer)
+    has_its_edges = tried.answer in (OUTSIDE, *(entity.type for entity in tried.entities))
+    if before == after and has_its_edges:
+        return say("{name} is still {kind}.", name=name.text, kind=after)
+    if before == after:
+        return say("the model still finds {found} there.", found=after)
+    if has_its_edges:
+        return say("{name} is {kind}. It was {before}.", name=name.text, kind=after, before=before)
+    return say(
+        "the model finds {found} in place of {name}. It was {before}.", found=after, name=name.text, before=before
+    )
 
 
 def has_heads(tried: TriedEdit) -> bool:
@@ -105,26 +130,22 @@ def over_corpus(result: CorpusEdits, kind: str | None = None) -> Iterator[Block]
         yield Columns([[_shares_chart(edit, effect, kind)] for edit, effect in patched.items() if effect.moves][:3])
         yield Download("edit-heads", say("Every head (CSV)"), result.head_rows)
     yield Download("edits-by-type", say("By entity type (CSV)"), result.rows)
+    if result.pairs:
+        yield Download("edits-by-row", say("Row by row (CSV)"), lambda: result.pairs)
     yield Notes(result.notes)
 
 
 def _lead(effects: Mapping[str, EditEffect]) -> Iterator[Block]:
     if (users := effects.get(OWN_EDIT)) and users.enough:
-        change = users.margin_change
+        change, shown = users.margin_change, interval(users.margin_change, 2)
         if (change.low or 0) > 0:
-            said = say(
-                "Your edit makes the model surer of its answer: the margin rises by {change}.",
-                change=interval(change, 2),
-            )
+            said = say("Your edit makes the model surer of its answer: the margin rises by {change}.", change=shown)
         elif (change.high or 0) < 0:
             said = say(
-                "Your edit makes the model less sure of its answer: the margin changes by {change}.",
-                change=interval(change, 2),
+                "Your edit makes the model less sure of its answer: the margin changes by {change}.", change=shown
             )
         else:
-            said = say(
-                "Your edit makes no clear difference: the margin changes by {change}.", change=interval(change, 2)
-            )
+            said = say("Your edit makes no clear difference: the margin changes by {change}.", change=shown)
         yield Text(said, "lead")
     elif (dropped := effects.get("no_particle")) and dropped.enough:
         said = say(

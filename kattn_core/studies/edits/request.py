@@ -49,6 +49,7 @@ class EditsRequest(Question, WithSpans, WithTypeMap):
         within=(1, 10_000),
     )
     seed: int = option(0, "the seed of --sample, and of the other names", within=(0, 2**32 - 1))
+    csv: str | None = option(None, "write a row for every edit of every answer to this file", convert=str, writes=True)
 
     def idle(self) -> Idle:
         yield from super().idle()

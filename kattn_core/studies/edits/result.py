@@ -1,4 +1,4 @@
-"""What edits do to one answer, and to a corpus's. Fields with a default are missing from older results."""
+"""What edits do to one answer, and to a corpus's."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from kattn_core.base.serialization import to_json
 from kattn_core.base.wording import Message
 from kattn_core.model.info import short_name
 from kattn_core.stats.bootstrap import Interval
+from kattn_core.text.bio import OUTSIDE
 from kattn_core.text.sentence import Entity
 
 
@@ -15,7 +16,8 @@ from kattn_core.text.sentence import Entity
 class TriedEdit:
     """`heads[layer, head]` is the margin that each head's original output wins back; else `no_heads` says why not.
 
-    `answer` is the model's after the edit. For any task but names, `right_type` says that it is the one in question.
+    `answer` is the model's after the edit, and `asked` the one in question there, which the margin is of. For any task
+    but names, `right_type` says that they are the same.
     """
 
     text: str
@@ -25,10 +27,11 @@ class TriedEdit:
     margin_change: float
     right_type: bool
     right_edges: bool | None
-    heads: Floats | None = None
-    no_heads: Message | None = None
-    answer: str = ""
-    second: str | None = None
+    heads: Floats | None
+    no_heads: Message | None
+    answer: str
+    asked: str
+    second: str | None
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,18 @@ class AnswerEdits(Result):
     skipped: dict[str, Message]
     model: str
     notes: tuple[Message, ...]
-    task: str = "name"
-    answer: str = ""
-    model_answer: str = ""
+    task: str
+    answer: str
+    model_answer: str
+
+    @staticmethod
+    def upgrade(stored: Json) -> Json:
+        whole = _with_answers(stored, "answer", "model_answer")
+        edits = {
+            edit: {"asked": whole["answer"], "second": None} | _with_answers(tried, "asked", "answer")
+            for edit, tried in stored["edits"].items()
+        }
+        return {"task": "name"} | whole | {"edits": edits}
 
     def made_from(self) -> Origin:
         subject = f"{self.entity.text} ({self.entity.type})" if self.entity else self.answer.strip()
@@ -96,6 +108,8 @@ class EditOverCorpus(EditEffect):
 
 @dataclass(frozen=True)
 class CorpusEdits(Result):
+    """`pairs` has a row for every edit of every answer."""
+
     edits: dict[str, EditOverCorpus]
     alignment_heads: tuple[Head, ...]
     names: int
@@ -104,7 +118,12 @@ class CorpusEdits(Result):
     sentences: int
     spans: str
     notes: tuple[Message, ...]
-    task: str = "name"
+    task: str
+    pairs: tuple[Json, ...]
+
+    @staticmethod
+    def upgrade(stored: Json) -> Json:
+        return {"task": "name", "pairs": ()} | stored
 
     def made_from(self) -> Origin:
         settings = {"spans": self.spans} if self.task == "name" else {}
@@ -124,3 +143,15 @@ class CorpusEdits(Result):
             for edit, effect in self.edits.items()
             for row in grid_rows({"share": effect.heads, "low": effect.heads_low, "high": effect.heads_high})
         ]
+
+
+def _with_answers(stored: Json, asked_key: str, found_key: str) -> Json:
+    """A name's edits were once stored with its entities alone."""
+    if not (name := stored["entity"]):
+        return stored
+    there = [each for each in stored["entities"] if each["start"] < name["end"] and name["start"] < each["end"]]
+    if [each["text"] for each in there] == [name["text"]]:
+        found = there[0]["type"]
+    else:
+        found = ", ".join(f"{each['text']} ({each['type']})" for each in there) or OUTSIDE
+    return {asked_key: name["type"], found_key: found} | stored

@@ -1,5 +1,6 @@
 """What the particle does for the starter over the sample, which comes with kattn."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -17,7 +18,7 @@ def shipped_edits() -> CorpusEdits:
 
 
 def write_shipped_edits(edits: CorpusEdits) -> None:
-    write_json(_path(), {"version": _VERSION, "edits": to_stored(edits)})
+    write_json(_path(), {"version": _VERSION, "edits": to_stored(replace(edits, pairs=()))})
 
 
 def _path() -> Path:

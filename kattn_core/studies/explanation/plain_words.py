@@ -14,7 +14,6 @@ from kattn_core.figures.cells import answer_words, number, percent
 from kattn_core.studies.explanation.result import Explanation
 from kattn_core.tasks.table import BLANK
 from kattn_core.text.bio import OUTSIDE
-from kattn_core.text.sentence import Entity
 
 _LEAST_SHARE, _LEAST_EFFECT = 0.05, 0.2  # in logits, for a word and for a particle
 _LEAST_PART, _LARGE_PART = 0.1, 0.25  # of the words' shares
@@ -64,13 +63,12 @@ def _sureness(result: Explanation) -> str:
 def _on_a_name(result: Explanation) -> Iterator[str]:
     assert result.entity is not None
     name, kind = result.entity.text, answer_words("name", result.entity.type)
-    there = [entity for entity in result.entities if entity.span.overlaps(result.entity.span)]
     if result.given:
         yield say(
             "“{name}” is {kind}, and the model is {sureness} sure.", name=name, kind=kind, sureness=_sureness(result)
         )
     else:
-        instead = answer_words("name", result.model_answer or _written(there) or OUTSIDE)
+        instead = answer_words("name", result.model_answer)
         yield say(
             "The model doesn't take “{name}” for {kind}. It finds {instead} there.",
             name=name,
@@ -83,7 +81,7 @@ def _on_a_name(result: Explanation) -> Iterator[str]:
             "{sureness}. What follows explains the tokens' tags.",
             sureness=_sureness(result),
         )
-    elif result.differs_at and there and result.model_answer != there[0].type:
+    elif result.differs_at and result.edges_differ:
         yield say("The two differ at {tokens}.", tokens=_quoted(result.differs_at))
     yield from _on_the_rival(result)
     if result.alone is None or result.entity.type == OUTSIDE:
@@ -169,10 +167,6 @@ def _on_the_particle(particle: str, effect: float, whole: float) -> str:
     if effect < _LARGE_PART * whole:
         return say("The particle {particle} helps a little.", particle=particle)
     return say("The particle {particle} helps a lot.", particle=particle)
-
-
-def _written(entities: Sequence[Entity]) -> str:
-    return ", ".join(f"{entity.text} ({entity.type})" for entity in entities)
 
 
 def _quoted(texts: Sequence[str]) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 from kattn_core.base.arrays import leading_heads
 from kattn_core.base.wording import say, worded
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, Notes, Table, Text
-from kattn_core.figures.cells import heads_cell, number, percent
+from kattn_core.figures.cells import answer_words, heads_cell, number, percent
 from kattn_core.figures.heatmaps import grid_figure
 from kattn_core.figures.markup import layer_strip, marked, shaded_words, with_heading
 from kattn_core.figures.style import titled
@@ -14,7 +14,7 @@ from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.studies.explanation.corpus_presenter import RIVALS, ROLES, over_corpus
 from kattn_core.studies.explanation.link_arcs import link_arcs
-from kattn_core.studies.explanation.plain_words import Piece, answer_words, lead, pieces_of
+from kattn_core.studies.explanation.plain_words import Piece, lead, pieces_of
 from kattn_core.studies.explanation.result import AfterCut, CorpusExplanation, Explanation
 from kattn_core.text.bio import OUTSIDE
 

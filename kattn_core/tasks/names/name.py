@@ -27,8 +27,9 @@ from kattn_core.tasks.texts import cropped, window_around
 from kattn_core.text.bio import OUTSIDE, parse_label
 from kattn_core.text.edits import apply_edit
 from kattn_core.text.locating import located
+from kattn_core.text.metrics import has_right_edges, has_right_type
 from kattn_core.text.paragraphs import sentence_ranges
-from kattn_core.text.particles import particle_end
+from kattn_core.text.particles import particle_end, without_particle
 from kattn_core.text.sentence import Entity, Sentence, Span
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.typed import check_spans
@@ -148,8 +149,17 @@ class Name(Target):
         span = located(self.source, in_source, texts[0])
         return Name.of(self.model, self.model.tokenizer(texts[0]), span, self.against)
 
+    def editable(self) -> "Name":
+        """A name that was read by token may hold its particle, which the edits have to find after it."""
+        if self.model.character_head or not has_hangul(self.tokens.text):
+            return self
+        span = without_particle(self.tokens.text, self.span)
+        return replace(self, span=span) if span.end > self.tokens.starts[self.members[-1]] else self
+
+    def rightness(self, reading: Reading) -> tuple[bool, bool]:
+        return has_right_type(self.span, reading.spans), has_right_edges(self.at_best, reading.spans)
+
     def after(self, edit: str, others: Mapping[str, Sequence[str]], seed: int) -> "Name | Message":
-        """The name after a built-in edit, or why that doesn't apply. `others` are names to put in, by type."""
         edited = apply_edit(edit, self.tokens.text, self.span, others, seed)
         if isinstance(edited, Message):
             return edited
