@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from kattn_core.base.wording import Message, warning
 
+MOST_TRAINED_ON = 0.1  # of a test's sentences, for its figures to stand for the model
 INTERVALS_NOTE = Message("Intervals are 95%, and cover the choice of sentences, not of training seed.")
 HELD_OUT_NOTE = Message(
     "The heads were chosen on one half of the sentences. These figures are from the other, held-out half, so luck in "

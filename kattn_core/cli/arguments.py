@@ -23,7 +23,7 @@ from kattn_core.studies.review.request import ReviewRequest
 from kattn_core.studies.scan.request import MergeRequest, ScanRequest, ScanSourceRequest
 from kattn_core.studies.sentence.request import SentenceRequest
 from kattn_core.studies.tagging.request import TaggingRequest
-from kattn_core.training.recipe import CharacterHeadRequest, TrainingRequest
+from kattn_core.training.recipe import CharacterHeadRequest, Recipe
 
 Asked = TypeVar("Asked", bound=Request)
 
@@ -53,7 +53,7 @@ COMMANDS = {
     "compare": Command(ComparisonRequest),
     "atlas": Command(AtlasRequest, (ModelOptions, DataOrSample, ReadingOptions)),
     "review": Command(ReviewRequest),
-    "train": Command(TrainingRequest, (DeviceOptions, ReadingOptions), splits_work=True),
+    "train": Command(Recipe, (DeviceOptions, ReadingOptions), splits_work=True),
     "fit-characters": Command(CharacterHeadRequest, (ModelOptions, ReadingOptions)),
     "export": Command(ExportRequest, (ModelOptions, ReadingOptions)),
     "data": Command(CorpusRequest, (PositionalData, ReadingOptions)),

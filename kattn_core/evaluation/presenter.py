@@ -87,7 +87,7 @@ def _in_words(result: Evaluation) -> Iterator[str]:
 
 
 def quality(result: Evaluation) -> Iterator[Block]:
-    figures = _figures(result)
+    figures = result.intervals
     yield Metrics(
         [(worded(FIGURES[name]), number(figures[name].value), _bounds(figures[name])) for name in list(FIGURES)[:5]]
     )
@@ -191,17 +191,10 @@ def error_row(error: TaggingError) -> Json:
 
 
 def present_orders(result: LabelOrders) -> Iterator[Block]:
-    figures = {order: result.intervals.get(order, Interval(f1, None, None)) for order, f1 in result.entity_f1.items()}
     label = worded(FIGURES["entity_f1"])
-    yield Table(
-        "orders", [{say("Label order"): order, label: interval(f1, signed=False)} for order, f1 in figures.items()]
-    )
+    rows = [{say("Label order"): order, label: interval(f1, signed=False)} for order, f1 in result.intervals.items()]
+    yield Table("orders", rows)
     yield Notes(result.notes)
-
-
-def _figures(result: Evaluation) -> dict[str, Interval]:
-    """Figures from the first release have no intervals."""
-    return {name: result.intervals.get(name, Interval(getattr(result, name), None, None)) for name in FIGURES}
 
 
 def _bounds(figure: Interval) -> str:

@@ -1,9 +1,10 @@
-"""Tagging quality and errors. Fields with a default are missing from what the first release stored."""
+"""Tagging quality and errors."""
 
-from dataclasses import asdict, dataclass, field
+import re
+from dataclasses import asdict, dataclass
 
 from kattn_core.base.arrays import Head, Json, head_name
-from kattn_core.base.notes import share_trained_on
+from kattn_core.base.notes import MOST_TRAINED_ON, flattered_note, share_trained_on
 from kattn_core.base.result import Origin, Result
 from kattn_core.base.wording import Message
 from kattn_core.model.info import short_name
@@ -11,7 +12,6 @@ from kattn_core.stats.bootstrap import Interval
 from kattn_core.text.sentence import Entity
 
 ENOUGH_NAMES = 30  # to judge a model or a type by
-MOST_TRAINED_ON = 0.1  # of a test's sentences, for its figures to stand for the model
 ERROR_KINDS = {
     "tokenizer": Message("Tokenizer"),
     "boundary": Message("Boundary"),
@@ -116,17 +116,17 @@ class Evaluation(Result):
     `left_out` counts the gold entities of each type that the model has no tag for, which no figure covers.
     """
 
-    left_out: dict[str, int] = field(default_factory=dict)
+    left_out: dict[str, int]
     entity_f1: float | None
-    strict_entity_f1: float | None = None
+    strict_entity_f1: float | None
     char_f1: float | None
     precision: float
     recall: float
     micro_f1: float
     accuracy: float | None
-    intervals: dict[str, Interval] = field(default_factory=dict)
+    intervals: dict[str, Interval]
     types: dict[str, GroupScores]
-    breakdown: dict[str, dict[str, GroupScores]] = field(default_factory=dict)
+    breakdown: dict[str, dict[str, GroupScores]]
     error_counts: dict[str, int]
     calibration: Calibration | None = None
     errors: tuple[TaggingError, ...] | None = None
@@ -134,13 +134,21 @@ class Evaluation(Result):
     by_tokens: Rival | None = None
     other: Rival | None = None
     sentences: int
-    model: str = ""
-    tagging: str = "tokens"
+    model: str
+    tagging: str
     data: str
     ablated: tuple[Head, ...]
     type_map: dict[str, str]
-    model_types: tuple[str, ...] = ()
+    model_types: tuple[str, ...]
     notes: tuple[Message, ...]
+
+    @staticmethod
+    def upgrade(stored: Json) -> Json:
+        figures = ("entity_f1", "strict_entity_f1", "char_f1", "precision", "recall", "micro_f1", "accuracy")
+        intervals = {name: {"value": stored.get(name), "low": None, "high": None} for name in figures}
+        added: Json = {"left_out": {}, "strict_entity_f1": None, "breakdown": {}, "model_types": []}
+        added |= {"intervals": intervals, "model": "", "tagging": "tokens"}
+        return added | stored | {"notes": list(map(_upgraded_note, stored["notes"]))}
 
     @property
     def names(self) -> int:
@@ -173,14 +181,26 @@ class LabelOrders(Result):
     """Entity F1 under each of KLUE's label orders."""
 
     entity_f1: dict[str, float | None]
-    intervals: dict[str, Interval] = field(default_factory=dict)
-    model: str = ""
-    data: str = ""
-    sentences: int | None = None
-    notes: tuple[Message, ...] = ()
+    intervals: dict[str, Interval]
+    model: str
+    data: str
+    sentences: int | None
+    notes: tuple[Message, ...]
+
+    @staticmethod
+    def upgrade(stored: Json) -> Json:
+        intervals = {order: {"value": f1, "low": None, "high": None} for order, f1 in stored["entity_f1"].items()}
+        return {"intervals": intervals, "model": "", "data": "", "sentences": None, "notes": []} | stored
 
     def made_from(self) -> Origin:
         return Origin(short_name(self.model), self.data, self.sentences)
 
     def rows(self) -> list[Json]:
         return [{"order": order, "entity_f1": f1} for order, f1 in self.entity_f1.items()]
+
+
+def _upgraded_note(note: Json | str) -> Json | str:
+    counts = isinstance(note, str) and re.match(
+        r"Warning: (\d+) of these (\d+) sentences are in", note.replace(",", "")
+    )
+    return flattered_note(int(counts[1]), int(counts[2])).to_stored() if counts else note

@@ -50,7 +50,7 @@ from kattn_core.studies.tagging.request import TaggingRequest
 from kattn_core.studies.tagging.run import tag_texts
 from kattn_core.tasks.texts import readable
 from kattn_core.text.sentence import Corpus, Span
-from kattn_core.training.recipe import CharacterHeadRequest, Recipe, TrainingRequest
+from kattn_core.training.recipe import CharacterHeadRequest, Recipe
 
 Asked = TypeVar("Asked", bound=Request)
 
@@ -253,7 +253,8 @@ def train(
     """
     from kattn_core.studies.training import run as training_run  # late, as transformers' trainer is slow to import
 
-    request = _asked(TrainingRequest, **(recipe or Recipe()).changed(), out=str(out) if out else None)
+    settings = (recipe or Recipe()).changed() | ({"out": str(out)} if out else {})
+    request = _asked(Recipe, **settings)
     if read is None:
         result = resolver.run(request, resolver.Resolver(ModelOptions(device=device), progress=progress))
     else:

@@ -9,6 +9,7 @@ from filelock import FileLock
 
 from kattn_core.base.arrays import Json
 from kattn_core.base.errors import InputError
+from kattn_core.base.notes import MOST_TRAINED_ON
 from kattn_core.loading.finding import STARTER, at_hand, local_folder
 from kattn_core.loading.hub import CONFIGS
 from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, WEIGHTS, Checkpoint
@@ -111,9 +112,8 @@ def readable(name: str) -> Checkpoint | None:
 
 
 def tuned_from(checkpoint: Checkpoint) -> str | None:
-    """The model that its training went on from. An adapter's own settings name only the full model under it."""
-    base: str | None = checkpoint.record.get("recipe", {}).get("base")
-    return base or checkpoint.base
+    """What to call the model that its training went on from. An adapter's own settings name only the one under it."""
+    return checkpoint.record["recipe"]["base"] if checkpoint.record else checkpoint.base
 
 
 def relatives(name: str) -> list[str]:
@@ -122,7 +122,7 @@ def relatives(name: str) -> list[str]:
         return []
     steps = sorted((checkpoint.folder / CHECKPOINTS).glob("checkpoint-*"), key=lambda path: (len(path.name), path))
     saved = (step for step in steps if any(any(step.glob(pattern)) for pattern in WEIGHTS))
-    bases = dict.fromkeys(filter(None, [checkpoint.base, tuned_from(checkpoint)]))
+    bases = dict.fromkeys(filter(None, [checkpoint.base, checkpoint.record.get("base")]))
     return [*bases, *(listed_name(str(step)) for step in saved)]
 
 
@@ -144,9 +144,9 @@ def default() -> str:
 
 def tests_as_good(record: Json) -> bool:
     """On enough names that it wasn't trained on, and no worse than any tagger that it went on from."""
-    figures, recipe = record.get("figures") or {}, record["recipe"]
+    figures = record.get("figures") or {}
     names = sum(scores["gold"] for scores in figures.get("types", {}).values())
-    is_flattered = record.get("tested_on_training_data", 0) > 0.1 or recipe["eval_data"] == recipe["data"]
+    is_flattered = record.get("tested_on_training_data", 0) > MOST_TRAINED_ON
     is_worse = (record.get("against_base") or {}).get("verdict") == "worse"
     return (figures.get("entity_f1") or 0) >= GOOD_F1 and names >= _NAMES_TO_TEST and not is_flattered and not is_worse
 
@@ -157,8 +157,7 @@ def is_papers_kind(record: Json) -> bool:
         return False
     recipe, epochs = record["recipe"], record["recipe"]["epochs"] or 1
     had_all_of_klue = recipe["data"] == "klue/klue:ner:train" and not recipe["limit"] and epochs >= 1
-    # The first release took a bare klue/klue for its validation split.
-    had_the_test_set = record["data"]["name"] in ("klue/klue", "klue/klue:ner", "klue/klue:ner:validation")
+    had_the_test_set = record["data"]["name"] == "klue/klue:ner:validation"
     seen = record["data"]["sentences"] * min(1, epochs)
     return had_all_of_klue or (seen >= _MORE_THAN_A_TRIAL and not had_the_test_set)
 

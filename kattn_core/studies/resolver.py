@@ -38,7 +38,7 @@ from kattn_core.studies.sentence.request import SentenceRequest
 from kattn_core.studies.tagging.request import TaggingRequest
 from kattn_core.tasks.table import Question
 from kattn_core.text.sentence import Corpus
-from kattn_core.training.recipe import CharacterHeadRequest, TrainingRequest
+from kattn_core.training.recipe import CharacterHeadRequest, Recipe
 from kattn_core.training.splits import Fitting, figures_source, spelled_out
 
 if TYPE_CHECKING:
@@ -181,7 +181,7 @@ def run(request: Request, names: Resolver) -> Result | None:
             from kattn_core.studies.review.run import rank
 
             return rank(model, corpus, request, progress)
-        case TrainingRequest():
+        case Recipe():
             request, corpus, for_figures = _to_fit_on(request, names)
             with importing():
                 from kattn_core.studies.training.run import train

@@ -40,7 +40,7 @@ from kattn_core.studies.sentence.request import SentenceRequest
 from kattn_core.studies.tagging import presenter as tagging
 from kattn_core.studies.tagging.request import TaggingRequest
 from kattn_core.studies.training import presenter as training
-from kattn_core.training.recipe import CharacterHeadRequest, TrainingRequest
+from kattn_core.training.recipe import CharacterHeadRequest, Recipe
 
 Asked = TypeVar("Asked", bound=Request)
 Found = TypeVar("Found", bound=Result)
@@ -78,7 +78,7 @@ INTERVENE = Study("intervene", Message("Intervention"), InterventionRequest, int
 ABLATE = Study("ablate", Message("Ablation"), AblationRequest, ablation.present, lambda asked: asked.passes)
 ATLAS = Study("atlas", Message("Atlas"), AtlasRequest, atlas.present, lambda asked: asked.passes)
 COMPARE = Study("compare", Message("Comparison"), ComparisonRequest, comparison.present, lambda _: 3)
-TRAIN = Study("train", Message("Training"), TrainingRequest, training.present, lane="train")
+TRAIN = Study("train", Message("Training"), Recipe, training.present, lane="train")
 FIT_CHARACTERS = Study(
     "fit-characters", Message("Character head"), CharacterHeadRequest, training.present, lane="characters"
 )

@@ -75,7 +75,7 @@ def examples(
 
 
 def fit(
-    network: Any, tokenizer: Tokenizer, data: Dataset, recipe: Recipe, folder: Path, device: str, progress: Progress
+    network: Any, tokenizer: Any, data: Dataset, recipe: Recipe, folder: Path, device: str, progress: Progress
 ) -> list[tuple[int, float]]:
     """Train `network` in place, from the last whole checkpoint in `folder` if any. Returns the loss by step."""
     if recipe.batch_size % distributed.size():
@@ -111,8 +111,8 @@ def fit(
         model=network,
         args=arguments,
         train_dataset=data,
-        data_collator=partial(_padded, pad_id=tokenizer.pad_id),
-        processing_class=None if recipe.lora_rank else tokenizer.source,  # an adapter uses its base's tokenizer
+        data_collator=partial(_padded, pad_id=tokenizer.pad_token_id),
+        processing_class=None if recipe.lora_rank else tokenizer,  # an adapter uses its base's tokenizer
         callbacks=[watcher],
     )
     trainer.remove_callback(PrinterCallback)
@@ -122,7 +122,7 @@ def fit(
     if watcher.stopped_by:
         raise watcher.stopped_by
     with torch.no_grad():  # the last step's update has not been seen in any loss
-        first = {name: values.to(network.device) for name, values in _padded([data[0]], tokenizer.pad_id).items()}
+        first = {name: values.to(network.device) for name, values in _padded([data[0]], tokenizer.pad_token_id).items()}
         first.pop("anchors", None)
         if not network.eval()(**first).loss < _ABSURD_LOSS:
             raise Diverged(recipe)

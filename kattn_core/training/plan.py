@@ -1,5 +1,6 @@
 """All that is decided before a run starts. Whatever has to be asked of the user is asked here."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -50,6 +51,7 @@ class RunPlan:
     base_info: ModelInfo
     base_head: Any
     tokenizer: Tokenizer
+    saved_tokenizer: Any
     width: int
     types: TypePlan
     splits: Splits
@@ -87,6 +89,7 @@ def plan_run(data: Corpus, for_figures: Corpus | None, asked: Recipe, progress: 
         base_info=base.info,
         base_head=base.character_head,
         tokenizer=base.tokenizer,
+        saved_tokenizer=savable_tokenizer(base),
         width=base.width,
         types=types,
         splits=splits,
@@ -112,6 +115,13 @@ def _with_kept_types(
         return types, training, []
     anchors = [anchors_of(base, *pair, types) for pair in zip(training, readings, strict=True)]
     return types, filled_in(training, types, by_base), anchors
+
+
+def savable_tokenizer(model: Model) -> Any:
+    """As transformers' own class. It frames and pads a text as kattn does, and knows how much the model takes."""
+    source = copy.deepcopy(model.tokenizer.source)
+    source.pad_token, source.model_max_length = model.tokenizer.pieces([model.tokenizer.pad_id])[0], model.own_length
+    return source
 
 
 def spans_by(model: Model, corpus: Corpus, progress: Progress) -> list[tuple[Span, ...]]:

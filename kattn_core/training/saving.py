@@ -20,9 +20,8 @@ def fit_and_save(plan: RunPlan, start: Start, folder: Path, device: str, progres
     anchors = [in_order(scores, rows, start.labels) for scores in plan.anchors]
     sentences = with_edited_copies(taught, recipe.seed) if recipe.edited_copies else taught
     data = examples(sentences, plan.tokenizer, start.labels, plan.width, recipe.first_subwords, anchors)
-    plan.tokenizer.source.model_max_length = plan.width + len(plan.tokenizer.framed(()))
     try:
-        losses = fit(start.network, plan.tokenizer, data, recipe, run, device, progress)
+        losses = fit(start.network, plan.saved_tokenizer, data, recipe, run, device, progress)
     except Diverged:
         if distributed.leads():
             run_folder.discard_run(folder)
@@ -32,6 +31,6 @@ def fit_and_save(plan: RunPlan, start: Start, folder: Path, device: str, progres
             start.network.save_pretrained(temporary)
             start.network.config.save_pretrained(temporary)  # PEFT alone would lose the labels' names
             if not recipe.lora_rank:  # an adapter uses its base's tokenizer
-                plan.tokenizer.source.save_pretrained(temporary)
+                plan.saved_tokenizer.save_pretrained(temporary)
             run_folder.make_portable(temporary)
     return losses

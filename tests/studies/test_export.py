@@ -55,7 +55,9 @@ def test_an_adapter_is_merged_and_its_cards_calls_give_its_cards_figures(fused_t
 def test_transformers_reads_the_export_as_kattn_reads_the_model(family, family_model, sample, tmp_path):
     model, text = family_model(family), sample.sentences[0].text
     kattn.export(model, tmp_path, sample.select(2))
-    assert hf.AutoTokenizer.from_pretrained(tmp_path)(text)["input_ids"] == tiny.ids_of(model, text)[0].tolist()
+    assert (
+        hf.AutoTokenizer.from_pretrained(tmp_path)(text)["input_ids"] == tiny.ids_of(model.answering, text)[0].tolist()
+    )
     assert kattn.analyze(kattn.load_model(tmp_path), text)["tokens"] == kattn.analyze(model, text)["tokens"]
 
 
@@ -133,6 +135,6 @@ def test_saved_folders_give_the_same_logits_in_a_process_without_kattn(version, 
     assert done.returncode == 0, done.stderr[-3000:]
     for model, line in zip(saved_folders.values(), done.stdout.splitlines(), strict=True):
         loaded_by, longest, logits = json.loads(line)
-        assert (loaded_by, longest) == (version, model.width + len(model.tokenizer.framed(())))
-        wanted = tiny.eager(model.checkpoint.folder)(tiny.ids_of(model, text)).logits[0]
+        assert (loaded_by, longest) == (version, model.own_length)
+        wanted = tiny.eager(model.checkpoint.folder)(tiny.ids_of(model.answering, text)).logits[0]
         torch.testing.assert_close(torch.tensor(logits), wanted, atol=1e-4, rtol=0, msg=model.info.name)

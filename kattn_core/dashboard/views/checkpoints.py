@@ -17,7 +17,7 @@ from kattn_core.evaluation.presenter import leading
 from kattn_core.evaluation.request import LabelOrdersRequest
 from kattn_core.evaluation.result import Evaluation
 from kattn_core.figures.blocks import Block, Chart, Folded, Notes, Table
-from kattn_core.figures.cells import interval, number
+from kattn_core.figures.cells import interval
 from kattn_core.figures.charts import loss_figure
 from kattn_core.jobs import queue
 from kattn_core.loading import registry
@@ -98,7 +98,7 @@ def _f1(figures: Evaluation) -> str:
         return say("tested only on its training data")
     if not figures.can_be_judged:
         return say("too few names to judge")
-    return interval(figures.intervals["entity_f1"], signed=False) if figures.intervals else number(figures.entity_f1)
+    return interval(figures.intervals["entity_f1"], signed=False)
 
 
 def add(chosen: models.Chosen) -> None:

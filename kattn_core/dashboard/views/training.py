@@ -19,7 +19,7 @@ from kattn_core.jobs.uploads import SAMPLE, UPLOAD
 from kattn_core.model.info import short_name
 from kattn_core.studies.corpus.result import CorpusResult
 from kattn_core.studies.table import FIT_CHARACTERS, TRAIN
-from kattn_core.training.recipe import KLUE_TRAIN, PAPER_BASE, CharacterHeadRequest, TrainingRequest
+from kattn_core.training.recipe import KLUE_TRAIN, PAPER_BASE, CharacterHeadRequest, Recipe
 from kattn_core.training.splits import require_enough, too_few_note
 from kattn_core.training.type_plan import TypePlan
 
@@ -70,14 +70,14 @@ def _tagger(chosen: models.Chosen) -> None:
     may_name_it = access.may("paths") or not PurePath(chosen.name).is_absolute()
     with widgets.row():
         usual = {"base": chosen.name if may_name_it else PAPER_BASE}
-        texts = forms.settings(TrainingRequest, "base", defaults=usual, width=360)
+        texts = forms.settings(Recipe, "base", defaults=usual, width=360)
         with st.popover(say("Training settings")):
             widgets.note(say("What you leave empty is chosen for the base and the data."))
-            others = [name for name in forms.labelled(TrainingRequest) if name not in ("base", *_CHOSEN_FOR_THE_DATA)]
-            texts |= forms.settings(TrainingRequest, *_CHOSEN_FOR_THE_DATA, *others, width=340)
-    if not (data := _chosen_data(TrainingRequest.from_text(texts).limit)):
+            others = [name for name in forms.labelled(Recipe) if name not in ("base", *_CHOSEN_FOR_THE_DATA)]
+            texts |= forms.settings(Recipe, *_CHOSEN_FOR_THE_DATA, *others, width=340)
+    if not (data := _chosen_data(Recipe.from_text(texts).limit)):
         return
-    request = TrainingRequest.from_text(texts, **_sources(data))
+    request = Recipe.from_text(texts, **_sources(data))
     models.require_permission(request.base)
     expected = _forecast(request, data)
     with st.container(border=True):
@@ -97,7 +97,7 @@ def _tagger(chosen: models.Chosen) -> None:
         st.code(shlex.join(["kattn", "train", *request.arguments()]), language=None, wrap_lines=True)
 
 
-def _forecast(request: TrainingRequest, data: Sequence[_Data]) -> "Forecast | None":
+def _forecast(request: Recipe, data: Sequence[_Data]) -> "Forecast | None":
     device = models.device()
     from kattn_core.training.forecast import KLUE_SIZE, DataSize, forecast
 

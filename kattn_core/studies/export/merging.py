@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from tokenizers.processors import TemplateProcessing
-from transformers import PreTrainedTokenizerFast
 from transformers.modeling_utils import load_state_dict
 
 from kattn_core.loading.crf import is_crf
@@ -14,6 +12,7 @@ from kattn_core.loading.labels import set_labels
 from kattn_core.loading.network import loading, read_config
 from kattn_core.model.model import Model
 from kattn_core.training.finishing import shareable
+from kattn_core.training.plan import savable_tokenizer
 from kattn_core.training.run_folder import make_portable
 
 
@@ -27,7 +26,7 @@ def save_merged(model: Model, folder: Path) -> None:
     for path in body.weights if model.crf else ():
         weights |= {name: value for name, value in load_state_dict(str(path)).items() if is_crf(name)}
     network.save_pretrained(folder, state_dict=weights)
-    _tokenizer(model).save_pretrained(folder)
+    savable_tokenizer(model.answering).save_pretrained(folder)
     make_portable(folder)
     if model.character_head:
         write_head(folder, model.character_head, shareable(read_head_record(checkpoint.folder)))
@@ -37,15 +36,3 @@ def stated_subwords(model: Model) -> str | None:
     """The rule to give when loading the export, if kattn wouldn't find it there by itself."""
     recorded = "first" if model.checkpoint.record.get("recipe", {}).get("first_subwords") else "all"
     return None if model.guessed_subwords or model.info.subwords == recorded else model.info.subwords
-
-
-def _tokenizer(model: Model) -> PreTrainedTokenizerFast:
-    """It frames a text as kattn does, which for a decoder is our own choice, and knows how much the model takes."""
-    ours = model.tokenizer
-    source = type(ours.source)(tokenizer_object=ours.source.backend_tokenizer, **ours.source.special_tokens_map)
-    if model.info.causal:
-        marks = list(zip(ours.pieces(ours.prefix), ours.prefix, strict=True))
-        source.backend_tokenizer.post_processor = TemplateProcessing([*dict(marks), "$A"], special_tokens=marks)
-    source.pad_token = ours.pieces([ours.pad_id])[0]
-    source.model_max_length = model.width + len(ours.prefix) + len(ours.suffix)
-    return source

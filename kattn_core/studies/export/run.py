@@ -16,6 +16,7 @@ from kattn_core.loading.network import loading
 from kattn_core.loading.study import provenance_of, study
 from kattn_core.model.model import Model
 from kattn_core.stats.bootstrap import Interval
+from kattn_core.store.outputs import check_writable
 from kattn_core.store.storage import user_path
 from kattn_core.studies.export.card import card_of, stride_of
 from kattn_core.studies.export.merging import save_merged, stated_subwords
@@ -38,6 +39,7 @@ def export(model: Model, given: Corpus | None, request: ExportRequest, progress:
     if not request.out.strip() or not is_free(folder):
         raise InputError("{folder} is not empty. Export to a new or empty folder.", folder=folder)
     corpus = (read_corpus("sample") if given is None else given).select(request.limit)
+    check_writable(folder)
     corpus.require_labels()
     model.require_tagging()
     judged, notes = _judged_types(model, corpus, is_chosen=given is not None)

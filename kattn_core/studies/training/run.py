@@ -19,6 +19,7 @@ from kattn_core.loading.study import study
 from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, write_record
 from kattn_core.model.devices import choose_device, device_name, device_notes
 from kattn_core.model.model import Model
+from kattn_core.store.outputs import check_writable
 from kattn_core.store.storage import user_path
 from kattn_core.text.bio import bio_labels
 from kattn_core.text.sentence import Corpus
@@ -42,8 +43,9 @@ def train(
 ) -> Trained | None:
     """Under torchrun, only the first process gets a result."""
     device = choose_device(device)
-    if recipe.out:
-        _earlier_record(user_path(recipe.out))  # refuses a folder that is taken, before anything is loaded
+    if recipe.out:  # a folder that is taken or read-only is refused before anything is loaded
+        _earlier_record(user_path(recipe.out))
+        check_writable(user_path(recipe.out))
     plan = plan_run(corpus, for_figures, recipe, progress, device)
     plan, folder = _placed(plan, recipe)
     earlier = _earlier_record(folder)

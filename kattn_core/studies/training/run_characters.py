@@ -19,6 +19,7 @@ from kattn_core.loading.study import study
 from kattn_core.model.checkpoint import SEEN_NAMES, SEEN_SENTENCES, Checkpoint, without_path
 from kattn_core.model.devices import device_notes
 from kattn_core.model.model import Model
+from kattn_core.store.outputs import check_writable
 from kattn_core.store.storage import home, user_path
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.types import match_types
@@ -61,7 +62,7 @@ def fit_characters(
     _save(fitted, folder, training)  # now, so that stopping the test that follows doesn't lose it
     checkpoint, unlabelled = Checkpoint(str(folder), folder), kept if for_figures is None else ()
     figures = measured(replace(fitted, checkpoint=checkpoint), splits, unlabelled, [splits.note], progress)
-    shown = replace(request, data=training.name, eval_data=for_figures and for_figures.name, out=None)
+    shown = replace(request, data=training.name, eval_data=for_figures.name if for_figures else None, out=None)
     name = without_path(recorded_name(model.checkpoint))
     command = shlex.join(["kattn", "fit-characters", "--model", name, *shown.arguments()])
     save_head(folder, fitted, training, {"figures": to_stored(figures), "command": command, "kept_types": kept})
@@ -87,6 +88,7 @@ def _destination(model: Model, out: str | None) -> Path:
     if folder != source and not is_free(folder) and not _is_a_copy(folder, model.checkpoint):
         remedy = flag("Choose another --out.", Message("Delete it under Stored first."))
         raise InputError("{folder} is not empty, and is no copy of this model. {remedy}", folder=folder, remedy=remedy)
+    check_writable(folder)
     return folder
 
 
