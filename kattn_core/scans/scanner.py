@@ -1,11 +1,14 @@
 """Scoring a corpus, chunk by chunk."""
 
 import random
+import re
 import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from kattn_core.base import distributed
 from kattn_core.base.errors import InputError
@@ -26,12 +29,26 @@ from kattn_core.scoring.score import score_sentences
 from kattn_core.scoring.settings import Settings
 from kattn_core.store.storage import scratch_folder
 from kattn_core.text.sentence import Corpus
+from kattn_core.text.tokens import Tokens
 from kattn_core.text.types import TypeMap, match_types
-from kattn_core.text.unicode import has_hangul
+from kattn_core.text.unicode import EMOJI, has_hangul
 from kattn_core.text.words import word_rule
 
 CHUNK_SENTENCES = 64
 CHUNK_INSTANCES = 8192
+_TYPED_MARK = re.compile(r"[<\[][/|]?[A-Za-z]")  # such as </s>
+
+
+class _PackedTokens:
+    """A whole corpus's tokens wait to be scored, so their numbers lie in arrays."""
+
+    def __init__(self, tokens: Tokens) -> None:
+        self._numbers = np.array([tokens.ids, tokens.starts, tokens.ends], dtype=np.int32)
+        self._others = replace(tokens, ids=(), starts=(), ends=())
+
+    def unpacked(self) -> Tokens:
+        ids, starts, ends = map(tuple, self._numbers.tolist())
+        return replace(self._others, ids=ids, starts=starts, ends=ends)
 
 
 class Scanner:
@@ -64,7 +81,8 @@ class Scanner:
         self._types, notes = _comparable_types(model, corpus) if tagger is None and not is_placebo else (None, ())
         if not any(has_hangul(sentence.text) for sentence in corpus):
             notes += (NOT_KOREAN_NOTE,)
-        self._chunks = _chunks(model, corpus, spans)
+        self._tokens = [_PackedTokens(model.tokenize(sentence)) for sentence in corpus]
+        self._chunks = _chunks([_length(model, packed.unpacked()) for packed in self._tokens], corpus, spans)
         self.manifest = Manifest(
             model.info,
             corpus.name,
@@ -73,7 +91,7 @@ class Scanner:
             replace(self._settings, spans="predicted") if tagger else self._settings,
             tuple(self.patterns),
             chunks=len(self._chunks),
-            notes=(*input_notes(model, corpus, map(model.tokenize, corpus)), *notes),
+            notes=(*input_notes(model, corpus, map(_PackedTokens.unpacked, self._tokens)), *notes),
             own_patterns=self.patterns.custom,
             spans_from="" if tagger is None else "characters" if tagger.character_head else "tokens",
             keeps_words=model.guessed_subwords and corpus.has_words,
@@ -121,16 +139,21 @@ class Scanner:
     def _score(self, manifest: Manifest, number: int) -> bytes:
         model, members = self.model, self._chunks[number]
         sentences = [self.corpus.sentences[index] for index in members]
-        tokens = [model.tokenize(sentence) for sentence in sentences]
+        tokens = [self._tokens[index].unpacked() for index in members]
         patterns = self.patterns | Patterns.of(name for name in manifest.patterns if name not in self.patterns)
         results = score_sentences(model, sentences, tokens, patterns, self._settings)
         chunk = build_chunk(manifest, list(zip(members, sentences, strict=True)), results, self._types)
         return chunk_bytes(manifest, number, chunk)
 
 
-def _chunks(model: Model, corpus: Corpus, spans: str) -> list[list[int]]:
+def _length(model: Model, tokens: Tokens) -> int:
+    """In the tokenizer's own tokens, by which saved scans are laid out. We cut only a few kinds of them further."""
+    may_differ = _TYPED_MARK.search(tokens.text) or EMOJI.search(tokens.text)
+    return model.tokenizer.count(tokens.text) if may_differ else len(tokens)
+
+
+def _chunks(lengths: Sequence[int], corpus: Corpus, spans: str) -> list[list[int]]:
     """Sentences of like length, so that little is padding; in a shuffled order, so that time left is fair."""
-    lengths = [model.tokenizer.count(sentence.text) for sentence in corpus]
     chunks: list[list[int]] = [[]]
     load = 0
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):

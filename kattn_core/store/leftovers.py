@@ -21,6 +21,10 @@ def temporary_beside(path: Path) -> Path:
     return path.with_name(f".{path.name[:50]}.{uuid.uuid4().hex[:8]}-{_MACHINE}-{os.getpid()}.part")
 
 
+def is_temporary(path: Path) -> bool:
+    return bool(_TEMPORARY.fullmatch(path.name))
+
+
 def remove_leftovers(folder: Path) -> None:
     """Whether another machine's writer lives can't be known, so its file gets a day."""
     for path in folder.glob(".*.part"):

@@ -20,6 +20,7 @@ from kattn_core.scans.saved import PLACEBO, Scan
 from kattn_core.scans.slices import ViewRequest
 from kattn_core.scans.summary import ScanResult
 from kattn_core.scoring.options import WithScoring
+from kattn_core.store.leftovers import is_temporary
 from kattn_core.store.outputs import write_output
 from kattn_core.store.storage import user_path
 from kattn_core.studies.scan.report import report_of
@@ -61,7 +62,7 @@ def exported(scanned: Scan, request: ScanRequest) -> ScanResult:
             write_output(request.instances, csv_parts(scanned.instance_frames(request.baseline)))
         if request.report:
             write_output(request.report, [report_of(scanned, request).encode()])
-    return replace(result, path=request.saved or str(scanned.folder))
+    return replace(result, path=request.saved or (None if is_temporary(scanned.folder) else str(scanned.folder)))
 
 
 def merge(request: MergeRequest) -> ScanResult:
