@@ -122,6 +122,8 @@ def save_for_task(reader_folder, folder, task):
     network = kinds.get(task, hf.BertForQuestionAnswering)(hf.BertConfig.from_pretrained(reader_folder, **settings))
     network.requires_grad_(False).bert.load_state_dict(body.state_dict(), strict=False)
     source = hf.AutoTokenizer.from_pretrained(reader_folder)
+    if task == "mask":  # what follows a typed blank starts a word
+        source = hf.BertTokenizer(vocab={k.removeprefix("##"): n for k, n in source.vocab.items()}, do_lower_case=False)
     if task == "class":
         network.bert.pooler.dense.weight[:] = torch.eye(256) / 8
         network.classifier.weight[:, 20:22] = 20 * torch.eye(2)

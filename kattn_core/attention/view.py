@@ -44,6 +44,8 @@ class Details:
     Of a name: `edges_differ` if the model finds names with other edges there, `differs_at` are the tokens whose tags
     aren't the span's, `particle` follows it, and `alone` is the answer under the `no_context` edit. A particle in the
     name's last token has no share of its own, so its effect is the margin that deleting it costs.
+
+    Of a passage in which the model finds no answer: `runner_up` is its best stretch.
     """
 
     entity: Entity | None = None
@@ -53,3 +55,4 @@ class Details:
     particle: str = ""
     fused_particle_effect: float | None = None
     alone: str | None = None
+    runner_up: str | None = None

@@ -124,13 +124,13 @@ def for_reading(model: "Model", *texts: str) -> int:
 
 def for_replaying(model: "Model", *texts: str) -> int:
     """The bytes for a full batch of changed copies of the text, as in edits and patching."""
-    length = _length(model, texts)
+    length = _length(model.answering, texts)
     return for_reading(model, *texts) + 2 * model.rows_that_fit(length) * _layer_bytes(model, length)
 
 
 def for_explaining(model: "Model", *texts: str) -> int:
     """The bytes for the gradients of a full batch of copies, for which every layer's states are kept."""
-    length = _length(model, texts)
+    length = _length(model.answering, texts)
     return model.info.layers * model.rows_that_fit(length) * _layer_bytes(model, length)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 
+from kattn_core.base.wording import say
 from kattn_core.figures.blocks import Html, Rows
 from kattn_core.figures.style import BLUE, RED, type_colour, type_label
 from kattn_core.text.bio import parse_label
@@ -96,16 +97,16 @@ def token_strip(chips: Sequence[Chip]) -> Html:
     return Html(f'<div class="kattn-tokens">{"".join(drawn)}</div>', plain)
 
 
-def shaded_words(words: Sequence[tuple[str, float, bool]], largest: float) -> Html:
+def shaded_words(words: Sequence[tuple[str, float | None, bool]], largest: float) -> Html:
     """Each word with its signed share, orange for and blue against, and outlined if it is what was asked about."""
-    largest = max(largest, _FAINT_SHARE)
-    drawn = (
-        f'<div class="{"outlined" if is_asked else ""}" style="background:{RED if share > 0 else BLUE}'
-        f'{round(170 * abs(share) / largest):02x}">{escape(word)}<small>{share:+z.2f}</small></div>'
-        for word, share, is_asked in words
-    )
-    plain = "  ".join(f"{word} ({share:+z.2f})" for word, share, _ in words)
-    return Html(f'<div class="kattn-tokens words">{"".join(drawn)}</div>', plain)
+    largest, drawn, plain = max(largest, _FAINT_SHARE), [], []
+    for word, share, is_asked in words:
+        figure = say("not measured") if share is None else f"{share:+z.2f}"
+        shade = f"background:{RED if share > 0 else BLUE}{round(170 * abs(share) / largest):02x}" if share else ""
+        outline = "outlined" if is_asked else ""
+        drawn.append(f'<div class="{outline}" style="{shade}">{escape(word)}<small>{figure}</small></div>')
+        plain.append(f"{word} ({figure})")
+    return Html(f'<div class="kattn-tokens words">{"".join(drawn)}</div>', "  ".join(plain))
 
 
 def layer_strip(layers: Sequence[tuple[str, float]], settles: int) -> Html:

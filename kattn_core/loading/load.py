@@ -106,7 +106,7 @@ def _assemble(checkpoint: Checkpoint, body: Checkpoint, weights: Weights, family
     network, config = weights.network, weights.network.config
     own = read_tokenizer([checkpoint, body], config.vocab_size, family.causal)
     with_first = own.with_first_token() if family.causal else own
-    if checkpoint.record:  # kattn trains a decoder with a first token
+    if checkpoint.record.get("first_token"):  # it was trained with one, whatever tokenizer lies beside it
         own = with_first
     tokenizer = with_first if task in (None, "next") else own
     info = ModelInfo(

@@ -158,6 +158,7 @@ def _upgraded(record: Json) -> Json:
         "added_types": [],
         "trainings": [],
         "held_out_hash": None,
+        "first_token": True,
         "tested_on_training_data": float(recipe.get("eval_data") == recipe.get("data")),
         "has_papers_defaults": record["version"] < 3,
     }

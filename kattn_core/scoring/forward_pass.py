@@ -71,8 +71,8 @@ class ForwardPass:
         window = most_central(model.windows(tokens), shown.start, shown.stop - 1)
         if window is None:
             raise InputError(
-                "The model never sees tokens {first} to {last} together, as it reads {width} at a time. Choose fewer "
-                "tokens.",
+                "Attention is read {width} tokens at a time, and no such window holds tokens {first} to {last}. Choose "
+                "fewer tokens.",
                 first=shown.start,
                 last=shown.stop,
                 width=model.width,

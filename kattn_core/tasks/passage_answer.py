@@ -10,6 +10,7 @@ from torch import Tensor
 
 from kattn_core.attention.probe import Probe
 from kattn_core.attention.target import Reading, Target
+from kattn_core.attention.view import Details
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, flag
 from kattn_core.model.batches import Batch, Outputs
@@ -61,6 +62,9 @@ class PassageAnswer(Target):
     def readings(self, outputs: Outputs) -> list[Reading]:
         pairs = zip(super().readings(outputs), map(self._span, map(self.chosen, outputs.logits)), strict=True)
         return [replace(reading, spans=(span,) if span else ()) for reading, span in pairs]
+
+    def details(self, intact: Reading) -> Details:
+        return Details(runner_up=self.runner_up)
 
     def edited(self, texts: Sequence[str]) -> "PassageAnswer":
         """An answer that is gone from the passage gives way to what took its place, or else to no answer."""

@@ -30,7 +30,7 @@ def fit_and_save(plan: RunPlan, start: Start, folder: Path, device: str, progres
         with run_folder.saving_into(folder) as temporary:
             start.network.save_pretrained(temporary)
             start.network.config.save_pretrained(temporary)  # PEFT alone would lose the labels' names
-            if not recipe.lora_rank:  # an adapter uses its base's tokenizer
+            if not recipe.lora_rank or plan.base_info.causal:  # else its base's tokenizer frames a text as it learnt
                 plan.saved_tokenizer.save_pretrained(temporary)
             run_folder.make_portable(temporary)
     return losses

@@ -1,7 +1,10 @@
 """kattn and plain transformers get the same text, tokenise it each for itself, and must give the same answer."""
 
 import os
+import re
+import shutil
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import peft
@@ -9,9 +12,12 @@ import pytest
 import tiny
 import torch
 import transformers as hf
+from streamlit.testing.v1 import AppTest
 
 import kattn_core as kattn
 from kattn_core import InputError
+from kattn_core.loading import registry
+from kattn_core.studies.explanation.plain_words import lead
 from kattn_core.tasks.asking import target_of
 from kattn_core.tasks.names.predict import predict
 from kattn_core.tasks.table import Question
@@ -201,7 +207,10 @@ def test_no_answer_is_an_answer_and_has_a_runner_up(abstaining):
     result = kattn.explain(model, "어디", second=PASSAGE, cut=0)
     assert (answer, result["answer"], result["given"], result["stretch"]) == ("no answer", "no answer", True, None)
     assert result["confidence"] == pytest.approx(probability) and probability > 0.8
-    assert target_of(model, Question(text="어디", second=PASSAGE)).runner_up == "서울"
+    assert result["runner_up"] == "서울"
+    assert re.match(
+        "The model finds no answer in the passage, and is 9.% sure. Its runner-up is “서울”.", lead(result.result)
+    )
     word = kattn.explain(model, "어디", second=PASSAGE, answer="서울", against="no answer", cut=0)
     assert (word["model_answer"], word["given"], word["margin"]) == ("no answer", False, pytest.approx(-4))
 
@@ -295,3 +304,50 @@ def test_an_overflow_in_half_precision_gets_one_message(task, folder_of, tmp_pat
         with pytest.raises(InputError, match="overflow in float16.*bfloat16 or float32"):
             study(kattn.load_model(tmp_path, device="cpu", precision="float16"), TEXT)
     assert np.isfinite(by_kattn(kattn.load_model(tmp_path, device="cpu", precision="bfloat16"), TEXT)[1]).all()
+
+
+def train(base, folder, **settings):
+    recipe = kattn.Recipe(str(base), "sample", "sample", limit=8, epochs=1, character_head="no", **settings)
+    kattn.train(recipe, folder, device="cpu")
+    return kattn.load_model(folder, device="cpu")
+
+
+@pytest.mark.parametrize(("task", "rank", "first"), [("next", 0, ["<s>"]), ("next", 2, ["<s>"]), ("name", 0, [])])
+def test_a_decoder_trained_here_is_saved_with_the_frame_that_it_learnt(task, rank, first, folder_of, tmp_path, home):
+    base = folder_of(task, "gpt2")
+    model = train(base, tmp_path / "run", lora_rank=rank)
+    network = HEADS["name"].from_pretrained(base if rank else tmp_path / "run", num_labels=13)
+    network = peft.PeftModel.from_pretrained(network, tmp_path / "run") if rank else network
+    assert model.tokenizer.pieces(model.tokenizer.prefix) == first
+    assert_same(model, "name", network, hf.AutoTokenizer.from_pretrained(tmp_path / "run"), TEXT)
+
+
+def test_a_decoder_whose_record_is_of_version_3_keeps_the_first_token_that_it_learnt(folder_of, tmp_path):
+    folder = tiny.edited(folder_of("name", "gpt2"), tmp_path / "old")
+    shutil.copy(next(Path(__file__).parents[1].glob("stored/checkpoint-3/**/kattn.json")), folder)
+    model = kattn.load_model(folder, device="cpu").answering
+    assert model.tokenizer.pieces(model.tokenizer.prefix) == ["<s>"]
+
+
+def test_any_blank_reaches_a_taggers_base_unless_a_name_is_pointed_out(tagger, folder_of, tmp_path):
+    first = train(folder_of("mask", "bert"), tmp_path / "first", lora_rank=0)
+    for model in (tagger, train(first.checkpoint.folder, tmp_path / "second", lora_rank=0)):
+        box, line = (kattn.explain(model, f"어제 부산{blank} 갔다.", cut=0) for blank in ("▢", "___"))
+        assert (box["task"], box["answer"], box["margin"]) == ("mask", line["answer"], line["margin"])
+    assert kattn.explain(tagger, "어제 부산▢ 갔다.", span=kattn.Span(3, 5, "LC"), cut=0)["task"] == "name"
+
+
+def test_a_blank_stays_text_for_an_adapter_that_goes_on_from_it(folder_of, tmp_path):
+    network = HEADS["next"].from_pretrained(folder_of("next", "llama"))
+    peft.get_peft_model(network, peft.LoraConfig(task_type="CAUSAL_LM")).save_pretrained(tmp_path)
+    model = kattn.load_model(tmp_path, device="cpu")
+    assert kattn.explain(model, "어제 ▢ ___ 부산", cut=0)["model"] == model.info.name
+
+
+def test_the_why_page_reads_a_blank_as_text_when_asked_about_a_name(tagger_folder, home):
+    app = AppTest.from_file(str(Path(__file__).parents[2] / "pages/why.py"), default_timeout=120)
+    app.query_params.update(
+        model=registry.add(str(tagger_folder)), text="김철수는 어제 친구▢ 편지를 보냈다.", span="0-3-PS"
+    )
+    shown = " ".join(str(getattr(node, "proto", "")) for node in app.run().main)
+    assert not app.exception and not app.error and "What would change it?" in shown

@@ -130,16 +130,16 @@ def test_the_starters_base_says_why_one_particle_and_not_another(starter):
 
 
 @pytest.mark.parametrize(
-    ("task", "text", "mask", "answer", "link"),
+    ("task", "text", "answer", "link"),
     [
-        ("mask", "어제 우리는 서울에서 편지를 보냈다", (7, 9), "부산", (3, 4)),
-        ("next", "어제 민수에게 편지를", None, "민수", (5, 3)),
-        ("class", "어제 우리는 민수에게 편지를 보냈다", None, "person", (0, 4)),
+        ("mask", "어제 우리는 ▢에서 편지를 보냈다", "부산", (3, 4)),
+        ("next", "어제 민수에게 편지를", "민수", (5, 3)),
+        ("class", "어제 우리는 민수에게 편지를 보냈다", "person", (0, 4)),
     ],
 )
-def test_the_planted_link_comes_first(task, text, mask, answer, link, particle_reader, tmp_path):
+def test_the_planted_link_comes_first(task, text, answer, link, particle_reader, tmp_path):
     model = kattn.load_model(planted.save_for_task(particle_reader.checkpoint.folder, tmp_path, task))
-    result = kattn.explain(model, text, mask=mask, cut=1)
+    result = kattn.explain(model, text, cut=1)
     first = result["links"][0]
     assert (result["answer"], first["layer"], first["head"], first["query"], first["key"]) == (
         answer,

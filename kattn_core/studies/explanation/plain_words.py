@@ -108,6 +108,11 @@ def _on_an_answer(result: Explanation) -> Iterator[str]:
     values = {"answer": answer, "sureness": _sureness(result)}
     if result.score is not None:
         yield say("The model's score for {answer} is {score}.", answer=answer, score=number(result.score, True, 2))
+    elif result.runner_up and result.given:
+        yield say("The model finds no answer in the passage, and is {sureness} sure.", sureness=_sureness(result))
+        yield say("Its runner-up is {answer}.", answer=answer_words(result.task, result.runner_up))
+    elif result.runner_up:
+        yield say("The model finds no answer in the passage, and gives {answer} {sureness}.", **values)
     elif not result.given:
         yield say("The model answers {instead}, and gives {answer} {sureness}.", instead=models, **values)
     elif result.task == "mask":

@@ -2,14 +2,12 @@
 
 from pathlib import Path
 
-from transformers.modeling_utils import load_state_dict
-
 from kattn_core.loading.crf import is_crf
 from kattn_core.loading.finding import base_of
 from kattn_core.loading.head_file import read_head_record, write_head
 from kattn_core.loading.heads import read_tagger
 from kattn_core.loading.labels import set_labels
-from kattn_core.loading.network import loading, read_config
+from kattn_core.loading.network import loading, read_config, stored_weights
 from kattn_core.model.model import Model
 from kattn_core.training.finishing import shareable
 from kattn_core.training.plan import savable_tokenizer
@@ -23,8 +21,8 @@ def save_merged(model: Model, folder: Path) -> None:
         network = read_tagger(checkpoint, body, read_config(body)[0], probeable=False)[0].network
     set_labels(network.config, model.info.labels)
     weights = network.state_dict()
-    for path in body.weights if model.crf else ():
-        weights |= {name: value for name, value in load_state_dict(str(path)).items() if is_crf(name)}
+    if model.crf:
+        weights |= {name: value for name, value in stored_weights(body).items() if is_crf(name)}
     network.save_pretrained(folder, state_dict=weights)
     savable_tokenizer(model.answering).save_pretrained(folder)
     make_portable(folder)

@@ -89,6 +89,7 @@ def _record(plan: RunPlan, labels: list[str]) -> Json:
         "base": recorded_name(base),
         "base_revision": base.revision(),
         "labels": labels,
+        "first_token": plan.base_info.causal and not plan.base_info.own_frame,
         "kept_types": plan.types.kept,
         "added_types": [*added, *plan.types.new] if plan.types.heirs else [],
         "klue_roberta": plan.base_info.klue_roberta,
