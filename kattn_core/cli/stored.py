@@ -19,6 +19,7 @@ def show_stored(given: Namespace) -> str:
         deletion.carry_out()
         deleted = [item.id for item in (*deletion.chosen, *deletion.made)]
         said = [f"Deleted with it: {item.id} ({item.name})" for item in deletion.made]
+        said += [f"Its content stays, as another upload has the same file: {thing}" for thing in deletion.staying]
         said += [f"Trained on it, and kept: {item.id}" for item in deletion.models]
     items, total, cap = stored.numbered(stored.items()), stored.total_size(), stored.cap()
     if given.json:

@@ -1,4 +1,4 @@
-"""Who may open a stored thing: those who hold it, and anyone who was sent a link to it.
+"""Who may open a stored thing: those who hold it, anyone who was sent a link to it, and everyone if it is published.
 
 An address holds a signed key for each private thing on screen. So it opens that result, and no other one.
 """
@@ -39,15 +39,8 @@ def require(thing: str) -> None:
     _show(thing)
 
 
-def require_job(thing: str, order: Order) -> None:
-    """A job's result is for all who could ask for it themselves."""
-    if not may_order(order):
-        require(thing)
-    elif order.things or set(order.corpora) - {SAMPLE}:
-        _show(thing)
-
-
 def may_order(order: Order) -> bool:
+    """Whether this person may open all that the job reads."""
     from_hub = [corpus for corpus in order.corpora if corpus != SAMPLE and not corpus.startswith(UPLOAD)]
     return len(openable(order.things)) == len(order.things) and (access.may("hub") or not from_hub)
 
@@ -60,7 +53,9 @@ def not_here() -> InputError:
 
 
 def _show(thing: str) -> None:
-    st.session_state["keys on screen"].append(_key(thing))
+    """One who sees a thing only because it is published gets no key, which would still open it after Unpublish."""
+    if access.is_owner() or access.person() in holdings.holders(thing) or _key(thing) in _keys_received():
+        st.session_state["keys on screen"].append(_key(thing))
 
 
 def _key(thing: str) -> str:

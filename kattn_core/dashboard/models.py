@@ -48,8 +48,11 @@ class Chosen:
 
 def added() -> list[str]:
     """The owner's models are for everyone. One that a visitor trained is theirs."""
-    names = registry.names()
-    return [name for name in names if access.is_owner() or not _is_private(name) or links.openable([f"model:{name}"])]
+    return list(filter(_is_open, registry.names()))
+
+
+def _is_open(name: str) -> bool:
+    return access.is_owner() or not _is_private(name) or bool(links.openable([f"model:{name}"]))
 
 
 def _is_private(name: str) -> bool:
@@ -60,7 +63,8 @@ def _is_private(name: str) -> bool:
 def listed() -> list[str]:
     """The only models that an address can name."""
     names = added()
-    return list(dict.fromkeys([*names, *(relative for name in names for relative in registry.relatives(name))]))
+    relatives = [relative for name in names for relative in registry.relatives(name) if _is_open(relative)]
+    return list(dict.fromkeys([*names, *relatives]))
 
 
 def labels_for(names: list[str]) -> dict[str, str]:

@@ -25,7 +25,7 @@ from kattn_core.jobs.launch import ensure_workers, serving
 from kattn_core.jobs.order import Order, described, lane_of, order_for
 from kattn_core.model.info import short_name
 from kattn_core.store import holdings
-from kattn_core.studies.table import Study
+from kattn_core.studies.table import DATA, Study
 
 if TYPE_CHECKING:
     from kattn_core.dashboard.corpora import Choice
@@ -75,36 +75,43 @@ class Task(Generic[Outcome]):
         return queue.job_id(self.study.name, self.order)
 
     def job(self) -> queue.Job | None:
-        """As this visitor sees it. Another's is none of theirs until it is done, or they ask for it too."""
-        links.require_job(queue.thing_of(self.id), self.order)
-        if (job := queue.get(self.id)) is None:
+        """As this visitor sees it, or None if it is for them to start. Equal work is done once, for all who ask."""
+        thing, job = queue.thing_of(self.id), queue.get(self.id)
+        if not links.may_order(self.order):  # they can only look, as through a link
+            links.require(thing)
+            return job
+        if job is None:
             return None
-        if access.person() in holdings.holders(job.thing):
+        if access.person() in holdings.holders(thing):
+            links.require(thing)
             return asking.as_seen_by(access.person(), job)
-        if job.state == "done" and links.may_order(self.order):
-            asking.share(job.thing, access.person())
-        return job if job.state == "done" else None
+        if job.state == "done" and links.openable([thing]):
+            links.require(thing)
+            return job
+        is_preview = self.study is DATA and bool(self.order.things)  # which opens with another person's upload
+        return job if is_preview and access.person() not in holdings.holders(self.order.things[0]) else None
 
-    def start(self) -> None:
-        if not (links.may_order(self.order) or links.openable([queue.thing_of(self.id)])):
+    def start(self, is_stale: Redraw | None = None) -> None:
+        """A finished job whose output `is_stale`, as after a deletion, is run again."""
+        if not links.may_order(self.order):
             raise links.not_here()
         if self.lane not in ("reading", "download"):  # these store nothing that counts
             stored.require_room()
         inherit()
+        if is_stale and (job := queue.get(self.id)) and job.state == "done" and is_stale(job):
+            queue.forget(job.id)
         asking.ask(access.person(), self.study.name, self.title, self.order, self.lane)
         ensure_workers()
 
     def follow(
         self, button: str | None = None, redraw: Redraw | None = None, is_stale: Redraw | None = None
     ) -> queue.Job | None:
-        """Its job, with its progress shown. It starts at once, or with `button` when that is pressed.
-
-        A finished job whose output `is_stale`, as after a deletion, counts as never run.
-        """
+        """Its job, with its progress shown. It starts at once, or with `button` when that is pressed."""
         job, place = self.job(), st.empty()
         if job and job.state == "done" and is_stale and is_stale(job):
-            queue.forget(job.id)
             job = None
+        if job is None and not links.may_order(self.order):
+            raise links.not_here()
         is_wanted = job is None and button is None
         if not is_wanted and (job is None or job.state in ("failed", "cancelled")):
             with place.container():
@@ -116,7 +123,8 @@ class Task(Generic[Outcome]):
                     widgets.literal(label), type="primary", key=f"start:{self.study.name}:{self._slot}"
                 )
         if is_wanted:
-            self.start()
+            self.start(is_stale)
+            place.empty()
             job = self.job()
         if job and job.active:
             with place.container():

@@ -6,36 +6,27 @@ from dataclasses import replace
 from kattn_core.jobs import queue
 from kattn_core.jobs.order import Order
 from kattn_core.store import holdings
-from kattn_core.store.holdings import EVERYONE
+from kattn_core.studies.table import DATA
 
 
 def ask(person: str, kind: str, title: str, order: Order, lane: str) -> None:
     job_id = queue.job_id(kind, order)
     if not ((job := queue.get(job_id)) and job.active):
         holdings.forget([_wish(job_id)])  # those who wanted an earlier run have not asked for this one
-    join(person, job_id, order)
+    holdings.give([_wish(job_id)], person)
+    # To open a file is only to look at it, so its preview is for those who have the file.
+    people = holdings.holders(order.things[0]) if kind == DATA.name and order.things else {person}
+    thing = queue.thing_of(job_id)
+    holdings.tie(thing, *order.things)
+    holdings.give([thing], *people)  # first, so that what its worker stores meanwhile is given too
+    holdings.give(_products([thing]), *people)
     queue.submit(kind, title, order, lane)
 
 
-def join(person: str, job_id: str, order: Order) -> None:
-    holdings.give([_wish(job_id)], person)
-    holdings.tie(queue.thing_of(job_id), *order.things)
-    share(queue.thing_of(job_id), person)
-
-
-def share(thing: str, person: str) -> None:
-    """A job comes with what it has stored, such as its scan."""
-    holdings.give([thing], person)  # first, so that what its worker stores meanwhile is given too
-    holdings.give(products(thing), person)
-
-
-def products(thing: str) -> list[str]:
-    return holdings.made_from(thing) if thing.startswith("job:") else []
-
-
 def record_product(job: queue.Job, product: str) -> None:
-    holdings.tie(product, job.thing, *job.request.things)
-    holdings.give([product], *holdings.holders(job.thing))
+    if product not in job.request.things:  # to add a placebo to a scan is not to have made it
+        holdings.tie(product, job.thing, *job.request.things)
+        holdings.give([product], *holdings.holders(job.thing))
 
 
 def withdraw(person: str, job_id: str) -> None:
@@ -63,12 +54,15 @@ def jobs_of(person: str) -> Sequence[queue.Job]:
     return listed if person == holdings.OWNER else [as_seen_by(person, job) if job.active else job for job in listed]
 
 
-def publish(things: Sequence[str], is_public: bool) -> None:
-    everything = [each for thing in things for each in (thing, *products(thing))]
-    if is_public:
-        holdings.give(everything, holdings.OWNER, EVERYONE)
-    else:
-        holdings.release(everything, EVERYONE)
+def publish(things: Sequence[str]) -> None:
+    """A job comes with what it has stored, such as its scan."""
+    holdings.publish([*things, *_products(things)])
+
+
+def unpublish(things: Sequence[str]) -> None:
+    """With the jobs that made them, whose results show the same."""
+    jobs = [source for thing in things for source in holdings.sources_of(thing) if source.startswith("job:")]
+    holdings.unpublish([*things, *_products(things), *jobs])
 
 
 def forget(job_id: str) -> None:
@@ -76,6 +70,10 @@ def forget(job_id: str) -> None:
     queue.cancel(job_id)
     queue.forget(job_id)
     holdings.forget([_wish(job_id)])
+
+
+def _products(things: Sequence[str]) -> list[str]:
+    return [product for thing in things if thing.startswith("job:") for product in holdings.made_from(thing)]
 
 
 def _wish(job_id: str) -> str:

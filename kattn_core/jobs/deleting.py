@@ -1,85 +1,90 @@
 """Deleting what is stored, with all that was made from it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from kattn_core.base.errors import InputError
 from kattn_core.jobs import asking, stored
 from kattn_core.jobs.database import database
 from kattn_core.jobs.inheriting import inherit
-from kattn_core.jobs.uploads import other_readings
+from kattn_core.jobs.uploads import other_readings, sharing_files_with_others
 from kattn_core.store import holdings
 from kattn_core.store.holdings import OWNER
+from kattn_core.store.leftovers import remove_leftovers
+from kattn_core.store.storage import home
+
+# Jobs, so that none writes on. Then what may refuse, so that it is still tied to its upload for another try.
+_FIRST_TO_GO = ("job", "model", "scan")
 
 
 @dataclass(frozen=True)
 class Deletion:
-    """What a person has `chosen`, and what was `made` from it and goes too.
+    """What a person has `chosen`, and what was `made` from it. All of that leaves their list.
 
+    The content of those in `staying` is still on the server afterwards, for someone else or under another name.
+    `going` leaves the disk, and may include what others made from a published upload.
     `models` that were trained on it stay, as they hold none of its sentences and may have taken days.
     """
 
     person: str
     chosen: Sequence[stored.Item]
     made: Sequence[stored.Item]
+    staying: Collection[str]
+    going: Sequence[stored.Item]
     models: Sequence[stored.Item]
 
     def carry_out(self) -> None:
-        """The owner deletes for everyone. What a visitor deletes stays for others who have stored the same."""
-        going = [*self.chosen, *self.made] if self.person == OWNER else self._given_up()
-        for item in sorted(going, key=lambda item: item.kind != "job"):  # jobs first, so that none writes on
+        for item in sorted(self.going, key=lambda item: [item.kind != kind for kind in _FIRST_TO_GO]):
             item.delete()
-        holdings.forget(item.id for item in going)
-        if any(item.kind == "job" for item in going):
-            with database() as connection:
-                connection.execute("VACUUM")  # SQLite keeps the space otherwise
-
-    def _given_up(self) -> list[stored.Item]:
-        """Let go of it all, and give what nobody else has a claim to."""
-        held, listed = holdings.all_holders(), {item.id for item in (*self.chosen, *self.made)}
+            holdings.forget([item.id])
         for item in (*self.chosen, *self.made):
             if item.kind == "job":
                 asking.withdraw(self.person, item.id.removeprefix("job:"))
-        alone = {thing for thing in listed if held[thing] <= {self.person}}
-        unclaimed = alone | {thing for thing in _made_from(alone) if not _outlives(thing, alone)}
-        holdings.release(listed - unclaimed, self.person)
-        return [item for item in stored.items(with_active=True) if item.id in unclaimed]
-
-
-def _outlives(thing: str, going: set[str]) -> bool:
-    """Equal sentences share one scan, which stays for whoever made it from a file of their own."""
-    other_sources = [source for source in holdings.sources_of(thing) if not source.startswith("job:")]
-    return thing.startswith("model:") or (not thing.startswith("job:") and not going.issuperset(other_sources))
+            holdings.release([item.id], self.person)
+        for folder in (home(), home("tagged"), home("uploads")):  # where a killed job leaves rows
+            remove_leftovers(folder)
+        if any(item.kind == "job" for item in self.going):
+            with database() as connection:
+                connection.execute("VACUUM")  # SQLite keeps the space otherwise
 
 
 def deletion_of(ids: Sequence[str], person: str = OWNER) -> Deletion:
+    """The owner deletes for everyone. What a visitor deletes stays for others who have stored the same."""
     inherit()
-    known = {item.id: item for item in stored.items(with_active=True)}
-    if person != OWNER:
-        held = holdings.all_holders()
-        known = {thing: item for thing, item in known.items() if person in held[thing]}
+    items, held = {item.id: item for item in stored.items(with_active=True)}, holdings.all_holders()
+    own = {thing for thing in items if person == OWNER or person in held[thing]}
     for wanted in ids:
-        if wanted not in known:
+        if wanted not in own:
             raise InputError(
                 "Nothing stored has the id {id}. Take one from the list of what is stored.", id=wanted[:80]
             )
-    readings = [reading for thing in ids for reading in other_readings(thing) if reading in known]
-    made = [known[thing] for thing in dict.fromkeys([*readings, *_made_from([*ids, *readings])]) if thing in known]
-    made = [item for item in made if item.id not in ids]
+    roots = [*ids, *(reading for thing in ids for reading in other_readings(thing) if reading in own)]
+    reached = [thing for thing in _with_all_made_from(roots) if thing in items]
+    models = [thing for thing in reached if items[thing].kind == "model" and thing not in ids]
+    given_up = [thing for thing in reached if thing in own and thing not in models]
+    alone = {thing for thing in given_up if person == OWNER or held[thing] == {person}}
+    unclaimed = set(_with_all_made_from(alone))
+    going = alone | {thing for thing in unclaimed if thing in items and not _outlives(thing, unclaimed)}
     return Deletion(
         person,
-        [known[thing] for thing in dict.fromkeys(ids)],
-        made=[item for item in made if item.kind != "model"],
-        models=[item for item in made if item.kind == "model"],
+        chosen=[items[thing] for thing in given_up if thing in ids],
+        made=[items[thing] for thing in given_up if thing not in ids],
+        staying=(set(given_up) - going) | sharing_files_with_others(going),
+        going=[items[thing] for thing in reached if thing in going],
+        models=[items[thing] for thing in models],
     )
 
 
-def _made_from(sources: Iterable[str]) -> list[str]:
+def _outlives(thing: str, going: set[str]) -> bool:
+    """Equal sentences share one scan or tagged file, which stays for whoever made it from a file of their own."""
+    sources = [source for source in holdings.sources_of(thing) if not source.startswith("job:")]
+    return thing.startswith("model:") or (thing.startswith(("scan:", "tagged:")) and not going.issuperset(sources))
+
+
+def _with_all_made_from(roots: Iterable[str]) -> list[str]:
     """At any remove. A job is only the record of some work, and deleting it leaves the scan or file that it made."""
-    made, waiting = list[str](), list(sources)
-    while waiting:
-        if not (source := waiting.pop(0)).startswith(("job:", "model:")):
-            new = [thing for thing in holdings.made_from(source) if thing not in made]
-            made += new
-            waiting += new
-    return made
+    found = list(dict.fromkeys(roots))
+    for source in found:
+        if not source.startswith("job:"):
+            found += [thing for thing in holdings.made_from(source) if thing not in found]
+    return found

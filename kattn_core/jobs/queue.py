@@ -20,7 +20,10 @@ _COLUMNS = "id, kind, title, request, state, status, error, attempts, created, l
 
 @dataclass(frozen=True)
 class Status:
-    """How far a running job is. `scan` is the id of the saved scan that it fills."""
+    """How far a running job is. `scan` is the id of the saved scan that it fills.
+
+    `furthest` is how far any attempt has got in each stage.
+    """
 
     stage: Message | None = None
     done: int = 0
@@ -29,6 +32,7 @@ class Status:
     losses: tuple[tuple[int, float], ...] = ()
     notes: tuple[Message, ...] = ()
     scan: str | None = None
+    furthest: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

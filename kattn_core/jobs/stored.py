@@ -34,10 +34,11 @@ KINDS = {
     "model": Message("Model"),
     "tagged": Message("Tagged file"),
     "review": Message("Review"),
+    "training": Message("Record of training names"),
     "job": Message("Job"),
 }
-_FOLDERS = {"scan": "scans", "upload": "uploads", "model": "models", "tagged": "tagged", "review": "reviews"}
-_PLAIN_KINDS = ("tagged", "review")  # each is one file or folder, named after what it was made from
+_FOLDERS = {kind: kind if kind == "tagged" else f"{kind}s" for kind in KINDS if kind != "job"}
+_PLAIN_KINDS = ("tagged", "review", "training")  # each is one file or folder, named after what it was made from
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,11 @@ def uploads() -> list[Item]:
 
 
 def stored_things() -> list[str]:
-    """The ids of all but jobs, quickly."""
-    named = [f"{kind}:{path.name}" for kind in ("scan", "model", *_PLAIN_KINDS) for path in _entries(kind)]
-    return [*named, *(upload.thing for upload in kept_uploads())]
+    """The ids of all but jobs, quickly. An empty folder or an unread upload is on its way to someone, and left out."""
+    named = [f"{kind}:{path.name}" for kind in _PLAIN_KINDS for path in _entries(kind)]
+    for kind in ("scan", "model"):
+        named += [f"{kind}:{path.name}" for path in _entries(kind) if any(path.rglob("*.json"))]
+    return [*named, *(upload.thing for upload in kept_uploads() if upload.path.suffix == ".json")]
 
 
 def total_size() -> int:
@@ -160,7 +163,8 @@ def _upload(upload: Upload) -> Item:
 def _models() -> Iterator[Item]:
     for folder in filter(Path.is_dir, _entries("model")):
         is_unfinished = (folder / CHECKPOINTS / RECORD).exists() and not (folder / RECORD).exists()
-        name = joined([folder.name, *_training_of(folder), *[Message("unfinished")] * is_unfinished])
+        parts = [folder.name, *_training_of(folder)]
+        name = joined([*parts, Message("unfinished")] if is_unfinished else parts)
         yield _at(f"model:{folder.name}", name, folder, partial(_delete_model, folder))
     with suppress(InputError):  # a damaged models.json is reported with the list of models
         for key in registry.added():

@@ -26,7 +26,7 @@ from kattn_core.loading.cache import ModelCache
 from kattn_core.loading.options import ModelOptions
 from kattn_core.loading.sources import DataOptions
 from kattn_core.store.holdings import thing_at
-from kattn_core.store.storage import watching_writes
+from kattn_core.store.storage import home, watching_writes
 from kattn_core.studies import resolver
 from kattn_core.text.sentence import Corpus
 
@@ -35,7 +35,6 @@ if TYPE_CHECKING:
 
 IDLE_SECONDS = 300  # keeps its model loaded for the next job, then gives the memory back
 _GRACE_SECONDS = {"train": 120}  # for a job to stop by itself; training first saves a checkpoint
-_RESUMABLE_STAGES = ("scanning", "training", "explaining")  # getting further in these earns a job new attempts
 _MODELS = ModelCache(size=2)
 
 
@@ -48,7 +47,8 @@ class Reporter:
 
     def __init__(self, job: queue.Job, server: psutil.Process) -> None:
         self._job, self._server, self._clock = job, server, Clock()
-        self._status = queue.Status(losses=job.status.losses, scan=job.status.scan)
+        self._status = queue.Status(losses=job.status.losses, scan=job.status.scan, furthest=job.status.furthest)
+        self._got_further = False
         self._written, self._products = 0.0, set[str]()
 
     def __call__(self, step: Step) -> None:
@@ -61,9 +61,11 @@ class Reporter:
         stage = step.stage if isinstance(step.stage, Message) else Message.from_stored(step.stage)
         self._status = replace(before, stage=stage, done=step.done, total=step.total, seconds_left=left, losses=losses)
         self._status = replace(self._status, notes=step.notes or before.notes, scan=step.scan or before.scan)
+        if step.done > before.furthest.get(str(stage), 0):
+            self._status = replace(self._status, furthest=before.furthest | {str(stage): step.done})
+            self._got_further = True
         if stage != before.stage or step.figures or step.notes or time.monotonic() - self._written > 0.5:
-            is_further = stage in _RESUMABLE_STAGES and step.done > self._job.status.done
-            self._write(**{"attempts": 1} if is_further else {})
+            self._write()
 
     def before_writing(self, path: Path) -> None:
         """What a job stores is for those who asked for it, and goes with its upload."""
@@ -77,12 +79,13 @@ class Reporter:
             self._products.add(product)
             asking.record_product(self._job, product)
 
-    def _write(self, **more: object) -> None:
+    def _write(self) -> None:
         self._written = time.monotonic()
         if not _alive(self._server):
             queue.update(self._job.id, state="queued", attempts=0)
             raise SystemExit
-        if not queue.update(self._job.id, status=self._status, **more):
+        attempts = 0 if self._got_further else self._job.attempts + 1  # only those without progress count
+        if not queue.update(self._job.id, status=self._status, attempts=attempts):
             raise _Cancelled
 
 
@@ -127,6 +130,8 @@ def run(job: queue.Job, server: psutil.Process, options: ModelOptions) -> None:
         )
         with watching_writes(reporter.before_writing):
             result = resolver.run(job.settings, names)
+        if job.kind == "train":  # it writes nothing if the same run has finished before
+            reporter.before_writing(home("models") / Path(result.name).name)
         queue.update(job.id, state="done", result=result)
     except _Cancelled:
         pass

@@ -1,8 +1,8 @@
-"""Whose each stored thing is, and what it was made from.
+"""Whose each stored thing is, what it was made from, and whether it is published.
 
 A thing is named KIND:NAME, and lies at KINDs/NAME under KATTN_HOME, unless it is a job. Several people may hold one
 thing, since equal work is stored once. Code that stores something for a person calls `give`, and `tie` if it was made
-from an upload. What a job writes is given and tied for it.
+from an upload. What a job writes is given and tied for it. Neither publishing nor looking gives anything to anyone.
 """
 
 import sqlite3
@@ -16,9 +16,8 @@ from kattn_core.store.sqlite import transaction
 from kattn_core.store.storage import home
 
 OWNER = "owner"  # who sees everything, held or not
-EVERYONE = "everyone"  # holds what the owner has published
-VERSION = 1
-_LOSS = Message("nothing is lost, but all that visitors have stored becomes the owner's.")
+VERSION = 2
+_LOSS = Message("all that visitors have stored then becomes the owner's, and their models are open to everyone.")
 
 
 def thing_at(path: Path) -> str | None:
@@ -28,16 +27,11 @@ def thing_at(path: Path) -> str | None:
 
 
 def give(things: Iterable[str], *people: str) -> None:
-    with _database() as connection:
-        pairs = [(thing, person) for thing in things for person in people]
-        connection.executemany("INSERT OR IGNORE INTO holds VALUES (?, ?)", pairs)
+    _for_each("INSERT OR IGNORE INTO holds VALUES (?, ?)", [(thing, person) for thing in things for person in people])
 
 
 def release(things: Iterable[str], person: str) -> None:
-    with _database() as connection:
-        connection.executemany(
-            "DELETE FROM holds WHERE thing = ? AND person = ?", [(thing, person) for thing in things]
-        )
+    _for_each("DELETE FROM holds WHERE thing = ? AND person = ?", [(thing, person) for thing in things])
 
 
 def holders(thing: str) -> set[str]:
@@ -52,17 +46,28 @@ def all_holders() -> defaultdict[str, set[str]]:
     return by_thing
 
 
+def publish(things: Iterable[str]) -> None:
+    _for_each("INSERT OR IGNORE INTO published VALUES (?)", [(thing,) for thing in things])
+
+
+def unpublish(things: Iterable[str]) -> None:
+    _for_each("DELETE FROM published WHERE thing = ?", [(thing,) for thing in things])
+
+
+def published() -> set[str]:
+    return set(_column("SELECT thing FROM published"))
+
+
 def seen_by(person: str, things: Iterable[str]) -> list[str]:
     if person == OWNER:
         return list(things)
-    held = set(_column("SELECT thing FROM holds WHERE person IN (?, ?)", person, EVERYONE))
-    return [thing for thing in things if thing in held]
+    seen = set(_column("SELECT thing FROM holds WHERE person = ? UNION SELECT thing FROM published", person))
+    return [thing for thing in things if thing in seen]
 
 
 def tie(thing: str, *sources: str) -> None:
     """Say that `thing` was made from `sources`, and so goes when one of them is deleted."""
-    with _database() as connection:
-        connection.executemany("INSERT OR IGNORE INTO ties VALUES (?, ?)", [(source, thing) for source in sources])
+    _for_each("INSERT OR IGNORE INTO ties VALUES (?, ?)", [(source, thing) for source in sources])
 
 
 def made_from(source: str) -> list[str]:
@@ -78,6 +83,7 @@ def forget(things: Iterable[str]) -> None:
     with _database() as connection:
         for thing in things:
             connection.execute("DELETE FROM holds WHERE thing = ?", (thing,))
+            connection.execute("DELETE FROM published WHERE thing = ?", (thing,))
             connection.execute("DELETE FROM ties WHERE ? IN (source, thing)", (thing,))
 
 
@@ -86,9 +92,30 @@ def _column(statement: str, *values: str) -> list[str]:
         return [value for [value] in connection.execute(statement, values)]
 
 
-def _create(connection: sqlite3.Connection, version: int) -> None:
+def _for_each(statement: str, rows: Iterable[tuple[str, ...]]) -> None:
+    with _database() as connection:
+        connection.executemany(statement, rows)
+
+
+def _upgrade(connection: sqlite3.Connection, version: int) -> None:
     connection.execute("CREATE TABLE IF NOT EXISTS holds (thing TEXT, person TEXT, PRIMARY KEY (thing, person))")
     connection.execute("CREATE TABLE IF NOT EXISTS ties (source TEXT, thing TEXT, PRIMARY KEY (source, thing))")
+    connection.execute("CREATE TABLE published (thing TEXT PRIMARY KEY)")
+    # In version 1, Publish gave a thing to "everyone" and the owner, and a look gave a result to whoever looked. Such
+    # holds can't be told from true ones, but come after the first. So a later one stays only if it is a visitor's, who
+    # could have made the thing from files of their own. Adding a placebo also counted as making its scan.
+    connection.execute("INSERT INTO published SELECT thing FROM holds WHERE person = 'everyone'")
+    connection.execute("DELETE FROM holds WHERE person = 'everyone'")
+    doubtful = """DELETE FROM holds AS late
+        WHERE thing NOT LIKE 'wish:%' AND rowid > (SELECT min(rowid) FROM holds WHERE thing = late.thing)
+        AND (person = 'owner' OR thing IN (SELECT thing FROM ties WHERE source NOT LIKE 'job:%') AND NOT EXISTS (
+            SELECT 1 FROM ties JOIN holds ON holds.thing = ties.source AND holds.person = late.person
+            WHERE ties.thing = late.thing AND source != late.thing AND source NOT LIKE 'job:%'))"""
+    while connection.execute(doubtful).rowcount:
+        pass
+    connection.execute(
+        "DELETE FROM ties WHERE thing LIKE 'scan:%' AND (thing, source) IN (SELECT source, thing FROM ties)"
+    )
 
 
-_database = partial(transaction, "holdings.sqlite", VERSION, _create, _LOSS)
+_database = partial(transaction, "holdings.sqlite", VERSION, _upgrade, _LOSS)

@@ -100,14 +100,15 @@ def bundled(name: str) -> Path:
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` once the block has ended without an error."""
-    if tell := _before_writing.get():
-        tell(path)
+    tell = _before_writing.get() or (lambda _: None)
+    tell(path)
     remove_leftovers(path.parent)
     temporary = temporary_beside(path)
     try:
         yield temporary
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
+        tell(path)
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
@@ -115,7 +116,7 @@ def atomically(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def watching_writes(tell: Callable[[Path], None]) -> Iterator[None]:
-    """Within the block, `tell` gets each path that is about to be written whole."""
+    """Within the block, `tell` gets each path as its writing begins, and again before the file takes its place."""
     outside = _before_writing.set(tell)
     try:
         yield

@@ -7,12 +7,16 @@ import urllib.error
 import urllib.request
 
 import pytest
-from browsing import ROOT, Server, downloaded, free_port, press, see, settle, visitor, wait_until
+from browsing import ROOT, Server, downloaded, free_port, press, see, settle, upload, visitor, wait_until
+from filelock import FileLock
 from playwright.sync_api import expect
 from websockets.sync.client import connect
 
 from kattn_core.dashboard.navigation import PAGES
+from kattn_core.jobs.deleting import deletion_of
+from kattn_core.jobs.uploads import kept_uploads
 from kattn_core.loading import registry
+from kattn_core.store import holdings, storage
 
 
 def status(url, **headers):
@@ -124,6 +128,24 @@ def test_in_another_sites_frame_the_form_says_to_open_a_tab(server, page):
     expect(opened.value.get_by_text("won't keep a login here")).to_be_hidden()
     log_in(opened.value, server.password("visitor"))
     see(opened.value, "No job has been run yet")
+
+
+def test_a_file_is_the_visitors_even_if_they_close_the_tab_while_it_is_stored(server, page, tmp_path, monkeypatch):
+    monkeypatch.setenv("KATTN_HOME", str(server.home))
+    (tmp_path / "닫음.txt").write_text("탭을 닫았다.", encoding="utf-8")
+    page.goto(server.address("models", token=server.password("visitor"), section="tag"))
+    settle(page)
+    (storage.home("tagged") / "sign").touch()  # it becomes the owner's just before the server stores the upload
+    with FileLock(server.home / "uploads.lock"):
+        upload(page, tmp_path / "닫음.txt")
+        # The browser's requests pass through Playwright, which a plain sleep would hold up.
+        wait_until(lambda: page.wait_for_timeout(50) or holdings.holders("tagged:sign"), 60)
+        page.close()
+        status(server.url)  # answered after the socket's end has been seen
+    [kept] = wait_until(lambda: [each.thing for each in kept_uploads() if each.name == "닫음.txt"])
+    [holder] = wait_until(lambda: holdings.holders(kept))
+    deletion_of([kept, "tagged:sign"]).carry_out()
+    assert holder not in ("", holdings.OWNER)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="it reads the modes of files")

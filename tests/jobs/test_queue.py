@@ -76,6 +76,23 @@ def test_a_job_that_keeps_killing_its_worker_fails():
     assert "lack of memory" in queue.get(job_id).error
 
 
+@pytest.mark.parametrize("stage", ["tagging", "trying: another name", "scanning"])
+def test_only_crashes_without_progress_count(stage):
+    job_id = submit()
+
+    def crashes_at(done):
+        """Each attempt first goes through a stage that is never saved."""
+        if job := queue.claim("short"):
+            report = worker.Reporter(job, psutil.Process())
+            for step in (Step("reading", 500, 500), Step(stage, done, 100), Step("reading", 500, 500)):
+                report(step)
+        return bool(job)
+
+    assert all(crashes_at(done) for done in (10, 20, 30, 40, 50, 50, 50, 60))
+    assert [crashes_at(60) for _ in range(4)] == [True, True, True, False]
+    assert "three times without progress" in queue.get(job_id).error
+
+
 def test_a_short_job_doesnt_wait_behind_a_long_one():
     lanes = [lane_of(table.SCAN, table.SCAN.request(), 55 * sentences) for sentences in (20_000, 250)]
     long, short = (queue.submit("scan", "", Order(sample=number), lane) for number, lane in enumerate(lanes))

@@ -108,14 +108,52 @@ def test_a_job_whose_upload_is_deleted_writes_nothing_more(home, tagger_folder):
     assert files_with("비밀", home) == []
 
 
+def test_a_file_that_is_deleted_while_it_is_written_doesnt_take_its_place(home, tagger_folder):
+    asked("a", TAG, source := uploaded("a"), tagger_folder)
+    reporter, path = worker.Reporter(queue.claim("short"), psutil.Process()), storage.home("tagged") / "late"
+    (storage.home("tagged") / ".killed.00000000.part").write_bytes(SECRET)
+    with pytest.raises(worker._Cancelled), storage.watching_writes(reporter.before_writing):  # noqa: SIM117
+        with storage.atomically(path) as temporary:
+            temporary.write_bytes(SECRET)
+            os.utime(path.with_name(".killed.00000000.part"), (0, 0))
+            deletion_of([source], "a").carry_out()
+    assert files_with("비밀", home) == []
+
+
+def test_to_add_a_placebo_to_a_published_scan_is_not_to_hold_it(tagger_folder):
+    job_id = asked("a", SCAN, uploaded("a"), tagger_folder)
+    work()
+    folder = storage.home("scans") / queue.get(job_id).status.scan
+    asked("b", SCAN, None, tagger_folder, saved=str(folder), placebo=True)
+    work()
+    assert (folder / "placebo").is_dir() and kinds_seen_by("b") == ["job"]
+    deletion_of([f"scan:{folder.name}"], "a").carry_out()
+    assert not folder.exists() and kinds_seen_by("b") == []
+
+
+def test_a_deletion_says_so_if_the_same_file_stays_under_another_name(home):
+    holdings.give([keep_upload([("사본.txt", SECRET)], ReadOptions())], "b")
+    deletion = deletion_of([source := uploaded("a")], "a")
+    deletion.carry_out()
+    assert deletion.staying == {source} and len(files_with("비밀을", home)) == 1 and not files_with("비밀.txt", home)
+
+
+def test_a_scan_or_model_that_a_visitors_job_has_just_begun_is_not_inherited():
+    for folder in ("scans/0123456789abcdef", "models/begun/checkpoints"):
+        storage.home(folder)
+    keep_upload([("비밀.txt", SECRET)], ReadOptions())
+    inherit()
+    assert not holdings.all_holders()
+
+
 def test_a_published_job_comes_with_its_scan_but_not_its_upload(tagger_folder):
     job = queue.thing_of(asked(OWNER, SCAN, uploaded(OWNER), tagger_folder))
     work()
-    asking.publish([job], is_public=True)
+    asking.publish([job])
     assert kinds_seen_by("b") == ["job", "scan"]
     with pytest.raises(InputError, match="Nothing stored has the id"):
         deletion_of([job], "b")
-    asking.publish([job], is_public=False)
+    asking.unpublish([job])
     assert kinds_seen_by("b") == []
 
 

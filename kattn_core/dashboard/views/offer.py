@@ -5,7 +5,6 @@ import streamlit as st
 from kattn_core.base.progress import duration
 from kattn_core.base.wording import say, worded
 from kattn_core.dashboard import access, models, navigation, widgets, work
-from kattn_core.jobs import queue
 from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER
 from kattn_core.studies.table import TRAIN
@@ -59,10 +58,7 @@ def show() -> None:
 
 def start_training(task: work.Task[Trained]) -> None:
     """A run that was finished and has since been deleted is run again."""
-    job = task.job()
-    if job and job.state == "done" and registry.readable(work.result_of(job).name) is None:
-        queue.forget(job.id)
-    task.start()
+    task.start(is_stale=lambda job: registry.readable(work.result_of(job).name) is None)
     widgets.bring_into_view("runs")
 
 

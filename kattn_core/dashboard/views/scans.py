@@ -10,10 +10,10 @@ from cachetools import LRUCache, cached
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import say, worded
-from kattn_core.dashboard import access, address, corpora, links, models, shell, widgets, work
+from kattn_core.dashboard import address, corpora, links, models, shell, widgets, work
+from kattn_core.dashboard.upload_box import imported_scan
 from kattn_core.dashboard.views import pattern_builder
-from kattn_core.jobs import queue, stored
-from kattn_core.jobs.inheriting import inherit
+from kattn_core.jobs import queue
 from kattn_core.jobs.launch import serving
 from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER
@@ -23,7 +23,6 @@ from kattn_core.scans.chunk_files import chunk_numbers
 from kattn_core.scans.manifest import Manifest
 from kattn_core.scans.saved import Scan
 from kattn_core.scoring.settings import MODEL_LABELLED, SPAN_SOURCES, WEIGHTINGS
-from kattn_core.store import holdings
 from kattn_core.studies.scan.request import ScanRequest
 from kattn_core.studies.table import SCAN
 
@@ -151,11 +150,7 @@ def _saved() -> None:
     uploaded = st.file_uploader(say("Import an exported scan"), type="zip", key="scan_file")
     if uploaded is not None and st.session_state.get("imported") != uploaded.file_id:
         st.session_state["imported"] = uploaded.file_id
-        stored.require_room(uploaded.size)
-        inherit()
-        scan_id = repository.import_scan(uploaded.getvalue(), uploaded.name)
-        holdings.give([f"scan:{scan_id}"], access.person())
-        _open(scan_id)
+        _open(imported_scan(uploaded.name, uploaded.getvalue()))
         st.rerun()
 
 

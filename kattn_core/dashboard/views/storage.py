@@ -10,19 +10,20 @@ from kattn_core.dashboard import access, address, blocks, widgets
 from kattn_core.figures.blocks import Table
 from kattn_core.figures.cells import cell
 from kattn_core.jobs import asking, stored
-from kattn_core.jobs.deleting import deletion_of
+from kattn_core.jobs.deleting import Deletion, deletion_of
 from kattn_core.jobs.inheriting import inherit
 from kattn_core.store import holdings
-from kattn_core.store.holdings import EVERYONE, OWNER
+from kattn_core.store.holdings import OWNER
 
 _UNWANTED = "to delete"  # in the session, between choosing and confirming
 
 
 def stored_items(_: object) -> None:
     inherit()
-    held, person = holdings.all_holders(), access.person()
+    held, published, person = holdings.all_holders(), holdings.published(), access.person()
     items = stored.numbered([item for item in stored.items() if person == OWNER or person in held[item.id]])
-    widgets.line(_total() if person == OWNER else say("What this browser has stored. Other visitors can't see it."))
+    public_count = sum(item.id in published for item in items)
+    widgets.line(_total() if person == OWNER else _privacy(public_count))
     if not items:
         widgets.note(say("Nothing is stored yet."))
         return
@@ -34,6 +35,7 @@ def stored_items(_: object) -> None:
     rows = [
         {say("Kind"): worded(stored.KINDS[item.kind]), say("Name"): worded(item.name)}
         | ({say("Whose"): _whose(held[item.id])} if person == OWNER else {})
+        | ({say("Published"): say("yes") if item.id in published else ""} if public_count else {})
         | {say("Date"): item.date, say("Size"): cell(stored.size_text(item.size), value=item.size)}
         for item in items
     ]
@@ -49,13 +51,20 @@ def _total() -> str:
     return say("{used} are stored. Set KATTN_STORAGE_GB to cap the total.", used=used)
 
 
+def _privacy(public_count: int) -> str:
+    if not public_count:
+        return say("What this browser has stored. Other visitors can't see it.")
+    return say(
+        "What this browser has stored. The owner has published {count} of these, which every visitor can open.",
+        count=public_count,
+    )
+
+
 def _label(item: stored.Item) -> str:
     return f"{worded(stored.KINDS[item.kind])}: {worded(item.name)}"
 
 
 def _whose(people: set[str]) -> str:
-    if EVERYONE in people:
-        return say("Published")
     visitors = [say("Visitor {name}", name=person[:4]) for person in sorted(people - {OWNER})]
     if len(visitors) > 2:
         visitors = [say("{count} visitors", count=len(visitors))]
@@ -69,10 +78,10 @@ def _choose(names: Mapping[str, str]) -> None:
         )
         about = say("Every visitor can then open it, and run their own studies on a published upload.")
         if access.is_owner() and st.form_submit_button(say("Publish"), icon=":material/group:", help=about):
-            asking.publish(chosen, is_public=True)
+            asking.publish(chosen)
             st.rerun()
         if access.is_owner() and st.form_submit_button(say("Unpublish"), icon=":material/lock:"):
-            asking.publish(chosen, is_public=False)
+            asking.unpublish(chosen)
             st.rerun()
         if st.form_submit_button(say("Delete…"), icon=":material/delete:"):
             st.session_state[_UNWANTED] = chosen
@@ -81,19 +90,8 @@ def _choose(names: Mapping[str, str]) -> None:
 
 def _confirm(unwanted: Sequence[str], names: Mapping[str, str]) -> None:
     deletion = deletion_of(unwanted, access.person())
-    parts = (
-        (say("This will be deleted:"), deletion.chosen),
-        (say("These were made from it, and go with it:"), deletion.made),
-        (
-            say("These were trained on it. They hold none of its sentences, and stay unless you choose them too:"),
-            deletion.models,
-        ),
-    )
     with st.container(border=True):
-        for title, items in parts:
-            if items:
-                widgets.line(title)
-                widgets.note(*sorted(names.get(item.id) or _label(item) for item in items))
+        _consequences(deletion, names)
         with widgets.row():
             is_confirmed = st.button(say("Delete for good"), type="primary", icon=":material/delete:")
             st.button(say("Keep it"), on_click=st.session_state.pop, args=(_UNWANTED, None))
@@ -103,3 +101,28 @@ def _confirm(unwanted: Sequence[str], names: Mapping[str, str]) -> None:
         if f"model:{address.get('model')}" in unwanted:
             address.put("model")
         st.rerun()
+
+
+def _consequences(deletion: Deletion, names: Mapping[str, str]) -> None:
+    """Other visitors' work is counted, and never named."""
+    own = [*deletion.chosen, *deletion.made]
+    parts = {
+        say("This will be deleted:"): [item for item in deletion.chosen if item.id not in deletion.staying],
+        say("These were made from it, and go with it:"): [
+            item for item in deletion.made if item.id not in deletion.staying
+        ],
+        say("These leave your list, but the server keeps the same for someone else, or under another name:"): [
+            item for item in own if item.id in deletion.staying
+        ],
+        say("These were trained on it. They hold none of its sentences, and stay unless you choose them too:"): [
+            item for item in deletion.models if item.id in names
+        ],
+    }
+    for title, items in parts.items():
+        if items:
+            widgets.line(title)
+            widgets.note(*sorted(names.get(item.id) or _label(item) for item in items))
+    if count := sum(item not in own for item in deletion.going):
+        widgets.line(say("What others made from it goes too: {count} item{count:/s}.", count=count))
+    if count := sum(item.id not in names for item in deletion.models):
+        widgets.line(say("What others trained on it stays: {count} model{count:/s}.", count=count))
