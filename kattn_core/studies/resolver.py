@@ -216,6 +216,9 @@ def base_of(model: "Model") -> str:
 
 def _asked(question: Question, names: Resolver) -> tuple["Model", Corpus | None]:
     """The model that answers, and the corpus if the question has no text."""
+    # Any model but a tagger answers whole rows, so those are what is counted.
+    if (names.data.limit or names.data.sample) and names.model().task != "name":
+        names = replace(names, reading=replace(names.reading, keep_paragraphs=True))
     corpus, model = names.corpus() if question.text is None else None, names.model()
     from kattn_core.loading.questions import answering
 

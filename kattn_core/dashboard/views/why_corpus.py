@@ -70,8 +70,10 @@ def _errors(result: CorpusExplanation, kind: str | None, chosen: models.Chosen) 
         with listing:
             words = [(word.text, word.share, False) for word in row.words]
             st.html(shaded_words(words, max(abs(share) for _, share, _ in words)).html)
-            label = say("Why {answer}, and not {label}?", answer=row.answer, label=str(row.label))
-            rival = {"answer": row.answer, "against": row.label} if result.task == "class" else {}
+            label = say(
+                "Why {answer}, and not {label}?", answer=", ".join(row.given or [row.answer]), label=str(row.label)
+            )
+            rival = {"answer": row.answer, "against": row.rival} if row.rival else {}
             navigation.link("why", label, model=chosen.name, text=row.text, second=row.second, **rival)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
+from statistics import fmean
 
 from kattn_core.base.arrays import ranked_heads
 from kattn_core.base.notes import TOO_LITTLE_NOTE
@@ -53,6 +54,8 @@ def over_corpus(result: CorpusExplanation, kind: str | None = None, with_errors:
         )
         yield Text(_DIRECTION_NOTE, "note")
     yield from _class_words(result, kind)
+    if gaps := [abs(row.margin - row.target_score) for row in result.answers if row.target_score is not None]:
+        yield Text(say("The model's scores are {gap} from the rows' own, on average.", gap=f"{fmean(gaps):.2f}"))
     yield Folded(say("The figures behind it"), list(_figures(sums)))
     yield Download("shares", say("Every head (CSV)"), result.rows)
     if result.answers:
@@ -69,8 +72,8 @@ def errors(result: CorpusExplanation, kind: str | None = None) -> list[CorpusAns
 
 
 def errors_heading(result: CorpusExplanation) -> str | None:
-    """None if no row has a label."""
-    if not (labelled := sum(row.label is not None for row in result.answers)):
+    """None if no row has a label, or the labels are scores."""
+    if not (labelled := sum(row.label is not None and row.target_score is None for row in result.answers)):
         return None
     return say("{count:,} of {total:,} answers differ from their label", count=len(errors(result)), total=labelled)
 
@@ -80,7 +83,7 @@ def error_row(row: CorpusAnswer) -> dict[str, object]:
     return {
         say("Text"): row.text,
         say("Label"): row.label,
-        say("The model answers"): row.answer,
+        say("The model answers"): ", ".join(row.given or [row.answer]),
         say("It rests most on"): ", ".join(word.text for word in strongest),
     }
 

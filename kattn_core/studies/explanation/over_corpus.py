@@ -33,12 +33,11 @@ from kattn_core.studies.explanation.result import (
     SummedShares,
 )
 from kattn_core.studies.explanation.sums import Groups, LinkSums, word_shares
-from kattn_core.tasks.asking import CorpusTargets, corpus_targets
-from kattn_core.tasks.text_class import class_number
-from kattn_core.text.rows import column
+from kattn_core.tasks.asking import CorpusTargets, corpus_targets, task_of
+from kattn_core.tasks.labels import as_rows, judged, label_column
+from kattn_core.text.rows import Judged
 from kattn_core.text.sentence import Corpus, Sentence, Span
 
-_LABEL_COLUMNS = ("label", "labels", "class", "answer")
 _CLASS_WORDS = 20
 
 
@@ -57,15 +56,20 @@ class _Explained:
 def over_corpus(
     model: Model, corpus: Corpus, request: ExplanationRequest, progress: Progress, keep: bool
 ) -> CorpusExplanation:
+    column = None
+    if task_of(model) != "name":
+        column = label_column(corpus, request.label_column)
+        corpus = as_rows(model, corpus, [column])
     notes = input_notes(model, corpus, map(model.tokenize, corpus))
-    asked = corpus_targets(model, corpus, request.spans, request.type_map, progress)
-    labels = [_label(target, asked.rows[number]) for number, target in asked.targets]  # a bad one stops it now
+    asked = corpus_targets(model, corpus, request.spans, {} if model.task == "class" else request.type_map, progress)
+    # A bad label stops it now, before the long work.
+    verdicts = [judged(target, asked.rows[number], column, request.type_map) for number, target in asked.targets]
     with journal_of(request, model, asked, keep) as journal:
         explained = _each_explained(asked, request, journal, progress)
     answers, by_type = [], defaultdict(list)
-    for (_, target), figures, label in zip(asked.targets, explained, labels, strict=True):
-        answers.append(_answer(target, figures, label))
-        if target.task in ("name", "class"):
+    for (_, target), figures, verdict in zip(asked.targets, explained, verdicts, strict=True):
+        answers.append(_answer(target, figures, verdict))
+        if target.task in ("name", "class") and verdict.answer == target.answer:
             by_type[target.answer].append(figures)
     mixing = [MIXING_NOTE] if model.mixes_neighbours else []
     return CorpusExplanation(
@@ -135,21 +139,14 @@ class _Fold:
         return _Explained(sentence, course.top.margin, course.bottom.margin, shares, attention, changed or None)
 
 
-def _label(target: Target, row: Sentence) -> str | None:
-    label = None if target.task == "name" else column(row, _LABEL_COLUMNS)
-    return target.written([class_number(target.model, label)]) if label and target.task == "class" else label
-
-
-def _answer(target: Target, figures: _Explained, label: str | None) -> CorpusAnswer:
+def _answer(target: Target, figures: _Explained, verdict: Judged) -> CorpusAnswer:
     first, *others = (tokens.text for tokens in target.texts)
     return CorpusAnswer(
         sentence=figures.sentence,
         text=first,
         second=others[0] if others else None,
         entity=target.entity,
-        answer=target.answer,
-        label=label,
-        is_error=label is not None and label.strip().casefold() != target.answer.strip().casefold(),
+        **vars(verdict),
         margin=figures.margin,
         words=word_shares(target, figures.shares.by_key),
     )

@@ -24,12 +24,17 @@ class ExplanationRequest(Question, WithSpans, WithTypeMap, WithPatterns):
         Message("Steps"),
         within=(1, 64),
     )
+    label_column: str | None = option(
+        None,
+        Message("The column or key that holds each row's right answer, if it has an unusual name."),
+        Message("Label column"),
+    )
     csv: str | None = option(None, "write each word's share to this file", convert=str, writes=True)
 
     def idle(self) -> Idle:
         yield from super().idle()
         yield from self.idle_among(self.patterns)
         if self.text is not None:
-            yield from idle_on_a_text(self, "spans", "type_map")
+            yield from idle_on_a_text(self, "spans", "type_map", "label_column")
         elif self.spans == "predicted":
             yield ["type_map"], Message("with the model's own spans")

@@ -10,6 +10,7 @@ from kattn_core.base.wording import Message, warning
 from kattn_core.model.info import short_name
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.text.bio import OUTSIDE
+from kattn_core.text.rows import Judged
 from kattn_core.text.sentence import Entity
 
 INTEGRATED_NOTE = Message(
@@ -177,16 +178,13 @@ class SummedShares:
 
 
 @dataclass(frozen=True)
-class CorpusAnswer:
-    """One answer about the row numbered `sentence`. It `is_error` if the row has a `label`, and that is another."""
+class CorpusAnswer(Judged):
+    """One answer about the row numbered `sentence`."""
 
     sentence: int
     text: str
     second: str | None
     entity: Entity | None
-    answer: str
-    label: str | None
-    is_error: bool
     margin: float
     words: tuple[TextShare, ...]
 

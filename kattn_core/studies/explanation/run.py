@@ -28,6 +28,11 @@ def explain(
         raise InputError(
             "{setting} does nothing {when}. Leave it out.", setting=request.named(about_names[0]), when=when
         )
+    if request.label_column and model.task == "name":
+        when = Message("for a tagger, whose labels are spans")
+        raise InputError(
+            "{setting} does nothing {when}. Leave it out.", setting=request.named("label_column"), when=when
+        )
     result: Explanation | CorpusExplanation
     if corpus is None:
         result = explanation_of(target_of(model, request), request)

@@ -22,9 +22,9 @@ from kattn_core.text.sentence import Corpus, GivenText
 
 
 def corpus_of(texts: Any, options: ReadOptions) -> Corpus:
-    """Each text is taken as it is: nothing in it is read as a label."""
+    """A text in memory is taken as it is: nothing in it is read as a label."""
     if isinstance(texts, Path):
-        return read_corpus(texts, options, takes_all=True)
+        return read_corpus(texts, options)
     if isinstance(texts, Corpus):
         if options != ReadOptions():
             raise InputError("A corpus has been read already. Give text_column and keep_paragraphs to read_corpus.")
