@@ -115,7 +115,9 @@ class Checkpoint:
 
     @property
     def _run(self) -> Path:
-        """A run's intermediate checkpoints share the record beside them."""
+        """A run's intermediate checkpoints share the record beside them, and so does the model until it is measured."""
+        if not (self.folder / RECORD).exists() and (self.folder / CHECKPOINTS / RECORD).exists():
+            return self.folder / CHECKPOINTS
         return self.folder.parent if self.folder.parent.name == CHECKPOINTS else self.folder
 
     def _optional(self, name: str) -> Json:

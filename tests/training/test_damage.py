@@ -78,3 +78,11 @@ def test_a_stored_checkpoint_of_version_3_opens_with_its_checksums_and_its_verdi
     assert (model.checkpoint.record["version"], model.types) == (3, ("AREA", "DT", "OG", "PS", "QT", "TI"))
     assert model.character_head and (model.checkpoint.folder / "weights.sha256").exists()
     assert (figures.kept_types, figures.against_base.verdict) == (model.types[1:], "too_few")
+
+
+def test_a_stored_checkpoint_of_version_4_opens_with_what_its_home_knows_of_it(home, sample):
+    shutil.copytree(Path(__file__).parents[1] / "stored/checkpoint-4", home)
+    checkpoint = kattn.load_model("areas").checkpoint
+    assert (checkpoint.record["version"], Path(checkpoint.base).parts[-2:]) == (4, ("models", "exact"))
+    assert checkpoint.types_learnt_apart == [["DT", "LC", "OG", "PS", "QT", "TI"], ["AREA"]]
+    assert checkpoint.trained_on(sample) == 57 + 38  # its base's sentences, and its own

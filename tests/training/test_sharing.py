@@ -51,7 +51,7 @@ def test_no_folder_holds_its_training_text_or_a_path(rank, secret, run, tmp_path
     files = f"--data {secret.data} --eval-data {secret.eval_data}"
     assert run(f"fit-characters --model ./trained --out ./copy {files}")[0] == 0
     assert run(f"export --model ./copy --out exported --data {secret.eval_data}")[0] == 0
-    assert any(RARE in note for note in result["notes"])
+    assert any(RARE in note for note in result["notes"]) and "seen" in result["breakdown"]
     training = kattn.read_corpus(secret.data)
     for name in ("trained", "copy", "exported"):
         needed_to_load = {"adapter_config.json"} if rank and name != "exported" else set()

@@ -206,7 +206,8 @@ def test_rows_that_nobody_opened_are_asked_about(tagger_folder, sample):
 def test_files_named_for_splits_are_splits_and_few_names_get_no_f1(run, sample, tmp_path):
     (tmp_path / "data").mkdir()
     for name, part in {"train": slice(24), "dev": slice(24, 27), "test": slice(27, 40)}.items():
-        tiny.inline(tmp_path / f"data/{name}.txt", sample.sentences[part])
+        unseen = [replace(sentence, text=f"{sentence.text} 끝") for sentence in sample.sentences[part]]
+        tiny.inline(tmp_path / f"data/{name}.txt", unseen)
     code, out, err = run("train --base MODEL --data data --epochs 1 --out out")
     assert code == 0 and "Training on 24 sentences" in err and "the figures come from 3 of" in err
     headline = out.splitlines()[1]
