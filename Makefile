@@ -9,7 +9,7 @@ run: .venv/installed
 	$(BIN)/kattn app $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 # For use between commits: no browser, no other process and no real model.
 quick: .venv/installed-dev

@@ -1,5 +1,6 @@
 """A real server and a real browser, for the tests and the benchmarks."""
 
+import json
 import os
 import re
 import shutil
@@ -18,18 +19,55 @@ import psutil
 from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ClientState_pb2 import ClientState
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 ROOT = Path(__file__).parent.parent
 PATIENCE = 1000 * int(os.environ.get("KATTN_TEST_PATIENCE", "180"))
 expect.set_options(timeout=PATIENCE)
-# Streamlit's page looks idle from the moment that it asks for a run until the server says that the run has begun.
-_WATCH_THE_SOCKET = """const send = WebSocket.prototype.send, watched = new WeakSet();
-WebSocket.prototype.send = function (message) {
-  if (!watched.has(this)) this.addEventListener('message', () => { window.answeredAt = performance.now(); });
-  watched.add(this);
-  window.answeredAt = undefined;
-  return send.call(this, message);
-};"""
+# Streamlit's page looks idle from the moment that it asks for a run until it has drawn the server's first answer, so
+# the state of the run is read off the socket. A fragment's request is left out: the server may not answer it.
+_WATCH_THE_RUNS = """(numbers => {
+  function fields(bytes) {  // of a protobuf message
+    let at = 0, found = {};
+    const varint = (byte = bytes[at++]) => byte < 128 ? byte : byte - 128 + 128 * varint();
+    while (at < bytes.length) {
+      const tag = varint(), value = varint();
+      found[tag >> 3] = tag & 7 ? bytes.subarray(at, at += value) : value;
+    }
+    return found;
+  }
+  function received({ data }) {
+    const message = fields(new Uint8Array(data));
+    if (numbers.newSession in message) window.run = "begun";
+    const hasEnded = numbers.scriptFinished in message && message[numbers.scriptFinished] !== numbers.cutShort;
+    if (hasEnded && window.run === "begun") window.run = "ended";
+  }
+  const send = WebSocket.prototype.send;
+  WebSocket.prototype.send = function (bytes) {
+    this.addEventListener("message", received);
+    const request = fields(bytes)[numbers.rerunScript];
+    if (request && !fields(request)[numbers.fragmentId]?.length) window.run = "asked";
+    return send.call(this, bytes);
+  };
+})"""
+_FIELD_NUMBERS = {
+    "newSession": ForwardMsg.NEW_SESSION_FIELD_NUMBER,
+    "scriptFinished": ForwardMsg.SCRIPT_FINISHED_FIELD_NUMBER,
+    "cutShort": ForwardMsg.FINISHED_EARLY_FOR_RERUN,
+    "rerunScript": BackMsg.RERUN_SCRIPT_FIELD_NUMBER,
+    "fragmentId": ClientState.FRAGMENT_ID_FIELD_NUMBER,
+}
+# For a few frames in a row, as React takes a frame or two to turn a click into a request, or an answer into elements.
+_IS_SETTLED = """watch => {
+  const isIdle = window.run === "ended" && document.querySelector("h1")
+    && document.querySelector("[data-test-script-state=notRunning]")
+    && !document.querySelector("[data-stale=true], [data-testid=stSkeleton], [data-testid=stProgress]");
+  window.idle = { watch, frames: isIdle && window.idle?.watch === watch ? idle.frames + 1 : 0 };
+  return idle.frames > 3;
+}"""
+_NO_OUTSIDE = ("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
 _servers, _roles = [], {}  # those that are running, and each browser's role on them
 
 
@@ -126,46 +164,58 @@ class Server:
         self.kill()
 
 
-def launch(playwright, **environment):
-    """Chromium from PATH, or Playwright's own; None if there is neither."""
+def launch(playwright, *flags, **environment):
+    """Chromium from PATH, or Playwright's own; None if there is neither. It reaches no host but 127.0.0.1."""
     names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     path = next(filter(None, map(shutil.which, names)), playwright.chromium.executable_path)
-    options = {"executable_path": path, "args": ["--disable-gpu"], "env": os.environ | environment}
-    return playwright.chromium.launch(**options) if Path(path).exists() else None
+    options = {"args": ["--disable-gpu", *_NO_OUTSIDE, *flags], "env": os.environ | environment}
+    return playwright.chromium.launch(executable_path=path, **options) if Path(path).exists() else None
+
+
+def profile(browser, **options):
+    """Cookies and a cache of its own, with windows of a laptop's size."""
+    context = browser.new_context(**{"viewport": {"width": 1366, "height": 768}, "locale": "en-US", **options})
+    context.set_default_timeout(PATIENCE)
+    context.add_init_script(f"{_WATCH_THE_RUNS}({json.dumps(_FIELD_NUMBERS)})")
+    context.on("close", lambda closed: _roles.pop(closed, None))
+    return context
+
+
+def log_in_everywhere(context, role):
+    """As "owner" or "visitor", to every `Server` of this process, now and later; with None, to none."""
+    context.clear_cookies()
+    _roles.pop(context, None)
+    if role:
+        _roles[context] = role
+        for server in _servers:
+            with suppress(ConnectionError):  # a test has killed it
+                server.log_in(context, role)
+
+
+def new_tab(context):
+    """Whatever it, or a tab that it opens, asks of another host is listed in its `outside`."""
+
+    def note(request):
+        if request.url.startswith("http") and urlsplit(request.url).hostname != "127.0.0.1":
+            page.outside.append(request.url)
+
+    page = context.new_page()
+    page.outside = []
+    page.on("request", note)
+    page.on("popup", lambda popup: popup.on("request", note))
+    return page
 
 
 def visitor(browser, role="owner", **options):
-    """A page of its own at laptop width. Every outside request is blocked, and listed in `page.outside`.
-
-    It is logged in, as "owner" or "visitor", to every `Server` of this process, now and later; with None, to none.
-    """
-    page = browser.new_context(**{"viewport": {"width": 1366, "height": 768}, "locale": "en-US", **options}).new_page()
-    page.set_default_timeout(PATIENCE)
-    page.add_init_script(_WATCH_THE_SOCKET)
-    page.outside = []
-    if role:
-        _roles[page.context] = role
-        page.context.on("close", lambda context: _roles.pop(context, None))
-        for server in _servers:
-            with suppress(ConnectionError):  # a test has killed it
-                server.log_in(page.context, role)
-
-    def block(route):
-        page.outside.append(route.request.url)
-        route.abort()
-
-    page.context.route(lambda url: url.startswith("http") and urlsplit(url).hostname != "127.0.0.1", block)
-    return page
+    """A tab of someone who has never been here, and so has nothing in their cache."""
+    context = profile(browser, **options)
+    log_in_everywhere(context, role)
+    return new_tab(context)
 
 
 def settle(page):
     """Wait until the script has run and nothing on the page is out of date."""
-    page.wait_for_timeout(100)
-    page.wait_for_function(
-        """() => performance.now() - window.answeredAt > 150 && document.querySelector('h1')
-            && document.querySelector('[data-test-script-state=notRunning]')
-            && !document.querySelector('[data-stale=true], [data-testid=stSkeleton], [data-testid=stProgress]')"""
-    )
+    page.wait_for_function(_IS_SETTLED, arg=time.monotonic())
 
 
 def see(page, text):

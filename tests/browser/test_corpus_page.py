@@ -1,6 +1,6 @@
 from urllib.parse import parse_qs, urlsplit
 
-from browsing import choose, click_cell, downloaded, press, see, settle, state, upload, visitor
+from browsing import choose, click_cell, downloaded, press, see, settle, state, upload
 from playwright.sync_api import expect
 
 import kattn_core as kattn
@@ -8,7 +8,7 @@ from kattn_core import Slice
 from kattn_core.scans import repository
 
 
-def test_from_a_cell_to_its_sentence_and_back_by_address(server, page, browser, tagger, sample):
+def test_from_a_cell_to_its_sentence_and_back_by_address(server, page, tab, tagger, sample):
     page.goto(server.address("corpus"))
     see(page, "on 248 sentences of sample")
     settle(page)
@@ -26,11 +26,10 @@ def test_from_a_cell_to_its_sentence_and_back_by_address(server, page, browser, 
     settle(page)
     expect(page.locator("tr.chosen", has_text="Alignment")).to_contain_text(f"{best.value:.3f}")
     assert parse_qs(urlsplit(page.url).query)["text"] == [best.sentence.text]
-    other = visitor(browser)
+    other = tab()
     for address, seen in ((page.url, "At layer 2, head 3."), (copied, "Alignment · Layer 2, head 3")):
         other.goto(address)
         see(other, seen)
-    other.context.close()
 
 
 def test_a_student_asks_which_heads_tie_a_name_to_its_particle(server, page, tagger, sample):

@@ -5,7 +5,7 @@ import sys
 import pytest
 import tiny
 import transformers as hf
-from browsing import ROOT, Server, press, see, settle, state, type_sentence, visitor, wait_until
+from browsing import ROOT, Server, press, see, settle, state, type_sentence, wait_until
 from playwright.sync_api import expect
 
 
@@ -44,13 +44,13 @@ def serve_stand_ins(root):
     tiny.klue_data_set(root / "datasets/klue/klue", train=24, validation=8)
 
 
-def test_from_an_empty_cache_to_the_papers_own_model(page, browser, mock_hub, tmp_path):
+def test_from_an_empty_cache_to_the_papers_own_model(page, tab, mock_hub, tmp_path):
     serve_stand_ins(mock_hub.root)
     mock_hub.flowing.clear()
     with Server(tmp_path / "home", OMP_NUM_THREADS="2", **mock_hub.environment(tmp_path / "cache")) as server:
         downloading, second = (
             re.compile(r"downloading FacebookAI/xlm-roberta-base \(MB\): \d+% \(\d+/\d{3}\)"),
-            visitor(browser),
+            tab(),
         )
         with page.expect_request(re.compile("PlotlyChart")):  # the wait is used to load the charts' script
             for tab in (page, second, page):
@@ -58,7 +58,7 @@ def test_from_an_empty_cache_to_the_papers_own_model(page, browser, mock_hub, tm
                 see(tab, downloading)
         second.get_by_role("button", name="Cancel").click()
         see(page, "This job was cancelled")
-        second.context.close()
+        second.close()
         mock_hub.flowing.set()
         page.get_by_role("button", name="Run again").click()
         expect(page.locator(".kattn-tokens").first).to_contain_text("부산")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import matplotlib
 import pytest
-from browsing import downloaded, launch, settle, state, visitor
+from browsing import downloaded, launch, settle, state
 from playwright.sync_api import expect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
@@ -18,10 +18,8 @@ TEXT = "이순신은 부산에 갔다."
 
 
 @pytest.fixture
-def korean(browser):
-    page = visitor(browser, locale="ko-KR")
-    yield page
-    page.context.close()
+def korean(tab):
+    return tab(locale="ko-KR")
 
 
 def save_with_the_camera(page):
@@ -128,8 +126,8 @@ def test_saved_svgs_show_hangul_whole_on_a_machine_with_no_korean_font(server, k
     assert "<text" not in outlined and len(set(re.findall(r'<path id="(NanumGothic[^"]*)"', outlined))) == 2
 
 
-def test_a_long_title_stays_inside_a_narrow_figure(server, browser):
-    page = visitor(browser, locale="ko-KR", viewport={"width": 360, "height": 800})
+def test_a_long_title_stays_inside_a_narrow_figure(server, tab):
+    page = tab(locale="ko-KR", viewport={"width": 360, "height": 800})
     text = "한국과학기술연구원의 연구원들이 새로운 배터리 소재를 어제 공개했다."
     page.goto(server.address(text=text, section="link", a=0, a_end=12, b=13, b_end=20))
     expect(page.locator(".gtitle")).to_have_count(2)
@@ -138,4 +136,3 @@ def test_a_long_title_stays_inside_a_narrow_figure(server, browser):
         title, whole, grid = (figure.locator(part).first.bounding_box() for part in (".gtitle", "svg", ".nsewdrag"))
         assert title["x"] + title["width"] <= whole["x"] + whole["width"]
         assert whole["y"] <= title["y"] and title["y"] + title["height"] <= grid["y"]
-    page.context.close()

@@ -1,5 +1,5 @@
 import pytest
-from browsing import choose, click_cell, downloaded, offered, press, see, settle, state, type_sentence, visitor
+from browsing import choose, click_cell, downloaded, offered, press, see, settle, state, type_sentence
 from playwright.sync_api import expect
 
 import kattn_core as kattn
@@ -9,7 +9,7 @@ HOSTILE = (
 )
 
 
-def test_a_lecturer_sends_a_link_to_one_sentence_at_one_head(server, page, browser, tagger, sample):
+def test_a_lecturer_sends_a_link_to_one_sentence_at_one_head(server, page, tab, tagger, sample):
     text = sample.sentences[0].text
     page.goto(server.url)
     settle(page)
@@ -19,7 +19,7 @@ def test_a_lecturer_sends_a_link_to_one_sentence_at_one_head(server, page, brows
     press(page, "Every head")
     click_cell(page, 0, 2, 1, heads=4)
     choose(page, "Span", "1. 세종대왕 (PS)")
-    student = visitor(browser, locale="ko-KR", color_scheme="dark")
+    student = tab(locale="ko-KR", color_scheme="dark")
     student.goto(page.url)
     expect(student.get_by_role("heading", level=1)).to_contain_text("모델")
     expect(student.locator("mark.chosen")).to_have_text("세종대왕")
@@ -33,7 +33,6 @@ def test_a_lecturer_sends_a_link_to_one_sentence_at_one_head(server, page, brows
         "heads => heads.map(h => +h.querySelector('line').getAttribute('stroke-opacity') > 0)"
     )
     assert drawn == [False, True, False, False]
-    student.context.close()
 
 
 def test_markup_stays_text_in_every_view(server, page):
@@ -152,14 +151,13 @@ def test_a_long_word_is_whole_in_bertviz_and_its_saved_figure_names_its_head(ser
 
 
 @pytest.mark.parametrize("name", ["", "why", "corpus", "heads", "compare", "basics", "models"])
-def test_no_page_is_wider_than_a_phone(server, browser, name, sample):
-    page = visitor(browser, viewport={"width": 390, "height": 800})
+def test_no_page_is_wider_than_a_phone(server, tab, name, sample):
+    page = tab(viewport={"width": 390, "height": 800})
     page.goto(server.address(name, text=sample.sentences[0].text))
     settle(page)
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
     assert all(cell.bounding_box()["height"] < 80 for cell in page.locator("td:visible").all()[:8])
     expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
-    page.context.close()
 
 
 def test_the_methods_paragraph_is_there_to_copy(server, page):

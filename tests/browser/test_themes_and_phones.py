@@ -1,7 +1,5 @@
-from contextlib import closing
-
 import pytest
-from browsing import settle, visitor
+from browsing import settle
 from playwright.sync_api import expect
 
 from kattn_core.figures.arcs import Arc, arcs_drawing
@@ -15,15 +13,13 @@ PAPER_AND_INK = """html =>
 
 
 @pytest.fixture
-def phone(browser):
-    page = visitor(browser, viewport={"width": 390, "height": 800})
-    with closing(page.context):
-        yield page
+def phone(tab):
+    return tab(viewport={"width": 390, "height": 800})
 
 
 @pytest.mark.parametrize("where", [{"view": "head"}, {"view": "model"}, {"page": "corpus", "n": 12}], ids=str)
-def test_drawings_follow_the_theme(server, browser, where):
-    page = visitor(browser, color_scheme="dark")
+def test_drawings_follow_the_theme(server, tab, where):
+    page = tab(color_scheme="dark")
     page.goto(server.address(**SENTENCE, **where))
     settle(page)
     drawing = page.frame_locator("iframe >> nth=0").locator("html:has(svg text)")
@@ -33,7 +29,6 @@ def test_drawings_follow_the_theme(server, browser, where):
     page.get_by_test_id("stMainMenuPopover").get_by_role("menuitemradio", name="Light").click()
     expect(drawing).to_have_class("")
     assert drawing.evaluate(PAPER_AND_INK) == ["light", "dark"]
-    page.context.close()
 
 
 def test_on_a_phone_a_section_is_under_its_button_and_no_hint_covers_the_text(server, phone):
