@@ -84,6 +84,11 @@ def wait_until(condition, seconds=300):
     return value
 
 
+def copy_training_records(model, home):
+    """As if `model`, a folder of `made_once`, had been trained under `home`."""
+    shutil.copytree(model.parent / "home", home, dirs_exist_ok=True, ignore=shutil.ignore_patterns("models.*"))
+
+
 class Server:
     """`kattn app`, or with `plain` `streamlit run app.py` from another folder. One that `opens` starts a browser."""
 

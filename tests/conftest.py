@@ -1,3 +1,4 @@
+import gc
 import hashlib
 import os
 import shutil
@@ -24,10 +25,12 @@ sys.dont_write_bytecode = False
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.path.parent.name == "browser":  # they share a server, so one worker runs them all
-            item.add_marker(pytest.mark.xdist_group("browser"))
         if {"browser", "hub_model", "shared", "mock_hub"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection, which training asks for, goes over all that torch and transformers hold
 
 
 @pytest.fixture(scope="session", autouse=True)

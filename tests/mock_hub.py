@@ -23,7 +23,7 @@ class MockHub(ThreadingHTTPServer):
         self.root, self.address = root, f"http://127.0.0.1:{self.server_port}"
         self.status, self.asked, self.xet_files, self.flowing = None, [], {}, threading.Event()
         self.flowing.set()
-        threading.Thread(target=self.serve_forever, daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def environment(self, cache):
         """A user's machine: an empty cache, Xet on, and this hub."""

@@ -3,8 +3,11 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
-from browsing import Server, launch, log_in_everywhere, new_tab, profile
+from browsing import Server, copy_training_records, launch, log_in_everywhere, new_tab, profile
 from playwright.sync_api import sync_playwright
+
+from kattn_core.jobs import queue
+from kattn_core.studies.table import TRAIN
 
 # Compiling Streamlit's and Plotly's scripts is half the cost of a visit. So a profile's tabs share one process, which
 # keeps what it has compiled, and spends nothing on optimising scripts that run for a second or two.
@@ -12,6 +15,12 @@ _THRIFTY = ("--renderer-process-limit=1", "--js-flags=--no-flush-bytecode --no-m
 _FORGET_EARLIER_TESTS = """if (window === top && location.protocol === "http:" && !sessionStorage.hasForgotten) {
   localStorage.clear();
   sessionStorage.hasForgotten = true;
+}"""
+# With no GPU, each frame of a spinner is drawn by the processor.
+_STILL = """{
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync("* { animation-duration: 0s !important; }");
+  document.adoptedStyleSheets.push(sheet);
 }"""
 
 
@@ -47,7 +56,7 @@ def tab(browser, spare_profiles):
             context.new_page()
         log_in_everywhere(context, role)
         page = new_tab(context)
-        page.add_init_script(_FORGET_EARLIER_TESTS)
+        page.add_init_script(_FORGET_EARLIER_TESTS + _STILL)
         page.emulate_media(color_scheme=color_scheme)
         if viewport:
             page.set_viewport_size(viewport)
@@ -76,6 +85,19 @@ def page(tab, request):
 
 @pytest.fixture(scope="package")
 def server(browser, tagger_folder, tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("served"), "--model", tagger_folder) as running:
+    """Use this one if you can: another server and its workers cost as much as five tests."""
+    home = tmp_path_factory.mktemp("served")
+    copy_training_records(tagger_folder, home)
+    with Server(home, "--model", tagger_folder, KATTN_MODELS_IN_MEMORY="8") as running:
         yield running
         assert "Traceback" not in running.output(), running.output()
+
+
+@pytest.fixture
+def server_with_no_runs(server, monkeypatch):
+    """With no other test's training run on its Train page. The test shares its KATTN_HOME."""
+    monkeypatch.setenv("KATTN_HOME", str(server.home))
+    for job in queue.everything():
+        if job.study is TRAIN:
+            queue.forget(job.id)
+    return server

@@ -5,27 +5,57 @@ import sys
 import pytest
 import tiny
 import transformers as hf
-from browsing import ROOT, Server, press, see, settle, state, type_sentence, wait_until
+from browsing import ROOT, Server, choose, downloaded, press, see, settle, state, type_sentence, wait_until
 from playwright.sync_api import expect
 
+from kattn_core.studies.atlas.kept import kept_atlas
 
-def test_the_starter_from_sentence_to_heatmaps_with_no_network(starter, page, tmp_path):
-    with Server(tmp_path, HF_HUB_OFFLINE="1", OMP_NUM_THREADS="2") as server:
-        page.goto(server.address("corpus", n=40))  # a deep link, as a cold server's first request
-        see(page, "not that of Shin and Jang's paper")
-        see(page, "starter on 40 sentences of sample")
-        expect(page.locator(".gtitle")).to_contain_text(["Cohesion", "Alignment", "Dependency"])
-        page.get_by_role("link", name="Sentence", exact=True).click()
-        settle(page)
-        type_sentence(page, "이순신은 부산에 갔다.")
-        expect(page.locator("mark")).to_have_text(["이순신", "부산"])
-        tokens = len(starter.tokenizer("이순신은 부산에 갔다."))
-        expect(page.frame_locator("iframe").locator("line")).to_have_count(12 * tokens**2)
-        for part in (page.locator(".kattn-table"), page.locator("iframe")):
-            expect(part).to_be_in_viewport(ratio=1)
-        press(page, "Model view")
-        expect(page.frame_locator("iframe").locator("line")).to_have_count(144 * tokens**2)
-        assert "Traceback" not in server.output()
+
+@pytest.fixture(scope="module")
+def offline(browser, starter, tmp_path_factory):
+    """A new installation that has the starter's base, and no network."""
+    with Server(tmp_path_factory.mktemp("offline"), HF_HUB_OFFLINE="1", OMP_NUM_THREADS="2") as running:
+        yield running
+
+
+def test_the_starter_from_sentence_to_heatmaps_with_no_network(offline, starter, page):
+    page.goto(offline.address("corpus", n=40))  # a deep link, as a cold server's first request
+    see(page, "not that of Shin and Jang's paper")
+    see(page, "starter on 40 sentences of sample")
+    expect(page.locator(".gtitle")).to_contain_text(["Cohesion", "Alignment", "Dependency"])
+    page.get_by_role("link", name="Sentence", exact=True).click()
+    settle(page)
+    type_sentence(page, "이순신은 부산에 갔다.")
+    expect(page.locator("mark")).to_have_text(["이순신", "부산"])
+    tokens = len(starter.tokenizer("이순신은 부산에 갔다."))
+    expect(page.frame_locator("iframe").locator("line")).to_have_count(12 * tokens**2)
+    for part in (page.locator(".kattn-table"), page.locator("iframe")):
+        expect(part).to_be_in_viewport(ratio=1)
+    press(page, "Model view")
+    expect(page.frame_locator("iframe").locator("line")).to_have_count(144 * tokens**2)
+    assert "Traceback" not in offline.output()
+
+
+def test_a_new_installation_shows_the_starters_results_with_no_job(offline, page, tmp_path):
+    atlas, scans = kept_atlas("starter"), set(offline.home.glob("scans/*"))
+    page.goto(offline.address("heads", layer=10, head=5))
+    see(page, atlas.card((10, 5)).description)
+    see(page, "of the tags, over 100 names")
+    expect(page.locator("iframe")).to_have_count(3)
+    saved = downloaded(page, lambda: page.get_by_role("button", name="Atlas (HTML)").click())
+    choose(page, "Ask", "Which heads tie a particle to its noun?")
+    see(page, "looks from a particle to the rest of its word")
+    page.goto(offline.address("compare"))
+    settle(page)
+    press(page, "What heads do")
+    see(page, "do another job than in FacebookAI/xlm-roberta-base")
+    page.goto(offline.address("corpus", section="placebo"))
+    see(page, "★ for ordinary nouns")
+    assert set(offline.home.glob("scans/*")) == scans and "Traceback" not in offline.output()
+    (tmp_path / "atlas.html").write_bytes(saved)
+    page.goto((tmp_path / "atlas.html").as_uri())
+    page.locator('a[href="#10.5"]').click()
+    expect(page.get_by_text(atlas.card((10, 5)).description, exact=True).first).to_be_in_viewport()
 
 
 def serve_stand_ins(root):

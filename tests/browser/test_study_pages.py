@@ -2,7 +2,7 @@ import re
 
 import pytest
 import tiny
-from browsing import Server, choose, downloaded, fill, press, see, settle, state, upload
+from browsing import choose, copy_training_records, downloaded, fill, press, see, settle, state, upload
 from playwright.sync_api import expect
 
 import kattn_core as kattn
@@ -95,8 +95,8 @@ def test_quick_clicks_on_the_head_grid_all_count(server, page, tagger):
     assert state(page)["off"] == "0.0,0.2,1.1,2.3"
 
 
-def test_jobs_can_be_told_apart_and_start_only_with_what_is_on_screen(server, page, base_folder):
-    page.goto(server.address("models", section="train", training_base=base_folder, **{"from": "sample"}))
+def test_jobs_can_be_told_apart_and_start_only_with_what_is_on_screen(server_with_no_runs, page, base_folder):
+    page.goto(server_with_no_runs.address("models", section="train", training_base=base_folder, **{"from": "sample"}))
     settle(page)
     press(page, "Training settings")
     page.get_by_role("textbox", name="Epochs").fill("-1")
@@ -153,19 +153,14 @@ def test_from_an_error_to_its_explanation_a_cut_and_an_edit(server, page, partic
     see(page, "most of all through head 1.5")
 
 
-@pytest.fixture
-def new_server(page, tagger_folder, tmp_path):
-    """With no other test's training run on its page."""
-    with Server(tmp_path / "home", "--model", tagger_folder) as running:
-        yield running
-
-
-def test_a_file_is_tagged_corrected_tested_and_trained_on(new_server, page, fused_tagger, sample, tmp_path):
+def test_a_file_is_tagged_corrected_tested_and_trained_on(server_with_no_runs, page, fused_tagger, sample, tmp_path):
     """From a stand-in for the starter: an adapter with a character head."""
+    server = server_with_no_runs
+    copy_training_records(fused_tagger, server.home)
     recipe = Recipe(str(fused_tagger), "sample", "sample", limit=16, epochs=1, lora_rank=2)
     stand_in = kattn.train(recipe, tmp_path / "stand-in", device="cpu")["path"]
     (tmp_path / "raw.txt").write_text("\n".join(sentence.text for sentence in sample.select(24)), encoding="utf-8")
-    page.goto(new_server.address("models", section="add"))
+    page.goto(server.address("models", section="add"))
     fill(page, "Folder or hub name", stand_in)
     see(page, "This XLM-R model tags")
     press(page, "Tag a file")
@@ -188,6 +183,4 @@ def test_a_file_is_tagged_corrected_tested_and_trained_on(new_server, page, fuse
     see(page, "too few to judge it by")
     press(page, "Use this model")
     see(page, "on 1 sentence of 5% of corrected.txt, held out")
-    assert (
-        kattn.evaluate(kattn.load_model(new_server.home / "models" / state(page)["model"]), sample)["entity_f1"] > 0.7
-    )
+    assert kattn.evaluate(kattn.load_model(server.home / "models" / state(page)["model"]), sample)["entity_f1"] > 0.7

@@ -1,9 +1,7 @@
 """Each visitor's work is their own."""
 
-from contextlib import ExitStack, closing
-
 import pytest
-from browsing import Server, downloaded, press, see, settle, state, upload, visitor, wait_until
+from browsing import Server, downloaded, press, see, settle, state, upload, wait_until
 from playwright.sync_api import expect
 from stored_home import copy_released_home
 
@@ -15,12 +13,16 @@ SECRET = "어제 <한빛전자:OG>가 <부산:LC>에서 기밀을 밝혔다.\n"
 
 
 @pytest.fixture
-def visitors(browser):
-    with ExitStack() as stack:
-        pages = [visitor(browser, "visitor") for _ in "ab"]
-        for page in pages:
-            stack.enter_context(closing(page.context))
-        yield pages
+def visitors(tab):
+    return [tab("visitor"), tab("visitor")]
+
+
+@pytest.fixture(scope="module")
+def released_server(browser, tmp_path_factory):
+    home = tmp_path_factory.mktemp("released") / "home"
+    copy_released_home(home)
+    with Server(home, KATTN_MODEL="exact") as running:
+        yield running
 
 
 def pick_stored(page, server, name, button):
@@ -112,46 +114,44 @@ def test_cancelling_shared_work_stops_it_only_for_oneself(visitors, page, home, 
         see(b, "This job was cancelled")
 
 
-def test_a_home_that_the_release_wrote_opens_whole_for_the_owner_alone(page, visitors, home):
-    copy_released_home(home)
+def test_a_home_that_the_release_wrote_opens_whole_for_the_owner_alone(released_server, page, visitors, monkeypatch):
+    server = released_server
+    monkeypatch.setenv("KATTN_HOME", str(server.home))
     jobs = {job.kind: job for job in queue.everything()}
-    with Server(home, KATTN_MODEL="exact") as server:
-        page.goto(server.address("models", section="stored"))
-        for kind, count in (("Scan", 5), ("Upload", 1), ("Model", 3), ("Tagged file", 1), ("Job", 22)):
-            expect(page.get_by_role("cell", name=kind, exact=True)).to_have_count(count)
-        page.goto(server.address("models", section="jobs", job=jobs["tag"].id))
-        assert (
-            "세종대왕" in downloaded(page, page.get_by_role("button", name="Download the tagged file").click).decode()
-        )
-        page.goto(server.address("models", section="jobs", job=jobs["eval"].id))
-        expect(page.get_by_role("link", name="Why this tag?").first).to_be_visible()
-        page.goto(scan := server.address("corpus", scan=jobs["scan"].status.scan))
-        see(page, "on 24 sentences of 기사.txt")
-        page.goto(server.address("corpus", **{"from": "file"}))
-        settle(page)
-        page.get_by_role("combobox", name="Earlier uploads").click()
-        page.get_by_role("option", name="기사.txt").click()
-        see(page, "Scan 24 sentences")
+    page.goto(server.address("models", section="stored"))
+    for kind, count in (("Scan", 5), ("Upload", 1), ("Model", 3), ("Tagged file", 1), ("Job", 22)):
+        expect(page.get_by_role("cell", name=kind, exact=True)).to_have_count(count)
+    page.goto(server.address("models", section="jobs", job=jobs["tag"].id))
+    assert "세종대왕" in downloaded(page, page.get_by_role("button", name="Download the tagged file").click).decode()
+    page.goto(server.address("models", section="jobs", job=jobs["eval"].id))
+    expect(page.get_by_role("link", name="Why this tag?").first).to_be_visible()
+    page.goto(scan := server.address("corpus", scan=jobs["scan"].status.scan))
+    see(page, "on 24 sentences of 기사.txt")
+    page.goto(server.address("corpus", **{"from": "file"}))
+    settle(page)
+    page.get_by_role("combobox", name="Earlier uploads").click()
+    page.get_by_role("option", name="기사.txt").click()
+    see(page, "Scan 24 sentences")
 
-        visitors[0].goto(server.address("models", section="jobs"))
-        see(visitors[0], "No job has been run yet")
-        visitors[0].goto(scan)
-        see(visitors[0], REFUSAL)
-        assert "Traceback" not in server.output()
+    visitors[0].goto(server.address("models", section="jobs"))
+    see(visitors[0], "No job has been run yet")
+    visitors[0].goto(scan)
+    see(visitors[0], REFUSAL)
+    assert "Traceback" not in server.output()
 
 
-def test_a_download_on_its_way_outlasts_what_others_do(page, visitors, home):
-    copy_released_home(home)
+def test_a_download_on_its_way_outlasts_what_others_do(released_server, page, visitors, monkeypatch):
+    server = released_server
+    monkeypatch.setenv("KATTN_HOME", str(server.home))
     job = next(job for job in queue.everything() if job.kind == "tag")
-    with Server(home, KATTN_MODEL="exact") as server:
-        page.goto(server.address("models", section="jobs", job=job.id))
-        settle(page)
-        # A slow line: the file is made, and the browser has yet to fetch it.
-        page.evaluate("() => { HTMLAnchorElement.prototype.click = function () { window.link = this; }; }")
-        page.get_by_role("button", name="Download the tagged file").click()
-        page.wait_for_function("window.link")
-        for other in visitors * 2:
-            other.goto(server.address("models", section="jobs"))
-            settle(other)
-        fetched = downloaded(page, lambda: page.evaluate("HTMLElement.prototype.click.call(window.link)"))
-        assert "세종대왕" in fetched.decode()
+    page.goto(server.address("models", section="jobs", job=job.id))
+    settle(page)
+    # A slow line: the file is made, and the browser has yet to fetch it.
+    page.evaluate("() => { HTMLAnchorElement.prototype.click = function () { window.link = this; }; }")
+    page.get_by_role("button", name="Download the tagged file").click()
+    page.wait_for_function("window.link")
+    for other in visitors * 2:
+        other.goto(server.address("models", section="jobs"))
+        settle(other)
+    fetched = downloaded(page, lambda: page.evaluate("HTMLElement.prototype.click.call(window.link)"))
+    assert "세종대왕" in fetched.decode()

@@ -1,26 +1,32 @@
+import shutil
+
 import planted
 import pytest
-from browsing import Server, choose, fill, leads_with, press, see, settle, state, upload
+from browsing import choose, fill, leads_with, press, see, settle, state, upload
 from playwright.sync_api import expect
 
 PLACE = "어제 우리는 부산에서 편지를 보냈다"
 
 
 @pytest.fixture(scope="module")
-def tasks_server(browser, particle_reader, tmp_path_factory):
-    """The planted reader under every task's head, each listed by its task."""
-    home, reader = tmp_path_factory.mktemp("tasks"), particle_reader.checkpoint.folder
+def tasks_server(server, particle_reader):
+    """It also lists the planted reader under every task's head, each by its task, and as itself under "name"."""
+    reader = particle_reader.checkpoint.folder
+    shutil.copytree(reader, server.home / "models/name", dirs_exist_ok=True)
     for task in ("mask", "next", "class", "answer"):
-        planted.save_for_task(reader, home / "models" / task, task)
-    with Server(home, "--model", reader, KATTN_MODELS_IN_MEMORY="5") as running:
-        yield running
-        assert "Traceback" not in running.output(), running.output()
+        planted.save_for_task(reader, server.home / "models" / task, task)
+    return server
 
 
 @pytest.mark.parametrize(
     ("question", "lead", "edited", "outcome"),
     [
-        ({"text": PLACE}, "“부산” is a place", PLACE.replace("에서", "에게"), "부산 is a person. It was a place."),
+        (
+            {"model": "name", "text": PLACE},
+            "“부산” is a place",
+            PLACE.replace("에서", "에게"),
+            "부산 is a person. It was a place.",
+        ),
         (
             {"model": "mask", "text": "어제 우리는 ▢에서 편지를 보냈다", "answer": "부산", "against": "민수"},
             "It prefers “부산” to “민수”",
@@ -60,7 +66,7 @@ def test_an_answer_of_each_task_is_explained_checked_and_edited(tasks_server, pa
 
 
 def test_a_bad_edit_leaves_the_others_and_only_edits_with_heads_offer_them(tasks_server, page):
-    page.goto(tasks_server.address("why", text=PLACE, edited="어제 우리는 편지를 보냈다"))
+    page.goto(tasks_server.address("why", model="name", text=PLACE, edited="어제 우리는 편지를 보냈다"))
     see(page, "is gone from your edit")
     see(page, "No particle: 부산 is no name. It was a place.")
     see(page, "most of all through head 1.5")
