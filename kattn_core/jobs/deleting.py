@@ -37,6 +37,10 @@ class Deletion:
         for item in sorted(self.going, key=lambda item: [item.kind != kind for kind in _FIRST_TO_GO]):
             item.delete()
             holdings.forget([item.id])
+        if any(item.kind == "upload" for item in self.going):
+            for model in self.models:  # whose own folder may have the hashes of its names
+                for hashes in list(home("models").joinpath(model.id.removeprefix("model:")).rglob("training-*.npy")):
+                    hashes.unlink()
         for item in (*self.chosen, *self.made):
             if item.kind == "job":
                 asking.withdraw(self.person, item.id.removeprefix("job:"))

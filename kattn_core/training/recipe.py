@@ -156,7 +156,6 @@ class Recipe(WithEmptyRows):
         return {name: getattr(self, name) for name in self.options() if name != "out"}
 
 
-TrainingRequest = Recipe
 QUICK_RECIPE = Recipe(limit=6000, epochs=1.0, learning_rate=5e-5, batch_size=16)
 
 

@@ -108,7 +108,7 @@ def too_few_note(sentences: int, names: int, to_compare: bool) -> Message | None
     if not 0 < names < wanted:
         return None
     return warning(
-        "To be judged, a model needs {enough} held-out names, and {names:,} in all can't be counted on to spare them. "
+        "A verdict on the model needs {enough} held-out names, and this data has only {names:,} in all. "
         "About {more:,} more sentence{more:/s} like these would do, or a second file to test on.",
         enough=ENOUGH_NAMES,
         names=names,

@@ -5,6 +5,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
 import pytest
 import tiny
 import yaml
@@ -12,10 +13,16 @@ from markdown_it import MarkdownIt
 
 import kattn_core as kattn
 from kattn_core import Corpus, InputError, Recipe, Sentence, Span
+from kattn_core.corpora.options import ReadOptions
 from kattn_core.dashboard.views.checkpoints import _row
+from kattn_core.jobs import asking, queue, worker
+from kattn_core.jobs.deleting import deletion_of
+from kattn_core.jobs.order import order_for
+from kattn_core.jobs.uploads import keep_upload
 from kattn_core.loading import registry
+from kattn_core.loading.options import ModelOptions
 from kattn_core.model.checkpoint import SEEN_NAMES, Checkpoint, name_hashes
-from kattn_core.store import storage
+from kattn_core.store import holdings, storage
 from kattn_core.training.result import recorded_figures
 from kattn_core.training.splits import hold_out, too_few_note
 
@@ -64,6 +71,21 @@ def test_no_folder_holds_its_training_text_or_a_path(rank, secret, run, tmp_path
     assert (checkpoint.trained_on(training), checkpoint.seen(SEEN_NAMES), checkpoint.base) == (0, None, None)
     assert (registry.tuned_from(checkpoint), registry.relatives("exported")) == ("start", [])
     assert kattn.load_model("exported").character_head
+
+
+@pytest.mark.parametrize("deleted", ["upload", "model"])
+def test_the_record_of_its_names_goes_with_the_upload_or_the_model(deleted, secret, tmp_path, home):
+    source = keep_upload([("train.txt", Path(secret.data).read_bytes())], ReadOptions())
+    holdings.give([source], "ann")
+    recipe = replace(secret, data=source, eval_data=source, character_head="no")
+    asking.ask("ann", "train", "train.txt", order_for(recipe), "train")
+    worker.run(job := queue.claim("train"), psutil.Process(), ModelOptions())
+    name, training = queue.get(job.id).result().name, kattn.read_corpus(secret.data)
+    assert registry.readable(name).trained_on(training) == 17
+    shutil.copy(STORED / "version-2/models/exact" / SEEN_NAMES, home / "models" / name)  # as older ones have it
+    deletion_of([source if deleted == "upload" else f"model:{name}"], "ann").carry_out()
+    assert list(home.rglob("*.npy")) == []
+    assert deleted == "model" or kattn.load_model(name).checkpoint.trained_on(training) == 0
 
 
 def test_an_older_folder_is_exported_without_its_hashes_and_paths(sample, tmp_path, home):
@@ -151,7 +173,7 @@ def test_a_small_review_is_told_before_the_run_how_many_more_would_do(tagger_fol
         if step.stage == "training":
             raise InterruptedError(*step.notes)
 
-    with pytest.raises(InterruptedError, match="104 in all .* About 8 more sentences"):
+    with pytest.raises(InterruptedError, match="104 in all. About 8 more sentences"):
         kattn.train(Recipe(str(tagger_folder), "a"), device="cpu", read=lambda _: reviewed(52), progress=stop)
     assert len(hold_out(reviewed(60), 42, to_compare=True).held_out) == 15 and not too_few_note(60, 120, True)
 

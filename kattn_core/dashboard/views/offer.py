@@ -8,7 +8,7 @@ from kattn_core.dashboard import access, models, navigation, widgets, work
 from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER
 from kattn_core.studies.table import TRAIN
-from kattn_core.training.recipe import QUICK_RECIPE, Recipe, TrainingRequest
+from kattn_core.training.recipe import QUICK_RECIPE, Recipe
 from kattn_core.training.result import Trained
 
 
@@ -63,5 +63,5 @@ def start_training(task: work.Task[Trained]) -> None:
 
 
 def _start(recipe: Recipe) -> None:
-    start_training(work.Task.of(TRAIN, TrainingRequest(**recipe.changed()), title=f"{recipe.base}, {recipe.data}"))
+    start_training(work.Task.of(TRAIN, recipe, title=f"{recipe.base}, {recipe.data}"))
     navigation.go_to("models", section="train")
