@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 import tiny
-from browsing import choose, copy_training_records, press, see, settle, state, upload
+from browsing import choose, copy_training_records, offered, press, see, settle, state, upload
 from playwright.sync_api import expect
 
 import kattn_core as kattn
@@ -44,4 +44,5 @@ def test_a_slip_is_asked_about_then_a_type_is_added_and_judged(
     choose(page, "Corpus", "The model-labelled sample")
     see(page, "Entity F1, macro")
     press(page, "Figures")
-    expect(page.locator("tr.chosen")).to_contain_text("sample (248)")
+    expect(page.locator("tr.chosen")).to_contain_text("areas.txt, held out")  # it was trained on the sample
+    offered(page, "Measured on", "sample (248)")
