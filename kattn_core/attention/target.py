@@ -62,10 +62,6 @@ class Target(ABC):
         """An answer as text."""
 
     @abstractmethod
-    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Outputs:
-        """One forward pass."""
-
-    @abstractmethod
     def edited(self, texts: Sequence[str]) -> "Target":
         """The same answer in question, in a user's own edit of the whole texts."""
 
@@ -110,6 +106,10 @@ class Target(ABC):
     def entity(self) -> Entity | None:
         """The name in question, if there is one."""
         return None
+
+    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Outputs:
+        """One forward pass. By default the places are the `deciding` positions, under transformers' own head."""
+        return Outputs(self.model.head_outputs(batch, probe, body, at=self.deciding)[0].float())
 
     def as_explained(self, body: Any = None) -> "Target":
         """With the margin that an explanation should share out. `body` spares it a pass that is already made."""

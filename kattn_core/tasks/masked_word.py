@@ -2,13 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
-from kattn_core.attention.probe import Probe
 from kattn_core.attention.target import Target
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, flag
-from kattn_core.model.batches import Batch, Outputs
 from kattn_core.model.model import Model
 from kattn_core.tasks.table import BLANK, TYPED_BLANK, Question
 from kattn_core.tasks.texts import continuation, cropped, require_known, window_around
@@ -46,9 +43,6 @@ class MaskedWord(Target):
 
     def written(self, options: Sequence[int]) -> str:
         return self.model.tokenizer.decoded(options).strip().removeprefix("##") or "▁"
-
-    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Outputs:
-        return Outputs(self.model.head_outputs(batch, probe, body, at=self.deciding)[0].float())
 
     def edited(self, texts: Sequence[str]) -> "MaskedWord":
         in_source = Span(self.hidden.start + self.offsets[0], self.hidden.end + self.offsets[0], "")

@@ -2,14 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from torch import Tensor
 
-from kattn_core.attention.probe import Probe
 from kattn_core.attention.target import Target
 from kattn_core.base.wording import Message
-from kattn_core.model.batches import Batch, Outputs
 from kattn_core.model.model import Model
 from kattn_core.tasks.table import Question
 from kattn_core.tasks.texts import continuation, cropped, readable, require_known
@@ -27,9 +24,6 @@ class NextToken(Target):
         """With the space that it opens with. A token that is only part of a character goes by its piece."""
         text = self.model.tokenizer.decoded(options).removeprefix("##")
         return "".join(self.model.tokenizer.pieces(options)) if "\ufffd" in text or not text else text
-
-    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Outputs:
-        return Outputs(self.model.head_outputs(batch, probe, body, at=self.deciding)[0].float())
 
     def edited(self, texts: Sequence[str]) -> "NextToken":
         return replace(_after(self.model, texts[0]), wanted=self.wanted, rival=self.rival)

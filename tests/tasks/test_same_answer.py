@@ -16,8 +16,10 @@ from streamlit.testing.v1 import AppTest
 
 import kattn_core as kattn
 from kattn_core import InputError
+from kattn_core.cli.printing import for_people
 from kattn_core.loading import registry
 from kattn_core.studies.explanation.plain_words import lead
+from kattn_core.studies.explanation.presenter import present
 from kattn_core.tasks.asking import target_of
 from kattn_core.tasks.names.predict import predict
 from kattn_core.tasks.table import Question
@@ -182,6 +184,8 @@ def test_real_checkpoints(name, task, text, second, length, hub_model):
     assert_same(model, task, network, source, text, second)
     assert model.answering.length == length
     passage = "Mina Park took the morning ferry from Busan to Jeju, and wrote to her brother about the sea."
+    if length > 2048:  # so that the tokens fit in the 20,000 characters of a typed text
+        passage += f" {PASSAGE}"
     texts = filled(source, length, passage, "pair" if second else task)
     assert_same(model, task, network, source, *texts)
 
@@ -238,6 +242,17 @@ def test_a_first_token_is_added_only_to_show_a_language_models_attention(folder_
     assert any("puts <s> before the text" in note for note in shown.notes)
     assert not any("puts" in note for note in (*tagged.notes, *target_of(language, Question(text=TEXT)).notes))
     assert "own_frame" in tagger.info.identity and "own_frame" not in language.info.identity
+
+
+@pytest.mark.parametrize(("family", "is_measured"), [("gpt2", False), ("llama", True)])
+def test_a_decoders_first_token_is_shown_as_not_measured(family, is_measured, folder_of):
+    result = kattn.explain(kattn.load_model(folder_of("next", family), device="cpu"), "a 부산 날씨가", cut=0)
+    for first, *others in (result["tokens"], result["words"]):
+        assert (first["measured"], first["share"] != 0) == (is_measured, is_measured)
+        assert all(other["measured"] for other in others)
+    assert (result.result.word_rows()[0]["share"] is not None) == is_measured
+    assert ("a (not measured)" not in for_people(present(result.result))) == is_measured
+    assert result["total"] == pytest.approx(result["margin"] - result["isolated_margin"], abs=0.01)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -28,6 +28,7 @@ class Piece:
     share: float
     is_asked: bool
     in_second: bool
+    measured: bool
 
 
 def pieces_of(result: Explanation) -> list[Piece]:
@@ -44,9 +45,10 @@ def pieces_of(result: Explanation) -> list[Piece]:
             parts += pairwise(sorted({*word.span(), *(edge for edge in edges if word.start() < edge < word.end())}))
         owners = np.searchsorted([right for _, right in parts], [token.start for token in tokens], side="right")
         shares = np.bincount(np.minimum(owners, len(parts) - 1), [token.share for token in tokens], len(parts))
-        for (left, right), share in zip(parts, shares.tolist(), strict=True):
+        unmeasured = set(owners) - {owner for owner, token in zip(owners, tokens, strict=True) if token.measured}
+        for index, ((left, right), share) in enumerate(zip(parts, shares.tolist(), strict=True)):
             shown = BLANK if result.task == "mask" and left in asked else text[left:right]
-            pieces.append(Piece(shown, left, share, left in asked, bool(in_second)))
+            pieces.append(Piece(shown, left, share, left in asked, bool(in_second), index not in unmeasured))
     return pieces
 
 

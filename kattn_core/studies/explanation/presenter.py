@@ -36,7 +36,8 @@ def picture(result: Explanation) -> Iterator[Block]:
     pieces = pieces_of(result)
     largest = max(abs(piece.share) for piece in pieces)
     for in_second in sorted({piece.in_second for piece in pieces}):
-        shown = [(piece.text, piece.share, piece.is_asked) for piece in pieces if piece.in_second == in_second]
+        of_text = (piece for piece in pieces if piece.in_second == in_second)
+        shown = [(piece.text, piece.share if piece.measured else None, piece.is_asked) for piece in of_text]
         yield shaded_words(shown, largest)
     answer = answer_words(result.task, result.entity.type if result.entity else result.answer)
     rival = answer_words(result.task, result.against) if result.against else say("another answer")
@@ -47,6 +48,9 @@ def picture(result: Explanation) -> Iterator[Block]:
         rival=rival,
     )
     yield Text(about, "note")
+    if not (first := result.tokens[0]).measured:
+        about = say("The first token, “{token}”, is not measured: a decoder's heads rest on it.", token=first.text)
+        yield Text(about, "note")
     if fused := [piece for piece in pieces if result.entity and _runs_past(piece, result.entity.end)]:
         yield Text(
             say("“{token}” is one token, so the name's end and what follows share a figure.", token=fused[0].text),

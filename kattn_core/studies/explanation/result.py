@@ -35,7 +35,10 @@ class Link:
 
 @dataclass(frozen=True)
 class TextShare:
-    """A token or a word, with the shares of the links that look at it. Only a token has a `position`."""
+    """A token or a word, with the shares of the links that look at it. Only a token has a `position`.
+
+    A decoder's first token is not `measured`, nor is a word that has no other.
+    """
 
     text: str
     start: int
@@ -43,6 +46,7 @@ class TextShare:
     share: float
     position: int | None = None
     in_second: bool = False
+    measured: bool = True
 
 
 @dataclass(frozen=True)
@@ -251,6 +255,7 @@ def _with_its_method(stored: Json) -> Json:
 
 def _word_rows(words: Sequence[TextShare]) -> list[Json]:
     return [
-        {"word": word.text, "start": word.start, "end": word.end, "in_second": word.in_second, "share": word.share}
+        {"word": word.text, "start": word.start, "end": word.end, "in_second": word.in_second}
+        | {"share": word.share if word.measured else None}
         for word in words
     ]

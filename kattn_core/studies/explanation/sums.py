@@ -42,8 +42,9 @@ class Groups:
 
 
 def token_shares(target: Target, by_key: Floats) -> tuple[TextShare, ...]:
+    is_linked = target.batch.linked[0].bool().tolist()
     return tuple(
-        TextShare(label, start, end, float(by_key[position]), position, in_second=bool(number))
+        TextShare(label, start, end, float(by_key[position]), position, bool(number), is_linked[position])
         for number, (tokens, positions) in enumerate(zip(target.texts, target.positions, strict=True))
         for label, start, end, position in zip(tokens.labels(), tokens.starts, tokens.ends, positions, strict=True)
     )
@@ -51,11 +52,12 @@ def token_shares(target: Target, by_key: Floats) -> tuple[TextShare, ...]:
 
 def word_shares(target: Target, by_key: Floats) -> tuple[TextShare, ...]:
     """A token with no anchor goes with the word after it."""
-    shares = []
+    shares, is_linked = [], target.batch.linked[0].cpu().numpy()
     for number, (tokens, positions) in enumerate(zip(target.texts, target.positions, strict=True)):
         words = list(re.finditer(r"\S+", tokens.text))
-        owners = np.searchsorted([word.end() for word in words], tokens.starts, side="right")
-        totals = np.bincount(np.minimum(owners, len(words) - 1), by_key[positions], len(words)).tolist()
-        pairs = zip(words, totals, strict=True)
-        shares += [TextShare(word[0], *word.span(), total, in_second=bool(number)) for word, total in pairs]
+        owners = np.searchsorted([word.end() for word in words], tokens.starts, side="right").clip(max=len(words) - 1)
+        totals = np.bincount(owners, by_key[positions], len(words)).tolist()
+        unmeasured = set(owners) - set(owners[is_linked[positions] > 0])
+        for index, (word, total) in enumerate(zip(words, totals, strict=True)):
+            shares.append(TextShare(word[0], *word.span(), total, None, bool(number), index not in unmeasured))
     return tuple(shares)
