@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
+from kattn_core.attention import STEPS
 from kattn_core.base.processes import give_back_memory
 from kattn_core.base.wording import say
 from kattn_core.model.mps import mps_turns
@@ -128,10 +129,11 @@ def for_replaying(model: "Model", *texts: str) -> int:
     return for_reading(model, *texts) + 2 * model.rows_that_fit(length) * _layer_bytes(model, length)
 
 
-def for_explaining(model: "Model", *texts: str) -> int:
-    """The bytes for the gradients of a full batch of copies, for which every layer's states are kept."""
-    length = _length(model.answering, texts)
-    return model.info.layers * model.rows_that_fit(length) * _layer_bytes(model, length)
+def for_explaining(model: "Model", *texts: str, steps: int = STEPS) -> int:
+    """The bytes for a path, which keeps some 12 vectors a token in every layer at every level, and for the check."""
+    length, hidden_size = _length(model.answering, texts), int(model.network.config.hidden_size)
+    kept = _FLOAT_BYTES * 12 * hidden_size * length * model.info.layers
+    return (steps + 1) * kept + 5 * _layer_bytes(model, length)
 
 
 def _length(model: "Model", texts: tuple[str, ...]) -> int:

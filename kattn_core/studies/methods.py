@@ -7,6 +7,7 @@ from kattn_core.base.provenance import Provenance
 from kattn_core.base.result import Result
 from kattn_core.base.wording import Message, say, worded
 from kattn_core.model.info import short_name
+from kattn_core.studies.explanation.result import INTEGRATED_NOTE
 from kattn_core.training.result import Trained
 
 _SCORES = Message(
@@ -25,6 +26,10 @@ _CLAIMS = Message(
 _SEEDS = Message(
     "Training runs were pooled by a Multi-Bootstrap (Sellam et al., 2022), so the 95% intervals cover both the "
     "sentences and the seed."
+)
+_INTEGRATED = Message(
+    "We gave each attention link a share of the answer's margin by integrated gradients (Sundararajan et al., 2017) "
+    "over a gate on the link, from the model with all links cut to the intact model."
 )
 _F1 = Message(
     "Entity F1 counts an entity as right if its span and type are exact, and is the macro average over types, as in "
@@ -46,8 +51,9 @@ METHODS = {
     ],
     "explain": [
         Message(
-            "We gave each attention link a share of the answer's margin by integrated gradients (Sundararajan et al., "
-            "2017) over a gate on the link, from the model with all links cut to the intact model."
+            "We gave each attention link a share of the answer's margin by raising a gate on every link in equal "
+            "steps, from the model with all links cut to the intact model. Each step was shared out exactly by the "
+            "rescale rule of DeepLIFT (Shrikumar et al., 2017)."
         )
     ],
     "edit": [
@@ -81,7 +87,7 @@ METHODS = {
 def methods_of(study: str, result: Result) -> str:
     origin = result.origin()
     parts = [*_training(result)] if isinstance(result, Trained) else []
-    parts += map(worded, METHODS.get(study, ()))
+    parts += map(worded, [_INTEGRATED] if INTEGRATED_NOTE in result.notes else METHODS.get(study, ()))
     if share := share_trained_on(result.notes):
         parts.append(say("{share:.1%} of the sentences measured were in the model's training data.", share=share))
     if INTERVALS_NOTE in result.notes:

@@ -65,8 +65,10 @@ class Study(Generic[Asked, Found]):
 
 ANALYZE = Study("analyze", Message("Analysis"), SentenceRequest, sentence.present)
 TAG = Study("tag", Message("Tagging"), TaggingRequest, tagging.present)
-EXPLAIN = Study("explain", Message("Explanation"), ExplanationRequest, explanation.present, lambda _: 60)
-EDIT = Study("edit", Message("Edits"), EditsRequest, edits.present, lambda asked: 8 if asked.no_patching else 80)
+EXPLAIN = Study(
+    "explain", Message("Explanation"), ExplanationRequest, explanation.present, lambda asked: 12 * asked.steps
+)
+EDIT = Study("edit", Message("Edits"), EditsRequest, edits.present, lambda asked: 8 if asked.no_patching else 60)
 SCAN = Study("scan", Message("Scan"), ScanRequest, scan.present, lambda asked: 2 if asked.placebo else 1)
 CLAIMS = Study("claims", Message("The paper's claims"), ScanSourceRequest, scan.present_claims)
 MERGE = Study("merge", Message("Merging"), MergeRequest, scan.present)
