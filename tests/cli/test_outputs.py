@@ -2,6 +2,7 @@
 
 import errno
 import json
+import re
 from pathlib import Path
 
 import plotly.graph_objects as go
@@ -106,13 +107,44 @@ def test_a_record_with_nothing_left_is_begun_again(content, home, tmp_path):
     assert (tmp_path / "a.csv").read_bytes() == b"second"
 
 
-@pytest.mark.parametrize("command", ["tag --out a.xlsx", "scan --csv a.csv", "scan --out a", "atlas --csv a.csv"])
+ON_THE_SAMPLE = "--data sample --limit 3 --model MODEL"
+TO_FOLDERS = [
+    f"scan {ON_THE_SAMPLE} --out",
+    f"export {ON_THE_SAMPLE} --out",
+    "fit-characters --data few.txt --eval-data few.txt --model MODEL --out",
+    "train --base MODEL --data sample --eval-data sample --limit 8 --epochs 1 --character-head no --out",
+]
+
+
+@pytest.fixture
+def few(sample, tmp_path):
+    """A small corpus, and a file in which no folder can be made."""
+    tiny.inline(tmp_path / "few.txt", sample.select(6))
+
+
+@pytest.mark.usefixtures("few")
+@pytest.mark.parametrize(
+    "command",
+    [
+        *TO_FOLDERS,
+        f"tag {ON_THE_SAMPLE} --to xlsx --out",
+        f"scan {ON_THE_SAMPLE} --csv",
+        f"atlas {ON_THE_SAMPLE} --csv",
+        f"explain {ON_THE_SAMPLE} --csv",
+    ],
+)
 def test_a_home_that_cant_be_written_stops_no_work_whose_output_goes_elsewhere(command, run, tmp_path, monkeypatch):
-    (tmp_path / "file").touch()
-    monkeypatch.setenv("KATTN_HOME", str(tmp_path / "file" / "home"))
-    code, out, err = run(f"{command} --data sample --limit 3 --model MODEL")
+    monkeypatch.setenv("KATTN_HOME", str(tmp_path / "few.txt" / "home"))
+    code, out, err = run(f"{command} made")
     assert code == 0, err
-    assert Path(command.split()[-1]).exists() and ".part" not in out
+    assert Path("made").exists() and ".part" not in out
+
+
+@pytest.mark.usefixtures("few")
+@pytest.mark.parametrize("command", TO_FOLDERS)
+def test_a_folder_that_cant_be_made_is_refused_before_the_work(command, run):
+    code, _, err = run(f"{command} few.txt/made")
+    assert code == 2 and re.search(r"Can't (write in|use) \S*few.txt.*: Not a directory", err)
 
 
 def test_a_folder_that_cant_be_written_is_refused_before_the_work(tmp_path, monkeypatch):
