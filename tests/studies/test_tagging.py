@@ -32,3 +32,17 @@ def test_corrections_to_the_file_under_the_home_folder_are_not_overwritten(run, 
     path.write_text("corrected", encoding="utf-8")
     code, _, err = run("tag --data sample --limit 3 --model MODEL")
     assert (code, "not as kattn wrote it" in err, path.read_text(encoding="utf-8")) == (2, True, "corrected")
+
+
+def test_a_stream_that_was_interrupted_goes_on_where_it_stopped(tagger, tmp_path):
+    (path := tmp_path / "a.txt").write_text("부산에 갔다.\n" * 600, encoding="utf-8")
+    reached = []
+
+    def interrupt(step):
+        if step.stage == "tagging" and step.done > 500:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        kattn.tag(tagger, path, tmp_path / "a.jsonl", progress=interrupt)
+    result = kattn.tag(tagger, path, tmp_path / "a.jsonl", progress=reached.append)
+    assert min(step.done for step in reached if step.stage == "tagging") == 500 and result["sentences"] == 600
