@@ -19,7 +19,9 @@ from typing import Any
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
-from kattn_core.corpora import ENCODINGS, FORMATS, OUTPUT_FORMATS, ReadOptions, read_bytes, write_sentences
+from kattn_core.corpora.files import read_bytes
+from kattn_core.corpora.options import ENCODINGS, FORMATS, ReadOptions
+from kattn_core.corpora.writers import OUTPUT_FORMATS, write_sentences
 from kattn_core.text.sentence import Corpus
 
 SPLICES = [

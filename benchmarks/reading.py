@@ -17,7 +17,7 @@ from pathlib import Path
 
 import psutil
 
-from kattn_core.corpora import read_files
+from kattn_core.corpora.files import read_files
 from kattn_core.corpora.limits import MEGABYTE, ON_DISK, UPLOAD
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "corpora"))
@@ -28,7 +28,7 @@ ROWS, VALUES, SIZE = UPLOAD.records - 10, UPLOAD.values - 100, UPLOAD.unpacked_b
 PARAGRAPH = "😀 비가 왔다. 눈도 왔다."
 READ = """
 import sys, pathlib
-from kattn_core.corpora import read_files
+from kattn_core.corpora.files import read_files
 try:
     print(f"{len(read_files([('upload', pathlib.Path(sys.argv[1]).read_bytes())])):,} sentences")
 except ValueError as error:

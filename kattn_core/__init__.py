@@ -10,7 +10,8 @@ __version__ = "0.3.0"
 _PUBLIC = {
     "base.errors": ("InputError",),
     "text.sentence": ("Corpus", "Sentence", "Span"),
-    "corpora": ("ReadOptions", "read_corpus"),
+    "corpora.options": ("ReadOptions",),
+    "corpora.sources": ("read_corpus",),
     "loading.load": ("load_language_model", "load_model"),
     "patterns.edges": ("Instance", "Layout", "reverse"),
     "patterns.stretches": ("link",),

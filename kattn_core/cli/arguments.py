@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.request import Request
+from kattn_core.corpora.options import ReadOptions
 from kattn_core.evaluation.request import EvaluationRequest, LabelOrdersRequest
 from kattn_core.loading.options import DeviceOptions, ModelOptions
-from kattn_core.loading.sources import DataOptions, DataOrSample, PositionalData, ReadingOptions, TextsOptions
+from kattn_core.loading.sources import DataOptions, DataOrSample, PositionalData, TextsOptions
 from kattn_core.studies.ablation.request import AblationRequest
 from kattn_core.studies.atlas.request import AtlasRequest
 from kattn_core.studies.comparison.request import ComparisonRequest
@@ -33,13 +34,13 @@ class Command:
     """`inputs` are the flags that say what it runs on. Under torchrun, one that `splits_work` shares it out."""
 
     request: type[Request]
-    inputs: tuple[type[Request], ...] = (ModelOptions, DataOptions, ReadingOptions)
+    inputs: tuple[type[Request], ...] = (ModelOptions, DataOptions, ReadOptions)
     splits_work: bool = False
 
 
 COMMANDS = {
     "analyze": Command(SentenceRequest, (ModelOptions,)),
-    "tag": Command(TaggingRequest, (ModelOptions, TextsOptions, ReadingOptions)),
+    "tag": Command(TaggingRequest, (ModelOptions, TextsOptions, ReadOptions)),
     "explain": Command(ExplanationRequest),
     "edit": Command(EditsRequest),
     "scan": Command(ScanRequest, splits_work=True),
@@ -51,12 +52,12 @@ COMMANDS = {
     "intervene": Command(InterventionRequest, (ModelOptions,)),
     "ablate": Command(AblationRequest, splits_work=True),
     "compare": Command(ComparisonRequest),
-    "atlas": Command(AtlasRequest, (ModelOptions, DataOrSample, ReadingOptions)),
+    "atlas": Command(AtlasRequest, (ModelOptions, DataOrSample, ReadOptions)),
     "review": Command(ReviewRequest),
-    "train": Command(Recipe, (DeviceOptions, ReadingOptions), splits_work=True),
-    "fit-characters": Command(CharacterHeadRequest, (ModelOptions, ReadingOptions)),
-    "export": Command(ExportRequest, (ModelOptions, ReadingOptions)),
-    "data": Command(CorpusRequest, (PositionalData, ReadingOptions)),
+    "train": Command(Recipe, (DeviceOptions, ReadOptions), splits_work=True),
+    "fit-characters": Command(CharacterHeadRequest, (ModelOptions, ReadOptions)),
+    "export": Command(ExportRequest, (ModelOptions, ReadOptions)),
+    "data": Command(CorpusRequest, (PositionalData, ReadOptions)),
 }
 
 

@@ -11,9 +11,10 @@ from kattn_core.base.request import STANDARD_OUTPUT, refuse_idle
 from kattn_core.cli.arguments import COMMANDS, filled
 from kattn_core.cli.printing import for_people
 from kattn_core.cli.progress import terminal_progress
+from kattn_core.corpora.options import ReadOptions
 from kattn_core.figures.blocks import Text
 from kattn_core.loading.options import ModelOptions
-from kattn_core.loading.sources import DataOptions, DataOrSample, ReadingOptions
+from kattn_core.loading.sources import DataOptions, DataOrSample
 from kattn_core.studies.resolver import Resolver, run
 from kattn_core.studies.table import STUDIES, methods_paragraph
 
@@ -23,7 +24,7 @@ def run_command(given: Namespace) -> None:
     request, chosen, reading = (
         filled(command.request, given),
         filled(ModelOptions, given),
-        filled(ReadingOptions, given),
+        filled(ReadOptions, given),
     )
     data = filled(DataOrSample if DataOrSample in command.inputs else DataOptions, given)
     refuse_idle(request, chosen, reading, data)

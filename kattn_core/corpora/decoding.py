@@ -10,10 +10,9 @@ from charset_normalizer.utils import identify_sig_or_bom
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message
 from kattn_core.corpora.notes import shown
-from kattn_core.corpora.options import ENCODING
+from kattn_core.corpora.options import ENCODING, ENCODINGS
 from kattn_core.corpora.reader import HANGUL, CorpusReader
 
-ENCODINGS = ("utf-8", "cp949", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "johab", "cp1252")
 _ALIASES = {"euc_kr": "cp949", "utf-8-sig": "utf-8"}
 _BYTE_ORDER_MARKS = {"utf_8": "utf-8", "utf_16": "utf-16", "utf_32": "utf-32"}
 _CONTROL = re.compile("[\x00-\x06]")

@@ -12,10 +12,10 @@ from kattn_core.base.wording import Message, flag
 from kattn_core.corpora import archives, brat, streaming
 from kattn_core.corpora.archives import File
 from kattn_core.corpora.decoding import decoded
-from kattn_core.corpora.formats import FORMATS, LONE_ANNOTATIONS, read_file
+from kattn_core.corpora.formats import LONE_ANNOTATIONS, read_file
 from kattn_core.corpora.limits import MEGABYTE, UPLOAD, Limits
 from kattn_core.corpora.notes import FilePart, listed, printable, shown
-from kattn_core.corpora.options import DEFAULTS, ReadOptions
+from kattn_core.corpora.options import DEFAULTS, FORMATS, ReadOptions
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.splits import files_of_split, split_of
 from kattn_core.text.sentence import Corpus

@@ -10,18 +10,6 @@ from kattn_core.corpora.lines import head, with_plain_newlines
 from kattn_core.corpora.options import AS_TEXT
 from kattn_core.corpora.reader import CorpusReader
 
-FORMATS = (
-    "parquet",
-    "xlsx",
-    *records.FORMATS,
-    *token_rows.FORMATS,
-    "brat",
-    "csv",
-    "inline",
-    "text",
-    "wrapped",
-    "subtitles",
-)
 LONE_ANNOTATIONS = Message("brat's annotations need their text. Give the .txt file of the same name with the .ann.")
 _SUFFIXES = {".json": "json", ".jsonl": "json", ".conllu": "conllu", ".conll": "conll"}
 _OTHER_FILES = {

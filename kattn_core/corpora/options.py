@@ -1,11 +1,18 @@
-"""How a user corrects a wrong guess."""
+"""How a user corrects a wrong guess. It imports no reader, so that the command's help opens at once."""
 
 from dataclasses import dataclass
 
 from kattn_core.base.errors import InputError
+from kattn_core.base.request import Request, option
 from kattn_core.base.wording import Message, flag
 from kattn_core.text.bio import bio_labels, parse_tag
 
+FORMATS = (
+    *("parquet", "xlsx", "label-studio", "nikl", "gliner", "datasets-dp", "datasets", "doccano", "json", "conllu"),
+    *("klue-dp", "klue", "conll", "brat", "csv", "inline", "text", "wrapped", "subtitles"),
+)
+ENCODINGS = ("utf-8", "cp949", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "johab", "cp1252")
+OFFSET_UNITS = ("code points", "composed", "utf-16", "crlf as one", "graphemes", "inclusive", "from 1")
 KLUE_ORDERS = {
     "klue-hub": tuple(bio_labels(["DT", "LC", "OG", "PS", "QT", "TI"])),
     "klue-baseline": tuple(bio_labels(["PS", "LC", "OG", "DT", "TI", "QT"])),
@@ -16,6 +23,7 @@ TEXT_COLUMN = flag("--text-column", Message("“Text column”"))
 LABEL_ORDER = flag("--label-order", Message("“Label order”"))
 OFFSETS = flag("--offsets", Message("“Offsets count”"))
 KEEP_PARAGRAPHS = flag("--keep-paragraphs", Message("“Keep paragraphs whole”"))
+_AUTOMATIC = Message("Automatic")
 AS_TEXT = Message("If it is plain sentences, set {option} to text.", option=FORMAT)
 ORDER_CHOICES = Message(
     "Give {orders}, or the tags from number 0 up with commas between, such as O,B-PS,I-PS.",
@@ -28,15 +36,41 @@ class LabelOrderNeeded(InputError):
 
 
 @dataclass(frozen=True)
-class ReadOptions:
+class ReadOptions(Request):
     """Whatever is None is worked out from the content."""
 
-    format: str | None = None
-    encoding: str | None = None
-    text_column: str | None = None
-    label_order: str | None = None
-    keep_paragraphs: bool = False
-    offsets: str | None = None
+    format: str | None = option(
+        None,
+        Message("The file's format, if it is recognised wrongly."),
+        Message("Format"),
+        suggestions=FORMATS,
+        unset=_AUTOMATIC,
+    )
+    encoding: str | None = option(
+        None,
+        Message("The file's encoding, if it is recognised wrongly."),
+        Message("Encoding"),
+        suggestions=ENCODINGS,
+        unset=_AUTOMATIC,
+    )
+    text_column: str | None = option(
+        None, Message("The column or key that holds the sentences."), Message("Text column")
+    )
+    label_order: str | None = option(
+        None,
+        Message("The order of numbered tags in the data: klue-hub, klue-baseline, or the tags with commas between."),
+        Message("Label order"),
+    )
+    keep_paragraphs: bool = option(
+        False, Message("Don't split unlabelled paragraphs into sentences."), Message("Keep paragraphs whole")
+    )
+    offsets: str | None = option(
+        None,
+        Message("What the spans' offsets count, if not what their tool does."),
+        Message("Offsets count"),
+        suggestions=OFFSET_UNITS,
+        unset=_AUTOMATIC,
+    )
 
 
 DEFAULTS = ReadOptions()

@@ -6,14 +6,13 @@ from dataclasses import asdict
 import streamlit as st
 
 from kattn_core.base.wording import joined, say, worded
-from kattn_core.corpora import ReadOptions
 from kattn_core.corpora.archives import is_exported_scan
 from kattn_core.corpora.limits import MAX_UPLOAD_BYTES, MEGABYTE
+from kattn_core.corpora.options import ReadOptions
 from kattn_core.dashboard import access, address, links, navigation, widgets
 from kattn_core.jobs import stored
 from kattn_core.jobs.inheriting import inherit
 from kattn_core.jobs.uploads import UPLOAD, find_upload, keep_upload
-from kattn_core.loading.sources import ReadingOptions
 from kattn_core.scans import repository
 from kattn_core.store import holdings
 
@@ -109,7 +108,7 @@ def _corrections(now: ReadOptions, source: str) -> ReadOptions | None:
     with st.popover(say("Correct how it is read")), st.form(f"corrections:{source}", border=False):
         values: dict[str, object] = {}
         for name, value in asdict(now).items():
-            option = ReadingOptions.options()[name]
+            option = ReadOptions.options()[name]
             label, about = worded(option.label or name), widgets.literal(option.help)
             if isinstance(value, bool):
                 values[name] = st.checkbox(label, value, help=about)
@@ -120,5 +119,5 @@ def _corrections(now: ReadOptions, source: str) -> ReadOptions | None:
                 typed = st.text_input(label, value or "", placeholder=say("Automatic"), help=about)
                 values[name] = typed.strip() or None
         if st.form_submit_button(say("Read it this way"), type="primary"):
-            return ReadingOptions.from_text({}, **values).for_readers()
+            return ReadOptions.from_text({}, **values)
     return None

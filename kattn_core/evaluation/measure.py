@@ -8,7 +8,7 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.notes import INTERVALS_NOTE, about_model
 from kattn_core.base.progress import Progress, staged
 from kattn_core.base.wording import Message, flag, warning
-from kattn_core.corpora import KLUE_ORDERS
+from kattn_core.corpora.options import KLUE_ORDERS
 from kattn_core.evaluation.breakdown import breakdown
 from kattn_core.evaluation.empty_rows import settle_empty_rows
 from kattn_core.evaluation.errors import grouped, ordered

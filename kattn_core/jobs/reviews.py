@@ -15,7 +15,8 @@ from filelock import FileLock
 from kattn_core.base.errors import InputError
 from kattn_core.base.serialization import from_stored, to_stored
 from kattn_core.base.wording import Message
-from kattn_core.corpora import ReadOptions, write_sentences
+from kattn_core.corpora.options import ReadOptions
+from kattn_core.corpora.writers import write_sentences
 from kattn_core.jobs.uploads import UPLOAD, find_upload, keep_upload, other_readings
 from kattn_core.store import holdings
 from kattn_core.store.sqlite import transaction

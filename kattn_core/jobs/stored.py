@@ -4,7 +4,7 @@ import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,6 @@ from kattn_core.jobs.order import described
 from kattn_core.jobs.uploads import Upload, delete_upload, kept_uploads
 from kattn_core.loading import registry
 from kattn_core.loading.cache import unload
-from kattn_core.loading.sources import ReadingOptions
 from kattn_core.model.checkpoint import CHECKPOINTS, RECORD
 from kattn_core.model.info import short_name
 from kattn_core.scans.manifest import read_manifest
@@ -156,7 +155,7 @@ def _scans() -> Iterator[Item]:
 
 def _upload(upload: Upload) -> Item:
     size = sum(size_of(home("uploads") / content) for _, content in upload.files)
-    name = joined([upload.name, *described(ReadingOptions(**asdict(upload.options)))])
+    name = joined([upload.name, *described(upload.options)])
     return Item(upload.thing, name, upload.path.stat().st_mtime, size, partial(delete_upload, upload))
 
 

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock
@@ -12,10 +12,11 @@ from filelock import FileLock
 from kattn_core.base.arrays import Json
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, silent
-from kattn_core.corpora import ReadOptions, check_upload, read_corpus, read_files, training_sources
-from kattn_core.corpora.files import upload_splits
+from kattn_core.corpora.files import check_upload, read_files, upload_splits
 from kattn_core.corpora.limits import ON_DISK
 from kattn_core.corpora.limits import UPLOAD as UPLOAD_LIMITS
+from kattn_core.corpora.options import ReadOptions
+from kattn_core.corpora.sources import read_corpus, training_sources
 from kattn_core.corpora.splits import for_training
 from kattn_core.store.storage import atomically, digest, home, read_json, write_json
 from kattn_core.text.sentence import Corpus
@@ -102,20 +103,27 @@ def delete_upload(upload: Upload) -> None:
 
 
 def open_source(
-    source: str, sample: int | None = None, seed: int = 0, progress: Progress = silent, takes_all: bool = False
+    source: str,
+    sample: int | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+    takes_all: bool = False,
+    keep_paragraphs: bool = False,
 ) -> Corpus:
     """The sample, an upload, or a hub data set. An upload that is refused at its first reading is not kept."""
     if source == SAMPLE:
         return read_corpus(SAMPLE, sample=sample, seed=seed)
     if not source.startswith(UPLOAD):
-        return read_corpus(f"hf:{source}", sample=sample, seed=seed, progress=progress)
+        return read_corpus(
+            f"hf:{source}", ReadOptions(keep_paragraphs=keep_paragraphs), sample=sample, seed=seed, progress=progress
+        )
     if (upload := find_upload(source)) is None:
         raise InputError("This server doesn't have that file, or no longer does. Upload it again.")
     is_new = upload.path.suffix == _UNREAD
     try:
         corpus = read_files(
             upload.contents(),
-            upload.options,
+            replace(upload.options, keep_paragraphs=True) if keep_paragraphs else upload.options,
             UPLOAD_LIMITS if is_new else ON_DISK,  # one that was taken in once always opens
             split=source.partition("::")[2],
             sample=sample,

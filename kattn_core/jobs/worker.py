@@ -96,7 +96,8 @@ class JobResolver(resolver.Resolver):
         return _MODELS.load(name or str(self.chosen.model), self.chosen, self.progress)
 
     def corpus(self, takes_all: bool = False) -> Corpus:
-        return open_source(str(self.data.data), self.data.sample, self.data.seed, self.progress, takes_all)
+        data, is_whole = self.data, self.reading.keep_paragraphs
+        return open_source(str(data.data), data.sample, data.seed, self.progress, takes_all, keep_paragraphs=is_whole)
 
     def texts(self) -> Corpus:
         return self.corpus(takes_all=True)

@@ -10,8 +10,8 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, silent
 from kattn_core.base.request import Request, refuse_idle, require_choice
 from kattn_core.base.wording import Message
-from kattn_core.corpora import ReadOptions, read_corpus
-from kattn_core.corpora.sources import TextStream
+from kattn_core.corpora.options import ReadOptions
+from kattn_core.corpora.sources import TextStream, read_corpus
 from kattn_core.evaluation import measure as evaluation
 from kattn_core.evaluation.request import EvaluationRequest
 from kattn_core.library.answer import Answer, ScanAnswer

@@ -1,53 +1,13 @@
-"""How a user says which sentences to study, and how to read them."""
+"""How a user says which sentences to study."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from kattn_core.base.request import Idle, Request, option, without
 from kattn_core.base.wording import Message
-from kattn_core.corpora import ENCODINGS, FORMATS, OFFSET_UNITS, ReadOptions
+from kattn_core.corpora.options import ReadOptions
 from kattn_core.text.typed import check_text
 
 _SOURCE_HELP = "a file, a folder, a zip, `sample`, or a hub data set such as klue/klue:ner:validation"
-_AUTOMATIC = Message("Automatic")
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReadingOptions(Request):
-    format: str | None = option(
-        None,
-        Message("The file's format, if it is recognised wrongly."),
-        Message("Format"),
-        suggestions=FORMATS,
-        unset=_AUTOMATIC,
-    )
-    encoding: str | None = option(
-        None,
-        Message("The file's encoding, if it is recognised wrongly."),
-        Message("Encoding"),
-        suggestions=ENCODINGS,
-        unset=_AUTOMATIC,
-    )
-    text_column: str | None = option(
-        None, Message("The column or key that holds the sentences."), Message("Text column")
-    )
-    label_order: str | None = option(
-        None,
-        Message("The order of numbered tags in the data: klue-hub, klue-baseline, or the tags with commas between."),
-        Message("Label order"),
-    )
-    keep_paragraphs: bool = option(
-        False, Message("Don't split unlabelled paragraphs into sentences."), Message("Keep paragraphs whole")
-    )
-    offsets: str | None = option(
-        None,
-        Message("What the spans' offsets count, if not what their tool does."),
-        Message("Offsets count"),
-        suggestions=tuple(OFFSET_UNITS),
-        unset=_AUTOMATIC,
-    )
-
-    def for_readers(self) -> ReadOptions:
-        return ReadOptions(**asdict(self))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +49,7 @@ class PositionalData(Selection):
 
 def idle_on_a_text(request: Request, *about_the_corpus: str) -> Idle:
     """For a study that takes either a text or a corpus, and was given the text."""
-    names = {*request.settings_of(DataOptions, ReadingOptions), *about_the_corpus}
+    names = {*request.settings_of(DataOptions, ReadOptions), *about_the_corpus}
     yield names, Message("when a text is given, as no corpus is read")
 
 

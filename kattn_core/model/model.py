@@ -13,7 +13,7 @@ from torch import Tensor
 from kattn_core.base.arrays import Head
 from kattn_core.base.errors import InputError, is_out_of_memory
 from kattn_core.base.wording import Message, flag
-from kattn_core.corpora import label_order
+from kattn_core.corpora.options import label_order
 from kattn_core.model.batches import Batch, BatchRow, Outputs, padded
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.families import Family

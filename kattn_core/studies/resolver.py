@@ -10,10 +10,11 @@ from kattn_core.base.progress import Progress, Step, silent
 from kattn_core.base.request import Request
 from kattn_core.base.result import Result
 from kattn_core.base.wording import Message
+from kattn_core.corpora.options import ReadOptions
 from kattn_core.corpora.sources import TextStream, read_corpus, training_sources
 from kattn_core.evaluation.request import EvaluationRequest, LabelOrdersRequest
 from kattn_core.loading.options import ModelOptions
-from kattn_core.loading.sources import DataOptions, ReadingOptions
+from kattn_core.loading.sources import DataOptions
 from kattn_core.model.info import short_name
 from kattn_core.scans.claims import judge
 from kattn_core.scans.repository import open_scan
@@ -51,7 +52,7 @@ class Resolver:
 
     chosen: ModelOptions
     data: DataOptions = DataOptions()
-    reading: ReadingOptions = ReadingOptions()
+    reading: ReadOptions = ReadOptions()
     progress: Progress = silent
     stdout: BinaryIO | None = None
     outputs: Sequence[str] = ()
@@ -82,7 +83,7 @@ class Resolver:
             raise InputError("No corpus was given. Add --data with a file, `sample`, or a hub name such as klue/klue.")
         return read_corpus(
             self.data.data.splitlines(),
-            self.reading.for_readers(),
+            self.reading,
             limit=self.data.limit,
             sample=self.data.sample,
             seed=self.data.seed if self.data.sample else 0,  # a study may have its own use for it
@@ -95,10 +96,10 @@ class Resolver:
         """All that the user chose, to be tagged. A random sample has to be drawn from the whole."""
         if self.data.sample is not None or not self.data.data:
             return self.corpus(takes_all=True)
-        return TextStream(self.data.data.splitlines(), self.reading.for_readers(), self.data.limit)
+        return TextStream(self.data.data.splitlines(), self.reading, self.data.limit)
 
     def corpus_named(self, name: str) -> Corpus:
-        return read_corpus(name, self.reading.for_readers(), progress=self.progress)
+        return read_corpus(name, self.reading, progress=self.progress)
 
     def splits_of(self, name: str) -> tuple[str, str | None]:
         """The names of a corpus's training and validation splits."""

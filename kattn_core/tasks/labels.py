@@ -17,6 +17,7 @@ from kattn_core.corpora.fields import ID_NAMES, named, plain_name
 from kattn_core.corpora.notes import UNREAD_COLUMNS, listed, shown
 from kattn_core.corpora.reader import SPLIT
 from kattn_core.model.model import Model
+from kattn_core.tasks.asking import task_of
 from kattn_core.tasks.table import NO_ANSWER, TASKS
 from kattn_core.tasks.text_class import class_names, class_number
 from kattn_core.text.rows import SECOND_COLUMNS, Judged, whole_rows
@@ -48,7 +49,7 @@ def as_rows(model: Model, corpus: Corpus, columns: Collection[str | None]) -> Co
     rows = whole_rows(corpus)
     names = list(dict.fromkeys(name for row in rows for name in row.columns))
     read = {*columns, named(names, ID_NAMES), "is_impossible"}
-    if "second" in TASKS[str(model.task)].takes:
+    if "second" in TASKS[task_of(model)].takes:
         read.add(named(names, list(map(plain_name, SECOND_COLUMNS))))
     if any(map(_is_reviewed, rows)):
         read |= {"answer", "_input_hash", "_task_hash", "_view_id"}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kattn_core.corpora import label_order
+from kattn_core.corpora.options import label_order
 from kattn_core.loading import registry
 from kattn_core.loading.finding import at_hand, awaits_download, base_of
 from kattn_core.loading.network import loading, read_config

@@ -3,7 +3,8 @@
 import pytest
 
 from kattn_core.base.errors import InputError
-from kattn_core.corpora import ReadOptions, read_bytes
+from kattn_core.corpora.files import read_bytes
+from kattn_core.corpora.options import ReadOptions
 
 WHOLE = ReadOptions(format="text", keep_paragraphs=True)
 

@@ -6,7 +6,8 @@ import corpus_writers as write
 import pytest
 
 from kattn_core.base.errors import InputError
-from kattn_core.corpora import ReadOptions, read_bytes, read_files
+from kattn_core.corpora.files import read_bytes, read_files
+from kattn_core.corpora.options import ReadOptions
 
 ARTICLE = " 나루미가 목포에 갔다.  비가 많이 왔다."
 ROW = {"id": "7", "text": ARTICLE, "날짜": "2024-05-03", "label": "긍정"}

@@ -10,7 +10,7 @@ from mock_hub import MockHub
 
 from kattn_core.base.errors import InputError
 from kattn_core.corpora import hub as hub_module
-from kattn_core.corpora import read_corpus, training_sources
+from kattn_core.corpora.sources import read_corpus, training_sources
 
 EXPECTED = [(sentence.text, sentence.spans) for sentence in write.SENTENCES]
 CARD = """---

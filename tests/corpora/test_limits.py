@@ -8,8 +8,10 @@ import corpus_writers as write
 import pytest
 
 from kattn_core.base.errors import InputError
-from kattn_core.corpora import ReadOptions, check_upload, files, read_files
+from kattn_core.corpora import files
+from kattn_core.corpora.files import check_upload, read_files
 from kattn_core.corpora.limits import MAX_UPLOAD_BYTES, MEGABYTE, UPLOAD
+from kattn_core.corpora.options import ReadOptions
 from kattn_core.jobs import uploads
 
 LARGE = b"a b\n" * 300_000

@@ -9,7 +9,10 @@ from corpus_writers import json_lines
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, worded
-from kattn_core.corpora import LabelOrderNeeded, ReadOptions, read_corpus, read_files
+from kattn_core.corpora import offsets, records, token_rows
+from kattn_core.corpora.files import read_files
+from kattn_core.corpora.options import FORMATS, OFFSET_UNITS, LabelOrderNeeded, ReadOptions
+from kattn_core.corpora.sources import read_corpus
 
 # Every third record has no text, and every other has a span inside another.
 RECORDS = json_lines(
@@ -66,6 +69,15 @@ def test_a_page_names_its_control_and_the_terminal_its_flag():
     assert worded(note) == "“Text column” doesn't apply to this data, and was not used."
 
 
-def test_importing_the_readers_is_light():
-    code = "import sys, kattn_core.corpora; print({'torch', 'pandas', 'datasets', 'pyarrow'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], encoding="utf-8").strip() == "set()"
+def test_the_options_import_no_reader_and_the_readers_nothing_heavy():
+    code = (
+        "import sys, kattn_core.corpora.options; print(*(name for name in sys.modules if '.corpora.' in name));"
+        "import kattn_core.corpora.sources, kattn_core.corpora.writers;"
+        "print({'torch', 'pandas', 'datasets', 'pyarrow'} & set(sys.modules))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code], encoding="utf-8")
+    assert printed.split() == ["kattn_core.corpora.options", "set()"]
+
+
+def test_the_options_offer_what_the_readers_have():
+    assert {*records.FORMATS, *token_rows.FORMATS} < set(FORMATS) and tuple(offsets.UNITS) == OFFSET_UNITS

@@ -6,7 +6,9 @@ import pytest
 from corpus_writers import json_lines, marked
 
 from kattn_core.base.errors import InputError
-from kattn_core.corpora import ReadOptions, read_bytes, write_sentences
+from kattn_core.corpora.files import read_bytes
+from kattn_core.corpora.options import ReadOptions
+from kattn_core.corpora.writers import write_sentences
 
 BALLOONS = marked("🎈🎈 어제 ", ("나루미", "PS"), "가 ", ("목포", "LC"), "에 갔다.")
 IN_UTF16 = [[8, 11, "PS"], [13, 15, "LC"]]

@@ -8,7 +8,8 @@ import corpus_writers as write
 import pytest
 from corpus_writers import SENTENCES, WRITERS
 
-from kattn_core.corpora import FORMATS, KLUE_ORDERS, ReadOptions, read_bytes
+from kattn_core.corpora.files import read_bytes
+from kattn_core.corpora.options import FORMATS, KLUE_ORDERS, ReadOptions
 from kattn_core.text.sentence import Span, Word
 
 EXPECTED = [(sentence.text, sentence.spans) for sentence in SENTENCES]

@@ -7,7 +7,8 @@ import unicodedata
 import pytest
 
 from kattn_core.base.errors import InputError
-from kattn_core.corpora import ReadOptions, read_corpus
+from kattn_core.corpora.options import ReadOptions
+from kattn_core.corpora.sources import read_corpus
 
 CAUSES = {
     "aihub-keywords.json": "'taglist' holds entities with no offsets.*not a number",

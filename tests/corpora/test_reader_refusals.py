@@ -6,12 +6,8 @@ import corpus_writers as write
 import pytest
 
 from kattn_core.base.errors import InputError
-from kattn_core.corpora import (
-    LabelOrderNeeded,
-    ReadOptions,
-    label_order,
-    read_bytes,
-)
+from kattn_core.corpora.files import read_bytes
+from kattn_core.corpora.options import LabelOrderNeeded, ReadOptions, label_order
 from kattn_core.text.sentence import MAX_SENTENCE_CHARACTERS
 
 KLUE = write.klue(write.SENTENCES).decode()

@@ -7,7 +7,8 @@ import corpus_writers as write
 import pytest
 
 from kattn_core.base.errors import InputError
-from kattn_core.corpora import KLUE_ORDERS, read_corpus, training_sources
+from kattn_core.corpora.options import KLUE_ORDERS
+from kattn_core.corpora.sources import read_corpus, training_sources
 
 EXPECTED = [(sentence.text, sentence.spans) for sentence in write.SENTENCES]
 

@@ -8,7 +8,9 @@ import pytest
 from corpus_writers import SENTENCES, zipped
 
 from kattn_core.base.errors import InputError
-from kattn_core.corpora import ReadOptions, read_corpus, read_files, training_sources
+from kattn_core.corpora.files import read_files
+from kattn_core.corpora.options import ReadOptions
+from kattn_core.corpora.sources import read_corpus, training_sources
 from kattn_core.jobs.uploads import keep_upload, open_source, splits_of_source
 
 EXPECTED = [(sentence.text, sentence.spans) for sentence in SENTENCES]

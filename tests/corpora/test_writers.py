@@ -9,7 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from kattn_core.base.errors import InputError
-from kattn_core.corpora import OUTPUT_FORMATS, read_bytes, write_sentences
+from kattn_core.corpora.files import read_bytes
+from kattn_core.corpora.writers import OUTPUT_FORMATS, write_sentences
 from kattn_core.text.sentence import Sentence, Span
 
 PIECES = [

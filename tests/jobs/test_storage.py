@@ -5,7 +5,7 @@ import pytest
 import tiny
 
 from kattn_core import InputError
-from kattn_core.corpora import ReadOptions
+from kattn_core.corpora.options import ReadOptions
 from kattn_core.jobs import queue, stored
 from kattn_core.jobs.deleting import deletion_of
 from kattn_core.jobs.order import Order

@@ -10,7 +10,7 @@ from browsing import ROOT
 from stored_home import copy_released_home
 
 from kattn_core import InputError
-from kattn_core.corpora import ReadOptions
+from kattn_core.corpora.options import ReadOptions
 from kattn_core.jobs import asking, queue, stored, worker
 from kattn_core.jobs.deleting import deletion_of
 from kattn_core.jobs.inheriting import inherit

@@ -117,6 +117,11 @@ def test_a_limit_counts_rows_and_no_note_is_false(positive, run):
         assert not any("not read" in note or "Split" in note for note in result["notes"])
 
 
+def test_a_column_of_edits_is_not_called_unread(positive, tmp_path):
+    notes = kattn.edit(positive, saved(tmp_path, [{"text": f"{GOOD} {LONG}", "edited": DULL}]))["notes"]
+    assert not any("not read" in note or "Split" in note for note in notes)
+
+
 def test_a_row_of_emoji_is_left_out_with_a_warning(positive):
     result = explained(positive, pd.DataFrame({"text": [GOOD, "😀😀", DULL], "label": [1, 1, 0]}))
     assert [row["sentence"] for row in result["answers"]] == [0, 2] and verdicts(result) == [RIGHT, WRONG]

@@ -13,7 +13,8 @@ import pytest
 from openpyxl import Workbook, load_workbook
 
 import kattn_core as kattn
-from kattn_core.corpora import archives, read_bytes
+from kattn_core.corpora import archives
+from kattn_core.corpora.files import read_bytes
 from kattn_core.jobs.uploads import keep_upload, open_source
 from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.studies.tagging import files, texts

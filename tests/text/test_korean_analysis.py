@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import pytest
 
-from kattn_core.corpora import ReadOptions, read_bytes
+from kattn_core.corpora.files import read_bytes
+from kattn_core.corpora.options import ReadOptions
 from kattn_core.text import paragraphs
 from kattn_core.text.morphemes import FOLLOWER_LABELS, follower, morphemes
 from kattn_core.text.paragraphs import split_sentences

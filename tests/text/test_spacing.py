@@ -3,7 +3,7 @@
 import pytest
 
 import kattn_core as kattn
-from kattn_core.corpora import read_bytes
+from kattn_core.corpora.files import read_bytes
 from kattn_core.loading.study import study
 from kattn_core.studies.training import run as training_run
 from kattn_core.text.spacing import as_written

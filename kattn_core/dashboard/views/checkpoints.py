@@ -10,7 +10,7 @@ from kattn_core.base.arrays import Json
 from kattn_core.base.errors import InputError
 from kattn_core.base.result import Origin
 from kattn_core.base.wording import say, worded
-from kattn_core.corpora import KLUE_ORDERS
+from kattn_core.corpora.options import KLUE_ORDERS
 from kattn_core.dashboard import access, address, blocks, corpora, models, widgets, work
 from kattn_core.dashboard.views import offer
 from kattn_core.evaluation.presenter import leading

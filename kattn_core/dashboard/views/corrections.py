@@ -8,7 +8,7 @@ import streamlit as st
 
 from kattn_core.base.arrays import Head
 from kattn_core.base.wording import say
-from kattn_core.corpora import write_sentences
+from kattn_core.corpora.writers import write_sentences
 from kattn_core.dashboard import address, sentences, turns, widgets
 from kattn_core.dashboard.views.sentence import Shown
 from kattn_core.studies.sentence.presenter import entity_names

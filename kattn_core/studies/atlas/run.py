@@ -7,7 +7,7 @@ from kattn_core.base.notes import INTERVALS_NOTE
 from kattn_core.base.progress import Progress, staged
 from kattn_core.base.serialization import to_stored
 from kattn_core.base.wording import Message
-from kattn_core.corpora import read_corpus
+from kattn_core.corpora.sources import read_corpus
 from kattn_core.figures.tables import frame, to_csv
 from kattn_core.loading import atlases
 from kattn_core.loading.inputs import input_notes

@@ -23,8 +23,9 @@ from kattn_core.studies.edits.own_pairs import edited_texts, has_pairs
 from kattn_core.studies.edits.request import OWN_EDIT, EditsRequest, edit_title
 from kattn_core.studies.edits.result import CorpusEdits
 from kattn_core.tasks.asking import CorpusTargets, corpus_targets
+from kattn_core.tasks.labels import as_rows
 from kattn_core.text.edits import names_by_type
-from kattn_core.text.rows import column, whole_rows
+from kattn_core.text.rows import column
 from kattn_core.text.sentence import Corpus
 
 _A_STEP = 128  # answers that are read, and then saved, together
@@ -33,7 +34,7 @@ Edits = dict[int, Target]  # each edited answer, by the number of its original
 
 def over_corpus(model: Model, corpus: Corpus, request: EditsRequest, progress: Progress, keep: bool) -> CorpusEdits:
     if is_paired := has_pairs(corpus):
-        corpus = replace(corpus, sentences=tuple(whole_rows(corpus)))
+        corpus = as_rows(model, corpus, ["edited", "edited_second", "name"])
     built_ins = _built_in_edits(request, model.task == "name", is_paired)
     notes = list(input_notes(model, corpus, map(model.tokenize, corpus)))
     asked = corpus_targets(model, corpus, request.spans, request.type_map, progress)

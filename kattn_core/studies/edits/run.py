@@ -6,7 +6,7 @@ from kattn_core.attention.patching import Patcher, why_unpatchable
 from kattn_core.attention.target import Reading, Target
 from kattn_core.base.progress import Progress, silent
 from kattn_core.base.wording import Message
-from kattn_core.corpora import read_corpus
+from kattn_core.corpora.sources import read_corpus
 from kattn_core.figures.tables import frame, to_csv
 from kattn_core.loading.study import provenance_of, study
 from kattn_core.model.model import Model

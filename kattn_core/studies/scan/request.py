@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from kattn_core.base.errors import InputError
 from kattn_core.base.request import Idle, Request, option
 from kattn_core.base.wording import Message
+from kattn_core.corpora.options import ReadOptions
 from kattn_core.loading.options import ModelOptions
-from kattn_core.loading.sources import DataOptions, ReadingOptions
+from kattn_core.loading.sources import DataOptions
 from kattn_core.scans.slices import ViewRequest
 from kattn_core.scoring.options import WithScoring, WithSpans
 
@@ -34,9 +35,9 @@ class ScanSourceRequest(WithScoring, WithSpans, ViewRequest):
     def idle(self) -> Idle:
         if self.saved:
             describing = self.options().keys() - {"saved", "csv", "instances", "report", *ViewRequest.options()}
-            inputs = self.settings_of(ModelOptions, DataOptions, ReadingOptions)
+            inputs = self.settings_of(ModelOptions, DataOptions, ReadOptions)
             if getattr(self, "placebo", False):  # which is added to it, by its model
-                describing, inputs = describing - {"placebo"}, self.settings_of(DataOptions, ReadingOptions)
+                describing, inputs = describing - {"placebo"}, self.settings_of(DataOptions, ReadOptions)
             yield describing | inputs, Message("with --saved, which reopens a scan as it was made")
 
 

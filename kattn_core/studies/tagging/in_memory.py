@@ -9,11 +9,11 @@ import pandas as pd
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress
-from kattn_core.corpora import ReadOptions, read_corpus
 from kattn_core.corpora.fields import Record, text_field, text_of
 from kattn_core.corpora.notes import FilePart
+from kattn_core.corpora.options import ReadOptions
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.corpora.sources import TextStream
+from kattn_core.corpora.sources import TextStream, read_corpus
 from kattn_core.corpora.tables import distinct_names
 from kattn_core.model.model import Model
 from kattn_core.store.journal import Journal
