@@ -43,6 +43,9 @@ def originals() -> list[bytes]:
     files += [write_sentences([*writers.SENTENCES, writers.marked("a\t<b:PS>")], to).encode() for to in OUTPUT_FORMATS]
     brat = {"d.txt": "비가 온다.\n목포에 간다.\n".encode(), "d.ann": "T1\tLC 7 9\t목포\nA1\tNeg T1\n".encode()}
     files += [writers.zipped(brat), writers.zipped({"a": files[0], "b.gz": files[1]})] * 3
+    cues = "1\n00:00:01,000 --> 00:00:02,000\n<i>비가</i>\n온다\n\n2\n00:00:03,000 --> 00:00:04,000\n눈\n"
+    files += [cues.encode(), f"WEBVTT\n\n{cues.replace(',', '.')}".encode()]
+    files.append(writers.json_lines([{"data": [{"context": "비가 온다.", "qas": [{"question": "뭐가 오나?"}]}]}]))
     files += [writers.KLUE_DP.encode(), writers.CONLLU.encode()]
     files += [writers.inline(writers.SENTENCES).decode().encode(encoding) for encoding in ("cp949", "utf-16")]
     files.append(writers.delimited([["tokens", "ner_tags"], [["부산", "에"], ["B-LC", "O"]]]))

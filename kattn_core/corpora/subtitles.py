@@ -21,7 +21,8 @@ def recognises(text: str) -> bool:
 def read(text: str, reader: CorpusReader) -> None:
     from webvtt import WebVTT
 
-    text = text.lstrip()
+    first, _, rest = text.lstrip().partition("\n")
+    text = f"{first.rstrip()}\n{rest}"  # the library takes no space after the first cue's number
     reader.limits.check_records(text.count("-->"))
     with refusing(Message("it is no sound file of subtitles ({cause}). Export it again.")):
         cues = WebVTT.from_buffer([text], "vtt" if text.startswith("WEBVTT") else "srt").captions

@@ -123,7 +123,8 @@ def named_header(rows: Sequence[TableRow], reader: CorpusReader) -> int | None:
 
 def _is_title(rows: Sequence[TableRow], header_line: int) -> bool:
     """In one column, a title looks like any other row. So it is one row, or is set apart, and ends no sentence."""
-    is_set_apart = len(rows) < 2 or rows[-1].number < header_line - 1
+    is_comment = all(row.cells[0].startswith("#") for row in rows)
+    is_set_apart = is_comment or len(rows) < 2 or rows[-1].number < header_line - 1
     return is_set_apart and not any(row.cells[0].rstrip().endswith((".", "!", "?")) for row in rows)
 
 

@@ -62,9 +62,8 @@ def with_roles(types: Sequence[str], reader: CorpusReader) -> list[str]:
     reader.note(Message("The tags have no B or I, so neighbouring tokens of one type were read as one name."))
     tags = []
     for before, kind in pairwise(["O", *types]):
-        tags.append(
-            f"{'I' if kind == before else 'B'}-{kind}" if _BARE_TYPE.fullmatch(kind) and not is_tag(kind) else kind
-        )
+        is_type = isinstance(kind, str) and _BARE_TYPE.fullmatch(kind) and not is_tag(kind)
+        tags.append(f"{'I' if kind == before else 'B'}-{kind}" if is_type else kind)
     return tags
 
 

@@ -85,7 +85,7 @@ def test_a_line_that_says_text_is_no_header_of_one_column(lines):
         assert [sentence.text for sentence in read_bytes(data, name)] == lines
 
 
-@pytest.mark.parametrize("title", ["3월 기사 모음\n", "3월 기사 모음\n홍보팀\n\n"])
+@pytest.mark.parametrize("title", ["3월 기사 모음\n", "3월 기사 모음\n홍보팀\n\n", "# 3월\n# 홍보팀\n"])
 def test_one_column_may_have_a_title(title):
     assert [s.text for s in read_bytes(f"{title}본문\n목포에 갔다.".encode(), "a.csv")] == ["목포에 갔다."]
 
@@ -178,7 +178,11 @@ STYLE
 
 @pytest.mark.parametrize("cues", [SUBRIP, WEBVTT])
 def test_subtitles_give_their_dialogue_and_its_times(cues):
-    for data in (cues.encode(), cues.replace("\n", "\r\n").encode("utf-8-sig"), cues.encode("cp949")):
+    for data in (
+        cues.encode(),
+        cues.replace("7\n", "7 \n").replace("\n", "\r\n").encode("utf-8-sig"),
+        cues.encode("cp949"),
+    ):
         corpus = read_bytes(data, "a.txt")
         assert corpus.format == "subtitles"
         assert [(s.text, s.given.row, s.columns["start_time"], s.columns["end_time"]) for s in corpus] == [

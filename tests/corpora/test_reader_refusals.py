@@ -41,6 +41,7 @@ FAULTS = {
     "text missing": (GOOD + '{"label": []}', "line 2: the record has no 'text'"),
     "text a number": ('{"text": "가 나"}\n{"text": 7}', "line 2: 'text' is 7"),
     "too few tags": ('{"tokens": ["가", "나"], "ner_tags": ["O"]}', "2 tokens but 1"),
+    "a tag that is nan": ('{"tokens": ["가", "나"], "ner_tags": ["O", NaN]}', "line 1: nan is no tag"),
     "lone surrogate": ('{"text": "목포 \\ud83d"}', "line 1: U\\+D83D"),
     "surrogate in a type": (GOOD.replace("LC", "\\udc00"), "invisible character"),
     "unquoted comma": ("id,text\n1,비가 온다\n2,네, 갑니다\n", "line 3: the row has 3 cells"),
