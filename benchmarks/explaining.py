@@ -73,7 +73,7 @@ for number, line in enumerate(sys.stdin):
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data")
-parser.add_argument("task", choices=MODELS)
+parser.add_argument("task", choices=MODELS, nargs="?", default="name")
 parser.add_argument("--count", type=int, default=100, help="of inputs, or for corpus of sentences")
 parser.add_argument("--methods", default="kattn,check,AttnLRP,each word,Captum,rollout,chance", help="also '4 steps'")
 parser.add_argument("--earlier", help="a checkout of kattn, whose method is one more rival")

@@ -44,7 +44,7 @@ class Patcher:
         """[layer, head]: the margin that each head wins back, as all go from the edited outputs to the original."""
         model, levels = self._edited.model, Levels(steps)
         amounts = (levels.heights(model.device)[:, None, None] * model.head_gates()).requires_grad_()
-        path = Path([self._edited], levels, partial(self._patch, amounts))
+        path = Path(model, [self._edited.texts], levels, partial(self._patch, amounts))
         course = path.course(self._edited)
         path.follow({course: None})
         assert amounts.grad is not None

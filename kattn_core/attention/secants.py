@@ -64,7 +64,10 @@ class Levels:
 
 
 class Secants(TorchFunctionMode):
-    """Gives those rules to what runs inside it. A mode belongs to its thread, and leaves nothing on the model."""
+    """Gives those rules to what runs inside it. A mode belongs to its thread, and leaves nothing on the model.
+
+    Functions and products come out in float32, since half precision can overflow inside an activation.
+    """
 
     def __init__(self, levels: Levels) -> None:
         super().__init__()
@@ -78,7 +81,8 @@ class Secants(TorchFunctionMode):
         if not (any(varying) and torch.is_grad_enabled()):
             return function(*arguments, **keywords)
         if name in _OF_ONE_NUMBER:
-            return self._of_one_number(lambda inputs: function(inputs, *arguments[1:], **keywords), arguments[0])
+            others = [other.float() if isinstance(other, Tensor) else other for other in arguments[1:]]
+            return self._of_one_number(lambda inputs: function(inputs, *others, **keywords), arguments[0])
         if name == "mul" and all(varying):
             return self._product(*arguments)
         if name == "gt":  # xIELU chooses between two curves by its input's sign
@@ -91,14 +95,13 @@ class Secants(TorchFunctionMode):
         return rules.get(name, function)(*arguments, **keywords)
 
     def _of_one_number(self, function: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
-        points = inputs.detach()
+        points = inputs.detach().float()
         outputs = function(points)
-        precise = outputs if points.dtype == torch.float32 else function(points.float())
-        return _sloped(outputs, [inputs], [self._levels.slope(function, points.float(), precise)])
+        return _sloped(outputs, [inputs], [self._levels.slope(function, points, outputs)])
 
-    def _product(self, first: Tensor, second: Tensor) -> Tensor:
-        slopes = [self._levels.mean(second), self._levels.mean(first)]
-        return _sloped(first.detach() * second.detach(), [first, second], slopes)
+    def _product(self, *factors: Tensor) -> Tensor:
+        first, second = (factor.detach().float() for factor in factors)
+        return _sloped(first * second, factors, [self._levels.mean(second), self._levels.mean(first)])
 
     def _layer_norm(self, inputs: Tensor, shape: Any, weight: Tensor | None, bias: Tensor | None, eps: float) -> Tensor:
         """The centred input times its scale, which is the rsqrt of its mean square."""
@@ -115,7 +118,8 @@ class Secants(TorchFunctionMode):
             in_inputs = in_centred.sub_(in_centred.mean(dim=-1, keepdim=True))
             return [torch.cat([in_inputs, torch.zeros_like(gradient[len(scale) :])])]
 
-        return with_rule(torch.nn.functional.layer_norm(inputs.detach(), shape, weight, bias, eps), [inputs], rule)
+        given = points if weight is None else points.to(weight.dtype)
+        return with_rule(torch.nn.functional.layer_norm(given, shape, weight, bias, eps), [inputs], rule)
 
     def _log_sum_exp(self, logits: Tensor, dim: int) -> Tensor:
         logarithms = logits.detach().log_softmax(dim)
@@ -163,4 +167,4 @@ def _linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tenso
         back = tokens.new_zeros(len(tokens), weight.size(1))
         return [back.index_copy_(0, reached, tokens.index_select(0, reached) @ weight).view(*gradient.shape[:-1], -1)]
 
-    return with_rule(torch.nn.functional.linear(inputs.detach(), weight, bias), [inputs], rule)
+    return with_rule(torch.nn.functional.linear(inputs.detach().to(weight.dtype), weight, bias), [inputs], rule)

@@ -21,14 +21,21 @@ from kattn_core.attention.secants import Levels, Secants
 from kattn_core.attention.target import Reading, Target
 from kattn_core.base.arrays import Bools, Floats
 from kattn_core.base.errors import InputError
+from kattn_core.base.wording import Message
 from kattn_core.model.batches import Batch
 from kattn_core.model.info import short_name
+from kattn_core.model.model import Model
 from kattn_core.model.mps import mps_turns
+from kattn_core.text.tokens import Tokens
 
 MOST_TOKENS = 4096  # time grows with the square of the text
 KEPT_STATES = 2**25  # numbers between layers, for each of which a backward pass keeps a dozen more
 _LEAST_FILLED = 0.75  # of a padded row
 _ROUNDING = {torch.float32: 1e-4, torch.float16: 0.02, torch.bfloat16: 0.15}  # of the numbers that are added up
+_NO_RULE = Message("It must use an operation that kattn has no rule for. Choose another model, and report this one.")
+_TOO_COARSE = Message("Half precision may be too coarse for it. Use the precision float32.")
+Texts = tuple[Tokens, ...]
+Replace = Callable[[int, Tensor], Tensor]
 Fold = Callable[[OnLinks], None]
 
 
@@ -48,8 +55,8 @@ class Course:
         rounding = _ROUNDING[model.network.dtype] * (1 + self.typical_logit + abs(heads).sum())
         if not abs(difference - heads.sum()) <= rounding:
             raise InputError(
-                "kattn can't explain {name}: its shares add up to {total:.3f} and not to {difference:.3f}, so it must "
-                "use an operation that kattn has no rule for. Choose another model, and please report this one.",
+                "kattn can't explain {name}: its shares add up to {total:.3f} and not to {difference:.3f}. {cause}",
+                cause=_NO_RULE if model.network.dtype == torch.float32 else _TOO_COARSE,
                 name=short_name(model.info.name),
                 total=float(heads.sum()),
                 difference=difference,
@@ -57,24 +64,22 @@ class Course:
 
 
 class Path:
-    """The forward passes of some targets' inputs, as the gates rise from the isolated model to the intact one.
+    """The forward passes of some `inputs`, as the gates rise from the isolated model to the intact one.
 
-    Targets that have the same input share its passes. With `patch`, the gates stay open, and that
-    `Probe.replace` makes the levels differ.
+    Targets that have the same input share its passes. With `patch`, the gates stay open, and that `Probe.replace`
+    makes the levels differ.
     """
 
-    def __init__(
-        self, targets: Sequence[Target], levels: Levels, patch: Callable[[int, Tensor], Tensor] | None = None
-    ) -> None:
-        inputs = {target.texts: target.batch for target in targets}
-        model, batch = targets[0].model, _stacked(list(inputs.values()), targets[0].model.tokenizer.pad_id)
+    def __init__(self, model: Model, inputs: Sequence[Texts], levels: Levels, patch: Replace | None = None) -> None:
+        self._levels, self._batches = levels, {texts: model.batch_of_texts(texts) for texts in dict.fromkeys(inputs)}
+        self._rows, self._dtype = {texts: row for row, texts in enumerate(self._batches)}, model.network.dtype
+        batch = _stacked(list(self._batches.values()), model.tokenizer.pad_id)
         if batch.ids.size(1) > MOST_TOKENS:
             raise InputError(
                 "The text has {count:,} tokens, and at most {most:,} can be explained. Shorten it.",
                 count=batch.ids.size(1),
                 most=MOST_TOKENS,
             )
-        self._levels, self._rows = levels, {texts: row for row, texts in enumerate(inputs)}
         heights = levels.heights(model.device)
         self._attention = LevelledAttention(batch.linked, levels, torch.ones_like(heights) if patch else heights)
         probe = Probe(mix=self._attention, replace=patch)
@@ -84,13 +89,17 @@ class Path:
         with _following(levels):
             self._encoded = model.encoded(batch.repeated(len(levels)), probe, self._replay.recording)
 
-    def as_explained(self, target: Target) -> Target:
+    def intact(self, texts: Texts) -> Callable[..., Any]:
+        """Stands in for the model's body, with the top level's pass over that input."""
         with torch.no_grad():
-            return target.as_explained(self._body(target, [self._levels.steps]))
+            return self._body(texts, [self._levels.steps])
+
+    def as_explained(self, target: Target) -> Target:
+        return target.as_explained(self.intact(target.texts))
 
     def course(self, target: Target) -> Course:
         with _following(self._levels):
-            outputs = target.run(copies=len(self._levels), body=self._body(target, range(len(self._levels))))
+            outputs = target.run(copies=len(self._levels), body=self._body(target.texts, range(len(self._levels))))
             margins = target.margins(outputs)
         with torch.no_grad():
             bottom, top = target.readings(outputs.rows([0, -1]))
@@ -119,11 +128,10 @@ class Path:
             readings += target.readings(target.run(copies=len(part), body=self._replay.every_depth(-1, part)))
         return readings
 
-    def _body(self, target: Target, levels: Sequence[int]) -> Callable[..., Any]:
-        """Stands in for the model's body, with what it has made of the target's input at those levels."""
-        rows = [level * len(self._rows) + self._rows[target.texts] for level in levels]
-        own = {name: values[rows] for name, values in self._encoded.items()}
-        own["last_hidden_state"] = own["last_hidden_state"][:, : target.batch.ids.size(1)]
+    def _body(self, texts: Texts, levels: Sequence[int]) -> Callable[..., Any]:
+        rows = [level * len(self._rows) + self._rows[texts] for level in levels]
+        own = {name: values[rows].to(self._dtype) for name, values in self._encoded.items()}
+        own["last_hidden_state"] = own["last_hidden_state"][:, : self._batches[texts].ids.size(1)]
         return lambda **_: type(self._encoded)(**own)
 
 

@@ -1,7 +1,7 @@
 """An answer in question. Shares, the check, the lens and patching take one, and know nothing of its task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -19,6 +19,10 @@ from kattn_core.model.batches import Batch, Outputs
 from kattn_core.model.model import Model
 from kattn_core.text.sentence import Entity, Span
 from kattn_core.text.tokens import Tokens
+
+# To find the model's own answer, a task runs its input. An explanation gives it a stand-in for the model's body, with a
+# pass that it needs anyway; None is the body itself.
+BodyFor = Callable[[tuple[Tokens, ...]], Any]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from kattn_core.attention.target import Target
+from kattn_core.attention.target import BodyFor, Target
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress, Step
 from kattn_core.base.wording import Message, warning
@@ -18,7 +18,7 @@ from kattn_core.text.rows import SECOND_COLUMNS, column, whole_rows
 from kattn_core.text.sentence import Corpus, Sentence, Span
 from kattn_core.text.types import match_types
 
-_ASK: dict[str, Callable[[Model, Question], Target]] = {
+_ASK: dict[str, Callable[[Model, Question, BodyFor], Target]] = {
     "name": ask_about_a_name,
     "mask": masked_word.ask,
     "next": next_token.ask,
@@ -37,7 +37,7 @@ class CorpusTargets:
     notes: tuple[Message, ...]
 
 
-def target_of(model: Model, question: Question) -> Target:
+def target_of(model: Model, question: Question, body_for: BodyFor = lambda _: None) -> Target:
     """With notes on whatever of the texts it leaves out."""
     model, task = model.answering, TASKS[task_of(model)]
     settings = {setting for other in TASKS.values() for setting in other.takes} - {"keep_paragraphs"}
@@ -48,7 +48,7 @@ def target_of(model: Model, question: Question) -> Target:
             name=short_name(model.info.name),
             task=task.title,
         )
-    target = _ASK[task_of(model)](model, question)
+    target = _ASK[task_of(model)](model, question, body_for)
     if target.rival and target.rival == target.wanted:
         raise InputError("The answer and its rival are both “{answer}”. Choose another rival.", answer=target.answer)
     return replace(target, notes=(*model.notes_on(target.texts), *target.notes, *_cropping_notes(target, question)))

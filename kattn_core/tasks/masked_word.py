@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from kattn_core.attention.target import Target
+from kattn_core.attention.target import BodyFor, Target
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, flag
 from kattn_core.model.model import Model
@@ -58,7 +58,7 @@ class MaskedWord(Target):
         return replace(edited, wanted=self.wanted, rival=self.rival)
 
 
-def ask(model: Model, question: Question) -> MaskedWord:
+def ask(model: Model, question: Question, body_for: BodyFor) -> MaskedWord:
     text = str(question.text)
     hidden = check_spans(text, [Span(*question.mask, "")])[0] if question.mask else _typed_blank(text)
     if hidden is None:
@@ -76,7 +76,8 @@ def ask(model: Model, question: Question) -> MaskedWord:
             second=str(question.against),
             other=len(rival),
         )
-    return replace(target, wanted=wanted or target.chosen(target.run().logits[0]), rival=rival)
+    wanted = wanted or target.chosen(target.run(body=body_for(target.texts)).logits[0])
+    return replace(target, wanted=wanted, rival=rival)
 
 
 def masked(model: Model, text: str, hidden: Span, filler: str | None) -> MaskedWord:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from kattn_core.attention.probe import Probe
-from kattn_core.attention.target import Reading, Target
+from kattn_core.attention.target import BodyFor, Reading, Target
 from kattn_core.attention.view import Details
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, flag
@@ -77,14 +77,15 @@ class PassageAnswer(Target):
                 answer = texts[1][span.start : span.end]
             except InputError:
                 answer = NO_ANSWER
-        return ask(self.model, Question(text=texts[0], second=texts[1], answer=answer, against=self.against))
+        question = Question(text=texts[0], second=texts[1], answer=answer, against=self.against)
+        return ask(self.model, question, lambda _: None)
 
     def _span(self, options: Sequence[int]) -> Span | None:
         start, end = options
         return Span(self.texts[1].starts[start - 1], self.texts[1].ends[end - 1], "") if start else None
 
 
-def ask(model: Model, question: Question) -> PassageAnswer:
+def ask(model: Model, question: Question, body_for: BodyFor) -> PassageAnswer:
     """Of a long passage, the window in which the answer scores highest. There is none only if no window has one."""
     if question.second is None:
         raise InputError(
@@ -103,7 +104,7 @@ def ask(model: Model, question: Question) -> PassageAnswer:
     for window in windows(len(passage), room):
         part, offset = cropped(passage, window.start, window.end)
         target = PassageAnswer(model=model, texts=(asked, part), offsets=(0, offset), source=question.second)
-        logits = target.run().logits[0]
+        logits = target.run(body=body_for(target.texts) if len(passage) <= room else None).logits[0]
         own, best = target.chosen(logits), _best_stretch(logits)
         wanted = _likeliest(target, question.answer, logits) if question.answer else own
         rival = _likeliest(target, question.against, logits) if question.against else ()

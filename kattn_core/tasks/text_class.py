@@ -7,7 +7,7 @@ from typing import Any
 from torch import Tensor
 
 from kattn_core.attention.probe import Probe
-from kattn_core.attention.target import Reading, Target
+from kattn_core.attention.target import BodyFor, Reading, Target
 from kattn_core.base.errors import InputError
 from kattn_core.model.batches import Batch, Outputs
 from kattn_core.model.model import Model
@@ -54,12 +54,13 @@ class IndependentClass(TextClass):
         ]
 
 
-def ask(model: Model, question: Question) -> TextClass:
+def ask(model: Model, question: Question, body_for: BodyFor) -> TextClass:
     config = model.network.config
     is_independent = config.num_labels == 1 or config.problem_type in ("multi_label_classification", "regression")
     texts = [text for text in (question.text, question.second) if text]
     target = (IndependentClass if is_independent else TextClass)(model=model, **_fitted(model, texts))
-    wanted = (class_number(model, question.answer),) if question.answer else target.chosen(target.run().logits[0])
+    named = (class_number(model, question.answer),) if question.answer else ()
+    wanted = named or target.chosen(target.run(body=body_for(target.texts)).logits[0])
     return replace(target, wanted=wanted, rival=(class_number(model, question.against),) if question.against else ())
 
 

@@ -47,7 +47,10 @@ def assert_exact(model, tolerance=1e-4):
 
 @pytest.mark.parametrize("activation", ACT2CLS)
 def test_they_add_up_with_each_of_transformers_activations(activation, family_model):
-    assert_exact(family_model("bert", hidden_act=activation))
+    model = family_model("bert", hidden_act=activation)
+    assert_exact(model)
+    if activation != "xielu":  # which transformers can't run in float16
+        assert_exact(kattn.load_model(model.checkpoint.folder, device="cpu", precision="float16"), tolerance=0.05)
 
 
 @pytest.mark.parametrize(
@@ -62,16 +65,32 @@ def test_they_add_up_with_each_of_transformers_activations(activation, family_mo
     ],
 )
 def test_they_add_up_with_a_familys_other_layers(family, changes, family_model):
-    assert_exact(family_model(family, **changes))
+    model = family_model(family, **changes)
+    assert_exact(model)
+    assert_exact(kattn.load_model(model.checkpoint.folder, device="cpu", precision="float16"), tolerance=0.05)
 
 
-def test_they_add_up_with_soft_capped_logits_and_mean_pooling(tmp_path):
+def test_they_add_up_with_soft_capped_logits_and_pooling(tmp_path):
     capped = tiny.save(tmp_path / "capped", "gemma2", hf.AutoModelForCausalLM, final_logit_softcapping=1.5)
-    pooled = tiny.save(
-        tmp_path / "mean", "modernbert", hf.AutoModelForSequenceClassification, classifier_pooling="mean"
-    )
-    for folder in (capped, pooled):
-        assert abs(kattn.explain(kattn.load_model(folder), TEXT)["residual"]) < 1e-4
+    classifier = hf.AutoModelForSequenceClassification
+    pooled = tiny.save(tmp_path / "mean", "modernbert", classifier, classifier_pooling="mean")
+    for folder in (capped, pooled, tiny.save(tmp_path / "pooler", "bert", classifier)):
+        for precision, tolerance in (("float32", 1e-4), ("float16", 0.05)):
+            model = kattn.load_model(folder, device="cpu", precision=precision)
+            assert abs(kattn.explain(model, TEXT)["residual"]) < tolerance
+
+
+def test_in_float16_a_cube_that_overflows_inside_an_activation_does_no_harm(family_model):
+    model = kattn.load_model(family_model("gpt2", n_inner=8).checkpoint.folder, device="cpu", precision="float16")
+    model.network.transformer.h[0].mlp.c_fc.bias[0] = 50
+    assert_exact(model, tolerance=0.05)
+
+
+def test_rounding_that_is_large_beside_the_shares_is_said(family_model):
+    model = kattn.load_model(family_model("bert", seed=5).checkpoint.folder, device="cpu", precision="bfloat16")
+    assert not any("rounding" in note for note in kattn.explain(model, TEXT, span=SPAN, cut=0)["notes"])
+    model.network.classifier.bias += 1000
+    assert any("In bfloat16, rounding" in note for note in kattn.explain(model, TEXT, span=SPAN, cut=0)["notes"])
 
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)
@@ -177,10 +196,27 @@ def test_a_paths_memory_is_freed_at_once(kept_states, bert, monkeypatch):
     name = name_of(bert)
     gc.disable()
     try:
-        path = shares.Path([name], Levels(2))
+        path = shares.Path(bert, [name.texts], Levels(2))
         path.follow({path.course(name): shares.Tally(name).add_shares})
         held_by_every_layer = weakref.ref(path._attention)
         del path
         assert held_by_every_layer() is None
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("google-bert/bert-base-multilingual-cased", "어제 ▢에 갔다."),
+        ("distilbert/distilbert-base-multilingual-cased", "어제 ▢에 갔다."),
+        ("answerdotai/ModernBERT-base", "The ferry to Jeju leaves in the ▢."),
+        ("dslim/bert-base-NER", "On Monday, Mina Park sailed from Busan."),
+        ("HuggingFaceTB/SmolLM2-135M-Instruct", "Yesterday Mina moved to Paris. Now Mina lives in"),
+        ("HuggingFaceTB/SmolLM2-360M-Instruct", "Yesterday Mina moved to Paris. Now Mina lives in"),
+        ("EleutherAI/pythia-70m", "Yesterday Mina moved to Paris. Now Mina lives in"),
+    ],
+)
+def test_they_add_up_on_real_checkpoints(name, text, hub_model):
+    result = kattn.explain(hub_model(name), text, cut=0)
+    assert abs(result["residual"]) < 0.01 and abs(result["total"]) > 0.5

@@ -36,7 +36,7 @@ def with_shares(atlas: Atlas, model: Model, corpus: Corpus, count: int, progress
 
 
 def _by_head(names: list[Name], levels: Levels) -> Iterator[Floats]:
-    path = Path(names, levels)
+    path = Path(names[0].model, [name.texts for name in names], levels)
     tallies = {path.course(path.as_explained(name)): Tally(name) for name in names}
     path.follow({course: tally.add_shares for course, tally in tallies.items()})
     for course, tally in tallies.items():

@@ -1,28 +1,35 @@
 """Explaining one answer."""
 
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
 from kattn_core.attention import METHOD
 from kattn_core.attention.check import Rivals, TopLinks
 from kattn_core.attention.gates import OnLinks
 from kattn_core.attention.secants import Levels
 from kattn_core.attention.shares import Path, Tally
 from kattn_core.attention.target import Reading, Target
-from kattn_core.base.wording import warning
+from kattn_core.base.arrays import Floats
+from kattn_core.base.wording import Message, warning
+from kattn_core.model.model import Model
 from kattn_core.studies.explanation.request import ExplanationRequest
 from kattn_core.studies.explanation.result import AfterCut, Explanation, LayerAnswer, Link, sign_of
 from kattn_core.studies.explanation.sums import Groups, token_shares, word_shares
+from kattn_core.tasks.asking import target_of
 from kattn_core.text.sentence import Entity, entities_of
 
 LISTED_LINKS = 250
-MIXING_NOTE = warning(
-    "This model also mixes neighbouring tokens in a convolution, which no gate closes. So its isolated model still "
-    "sees them, and the shares leave that part out."
-)
 
 
-def explanation_of(asked: Target, request: ExplanationRequest) -> Explanation:
-    path = Path([asked], Levels(request.steps, with_gradient=request.cut > 0))
+def explanation_of(model: Model, request: ExplanationRequest) -> Explanation:
+    levels = Levels(request.steps, with_gradient=request.cut > 0)
+    path_of = cache(lambda texts: Path(model.answering, [texts], levels))
+    asked = target_of(model, request, lambda texts: path_of(texts).intact(texts))
+    path: Path = path_of(asked.texts)
     target = path.as_explained(asked)
-    course, model = path.course(target), target.model
+    course = path.course(target)
     intact, isolated = course.top, course.bottom
     is_given, details = intact.answer == target.answer, target.details(intact)
 
@@ -47,9 +54,6 @@ def explanation_of(asked: Target, request: ExplanationRequest) -> Explanation:
         rival: AfterCut(after.answer != intact.answer, after.margin, _entities(target, after), after.answer)
         for rival, after in (rivals.after_cuts() if request.cut else {}).items()
     }
-    notes = [*target.notes_on(intact), *target.notes]
-    if model.mixes_neighbours:
-        notes.insert(0, MIXING_NOTE)
     total, stretch, (first, *others) = float(sums.heads.sum()), target.stretch, target.texts
     return Explanation(
         **vars(details),
@@ -87,8 +91,25 @@ def explanation_of(asked: Target, request: ExplanationRequest) -> Explanation:
         patterns=sums.patterns,
         on_patterns=sums.on_patterns,
         model=model.info.name,
-        notes=tuple(notes),
+        notes=(*target.notes_on(intact), *cautions(model, intact.margin - isolated.margin, total), *target.notes),
     )
+
+
+def cautions(model: Model, differences: Floats | float, totals: Floats | float) -> Iterator[Message]:
+    """What the shares of this model leave out, from what each answer's should add up to and what they do."""
+    if model.mixes_neighbours:
+        yield warning(
+            "This model also mixes neighbouring tokens in a convolution, which no gate closes. So its isolated model "
+            "still sees them, and the shares leave that part out."
+        )
+    rounding = float(np.mean(np.abs(differences - totals)))
+    if rounding > max(0.1, 0.05 * np.mean(np.abs(differences))):
+        yield warning(
+            "In {precision}, rounding moves this model's margins by about {rounding:.1f}, so read the shares with "
+            "care. Use the precision float32.",
+            precision=model.info.precision,
+            rounding=rounding,
+        )
 
 
 def _entities(target: Target, reading: Reading) -> tuple[Entity, ...]:

@@ -22,7 +22,7 @@ from kattn_core.loading.questions import journal_of
 from kattn_core.model.model import Model
 from kattn_core.stats.over_sentences import over_sentences
 from kattn_core.store.journal import Journal
-from kattn_core.studies.explanation.one_answer import MIXING_NOTE
+from kattn_core.studies.explanation.one_answer import cautions
 from kattn_core.studies.explanation.request import ExplanationRequest
 from kattn_core.studies.explanation.result import (
     Carried,
@@ -71,7 +71,8 @@ def over_corpus(
         answers.append(_answer(target, figures, verdict))
         if target.task in ("name", "class") and verdict.answer == target.answer:
             by_type[target.answer].append(figures)
-    mixing = [MIXING_NOTE] if model.mixes_neighbours else []
+    differences = np.array([row.margin - row.isolated_margin for row in explained])
+    left_out = cautions(model, differences, np.array([row.shares.heads.sum() for row in explained]))
     return CorpusExplanation(
         **vars(_summed(explained, len(asked.rows), request.cut)),
         task=str(model.task),
@@ -84,7 +85,7 @@ def over_corpus(
         sentences=len(asked.rows),
         spans=asked.source,
         steps=request.steps,
-        notes=(*notes, *asked.notes, *mixing, INTERVALS_NOTE),
+        notes=(*notes, *asked.notes, *left_out, INTERVALS_NOTE),
     )
 
 
@@ -107,7 +108,8 @@ def _one_of(together: Callable[[], dict[int, _Explained]], number: int) -> _Expl
 def _explained(
     batch: Sequence[int], asked: CorpusTargets, request: ExplanationRequest, levels: Levels
 ) -> dict[int, _Explained]:
-    path, folds = Path([asked.targets[number][1] for number in batch], levels), {}
+    targets = [asked.targets[number][1] for number in batch]
+    path, folds = Path(targets[0].model, [target.texts for target in targets], levels), {}
     for number in batch:
         sentence, target = asked.targets[number]
         folds[number] = _Fold(path.course(path.as_explained(target)), asked.rows[sentence], request)

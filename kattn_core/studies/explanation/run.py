@@ -13,7 +13,6 @@ from kattn_core.studies.explanation.one_answer import explanation_of
 from kattn_core.studies.explanation.over_corpus import over_corpus
 from kattn_core.studies.explanation.request import ExplanationRequest
 from kattn_core.studies.explanation.result import CorpusExplanation, Explanation
-from kattn_core.tasks.asking import target_of
 from kattn_core.text.sentence import Corpus
 
 
@@ -33,11 +32,7 @@ def explain(
         raise InputError(
             "{setting} does nothing {when}. Leave it out.", setting=request.named("label_column"), when=when
         )
-    result: Explanation | CorpusExplanation
-    if corpus is None:
-        result = explanation_of(target_of(model, request), request)
-    else:
-        result = over_corpus(model, corpus, request, progress, keep)
+    result = explanation_of(model, request) if corpus is None else over_corpus(model, corpus, request, progress, keep)
     if request.csv:
         origin = replace(result.origin(), provenance=provenance_of([model, corpus]))
         write_output(request.csv, csv_parts([frame(result.word_rows(), origin)]))

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from kattn_core.attention.probe import Probe
-from kattn_core.attention.target import Reading, Target
+from kattn_core.attention.target import BodyFor, Reading, Target
 from kattn_core.attention.view import Details
 from kattn_core.base.arrays import Bools
 from kattn_core.base.errors import InputError
@@ -283,7 +283,7 @@ class Name(Target):
         return min(chances)
 
 
-def ask(model: Model, question: Question) -> Name:
+def ask(model: Model, question: Question, body_for: BodyFor) -> Name:
     """A paragraph is split as `analyze` splits it, unless a span is given."""
     text = str(question.text)
     model.notes_on([model.tokenizer(text)])
@@ -291,7 +291,12 @@ def ask(model: Model, question: Question) -> Name:
         return Name.of(model, model.tokenizer(text), check_spans(text, [question.span])[0], question.against)
     ranges = sentence_ranges(text, not question.keep_paragraphs)
     sentences = [model.tokenizer(text[start:end]) for start, end in ranges]
-    tagged = zip(ranges, sentences, tag(model, sentences), strict=True)
+    if len(sentences) == 1 and 0 < len(sentences[0]) <= model.width:
+        batch = model.batch_of_texts(sentences)
+        found = read_tags(model, sentences, batch.by_row(model.outputs(batch, body=body_for(tuple(sentences)))))
+    else:
+        found = tag(model, sentences)
+    tagged = zip(ranges, sentences, found, strict=True)
     entities = [(start, tokens, span) for (start, _), tokens, tags in tagged for span in tags.spans]
     if question.entity >= len(entities):
         raise InputError(
