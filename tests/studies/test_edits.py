@@ -170,7 +170,7 @@ def test_patching_all_heads_restores_the_margin_exactly(family, family_model):
     patcher, (before, after) = Patcher(*names), Name.read_all(names, silent)
     everything = model.info.heads_in(range(model.info.layers))
     assert patcher.margins([everything, []]) == pytest.approx([before.margin, after.margin], abs=1e-4)
-    assert patcher.shares().sum() == pytest.approx(before.margin - after.margin, rel=0.1, abs=1e-3)
+    assert patcher.shares().sum() == pytest.approx(before.margin - after.margin, abs=1e-4)
     assert model.info.causal or abs(before.margin - after.margin) > 1e-3
 
 
