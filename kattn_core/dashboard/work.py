@@ -76,20 +76,13 @@ class Task(Generic[Outcome]):
 
     def job(self) -> queue.Job | None:
         """As this visitor sees it, or None if it is for them to start. Equal work is done once, for all who ask."""
-        thing, job = queue.thing_of(self.id), queue.get(self.id)
-        if not links.may_order(self.order):  # they can only look, as through a link
+        thing, job, person = queue.thing_of(self.id), queue.get(self.id), access.person()
+        is_open = job and job.state == "done" and links.openable([thing])
+        if is_open or person in holdings.holders(thing) or not links.may_order(self.order):
             links.require(thing)
-            return job
-        if job is None:
-            return None
-        if access.person() in holdings.holders(thing):
-            links.require(thing)
-            return asking.as_seen_by(access.person(), job)
-        if job.state == "done" and links.openable([thing]):
-            links.require(thing)
-            return job
-        is_preview = self.study is DATA and bool(self.order.things)  # which opens with another person's upload
-        return job if is_preview and access.person() not in holdings.holders(self.order.things[0]) else None
+            return job and asking.as_seen_by(person, job)
+        is_preview = self.study is DATA and self.order.things  # which opens with another person's upload
+        return job if is_preview and person not in holdings.holders(self.order.things[0]) else None
 
     def start(self, is_stale: Redraw | None = None) -> None:
         """A finished job whose output `is_stale`, as after a deletion, is run again."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePath
 
 from kattn_core.jobs import queue
 from kattn_core.jobs.order import Order
@@ -24,9 +25,11 @@ def ask(person: str, kind: str, title: str, order: Order, lane: str) -> None:
 
 
 def record_product(job: queue.Job, product: str) -> None:
-    if product not in job.request.things:  # to add a placebo to a scan is not to have made it
-        holdings.tie(product, job.thing, *job.request.things)
+    """To add to a thing, as a placebo to a scan or a character head to a model, is not to have made it."""
+    if product not in (*job.request.things, f"model:{PurePath(job.request.model or '').name}"):
+        holdings.tie(product, job.thing)
         holdings.give([product], *holdings.holders(job.thing))
+    holdings.tie(product, *(source for source in job.request.things if source != product))
 
 
 def withdraw(person: str, job_id: str) -> None:

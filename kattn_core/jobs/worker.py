@@ -29,6 +29,7 @@ from kattn_core.store.holdings import thing_at
 from kattn_core.store.storage import home, watching_writes
 from kattn_core.studies import resolver
 from kattn_core.text.sentence import Corpus
+from kattn_core.training.result import Trained
 
 if TYPE_CHECKING:
     from kattn_core.model.model import Model
@@ -131,7 +132,7 @@ def run(job: queue.Job, server: psutil.Process, options: ModelOptions) -> None:
         )
         with watching_writes(reporter.before_writing):
             result = resolver.run(job.settings, names)
-        if job.kind == "train":  # it writes nothing if the same run has finished before
+        if isinstance(result, Trained):  # a run writes nothing if the same one has finished before
             reporter.before_writing(home("models") / Path(result.name).name)
         queue.update(job.id, state="done", result=result)
     except _Cancelled:
