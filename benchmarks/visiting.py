@@ -13,7 +13,6 @@ from websockets.sync.client import ClientConnection, connect
 import kattn_core as kattn
 from kattn_core.dashboard.corpora import sample_choice
 from kattn_core.dashboard.models import Chosen
-from kattn_core.dashboard.work import Task
 from kattn_core.figures import markup
 from kattn_core.jobs import queue
 from kattn_core.model.model import Model
@@ -69,7 +68,7 @@ def cases(model: Model, corpus: kattn.Corpus, count: int) -> list[Case]:
 
 def skip_first_launch() -> None:
     """A first launch scans the sample in the background, which is not what is measured."""
-    task = Task.of(SCAN, SCAN.request(), Chosen("starter", "characters"), sample_choice())
+    task = Chosen("starter", "characters").task(SCAN, SCAN.request(), sample_choice())
     queue.cancel(queue.submit(SCAN.name, task.title, task.order, task.lane))
 
 

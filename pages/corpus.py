@@ -14,11 +14,11 @@ SECTIONS = {
 }
 
 with shell.page("corpus") as model:
-    if opened := scans.chosen_scan(model):
-        display = heatmaps.controls(opened.scan)
+    if scan := scans.chosen_scan(model):
+        display = heatmaps.controls(scan)
         heatmaps.draw(display)
-        if opened.scan.complete:
-            evidence.downloads(display, opened.id)
+        if scan.complete:
+            evidence.downloads(display)
         widgets.scroll_target("sections")
         section = widgets.sections(SECTIONS)
         with shell.errors_shown():
@@ -30,5 +30,5 @@ with shell.page("corpus") as model:
                 evidence.paper_claims(display)
             else:
                 evidence.placebo(display, model)
-        display.canvas.draw([Notes([*opened.scan.notes(), INTERVALS_NOTE])])
+        display.canvas.draw([Notes([*scan.notes(), INTERVALS_NOTE])])
         evidence.methods(display)

@@ -3,6 +3,7 @@
 Streamlit's own binding (`bind="query-params"`) writes a choice's label there, which changes with the language.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from kattn_core.base.arrays import Head
 from kattn_core.base.wording import language
 
 T = TypeVar("T")
@@ -145,12 +147,19 @@ def switch(label: str, key: str, default: bool = False, **more: Any) -> bool:
     return value
 
 
-def page_number(key: str, pages: int) -> int:
-    """From 1."""
-    value = min(pages, max(1, whole_number(key, 1)))
+def page(key: str, count: int, page_size: int) -> slice:
+    """Which of `count` items to show."""
+    pages = math.ceil(count / page_size)
+    number = max(1, min(pages, whole_number(key, 1)))
     if pages > 1:
-        st.pagination(pages, default=value, key=_bound(key, value, names=pages))
-    return value
+        st.pagination(pages, default=number, key=_bound(key, number, names=pages))
+    return slice((number - 1) * page_size, number * page_size)
+
+
+def head(layers: int, heads: int) -> Head | None:
+    """The one that the address names, if a model of this shape has it."""
+    layer, head = whole_number("layer", -1), whole_number("head", -1)
+    return (layer, head) if layer in range(layers) and head in range(heads) else None
 
 
 def whole_number(key: str, default: int) -> int:
@@ -201,9 +210,9 @@ def _trail() -> list[dict[str, str]]:
     """
     run, given = get_script_run_ctx(), st.query_params.to_dict()
     assert run is not None
-    page, kept = st.session_state.get("address:trail", (None, []))
+    script, kept = st.session_state.get("address:trail", (None, []))
     trail: list[dict[str, str]] = kept
-    if page != run.page_script_hash or given not in trail or (run.is_history_navigation and given != trail[-1]):
+    if script != run.page_script_hash or given not in trail or (run.is_history_navigation and given != trail[-1]):
         trail = [given]
         st.session_state["address:trail"] = run.page_script_hash, trail
     elif given != trail[-1]:

@@ -1,16 +1,16 @@
 """A presenter's blocks on a page."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from kattn_core.base.arrays import Head
+from kattn_core.base.arrays import Head, head_name
 from kattn_core.base.result import Origin, Result
-from kattn_core.base.wording import say
-from kattn_core.dashboard import address, head_links, widgets
+from kattn_core.base.wording import say, worded
+from kattn_core.dashboard import address, links, navigation, widgets
 from kattn_core.figures import markup
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Drawing, Folded, NamedHeads, Notes, Table, Text
 from kattn_core.figures.documents import html_of, in_line
@@ -18,6 +18,7 @@ from kattn_core.figures.frame import framed
 from kattn_core.figures.heatmaps import with_head_words
 from kattn_core.figures.style import captioned
 from kattn_core.figures.tables import frame, to_csv, to_latex
+from kattn_core.loading.atlases import about_heads, head_words
 from kattn_core.studies.table import methods_paragraph
 
 FIGURE_FORMATS = {"svg": "SVG", "png": "PNG", "pdf": "PDF"}
@@ -74,7 +75,7 @@ class Canvas:
                 case Download(name, label, rows):
                     self._csv(name, label, rows)
                 case NamedHeads():
-                    head_links.draw(block)
+                    _link_to_cards(block)
                 case Columns(columns):
                     self._columns(in_line(columns))
                 case Folded(title, inner):
@@ -105,11 +106,11 @@ class Canvas:
         widgets.note(table.about)
         name, place = table.name, st.container()
         with st.container(horizontal=True, vertical_alignment="center", key=f"files:{self.key}:{name}"):
-            first = _ROWS_A_PAGE * (address.page_number(f"{name}_page", -(-len(table.rows) // _ROWS_A_PAGE)) - 1)
+            shown = address.page(f"{name}_page", len(table.rows), _ROWS_A_PAGE)
             self._csv(name, "CSV", table.exported_rows)
             latex = partial(to_latex, table, self.origin)
             widgets.file("LaTeX", f"{name}.tex", latex, "application/x-tex", key=f"{self.key}:{name}.tex")
-        place.html(markup.table(table.rows[first : first + _ROWS_A_PAGE], [row - first for row in table.chosen]))
+        place.html(markup.table(table.rows[shown], [row - shown.start for row in table.chosen]))
 
     def _csv(self, name: str, label: str, rows: Callable[[], Any]) -> None:
         widgets.file(
@@ -123,7 +124,8 @@ class Canvas:
     def _chart(self, chart: Chart) -> None:
         """Its toolbar saves it as SVG or PNG, with the browser's fonts. A PDF is drawn here."""
         figure, kind = captioned(chart.draw(), self.origin), figure_format()
-        with_head_words(figure, head_links.words_for(self.model))
+        if self.model and self.model in links.listed_models():
+            with_head_words(figure, head_words(self.model))
         saving = {
             "format": "png" if kind == "png" else "svg",
             "filename": f"kattn-{chart.name}",
@@ -159,8 +161,21 @@ class Canvas:
 
         return {"key": key, "on_select": clicked, "selection_mode": "points"}
 
-    def keyed(self, key: str) -> "Canvas":
-        return replace(self, key=key)
+
+def head_links(model: str, heads: Iterable[Head]) -> None:
+    """A few words on what each head does, as a link to its card."""
+    _link_to_cards(about_heads(model, heads))
+
+
+def _link_to_cards(heads: NamedHeads) -> None:
+    """A saved result may be of a model that isn't here, whose heads have no cards."""
+    if not heads.words or heads.model not in links.listed_models():
+        return
+    with st.container(horizontal=True, gap="xxsmall"):
+        for (layer, head), words in heads.words.items():
+            name = head_name((layer, head))
+            label = f"{name}: {worded(words)}" if words else say("What does {head} do?", head=name)
+            navigation.link("heads", label, model=heads.model, layer=layer, head=head)
 
 
 def figure_format() -> str:

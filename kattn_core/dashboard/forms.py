@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+import streamlit as st
+
 from kattn_core.base.request import Request
+from kattn_core.base.wording import say
 from kattn_core.dashboard import address, widgets
 
 
@@ -12,6 +15,12 @@ def settings(
 ) -> dict[str, str | None]:
     """A widget for each of `names`. Gives their texts, for `from_text`, which says what is wrong with one."""
     return {name: _setting(kind, name, (defaults or {}).get(name), **more) for name in names}
+
+
+def study_settings(kind: type[Request], *names: str) -> dict[str, str | None]:
+    """Behind one button; by default all that have a label."""
+    with st.popover(say("Settings of the study")):
+        return settings(kind, *names or labelled(kind), width=340)
 
 
 def labelled(kind: type[Request]) -> list[str]:

@@ -11,6 +11,8 @@ from kattn_core.base.errors import InputError
 from kattn_core.dashboard import access, address, logins
 from kattn_core.jobs.order import Order
 from kattn_core.jobs.uploads import SAMPLE, UPLOAD
+from kattn_core.loading import registry
+from kattn_core.loading.finding import STARTER
 from kattn_core.store import holdings
 
 _KEY_DIGITS = 16
@@ -43,6 +45,27 @@ def may_order(order: Order) -> bool:
     """Whether this person may open all that the job reads."""
     from_hub = [corpus for corpus in order.corpora if corpus != SAMPLE and not corpus.startswith(UPLOAD)]
     return len(openable(order.things)) == len(order.things) and (access.may("hub") or not from_hub)
+
+
+def added_models() -> list[str]:
+    """The owner's models are for everyone. One that a visitor trained is theirs."""
+    return list(filter(_is_open_model, registry.names()))
+
+
+def _is_open_model(name: str) -> bool:
+    return access.is_owner() or not is_private_model(name) or bool(openable([f"model:{name}"]))
+
+
+def is_private_model(name: str) -> bool:
+    people = name != STARTER and holdings.holders(f"model:{name}")
+    return bool(people and holdings.OWNER not in people)
+
+
+def listed_models() -> list[str]:
+    """The only models that an address can name."""
+    names = added_models()
+    relatives = [relative for name in names for relative in registry.relatives(name) if _is_open_model(relative)]
+    return list(dict.fromkeys([*names, *relatives]))
 
 
 def not_here() -> InputError:

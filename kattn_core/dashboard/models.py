@@ -5,23 +5,25 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.processes import importing
+from kattn_core.base.request import Request
 from kattn_core.base.wording import say, worded
 from kattn_core.dashboard import access, address, links, widgets, work
+from kattn_core.dashboard.corpora import Choice
 from kattn_core.jobs.launch import serving
+from kattn_core.jobs.order import lane_of, order_for
 from kattn_core.loading import registry
 from kattn_core.loading.cache import ModelCache, models_in_memory
 from kattn_core.loading.finding import STARTER, awaits_download
 from kattn_core.loading.options import TAGGINGS
 from kattn_core.model.info import distinct_names, short_name
-from kattn_core.store import holdings
 from kattn_core.studies.download import DownloadRequest
-from kattn_core.studies.table import DOWNLOAD
+from kattn_core.studies.table import DOWNLOAD, Study
 
 if TYPE_CHECKING:
     from kattn_core.model.model import Model
@@ -45,26 +47,21 @@ class Chosen:
             import_libraries()
             return _SHARED.load(name, replace(serving(), tagging=self.tagging))
 
+    def task(
+        self, study: Study[Any, work.Outcome], request: Request, corpus: Choice | None = None, title: str = ""
+    ) -> work.Task[work.Outcome]:
+        source, sample, seed = (corpus.source, corpus.sample, corpus.seed) if corpus else (None, None, 0)
+        order = order_for(request, self.name, self.tagging, source, sample, seed, serving().precision)
+        parts = [short_name(self.name), title, f"{corpus.preview.name} ({corpus.count:,})" if corpus else ""]
+        lane = lane_of(study, request, corpus.characters if corpus else 0)
+        return work.Task(study, order, ", ".join(filter(None, parts)), lane)
 
-def added() -> list[str]:
-    """The owner's models are for everyone. One that a visitor trained is theirs."""
-    return list(filter(_is_open, registry.names()))
-
-
-def _is_open(name: str) -> bool:
-    return access.is_owner() or not _is_private(name) or bool(links.openable([f"model:{name}"]))
-
-
-def _is_private(name: str) -> bool:
-    people = name != STARTER and holdings.holders(f"model:{name}")
-    return bool(people and holdings.OWNER not in people)
-
-
-def listed() -> list[str]:
-    """The only models that an address can name."""
-    names = added()
-    relatives = [relative for name in names for relative in registry.relatives(name) if _is_open(relative)]
-    return list(dict.fromkeys([*names, *relatives]))
+    def result(
+        self, study: Study[Any, work.Outcome], request: Request, corpus: Choice, button: str | None, title: str = ""
+    ) -> work.Outcome | None:
+        """Of a job, once it is done. It starts at once, or with `button` when that is pressed."""
+        require_downloaded(self.name)
+        return self.task(study, request, corpus, title).result(button)
 
 
 def labels_for(names: list[str]) -> dict[str, str]:
@@ -76,7 +73,7 @@ def usual_model() -> str:
 
 
 def chooser() -> Chosen:
-    names, wanted = listed(), address.get("model")
+    names, wanted = links.listed_models(), address.get("model")
     labels = {name: say("Model: {name}", name=label) for name, label in labels_for(names).items()}
     earlier = st.session_state.get("model")
     usual = earlier if earlier in names else usual_model()
@@ -89,7 +86,7 @@ def chooser() -> Chosen:
             "This link is for the model {name}, which is not listed here. Add it, or choose another.",
             name=str(wanted)[:200],
         )
-    if _is_private(name):
+    if links.is_private_model(name):
         links.require(f"model:{name}")
     st.session_state["model"] = name
     address.keep(model=name)
@@ -132,7 +129,7 @@ def require_downloaded(name: str) -> None:
 
 def require_permission(name: str) -> None:
     """For a name that a visitor typed: it must be listed already, or be a hub name that they may fetch."""
-    if name in listed() or access.may("paths"):
+    if name in links.listed_models() or access.may("paths"):
         return
     if not access.may("hub"):
         raise InputError(

@@ -9,6 +9,7 @@ from kattn_core.base.wording import LANGUAGES, Message, language, worded
 from kattn_core.dashboard import widgets
 from kattn_core.store.storage import bundled
 from kattn_core.text.sentence import Span
+from kattn_core.text.typed import write_spans
 
 # Each page's title, and the question that it answers.
 PAGES = {
@@ -39,6 +40,11 @@ def choose_language() -> None:
 def link(name: str, label: str, **state: object) -> None:
     """A link to a page with its address filled in."""
     st.page_link(_page(name), label=widgets.literal(label), icon=":material/arrow_forward:", query_params=_query(state))
+
+
+def link_to_why(label: str, model: str | None, text: str, span: Span) -> None:
+    text, span, _ = excerpt(text, span, ())
+    link("why", label, model=model, text=text, span=write_spans([span]))
 
 
 def go_to(name: str, **state: object) -> None:

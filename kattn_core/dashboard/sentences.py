@@ -1,14 +1,14 @@
-"""Typing or picking a sentence, and picking stretches of it."""
+"""Typing or picking a sentence, picking stretches of it, and studying it in the server."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import streamlit as st
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import Message, say
-from kattn_core.dashboard import address, widgets
+from kattn_core.dashboard import address, turns, widgets
 from kattn_core.figures.style import type_label
 from kattn_core.text.paragraphs import sentence_ranges
 from kattn_core.text.sentence import Span
@@ -18,6 +18,7 @@ from kattn_core.text.typed import check_text
 if TYPE_CHECKING:
     from kattn_core.model.model import Model
 
+Found = TypeVar("Found")
 EXAMPLES = {
     "화가 신윤복이 남긴 그림을 모은 전시가 3월 5일에 부산에서 열린다.": Message("All three patterns"),
     "어제 한국과학기술연구원에서 새 배터리 소재를 공개했다.": Message("Cohesion: a long name"),
@@ -123,6 +124,18 @@ def tokens_of(model: "Model", text: str) -> Tokens:
             most=MOST_TOKENS,
         )
     return readable(model, text)
+
+
+def studied(
+    slot: str,
+    study: Callable[..., Found],
+    model: "Model",
+    *arguments: Any,
+    texts: Sequence[str],
+    estimate: Callable[..., int] = turns.for_reading,
+) -> Found:
+    """`study(model, *arguments)`, run when there is memory for its `texts`, and kept until any of these changes."""
+    return widgets.remember(slot, (model.info, arguments), lambda: study(model, *arguments), estimate(model, *texts))
 
 
 def span_form(text: str, types: Sequence[str], button: str, key: str) -> Span | None:

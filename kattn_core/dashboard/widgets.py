@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -13,6 +13,7 @@ from kattn_core.dashboard import address, downloads, turns
 from kattn_core.figures import markup
 
 T = TypeVar("T")
+_MOST_BUTTONS = 8
 
 
 class Waiting(Exception):
@@ -70,6 +71,10 @@ def menu(label: str, key: str, names: Mapping[str, str], **more: Any) -> str:
     return address.choice(st.selectbox, label, key, list(names), name=lambda item: worded(names[item]), **more)
 
 
+def switch_or_menu(label: str, key: str, names: Mapping[str, str], **more: Any) -> str:
+    return (switch if len(names) <= _MOST_BUTTONS else menu)(label, key, names, **more)
+
+
 def radio(label: str, key: str, names: Mapping[str, str], default: str, **more: Any) -> str:
     return address.choice(st.radio, label, key, list(names), default, name=names.__getitem__, horizontal=True, **more)
 
@@ -96,6 +101,21 @@ def head_picker(layers: int, heads: int, default: Head) -> Head:
     head = address.choice(st.selectbox, say("Head"), "head", range(heads), default[1], help=about_heads, width=90)
     address.keep(layer=layer, head=head)
     return layer, head
+
+
+def query_picker(labels: Sequence[str], default: int, width: int) -> int:
+    names, title = [f"{label}  ({index})" for index, label in enumerate(labels)], say("The token that looks")
+    return address.choice(st.selectbox, title, "query", range(len(names)), default, name=names.__getitem__, width=width)
+
+
+def question(text: str, answers: Sequence[str], key: str = "") -> int | None:
+    """The number of the answer that was just pressed. The first is the likeliest."""
+    st.warning(literal(text))
+    with row():
+        for number, answer in enumerate(answers):
+            if st.button(literal(answer), f"answer:{key}:{number}", type="secondary" if number else "primary"):
+                return number
+    return None
 
 
 def row(**more: Any) -> Any:

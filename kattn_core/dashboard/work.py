@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from threading import Lock
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import streamlit as st
 from cachetools import LRUCache, cached
@@ -23,13 +23,8 @@ from kattn_core.jobs import asking, queue, stored
 from kattn_core.jobs.inheriting import inherit
 from kattn_core.jobs.launch import ensure_workers, serving
 from kattn_core.jobs.order import Order, described, lane_of, order_for
-from kattn_core.model.info import short_name
 from kattn_core.store import holdings
 from kattn_core.studies.table import DATA, Study
-
-if TYPE_CHECKING:
-    from kattn_core.dashboard.corpora import Choice
-    from kattn_core.dashboard.models import Chosen
 
 Outcome = TypeVar("Outcome", bound=Result)
 Redraw = Callable[[queue.Job], object]
@@ -52,23 +47,9 @@ class Task(Generic[Outcome]):
     lane: str
 
     @staticmethod
-    def of(
-        study: Study[Any, Outcome],
-        request: Request,
-        model: "Chosen | None" = None,
-        corpus: "Choice | None" = None,
-        title: str = "",
-    ) -> "Task[Outcome]":
-        source, sample, seed = (corpus.source, corpus.sample, corpus.seed) if corpus else (None, None, 0)
-        name, tagging = (model.name, model.tagging) if model else (None, "characters")
-        parts = [short_name(name or ""), title, f"{corpus.preview.name} ({corpus.count:,})" if corpus else ""]
-        lane = lane_of(study, request, corpus.characters if corpus else 0)
-        return Task(
-            study,
-            order_for(request, name, tagging, source, sample, seed, serving().precision),
-            ", ".join(filter(None, parts)),
-            lane,
-        )
+    def of(study: Study[Any, Outcome], request: Request, title: str) -> "Task[Outcome]":
+        """With no model in use. For one with a model, see `Chosen.task`."""
+        return Task(study, order_for(request, precision=serving().precision), title, lane_of(study, request, 0))
 
     @property
     def id(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from kattn_core.base.arrays import Head, head_name
 from kattn_core.base.wording import Message, say
-from kattn_core.dashboard import address, blocks, corpora, models, widgets, work
+from kattn_core.dashboard import address, blocks, corpora, models, widgets
 from kattn_core.studies.ablation import presenter
 from kattn_core.studies.ablation.request import AblationRequest
 from kattn_core.studies.ablation.result import AblationResult
@@ -38,10 +38,9 @@ def show(chosen: models.Chosen, section: str) -> None:
     if (corpus := picker.chosen()) is None:
         return
     widgets.line(_ABOUT[section])
-    models.require_downloaded(chosen.name)
 
     def run(parts: tuple[str, ...], button: str | None) -> AblationResult | None:
-        return work.Task.of(ABLATE, AblationRequest.from_text(texts, parts=parts), chosen, corpus).result(button)
+        return chosen.result(ABLATE, AblationRequest.from_text(texts, parts=parts), corpus, button)
 
     if section == "knockout":
         result = run(("knockout",), say("Run the knockouts"))

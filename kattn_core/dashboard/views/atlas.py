@@ -6,18 +6,8 @@ import streamlit as st
 
 from kattn_core.base.arrays import Head, head_name
 from kattn_core.base.wording import Message, say
-from kattn_core.dashboard import (
-    address,
-    blocks,
-    corpora,
-    head_links,
-    models,
-    navigation,
-    sentences,
-    turns,
-    widgets,
-    work,
-)
+from kattn_core.dashboard import address, blocks, corpora, models, navigation, sentences, widgets, work
+from kattn_core.dashboard.views import switchboard
 from kattn_core.figures.blocks import Download, Folded, Notes, Text
 from kattn_core.loading import registry
 from kattn_core.patterns.rules import WHAT, WHO, rule_name
@@ -28,7 +18,7 @@ from kattn_core.studies.atlas.page import atlas_page
 from kattn_core.studies.atlas.request import USUAL_NAMES, AtlasRequest
 from kattn_core.studies.atlas.result import Atlas
 from kattn_core.studies.intervention.request import InterventionRequest
-from kattn_core.studies.table import ATLAS, INTERVENE
+from kattn_core.studies.table import ATLAS
 
 _USUAL_COUNT = 1000
 _QUESTIONS = {
@@ -73,7 +63,8 @@ def show(chosen: models.Chosen) -> None:
         if deeper:
             deeper.follow(say("Measure its share of the tags, and what fine-tuning changed"))
         if atlas.tags and address.switch(say("Switch head {head} off in a sentence", head=head_name(head)), "try"):
-            _without(chosen, head)
+            request = InterventionRequest(text=sentences.typed().text, silence=(head,))
+            switchboard.show_outcome(chosen.load(), request, key="without")
     canvas.draw([Folded(say("Every head, as a table"), [presenter.every_head(atlas.heads)]), Notes(atlas.notes)])
     blocks.methods(atlas)
 
@@ -95,7 +86,7 @@ def changes(chosen: models.Chosen, other: str) -> None:
         canvas.draw([presenter.changes_chart(atlas)])
         changed = [card.place for card in atlas.heads if card.before and card.before.changed_job]
         widgets.note(say("Click a head for a link to its card."))
-        head_links.show(chosen.name, [_chosen_head(atlas)] if address.get("layer") else changed[-1:])
+        blocks.head_links(chosen.name, [_chosen_head(atlas)] if address.get("layer") else changed[-1:])
     with table:
         canvas.draw(details)
     canvas.draw([Notes(atlas.notes)])
@@ -107,9 +98,8 @@ def _atlas(chosen: models.Chosen, corpus: corpora.Choice, request: AtlasRequest)
     is_usual = corpus.is_sample and corpus.sample is None and request.spans in (None, "gold")
     if is_usual and (kept := kept_atlas(chosen.name)) and request.other in (None, kept.other):
         return kept
-    models.require_downloaded(chosen.name)
     button = say("Describe the heads on {count:,} sentence{count:/s}", count=corpus.count)
-    return work.Task.of(ATLAS, request, chosen, corpus).result(None if corpus.is_sample else button)
+    return chosen.result(ATLAS, request, corpus, None if corpus.is_sample else button)
 
 
 def _deeper_task(
@@ -120,7 +110,7 @@ def _deeper_task(
     has_base = bool(checkpoint and checkpoint.base)
     if (atlas.names or not atlas.tags) and (atlas.other or not has_base):
         return None
-    return work.Task.of(ATLAS, replace(request, shares=USUAL_NAMES * atlas.tags, changes=has_base), chosen, corpus)
+    return chosen.task(ATLAS, replace(request, shares=USUAL_NAMES if atlas.tags else 0, changes=has_base), corpus)
 
 
 def _asked_rule() -> str | None:
@@ -134,8 +124,7 @@ def _asked_rule() -> str | None:
 
 def _chosen_head(atlas: Atlas) -> Head:
     """By default, the head that carries most of the tags, or else the one whose rule is clearest."""
-    head = address.whole_number("layer", -1), address.whole_number("head", -1)
-    if head[0] in range(atlas.shape[0]) and head[1] in range(atlas.shape[1]):
+    if head := address.head(*atlas.shape):
         return head
     ranked = [
         (card.share and card.share.value or 0, card.speciality.excess.value or 0, card.place)
@@ -148,13 +137,3 @@ def _chosen_head(atlas: Atlas) -> Head:
 def _open_card(_: str, head: Head) -> None:
     address.put(layer=head[0], head=head[1])
     widgets.bring_into_view("card")
-
-
-def _without(chosen: models.Chosen, head: Head) -> None:
-    text, model = sentences.typed().text, chosen.load()
-    from kattn_core.studies.intervention.run import intervene
-
-    sentences.tokens_of(model, text)
-    request, memory = InterventionRequest(text=text, silence=(head,)), turns.for_replaying(model, text)
-    result = widgets.remember("intervention", (model.info, request), lambda: intervene(model, request), memory)
-    blocks.show(result, INTERVENE.present(result), key="without")

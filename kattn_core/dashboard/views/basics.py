@@ -8,7 +8,7 @@ import streamlit as st
 from kattn_core.base.errors import InputError
 from kattn_core.base.result import Origin
 from kattn_core.base.wording import say
-from kattn_core.dashboard import access, address, head_links, models, sentences, turns, widgets
+from kattn_core.dashboard import access, address, blocks, links, models, sentences, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views import attention
 from kattn_core.figures.blocks import Chart, Download, Table, Text
@@ -31,7 +31,7 @@ def base_model(chosen: models.Chosen) -> str:
     offered = [_WITH_NEXT_SENTENCE] if access.may("hub") or registry.readable(_WITH_NEXT_SENTENCE) else []
     names = [
         name
-        for name in dict.fromkeys([*models.listed(), *offered])
+        for name in dict.fromkeys([*links.listed_models(), *offered])
         if not ((checkpoint := registry.readable(name)) and checkpoint.adapter)
     ]
     usual = next((name for name in (*registry.relatives(chosen.name)[:1], chosen.name) if name in names), None)
@@ -51,13 +51,12 @@ def pair(model: "Model") -> None:
     for column, key, letter, default in zip(st.columns(2), ("first", "second"), "AB", _PAIR, strict=True):
         with column:
             texts.append(address.text(say("Sentence {letter}", letter=letter), key, default))
-    memory = turns.for_reading(model, *texts)
-    both = widgets.remember("pair", (info, texts), lambda: pair_attention(model, texts[0], texts[1]), memory)
+    both = sentences.studied("pair", pair_attention, model, *texts, texts=texts)
     picture, about = st.columns(2, gap="medium")
     with about:
         with widgets.row():
             head = widgets.head_picker(info.layers, info.heads, (0, 0))
-        head_links.show(info.name, [head])
+        blocks.head_links(info.name, [head])
         widgets.line(
             say(
                 "The model reads both sentences as one sequence, with its own marks around them. Each token on the "
@@ -69,9 +68,7 @@ def pair(model: "Model") -> None:
         )
         widgets.heading(say("Does B follow A?"))
         try:
-            probability = widgets.remember(
-                "next", (info, texts), lambda: next_sentence(model, texts[0], texts[1]), memory
-            )
+            probability = sentences.studied("next", next_sentence, model, *texts, texts=texts)
             widgets.line(
                 say(
                     "The model puts the probability that B follows A at {probability}.",
@@ -92,12 +89,7 @@ def mask(model: "Model") -> None:
     tokens = sentences.tokens_of(model, text)
     last_word = tokens.anchored.index(sorted(tokens.word_starts)[-3:][0])
     start, end = sentences.stretch(tokens, "mask", say("Mask"), (last_word, last_word))
-    guesses = widgets.remember(
-        "mask",
-        (info, text, start, end),
-        lambda: fill_mask(model, text, start, end),
-        turns.for_reading(model, text),
-    )
+    guesses = sentences.studied("mask", fill_mask, model, text, start, end, texts=[text])
     about = say(
         "The marked tokens are hidden, and the model guesses each from the rest of the sentence. This is the task that "
         "it was pretrained on."
@@ -120,19 +112,13 @@ def queries_and_keys(model: "Model") -> None:
     from kattn_core.studies.sentence.basics import query_key
 
     text, info = sentences.typed().text, model.info
-    vectors = widgets.remember(
-        "query_key", (info, text), lambda: query_key(model, text), turns.for_reading(model, text)
-    )
+    vectors = sentences.studied("query_key", query_key, model, text, texts=[text])
     with widgets.row():
-        names = [f"{label}  ({index})" for index, label in enumerate(vectors.labels)]
-        first = 2 if "▁" in vectors.labels[1:2] and len(names) > 2 else 1  # past a bare word-start mark
-        title = say("The token that looks")
-        query = address.choice(
-            st.selectbox, title, "query", range(len(names)), first, name=names.__getitem__, width=240
-        )
+        first = 2 if "▁" in vectors.labels[1:2] and len(vectors.labels) > 2 else 1  # past a bare word-start mark
+        query = widgets.query_picker(vectors.labels, first, width=240)
         head = widgets.head_picker(info.layers, info.heads, (0, 0))
-    head_links.show(info.name, [head])
-    seen = query + 1 if info.causal else len(names)  # a decoder's query has no later keys
+    blocks.head_links(info.name, [head])
+    seen = query + 1 if info.causal else len(vectors.labels)  # a decoder's query has no later keys
     labels, keys, weights = vectors.labels[:seen], vectors.keys[head][:seen], vectors.weights[head][query, :seen]
     asking, scaling = vectors.queries[head][query], vectors.scaling[head[0]]
     about = say(

@@ -11,7 +11,7 @@ from kattn_core.base.errors import InputError
 from kattn_core.base.result import Origin
 from kattn_core.base.wording import say, worded
 from kattn_core.corpora.options import KLUE_ORDERS
-from kattn_core.dashboard import access, address, blocks, corpora, models, widgets, work
+from kattn_core.dashboard import access, address, blocks, corpora, links, models, widgets, work
 from kattn_core.dashboard.views import offer
 from kattn_core.evaluation.presenter import leading
 from kattn_core.evaluation.request import LabelOrdersRequest
@@ -44,7 +44,7 @@ def overview(chosen: models.Chosen) -> None:
     else:
         st.info(say("This model has no recorded figures. Measure it under Test and find errors."))
     widgets.heading(say("Models here (choose one at the top right)"))
-    labels = models.labels_for(models.added())
+    labels = models.labels_for(links.added_models())
     rows = [_row(name, label, _measurements(name, tests)) for name, label in labels.items()]
     chosen_rows = [index for index, name in enumerate(labels) if name == chosen.name]
     blocks.Canvas(Origin("kattn")).draw([Table("models", rows, chosen_rows)])
@@ -180,5 +180,5 @@ def _which_order(chosen: models.Chosen) -> None:
         picker = corpora.Picker(50)
     if corpus := picker.chosen():
         corpora.require_labels(corpus)
-        if orders := work.Task.of(LABELS, LabelOrdersRequest(), chosen, corpus).result(say("Try both KLUE orders")):
+        if orders := chosen.result(LABELS, LabelOrdersRequest(), corpus, say("Try both KLUE orders")):
             blocks.show(orders, LABELS.present(orders))

@@ -23,7 +23,7 @@ _USUAL_COUNT = 250
 
 
 def second_and_tagger(chosen: models.Chosen, with_tagger: bool) -> dict[str, str | None]:
-    names = models.listed()
+    names = links.listed_models()
     labels = models.labels_for(names)
     usual = next((name for name in (*registry.relatives(chosen.name), *names) if name != chosen.name), chosen.name)
     about = say("Bases and kept checkpoints of the listed models are here too. Add others on the Models page.")
@@ -44,8 +44,8 @@ def on_sentence(chosen: models.Chosen, named: dict[str, str | None]) -> None:
     sentences.tokens_of(first, text)
     controls = widgets.row()
     place_for_switches = controls.container(horizontal=True, width="content")
-    with controls, st.popover(say("Settings of the study")):
-        texts = forms.settings(ComparisonRequest, *forms.labelled(ComparisonRequest), width=340)
+    with controls:
+        texts = forms.study_settings(ComparisonRequest)
     request = ComparisonRequest.from_text(texts | named, text=text, keep_paragraphs=True)
     key = request, first.info, second.info, tagger and tagger.info
     memory = turns.for_reading(first, text) + turns.for_reading(second, text)
@@ -63,11 +63,9 @@ def on_corpus(chosen: models.Chosen, named: dict[str, str | None]) -> None:
         picker, texts = corpora.study_controls(ComparisonRequest, _USUAL_COUNT)
     if (corpus := picker.chosen()) is None:
         return
-    models.require_downloaded(chosen.name)
-    task = work.Task.of(
-        COMPARE, ComparisonRequest.from_text(texts | named), chosen, corpus, short_name(str(named["other"]))
-    )
-    if comparison := task.result(say("Compare on {count:,} sentence{count:/s}", count=corpus.count)):
+    request, title = ComparisonRequest.from_text(texts | named), short_name(str(named["other"]))
+    button = say("Compare on {count:,} sentence{count:/s}", count=corpus.count)
+    if comparison := chosen.result(COMPARE, request, corpus, button, title):
         with widgets.row():
             shown = _switches(comparison)
         _draw(comparison, *shown)
@@ -83,8 +81,7 @@ def over_seeds() -> None:
     names = saved_names()
     with widgets.row():
         ids = address.several(say("Saved scans"), "scans", names, placeholder=say("{count} saved", count=len(names)))
-        with st.popover(say("Settings of the study")):
-            texts = forms.settings(ReplicationRequest, *forms.labelled(ReplicationRequest), width=340)
+        texts = forms.study_settings(ReplicationRequest)
         for scan_id in ids:
             links.require(f"scan:{scan_id}")
         if len(ids) < 2:

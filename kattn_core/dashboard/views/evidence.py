@@ -7,7 +7,7 @@ import streamlit as st
 
 from kattn_core.base.arrays import Head, Json, head_name
 from kattn_core.base.wording import say, worded
-from kattn_core.dashboard import blocks, models, navigation, widgets, work
+from kattn_core.dashboard import blocks, links, models, navigation, widgets, work
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views.heatmaps import Display
 from kattn_core.figures.blocks import Download, Text
@@ -53,7 +53,7 @@ def _sentences(
     display: Display, canvas: Canvas, by_kind: dict[str, list[ShownInstance]], head: Head, chosen: models.Chosen
 ) -> None:
     made_by = display.scan.manifest.model.name
-    model = made_by if made_by in models.listed() else chosen.name
+    model = made_by if made_by in links.listed_models() else chosen.name
     widgets.note(
         say("Arrows are the pattern's links, from the token that looks. The number is how strong they are here.")
     )
@@ -86,7 +86,7 @@ def placebo(display: Display, chosen: models.Chosen) -> None:
     if display.scan.placebo:
         real, nouns = display.summaries(), display.summaries(display.scan.placebo)
         maps = (placebo_maps(name, real[name], nouns[name], display.basis) for name in nouns)
-        display.canvas.keyed("placebo").draw([*placebo_verdict(real, nouns), *maps])
+        replace(display.canvas, key="placebo").draw([*placebo_verdict(real, nouns), *maps])
     elif display.scan.complete:
         _placebo_task(display.scan, chosen).follow(
             say("Run the placebo"), is_stale=lambda _: repository.open_scan(display.scan.folder).placebo is None
@@ -98,9 +98,9 @@ def placebo(display: Display, chosen: models.Chosen) -> None:
 def _placebo_task(scan: Scan, chosen: models.Chosen) -> work.Task[ScanResult]:
     """It reads its sentences from the scan, so it needs no corpus, but it does need the scan's model."""
     made_by = scan.manifest.model.name
-    model = replace(chosen, name=made_by) if made_by in models.listed() else chosen
+    model = replace(chosen, name=made_by) if made_by in links.listed_models() else chosen
     request = ScanRequest(saved=str(scan.folder), placebo=True)
-    task = work.Task.of(SCAN, request, model, title=scan.manifest.data)
+    task = model.task(SCAN, request, title=scan.manifest.data)
     return replace(task, lane=lane_of(SCAN, request, SENTENCE_CHARACTERS * scan.manifest.sentences))
 
 
@@ -108,7 +108,7 @@ def methods(display: Display) -> None:
     blocks.methods_fold(lambda: display.scan.summary(display.view), "scan")
 
 
-def downloads(display: Display, scan_id: str) -> None:
+def downloads(display: Display) -> None:
     scan, view = display.scan, display.view
 
     def cells() -> list[Json]:
@@ -129,14 +129,14 @@ def downloads(display: Display, scan_id: str) -> None:
             widgets.note(
                 say(
                     "Its instances are too many to download here. On the server, they are in scans/{id} of KATTN_HOME.",
-                    id=scan_id,
+                    id=scan.folder.name,
                 )
             )
             return
         widgets.file(say("Every instance (CSV)"), f"instances-{view.baseline}.csv", instances, "text/csv")
         widgets.file(
             say("Export the scan (zip)"),
-            f"scan-{scan_id}.zip",
+            f"scan-{scan.manifest.id}.zip",
             lambda: repository.export_scan(scan.folder, scan.manifest),
             "application/zip",
         )
@@ -165,4 +165,4 @@ def _links(display: Display, example: ShownInstance, model: str, head: Head | No
         section="scores",
     )
     if example.entities:
-        navigation.link("why", say("Why this tag?"), model=model, text=text, span=write_spans([focus]))
+        navigation.link_to_why(say("Why this tag?"), model, text, focus)

@@ -56,8 +56,7 @@ class Display:
         if not filled:
             return None
         pattern = str(wanted) if (wanted := address.get("pattern")) in filled else filled[0]
-        head, (layers, heads) = (address.whole_number("layer", -1), address.whole_number("head", -1)), self.basis.shape
-        if head[0] not in range(layers) or head[1] not in range(heads):
+        if (head := address.head(*self.basis.shape)) is None:
             head = (ranked_heads(self.heatmap(pattern).mean(self.measure, self.view.baseline)) or [(0, 0)])[0]
             if self.scan.complete:
                 address.keep(layer=head[0], head=head[1])

@@ -25,8 +25,8 @@ def show(_: object) -> None:
     listed = [job for job in work.jobs() if job.active or job.kind != DATA.name]
     if not listed:
         widgets.line(say("No job has been run yet."))
-    place, page = st.container(), address.page_number("jobs_page", -(-len(listed) // _JOBS_A_PAGE))
-    for job in listed[(page - 1) * _JOBS_A_PAGE : page * _JOBS_A_PAGE]:
+    place = st.container()
+    for job in listed[address.page("jobs_page", len(listed), _JOBS_A_PAGE)]:
         with place.container(border=True):
             _card(job)
 

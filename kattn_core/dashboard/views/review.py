@@ -6,7 +6,7 @@ from pathlib import PurePath
 import streamlit as st
 
 from kattn_core.base.wording import say
-from kattn_core.dashboard import access, address, corpora, models, widgets, work
+from kattn_core.dashboard import access, address, corpora, models, widgets
 from kattn_core.dashboard.views.review_editor import Editor
 from kattn_core.jobs import reviews, stored
 from kattn_core.jobs.uploads import SAMPLE, UPLOAD
@@ -25,9 +25,8 @@ def show(chosen: models.Chosen) -> None:
         picker = corpora.Picker(_USUAL_COUNT)
     if (corpus := picker.chosen()) is None:
         return
-    models.require_downloaded(chosen.name)
     button = None if corpus.is_sample else say("Review {count:,} sentence{count:/s}", count=corpus.count)
-    if (ranking := work.Task.of(REVIEW, ReviewRequest(), chosen, corpus).result(button)) is None:
+    if (ranking := chosen.result(REVIEW, ReviewRequest(), corpus, button)) is None:
         return
     with controls:
         has_disputes = any(sentence.disagreements for sentence in ranking.sentences)

@@ -1,7 +1,6 @@
 """Getting the Corpus page its scan: a new one through a job, or a saved one."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from functools import cache
 from threading import Lock
 
@@ -30,13 +29,7 @@ _USUAL_COUNT = 1000
 _SHOWN_ELSEWHERE = ("patterns", "baseline", "least_effect", "placebo")
 
 
-@dataclass(frozen=True)
-class Opened:
-    id: str
-    scan: Scan
-
-
-def chosen_scan(chosen: models.Chosen) -> Opened | None:
+def chosen_scan(chosen: models.Chosen) -> Scan | None:
     """The scan that the address asks for, as far as it has got."""
     with widgets.row():
         if saved := address.get("scan"):
@@ -48,19 +41,18 @@ def chosen_scan(chosen: models.Chosen) -> Opened | None:
             _saved()
     if saved:
         links.require(f"scan:{saved}")
-        return Opened(saved, _saved_scan(saved))
+        return _saved_scan(saved)
     if (corpus := picker.chosen()) is None:
         return None
     request = ScanRequest.from_text(texts)
     if _is_as_shipped(chosen) and corpus.is_sample and corpus.sample is None and not request.changed():
-        return Opened(_shipped_scan().manifest.id, _shipped_scan())
+        return _shipped_scan()
     models.require_downloaded(chosen.name)
     button = None if corpus.is_sample else say("Scan {count:,} sentence{count:/s}", count=corpus.count)
-    job = work.Task.of(SCAN, request, chosen, corpus).follow(button, redraw=_picture_number, is_stale=_is_lost)
+    job = chosen.task(SCAN, request, corpus).follow(button, redraw=_picture_number, is_stale=_is_lost)
     if not (job and job.status.scan and _picture_number(job)):
         return None
-    scan = opened_scan(job.status.scan)
-    return Opened(job.status.scan, _as_asked_for(scan, job, corpus.preview.name))
+    return _as_asked_for(opened_scan(job.status.scan), job, corpus.preview.name)
 
 
 def _saved_scan(scan_id: str) -> Scan:
@@ -86,7 +78,7 @@ def of_the_sample(chosen: models.Chosen) -> Scan | None:
     """None until it is whole. Unless it came with the model, it waits to be asked for."""
     if _is_as_shipped(chosen):
         return _shipped_scan()
-    task = work.Task.of(SCAN, ScanRequest(), chosen, corpora.sample_choice())
+    task = chosen.task(SCAN, ScanRequest(), corpora.sample_choice())
     job = task.follow(say("Scan the sample"), is_stale=_is_lost)
     if not (job and job.state == "done"):
         return None

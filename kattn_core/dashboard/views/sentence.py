@@ -17,8 +17,8 @@ from kattn_core.patterns.catalogue import PAPER_PATTERNS
 from kattn_core.studies.sentence import presenter
 from kattn_core.studies.sentence.request import SentenceRequest
 from kattn_core.studies.sentence.result import Analysis
-from kattn_core.text.sentence import Entity, Span
-from kattn_core.text.typed import check_spans, parse_spans, write_spans
+from kattn_core.text.sentence import Span
+from kattn_core.text.typed import check_spans, parse_spans
 
 if TYPE_CHECKING:
     from kattn_core.scoring.forward_pass import ForwardPass
@@ -50,7 +50,9 @@ class Shown:
 
     @property
     def canvas(self) -> Canvas:
-        return Canvas(self.result.origin(), lambda _, head: choose_head(head), model=self.chosen.name)
+        return Canvas(
+            self.result.origin(), lambda _, head: address.put(layer=head[0], head=head[1]), model=self.chosen.name
+        )
 
 
 def analysed(chosen: Chosen, typed: sentences.Typed) -> Shown:
@@ -67,14 +69,8 @@ def analysed(chosen: Chosen, typed: sentences.Typed) -> Shown:
     except ValueError:
         settings()  # so that the bad one can be put right
         raise
-    return Shown(
-        chosen,
-        typed,
-        key,
-        forward,
-        request,
-        widgets.remember("analysis", (key, request), lambda: _scored(forward, request), memory),
-    )
+    result = widgets.remember("analysis", (key, request), lambda: _scored(forward, request), memory)
+    return Shown(chosen, typed, key, forward, request, result)
 
 
 def _scored(forward: "ForwardPass", request: SentenceRequest) -> Analysis:
@@ -119,19 +115,15 @@ def _why_links(shown: Shown) -> None:
         entities.insert(0, entities.pop(shown.entity))
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.caption(say("Why this tag?"), width="content")
-        _link_each(shown, entities[:_MOST_LINKS])
+        for entity in entities[:_MOST_LINKS]:
+            navigation.link_to_why(entity.text, shown.chosen.name, shown.result.text, entity.span)
         if rest := entities[_MOST_LINKS:]:
             with st.popover(say("{count:,} more", count=len(rest))), widgets.row():
-                _link_each(shown, rest)
+                for entity in rest:
+                    navigation.link_to_why(entity.text, shown.chosen.name, shown.result.text, entity.span)
         if shown.result.text in sentences.EXAMPLES:
             st.space("stretch")
             navigation.link("basics", say("New here? Start with Basics"), model=shown.chosen.name)
-
-
-def _link_each(shown: Shown, entities: list[Entity]) -> None:
-    for entity in entities:
-        text, span, _ = navigation.excerpt(shown.result.text, entity.span, ())
-        navigation.link("why", entity.text, model=shown.chosen.name, text=text, span=write_spans([span]))
 
 
 def focus(shown: Shown) -> Head:
@@ -196,7 +188,3 @@ def every_head(shown: Shown, head: Head) -> None:
 def notes(shown: Shown) -> None:
     shown.canvas.draw([Notes(shown.result.notes)])
     blocks.methods(shown.result)
-
-
-def choose_head(head: Head) -> None:
-    address.put(layer=head[0], head=head[1])

@@ -7,10 +7,10 @@ import streamlit as st
 
 from kattn_core.base.errors import InputError
 from kattn_core.base.wording import say
-from kattn_core.dashboard import address, corpora, navigation, sentences, turns, widgets, work
+from kattn_core.dashboard import corpora, navigation, sentences, turns, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.models import Chosen
-from kattn_core.dashboard.views import scans
+from kattn_core.dashboard.views import scans, why
 from kattn_core.loading.finding import STARTER
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, title_of
 from kattn_core.story import looking, needing, particle
@@ -29,13 +29,10 @@ from kattn_core.studies.explanation.result import Explanation
 from kattn_core.studies.sentence.presenter import entity_names
 from kattn_core.studies.table import ATLAS, EDIT
 from kattn_core.text.sentence import Span
-from kattn_core.text.typed import write_spans
 
 if TYPE_CHECKING:
     from kattn_core.model.model import Model
 
-_MOST_TOKENS = 200  # a longer sentence's explanation would hold up the server's other visitors
-_MOST_BUTTONS = 8
 # For a model that doesn't tag.
 _MARKED = {next(iter(sentences.EXAMPLES)): (Span(3, 6, "PS"), Span(22, 27, "DT"), Span(29, 31, "LC"))}
 
@@ -69,7 +66,7 @@ def show(chosen: Chosen) -> None:
 def _read(model: "Model", text: str) -> StorySentence:
     from kattn_core.scoring.forward_pass import ForwardPass
 
-    tokens, most = sentences.tokens_of(model, text), min(_MOST_TOKENS, model.width)
+    tokens, most = sentences.tokens_of(model, text), min(why.MOST_TOKENS_HERE, model.width)
     if len(tokens) > most:
         raise InputError(
             "This sentence has {count:,} tokens, and the story takes {most:,}. Shorten it, or open it on the Sentence "
@@ -86,9 +83,9 @@ def _with_chosen_name(read: StorySentence) -> StorySentence:
     names, labels = {str(name.entity): name for name in read.scored.layout.spans}, entity_names(read.analysis.entities)
     if read.name is None or len(names) == 1:
         return read
-    widget = widgets.switch if len(names) <= _MOST_BUTTONS else widgets.menu
     offered = {key: labels[name.entity] for key, name in names.items()}
-    key = widget(say("The name to follow"), "entity", offered, default=str(read.name.entity), clears=("query",))
+    usual = str(read.name.entity)
+    key = widgets.switch_or_menu(say("The name to follow"), "entity", offered, default=usual, clears=("query",))
     return replace(read, name=names[key])
 
 
@@ -114,15 +111,11 @@ def _tokens(chosen: Chosen, read: StorySentence) -> None:
 
 
 def _one_head(chosen: Chosen, read: StorySentence) -> None:
-    columns, labels = _begin(2, say("One head")), read.tokens.labels()
+    columns = _begin(2, say("One head"))
     usual_head, usual_token = looking.usual_look(read)
     with columns[1], widgets.row():
         layer, head = widgets.head_picker(read.raw.shape[0], read.raw.shape[1], usual_head)
-        names = [f"{label}  ({index})" for index, label in enumerate(labels)]
-        title = say("The token that looks")
-        query = address.choice(
-            st.selectbox, title, "query", range(len(names)), usual_token, name=names.__getitem__, width=160
-        )
+        query = widgets.query_picker(read.tokens.labels(), usual_token, width=160)
     origin = read.analysis.origin()
     raw = replace(origin, settings={"text": read.tokens.text, "weighting": "raw"}, described=())
     _draw(looking.one_head(read, (layer, head), query), columns, Canvas(raw))
@@ -180,7 +173,7 @@ def _needs_of_the_sample(chosen: Chosen) -> ByLayer | None:
     """Unless they came with the model, they take minutes, and wait to be asked for."""
     if needed := needing.needs_of_the_sample(kept_atlas(chosen.name)):
         return needed
-    task = work.Task.of(ATLAS, AtlasRequest(shares=USUAL_NAMES), chosen, corpora.sample_choice())
+    task = chosen.task(ATLAS, AtlasRequest(shares=USUAL_NAMES), corpora.sample_choice())
     return needing.needs_of_the_sample(task.result(say("Measure what {count} names need", count=USUAL_NAMES)))
 
 
@@ -203,7 +196,7 @@ def _particle(chosen: Chosen, read: StorySentence) -> tuple[particle.StudiedName
 def _edits_of_the_sample(chosen: Chosen) -> CorpusEdits | None:
     if chosen.name == STARTER and chosen.tagging == "characters":
         return shipped_edits()
-    task = work.Task.of(EDIT, EditsRequest(edits=particle.EDITS, no_patching=True), chosen, corpora.sample_choice())
+    task = chosen.task(EDIT, EditsRequest(edits=particle.EDITS, no_patching=True), corpora.sample_choice())
     edits = task.result(say("Measure that over many names"))
     return edits if isinstance(edits, CorpusEdits) else None
 
@@ -212,24 +205,13 @@ def _explanation(chosen: Chosen, read: StorySentence) -> Explanation | None:
     """Kept as the Why page keeps its own, so that the link there opens at once."""
     if (span := _span(read)) is None:
         return None
-    from kattn_core.studies.explanation.run import explain
-
-    request, model = ExplanationRequest(text=read.tokens.text, span=span, keep_paragraphs=True, cut=0), chosen.load()
-    memory = turns.for_explaining(model, read.tokens.text)
-    result = widgets.remember("explanation", (model.info, request), lambda: explain(model, None, request), memory)
-    assert isinstance(result, Explanation)
-    return result
+    return why.explanation(chosen, ExplanationRequest(text=read.tokens.text, span=span, keep_paragraphs=True, cut=0))
 
 
 def _edits(chosen: Chosen, read: StorySentence) -> AnswerEdits:
-    from kattn_core.studies.edits.run import edit
-
-    text, model = read.tokens.text, chosen.load()
-    request = EditsRequest(text=text, span=_span(read), keep_paragraphs=True, edits=particle.EDITS, no_patching=True)
-    memory = turns.for_replaying(model, text)
-    result = widgets.remember("particle", (model.info, request), lambda: edit(model, None, request), memory)
-    assert isinstance(result, AnswerEdits)
-    return result
+    text, span = read.tokens.text, _span(read)
+    request = EditsRequest(text=text, span=span, keep_paragraphs=True, edits=particle.EDITS, no_patching=True)
+    return why.edits_tried(chosen, request, "particle")
 
 
 def _span(read: StorySentence) -> Span | None:
@@ -239,4 +221,4 @@ def _span(read: StorySentence) -> Span | None:
 
 def _link_to_why(chosen: Chosen, read: StorySentence, label: str) -> None:
     if span := _span(read):
-        navigation.link("why", label, model=chosen.name, text=read.tokens.text, span=write_spans([span]))
+        navigation.link_to_why(label, chosen.name, read.tokens.text, span)

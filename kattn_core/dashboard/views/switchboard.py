@@ -1,18 +1,22 @@
 """Switching heads off and cutting links on one sentence."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import streamlit as st
 
 from kattn_core.base.arrays import Head, head_name
 from kattn_core.base.values import parse_heads, write_heads
 from kattn_core.base.wording import say
-from kattn_core.dashboard import address, blocks, forms, head_links, sentences, turns, widgets
+from kattn_core.dashboard import address, blocks, forms, sentences, turns, widgets
 from kattn_core.dashboard.models import Chosen
 from kattn_core.model.info import ModelInfo
 from kattn_core.patterns.catalogue import BUILT_IN, REVERSED, Patterns, title_of
 from kattn_core.studies.intervention.request import InterventionRequest
 from kattn_core.studies.table import INTERVENE
+
+if TYPE_CHECKING:
+    from kattn_core.model.model import Model
 
 _MOST_DESCRIBED = 12
 _GRID_STYLE = """.heads{display:grid;gap:2px;max-width:440px}
@@ -26,15 +30,13 @@ _GRID_SCRIPT = Path(__file__).with_name("head_grid.js").read_text(encoding="utf-
 
 def show(chosen: Chosen) -> None:
     text, model = sentences.typed().text, chosen.load()
-    from kattn_core.studies.intervention.run import intervene
-
     model.require_tagging()
     sentences.tokens_of(model, text)
     info = model.info
     board, outcome = st.columns([2, 3], gap="medium")
     with board:
         off = _heads_off(info)
-        head_links.show(chosen.name, off[-_MOST_DESCRIBED:])
+        blocks.head_links(chosen.name, off[-_MOST_DESCRIBED:])
         asked = [] if address.get("cut") in (None, "none") else list(Patterns.of(str(address.get("cut"))))
         names = {"none": say("Nothing")} | {
             name: title_of(name) for name in (*BUILT_IN, "alignment" + REVERSED, *asked)
@@ -52,11 +54,16 @@ def show(chosen: Chosen) -> None:
     request = InterventionRequest.from_text(
         texts, text=text, silence=off, cut=() if cut == "none" else [cut], layers=layers
     )
-    result = widgets.remember(
-        "intervention", (info, request), lambda: intervene(model, request), turns.for_replaying(model, text)
-    )
     with outcome:
-        blocks.show(result, INTERVENE.present(result))
+        show_outcome(model, request)
+
+
+def show_outcome(model: "Model", request: InterventionRequest, key: str = "") -> None:
+    from kattn_core.studies.intervention.run import intervene
+
+    texts = [sentences.tokens_of(model, str(request.text)).text]
+    result = sentences.studied("intervention", intervene, model, request, texts=texts, estimate=turns.for_replaying)
+    blocks.show(result, INTERVENE.present(result), key=key)
 
 
 def _heads_off(info: ModelInfo) -> tuple[Head, ...]:

@@ -16,7 +16,7 @@ def show(chosen: models.Chosen) -> None:
     if (corpus := picker.chosen()) is None:
         return
     models.require_downloaded(chosen.name)
-    task = work.Task.of(TAG, TaggingRequest.from_text(texts), chosen, corpus)
+    task = chosen.task(TAG, TaggingRequest.from_text(texts), corpus)
     button = say("Tag {count:,} sentence{count:/s}", count=corpus.count)
     if result := task.result(button, is_stale=lambda job: not Path(work.result_of(job).path).exists()):
         show_result(result)

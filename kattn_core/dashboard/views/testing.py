@@ -2,20 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import streamlit as st
 
 from kattn_core.base.wording import say, worded
-from kattn_core.dashboard import address, blocks, corpora, models, navigation, widgets, work
-from kattn_core.dashboard.views import empty_rows
-from kattn_core.evaluation import presenter
+from kattn_core.dashboard import address, blocks, corpora, links, models, navigation, widgets
+from kattn_core.evaluation import empty_rows, presenter
 from kattn_core.evaluation.errors import grouped, ordered
 from kattn_core.evaluation.request import ERROR_ORDERS, EvaluationRequest
 from kattn_core.evaluation.result import ERROR_KINDS, Evaluation, TaggingError
 from kattn_core.figures.blocks import Download, Folded, Notes, Table
 from kattn_core.figures.cells import percent
 from kattn_core.studies.table import EVALUATE
-from kattn_core.text.sentence import Span
 from kattn_core.text.typed import write_spans
 
 _USUAL_COUNT = 1000
@@ -25,7 +24,8 @@ _ERRORS_A_PAGE = 10
 def show(chosen: models.Chosen) -> None:
     with widgets.row():
         picker, texts = corpora.study_controls(EvaluationRequest, _USUAL_COUNT, ("sort_errors",))
-        others = {"none": say("None")} | models.labels_for([name for name in models.listed() if name != chosen.name])
+        names = [name for name in links.listed_models() if name != chosen.name]
+        others = {"none": say("None")} | models.labels_for(names)
         about = say("Tests a second model on the same sentences, and gives the paired difference.")
         other = widgets.menu(say("Second model"), "against", others, help=about, width=240)
     if (corpus := picker.chosen()) is None:
@@ -35,8 +35,12 @@ def show(chosen: models.Chosen) -> None:
     request = EvaluationRequest.from_text(texts, errors=True, other=None if other == "none" else other)
     starts_at_once = corpus.is_sample or request.empty_rows
     button = None if starts_at_once else say("Test on {count:,} sentence{count:/s}", count=corpus.count)
-    task = work.Task.of(EVALUATE, request, chosen, corpus)
-    if not empty_rows.ask(task.job()) and (evaluation := task.result(button)):
+    task = chosen.task(EVALUATE, request, corpus)
+    if (job := task.job()) and job.state == "failed" and empty_rows.is_question(job.error):
+        if (answer := widgets.question(job.error or "", list(empty_rows.ANSWERS.values()))) is not None:
+            address.put(empty_rows=list(empty_rows.ANSWERS)[answer])
+            st.rerun()
+    elif evaluation := task.result(button):
         show_result(evaluation)
 
 
@@ -68,17 +72,16 @@ def show_result(evaluation: Evaluation) -> None:
 
 
 def _list(evaluation: Evaluation, errors: Sequence[TaggingError]) -> None:
-    place, page = st.container(), address.page_number("errors_page", -(-len(errors) // _ERRORS_A_PAGE))
+    place = st.container()
     model_type = {new: old for old, new in evaluation.type_map.items() if old in evaluation.model_types}
-    model = evaluation.model if evaluation.model in models.listed() else None
-    for error in errors[(page - 1) * _ERRORS_A_PAGE : page * _ERRORS_A_PAGE]:
+    model = evaluation.model if evaluation.model in links.listed_models() else None
+    for error in errors[address.page("errors_page", len(errors), _ERRORS_A_PAGE)]:
         with place.container(border=True):
             st.html(presenter.error_sentence(error).html)
             with st.container(horizontal=True, vertical_alignment="center", gap="small"):
                 widgets.note(" · ".join([worded(ERROR_KINDS[error.kind]), *presenter.error_lines(error)]))
-                text, name, gold = navigation.excerpt(
-                    error.text, error.name.span, [entity.span for entity in error.sentence_gold]
-                )
-                asked = Span(name.start, name.end, model_type.get(name.type, name.type))
-                navigation.link("why", say("Why this tag?"), model=model, text=text, span=write_spans([asked]))
+                name, labelled = error.name.span, [entity.span for entity in error.sentence_gold]
+                asked = replace(name, type=model_type.get(name.type, name.type))
+                navigation.link_to_why(say("Why this tag?"), model, error.text, asked)
+                text, _, gold = navigation.excerpt(error.text, name, labelled)
                 navigation.link("sentence", say("Open sentence"), model=model, text=text, gold=write_spans(gold))

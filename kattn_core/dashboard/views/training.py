@@ -156,7 +156,7 @@ def _character_head(chosen: models.Chosen) -> None:
         return
     request = CharacterHeadRequest.from_text(texts, **_sources(data))
     if st.button(say("Fit the character head"), type="primary"):
-        offer.start_training(work.Task.of(FIT_CHARACTERS, request, chosen, title=data[0].name))
+        offer.start_training(chosen.task(FIT_CHARACTERS, request, title=data[0].name))
         st.rerun()
 
 

@@ -10,6 +10,7 @@ from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views import offer
 from kattn_core.evaluation import empty_rows
 from kattn_core.jobs import queue
+from kattn_core.jobs.launch import serving
 from kattn_core.jobs.order import order_for
 from kattn_core.loading import registry
 from kattn_core.studies.table import FIT_CHARACTERS, TRAIN
@@ -65,14 +66,11 @@ def _answers(job: queue.Job) -> list[tuple[str, str, str]]:
 
 
 def _ask(job: queue.Job, answers: list[tuple[str, str, str]]) -> None:
-    st.warning(widgets.literal(job.error or ""))
-    with widgets.row():
-        for number, (label, setting, text) in enumerate(answers):
-            if st.button(
-                widgets.literal(label), f"answer:{job.id}:{number}", type="secondary" if number else "primary"
-            ):
-                request = replace(job.settings, **{setting: job.settings.parsed(setting, text)})
-                order = order_for(request, job.request.model, job.request.tagging)
-                offer.start_training(work.Task(job.study, order, job.title, job.lane))
-                queue.forget(job.id)
-                st.rerun()
+    if (number := widgets.question(job.error or "", [label for label, *_ in answers], job.id)) is None:
+        return
+    _, setting, text = answers[number]
+    request = replace(job.settings, **{setting: job.settings.parsed(setting, text)})
+    order = order_for(request, job.request.model, job.request.tagging, precision=serving().precision)
+    offer.start_training(work.Task(job.study, order, job.title, job.lane))
+    queue.forget(job.id)
+    st.rerun()

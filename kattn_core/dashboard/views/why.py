@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from kattn_core.base.wording import say
-from kattn_core.dashboard import address, blocks, forms, shell, turns, widgets, work
+from kattn_core.dashboard import address, blocks, forms, sentences, shell, turns, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.models import Chosen
 from kattn_core.dashboard.views import why_question
@@ -19,7 +19,7 @@ from kattn_core.studies.explanation.result import Explanation
 from kattn_core.studies.table import EXPLAIN
 from kattn_core.tasks.table import Question
 
-_MOST_TOKENS_HERE = 200  # a longer input's explanation would hold up the server's other visitors, and is a job
+MOST_TOKENS_HERE = 200  # a longer input's explanation would hold up the server's other visitors, and is a job
 
 
 def show(in_use: Chosen) -> None:
@@ -36,35 +36,33 @@ def show(in_use: Chosen) -> None:
     picture, checking = st.container(), st.container()
     with checking, widgets.row():
         button = st.container(width="content")
-        with st.popover(say("Settings of the study")):
-            request = ExplanationRequest.from_text(
-                forms.settings(ExplanationRequest, *settings, width=340), **question.changed()
-            )
+        texts = forms.study_settings(ExplanationRequest, *settings)
+    request = ExplanationRequest.from_text(texts, **question.changed())
     with picture:
-        if (result := _explanation(chosen, replace(request, cut=0), "explanation")) is None:
+        if (result := explanation(chosen, replace(request, cut=0))) is None:
             return
         widgets.warnings(result.notes)
         Canvas(result.origin()).draw(presenter.picture(result))
     with button:
         is_wanted = _wants_check(request.cut)
     with checking:
-        if is_wanted and (checked := _explanation(chosen, request, "check")):
+        if is_wanted and (checked := explanation(chosen, request, "check")):
             Canvas(result.origin()).draw(presenter.check(checked))
     Canvas(result.origin()).draw([Notes(result.notes)])
     _edits(chosen, question, is_name)
     blocks.methods(result)
 
 
-def _explanation(chosen: Chosen, request: ExplanationRequest, slot: str) -> Explanation | None:
-    model, texts = chosen.load(), _texts(request)
+def explanation(chosen: Chosen, request: ExplanationRequest, slot: str = "explanation") -> Explanation | None:
+    """None while it is a job under way."""
+    model, texts = chosen.load(), [text for text in (request.text, request.second) if text]
     from kattn_core.studies.explanation.run import explain
 
     result: object
-    if sum(map(model.tokenizer.count, texts)) <= _MOST_TOKENS_HERE:
-        memory = turns.for_explaining(model, *texts)
-        result = widgets.remember(slot, (model.info, request), lambda: explain(model, None, request), memory)
+    if sum(map(model.tokenizer.count, texts)) <= MOST_TOKENS_HERE:
+        result = sentences.studied(slot, explain, model, None, request, texts=texts, estimate=turns.for_explaining)
     else:
-        result = work.Task.of(EXPLAIN, request, chosen, title=texts[0][:20]).result()
+        result = chosen.task(EXPLAIN, request, title=texts[0][:20]).result()
     return result if isinstance(result, Explanation) else None
 
 
@@ -88,13 +86,13 @@ def _edits(chosen: Chosen, question: Question, is_name: bool) -> None:
     unedited, tried = EditsRequest(**question.changed(), no_patching=True), {}
     with left:
         if is_name:
-            built_in = _tried(chosen, unedited, "edits")
+            built_in = edits_tried(chosen, unedited, "edits")
             outcomes = [edits_presenter.original(built_in), *edits_presenter.outcomes(built_in)]
             Canvas(built_in.origin()).draw([*outcomes, Download("edits", "CSV", built_in.rows)])
             tried = {edit: (replace(unedited, edits=(edit,)), outcome) for edit, outcome in built_in.edits.items()}
         with shell.errors_shown():  # a bad edit of the user's leaves the others standing
             if (request := _users_edit(unedited)).has_own_edit:
-                users = _tried(chosen, request, "own edit")
+                users = edits_tried(chosen, request, "own edit")
                 original = [] if is_name else [edits_presenter.original(users)]
                 Canvas(users.origin()).draw([*original, *edits_presenter.outcomes(users)])
                 tried[OWN_EDIT] = request, users.edits[OWN_EDIT]
@@ -109,7 +107,7 @@ def _edits(chosen: Chosen, question: Question, is_name: bool) -> None:
             names = {edit: widgets.literal(edit_title(edit)) for edit in offered}
             label = say("The heads that carry the difference")
             edit = address.choice(st.pills, label, "edit", offered, name=names.__getitem__)
-            patched = _tried(chosen, replace(tried[edit][0], no_patching=False), "patching")
+            patched = edits_tried(chosen, replace(tried[edit][0], no_patching=False), "patching")
             Canvas(patched.origin()).draw(edits_presenter.carrying_heads(patched, edit))
 
 
@@ -127,20 +125,13 @@ def _users_edit(request: EditsRequest) -> EditsRequest:
     )
 
 
-def _tried(chosen: Chosen, request: EditsRequest, slot: str) -> AnswerEdits:
+def edits_tried(chosen: Chosen, request: EditsRequest, slot: str) -> AnswerEdits:
     model = chosen.load()
     from kattn_core.studies.edits.run import edit
 
+    versions = ((request.text, request.edited), (request.second, request.edited_second))
+    longest = [max(text, edited or text, key=model.tokenizer.count) for text, edited in versions if text]
     estimate = turns.for_replaying if request.no_patching else turns.for_explaining
-    memory = max(estimate(model, *texts) for texts in (_texts(request), _edited_texts(request)))
-    result = widgets.remember(slot, (model.info, request), lambda: edit(model, None, request), memory)
+    result = sentences.studied(slot, edit, model, None, request, texts=longest, estimate=estimate)
     assert isinstance(result, AnswerEdits)
     return result
-
-
-def _texts(question: Question) -> list[str]:
-    return [text for text in (question.text, question.second) if text]
-
-
-def _edited_texts(request: EditsRequest) -> list[str]:
-    return [text for text in (request.edited or request.text, request.edited_second or request.second) if text]

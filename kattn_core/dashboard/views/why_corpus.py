@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import streamlit as st
 
 from kattn_core.base.wording import say
-from kattn_core.dashboard import address, blocks, corpora, models, navigation, widgets, work
+from kattn_core.dashboard import address, blocks, corpora, models, navigation, widgets
 from kattn_core.figures.markup import shaded_words
 from kattn_core.figures.style import type_label
 from kattn_core.studies.edits import presenter as edits_presenter
@@ -32,9 +32,8 @@ def shares(chosen: models.Chosen) -> None:
     )
     if (corpus := picker.chosen()) is None:
         return
-    models.require_downloaded(chosen.name)
-    task = work.Task.of(EXPLAIN, ExplanationRequest.from_text(texts), chosen, corpus)
-    result = task.result(say("Explain {count:,} sentence{count:/s}", count=corpus.count))
+    button = say("Explain {count:,} sentence{count:/s}", count=corpus.count)
+    result = chosen.result(EXPLAIN, ExplanationRequest.from_text(texts), corpus, button)
     if isinstance(result, CorpusExplanation):
         kind = _type(result.types, result.task)
         blocks.show(result, corpus_presenter.over_corpus(result, kind, with_errors=False))
@@ -52,9 +51,8 @@ def edits(chosen: models.Chosen) -> None:
     )
     if (corpus := picker.chosen()) is None:
         return
-    models.require_downloaded(chosen.name)
-    task = work.Task.of(EDIT, EditsRequest.from_text(texts, seed=corpus.seed), chosen, corpus)
-    result = task.result(say("Edit {count:,} sentence{count:/s}", count=corpus.count))
+    button = say("Edit {count:,} sentence{count:/s}", count=corpus.count)
+    result = chosen.result(EDIT, EditsRequest.from_text(texts, seed=corpus.seed), corpus, button)
     if isinstance(result, CorpusEdits):
         kind = _type((kind for effect in result.edits.values() for kind in effect.types), result.task)
         blocks.show(result, edits_presenter.over_corpus(result, kind))
@@ -65,8 +63,7 @@ def _errors(result: CorpusExplanation, kind: str | None, chosen: models.Chosen) 
         return
     widgets.heading(heading)
     errors, listing = corpus_presenter.errors(result, kind), st.container()
-    first = _ERRORS_A_PAGE * (address.page_number("errors_page", -(-len(errors) // _ERRORS_A_PAGE)) - 1)
-    for row in errors[first : first + _ERRORS_A_PAGE]:
+    for row in errors[address.page("errors_page", len(errors), _ERRORS_A_PAGE)]:
         with listing:
             words = [(word.text, word.share, False) for word in row.words]
             st.html(shaded_words(words, max(abs(share) for _, share, _ in words)).html)

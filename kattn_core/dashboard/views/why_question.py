@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from kattn_core.base.wording import Message, say
-from kattn_core.dashboard import address, models, sentences, turns, widgets
+from kattn_core.dashboard import address, links, models, sentences, turns, widgets
 from kattn_core.figures.style import type_label
 from kattn_core.studies.sentence.presenter import entity_names
 from kattn_core.tasks.table import TASKS, Question, parse_mask, parse_span
@@ -19,7 +19,6 @@ from kattn_core.text.types import klue_name
 if TYPE_CHECKING:
     from kattn_core.model.model import Model
 
-_MOST_BUTTONS = 8
 _OUTCOMES = ("check", "edit", "edited", "edited_second")
 _ABOUT_THE_TEXT = (*_OUTCOMES, "answer", "against", "mask")
 _BOXES = {
@@ -34,7 +33,7 @@ def answering(chosen: models.Chosen) -> models.Chosen:
     """The model in use; or for a masked word, the one that it was tuned from, which still has that head."""
     model = chosen.load()
     base = model.checkpoint.base
-    if model.task in (None, "mask") or model.info.causal or base not in models.listed():
+    if model.task in (None, "mask") or model.info.causal or base not in links.listed_models():
         return chosen
     names = {task: TASKS[task].title for task in (str(model.task), "mask")}
     about = say("A masked word is put to {base}, the model that this one was tuned from.", base=base)
@@ -116,8 +115,7 @@ def _name(text: str, predicted: Sequence[Span], types: Sequence[str]) -> Span | 
     spans, chosen = {write_spans([span]): span for span in sorted({*predicted, *asked})}, None
     if spans:
         names = dict(zip(spans, entity_names(entities_of(text, list(spans.values()))), strict=True))
-        widget = widgets.switch if len(spans) <= _MOST_BUTTONS else widgets.menu
-        chosen = spans[widget(say("Name"), "span", names, clears=_ABOUT_THE_TEXT)]
+        chosen = spans[widgets.switch_or_menu(say("Name"), "span", names, clears=_ABOUT_THE_TEXT)]
     with st.popover(say("Another span or type")):
         widgets.note(say("A tag that the model didn't give can be explained too."))
         if new := sentences.span_form(text, types, say("Explain"), "other span"):
