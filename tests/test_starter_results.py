@@ -51,7 +51,8 @@ def test_the_scan_is_what_the_starter_gives(starter, sample):
 
 
 def test_the_edits_are_what_the_starter_gives(starter, sample):
-    with_a_time = tuple(sentence for sentence in sample if any(span.type == "TI" for span in sentence.spans))
+    times = sample.with_spans(tuple(span for span in sentence.spans if span.type == "TI") for sentence in sample)
+    with_a_time = tuple(sentence for sentence in times if sentence.spans)
     again = kattn.edit(starter, replace(sample, sentences=with_a_time), edits=["no_particle"], no_patching=True).result
     shipped, fresh = (edits.edits["no_particle"].types["TI"] for edits in (shipped_edits(), again))
     assert shipped.names == fresh.names > 10 and set(shipped_edits().edits) == set(EDITS)

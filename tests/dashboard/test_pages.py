@@ -63,10 +63,9 @@ def test_every_view_draws_or_gives_the_expected_refusal(kind, text, language, re
 def test_a_damaged_state_file_is_named_and_blocks_no_sentence(file, home, tagger_folder):
     tiny.edited(tagger_folder, home / "models/own")
     (home / file).write_bytes(b"damaged" * 200)
-    app = opened(
-        "sentence", model="own" if file == "jobs.sqlite" else "starter", text=" " * (file == "models.json") or "부산"
-    )
-    assert f"{file} in KATTN" in app.warning[0].value and len(app.text_input) > 0
+    app = opened("sentence", model="own", text="부산에 갔다.", spans="0-2-LC")
+    assert f"{file} in KATTN" in app.warning[0].value and not app.error
+    assert any("1. 부산 (LC)" in element.proto.body for element in app.get("html"))
 
 
 def test_an_empty_secret_is_replaced(tmp_path, monkeypatch):

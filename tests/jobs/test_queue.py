@@ -135,9 +135,9 @@ def test_a_request_and_its_result_come_back_from_the_queue_as_they_were(study, s
     assert for_people(study.present(stored)) == for_people(study.present(direct))
 
 
-def survives_kills(home, job_id, progress):
+def survives_kills(home, model, job_id, progress):
     """Kill the worker, and then the whole server, each time after more of the work is saved."""
-    with Server(home) as server:
+    with Server(home, "--model", model) as server:
         wait_until(progress)
         [first] = server.process.children()
         first.kill()
@@ -145,7 +145,7 @@ def survives_kills(home, job_id, progress):
         wait_until(lambda: progress() > saved + 1)
     assert queue.get(job_id).state == "running"
     assert repository.kept_scans() == {}
-    with Server(home) as server:
+    with Server(home, "--model", model) as server:
         wait_until(lambda: not queue.get(job_id).active)
         [last] = server.process.children()
         server.process.kill()
@@ -161,7 +161,7 @@ def test_a_scan_survives_kills(home, tagger, tagger_folder, sample, tmp_path):
     data = tiny.inline(tmp_path / "big.txt", sample.sentences * 5).read_bytes()
     source = keep_upload([("big.txt", data)], kattn.ReadOptions())
     job_id = queue.submit("scan", "", Order(model=str(tagger_folder), data=source), "long")
-    result = survives_kills(home, job_id, lambda: len(list(home.glob("scans/*/chunk-*.parquet"))))
+    result = survives_kills(home, tagger_folder, job_id, lambda: len(list(home.glob("scans/*/chunk-*.parquet"))))
     resumed = kattn.open_scan(result.path)
     assert resumed.to_json() == kattn.scan(tagger, open_source(source)).to_json()
 
@@ -170,6 +170,6 @@ def test_a_scan_survives_kills(home, tagger, tagger_folder, sample, tmp_path):
 def test_training_survives_kills(home, base_folder):
     recipe = kattn.Recipe(str(base_folder), "sample", epochs=6, learning_rate=5e-3, save_every=10, keep_checkpoints=99)
     job_id = queue.submit("train", "", Order(recipe.changed() | {"character_head": "no"}), "train")
-    result = survives_kills(home, job_id, lambda: len(list(home.glob("models/*/checkpoints/*/complete"))))
+    result = survives_kills(home, base_folder, job_id, lambda: len(list(home.glob("models/*/checkpoints/*/complete"))))
     assert result.accuracy > 0.7
     assert kattn.load_model(result.name).checkpoint.record["losses"][-1][0] == 180

@@ -149,10 +149,12 @@ def test_half_precision_stays_close(bert, sample):
         (unicodedata.normalize("NFD", "부산에 갔다."), [(0, 5)]),
         ("😀  부산에\u3000갔다.", [(3, 5)]),
         ("\u200b부산에 갔다.", [(1, 3)]),
-        ("바람이 불고 비가 오고 " * 154 + "부산에 갔다", [(2002, 2004)]),
+        ("바람이 불고 비가 오고 " * 75 + "부산에 갔다", [(975, 977)]),
     ],
+    ids=["twice", "decomposed", "emoji", "invisible", "two windows"],
 )
 def test_the_starter_on_awkward_text(starter, text, places):
+    assert len(text) < 100 or starter.tokenizer.count(text) > starter.width
     result = kattn.analyze(starter, text).to_json()
     assert [(entity["start"], entity["end"]) for entity in result["entities"] if entity["type"] == "LC"] == places
 

@@ -48,9 +48,14 @@ def margin_of(logits, option):
 
 
 @torch.no_grad()
+@cache
+def their_tokenizer(name):
+    return hf.AutoTokenizer.from_pretrained(name)
+
+
 def plain_answer(task, name, text, second=None):
     """The answer, its margin and its logits, from transformers alone."""
-    source, network = hf.AutoTokenizer.from_pretrained(name), HEADS[task].from_pretrained(name)
+    source, network = their_tokenizer(name), HEADS[task].from_pretrained(name)
     if task == "mask":
         inputs = source(text.replace("▢", source.mask_token), return_tensors="pt")
         [logits] = network(**inputs).logits[inputs["input_ids"] == source.mask_token_id]
@@ -124,7 +129,7 @@ def test_a_real_checkpoints_margin_is_transformers_own(name, task, text, second,
 def test_the_starters_base_says_why_one_particle_and_not_another(starter):
     result = kattn.explain(starter, "어제 친구에게 편지를 보냈다", mask=(5, 7), answer="에게", against="가", cut=0)
     *_, logits = plain_answer("mask", starter.checkpoint.base, "어제 친구▢ 편지를 보냈다")
-    first, second = hf.AutoTokenizer.from_pretrained(starter.checkpoint.base).convert_tokens_to_ids(["에게", "가"])
+    first, second = their_tokenizer(starter.checkpoint.base).convert_tokens_to_ids(["에게", "가"])
     assert result["margin"] == pytest.approx(float(logits[first] - logits[second]), abs=2e-4)
     assert "that of its base" in result["notes"][0]
 

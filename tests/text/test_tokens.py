@@ -133,10 +133,10 @@ def ceiling(tokenizer, corpus, first_subwords=False):
     return 100 * macro_f1(counts)
 
 
-def test_perfect_tags_reach_the_known_ceilings(shared, hub_model):
+def test_perfect_tags_reach_the_known_ceilings(shared, starter):
     corpus = kattn.read_corpus(shared / "klue/ner-dev.tsv")
     klue = read_tokenizer_files(shared / "klue/tokenizer", {}, "klue")
-    xlmr = hub_model("FacebookAI/xlm-roberta-base").tokenizer
+    xlmr = starter.tokenizer  # its base's
     assert ceiling(klue, corpus) == pytest.approx(98.3, abs=0.06)
     assert ceiling(xlmr, corpus) == pytest.approx(91.8, abs=0.06)
     assert ceiling(xlmr, corpus, first_subwords=True) == pytest.approx(40, abs=1)

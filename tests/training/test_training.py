@@ -81,16 +81,11 @@ def test_the_first_subword_rule(bert, base_folder, sample, tmp_path, home):
         str(base_folder), "sample", limit=40, epochs=15, learning_rate=5e-3, first_subwords=True, character_head="no"
     )
     kattn.train(recipe, tmp_path / "first", device="cpu")
-    result = [
-        e
-        for s in sample.select(20)
-        for e in [
-            (s.text, x) for x in kattn.analyze(kattn.load_model(tmp_path / "first"), s.text).to_json()["entities"]
-        ]
-    ]
+    model, texts = kattn.load_model(tmp_path / "first"), [sentence.text for sentence in sample.select(20)]
+    result = [(text, entity) for text in texts for entity in kattn.analyze(model, text).to_json()["entities"]]
     assert result
     assert all(f" {entity['text']} " in f" {text} " for text, entity in result)
-    notes = kattn.train(short(tmp_path / "first"), tmp_path / "next", device="cpu")["notes"]
+    notes = kattn.train(short(tmp_path / "first"), tmp_path / "next", device="cpu", read=on_a_few)["notes"]
     assert any("To keep its rule, turn on --first-subwords" in note for note in notes)
 
 
@@ -117,6 +112,11 @@ def short(base, **changes):
     return Recipe(str(base), "sample", "sample", **{"limit": 16, "epochs": 1, "character_head": "no", **changes})
 
 
+def on_a_few(_):
+    """In place of the sample, where the figures don't matter: measuring them takes longer than a short run."""
+    return tiny.sample().select(16)
+
+
 def test_a_run_that_diverges_keeps_and_lists_no_model(base_folder, home):
     with pytest.raises(InputError, match="diverged.*Lower --learning-rate from 1e.09"):
         kattn.train(short(base_folder, learning_rate=1e9, limit=96, save_every=1), device="cpu")
@@ -133,7 +133,7 @@ def test_a_run_that_learned_nothing_says_so(base_folder, home):
 
 def test_a_short_run_is_saved_by_time(base_folder, tmp_path, home, monkeypatch):
     monkeypatch.setattr("kattn_core.training.fit.SAVE_SECONDS", 0)
-    kattn.train(short(base_folder), tmp_path / "out", device="cpu")
+    kattn.train(short(base_folder), tmp_path / "out", device="cpu", read=on_a_few)
     assert (tmp_path / "out/checkpoints/checkpoint-1/complete").exists()
 
 
@@ -161,7 +161,7 @@ def test_training_goes_on_from_a_tagger_and_from_its_adapter(rank, fused_tagger,
 
 @pytest.mark.parametrize("family", ["gemma3_text", "deberta-v2", "modernbert", "gpt_neox"])
 def test_the_newer_families_train_and_load_again(family, family_model, tmp_path, home):
-    kattn.train(short(family_model(family).checkpoint.folder, limit=8), tmp_path / "out", device="cpu")
+    kattn.train(short(family_model(family).checkpoint.folder, limit=8), tmp_path / "out", device="cpu", read=on_a_few)
     assert kattn.load_model(tmp_path / "out").info.shares_start(family_model(family).info)
 
 
