@@ -2,7 +2,7 @@
 
 from kattn_core.base.notes import INTERVALS_NOTE
 from kattn_core.base.wording import Message
-from kattn_core.dashboard import shell, widgets
+from kattn_core.dashboard import blocks, shell, widgets
 from kattn_core.dashboard.views import evidence, heatmaps, scans
 from kattn_core.figures.blocks import Notes
 
@@ -31,4 +31,4 @@ with shell.page("corpus") as model:
             else:
                 evidence.placebo(display, model)
         display.canvas.draw([Notes([*scan.notes(), INTERVALS_NOTE])])
-        evidence.methods(display)
+        blocks.methods_fold(lambda: display.scan.summary(display.view), "scan")

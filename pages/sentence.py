@@ -22,7 +22,7 @@ with shell.page("sentence") as model:
         sentence.scores(shown, head)
         names = {key: widgets.literal(name) for key, (name, _) in SECTIONS.items()}
         section = address.optional(say("Section"), "section", names, label_visibility="collapsed")
-    with picture, shell.errors_shown():
+    with picture, st.container(key="picture"), shell.errors_shown():  # page.css moves it on a phone
         attention.show(shown, head)
     if section:
         with (

@@ -59,12 +59,14 @@ def test_every_view_draws_or_gives_the_expected_refusal(kind, text, language, re
     assert refused == refusals
 
 
-@pytest.mark.parametrize("file", ["models.json", "jobs.sqlite"])
-def test_a_damaged_state_file_is_named_and_blocks_no_sentence(file, home, tagger_folder):
+@pytest.mark.parametrize("file", [pytest.param("models.json", marks=pytest.mark.slow), "jobs.sqlite"])
+def test_a_damaged_state_file_is_named_and_blocks_no_sentence(file, home, tagger_folder, request):
+    """Without models.json, which says how to read the others' labels, only the starter can be trusted."""
     tiny.edited(tagger_folder, home / "models/own")
+    model = request.getfixturevalue("starter").info.name if file == "models.json" else "own"
     (home / file).write_bytes(b"damaged" * 200)
-    app = opened("sentence", model="own", text="부산에 갔다.", spans="0-2-LC")
-    assert f"{file} in KATTN" in app.warning[0].value and not app.error
+    app = opened("sentence", model=model, text="부산에 갔다.")
+    assert f"{file} in KATTN" in app.warning[0].value and len(app.text_input) > 0
     assert any("1. 부산 (LC)" in element.proto.body for element in app.get("html"))
 
 

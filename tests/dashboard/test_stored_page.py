@@ -25,7 +25,8 @@ TAG_JOB, BOBS_TEST = "658e10b07e6f7f95", "job:59121e99370a4d66"
 
 
 @pytest.fixture(autouse=True)
-def _released(home):
+def _released(home, monkeypatch):
+    monkeypatch.setattr("kattn_core.dashboard.work.ensure_workers", lambda: None)  # one would outlive its test
     copy_released_home(home, "version-3-visitors")
 
 

@@ -1,7 +1,5 @@
 """Ablations over a corpus, each a job."""
 
-from collections.abc import Callable
-
 from kattn_core.base.arrays import Head, head_name
 from kattn_core.base.wording import Message, say
 from kattn_core.dashboard import address, blocks, corpora, models, widgets
@@ -10,7 +8,6 @@ from kattn_core.studies.ablation.request import AblationRequest
 from kattn_core.studies.ablation.result import AblationResult
 from kattn_core.studies.table import ABLATE
 
-Run = Callable[[tuple[str, ...], str | None], AblationResult | None]
 _USUAL_COUNT = 120
 _EXACT = ("estimate", "exact", "pruning")  # pruning needs the exact figures, and adds little to their cost
 _ABOUT = {
@@ -46,22 +43,16 @@ def show(chosen: models.Chosen, section: str) -> None:
         result = run(("knockout",), say("Run the knockouts"))
     elif section == "sets":
         result = run(("sets",), say("Judge the top heads"))
-    else:
-        result = _importance(run, at_once=corpus.is_sample)
+    elif (result := run(_EXACT, say("Compute the exact figures"))) is None:
+        widgets.note(
+            say(
+                "This silences each head in turn: about 90 passes over the sentences for 144 heads, so minutes on a "
+                "CPU. You can close the tab meanwhile."
+            )
+        )
+        result = run(("estimate",), None if corpus.is_sample else say("Estimate importance"))
     if result:
         blocks.show(result, presenter.present(result), _try_head)
-
-
-def _importance(run: Run, at_once: bool) -> AblationResult | None:
-    if exact := run(_EXACT, say("Compute the exact figures")):
-        return exact
-    widgets.note(
-        say(
-            "This silences each head in turn: about 90 passes over the sentences for 144 heads, so minutes on a CPU. "
-            "You can close the tab meanwhile."
-        )
-    )
-    return run(("estimate",), None if at_once else say("Estimate importance"))
 
 
 def _try_head(chart: str, head: Head) -> None:

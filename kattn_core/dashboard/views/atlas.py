@@ -63,8 +63,8 @@ def show(chosen: models.Chosen) -> None:
         if deeper:
             deeper.follow(say("Measure its share of the tags, and what fine-tuning changed"))
         if atlas.tags and address.switch(say("Switch head {head} off in a sentence", head=head_name(head)), "try"):
-            request = InterventionRequest(text=sentences.typed().text, silence=(head,))
-            switchboard.show_outcome(chosen.load(), request, key="without")
+            without = InterventionRequest(text=sentences.typed().text, silence=(head,))
+            switchboard.show_outcome(chosen.load(), without, key="without")
     canvas.draw([Folded(say("Every head, as a table"), [presenter.every_head(atlas.heads)]), Notes(atlas.notes)])
     blocks.methods(atlas)
 

@@ -40,11 +40,6 @@ def is_wide() -> bool:
 
 
 def show(shown: Shown, head: Head) -> None:
-    with st.container(key="picture"):  # page.css moves it on a phone
-        _draw(shown, head)
-
-
-def _draw(shown: Shown, head: Head) -> None:
     forward, weighting, origin = shown.forward, shown.request.weighting, shown.result.origin()
     tokens, width = forward.tokens, forward.model.width
     if not len(tokens):

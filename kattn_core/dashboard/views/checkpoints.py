@@ -48,7 +48,8 @@ def overview(chosen: models.Chosen) -> None:
     rows = [_row(name, label, _measurements(name, tests)) for name, label in labels.items()]
     chosen_rows = [index for index, name in enumerate(labels) if name == chosen.name]
     blocks.Canvas(Origin("kattn")).draw([Table("models", rows, chosen_rows)])
-    offer.show_unless_trained()
+    if registry.default() == STARTER:
+        offer.show()
 
 
 def _answer(figures: Evaluation) -> Iterable[Block]:

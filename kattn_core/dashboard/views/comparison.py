@@ -1,6 +1,7 @@
 """Two models side by side, and several training runs together."""
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from kattn_core.base.wording import say
 from kattn_core.dashboard import address, blocks, corpora, forms, links, models, sentences, shell, turns, widgets, work
@@ -53,9 +54,7 @@ def on_sentence(chosen: models.Chosen, named: dict[str, str | None]) -> None:
         "comparison", key, lambda: compare(first, second, None, request, tagger=tagger), memory
     )
     st.html(marked(text, [entity.span for entity in comparison.entities or ()]).html)
-    with place_for_switches:
-        shown = _switches(comparison)
-    _draw(comparison, *shown)
+    _draw(comparison, place_for_switches)
 
 
 def on_corpus(chosen: models.Chosen, named: dict[str, str | None]) -> None:
@@ -66,9 +65,7 @@ def on_corpus(chosen: models.Chosen, named: dict[str, str | None]) -> None:
     request, title = ComparisonRequest.from_text(texts | named), short_name(str(named["other"]))
     button = say("Compare on {count:,} sentence{count:/s}", count=corpus.count)
     if comparison := chosen.result(COMPARE, request, corpus, button, title):
-        with widgets.row():
-            shown = _switches(comparison)
-        _draw(comparison, *shown)
+        _draw(comparison, widgets.row())
 
 
 def over_seeds() -> None:
@@ -97,16 +94,14 @@ def over_seeds() -> None:
         blocks.show(pooled, replication_presenter.present(pooled, _measure("excess")))
 
 
-def _switches(comparison: Comparison) -> tuple[str, str]:
-    pattern = widgets.switch(say("Pattern"), "pattern", {name: title_of(name) for name in comparison.patterns})
-    return pattern, _measure("score")
-
-
 def _measure(default: str) -> str:
     return widgets.switch(
         say("Show"), "measure", {name: MEASURES[name] for name in ("score", "excess")}, default=default
     )
 
 
-def _draw(comparison: Comparison, pattern: str, measure: str) -> None:
+def _draw(comparison: Comparison, place_for_switches: DeltaGenerator) -> None:
+    with place_for_switches:
+        pattern = widgets.switch(say("Pattern"), "pattern", {name: title_of(name) for name in comparison.patterns})
+        measure = _measure("score")
     blocks.show(comparison, [*presenter.one_pattern(comparison, pattern, measure), *presenter.closing(comparison)])

@@ -7,7 +7,7 @@ import streamlit as st
 
 from kattn_core.base.arrays import Head, Json, head_name
 from kattn_core.base.wording import say, worded
-from kattn_core.dashboard import blocks, links, models, navigation, widgets, work
+from kattn_core.dashboard import links, models, navigation, widgets, work
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views.heatmaps import Display
 from kattn_core.figures.blocks import Download, Text
@@ -102,10 +102,6 @@ def _placebo_task(scan: Scan, chosen: models.Chosen) -> work.Task[ScanResult]:
     request = ScanRequest(saved=str(scan.folder), placebo=True)
     task = model.task(SCAN, request, title=scan.manifest.data)
     return replace(task, lane=lane_of(SCAN, request, SENTENCE_CHARACTERS * scan.manifest.sentences))
-
-
-def methods(display: Display) -> None:
-    blocks.methods_fold(lambda: display.scan.summary(display.view), "scan")
 
 
 def downloads(display: Display) -> None:

@@ -6,15 +6,9 @@ from kattn_core.base.progress import duration
 from kattn_core.base.wording import say, worded
 from kattn_core.dashboard import access, models, navigation, widgets, work
 from kattn_core.loading import registry
-from kattn_core.loading.finding import STARTER
 from kattn_core.studies.table import TRAIN
 from kattn_core.training.recipe import QUICK_RECIPE, Recipe
 from kattn_core.training.result import Trained
-
-
-def show_unless_trained() -> None:
-    if registry.default() == STARTER:
-        show()
 
 
 def show() -> None:

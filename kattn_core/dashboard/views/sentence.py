@@ -50,9 +50,7 @@ class Shown:
 
     @property
     def canvas(self) -> Canvas:
-        return Canvas(
-            self.result.origin(), lambda _, head: address.put(layer=head[0], head=head[1]), model=self.chosen.name
-        )
+        return Canvas(self.result.origin(), _choose_head, model=self.chosen.name)
 
 
 def analysed(chosen: Chosen, typed: sentences.Typed) -> Shown:
@@ -188,3 +186,7 @@ def every_head(shown: Shown, head: Head) -> None:
 def notes(shown: Shown) -> None:
     shown.canvas.draw([Notes(shown.result.notes)])
     blocks.methods(shown.result)
+
+
+def _choose_head(chart: str, head: Head) -> None:
+    address.put(layer=head[0], head=head[1])

@@ -181,7 +181,7 @@ class SummedShares:
     check: Check | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CorpusAnswer(Judged):
     """One answer about the row numbered `sentence`."""
 
