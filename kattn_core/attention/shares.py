@@ -76,7 +76,8 @@ class Path:
         batch = _stacked(list(self._batches.values()), model.tokenizer.pad_id)
         if batch.ids.size(1) > MOST_TOKENS:
             raise InputError(
-                "The text has {count:,} tokens, and at most {most:,} can be explained. Shorten it.",
+                "“{text}…” has {count:,} tokens, and at most {most:,} can be explained. Shorten it.",
+                text=inputs[0][0].text[:30],
                 count=batch.ids.size(1),
                 most=MOST_TOKENS,
             )

@@ -220,3 +220,8 @@ def test_a_paths_memory_is_freed_at_once(kept_states, bert, monkeypatch):
 def test_they_add_up_on_real_checkpoints(name, text, hub_model):
     result = kattn.explain(hub_model(name), text, cut=0)
     assert abs(result["residual"]) < 0.01 and abs(result["total"]) > 0.5
+
+
+def test_a_decoders_single_token_has_no_links_and_nothing_to_share(tmp_path):
+    result = kattn.explain(kattn.load_model(tiny.save(tmp_path, "gpt2", hf.AutoModelForCausalLM)), "a")
+    assert (result["total"], result["links"], result["check"]["shares"]["changed"]) == (0, [], False)
