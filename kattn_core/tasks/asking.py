@@ -74,7 +74,7 @@ def corpus_targets(
         return _names(model, corpus, source or ("gold" if corpus.labelled else "predicted"), type_map, progress)
     if source or type_map:
         raise InputError("--spans and --type-map are about names, and this model finds none. Leave them out.")
-    rows, targets, cropped, unreadable = whole_rows(corpus), [], 0, []
+    rows, targets, cropped, unreadable = whole_rows(corpus), [], 0, list[str]()
     for number, row in enumerate(rows):
         progress(Step(Message("reading"), number, len(rows)))
         second = column(row, SECOND_COLUMNS) if "second" in TASKS[task_of(model)].takes else None

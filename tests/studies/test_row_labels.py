@@ -12,6 +12,7 @@ from datasets import ClassLabel, Dataset
 
 import kattn_core as kattn
 from kattn_core import InputError
+from kattn_core.base.serialization import from_stored, to_stored
 
 GOOD, DULL, LONG = "어제 부산 날씨가 좋았다.", "오늘 서울 하늘은 흐리다.", "바람이 불었다."
 
@@ -141,6 +142,12 @@ def test_a_row_that_gets_no_label_is_filed_under_none(fixed):
     result = explained(model, pd.DataFrame({"text": [GOOD, DULL], "labels": [[0, 0, 0], [1, 0, 0]]}))
     assert verdicts(result) == [("–", False), ("taste", True)] and result["answers"][0]["answer"] == "not taste"
     assert result["types"] == result["class_words"] == {}
+
+
+def test_a_page_gets_back_the_answers_that_a_job_stored(positive):
+    result = kattn.explain(positive, pd.DataFrame({"text": [GOOD], "label": [0]}), cut=0).result
+    (answer,) = from_stored(json.loads(json.dumps(to_stored(result))), type(result)).answers
+    assert (answer.answer, answer.rival, answer.is_error) == ("POSITIVE", "NEGATIVE", True)
 
 
 def test_scores_are_no_classes(fixed, run):
