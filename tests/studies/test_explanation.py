@@ -9,13 +9,18 @@ import pytest
 import tiny
 
 import kattn_core as kattn
-from kattn_core import InputError, Span
+from kattn_core import InputError, Span, attention
 from kattn_core.base.arrays import ranked_heads
+from kattn_core.base.serialization import from_stored, to_stored
 from kattn_core.cli.printing import for_people
+from kattn_core.jobs.order import order_for
 from kattn_core.store.journal import Journal
 from kattn_core.studies.edits.effects import Standing
 from kattn_core.studies.explanation.plain_words import lead, pieces_of
 from kattn_core.studies.explanation.presenter import present
+from kattn_core.studies.explanation.request import ExplanationRequest
+from kattn_core.studies.explanation.result import CorpusExplanation, Explanation
+from kattn_core.studies.methods import methods_of
 from kattn_core.tasks.names.predict import predict
 
 TEXT, SPAN = "어제 국립중앙박물관에 갔다.", Span(3, 10, "LC")
@@ -182,3 +187,22 @@ def test_an_interrupted_study_goes_on_where_it_stopped(command, work, particle_r
 def test_a_step_that_was_stored_by_version_1_opens():
     stored = Journal(Path(__file__).parents[1] / "stored/journal-1")
     assert stored.step("original-read-0", list[Standing], list) == [Standing(2.5, True, False)]
+
+
+@pytest.mark.parametrize(("name", "kind"), [("one", Explanation), ("corpus", CorpusExplanation)])
+def test_integrated_gradients_that_were_stored_open_whole_and_say_what_they_are(name, kind):
+    stored = json.loads((Path(__file__).parents[1] / f"stored/explanation-2/{name}.json").read_text(encoding="utf-8"))
+    result = from_stored(stored, Explanation | CorpusExplanation)
+    assert type(result) is kind and result.heads.tolist() == stored["heads"] and result.method == 2
+    assert "These shares are integrated gradients" in for_people(present(result))
+    assert "by integrated gradients" in methods_of("explain", result)
+    assert from_stored(to_stored(result), kind).notes == result.notes
+
+
+def test_a_new_explanation_is_stored_as_it_is_and_no_job_of_another_method_stands_for_it(particle_reader, monkeypatch):
+    result = kattn.explain(particle_reader, PLANTED_TEXT).result
+    assert to_stored(from_stored(to_stored(result), Explanation | CorpusExplanation)) == to_stored(result)
+    assert "rescale rule" in methods_of("explain", result)
+    order = order_for(ExplanationRequest(text=PLANTED_TEXT))
+    monkeypatch.setattr(attention, "METHOD", 2)
+    assert order_for(ExplanationRequest(text=PLANTED_TEXT)) != order

@@ -86,7 +86,7 @@ def assert_agrees(model, name, task, text, second=None):
     assert (result["task"], result["given"] or result["score"] < 0) == (task, True)
     assert result["margin"] == pytest.approx(margin, abs=2e-4)
     assert result["answer"].strip() == answer.strip().removeprefix("##") or "\ufffd" in answer or not answer.strip()
-    assert result["total"] == pytest.approx(result["margin"] - result["isolated_margin"], rel=0.05, abs=0.1)
+    assert result["total"] == pytest.approx(result["margin"] - result["isolated_margin"], abs=0.01)
     assert sum(word["share"] for word in result["words"]) == pytest.approx(result["total"], abs=1e-3)
     assert len(result["layers"]) == model.info.layers
     assert result["layers"][-1]["margin"] == pytest.approx(margin, abs=2e-4)
@@ -228,7 +228,7 @@ def test_an_edit_of_ones_own_keeps_the_answer_in_question(task, text, second, ed
     patcher = Patcher(original, original.edited([edited, second][: len(original.texts)]))
     margins = patcher.margins([model.info.heads_in(range(model.info.layers)), []])
     assert margins == pytest.approx([result["margin"], result["edits"]["own"]["margin"]], abs=1e-4)
-    assert np.sum(result["edits"]["own"]["heads"]) == pytest.approx(margins[0] - margins[1], rel=0.1, abs=1e-3)
+    assert np.sum(result["edits"]["own"]["heads"]) == pytest.approx(margins[0] - margins[1], abs=1e-4)
 
 
 def test_a_table_gives_a_classifiers_heads_words_and_errors(particle_reader, run, tmp_path):

@@ -1,9 +1,11 @@
 """Why the model gave one answer, and what would change it."""
 
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
+from kattn_core.attention import STEPS
 from kattn_core.base.wording import say
 from kattn_core.dashboard import address, blocks, forms, sentences, shell, turns, widgets
 from kattn_core.dashboard.blocks import Canvas
@@ -32,7 +34,7 @@ def show(in_use: Chosen) -> None:
     if question is None:
         widgets.line(say("The model found no entity here. Ask why under Another span or type."))
         return
-    settings = ("cut", "patterns", "min_distance") if is_name else ("cut",)
+    settings = ("cut", "steps", "patterns", "min_distance") if is_name else ("cut", "steps")
     picture, checking = st.container(), st.container()
     with checking, widgets.row():
         button = st.container(width="content")
@@ -59,8 +61,9 @@ def explanation(chosen: Chosen, request: ExplanationRequest, slot: str = "explan
     from kattn_core.studies.explanation.run import explain
 
     result: object
-    if sum(map(model.tokenizer.count, texts)) <= MOST_TOKENS_HERE:
-        result = sentences.studied(slot, explain, model, None, request, texts=texts, estimate=turns.for_explaining)
+    if sum(map(model.tokenizer.count, texts)) * request.steps <= MOST_TOKENS_HERE * STEPS:
+        estimate = partial(turns.for_explaining, steps=request.steps)
+        result = sentences.studied(slot, explain, model, None, request, texts=texts, estimate=estimate)
     else:
         result = chosen.task(EXPLAIN, request, title=texts[0][:20]).result()
     return result if isinstance(result, Explanation) else None

@@ -247,10 +247,9 @@ def sign_of(margin: float, against: str | None, tokens_agree: bool) -> int:
 
 
 def _with_its_method(stored: Json) -> Json:
-    stored = {"task": "name", "method": 1} | stored
-    notes = {1: [_LEAKY_METHOD, INTEGRATED_NOTE], 2: [INTEGRATED_NOTE]}.get(stored["method"], [])
+    notes = {1: [_LEAKY_METHOD, INTEGRATED_NOTE], 2: [INTEGRATED_NOTE]}.get(stored.get("method", 1), [])
     lacking = [note.to_stored() for note in notes if note.to_stored() not in stored["notes"]]
-    return stored | {"notes": [*lacking, *stored["notes"]]}
+    return {"task": "name", "method": 1, **stored} | {"notes": [*lacking, *stored["notes"]]}
 
 
 def _word_rows(words: Sequence[TextShare]) -> list[Json]:
