@@ -143,6 +143,12 @@ def test_the_models_own_answer_can_be_edited_out_of_its_passage(particle_reader,
     assert "Answers that were edited away, and measured on what took their place: 1." in table["notes"]
 
 
+def test_a_column_picks_a_name_and_not_a_part_of_one(particle_reader):
+    text = "어제 우리는 부산에서 편지를 보냈다"
+    rows = pd.DataFrame({"original": text, "edited": f"오늘 {text}", "name": ["부산", "부산에서", "부산항", "서울"]})
+    assert [pair["sentence"] for pair in kattn.edit(particle_reader, rows, no_patching=True)["pairs"]] == [0, 1]
+
+
 def test_a_corpuss_edits_are_listed_row_by_row(particle_reader, run):
     rows = "original,edited\n어제 우리는 부산에서 편지를 보냈다,어제 우리는 부산에게 편지를 보냈다\n"
     Path("pairs.csv").write_text(rows + "어제 민수에게 편지를 보냈다,오늘 민수에게 편지를 보냈다", encoding="utf-8")

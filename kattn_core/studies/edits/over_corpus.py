@@ -25,6 +25,7 @@ from kattn_core.studies.edits.result import CorpusEdits
 from kattn_core.tasks.asking import CorpusTargets, corpus_targets
 from kattn_core.tasks.labels import as_rows
 from kattn_core.text.edits import names_by_type
+from kattn_core.text.particles import is_particle
 from kattn_core.text.rows import column
 from kattn_core.text.sentence import Corpus
 
@@ -131,7 +132,8 @@ def _is_picked(target: Target, wanted: str | None) -> bool:
     """A column `name` picks one name of its row, and may give it with its particle."""
     if not wanted or not (name := target.entity):
         return True
-    return wanted.strip() in name.text or target.texts[0].text.startswith(wanted.strip(), name.start)
+    wanted = wanted.strip()
+    return wanted in name.text or (wanted.startswith(name.text) and is_particle(wanted.removeprefix(name.text)))
 
 
 def _standings(targets: Sequence[Target], journal: Journal, progress: Progress) -> Iterator[Standing]:
