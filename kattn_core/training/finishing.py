@@ -37,16 +37,23 @@ _NO_ROOM = warning("KATTN_HOME can't be written to, so the model is not listed, 
 
 
 def measured(
-    model: Model, splits: Splits, unlabelled: Sequence[str], notes: Sequence[Message], progress: Progress
+    model: Model,
+    splits: Splits,
+    unlabelled: Sequence[str],
+    notes: Sequence[Message],
+    progress: Progress,
+    new_types: Sequence[str] = (),
 ) -> Evaluation:
     """Figures to save with the model, on all but the `unlabelled` types. They hold no path and quote no text."""
     model = replace(model, info=replace(model.info, name=model.checkpoint.folder.name))
     corpus, training = without_types(splits.held_out, unlabelled), splits.training
     figures = evaluate(model, corpus, EvaluationRequest(empty_rows="keep"), progress, leaving_out=unlabelled)
     private = private_notes(model, corpus)
+    if set(figures.types) <= set(new_types):  # a base that has seen these sentences has not seen such labels
+        private += [note for note in figures.notes if share_trained_on([note])]
     notes = [*notes, *(note for note in figures.notes if note not in private)]
     repeated = int(np.isin(sentence_hashes(corpus), sentence_hashes(training)).sum())
-    if repeated and not share_trained_on(notes):  # where no record of its training is kept
+    if repeated and not share_trained_on(notes):
         notes.append(flattered_note(repeated, len(corpus)))
     # Too high a rate can leave a model that tags every token O, with a loss that looks sensible.
     if figures.micro_f1 < _LEAST_F1 and figures.names:

@@ -13,7 +13,7 @@ from kattn_core.evaluation.result import ENOUGH_NAMES
 from kattn_core.loading.finding import recorded_name
 from kattn_core.loading.inputs import as_messages
 from kattn_core.loading.load import load_model
-from kattn_core.model.checkpoint import Checkpoint, without_path
+from kattn_core.model.checkpoint import SEEN_SENTENCES, Checkpoint, without_path
 from kattn_core.model.info import ModelInfo
 from kattn_core.model.model import Model
 from kattn_core.model.tokenizer import Tokenizer
@@ -73,7 +73,7 @@ def plan_run(data: Corpus, for_figures: Corpus | None, asked: Recipe, progress: 
     types = plan_types(base.types, name_counts(data), asked)
     data = renamed(data, asked.type_map)
     if for_figures is None:
-        splits = hold_out(data, asked.seed, to_compare=base.tags)
+        splits = hold_out(data, asked.seed, to_compare=base.tags, seen=base.checkpoint.seen(SEEN_SENTENCES))
         if name_counts(splits.held_out).total() < ENOUGH_NAMES:
             too_few = too_few_note(len(data), name_counts(data).total(), base.tags)
     else:

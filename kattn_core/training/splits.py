@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
+from kattn_core.base.arrays import Ints
 from kattn_core.base.errors import InputError
 from kattn_core.base.progress import Progress
 from kattn_core.base.wording import Message, flag, warning
 from kattn_core.evaluation.empty_rows import settle_empty_rows
 from kattn_core.evaluation.result import ENOUGH_NAMES
+from kattn_core.model.checkpoint import sentence_hashes
 from kattn_core.text.sentence import Corpus
 from kattn_core.training.recipe import KLUE_TRAIN, KLUE_VALIDATION, CharacterHeadRequest, Recipe
 
@@ -87,10 +89,15 @@ def usable(
     return data, None
 
 
-def hold_out(data: Corpus, seed: int, to_compare: bool = False) -> Splits:
-    """5% of the sentences. `to_compare` with a base it takes about a quarter at most, for enough names to judge."""
-    places, count = np.random.default_rng(seed).permutation(len(data)), len(data) // _HELD_OUT_ONE_IN
-    names_so_far = np.cumsum([len(data.sentences[number].spans or ()) for number in np.argsort(places)])
+def hold_out(data: Corpus, seed: int, to_compare: bool = False, seen: Ints | None = None) -> Splits:
+    """5% of the sentences. `to_compare` with a base it takes about a quarter at most, for enough names to judge.
+
+    Sentences whose hashes the base has `seen`, as in the second round of a review, are the last to be taken.
+    """
+    is_seen = np.isin(sentence_hashes(data), [] if seen is None else seen)
+    order = np.lexsort([np.random.default_rng(seed).permutation(len(data)), is_seen])
+    places, count = np.argsort(order), len(data) // _HELD_OUT_ONE_IN
+    names_so_far = np.cumsum([len(data.sentences[number].spans or ()) for number in order])
     enough, one_in = int(np.searchsorted(names_so_far, ENOUGH_NAMES)) + 1, _one_in(to_compare)
     name = f"5% of {data.name}, held out"
     # By its count of names too, so that `too_few_note` holds however the sentences fall.

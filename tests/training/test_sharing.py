@@ -21,7 +21,7 @@ from kattn_core.jobs.order import order_for
 from kattn_core.jobs.uploads import keep_upload
 from kattn_core.loading import registry
 from kattn_core.loading.options import ModelOptions
-from kattn_core.model.checkpoint import SEEN_NAMES, Checkpoint, name_hashes
+from kattn_core.model.checkpoint import SEEN_NAMES, Checkpoint, name_hashes, sentence_hashes
 from kattn_core.store import holdings, storage
 from kattn_core.training.result import recorded_figures
 from kattn_core.training.splits import hold_out, too_few_note
@@ -161,6 +161,7 @@ def test_an_added_type_does_not_count_on_older_labels(tagger, sample, tmp_path, 
     assert "JOB" in set(kattn.tag(added, sample.select(30))["type"])
     assert older["entity_f1"] == pytest.approx(sum(older["types"][kind]["f1"] for kind in sample.types) / 6)
     assert newer["entity_f1"] == pytest.approx(newer["types"]["JOB"]["f1"])
+    assert not recorded_figures(added.checkpoint).is_flattered  # its base had seen the sentences, but no JOB
     assert json.loads((tmp_path / "out/kattn.json").read_text(encoding="utf-8"))["added_types"] == ["JOB"]
 
 
@@ -181,6 +182,13 @@ def test_a_small_review_is_told_before_the_run_how_many_more_would_do(tagger_fol
 def test_once_there_are_that_many_names_every_seed_holds_out_enough(sample):
     corpus = next(part for count in range(1, 200) if names_in(part := sample.select(count)) >= 120)
     assert min(names_in(hold_out(corpus, seed, to_compare=True).held_out) for seed in range(50)) >= 30
+
+
+def test_a_second_round_holds_out_what_the_first_did_not_train_on(sample):
+    first, both = sample.select(80), sample.select(160)
+    held_out = hold_out(both, 42, to_compare=True, seen=sentence_hashes(first)).held_out
+    assert names_in(held_out) >= 30 and not set(held_out) & set(first)
+    assert set(hold_out(both, 42, to_compare=True).held_out) & set(first)
 
 
 def names_in(corpus):

@@ -104,7 +104,7 @@ def _finish(plan: RunPlan, folder: Path, record: Json, device: str, progress: Pr
     by_base = spans_by(load_model(plan.base.name, device=device), held_out, comparing) if plan.types.heirs else None
     rule = "first" if plan.recipe.first_subwords else "all"
     model = _with_character_head(plan, load_model(folder, device=device, subwords=rule, tagging="tokens"), progress)
-    figures = measured(model, plan.splits, plan.unlabelled, plan.notes, progress)
+    figures = measured(model, plan.splits, plan.unlabelled, plan.notes, progress, plan.types.new)
     comparison = against_base(plan, by_base, spans_by(model, held_out, comparing)) if by_base else None
     record = record | {
         "figures": to_stored(figures),
