@@ -65,8 +65,8 @@ def _errors(result: CorpusExplanation, kind: str | None, chosen: models.Chosen) 
     errors, listing = corpus_presenter.errors(result, kind), st.container()
     for row in errors[address.page("errors_page", len(errors), _ERRORS_A_PAGE)]:
         with listing:
-            words = [(word.text, word.share, False) for word in row.words]
-            st.html(shaded_words(words, max(abs(share) for _, share, _ in words)).html)
+            words = [(word.text, word.share if word.measured else None, False) for word in row.words]
+            st.html(shaded_words(words, max(abs(word.share) for word in row.words)).html)
             label = say(
                 "Why {answer}, and not {label}?", answer=", ".join(row.given or [row.answer]), label=str(row.label)
             )
