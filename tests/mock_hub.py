@@ -144,10 +144,10 @@ class _Handler(BaseHTTPRequestHandler):
         path = self.server.root / ("datasets" if is_dataset else "models") / name / inside
         if not path.is_file():
             return self.answer(404, X_Error_Code="EntryNotFound", X_Repo_Commit=COMMIT)
-        data = path.read_bytes()
-        headers = {"ETag": f'"{_sha(data)}"', "X_Repo_Commit": COMMIT}
+        key = _sha(data := path.read_bytes())
+        headers = {"ETag": f'"{key}"', "X_Repo_Commit": COMMIT}
         if path.suffix in (".safetensors", ".bin"):
-            self.server.xet_files[_sha(data)] = path
+            self.server.xet_files[key] = path
             refresh = f"{self.server.address}/api/models/{name}/xet-read-token/{COMMIT}"
-            headers |= {"X_Xet_Hash": _sha(data), "X_Xet_Refresh_Route": refresh}
+            headers |= {"X_Xet_Hash": key, "X_Xet_Refresh_Route": refresh}
         return self.answer(200, data, **headers)

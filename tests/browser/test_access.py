@@ -7,7 +7,7 @@ import urllib.error
 import urllib.request
 
 import pytest
-from browsing import ROOT, Server, downloaded, free_port, press, see, settle, upload, visitor, wait_until
+from browsing import ROOT, Server, downloaded, free_port, press, see, settle, upload, wait_until
 from filelock import FileLock
 from playwright.sync_api import expect
 from websockets.sync.client import connect
@@ -32,11 +32,9 @@ def cookies_of(page):
 
 
 @pytest.fixture
-def page(browser):
+def page(tab):
     """Not logged in."""
-    page = visitor(browser, role=None)
-    yield page
-    page.context.close()
+    return tab(role=None)
 
 
 def log_in(page, password):
