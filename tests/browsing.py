@@ -67,7 +67,7 @@ _IS_SETTLED = """watch => {
   window.idle = { watch, frames: isIdle && window.idle?.watch === watch ? idle.frames + 1 : 0 };
   return idle.frames > 3;
 }"""
-_NO_OUTSIDE = ("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+_NO_OUTSIDE = ("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost")
 _servers, _roles = [], {}  # those that are running, and each browser's role on them
 
 
@@ -170,7 +170,7 @@ class Server:
 
 
 def launch(playwright, *flags, **environment):
-    """Chromium from PATH, or Playwright's own; None if there is neither. It reaches no host but 127.0.0.1."""
+    """Chromium from PATH, or Playwright's own; None if there is neither. It reaches no other machine."""
     names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     path = next(filter(None, map(shutil.which, names)), playwright.chromium.executable_path)
     options = {"args": ["--disable-gpu", *_NO_OUTSIDE, *flags], "env": os.environ | environment}

@@ -115,8 +115,8 @@ def test_logging_out_ends_that_login_on_the_server_and_in_every_tab(server, page
 def test_in_another_sites_frame_the_form_says_to_open_a_tab(server, page):
     link = server.address("models", token=server.password("visitor"), section="jobs")
     other_site = f"http://localhost:{server.port}/_stcore/health"  # to a browser, not the same site as 127.0.0.1
-    page.route(other_site, lambda route: route.continue_())
     page.goto(other_site)
+    page.outside.remove(other_site)
     page.set_content(f"<iframe width=700 height=500 src='{link}'></iframe>")
     frame = page.frame_locator("iframe")
     expect(frame.get_by_text("won't keep a login here")).to_be_visible()
