@@ -5,6 +5,9 @@ model. Bob looked at the scan and the tags, and ran a test of his own. The owner
 published 공지. Both visitors uploaded and tagged 과제, and Bob's scan of it is still waiting.
 """
 
+import sqlite3
+from contextlib import closing
+
 import psutil
 import pytest
 from browsing import ROOT
@@ -12,9 +15,10 @@ from stored_home import copy_released_home
 from streamlit.testing.v1 import AppTest
 
 import kattn_core as kattn
-from kattn_core.dashboard import logins
+from kattn_core.dashboard import logins, work
 from kattn_core.jobs import asking, queue, reviews, stored, worker
 from kattn_core.jobs.deleting import deletion_of
+from kattn_core.jobs.order import Order
 from kattn_core.jobs.uploads import open_source
 from kattn_core.loading.options import ModelOptions
 from kattn_core.store import holdings
@@ -77,6 +81,34 @@ def test_what_publishing_and_looking_gave_is_taken_back():
     assert "kept-ner" in menus["ann"] and "kept-ner" not in menus["bob"]
     deletion_of([DIARY], "ann").carry_out()
     assert [item.id for item in stored.items() if "일기" in item.name] == [MODEL]
+
+
+def test_the_upgrade_takes_back_a_scan_that_was_only_given_a_placebo(home):
+    with closing(sqlite3.connect(home / "holdings.sqlite")) as connection, connection:
+        ties = [(SCAN, "job:placebo"), ("job:placebo", SCAN), (SCAN, SCAN)]
+        connection.executemany("INSERT INTO ties VALUES (?, ?)", ties)
+        connection.executemany("INSERT INTO holds VALUES (?, 'cho')", [("job:placebo",), (SCAN,)])
+    assert (holdings.holders(SCAN), holdings.holders("job:placebo")) == ({"ann"}, {"cho"})
+    assert (holdings.made_from("job:placebo"), holdings.made_from(SCAN)) == ([], ["job:placebo"])
+
+
+def test_to_open_a_published_upload_gives_neither_it_nor_its_preview(monkeypatch):
+    monkeypatch.setattr(work, "ensure_workers", lambda: None)
+    deletion_of(holdings.made_from(NOTICE)).carry_out()
+    models_page("cho", section="tag", data=NOTICE)
+    worker.run(queue.claim("reading"), psutil.Process(), ModelOptions())
+    app = models_page("cho", section="tag", data=NOTICE)
+    assert [button.label for button in app.button if button.label.startswith(("Tag", "Read"))] == ["Tag 2 sentences"]
+    assert "key" not in app.query_params
+    asking.unpublish([NOTICE])
+    assert holdings.seen_by("cho", [NOTICE, *holdings.made_from(NOTICE)]) == []
+    assert "not among your files" in models_page("cho", section="tag", data=NOTICE).error[0].value
+
+
+def test_to_fit_a_head_on_anothers_model_is_not_to_hold_it():
+    asking.ask(holdings.OWNER, "fit-characters", "", Order({"data": NOTICE}, model="kept-ner-ec9fab"), "train")
+    asking.record_product(queue.claim("train"), MODEL)
+    assert holdings.holders(MODEL) == {"ann"} and MODEL in holdings.made_from(NOTICE)
 
 
 def test_a_visitor_is_told_what_is_published_and_what_a_deletion_leaves():
