@@ -159,7 +159,9 @@ def test_a_file_is_tagged_corrected_tested_and_trained_on(server_with_no_runs, p
     copy_training_records(fused_tagger, server.home)
     recipe = Recipe(str(fused_tagger), "sample", "sample", limit=16, epochs=1, lora_rank=2)
     stand_in = kattn.train(recipe, tmp_path / "stand-in", device="cpu")["path"]
-    (tmp_path / "raw.txt").write_text("\n".join(sentence.text for sentence in sample.select(24)), encoding="utf-8")
+    (tmp_path / "raw.txt").write_text(
+        "\n".join(f"또 {sentence.text}" for sentence in sample.select(24)), encoding="utf-8"
+    )
     page.goto(server.address("models", section="add"))
     fill(page, "Folder or hub name", stand_in)
     see(page, "This XLM-R model tags")
