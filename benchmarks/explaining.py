@@ -143,7 +143,7 @@ class LrpRules(TorchFunctionMode):
         if function.__name__ in ("gelu", "relu", "tanh"):
             inputs = arguments[0]
             return inputs * (function(*arguments, **keywords) / torch.where(inputs == 0, 1e-10, inputs)).detach()
-        if function.__name__ == "layer_norm":
+        if function.__name__ == "layer_norm" and keywords["weight"] is not None:  # not the character head's
             centred = arguments[0] - arguments[0].mean(dim=-1, keepdim=True)
             scale = (centred.square().mean(dim=-1, keepdim=True) + keywords["eps"]).rsqrt()
             return centred * scale.detach() * keywords["weight"] + keywords["bias"]
