@@ -190,6 +190,11 @@ def test_real_checkpoints(name, task, text, second, length, hub_model):
     assert_same(model, task, network, source, *texts)
 
 
+def test_smollm2_says_paris(hub_model):
+    model = hub_model("HuggingFaceTB/SmolLM2-135M-Instruct")
+    assert target_of(model, Question(text="The capital of France is")).answer == " Paris"
+
+
 @pytest.fixture(scope="module")
 def abstaining(folder_of):
     """A question answerer that gives [CLS] 6 more than any token but 부산, which it gives 6 more again."""
