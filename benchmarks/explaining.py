@@ -19,7 +19,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -229,7 +229,7 @@ def explained(method: str, question: Question, target: Target) -> tuple:
         settings["cut"] = CUT if method == "check" else 0
         settings |= {"steps": int(method.split()[0])} if method.endswith("steps") else {}
         return timed(kattn.explain, model, settings.pop("text"), **settings)
-    settings |= {"span": list(vars(question.span).values())} if question.span else {}
+    settings |= {"span": astuple(question.span)} if question.span else {}
     settings |= {"answer": target.answer} if task == "answer" else {}
     print(json.dumps(settings), file=earlier_kattn().stdin, flush=True)
     result = json.loads(earlier_kattn().stdout.readline())
