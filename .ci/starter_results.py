@@ -8,8 +8,8 @@ from kattn_core.loading.atlases import SHIPPED, write_atlas
 from kattn_core.loading.finding import STARTER, starters_results
 from kattn_core.scans.repository import shipped_folder
 from kattn_core.story.particle import EDITS
-from kattn_core.studies.atlas.request import USUAL_NAMES
-from kattn_core.studies.edits.shipped import write_shipped_edits
+from kattn_core.studies.atlas.schema import USUAL_NAMES
+from kattn_core.studies.edits.schema import write_shipped_edits
 
 model, sample = kattn.load_model(STARTER, device="cpu"), kattn.read_corpus("sample")
 base = kattn.load_model(model.checkpoint.base, device="cpu")

@@ -12,7 +12,7 @@ from babel.messages import Catalog
 from babel.messages.pofile import read_po, write_po
 
 ROOT = Path(__file__).parent.parent
-CATALOGUE = ROOT / "kattn_core/base/wording/ko.po"
+CATALOGUE = ROOT / "kattn_core/base/ko.po"
 CALLS = {"Message", "warning", "say", "InputError", "LabelOrderNeeded", "DamagedChunk", "DamagedQueue"}
 
 

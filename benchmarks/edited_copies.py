@@ -13,10 +13,10 @@ from pathlib import Path
 import kattn_core as kattn
 from kattn_core.base.progress import silent
 from kattn_core.model.checkpoint import name_hashes, text_hashes
-from kattn_core.stats.seeds import over_seeds
+from kattn_core.stats.bootstrap import over_seeds
 from kattn_core.text.metrics import micro_f1
 from kattn_core.training.counting import counts_by_type, entity_f1, gold_names
-from kattn_core.training.edited_copies import with_edited_copies
+from kattn_core.training.fit import with_edited_copies
 from kattn_core.training.plan import spans_by
 
 BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -30,15 +30,15 @@ from captum.attr import IntegratedGradients
 from torch.overrides import TorchFunctionMode
 
 import kattn_core as kattn
-from kattn_core.attention.check import read_without
 from kattn_core.attention.probe import Heads, Probe
+from kattn_core.attention.shares import read_without
 from kattn_core.attention.target import Target
-from kattn_core.stats.over_sentences import over_sentences
+from kattn_core.stats.bootstrap import over_sentences
 from kattn_core.tasks.asking import target_of
 from kattn_core.tasks.names.predict import tag
 from kattn_core.tasks.table import Question
 from kattn_core.text.morphemes import morphemes
-from kattn_core.text.rows import SECOND_COLUMNS, column, whole_rows
+from kattn_core.text.sentence import SECOND_COLUMNS, column, whole_rows
 
 MODELS = {
     "name": "starter",

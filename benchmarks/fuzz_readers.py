@@ -17,8 +17,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import InputError, Message
 from kattn_core.corpora.files import read_bytes
 from kattn_core.corpora.options import ENCODINGS, FORMATS, ReadOptions
 from kattn_core.corpora.writers import OUTPUT_FORMATS, write_sentences

@@ -18,7 +18,7 @@ from pathlib import Path
 import psutil
 
 from kattn_core.corpora.files import read_files
-from kattn_core.corpora.limits import MEGABYTE, ON_DISK, UPLOAD
+from kattn_core.corpora.options import MEGABYTE, ON_DISK, UPLOAD
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "corpora"))
 write = importlib.import_module("corpus_writers")

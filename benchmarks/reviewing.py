@@ -15,12 +15,12 @@ import numpy as np
 
 import kattn_core as kattn
 from kattn_core.base.progress import silent
-from kattn_core.evaluation.calibration import calibration
 from kattn_core.evaluation.errors import differences
+from kattn_core.evaluation.measure import calibration
 from kattn_core.loading.finding import find
 from kattn_core.model.checkpoint import SEEN_NAMES
-from kattn_core.studies.review.ranking import Ranker
-from kattn_core.studies.review.result import in_order
+from kattn_core.studies.review.run import Ranker
+from kattn_core.studies.review.schema import in_order
 from kattn_core.text.types import TypeMap
 
 SLIPS = ("type", "missing", "edge")

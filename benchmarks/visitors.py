@@ -10,7 +10,7 @@ from visiting import HEAD, cases, skip_first_launch, visit
 
 import kattn_core as kattn
 from kattn_core.jobs import queue
-from kattn_core.jobs.order import Order
+from kattn_core.jobs.queue import Order
 
 VISITORS = EACH = 10
 

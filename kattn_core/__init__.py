@@ -8,13 +8,13 @@ __version__ = "0.3.0"
 
 # Loaded on first use, so that importing the package doesn't load torch.
 _PUBLIC = {
-    "base.errors": ("InputError",),
+    "base.messages": ("InputError",),
     "text.sentence": ("Corpus", "Sentence", "Span"),
     "corpora.options": ("ReadOptions",),
     "corpora.sources": ("read_corpus",),
     "loading.load": ("load_language_model", "load_model"),
     "patterns.edges": ("Instance", "Layout", "reverse"),
-    "patterns.stretches": ("link",),
+    "patterns.entities": ("link",),
     "scans.slices": ("Slice",),
     "studies.sentence.basics": ("fill_mask", "next_sentence", "pair_attention", "query_key"),
     "training.recipe": ("Recipe",),

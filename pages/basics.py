@@ -1,6 +1,6 @@
 """How does a Transformer read a Korean name, and how does BERT work?"""
 
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import Message
 from kattn_core.dashboard import shell, widgets
 from kattn_core.dashboard.views import basics, story
 

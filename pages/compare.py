@@ -1,6 +1,6 @@
 """What did fine-tuning change, and do other models agree?"""
 
-from kattn_core.base.wording import Message, say
+from kattn_core.base.messages import Message, say
 from kattn_core.dashboard import shell, widgets
 from kattn_core.dashboard.views import atlas, comparison
 

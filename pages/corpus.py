@@ -1,7 +1,7 @@
 """Which heads carry each pattern, is it real, and in which sentences?"""
 
-from kattn_core.base.notes import INTERVALS_NOTE
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import Message
+from kattn_core.base.result import INTERVALS_NOTE
 from kattn_core.dashboard import blocks, shell, widgets
 from kattn_core.dashboard.views import evidence, heatmaps, scans
 from kattn_core.figures.blocks import Notes

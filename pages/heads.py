@@ -1,6 +1,6 @@
 """What does each head do, and does the model need it?"""
 
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import Message
 from kattn_core.dashboard import address, shell, widgets
 from kattn_core.dashboard.views import ablation, atlas, switchboard
 

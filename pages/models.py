@@ -1,6 +1,6 @@
 """Which model am I using, how good is it, and how do I train or add one?"""
 
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import Message
 from kattn_core.dashboard import shell, widgets
 from kattn_core.dashboard.views import checkpoints, jobs, review, storage, tagging, testing, training
 

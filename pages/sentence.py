@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from kattn_core.base.wording import Message, say
+from kattn_core.base.messages import Message, say
 from kattn_core.dashboard import address, sentences, shell, widgets
-from kattn_core.dashboard.views import attention, corrections, sentence, stretches
+from kattn_core.dashboard.views import attention, sentence
 
 SECTIONS = {
     "scores": (Message("Baselines and kept mass"), sentence.baselines),
     "heads": (Message("Every head"), sentence.every_head),
-    "correct": (Message("Correct the spans"), corrections.show),
-    "link": (Message("Link any two stretches"), stretches.show),
+    "correct": (Message("Correct the spans"), sentence.show_corrections),
+    "link": (Message("Link any two stretches"), sentence.show_stretches),
 }
 
 with shell.page("sentence") as model:

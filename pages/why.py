@@ -1,6 +1,6 @@
 """Why did the model give this answer, and what would change it?"""
 
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import Message
 from kattn_core.dashboard import shell, widgets
 from kattn_core.dashboard.views import why, why_corpus
 

@@ -6,16 +6,15 @@ import numpy as np
 import pytest
 
 import kattn_core as kattn
-from kattn_core.base.wording.message import catalogue
+from kattn_core.base.messages import catalogue
 from kattn_core.loading.atlases import head_words
 from kattn_core.scans.repository import shipped_folder
 from kattn_core.scans.scanner import Scanner
 from kattn_core.story.particle import EDITS
-from kattn_core.studies.atlas.describing import description_of, summary_of
-from kattn_core.studies.atlas.kept import kept_atlas
-from kattn_core.studies.atlas.run import identity_of
-from kattn_core.studies.edits.shipped import shipped_edits
-from kattn_core.studies.scan.request import ScanRequest
+from kattn_core.studies.atlas.run import description_of, identity_of, summary_of
+from kattn_core.studies.atlas.schema import kept_atlas
+from kattn_core.studies.edits.schema import shipped_edits
+from kattn_core.studies.scan.schema import ScanRequest
 
 
 def test_the_atlas_is_worded_as_a_new_one_would_be():

@@ -1,4 +1,9 @@
-"""Gates on links. A link is a cell in which any token, even [CLS], looks at another that is content."""
+"""Gates on links, and knocking links out. A link is a cell in which any token, even [CLS], looks at another token
+that is content.
+
+Both are a `Probe.reweigh`. `cells` is [row, 1, query, key], and `heads[layer, head]` says where. The attention that
+each layer loses is added to `removed`, as [row, head, query].
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,6 +15,7 @@ from kattn_core.attention.probe import Heads
 from kattn_core.attention.secants import Levels, with_rule
 
 _ALL = slice(None)
+_MASKED = -3e4  # padding and causal masks put a logit below this, even in float16
 
 
 class Links:
@@ -138,3 +144,41 @@ class LevelledAttention:
         return OnLinks(
             layer, part, slopes[:steps].sum(dim=0) * (is_link / steps), weights[-self._rows :] * is_link, gradient
         )
+
+
+class Forbidding:
+    """Forbids the cells before the softmax, but never a row's last key."""
+
+    def __init__(self, cells: Tensor, heads: Tensor) -> None:
+        self._cells, self._heads = cells, heads
+        self.removed: list[Tensor] = []
+
+    def __call__(self, layer: int, logits: Tensor, weights: Tensor) -> Tensor:
+        if not self._heads[layer].any():
+            return weights
+        cells = self._cells & self._heads[layer, :, None, None]
+        keys_left = ((logits > _MASKED) & ~cells).any(dim=-1, keepdim=True)
+        best = torch.zeros_like(cells).scatter(-1, logits.argmax(dim=-1, keepdim=True), True)
+        cells = cells & (keys_left | ~best)
+        self.removed.append((weights * cells).sum(dim=-1))
+        return logits.masked_fill(cells, torch.finfo(logits.dtype).min).softmax(dim=-1)
+
+
+class DoseMatch:
+    """For a batch that holds each row twice. The first copy loses attention on the cells that are links, and the
+    second the same amount on the row's other links.
+    """
+
+    def __init__(self, content: Tensor, cells: Tensor, heads: Tensor) -> None:
+        self._links, self._heads = Links(content.repeat(2, 1)), heads
+        self._sides = torch.cat([cells, ~cells]) & self._links.mask()
+        self.removed: list[Tensor] = []
+
+    def __call__(self, layer: int, logits: Tensor, weights: Tensor) -> Tensor:
+        if not self._heads[layer].any():
+            return weights
+        available = (weights * self._sides).sum(dim=-1)
+        dose = torch.minimum(*available.chunk(2)) * self._heads[layer][:, None]
+        self.removed.append(dose)
+        taken = dose.repeat(2, 1, 1) / available.clamp_min(torch.finfo(weights.dtype).tiny)
+        return self._links.gated(logits, weights, 1 - self._sides * taken[..., None])

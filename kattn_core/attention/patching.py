@@ -12,7 +12,7 @@ from kattn_core.attention.secants import Levels
 from kattn_core.attention.shares import Path
 from kattn_core.attention.target import Target
 from kattn_core.base.arrays import Floats, Head
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import Message
 
 
 def scaled_heads(gates: Tensor) -> Callable[[int, Tensor], Tensor]:

@@ -11,7 +11,7 @@ from torch import Tensor
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 
 IMPLEMENTATION = "kattn"
 # The mask already holds a sliding window and causality, and the others change no weight.

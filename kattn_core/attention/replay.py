@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from kattn_core.model.families import Family
+from kattn_core.model.info import Family
 from kattn_core.model.model import with_module
 
 

@@ -12,9 +12,8 @@ from torch import Tensor
 from kattn_core.attention.probe import Probe
 from kattn_core.attention.view import Details
 from kattn_core.base.arrays import Bools
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError, Message
 from kattn_core.base.progress import Progress, Step
-from kattn_core.base.wording import Message
 from kattn_core.model.batches import Batch, Outputs
 from kattn_core.model.model import Model
 from kattn_core.text.sentence import Entity, Span

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, TypeVar
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 
 T = TypeVar("T")
 

@@ -1,4 +1,4 @@
-"""Starting one of kattn's own modules as a process, and keeping a process quick and small."""
+"""Starting one of kattn's own modules as a process, and keeping a process quick, small and safe on a Mac's GPU."""
 
 import ctypes
 import gc
@@ -6,14 +6,17 @@ import os
 import platform
 import subprocess
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 _MANY_MODULES = 500
 # torch's idle threads would spin, on cores that a browser, a page or a job is waiting for.
 _SLEEPING_THREADS = {"OMP_WAIT_POLICY": "PASSIVE"}
+_GPU = threading.RLock()
 
 
 def start_module(module: str, *arguments: str, **pipes: Any) -> subprocess.Popen[bytes]:
@@ -54,3 +57,30 @@ def give_back_memory() -> None:
     """glibc would keep what has been freed, up to each thread's peak."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+@contextmanager
+def mps_turns() -> Iterator[None]:
+    """Around any use of torch. On a Mac, each call of torch in this thread then waits for any other thread's to end.
+
+    A whole backward pass is one call. Nothing is held between calls, so it may go around work that waits or nests.
+    """
+    if sys.platform == "darwin":
+        with _one_call_at_a_time()():
+            yield
+    else:
+        yield
+
+
+@cache
+def _one_call_at_a_time() -> Any:
+    from torch.overrides import TorchFunctionMode  # late, for callers that mostly have no need of torch
+
+    class OneCallAtATime(TorchFunctionMode):
+        def __torch_function__(
+            self, function: Callable[..., Any], _types: Any, arguments: Any = (), keywords: Any = None
+        ) -> Any:
+            with _GPU:
+                return function(*arguments, **keywords or {})
+
+    return OneCallAtATime

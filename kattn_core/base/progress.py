@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import Message
 
 
 @dataclass(frozen=True)

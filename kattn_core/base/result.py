@@ -1,14 +1,80 @@
-"""What every study gives back, and what it was made from."""
+"""What every study gives back, what it was made from, and the notes that several kinds of result share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib.metadata import version
 from typing import final
 
+from kattn_core import __version__
 from kattn_core.base.arrays import Json
-from kattn_core.base.notes import SAMPLE_NOTE
-from kattn_core.base.provenance import Provenance
+from kattn_core.base.messages import Message, say, warning, worded
 from kattn_core.base.serialization import to_json
-from kattn_core.base.wording import Message, say, worded
+
+_SHORT = 10  # digits of a hash that are enough for a caption
+MOST_TRAINED_ON = 0.1  # of a test's sentences, for its figures to stand for the model
+INTEGRATED_NOTE = Message(
+    "These shares are integrated gradients, as an earlier kattn made them. Explain it again for exact shares."
+)
+INTERVALS_NOTE = Message("Intervals are 95%, and cover the choice of sentences, not of training seed.")
+HELD_OUT_NOTE = Message(
+    "The heads were chosen on one half of the sentences. These figures are from the other, held-out half, so luck in "
+    "the choice doesn't inflate them."
+)
+SAMPLE_NOTE = Message("The sample is a model-labelled demonstration: no figure on it counts as a finding.")
+TOO_LITTLE = Message("too little data")
+TOO_LITTLE_NOTE = Message("Too little data: with fewer than 30 sentences, nothing is marked or judged.")
+NOT_KOREAN_NOTE = Message(
+    "The text is not Korean, so the grammar-matched baseline adds nothing to the word-matched one but its control "
+    "for repeated tokens."
+)
+
+
+@cache
+def installed_versions() -> dict[str, str]:
+    libraries = {"torch": version("torch"), "transformers": version("transformers"), "Kiwi": version("kiwipiepy")}
+    return {"kattn": __version__, **libraries}
+
+
+def all_versions(records: Iterable[Mapping[str, str]]) -> dict[str, str]:
+    """For work that was done in parts, each under its own versions. Empty unless every part recorded them."""
+    parts = list(records)
+    return {
+        name: "/".join(dict.fromkeys(number for part in parts for number in part[name].split("/")))
+        for name in installed_versions()
+        if all(name in part for part in parts)
+    }
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """`revisions` are by model and `data_hashes` by corpus. What a stored result didn't record is empty.
+
+    For a corpus of which only a part was taken, `selections` says which, and the hash is of that part.
+    """
+
+    versions: dict[str, str] = field(default_factory=dict)
+    revisions: dict[str, str] = field(default_factory=dict)
+    data_hashes: dict[str, str] = field(default_factory=dict)
+    selections: dict[str, Message] = field(default_factory=dict)
+
+    def columns(self) -> dict[str, str]:
+        columns = {f"{name.lower()}_version": number for name, number in self.versions.items()}
+        columns |= {"revision": " ".join(self.revisions.values()), "data_hash": " ".join(self.data_hashes.values())}
+        columns["data_selection"] = "; ".join(self.selections.values())
+        return {name: text for name, text in columns.items() if text}
+
+    def fine_print(self) -> list[str]:
+        """The versions in one line, and the hashes, shortened, in another."""
+        hashes = [f"model {shortened(revision)}" for revision in self.revisions.values()]
+        hashes += [f"data {shortened(data_hash)}" for data_hash in self.data_hashes.values()]
+        versions = [f"{name} {number}" for name, number in self.versions.items()]
+        return [", ".join(parts) for parts in (versions, hashes) if parts]
+
+
+def shortened(revision: str) -> str:
+    """An adapter's revision is its own and its base's, with + between."""
+    return "+".join(part[:_SHORT] for part in revision.split("+"))
 
 
 @dataclass(frozen=True)
@@ -72,3 +138,23 @@ class Result(_WithProvenance):
     def rows(self) -> Sequence[Json]:
         """Its main table, with numbers as numbers."""
         raise NotImplementedError
+
+
+def flattered_note(count: int, total: int) -> Message:
+    return warning(
+        "Warning: {count:,} of these {total:,} sentences are in the model's own training data, so the figures "
+        "flatter it. Use held-out sentences.",
+        count=count,
+        total=total,
+    )
+
+
+def share_trained_on(notes: Iterable[Message]) -> float:
+    """Of a result's sentences, as its notes tell."""
+    said = (note.values for note in notes if note.template == flattered_note(0, 0).template)
+    return next((values["count"] / values["total"] for values in said), 0.0)
+
+
+def about_model(name: str, note: Message) -> Message:
+    """A note of a study that has two models, with the one that it is about."""
+    return (warning if note.level == "warning" else Message)("{name}: {note}", name=name, note=note)

@@ -11,7 +11,7 @@ from cattrs import Converter
 from cattrs.gen import make_dict_structure_fn
 
 from kattn_core.base.arrays import Bools, Floats, plain
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import Message
 
 T = TypeVar("T")
 

@@ -4,9 +4,9 @@ import socket
 from argparse import Namespace
 from dataclasses import replace
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.cli.arguments import filled
-from kattn_core.cli.progress import terminal_progress
+from kattn_core.cli.terminal import terminal_progress
 from kattn_core.jobs.launch import serve_with
 from kattn_core.loading import registry
 from kattn_core.loading.finding import find

@@ -5,25 +5,31 @@ import os
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.base.request import Request
 from kattn_core.corpora.options import ReadOptions
-from kattn_core.evaluation.request import EvaluationRequest, LabelOrdersRequest
-from kattn_core.loading.options import DeviceOptions, ModelOptions
-from kattn_core.loading.sources import DataOptions, DataOrSample, PositionalData, TextsOptions
-from kattn_core.studies.ablation.request import AblationRequest
-from kattn_core.studies.atlas.request import AtlasRequest
-from kattn_core.studies.comparison.request import ComparisonRequest
-from kattn_core.studies.corpus.request import CorpusRequest
-from kattn_core.studies.edits.request import EditsRequest
-from kattn_core.studies.explanation.request import ExplanationRequest
-from kattn_core.studies.export.request import ExportRequest
-from kattn_core.studies.intervention.request import InterventionRequest
-from kattn_core.studies.replication.request import ReplicationRequest
-from kattn_core.studies.review.request import ReviewRequest
-from kattn_core.studies.scan.request import MergeRequest, ScanRequest, ScanSourceRequest
-from kattn_core.studies.sentence.request import SentenceRequest
-from kattn_core.studies.tagging.request import TaggingRequest
+from kattn_core.evaluation.schema import EvaluationRequest, LabelOrdersRequest
+from kattn_core.loading.options import (
+    DataOptions,
+    DataOrSample,
+    DeviceOptions,
+    ModelOptions,
+    PositionalData,
+    TextsOptions,
+)
+from kattn_core.studies.ablation.schema import AblationRequest
+from kattn_core.studies.atlas.schema import AtlasRequest
+from kattn_core.studies.comparison.schema import ComparisonRequest
+from kattn_core.studies.corpus import CorpusRequest
+from kattn_core.studies.edits.schema import EditsRequest
+from kattn_core.studies.explanation.schema import ExplanationRequest
+from kattn_core.studies.export.schema import ExportRequest
+from kattn_core.studies.intervention.schema import InterventionRequest
+from kattn_core.studies.replication import ReplicationRequest
+from kattn_core.studies.review.schema import ReviewRequest
+from kattn_core.studies.scan.schema import MergeRequest, ScanRequest, ScanSourceRequest
+from kattn_core.studies.sentence.schema import SentenceRequest
+from kattn_core.studies.tagging.schema import TaggingRequest
 from kattn_core.training.recipe import CharacterHeadRequest, Recipe
 
 Asked = TypeVar("Asked", bound=Request)

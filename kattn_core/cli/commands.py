@@ -6,15 +6,13 @@ from argparse import Namespace
 from contextlib import redirect_stdout
 
 from kattn_core.base import distributed
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.base.request import STANDARD_OUTPUT, refuse_idle
 from kattn_core.cli.arguments import COMMANDS, filled
-from kattn_core.cli.printing import for_people
-from kattn_core.cli.progress import terminal_progress
+from kattn_core.cli.terminal import for_people, terminal_progress
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.figures.blocks import Text
-from kattn_core.loading.options import ModelOptions
-from kattn_core.loading.sources import DataOptions, DataOrSample
+from kattn_core.loading.options import DataOptions, DataOrSample, ModelOptions
 from kattn_core.studies.resolver import Resolver, run
 from kattn_core.studies.table import STUDIES, methods_paragraph
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from kattn_core import __version__
-from kattn_core.base.errors import InputError, explain
+from kattn_core.base.messages import InputError, user_message
 from kattn_core.base.processes import hide_gpus_from
 
 _SUMMARIES = {
@@ -57,9 +57,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except Exception as error:
-        if (message := explain(error)) is None:
+        if (message := user_message(error)) is None:
             raise
-        from kattn_core.cli.printing import printable
+        from kattn_core.cli.terminal import printable
 
         print(f"kattn: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
         return 2

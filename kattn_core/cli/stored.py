@@ -3,11 +3,11 @@
 import json
 from argparse import Namespace
 
-from kattn_core.cli.printing import for_people
+from kattn_core.cli.terminal import for_people
 from kattn_core.figures.blocks import Table, Text
 from kattn_core.jobs import stored
 from kattn_core.jobs.deleting import deletion_of
-from kattn_core.jobs.inheriting import inherit
+from kattn_core.jobs.stored import inherit
 from kattn_core.store.storage import home
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import InputError, Message
 from kattn_core.corpora.fields import TEXT_NAMES, Record, field_names, named, plain_name, text_field, text_of
 from kattn_core.corpora.notes import at, shown
 from kattn_core.corpora.offsets import Annotated, add_annotated

@@ -10,11 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import InputError, Message
 from kattn_core.corpora import parquet
-from kattn_core.corpora.limits import MEGABYTE, ON_DISK, Limits
 from kattn_core.corpora.notes import refusing
+from kattn_core.corpora.options import MEGABYTE, ON_DISK, Limits
 
 BLOCK_BYTES = MEGABYTE // 4
 _GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1"

@@ -3,12 +3,11 @@
 import re
 from pathlib import PurePosixPath
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message, warning
-from kattn_core.corpora.limits import check_length
+from kattn_core.base.messages import InputError, Message, warning
 from kattn_core.corpora.lines import lines, with_plain_newlines
 from kattn_core.corpora.notes import FilePart, shown
 from kattn_core.corpora.offsets import Annotated, placed
+from kattn_core.corpora.options import check_length
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import Mark
 from kattn_core.text.sentence import Sentence

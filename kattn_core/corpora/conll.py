@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby, islice, pairwise
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message, warning
+from kattn_core.base.messages import InputError, Message, warning
 from kattn_core.corpora.inline import Unmarked, bare
 from kattn_core.corpora.lines import Block, blocks, head
 from kattn_core.corpora.notes import at, listed, shown

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import InputError, Message
 from kattn_core.corpora.inline import KNOWN_MARK
 from kattn_core.corpora.notes import listed, shown
 from kattn_core.corpora.options import TEXT_COLUMN

@@ -2,11 +2,9 @@
 
 import re
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import InputError, Message
 from kattn_core.corpora import brat, inline, json_files, parquet, records, subtitles, tables, token_rows, workbooks
-from kattn_core.corpora.decoding import decoded
-from kattn_core.corpora.lines import head, with_plain_newlines
+from kattn_core.corpora.lines import decoded, head, with_plain_newlines
 from kattn_core.corpora.options import AS_TEXT
 from kattn_core.corpora.reader import CorpusReader
 

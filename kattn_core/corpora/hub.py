@@ -7,10 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from kattn_core.base.errors import InputError, first_line
-from kattn_core.base.hub_errors import hub_failure
+from kattn_core.base.messages import InputError, Message, first_line, hub_failure
 from kattn_core.base.progress import Progress, Step
-from kattn_core.base.wording import Message
 from kattn_core.corpora.fields import ID_NAMES, named
 from kattn_core.corpora.notes import FilePart, listed, shown
 from kattn_core.corpora.options import FORMAT

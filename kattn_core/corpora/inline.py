@@ -3,22 +3,21 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message
-from kattn_core.corpora import wrapping
-from kattn_core.corpora.limits import check_length
-from kattn_core.corpora.lines import lines
+from kattn_core.base.messages import InputError, Message
+from kattn_core.corpora.lines import Line, lines
 from kattn_core.corpora.notes import at, shown
-from kattn_core.corpora.options import FORMAT
+from kattn_core.corpora.options import FORMAT, check_length
 from kattn_core.corpora.reader import TRIMMED, CorpusReader
 from kattn_core.corpora.tags import TYPE_CODE, TYPE_NAME, are_entity_tags
 from kattn_core.text.sentence import Sentence, Span
 from kattn_core.text.unicode import HTML_TAGS, nfc
 
+_ENDS_SENTENCE = re.compile(r"[.!?…。][\"'”’)\]]*\s*\Z")
+_STOP_INSIDE = re.compile(r"[^\W\d]{2}[.!?] +\S")
 # Under this line nothing is guessed: every line is labelled, and every < opens a mark.
 EXACT_HEADER = "# kattn inline: <text:TAG> marks an entity; &lt; &gt; &amp; stand for < > &"
 KNOWN_MARK = re.compile(rf"[^\s<]:{TYPE_CODE}>")
@@ -53,6 +52,28 @@ _KEPT_AS_TEXT = Message(
     place="",
     option=FORMAT,
 )
+
+
+def check_not_wrapped(texts: Sequence[str]) -> None:
+    """Wrapped lines that stop inside a sentence are all about as long as the longest, unlike headlines or reviews."""
+    unfinished = [text for text in texts[:-1] if not _ENDS_SENTENCE.search(text)]
+    width = max(map(len, texts))
+    are_full = sum(len(text) >= 0.75 * width for text in unfinished) >= 0.9 * len(unfinished)
+    is_prose = any(map(_ENDS_SENTENCE.search, texts))
+    if len(unfinished) >= max(3, len(texts) / 2) and are_full and is_prose and any(map(_STOP_INSIDE.search, texts)):
+        raise InputError(
+            "its lines are wrapped at one width, and break inside sentences, as after {text}. Set {option} to wrapped "
+            "to join each paragraph's lines, or to text to read each line alone.",
+            text=shown(unfinished[0][-20:]),
+            option=FORMAT,
+        )
+
+
+def unwrapped(text: str) -> Iterator[Line]:
+    """Each run of lines as one, with the number of its first."""
+    for _, run in groupby(lines(text), key=lambda line: bool(line[1].strip())):
+        numbers, parts = zip(*run, strict=True)
+        yield numbers[0], " ".join(part.strip() for part in parts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,13 +179,13 @@ def _names_several(texts: Sequence[str], types: set[str]) -> bool:
 
 
 def read_lines(text: str, reader: CorpusReader, lines_before: int = 0) -> None:
-    numbered = wrapping.unwrapped(text) if reader.options.format == "wrapped" else lines(text, lines_before)
+    numbered = unwrapped(text) if reader.options.format == "wrapped" else lines(text, lines_before)
     filled = (Passage(number, line) for number, line in numbered if line.strip())
     passages = list(islice(filled, reader.limits.records + 1))
     reader.limits.check_records(len(passages))
     reader.begin_rows(lambda line: line - 1)
     if not reader.options.format and not reader.part.is_continued:
-        wrapping.check_not_wrapped([passage.text for passage in passages[:_SAMPLE]])
+        check_not_wrapped([passage.text for passage in passages[:_SAMPLE]])
     if reader.options.format == "text":
         add_passages(passages, reader)
     elif is_exact(passages[0].text):

@@ -1,27 +1,162 @@
-"""JSON and JSON Lines, to records."""
+"""JSON and JSON Lines to records, however deep a document keeps them."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from kattn_core.base.errors import InputError, first_line
-from kattn_core.base.wording import Message
-from kattn_core.corpora.fields import TEXT_NAMES, Record, is_prose
-from kattn_core.corpora.limits import MAX_JSON_DEPTH
+from kattn_core.base.messages import InputError, Message, first_line
+from kattn_core.corpora.annotation_tools import is_task
+from kattn_core.corpora.fields import (
+    FIRST_OF_PAIR_NAMES,
+    OTHER_LAYER,
+    SPAN_NAMES,
+    TEXT_NAMES,
+    TOKEN_NAMES,
+    Record,
+    is_prose,
+    plain_name,
+)
 from kattn_core.corpora.lines import head
-from kattn_core.corpora.nesting import records_in
 from kattn_core.corpora.notes import after, at, listed, shown
-from kattn_core.corpora.options import AS_TEXT
+from kattn_core.corpora.options import AS_TEXT, MAX_JSON_DEPTH
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.records import read_records
+from kattn_core.corpora.spans import is_span
+from kattn_core.corpora.tags import are_entity_tags
 
+_WRAPPERS = ("sentences", "data", "rows", "records", "examples", "items", "tasks")
+Test = Callable[[Any], bool]
 # A bracket alone isn't enough: news opens with [속보].
 _OPENING = re.compile(r"""\s*(?:\{\s*(?:["'}]|\w+\s*:|\Z)|\[\s*(?:[\[{"\]]|\Z))""")
 _OBJECT_LINE = re.compile(r"""[\s\[]{0,20}\{?\s{0,20}"\w+"\s*:\s*["\[{\d]""")
 _SPACE = re.compile(r"\s*")
 _TOO_DEEP = Message("the JSON is nested more than {most} deep, the limit. Flatten it.", most=MAX_JSON_DEPTH)
+
+
+def records_in(items: Sequence[tuple[int, Any]], reader: CorpusReader) -> list[Record]:
+    """The outermost objects that have labels, else those that have a text. What lies around them is listed."""
+    values = [value for _, value in items]
+    chosen = plain_name(reader.options.text_column or "text")
+    tests: list[Test] = [
+        _is_labelled,
+        lambda item: _has_text(item, chosen) or _has_text(item, "context"),
+        _is_unwrapped,
+    ]
+    is_record, first = next(((test, item) for test in tests for item in _matching(values, test)), (_is_unwrapped, {}))
+    text_names = [name for name in first if _has_text({name: first[name]})] if isinstance(first, dict) else []
+
+    def is_alike(item: Any) -> bool:
+        """A sentence with no entity shows no labels, but is a record all the same."""
+        return is_record(item) or (isinstance(item, dict) and _has_text(item) and any(map(item.get, text_names)))
+
+    around: list[dict[str, Any]] = []
+    while values and not any(map(is_record, values)) and all(isinstance(value, dict) for value in values):
+        inner = [(name, part) for value in values for name, part in value.items() if _leads_on(name, part, is_alike)]
+        # Beside lists of records, a lone object with a text is their description.
+        names = {name for name, part in inner if isinstance(part, list)} or {name for name, _ in inner}
+        if is_record is _is_unwrapped:
+            names &= set(_WRAPPERS)
+        for value in values:
+            if is_alike(value) and names.isdisjoint(value):
+                raise InputError("{value} is a record among groups of records. Nest all alike.", value=shown(value))
+        around += [{name: part for name, part in value.items() if name not in names} for value in values]
+        values = [item for value in values for name, part in value.items() if name in names for item in _listed(part)]
+    # Tagging is for the passages, each once.
+    has_questions = isinstance(first, dict) and "qas" in first and not reader.takes_all and chosen != "context"
+    if has_questions:
+        values = [question for value in values for question in _questions(value)]
+    if around or has_questions:
+        reader.part.unit = "record"
+        items = list(enumerate(values, 1))
+    reader.limits.check_records(len(items))
+    if unread := list(dict.fromkeys(name for fields in around for name, part in fields.items() if part)):
+        reader.note(Message("Fields around the records that were not read: {names}.", names=listed(unread)))
+    return [_record(number, value) for number, value in items]
+
+
+def _questions(paragraph: Any) -> list[Any]:
+    """SQuAD's layout as the hub has it: a record for each question, with its passage."""
+    if not isinstance(paragraph, dict) or not isinstance(questions := paragraph.get("qas"), list):
+        return [paragraph]
+    return [{**each, "context": paragraph.get("context")} if isinstance(each, dict) else each for each in questions]
+
+
+def _listed(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
+def _leads_on(name: str, part: Any, is_record: Test) -> bool:
+    is_texts = plain_name(name) in (*TEXT_NAMES, *_WRAPPERS) and isinstance(part, list) and is_prose(part[:200])
+    return is_texts or (not _is_annotation(name) and any(_matching(_listed(part), is_record)))
+
+
+def _matching(values: Sequence[Any], is_record: Test) -> Iterator[Any]:
+    for value in values:
+        if isinstance(value, dict | list) and is_record(value):
+            yield value
+        elif isinstance(value, dict):
+            for name, part in value.items():
+                if isinstance(part, dict | list) and not _is_annotation(name):
+                    yield from _matching(_listed(part), is_record)
+
+
+def _is_annotation(name: str) -> bool:
+    """What stands there may quote the text, as a hashtag does, but is no record."""
+    return plain_name(name) in ("entities", "ents", "spans") or bool(OTHER_LAYER.fullmatch(plain_name(name)))
+
+
+def _is_unwrapped(item: Any) -> bool:
+    return not isinstance(item, dict) or not any(isinstance(item.get(name), list) for name in _WRAPPERS)
+
+
+def _is_pair(item: Any) -> bool:
+    """spaCy's text and annotations."""
+    return isinstance(item, list) and [type(part) for part in item] == [str, dict]
+
+
+def _has_text(item: Any, chosen: str = "text") -> bool:
+    if not isinstance(item, dict) or is_span(item):
+        return isinstance(item, str)
+    texts = (plain_name(name) for name, value in item.items() if isinstance(value, str))
+    lists = (plain_name(name) for name, v in item.items() if isinstance(v, list) and v and isinstance(v[0], str))
+    return any(name in (*TEXT_NAMES, *FIRST_OF_PAIR_NAMES, chosen) for name in texts) or any(
+        name in TOKEN_NAMES for name in lists
+    )
+
+
+def _is_labelled(item: Any) -> bool:
+    if not isinstance(item, dict):
+        return _is_pair(item)
+    if is_task(item):
+        return True
+    lists = {plain_name(name): value for name, value in item.items() if isinstance(value, list) and value}
+    if not lists or not (_has_text(item) or any(is_prose([value]) for value in item.values())):
+        return False
+    return any(
+        is_span(items[0]) or (_has_text(item) and _are_labels(name, items))
+        for name, items in lists.items()
+        if not OTHER_LAYER.fullmatch(name)
+    )
+
+
+def _are_labels(name: str, items: list[Any]) -> bool:
+    return name in SPAN_NAMES or are_entity_tags(items)
+
+
+def _record(number: int, value: Any) -> Record:
+    if isinstance(value, dict):
+        return Record(number, value)
+    if isinstance(value, str):
+        return Record(number, {"text": value})
+    if _is_pair(value):
+        return Record(number, {**value[1], "text": value[0]})
+    raise InputError('{value} is no record. Write each as an object with a "text" field.', value=shown(value)).at(
+        number
+    )
 
 
 def recognises(text: str) -> bool:

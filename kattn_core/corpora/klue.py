@@ -5,14 +5,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import InputError, Message
 from kattn_core.corpora.inline import unmark
 from kattn_core.corpora.lines import Block, Line, blocks, head
 from kattn_core.corpora.notes import at, shown
 from kattn_core.corpora.options import FORMAT
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.corpora.tagged import ROWS_DIFFER, TaggedTokens, add_tagged, is_character, joined, located, marks_in
+from kattn_core.corpora.tagged import (
+    ROWS_DIFFER,
+    TaggedTokens,
+    add_tagged,
+    is_character,
+    join_tokens,
+    located,
+    marks_in,
+)
 from kattn_core.corpora.tags import NUMBER, is_tag, tag_name
 from kattn_core.text.bio import parse_tag
 
@@ -82,7 +89,7 @@ def _tagged(text: str, reader: CorpusReader) -> Iterator[TaggedTokens]:
                 with at(number):
                     known[row] = _parse(row, reader)
         characters, tags = zip(*[known[row] for _, row in rows], strict=True)
-        sentence, offsets = joined(characters, "")
+        sentence, offsets = join_tokens(characters, "")
         if header.text and _words(header.text) != _words(sentence) and header.text != sentence:
             written = unmark(header.text).text
             if " " not in characters and (spaced := located(characters, written)):

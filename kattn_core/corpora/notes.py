@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from kattn_core.base.errors import InputError, first_line
-from kattn_core.base.wording import Message, joined, warning
+from kattn_core.base.messages import InputError, Message, first_line, joined, warning
 
 UNREAD_COLUMNS = Message("Columns that were not read as text or labels: {names}.")
 _MOST_LISTED = 8

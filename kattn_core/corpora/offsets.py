@@ -7,13 +7,11 @@ from itertools import accumulate
 
 import regex
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import InputError, Message
 from kattn_core.corpora.fields import Record
 from kattn_core.corpora.inline import KNOWN_MARK, Passage, add_passages, bare
-from kattn_core.corpora.limits import check_length
 from kattn_core.corpora.notes import at, listed, shown
-from kattn_core.corpora.options import OFFSETS
+from kattn_core.corpora.options import OFFSETS, check_length
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import Mark
 from kattn_core.text.paragraphs import split_sentences

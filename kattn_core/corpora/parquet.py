@@ -5,10 +5,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from kattn_core.base.wording import Message
-from kattn_core.corpora.limits import Limits
-from kattn_core.corpora.nesting import records_in
+from kattn_core.base.messages import Message
+from kattn_core.corpora.json_files import records_in
 from kattn_core.corpora.notes import refusing
+from kattn_core.corpora.options import Limits
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.records import read_records
 

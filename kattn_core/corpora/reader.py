@@ -10,17 +10,18 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message, warning
-from kattn_core.corpora.limits import ON_DISK, Limits, check_length
+from kattn_core.base.messages import InputError, Message, warning
 from kattn_core.corpora.notes import FilePart, Place, ReadingNotes, at, listed, printable, shown
 from kattn_core.corpora.options import (
     ENCODING,
     KEEP_PARAGRAPHS,
     LABEL_ORDER,
     OFFSETS,
+    ON_DISK,
     TEXT_COLUMN,
+    Limits,
     ReadOptions,
+    check_length,
     label_order,
 )
 from kattn_core.text.paragraphs import split_sentences

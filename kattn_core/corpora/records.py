@@ -8,8 +8,7 @@ from contextlib import suppress
 from typing import Any
 from warnings import catch_warnings
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import InputError, Message
 from kattn_core.corpora import annotation_tools, token_records
 from kattn_core.corpora.fields import (
     ID_NAMES,
@@ -26,9 +25,9 @@ from kattn_core.corpora.fields import (
     text_of,
 )
 from kattn_core.corpora.inline import Passage, add_passages
-from kattn_core.corpora.limits import check_length
 from kattn_core.corpora.notes import UNREAD_COLUMNS, at, listed, shown
 from kattn_core.corpora.offsets import OWN_NAMES_FIELD, UNIT_FIELD, Annotated, add_annotated, unit_of
+from kattn_core.corpora.options import check_length
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import is_span, marks_of
 from kattn_core.corpora.tags import are_entity_tags, tag_name

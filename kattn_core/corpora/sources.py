@@ -11,10 +11,9 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.notes import SAMPLE_NOTE
+from kattn_core.base.messages import InputError, Message, warning
 from kattn_core.base.progress import Progress, Step, silent
-from kattn_core.base.wording import Message, warning
+from kattn_core.base.result import SAMPLE_NOTE
 from kattn_core.corpora import hub
 from kattn_core.corpora.archives import File
 from kattn_core.corpora.files import adding_files, is_data, on_disk, paths_in, splits_among

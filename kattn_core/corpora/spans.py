@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.corpora.fields import named, plain_name
 from kattn_core.corpora.notes import at, shown
 from kattn_core.corpora.tags import NUMBER

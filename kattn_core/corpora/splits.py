@@ -3,8 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import InputError, Message
 from kattn_core.corpora.archives import File
 from kattn_core.corpora.notes import listed, shown
 from kattn_core.corpora.reader import CorpusReader

@@ -2,8 +2,7 @@
 
 import re
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import InputError, Message
 from kattn_core.corpora.notes import refusing
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.text.unicode import without_markup

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import InputError, Message
 from kattn_core.corpora.fields import (
     FIRST_OF_PAIR_NAMES,
     SPAN_NAMES,
@@ -21,9 +20,8 @@ from kattn_core.corpora.fields import (
     is_prose,
     plain_name,
 )
-from kattn_core.corpora.limits import ON_DISK
 from kattn_core.corpora.notes import at, listed, shown
-from kattn_core.corpora.options import AS_TEXT
+from kattn_core.corpora.options import AS_TEXT, ON_DISK
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.records import read_records
 from kattn_core.corpora.tags import NUMBER

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message, warning
+from kattn_core.base.messages import InputError, Message, warning
 from kattn_core.corpora.inline import KNOWN_MARK, Unmarked, bare, mark_types, unmark
 from kattn_core.corpora.notes import at, shown
 from kattn_core.corpora.reader import CorpusReader
@@ -45,7 +44,7 @@ def is_character(token: str) -> bool:
     return len(token) <= 1 or (len(token) <= 4 and len(nfc(token)) == 1)
 
 
-def joined(tokens: Sequence[str], gap: str) -> tuple[str, Offsets]:
+def join_tokens(tokens: Sequence[str], gap: str) -> tuple[str, Offsets]:
     bounds = accumulate((len(token) + len(gap) for token in tokens), initial=0)
     return gap.join(tokens), [(start, end - len(gap)) for start, end in pairwise(bounds)]
 
@@ -114,7 +113,7 @@ def aligned(
             return TaggedTokens(number, text, offsets, tags, id, marks, word_starts(offsets, text))
     if texts and has_spaces and " " in tokens and all(map(is_character, tokens)):
         reader.count(ROWS_DIFFER, number)
-        return TaggedTokens(number, *joined(tokens, ""), tags, id, marks)
+        return TaggedTokens(number, *join_tokens(tokens, ""), tags, id, marks)
     # Morphemes need not spell their text (했다 is 하, 았 and 다), so its marks, or its having no entity, must do.
     if marks and _resembles(marks.text, spelled, least=0.3):
         reader.count(_FROM_MARKS, number)
@@ -135,7 +134,7 @@ def aligned(
         ).at(number)
     if not has_spaces:
         reader.count(_UNSPACED, number)
-    text, offsets = joined(tokens, "" if has_spaces else " ")
+    text, offsets = join_tokens(tokens, "" if has_spaces else " ")
     return TaggedTokens(number, text, offsets, tags, id, None, word_starts(offsets, text))
 
 
@@ -211,7 +210,7 @@ def _resembles(text: str, spelled: str, least: float) -> bool:
 
 def _morpheme_starts(tokens: Sequence[str], text: str) -> tuple[int, ...]:
     """Where words start, and the morphemes that are written as they are."""
-    starts = {start for start, _ in joined(tokens, "")[1]}
+    starts = {start for start, _ in join_tokens(tokens, "")[1]}
     in_words = {word.start() for word in re.finditer(r"\S+", text)}
     for in_tokens, in_text, size in SequenceMatcher(None, "".join(tokens), text).get_matching_blocks():
         in_words |= {in_text + step for step in range(size) if in_tokens + step in starts}

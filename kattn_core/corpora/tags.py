@@ -4,8 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import InputError, Message
 from kattn_core.corpora.notes import shown
 from kattn_core.corpora.options import LABEL_ORDER, ORDER_CHOICES, LabelOrderNeeded
 from kattn_core.corpora.reader import CorpusReader

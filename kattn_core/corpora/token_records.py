@@ -6,8 +6,7 @@ from typing import Any
 
 from conllu import Token
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import InputError, Message
 from kattn_core.corpora import trees
 from kattn_core.corpora.fields import (
     SURE_TEXT_NAMES,
@@ -25,7 +24,7 @@ from kattn_core.corpora.notes import at, listed, shown
 from kattn_core.corpora.options import KLUE_ORDERS
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.spans import marks_of
-from kattn_core.corpora.tagged import TaggedTokens, add_tagged, aligned, is_character, joined, marks_in, spacing_in
+from kattn_core.corpora.tagged import TaggedTokens, add_tagged, aligned, is_character, join_tokens, marks_in, spacing_in
 from kattn_core.corpora.tags import are_bare_types, are_entity_tags, tag_name, with_roles
 from kattn_core.text.bio import parse_label
 from kattn_core.text.sentence import Sentence, Span
@@ -155,7 +154,7 @@ def _tagged(records: Sequence[Record], rows: Sequence[list[list[Any]]], reader: 
                     known[tag] = tag_name(tag, reader, order)
         tokens, tags, id = [token or " " for token in tokens], [known[tag] for tag in tags], record.id
         if is_by_character and " " in tokens:
-            yield TaggedTokens(record.number, *joined(tokens, ""), tags, id, marks_in(texts_of(record)))
+            yield TaggedTokens(record.number, *join_tokens(tokens, ""), tags, id, marks_in(texts_of(record)))
             continue
         columns = {n: v for n, v in record.fields.items() if isinstance(v, list) and len(v) == len(tokens)}
         texts = texts_of(record) or spacing_in(tokens, [_as_conllu(name, items) for name, items in columns.items()])

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import Message
 from kattn_core.corpora import conll, klue, trees
 from kattn_core.corpora.fields import TEXT_NAMES, TOKEN_NAMES, plain_name
 from kattn_core.corpora.lines import head, lines

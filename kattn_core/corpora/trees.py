@@ -7,8 +7,7 @@ from graphlib import TopologicalSorter
 from conllu import Token, TokenList
 from conllu.parser import DEFAULT_FIELDS, parse_comment_line, parse_line
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import InputError, Message
 from kattn_core.corpora import klue
 from kattn_core.corpora.inline import Passage
 from kattn_core.corpora.lines import Block, blocks, head, lines

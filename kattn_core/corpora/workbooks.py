@@ -8,12 +8,10 @@ from datetime import datetime, time
 from typing import Any
 from xml.parsers import expat
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import InputError, Message
 from kattn_core.corpora import token_rows
-from kattn_core.corpora.limits import MAX_SHEET_CELLS
 from kattn_core.corpora.notes import FilePart, listed, refusing, shown
-from kattn_core.corpora.options import TEXT_COLUMN
+from kattn_core.corpora.options import MAX_SHEET_CELLS, TEXT_COLUMN
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.records import read_records
 from kattn_core.corpora.tables import TableRow, as_records, named_header

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.corpora.archives import File
 from kattn_core.corpora.files import add_files
 from kattn_core.corpora.inline import EXACT_HEADER

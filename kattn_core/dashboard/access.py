@@ -4,7 +4,7 @@ import os
 
 import streamlit as st
 
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import Message
 from kattn_core.store.holdings import OWNER
 
 # The gate sets this header, and drops any that a client sends. Streamlit copies it to `st.user` as the socket opens.

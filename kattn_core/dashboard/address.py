@@ -13,7 +13,7 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from kattn_core.base.arrays import Head
-from kattn_core.base.wording import language
+from kattn_core.base.messages import language
 
 T = TypeVar("T")
 _TRAIL_LENGTH = 20

@@ -8,16 +8,29 @@ from typing import Any
 import streamlit as st
 
 from kattn_core.base.arrays import Head, head_name
+from kattn_core.base.messages import say, worded
 from kattn_core.base.result import Origin, Result
-from kattn_core.base.wording import say, worded
 from kattn_core.dashboard import address, links, navigation, widgets
 from kattn_core.figures import markup
-from kattn_core.figures.blocks import Block, Chart, Columns, Download, Drawing, Folded, NamedHeads, Notes, Table, Text
-from kattn_core.figures.documents import html_of, in_line
-from kattn_core.figures.frame import framed
+from kattn_core.figures.bertviz import framed
+from kattn_core.figures.blocks import (
+    Block,
+    Chart,
+    Columns,
+    Download,
+    Drawing,
+    Folded,
+    NamedHeads,
+    Notes,
+    Table,
+    Text,
+    frame,
+    to_csv,
+    to_latex,
+)
 from kattn_core.figures.heatmaps import with_head_words
+from kattn_core.figures.markup import html_of, in_line
 from kattn_core.figures.style import captioned
-from kattn_core.figures.tables import frame, to_csv, to_latex
 from kattn_core.loading.atlases import about_heads, head_words
 from kattn_core.studies.table import methods_paragraph
 

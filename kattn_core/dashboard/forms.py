@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
+from kattn_core.base.messages import say
 from kattn_core.base.request import Request
-from kattn_core.base.wording import say
 from kattn_core.dashboard import address, widgets
 
 

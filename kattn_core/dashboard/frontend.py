@@ -10,10 +10,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from kattn_core.base.wording import Message, language, worded
+from kattn_core.base.messages import Message, language, worded
 from kattn_core.dashboard import address
-from kattn_core.figures.fonts import font_face
 from kattn_core.figures.markup import STYLE
+from kattn_core.figures.style import font_face
 
 _LOGO = (
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 66 28" width="66" height="28"><text y="21" fill="#2E86C1" '

@@ -10,7 +10,7 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from kattn_core.base.wording import language, say
+from kattn_core.base.messages import language, say
 from kattn_core.dashboard import logins
 from kattn_core.dashboard.access import PERSON_HEADER
 from kattn_core.dashboard.logins import Login

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 import streamlit as st
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.dashboard import access, address, logins
-from kattn_core.jobs.order import Order
+from kattn_core.jobs.queue import Order
 from kattn_core.jobs.uploads import SAMPLE, UPLOAD
 from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER

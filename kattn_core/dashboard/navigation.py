@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from kattn_core.base.wording import LANGUAGES, Message, language, worded
+from kattn_core.base.messages import LANGUAGES, Message, language, worded
 from kattn_core.dashboard import widgets
 from kattn_core.store.storage import bundled
 from kattn_core.text.sentence import Span

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import streamlit as st
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message, say
+from kattn_core.base.messages import InputError, Message, say
 from kattn_core.dashboard import address, turns, widgets
 from kattn_core.figures.style import type_label
 from kattn_core.text.paragraphs import sentence_ranges

@@ -7,8 +7,7 @@ from html import escape
 
 import streamlit as st
 
-from kattn_core.base.errors import InputError, explain
-from kattn_core.base.wording import LANGUAGES, language, say, worded
+from kattn_core.base.messages import LANGUAGES, InputError, language, say, user_message, worded
 from kattn_core.dashboard import access, address, blocks, forms, frontend, links, models, turns, widgets, work
 from kattn_core.dashboard.navigation import PAGES, choose_language
 from kattn_core.figures.markup import paragraphs
@@ -84,7 +83,7 @@ def errors_shown() -> Iterator[None]:
     except widgets.Waiting:
         pass
     except Exception as error:
-        if (message := explain(error)) is None:
+        if (message := user_message(error)) is None:
             logging.exception("A page failed")
         fault = say(
             "This view hit a fault in kattn ({kind}). Nothing was lost, and the server's log has the details.",

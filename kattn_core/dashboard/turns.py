@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from kattn_core.attention import STEPS
-from kattn_core.base.processes import give_back_memory
-from kattn_core.base.wording import say
-from kattn_core.model.mps import mps_turns
+from kattn_core.base.messages import say
+from kattn_core.base.processes import give_back_memory, mps_turns
 from kattn_core.store.storage import gigabytes_setting
 
 if TYPE_CHECKING:

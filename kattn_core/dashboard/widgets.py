@@ -3,17 +3,41 @@
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from threading import Thread
 from typing import Any, TypeVar
 
 import streamlit as st
+from streamlit import runtime
+from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
 from kattn_core.base.arrays import Head
-from kattn_core.base.wording import Message, say, worded
-from kattn_core.dashboard import address, downloads, turns
+from kattn_core.base.messages import Message, language, say, worded
+from kattn_core.dashboard import address, turns
 from kattn_core.figures import markup
 
 T = TypeVar("T")
 _MOST_BUTTONS = 8
+
+
+def maker(content: Callable[[], str | bytes], name: str, mime: str) -> Callable[[], bytes]:
+    """What a download button calls, in a thread of Streamlit's.
+
+    Streamlit counts the file as nobody's, and so deletes it once any two runs have ended, other visitors' too.
+    Added as this visitor's, the same file stays until their own page runs again.
+    """
+    code, run = language.get(), get_script_run_ctx()
+
+    def make() -> bytes:
+        language.set(code)
+        made = content()
+        data = made.encode() if isinstance(made, str) else made
+        add = runtime.get_instance().media_file_mgr.add  # it asks its thread whose the file is
+        adding = add_script_run_ctx(Thread(target=add, args=(data, mime, f"made:{name}", name, True)), run)
+        adding.start()
+        adding.join()
+        return data
+
+    return make
 
 
 class Waiting(Exception):
@@ -54,7 +78,7 @@ def file(
     """A download that is made only when it is asked for."""
     saved_as, slot = f"kattn-{name}", f"download:{key or name}"
     more = {"type": "tertiary", "on_click": "ignore", "icon": ":material/download:"} | more
-    st.download_button(literal(label), downloads.maker(content, saved_as, mime), saved_as, mime, key=slot, **more)
+    st.download_button(literal(label), maker(content, saved_as, mime), saved_as, mime, key=slot, **more)
 
 
 def switch(label: str, key: str, names: Mapping[str, str], **more: Any) -> str:

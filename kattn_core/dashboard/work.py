@@ -10,19 +10,19 @@ from typing import Any, Generic, TypeVar
 import streamlit as st
 from cachetools import LRUCache, cached
 
+from kattn_core.base.messages import Message, say, worded
 from kattn_core.base.progress import duration
 from kattn_core.base.request import Request
 from kattn_core.base.result import Origin, Result
-from kattn_core.base.wording import Message, say, worded
 from kattn_core.dashboard import access, links, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.navigation import choose_language
 from kattn_core.figures.blocks import Chart
 from kattn_core.figures.charts import loss_figure
 from kattn_core.jobs import asking, queue, stored
-from kattn_core.jobs.inheriting import inherit
 from kattn_core.jobs.launch import ensure_workers, serving
-from kattn_core.jobs.order import Order, described, lane_of, order_for
+from kattn_core.jobs.queue import Order, described, lane_of, order_for
+from kattn_core.jobs.stored import inherit
 from kattn_core.store import holdings
 from kattn_core.studies.table import DATA, Study
 

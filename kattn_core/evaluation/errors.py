@@ -6,9 +6,8 @@ from dataclasses import replace
 from functools import partial
 from statistics import fmean
 
-from kattn_core.evaluation.result import ErrorGroup, TagChance, TaggingError
-from kattn_core.tasks.names.tagged import Decisions, Tagged
-from kattn_core.tasks.names.token_layer import entity_labels, outside_label
+from kattn_core.evaluation.schema import ErrorGroup, TagChance, TaggingError
+from kattn_core.tasks.names.token_layer import Decisions, Tagged, entity_labels, outside_label
 from kattn_core.text.bio import OUTSIDE, parse_label
 from kattn_core.text.metrics import has_right_edges
 from kattn_core.text.sentence import Span, entities_of

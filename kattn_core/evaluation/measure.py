@@ -1,33 +1,184 @@
 """Testing a model on a labelled corpus."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
-from kattn_core.base.arrays import Head
-from kattn_core.base.errors import InputError
-from kattn_core.base.notes import INTERVALS_NOTE, about_model
+import numpy as np
+
+from kattn_core.base.arrays import Floats, Head, Ints, ratio
+from kattn_core.base.messages import InputError, Message, flag, warning
 from kattn_core.base.progress import Progress, staged
-from kattn_core.base.wording import Message, flag, warning
+from kattn_core.base.result import INTERVALS_NOTE, about_model
 from kattn_core.corpora.options import KLUE_ORDERS
-from kattn_core.evaluation.breakdown import breakdown
-from kattn_core.evaluation.empty_rows import settle_empty_rows
-from kattn_core.evaluation.errors import grouped, ordered
-from kattn_core.evaluation.request import EvaluationRequest
-from kattn_core.evaluation.result import Evaluation, LabelOrders, Rival
-from kattn_core.evaluation.tally import Tally
-from kattn_core.loading.inputs import input_notes
-from kattn_core.loading.study import study
-from kattn_core.model.checkpoint import SEEN_NAMES, name_hashes
+from kattn_core.evaluation.errors import find_errors, grouped, ordered
+from kattn_core.evaluation.schema import (
+    ERROR_KINDS,
+    Calibration,
+    ConfidenceBand,
+    Evaluation,
+    EvaluationRequest,
+    GroupScores,
+    LabelOrders,
+    Rival,
+    TaggingError,
+    settle_empty_rows,
+)
+from kattn_core.loading.study import input_notes, study
+from kattn_core.model.checkpoint import SEEN_NAMES, name_hashes, text_hashes
 from kattn_core.model.info import short_name
 from kattn_core.model.model import Model
+from kattn_core.stats.bootstrap import Estimate, Interval, of_sums
 from kattn_core.tasks.names.predict import in_groups, predict, read_tags
-from kattn_core.text.sentence import Corpus
+from kattn_core.tasks.names.token_layer import Tagged, labelled_tokens
+from kattn_core.text import metrics
+from kattn_core.text.bio import OUTSIDE, parse_label
+from kattn_core.text.morphemes import ANY_PARTICLE, FOLLOWER_LABELS, PARTICLES, follower, morphemes
+from kattn_core.text.sentence import Corpus, Span
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.types import TypeMap, match_corpus
 
+_EDGES = (0.0, 0.5, 0.7, 0.9, 0.99, 1.0)  # most names are near 1, so equal bands would be nearly empty
+_FEWEST = 30
+_ORDER = ("yes", "no", "0", "1", "2", "3", "4", "5+", *FOLLOWER_LABELS)
 _UNLIKE_WARNING = warning(
     "Warning: the two models are scored on different entity types, so their difference is not like for like."
 )
+
+
+def calibration(names: Sequence[tuple[float, bool]], sureness: Floats, errors: Floats) -> Calibration | None:
+    """From each predicted name's confidence and whether it is right, and each sentence's confidence and errors.
+
+    None with too few of either to tell.
+    """
+    if min(len(names), len(sureness)) < _FEWEST:
+        return None
+    confidence, right = np.array(names, dtype=float).T
+    band_of, bands = np.digitize(confidence, _EDGES[1:-1]), []
+    for band, (low, high) in enumerate(pairwise(_EDGES)):
+        if (inside := band_of == band).any():
+            means = float(confidence[inside].mean()), float(right[inside].mean())
+            bands.append(ConfidenceBand(low, high, int(inside.sum()), *means))
+    least_sure = np.argsort(sureness, kind="stable")[: round(len(sureness) / 10)]
+    counts = np.stack([errors * np.isin(np.arange(len(errors)), least_sure), errors], axis=-1)
+    share = of_sums(lambda sums: ratio(sums[..., 0], sums[..., 1]), counts, np.arange(len(errors)), len(errors)).at()
+    return Calibration(
+        confidence=float(confidence.mean()),
+        right=float(right.mean()),
+        error=sum(band.names * abs(band.confidence - band.right) for band in bands) / len(names),
+        bands=tuple(bands),
+        least_sure_sentences=len(least_sure),
+        errors=int(errors.sum()),
+        caught=int(errors[least_sure].sum()),
+        caught_share=share if errors.sum() >= _FEWEST else Interval(share.value, None, None),
+    )
+
+
+class Tally:
+    """Arrays are [sentence, type or tag, count]."""
+
+    def __init__(self, corpus: Corpus, model: Model, type_map: TypeMap) -> None:
+        self._corpus, self.model, self._type_map = corpus, model, type_map
+        self.types = sorted({name for kind in (*model.types, *corpus.types) if (name := type_map.rename(kind))})
+        self._entities, self._strict = np.zeros((2, len(corpus), len(self.types), 3), dtype=np.float32)
+        self._characters = np.zeros((len(corpus), 2 * len(self.types) + 1, 3), dtype=np.float32)
+        self._tokens = np.zeros((len(corpus), 2), dtype=np.float32)
+        self._errors: dict[int, list[TaggingError]] = {}
+        self._names: list[tuple[float, bool]] = []
+        self._sureness = np.ones(len(corpus))
+        self.sides: dict[int, tuple[Sequence[Span], Sequence[Span]]] = {}
+
+    def add(self, number: int, tokens: Tokens, tagged: Tagged) -> None:
+        sentence = self._corpus.sentences[number]
+        gold = self._type_map(sentence.spans or ())
+        predicted, opened = (self._type_map.predicted(sentence, spans) for spans in (tagged.spans, tagged.strict_spans))
+        length, (wanted, given, strict) = metrics.without_spaces(tokens.text, gold, predicted, opened)
+        self._entities[number] = metrics.matches(wanted, given, self.types)
+        self._strict[number] = metrics.matches(wanted, strict, self.types)
+        self._characters[number] = metrics.character_matches(length, wanted, given, self.types)
+        gold_tags, labelled = tokens.tags(gold), labelled_tokens(tokens, self.model.info.subwords)
+        tags = tokens.tags(predicted) if self._type_map.words else list(map(self._as_gold, tagged.tags))
+        self._tokens[number] = sum(gold_tags[token] == tags[token] for token in labelled), len(labelled)
+        tagged, by_characters = replace(tagged, spans=predicted), bool(self.model.character_head)
+        self._errors[number] = list(find_errors(tokens, gold, tagged, self._type_map, by_characters))
+        self._names += [(tagged.confidence(span), span in gold) for span in predicted]
+        self._sureness[number] = tagged.decisions.joint_confidence()
+        self.sides[number] = gold, predicted
+
+    @property
+    def errors(self) -> list[TaggingError]:
+        return [error for number in sorted(self._errors) for error in self._errors[number]]
+
+    def error_counts(self) -> dict[str, int]:
+        return dict.fromkeys(ERROR_KINDS, 0) | Counter(error.kind for error in self.errors)
+
+    def figures(self) -> dict[str, Estimate]:
+        def estimate(figure: Callable[[Floats], Floats], counts: Floats) -> Estimate:
+            return of_sums(figure, counts, np.arange(len(counts)), len(counts))
+
+        pooled = self._entities.sum(axis=1)
+        return {
+            "entity_f1": estimate(metrics.macro_f1, self._entities),
+            "strict_entity_f1": estimate(metrics.macro_f1, self._strict),
+            "micro_f1": estimate(metrics.micro_f1, self._entities),
+            "char_f1": estimate(metrics.macro_f1, self._characters),
+            "precision": estimate(metrics.precision, pooled),
+            "recall": estimate(metrics.recall, pooled),
+            "accuracy": estimate(lambda sums: ratio(sums[..., 0], sums[..., 1]), self._tokens),
+        }
+
+    def calibration(self) -> Calibration | None:
+        errors = np.array([len(self._errors[number]) for number in range(len(self._corpus))], dtype=float)
+        return calibration(self._names, self._sureness, errors)
+
+    def by_type(self) -> dict[str, GroupScores]:
+        by_name = {kind: self._entities[:, index] for index, kind in enumerate(self.types)}
+        return {kind: group_scores(counts) for kind, counts in by_name.items() if counts.any()}
+
+    def _as_gold(self, label: str | None) -> str:
+        """The model's own tag, spelled as the gold ones are."""
+        role, kind = parse_label(label)
+        renamed = self._type_map.rename(kind) if kind else None
+        return f"{'B' if role in 'BS' else 'I'}-{renamed}" if renamed else OUTSIDE
+
+
+def group_scores(counts: Floats) -> GroupScores:
+    """From [sentence, count]."""
+    used = np.flatnonzero(counts.any(axis=1))
+    f1, total = of_sums(metrics.f1, counts[used], used, len(counts)).at(), counts.sum(axis=0, dtype=np.float64)
+    precision, recall = float(metrics.precision(total)), float(metrics.recall(total))
+    gold, predicted = int(total[metrics.GOLD]), int(total[metrics.PREDICTED])
+    return GroupScores(precision, recall, f1.value or 0.0, gold, predicted, f1.low, f1.high, len(used))
+
+
+def breakdown(
+    sentences: Sequence[Tokens], sides: Mapping[int, tuple[Sequence[Span], Sequence[Span]]], seen_names: Ints | None
+) -> dict[str, dict[str, GroupScores]]:
+    """`sides` holds each sentence's gold and predicted spans. Without `seen_names`, `seen` is left out."""
+    counts: dict[str, dict[str, Floats]] = defaultdict(lambda: defaultdict(lambda: np.zeros((len(sentences), 3))))
+    seen = None if seen_names is None else set(seen_names.tolist())
+    for number, (gold, predicted) in sides.items():
+        for span in {*gold, *predicted}:
+            is_gold, is_predicted = span in gold, span in predicted
+            for aspect, value in _groups(sentences[number], span, seen).items():
+                counts[aspect][value][number] += is_gold and is_predicted, is_predicted, is_gold
+    return {
+        aspect: {value: group_scores(groups[value]) for value in _ORDER if value in groups}
+        for aspect, groups in counts.items()
+    }
+
+
+def _groups(tokens: Tokens, span: Span, seen: set[int] | None) -> dict[str, str]:
+    aligned = tokens.align([span])
+    length = len(aligned[0].tokens) if aligned else 0
+    follows = follower(tokens.text, morphemes(tokens.text), span.end)
+    name = int(text_hashes([tokens.text[span.start : span.end]])[0])
+    return ({} if seen is None else {"seen": "yes" if name in seen else "no"}) | {
+        "length": str(length) if length < 5 else "5+",
+        "fused": "yes" if aligned and aligned[0].fused else "no",
+        "follows": ANY_PARTICLE if follows in PARTICLES else follows,
+    }
 
 
 @study

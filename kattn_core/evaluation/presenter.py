@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from kattn_core.base.arrays import Json
-from kattn_core.base.wording import Message, say, worded
-from kattn_core.evaluation.result import (
+from kattn_core.base.messages import Message, say, worded
+from kattn_core.evaluation.schema import (
     ENOUGH_NAMES,
     ERROR_KINDS,
     Calibration,
@@ -14,8 +14,20 @@ from kattn_core.evaluation.result import (
     Rival,
     TaggingError,
 )
-from kattn_core.figures.blocks import Block, Folded, Html, Metrics, Notes, Rows, Table, Text
-from kattn_core.figures.cells import interval, number, percent, with_interval
+from kattn_core.figures.blocks import (
+    Block,
+    Folded,
+    Html,
+    Metrics,
+    Notes,
+    Rows,
+    Table,
+    Text,
+    interval,
+    number,
+    percent,
+    with_interval,
+)
 from kattn_core.figures.markup import marked
 from kattn_core.figures.style import type_label
 from kattn_core.model.info import distinct_names

@@ -1,13 +1,31 @@
-"""What a presenter turns a result into. The terminal, the notebook, the report and the page each draw these."""
+"""What a presenter turns a result into: blocks, the cells of their tables, and those tables as CSV and LaTeX."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from kattn_core.base.arrays import Floats, Head, Json, head_name
-from kattn_core.base.wording import say, worded
+from kattn_core.base.messages import Message, say, worded
+from kattn_core.base.result import Origin
+from kattn_core.stats.bootstrap import Interval
+from kattn_core.text.bio import OUTSIDE
+from kattn_core.text.types import klue_name
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Rows = Sequence[Mapping[str, object]]
+_KINDS = {
+    "PS": Message("a person"),
+    "LC": Message("a place"),
+    "OG": Message("an organisation"),
+    "DT": Message("a date"),
+    "TI": Message("a time"),
+    "QT": Message("a quantity"),
+    OUTSIDE: Message("no name"),
+}
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": "$<$", ">": "$>$"}
 
 
 @dataclass(frozen=True)
@@ -105,3 +123,144 @@ class Folded:
 
 
 Block = Text | Notes | Html | Drawing | Table | Metrics | Chart | Download | NamedHeads | Columns | Folded
+
+
+class Cell(str):
+    """Text for a table, and the `parts` that stand for it in a CSV, by the ending of their column's name."""
+
+    parts: dict[str, object]
+
+
+def cell(text: str, **parts: object) -> Cell:
+    made = Cell(text)
+    made.parts = {"" if name == "value" else f" {name}": part for name, part in parts.items()}
+    return made
+
+
+def number(value: float | None, signed: bool = False, digits: int = 3) -> Cell:
+    return _formatted(value, f"{'+' if signed else ''}.{digits}f")
+
+
+def with_interval(
+    value: float | None, low: float | None, high: float | None, digits: int = 3, signed: bool = True
+) -> Cell:
+    return _joined(value, low, high, f"{'+' if signed else ''}.{digits}f")
+
+
+def interval(figure: Interval | None, digits: int = 3, signed: bool = True) -> Cell:
+    """With more digits for a tiny figure, so that a verdict never stands beside zeros."""
+    if figure is None:
+        return with_interval(None, None, None)
+    while digits < 7 and 0 < abs(figure.value or 0) < 10.0**-digits:
+        digits += 1
+    return with_interval(figure.value, figure.low, figure.high, digits, signed)
+
+
+def percent(figure: Interval | float | None, signed: bool = False, digits: int = 0) -> Cell:
+    spec = f"{'+' if signed else ''}.{digits}%"
+    return (
+        _joined(figure.value, figure.low, figure.high, spec)
+        if isinstance(figure, Interval)
+        else _formatted(figure, spec)
+    )
+
+
+def heads_cell(heads: Iterable[Head]) -> Cell:
+    """A spreadsheet would read head 8.10 as 8.1."""
+    heads = list(heads)
+    return cell(", ".join(map(head_name, heads)) or "–", value=" ".join(f"L{layer}H{head}" for layer, head in heads))
+
+
+def _formatted(value: float | None, spec: str) -> Cell:
+    return cell("–" if value is None or value != value else format(value, spec.replace(".", "z.")), value=value)
+
+
+def _joined(value: float | None, low: float | None, high: float | None, spec: str) -> Cell:
+    middle, left, right = (_formatted(figure, spec) for figure in (value, low, high))
+    return cell(middle if "–" in (middle, left) else f"{middle} [{left}, {right}]", value=value, low=low, high=high)
+
+
+def answer_words(task: str, answer: str) -> str:
+    """An answer as it stands in a sentence."""
+    if task != "name" or answer.endswith(")"):
+        return answer if task == "name" else f"“{answer.strip() or repr(answer)}”"
+    kind = _KINDS.get(klue_name(answer))
+    return worded(kind) if kind else say("a name of type {kind}", kind=answer)
+
+
+_LATEX |= {"|": "$|$", "[": "{[}", "]": "{]}", "–": "--", "−": "$-$", "→": r"$\rightarrow$", "↔": r"$\leftrightarrow$"}
+_LATEX |= {"★": r"$\star$", "●": r"$\bullet$", "×": r"$\times$", "·": r"$\cdot$", "▁": r"\_", "†": r"\dag{}", "\n": " "}
+_LATEX |= {letter: f"\\{letter}" for letter in "&%$#_{}"}
+
+
+def frame(rows: Rows, origin: Origin | None = None) -> "pd.DataFrame":
+    """With numbers in place of their text, and with where they came from in the last columns."""
+    import pandas as pd
+
+    table = pd.json_normalize([_with_numbers(row) for row in rows], sep="_")
+    columns = origin.columns() if origin else {}
+    return table.assign(**{name: value for name, value in columns.items() if name not in table})
+
+
+def csv_parts(tables: Iterable["pd.DataFrame"]) -> Iterator[bytes]:
+    """With a byte-order mark, for Excel to keep Hangul; text that would be read as a formula gets a leading quote."""
+    import pandas as pd
+
+    for number, table in enumerate(tables):
+        texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
+        safe = table.assign(**{name: table[name].map(never_a_formula) for name in texts}).rename(
+            columns=never_a_formula
+        )
+        text = safe.to_csv(index=False, header=number == 0, float_format="%.7g", lineterminator="\r\n")
+        yield text.encode("utf-8" if number else "utf-8-sig")
+
+
+def to_csv(table: "pd.DataFrame") -> bytes:
+    return b"".join(csv_parts([table]))
+
+
+def to_latex(table: Table, origin: Origin) -> str:
+    rows, caption = table.rows, f"{table.name}: {origin.with_settings()}. {worded(table.about)}".strip()
+    columns = max((list(row) for row in rows), key=len, default=[])
+    lines = [_latex_row([*row.values(), *[""] * (len(columns) - len(row))]) for row in rows]
+    return "\n".join(
+        [
+            r"% Needs \usepackage{booktabs}, and \usepackage{kotex} for Hangul.",
+            *(f"% {name}: {' '.join(text.split())}" for name, text in origin.provenance.columns().items()),
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{_escaped(caption)}}}",
+            rf"\begin{{tabular}}{{{'l' * len(columns)}}}",
+            r"\toprule",
+            _latex_row(columns),
+            r"\midrule",
+            *lines,
+            r"\bottomrule",
+            r"\end{tabular}",
+            "\\end{table}\n",
+        ]
+    )
+
+
+def _latex_row(values: Iterable[object]) -> str:
+    return " & ".join(_escaped(str(value)) for value in values) + r" \\"
+
+
+def _escaped(text: str) -> str:
+    # After a row's \\, a leading * would be read as part of that command.
+    return re.sub(r"^\*", "{*}", "".join(_LATEX.get(letter, letter) for letter in text))
+
+
+def _with_numbers(row: Mapping[str, object]) -> Json:
+    return {
+        name + ending: part
+        for name, value in row.items()
+        for ending, part in getattr(value, "parts", {"": value}).items()
+    }
+
+
+def never_a_formula(value: object) -> object:
+    starts_formula = isinstance(value, str) and (
+        value.lstrip().startswith(tuple("=+-@＝＋－＠")) or value[:1] in ("\t", "\r")
+    )
+    return f"'{value}" if starts_formula else value

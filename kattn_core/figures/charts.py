@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from kattn_core.base.arrays import Floats, Json
-from kattn_core.base.wording import say
+from kattn_core.base.messages import say
 from kattn_core.figures.style import BLUE, GREEN, GREY, ORANGE, RED, plotly_text, styled
 from kattn_core.stats.bootstrap import Interval, Intervals
 

@@ -15,11 +15,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from wcwidth import wrap
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError, Message
 from kattn_core.base.request import require_choice
-from kattn_core.base.wording import Message
-from kattn_core.figures.fonts import korean_font
-from kattn_core.figures.style import FINE_PRINT, SOFT_BREAK
+from kattn_core.figures.style import FINE_PRINT, SOFT_BREAK, korean_font
 from kattn_core.store.outputs import write_output
 
 Size = tuple[float, float]

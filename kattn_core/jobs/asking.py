@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from kattn_core.jobs import queue
-from kattn_core.jobs.order import Order
+from kattn_core.jobs.queue import Order
 from kattn_core.store import holdings
 from kattn_core.studies.table import DATA
 

@@ -3,15 +3,14 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.jobs import asking, stored
-from kattn_core.jobs.database import database
-from kattn_core.jobs.inheriting import inherit
+from kattn_core.jobs.queue import database
+from kattn_core.jobs.stored import inherit
 from kattn_core.jobs.uploads import other_readings, sharing_files_with_others
 from kattn_core.store import holdings
 from kattn_core.store.holdings import OWNER
-from kattn_core.store.leftovers import remove_leftovers
-from kattn_core.store.storage import home
+from kattn_core.store.storage import home, remove_leftovers
 
 # Jobs, so that none writes on. Then what may refuse, so that it is still tied to its upload for another try.
 _FIRST_TO_GO = ("job", "model", "scan")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.base.processes import start_module
 from kattn_core.jobs import queue
 from kattn_core.loading.options import ModelOptions

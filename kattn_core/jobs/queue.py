@@ -1,21 +1,115 @@
-"""The queue of jobs. One worker serves each lane."""
+"""The queue of jobs, in an SQLite file under KATTN_HOME. One worker serves each lane."""
 
 import json
+import sqlite3
 import time
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import PurePath
 from typing import Any
 
+from kattn_core import __version__, attention
+from kattn_core.base.arrays import Json
+from kattn_core.base.messages import Message, joined
 from kattn_core.base.request import Request
 from kattn_core.base.serialization import from_stored, to_stored
-from kattn_core.base.wording import Message
-from kattn_core.jobs.database import database
-from kattn_core.jobs.order import Order
+from kattn_core.jobs.uploads import UPLOAD
+from kattn_core.loading import registry
+from kattn_core.scans.manifest import METHOD
+from kattn_core.store.sqlite import transaction
 from kattn_core.store.storage import digest
 from kattn_core.studies.table import STUDIES, Study
 
+VERSION = 2
+_TABLE = """CREATE TABLE jobs (
+    id TEXT PRIMARY KEY, kind TEXT, title TEXT, request TEXT, state TEXT, status TEXT, result TEXT, error TEXT,
+    attempts INTEGER, created REAL, lane TEXT, ended REAL)"""
+_LOSS = Message("scans, models and uploads stay, and only the jobs' own results are lost.")
+SENTENCE_CHARACTERS = 55
+# A lane for each size, in sentences run through the model, so that a short job never waits behind a long one.
+_LANES = {"short": 700, "medium": 15_000}
 MAX_ATTEMPTS = 3
 _ACTIVE = "state IN ('queued', 'running')"
 _COLUMNS = "id, kind, title, request, state, status, error, attempts, created, lane, ended, length(result) AS size"
+
+
+def _upgrade(connection: sqlite3.Connection, version: int) -> None:
+    if version == 0:
+        connection.execute(_TABLE)
+    elif version == 1:
+        _from_version_1(connection)
+
+
+def _from_version_1(connection: sqlite3.Connection) -> None:
+    connection.execute("ALTER TABLE jobs ADD COLUMN lane TEXT")
+    connection.execute("ALTER TABLE jobs ADD COLUMN ended REAL")
+    for job in connection.execute("SELECT id, kind, request, error FROM jobs").fetchall():
+        request, kind = json.loads(job["request"]), {"evaluate": "eval"}.get(job["kind"], job["kind"])
+        if "recipe" in request:
+            request = {"options": request["recipe"]}
+        lane, error = {"train": "train", "ablate": "long"}.get(kind, "medium"), json.dumps(job["error"] or None)
+        statement = "UPDATE jobs SET kind = ?, request = ?, error = ?, lane = ? WHERE id = ?"
+        connection.execute(statement, (kind, json.dumps(request), error, lane, job["id"]))
+    connection.execute("""UPDATE jobs SET result = '{"entity_f1": ' || result || '}' WHERE kind = 'labels'""")
+
+
+database = partial(transaction, "jobs.sqlite", VERSION, _upgrade, _LOSS)
+
+
+@dataclass(frozen=True)
+class Order:
+    """All that a result depends on, so that equal orders share one job. `stamp` changes when a model's files do."""
+
+    options: Json = field(default_factory=dict)
+    model: str | None = None
+    tagging: str = "characters"
+    data: str | None = None
+    sample: int | None = None
+    seed: int = 0
+    stamp: tuple[str, ...] = ()
+
+    @property
+    def corpora(self) -> list[str]:
+        return [str(name) for name in (self.data, self.options.get("data"), self.options.get("eval_data")) if name]
+
+    @property
+    def things(self) -> list[str]:
+        """The uploads and saved scans that it reads."""
+        uploads = [corpus.partition("::")[0] for corpus in self.corpora if corpus.startswith(UPLOAD)]
+        saved = self.options.get("saved")  # a scan's is one path
+        scans = [saved] if isinstance(saved, str) else self.options.get("scans", ())
+        return [*uploads, *(f"scan:{PurePath(path).name}" for path in scans)]
+
+
+def order_for(
+    request: Request,
+    model: str | None = None,
+    tagging: str = "characters",
+    data: str | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+    precision: str = "float32",
+) -> Order:
+    stored = to_stored(request)
+    options = {name: stored[name] for name in request.changed()}
+    models = filter(None, [model, options.get("other"), options.get("tagger")])
+    stamp = (__version__, f"{METHOD}.{attention.METHOD}", precision, *map(registry.stamp, models))
+    return Order(options, model, tagging, data, sample, seed if sample else 0, stamp)
+
+
+def described(request: Request) -> list[Message]:
+    """The labelled settings that differ from their defaults, in words."""
+    options, parts = request.options(), []
+    for name, text in request.to_text().items():
+        if label := options[name].label:
+            value = Message("yes") if getattr(request, name) is True else (options[name].choices or {}).get(text, text)
+            parts.append(joined([label, value], ": "))
+    return parts
+
+
+def lane_of(study: Study, request: Request, characters: float) -> str:
+    size = study.passes(request) * characters / SENTENCE_CHARACTERS
+    return study.lane or next((lane for lane, most in _LANES.items() if size <= most), "long")
 
 
 @dataclass(frozen=True)

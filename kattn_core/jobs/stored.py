@@ -1,28 +1,28 @@
 """What lies under KATTN_HOME: listing it, deleting it, and the cap on its size."""
 
 import shutil
+import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from filelock import FileLock, Timeout
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message, joined
+from kattn_core.base.messages import InputError, Message, joined
 from kattn_core.jobs import asking, queue
-from kattn_core.jobs.order import described
+from kattn_core.jobs.queue import described
 from kattn_core.jobs.uploads import Upload, delete_upload, kept_uploads
 from kattn_core.loading import registry
 from kattn_core.loading.cache import unload
 from kattn_core.model.checkpoint import CHECKPOINTS, RECORD
 from kattn_core.model.info import short_name
 from kattn_core.scans.manifest import read_manifest
-from kattn_core.scans.repository import is_finished
-from kattn_core.scoring.settings import SPAN_SOURCES, WEIGHTINGS
+from kattn_core.scans.repository import is_finished, kept_manifests
+from kattn_core.scoring.options import SPAN_SOURCES, WEIGHTINGS
 from kattn_core.store import holdings
 from kattn_core.store.sqlite import DamagedDatabase
 from kattn_core.store.storage import gigabytes_setting, home, read_json, size_of
@@ -38,6 +38,7 @@ KINDS = {
 }
 _FOLDERS = {kind: kind if kind == "tagged" else f"{kind}s" for kind in KINDS if kind != "job"}
 _PLAIN_KINDS = ("tagged", "review", "training")  # each is one file or folder, named after what it was made from
+_OWNERS_FILES = "files:of the owner"  # a source that no visitor can delete
 
 
 @dataclass(frozen=True)
@@ -215,3 +216,41 @@ def _delete_model(folder: Path) -> None:
     with suppress(InputError):
         if key in registry.added():
             registry.remove(key)
+
+
+def inherit() -> None:
+    """Call it before giving anything to a visitor, who would otherwise be its only holder, and able to delete it."""
+    # Listed before the holders are read, since what is being stored is given before it is there.
+    things, jobs = stored_things(), []
+    with suppress(InputError):  # whoever runs a job is told
+        jobs = queue.everything()
+    with suppress(sqlite3.OperationalError, InputError):  # a full disk must not stand in the way of deleting
+        held = holdings.all_holders()
+        if any(job.thing not in held for job in jobs):
+            _inherit_jobs([job for job in jobs if job.thing not in held], jobs)
+        for thing in set(things) - held.keys():
+            holdings.tie(thing, _OWNERS_FILES)
+            holdings.give([thing], holdings.OWNER)
+
+
+def _inherit_jobs(jobs: list[queue.Job], all_jobs: list[queue.Job]) -> None:
+    """Tie them and their products again. A comparison names no scans, but its title has their corpus and count."""
+    named = {job.status.scan for job in all_jobs}
+    scans = {
+        f"scan:{folder.name}": f"{manifest.data} ({manifest.sentences:,})"
+        for folder, manifest in kept_manifests()
+        if folder.name not in named
+    }
+    for job in jobs:
+        holdings.tie(job.thing, *job.request.things)
+        holdings.give([job.thing], holdings.OWNER)
+        for product in (*_named_products(job), *(scan for scan, corpus in scans.items() if corpus in job.title)):
+            asking.record_product(job, product)
+
+
+def _named_products(job: queue.Job) -> list[str]:
+    if job.state == "done" and job.kind == "tag":
+        return [f"tagged:{PurePath(job.stored_result()['path']).name}"]
+    if job.state == "done" and job.kind == "train":
+        return [f"model:{PurePath(job.stored_result().get('name', '')).name}"]
+    return [f"scan:{job.status.scan}"] if job.status.scan else []

@@ -15,16 +15,14 @@ from typing import TYPE_CHECKING
 import psutil
 from filelock import Timeout
 
-from kattn_core.base.errors import InputError, explain
+from kattn_core.base.messages import InputError, Message, user_message
 from kattn_core.base.processes import hide_gpus_from
 from kattn_core.base.progress import Clock, Step
-from kattn_core.base.wording import Message
 from kattn_core.jobs import asking, queue
 from kattn_core.jobs.launch import lane_lock
 from kattn_core.jobs.uploads import open_source, splits_of_source
 from kattn_core.loading.cache import ModelCache
-from kattn_core.loading.options import ModelOptions
-from kattn_core.loading.sources import DataOptions
+from kattn_core.loading.options import DataOptions, ModelOptions
 from kattn_core.store.holdings import thing_at
 from kattn_core.store.storage import home, watching_writes
 from kattn_core.studies import resolver
@@ -138,7 +136,7 @@ def run(job: queue.Job, server: psutil.Process, options: ModelOptions) -> None:
     except _Cancelled:
         pass
     except Exception as error:
-        message = explain(error)
+        message = user_message(error)
         if message is None:
             logging.exception("Job %s failed", job.id)
             message = Message(

@@ -6,48 +6,46 @@ from typing import Any, TypeVar
 
 from kattn_core.attention.view import Attention
 from kattn_core.base.arrays import Head
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError, Message
+from kattn_core.base.processes import mps_turns
 from kattn_core.base.progress import Progress, silent
 from kattn_core.base.request import Request, refuse_idle, require_choice
-from kattn_core.base.wording import Message
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.corpora.sources import TextStream, read_corpus
 from kattn_core.evaluation import measure as evaluation
-from kattn_core.evaluation.request import EvaluationRequest
-from kattn_core.library.answer import Answer, ScanAnswer
-from kattn_core.library.arguments import with_settings
+from kattn_core.evaluation.schema import EvaluationRequest
+from kattn_core.library.answer import Answer, ScanAnswer, with_settings
 from kattn_core.loading.options import ModelOptions
 from kattn_core.loading.questions import answering
 from kattn_core.model.model import Model
-from kattn_core.model.mps import mps_turns
 from kattn_core.patterns.catalogue import Patterns
 from kattn_core.patterns.edges import Pattern
-from kattn_core.scoring.forward_pass import ForwardPass
-from kattn_core.scoring.settings import UNITS, WEIGHTINGS
+from kattn_core.scoring.options import UNITS, WEIGHTINGS
+from kattn_core.scoring.score import ForwardPass
 from kattn_core.studies import resolver
 from kattn_core.studies.ablation import run as ablation_run
-from kattn_core.studies.ablation.request import AblationRequest
+from kattn_core.studies.ablation.schema import AblationRequest
 from kattn_core.studies.atlas import run as atlas_run
-from kattn_core.studies.atlas.request import AtlasRequest
+from kattn_core.studies.atlas.schema import AtlasRequest
 from kattn_core.studies.comparison import run as comparison_run
-from kattn_core.studies.comparison.request import ComparisonRequest
+from kattn_core.studies.comparison.schema import ComparisonRequest
 from kattn_core.studies.edits import run as edits_run
-from kattn_core.studies.edits.own_pairs import edited_by
-from kattn_core.studies.edits.request import EditsRequest
+from kattn_core.studies.edits.run import edited_by
+from kattn_core.studies.edits.schema import EditsRequest
 from kattn_core.studies.explanation import run as explanation_run
-from kattn_core.studies.explanation.request import ExplanationRequest
-from kattn_core.studies.export.request import ExportRequest
+from kattn_core.studies.explanation.schema import ExplanationRequest
+from kattn_core.studies.export.schema import ExportRequest
 from kattn_core.studies.intervention import run as intervention_run
-from kattn_core.studies.intervention.request import InterventionRequest
-from kattn_core.studies.review.request import ReviewRequest
+from kattn_core.studies.intervention.schema import InterventionRequest
 from kattn_core.studies.review.run import rank
+from kattn_core.studies.review.schema import ReviewRequest
 from kattn_core.studies.scan import run as scan_run
-from kattn_core.studies.scan.request import ScanRequest
+from kattn_core.studies.scan.schema import ScanRequest
 from kattn_core.studies.sentence import run as sentence_run
-from kattn_core.studies.sentence.request import SentenceRequest
+from kattn_core.studies.sentence.schema import SentenceRequest
 from kattn_core.studies.tagging.in_memory import corpus_of, names_frame
-from kattn_core.studies.tagging.request import TaggingRequest
 from kattn_core.studies.tagging.run import tag_texts
+from kattn_core.studies.tagging.schema import TaggingRequest
 from kattn_core.tasks.texts import readable
 from kattn_core.text.sentence import Corpus, Span
 from kattn_core.training.recipe import CharacterHeadRequest, Recipe
@@ -274,11 +272,11 @@ def fit_characters(
     **settings: Any,
 ) -> Answer:
     """Fit a character head onto a tagger, and return the checkpoint's path and figures. Load it again to use it."""
-    from kattn_core.studies.training import run_characters  # late, as transformers' trainer is slow to import
+    from kattn_core.studies.training import run  # late, as transformers' trainer is slow to import
 
     sources = {"data": corpus.name, "eval_data": eval_data.name if eval_data else None}
     request = _asked(CharacterHeadRequest, **sources, out=str(out) if out else None, **settings)
-    return Answer(run_characters.fit_characters(model, corpus, eval_data, request, progress))
+    return Answer(run.fit_characters(model, corpus, eval_data, request, progress))
 
 
 @with_settings()

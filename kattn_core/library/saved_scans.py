@@ -6,18 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from kattn_core.base.arrays import Head
+from kattn_core.base.messages import Message
 from kattn_core.base.request import require_choice
-from kattn_core.base.wording import Message
 from kattn_core.figures.style import captioned
-from kattn_core.library.answer import Answer, ScanAnswer
-from kattn_core.library.arguments import require_kind, with_settings
+from kattn_core.library.answer import Answer, ScanAnswer, require_kind, with_settings
 from kattn_core.scans import repository
 from kattn_core.scans.claims import judge
 from kattn_core.scans.headmap import HeadMap
 from kattn_core.scans.presenter import pattern_figure
 from kattn_core.scans.slices import Slice, ViewRequest
-from kattn_core.scoring.settings import LEAST_EFFECT, MEASURES
-from kattn_core.studies.replication import run as replication_run
+from kattn_core.scoring.options import LEAST_EFFECT, MEASURES
+from kattn_core.studies import replication as replication_run
 from kattn_core.studies.scan.report import report_of
 
 

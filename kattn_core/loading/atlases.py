@@ -11,8 +11,7 @@ from threading import Lock
 from cachetools import LRUCache, cached
 
 from kattn_core.base.arrays import Head, Json
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import InputError, Message
 from kattn_core.figures.blocks import NamedHeads
 from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER, starters_results

@@ -9,7 +9,7 @@ from weakref import WeakSet
 
 from cachetools import LRUCache
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.base.processes import importing
 from kattn_core.base.progress import Progress, silent
 from kattn_core.loading import registry

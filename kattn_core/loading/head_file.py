@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 from safetensors import SafetensorError, safe_open
 
 from kattn_core.base.arrays import Json
-from kattn_core.base.errors import InputError, first_line
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import InputError, Message, first_line
 from kattn_core.store.storage import atomically, require_version
 
 if TYPE_CHECKING:

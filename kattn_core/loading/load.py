@@ -1,6 +1,12 @@
 """Loading a checkpoint, full or PEFT, and finding out what it can do."""
 
+import copy
 import hashlib
+import math
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,17 +15,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError, Message, warning
+from kattn_core.base.processes import mps_turns
 from kattn_core.base.progress import Progress, silent
-from kattn_core.base.wording import Message, warning
 from kattn_core.loading import registry
-from kattn_core.loading.adapters import PEFT_PREFIX
-from kattn_core.loading.crf import is_crf, read_crf
 from kattn_core.loading.finding import base_of, find
 from kattn_core.loading.head_file import HEAD_FILE, head_revision, read_head, read_head_record
-from kattn_core.loading.heads import read_network
-from kattn_core.loading.in_memory import from_memory
-from kattn_core.loading.labels import tag_names
+from kattn_core.loading.heads import PEFT_PREFIX, is_crf, read_crf, read_network, tag_names
 from kattn_core.loading.network import (
     ATTENTION_POSITIONS,
     Weights,
@@ -30,14 +32,26 @@ from kattn_core.loading.network import (
     stored_weights,
 )
 from kattn_core.loading.options import ModelOptions
-from kattn_core.loading.subwords import tags_first_subwords_only
 from kattn_core.loading.tokenizer_files import read_tokenizer
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.devices import choose_device
-from kattn_core.model.families import Family
-from kattn_core.model.info import ModelInfo, short_name
+from kattn_core.model.info import Family, ModelInfo, short_name
 from kattn_core.model.model import Model, output_projections
-from kattn_core.model.mps import mps_turns
+from kattn_core.tasks.names.predict import predict
+from kattn_core.tasks.names.token_layer import labelled_tokens, read_tokens
+
+# Rare names, which any vocabulary cuts into pieces; some with a particle attached and some without.
+_PROBES = {
+    "남궁혜윤 교수는 함안군에서 선우찬휘를 만났다.": ("남궁혜윤", "함안군", "선우찬휘"),
+    "독고예솔 기자가 사마르칸트 여행을 마치고 울릉도로 떠났다.": ("독고예솔", "사마르칸트", "울릉도"),
+    "푸른솔협동조합은 제갈윤슬 대표를 우즈베키스탄 공장에 보냈다.": ("푸른솔협동조합", "제갈윤슬", "우즈베키스탄"),
+    "Thaddeus Okonkwo met Marjolein Vandersloot in Ouagadougou.": (
+        "Thaddeus Okonkwo",
+        "Marjolein Vandersloot",
+        "Ouagadougou",
+    ),
+    "Zbigniew Kowalczyk left Quibbleworth for Tegucigalpa.": ("Zbigniew Kowalczyk", "Quibbleworth", "Tegucigalpa"),
+}
 
 
 @mps_turns()
@@ -194,3 +208,40 @@ def _signature(network: Any, family: Family) -> tuple[float, ...]:
     weights = output_projections(network, family)[0]
     rows, columns = (np.random.default_rng(axis).integers(size, size=256) for axis, size in enumerate(weights.shape))
     return tuple(round(value, 5) for value in weights[rows, columns].tolist())
+
+
+def tags_first_subwords_only(model: Model) -> bool:
+    """True for a tagger that is sure of itself at word starts, and finds clearly more names when read by those."""
+    sentences = [model.tokenizer(text) for text in _PROBES]
+    sureness: list[float] = []
+    hits = dict.fromkeys(("all", "first-split"), 0)
+    for tokens, outputs in zip(sentences, predict(model, sentences), strict=True):
+        log_probabilities = outputs.log_probabilities
+        sureness += [math.exp(log_probabilities[token].max()) for token in labelled_tokens(tokens, "first-split")]
+        for rule in hits:
+            spans = read_tokens(tokens, log_probabilities, model.info.labels, rule, model.crf).spans
+            hits[rule] += sum(tokens.text[span.start : span.end] in _PROBES[tokens.text] for span in spans)
+    return sum(sureness) > 0.8 * len(sureness) and hits["first-split"] >= hits["all"] + 2
+
+
+def from_memory(network: Any, tokenizer: Any, load: Callable[[str], Model]) -> Model:
+    """Through a temporary folder, so every check of a checkpoint applies, and later training can't reach the copy."""
+    if not all(hasattr(given, "save_pretrained") for given in (network, tokenizer)):
+        raise InputError(
+            "load_model was given {first} and {second}. Give a name alone, or a transformers model and its tokenizer.",
+            first=type(network).__name__,
+            second=type(tokenizer).__name__,
+        )
+    place = Path(tempfile.mkdtemp(prefix="kattn-"))
+    folder = str(place / f"{type(network).__name__} (in memory)")  # which every result then calls it
+    try:
+        stand_in = copy.copy(network)
+        stand_in.config = copy.deepcopy(network.config)  # saving writes the architecture and the type into it
+        stand_in.save_pretrained(folder)
+        copy.deepcopy(tokenizer).save_pretrained(folder)
+        model = load(folder)
+    except BaseException:
+        shutil.rmtree(place, ignore_errors=True)
+        raise
+    weakref.finalize(model.network, shutil.rmtree, place, ignore_errors=True)
+    return replace(model, info=replace(model.info, name=Path(folder).name))

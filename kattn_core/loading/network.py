@@ -16,9 +16,9 @@ from transformers import AutoConfig
 from transformers.modeling_utils import load_state_dict
 
 from kattn_core.attention.probe import IMPLEMENTATION
-from kattn_core.base.errors import InputError, first_line, is_out_of_memory
+from kattn_core.base.messages import InputError, first_line, is_out_of_memory
 from kattn_core.model.checkpoint import Checkpoint
-from kattn_core.model.families import Family, family_of
+from kattn_core.model.info import Family, family_of
 from kattn_core.model.tokenizer import Tokenizer
 
 ATTENTION_POSITIONS = 512  # attention grows with the square of a window

@@ -8,10 +8,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from kattn_core.base.arrays import Json
-from kattn_core.base.errors import InputError
-from kattn_core.base.notes import MOST_TRAINED_ON
-from kattn_core.loading.finding import STARTER, at_hand, local_folder
-from kattn_core.loading.hub import CONFIGS
+from kattn_core.base.messages import InputError
+from kattn_core.base.result import MOST_TRAINED_ON
+from kattn_core.loading.finding import CONFIGS, STARTER, at_hand, local_folder
 from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, WEIGHTS, Checkpoint
 from kattn_core.store.storage import Inaccessible, digest, home, home_path, read_json, require_version, write_json
 

@@ -3,16 +3,20 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
-from kattn_core.base.provenance import Provenance, installed_versions
+from kattn_core.base.messages import Message
+from kattn_core.base.processes import mps_turns
 from kattn_core.base.request import Request
-from kattn_core.base.result import Result
+from kattn_core.base.result import Provenance, Result, flattered_note, installed_versions
 from kattn_core.model.info import ModelInfo
-from kattn_core.model.mps import mps_turns
 from kattn_core.store.outputs import check_outputs
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.spacing import as_written
+from kattn_core.text.tokens import Tokens
+
+if TYPE_CHECKING:
+    from kattn_core.model.model import Model
 
 Given = ParamSpec("Given")
 Found = TypeVar("Found")
@@ -51,3 +55,16 @@ def provenance_of(given: Iterable[object]) -> Provenance:
 
 def _readable(value: Any) -> Any:
     return as_written(value) if isinstance(value, Corpus) else value
+
+
+def as_messages(notes: Iterable[str]) -> tuple[Message, ...]:
+    """A corpus made in a user's own code has plain strings for notes."""
+    return tuple(note if isinstance(note, Message) else Message.from_stored(note) for note in notes)
+
+
+def input_notes(model: "Model", corpus: Corpus, tokens: Iterable[Tokens]) -> tuple[Message, ...]:
+    """What every result over a corpus says of its inputs. Refuses if the model can't read them."""
+    notes = [*as_messages(corpus.notes), *model.notes_on(tokens, corpus.has_words)]
+    if count := model.checkpoint.trained_on(corpus):
+        notes.append(flattered_note(count, len(corpus)))
+    return tuple(notes)

@@ -11,9 +11,8 @@ from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers, pro
 from tokenizers import Tokenizer as Backend
 
 from kattn_core.base.arrays import Json
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import warning
-from kattn_core.loading.hub import TOKENIZER_FILES
+from kattn_core.base.messages import InputError, warning
+from kattn_core.loading.finding import TOKENIZER_FILES
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.store.storage import read_json

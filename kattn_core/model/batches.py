@@ -10,7 +10,7 @@ from torch import Tensor
 
 from kattn_core.base.arrays import Floats
 from kattn_core.model.tokenizer import Tokenizer
-from kattn_core.text.windows import Window
+from kattn_core.text.tokens import Window
 
 
 @dataclass(frozen=True)

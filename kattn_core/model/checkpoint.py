@@ -9,9 +9,18 @@ from pathlib import Path, PurePath
 import numpy as np
 
 from kattn_core.base.arrays import Ints, Json
-from kattn_core.base.errors import InputError
-from kattn_core.store.checksums import CHECKSUMS, changed_file, sha256_of
-from kattn_core.store.storage import digest, home, home_has_room, home_path, read_json, write_json
+from kattn_core.base.messages import InputError
+from kattn_core.store.storage import (
+    CHECKSUMS,
+    changed_file,
+    digest,
+    home,
+    home_has_room,
+    home_path,
+    read_json,
+    sha256_of,
+    write_json,
+)
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.unicode import as_read
 

@@ -12,8 +12,7 @@ import pynvml
 import torch
 
 from kattn_core.base import distributed
-from kattn_core.base.errors import InputError, first_line, is_out_of_memory
-from kattn_core.base.wording import Message, joined
+from kattn_core.base.messages import InputError, Message, first_line, is_out_of_memory, joined
 
 
 def choose_device(name: str | None = None) -> str:

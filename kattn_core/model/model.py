@@ -11,21 +11,16 @@ import torch
 from torch import Tensor
 
 from kattn_core.base.arrays import Head
-from kattn_core.base.errors import InputError, is_out_of_memory
-from kattn_core.base.wording import Message, flag
+from kattn_core.base.messages import InputError, Message, flag, is_out_of_memory
+from kattn_core.base.processes import mps_turns
 from kattn_core.corpora.options import label_order
 from kattn_core.model.batches import Batch, BatchRow, Outputs, padded
 from kattn_core.model.checkpoint import Checkpoint
-from kattn_core.model.families import Family
-from kattn_core.model.info import ModelInfo, short_name
-from kattn_core.model.mps import mps_turns
+from kattn_core.model.info import Family, ModelInfo, short_name
 from kattn_core.model.tokenizer import Tokenizer
-from kattn_core.text.bio import parse_label
-from kattn_core.text.chain import Chain
-from kattn_core.text.coverage import coverage_notes
+from kattn_core.text.bio import Chain, parse_label
 from kattn_core.text.sentence import Sentence
-from kattn_core.text.tokens import Tokens
-from kattn_core.text.windows import Window, windows
+from kattn_core.text.tokens import Tokens, Window, coverage_notes, windows
 
 T = TypeVar("T")
 _TOKEN_BUDGET = {"cpu": 1024, "mps": 4096, "cuda": 8192}

@@ -9,7 +9,7 @@ from typing import Any
 import tokenizers
 from tokenizers.processors import TemplateProcessing
 
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import Message
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.unicode import EMOJI, as_read, is_blank
 

@@ -4,14 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError, Message
 from kattn_core.base.request import comma_list
-from kattn_core.base.wording import Message
 from kattn_core.patterns import entities
 from kattn_core.patterns.edges import Pattern, reverse
-from kattn_core.patterns.roles import ROLES, between
-from kattn_core.patterns.rules import WHAT, WHO, rule_of, rule_pattern
-from kattn_core.patterns.syntax import SYNTAX_PATTERNS
+from kattn_core.patterns.entities import SYNTAX_PATTERNS
+from kattn_core.patterns.rules import ROLES, WHAT, WHO, between, rule_of, rule_pattern
 
 REVERSED = "_reversed"
 

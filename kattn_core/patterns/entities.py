@@ -1,10 +1,12 @@
-"""The three patterns of Shin and Jang (2025)."""
+"""The three patterns of Shin and Jang (2025), a tree's arcs, and a link between two stretches of a sentence."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import combinations, pairwise
 
-from kattn_core.patterns.edges import Instance, Layout
+from kattn_core.patterns.edges import Instance, Layout, Pattern
+from kattn_core.text.sentence import Span
 
 
 def cohesion(layout: Layout) -> Iterator[Instance]:
@@ -36,3 +38,36 @@ def cohesion_no_self(layout: Layout) -> Iterator[Instance]:
     """Ours: cohesion without the last token's attention to itself."""
     for instance in cohesion(layout):
         yield replace(instance, edges=tuple(edge for edge in instance.edges if edge[0] != edge[1]))
+
+
+def _arcs(layout: Layout, towards_head: bool) -> Iterator[Instance]:
+    words = layout.sentence.words or ()
+    first = {span.entity: span.first for span in layout.tokens.align([Span(w.start, w.end, "") for w in words])}
+    linked = {frozenset((index, word.head)) for index, word in enumerate(words)}
+    for index, word in enumerate(words):
+        if word.head in first and index in first:
+            source, target = (index, word.head) if towards_head else (word.head, index)
+            apart = target - source
+            places = (
+                ((first[other], first[other + apart], 1.0),)
+                for other in first
+                if other + apart in first and frozenset((other, other + apart)) not in linked
+            )
+            edge = (first[source], first[target], 1.0)
+            yield Instance((edge,), type=word.relation, distance=abs(apart), places=tuple(places))
+
+
+SYNTAX_PATTERNS: dict[str, Pattern] = {
+    "to_head": partial(_arcs, towards_head=True),
+    "to_dependent": partial(_arcs, towards_head=False),
+}
+
+
+def link(source: tuple[int, int], target: tuple[int, int]) -> Pattern:
+    """The mean share of attention that the tokens of one character range give to those of another."""
+
+    def linked(layout: Layout) -> Iterator[Instance]:
+        queries, keys = (layout.tokens.within(*stretch) for stretch in (source, target))
+        yield Instance(tuple((query, key, 1 / len(queries)) for query in queries for key in keys))
+
+    return linked

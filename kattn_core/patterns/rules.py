@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, permutations
 
 import numpy as np
 
 from kattn_core.base.arrays import Bools, Ints
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import Message
 from kattn_core.patterns.edges import Instance, Layout, Pattern
 from kattn_core.text.morphemes import tags_at, word_class
 from kattn_core.text.sentence import Span
@@ -15,6 +16,14 @@ from kattn_core.text.unicode import has_hangul
 
 ANY = "any"
 _NONE = -1
+ROLES = {
+    "first": Message("First token"),
+    "inner": Message("Inner tokens"),
+    "last": Message("Last token"),
+    "before": Message("Token before"),
+    "after": Message("Token after"),
+    "other": Message("Another name"),
+}
 
 
 class TokenFacts:
@@ -169,5 +178,34 @@ def rule_pattern(who: str, what: str) -> Pattern:
             if keys := np.flatnonzero(facts.targets(what, np.array([query]), every_token)).tolist():
                 names = () if facts.name[query] == _NONE else (int(facts.name[query]),)
                 yield Instance(tuple((query, key, 1.0) for key in keys), names)
+
+    return pattern
+
+
+def between(who: str, what: str) -> Pattern:
+    """One instance a name: the mean share of attention that `who` gives to `what`, leaving out a token's to itself.
+
+    The tokens before and after count only outside all names. Another name is its first token, one instance each.
+    """
+
+    def pattern(layout: Layout) -> Iterator[Instance]:
+        after = dict(pairwise(layout.tokens.anchored))
+        before = {later: earlier for earlier, later in after.items()}
+        pairs = permutations(layout.spans, 2) if "other" in (who, what) else ((span, span) for span in layout.spans)
+        for span, other in pairs:
+            tokens = {
+                "first": [span.first],
+                "inner": span.tokens[1:-1],
+                "last": [span.last],
+                "before": [before[span.first]] if before.get(span.first) in layout.outside else [],
+                "after": [after[span.last]] if after.get(span.last) in layout.outside else [],
+                "other": [other.first],
+            }
+            weight = 1 / max(1, len(tokens[who]))
+            edges = tuple((query, key, weight) for query in tokens[who] for key in tokens[what] if query != key)
+            if edges and other is span:
+                yield Instance(edges, (span.entity,))
+            elif edges:
+                yield Instance(edges, (span.entity, other.entity), distance=abs(other.centre - span.centre))
 
     return pattern

@@ -6,18 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from kattn_core.base.arrays import Bools, Json
-from kattn_core.base.errors import InputError
-from kattn_core.base.notes import INTERVALS_NOTE
+from kattn_core.base.messages import InputError, Message, joined
+from kattn_core.base.request import layer_range
+from kattn_core.base.result import INTERVALS_NOTE
 from kattn_core.base.serialization import to_json
-from kattn_core.base.values import layer_range
-from kattn_core.base.wording import Message, joined
 from kattn_core.model.info import ModelInfo
 from kattn_core.scans.headmap import HeadMap
 from kattn_core.scans.manifest import Manifest
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import UNSLICED_NOTE, ViewRequest
 from kattn_core.scans.summary import FromScan
-from kattn_core.scoring.settings import CONTROLS_FOR
+from kattn_core.scoring.options import CONTROLS_FOR
 from kattn_core.stats.contrasts import Contrast, contrast
 
 PAPER_LAYERS = 12

@@ -1,5 +1,8 @@
 """A saved scan's instances: their facts in memory, their numbers in a store, and their sentences on demand."""
 
+import tempfile
+import threading
+import weakref
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,12 +14,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kattn_core.base.arrays import Bools, Ints, head_name
-from kattn_core.base.errors import InputError
-from kattn_core.scans.chunk_files import chunk_numbers, counts_of, damaged, read_chunk
-from kattn_core.scans.chunks import facts_schema
+from kattn_core.base.arrays import Bools, Floats, Ints, head_name
+from kattn_core.base.messages import InputError
+from kattn_core.scans.chunks import chunk_numbers, counts_of, damaged, facts_schema, read_chunk
 from kattn_core.scans.manifest import NO_REPEATS, Manifest
-from kattn_core.scans.quantities import QuantityStore
 from kattn_core.scans.slices import Slice
 from kattn_core.text.morphemes import ANY_PARTICLE, PARTICLES
 from kattn_core.text.sentence import Sentence, Span
@@ -24,8 +25,40 @@ from kattn_core.text.sentence import Sentence, Span
 if TYPE_CHECKING:
     import pandas as pd
 
+_IN_MEMORY_BYTES = 64 * 2**20
 _SLICED = ("type", "other_type", "length", "distance", "source", "correct", "follows", "repeat")
 _EXPORTED_AT_ONCE = 512
+
+
+class QuantityStore:
+    """[quantity, instance, layer, head] as float32."""
+
+    def __init__(self, names: Sequence[str], instances: int, shape: tuple[int, int]) -> None:
+        self.shape, self._names, self._instances, self._row_bytes = shape, names, instances, 4 * shape[0] * shape[1]
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+        if len(names) * instances * self._row_bytes > _IN_MEMORY_BYTES:
+            self._file.rollover()
+
+    def put(self, name: str, rows: Ints, values: Floats) -> None:
+        """`values[i]` becomes instance `rows[i]`."""
+        starts = np.flatnonzero(np.diff(rows, prepend=-2) != 1)
+        for row, run in zip(rows[starts].tolist(), np.split(values, starts[1:]), strict=False):
+            self._file.seek(self._offset(name, row))
+            self._file.write(run.astype(np.float32, copy=False).tobytes())
+
+    def take(self, name: str, rows: Ints) -> Floats:
+        """For ascending `rows` that lie near each other."""
+        if not len(rows):
+            return np.empty((0, *self.shape), dtype=np.float32)
+        with self._lock:
+            self._file.seek(self._offset(name, int(rows[0])))
+            stretch = self._file.read((int(rows[-1] - rows[0]) + 1) * self._row_bytes)
+        return np.frombuffer(stretch, dtype=np.float32).reshape(-1, *self.shape)[rows - rows[0]]
+
+    def _offset(self, name: str, row: int) -> int:
+        return (self._names.index(name) * self._instances + row) * self._row_bytes
 
 
 @dataclass(frozen=True)

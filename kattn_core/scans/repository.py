@@ -13,10 +13,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from kattn_core.base.errors import InputError, first_line
-from kattn_core.base.provenance import all_versions
+from kattn_core.base.messages import InputError, first_line
+from kattn_core.base.result import all_versions
 from kattn_core.loading.finding import starters_results
-from kattn_core.scans.chunk_files import (
+from kattn_core.scans.chunks import (
     CHUNK_NAME,
     DamagedChunk,
     chunk_bytes,

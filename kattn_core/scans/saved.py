@@ -11,19 +11,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kattn_core.base.arrays import Head
-from kattn_core.base.errors import InputError
-from kattn_core.base.notes import INTERVALS_NOTE
-from kattn_core.base.provenance import Provenance
+from kattn_core.base.messages import InputError, Message, warning
 from kattn_core.base.request import require_choice
-from kattn_core.base.wording import Message, warning
-from kattn_core.patterns.syntax import SYNTAX_PATTERNS
-from kattn_core.scans.instance_map import InstanceMap, require_baseline
+from kattn_core.base.result import INTERVALS_NOTE, Provenance
+from kattn_core.patterns.entities import SYNTAX_PATTERNS
+from kattn_core.scans.headmap import InstanceMap, require_baseline
 from kattn_core.scans.instances import Instances, ShownInstance
 from kattn_core.scans.manifest import MANIFEST, Manifest, read_manifest
 from kattn_core.scans.slices import Slice, ViewRequest
 from kattn_core.scans.summary import FromScan, ScanResult
-from kattn_core.scoring.absence import ONE_WAY_NOTE, left_out_note
-from kattn_core.scoring.settings import ShownSettings
+from kattn_core.scoring.options import ShownSettings
+from kattn_core.scoring.scored import ONE_WAY_NOTE, left_out_note
 
 if TYPE_CHECKING:
     import pandas as pd

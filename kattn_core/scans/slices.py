@@ -4,10 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.request import option, require_choice
-from kattn_core.base.values import parse_range
-from kattn_core.base.wording import Message, say, worded
+from kattn_core.base.messages import InputError, Message, say, worded
+from kattn_core.base.request import option, parse_range, require_choice
 from kattn_core.figures.style import type_label
 from kattn_core.scoring.options import WithBaseline, WithLeastEffect
 from kattn_core.text.morphemes import FOLLOWER_LABELS

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from kattn_core.base.arrays import Bools, Floats, Json, grid_rows
+from kattn_core.base.messages import Message
 from kattn_core.base.result import Origin, Result
-from kattn_core.base.wording import Message
 from kattn_core.model.info import short_name
 from kattn_core.scans.slices import slice_text
-from kattn_core.scoring.settings import MODEL_LABELLED, SPAN_SOURCES, WEIGHTINGS, ShownSettings
+from kattn_core.scoring.options import MODEL_LABELLED, SPAN_SOURCES, WEIGHTINGS, ShownSettings
 
 _GRIDS = (
     *("mean", "low", "high", "kept", "baseline", "excess", "excess_low", "excess_high"),

@@ -1,12 +1,58 @@
-"""The settings that several studies share. A request takes one by deriving from its class."""
+"""The ways in which attention can be scored and shown, as settings that several studies' requests derive from."""
 
 from dataclasses import dataclass
 
-from kattn_core.base.request import Idle, Request, option
-from kattn_core.base.wording import Message
+from kattn_core.base.arrays import Head
+from kattn_core.base.messages import InputError, Message
+from kattn_core.base.request import (
+    Idle,
+    Request,
+    as_heads,
+    option,
+    parse_heads,
+    parse_layers,
+    write_heads,
+    write_layers,
+)
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, Patterns
-from kattn_core.scoring.settings import BASELINES, LEAST_EFFECT, WEIGHTINGS
 from kattn_core.text.types import parse_type_map, write_type_map
+
+SPAN_SOURCES = {"gold": Message("gold"), "predicted": Message("predicted")}
+MODEL_LABELLED = Message("model-labelled")  # the sample's spans, which are no gold
+WEIGHTINGS = {"rescaled": Message("rescaled"), "raw": Message("raw"), "norm": Message("norm-weighted")}
+BASELINES = {"position": Message("Plain"), "word": Message("Word-matched"), "grammar": Message("Grammar-matched")}
+CONTROLS_FOR = {
+    "position": Message("position"),
+    "word": Message("position and word boundaries"),
+    "grammar": Message("position, words and grammar"),
+}
+MEASURES = {
+    "score": Message("Score"),
+    "baseline": Message("Baseline"),
+    "excess": Message("Excess"),
+    "kept": Message("Kept mass"),
+}
+UNITS = {"subword": Message("Subword"), "morpheme": Message("Morpheme"), "word": Message("Word")}
+# What is kept of each instance at each head. "self" is the part of its score that is a token looking at itself.
+QUANTITIES = ("score", "kept", "self", *BASELINES)
+LEAST_EFFECT = 0.02
+LEAST_KEPT_MASS = 0.2
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a score depends on, besides the model and the sentence."""
+
+    spans: str
+    min_distance: int
+    weighting: str
+
+
+@dataclass(frozen=True)
+class ShownSettings(Settings):
+    """With the baseline, which is chosen after the scoring."""
+
+    baseline: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,3 +158,36 @@ class WithSavedScans(Request):
         convert=lambda paths: tuple(map(str, paths)),
         repeats=True,
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithPlaces(Request):
+    """Where a pattern's links are cut."""
+
+    layers: tuple[range, ...] = option(
+        (),
+        Message(
+            "The ranges of layers to cut in, such as 0-3,4-7. A corpus's knockout takes each on its own, and by "
+            "default the thirds."
+        ),
+        Message("Layers to cut in"),
+        parse=parse_layers,
+        write=write_layers,
+        convert=tuple,
+        example="0-3,4-7",
+        address="ranges",
+    )
+    heads: tuple[Head, ...] = option(
+        (),
+        Message("Cut in just these heads, each as layer.head, such as 8.3,9.0."),
+        Message("Heads to cut in"),
+        parse=parse_heads,
+        write=write_heads,
+        convert=as_heads,
+        example="8.3,9.0",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not all(self.layers):
+            raise InputError("A range of layers is empty. Give each at least one layer.")

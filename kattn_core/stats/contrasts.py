@@ -1,12 +1,17 @@
-"""Comparing groups of cells, and what an interval says about a claim."""
+"""Comparing groups of cells, what an interval says about a claim, and the random sets that chosen heads must beat."""
 
+import random
 import warnings
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from kattn_core.base.arrays import Bools, Floats
+from kattn_core.base.arrays import Bools, Floats, Head
 from kattn_core.stats.bootstrap import ROUNDING, Estimate
+
+RANDOM_SETS = 20
 
 
 @dataclass(frozen=True)
@@ -48,3 +53,12 @@ def rank_correlation(first: Floats, second: Floats) -> float:
     both = ~np.isnan(first) & ~np.isnan(second)
     with warnings.catch_warnings(action="ignore", category=ConstantInputWarning):
         return float(spearmanr(first[both], second[both]).statistic)
+
+
+def layer_matched(heads: Sequence[Head], heads_in_a_layer: int) -> list[list[Head]]:
+    """Seeded random sets with as many heads from each layer."""
+    draw, per_layer = random.Random(0), sorted(Counter(layer for layer, _ in heads).items())
+    return [
+        [(layer, head) for layer, count in per_layer for head in draw.sample(range(heads_in_a_layer), count)]
+        for _ in range(RANDOM_SETS)
+    ]

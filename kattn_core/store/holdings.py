@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import Message
 from kattn_core.store.sqlite import transaction
 from kattn_core.store.storage import home
 

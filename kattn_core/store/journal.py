@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.base.serialization import from_stored, to_stored
 from kattn_core.store.storage import digest, home, home_has_room, read_json, write_json
 

@@ -8,10 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from kattn_core.base.errors import InputError
-from kattn_core.store.checksums import sha256_of
-from kattn_core.store.leftovers import temporary_beside
-from kattn_core.store.storage import atomically, home, user_path, write_json
+from kattn_core.base.messages import InputError
+from kattn_core.store.storage import atomically, home, sha256_of, temporary_beside, user_path, write_json
 
 _VERSION = 1
 _REMEMBERED = 1000

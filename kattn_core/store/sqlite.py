@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from json import JSONDecodeError
 
-from kattn_core.base.errors import InputError, first_line
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import InputError, Message, first_line
 from kattn_core.store.storage import Inaccessible, home, require_version
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)  # the last for a missing table

@@ -5,19 +5,55 @@ import hashlib
 import json
 import math
 import os
+import re
+import shutil
+import socket
 import stat
 import tempfile
-from collections.abc import Callable, Iterator
+import time
+import uuid
+import zlib
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from kattn_core.base.errors import InputError, first_line
-from kattn_core.store.leftovers import remove_leftovers, temporary_beside
+import psutil
 
+from kattn_core.base.messages import InputError, first_line
+
+_MACHINE = f"{zlib.crc32(socket.gethostname().encode()):08x}"
+_TEMPORARY = re.compile(r"\..+\.[0-9a-f]{8}(?:-(?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9}))?\.part")
+_DAY_SECONDS = 24 * 3600
 _before_writing: ContextVar[Callable[[Path], None] | None] = ContextVar("before_writing", default=None)
 _LEAST_ROOM = 2**20  # bytes
+CHECKSUMS = "weights.sha256"
+_COVERED = ("model*.safetensors", "adapter_model.safetensors", "optimizer.pt")
+
+
+def temporary_beside(path: Path) -> Path:
+    return path.with_name(f".{path.name[:50]}.{uuid.uuid4().hex[:8]}-{_MACHINE}-{os.getpid()}.part")
+
+
+def is_temporary(path: Path) -> bool:
+    return bool(_TEMPORARY.fullmatch(path.name))
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Whether another machine's writer lives can't be known, so its file gets a day."""
+    for path in folder.glob(".*.part"):
+        if not (name := _TEMPORARY.fullmatch(path.name)):
+            continue
+        with suppress(OSError):  # it may be another account's, or just finished
+            if name["machine"] == _MACHINE:
+                is_abandoned = not psutil.pid_exists(int(name["process"]))
+            else:
+                is_abandoned = time.time() - path.stat().st_mtime > _DAY_SECONDS
+            if is_abandoned and path.is_dir():
+                shutil.rmtree(path)
+            elif is_abandoned:
+                path.unlink()
 
 
 class Inaccessible(InputError):
@@ -187,3 +223,26 @@ def gigabytes_setting(variable: str) -> int | None:
 def digest(value: Any) -> str:
     """A short, stable name for any JSON value."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def write_checksums(folder: Path) -> None:
+    (folder / CHECKSUMS).write_bytes("".join(f"{value}  {name}\n" for name, value in _hashes(folder).items()).encode())
+
+
+def changed_file(folder: Path, known: Mapping[str, str] | None = None) -> str | None:
+    """The name of a file that no longer has its checksum. With `known`, only those hashes are checked."""
+    if not (folder / CHECKSUMS).exists():
+        return None
+    hashes = _hashes(folder) if known is None else known
+    lines = (folder / CHECKSUMS).read_text(encoding="utf-8", errors="replace").splitlines()
+    listed = (line.partition("  ") for line in lines)
+    return next((name for wanted, _, name in listed if hashes.get(name, wanted) != wanted), None)
+
+
+def _hashes(folder: Path) -> dict[str, str]:
+    return {path.name: sha256_of(path) for pattern in _COVERED for path in sorted(folder.glob(pattern))}

@@ -1,11 +1,10 @@
 """The story in five sentences. Each says what it rests on, or that it can't be told yet."""
 
-from kattn_core.base.wording import say
-from kattn_core.story import evidence as scanned
+from kattn_core.base.messages import say
 from kattn_core.story import needing, particle
-from kattn_core.story.layers import ByLayer
-from kattn_core.story.reading import StorySentence
-from kattn_core.studies.edits.result import CorpusEdits
+from kattn_core.story import needing as scanned
+from kattn_core.story.reading import ByLayer, StorySentence
+from kattn_core.studies.edits.schema import CorpusEdits
 
 
 def conclusion(
@@ -39,7 +38,7 @@ def _on_patterns(evidence: scanned.Evidence | None) -> list[str]:
             say("Whether heads look within names beyond position can't be told until the sample is scanned."),
             say("Nor can whether the token after a name looks back at it, or distant names at each other."),
         ]
-    verdicts = {pattern: scanned.verdict(about) for pattern, about in evidence.items()}
+    verdicts = {pattern: scanned.pattern_verdict(about) for pattern, about in evidence.items()}
     return [
         say("Cohesion, a name's tokens looking within the name, {cohesion}.", cohesion=verdicts["cohesion"]),
         say(

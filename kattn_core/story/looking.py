@@ -5,18 +5,16 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from kattn_core.base.arrays import Floats, Head, head_name, nan_mean, ranked_heads
-from kattn_core.base.wording import say, worded
+from kattn_core.base.messages import say, worded
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.blocks import Drawing, Text
-from kattn_core.figures.cells import number, percent
+from kattn_core.figures.blocks import Drawing, Text, number, percent
 from kattn_core.figures.markup import marked
 from kattn_core.figures.style import GREY, RED
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.patterns.edges import Instance
-from kattn_core.scoring.absence import absence
-from kattn_core.story.reading import StorySentence
-from kattn_core.story.step import StoryStep
+from kattn_core.scoring.scored import absence
+from kattn_core.story.reading import StorySentence, StoryStep
 from kattn_core.studies.sentence import presenter
 
 _MOST_ARROWS, _LEAST_ARROW = 4, 0.03

@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 
-from kattn_core.base.wording import say
-from kattn_core.figures.blocks import Text
-from kattn_core.figures.cells import percent
+from kattn_core.base.messages import say
+from kattn_core.figures.blocks import Text, percent
 from kattn_core.story.needing import LEAST_TOTAL
-from kattn_core.story.reading import StorySentence
-from kattn_core.story.step import StoryStep
+from kattn_core.story.reading import StorySentence, StoryStep
 from kattn_core.studies.edits import presenter
-from kattn_core.studies.edits.result import AnswerEdits, CorpusEdits
-from kattn_core.studies.explanation.result import Explanation
-from kattn_core.text.particles import particle_end
+from kattn_core.studies.edits.schema import AnswerEdits, CorpusEdits
+from kattn_core.studies.explanation.schema import Explanation
+from kattn_core.text.morphemes import particle_end
 from kattn_core.text.sentence import Entity
 
 EDITS = ("no_particle", "conflicting_particle")

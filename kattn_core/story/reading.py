@@ -1,19 +1,59 @@
-"""The story's sentence, as one model reads it."""
+"""The story's sentence as one model reads it, and what each step is made of."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from kattn_core.base.arrays import Floats, Head, ranked_heads
+from kattn_core.base.request import layer_range
+from kattn_core.base.result import Origin
+from kattn_core.figures.blocks import Block
+from kattn_core.scoring.options import LEAST_KEPT_MASS
 from kattn_core.scoring.scored import Scored
-from kattn_core.scoring.settings import LEAST_KEPT_MASS
-from kattn_core.studies.sentence.request import SentenceRequest
-from kattn_core.studies.sentence.result import Analysis
+from kattn_core.studies.sentence.schema import Analysis, SentenceRequest
 from kattn_core.text.sentence import Span
 from kattn_core.text.tokens import Tokens, TokenSpan
 
 if TYPE_CHECKING:
-    from kattn_core.scoring.forward_pass import ForwardPass
+    from kattn_core.scoring.score import ForwardPass
+
+
+@dataclass(frozen=True)
+class StoryStep:
+    """A few plain sentences, and the picture beside them with its caption."""
+
+    words: Sequence[str]
+    picture: Sequence[Block] = ()
+
+
+@dataclass(frozen=True)
+class ByLayer:
+    """`where` says what it was measured on. Its `peak` counts only with a mean above the `floor`."""
+
+    values: Floats
+    where: str
+    origin: Origin
+    floor: float = 0.0
+
+    @property
+    def peak(self) -> range | None:
+        depth = len(self.values)
+        thirds = [range(part[0], part[-1] + 1) for part in np.array_split(np.arange(depth), min(3, depth))]
+        highest = max(thirds, key=self.mean_in)
+        return highest if self.mean_in(highest) > self.floor else None
+
+    def mean_in(self, layers: Sequence[int]) -> float:
+        return self.sum_in(layers) / len(layers)
+
+    def sum_in(self, layers: Sequence[int]) -> float:
+        return float(self.values[list(layers)].sum())
+
+
+def written(layers: Sequence[int]) -> dict[str, object]:
+    """The values of a template's `layer{depth:/s} {layers}`, for layers in a row."""
+    return {"layers": layer_range(layers[0], layers[-1]), "depth": len(layers)}
 
 
 @dataclass(frozen=True)

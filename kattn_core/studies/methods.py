@@ -2,12 +2,9 @@
 
 from collections.abc import Iterator
 
-from kattn_core.base.notes import INTERVALS_NOTE, SAMPLE_NOTE, share_trained_on
-from kattn_core.base.provenance import Provenance
-from kattn_core.base.result import Result
-from kattn_core.base.wording import Message, say, worded
+from kattn_core.base.messages import Message, say, worded
+from kattn_core.base.result import INTEGRATED_NOTE, INTERVALS_NOTE, SAMPLE_NOTE, Provenance, Result, share_trained_on
 from kattn_core.model.info import short_name
-from kattn_core.studies.explanation.result import INTEGRATED_NOTE
 from kattn_core.training.result import Trained
 
 _SCORES = Message(

@@ -4,39 +4,35 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, BinaryIO
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError, Message
 from kattn_core.base.processes import importing
 from kattn_core.base.progress import Progress, Step, silent
 from kattn_core.base.request import Request
 from kattn_core.base.result import Result
-from kattn_core.base.wording import Message
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.corpora.sources import TextStream, read_corpus, training_sources
-from kattn_core.evaluation.request import EvaluationRequest, LabelOrdersRequest
-from kattn_core.loading.options import ModelOptions
-from kattn_core.loading.sources import DataOptions
+from kattn_core.evaluation.schema import EvaluationRequest, LabelOrdersRequest
+from kattn_core.loading.options import DataOptions, ModelOptions
 from kattn_core.model.info import short_name
 from kattn_core.scans.claims import judge
 from kattn_core.scans.repository import open_scan
 from kattn_core.scans.saved import Scan
 from kattn_core.store.outputs import check_outputs
-from kattn_core.studies.ablation.request import AblationRequest
-from kattn_core.studies.atlas.request import AtlasRequest
-from kattn_core.studies.comparison.request import ComparisonRequest
-from kattn_core.studies.corpus.request import CorpusRequest
-from kattn_core.studies.corpus.run import describe
+from kattn_core.studies.ablation.schema import AblationRequest
+from kattn_core.studies.atlas.schema import AtlasRequest
+from kattn_core.studies.comparison.schema import ComparisonRequest
+from kattn_core.studies.corpus import CorpusRequest, describe
 from kattn_core.studies.download import DownloadRequest, download
-from kattn_core.studies.edits.request import EditsRequest
-from kattn_core.studies.explanation.request import ExplanationRequest
-from kattn_core.studies.export.request import ExportRequest
-from kattn_core.studies.intervention.request import InterventionRequest
-from kattn_core.studies.replication.request import ReplicationRequest
-from kattn_core.studies.replication.run import replicate
-from kattn_core.studies.review.request import ReviewRequest
-from kattn_core.studies.scan.request import MergeRequest, ScanRequest, ScanSourceRequest
+from kattn_core.studies.edits.schema import EditsRequest
+from kattn_core.studies.explanation.schema import ExplanationRequest
+from kattn_core.studies.export.schema import ExportRequest
+from kattn_core.studies.intervention.schema import InterventionRequest
+from kattn_core.studies.replication import ReplicationRequest, replicate
+from kattn_core.studies.review.schema import ReviewRequest
 from kattn_core.studies.scan.run import add_placebo, exported, merge, scan
-from kattn_core.studies.sentence.request import SentenceRequest
-from kattn_core.studies.tagging.request import TaggingRequest
+from kattn_core.studies.scan.schema import MergeRequest, ScanRequest, ScanSourceRequest
+from kattn_core.studies.sentence.schema import SentenceRequest
+from kattn_core.studies.tagging.schema import TaggingRequest
 from kattn_core.tasks.table import Question
 from kattn_core.text.sentence import Corpus
 from kattn_core.training.recipe import CharacterHeadRequest, Recipe
@@ -191,7 +187,7 @@ def run(request: Request, names: Resolver) -> Result | None:
         case CharacterHeadRequest():
             request, corpus, for_figures = _to_fit_on(request, names)
             model = names.model()
-            from kattn_core.studies.training.run_characters import fit_characters
+            from kattn_core.studies.training.run import fit_characters
 
             return fit_characters(model, corpus, for_figures, request, progress)
         case ExportRequest():

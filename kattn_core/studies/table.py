@@ -4,41 +4,39 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, get_type_hints
 
+from kattn_core.base.messages import Message
 from kattn_core.base.request import Request
 from kattn_core.base.result import Result
-from kattn_core.base.wording import Message
 from kattn_core.evaluation import presenter as evaluation
-from kattn_core.evaluation.request import EvaluationRequest, LabelOrdersRequest
+from kattn_core.evaluation.schema import EvaluationRequest, LabelOrdersRequest
 from kattn_core.figures.blocks import Block
-from kattn_core.studies import download
+from kattn_core.studies import corpus, download, replication
 from kattn_core.studies.ablation import presenter as ablation
-from kattn_core.studies.ablation.request import AblationRequest
+from kattn_core.studies.ablation.schema import AblationRequest
 from kattn_core.studies.atlas import presenter as atlas
-from kattn_core.studies.atlas.request import AtlasRequest
+from kattn_core.studies.atlas.schema import AtlasRequest
 from kattn_core.studies.comparison import presenter as comparison
-from kattn_core.studies.comparison.request import ComparisonRequest
-from kattn_core.studies.corpus import presenter as corpus
-from kattn_core.studies.corpus.request import CorpusRequest
+from kattn_core.studies.comparison.schema import ComparisonRequest
+from kattn_core.studies.corpus import CorpusRequest
 from kattn_core.studies.download import DownloadRequest
 from kattn_core.studies.edits import presenter as edits
-from kattn_core.studies.edits.request import EditsRequest
+from kattn_core.studies.edits.schema import EditsRequest
 from kattn_core.studies.explanation import presenter as explanation
-from kattn_core.studies.explanation.request import ExplanationRequest
+from kattn_core.studies.explanation.schema import ExplanationRequest
 from kattn_core.studies.export import presenter as export
-from kattn_core.studies.export.request import ExportRequest
+from kattn_core.studies.export.schema import ExportRequest
 from kattn_core.studies.intervention import presenter as intervention
-from kattn_core.studies.intervention.request import InterventionRequest
+from kattn_core.studies.intervention.schema import InterventionRequest
 from kattn_core.studies.methods import methods_of
-from kattn_core.studies.replication import presenter as replication
-from kattn_core.studies.replication.request import ReplicationRequest
+from kattn_core.studies.replication import ReplicationRequest
 from kattn_core.studies.review import presenter as review
-from kattn_core.studies.review.request import ReviewRequest
+from kattn_core.studies.review.schema import ReviewRequest
 from kattn_core.studies.scan import presenter as scan
-from kattn_core.studies.scan.request import MergeRequest, ScanRequest, ScanSourceRequest
+from kattn_core.studies.scan.schema import MergeRequest, ScanRequest, ScanSourceRequest
 from kattn_core.studies.sentence import presenter as sentence
-from kattn_core.studies.sentence.request import SentenceRequest
+from kattn_core.studies.sentence.schema import SentenceRequest
 from kattn_core.studies.tagging import presenter as tagging
-from kattn_core.studies.tagging.request import TaggingRequest
+from kattn_core.studies.tagging.schema import TaggingRequest
 from kattn_core.studies.training import presenter as training
 from kattn_core.training.recipe import CharacterHeadRequest, Recipe
 

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from kattn_core.attention.target import BodyFor, Target
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError, Message, warning
 from kattn_core.base.progress import Progress, Step
-from kattn_core.base.wording import Message, warning
 from kattn_core.model.info import short_name
 from kattn_core.model.model import Model
 from kattn_core.tasks import masked_word, next_token, passage_answer, text_class
@@ -14,8 +13,7 @@ from kattn_core.tasks.names.name import Name
 from kattn_core.tasks.names.name import ask as ask_about_a_name
 from kattn_core.tasks.names.predict import tag_all
 from kattn_core.tasks.table import TASKS, Question
-from kattn_core.text.rows import SECOND_COLUMNS, column, whole_rows
-from kattn_core.text.sentence import Corpus, Sentence, Span
+from kattn_core.text.sentence import SECOND_COLUMNS, Corpus, Sentence, Span, column, whole_rows
 from kattn_core.text.types import match_types
 
 _ASK: dict[str, Callable[[Model, Question, BodyFor], Target]] = {
@@ -25,6 +23,27 @@ _ASK: dict[str, Callable[[Model, Question, BodyFor], Target]] = {
     "class": text_class.ask,
     "answer": passage_answer.ask,
 }
+_KOREAN = {
+    "mask": Question(text="어제 친구▢ 편지를 보냈다", answer="에게", against="가"),
+    "next": Question(text="대한민국의 수도는"),
+    "class": Question(text="이야기는 뻔했지만 배우들의 연기가 정말 좋았다."),
+    "pair": Question(text="민수는 기차를 타고 부산에 갔다.", second="민수는 여행을 했다."),
+    "answer": Question(
+        text="민수는 어디에 갔나요?",
+        second="지영은 주말에 서울에 남았다. 민수는 기차를 타고 부산에 가서 바다를 보았다.",
+    ),
+}
+_ENGLISH = {
+    "mask": Question(text="She dropped the ▢ in the mailbox this morning."),
+    "next": Question(text="When Anna and Tom got to the station, Tom handed a ticket to"),
+    "class": Question(text="The story was predictable, but the acting was wonderful."),
+    "pair": Question(text="How did Mina get to Busan?", second="Mina took the morning train to Busan."),
+    "answer": Question(
+        text="Where did Mina go?",
+        second="Jun stayed in Seoul for the weekend. Mina took the train to Busan to see the sea.",
+    ),
+}
+_KOREAN_WORDS, _MOST_TOKENS = "어제 친구에게 편지를 보냈다", 12
 
 
 @dataclass(frozen=True)
@@ -163,3 +182,10 @@ def _names(model: Model, corpus: Corpus, source: str, type_map: Mapping[str, str
             )
         )
     return CorpusTargets(corpus.with_spans(spans).sentences, names, source, tuple(notes))
+
+
+def example_for(model: Model) -> Question:
+    tokens, task = model.tokenizer(_KOREAN_WORDS), str(model.task)
+    labels = [str(label).lower() for label in model.network.config.id2label.values()]
+    reads_pairs = task == "class" and (len(labels) == 1 or "entailment" in labels)
+    return (_ENGLISH if tokens.unknown or len(tokens) > _MOST_TOKENS else _KOREAN)["pair" if reads_pairs else task]

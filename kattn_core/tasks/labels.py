@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from kattn_core.attention.target import Target
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message, flag
+from kattn_core.base.messages import InputError, Message, flag
 from kattn_core.corpora.fields import ID_NAMES, named, plain_name
 from kattn_core.corpora.notes import UNREAD_COLUMNS, listed, shown
 from kattn_core.corpora.reader import SPLIT
@@ -20,8 +19,7 @@ from kattn_core.model.model import Model
 from kattn_core.tasks.asking import task_of
 from kattn_core.tasks.table import NO_ANSWER, TASKS
 from kattn_core.tasks.text_class import class_names, class_number
-from kattn_core.text.rows import SECOND_COLUMNS, Judged, whole_rows
-from kattn_core.text.sentence import Corpus, Sentence
+from kattn_core.text.sentence import SECOND_COLUMNS, Corpus, Judged, Sentence, whole_rows
 
 _LABEL_COLUMNS = ("goldlabel", "label", "labels", "class", "accept", "answer", "answers")
 _NO_CLASS = ("-1", "-1.0", "-")  # as `datasets`, pandas and SNLI write it

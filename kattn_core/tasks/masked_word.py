@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from kattn_core.attention.target import BodyFor, Target
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message, flag
+from kattn_core.base.messages import InputError, Message, flag
 from kattn_core.model.model import Model
 from kattn_core.tasks.table import BLANK, TYPED_BLANK, Question
 from kattn_core.tasks.texts import continuation, cropped, require_known, window_around
-from kattn_core.text.locating import same_text
+from kattn_core.text.edits import same_text
 from kattn_core.text.sentence import Span
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.typed import check_spans

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from torch import Tensor
 
 from kattn_core.attention.target import BodyFor, Target
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import Message
 from kattn_core.model.model import Model
 from kattn_core.tasks.table import Question
 from kattn_core.tasks.texts import continuation, cropped, readable, require_known

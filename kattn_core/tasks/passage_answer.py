@@ -11,15 +11,14 @@ from torch import Tensor
 from kattn_core.attention.probe import Probe
 from kattn_core.attention.target import BodyFor, Reading, Target
 from kattn_core.attention.view import Details
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message, flag
+from kattn_core.base.messages import InputError, Message, flag
 from kattn_core.model.batches import Batch, Outputs
 from kattn_core.model.model import Model
 from kattn_core.tasks.table import NO_ANSWER, Question
 from kattn_core.tasks.texts import cropped, readable
-from kattn_core.text.locating import located
+from kattn_core.text.edits import located
 from kattn_core.text.sentence import Span
-from kattn_core.text.windows import windows
+from kattn_core.text.tokens import windows
 
 _ANSWER_TOKENS = 30
 _NONE = (0, 0)

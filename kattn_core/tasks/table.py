@@ -3,9 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError, Message
 from kattn_core.base.request import Idle, Request, option
-from kattn_core.base.wording import Message
 from kattn_core.text.sentence import Span
 from kattn_core.text.typed import check_text, parse_spans, write_spans
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from kattn_core.attention.probe import Probe
 from kattn_core.attention.target import BodyFor, Reading, Target
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.model.batches import Batch, Outputs
 from kattn_core.model.model import Model
 from kattn_core.tasks.table import Question

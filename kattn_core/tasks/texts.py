@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.model.model import Model
-from kattn_core.text.tokens import Tokens
+from kattn_core.text.tokens import Tokens, Window, most_central
 from kattn_core.text.typed import check_text
-from kattn_core.text.windows import Window, most_central
 
 _JOINTS = "0가x"  # stand-ins for a word's start, of which one is unlikely to fuse with what follows
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import Any
 
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import Message
 from kattn_core.text.morphemes import shared_kiwi
 from kattn_core.text.sentence import Corpus, Sentence, Span
 from kattn_core.text.unicode import has_hangul, nfc

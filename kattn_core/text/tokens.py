@@ -1,15 +1,18 @@
 """A sentence's content tokens, and how character spans map to them and back."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, pairwise
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError, Message, warning
 from kattn_core.text.bio import OUTSIDE, decode
 from kattn_core.text.sentence import Span
-from kattn_core.text.unicode import is_blank, nfc
+from kattn_core.text.unicode import as_read, is_blank, nfc
+
+_LOUD_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -124,3 +127,72 @@ class Tokens:
         # A byte token can reach into the syllable where the next entity starts.
         clipped = [replace(span, end=min(span.end, after.start)) for span, after in pairwise(spans)]
         return (*clipped, *spans[-1:])
+
+
+class Coverage:
+    """The characters that were lost, added up over any number of sentences."""
+
+    def __init__(self) -> None:
+        self.lost: Counter[str] = Counter()
+        self.total = 0
+
+    def add(self, sentences: Iterable[Tokens]) -> None:
+        for tokens in sentences:
+            read = bytearray(len(tokens.text))
+            for token, (start, end) in enumerate(zip(tokens.starts, tokens.ends, strict=True)):
+                if token not in tokens.unknown:
+                    read[start:end] = b"\1" * (end - start)
+            composed = as_read(tokens.text)
+            pairs = zip(composed.starts, composed.text, strict=True)
+            self.lost.update(letter for start, letter in pairs if not read[start] and not is_blank(letter))
+            self.total += len("".join(composed.text.split()))
+
+
+def coverage_notes(model: str, sentences: Iterable[Tokens], so_far: Coverage | None = None) -> tuple[Message, ...]:
+    """A note if any character was lost. Refuses if most were. `so_far` counts earlier sentences, and gains these."""
+    coverage = so_far or Coverage()
+    coverage.add(sentences)
+    lost, total = coverage.lost, coverage.total
+    if not lost:
+        return ()
+    share = lost.total() / total
+    values = {
+        "model": model,
+        "count": lost.total(),
+        "share": f"{share:.1%}" if share >= 0.001 else f"{share:.3%}",
+        "examples": " ".join(letter for letter, _ in lost.most_common(6)),
+    }
+    if share > 0.5:
+        raise InputError(
+            "{model} reads {share} of this text as [UNK] or drops it (such as {examples}), so no figure would mean "
+            "anything. Choose a model for this language, or check that its folder holds its own tokenizer.",
+            **values,
+        )
+    note = Message(
+        "{model} reads {share} of the characters as [UNK] or drops them ({count:,}, such as {examples}).", **values
+    )
+    loud = warning("Warning: {note} The figures describe the text without them.", note=note)
+    return (loud if share >= _LOUD_SHARE else note,)
+
+
+@dataclass(frozen=True)
+class Window:
+    """Tokens `start` to `end`. It is the most central window for the tokens in `owned`."""
+
+    start: int
+    end: int
+    owned: range
+
+
+def windows(length: int, width: int) -> list[Window]:
+    if length <= width:
+        return [Window(0, length, range(length))] if length else []
+    starts = [*range(0, length - width, max(1, width // 2)), length - width]
+    borders = [0, *((early + late + width + 1) // 2 for early, late in pairwise(starts)), length]
+    return [Window(start, start + width, range(*owned)) for start, owned in zip(starts, pairwise(borders), strict=True)]
+
+
+def most_central(candidates: Sequence[Window], first: int, last: int) -> Window | None:
+    """The window that holds tokens `first` to `last` nearest its middle, if any holds them."""
+    holding = (window for window in candidates if window.start <= first and last < window.end)
+    return min(holding, key=lambda window: abs(window.start + window.end - 1 - first - last), default=None)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import pairwise
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.text.sentence import MAX_SENTENCE_CHARACTERS, Span
 from kattn_core.text.unicode import is_blank
 

@@ -7,15 +7,15 @@ import shlex
 from collections.abc import Iterator
 
 from kattn_core.base.arrays import Json
-from kattn_core.base.notes import SAMPLE_NOTE
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import Message
+from kattn_core.base.result import SAMPLE_NOTE
 from kattn_core.evaluation.presenter import quality
-from kattn_core.evaluation.result import ENOUGH_NAMES, Evaluation
+from kattn_core.evaluation.schema import ENOUGH_NAMES, Evaluation
 from kattn_core.figures.blocks import Rows, Table
-from kattn_core.figures.documents import flattened
+from kattn_core.figures.markup import flattened
 from kattn_core.loading.head_file import HEAD_FILE, read_head_record
-from kattn_core.loading.inputs import as_messages
 from kattn_core.loading.registry import is_hub_name
+from kattn_core.loading.study import as_messages
 from kattn_core.model.checkpoint import Checkpoint, without_path
 from kattn_core.model.model import Model
 from kattn_core.store.storage import atomically

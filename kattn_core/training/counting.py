@@ -8,8 +8,7 @@ from kattn_core.base.arrays import Floats
 from kattn_core.stats.bootstrap import Estimate, of_sums
 from kattn_core.text import metrics
 from kattn_core.text.sentence import Corpus, Span
-from kattn_core.text.types import match_types
-from kattn_core.text.words import word_rule
+from kattn_core.text.types import match_types, word_rule
 
 Tagging = Sequence[Sequence[Span]]  # each sentence's spans
 

@@ -1,18 +1,17 @@
 """What training and the fitting of a character head both end with."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from kattn_core.base.arrays import Json
-from kattn_core.base.notes import flattered_note, share_trained_on
+from kattn_core.base.arrays import Floats, Json
+from kattn_core.base.messages import Message, warning
 from kattn_core.base.progress import Progress
-from kattn_core.base.wording import Message, warning
+from kattn_core.base.result import flattered_note, share_trained_on
 from kattn_core.evaluation.measure import evaluate
-from kattn_core.evaluation.request import EvaluationRequest
-from kattn_core.evaluation.result import Evaluation
+from kattn_core.evaluation.schema import ENOUGH_NAMES, Evaluation, EvaluationRequest
 from kattn_core.loading import registry
 from kattn_core.loading.head_file import write_head
 from kattn_core.loading.load import token_layer_revision
@@ -20,9 +19,19 @@ from kattn_core.loading.study import provenance_of
 from kattn_core.model.checkpoint import Checkpoint, sentence_hashes, write_record
 from kattn_core.model.model import Model
 from kattn_core.store.storage import home_has_room
-from kattn_core.text.sentence import Corpus
+from kattn_core.text.metrics import micro_f1
+from kattn_core.text.sentence import Corpus, entities_of
 from kattn_core.training.card import private_notes
-from kattn_core.training.result import Trained, recorded_figures
+from kattn_core.training.counting import Tagging, against_labels, counts_by_type, entity_f1, gold_names
+from kattn_core.training.plan import RunPlan
+from kattn_core.training.result import (
+    AgainstBase,
+    BaseAgreement,
+    BeforeAndAfter,
+    ChangedSentence,
+    Trained,
+    recorded_figures,
+)
 from kattn_core.training.run_folder import remember_training
 from kattn_core.training.splits import Splits
 from kattn_core.training.type_plan import without_types
@@ -34,6 +43,7 @@ _COLLAPSED = warning(
     "train for longer."
 )
 _NO_ROOM = warning("KATTN_HOME can't be written to, so the model is not listed, and its training data not recorded.")
+_MOST_CHANGED = 20
 
 
 def measured(
@@ -68,7 +78,7 @@ def save_head(folder: Path, model: Model, training: Corpus, more: Json) -> None:
     write_head(folder, model.character_head, record)
 
 
-def listed(folder: Path, unsaved: Sequence[Message], **reading_options: str) -> Trained:
+def list_trained(folder: Path, unsaved: Sequence[Message], **reading_options: str) -> Trained:
     """The model's figures, with the notes that are for its user alone, once it is on the list of models."""
     is_listed = home_has_room()
     name = registry.add(str(folder), **reading_options) if is_listed else str(folder)
@@ -92,3 +102,54 @@ def shareable(stored: Json) -> Json:
         notes = [note for note in figures["notes"] if share_trained_on([Message.from_stored(note)])]
         stored["figures"] = figures | {"notes": notes}
     return stored
+
+
+def against_base(plan: RunPlan, by_base: Tagging, by_new: Tagging) -> AgainstBase:
+    held_out, types = plan.splits.held_out, plan.types
+    gold = [sentence.spans or () for sentence in held_out]
+    inherited = list(map(types.inherited, by_base))
+    judged, labels = (
+        [kind for kind in types.all if kind not in plan.unlabelled],
+        without_types(held_out, plan.unlabelled),
+    )
+    before, after = (against_labels(labels, judged, tagging) for tagging in (inherited, by_new))
+    # Where the user has marked a name, the base is meant to give way.
+    unmarked = list(map(types.filling, gold, by_base))
+    agreeing = counts_by_type(held_out, unmarked, by_new, [kind for kind in types.kept if kind in plan.unlabelled])
+    agreeing = {kind: counts for kind, counts in agreeing.items() if counts.any()}
+    overall = _before_and_after(before.values(), after.values())
+    changed = [
+        ChangedSentence(sentence.text, *(entities_of(sentence.text, spans) for spans in (marked, old, new)))
+        for sentence, marked, old, new in zip(held_out, gold, inherited, by_new, strict=True)
+        if set(old) != set(new)
+    ]
+    return AgainstBase(
+        base=plan.base_name,
+        verdict=_verdict(overall),
+        overall=overall,
+        labelled={
+            kind: _before_and_after([before[kind]], [after[kind]])
+            for kind in before
+            if before[kind].any() or after[kind].any()
+        },
+        agreement=_agreement(agreeing.values()) if agreeing else None,
+        kept={kind: _agreement([counts]) for kind, counts in agreeing.items()},
+        changed_count=len(changed),
+        changed=tuple(changed[:_MOST_CHANGED]),
+    )
+
+
+def _before_and_after(before: Collection[Floats], after: Collection[Floats]) -> BeforeAndAfter:
+    old, new = entity_f1(before), entity_f1(after)
+    return BeforeAndAfter(gold_names(after), old.at(), new.at(), (new - old).at())
+
+
+def _agreement(counts: Collection[Floats]) -> BaseAgreement:
+    return BaseAgreement(gold_names(counts), entity_f1(counts, micro_f1).at())
+
+
+def _verdict(overall: BeforeAndAfter) -> str:
+    low, high = overall.difference.low, overall.difference.high
+    if overall.names < ENOUGH_NAMES or low is None or high is None:
+        return "too_few"
+    return "better" if low > 0 else "worse" if high < 0 else "unclear"

@@ -1,39 +1,83 @@
-"""The optimisation itself, with transformers' Trainer."""
+"""Fitting a planned run's weights with transformers' Trainer, and saving them as an ordinary checkpoint."""
 
 import math
+import random
 import signal
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from accelerate import PartialState
+from accelerate.state import AcceleratorState
 from datasets import Dataset
 from torch.nn.utils.rnn import pad_sequence
-from transformers import PrinterCallback, Trainer, TrainerCallback
+from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from kattn_core.base import distributed
 from kattn_core.base.arrays import Floats
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError, Message
 from kattn_core.base.progress import Progress, Step
-from kattn_core.base.wording import Message
+from kattn_core.model.checkpoint import CHECKPOINTS
 from kattn_core.model.tokenizer import Tokenizer
-from kattn_core.text.sentence import Corpus
+from kattn_core.text.edits import Edited, apply_edit, names_by_type
+from kattn_core.text.sentence import Corpus, Sentence, Span
 from kattn_core.training import run_folder
-from kattn_core.training.anchors import WEIGHT, drift
-from kattn_core.training.one_card import arguments_on
+from kattn_core.training.plan import WEIGHT, RunPlan, drift, in_order
 from kattn_core.training.recipe import Recipe
+from kattn_core.training.start import Start, old_rows
 
+# Half of the names are replaced. For the others the particle changes, if there is one.
+_EDITS = ("other_name",) * 3 + ("no_particle", "neutral_particle", "conflicting_particle")
 IGNORED = -100
 SAVE_SECONDS = 30  # or twenty times as long as saving takes, if that is more
 _ABSURD_LOSS = 1e4
+
+
+def arguments_on(device: str, **settings: Any) -> TrainingArguments:
+    if device.startswith("cuda:") and device != "cuda:0" and distributed.size() == 1:
+        torch.cuda.set_device(device)  # accelerate takes the current one
+        return _OnTheCurrentCard(**settings)
+    return TrainingArguments(**settings)
+
+
+class _OnTheCurrentCard(TrainingArguments):
+    @cached_property
+    def _setup_devices(self) -> torch.device:
+        AcceleratorState._reset_state(reset_partial_state=True)
+        self.distributed_state, self._n_gpu = PartialState(), 1
+        return torch.device("cuda", torch.cuda.current_device())
+
+
+def with_edited_copies(corpus: Corpus, seed: int) -> Corpus:
+    """The sentences, and a copy of each in which an edit applies to any name."""
+    others, draw = names_by_type(corpus), random.Random(seed)
+    copies = [copy for sentence in corpus if (copy := _edited(sentence, others, draw, seed)).text != sentence.text]
+    return replace(corpus, sentences=(*corpus.sentences, *copies))
+
+
+def _edited(sentence: Sentence, others: Mapping[str, Sequence[str]], draw: random.Random, seed: int) -> Sentence:
+    """From the last name to the first, so that an edit moves only names that are done."""
+    text = sentence.text
+    done: list[Span] = []
+    for span in sorted(sentence.spans or (), reverse=True):
+        edited = apply_edit(draw.choice(_EDITS), text, span, others, seed)
+        # What looks like a particle may be the start of the next name.
+        if isinstance(edited, Edited) and (not done or edited.text[edited.span.end :].endswith(text[done[0].start :])):
+            shift = len(edited.text) - len(text)
+            done = [replace(later, start=later.start + shift, end=later.end + shift) for later in done]
+            text, span = edited.text, edited.span
+        done.insert(0, span)
+    return Sentence(text, tuple(done))
 
 
 class Diverged(InputError):
@@ -214,3 +258,26 @@ class _Watcher(TrainerCallback):
             self._progress(Step(Message("training"), state.global_step, state.max_steps, figures))
         except BaseException as error:  # a cancelled job, or one whose server has gone
             self.stopped_by = self.stopped_by or error
+
+
+def fit_and_save(plan: RunPlan, start: Start, folder: Path, device: str, progress: Progress) -> list[tuple[int, float]]:
+    """Returns the loss by step."""
+    run, recipe, taught = folder / CHECKPOINTS, plan.recipe, plan.taught
+    rows = old_rows(plan.base_info.labels, plan.types.heirs)
+    anchors = [in_order(scores, rows, start.labels) for scores in plan.anchors]
+    sentences = with_edited_copies(taught, recipe.seed) if recipe.edited_copies else taught
+    data = examples(sentences, plan.tokenizer, start.labels, plan.width, recipe.first_subwords, anchors)
+    try:
+        losses = fit(start.network, plan.saved_tokenizer, data, recipe, run, device, progress)
+    except Diverged:
+        if distributed.leads():
+            run_folder.discard_run(folder)
+        raise
+    if distributed.leads():
+        with run_folder.saving_into(folder) as temporary:
+            start.network.save_pretrained(temporary)
+            start.network.config.save_pretrained(temporary)  # PEFT alone would lose the labels' names
+            if not recipe.lora_rank or plan.base_info.causal:  # else its base's tokenizer frames a text as it learnt
+                plan.saved_tokenizer.save_pretrained(temporary)
+            run_folder.make_portable(temporary)
+    return losses

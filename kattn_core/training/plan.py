@@ -1,29 +1,37 @@
-"""All that is decided before a run starts. Whatever has to be asked of the user is asked here."""
+"""All that is decided before a run starts. Whatever has to be asked of the user is asked here.
+
+Filled-in entities say only which tag won. On a few hundred sentences that lets the kept types drift.
+"""
 
 import copy
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+import numpy as np
+import torch
+from torch import Tensor
+
 from kattn_core.base.arrays import Floats
+from kattn_core.base.messages import InputError, Message, warning
 from kattn_core.base.progress import Progress
-from kattn_core.base.wording import Message, warning
-from kattn_core.evaluation.result import ENOUGH_NAMES
+from kattn_core.base.request import without
+from kattn_core.evaluation.schema import ENOUGH_NAMES
 from kattn_core.loading.finding import recorded_name
-from kattn_core.loading.inputs import as_messages
 from kattn_core.loading.load import load_model
+from kattn_core.loading.study import as_messages
 from kattn_core.model.checkpoint import SEEN_SENTENCES, Checkpoint, without_path
 from kattn_core.model.info import ModelInfo
 from kattn_core.model.model import Model
 from kattn_core.model.tokenizer import Tokenizer
-from kattn_core.tasks.names.predict import tag_all
-from kattn_core.text.coverage import coverage_notes
-from kattn_core.text.sentence import Corpus, Span
+from kattn_core.tasks.names.predict import in_groups, predict, read_tags, tag_all
+from kattn_core.tasks.names.token_layer import labelled_tokens
+from kattn_core.text.sentence import Corpus, Sentence, Span
+from kattn_core.text.tokens import coverage_notes
 from kattn_core.text.types import match_types
-from kattn_core.training.anchors import anchors_of, read_by_base
 from kattn_core.training.counting import unlabelled_types
-from kattn_core.training.defaults import settled
 from kattn_core.training.recipe import Recipe
 from kattn_core.training.splits import Splits, hold_out, too_few_note, usable
 from kattn_core.training.type_plan import (
@@ -35,6 +43,98 @@ from kattn_core.training.type_plan import (
     rare_types,
     renamed,
 )
+
+WEIGHT = 0.5  # beside the cross-entropy
+PAPER_EPOCHS, PAPER_RATE = 3.0, 2e-5
+_RANK = 12
+_LITTLE_DATA = 2000  # sentences
+_LEAST_LORA_RATE = 1e-4  # full fine-tuning wants less, and LoRA more
+_MOST_EPOCHS = 20
+
+
+@dataclass(frozen=True)
+class BaseReading:
+    """Of one sentence. `scores` are the token layer's log-probabilities, as [token, the base's label]."""
+
+    spans: tuple[Span, ...]
+    scores: Floats
+
+
+def read_by_base(base: Model, corpus: Corpus, progress: Progress) -> list[BaseReading]:
+    tokens, readings = list(map(base.tokenize, corpus)), {}
+    for group in in_groups(tokens, Message("finding the base's own names"), progress):
+        sentences = [tokens[number] for number in group]
+        outputs = predict(base, sentences)
+        for number, tagged, output in zip(group, read_tags(base, sentences, outputs), outputs, strict=True):
+            readings[number] = BaseReading(tagged.spans, output.log_probabilities)
+    return [readings[number] for number in range(len(corpus))]
+
+
+def anchors_of(base: Model, sentence: Sentence, reading: BaseReading, types: TypePlan) -> Floats:
+    """The base's scores, with NaN for the tokens of the user's names and of those that the base has to give up."""
+    tokens, labels = base.tokenize(sentence), sentence.spans or ()
+    given_up = [span for span in reading.spans if not types.filling(labels, [span])]
+    anchors = np.full_like(reading.scores, np.nan)
+    for token in labelled_tokens(tokens, base.info.subwords):
+        if not any(map(Span(tokens.starts[token], tokens.ends[token], "").overlaps, [*labels, *given_up])):
+            anchors[token] = reading.scores[token]
+    return anchors
+
+
+def in_order(anchors: Floats, old_rows: Mapping[str, int], labels: Sequence[str]) -> Floats:
+    """As [token, the new model's label], with NaN for a new one."""
+    with_nan = np.pad(anchors, ((0, 0), (0, 1)), constant_values=np.nan)
+    return with_nan[:, [old_rows.get(label, -1) for label in labels]]
+
+
+def drift(logits: Tensor, anchors: Tensor) -> Tensor:
+    """Each token's mean squared change, summed. A shift of all its scores together changes nothing, so it is free."""
+    is_held = ~anchors.isnan()
+    held = is_held.sum(dim=-1, keepdim=True).clamp(min=1)
+    change = torch.where(is_held, logits - anchors.nan_to_num(), 0)
+    centred = (change - change.sum(dim=-1, keepdim=True) / held) * is_held
+    return (centred.square() / held).sum()
+
+
+def settled(recipe: Recipe, types: TypePlan, adapter_rank: int, sentences: int) -> Recipe:
+    """With a value for every setting. `adapter_rank` is the base's, and 0 for a full model."""
+    rank = _rank(recipe, types, adapter_rank, sentences) if recipe.lora_rank is None else recipe.lora_rank
+    if recipe.lora_alpha and not rank:
+        when = without(recipe.named("lora_rank"))
+        raise InputError("{setting} does nothing {when}. Leave it out.", setting=recipe.named("lora_alpha"), when=when)
+    # The upper layers are enough to learn a type, and the old types then drift less.
+    adds_a_type_quickly = rank and types.heirs and types.new and sentences < _LITTLE_DATA
+    if not rank:
+        rate, least_steps = PAPER_RATE, 500 if types.new else 50
+    elif adds_a_type_quickly:
+        rate, least_steps = 1e-3, 150
+    elif not types.heirs:
+        rate, least_steps = 5e-4, 500
+    else:
+        rate, least_steps = (5e-4, 100) if types.new else (2e-4, 50)
+    enough_epochs = math.ceil(least_steps / math.ceil(sentences / recipe.batch_size))
+    epochs = min(_MOST_EPOCHS, max(2 if types.heirs else PAPER_EPOCHS, enough_epochs))
+    warmup = 0.1 if rank and recipe.learning_rate is None else 0.0
+    return replace(
+        recipe,
+        lora_rank=rank,
+        learning_rate=recipe.learning_rate or rate,
+        epochs=float(recipe.epochs or epochs),
+        dropout=0.0 if recipe.dropout is None and types.kept else recipe.dropout,  # the anchors were read with none
+        warmup=warmup if recipe.warmup is None else recipe.warmup,
+        frozen_share=0.5 if recipe.frozen_share is None and adds_a_type_quickly else recipe.frozen_share,
+    )
+
+
+def as_in_the_paper(recipe: Recipe) -> Recipe:
+    """With the paper's value for each setting that is open, whatever the base and the data."""
+    return replace(Recipe(epochs=PAPER_EPOCHS, learning_rate=PAPER_RATE, warmup=0.0, lora_rank=0), **recipe.changed())
+
+
+def _rank(recipe: Recipe, types: TypePlan, adapter_rank: int, sentences: int) -> int:
+    if recipe.learning_rate is not None:  # it says which kind of run is meant
+        return adapter_rank if recipe.learning_rate >= _LEAST_LORA_RATE else 0
+    return adapter_rank or (_RANK if types.heirs and sentences < _LITTLE_DATA else 0)
 
 
 @dataclass(frozen=True, kw_only=True)

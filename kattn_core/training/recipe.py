@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from kattn_core.base.messages import Message
 from kattn_core.base.request import Idle, comma_list, option
-from kattn_core.base.wording import Message
-from kattn_core.evaluation.empty_rows import WithEmptyRows
+from kattn_core.evaluation.schema import WithEmptyRows
+from kattn_core.loading.options import idle_on_labels
 from kattn_core.loading.registry import as_typed
-from kattn_core.loading.sources import idle_on_labels
 from kattn_core.text.types import parse_type_map, write_type_map
 
 PAPER_BASE = "klue/roberta-base"

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from kattn_core.base.arrays import Json
-from kattn_core.base.provenance import Provenance
+from kattn_core.base.result import Provenance
 from kattn_core.base.serialization import from_stored
-from kattn_core.evaluation.result import Evaluation
+from kattn_core.evaluation.schema import Evaluation
 from kattn_core.loading.head_file import read_head_record
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.stats.bootstrap import Interval

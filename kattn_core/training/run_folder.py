@@ -10,8 +10,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from kattn_core.base.arrays import Json
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message, flag
+from kattn_core.base.messages import InputError, Message, flag
 from kattn_core.model.checkpoint import (
     CHECKPOINTS,
     RECORD,
@@ -24,16 +23,18 @@ from kattn_core.model.checkpoint import (
     sentence_hashes,
 )
 from kattn_core.store import holdings
-from kattn_core.store.checksums import changed_file, write_checksums
-from kattn_core.store.leftovers import remove_leftovers, temporary_beside
 from kattn_core.store.storage import (
     atomically,
     bundled,
+    changed_file,
     digest,
     home,
     home_has_room,
     make_readable,
     read_json,
+    remove_leftovers,
+    temporary_beside,
+    write_checksums,
     write_json,
 )
 from kattn_core.text.sentence import Corpus

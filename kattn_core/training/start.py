@@ -9,13 +9,10 @@ from typing import Any
 import torch
 from transformers import AutoModelForTokenClassification, set_seed
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError, Message, warning
 from kattn_core.base.progress import Progress
-from kattn_core.base.wording import Message, warning
-from kattn_core.loading import adapters
 from kattn_core.loading.finding import base_of, recorded_name
-from kattn_core.loading.heads import read_tagger
-from kattn_core.loading.labels import set_labels
+from kattn_core.loading.heads import adapter_weights, read_tagger, set_labels
 from kattn_core.loading.network import loading, read_config, read_weights
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.tasks.names.token_layer import outside_label
@@ -139,7 +136,7 @@ def _load_adapter(tuned: Any, earlier: Checkpoint, heads: Sequence[str]) -> None
     from peft import get_peft_model_state_dict, set_peft_model_state_dict
 
     initial = get_peft_model_state_dict(tuned)
-    given = {key: value for key, value in adapters.adapter_weights(earlier).items() if key.split(".")[-2] not in heads}
+    given = {key: value for key, value in adapter_weights(earlier).items() if key.split(".")[-2] not in heads}
     if strange := sorted(given.keys() - initial.keys()):
         raise InputError(
             "Can't go on training the adapter {name}: {weight} has no place in it. Set the LoRA rank to 0.",

@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message, flag, joined
+from kattn_core.base.messages import InputError, Message, flag, joined
 from kattn_core.text.sentence import Corpus, Span
 from kattn_core.text.types import klue_name, write_type_map
 from kattn_core.training.recipe import Recipe

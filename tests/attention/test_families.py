@@ -11,11 +11,10 @@ import transformers as hf
 
 import kattn_core as kattn
 from kattn_core import InputError
-from kattn_core.attention.gates import Links
-from kattn_core.attention.knockout import DoseMatch, Forbidding
+from kattn_core.attention.gates import DoseMatch, Forbidding, Links
 from kattn_core.attention.probe import Probe, attend
 from kattn_core.model.batches import BatchRow
-from kattn_core.model.families import FAMILIES
+from kattn_core.model.info import FAMILIES
 from kattn_core.tasks.names.predict import predict
 from kattn_core.tasks.names.sweep import Change, sweep
 

@@ -7,9 +7,8 @@ import pytest
 
 import kattn_core as kattn
 from kattn_core import InputError
-from kattn_core.base.notes import about_model
-from kattn_core.base.wording import Message, language, say, worded
-from kattn_core.base.wording.message import catalogue
+from kattn_core.base.messages import Message, catalogue, language, say, worded
+from kattn_core.base.result import about_model
 from kattn_core.corpora.files import read_bytes
 from kattn_core.text.unicode import has_hangul
 from kattn_core.training.splits import require_enough

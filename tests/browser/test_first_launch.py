@@ -8,7 +8,7 @@ import transformers as hf
 from browsing import ROOT, Server, choose, downloaded, press, see, settle, state, type_sentence, wait_until
 from playwright.sync_api import expect
 
-from kattn_core.studies.atlas.kept import kept_atlas
+from kattn_core.studies.atlas.schema import kept_atlas
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ from browsing import settle
 from playwright.sync_api import expect
 
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.frame import framed
+from kattn_core.figures.bertviz import framed
 from kattn_core.text.sentence import Sentence
 
 SENTENCE = {"text": "이순신은 부산에 갔다.", "spans": "0-3-PS"}

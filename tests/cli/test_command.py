@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import kattn_core as kattn
-from kattn_core.base.errors import explain
+from kattn_core.base.messages import user_message
 from kattn_core.cli.main import main
 
 
@@ -131,8 +131,8 @@ def test_a_long_command_names_its_device(run):
     ],
 )
 def test_each_systems_lack_of_memory_is_recognised(text):
-    assert "not enough memory" in explain(RuntimeError(text))
-    assert explain(RuntimeError("shapes cannot be multiplied")) is None
+    assert "not enough memory" in user_message(RuntimeError(text))
+    assert user_message(RuntimeError("shapes cannot be multiplied")) is None
 
 
 @pytest.mark.slow

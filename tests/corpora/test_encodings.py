@@ -2,7 +2,7 @@
 
 import pytest
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.corpora.files import read_bytes
 from kattn_core.corpora.options import ReadOptions
 

@@ -5,7 +5,7 @@ import textwrap
 import corpus_writers as write
 import pytest
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.corpora.files import read_bytes, read_files
 from kattn_core.corpora.options import ReadOptions
 

@@ -8,7 +8,7 @@ import corpus_writers as write
 import pytest
 from mock_hub import MockHub
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.corpora import hub as hub_module
 from kattn_core.corpora.sources import read_corpus, training_sources
 

@@ -7,11 +7,10 @@ from dataclasses import replace
 import corpus_writers as write
 import pytest
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.corpora import files
 from kattn_core.corpora.files import check_upload, read_files
-from kattn_core.corpora.limits import MAX_UPLOAD_BYTES, MEGABYTE, UPLOAD
-from kattn_core.corpora.options import ReadOptions
+from kattn_core.corpora.options import MAX_UPLOAD_BYTES, MEGABYTE, UPLOAD, ReadOptions
 from kattn_core.jobs import uploads
 
 LARGE = b"a b\n" * 300_000

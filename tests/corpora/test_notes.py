@@ -7,8 +7,7 @@ import sys
 import pytest
 from corpus_writers import json_lines
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import Message, worded
+from kattn_core.base.messages import InputError, Message, worded
 from kattn_core.corpora import offsets, records, token_rows
 from kattn_core.corpora.files import read_files
 from kattn_core.corpora.options import FORMATS, OFFSET_UNITS, LabelOrderNeeded, ReadOptions

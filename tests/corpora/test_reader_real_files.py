@@ -6,7 +6,7 @@ import unicodedata
 
 import pytest
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.corpora.sources import read_corpus
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import corpus_writers as write
 import pytest
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.corpora.options import KLUE_ORDERS
 from kattn_core.corpora.sources import read_corpus, training_sources
 

@@ -7,7 +7,7 @@ import corpus_writers as write
 import pytest
 from corpus_writers import SENTENCES, zipped
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.corpora.files import read_files
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.corpora.sources import read_corpus, training_sources

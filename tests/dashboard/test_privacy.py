@@ -18,7 +18,7 @@ from kattn_core.corpora.writers import write_sentences
 from kattn_core.dashboard import access, address, corpora, links, models, work
 from kattn_core.jobs import asking, queue, stored, worker
 from kattn_core.jobs.deleting import deletion_of
-from kattn_core.jobs.order import order_for
+from kattn_core.jobs.queue import order_for
 from kattn_core.jobs.uploads import keep_upload
 from kattn_core.loading.options import ModelOptions
 from kattn_core.store import holdings

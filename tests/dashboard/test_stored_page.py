@@ -18,7 +18,7 @@ import kattn_core as kattn
 from kattn_core.dashboard import logins, work
 from kattn_core.jobs import asking, queue, reviews, stored, worker
 from kattn_core.jobs.deleting import deletion_of
-from kattn_core.jobs.order import Order
+from kattn_core.jobs.queue import Order
 from kattn_core.jobs.uploads import open_source
 from kattn_core.loading.options import ModelOptions
 from kattn_core.store import holdings

@@ -3,7 +3,7 @@ import pytest
 from sklearn.calibration import calibration_curve
 
 import kattn_core as kattn
-from kattn_core.evaluation.calibration import calibration
+from kattn_core.evaluation.measure import calibration
 
 
 def test_a_calibrated_model_has_no_gap_and_an_overconfident_one_has():

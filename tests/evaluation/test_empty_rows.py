@@ -4,7 +4,7 @@ import pytest
 
 import kattn_core as kattn
 from kattn_core import InputError
-from kattn_core.evaluation.empty_rows import is_question, settle_empty_rows
+from kattn_core.evaluation.schema import is_question, settle_empty_rows
 
 
 def opened_up_to(corpus, count):

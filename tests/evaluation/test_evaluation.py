@@ -16,9 +16,9 @@ from sklearn.metrics import f1_score
 import kattn_core as kattn
 from kattn_core import Corpus, InputError, Sentence, Span
 from kattn_core.evaluation.errors import find_errors
-from kattn_core.evaluation.tally import Tally
+from kattn_core.evaluation.measure import Tally
 from kattn_core.tasks.names.predict import tag
-from kattn_core.tasks.names.tagged import Decisions, Tagged
+from kattn_core.tasks.names.token_layer import Decisions, Tagged
 from kattn_core.text.bio import decode
 from kattn_core.text.metrics import macro_f1, matches
 from kattn_core.text.tokens import Tokens

@@ -4,7 +4,7 @@ import pytest
 
 import kattn_core as kattn
 from kattn_core.evaluation.presenter import leading
-from kattn_core.evaluation.result import GroupScores
+from kattn_core.evaluation.schema import GroupScores
 
 
 @pytest.fixture(scope="module")

@@ -11,8 +11,7 @@ from seqeval import metrics as seqeval
 import kattn_core as kattn
 from kattn_core import Corpus, Sentence, Span
 from kattn_core.tasks.names.predict import tag
-from kattn_core.text.types import match_corpus, match_types
-from kattn_core.text.words import WHOLE_WORDS_NOTE, word_rule
+from kattn_core.text.types import WHOLE_WORDS_NOTE, match_corpus, match_types, word_rule
 
 KLUE = ("DT", "LC", "OG", "PS", "QT", "TI")
 

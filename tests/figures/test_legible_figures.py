@@ -6,7 +6,7 @@ from matplotlib.colors import to_rgb
 from kattn_core.attention.view import Attention
 from kattn_core.figures import static
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.matrices import matrix_figure, query_key_figure
+from kattn_core.figures.heatmaps import matrix_figure, query_key_figure
 from kattn_core.figures.style import titled
 from kattn_core.text.sentence import Sentence
 

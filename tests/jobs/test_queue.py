@@ -8,15 +8,14 @@ from browsing import Server, wait_until
 import kattn_core as kattn
 from kattn_core import InputError, Span
 from kattn_core.base.progress import Step
-from kattn_core.cli.printing import for_people
+from kattn_core.cli.terminal import for_people
 from kattn_core.jobs import queue, worker
-from kattn_core.jobs.order import Order, lane_of, order_for
+from kattn_core.jobs.queue import Order, lane_of, order_for
 from kattn_core.jobs.uploads import keep_upload, open_source
-from kattn_core.loading.options import ModelOptions
-from kattn_core.loading.sources import DataOptions
+from kattn_core.loading.options import DataOptions, ModelOptions
 from kattn_core.scans import repository
 from kattn_core.studies import resolver, table
-from kattn_core.studies.ablation.request import PARTS
+from kattn_core.studies.ablation.schema import PARTS
 from kattn_core.studies.download import DownloadResult
 
 pytestmark = pytest.mark.usefixtures("home")

@@ -6,7 +6,7 @@ import pytest
 from stored_home import copy_released_home
 
 from kattn_core.base.serialization import from_stored
-from kattn_core.cli.printing import for_people
+from kattn_core.cli.terminal import for_people
 from kattn_core.jobs import queue
 
 # What the result of each kind of job names, however it is worded.

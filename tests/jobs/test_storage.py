@@ -8,7 +8,7 @@ from kattn_core import InputError
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.jobs import queue, stored
 from kattn_core.jobs.deleting import deletion_of
-from kattn_core.jobs.order import Order
+from kattn_core.jobs.queue import Order
 from kattn_core.jobs.uploads import keep_upload, open_source
 from kattn_core.loading import registry
 

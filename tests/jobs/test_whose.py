@@ -13,8 +13,8 @@ from kattn_core import InputError
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.jobs import asking, queue, stored, worker
 from kattn_core.jobs.deleting import deletion_of
-from kattn_core.jobs.inheriting import inherit
-from kattn_core.jobs.order import Order, order_for
+from kattn_core.jobs.queue import Order, order_for
+from kattn_core.jobs.stored import inherit
 from kattn_core.jobs.uploads import keep_upload
 from kattn_core.loading.options import ModelOptions
 from kattn_core.store import holdings, storage

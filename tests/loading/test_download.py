@@ -103,7 +103,9 @@ os._exit(0)
 
 def test_a_download_ends_with_whoever_asked_for_it(served, mock_hub, tmp_path):
     mock_hub.flowing.clear()
-    child = start_module("kattn_core.loading.hub", "lab/tagger", "main", constants.HF_HUB_CACHE, stdout=subprocess.PIPE)
+    child = start_module(
+        "kattn_core.loading.finding", "lab/tagger", "main", constants.HF_HUB_CACHE, stdout=subprocess.PIPE
+    )
     for _ in child.stdout:
         if any(path.startswith("/block/") for path in mock_hub.asked):
             break

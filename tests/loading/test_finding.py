@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from kattn_core import InputError
-from kattn_core.loading import hub
+from kattn_core.loading import finding
 from kattn_core.loading.finding import awaits_download, find
 
 
@@ -17,8 +17,8 @@ def asked(home, tmp_path, monkeypatch, base_folder):
         folder.mkdir(parents=True)
     monkeypatch.chdir(tmp_path)
     names = []
-    monkeypatch.setattr(hub, "cached", lambda name: None)
-    monkeypatch.setattr(hub, "fetch", lambda name, progress: names.append(name) or base_folder)
+    monkeypatch.setattr(finding, "cached", lambda name: None)
+    monkeypatch.setattr(finding, "fetch", lambda name, progress: names.append(name) or base_folder)
     return names
 
 
@@ -35,7 +35,7 @@ def test_hub_names_still_reach_the_hub(asked):
 
 
 def test_a_downloaded_model_is_not_hidden_by_a_folder_with_its_owners_name(asked, monkeypatch, base_folder):
-    monkeypatch.setattr(hub, "cached", lambda name: base_folder)
+    monkeypatch.setattr(finding, "cached", lambda name: base_folder)
     assert find("klue/bert-base").folder == base_folder
 
 

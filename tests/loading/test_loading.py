@@ -17,8 +17,7 @@ from kattn_core.loading import registry
 from kattn_core.loading.cache import ModelCache
 from kattn_core.loading.options import ModelOptions
 from kattn_core.tasks.names.predict import predict
-from kattn_core.text.coverage import coverage_notes
-from kattn_core.text.tokens import Tokens
+from kattn_core.text.tokens import Tokens, coverage_notes
 
 TEXT = "부산에 갔다."
 

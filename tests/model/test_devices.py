@@ -19,13 +19,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import kattn_core as kattn
 from kattn_core import InputError
+from kattn_core.base import processes
 from kattn_core.jobs import stored
 from kattn_core.jobs.deleting import deletion_of
 from kattn_core.loading import network
 from kattn_core.loading.cache import ModelCache
 from kattn_core.loading.options import ModelOptions
-from kattn_core.model import devices, mps
-from kattn_core.training.one_card import arguments_on
+from kattn_core.model import devices
+from kattn_core.training.fit import arguments_on
 
 FULL = torch.AcceleratorError("CUDA error: out of memory")
 BROKEN = torch.AcceleratorError("CUDA error: no kernel image is available for execution on the device")
@@ -135,7 +136,7 @@ def test_on_a_mac_no_two_threads_are_ever_inside_torch(bert, monkeypatch):
             return kattn.explain(bert, "부산에 갔다.", span=kattn.Span(0, 2, "LC"))["margin"]
 
     alone = margin(0)
-    monkeypatch.setattr(mps, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(processes, "sys", SimpleNamespace(platform="darwin"))
     with ThreadPoolExecutor(3) as threads:
         assert list(threads.map(margin, range(3))) == [alone] * 3
     assert max(together) == 1 and any("backward" in kernel for kernel in kernels)

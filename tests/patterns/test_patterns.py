@@ -5,10 +5,9 @@ import pytest
 
 import kattn_core as kattn
 from kattn_core import Corpus, InputError, Layout, Sentence, Span
-from kattn_core.patterns.baseline import Places
 from kattn_core.patterns.catalogue import Patterns
+from kattn_core.patterns.controls import Places, control_cells, pattern_cells
 from kattn_core.patterns.entities import alignment, cohesion
-from kattn_core.patterns.knockout import control_cells, pattern_cells
 
 # One token a word. The name 나 다 라 is tokens 2-4, and 사 is token 7.
 TEXT = "이 가 나 다 라 마 바 사"

@@ -10,9 +10,9 @@ from huggingface_hub import constants
 
 import kattn_core as kattn
 from kattn_core import InputError
-from kattn_core.cli.printing import for_people
+from kattn_core.cli.terminal import for_people
 from kattn_core.jobs import queue, worker
-from kattn_core.jobs.order import Order
+from kattn_core.jobs.queue import Order
 from kattn_core.jobs.uploads import open_source
 from kattn_core.loading import registry
 from kattn_core.loading.options import ModelOptions

@@ -9,13 +9,13 @@ from planted import noun_and_name_heads, plant
 
 import kattn_core as kattn
 from kattn_core import InputError, Slice, Span
-from kattn_core.cli.printing import for_people
+from kattn_core.cli.terminal import for_people
 from kattn_core.figures.blocks import Columns
-from kattn_core.figures.documents import in_line
+from kattn_core.figures.markup import in_line
 from kattn_core.scans import repository
 from kattn_core.scans.slices import ViewRequest
 from kattn_core.studies.scan import presenter
-from kattn_core.studies.scan.request import ScanRequest
+from kattn_core.studies.scan.schema import ScanRequest
 from kattn_core.studies.table import study_of
 
 

@@ -7,10 +7,10 @@ from transformers import BertTokenizer
 import kattn_core as kattn
 from kattn_core import Corpus, InputError, Instance, Sentence, Slice, Span
 from kattn_core.patterns.entities import alignment
-from kattn_core.scans.placebo import placebo_corpus
 from kattn_core.scans.slices import ViewRequest
 from kattn_core.stats.bootstrap import halves, mean_of
 from kattn_core.studies.scan.cell_panel import verdict
+from kattn_core.studies.scan.run import placebo_corpus
 from kattn_core.text.morphemes import PARTICLES
 from kattn_core.text.sentence import Word
 

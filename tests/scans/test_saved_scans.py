@@ -8,7 +8,7 @@ import tiny
 
 import kattn_core as kattn
 from kattn_core import Corpus, InputError, Sentence, Span
-from kattn_core.base.wording import worded
+from kattn_core.base.messages import worded
 from kattn_core.corpora.files import read_files
 from kattn_core.scans import repository
 from kattn_core.scans.scanner import Scanner
@@ -50,7 +50,7 @@ def test_an_interrupted_scan_resumes_and_is_not_listed(saved, tagger, sample, ho
 
 
 def test_a_scan_too_large_for_memory_gives_the_same_numbers(saved, monkeypatch):
-    monkeypatch.setattr("kattn_core.scans.quantities._IN_MEMORY_BYTES", 1000)
+    monkeypatch.setattr("kattn_core.scans.instances._IN_MEMORY_BYTES", 1000)
     assert kattn.open_scan(saved[0]).to_json() == saved[1]
 
 

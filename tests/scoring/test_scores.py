@@ -10,8 +10,8 @@ import kattn_core as kattn
 from kattn_core import Corpus, InputError, Instance, Sentence, Span
 from kattn_core.attention.probe import Probe
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
-from kattn_core.scoring.forward_pass import ForwardPass
-from kattn_core.scoring.settings import Settings
+from kattn_core.scoring.options import Settings
+from kattn_core.scoring.score import ForwardPass
 
 # One token a word. The name 가 나 다 is tokens 1-3, and 사 is token 7.
 TEXT = "이 가 나 다 라 마 바 사"
@@ -225,6 +225,6 @@ def test_the_self_share_is_what_cohesion_without_it_lacks(bert):
 
 
 def test_a_record_with_too_many_names_is_refused_at_once(bert, monkeypatch):
-    monkeypatch.setattr("kattn_core.scoring.plan.MAX_INSTANCES", 50)
+    monkeypatch.setattr("kattn_core.scoring.scored.MAX_INSTANCES", 50)
     with pytest.raises(InputError, match="has 30 names.*Cut it into sentences"):
         kattn.analyze(bert, "가 나 " * 30, spans=[Span(4 * n, 4 * n + 1, "PS") for n in range(30)])

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from kattn_core.stats.bootstrap import mean_of, resampled_sums
+from kattn_core.stats.bootstrap import mean_of, over_seeds, resampled_sums
 from kattn_core.stats.contrasts import contrast, rank_correlation
-from kattn_core.stats.seeds import over_seeds
 
 
 def test_sentences_are_resampled_not_instances():

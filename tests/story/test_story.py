@@ -11,18 +11,17 @@ import transformers as hf
 import kattn_core as kattn
 from kattn_core import Span
 from kattn_core.base.result import Origin
-from kattn_core.cli.printing import for_people
+from kattn_core.cli.terminal import for_people
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
 from kattn_core.scans.repository import shipped_folder
-from kattn_core.scoring.forward_pass import ForwardPass
+from kattn_core.scoring.score import ForwardPass
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.story import looking, needing, particle
 from kattn_core.story.conclusion import conclusion
-from kattn_core.story.evidence import PatternEvidence, evidence_of, verdict
-from kattn_core.story.layers import ByLayer
-from kattn_core.story.reading import read_sentence
-from kattn_core.studies.atlas.kept import kept_atlas
-from kattn_core.studies.edits.shipped import shipped_edits
+from kattn_core.story.needing import PatternEvidence, evidence_of, pattern_verdict
+from kattn_core.story.reading import ByLayer, read_sentence
+from kattn_core.studies.atlas.schema import kept_atlas
+from kattn_core.studies.edits.schema import shipped_edits
 
 TEXT = "어제 신윤복이 남긴 그림을 모은 작은 전시가 오랜 준비 끝에 부산에서 열렸다."
 NAMES = Span(3, 6, "PS"), Span(34, 36, "LC")
@@ -96,8 +95,8 @@ def test_cohesion_is_credited_to_the_layer_that_it_was_planted_in(bert, sample, 
     corpus = sample.select(90)
     evidence = evidence_of(kattn.scan(planted.plant(bert, corpus.sentences, attend, 3, 2), corpus))
     as_position = "is on average hardly more than position"
-    assert verdict(evidence["alignment"]) == as_position
-    assert verdict(evidence["cohesion"]).startswith(
+    assert pattern_verdict(evidence["alignment"]) == as_position
+    assert pattern_verdict(evidence["cohesion"]).startswith(
         f"goes beyond position, most of all in {layers}" if layers else as_position
     )
 

@@ -16,13 +16,13 @@ from transformers import AutoModel
 
 import kattn_core as kattn
 from kattn_core import Corpus, InputError, Sentence
-from kattn_core.base.wording import language, worded
-from kattn_core.cli.printing import for_people
+from kattn_core.base.messages import language, worded
+from kattn_core.cli.terminal import for_people
 from kattn_core.loading import atlases
 from kattn_core.loading.atlases import about_heads, head_words
 from kattn_core.stats.bootstrap import halves
-from kattn_core.studies.atlas.kept import kept_atlas
 from kattn_core.studies.atlas.presenter import present
+from kattn_core.studies.atlas.schema import kept_atlas
 from kattn_core.text.morphemes import morphemes
 from kattn_core.text.sentence import Word
 

@@ -13,16 +13,15 @@ import kattn_core as kattn
 from kattn_core import Span
 from kattn_core.attention.patching import Patcher
 from kattn_core.base.arrays import ranked_heads
+from kattn_core.base.messages import Message
 from kattn_core.base.progress import silent
 from kattn_core.base.serialization import from_stored, to_stored
-from kattn_core.base.wording import Message
-from kattn_core.cli.printing import for_people
+from kattn_core.cli.terminal import for_people
 from kattn_core.studies.edits.presenter import present
-from kattn_core.studies.edits.result import AnswerEdits
+from kattn_core.studies.edits.schema import AnswerEdits
 from kattn_core.studies.explanation.plain_words import lead
 from kattn_core.tasks.names.name import Name
-from kattn_core.text.edits import Edited, apply_edit
-from kattn_core.text.locating import located
+from kattn_core.text.edits import Edited, apply_edit, located
 
 OTHERS = {"PS": ["지훈", "민수"], "LC": ["서울", "부산"], "OG": ["LG"]}
 

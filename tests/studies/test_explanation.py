@@ -12,14 +12,13 @@ import kattn_core as kattn
 from kattn_core import InputError, Span, attention
 from kattn_core.base.arrays import ranked_heads
 from kattn_core.base.serialization import from_stored, to_stored
-from kattn_core.cli.printing import for_people
-from kattn_core.jobs.order import order_for
+from kattn_core.cli.terminal import for_people
+from kattn_core.jobs.queue import order_for
 from kattn_core.store.journal import Journal
 from kattn_core.studies.edits.effects import Standing
 from kattn_core.studies.explanation.plain_words import lead, pieces_of
 from kattn_core.studies.explanation.presenter import present
-from kattn_core.studies.explanation.request import ExplanationRequest
-from kattn_core.studies.explanation.result import CorpusExplanation, Explanation
+from kattn_core.studies.explanation.schema import CorpusExplanation, Explanation, ExplanationRequest
 from kattn_core.studies.methods import methods_of
 from kattn_core.tasks.names.predict import predict
 

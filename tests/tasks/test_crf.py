@@ -11,7 +11,7 @@ from torchcrf import CRF
 
 import kattn_core as kattn
 from kattn_core.tasks.names.predict import tag
-from kattn_core.text.chain import Chain
+from kattn_core.text.bio import Chain
 
 
 def random_crf(count):

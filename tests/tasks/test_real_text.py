@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 import kattn_core as kattn
-from kattn_core.tasks.names.barred import barred_in, without_half_pairs
 from kattn_core.tasks.names.predict import tag
-from kattn_core.tasks.names.token_layer import read_tokens
+from kattn_core.tasks.names.token_layer import barred_in, read_tokens, without_half_pairs
 from kattn_core.text.sentence import Span
 from kattn_core.text.tokens import Tokens
 

@@ -16,7 +16,7 @@ from streamlit.testing.v1 import AppTest
 
 import kattn_core as kattn
 from kattn_core import InputError
-from kattn_core.cli.printing import for_people
+from kattn_core.cli.terminal import for_people
 from kattn_core.loading import registry
 from kattn_core.studies.explanation.plain_words import lead
 from kattn_core.studies.explanation.presenter import present

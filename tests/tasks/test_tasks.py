@@ -16,7 +16,7 @@ import transformers as hf
 import kattn_core as kattn
 from kattn_core import InputError
 from kattn_core.attention.patching import Patcher
-from kattn_core.cli.printing import for_people
+from kattn_core.cli.terminal import for_people
 from kattn_core.studies.explanation.presenter import present
 from kattn_core.tasks.asking import target_of
 from kattn_core.tasks.table import Question

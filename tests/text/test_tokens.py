@@ -12,9 +12,8 @@ import kattn_core as kattn
 from kattn_core import Span
 from kattn_core.loading.tokenizer_files import read_tokenizer_files
 from kattn_core.text.metrics import macro_f1, matches, without_spaces
-from kattn_core.text.tokens import Tokens
+from kattn_core.text.tokens import Tokens, most_central, windows
 from kattn_core.text.unicode import as_read, compose
-from kattn_core.text.windows import most_central, windows
 
 KINDS = ["wordpiece", "unigram", "bytes"]
 PARTS = [

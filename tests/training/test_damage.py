@@ -12,7 +12,7 @@ import kattn_core as kattn
 from kattn_core import InputError
 from kattn_core.loading.finding import find
 from kattn_core.loading.head_file import head_revision, read_head, read_head_record
-from kattn_core.store.leftovers import temporary_beside
+from kattn_core.store.storage import temporary_beside
 from kattn_core.training.result import recorded_figures
 from kattn_core.training.run_folder import last_checkpoint
 

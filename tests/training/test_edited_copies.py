@@ -2,7 +2,7 @@ import json
 
 import kattn_core as kattn
 from kattn_core import Corpus, Recipe, Sentence, Span
-from kattn_core.training.edited_copies import with_edited_copies
+from kattn_core.training.fit import with_edited_copies
 
 
 def names(sentence):

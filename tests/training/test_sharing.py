@@ -17,7 +17,7 @@ from kattn_core.corpora.options import ReadOptions
 from kattn_core.dashboard.views.checkpoints import _row
 from kattn_core.jobs import asking, queue, worker
 from kattn_core.jobs.deleting import deletion_of
-from kattn_core.jobs.order import order_for
+from kattn_core.jobs.queue import order_for
 from kattn_core.jobs.uploads import keep_upload
 from kattn_core.loading import registry
 from kattn_core.loading.options import ModelOptions

@@ -12,8 +12,8 @@ import transformers as hf
 import kattn_core as kattn
 from kattn_core import InputError, Recipe
 from kattn_core.loading import registry
-from kattn_core.training.defaults import as_in_the_paper, settled
 from kattn_core.training.fit import examples
+from kattn_core.training.plan import as_in_the_paper, settled
 from kattn_core.training.run_folder import begin_checkpoint
 from kattn_core.training.type_plan import plan_types
 

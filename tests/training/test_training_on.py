@@ -11,12 +11,10 @@ from seqeval.metrics import f1_score
 
 import kattn_core as kattn
 from kattn_core import InputError, Recipe, Span
+from kattn_core.base.messages import language, worded
 from kattn_core.base.progress import silent
-from kattn_core.base.wording import language, worded
 from kattn_core.text.bio import bio_labels
-from kattn_core.training.anchors import drift
-from kattn_core.training.defaults import settled
-from kattn_core.training.plan import plan_run, spans_by
+from kattn_core.training.plan import drift, plan_run, settled, spans_by
 from kattn_core.training.result import recorded_figures
 from kattn_core.training.splits import hold_out
 from kattn_core.training.start import start_from

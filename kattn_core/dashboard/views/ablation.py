@@ -1,11 +1,10 @@
 """Ablations over a corpus, each a job."""
 
 from kattn_core.base.arrays import Head, head_name
-from kattn_core.base.wording import Message, say
+from kattn_core.base.messages import Message, say
 from kattn_core.dashboard import address, blocks, corpora, models, widgets
 from kattn_core.studies.ablation import presenter
-from kattn_core.studies.ablation.request import AblationRequest
-from kattn_core.studies.ablation.result import AblationResult
+from kattn_core.studies.ablation.schema import AblationRequest, AblationResult
 from kattn_core.studies.table import ABLATE
 
 _USUAL_COUNT = 120

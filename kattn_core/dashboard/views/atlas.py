@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from kattn_core.base.arrays import Head, head_name
-from kattn_core.base.wording import Message, say
+from kattn_core.base.messages import Message, say
 from kattn_core.dashboard import address, blocks, corpora, models, navigation, sentences, widgets, work
 from kattn_core.dashboard.views import switchboard
 from kattn_core.figures.blocks import Download, Folded, Notes, Text
@@ -13,11 +13,9 @@ from kattn_core.loading import registry
 from kattn_core.patterns.rules import WHAT, WHO, rule_name
 from kattn_core.studies.atlas import presenter
 from kattn_core.studies.atlas.cards import card_blocks
-from kattn_core.studies.atlas.kept import kept_atlas
-from kattn_core.studies.atlas.page import atlas_page
-from kattn_core.studies.atlas.request import USUAL_NAMES, AtlasRequest
-from kattn_core.studies.atlas.result import Atlas
-from kattn_core.studies.intervention.request import InterventionRequest
+from kattn_core.studies.atlas.presenter import atlas_page
+from kattn_core.studies.atlas.schema import USUAL_NAMES, Atlas, AtlasRequest, kept_atlas
+from kattn_core.studies.intervention.schema import InterventionRequest
 from kattn_core.studies.table import ATLAS
 
 _USUAL_COUNT = 1000

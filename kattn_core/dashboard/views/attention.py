@@ -8,15 +8,15 @@ import streamlit as st
 
 from kattn_core.attention.view import Attention
 from kattn_core.base.arrays import Head, Json
-from kattn_core.base.wording import Message, say
+from kattn_core.base.messages import Message, say
 from kattn_core.dashboard import address, sentences, turns, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views.sentence import Shown
 from kattn_core.figures import bertviz
+from kattn_core.figures.bertviz import Page
 from kattn_core.figures.blocks import Chart, Download
-from kattn_core.figures.frame import Page
-from kattn_core.figures.matrices import matrix_figure
-from kattn_core.scoring.settings import UNITS
+from kattn_core.figures.heatmaps import matrix_figure
+from kattn_core.scoring.options import UNITS
 
 _MOST_TOKENS = 64
 _FILTERS = 5  # all lines, and those from A or B to A or B

@@ -5,15 +5,14 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError, say
 from kattn_core.base.result import Origin
-from kattn_core.base.wording import say
 from kattn_core.dashboard import access, address, blocks, links, models, sentences, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views import attention
 from kattn_core.figures.blocks import Chart, Download, Table, Text
+from kattn_core.figures.heatmaps import query_key_figure
 from kattn_core.figures.markup import marked
-from kattn_core.figures.matrices import query_key_figure
 from kattn_core.figures.style import titled
 from kattn_core.loading import registry
 from kattn_core.model.info import short_name

@@ -7,24 +7,20 @@ from typing import Any
 import streamlit as st
 
 from kattn_core.base.arrays import Json
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError, say, worded
 from kattn_core.base.result import Origin
-from kattn_core.base.wording import say, worded
 from kattn_core.corpora.options import KLUE_ORDERS
 from kattn_core.dashboard import access, address, blocks, corpora, links, models, widgets, work
-from kattn_core.dashboard.views import offer
+from kattn_core.dashboard.views import training_runs
 from kattn_core.evaluation.presenter import leading
-from kattn_core.evaluation.request import LabelOrdersRequest
-from kattn_core.evaluation.result import Evaluation
-from kattn_core.figures.blocks import Block, Chart, Folded, Notes, Table
-from kattn_core.figures.cells import interval
+from kattn_core.evaluation.schema import Evaluation, LabelOrdersRequest
+from kattn_core.figures.blocks import Block, Chart, Folded, Notes, Table, interval
 from kattn_core.figures.charts import loss_figure
 from kattn_core.jobs import queue
 from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER
 from kattn_core.loading.options import SUBWORD_RULES, ModelOptions
-from kattn_core.model.families import FAMILY_NAMES
-from kattn_core.model.info import short_name
+from kattn_core.model.info import FAMILY_NAMES, short_name
 from kattn_core.studies.table import EVALUATE, LABELS
 from kattn_core.studies.training.presenter import judgement
 from kattn_core.training.result import Trained, recorded_figures
@@ -49,7 +45,7 @@ def overview(chosen: models.Chosen) -> None:
     chosen_rows = [index for index, name in enumerate(labels) if name == chosen.name]
     blocks.Canvas(Origin("kattn")).draw([Table("models", rows, chosen_rows)])
     if registry.default() == STARTER:
-        offer.show()
+        training_runs.show_offer()
 
 
 def _answer(figures: Evaluation) -> Iterable[Block]:

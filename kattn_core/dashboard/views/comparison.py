@@ -3,7 +3,7 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from kattn_core.base.wording import say
+from kattn_core.base.messages import say
 from kattn_core.dashboard import address, blocks, corpora, forms, links, models, sentences, shell, turns, widgets, work
 from kattn_core.dashboard.views.heatmaps import chosen_slice
 from kattn_core.dashboard.views.scans import opened_scan, saved_names
@@ -12,12 +12,11 @@ from kattn_core.loading import registry
 from kattn_core.model.info import short_name
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, title_of
 from kattn_core.scans.repository import kept_folder
-from kattn_core.scoring.settings import MEASURES
+from kattn_core.scoring.options import MEASURES
+from kattn_core.studies import replication as replication_presenter
 from kattn_core.studies.comparison import presenter
-from kattn_core.studies.comparison.request import ComparisonRequest
-from kattn_core.studies.comparison.result import Comparison
-from kattn_core.studies.replication import presenter as replication_presenter
-from kattn_core.studies.replication.request import ReplicationRequest
+from kattn_core.studies.comparison.schema import Comparison, ComparisonRequest
+from kattn_core.studies.replication import ReplicationRequest
 from kattn_core.studies.table import COMPARE, REPLICATE
 
 _USUAL_COUNT = 250

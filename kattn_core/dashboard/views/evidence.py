@@ -6,18 +6,16 @@ from dataclasses import replace
 import streamlit as st
 
 from kattn_core.base.arrays import Head, Json, head_name
-from kattn_core.base.wording import say, worded
+from kattn_core.base.messages import say, worded
 from kattn_core.dashboard import links, models, navigation, widgets, work
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views.heatmaps import Display
-from kattn_core.figures.blocks import Download, Text
-from kattn_core.figures.cells import number
-from kattn_core.figures.tables import csv_parts
-from kattn_core.jobs.order import SENTENCE_CHARACTERS, lane_of
+from kattn_core.figures.blocks import Download, Text, csv_parts, number
+from kattn_core.jobs.queue import SENTENCE_CHARACTERS, lane_of
 from kattn_core.loading.atlases import about_heads
 from kattn_core.model.info import short_name
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, named
-from kattn_core.patterns.syntax import SYNTAX_PATTERNS
+from kattn_core.patterns.entities import SYNTAX_PATTERNS
 from kattn_core.scans import presenter, repository
 from kattn_core.scans.claims import judge
 from kattn_core.scans.instances import ShownInstance
@@ -26,7 +24,7 @@ from kattn_core.scans.summary import ScanResult
 from kattn_core.studies.scan import cell_panel
 from kattn_core.studies.scan.presenter import about_top_heads, claim_blocks, placebo_maps, placebo_verdict
 from kattn_core.studies.scan.report import report_of
-from kattn_core.studies.scan.request import ScanRequest
+from kattn_core.studies.scan.schema import ScanRequest
 from kattn_core.studies.table import SCAN
 from kattn_core.text.sentence import Span
 from kattn_core.text.typed import write_spans

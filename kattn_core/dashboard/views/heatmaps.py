@@ -7,19 +7,19 @@ from typing import Any
 import streamlit as st
 
 from kattn_core.base.arrays import Head, ranked_heads
-from kattn_core.base.wording import say
+from kattn_core.base.messages import say
 from kattn_core.dashboard import address, forms, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.figures.blocks import Columns, Text
 from kattn_core.loading.atlases import about_heads
-from kattn_core.patterns.syntax import SYNTAX_PATTERNS
+from kattn_core.patterns.entities import SYNTAX_PATTERNS
 from kattn_core.scans import presenter, slices
-from kattn_core.scans.findings import findings, named_heads, terms
-from kattn_core.scans.instance_map import InstanceMap
+from kattn_core.scans.headmap import InstanceMap
+from kattn_core.scans.presenter import findings, named_heads, terms
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import ViewRequest
 from kattn_core.scans.summary import FromScan, PatternSummary
-from kattn_core.scoring.settings import BASELINES, MEASURES
+from kattn_core.scoring.options import BASELINES, MEASURES
 
 _ANY = "*"
 

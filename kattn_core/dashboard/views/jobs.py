@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from kattn_core.base.wording import say
+from kattn_core.base.messages import say
 from kattn_core.dashboard import address, blocks, links, navigation, shell, widgets, work
 from kattn_core.dashboard.views import tagging, testing
 from kattn_core.jobs import queue

@@ -1,21 +1,162 @@
 """Reviewing a file's names sentence by sentence, and taking the reviewed ones away or on to training."""
 
+from dataclasses import asdict, replace
 from functools import partial
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import streamlit as st
 
-from kattn_core.base.wording import say
+from kattn_core.base.arrays import Json
+from kattn_core.base.messages import InputError, Message, language, say, worded
 from kattn_core.dashboard import access, address, corpora, models, widgets
-from kattn_core.dashboard.views.review_editor import Editor
+from kattn_core.dashboard.corpora import Choice
+from kattn_core.figures.style import type_colour, type_label
 from kattn_core.jobs import reviews, stored
+from kattn_core.jobs.reviews import Decision, Review
 from kattn_core.jobs.uploads import SAMPLE, UPLOAD
-from kattn_core.studies.review.request import ORDERS, ReviewRequest
-from kattn_core.studies.review.result import Ranking
+from kattn_core.store.storage import digest
+from kattn_core.studies.review.presenter import dispute, sureness
+from kattn_core.studies.review.schema import ORDERS, Ranking, ReviewRequest, in_order
 from kattn_core.studies.table import REVIEW
+from kattn_core.text.bio import parse_tag
+from kattn_core.text.sentence import Span
+from kattn_core.text.typed import check_spans
+from kattn_core.text.types import broad_name
 
+_SCRIPT, _STYLE = (Path(__file__).with_suffix(suffix).read_text(encoding="utf-8") for suffix in (".js", ".css"))
+_SENT_AHEAD = 10
+_KEYED_TYPES = 8  # of the file's and the model's; any other is typed by name
+_WORDS = {
+    "accept": Message("Accept"),
+    "later": Message("Later"),
+    "remove": Message("Remove"),
+    "undo": Message("Undo"),
+    "why": Message("Why?"),
+    "take": Message("Take the model's"),
+    "newType": Message("New type, such as JOB"),
+    "badType": Message("Name a type with letters and digits, such as JOB or 직업."),
+    "progress": Message("{done} reviewed, {left} to go"),
+    "saving": Message("Saving…"),
+    "offline": Message("Kept in this browser until the server is back"),
+    "saved": Message("Saved"),
+    "finished": Message("Every sentence has been reviewed."),
+    "outline": Message("The outline is your selection, and starts where the doubt is greatest."),
+    "mouse": Message("Drag over letters to mark a name or to fix its edges, then choose its type."),
+    "next": Message("word or name"),
+    "end": Message("move the end"),
+    "start": Message("move the start"),
+    "nameType": Message("new type"),
+}
 _USUAL_COUNT = 2000
 _REOPENING = "reopening"
+
+
+class Editor:
+    """For this visitor's review of a corpus.
+
+    The browser keeps each action until it is answered, even over a reload. So that it keeps no text, an action names
+    its sentence by a digest, which means something only to this person and corpus.
+    """
+
+    def __init__(self, ranking: Ranking, order: str, corpus: Choice, model: str) -> None:
+        self._ranking, self._order, self._source, self._model = ranking, order, corpus.source, model
+        self._sentences = {sentence.text: sentence for sentence in in_order(ranking.sentences, order)}
+        self._key = f"review-{digest([access.person(), corpus.source, corpus.sample, corpus.seed])}"
+        self._actions = (st.session_state.get(self._key, {}).get("unanswered") or {}).get("actions", [])
+
+    def save_actions(self) -> None:
+        if not self._actions or st.session_state.get(f"saved:{self._key}") == self._actions:
+            return
+        with reviews.reading(access.person(), self._source) as review:
+            if not review.undo_count:
+                stored.require_room()
+        refusals = []
+        with reviews.editing(access.person(), self._source) as review:
+            for action in self._actions:
+                try:
+                    if review.is_first_sight(str(action["id"])[:40]):
+                        self._carry_out(action, review)
+                except InputError as error:  # it is answered all the same, or it would hold up the rest for good
+                    refusals.append(error.message)
+        st.session_state[f"saved:{self._key}"] = self._actions
+        for refusal in refusals:
+            st.error(widgets.literal(refusal))
+
+    def show(self, review: Review) -> None:
+        editor = st.components.v2.component(
+            "review", html="<div class=review tabindex=0></div>", css=_STYLE, js=_SCRIPT
+        )
+        editor(key=self._key, data=self._data(review), on_unanswered_change=lambda: None)
+
+    def _carry_out(self, action: Json, review: Review) -> None:
+        if action["kind"] == "undo":
+            review.undo()
+        elif action["kind"] in ("open", "later", "done"):
+            text, new_type = self._text_of(action["sentence"], review), action.get("newType")
+            if new_type and new_type not in self._ranking.types and parse_tag(f"B-{new_type}") is None:
+                raise InputError(_WORDS["badType"])
+            before = review.decision(text) or self._proposed(text)
+            spans = check_spans(text, (Span(**span) for span in action["spans"]))
+            review.decide(text, before, replace(before, spans=spans, state=action["kind"]), new_type)
+
+    def _digest(self, text: str) -> str:
+        return digest([access.person(), self._source, text])
+
+    def _text_of(self, sentence: str, review: Review) -> str:
+        for texts in (self._waiting(review), review.texts("done")):
+            if found := next((text for text in texts if self._digest(text) == sentence), None):
+                return found
+        raise InputError("A decision that your browser had kept is about a sentence that this corpus no longer has.")
+
+    def _waiting(self, review: Review) -> list[str]:
+        begun, later = review.texts("open"), review.texts("later")
+        decided = {*begun, *later, *review.texts("done")}
+        return [*reversed(begun), *(text for text in self._sentences if text not in decided), *later]
+
+    def _proposed(self, text: str) -> Decision:
+        sentence = self._sentences.get(text)  # another sample may have been chosen since
+        return Decision(tuple(name.span for name in sentence.proposed), id=sentence.id) if sentence else Decision(())
+
+    def _type(self, kind: str) -> Json:
+        """`asked` is the model's own name for it, if it has one."""
+        alike = [known for known in self._ranking.model_types if broad_name(known) == broad_name(kind)]
+        asked = kind if kind in alike else next(iter(alike), None)
+        return {"label": type_label(kind), "colour": type_colour(kind), "asked": asked}
+
+    def _data(self, review: Review) -> Json:
+        waiting = self._waiting(review)
+        keyed = list(dict.fromkeys([*sorted(self._ranking.types[:_KEYED_TYPES]), *review.types]))
+        every_type = dict.fromkeys([*keyed, *self._ranking.types])
+        return {
+            "sentences": [self._sentence(text, review) for text in waiting[:_SENT_AHEAD]],
+            "done": review.count("done"),
+            "left": len(waiting),
+            "canUndo": bool(review.undo_count),
+            "answered": [action["id"] for action in self._actions],
+            "keptAs": f"kattn-{self._key}",
+            "keyed": keyed,
+            "types": {kind: self._type(kind) for kind in every_type},
+            "why": {"model": self._model, "lang": language.get()},
+            "words": {name: worded(word) for name, word in _WORDS.items()},
+        }
+
+    def _sentence(self, text: str, review: Review) -> Json:
+        spans = (review.decision(text) or self._proposed(text)).spans
+        shown: Json = {"text": text, "digest": self._digest(text), "spans": list(map(asdict, spans))}
+        if (sentence := self._sentences.get(text)) is None:
+            return shown | {
+                "about": say("You began on this sentence earlier."),
+                "predicted": [],
+                "disputes": [],
+                "focus": 0,
+            }
+        disputed = [name.start for each in sentence.disagreements for name in (*each.labelled, *each.predicted)]
+        return shown | {
+            "about": sureness(sentence),
+            "predicted": list(map(asdict, sentence.predicted)),
+            "disputes": [asdict(each) | {"said": dispute(each)} for each in sentence.disagreements],
+            "focus": disputed[0] if disputed and self._order == "disagreement" else sentence.least_sure,
+        }
 
 
 def show(chosen: models.Chosen) -> None:

@@ -7,26 +7,51 @@ from threading import Lock
 import streamlit as st
 from cachetools import LRUCache, cached
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import say, worded
+from kattn_core.base.messages import InputError, say, worded
 from kattn_core.dashboard import address, corpora, links, models, shell, widgets, work
-from kattn_core.dashboard.upload_box import imported_scan
-from kattn_core.dashboard.views import pattern_builder
+from kattn_core.dashboard.corpora import imported_scan
 from kattn_core.jobs import queue
 from kattn_core.jobs.launch import serving
 from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER
 from kattn_core.model.info import distinct_names, short_name
+from kattn_core.patterns.catalogue import BUILT_IN, PAPER_PATTERNS, REVERSED, Patterns, named, title_of
+from kattn_core.patterns.rules import ROLES
 from kattn_core.scans import repository
-from kattn_core.scans.chunk_files import chunk_numbers
+from kattn_core.scans.chunks import chunk_numbers
 from kattn_core.scans.manifest import Manifest
 from kattn_core.scans.saved import Scan
-from kattn_core.scoring.settings import MODEL_LABELLED, SPAN_SOURCES, WEIGHTINGS
-from kattn_core.studies.scan.request import ScanRequest
+from kattn_core.scoring.options import MODEL_LABELLED, SPAN_SOURCES, WEIGHTINGS
+from kattn_core.studies.scan.schema import ScanRequest
 from kattn_core.studies.table import SCAN
 
 _USUAL_COUNT = 1000
 _SHOWN_ELSEWHERE = ("patterns", "baseline", "least_effect", "placebo")
+
+
+def further_patterns() -> str | None:
+    """The names of those besides the paper's, as a request reads them."""
+    chosen = [name for name in Patterns.of(address.get("patterns") or "") if name not in PAPER_PATTERNS]
+    offered = [
+        *(name for name in BUILT_IN if name not in PAPER_PATTERNS),
+        "alignment" + REVERSED,
+        "cohesion" + REVERSED,
+    ]
+    with st.popover(say("More patterns")):
+        names = {name: worded(title_of(name)) for name in (*offered, *chosen)}
+        chosen = address.several(say("Also scan"), "patterns", names, placeholder=say("None"), width=420)
+        with st.form("build a pattern", border=False), widgets.row():
+            roles = {role: worded(label) for role, label in ROLES.items()}
+            who = st.selectbox(say("Who looks"), list(roles), 2, format_func=roles.__getitem__, width=160)
+            what = st.selectbox(say("At what"), list(roles), 4, format_func=roles.__getitem__, width=160)
+            is_added = st.form_submit_button(say("Add"), type="primary")
+        widgets.note(say("Tokens are a name's own, or those just before and after it."))
+        if is_added and named(f"{who}_to_{what}") is None:
+            st.warning(say("That would be a token looking at itself. Choose two different ones."))
+        elif is_added:
+            address.put(patterns=",".join(dict.fromkeys([*chosen, f"{who}_to_{what}"])))
+            st.rerun()
+    return ",".join(chosen) or None
 
 
 def chosen_scan(chosen: models.Chosen) -> Scan | None:
@@ -36,7 +61,7 @@ def chosen_scan(chosen: models.Chosen) -> Scan | None:
             st.button(say("Scan another corpus"), on_click=address.put, args=("scan",), icon=":material/arrow_back:")
         else:
             picker, texts = corpora.study_controls(ScanRequest, _USUAL_COUNT, _SHOWN_ELSEWHERE)
-            texts["patterns"] = pattern_builder.further_patterns()
+            texts["patterns"] = further_patterns()
         with st.popover(say("Saved scans")):
             _saved()
     if saved:

@@ -1,31 +1,40 @@
-"""The Sentence page's tags and scores."""
+"""The Sentence page's tags and scores, corrections to its spans, and links between any two of its stretches."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from kattn_core.base.arrays import Head
-from kattn_core.base.wording import say, warning
+from kattn_core.base.arrays import Head, grid_rows, head_name, ranked_heads
+from kattn_core.base.messages import say, warning
+from kattn_core.corpora.writers import write_sentences
 from kattn_core.dashboard import address, blocks, forms, navigation, sentences, turns, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.models import Chosen
-from kattn_core.figures.blocks import Download, Notes, Text
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, Notes, Text, number
+from kattn_core.figures.heatmaps import grid_figure, largest
 from kattn_core.figures.markup import marked
+from kattn_core.figures.style import titled
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
+from kattn_core.patterns.entities import link
 from kattn_core.studies.sentence import presenter
-from kattn_core.studies.sentence.request import SentenceRequest
-from kattn_core.studies.sentence.result import Analysis
-from kattn_core.text.sentence import Span
-from kattn_core.text.typed import check_spans, parse_spans
+from kattn_core.studies.sentence.presenter import entity_names
+from kattn_core.studies.sentence.schema import Analysis, SentenceRequest
+from kattn_core.studies.tagging.schema import FORMS, SUFFIXES
+from kattn_core.text.sentence import Sentence, Span
+from kattn_core.text.typed import check_spans, parse_spans, write_spans
 
 if TYPE_CHECKING:
-    from kattn_core.scoring.forward_pass import ForwardPass
+    from kattn_core.model.model import Model
+    from kattn_core.scoring.score import ForwardPass
 
 _SETTINGS = ("weighting", "baseline", "min_distance", "patterns")
 _MOST_PAIRED_NAMES = 150
 _MOST_LINKS = 8
+_USUAL_TYPES = ("PS", "LC", "OG", "DT", "TI", "QT")
 
 
 @dataclass(frozen=True)
@@ -56,7 +65,7 @@ class Shown:
 def analysed(chosen: Chosen, typed: sentences.Typed) -> Shown:
     """One forward pass for each new sentence; spans and settings are scored from the attention that it left."""
     model, text = chosen.load(), typed.text
-    from kattn_core.scoring.forward_pass import ForwardPass
+    from kattn_core.scoring.score import ForwardPass
 
     key, memory = (model.info, text), turns.for_reading(model, text)
     forward = widgets.remember("forward", key, lambda: ForwardPass.of(model, sentences.tokens_of(model, text)), memory)
@@ -190,3 +199,87 @@ def notes(shown: Shown) -> None:
 
 def _choose_head(chart: str, head: Head) -> None:
     address.put(layer=head[0], head=head[1])
+
+
+def show_corrections(shown: Shown, head: Head) -> None:
+    spans, model, key = shown.spans, shown.forward.model, shown.typed.spans_key()
+
+    def use(wanted: Sequence[Span] | None) -> None:
+        address.put("entity", **{key: None if wanted is None else write_spans(wanted)})
+        st.rerun()
+
+    widgets.note(say("Type words of the sentence to mark them as an entity. They replace any span that they overlap."))
+    types = model.types or sorted({*_USUAL_TYPES, *(span.type for span in spans)})
+    if new := sentences.span_form(shown.result.text, types, say("Add span"), "add span"):
+        use([*(span for span in spans if not span.overlaps(new)), new])
+    # Choosing and removing are two steps, so that a double click can't take the next span too.
+    with st.form(f"remove spans:{write_spans(spans)}", border=False), widgets.row():
+        names = dict(zip(spans, map(widgets.literal, entity_names(shown.result.entities)), strict=True))
+        unwanted = (
+            st.pills(say("Spans to remove"), spans, selection_mode="multi", format_func=names.__getitem__)
+            if spans
+            else []
+        )
+        removes = st.form_submit_button(say("Remove"), disabled=not spans)
+        resets = st.form_submit_button(
+            say("Back to the model's spans"), type="tertiary", disabled=address.get(key) is None
+        )
+    if resets or (removes and unwanted):
+        use(None if resets else [span for span in spans if span not in unwanted])
+    corrected = [address.get(shown.typed.spans_key(number)) for number in range(len(shown.typed.parts))]
+    with widgets.row():
+        for form, label in FORMS.items():
+            content = partial(_written, model, shown.typed.parts, corrected, form)
+            widgets.file(label, f"corrected{SUFFIXES[form]}", content, "text/plain")
+
+
+def _written(model: "Model", texts: Sequence[str], corrected: Sequence[str | None], form: str) -> str:
+    """Every sentence of the text, with its corrected spans or else the model's. A user's own span is certain."""
+    from kattn_core.tasks.names.predict import tag
+
+    parts, confidences = [], []
+    for text, written in zip(texts, corrected, strict=True):
+        with turns.unseen_turn(turns.for_reading(model, text)):
+            tagged = tag(model, [model.tokenizer(text)])[0] if model.tags else None
+        predicted = {span: tagged.confidence(span) for span in tagged.spans} if tagged else {}
+        spans = tuple(predicted) if written is None else check_spans(text, parse_spans(written))
+        parts.append(Sentence(text, spans))
+        confidences.append([predicted.get(span, 1.0) for span in spans])
+    return write_sentences(parts, form, confidences)
+
+
+def show_stretches(shown: Shown, head: Head) -> None:
+    from kattn_core.studies.sentence.run import score
+
+    tokens = shown.forward.tokens
+    if not (count := len(tokens.anchored)):
+        return
+    widgets.note(
+        say(
+            "Pick any two stretches, such as a verb and its object. Each cell is the share of attention that one's "
+            "tokens give to the other's."
+        )
+    )
+    with widgets.row():
+        first = sentences.stretch(tokens, "a", "A", (max(0, count - 3), max(0, count - 2)))
+        second = sentences.stretch(tokens, "b", "B", (count // 2, count // 2))
+    patterns = {"A": link(first, second), "B": link(second, first)}
+    scored = widgets.remember(
+        "link",
+        (shown.key, first, second, shown.request),
+        lambda: score(shown.forward, shown.request, patterns),
+        turns.for_reading(shown.forward.model, tokens.text),
+    )
+    if scored.plan.left_out:
+        widgets.line(say("The tokens are too far apart for the model to see them together."))
+        return
+    names, values = [tokens.text[start:end] for start, end in (first, second)], scored.values()
+    columns: list[list[Block]] = []
+    for index, grid in enumerate(values):
+        title = titled(f"{names[index]} → {names[1 - index]}", say("Score"))
+        best = ", ".join(f"{head_name(top)} ({number(grid[top])})" for top in ranked_heads(grid)[:5])
+        chart = Chart(f"link-{index}", partial(grid_figure, grid, title, limit=largest(*values), selected=head))
+        columns.append([chart, Text(say("Highest, as layer.head: {heads}", heads=best), "note")])
+        columns[-1].append(about_heads(shown.chosen.name, ranked_heads(grid)[:5]))
+    rows = [{"a": names[0], "b": names[1], **row} for row in grid_rows({"a_to_b": values[0], "b_to_a": values[1]})]
+    shown.canvas.draw([Columns(columns), Download("link", "CSV", lambda: rows)])

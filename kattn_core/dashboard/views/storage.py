@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
+from kattn_core.base.messages import say, worded
 from kattn_core.base.result import Origin
-from kattn_core.base.wording import say, worded
 from kattn_core.dashboard import access, address, blocks, widgets
-from kattn_core.figures.blocks import Table
-from kattn_core.figures.cells import cell
+from kattn_core.figures.blocks import Table, cell
 from kattn_core.jobs import asking, stored
 from kattn_core.jobs.deleting import Deletion, deletion_of
-from kattn_core.jobs.inheriting import inherit
+from kattn_core.jobs.stored import inherit
 from kattn_core.store import holdings
 from kattn_core.store.holdings import OWNER
 

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.wording import say
+from kattn_core.base.messages import InputError, say
 from kattn_core.dashboard import corpora, navigation, sentences, turns, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.models import Chosen
@@ -15,17 +14,11 @@ from kattn_core.loading.finding import STARTER
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, title_of
 from kattn_core.story import looking, needing, particle
 from kattn_core.story.conclusion import conclusion
-from kattn_core.story.evidence import Evidence, evidence_of, mean_excesses
-from kattn_core.story.layers import ByLayer
-from kattn_core.story.reading import StorySentence, read_sentence
-from kattn_core.story.step import StoryStep
-from kattn_core.studies.atlas.kept import kept_atlas
-from kattn_core.studies.atlas.request import USUAL_NAMES, AtlasRequest
-from kattn_core.studies.edits.request import EditsRequest
-from kattn_core.studies.edits.result import AnswerEdits, CorpusEdits
-from kattn_core.studies.edits.shipped import shipped_edits
-from kattn_core.studies.explanation.request import ExplanationRequest
-from kattn_core.studies.explanation.result import Explanation
+from kattn_core.story.needing import Evidence, evidence_of, mean_excesses
+from kattn_core.story.reading import ByLayer, StorySentence, StoryStep, read_sentence
+from kattn_core.studies.atlas.schema import USUAL_NAMES, AtlasRequest, kept_atlas
+from kattn_core.studies.edits.schema import AnswerEdits, CorpusEdits, EditsRequest, shipped_edits
+from kattn_core.studies.explanation.schema import Explanation, ExplanationRequest
 from kattn_core.studies.sentence.presenter import entity_names
 from kattn_core.studies.table import ATLAS, EDIT
 from kattn_core.text.sentence import Span
@@ -64,7 +57,7 @@ def show(chosen: Chosen) -> None:
 
 
 def _read(model: "Model", text: str) -> StorySentence:
-    from kattn_core.scoring.forward_pass import ForwardPass
+    from kattn_core.scoring.score import ForwardPass
 
     tokens, most = sentences.tokens_of(model, text), min(why.MOST_TOKENS_HERE, model.width)
     if len(tokens) > most:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from kattn_core.base.arrays import Head, head_name
-from kattn_core.base.values import parse_heads, write_heads
-from kattn_core.base.wording import say
+from kattn_core.base.messages import say
+from kattn_core.base.request import parse_heads, write_heads
 from kattn_core.dashboard import address, blocks, forms, sentences, turns, widgets
 from kattn_core.dashboard.models import Chosen
 from kattn_core.model.info import ModelInfo
 from kattn_core.patterns.catalogue import BUILT_IN, REVERSED, Patterns, title_of
-from kattn_core.studies.intervention.request import InterventionRequest
+from kattn_core.studies.intervention.schema import InterventionRequest
 from kattn_core.studies.table import INTERVENE
 
 if TYPE_CHECKING:

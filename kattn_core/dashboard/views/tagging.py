@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from kattn_core.base.wording import say
+from kattn_core.base.messages import say
 from kattn_core.dashboard import blocks, corpora, forms, models, widgets, work
 from kattn_core.studies.table import TAG
-from kattn_core.studies.tagging.request import TaggingRequest
-from kattn_core.studies.tagging.result import TaggingResult
+from kattn_core.studies.tagging.schema import TaggingRequest, TaggingResult
 
 
 def show(chosen: models.Chosen) -> None:

@@ -6,14 +6,12 @@ from dataclasses import replace
 
 import streamlit as st
 
-from kattn_core.base.wording import say, worded
+from kattn_core.base.messages import say, worded
 from kattn_core.dashboard import address, blocks, corpora, links, models, navigation, widgets
-from kattn_core.evaluation import empty_rows, presenter
+from kattn_core.evaluation import presenter, schema
 from kattn_core.evaluation.errors import grouped, ordered
-from kattn_core.evaluation.request import ERROR_ORDERS, EvaluationRequest
-from kattn_core.evaluation.result import ERROR_KINDS, Evaluation, TaggingError
-from kattn_core.figures.blocks import Download, Folded, Notes, Table
-from kattn_core.figures.cells import percent
+from kattn_core.evaluation.schema import ERROR_KINDS, ERROR_ORDERS, Evaluation, EvaluationRequest, TaggingError
+from kattn_core.figures.blocks import Download, Folded, Notes, Table, percent
 from kattn_core.studies.table import EVALUATE
 from kattn_core.text.typed import write_spans
 
@@ -36,9 +34,9 @@ def show(chosen: models.Chosen) -> None:
     starts_at_once = corpus.is_sample or request.empty_rows
     button = None if starts_at_once else say("Test on {count:,} sentence{count:/s}", count=corpus.count)
     task = chosen.task(EVALUATE, request, corpus)
-    if (job := task.job()) and job.state == "failed" and empty_rows.is_question(job.error):
-        if (answer := widgets.question(job.error or "", list(empty_rows.ANSWERS.values()))) is not None:
-            address.put(empty_rows=list(empty_rows.ANSWERS)[answer])
+    if (job := task.job()) and job.state == "failed" and schema.is_question(job.error):
+        if (answer := widgets.question(job.error or "", list(schema.ANSWERS.values()))) is not None:
+            address.put(empty_rows=list(schema.ANSWERS)[answer])
             st.rerun()
     elif evaluation := task.result(button):
         show_result(evaluation)

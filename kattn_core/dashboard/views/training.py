@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
+from kattn_core.base.messages import Message, say, worded
 from kattn_core.base.progress import duration
 from kattn_core.base.result import Origin
-from kattn_core.base.wording import Message, say, worded
 from kattn_core.dashboard import access, address, corpora, forms, models, widgets, work
 from kattn_core.dashboard.blocks import Canvas
-from kattn_core.dashboard.views import offer, training_runs
+from kattn_core.dashboard.views import training_runs
 from kattn_core.figures.blocks import Metrics
 from kattn_core.jobs.uploads import SAMPLE, UPLOAD
 from kattn_core.model.info import short_name
-from kattn_core.studies.corpus.result import CorpusResult
+from kattn_core.studies.corpus import CorpusResult
 from kattn_core.studies.table import FIT_CHARACTERS, TRAIN
 from kattn_core.training.recipe import KLUE_TRAIN, PAPER_BASE, CharacterHeadRequest, Recipe
 from kattn_core.training.splits import require_enough, too_few_note
@@ -51,7 +51,7 @@ def show(chosen: models.Chosen) -> None:
     has_corpus = address.get("from") or address.get("data")
     kind = widgets.switch(say("What to train"), "train", _KINDS, default="own" if has_corpus else "paper")
     if kind == "paper":
-        offer.show()
+        training_runs.show_offer()
     elif not access.may("train"):
         st.info(widgets.literal(f"{say('On this server, only its owner can start training.')} {worded(access.WAY_IN)}"))
     elif kind == "own":
@@ -91,7 +91,7 @@ def _tagger(chosen: models.Chosen) -> None:
         if expected:
             Canvas(Origin(request.base)).draw([_costs(expected)])
     if is_started:
-        offer.start_training(work.Task.of(TRAIN, request, title=f"{short_name(request.base)}, {data[0].name}"))
+        training_runs.start_training(work.Task.of(TRAIN, request, title=f"{short_name(request.base)}, {data[0].name}"))
         st.rerun()
     if not any(part.source.startswith(UPLOAD) for part in data):
         st.code(shlex.join(["kattn", "train", *request.arguments()]), language=None, wrap_lines=True)
@@ -156,7 +156,7 @@ def _character_head(chosen: models.Chosen) -> None:
         return
     request = CharacterHeadRequest.from_text(texts, **_sources(data))
     if st.button(say("Fit the character head"), type="primary"):
-        offer.start_training(chosen.task(FIT_CHARACTERS, request, title=data[0].name))
+        training_runs.start_training(chosen.task(FIT_CHARACTERS, request, title=data[0].name))
         st.rerun()
 
 

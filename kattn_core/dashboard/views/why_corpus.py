@@ -4,16 +4,14 @@ from collections.abc import Iterable
 
 import streamlit as st
 
-from kattn_core.base.wording import say
+from kattn_core.base.messages import say
 from kattn_core.dashboard import address, blocks, corpora, models, navigation, widgets
 from kattn_core.figures.markup import shaded_words
 from kattn_core.figures.style import type_label
 from kattn_core.studies.edits import presenter as edits_presenter
-from kattn_core.studies.edits.request import EditsRequest
-from kattn_core.studies.edits.result import CorpusEdits
+from kattn_core.studies.edits.schema import CorpusEdits, EditsRequest
 from kattn_core.studies.explanation import corpus_presenter
-from kattn_core.studies.explanation.request import ExplanationRequest
-from kattn_core.studies.explanation.result import CorpusExplanation
+from kattn_core.studies.explanation.schema import CorpusExplanation, ExplanationRequest
 from kattn_core.studies.table import EDIT, EXPLAIN
 
 _USUAL_COUNT = 60

@@ -7,18 +7,22 @@ import numpy as np
 
 from kattn_core.base import distributed
 from kattn_core.base.arrays import Bools, Floats, Ints, ratio
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.base.progress import Progress
-from kattn_core.loading.inputs import input_notes
+from kattn_core.loading.study import input_notes
 from kattn_core.model.model import Model
 from kattn_core.patterns.edges import Layout
-from kattn_core.stats.bootstrap import Estimate, of_sums, ratio_of_sums
+from kattn_core.stats.bootstrap import Estimate, Interval, of_sums, ratio_of_sums
+from kattn_core.stats.contrasts import sign
+from kattn_core.studies.ablation.schema import Difference
 from kattn_core.tasks.names.predict import tag_all
 from kattn_core.tasks.names.sweep import Change, Outcome, head_gate_gradients, sweep
 from kattn_core.tasks.names.token_layer import entity_labels, labelled_tokens, outside_label
 from kattn_core.text.metrics import has_right_edges, has_right_type, macro_f1, matches
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.types import TypeMap, match_corpus
+
+_VERDICTS = {1: "more", -1: "less", 0: "unclear"}
 
 
 @dataclass(frozen=True)
@@ -151,3 +155,30 @@ class Targets:
             ]
             group[inside] = self.types.index(kind) if kind else len(self.types)
         return labels, group
+
+
+@dataclass(frozen=True)
+class Against:
+    """Each method takes an estimate with one value for each outcome."""
+
+    judged: int
+    controls: Sequence[int]
+
+    def alone(self, estimate: Estimate) -> Interval:
+        return estimate.at(self.judged)
+
+    def control(self, estimate: Estimate) -> Interval:
+        return estimate.combined(self._mean(estimate)).at()
+
+    def difference(self, estimate: Estimate) -> Difference:
+        gap = estimate.combined(np.eye(len(estimate.value))[self.judged] - self._mean(estimate))
+        figures = gap.at()
+        return Difference(figures.value, figures.low, figures.high, _VERDICTS[sign(gap)], gap.enough)
+
+    def _mean(self, estimate: Estimate) -> np.ndarray:
+        return np.eye(len(estimate.value))[list(self.controls)].mean(axis=0)
+
+
+def f1_changes(f1: Estimate) -> Estimate:
+    """Each outcome's F1 minus the intact model's, which comes first."""
+    return Estimate(f1.value[1:] - f1.value[0], f1.deviations[:, 1:] - f1.deviations[:, :1], f1.sentences)

@@ -1,29 +1,36 @@
 """Running the parts of an ablation that a request asks for."""
 
+import random
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from kattn_core.base import distributed
-from kattn_core.base.arrays import Floats, Head, finite
-from kattn_core.base.errors import InputError
-from kattn_core.base.notes import INTERVALS_NOTE
+from kattn_core.base.arrays import Floats, Head, finite, ranked_heads, ratio
+from kattn_core.base.messages import InputError, Message
 from kattn_core.base.progress import Progress, staged
-from kattn_core.base.wording import Message
+from kattn_core.base.result import INTERVALS_NOTE
 from kattn_core.loading.study import study
 from kattn_core.model.info import ModelInfo
 from kattn_core.model.model import Model
 from kattn_core.patterns.catalogue import title_of
+from kattn_core.patterns.controls import control_cells, pattern_cells
+from kattn_core.patterns.edges import Pattern
 from kattn_core.scans.repository import open_scan
-from kattn_core.scans.reuse import require_used, scan_for_study
-from kattn_core.scans.scanner import Scanner
-from kattn_core.stats.contrasts import rank_correlation
-from kattn_core.studies.ablation.controls import f1_changes
-from kattn_core.studies.ablation.effects import Targets
-from kattn_core.studies.ablation.knockouts import knockouts
-from kattn_core.studies.ablation.request import AblationRequest
-from kattn_core.studies.ablation.result import AblationResult, JudgedSet, Knockout
-from kattn_core.studies.ablation.sets import judged_set, pruning
+from kattn_core.scans.scanner import Scanner, require_used, scan_for_study
+from kattn_core.stats.bootstrap import Interval, halves
+from kattn_core.stats.contrasts import RANDOM_SETS, layer_matched, rank_correlation
+from kattn_core.studies.ablation.effects import Against, Effects, Targets, f1_changes
+from kattn_core.studies.ablation.schema import (
+    AblationRequest,
+    AblationResult,
+    Cut,
+    JudgedSet,
+    Knockout,
+    NameEffects,
+    Pruning,
+)
 from kattn_core.tasks.names.sweep import Change
 from kattn_core.text.sentence import Corpus
 
@@ -32,6 +39,10 @@ _NO_GOLD_NOTE = Message(
     "The corpus has no labels, so the loss is the KL divergence from the intact model, and F1 and the estimate are "
     "against its own tags."
 )
+CONTROL_DRAWS = 3
+_OUTCOMES = 1 + CONTROL_DRAWS + 2  # the knockout, its controls, and the dose-matched pair
+PRUNING_ORDERS = 3
+PRUNED_SHARES = (0.1, 0.2, 0.35, 0.5, 0.65, 0.8)
 
 
 @study
@@ -134,3 +145,109 @@ def _with_importance(result: AblationResult, targets: Targets, prunes: bool, pro
         else finite(rank_correlation(loss.value, result.estimate.ravel())),
         pruning=pruning(targets, effects, staged(progress, Message("pruning"))) if prunes else None,
     )
+
+
+def knockouts(
+    targets: Targets, name: str, pattern: Pattern, places: Sequence[Sequence[Head]], progress: Progress
+) -> Iterator[Knockout]:
+    """One for each set of heads in `places`, on the sentences that have the pattern."""
+    layouts = targets.layouts
+    cells = {number: links for number, layout in enumerate(layouts) if (links := pattern_cells(pattern, layout))}
+    controls = [
+        {
+            number: control_cells(cut, layouts[number], random.Random(f"{draw} {number}"))
+            for number, cut in cells.items()
+        }
+        for draw in range(CONTROL_DRAWS)
+    ]
+    changes = []
+    for heads in places:
+        changes += [Change(cells=side, cut_in=heads) for side in (cells, *controls)]
+        changes.append(Change(cells=cells, cut_in=heads, dose_matched=True))
+    watched = {
+        number: {entity for instance in pattern(layouts[number]) for entity in instance.entities} for number in cells
+    }
+    effects = targets.effects(changes, list(cells), progress, watched)
+    queries = sum(len({query for query, _ in cut}) for cut in cells.values())
+    for index, heads in enumerate(places):
+        first, last = index * _OUTCOMES, (index + 1) * _OUTCOMES - 1
+        full = _cut(effects, Against(first, range(first + 1, last - 1)), targets.types, queries)
+        layers = min(heads)[0], max(heads)[0]
+        fills_layers = len(heads) == (layers[1] - layers[0] + 1) * targets.model.info.heads
+        yield Knockout(
+            **vars(full),
+            pattern=name,
+            layers=layers,
+            heads=None if fills_layers else tuple(heads),
+            sentences=len(cells),
+            dose_matched=_cut(effects, Against(last - 1, [last]), targets.types, queries),
+        )
+
+
+def _cut(effects: Effects, against: Against, types: Sequence[str], queries: int) -> Cut:
+    loss, f1, removed = effects.loss(), f1_changes(effects.f1()), ratio(effects.removed.sum(axis=0), queries)
+    difference, by_type, by_edges = against.difference(loss), effects.name_change(0), effects.name_change(1)
+    return Cut(
+        rise=against.alone(loss),
+        control_rise=against.control(loss),
+        entity_rise=against.alone(effects.entity_loss()),
+        f1_change=against.alone(f1),
+        control_f1_change=against.control(f1),
+        difference=Interval(difference.value, difference.low, difference.high),
+        verdict=difference.verdict,
+        enough=difference.enough,
+        removed=finite(removed[against.judged]),
+        control_removed=finite(removed[list(against.controls)].mean()),
+        types={kind: against.difference(effects.loss([index])) for index, kind in enumerate(types)},
+        names=NameEffects(
+            count=int(effects.names.sum()),
+            type_change=against.alone(by_type),
+            edge_change=against.alone(by_edges),
+            control_type_change=against.control(by_type),
+            control_edge_change=against.control(by_edges),
+        ),
+    )
+
+
+def judged_set(targets: Targets, pattern: str, heads: Sequence[Head], progress: Progress) -> JudgedSet:
+    judging = np.flatnonzero(~halves(len(targets))).tolist()
+    if not heads or not judging:
+        return JudgedSet(pattern=pattern, heads=tuple(heads), sentences=len(judging), random_sets=RANDOM_SETS)
+    rivals = layer_matched(heads, targets.model.info.heads)
+    effects = targets.effects([Change(chosen) for chosen in (heads, *rivals)], judging, progress)
+    loss, f1, against = effects.loss(), f1_changes(effects.f1()), Against(0, range(1, RANDOM_SETS + 1))
+    difference, rise, random_rises = against.difference(loss), loss.value[0], loss.value[1:]
+    # The interval covers the choice of sentences only, so the set must also fall outside nearly all random ones.
+    outside = {"more": rise > random_rises, "less": rise < random_rises}.get(difference.verdict, [False])
+    return JudgedSet(
+        pattern=pattern,
+        heads=tuple(heads),
+        sentences=len(judging),
+        random_sets=RANDOM_SETS,
+        rise=against.alone(loss),
+        random_rise=against.control(loss),
+        entity_rise=against.alone(effects.entity_loss()),
+        f1_change=against.alone(f1),
+        control_f1_change=against.control(f1),
+        difference=Interval(difference.value, difference.low, difference.high),
+        verdict=difference.verdict if np.mean(outside) >= 0.95 else "unclear",
+        enough=difference.enough,
+        beaten=int((rise > random_rises).sum()),
+        random_rises=random_rises,
+    )
+
+
+def pruning(targets: Targets, single_heads: Effects, progress: Progress) -> Pruning | None:
+    choosing, info = halves(len(targets)), targets.model.info
+    if choosing.all():
+        return None
+    importance = np.nan_to_num(single_heads.among(choosing).loss().value).reshape(info.layers, info.heads)
+    order = ranked_heads(importance)[::-1]
+    orders = [order, *(random.Random(seed).sample(sorted(order), len(order)) for seed in range(PRUNING_ORDERS))]
+    counts = sorted({round(share * len(order)) for share in PRUNED_SHARES} - {0})
+    changes = [Change(heads[:count]) for heads in orders for count in counts]
+    f1 = targets.effects(changes, np.flatnonzero(~choosing).tolist(), progress).f1()
+    picks = np.eye(len(changes) + 1)
+    curves = np.stack([np.concatenate([picks[:1], part]) for part in np.split(picks[1:], len(orders))])
+    by_importance, by_chance = (f1.combined(weights).intervals() for weights in (curves[0], curves[1:].mean(axis=0)))
+    return Pruning((0, *counts), by_importance, by_chance, tuple(order), f1.sentences, f1.enough)

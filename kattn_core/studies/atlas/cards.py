@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from kattn_core.base.arrays import Head
-from kattn_core.base.wording import say
+from kattn_core.base.messages import say
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.blocks import Block, Drawing, Html, Text
-from kattn_core.figures.cells import percent
+from kattn_core.figures.blocks import Block, Drawing, Html, Text, percent
 from kattn_core.figures.markup import paragraphs
 from kattn_core.figures.style import GREY, RED
 from kattn_core.model.info import short_name
-from kattn_core.studies.atlas.result import Atlas, HeadCard, ShownLink, ShownSentence
+from kattn_core.studies.atlas.schema import Atlas, HeadCard, ShownLink, ShownSentence
 from kattn_core.text.sentence import Sentence
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from kattn_core.base.arrays import Bools
 from kattn_core.patterns.rules import WHAT, WHO
-from kattn_core.studies.atlas.result import ShownLink, ShownSentence, Speciality
+from kattn_core.studies.atlas.schema import ShownLink, ShownSentence, Speciality
 from kattn_core.studies.atlas.watching import SHOWN_TOKENS, Watched
 
 _SENTENCES_A_RULE = 12

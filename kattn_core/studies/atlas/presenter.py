@@ -2,28 +2,73 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
+from html import escape
 from textwrap import wrap
 from typing import Any
 
 import numpy as np
 
 from kattn_core.base.arrays import Head, head_name, ranked_heads
-from kattn_core.base.wording import Message, say, worded
-from kattn_core.figures.blocks import Block, Chart, Download, Folded, Notes, Table, Text
-from kattn_core.figures.cells import cell, heads_cell, percent
+from kattn_core.base.messages import Message, say, worded
+from kattn_core.figures.blocks import (
+    Block,
+    Chart,
+    Download,
+    Folded,
+    Html,
+    Notes,
+    Table,
+    Text,
+    cell,
+    heads_cell,
+    percent,
+)
 from kattn_core.figures.heatmaps import category_figure, each, grid_figure
-from kattn_core.figures.style import plotly_text, titled
+from kattn_core.figures.markup import report_page
+from kattn_core.figures.style import BLUE, GREEN, ORANGE, PINK, RED, SKY, plotly_text, titled
 from kattn_core.model.info import short_name
 from kattn_core.patterns.rules import rule_of, rule_words
 from kattn_core.studies.atlas.cards import card_blocks
-from kattn_core.studies.atlas.kinds import KINDS, kind_of
-from kattn_core.studies.atlas.result import Atlas, HeadCard
+from kattn_core.studies.atlas.schema import Atlas, HeadCard
 
 _MOST_NAMED = 8
 _HELD_OUT = Message(
     "A rule is chosen on one half of the sentences. It must hold on the other, whose figures are shown."
 )
+_STYLE = """<style>.atlas{display:flex;flex-wrap:wrap;gap:2em;margin:1em 0}.atlas th{font-weight:400;font-size:.8rem}
+.atlas td{padding:0}.atlas ul{list-style:none;padding:0;margin:0;line-height:2}
+.sign{display:inline-block;width:2.2em;height:1.8em;line-height:1.8em;text-align:center;vertical-align:middle;
+color:#000;text-decoration:none}a.sign:hover{outline:2px solid #000}h2{margin:1.5em 0 .4em}</style>"""
+
+
+@dataclass(frozen=True)
+class Kind:
+    """`members` are the specialities' targets, or the habits, that belong to it."""
+
+    words: Message
+    colour: str
+    sign: str
+    members: tuple[str, ...]
+
+
+KINDS = (
+    Kind(Message("Holds a name together"), BLUE, "◆", ("own_name",)),
+    Kind(Message("Looks around or between names"), SKY, "◇", ("before_name", "after_name", "other_name")),
+    Kind(Message("Holds a word together"), GREEN, "●", ("own_word",)),
+    Kind(Message("Looks at a neighbouring word"), ORANGE, "↔", ("previous_word", "next_word")),
+    Kind(Message("Follows the grammar"), PINK, "▲", ("next_verb", "particles", "governor")),
+    Kind(Message("Finds repeats of a token"), RED, "=", ("same_token",)),
+    Kind(Message("Punctuation, or the sentence's ends"), "#F0E442", ";", ("symbols", "first_token", "last_token")),
+    Kind(Message("No rule: itself or the token beside it"), "#9A9A9A", "·", ("itself", "previous", "next")),
+    Kind(Message("No rule: rests or spreads"), "#DADADA", "", ("marks", "spread")),
+)
+
+
+def kind_of(card: HeadCard) -> int:
+    member = card.speciality.what if card.speciality else card.habit.kind
+    return next(index for index, kind in enumerate(KINDS) if member in kind.members)
 
 
 def present(result: Atlas) -> Iterator[Block]:
@@ -164,3 +209,35 @@ def _named(card: HeadCard) -> dict[str, str]:
 
 def _head_cell(head: Head) -> str:
     return cell(head_name(head), layer=head[0], head=head[1])
+
+
+def atlas_page(atlas: Atlas) -> str:
+    blocks: list[Block] = [Text(atlas.origin().with_settings(), "note"), Text(overview(atlas), "lead"), _map(atlas)]
+    blocks.append(Notes([*glossary(), *atlas.notes]))
+    if atlas.other:
+        blocks += [Text(say("What fine-tuning changed"), "heading"), *changed_jobs(atlas)]
+    for card in atlas.heads:
+        blocks += [Html(f'<span id="{head_name(card.place)}"></span>'), *card_blocks(atlas, card.place)]
+    return report_page(say("What each head does"), blocks, atlas.origin())
+
+
+def _map(atlas: Atlas) -> Html:
+    layers, heads = atlas.shape
+    corner = escape(f"{say('Layer')} \\ {say('Head')}")
+    rows = [f"<tr><th>{corner}</th>{''.join(f'<th>{head}</th>' for head in range(heads))}</tr>"]
+    for layer in range(layers):
+        cells = "".join(map(_cell, atlas.heads[layer * heads : (layer + 1) * heads]))
+        rows.append(f"<tr><th>{layer}</th>{cells}</tr>")
+    used = [KINDS[index] for index in sorted(set(map(kind_of, atlas.heads)))]
+    legend = "".join(f"<li><span {_look(kind)}>{kind.sign}</span> {escape(worded(kind.words))}</li>" for kind in used)
+    return Html(f'{_STYLE}<div class="atlas"><table>{"".join(rows)}</table><ul>{legend}</ul></div>')
+
+
+def _cell(card: HeadCard) -> str:
+    kind, name = KINDS[kind_of(card)], head_name(card.place)
+    about = escape(f"{name}: {worded(card.description)}")
+    return f'<td><a href="#{name}" title="{about}" aria-label="{about}" {_look(kind)}>{kind.sign}</a></td>'
+
+
+def _look(kind: Kind) -> str:
+    return f'class="sign" style="background:{kind.colour}"'

@@ -1,36 +1,58 @@
 """Making an atlas, or finding the one that is kept."""
 
+import random
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
-from kattn_core.base.errors import InputError
-from kattn_core.base.notes import INTERVALS_NOTE
-from kattn_core.base.progress import Progress, staged
+from kattn_core.attention import STEPS
+from kattn_core.attention.secants import Levels
+from kattn_core.attention.shares import Path, Tally, in_batches
+from kattn_core.base.arrays import Floats, Head
+from kattn_core.base.messages import InputError, Message
+from kattn_core.base.progress import Progress, Step, staged
+from kattn_core.base.result import INTERVALS_NOTE
 from kattn_core.base.serialization import to_stored
-from kattn_core.base.wording import Message
 from kattn_core.corpora.sources import read_corpus
-from kattn_core.figures.tables import frame, to_csv
+from kattn_core.figures.blocks import frame, to_csv
 from kattn_core.loading import atlases
-from kattn_core.loading.inputs import input_notes
-from kattn_core.loading.study import provenance_of, study
+from kattn_core.loading.study import input_notes, provenance_of, study
 from kattn_core.model.info import short_name
 from kattn_core.model.model import Model
+from kattn_core.patterns.rules import rule_name, rule_words
+from kattn_core.stats.bootstrap import over_sentences
 from kattn_core.store.outputs import write_output
 from kattn_core.store.storage import digest
-from kattn_core.studies.atlas.changes import with_changes
-from kattn_core.studies.atlas.describing import description_of, summary_of
 from kattn_core.studies.atlas.examples import ExamplePool
-from kattn_core.studies.atlas.kept import kept_atlas
-from kattn_core.studies.atlas.one_pass import watch
-from kattn_core.studies.atlas.page import atlas_page
-from kattn_core.studies.atlas.request import AtlasRequest
-from kattn_core.studies.atlas.result import Atlas, HeadCard
-from kattn_core.studies.atlas.tag_shares import with_shares
-from kattn_core.studies.atlas.totals import LEAST_TOKENS, Totals
-from kattn_core.tasks.names.predict import tag_all
+from kattn_core.studies.atlas.presenter import atlas_page
+from kattn_core.studies.atlas.schema import (
+    Atlas,
+    AtlasRequest,
+    Before,
+    Habit,
+    HeadCard,
+    RuleMap,
+    Speciality,
+    kept_atlas,
+)
+from kattn_core.studies.atlas.totals import LEAST_EXCESS, LEAST_TOKENS, Totals
+from kattn_core.studies.atlas.watching import watch
+from kattn_core.tasks.names.name import Name
+from kattn_core.tasks.names.predict import tag, tag_all
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.unicode import has_hangul
 
 _FEW_SENTENCES = 500
+# Each as a few words, and as a sentence's opening.
+HABITS = {
+    "marks": (Message("rests on the marks"), Message("Rests on the marks")),
+    "itself": (Message("looks at the token itself"), Message("Looks at the token itself")),
+    "previous": (Message("looks one token back"), Message("Looks one token back")),
+    "next": (Message("looks one token ahead"), Message("Looks one token ahead")),
+    "spread": (Message("spreads its attention"), Message("Spreads its attention")),
+}
+_LEAST_HABIT_CHANGE = 0.2
 
 
 @study
@@ -145,3 +167,95 @@ def _notes_on(corpus: Corpus, spans: str | None) -> list[Message]:
             )
         )
     return notes
+
+
+def summary_of(habit: Habit, rule: Speciality | None) -> Message:
+    return rule_words(rule.who, rule.what) if rule else HABITS[habit.kind][0]
+
+
+def description_of(habit: Habit, rule: Speciality | None, has_enough: bool) -> Message:
+    opening = HABITS[habit.kind][1]
+    if rule:
+        return Message(
+            "{habit}, but {rule}: {score:.0%} of its attention, where position alone would give {position:.0%}.",
+            habit=opening,
+            rule=rule_words(rule.who, rule.what),
+            score=rule.score,
+            position=rule.position,
+        )
+    if has_enough:
+        return Message("{habit} ({share:.0%}), and has no confirmed rule.", habit=opening, share=habit.share)
+    return Message(
+        "{habit} ({share:.0%}); there is too little data to look for a rule.", habit=opening, share=habit.share
+    )
+
+
+def with_changes(atlas: Atlas, earlier: Atlas) -> Atlas:
+    cards = (replace(card, before=_before(card, atlas, earlier)) for card in atlas.heads)
+    return replace(atlas, heads=tuple(cards), other=earlier.model)
+
+
+def _before(card: HeadCard, atlas: Atlas, earlier: Atlas) -> Before:
+    then = earlier.card(card.place)
+    same_rule = _map_of(card.speciality, earlier)
+    score = float(same_rule.score[card.place]) if same_rule else None
+    return Before(then.summary, then.habit, then.speciality, score, _has_changed(card, then, atlas, earlier))
+
+
+def _has_changed(now: HeadCard, then: HeadCard, atlas: Atlas, earlier: Atlas) -> bool:
+    """Another description is not enough, as a rule near its threshold comes and goes by chance."""
+    rules = [rule for rule in (now.speciality, then.speciality) if rule]
+    if not rules:
+        kind = now.habit.kind
+        return kind != then.habit.kind and now.habit.share - then.habit.shares[kind] >= _LEAST_HABIT_CHANGE
+    if len(rules) == 2 and rules[0].what == rules[1].what:
+        return False
+    return any(_moved(rule, now.place, atlas, earlier) >= LEAST_EXCESS for rule in rules)
+
+
+def _moved(rule: Speciality, head: Head, atlas: Atlas, earlier: Atlas) -> float:
+    now, then = _map_of(rule, atlas), _map_of(rule, earlier)
+    return float(abs(now.excess[head] - then.excess[head])) if now and then else 0.0
+
+
+def _map_of(rule: Speciality | None, atlas: Atlas) -> RuleMap | None:
+    return atlas.rule(rule_name(rule.who, rule.what)) if rule else None
+
+
+def with_shares(atlas: Atlas, model: Model, corpus: Corpus, count: int, progress: Progress) -> Atlas:
+    chosen, sentences, shares = list(islice(_names(model, corpus), count)), list[int](), list[Floats]()
+    names, levels = [name for _, name in chosen], Levels(STEPS)
+    for batch in in_batches(names, levels):
+        progress(Step(Message("explaining"), len(shares), len(names)))
+        sentences += [chosen[number][0] for number in batch]
+        shares += _by_head([names[number] for number in batch], levels)
+    if not shares:
+        raise InputError("The model finds no name in {name}, so it has no tags to share out.", name=corpus.name)
+    estimate = over_sentences(sentences, len(corpus), shares, [heads.sum() for heads in shares])
+    cards = (replace(card, share=estimate.at(*card.place)) for card in atlas.heads)
+    return replace(atlas, heads=tuple(cards), names=len(shares))
+
+
+def _by_head(names: list[Name], levels: Levels) -> Iterator[Floats]:
+    path = Path(names[0].model, [name.texts for name in names], levels)
+    tallies = {path.course(path.as_explained(name)): Tally(name) for name in names}
+    path.follow({course: tally.add_shares for course, tally in tallies.items()})
+    for course, tally in tallies.items():
+        heads, *_ = tally.sums()
+        course.require_sum(heads)
+        yield heads
+
+
+def _names(model: Model, corpus: Corpus) -> Iterator[tuple[int, Name]]:
+    """The model's own names, one from each sentence before any gives a second, in a seeded order."""
+    generator = random.Random(0)
+    later: list[tuple[int, Name]] = []
+    for number in generator.sample(range(len(corpus)), len(corpus)):
+        tokens, names = model.tokenize(corpus.sentences[number]), []
+        for span in tag(model, [tokens])[0].spans:
+            with suppress(InputError):  # one that starts inside a token has no margin
+                names.append((number, Name.of(model, tokens, span)))
+        generator.shuffle(names)
+        later += names[1:]
+        yield from names[:1]
+    yield from later

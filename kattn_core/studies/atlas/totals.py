@@ -8,7 +8,7 @@ import numpy as np
 from kattn_core.base.arrays import Bools, Floats, ratio
 from kattn_core.patterns.rules import ANY, WHAT, WHO
 from kattn_core.stats.bootstrap import halves, ratio_of_sums
-from kattn_core.studies.atlas.result import Habit, RuleMap, Speciality
+from kattn_core.studies.atlas.schema import Habit, RuleMap, Speciality
 from kattn_core.studies.atlas.watching import Watched
 
 LEAST_TOKENS = 30

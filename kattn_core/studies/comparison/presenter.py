@@ -7,9 +7,20 @@ from typing import Any
 import numpy as np
 
 from kattn_core.base.arrays import Head, Json, ranked_heads
-from kattn_core.base.wording import say, worded
-from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, Notes, Table, Text
-from kattn_core.figures.cells import number, percent, with_interval
+from kattn_core.base.messages import say, worded
+from kattn_core.figures.blocks import (
+    Block,
+    Chart,
+    Columns,
+    Download,
+    Folded,
+    Notes,
+    Table,
+    Text,
+    number,
+    percent,
+    with_interval,
+)
 from kattn_core.figures.charts import curves_figure
 from kattn_core.figures.heatmaps import each, grid_figure, largest
 from kattn_core.figures.style import titled
@@ -17,8 +28,8 @@ from kattn_core.loading.atlases import about_heads
 from kattn_core.model.info import distinct_names, short_name
 from kattn_core.patterns.catalogue import named, title_of
 from kattn_core.scans.presenter import MEANINGS
-from kattn_core.scoring.settings import BASELINES, MEASURES
-from kattn_core.studies.comparison.result import ComparedMeasure, Comparison, MapDifference
+from kattn_core.scoring.options import BASELINES, MEASURES
+from kattn_core.studies.comparison.schema import ComparedMeasure, Comparison, MapDifference
 
 
 def present(result: Comparison) -> Iterator[Block]:

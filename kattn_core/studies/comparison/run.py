@@ -4,24 +4,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kattn_core.base.notes import INTERVALS_NOTE, about_model
+from kattn_core.base.messages import Message
 from kattn_core.base.progress import Progress, silent, staged
-from kattn_core.base.wording import Message
-from kattn_core.loading.inputs import as_messages
-from kattn_core.loading.study import study
+from kattn_core.base.result import INTERVALS_NOTE, about_model
+from kattn_core.loading.study import as_messages, study
 from kattn_core.model.info import distinct_names
 from kattn_core.model.model import Model
 from kattn_core.scans.headmap import HeadMap
 from kattn_core.scans.repository import open_scan
-from kattn_core.scans.reuse import require_used, scan_for_study
-from kattn_core.scans.scanner import Scanner
+from kattn_core.scans.scanner import Scanner, require_used, scan_for_study
 from kattn_core.stats.bootstrap import Estimate
-from kattn_core.studies.comparison.request import ComparisonRequest
-from kattn_core.studies.comparison.result import (
+from kattn_core.studies.comparison.schema import (
     TYPED_TEXT,
     ComparedMeasure,
     ComparedPattern,
     Comparison,
+    ComparisonRequest,
     ComparisonSettings,
     MapDifference,
     Profile,

@@ -9,14 +9,12 @@ import numpy as np
 from kattn_core.attention.patching import Patcher, why_unpatchable
 from kattn_core.attention.target import Reading, Target
 from kattn_core.base.arrays import Floats, Head, Json, ranked_heads
+from kattn_core.base.messages import Message
 from kattn_core.base.progress import Progress, Step
-from kattn_core.base.wording import Message
-from kattn_core.stats.bootstrap import halves
-from kattn_core.stats.chance import layer_matched
-from kattn_core.stats.contrasts import sign
-from kattn_core.stats.over_sentences import over_sentences
+from kattn_core.stats.bootstrap import halves, over_sentences
+from kattn_core.stats.contrasts import layer_matched, sign
 from kattn_core.store.journal import Journal
-from kattn_core.studies.edits.result import EditEffect, EditOverCorpus
+from kattn_core.studies.edits.schema import EditEffect, EditOverCorpus
 from kattn_core.text.sentence import Span
 
 

@@ -4,16 +4,28 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from kattn_core.base.arrays import leading_heads
-from kattn_core.base.notes import HELD_OUT_NOTE, TOO_LITTLE_NOTE
-from kattn_core.base.wording import say, worded
-from kattn_core.figures.blocks import Block, Chart, Columns, Download, Notes, Table, Text
-from kattn_core.figures.cells import answer_words, heads_cell, interval, number, percent, with_interval
+from kattn_core.base.messages import say, worded
+from kattn_core.base.result import HELD_OUT_NOTE, TOO_LITTLE_NOTE
+from kattn_core.figures.blocks import (
+    Block,
+    Chart,
+    Columns,
+    Download,
+    Notes,
+    Table,
+    Text,
+    answer_words,
+    heads_cell,
+    interval,
+    number,
+    percent,
+    with_interval,
+)
 from kattn_core.figures.heatmaps import each, grid_figure
 from kattn_core.figures.markup import marked, with_heading
 from kattn_core.figures.style import titled, type_label
 from kattn_core.loading.atlases import about_heads
-from kattn_core.studies.edits.request import OWN_EDIT, edit_title
-from kattn_core.studies.edits.result import AnswerEdits, CorpusEdits, EditEffect, TriedEdit
+from kattn_core.studies.edits.schema import OWN_EDIT, AnswerEdits, CorpusEdits, EditEffect, TriedEdit, edit_title
 from kattn_core.text.bio import OUTSIDE
 from kattn_core.text.sentence import Entity
 

@@ -5,15 +5,28 @@ from functools import partial
 from statistics import fmean
 
 from kattn_core.base.arrays import ranked_heads
-from kattn_core.base.notes import TOO_LITTLE_NOTE
-from kattn_core.base.wording import Message, say, worded
-from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, Notes, Table, Text
-from kattn_core.figures.cells import heads_cell, interval, number, percent, with_interval
+from kattn_core.base.messages import Message, say, worded
+from kattn_core.base.result import TOO_LITTLE_NOTE
+from kattn_core.figures.blocks import (
+    Block,
+    Chart,
+    Columns,
+    Download,
+    Folded,
+    Notes,
+    Table,
+    Text,
+    heads_cell,
+    interval,
+    number,
+    percent,
+    with_interval,
+)
 from kattn_core.figures.heatmaps import each, grid_figure
 from kattn_core.figures.style import titled, type_label
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
-from kattn_core.studies.explanation.result import Carried, CorpusAnswer, CorpusExplanation, SummedShares
+from kattn_core.studies.explanation.schema import Carried, CorpusAnswer, CorpusExplanation, SummedShares
 
 ROLES = {
     "within_name": Message("Within the name"),

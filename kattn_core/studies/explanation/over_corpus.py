@@ -9,34 +9,31 @@ from functools import cache, partial
 import numpy as np
 
 from kattn_core.attention import METHOD
-from kattn_core.attention.check import Rivals
 from kattn_core.attention.gates import OnLinks
 from kattn_core.attention.secants import Levels
-from kattn_core.attention.shares import Course, Path, Tally, in_batches
+from kattn_core.attention.shares import Course, Path, Rivals, Tally, in_batches
 from kattn_core.attention.target import Target
-from kattn_core.base.notes import INTERVALS_NOTE
+from kattn_core.base.messages import Message
 from kattn_core.base.progress import Progress, Step
-from kattn_core.base.wording import Message
-from kattn_core.loading.inputs import input_notes
+from kattn_core.base.result import INTERVALS_NOTE
 from kattn_core.loading.questions import journal_of
+from kattn_core.loading.study import input_notes
 from kattn_core.model.model import Model
-from kattn_core.stats.over_sentences import over_sentences
+from kattn_core.stats.bootstrap import over_sentences
 from kattn_core.store.journal import Journal
-from kattn_core.studies.explanation.one_answer import cautions
-from kattn_core.studies.explanation.request import ExplanationRequest
-from kattn_core.studies.explanation.result import (
+from kattn_core.studies.explanation.one_answer import Groups, LinkSums, cautions, word_shares
+from kattn_core.studies.explanation.schema import (
     Carried,
     Check,
     ClassWord,
     CorpusAnswer,
     CorpusExplanation,
+    ExplanationRequest,
     SummedShares,
 )
-from kattn_core.studies.explanation.sums import Groups, LinkSums, word_shares
 from kattn_core.tasks.asking import CorpusTargets, corpus_targets, task_of
 from kattn_core.tasks.labels import as_rows, judged, label_column
-from kattn_core.text.rows import Judged
-from kattn_core.text.sentence import Corpus, Sentence, Span
+from kattn_core.text.sentence import Corpus, Judged, Sentence, Span
 
 _CLASS_WORDS = 20
 

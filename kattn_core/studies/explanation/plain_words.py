@@ -9,9 +9,9 @@ from string import punctuation
 
 import numpy as np
 
-from kattn_core.base.wording import say
-from kattn_core.figures.cells import answer_words, number, percent
-from kattn_core.studies.explanation.result import Explanation
+from kattn_core.base.messages import say
+from kattn_core.figures.blocks import answer_words, number, percent
+from kattn_core.studies.explanation.schema import Explanation
 from kattn_core.tasks.table import BLANK
 from kattn_core.text.bio import OUTSIDE
 

@@ -2,17 +2,15 @@
 
 from dataclasses import replace
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError, Message
 from kattn_core.base.progress import Progress, silent
-from kattn_core.base.wording import Message
-from kattn_core.figures.tables import csv_parts, frame
+from kattn_core.figures.blocks import csv_parts, frame
 from kattn_core.loading.study import provenance_of, study
 from kattn_core.model.model import Model
 from kattn_core.store.outputs import write_output
 from kattn_core.studies.explanation.one_answer import explanation_of
 from kattn_core.studies.explanation.over_corpus import over_corpus
-from kattn_core.studies.explanation.request import ExplanationRequest
-from kattn_core.studies.explanation.result import CorpusExplanation, Explanation
+from kattn_core.studies.explanation.schema import CorpusExplanation, Explanation, ExplanationRequest
 from kattn_core.text.sentence import Corpus
 
 

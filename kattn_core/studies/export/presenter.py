@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from kattn_core.base.wording import say
-from kattn_core.figures.blocks import Block, Notes, Rows, Table, Text
-from kattn_core.figures.cells import interval
-from kattn_core.studies.export.result import Exported
+from kattn_core.base.messages import say
+from kattn_core.figures.blocks import Block, Notes, Rows, Table, Text, interval
+from kattn_core.studies.export.schema import Exported
 
 
 def present(result: Exported) -> Iterator[Block]:

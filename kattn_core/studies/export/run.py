@@ -1,35 +1,40 @@
 """Exporting a tagger, and measuring the folder itself through kattn and through transformers' pipeline."""
 
+import json
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from transformers import pipeline
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError, Message
 from kattn_core.base.progress import Progress, Step
-from kattn_core.base.wording import Message
 from kattn_core.corpora.sources import read_corpus
-from kattn_core.loading.inputs import input_notes
+from kattn_core.figures.blocks import number
+from kattn_core.loading.finding import base_of, recorded_name
+from kattn_core.loading.head_file import read_head_record, write_head
+from kattn_core.loading.heads import is_crf, read_tagger, set_labels
 from kattn_core.loading.load import load_model
-from kattn_core.loading.network import loading
-from kattn_core.loading.study import provenance_of, study
+from kattn_core.loading.network import loading, read_config, stored_weights
+from kattn_core.loading.study import input_notes, provenance_of, study
+from kattn_core.model.checkpoint import without_path
 from kattn_core.model.model import Model
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.store.outputs import check_writable
 from kattn_core.store.storage import user_path
-from kattn_core.studies.export.card import card_of, stride_of
-from kattn_core.studies.export.merging import save_merged, stated_subwords
-from kattn_core.studies.export.request import ExportRequest
-from kattn_core.studies.export.result import Exported
+from kattn_core.studies.export.presenter import ways_table
+from kattn_core.studies.export.schema import Exported, ExportRequest
 from kattn_core.text.sentence import Corpus, Span
-from kattn_core.training.card import private_notes
+from kattn_core.training.card import KLUE_CREDIT, as_code, as_text, front_matter, markdown, private_notes
 from kattn_core.training.counting import Tagging, against_labels, entity_f1, unlabelled_types
-from kattn_core.training.finishing import copy_record
-from kattn_core.training.plan import spans_by
-from kattn_core.training.run_folder import is_free, saving_into
+from kattn_core.training.finishing import copy_record, shareable
+from kattn_core.training.plan import savable_tokenizer, spans_by
+from kattn_core.training.result import recorded_figures
+from kattn_core.training.run_folder import is_free, make_portable, saving_into
 
 _STRATEGIES = ("simple", "first")
+_EXAMPLE = "김민수는 어제 부산에 갔다."
 
 
 @study
@@ -90,3 +95,83 @@ def _by_pipeline(folder: Path, corpus: Corpus, stride: int, device: str, progres
                 entities = tagger.postprocess(outputs, **grouping)
             spans.append([Span(entity["start"], entity["end"], entity["entity_group"]) for entity in entities])
     return dict(ways)
+
+
+def save_merged(model: Model, folder: Path) -> None:
+    """From the model's files, since the loaded network has kattn's attention, and may be in half precision."""
+    checkpoint, body = model.checkpoint, base_of(model.checkpoint)
+    with loading(checkpoint.name):
+        network = read_tagger(checkpoint, body, read_config(body)[0], probeable=False)[0].network
+    set_labels(network.config, model.info.labels)
+    weights = network.state_dict()
+    if model.crf:
+        weights |= {name: value for name, value in stored_weights(body).items() if is_crf(name)}
+    network.save_pretrained(folder, state_dict=weights)
+    savable_tokenizer(model.answering).save_pretrained(folder)
+    make_portable(folder)
+    if model.character_head:
+        write_head(folder, model.character_head, shareable(read_head_record(checkpoint.folder)))
+
+
+def stated_subwords(model: Model) -> str | None:
+    """The rule to give when loading the export, if kattn wouldn't find it there by itself."""
+    recorded = "first" if model.checkpoint.record.get("recipe", {}).get("first_subwords") else "all"
+    return None if model.guessed_subwords or model.info.subwords == recorded else model.info.subwords
+
+
+def stride_of(model: Model) -> int:
+    """How far the pipeline's windows overlap. With none given, it cuts a long text short."""
+    return model.width // 4
+
+
+def card_of(model: Model, exported: Exported) -> str:
+    return "\n\n".join(_paragraphs(model, exported)) + "\n"
+
+
+def _paragraphs(model: Model, exported: Exported) -> Iterator[str]:
+    name, checkpoint = Path(exported.path).name, model.checkpoint
+    is_klue = bool(checkpoint.record.get("data", {}).get("klue"))
+    yield front_matter(checkpoint.base, is_klue, "library_name: transformers")
+    yield f"# {as_text(name)}"
+    source, types = as_code(without_path(recorded_name(checkpoint))), as_text(", ".join(model.types))
+    yield f"{source} as one folder that loads with no network. It tags {types}."
+    folder, rule = json.dumps(name, ensure_ascii=False), stated_subwords(model)
+    options = f'aggregation_strategy="{exported.strategy}", stride={stride_of(model)}'
+    if model.network.config.model_type == "gemma3_text":  # its class is in the folder's gemma3.py
+        options += ", trust_remote_code=True"
+    yield f'''With transformers:
+
+```python
+from transformers import pipeline
+
+tagger = pipeline("token-classification", {folder}, {options})
+names = tagger("{_EXAMPLE}")
+```
+
+Without `stride`, the pipeline cuts a long text short. With kattn:
+
+```python
+import kattn_core as kattn
+
+model = kattn.load_model({folder}{f", subwords={json.dumps(rule)}" if rule else ""})
+entities = kattn.analyze(model, "{_EXAMPLE}")["entities"]
+```'''
+    if model.character_head:
+        yield (
+            "Only kattn reads the character head, which lets a name end inside a token. The pipeline gives whole "
+            "tokens, so some of its names end in a particle."
+        )
+    yield "## Figures"
+    if exported.entity_f1:
+        data = as_code(exported.data)
+        yield f"Measured on this folder, on {exported.sentences:,} sentences of {data}, with 95% intervals."
+        yield markdown(ways_table(exported))
+    yield from map(as_text, exported.notes)
+    if (tested := recorded_figures(checkpoint)) and tested.can_be_judged:
+        by_token = tested.by_tokens and tested.by_tokens.figures["entity_f1"].value
+        yield (
+            f"After its training, kattn measured an entity F1 of {number(tested.entity_f1)} on {tested.sentences:,} "
+            f"sentences of {as_code(tested.data)}" + (f", and {number(by_token)} by token." if by_token else ".")
+        )
+    if is_klue:
+        yield KLUE_CREDIT

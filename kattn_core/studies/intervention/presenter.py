@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from kattn_core.base.wording import say
-from kattn_core.figures.blocks import Block, Download, Notes, Text
-from kattn_core.figures.cells import percent
+from kattn_core.base.messages import say
+from kattn_core.figures.blocks import Block, Download, Notes, Text, percent
 from kattn_core.figures.markup import Chip, marked, token_strip
-from kattn_core.studies.intervention.result import Intervention
+from kattn_core.studies.intervention.schema import Intervention
 
 
 def present(result: Intervention) -> Iterator[Block]:

@@ -2,10 +2,9 @@
 
 from kattn_core.loading.study import study
 from kattn_core.model.model import Model
+from kattn_core.patterns.controls import CellSet, pattern_cells
 from kattn_core.patterns.edges import Layout
-from kattn_core.patterns.knockout import CellSet, pattern_cells
-from kattn_core.studies.intervention.request import InterventionRequest
-from kattn_core.studies.intervention.result import ChangedToken, Intervention
+from kattn_core.studies.intervention.schema import ChangedToken, Intervention, InterventionRequest
 from kattn_core.tasks.names.predict import tag
 from kattn_core.tasks.names.sweep import Change, sweep
 from kattn_core.text.sentence import Sentence, entities_of

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from kattn_core.base.wording import say
-from kattn_core.figures.blocks import Block, Download, Notes, Text
-from kattn_core.figures.cells import percent
+from kattn_core.base.messages import say
+from kattn_core.figures.blocks import Block, Download, Notes, Text, percent
 from kattn_core.figures.markup import marked
-from kattn_core.studies.review.result import Disagreement, RankedSentence, Ranking
+from kattn_core.studies.review.schema import Disagreement, RankedSentence, Ranking
 from kattn_core.text.sentence import Entity
 
 _SHOWN = 20

@@ -1,22 +1,94 @@
 """Tagging a file, and putting its sentences in the order of review."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.arrays import Ints
+from kattn_core.base.messages import InputError, Message
 from kattn_core.base.progress import Progress
-from kattn_core.base.wording import Message
-from kattn_core.loading.inputs import input_notes
-from kattn_core.loading.study import study
-from kattn_core.model.checkpoint import SEEN_NAMES
+from kattn_core.evaluation.errors import differences, gold_labels
+from kattn_core.loading.study import input_notes, study
+from kattn_core.model.checkpoint import SEEN_NAMES, text_hashes
 from kattn_core.model.model import Model
-from kattn_core.studies.review.ranking import Ranker
-from kattn_core.studies.review.request import ReviewRequest
-from kattn_core.studies.review.result import Ranking, in_order
+from kattn_core.studies.review.schema import (
+    Disagreement,
+    PredictedName,
+    RankedSentence,
+    Ranking,
+    ReviewRequest,
+    in_order,
+)
 from kattn_core.tasks.names.predict import in_groups, tag
-from kattn_core.text.sentence import Corpus
+from kattn_core.tasks.names.token_layer import Tagged
+from kattn_core.text.sentence import Corpus, Entity, Sentence, Span, entities_of
 from kattn_core.text.types import TypeMap, match_corpus
+
+_VOUCHED = 2.0  # what it is worth, in nats, that a name is labelled elsewhere in the file, or was in training
+_LEAST_PROBABILITY = 1e-30
+
+
+class Ranker:
+    """`types` compares the model with the corpus's labels. `seen_names` are the hashes of its training names."""
+
+    def __init__(self, corpus: Corpus, types: TypeMap, seen_names: Ints | None) -> None:
+        self._types, self._seen = types, set() if seen_names is None else set(seen_names.tolist())
+        self._label_counts = Counter(_name(row, span) for row in corpus for span in types(row.spans or ()))
+
+    def __call__(self, number: int, sentence: Sentence, tagged: Tagged) -> RankedSentence:
+        decisions = tagged.decisions
+        least_sure = min(range(len(decisions.starts)), key=decisions.confidence, default=None)
+        disagreements = [] if sentence.spans is None else self._disagreements(sentence, sentence.spans, tagged)
+        return RankedSentence(
+            number=number,
+            id=sentence.id,
+            text=sentence.text,
+            labelled=None if sentence.spans is None else entities_of(sentence.text, sentence.spans),
+            predicted=_with_confidence(sentence, tagged, tagged.spans),
+            confidence=decisions.joint_confidence(),
+            least_sure=0 if least_sure is None else decisions.starts[least_sure],
+            disagreements=tuple(sorted(disagreements, key=lambda disagreement: -disagreement.strength)),
+        )
+
+    def _disagreements(self, sentence: Sentence, labels: Sequence[Span], tagged: Tagged) -> list[Disagreement]:
+        gold, decisions = self._types(labels), tagged.decisions
+        beyond_the_model = [span for span in labels if self._types.rename(span.type) is None]
+        predicted = self._types.predicted(sentence, tagged.spans)
+        predicted = tuple(span for span in predicted if not any(map(span.overlaps, beyond_the_model)))
+        wanted, disagreements = [label for _, label in gold_labels(decisions, gold, self._types)], []
+        for labelled, given in differences(gold, predicted):
+            units = [unit for span in (*labelled, *given) for unit in decisions.within(span)]
+            # The likeliest of the tags in dispute: in a slip, the model rules out every one of them.
+            chances = (decisions.probability(n, wanted[n]) for n in units if decisions.chosen[n] != wanted[n])
+            surprise = -math.log(max(max(chances, default=1.0), _LEAST_PROBABILITY))
+            vouchers = self._vouchers(sentence, given, 0) - self._vouchers(sentence, labelled, 1)
+            as_in_the_file = (label for label in labels if any(map(label.overlaps, labelled)))
+            disagreements.append(
+                Disagreement(
+                    labelled=entities_of(sentence.text, as_in_the_file),
+                    predicted=_with_confidence(sentence, tagged, given),
+                    strength=surprise + _VOUCHED * vouchers,
+                )
+            )
+        return disagreements
+
+    def _vouchers(self, sentence: Sentence, spans: Sequence[Span], labelled_here: int) -> int:
+        """How many of the file and the training data have all these names elsewhere."""
+        names = [_name(sentence, span) for span in spans]
+        in_file = all(self._label_counts[name] > labelled_here for name in names)
+        in_training = self._seen.issuperset(text_hashes(text for text, _ in names).tolist())
+        return in_file + in_training if names else 0
+
+
+def _name(sentence: Sentence, span: Span) -> tuple[str, str]:
+    return sentence.text[span.start : span.end], span.type
+
+
+def _with_confidence(sentence: Sentence, tagged: Tagged, spans: Sequence[Span]) -> tuple[PredictedName, ...]:
+    return tuple(
+        PredictedName(**asdict(Entity.of(sentence.text, span)), confidence=tagged.confidence(span)) for span in spans
+    )
 
 
 @study

@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 
 from kattn_core.base.arrays import Head
-from kattn_core.base.notes import TOO_LITTLE_NOTE
-from kattn_core.base.wording import Message, joined, say, worded
+from kattn_core.base.messages import Message, joined, say, worded
+from kattn_core.base.result import TOO_LITTLE_NOTE
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.blocks import Block, Chart, Drawing, Table, Text
-from kattn_core.figures.cells import number, percent, with_interval
+from kattn_core.figures.blocks import Block, Chart, Drawing, Table, Text, number, percent, with_interval
 from kattn_core.figures.charts import distribution_figure
 from kattn_core.figures.style import GREY, RED, titled
 from kattn_core.patterns.catalogue import title_of
-from kattn_core.scans.instance_map import InstanceMap
+from kattn_core.scans.headmap import InstanceMap
 from kattn_core.scans.instances import ShownInstance
 from kattn_core.scans.presenter import basis_lines, too_little_for_a_star, yes_or_no
 from kattn_core.scans.slices import ViewRequest
-from kattn_core.scoring.settings import BASELINES, LEAST_KEPT_MASS, MEASURES
+from kattn_core.scoring.options import BASELINES, LEAST_KEPT_MASS, MEASURES
 
 EXAMPLE_KINDS = {"strongest": Message("Strongest"), "typical": Message("Typical"), "weakest": Message("Weakest")}
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from kattn_core.base.wording import say, worded
-from kattn_core.figures.blocks import Block, Chart, Columns, Download, NamedHeads, Notes, Rows, Table, Text
-from kattn_core.figures.cells import cell
+from kattn_core.base.messages import say, worded
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, NamedHeads, Notes, Rows, Table, Text, cell
 from kattn_core.figures.heatmaps import largest
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from kattn_core.base.wording import say, worded
-from kattn_core.figures.blocks import Block, Chart, Columns, Notes, Text
-from kattn_core.figures.cells import number
-from kattn_core.figures.documents import report_page
+from kattn_core.base.messages import say, worded
+from kattn_core.figures.blocks import Block, Chart, Columns, Notes, Text, number
+from kattn_core.figures.markup import report_page
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.scans import presenter
 from kattn_core.scans.claims import judge
-from kattn_core.scans.findings import findings, terms
+from kattn_core.scans.presenter import findings, terms
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import ViewRequest, slice_labels
 from kattn_core.scans.summary import ScanResult

@@ -1,31 +1,31 @@
 """Making a scan and its placebo, writing its exports, and merging its shards."""
 
+import random
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from kattn_core.base import distributed
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError, Message, flag
 from kattn_core.base.progress import Progress, staged
-from kattn_core.base.provenance import shortened
-from kattn_core.base.wording import Message, flag
-from kattn_core.figures.tables import csv_parts, frame
+from kattn_core.base.result import shortened
+from kattn_core.figures.blocks import csv_parts, frame
 from kattn_core.loading.study import study
 from kattn_core.model.info import short_name
 from kattn_core.patterns.catalogue import Patterns
-from kattn_core.patterns.syntax import SYNTAX_PATTERNS
+from kattn_core.patterns.entities import SYNTAX_PATTERNS
 from kattn_core.scans.manifest import METHOD
-from kattn_core.scans.placebo import placebo_corpus
 from kattn_core.scans.repository import merge_scans
 from kattn_core.scans.saved import PLACEBO, Scan
 from kattn_core.scans.slices import ViewRequest
 from kattn_core.scans.summary import ScanResult
 from kattn_core.scoring.options import WithScoring
-from kattn_core.store.leftovers import is_temporary
 from kattn_core.store.outputs import write_output
-from kattn_core.store.storage import user_path
+from kattn_core.store.storage import is_temporary, user_path
 from kattn_core.studies.scan.report import report_of
-from kattn_core.studies.scan.request import MergeRequest, ScanRequest
-from kattn_core.text.sentence import Corpus
+from kattn_core.studies.scan.schema import MergeRequest, ScanRequest
+from kattn_core.text.morphemes import morphemes
+from kattn_core.text.sentence import Corpus, Sentence, Span
 
 if TYPE_CHECKING:
     from kattn_core.model.model import Model
@@ -35,8 +35,7 @@ if TYPE_CHECKING:
 def scan(model: "Model", corpus: Corpus, request: ScanRequest, progress: Progress, keep: bool = False) -> Scan:
     """Made, resumed or found. With `keep` and no `out`, it is saved under KATTN_HOME."""
     # These load torch, which a saved scan doesn't need.
-    from kattn_core.scans.reuse import kept_scan, scan_into
-    from kattn_core.scans.scanner import Scanner
+    from kattn_core.scans.scanner import Scanner, kept_scan, scan_into
 
     if request.placebo and request.shard != (1, 1):
         raise InputError("A placebo needs the whole scan. Merge the shards, then give --saved and --placebo.")
@@ -99,3 +98,31 @@ def _scan_placebo(model: "Model", scan: Scan, settings: WithScoring, progress: P
     nouns = placebo_corpus(scan.manifest.data, distributed.gather(list(scan.rows.sentences.values()))[0])
     progress = staged(progress, Message("scanning the placebo"))
     Scanner(model, nouns, settings, is_placebo=True).run(scan.folder / PLACEBO, progress)
+
+
+def placebo_corpus(name: str, sentences: Iterable[Sentence]) -> Corpus:
+    """Each name gives its type to a noun of its sentence, drawn with a fixed seed, as far as there are nouns."""
+    replaced = tuple(replace(sentence, spans=_stand_ins(sentence)) for sentence in sentences)
+    if not any(sentence.spans for sentence in replaced):
+        raise InputError("{name} has no Korean nouns to put in place of its names, so it has no placebo.", name=name)
+    return Corpus(name, replaced)
+
+
+def _stand_ins(sentence: Sentence) -> tuple[Span, ...]:
+    names = sentence.spans or ()
+    nouns = [noun for noun in _nouns(sentence.text) if not any(noun.overlaps(name) for name in names)]
+    random.Random(sentence.text).shuffle(nouns)
+    return tuple(sorted(replace(noun, type=name.type) for noun, name in zip(nouns, names, strict=False)))
+
+
+def _nouns(text: str) -> list[Span]:
+    """Runs of common nouns that open a word, as a name does."""
+    runs: list[Span] = []
+    for piece in morphemes(text):
+        if piece.type != "NNG":
+            continue
+        if runs and runs[-1].end == piece.start:
+            runs[-1] = replace(runs[-1], end=piece.end)
+        elif piece.start == 0 or not text[piece.start - 1].isalnum():
+            runs.append(piece)
+    return runs

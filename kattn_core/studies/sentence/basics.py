@@ -8,7 +8,7 @@ import torch
 from kattn_core.attention.probe import Layer, Probe
 from kattn_core.attention.view import Attention
 from kattn_core.base.arrays import Floats, Json
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.model.batches import Batch
 from kattn_core.model.model import Model
 from kattn_core.tasks.texts import readable

@@ -7,15 +7,14 @@ from functools import partial
 import numpy as np
 
 from kattn_core.base.arrays import Head, head_name, nan_mean, ranked_heads
-from kattn_core.base.wording import Message, say, worded
-from kattn_core.figures.blocks import Block, Chart, Columns, Html, Notes, Table, Text
-from kattn_core.figures.cells import cell, number, percent
+from kattn_core.base.messages import Message, say, worded
+from kattn_core.figures.blocks import Block, Chart, Columns, Html, Notes, Table, Text, cell, number, percent
 from kattn_core.figures.heatmaps import grid_figure
 from kattn_core.figures.markup import Chip, marked, token_strip
 from kattn_core.figures.style import titled, type_label
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, named, title_of
-from kattn_core.scoring.settings import MEASURES
-from kattn_core.studies.sentence.result import Analysis, ScoredInstance
+from kattn_core.scoring.options import MEASURES
+from kattn_core.studies.sentence.schema import Analysis, ScoredInstance
 from kattn_core.text.sentence import Entity
 
 _SHARES = {

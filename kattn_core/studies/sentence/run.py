@@ -5,20 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from kattn_core.base.arrays import Floats
-from kattn_core.base.notes import NOT_KOREAN_NOTE
-from kattn_core.base.provenance import Provenance, installed_versions
-from kattn_core.base.wording import Message
+from kattn_core.base.messages import Message
+from kattn_core.base.result import NOT_KOREAN_NOTE, Provenance, installed_versions
 from kattn_core.loading.study import study
 from kattn_core.model.model import Model
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
 from kattn_core.patterns.edges import Pattern
-from kattn_core.scoring.absence import ONE_WAY_NOTE, absences, left_out_note
-from kattn_core.scoring.forward_pass import ForwardPass
-from kattn_core.scoring.fusion import fused_entities
-from kattn_core.scoring.scored import Scored
-from kattn_core.scoring.settings import Settings, ShownSettings
-from kattn_core.studies.sentence.request import SentenceRequest
-from kattn_core.studies.sentence.result import Absent, Analysis, ScoredInstance, Stretch, TaggedToken
+from kattn_core.scoring.options import Settings, ShownSettings
+from kattn_core.scoring.score import ForwardPass
+from kattn_core.scoring.scored import ONE_WAY_NOTE, Scored, absences, fused_entities, left_out_note
+from kattn_core.studies.sentence.schema import Absent, Analysis, ScoredInstance, SentenceRequest, Stretch, TaggedToken
 from kattn_core.text.paragraphs import sentence_ranges
 from kattn_core.text.sentence import Entity, Span
 from kattn_core.text.typed import check_spans

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError
 from kattn_core.base.progress import Progress
 from kattn_core.corpora.fields import Record, text_field, text_of
 from kattn_core.corpora.notes import FilePart
@@ -17,7 +17,7 @@ from kattn_core.corpora.sources import TextStream, read_corpus
 from kattn_core.corpora.tables import distinct_names
 from kattn_core.model.model import Model
 from kattn_core.store.journal import Journal
-from kattn_core.studies.tagging.chunks import Tagger
+from kattn_core.studies.tagging.run import Tagger
 from kattn_core.text.sentence import Corpus, GivenText
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from kattn_core.base.messages import Message, flag, say
 from kattn_core.base.request import STANDARD_OUTPUT
-from kattn_core.base.wording import Message, flag, say
 from kattn_core.figures.blocks import Block, Notes, Text
 from kattn_core.figures.markup import marked
-from kattn_core.studies.tagging.result import TaggingResult
+from kattn_core.studies.tagging.schema import TaggingResult
 
 
 def present(result: TaggingResult) -> Iterator[Block]:

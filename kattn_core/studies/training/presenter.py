@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from kattn_core.base.wording import Message, flag, say, worded
+from kattn_core.base.messages import Message, flag, say, worded
 from kattn_core.evaluation.presenter import quality
-from kattn_core.evaluation.result import ENOUGH_NAMES
-from kattn_core.figures.blocks import Block, Folded, Notes, Table, Text
-from kattn_core.figures.cells import interval, number
+from kattn_core.evaluation.schema import ENOUGH_NAMES
+from kattn_core.figures.blocks import Block, Folded, Notes, Table, Text, interval, number
 from kattn_core.figures.markup import marked
 from kattn_core.figures.style import type_label
 from kattn_core.model.info import short_name

@@ -6,11 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from kattn_core.base.arrays import Floats, Ints
-from kattn_core.tasks.names.barred import barred_in, ruled_out, without_half_pairs
-from kattn_core.tasks.names.tagged import Decisions, Tagged
-from kattn_core.tasks.names.token_layer import labelled_tokens
-from kattn_core.text.bio import decode
-from kattn_core.text.chain import bio_chain
+from kattn_core.tasks.names.token_layer import (
+    Decisions,
+    Tagged,
+    barred_in,
+    labelled_tokens,
+    ruled_out,
+    without_half_pairs,
+)
+from kattn_core.text.bio import bio_chain, decode
 from kattn_core.text.sentence import Span
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.unicode import as_read, is_blank

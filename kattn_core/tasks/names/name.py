@@ -13,23 +13,20 @@ from kattn_core.attention.probe import Probe
 from kattn_core.attention.target import BodyFor, Reading, Target
 from kattn_core.attention.view import Details
 from kattn_core.base.arrays import Bools
-from kattn_core.base.errors import InputError
+from kattn_core.base.messages import InputError, Message, flag
 from kattn_core.base.progress import Progress
-from kattn_core.base.wording import Message, flag
 from kattn_core.model.batches import Batch, Outputs
 from kattn_core.model.model import Model
 from kattn_core.patterns.edges import Layout, Pattern
 from kattn_core.tasks.names.predict import in_groups, predict, read_tags, tag
-from kattn_core.tasks.names.tagged import Tagged
-from kattn_core.tasks.names.token_layer import entity_labels, labelled_tokens, outside_label
+from kattn_core.tasks.names.token_layer import Tagged, entity_labels, labelled_tokens, outside_label
 from kattn_core.tasks.table import Question
 from kattn_core.tasks.texts import cropped, window_around
 from kattn_core.text.bio import OUTSIDE, parse_label
-from kattn_core.text.edits import apply_edit
-from kattn_core.text.locating import located
+from kattn_core.text.edits import apply_edit, located
 from kattn_core.text.metrics import has_right_edges, has_right_type
+from kattn_core.text.morphemes import particle_end, without_particle
 from kattn_core.text.paragraphs import sentence_ranges
-from kattn_core.text.particles import particle_end, without_particle
 from kattn_core.text.sentence import Entity, Sentence, Span
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.typed import check_spans

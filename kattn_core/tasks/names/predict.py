@@ -9,13 +9,12 @@ import torch
 from kattn_core.attention.patching import scaled_heads
 from kattn_core.attention.probe import Probe
 from kattn_core.base.arrays import Head
+from kattn_core.base.messages import Message
 from kattn_core.base.progress import Progress, Step
-from kattn_core.base.wording import Message
 from kattn_core.model.batches import Batch, SentenceOutputs
 from kattn_core.model.model import Model
 from kattn_core.tasks.names.characters import Characters, read_characters
-from kattn_core.tasks.names.tagged import Tagged
-from kattn_core.tasks.names.token_layer import read_tokens
+from kattn_core.tasks.names.token_layer import Tagged, read_tokens
 from kattn_core.text.tokens import Tokens
 
 _GROUP_TOKENS = 4096

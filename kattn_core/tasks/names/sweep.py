@@ -7,18 +7,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kattn_core.attention.knockout import DoseMatch, Forbidding
+from kattn_core.attention.gates import DoseMatch, Forbidding
 from kattn_core.attention.patching import scaled_heads
 from kattn_core.attention.probe import Probe
 from kattn_core.attention.replay import Replay
 from kattn_core.base.arrays import Floats, Head
+from kattn_core.base.messages import Message
 from kattn_core.base.progress import Progress, Step, silent
-from kattn_core.base.wording import Message
 from kattn_core.model.batches import Batch
 from kattn_core.model.model import Model
-from kattn_core.patterns.knockout import CellSet
+from kattn_core.patterns.controls import CellSet
 from kattn_core.tasks.names.predict import empty_outputs, read_tags
-from kattn_core.tasks.names.tagged import Tagged
+from kattn_core.tasks.names.token_layer import Tagged
 from kattn_core.text.tokens import Tokens
 
 

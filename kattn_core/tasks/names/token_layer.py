@@ -1,20 +1,152 @@
-"""The paper's reading: one tag for each token."""
+"""The paper's reading, with one tag for each token, and how sure the model was. No torch."""
 
+import math
 import unicodedata
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
+import regex
 
 from kattn_core.base.arrays import Floats
-from kattn_core.tasks.names.barred import barred_in, cut_short, ruled_out, without_half_pairs
-from kattn_core.tasks.names.tagged import Decisions, Tagged
-from kattn_core.text.bio import OUTSIDE, parse_label
-from kattn_core.text.chain import Chain
+from kattn_core.text.bio import OUTSIDE, Chain, normalised, parse_label
+from kattn_core.text.sentence import Span
 from kattn_core.text.tokens import Tokens
+from kattn_core.text.unicode import EMOJI, as_read, nfc
 
+_MAIL = r"(?:(?<![\w.%+-])\p{Hangul}++|(?<![A-Za-z0-9._%+-])[A-Za-z0-9._%+-]++)@[A-Za-z0-9-]++(?:\.[A-Za-z0-9-]++)+"
+_HOST = r"(?i:(?:https?|ftp)://|(?<![a-z])www\.)(?:[A-Za-z0-9_@:.-]*[A-Za-z0-9]|[\w.-]*\w)"
+# Only in small letters, since Amazon.com is a name.
+_BARE_HOST = r"(?<![A-Za-z0-9.-])(?:[a-z0-9-]++\.)+(?:(?:com|net|org|edu|gov|io|kr)(?![A-Za-z])|[a-z]{2,}(?=/))"
+_PATH = r"[/?#](?:[\w/?#&=%+~@!$*.:;-]|,(?=[!-~])|\([^\s()]*\))*+"
+_BARRED = regex.compile(rf"(?P<emoji>{EMOJI.pattern})|{_MAIL}|(?:{_HOST}|{_BARE_HOST})(?:{_PATH})?")
+_MAY_HOLD_ONE = regex.compile(rf"[@/]|\.[A-Za-z]|(?i:www)|{EMOJI.pattern}")
+_OPENERS = dict(zip(")]}>）］」』〉》】", "([{<（［「『〈《【", strict=True))
+_BRACKET = regex.compile("|".join(map(regex.escape, [*_OPENERS, *_OPENERS.values()])))
+_COMPANY_MARK = regex.compile(r"[(（][주사재유합학의복특株][)）]")
+_ADDRESS_TYPE = regex.compile(r"URL|URI\b|MAIL|SITE|LINK|DOMAIN", regex.IGNORECASE)
 _STAND_INS = {"S": "SBI", "B": "BI", "E": "EI", "I": "I"}  # for a model whose scheme lacks a role
+
+
+@dataclass(frozen=True)
+class Barred:
+    """One such stretch of a text."""
+
+    start: int
+    end: int
+    is_address: bool
+
+    def allows(self, kind: str) -> bool:
+        """A model may have a type for addresses themselves."""
+        return self.is_address and bool(_ADDRESS_TYPE.search(kind))
+
+
+def barred_in(text: str) -> list[Barred]:
+    read = as_read(text)
+    matches = _BARRED.finditer(read.text) if _MAY_HOLD_ONE.search(read.text) else ()
+    return [Barred(read.starts[match.start()], read.ends[match.end() - 1], not match["emoji"]) for match in matches]
+
+
+def ruled_out(barred: Sequence[Barred], starts: Sequence[int], scores: Floats, labels: Sequence[str]) -> Floats:
+    """Log-probabilities [unit, label] in which the units that start in a barred stretch can't be names."""
+    if not barred:
+        return scores
+    scores, kinds = scores.copy(), [parse_label(label)[1] for label in labels]
+    for stretch in barred:
+        units = slice(bisect_left(starts, stretch.start), bisect_left(starts, stretch.end))
+        allowed = [not kind or stretch.allows(kind) for kind in kinds]
+        if any(allowed):
+            scores[units] = normalised(np.where(allowed, scores[units], -np.inf))
+    return scores
+
+
+def cut_short(barred: Sequence[Barred], text: str, span: Span) -> Span:
+    """A token may start in a name and run on into a barred stretch."""
+    for stretch in barred:
+        if span.start < stretch.start < span.end and not stretch.allows(span.type):
+            before = as_read(text[span.start : stretch.start])
+            return replace(span, end=span.start + before.ends[len(before.text.rstrip()) - 1])
+    return span
+
+
+def without_half_pairs(text: str, spans: Sequence[Span]) -> tuple[Span, ...]:
+    """A name with one bracket of a pair keeps its longer side. A mark such as (주) is kept whole or not at all."""
+    if not any(_BRACKET.search(text, span.start, span.end) for span in spans):
+        return tuple(spans)
+    pairs, kept = _pairs(text), []
+    for span in spans:
+        start, end = span.start, span.end
+        while halves := [pair for pair in pairs if (start <= pair[0] < end) != (start <= pair[1] < end)]:
+            opener, closer = halves[0]
+            bracket = opener if start <= opener else closer
+            first, last = halves[0] if _COMPANY_MARK.match(nfc(text[opener : closer + 1])) else (bracket, bracket)
+            start, end = (start, first) if first - start >= end - last - 1 else (last + 1, end)
+        if name := text[start:end].strip():
+            start = text.index(name, start)
+            kept.append(Span(start, start + len(name), span.type))
+    return tuple(kept)
+
+
+def _pairs(text: str) -> list[tuple[int, int]]:
+    """Where each bracket opens and closes. One with no partner, as in 1) or 주), is in no pair."""
+    opened: dict[str, list[int]] = {opener: [] for opener in _OPENERS.values()}
+    pairs = []
+    for bracket in _BRACKET.finditer(text):
+        if bracket[0] in opened:
+            opened[bracket[0]].append(bracket.start())
+        elif places := opened[_OPENERS[bracket[0]]]:
+            pairs.append((places.pop(), bracket.start()))
+    return pairs
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """The units that the model tagged, tokens or characters. Unit i starts at `starts[i]`, got the tag
+    `labels[chosen[i]]`, and has `probabilities[i, label]`.
+    """
+
+    starts: Sequence[int]
+    chosen: Sequence[int]
+    labels: Sequence[str]
+    probabilities: Floats
+
+    def within(self, span: Span) -> range:
+        """The units that start in the span, or else the one that holds it."""
+        first, end = bisect_left(self.starts, span.start), bisect_left(self.starts, span.end)
+        return range(first, end) if first < end else range(max(0, first - 1), min(len(self.starts), max(1, first)))
+
+    def at(self, offset: int) -> int:
+        return max(0, bisect_right(self.starts, offset) - 1)
+
+    def probability(self, unit: int, label: int | None) -> float:
+        return 0.0 if label is None else float(self.probabilities[unit, label])
+
+    def confidence(self, unit: int) -> float:
+        return self.probability(unit, self.chosen[unit])
+
+    def joint_confidence(self) -> float:
+        """In all the tags together, as if each were chosen on its own."""
+        return math.prod(map(self.confidence, range(len(self.starts))))
+
+
+@dataclass(frozen=True)
+class Tagged:
+    """Each token's tag and the model's confidence in it; both are None for a token with no anchor.
+
+    `strict_spans` are the entities that open with a B-tag.
+    """
+
+    tags: tuple[str | None, ...]
+    confidences: tuple[float | None, ...]
+    spans: tuple[Span, ...]
+    strict_spans: tuple[Span, ...]
+    decisions: Decisions = field(compare=False)
+
+    def confidence(self, span: Span) -> float:
+        """An entity is as sure as the least sure of its tags."""
+        return min(map(self.decisions.confidence, self.decisions.within(span)))
 
 
 def read_tokens(

@@ -1,0 +1,291 @@
+"""Which answer to explain, and why the model gave it; or the same over a corpus."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from kattn_core.attention import STEPS
+from kattn_core.attention.view import Details
+from kattn_core.base.arrays import Floats, Json, grid_rows
+from kattn_core.base.messages import Message, warning
+from kattn_core.base.request import Idle, option
+from kattn_core.base.result import INTEGRATED_NOTE, Origin, Result
+from kattn_core.loading.options import idle_on_a_text
+from kattn_core.model.info import short_name
+from kattn_core.scoring.options import WithPatterns, WithSpans, WithTypeMap
+from kattn_core.stats.bootstrap import Interval
+from kattn_core.tasks.table import Question
+from kattn_core.text.bio import OUTSIDE
+from kattn_core.text.sentence import Entity, Judged
+
+_LEAKY_METHOD = warning(
+    "This explanation was made by the old method, in which the isolated model still saw the sentence through [CLS] and "
+    "[SEP], so its shares are wrong. Explain it again."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExplanationRequest(Question, WithSpans, WithTypeMap, WithPatterns):
+    cut: int = option(
+        50,
+        Message("The check cuts this many of the top links, and as many by each rival. 0 leaves the check out."),
+        Message("Links to cut"),
+        within=(0, 100_000),
+    )
+    steps: int = option(
+        STEPS,
+        Message("Shares add up at any number of steps. More take longer, and come closer to integrated gradients."),
+        Message("Steps"),
+        within=(1, 64),
+    )
+    label_column: str | None = option(
+        None,
+        Message("The column or key that holds each row's right answer, if it has an unusual name."),
+        Message("Label column"),
+    )
+    csv: str | None = option(None, "write each word's share to this file", convert=str, writes=True)
+
+    def idle(self) -> Idle:
+        yield from super().idle()
+        yield from self.idle_among(self.patterns)
+        if self.text is not None:
+            yield from idle_on_a_text(self, "spans", "type_map", "label_column")
+        elif self.spans == "predicted":
+            yield ["type_map"], Message("with the model's own spans")
+
+
+@dataclass(frozen=True)
+class Link:
+    """`query` and `key` are the model's own positions."""
+
+    layer: int
+    head: int
+    query: int
+    key: int
+    share: float
+
+
+@dataclass(frozen=True)
+class TextShare:
+    """A token or a word, with the shares of the links that look at it. Only a token has a `position`.
+
+    A decoder's first token is not `measured`, nor is a word that has no other.
+    """
+
+    text: str
+    start: int
+    end: int
+    share: float
+    position: int | None = None
+    in_second: bool = False
+    measured: bool = True
+
+
+@dataclass(frozen=True)
+class AfterCut:
+    """What the model says with some links cut."""
+
+    changed: bool
+    margin: float
+    entities: tuple[Entity, ...]
+    answer: str
+
+
+@dataclass(frozen=True)
+class LayerAnswer:
+    """What the model's own head makes of one layer's states."""
+
+    layer: int
+    answer: str
+    margin: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ByMethod(Result):
+    task: str
+    method: int
+    model: str
+    notes: tuple[Message, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation(Details, ByMethod):
+    """`answer` is the one in question, `model_answer` the model's own, and `given` says whether they are the same.
+
+    `text` and `second` are what the model read, and start at their offsets in the texts as given; other offsets are
+    into them. `total` is the sum of all shares, and `residual` what it lacks of `margin` minus `isolated_margin`.
+    `score` is the logit of a label that stands alone, `stretch` the characters asked about,
+    and `marks` are the model's own tokens by position.
+    """
+
+    answer: str
+    against: str | None
+    model_answer: str
+    isolated_answer: str
+    given: bool
+    score: float | None
+    confidence: float
+    text: str
+    offset: int
+    second: str | None
+    second_offset: int
+    stretch: tuple[int, int] | None
+    margin: float
+    isolated_margin: float
+    total: float
+    residual: float
+    steps: int
+    heads: Floats
+    tokens: tuple[TextShare, ...]
+    marks: dict[str, str]
+    words: tuple[TextShare, ...]
+    links: tuple[Link, ...]
+    layers: tuple[LayerAnswer, ...]
+    settles: int | None
+    cut: int
+    check: dict[str, AfterCut] | None
+    entities: tuple[Entity, ...]
+    isolated_entities: tuple[Entity, ...]
+    roles: dict[str, float]
+    patterns: dict[str, float]
+    on_patterns: float
+
+    @staticmethod
+    def upgrade(stored: Json) -> Json:
+        if "method" not in stored:  # it was of a name, and said little else
+            entity = Entity(**{key: stored["entity"][key] for key in ("text", "start", "end", "type")})
+            there = (name for name in stored["entities"] if name["start"] < entity.end and entity.start < name["end"])
+            found = ", ".join(f"{name['text']} ({name['type']})" for name in there) or OUTSIDE
+            stored = stored | dict.fromkeys(["against", "score", "second", "stretch", "settles"])
+            stored |= {"answer": entity.type, "model_answer": entity.type if stored["given"] else found}
+            stored |= {"isolated_answer": "", "second_offset": 0, "marks": {}, "layers": []}
+            stored["check"] = stored["check"] and {by: after | {"answer": ""} for by, after in stored["check"].items()}
+        is_name = stored["entity"] is not None
+        return {"edges_differ": is_name and stored["model_answer"].endswith(")")} | _with_its_method(stored)
+
+    @property
+    def sign(self) -> int:
+        return sign_of(self.margin, self.against, self.given or self.edge_moved)
+
+    def made_from(self) -> Origin:
+        subject = f"{self.entity.text} ({self.entity.type})" if self.entity else self.answer.strip()
+        settings = {"text": self.text, "second": self.second, "against": self.against}
+        return Origin(short_name(self.model), subject, settings={key: text for key, text in settings.items() if text})
+
+    def rows(self) -> list[Json]:
+        return [asdict(link) for link in self.links]
+
+    def word_rows(self) -> list[Json]:
+        return _word_rows(self.words)
+
+
+@dataclass(frozen=True)
+class Carried(Interval):
+    """A share of the summed margins, beside the share of the attention on links that goes the same way."""
+
+    attention: float | None
+
+
+@dataclass(frozen=True)
+class Check:
+    """For each way of choosing `cut` links, the share of the `names` or answers that the model gave that change."""
+
+    cut: int
+    names: int
+    changed: dict[str, Interval]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SummedShares:
+    """Over that many `names`, or other answers. Arrays are [layer, head], and the two margins are means."""
+
+    names: int
+    enough: bool
+    margin: Interval
+    isolated_margin: Interval
+    heads: Floats
+    heads_low: Floats
+    heads_high: Floats
+    head_attention: Floats
+    roles: dict[str, Carried]
+    patterns: dict[str, Carried]
+    on_patterns: Carried | None
+    check: Check | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorpusAnswer(Judged):
+    """One answer about the row numbered `sentence`."""
+
+    sentence: int
+    text: str
+    second: str | None
+    entity: Entity | None
+    margin: float
+    words: tuple[TextShare, ...]
+
+
+@dataclass(frozen=True)
+class ClassWord:
+    """A word's summed `share` in the `count` places where it stands in the texts given one class."""
+
+    word: str
+    share: float
+    count: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorpusExplanation(SummedShares, ByMethod):
+    """`types` holds the same by a name's type, or by class."""
+
+    types: dict[str, SummedShares]
+    data: str
+    sentences: int
+    spans: str
+    steps: int | None
+    answers: tuple[CorpusAnswer, ...]
+    class_words: dict[str, tuple[ClassWord, ...]]
+
+    @staticmethod
+    def upgrade(stored: Json) -> Json:
+        return {"steps": None, "answers": [], "class_words": {}} | _with_its_method(stored)
+
+    def made_from(self) -> Origin:
+        settings = {"spans": self.spans} if self.task == "name" else {}
+        return Origin(short_name(self.model), self.data, self.sentences, settings)
+
+    def rows(self) -> list[Json]:
+        return [
+            {"type": kind, "names": sums.names, **row}
+            for kind, sums in {"all": self, **self.types}.items()
+            for row in grid_rows(
+                {"share": sums.heads, "low": sums.heads_low, "high": sums.heads_high, "attention": sums.head_attention}
+            )
+        ]
+
+    def word_rows(self) -> list[Json]:
+        rows = []
+        for row in self.answers:
+            name = {"name": row.entity.text, "name_start": row.entity.start} if row.entity else {"label": row.label}
+            about = {"sentence": row.sentence, **name, "answer": row.answer, "margin": row.margin}
+            rows += [about | word for word in _word_rows(row.words)]
+        return rows
+
+
+def sign_of(margin: float, against: str | None, tokens_agree: bool) -> int:
+    """1 if what needs explaining is the case for the answer, and -1 if it is the case against it."""
+    is_for = margin > 0 if against else tokens_agree
+    return 1 if is_for else -1
+
+
+def _with_its_method(stored: Json) -> Json:
+    notes = {1: [_LEAKY_METHOD, INTEGRATED_NOTE], 2: [INTEGRATED_NOTE]}.get(stored.get("method", 1), [])
+    lacking = [note.to_stored() for note in notes if note.to_stored() not in stored["notes"]]
+    return {"task": "name", "method": 1, **stored} | {"notes": [*lacking, *stored["notes"]]}
+
+
+def _word_rows(words: Sequence[TextShare]) -> list[Json]:
+    return [
+        {"word": word.text, "start": word.start, "end": word.end, "in_second": word.in_second}
+        | {"share": word.share if word.measured else None}
+        for word in words
+    ]

@@ -1,1 +1,0 @@
-"""Heatmaps and claims over several training runs."""
