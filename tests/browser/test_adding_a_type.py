@@ -31,7 +31,7 @@ def test_a_slip_is_asked_about_then_a_type_is_added_and_judged(
     page.get_by_role("button", name="Start training").click()
     see(page, "looks like a slip: ARAE (1 name) for AREA")
     page.get_by_role("button", name="Correct it").click()
-    see(page, re.compile("(running|done) · Base model"))  # a warm worker may be done before the page is drawn
+    see(page, "running · Base model")
     see(page, "Is it better? Yes.")
     see(page, "On the kept types it agrees with exact")
     page.get_by_text("Before and after, by type").click()
