@@ -246,9 +246,17 @@ def test_the_head_that_carries_the_tags_has_their_share(particle_reader):
     assert (atlas.names, atlas.card(planted.HEAD).share.value) == (8, pytest.approx(1, abs=0.05))
 
 
+def test_shares_that_were_not_exact_are_measured_again(run, home, tagger_folder):
+    line, name = "atlas --model MODEL --shares 2 --json", str(tagger_folder)
+    made, stored = json.loads(run(line)[1]), atlases.kept(name)["atlas"]
+    inexact = {key: value for key, value in stored.items() if key != "steps"} | {"sentences": -1}
+    atlases.keep(name, head_words(name), inexact)
+    assert json.loads(run("atlas --model MODEL --json")[1])["sentences"] == -1
+    assert json.loads(run(line)[1]) == made
+
+
 def test_a_stored_atlas_of_version_1_opens(monkeypatch):
     monkeypatch.setattr(atlases, "_path", lambda _: ROOT / "tests/stored/atlas-1/atlas.json.gz")
-    monkeypatch.setattr(atlases, "METHOD", 1)
     atlas = kept_atlas("kept")
     assert (atlas.sentences, head_words("kept")[0, 0]) == (12, "spreads its attention")
     assert "Spreads its attention" in for_people(present(atlas))

@@ -141,7 +141,8 @@ def _span_source(request: AtlasRequest, model: Model, corpus: Corpus) -> str | N
 
 
 def _answers(kept: Atlas, identity: str, other: str | None, names: int) -> bool:
-    return kept.identity == identity and other in (None, kept.other) and names in (0, kept.names)
+    has_shares = not names or (kept.names, kept.steps) == (names, STEPS)
+    return kept.identity == identity and other in (None, kept.other) and has_shares
 
 
 def _is_the_sample(corpus: Corpus) -> bool:
@@ -233,7 +234,7 @@ def with_shares(atlas: Atlas, model: Model, corpus: Corpus, count: int, progress
         raise InputError("The model finds no name in {name}, so it has no tags to share out.", name=corpus.name)
     estimate = over_sentences(sentences, len(corpus), shares, [heads.sum() for heads in shares])
     cards = (replace(card, share=estimate.at(*card.place)) for card in atlas.heads)
-    return replace(atlas, heads=tuple(cards), names=len(shares))
+    return replace(atlas, heads=tuple(cards), names=len(shares), steps=STEPS)
 
 
 def _by_head(names: list[Name], levels: Levels) -> Iterator[Floats]:

@@ -157,8 +157,8 @@ class RuleMap:
 class Atlas(Result):
     """`spans` is None where nothing gave names. `tags` says whether the model does.
 
-    `names` is how many were explained for the shares of the tags. `other` is the model of each card's `before`.
-    `asked_heads` and `asked_rule` are the request's, and `identity` is of the model, the data and the method.
+    `names` is how many were explained for exact shares of the tags, in `steps` steps. `other` is the model of each
+    card's `before`. `asked_heads` and `asked_rule` are the request's, and `identity` is of the model, data and method.
     """
 
     heads: tuple[HeadCard, ...]
@@ -173,6 +173,7 @@ class Atlas(Result):
     notes: tuple[Message, ...]
     other: str | None = None
     names: int = 0
+    steps: int = 0
     asked_heads: tuple[Head, ...] = ()
     asked_rule: str | None = None
 
