@@ -16,7 +16,7 @@ from kattn_core.corpora.notes import refusing
 from kattn_core.corpora.options import MEGABYTE, ON_DISK, Limits
 
 BLOCK_BYTES = MEGABYTE // 4
-_GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1"
+_GZIP, _ZIP, _EMPTY_ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PK\x05\x06", b"PAR1"
 _DEEPEST = 3  # a workbook, gzipped, in a zip; anything deeper is refused when it is read
 _DAMAGED = Message("it is no sound gzip, zip or xlsx file ({cause}). Fetch it again.")
 _NAMES_ARE_UTF8 = 0x800
@@ -24,7 +24,7 @@ _NAMES_ARE_UTF8 = 0x800
 
 @dataclass(frozen=True)
 class File:
-    """`name` is a path with slashes, inside the folder or zip if there is one. A large file has its `path` too."""
+    """`name` is a path with slashes, inside the folder or zip if there is one. A file on disk has its `path` too."""
 
     name: str
     load: Callable[[], bytes]
@@ -40,10 +40,10 @@ def blocks(file: File) -> Iterator[bytes]:
 
 
 def files_in(file: File) -> list[File] | None:
-    """Its `members`. A large file is loaded only if it opens like a zip."""
+    """Its `members`. A file on disk is loaded only if it opens like a zip."""
     if file.path:
         with _opened(file) as stream:
-            if stream.read(len(_ZIP)) != _ZIP:
+            if stream.read(len(_ZIP)) not in (_ZIP, _EMPTY_ZIP):
                 return None
     return members(gunzipped(file.load()))
 
@@ -100,7 +100,7 @@ def is_exported_scan(data: bytes) -> bool:
 
 def members(data: bytes) -> list[File] | None:
     """The files of a zip, or None if this is no zip or is a workbook."""
-    if not data.startswith((_ZIP, b"PK\x05\x06")):
+    if not data.startswith((_ZIP, _EMPTY_ZIP)):
         return None
     with refusing(_DAMAGED):
         archive = zipfile.ZipFile(io.BytesIO(data))

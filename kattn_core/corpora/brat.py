@@ -4,8 +4,9 @@ import re
 from pathlib import PurePosixPath
 
 from kattn_core.base.messages import InputError, Message, warning
-from kattn_core.corpora.lines import lines, with_plain_newlines
-from kattn_core.corpora.notes import FilePart, shown
+from kattn_core.corpora.archives import File, gunzipped
+from kattn_core.corpora.lines import decoded, lines, with_plain_newlines
+from kattn_core.corpora.notes import FilePart, printable, shown
 from kattn_core.corpora.offsets import Annotated, placed
 from kattn_core.corpora.options import check_length
 from kattn_core.corpora.reader import CorpusReader
@@ -21,8 +22,13 @@ def recognises(text: str) -> bool:
     return bool(_SPAN.match(text.lstrip()))
 
 
-def read(annotations: str, text: str, reader: CorpusReader) -> None:
+def read(file: File, text_file: File, reader: CorpusReader) -> None:
     """Each line of the text is a sentence, as brat shows it."""
+    reader.formats.append("brat")
+    reader.begin(FilePart(printable(text_file.name)))
+    text = decoded(text_file.load(), reader)
+    reader.begin(FilePart(printable(file.name)))
+    annotations = decoded(gunzipped(file.load()), reader)
     check_length(text)
     records: list[Annotated] = []
     triggers = set(_TRIGGER.findall(annotations))  # an event's own word is written as an entity is
@@ -42,6 +48,5 @@ def read(annotations: str, text: str, reader: CorpusReader) -> None:
     if not records:
         reader.note(warning("An .ann file with no span was taken to mean that its text has no entity."))
     spans = tuple(span for row in placed(records, reader) for span in row or ())
-    reader.begin(FilePart(reader.part.file))
     line_starts = (match.end() for match in re.finditer("\n", text))
     reader.add_cut(Sentence(text, spans, PurePosixPath(reader.part.file).stem), line_starts)

@@ -66,7 +66,7 @@ def is_prose(values: Sequence[object]) -> bool:
 
 
 def text_field(records: Sequence[Record], reader: CorpusReader) -> str:
-    if reader.part.is_continued and reader.part.text_column:
+    if reader.part.rows and reader.part.text_column:
         return reader.part.text_column
     name = reader.part.text_column = _chosen(field_names(records), reader) or _likeliest(records[:200], reader)
     if all(_ADDRESS.fullmatch(str(record.fields.get(name))) for record in records):

@@ -1,14 +1,21 @@
 """Telling a file's format by its content, once, and handing it to that format's reader."""
 
 import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cache, partial
+from itertools import islice
 
 from kattn_core.base.messages import InputError, Message
 from kattn_core.corpora import brat, inline, json_files, parquet, records, subtitles, tables, token_rows, workbooks
+from kattn_core.corpora.archives import File, blocks, gunzipped, members
 from kattn_core.corpora.lines import decoded, head, with_plain_newlines
+from kattn_core.corpora.notes import FilePart, after, printable
 from kattn_core.corpora.options import AS_TEXT
 from kattn_core.corpora.reader import CorpusReader
 
-LONE_ANNOTATIONS = Message("brat's annotations need their text. Give the .txt file of the same name with the .ann.")
+_LONE_ANNOTATIONS = Message("brat's annotations need their text. Give the .txt file of the same name with the .ann.")
+_PACKED = {"parquet": parquet.read, "xlsx": workbooks.read}
 _SUFFIXES = {".json": "json", ".jsonl": "json", ".conllu": "conllu", ".conll": "conll"}
 _OTHER_FILES = {
     rb"\xd0\xcf\x11\xe0": Message(
@@ -36,45 +43,93 @@ _OTHER_TEXTS = {
 }
 
 
-def refuse_other_files(data: bytes) -> None:
+def read_file(file: File, reader: CorpusReader, *, may_be_empty: bool) -> Iterator[None]:
+    """Yields each time that `reader` has gained the file, or a batch of a large one."""
+    reader.begin(FilePart(printable(file.name)))
+    file = replace(file, load=cache(file.load))
+    if reader.streams and _can_stream(file, reader):
+        yield from _read_text(partial(_decoded_blocks, file, reader, reader.streamed_bytes), reader)
+        return
+    data = gunzipped(file.load())
+    _refuse_other_files(data)
+    format = reader.options.format or {b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}.get(data[:4])
+    if members(data) is not None:
+        raise InputError("it is a zip inside a zip, or under another name. Unpack it first.")
+    if file.name.endswith(".ann") and not data.strip():
+        raise InputError(_LONE_ANNOTATIONS)
+    if may_be_empty and not data.strip(b"\xef\xbb\xbf\r\n\t "):
+        reader.skip(Message("Skipped {count:,} empty file{count:/s} ({place})."))
+    elif format in _PACKED:
+        reader.formats.append(format)
+        _PACKED[format](data, reader)
+        yield
+    elif (text := decoded(data, reader)).strip():
+        yield from _read_text(lambda: [(0, text)], reader)
+    else:
+        raise InputError("it is empty. Give a file with at least one sentence.")
+
+
+def _can_stream(file: File, reader: CorpusReader) -> bool:
+    """Not a small file, nor one whose format or encoding has to be read whole."""
+    first, *more = list(islice(blocks(file), 2)) or [b""]
+    if not more or b"\0" in first or reader.options.format in _PACKED:  # packed data, or UTF-16
+        return False
+    _refuse_other_files(first)
+    text = decoded(first, reader)
+    if not (top := head(with_plain_newlines(text), 2)):
+        return False
+    format, _ = _format_of(text, reader)
+    if format in records.FORMATS:
+        return all(line.lstrip()[0] == "{" and line.rstrip()[-1] == "}" for line in top)
+    return format in ("csv", "text", "inline") and not inline.is_exact(top[0])
+
+
+def _decoded_blocks(file: File, reader: CorpusReader, bytes_before: int) -> Iterator[tuple[int, str]]:
+    reader.streamed_bytes = bytes_before
+    lines = 0
+    for block in blocks(file):
+        with after(lines):
+            text = decoded(block, reader)
+        reader.streamed_bytes += len(block)
+        yield lines, text
+        lines += with_plain_newlines(text).count("\n")
+
+
+def _read_text(texts: Callable[[], Iterable[tuple[int, str]]], reader: CorpusReader) -> Iterator[None]:
+    """`texts` gives the file from its start, whole or in blocks, each after the number of lines before it."""
+    _, top = next(iter(texts()))
+    format, rows = _format_of(top, reader)
+    reader.formats.append(format)
+    if format == "brat":
+        raise InputError(_LONE_ANNOTATIONS)
+    if format == "csv":
+        yield from tables.read(lambda: (text for _, text in texts()), reader)
+        return
+    for lines_before, raw_text in texts():
+        text = with_plain_newlines(raw_text)
+        if format in records.FORMATS:
+            json_files.read(text, reader, lines_before)
+        elif format in token_rows.FORMATS:
+            token_rows.FORMATS[format][1](rows or text, reader)
+        elif format == "subtitles":
+            subtitles.read(text, reader)
+        elif text.strip():
+            inline.read_lines(text, reader, lines_before)
+        yield
+
+
+def _refuse_other_files(data: bytes) -> None:
     for start, refusal in _OTHER_FILES.items():
         if re.match(start, data):
             raise InputError(refusal)
 
 
-def format_of(raw_text: str, reader: CorpusReader) -> tuple[str, str | None]:
+def _format_of(raw_text: str, reader: CorpusReader) -> tuple[str, str | None]:
     """Its format, and if it has a token on each row, those rows."""
     text = with_plain_newlines(raw_text)
     format = reader.options.format or _self_declared(text)
     rows = token_rows.tidied(text, reader) if format in (None, *token_rows.FORMATS) else None
     return format or (rows and token_rows.format_of(rows)) or _damaged(text) or _unstructured(raw_text, reader), rows
-
-
-def read_file(data: bytes, reader: CorpusReader) -> None:
-    refuse_other_files(data)
-    format = reader.options.format or {b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}.get(data[:4])
-    if format in ("parquet", "xlsx"):
-        reader.formats.append(format)
-        (parquet.read if format == "parquet" else workbooks.read)(data, reader)
-        return
-    raw_text = decoded(data, reader)
-    if not raw_text.strip():
-        raise InputError("it is empty. Give a file with at least one sentence.")
-    format, rows = format_of(raw_text, reader)
-    text = with_plain_newlines(raw_text)
-    reader.formats.append(format)
-    if format in records.FORMATS:
-        json_files.read(text, reader)
-    elif format in token_rows.FORMATS:
-        token_rows.FORMATS[format][1](rows or text, reader)
-    elif format == "csv":
-        tables.read(raw_text, reader)
-    elif format == "subtitles":
-        subtitles.read(text, reader)
-    elif format == "brat":
-        raise InputError(LONE_ANNOTATIONS)
-    else:
-        inline.read_lines(text, reader)
 
 
 def _self_declared(text: str) -> str | None:

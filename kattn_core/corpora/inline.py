@@ -153,12 +153,12 @@ def add_passages(passages: Sequence[Passage], reader: CorpusReader) -> bool:
     """Add texts from any format: labelled if they carry marks, which is returned, else plain."""
     texts, format = [passage.text for passage in passages], reader.options.format
     types = set() if format == "text" else mark_types(texts)
-    is_sure = format == "inline" or any(re.fullmatch(TYPE_NAME, kind, re.I) for kind in types)
+    is_sure = any(re.fullmatch(TYPE_NAME, kind, re.I) for kind in types)
     if format == "inline":
         types = {end[1] for text in texts for end in _MARK_END.finditer(text)}
-    elif not is_sure and (reader.streams or not _names_several(texts, types)):  # tagging keeps doubtful marks as text
+    elif not is_sure and (reader.takes_all or not _names_several(texts, types)):  # tagging keeps doubtful marks as text
         types = set()
-    if not format and not reader.part.is_continued:
+    if not format and not reader.part.rows:
         _check_nothing_else(passages[:_SAMPLE], types, reader)
     is_labelled = bool(types) or format == "inline"
     for passage in passages:
@@ -166,7 +166,7 @@ def add_passages(passages: Sequence[Passage], reader: CorpusReader) -> bool:
             reader.count(_KEPT_AS_TEXT, passage.number)
         if is_labelled and not (reader.streams and ">" not in passage.text):
             with at(passage.number):
-                _add_marked(passage, types, is_sure, reader)
+                _add_marked(passage, types, reader)
         else:
             reader.add_plain(passage.text, passage.number, passage.id)
     return is_labelled
@@ -178,13 +178,13 @@ def _names_several(texts: Sequence[str], types: set[str]) -> bool:
     return len(marks) > len({kind for _, kind in marks})
 
 
-def read_lines(text: str, reader: CorpusReader, lines_before: int = 0) -> None:
+def read_lines(text: str, reader: CorpusReader, lines_before: int) -> None:
     numbered = unwrapped(text) if reader.options.format == "wrapped" else lines(text, lines_before)
     filled = (Passage(number, line) for number, line in numbered if line.strip())
     passages = list(islice(filled, reader.limits.records + 1))
     reader.limits.check_records(len(passages))
     reader.begin_rows(lambda line: line - 1)
-    if not reader.options.format and not reader.part.is_continued:
+    if not reader.options.format and not reader.part.rows:
         check_not_wrapped([passage.text for passage in passages[:_SAMPLE]])
     if reader.options.format == "text":
         add_passages(passages, reader)
@@ -194,6 +194,7 @@ def read_lines(text: str, reader: CorpusReader, lines_before: int = 0) -> None:
                 reader.add(_exactly(passage.text.strip()), passage.number)
     elif add_passages([_marked_half(passage) for passage in passages], reader):
         reader.formats[-1] = "inline"
+    reader.part.rows += len(passages)
 
 
 def is_exact(first_line: str) -> bool:
@@ -219,11 +220,7 @@ def _check_nothing_else(passages: Sequence[Passage], types: set[str], reader: Co
     rows = [(passage, bare(text).lstrip(";$#")) for passage, text in zip(passages, plain, strict=True) if capitals]
     twice = [one for (one, text), (other, again) in pairwise(rows) if text == again and one.text != other.text]
     twice += [passage for passage, text in rows if _TWICE.fullmatch(text)]
-    advice = Message(
-        "To read it as it is, set {option} to {format}.",
-        option=FORMAT,
-        format=reader.formats[-1],
-    )
+    advice = Message("To read it as it is, set {option} to {format}.", option=FORMAT, format=reader.formats[-1])
     if len(tagged) * 5 >= len(passages) > 0:
         raise InputError(
             "{text} looks tagged, in a way that kattn doesn't read. Write <text:TAG> marks, or a token and a tag such "
@@ -237,8 +234,7 @@ def _check_nothing_else(passages: Sequence[Passage], types: set[str], reader: Co
         ).at(twice[0].number)
 
 
-def _add_marked(passage: Passage, types: set[str], is_sure: bool, reader: CorpusReader) -> None:
-    """Unless it `is_sure` that these are marks, the text as given keeps them, so that tagging it loses nothing."""
+def _add_marked(passage: Passage, types: set[str], reader: CorpusReader) -> None:
     unmarked = unmark(passage.text.strip(), types)
     left = next((match[0] for match in _UNCLOSED.finditer(unmarked.text) if match[1] in types | _WELL_KNOWN), None)
     if left or unmarked.is_broken:
@@ -247,8 +243,7 @@ def _add_marked(passage: Passage, types: set[str], is_sure: bool, reader: Corpus
         reader.count(_STRAY, passage.number)
     if passage.text != passage.text.strip():
         reader.count(TRIMMED, passage.number)
-    given = None if is_sure else reader.given(passage.text, passage.number)
-    reader.add(Sentence(unmarked.text, tuple(unmarked.spans), passage.id, given=given), passage.number)
+    reader.add(Sentence(unmarked.text, tuple(unmarked.spans), passage.id), passage.number)
 
 
 def _exactly(line: str) -> Sentence:

@@ -69,7 +69,8 @@ def records_in(items: Sequence[tuple[int, Any]], reader: CorpusReader) -> list[R
         values = [question for value in values for question in _questions(value)]
     if around or has_questions:
         reader.part.unit = "record"
-        items = list(enumerate(values, 1))
+    if reader.part.unit == "record":
+        items = list(enumerate(values, reader.part.rows + 1))
     reader.limits.check_records(len(items))
     if unread := list(dict.fromkeys(name for fields in around for name, part in fields.items() if part)):
         reader.note(Message("Fields around the records that were not read: {names}.", names=listed(unread)))
@@ -163,20 +164,16 @@ def recognises(text: str) -> bool:
     return bool(_OPENING.match(text)) or any(_OBJECT_LINE.match(line) for line in head(text, 5))
 
 
-def read(text: str, reader: CorpusReader) -> None:
-    reader.formats[-1] = read_records(records_of(text, reader), reader)
-
-
-def records_of(text: str, reader: CorpusReader, lines_before: int = 0) -> list[Record]:
+def read(text: str, reader: CorpusReader, lines_before: int) -> None:
     reader.limits.check_values(sum(map(text.count, ",:[{")))
     with after(lines_before):
         values = [(line + lines_before, value) for line, value in islice(_values(text), reader.limits.records + 1)]
     if len(values) == 1 and not lines_before and (items := _items(values[0][1])) is not None:
         reader.part.unit, values = "record", list(enumerate(items, 1))
-    elif reader.part.unit == "record" or len({number for number, _ in values}) < len(values):
-        reader.part.unit, values = "record", list(enumerate((value for _, value in values), 1))
+    elif len({number for number, _ in values}) < len(values):
+        reader.part.unit = "record"
     reader.limits.check_records(len(values))
-    return records_in(values, reader)
+    reader.formats[-1] = read_records(records_in(values, reader), reader)
 
 
 def _values(text: str) -> Iterator[tuple[int, Any]]:

@@ -64,17 +64,16 @@ def printable(name: str) -> str:
 
 @dataclass
 class FilePart:
-    """A file or a sheet, and what its numbers count. One that is read in batches `is_continued` after the first, and
-    keeps the `encoding` and `text_column` that were found.
+    """A file or a sheet, and what its numbers count. Its batches go on from the `rows` that were read before, and
+    keep the `encoding` and `text_column` that were found.
     """
 
     file: str
     sheet: str = ""
     unit: Literal["line", "row", "record"] = "line"
-    is_continued: bool = False
+    rows: int = 0
     encoding: str | None = None
     text_column: str | None = None
-    bytes_read: int = 0
 
 
 class Place(NamedTuple):

@@ -49,7 +49,8 @@ def read_records(records: Sequence[Record], reader: CorpusReader, features: Mapp
     """Read the records, and return their format. `features` is a `datasets` schema, which may name numbered tags."""
     if not records:
         return "json"
-    rows = {record.number: place if record.row is None else record.row for place, record in enumerate(records)}
+    places = enumerate(records, reader.part.rows)
+    rows = {record.number: place if record.row is None else record.row for place, record in places}
     columns = {rows[record.number]: record.fields for record in records}  # as given, before any cell is parsed
     class_names = {name: names for name, feature in (features or {}).items() if (names := _class_names(feature))}
     chosen, first = reader.options.format if features is None else None, len(reader.sentences)
@@ -63,6 +64,7 @@ def read_records(records: Sequence[Record], reader: CorpusReader, features: Mapp
     if format == "label-studio":
         columns = {row: fields["data"] for row, fields in columns.items()}
     _keep_other_columns(reader.sentences[first:], columns, class_names, read, reader)
+    reader.part.rows += len(records)
     return format
 
 

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from typing import Any
 
 from kattn_core.base.messages import InputError, Message
+from kattn_core.corpora import archives
 from kattn_core.corpora.fields import (
     FIRST_OF_PAIR_NAMES,
     SPAN_NAMES,
@@ -31,6 +32,8 @@ _NO_DELIMITER = "\x01"  # decoding refuses it, so it is in no text
 _EXCEL_HINT = re.compile(r"sep=([\t,;|])[\t,;|]*(?=[\r\n])")
 _SPREADSHEET_ERRORS = frozenset({"#NAME?", "#VALUE!", "#REF!", "#N/A", "#DIV/0!", "#ERROR!"})
 _TITLE_ROWS = 20
+_HEAD_ROWS = 400  # more than any guess about a table looks at
+_CHARACTERS_A_CELL = 20  # what even an empty cell counts for in the size of a batch
 
 csv.field_size_limit(max(csv.field_size_limit(), ON_DISK.unpacked_bytes))  # a cell may hold a whole article
 
@@ -55,12 +58,24 @@ def recognises(text: str, reader: CorpusReader) -> bool:
     return named_header(_sample(text, _NO_DELIMITER)[:1], reader) is not None
 
 
-def read(text: str, reader: CorpusReader) -> None:
-    read_records(list(as_records(list(rows_of(lambda: [text], reader)), reader)), reader)
+def read(blocks: Callable[[], Iterable[str]], reader: CorpusReader) -> Iterator[None]:
+    """Yields after each batch. `blocks` gives the text from its start each time that it is called."""
+    rows = _rows_of(blocks, reader)
+    top = list(islice(rows, _HEAD_ROWS if reader.streams else None))
+    batch, size = [], 0
+    for record in as_records(top, reader, later=rows):
+        batch.append(record)
+        size += sum(len(cell) + _CHARACTERS_A_CELL for cell in record.fields.values())
+        if reader.streams and size >= archives.BLOCK_BYTES:
+            read_records(batch, reader)
+            yield
+            batch, size = [], 0
+    read_records(batch, reader)
+    yield
 
 
-def rows_of(blocks: Callable[[], Iterable[str]], reader: CorpusReader) -> Iterator[TableRow]:
-    """The rows, without blank lines, of a text that `blocks` gives from its start each time that it is called."""
+def _rows_of(blocks: Callable[[], Iterable[str]], reader: CorpusReader) -> Iterator[TableRow]:
+    """The rows, without blank lines."""
     top = next(iter(blocks()))
     delimiter = _delimiter(top, reader)
     if delimiter is None:

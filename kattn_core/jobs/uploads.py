@@ -113,9 +113,8 @@ def open_source(
     if source == SAMPLE:
         return read_corpus(SAMPLE, sample=sample, seed=seed)
     if not source.startswith(UPLOAD):
-        return read_corpus(
-            f"hf:{source}", ReadOptions(keep_paragraphs=keep_paragraphs), sample=sample, seed=seed, progress=progress
-        )
+        options = ReadOptions(keep_paragraphs=keep_paragraphs)
+        return read_corpus(f"hf:{source}", options, sample=sample, seed=seed, takes_all=takes_all, progress=progress)
     if (upload := find_upload(source)) is None:
         raise InputError("This server doesn't have that file, or no longer does. Upload it again.")
     is_new = upload.path.suffix == _UNREAD

@@ -147,6 +147,10 @@ class Coverage:
             self.lost.update(letter for start, letter in pairs if not read[start] and not is_blank(letter))
             self.total += len("".join(composed.text.split()))
 
+    @property
+    def is_mostly_lost(self) -> bool:
+        return self.lost.total() * 2 > self.total
+
 
 def coverage_notes(model: str, sentences: Iterable[Tokens], so_far: Coverage | None = None) -> tuple[Message, ...]:
     """A note if any character was lost. Refuses if most were. `so_far` counts earlier sentences, and gains these."""
@@ -162,7 +166,7 @@ def coverage_notes(model: str, sentences: Iterable[Tokens], so_far: Coverage | N
         "share": f"{share:.1%}" if share >= 0.001 else f"{share:.3%}",
         "examples": " ".join(letter for letter, _ in lost.most_common(6)),
     }
-    if share > 0.5:
+    if coverage.is_mostly_lost:
         raise InputError(
             "{model} reads {share} of this text as [UNK] or drops it (such as {examples}), so no figure would mean "
             "anything. Choose a model for this language, or check that its folder holds its own tokenizer.",

@@ -105,9 +105,11 @@ def test_a_title_in_brackets_is_no_mark(copies):
     assert texts(f"{line}\n" * copies) == [line] * copies
 
 
-def test_marks_of_an_unknown_type_are_read_but_stay_in_the_text_as_given():
-    corpus = read_bytes("<김치:FOOD>를 샀다.\n<비빔밥:FOOD>도 샀다.".encode(), "a.txt")
-    assert corpus.types == ("FOOD",) and corpus.sentences[0].given.text == "<김치:FOOD>를 샀다."
+def test_marks_of_an_unknown_type_are_read_but_stay_in_a_text_to_tag():
+    files = [("a.txt", "<김치:FOOD>를 샀다.\n<비빔밥:FOOD>도 샀다.".encode())]
+    assert read_files(files).types == ("FOOD",)
+    to_tag = read_files(files, takes_all=True)
+    assert to_tag.sentences[0].given.text == "<김치:FOOD>를 샀다." and "--format to inline" in to_tag.notes[0]
 
 
 @pytest.mark.parametrize("width", [25, 34, 45])

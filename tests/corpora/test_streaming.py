@@ -13,7 +13,7 @@ from corpus_writers import json_lines
 
 from kattn_core.base.messages import InputError
 from kattn_core.base.progress import silent
-from kattn_core.corpora import archives, files
+from kattn_core.corpora import archives, tables
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.corpora.sources import TextStream, read_corpus
 
@@ -53,7 +53,7 @@ FILES = {
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr(archives, "BLOCK_BYTES", 1500)
-    monkeypatch.setattr(files, "_HEAD_ROWS", 30)
+    monkeypatch.setattr(tables, "_HEAD_ROWS", 30)
 
 
 def rows(sentences):

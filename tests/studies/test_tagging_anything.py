@@ -223,6 +223,26 @@ def test_a_bad_last_row_is_refused_before_any_tagging(tagger, tmp_path, monkeypa
     assert {step.stage for step in steps} == {"reading"}
 
 
+@pytest.mark.parametrize("opens_unreadable", [True, False])
+def test_a_model_is_refused_for_the_whole_file_not_for_its_opening(
+    tagger, sample, tmp_path, monkeypatch, opens_unreadable
+):
+    monkeypatch.setattr(texts, "CHUNK_SENTENCES", 4)
+    readable = [sentence.text for sentence in sample.sentences[:8]]
+
+    def tag(unreadable):
+        lines = [*unreadable, *readable] if opens_unreadable else [*readable, *unreadable]
+        (tmp_path / "a.txt").write_text("\n".join(lines), encoding="utf-8")
+        return kattn.tag(tagger, tmp_path / "a.txt", tmp_path / f"{len(lines)}.jsonl").to_json()
+
+    result = tag(["뷁뷁뷁"] * 4)
+    assert result["sentences"] == 12 and any("[UNK] or drops them (12," in note for note in result["notes"])
+    letters = len("".join(readable).replace(" ", ""))
+    with pytest.raises(kattn.InputError, match=r"reads 75.0% of this text as \[UNK\]"):
+        tag(["뷁뷁뷁"] * letters)
+    assert [path.name for path in tmp_path.glob("*.jsonl")] == ["12.jsonl"]
+
+
 def test_an_output_in_the_folder_of_data_is_not_read(run, sample):
     Path("news").mkdir()
     for name in ("notice.txt", "notice_01.txt", "NOTICE", "README.txt", "citation.csv"):

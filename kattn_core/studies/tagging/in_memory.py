@@ -47,7 +47,7 @@ def names_frame(model: Model, source: Corpus | TextStream, progress: Progress) -
     tagger = Tagger(model, source, progress)
     shape = tagger.survey.shape
     rows = [row for texts in tagger.chunks(Journal()) for text in texts for row in shape.name_rows(text)]
-    notes = [*tagger.survey.reading_notes, *tagger.notes()]
+    notes = tagger.notes()
     for note in notes:
         if note.level == "warning":
             warnings.warn(str(note), stacklevel=4)

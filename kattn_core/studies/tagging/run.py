@@ -13,7 +13,7 @@ from kattn_core.base.messages import InputError, Message
 from kattn_core.base.processes import mps_turns
 from kattn_core.base.progress import Progress, Step
 from kattn_core.base.request import STANDARD_OUTPUT
-from kattn_core.corpora.options import FORMAT, KEEP_PARAGRAPHS
+from kattn_core.corpora.options import KEEP_PARAGRAPHS
 from kattn_core.corpora.sources import TextStream
 from kattn_core.loading.study import as_messages, provenance_of
 from kattn_core.model.info import short_name
@@ -28,7 +28,6 @@ from kattn_core.studies.tagging.texts import (
     CutText,
     in_chunks,
     is_uncut,
-    keeps_its_marks,
     parts_of,
     sentences_of,
     texts_of,
@@ -40,9 +39,7 @@ from kattn_core.text.tokens import Coverage, Tokens, coverage_notes
 from kattn_core.text.unicode import Composed
 
 _SHOWN = 5
-_MARKS_KEPT = Message(
-    "Marks of unknown types were kept as text. If they are labels, set {option} to inline.", option=FORMAT
-)
+_SPLIT = Message("Split {count:,} paragraph{count:/s} into sentences. Use {option} to stop that.")
 _LABELS_REPLACED = Message("The corpus has labels of its own. The file holds the model's tags in their place.")
 
 
@@ -65,13 +62,12 @@ def tag_texts(
     survey = tagger.survey
     if not survey.sentences:
         raise InputError("There is no text to tag. Give at least one sentence.")
-    identity = [model.info.identity, survey.content_hash]
+    identity = [model.info.identity, survey.content.hexdigest()]
     path = request.out or str(home("tagged") / (digest(identity) + SUFFIXES[form]))
     check_outputs([] if request.out else [path])  # the user may have corrected the last one where it lay
-    on_the_file: list[Message] = []
-    with journal(
-        ["tag", __version__, CHUNK_SENTENCES, *identity] if survey.sentences > CHUNK_SENTENCES else None
-    ) as kept:
+    on_the_file = [_LABELS_REPLACED] if survey.has_labels else []
+    is_long = survey.sentences > CHUNK_SENTENCES
+    with journal(["tag", __version__, CHUNK_SENTENCES, *identity] if is_long else None) as kept:
         parts = written(tagger.chunks(kept), form, survey.shape, on_the_file, is_piped=bool(stdout))
         if stdout:
             for part in parts:
@@ -93,7 +89,7 @@ def tag_texts(
         first=tuple(tagger.first),
         model=model.info.name,
         data=source.name,
-        notes=(*survey.reading_notes, *survey.label_notes, *tagger.notes(), *on_the_file),
+        notes=(*tagger.notes(), *on_the_file),
         provenance=provenance,
     )
 
@@ -112,41 +108,51 @@ class Tagger:
     def __init__(self, model: Model, source: Corpus | TextStream, progress: Progress) -> None:
         model.require_tagging()
         self._model, self._source, self._progress = model, source, progress
-        self.survey = survey_of(source, progress)
+        self.survey = Survey(source, progress)
         self.sentences = 0
         self.types: Counter[str] = Counter()
         self.first: list[ListedSentence] = []
         self.fingerprint = hashlib.sha256()  # as that of a corpus of the same sentences
         self._paragraphs = 0
         self._coverage = Coverage()
+        self._is_judged = False
 
     def chunks(self, kept: Journal) -> Iterator[list[CutText]]:
         """The texts with their names. A chunk that `kept` holds is not tagged again."""
         for number, texts in enumerate(in_chunks(self._source)):
-            sentences = sentences_of(texts)
-            self.fingerprint.update(b"".join(sentence.content() for sentence in sentences))
-            shown = [part for text in texts for part in text.without_markup()]
-            tokens = list(map(self._tokens, sentences, shown))
-            self._coverage_notes(tokens)  # refuses as soon as most of the text so far is unreadable to the model
+            self.fingerprint.update(b"".join(sentence.content() for sentence in sentences_of(texts)))
+            shown, tokens = self._as_read(texts)
+            self._coverage.add(tokens)
+            if self._coverage.is_mostly_lost and not self._is_judged:
+                self._judge_whole()
             tags = iter(kept.step(str(number), tuple[SentenceTags, ...], partial(self._tags, tokens, shown)))
             tagged = [_with_tags(text, [next(tags) for _ in text.sentences]) for text in texts]
             self._count(tagged)
             yield tagged
 
     def notes(self) -> list[Message]:
-        """On the splitting and on the model, once the chunks are done."""
-        notes = [*self._coverage_notes([]), *self._model.notes_on([], self.survey.has_words)]
+        """On the reading and on the model, once the chunks are done."""
+        notes = list(self.survey.notes)
         if self._paragraphs and isinstance(self._source, TextStream):  # a corpus has said so itself
-            split = Message(
-                "Split {count:,} paragraph{count:/s} into sentences. Use {option} to stop that.",
-                count=self._paragraphs,
-                option=KEEP_PARAGRAPHS,
-            )
-            notes.insert(0, split)
-        return notes
+            notes.append(Message(_SPLIT.template, count=self._paragraphs, option=KEEP_PARAGRAPHS))
+        notes += coverage_notes(short_name(self._model.info.name), [], self._coverage)
+        return [*notes, *self._model.notes_on([], self.survey.has_words)]
 
-    def _coverage_notes(self, more: Sequence[Tokens]) -> tuple[Message, ...]:
-        return coverage_notes(short_name(self._model.info.name), more, self._coverage)
+    def _judge_whole(self) -> None:
+        """Refuse a source that the model mostly can't read. Its opening may be unlike the rest, so all is tokenised."""
+        coverage, done = Coverage(), 0
+        for texts in in_chunks(self._source):
+            _, tokens = self._as_read(texts)
+            coverage.add(tokens)
+            done += len(tokens)
+            self._progress(Step(Message("reading"), done, max(done, self.survey.sentences)))
+        coverage_notes(short_name(self._model.info.name), [], coverage)
+        self._is_judged = True
+
+    def _as_read(self, texts: Sequence[CutText]) -> tuple[list[Composed], list[Tokens]]:
+        """Each sentence without its markup, and the tokens of that."""
+        shown = [part for text in texts for part in text.without_markup()]
+        return shown, list(map(self._tokens, sentences_of(texts), shown))
 
     def _tokens(self, sentence: Sentence, shown: Composed) -> Tokens:
         words = sentence.word_starts and tuple(bisect_left(shown.starts, start) for start in sentence.word_starts)
@@ -179,34 +185,25 @@ def _with_tags(text: CutText, tags: Sequence[SentenceTags]) -> CutText:
     return CutText(text.given, sentences, [each.confidences for each in tags])
 
 
-@dataclass(frozen=True)
 class Survey:
-    """`sentences` may be too many, as a stream is not yet cut. `content_hash` covers all that decides the output."""
+    """A first pass, which checks every row. `sentences` may be too many, as a stream is not yet cut."""
 
-    shape: RowShape
-    sentences: int
-    has_words: bool
-    content_hash: str
-    reading_notes: tuple[Message, ...]
-    label_notes: tuple[Message, ...]
-
-
-def survey_of(source: Corpus | TextStream, progress: Progress) -> Survey:
-    shape, sentences, notes = RowShape(), 0, list[Message]()
-    has_words = has_marks = has_labels = False
-    limit = source.limit if isinstance(source, TextStream) else None
-    hashed = hashlib.sha256(str(limit).encode())
-    for part in parts_of(source, progress):
-        texts = list(texts_of(part))
-        shape = shape.widened_for(texts)
-        for text in texts:
-            uncut = is_uncut(text, source)
-            sentences += most_sentences(text.given.text) if uncut else len(text.sentences)
-            cuts = [(sentence.offset, sentence.word_starts) for sentence in text.sentences]
-            hashed.update(repr([text.given, text.id, uncut, cuts]).encode(errors="backslashreplace"))
-        has_words |= part.has_words
-        has_marks |= any(map(keeps_its_marks, part))
-        has_labels |= any(sentence.spans is not None for sentence in part)
-        notes += as_messages(part.notes)
-    on_labels = (_MARKS_KEPT,) if has_marks else (_LABELS_REPLACED,) if has_labels else ()
-    return Survey(shape, min(sentences, limit or sentences), has_words, hashed.hexdigest(), tuple(notes), on_labels)
+    def __init__(self, source: Corpus | TextStream, progress: Progress) -> None:
+        limit = source.limit if isinstance(source, TextStream) else None
+        self.shape = RowShape()
+        self.sentences = 0
+        self.has_words = self.has_labels = False
+        self.notes: list[Message] = []
+        self.content = hashlib.sha256(str(limit).encode())  # all that decides the output
+        for part in parts_of(source, progress):
+            texts = list(texts_of(part))
+            self.shape = self.shape.widened_for(texts)
+            for text in texts:
+                uncut = is_uncut(text, source)
+                self.sentences += most_sentences(text.given.text) if uncut else len(text.sentences)
+                cuts = [(sentence.offset, sentence.word_starts) for sentence in text.sentences]
+                self.content.update(repr([text.given, text.id, uncut, cuts]).encode(errors="backslashreplace"))
+            self.has_words |= part.has_words
+            self.has_labels |= any(sentence.spans is not None for sentence in part)
+            self.notes += as_messages(part.notes)
+        self.sentences = min(self.sentences, limit or self.sentences)

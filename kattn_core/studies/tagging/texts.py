@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from kattn_core.base.progress import Progress, silent
-from kattn_core.corpora.inline import bare, unmark
+from kattn_core.corpora.inline import bare
 from kattn_core.corpora.sources import TextStream
 from kattn_core.text.paragraphs import split_sentences
 from kattn_core.text.sentence import Corpus, GivenText, Sentence, Span
@@ -71,7 +71,7 @@ def texts_of(corpus: Corpus) -> Iterator[CutText]:
         assert given
         parts = list(group)
         text = "".join(part.text for part in parts)
-        is_whole = _is_cut_from_given(parts[0]) and (text == given.text or bare(text) == bare(given.text))
+        is_whole = text == given.text or bare(text) == bare(given.text)
         yield CutText(given, parts) if is_whole else _cut(given, parts[0].id)
 
 
@@ -87,19 +87,8 @@ def _cut(given: GivenText, id: str) -> CutText:
     return CutText(given, [Sentence(given.text[start:end], id=id, given=given, offset=start) for start, end in ranges])
 
 
-def keeps_its_marks(sentence: Sentence) -> bool:
-    """Marks of a type that kattn doesn't know may be part of the text, so tagging leaves them in."""
-    if not sentence.given or _is_cut_from_given(sentence):
-        return False
-    return bare(unmark(sentence.given.text).text) == bare(unmark(sentence.text).text)
-
-
-def _is_cut_from_given(sentence: Sentence) -> bool:
-    return bool(sentence.given and sentence.given.text.startswith(sentence.text, sentence.offset))
-
-
 def _with_given(sentence: Sentence, row: int) -> Sentence:
     """A sentence that a program made, or whose text it changed, is its own text as given."""
-    if _is_cut_from_given(sentence) or keeps_its_marks(sentence):
+    if sentence.given and sentence.given.text.startswith(sentence.text, sentence.offset):
         return sentence
     return replace(sentence, given=replace(sentence.given or GivenText("", row=row), text=sentence.text), offset=0)
