@@ -18,15 +18,17 @@ from filelock import Timeout
 from kattn_core.base.messages import InputError, Message, user_message
 from kattn_core.base.processes import hide_gpus_from
 from kattn_core.base.progress import Clock, Step
+from kattn_core.base.request import Request
 from kattn_core.jobs import asking, queue
 from kattn_core.jobs.launch import lane_lock
 from kattn_core.jobs.uploads import open_source, splits_of_source
 from kattn_core.loading.cache import ModelCache
 from kattn_core.loading.options import DataOptions, ModelOptions
-from kattn_core.store.holdings import thing_at
+from kattn_core.store.holdings import OWNER, holders, thing_at
 from kattn_core.store.storage import home, watching_writes
 from kattn_core.studies import resolver
 from kattn_core.text.sentence import Corpus
+from kattn_core.training.recipe import CharacterHeadRequest
 from kattn_core.training.result import Trained
 
 if TYPE_CHECKING:
@@ -129,7 +131,7 @@ def run(job: queue.Job, server: psutil.Process, options: ModelOptions) -> None:
             chosen, DataOptions(data=order.data, sample=order.sample, seed=order.seed), progress=reporter
         )
         with watching_writes(reporter.before_writing):
-            result = resolver.run(job.settings, names)
+            result = resolver.run(_request_of(job), names)
         if isinstance(result, Trained):  # a run writes nothing if the same one has finished before
             reporter.before_writing(home("models") / Path(result.name).name)
         queue.update(job.id, state="done", result=result)
@@ -144,6 +146,14 @@ def run(job: queue.Job, server: psutil.Process, options: ModelOptions) -> None:
             )
         with suppress(sqlite3.OperationalError):  # on a full disk it stays running, and is taken up again
             queue.update(job.id, state="failed", error=message)
+
+
+def _request_of(job: queue.Job) -> Request:
+    """A visitor's character head goes onto a copy for that job alone, since the model may be someone else's."""
+    if isinstance(job.settings, CharacterHeadRequest) and holders(job.thing) - {OWNER}:
+        name = f"{Path(str(job.request.model)).name}-characters-{job.id[:8]}"
+        return replace(job.settings, out=str(home("models") / name))
+    return job.settings
 
 
 def _end_if_stuck(job: queue.Job, server: psutil.Process, ended: threading.Event) -> None:

@@ -20,9 +20,11 @@ from kattn_core.jobs.deleting import deletion_of
 from kattn_core.jobs.queue import order_for
 from kattn_core.jobs.uploads import keep_upload
 from kattn_core.loading import registry
+from kattn_core.loading.head_file import HEAD_FILE
 from kattn_core.loading.options import ModelOptions
 from kattn_core.model.checkpoint import SEEN_NAMES, Checkpoint, name_hashes, sentence_hashes
 from kattn_core.store import holdings, storage
+from kattn_core.training.recipe import CharacterHeadRequest
 from kattn_core.training.result import recorded_figures
 from kattn_core.training.splits import hold_out, too_few_note
 
@@ -86,6 +88,25 @@ def test_the_record_of_its_names_goes_with_the_upload_or_the_model(deleted, secr
     deletion_of([source if deleted == "upload" else f"model:{name}"], "ann").carry_out()
     assert list(home.rglob("*.npy")) == []
     assert deleted == "model" or kattn.load_model(name).checkpoint.trained_on(training) == 0
+
+
+def test_a_visitors_character_head_goes_onto_a_copy_of_her_own(tagger_folder, home):
+    def files(name):
+        return {path.name: path.read_bytes() for path in (home / "models" / name).iterdir()}
+
+    def fitted_by(person, model, limit):
+        request = CharacterHeadRequest(data="sample", limit=limit)
+        asking.ask(person, "fit-characters", "", order_for(request, model), "characters")
+        worker.run(job := queue.claim("characters"), psutil.Process(), ModelOptions())
+        return queue.get(job.id).result().name
+
+    tiny.edited(tagger_folder, home / "models/owners")
+    owners = files("owners")
+    anns = files(of_ann := fitted_by("ann", "owners", 20))
+    of_bob = fitted_by("bob", of_ann, 21)
+    assert (files("owners"), files(of_ann)) == (owners, anns) and HEAD_FILE in anns
+    assert [holdings.holders(f"model:{name}") for name in ("owners", of_ann, of_bob)] == [set(), {"ann"}, {"bob"}]
+    assert fitted_by(holdings.OWNER, "owners", 22) == "owners" and HEAD_FILE in files("owners")
 
 
 def test_an_older_folder_is_exported_without_its_hashes_and_paths(sample, tmp_path, home):
