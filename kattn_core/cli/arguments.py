@@ -2,13 +2,11 @@
 
 import argparse
 import os
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from kattn_core.base.messages import InputError
 from kattn_core.base.request import Request
 from kattn_core.corpora.options import ReadOptions
-from kattn_core.evaluation.schema import EvaluationRequest, LabelOrdersRequest
 from kattn_core.loading.options import (
     DataOptions,
     DataOrSample,
@@ -17,53 +15,22 @@ from kattn_core.loading.options import (
     PositionalData,
     TextsOptions,
 )
-from kattn_core.studies.ablation.schema import AblationRequest
-from kattn_core.studies.atlas.schema import AtlasRequest
-from kattn_core.studies.comparison.schema import ComparisonRequest
-from kattn_core.studies.corpus import CorpusRequest
-from kattn_core.studies.edits.schema import EditsRequest
-from kattn_core.studies.explanation.schema import ExplanationRequest
-from kattn_core.studies.export.schema import ExportRequest
-from kattn_core.studies.intervention.schema import InterventionRequest
-from kattn_core.studies.replication import ReplicationRequest
-from kattn_core.studies.review.schema import ReviewRequest
-from kattn_core.studies.scan.schema import MergeRequest, ScanRequest, ScanSourceRequest
-from kattn_core.studies.sentence.schema import SentenceRequest
-from kattn_core.studies.tagging.schema import TaggingRequest
-from kattn_core.training.recipe import CharacterHeadRequest, Recipe
+from kattn_core.studies.table import STUDIES
 
 Asked = TypeVar("Asked", bound=Request)
-
-
-@dataclass(frozen=True)
-class Command:
-    """`inputs` are the flags that say what it runs on. Under torchrun, one that `splits_work` shares it out."""
-
-    request: type[Request]
-    inputs: tuple[type[Request], ...] = (ModelOptions, DataOptions, ReadOptions)
-    splits_work: bool = False
-
-
-COMMANDS = {
-    "analyze": Command(SentenceRequest, (ModelOptions,)),
-    "tag": Command(TaggingRequest, (ModelOptions, TextsOptions, ReadOptions)),
-    "explain": Command(ExplanationRequest),
-    "edit": Command(EditsRequest),
-    "scan": Command(ScanRequest, splits_work=True),
-    "claims": Command(ScanSourceRequest, splits_work=True),
-    "merge": Command(MergeRequest, ()),
-    "replicate": Command(ReplicationRequest, ()),
-    "eval": Command(EvaluationRequest),
-    "labels": Command(LabelOrdersRequest),
-    "intervene": Command(InterventionRequest, (ModelOptions,)),
-    "ablate": Command(AblationRequest, splits_work=True),
-    "compare": Command(ComparisonRequest),
-    "atlas": Command(AtlasRequest, (ModelOptions, DataOrSample, ReadOptions)),
-    "review": Command(ReviewRequest),
-    "train": Command(Recipe, (DeviceOptions, ReadOptions), splits_work=True),
-    "fit-characters": Command(CharacterHeadRequest, (ModelOptions, ReadOptions)),
-    "export": Command(ExportRequest, (ModelOptions, ReadOptions)),
-    "data": Command(CorpusRequest, (PositionalData, ReadOptions)),
+# The flags that say what a command runs on. Most take a model and a corpus.
+_USUAL_INPUTS = (ModelOptions, DataOptions, ReadOptions)
+_INPUTS: dict[str, tuple[type[Request], ...]] = {
+    "analyze": (ModelOptions,),
+    "tag": (ModelOptions, TextsOptions, ReadOptions),
+    "merge": (),
+    "replicate": (),
+    "intervene": (ModelOptions,),
+    "atlas": (ModelOptions, DataOrSample, ReadOptions),
+    "train": (DeviceOptions, ReadOptions),
+    "fit-characters": (ModelOptions, ReadOptions),
+    "export": (ModelOptions, ReadOptions),
+    "data": (PositionalData, ReadOptions),
 }
 
 
@@ -105,7 +72,7 @@ def add_flags(parser: argparse.ArgumentParser, command: str) -> None:
         about = "delete these, by the ids that the list gives"
         add("--delete", nargs="+", action="extend", default=[], metavar="ID", help=about)
     else:
-        _add_settings(parser, COMMANDS[command].request, *COMMANDS[command].inputs)
+        _add_settings(parser, STUDIES[command].request, *_INPUTS.get(command, _USUAL_INPUTS))
         add("--methods", action="store_true", help="add a paragraph for a paper's methods section")
     add("--json", action="store_true", help="print one JSON object")
 

@@ -46,7 +46,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        return _run(list(sys.argv[1:] if argv is None else argv))
+        given = parse(list(sys.argv[1:] if argv is None else argv))
+        hide_gpus_from(getattr(given, "device", None))
+        from kattn_core.cli.commands import run_command
+
+        run_command(given)
+        return 0
     except KeyboardInterrupt:
         print(
             "\nkattn: Interrupted. Scans, tagging and training resume if you run the same command again.",
@@ -79,21 +84,3 @@ def parse(argv: list[str]) -> argparse.Namespace:
 
             add_flags(command, name)
     return parser.parse_args(argv)
-
-
-def _run(argv: list[str]) -> int:
-    given = parse(argv)
-    hide_gpus_from(getattr(given, "device", None))
-    if given.command == "app":
-        from kattn_core.cli.app import serve
-
-        return serve(given)
-    if given.command == "stored":
-        from kattn_core.cli.stored import show_stored
-
-        print(show_stored(given), flush=True)
-        return 0
-    from kattn_core.cli.commands import run_command
-
-    run_command(given)
-    return 0

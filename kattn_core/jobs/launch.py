@@ -42,7 +42,7 @@ def ensure_workers() -> None:
     with _starting:
         for lane in {job.lane for job in queue.active()}:
             known = _started.get((home(), lane))
-            if (known is None or known.poll() is not None) and _is_free(lane):
+            if (known is None or known.poll() is not None) and is_free(lane_lock(lane)):
                 arguments = "kattn_core.jobs.worker", lane, str(os.getpid()), json.dumps(_serving.to_text())
                 _started[home(), lane] = start_module(*arguments, stdin=subprocess.DEVNULL)
 
@@ -63,7 +63,7 @@ def keep_workers_running() -> None:
     threading.Thread(target=watch, name="kattn-workers", daemon=True).start()
 
 
-def _is_free(lane: str) -> bool:
-    with suppress(Timeout), lane_lock(lane).acquire(timeout=0):
+def is_free(lock: FileLock) -> bool:
+    with suppress(Timeout), lock.acquire(timeout=0):
         return True
     return False

@@ -16,11 +16,13 @@ from kattn_core.base.serialization import from_stored, to_stored
 from kattn_core.jobs.uploads import UPLOAD
 from kattn_core.loading import registry
 from kattn_core.scans.manifest import METHOD
+from kattn_core.scans.repository import kept_manifests
+from kattn_core.store import holdings
 from kattn_core.store.sqlite import transaction
 from kattn_core.store.storage import digest
 from kattn_core.studies.table import STUDIES, Study
 
-VERSION = 2
+VERSION = 3
 _TABLE = """CREATE TABLE jobs (
     id TEXT PRIMARY KEY, kind TEXT, title TEXT, request TEXT, state TEXT, status TEXT, result TEXT, error TEXT,
     attempts INTEGER, created REAL, lane TEXT, ended REAL)"""
@@ -31,29 +33,6 @@ _LANES = {"short": 700, "medium": 15_000}
 MAX_ATTEMPTS = 3
 _ACTIVE = "state IN ('queued', 'running')"
 _COLUMNS = "id, kind, title, request, state, status, error, attempts, created, lane, ended, length(result) AS size"
-
-
-def _upgrade(connection: sqlite3.Connection, version: int) -> None:
-    if version == 0:
-        connection.execute(_TABLE)
-    elif version == 1:
-        _from_version_1(connection)
-
-
-def _from_version_1(connection: sqlite3.Connection) -> None:
-    connection.execute("ALTER TABLE jobs ADD COLUMN lane TEXT")
-    connection.execute("ALTER TABLE jobs ADD COLUMN ended REAL")
-    for job in connection.execute("SELECT id, kind, request, error FROM jobs").fetchall():
-        request, kind = json.loads(job["request"]), {"evaluate": "eval"}.get(job["kind"], job["kind"])
-        if "recipe" in request:
-            request = {"options": request["recipe"]}
-        lane, error = {"train": "train", "ablate": "long"}.get(kind, "medium"), json.dumps(job["error"] or None)
-        statement = "UPDATE jobs SET kind = ?, request = ?, error = ?, lane = ? WHERE id = ?"
-        connection.execute(statement, (kind, json.dumps(request), error, lane, job["id"]))
-    connection.execute("""UPDATE jobs SET result = '{"entity_f1": ' || result || '}' WHERE kind = 'labels'""")
-
-
-database = partial(transaction, "jobs.sqlite", VERSION, _upgrade, _LOSS)
 
 
 @dataclass(frozen=True)
@@ -165,11 +144,9 @@ class Job:
 
     def result(self) -> Any:
         """Of a job that is done, as its study's own type."""
-        return from_stored(self.stored_result(), self.study.result)
-
-    def stored_result(self) -> Any:
         with database() as connection:
-            return json.loads(connection.execute("SELECT result FROM jobs WHERE id = ?", (self.id,)).fetchone()[0])
+            [stored] = connection.execute("SELECT result FROM jobs WHERE id = ?", (self.id,)).fetchone()
+        return from_stored(json.loads(stored), self.study.result)
 
 
 def thing_of(job_id: str) -> str:
@@ -258,3 +235,48 @@ def _select(clause: str, *values: object) -> list[Job]:
         rows = [dict(row) for row in connection.execute(f"SELECT {_COLUMNS} FROM jobs {clause}", values)]
         parsed = [row | {name: json.loads(row[name]) for name in ("request", "status", "error")} for row in rows]
     return [from_stored(row, Job) for row in parsed]
+
+
+def _upgrade(connection: sqlite3.Connection, version: int) -> None:
+    if version == 0:
+        connection.execute(_TABLE)
+    if version == 1:
+        _from_version_1(connection)
+    if version in (1, 2):
+        _tie_jobs_without_holders(connection.execute("SELECT * FROM jobs").fetchall())
+
+
+def _from_version_1(connection: sqlite3.Connection) -> None:
+    connection.execute("ALTER TABLE jobs ADD COLUMN lane TEXT")
+    connection.execute("ALTER TABLE jobs ADD COLUMN ended REAL")
+    for job in connection.execute("SELECT id, kind, request, error FROM jobs").fetchall():
+        request, kind = json.loads(job["request"]), {"evaluate": "eval"}.get(job["kind"], job["kind"])
+        if "recipe" in request:
+            request = {"options": request["recipe"]}
+        lane, error = {"train": "train", "ablate": "long"}.get(kind, "medium"), json.dumps(job["error"] or None)
+        statement = "UPDATE jobs SET kind = ?, request = ?, error = ?, lane = ? WHERE id = ?"
+        connection.execute(statement, (kind, json.dumps(request), error, lane, job["id"]))
+    connection.execute("""UPDATE jobs SET result = '{"entity_f1": ' || result || '}' WHERE kind = 'labels'""")
+
+
+def _tie_jobs_without_holders(jobs: list[sqlite3.Row]) -> None:
+    """They ran before ties were kept. A comparison names no scans, but its title has their corpus and count."""
+    scan_of = {job["id"]: json.loads(job["status"]).get("scan") for job in jobs}
+    unnamed = [(folder.name, manifest) for folder, manifest in kept_manifests() if folder.name not in scan_of.values()]
+    for job in jobs:
+        if holdings.holders(thing := thing_of(job["id"])):
+            continue
+        products = [f"scan:{name}" for name, scan in unnamed if f"{scan.data} ({scan.sentences:,})" in job["title"]]
+        if job["state"] == "done" and job["kind"] == "tag":
+            products.append(f"tagged:{PurePath(json.loads(job['result'])['path']).name}")
+        elif job["state"] == "done" and job["kind"] == "train":
+            products.append(f"model:{PurePath(json.loads(job['result']).get('name', '')).name}")
+        elif scan_of[job["id"]]:
+            products.append(f"scan:{scan_of[job['id']]}")
+        sources = from_stored(json.loads(job["request"]), Order).things
+        holdings.tie(thing, *sources)
+        for product in set(products).difference(sources):
+            holdings.tie(product, thing, *sources)
+
+
+database = partial(transaction, "jobs.sqlite", VERSION, _upgrade, _LOSS)

@@ -1,31 +1,26 @@
-"""What lies under KATTN_HOME: listing it, deleting it, and the cap on its size."""
+"""What lies under KATTN_HOME: listing it, and the cap on its size."""
 
-import shutil
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
-from pathlib import Path, PurePath
-
-from filelock import FileLock, Timeout
+from pathlib import Path
 
 from kattn_core.base.messages import InputError, Message, joined
-from kattn_core.jobs import asking, queue
+from kattn_core.jobs import queue
 from kattn_core.jobs.queue import described
-from kattn_core.jobs.uploads import Upload, delete_upload, kept_uploads
+from kattn_core.jobs.uploads import Upload, kept_uploads
 from kattn_core.loading import registry
-from kattn_core.loading.cache import unload
-from kattn_core.model.checkpoint import CHECKPOINTS, RECORD
+from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, Checkpoint
 from kattn_core.model.info import short_name
 from kattn_core.scans.manifest import read_manifest
-from kattn_core.scans.repository import is_finished, kept_manifests
+from kattn_core.scans.repository import is_finished
 from kattn_core.scoring.options import SPAN_SOURCES, WEIGHTINGS
 from kattn_core.store import holdings
 from kattn_core.store.sqlite import DamagedDatabase
-from kattn_core.store.storage import gigabytes_setting, home, read_json, size_of
+from kattn_core.store.storage import gigabytes_setting, home, size_of
 
 KINDS = {
     "scan": Message("Scan"),
@@ -43,13 +38,13 @@ _OWNERS_FILES = "files:of the owner"  # a source that no visitor can delete
 
 @dataclass(frozen=True)
 class Item:
-    """`id` is KIND:NAME. A model added from elsewhere has no size, and deleting it only takes it off the list."""
+    """`id` is KIND:NAME. A job has no `path`, nor has a model added from elsewhere, whose files are not ours."""
 
     id: str
     name: str
     changed: float | None
     size: int
-    delete: Callable[[], None]
+    path: Path | None = None
 
     @property
     def kind(self) -> str:
@@ -73,14 +68,6 @@ def items(with_active: bool = False) -> list[Item]:
 
 def uploads() -> list[Item]:
     return list(map(_upload, kept_uploads()))
-
-
-def stored_things() -> list[str]:
-    """The ids of all but jobs, quickly. An empty folder or an unread upload is on its way to someone, and left out."""
-    named = [f"{kind}:{path.name}" for kind in _PLAIN_KINDS for path in _entries(kind)]
-    for kind in ("scan", "model"):
-        named += [f"{kind}:{path.name}" for path in _entries(kind) if any(path.rglob("*.json"))]
-    return [*named, *(upload.thing for upload in kept_uploads() if upload.path.suffix == ".json")]
 
 
 def total_size() -> int:
@@ -124,17 +111,16 @@ def _entries(kind: str) -> list[Path]:
 def _file(kind: str, path: Path, titles: dict[str, str]) -> Item:
     thing = f"{kind}:{path.name}"
     title = next((titles[source] for source in holdings.sources_of(thing) if source in titles), None)
-    name = joined([title, *path.suffixes]) if title else path.name
-    return _at(thing, name, path, partial(shutil.rmtree, path) if path.is_dir() else path.unlink)
+    return _at(thing, joined([title, *path.suffixes]) if title else path.name, path)
 
 
 def _job(job: queue.Job) -> Item:
     name = joined([joined([job.study.title, job.title], ": "), *described(job.settings)])
-    return Item(job.thing, name, job.ended or job.created, job.size, partial(asking.forget, job.id))
+    return Item(job.thing, name, job.ended or job.created, job.size)
 
 
-def _at(id: str, name: str, path: Path, remove: Callable[[], None]) -> Item:
-    return Item(id, name, path.stat().st_mtime, size_of(path), remove)
+def _at(id: str, name: str, path: Path) -> Item:
+    return Item(id, name, path.stat().st_mtime, size_of(path), path)
 
 
 def _scans() -> Iterator[Item]:
@@ -151,106 +137,46 @@ def _scans() -> Iterator[Item]:
             name = joined(parts if is_finished(folder, manifest) else [*parts, Message("unfinished")])
         except InputError:
             name = Message("damaged")
-        yield _at(f"scan:{folder.name}", name, folder, partial(_delete_scan, folder))
+        yield _at(f"scan:{folder.name}", name, folder)
 
 
 def _upload(upload: Upload) -> Item:
     size = sum(size_of(home("uploads") / content) for _, content in upload.files)
     name = joined([upload.name, *described(upload.options)])
-    return Item(upload.thing, name, upload.path.stat().st_mtime, size, partial(delete_upload, upload))
+    return Item(upload.thing, name, upload.path.stat().st_mtime, size, upload.path)
 
 
 def _models() -> Iterator[Item]:
     for folder in filter(Path.is_dir, _entries("model")):
-        is_unfinished = (folder / CHECKPOINTS / RECORD).exists() and not (folder / RECORD).exists()
-        parts = [folder.name, *_training_of(folder)]
-        name = joined([*parts, Message("unfinished")] if is_unfinished else parts)
-        yield _at(f"model:{folder.name}", name, folder, partial(_delete_model, folder))
+        parts = [folder.name]  # a hash of its run's settings, which tells a reader nothing
+        with suppress(InputError, KeyError, TypeError):  # one that was copied in has no record
+            record = Checkpoint(folder.name, folder).record
+            data, seed = record["data"]["name"], record["recipe"]["seed"]
+            parts.append(Message("trained on {data}, seed {seed}", data=data, seed=seed))
+        if (folder / CHECKPOINTS / RECORD).exists() and not (folder / RECORD).exists():
+            parts.append(Message("unfinished"))
+        yield _at(f"model:{folder.name}", joined(parts), folder)
     with suppress(InputError):  # a damaged models.json is reported with the list of models
-        for key in registry.added():
-            if Path(key).is_absolute() or not (home("models") / key).is_dir():
-                state = (
-                    Message("listed only; its files stay")
-                    if registry.readable(key)
-                    else Message("its files are not here")
-                )
-                yield Item(f"model:{key}", joined([key, state]), None, 0, partial(registry.remove, key))
-
-
-def _training_of(folder: Path) -> list[Message]:
-    """A run's folder is named by a hash of its settings, which tells a reader nothing."""
-    with suppress(InputError, KeyError, TypeError):  # one that was copied in has no record
-        record = read_json(folder / RECORD if (folder / RECORD).exists() else folder / CHECKPOINTS / RECORD)
-        return [Message("trained on {data}, seed {seed}", data=record["data"]["name"], seed=record["recipe"]["seed"])]
-    return []
-
-
-def _delete_scan(folder: Path) -> None:
-    if any(job.status.scan == folder.name for job in queue.active()):
-        raise InputError("A job is still writing {name}. Cancel it first.", name=folder.name)
-    shutil.rmtree(folder)
-
-
-def _delete_model(folder: Path) -> None:
-    if (folder / CHECKPOINTS / RECORD).exists():
-        try:
-            FileLock(folder / CHECKPOINTS / "lock").acquire(timeout=0).lock.release()
-        except Timeout:
-            raise InputError("A job is still writing {name}. Cancel it first.", name=folder.name) from None
-    for name in registry.names():
-        other = registry.readable(name)
-        if other and other.adapter and other.base and Path(other.base).resolve() == folder.resolve():
-            raise InputError(
-                "{adapter} is an adapter over {name}, and would stop working. Delete that one first.",
-                adapter=name,
-                name=folder.name,
-            )
-    if folder.is_symlink():  # the files behind a link are not ours
-        key = str(folder.resolve())
-        folder.unlink()
-    else:
-        key = folder.name
-        unload(folder)
-        shutil.rmtree(folder)
-    # Last, since the list can't be rewritten on a full disk. A damaged one is reported with the list of models.
-    with suppress(InputError):
-        if key in registry.added():
-            registry.remove(key)
+        for key in registry.added_from_elsewhere():
+            is_here = registry.readable(key)
+            state = Message("listed only; its files stay") if is_here else Message("its files are not here")
+            yield Item(f"model:{key}", joined([key, state]), None, 0)
 
 
 def inherit() -> None:
-    """Call it before giving anything to a visitor, who would otherwise be its only holder, and able to delete it."""
+    """Give the owner all that nobody holds, such as a command's scan.
+
+    Call it before giving anything to a visitor, who would otherwise be its only holder, and able to delete it.
+    """
     # Listed before the holders are read, since what is being stored is given before it is there.
-    things, jobs = stored_things(), []
-    with suppress(InputError):  # whoever runs a job is told
-        jobs = queue.everything()
+    # An empty folder or an unread upload is on its way to someone, and left out.
+    things = [f"{kind}:{path.name}" for kind in _PLAIN_KINDS for path in _entries(kind)]
+    for kind in ("scan", "model"):
+        things += [f"{kind}:{path.name}" for path in _entries(kind) if any(path.rglob("*.json"))]
+    things += [upload.thing for upload in kept_uploads() if upload.was_read]
+    with suppress(sqlite3.OperationalError, InputError):  # whoever runs a job is told
+        things += [job.thing for job in queue.everything()]
     with suppress(sqlite3.OperationalError, InputError):  # a full disk must not stand in the way of deleting
-        held = holdings.all_holders()
-        if any(job.thing not in held for job in jobs):
-            _inherit_jobs([job for job in jobs if job.thing not in held], jobs)
-        for thing in set(things) - held.keys():
+        for thing in set(things) - holdings.all_holders().keys():
             holdings.tie(thing, _OWNERS_FILES)
             holdings.give([thing], holdings.OWNER)
-
-
-def _inherit_jobs(jobs: list[queue.Job], all_jobs: list[queue.Job]) -> None:
-    """Tie them and their products again. A comparison names no scans, but its title has their corpus and count."""
-    named = {job.status.scan for job in all_jobs}
-    scans = {
-        f"scan:{folder.name}": f"{manifest.data} ({manifest.sentences:,})"
-        for folder, manifest in kept_manifests()
-        if folder.name not in named
-    }
-    for job in jobs:
-        holdings.tie(job.thing, *job.request.things)
-        holdings.give([job.thing], holdings.OWNER)
-        for product in (*_named_products(job), *(scan for scan, corpus in scans.items() if corpus in job.title)):
-            asking.record_product(job, product)
-
-
-def _named_products(job: queue.Job) -> list[str]:
-    if job.state == "done" and job.kind == "tag":
-        return [f"tagged:{PurePath(job.stored_result()['path']).name}"]
-    if job.state == "done" and job.kind == "train":
-        return [f"model:{PurePath(job.stored_result().get('name', '')).name}"]
-    return [f"scan:{job.status.scan}"] if job.status.scan else []

@@ -17,6 +17,7 @@ from kattn_core.corpora.options import ON_DISK, ReadOptions
 from kattn_core.corpora.options import UPLOAD as UPLOAD_LIMITS
 from kattn_core.corpora.sources import read_corpus, training_sources
 from kattn_core.corpora.splits import for_training
+from kattn_core.store import holdings
 from kattn_core.store.storage import atomically, digest, home, read_json, write_json
 from kattn_core.text.sentence import Corpus
 
@@ -42,6 +43,10 @@ class Upload:
     def thing(self) -> str:
         return UPLOAD + self.path.stem
 
+    @property
+    def was_read(self) -> bool:
+        return self.path.suffix != _UNREAD
+
     def contents(self) -> list[tuple[str, bytes]]:
         return [(name, (home("uploads") / content).read_bytes()) for name, content in self.files]
 
@@ -54,10 +59,10 @@ def keep_upload(files: Sequence[tuple[str, bytes]], options: ReadOptions) -> str
     record = {"version": VERSION, "files": named, "options": asdict(options)}
     with _lock():
         if not (path := home("uploads") / f"{digest(record)}.json").exists():
+            write_json(path.with_suffix(_UNREAD), record)  # first, so that no failure leaves content unlisted
             for (_, data), content in zip(files, hashes, strict=True):
                 with atomically(home("uploads") / content) as temporary:
                     temporary.write_bytes(data)
-            write_json(path.with_suffix(_UNREAD), record)
     return UPLOAD + path.stem
 
 
@@ -84,6 +89,12 @@ def other_readings(source: str) -> list[str]:
     return [other.thing for other in kept_uploads() if upload and other.files == upload.files and other != upload]
 
 
+def refused_readings(source: str) -> list[str]:
+    """Those that were refused, and are gone. Their jobs are not, and an error may quote the text."""
+    upload = find_upload(source)
+    return holdings.made_from(f"files:{digest(upload.files)}") if upload else []
+
+
 def sharing_files_with_others(things: Collection[str]) -> set[str]:
     """The uploads among `things` that have a file which an upload outside them has too."""
     contents = {upload.thing: {content for _, content in upload.files} for upload in kept_uploads()}
@@ -91,8 +102,10 @@ def sharing_files_with_others(things: Collection[str]) -> set[str]:
     return {thing for thing in things if in_use.intersection(contents.get(thing, ()))}
 
 
-def delete_upload(upload: Upload) -> None:
+def delete_upload(source: str) -> None:
     """Its files go too, unless another way of reading them is kept."""
+    if (upload := find_upload(source)) is None:
+        return
     with _lock():
         upload.path.unlink(missing_ok=True)
         in_use = {content for other in kept_uploads() for _, content in other.files}
@@ -117,22 +130,22 @@ def open_source(
         return read_corpus(f"hf:{source}", options, sample=sample, seed=seed, takes_all=takes_all, progress=progress)
     if (upload := find_upload(source)) is None:
         raise InputError("This server doesn't have that file, or no longer does. Upload it again.")
-    is_new = upload.path.suffix == _UNREAD
     try:
         corpus = read_files(
             upload.contents(),
             replace(upload.options, keep_paragraphs=True) if keep_paragraphs else upload.options,
-            UPLOAD_LIMITS if is_new else ON_DISK,  # one that was taken in once always opens
+            ON_DISK if upload.was_read else UPLOAD_LIMITS,  # the limits are for taking one in
             split=source.partition("::")[2],
             sample=sample,
             seed=seed,
             takes_all=takes_all,
         )
     except InputError:
-        if is_new:
-            delete_upload(upload)
+        if not upload.was_read:
+            holdings.tie(upload.thing, f"files:{digest(upload.files)}")
+            delete_upload(source)
         raise
-    if is_new:
+    if not upload.was_read:
         with _lock(), suppress(FileNotFoundError):  # another worker may have read it too
             upload.path.replace(upload.path.with_suffix(".json"))
     return corpus

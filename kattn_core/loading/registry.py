@@ -58,10 +58,13 @@ def remove(name: str) -> None:
     _change(name if name in added() else _key(name), None)
 
 
+def added_from_elsewhere() -> list[str]:
+    """Those that can be taken off the list. One under KATTN_HOME is listed for as long as it is there."""
+    return [key for key in added() if Path(key).is_absolute() or not home_path("models", key).is_dir()]
+
+
 def is_removable(name: str) -> bool:
-    """Whether it was added from elsewhere. One under KATTN_HOME is listed for as long as it is there."""
-    key = _key(name)
-    return key in added() and (Path(key).is_absolute() or not home_path("models", key).is_dir())
+    return _key(name) in added_from_elsewhere()
 
 
 def listed_name(name: str) -> str:

@@ -17,7 +17,10 @@ from kattn_core.store.storage import home
 
 OWNER = "owner"  # who sees everything, held or not
 VERSION = 2
-_LOSS = Message("all that visitors have stored then becomes the owner's, and their models are open to everyone.")
+_LOSS = Message(
+    "all that visitors have stored then becomes the owner's, their models are open to everyone, and deleting an upload "
+    "leaves what was made from it before."
+)
 
 
 def thing_at(path: Path) -> str | None:

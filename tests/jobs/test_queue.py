@@ -3,7 +3,7 @@ import errno
 import psutil
 import pytest
 import tiny
-from browsing import Server, wait_until
+from browsing import Server, copy_training_records, wait_until
 
 import kattn_core as kattn
 from kattn_core import InputError, Span
@@ -122,7 +122,8 @@ def test_a_damaged_queue_is_named(home):
     ],
     ids=lambda value: getattr(value, "name", ""),
 )
-def test_a_request_and_its_result_come_back_from_the_queue_as_they_were(study, settings, tagger_folder):
+def test_a_request_and_its_result_come_back_from_the_queue_as_they_were(study, settings, tagger_folder, home):
+    copy_training_records(tagger_folder, home)
     request = study.request(**settings)
     job_id = queue.submit(study.name, "", order_for(request, str(tagger_folder), data="sample", sample=2), "short")
     worker.run(job := queue.claim("short"), psutil.Process(), ModelOptions())

@@ -1,8 +1,10 @@
 """Whose jobs and files are, and what goes when an upload is deleted."""
 
+import errno
 import json
 import os
 import shutil
+from pathlib import Path
 
 import psutil
 import pytest
@@ -19,6 +21,7 @@ from kattn_core.jobs.uploads import keep_upload
 from kattn_core.loading.options import ModelOptions
 from kattn_core.store import holdings, storage
 from kattn_core.store.holdings import OWNER
+from kattn_core.store.journal import journal
 from kattn_core.studies.table import COMPARE, DATA, SCAN, TAG
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -120,6 +123,39 @@ def test_a_file_that_is_deleted_while_it_is_written_doesnt_take_its_place(home, 
     assert files_with("비밀", home) == []
 
 
+def test_the_steps_of_a_study_that_was_cut_short_go_with_the_upload(home, tagger_folder):
+    asked("a", TAG, source := uploaded("a"), tagger_folder)
+    reporter = worker.Reporter(queue.claim("short"), psutil.Process())
+    with pytest.raises(KeyboardInterrupt), storage.watching_writes(reporter.before_writing), journal("it") as steps:
+        steps.step("first", str, lambda: "비밀")
+        raise KeyboardInterrupt
+    deletion_of([source], "a").carry_out()
+    assert files_with("비밀", home) == [] and not holdings.all_holders()
+
+
+def test_a_refused_reading_goes_with_the_corrected_upload(home, tagger_folder):
+    refused = asked("a", DATA, uploaded("a", ReadOptions(format="jsonl")), tagger_folder)
+    worker.run(queue.claim("short"), psutil.Process(), ModelOptions())
+    assert "비밀.txt" in queue.get(refused).error
+    deletion_of([uploaded("a")], "a").carry_out()
+    assert files_with("비밀", home) == []
+
+
+def test_an_upload_that_is_stored_only_in_part_can_be_deleted(home, monkeypatch):
+    write_bytes = Path.write_bytes
+
+    def until_full(path, data):
+        if data != SECRET:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write_bytes(path, data)
+
+    monkeypatch.setattr(Path, "write_bytes", until_full)
+    with pytest.raises(OSError, match="No space"):
+        keep_upload([("비밀.txt", SECRET), ("second.txt", b"more")], ReadOptions())
+    deletion_of([item.id for item in stored.items()]).carry_out()
+    assert files_with("비밀", home) == []
+
+
 def test_to_add_a_placebo_to_a_published_scan_is_not_to_hold_it(tagger_folder):
     job_id = asked("a", SCAN, uploaded("a"), tagger_folder)
     work()
@@ -169,6 +205,13 @@ def test_the_releases_work_is_the_owners_and_goes_with_its_upload(home, run):
     assert sorted({item.kind for item in stored.items()}) == ["job", "model"]
     assert {job.kind for job in queue.everything() if not job.request.options.get("text")} == {"download", "merge"}
     assert files_with("세종대왕", home) == []
+
+
+def test_version_3_of_the_queue_opens(home):
+    home.mkdir()
+    shutil.copy(ROOT / "tests/stored/jobs-3/jobs.sqlite", home)
+    [job] = queue.everything()
+    assert (job.state, job.settings.name, job.result().name) == ("done", "lab/tagger", "lab/tagger")
 
 
 def test_version_1_of_the_holdings_opens(home):

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 import sys
 import threading
 import time
@@ -20,7 +21,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import kattn_core as kattn
 from kattn_core import InputError
 from kattn_core.base import processes
-from kattn_core.jobs import stored
 from kattn_core.jobs.deleting import deletion_of
 from kattn_core.loading import network
 from kattn_core.loading.cache import ModelCache
@@ -147,7 +147,7 @@ def test_a_model_is_unloaded_before_its_files_are_deleted(home, monkeypatch):
     cache = ModelCache(size=2)
     loaded = weakref.ref(cache.load("mine", ModelOptions()).network)
     was_loaded = []
-    monkeypatch.setattr(stored.shutil, "rmtree", lambda _: was_loaded.append(loaded() is not None))
+    monkeypatch.setattr(shutil, "rmtree", lambda _: was_loaded.append(loaded() is not None))
     deletion_of(["model:mine"]).carry_out()
     assert was_loaded == [False]
 

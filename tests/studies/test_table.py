@@ -4,8 +4,8 @@ import re
 
 from browsing import ROOT
 
-from kattn_core.cli.arguments import COMMANDS, filled
-from kattn_core.cli.main import parse
+from kattn_core.cli.arguments import filled
+from kattn_core.cli.main import _SUMMARIES, parse
 from kattn_core.studies.table import STUDIES
 
 MANUAL = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
@@ -13,7 +13,7 @@ MANUAL = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
 
 def test_the_manual_and_the_table_have_the_same_commands():
     documented = set(re.findall(r"`kattn ([a-z-]+)", MANUAL)) - {"app", "stored", "--help"}
-    assert documented == set(COMMANDS) == STUDIES.keys() - {"download"}
+    assert documented == _SUMMARIES.keys() - {"app", "stored"} == STUDIES.keys() - {"download"}
 
 
 def test_flags_give_the_values_that_they_spell():
