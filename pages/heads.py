@@ -2,7 +2,7 @@
 
 from kattn_core.base.messages import Message
 from kattn_core.dashboard import address, shell, widgets
-from kattn_core.dashboard.views import ablation, atlas, switchboard
+from kattn_core.dashboard.views import atlas, switchboard
 
 SECTIONS = {
     "atlas": Message("The atlas"),
@@ -19,6 +19,6 @@ with shell.page("heads") as model:
     if section == "atlas":
         atlas.show(model)
     elif section == "sentence":
-        switchboard.show(model)
+        switchboard.on_sentence(model)
     else:
-        ablation.show(model, section)
+        switchboard.on_corpus(model, section)

@@ -2,16 +2,16 @@
 
 from kattn_core.base.messages import Message
 from kattn_core.dashboard import shell, widgets
-from kattn_core.dashboard.views import checkpoints, jobs, review, storage, tagging, testing, training
+from kattn_core.dashboard.views import checkpoints, review, storage, tagging, training
 
 SECTIONS = {
     "overview": (Message("Figures"), checkpoints.overview),
-    "tag": (Message("Tag a file"), tagging.show),
+    "tag": (Message("Tag a file"), tagging.tag_a_file),
     "review": (Message("Review"), review.show),
-    "test": (Message("Test and find errors"), testing.show),
+    "test": (Message("Test and find errors"), tagging.test),
     "train": (Message("Train"), training.show),
     "add": (Message("Add a model"), checkpoints.add),
-    "jobs": (Message("Jobs"), jobs.show),
+    "jobs": (Message("Jobs"), storage.jobs),
     "stored": (Message("Stored"), storage.stored_items),
 }
 

@@ -103,9 +103,9 @@ def choice(
     clears: Sequence[str] = (),
     **more: Any,
 ) -> T:
-    """One of `options`, through a select box or the like. A change removes the keys in `clears` from the address."""
-    by_text = {str(option): option for option in options}
-    fallback = str(default) if default in options else str(options[0])
+    """One of `options`, of which None may be one. A change removes the keys in `clears` from the address."""
+    by_text = {"" if option is None else str(option): option for option in options}
+    fallback = str(default) if default is not None and default in options else next(iter(by_text))
     value = wanted if (wanted := get(key)) in by_text else fallback
     is_row = widget in (st.segmented_control, st.pills)
     more |= {"default": value, "required": True} if is_row else {"index": list(by_text).index(str(value))}

@@ -29,7 +29,6 @@ from kattn_core.figures.blocks import (
     to_latex,
 )
 from kattn_core.figures.heatmaps import with_head_words
-from kattn_core.figures.markup import html_of, in_line
 from kattn_core.figures.style import captioned
 from kattn_core.loading.atlases import about_heads, head_words
 from kattn_core.studies.table import methods_paragraph
@@ -90,13 +89,13 @@ class Canvas:
                 case NamedHeads():
                     _link_to_cards(block)
                 case Columns(columns):
-                    self._columns(in_line(columns))
+                    self._columns(markup.in_line(columns))
                 case Folded(title, inner):
                     with widgets.folded(title, f"{self.key}:{title}") as fold:
                         if fold.open:
                             self.draw(inner)
                 case _:
-                    st.html(html_of(block))
+                    st.html(markup.html_of(block))
 
     def _notes(self, notes: list[str]) -> None:
         if len(notes) <= _NOTES_IN_VIEW:
@@ -107,9 +106,8 @@ class Canvas:
 
     def _columns(self, columns: Any) -> None:
         for start in range(0, len(columns), 3):
-            for place, inner in zip(
-                st.columns(min(3, max(2, len(columns))), gap="medium"), columns[start : start + 3], strict=False
-            ):
+            places = st.columns(min(3, max(2, len(columns))), gap="medium")
+            for place, inner in zip(places, columns[start : start + 3], strict=False):
                 with place:
                     self.draw(inner)
 
@@ -122,17 +120,11 @@ class Canvas:
             shown = address.page(f"{name}_page", len(table.rows), _ROWS_A_PAGE)
             self._csv(name, "CSV", table.exported_rows)
             latex = partial(to_latex, table, self.origin)
-            widgets.file("LaTeX", f"{name}.tex", latex, "application/x-tex", key=f"{self.key}:{name}.tex")
+            widgets.file("LaTeX", f"{name}.tex", latex, key=f"{self.key}:{name}.tex")
         place.html(markup.table(table.rows[shown], [row - shown.start for row in table.chosen]))
 
     def _csv(self, name: str, label: str, rows: Callable[[], Any]) -> None:
-        widgets.file(
-            label,
-            f"{name}.csv",
-            lambda: to_csv(frame(rows(), self.origin)),
-            "text/csv",
-            key=f"{self.key}:{name}:{label}",
-        )
+        widgets.file(label, f"{name}.csv", lambda: to_csv(frame(rows(), self.origin)), key=f"{self.key}:{name}:{label}")
 
     def _chart(self, chart: Chart) -> None:
         """Its toolbar saves it as SVG or PNG, with the browser's fonts. A PDF is drawn here."""
@@ -151,14 +143,13 @@ class Canvas:
             "displayModeBar": kind != "pdf" and "hover",
         }
         name = f"{self.key}:{chart.name}"
-        is_grid = figure.data[0].type == "heatmap"
-        st.plotly_chart(
-            figure,
-            config=config,
-            **self._clicking(chart.name) if self.on_cell and is_grid else {"key": f"figure:{name}"},
-        )
+        is_clickable = self.on_cell and figure.data[0].type == "heatmap"
+        clicking = self._clicking(chart.name) if is_clickable else {"key": f"figure:{name}"}
+        st.plotly_chart(figure, config=config, **clicking)
         if kind == "pdf":
-            widgets.file("PDF", f"{chart.name}.pdf", partial(_as_pdf, figure), "application/pdf", key=f"{name}.pdf")
+            from kattn_core.figures.static import figure_bytes
+
+            widgets.file("PDF", f"{chart.name}.pdf", partial(figure_bytes, figure, "pdf"), key=f"{name}.pdf")
 
     def _clicking(self, name: str) -> dict[str, Any]:
         # A new key after each click forgets the selection, so the same cell can be clicked again.
@@ -193,9 +184,3 @@ def _link_to_cards(heads: NamedHeads) -> None:
 
 def figure_format() -> str:
     return kind if (kind := address.carried("figures")) in FIGURE_FORMATS else "svg"
-
-
-def _as_pdf(figure: Any) -> bytes:
-    from kattn_core.figures.static import figure_bytes
-
-    return figure_bytes(figure, "pdf")

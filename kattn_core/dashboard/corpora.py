@@ -6,7 +6,7 @@ from functools import cache
 
 import streamlit as st
 
-from kattn_core.base.messages import InputError, Message, joined, say, worded
+from kattn_core.base.messages import InputError, Message, joined, say
 from kattn_core.base.request import Request
 from kattn_core.corpora.archives import is_exported_scan
 from kattn_core.corpora.options import MAX_UPLOAD_BYTES, MEGABYTE, ReadOptions
@@ -14,16 +14,15 @@ from kattn_core.dashboard import access, address, forms, links, navigation, widg
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.jobs import stored
 from kattn_core.jobs.queue import Order
-from kattn_core.jobs.stored import inherit
 from kattn_core.jobs.uploads import SAMPLE, UPLOAD, find_upload, keep_upload, open_source
 from kattn_core.loading.options import Selection
-from kattn_core.scans import repository
+from kattn_core.scans import repository, slices
 from kattn_core.store import holdings
 from kattn_core.studies.corpus import CorpusRequest, CorpusResult, describe, facts
 from kattn_core.studies.table import DATA
 
-Files = Sequence[tuple[str, bytes]]
-HUB_SOURCES = {
+_SOURCES = {
+    SAMPLE: SAMPLE,
     "klue": "klue/klue:ner:validation",
     "klue-train": "klue/klue:ner:train",
     "klue-dp": "klue/klue:dp:validation",
@@ -35,34 +34,26 @@ _HUB_KINDS = {
     "klue-dp": Message("KLUE-DP trees, from the hub"),
     "hub": Message("Another hub data set"),
 }
-ABOUT_THE_CORPUS = (
-    "scan",
-    "empty_rows",
-    "type",
-    "length",
-    "distance",
-    "source",
-    "correct",
-    "follows",
-    "repeat",
-    "relation",
-)
+ABOUT_THE_CORPUS = ("scan", "empty_rows", "relation", *slices.FIELDS)
 _PREVIEW = CorpusRequest(show=3)
 
 
-def uploaded(key: str, clears: Sequence[str], on_new: Callable[[str], None]) -> str | None:
+def _uploaded(key: str) -> str | None:
     """The source that the address holds under `key`, after taking in any new files or correction."""
     state = st.session_state
 
-    def take(files: Files, options: ReadOptions) -> None:
+    def choose(source: str) -> None:
+        address.put(*ABOUT_THE_CORPUS, **{key: source})
+
+    def take(files: Sequence[tuple[str, bytes]], options: ReadOptions) -> None:
         stored.require_room(sum(len(data) for _, data in files))
-        inherit()
+        stored.inherit()
         source = keep_upload(files, options)
         holdings.give([source], access.person())
         # A refused upload isn't kept on the server, so its correction needs this copy.
         state[f"upload:{key}"] = source, files, options
-        on_new(source)
-        address.put(*clears, **{key: source})
+        _reading(source).start()
+        choose(source)
 
     # A new key empties the box, so that its files can't overrule the address after Back.
     turn = state.get(f"upload turn:{key}", 0)
@@ -84,14 +75,17 @@ def uploaded(key: str, clears: Sequence[str], on_new: Callable[[str], None]) -> 
     files = []
     for file in given or ():
         if is_exported_scan(file.getvalue()):
-            _offer_scan(file.name, imported_scan(file.name, file.getvalue()))
+            scan_id = imported_scan(file.name, file.getvalue())
+            note = say("{name} is an exported scan, not a corpus. It is now among your saved scans.", name=file.name)
+            st.info(widgets.literal(note))
+            navigation.link("corpus", say("Open the scan"), scan=scan_id)
         else:
             files.append((file.name, file.getvalue()))
     if files:
         take(files, ReadOptions())
     source = address.get(key) or ""
     with buttons:
-        _earlier(key, clears, source)
+        _earlier(key, source, choose)
     # A correction is stored as a new upload, so it is not for those who can only look at a published one.
     upload = find_upload(source) if access.is_owner() or access.person() in holdings.holders(source) else None
     held_source, held_files, held_options = state.get(f"upload:{key}", (None, (), None))
@@ -107,50 +101,27 @@ def uploaded(key: str, clears: Sequence[str], on_new: Callable[[str], None]) -> 
 def imported_scan(name: str, data: bytes) -> str:
     """Keep an exported scan as this visitor's, and give its id."""
     stored.require_room(len(data))
-    inherit()
+    stored.inherit()
     scan_id = repository.import_scan(data, name)
     holdings.give([f"scan:{scan_id}"], access.person())
     return scan_id
 
 
-def _offer_scan(name: str, scan_id: str) -> None:
-    note = say("{name} is an exported scan, not a corpus. It is now among your saved scans.", name=name)
-    st.info(widgets.literal(note))
-    navigation.link("corpus", say("Open the scan"), scan=scan_id)
-
-
-def _earlier(key: str, clears: Sequence[str], present: str) -> None:
+def _earlier(key: str, present: str, choose: Callable[[str], None]) -> None:
     """The visitor's own uploads, and the published ones."""
     names = {item.id: joined([item.name, item.date]) for item in stored.uploads() if item.id != present}
-    if not (sources := links.openable(names)):
-        return
-    widgets.launcher(
-        say("Earlier uploads"),
-        f"earlier:{key}",
-        {source: names[source] for source in sources},
-        lambda source: address.put(*clears, **{key: source}),
-        placeholder=say("Earlier uploads"),
-        label_visibility="collapsed",
-        width=280,
-    )
+    if offered := {source: names[source] for source in links.openable(names)}:
+        label = say("Earlier uploads")
+        widgets.launcher(
+            label, f"earlier:{key}", offered, choose, placeholder=label, label_visibility="collapsed", width=280
+        )
 
 
 def _corrections(now: ReadOptions, source: str) -> ReadOptions | None:
     with st.popover(say("Correct how it is read")), st.form(f"corrections:{source}", border=False):
-        values: dict[str, object] = {}
-        for name, value in asdict(now).items():
-            option = ReadOptions.options()[name]
-            label, about = worded(option.label or name), widgets.literal(option.help)
-            if isinstance(value, bool):
-                values[name] = st.checkbox(label, value, help=about)
-            elif option.suggestions:
-                place = option.suggestions.index(value) if value in option.suggestions else None
-                values[name] = st.selectbox(label, option.suggestions, place, placeholder=say("Automatic"), help=about)
-            else:
-                typed = st.text_input(label, value or "", placeholder=say("Automatic"), help=about)
-                values[name] = typed.strip() or None
+        values = {name: forms.field(ReadOptions, name, value) for name, value in asdict(now).items()}
         if st.form_submit_button(say("Read it this way"), type="primary"):
-            return ReadOptions.from_text({}, **values)
+            return ReadOptions(**values)
     return None
 
 
@@ -198,18 +169,14 @@ class Picker:
         self.kind = widgets.menu(
             label or say("Corpus"), f"{prefix}from", kinds, default=default, clears=clears, width=300
         )
-        self._texts = {}
-        if most:
-            self._texts = forms.settings(
-                Selection, "sample", defaults={"sample": str(most)}, clears=("scan",), width=150
-            )
+        self._sample = forms.setting(Selection, "sample", str(most), clears=("scan",), width=150) if most else None
 
     def source(self) -> str | None:
         """None until there is something to read."""
         if self.kind == "file":
-            return uploaded(self._data_key, ABOUT_THE_CORPUS, on_new=lambda source: _reading(source).start())
+            return _uploaded(self._data_key)
         if self.kind != "hub":
-            return {SAMPLE: SAMPLE, **HUB_SOURCES}.get(self.kind)
+            return _SOURCES.get(self.kind)
         name = address.text(
             say("Name on the hub"), self._data_key, clears=ABOUT_THE_CORPUS, placeholder="owner/name:config:split"
         )
@@ -217,12 +184,13 @@ class Picker:
             raise InputError("{name} is not a hub data set. Give a name such as klue/klue:ner:validation.", name=name)
         return name.strip() or None
 
-    def chosen(self) -> Choice | None:
-        selection = Selection.from_text(self._texts | forms.given(Selection, "seed"))
+    def chosen(self) -> Choice:
+        """The rest of the page waits until a corpus has been read."""
+        selection = Selection.from_text({"sample": self._sample} | forms.given(Selection, "seed"))
         if selection.sample is not None and selection.sample < 1:
             raise InputError("Can't take {count} sentences. Ask for 1 or more.", count=selection.sample)
         if (source := self.source()) is None or (whole := read(source, self._prefix)) is None:
-            return None
+            raise widgets.Waiting
         sample = selection.sample if selection.sample and selection.sample < whole.preview.count else None
         return replace(whole, sample=sample, seed=selection.seed)
 
@@ -244,8 +212,18 @@ def study_controls(
     picker = Picker(most)
     with st.popover(say("Settings of the study")):
         texts = forms.settings(kind, *(name for name in forms.labelled(kind) if name not in without), width=340)
-        forms.settings(Selection, "seed", width=340)
+        forms.setting(Selection, "seed", width=340)
     return picker, texts
+
+
+def for_study(
+    kind: type[Request], most: int, without: tuple[str, ...] = (), about: str = ""
+) -> tuple[Choice, dict[str, str | None]]:
+    """What was chosen in a row that holds only those controls, with a note `about` the study below it."""
+    with widgets.row():
+        picker, texts = study_controls(kind, most, without)
+    widgets.note(about)
+    return picker.chosen(), texts
 
 
 @cache

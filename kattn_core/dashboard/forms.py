@@ -5,16 +5,14 @@ from typing import Any
 
 import streamlit as st
 
-from kattn_core.base.messages import say
+from kattn_core.base.messages import say, worded
 from kattn_core.base.request import Request
 from kattn_core.dashboard import address, widgets
 
 
-def settings(
-    kind: type[Request], *names: str, defaults: Mapping[str, str] | None = None, **more: Any
-) -> dict[str, str | None]:
+def settings(kind: type[Request], *names: str, **more: Any) -> dict[str, str | None]:
     """A widget for each of `names`. Gives their texts, for `from_text`, which says what is wrong with one."""
-    return {name: _setting(kind, name, (defaults or {}).get(name), **more) for name in names}
+    return {name: setting(kind, name, **more) for name in names}
 
 
 def study_settings(kind: type[Request], *names: str) -> dict[str, str | None]:
@@ -34,14 +32,27 @@ def given(kind: type[Request], *names: str) -> dict[str, str | None]:
     return {name: text if text in (choices[name] or [text]) else None for name, text in texts.items()}
 
 
-def _setting(kind: type[Request], name: str, usual: str | None, **more: Any) -> str | None:
+def setting(kind: type[Request], name: str, usual: str | None = None, **more: Any) -> str | None:
+    """One widget, which starts at `usual` or else at the request's default."""
     option, default = kind.options()[name], kind.default(name)
     label, key, about = widgets.literal(option.label or name), option.address or name, widgets.literal(option.help)
     if isinstance(default, bool):
         return "yes" if address.switch(label, key, default, help=about) else "no"
     usual = usual or ("" if default is None else option.write(default))
     if option.choices:
-        unset = {"auto": option.unset} if option.unset else {}
-        chosen = widgets.menu(label, key, unset | dict(option.choices), default=usual, help=about, **more)
-        return None if chosen in unset else chosen
+        choices: dict[str | None, str] = {None: option.unset} if option.unset else {}
+        return widgets.menu(label, key, choices | dict(option.choices), default=usual, help=about, **more)
     return address.text(label, key, usual, help=about, placeholder=option.example, **more).strip() or None
+
+
+def field(kind: type[Request], name: str, value: Any, choices: Mapping[str, str] | None = None, **more: Any) -> Any:
+    """A setting in a form, for what is stored and not kept in the address. None if it is left empty."""
+    option = kind.options()[name]
+    label, more = worded(option.label or name), {"help": widgets.literal(option.help), **more}
+    if isinstance(value, bool):
+        return st.checkbox(label, value, **more)
+    more.setdefault("placeholder", say("Automatic"))
+    if names := choices or option.choices or {word: word for word in option.suggestions}:
+        place = list(names).index(value) if value in names else None
+        return st.selectbox(label, names, place, lambda key: worded(names.get(key) or key), **more)
+    return st.text_input(label, value or "", **more).strip() or None

@@ -1,7 +1,6 @@
 """What every page sends the browser besides its content: a style sheet, a script, and that script's words and font."""
 
 import json
-from functools import cache
 from pathlib import Path
 
 import streamlit as st
@@ -19,6 +18,9 @@ _LOGO = (
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 66 28" width="66" height="28"><text y="21" fill="#2E86C1" '
     'font-family="sans-serif" font-size="22" font-weight="700">kattn</text></svg>'
 )
+_STYLE, _SCRIPT = (Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
+# Streamlit's own, whose names change with each of its releases.
+_CHART_SCRIPTS = [path.name for path in Path(st.__file__).parent.glob("static/static/js/PlotlyChart.*.js")]
 _NO_STEPS = ("lang", "figures", "tagging", "key")  # a change of these in the address is no step for Back
 _MOST_LETTER_BYTES = 40_000
 # Exactly as Streamlit and Plotly write them.
@@ -55,23 +57,12 @@ _THEIR_WORDS = (
 
 def set_up() -> None:
     st.logo(_LOGO)
-    st.html(f"{STYLE}<style>{_asset('page.css')}</style>")
+    st.html(f"{STYLE}<style>{_STYLE}</style>")
     words = {phrase: worded(phrase) for phrase in _THEIR_WORDS}
     settings = {"language": language.get(), "words": words, "noSteps": _NO_STEPS, "choices": address.choices_made()}
-    settings["chartScripts"] = _chart_scripts()
-    script = f"{_asset('page.js')}kattnSetUp({json.dumps(settings)})"
+    settings["chartScripts"] = _CHART_SCRIPTS
+    script = f"{_SCRIPT}kattnSetUp({json.dumps(settings)})"
     st.html(f'<span class="kattn-setup"></span><script>{script}</script>', unsafe_allow_javascript=True)
-
-
-@cache
-def _asset(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
-
-
-@cache
-def _chart_scripts() -> list[str]:
-    """Streamlit's own, whose names change with each of its releases."""
-    return [path.name for path in Path(st.__file__).parent.glob("static/static/js/PlotlyChart.*.js")]
 
 
 async def _font(request: Request) -> Response:

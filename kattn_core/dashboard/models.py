@@ -57,10 +57,12 @@ class Chosen:
 
     def result(
         self, study: Study[Any, work.Outcome], request: Request, corpus: Choice, button: str | None, title: str = ""
-    ) -> work.Outcome | None:
-        """Of a job, once it is done. It starts at once, or with `button` when that is pressed."""
+    ) -> work.Outcome:
+        """Of a job, which the rest of the page waits for. It starts at once, or with `button` when that is pressed."""
         require_downloaded(self.name)
-        return self.task(study, request, corpus, title).result(button)
+        if (result := self.task(study, request, corpus, title).result(button)) is None:
+            raise widgets.Waiting
+        return result
 
 
 def labels_for(names: list[str]) -> dict[str, str]:
@@ -149,12 +151,8 @@ def import_libraries() -> None:
 
 
 def warm_up() -> None:
-    """Load the usual model while the browser is still opening."""
-
-    def load() -> None:
-        import_libraries()
-        with suppress(InputError):  # the first page says what is wrong
-            if not awaits_download(name := usual_model()):
-                _SHARED.load(name, serving())
-
-    threading.Thread(target=load, name="kattn-warm-up", daemon=True).start()
+    """Load the usual model, as the server does while the browser is still opening."""
+    import_libraries()
+    with suppress(InputError):  # the first page says what is wrong
+        if not awaits_download(name := usual_model()):
+            _SHARED.load(name, serving())

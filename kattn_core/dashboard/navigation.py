@@ -39,16 +39,13 @@ def choose_language() -> None:
 
 def link(name: str, label: str, **state: object) -> None:
     """A link to a page with its address filled in."""
-    st.page_link(_page(name), label=widgets.literal(label), icon=":material/arrow_forward:", query_params=_query(state))
+    query = {key: str(value) for key, value in state.items() if value is not None}
+    st.page_link(_page(name), label=widgets.literal(label), icon=":material/arrow_forward:", query_params=query)
 
 
 def link_to_why(label: str, model: str | None, text: str, span: Span) -> None:
     text, span, _ = excerpt(text, span, ())
     link("why", label, model=model, text=text, span=write_spans([span]))
-
-
-def go_to(name: str, **state: object) -> None:
-    st.switch_page(_page(name), query_params=_query(state))
 
 
 def excerpt(text: str, focus: Span, spans: Sequence[Span]) -> tuple[str, Span, list[Span]]:
@@ -61,10 +58,6 @@ def excerpt(text: str, focus: Span, spans: Sequence[Span]) -> tuple[str, Span, l
         if start <= span.start and span.end <= end
     ]
     return text[start:end], inside[0], inside[1:]
-
-
-def _query(state: dict[str, object]) -> dict[str, str]:
-    return {key: str(value) for key, value in state.items() if value is not None}
 
 
 def _page(name: str) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import streamlit as st
@@ -27,25 +28,12 @@ EXAMPLES = {
     ),
     "우리는 서울에서 출발해 전국을 한 바퀴 돌고 서울로 돌아왔다.": Message("The same name twice"),
 }
-MOST_TOKENS = 2500  # in one sentence on a page, since the server itself runs it
-_ABOUT_THE_PART = (
-    "gold",
-    "span",
-    "entity",
-    "tokens",
-    "layers",
-    "a",
-    "a_end",
-    "b",
-    "b_end",
-    "mask*",
-    "query",
-    "edited",
-    "against",
-    "edit",
-    "check",
-    "*_page",
-)
+_MOST_TOKENS = 2500  # in one sentence on a page, since the server itself runs it
+# The keys of the address that mean nothing for another sentence.
+_OF_NAMES = ("gold", "span", "entity", "against")
+_OF_TOKENS = ("tokens", "layers", "a", "a_end", "b", "b_end", "mask*", "query")
+OUTCOMES = ("check", "edit", "edited", "edited_second")
+_ABOUT_THE_PART = (*_OF_NAMES, *_OF_TOKENS, *OUTCOMES, "*_page")
 _CORRECTIONS = "spans*"
 
 
@@ -76,13 +64,8 @@ def typed(corrects: bool = False) -> Typed:
         )
         with st.popover(say("Examples")):
             for example, name in EXAMPLES.items():
-                st.button(
-                    widgets.literal(name),
-                    type="tertiary",
-                    on_click=address.put,
-                    args=about_the_text,
-                    kwargs={"text": example},
-                )
+                use = partial(address.put, *about_the_text, text=example)
+                st.button(widgets.literal(name), type="tertiary", on_click=use)
     check_text(text)
     _carry(text, corrects)
     # Text that came with its own spans stays as its corpus cut it.
@@ -92,8 +75,8 @@ def typed(corrects: bool = False) -> Typed:
     if len(parts) == 1:
         return Typed(parts, 0)
     label = say("The text has {count} sentences. Show", count=len(parts))
-    names = {str(index): f"{index + 1}. {part}" for index, part in enumerate(parts)}
-    number = int(widgets.menu(label, "part", names, clears=_ABOUT_THE_PART))
+    names = {index: f"{index + 1}. {part}" for index, part in enumerate(parts)}
+    number = widgets.menu(label, "part", names, clears=_ABOUT_THE_PART)
     address.keep(part=number)
     return Typed(parts, number)
 
@@ -115,12 +98,12 @@ def _carry(text: str, corrects: bool) -> None:
 def tokens_of(model: "Model", text: str) -> Tokens:
     from kattn_core.tasks.texts import readable
 
-    if (count := model.tokenizer.count(text)) > MOST_TOKENS:
+    if (count := model.tokenizer.count(text)) > _MOST_TOKENS:
         raise InputError(
             "This sentence has {count:,} tokens, and a page takes {most:,}. Shorten it, or upload it as a file on the "
             "Corpus page or under Tag a file on the Models page.",
             count=count,
-            most=MOST_TOKENS,
+            most=_MOST_TOKENS,
         )
     return readable(model, text)
 
@@ -163,20 +146,13 @@ def span_form(text: str, types: Sequence[str], button: str, key: str) -> Span | 
 def stretch(tokens: Tokens, key: str, label: str, default: tuple[int, int]) -> tuple[int, int]:
     """The characters of a run of tokens, picked by its first and last. `default` counts anchored tokens."""
     labels, anchored = tokens.labels(), tokens.anchored
-
-    def name(token: int) -> str:
-        return f"{labels[token]}  ({token})"
-
+    names = {token: f"{labels[token]}  ({token})" for token in anchored}
     with widgets.row():
         title = say("{what}: from", what=label)
-        first = address.choice(
-            st.selectbox, title, key, anchored, anchored[default[0]], name=name, clears=(f"{key}_end",), width=170
-        )
-        later = [token for token in anchored if token >= first]
+        first = widgets.menu(title, key, names, default=anchored[default[0]], clears=(f"{key}_end",), width=170)
+        later = {token: name for token, name in names.items() if token >= first}
         usual = None if address.get(key) else anchored[default[1]]
-        last = address.choice(
-            st.selectbox, say("{what}: to", what=label), f"{key}_end", later, usual, name=name, width=170
-        )
+        last = widgets.menu(say("{what}: to", what=label), f"{key}_end", later, default=usual, width=170)
     return tokens.starts[first], tokens.ends[last]
 
 

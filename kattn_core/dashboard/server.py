@@ -34,27 +34,21 @@ _INVITATIONS = {
 }
 
 
-def keep_memory_down() -> None:
+def _keep_memory_down() -> None:
     """Streamlit would collect after every run, which with torch loaded holds up every visitor."""
-
-    def tidy() -> None:
-        while True:
-            time.sleep(_PAUSE_SECONDS)
-            gc.collect()
-            give_back_memory()
-
-    threading.Thread(target=tidy, name="kattn-memory", daemon=True).start()
+    while True:
+        time.sleep(_PAUSE_SECONDS)
+        gc.collect()
+        give_back_memory()
 
 
 @contextmanager
-def welcoming() -> Iterator[None]:
+def _welcoming() -> Iterator[None]:
     """Other accounts can read a browser's arguments, so it gets a file in KATTN_HOME that leads on to the link."""
     for role, invitation in _INVITATIONS.items():
         variable = logins.password_variable(role)
-        print(
-            f"{invitation}\n  {_link(role)}{f' with the password in {variable}' if variable else ''}", file=sys.stderr
-        )
-    sys.stderr.flush()
+        password = f" with the password in {variable}" if variable else ""
+        print(f"{invitation}\n  {_link(role)}{password}", file=sys.stderr, flush=True)
     page = home() / f"open-{config.get_option('server.port')}.html"
     if not config.get_option("server.headless"):
         with suppress(OSError):  # on a full disk, the printed link has to do
@@ -91,10 +85,10 @@ async def _lifespan(app: Any) -> AsyncIterator[None]:
     # Not in config.toml, which a server that was started without the gate would read too.
     config.set_option("server.trustedUserHeaders", {PERSON_HEADER: PERSON_KEY})
     share_the_cores()
-    warm_up()
+    threading.Thread(target=warm_up, name="kattn-warm-up", daemon=True).start()
     keep_workers_running()
-    keep_memory_down()
+    threading.Thread(target=_keep_memory_down, name="kattn-memory", daemon=True).start()
     # numpy's own BLAS: its idle threads spin, which costs a page more than they save on matrices this small.
     ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1)
-    with welcoming():
+    with _welcoming():
         yield

@@ -108,7 +108,7 @@ def _settings(model: models.Chosen | None) -> None:
     )
     widgets.radio(say("Save figures as"), "figures", blocks.FIGURE_FORMATS, blocks.figure_format(), help=about)
     if model:
-        forms.settings(ModelOptions, "tagging", defaults={"tagging": model.tagging}, width=320)
+        forms.setting(ModelOptions, "tagging", model.tagging, width=320)
     role = say("You are logged in as the owner.") if access.is_owner() else say("You are logged in as a visitor.")
     st.html(f'<p class="kattn-note">{escape(role)} <a href="?logout=1">{escape(say("Log out"))}</a></p>')
     with errors_shown():

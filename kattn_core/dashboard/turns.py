@@ -4,11 +4,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from kattn_core.attention import STEPS
 from kattn_core.base.messages import say
@@ -16,8 +16,6 @@ from kattn_core.base.processes import give_back_memory, mps_turns
 from kattn_core.store.storage import gigabytes_setting
 
 if TYPE_CHECKING:
-    from streamlit.delta_generator import DeltaGenerator
-
     from kattn_core.model.model import Model
 
 _BUDGET = gigabytes_setting("KATTN_MEMORY_GB") or 2 * 10**9
@@ -25,7 +23,6 @@ _LIGHT_SHARE = 0.25  # of the budget is kept for light work, so that tagging nev
 _LARGE_BYTES = 10**8
 _LOOK_SECONDS = 0.5
 _FLOAT_BYTES = 4
-_has_turn = ContextVar("has_turn", default=False)
 
 
 @dataclass(eq=False)
@@ -79,12 +76,11 @@ _LIGHT, _HEAVY = Line(_BUDGET * _LIGHT_SHARE), Line(_BUDGET * (1 - _LIGHT_SHARE)
 
 
 @contextmanager
-def turn(size: int, notice: "DeltaGenerator | None" = None) -> Iterator[None]:
-    """Around work that needs about `size` bytes. Whoever waits sees their place in `notice`. Turns may nest."""
-    if _has_turn.get() or not size:
+def turn(size: int, notice: DeltaGenerator) -> Iterator[None]:
+    """Around work that needs about `size` bytes. Whoever waits sees their place in `notice`. Turns don't nest."""
+    if not size:
         yield
         return
-    notice = notice or st.empty()
 
     def show_place(place: int) -> None:
         text = say("The server is busy. You are number {place} in line, and the page goes on by itself.", place=place)
@@ -92,11 +88,9 @@ def turn(size: int, notice: "DeltaGenerator | None" = None) -> Iterator[None]:
 
     with _line_for(size).turn(size, st.session_state.get("asked at", 0.0), show_place):
         notice.empty()
-        outside = _has_turn.set(True)
         try:
             yield
         finally:
-            _has_turn.reset(outside)
             if size > _LARGE_BYTES:
                 give_back_memory()
 

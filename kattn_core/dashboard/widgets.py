@@ -19,27 +19,6 @@ T = TypeVar("T")
 _MOST_BUTTONS = 8
 
 
-def maker(content: Callable[[], str | bytes], name: str, mime: str) -> Callable[[], bytes]:
-    """What a download button calls, in a thread of Streamlit's.
-
-    Streamlit counts the file as nobody's, and so deletes it once any two runs have ended, other visitors' too.
-    Added as this visitor's, the same file stays until their own page runs again.
-    """
-    code, run = language.get(), get_script_run_ctx()
-
-    def make() -> bytes:
-        language.set(code)
-        made = content()
-        data = made.encode() if isinstance(made, str) else made
-        add = runtime.get_instance().media_file_mgr.add  # it asks its thread whose the file is
-        adding = add_script_run_ctx(Thread(target=add, args=(data, mime, f"made:{name}", name, True)), run)
-        adding.start()
-        adding.join()
-        return data
-
-    return make
-
-
 class Waiting(Exception):
     """The rest of the page needs something that is on its way, and its progress is on screen."""
 
@@ -72,16 +51,30 @@ def warnings(messages: Iterable[str]) -> None:
         st.warning(literal(message))
 
 
-def file(
-    label: str, name: str, content: Callable[[], str | bytes], mime: str, key: str | None = None, **more: Any
-) -> None:
-    """A download that is made only when it is asked for."""
-    saved_as, slot = f"kattn-{name}", f"download:{key or name}"
+def file(label: str, name: str, content: Callable[[], str | bytes], key: str | None = None, **more: Any) -> None:
+    """A download that is made only when it is asked for, in a thread of Streamlit's.
+
+    Streamlit counts the file as nobody's, and so deletes it once any two runs have ended, other visitors' too.
+    Added as this visitor's, the same file stays until their own page runs again.
+    """
+    saved_as, mime = f"kattn-{name}", "application/octet-stream"
+    code, run = language.get(), get_script_run_ctx()
+
+    def make() -> bytes:
+        language.set(code)
+        made = content()
+        data = made.encode() if isinstance(made, str) else made
+        add = runtime.get_instance().media_file_mgr.add  # it asks its thread whose the file is
+        adding = add_script_run_ctx(Thread(target=add, args=(data, mime, f"made:{saved_as}", saved_as, True)), run)
+        adding.start()
+        adding.join()
+        return data
+
     more = {"type": "tertiary", "on_click": "ignore", "icon": ":material/download:"} | more
-    st.download_button(literal(label), maker(content, saved_as, mime), saved_as, mime, key=slot, **more)
+    st.download_button(literal(label), make, saved_as, mime, key=f"download:{key or name}", **more)
 
 
-def switch(label: str, key: str, names: Mapping[str, str], **more: Any) -> str:
+def switch(label: str, key: str, names: Mapping[T, str], **more: Any) -> T:
     """A row of buttons."""
     return address.choice(st.segmented_control, label, key, list(names), name=lambda item: literal(names[item]), **more)
 
@@ -91,11 +84,11 @@ def sections(names: Mapping[str, str], **more: Any) -> str:
     return switch(say("Section"), "section", names, label_visibility="collapsed", **more)
 
 
-def menu(label: str, key: str, names: Mapping[str, str], **more: Any) -> str:
+def menu(label: str, key: str, names: Mapping[T, str], **more: Any) -> T:
     return address.choice(st.selectbox, label, key, list(names), name=lambda item: worded(names[item]), **more)
 
 
-def switch_or_menu(label: str, key: str, names: Mapping[str, str], **more: Any) -> str:
+def switch_or_menu(label: str, key: str, names: Mapping[T, str], **more: Any) -> T:
     return (switch if len(names) <= _MOST_BUTTONS else menu)(label, key, names, **more)
 
 
@@ -128,17 +121,17 @@ def head_picker(layers: int, heads: int, default: Head) -> Head:
 
 
 def query_picker(labels: Sequence[str], default: int, width: int) -> int:
-    names, title = [f"{label}  ({index})" for index, label in enumerate(labels)], say("The token that looks")
-    return address.choice(st.selectbox, title, "query", range(len(names)), default, name=names.__getitem__, width=width)
+    names = {index: f"{label}  ({index})" for index, label in enumerate(labels)}
+    return menu(say("The token that looks"), "query", names, default=default, width=width)
 
 
-def question(text: str, answers: Sequence[str], key: str = "") -> int | None:
-    """The number of the answer that was just pressed. The first is the likeliest."""
+def question(text: str, answers: Mapping[T, str], key: str = "") -> T | None:
+    """The answer that was just pressed. The first is the likeliest."""
     st.warning(literal(text))
     with row():
-        for number, answer in enumerate(answers):
-            if st.button(literal(answer), f"answer:{key}:{number}", type="secondary" if number else "primary"):
-                return number
+        for number, (answer, label) in enumerate(answers.items()):
+            if st.button(literal(label), f"answer:{key}:{number}", type="secondary" if number else "primary"):
+                return answer
     return None
 
 

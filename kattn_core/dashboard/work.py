@@ -22,13 +22,12 @@ from kattn_core.figures.charts import loss_figure
 from kattn_core.jobs import asking, queue, stored
 from kattn_core.jobs.launch import ensure_workers, serving
 from kattn_core.jobs.queue import Order, described, lane_of, order_for
-from kattn_core.jobs.stored import inherit
 from kattn_core.store import holdings
 from kattn_core.studies.table import DATA, Study
 
 Outcome = TypeVar("Outcome", bound=Result)
 Redraw = Callable[[queue.Job], object]
-STATES = {
+_STATES = {
     "queued": Message("waiting"),
     "running": Message("running"),
     "done": Message("done"),
@@ -71,7 +70,7 @@ class Task(Generic[Outcome]):
             raise links.not_here()
         if self.lane not in ("reading", "download"):  # these store nothing that counts
             stored.require_room()
-        inherit()
+        stored.inherit()
         if is_stale and (job := queue.get(self.id)) and job.state == "done" and is_stale(job):
             queue.forget(job.id)
         asking.ask(access.person(), self.study.name, self.title, self.order, self.lane)
@@ -92,10 +91,8 @@ class Task(Generic[Outcome]):
                 if job:
                     outcome(job)
                 # The same key whatever the settings, so that a click counts for what is on screen by then.
-                label = say("Run again") if job else str(button)
-                is_wanted = st.button(
-                    widgets.literal(label), type="primary", key=f"start:{self.study.name}:{self._slot}"
-                )
+                label = widgets.literal(say("Run again") if job else str(button))
+                is_wanted = st.button(label, type="primary", key=f"start:{self.study.name}:{self._slot}")
         if is_wanted:
             self.start(is_stale)
             place.empty()
@@ -121,10 +118,6 @@ def jobs() -> Sequence[queue.Job]:
     return asking.jobs_of(access.person())
 
 
-def run_again(job: queue.Job) -> None:
-    Task(job.study, job.request, job.title, job.lane).start()
-
-
 @cached(LRUCache(8), key=lambda job: (job.id, job.created), lock=Lock())
 def result_of(job: queue.Job) -> Any:
     return job.result()
@@ -142,7 +135,7 @@ def watch(shown: queue.Job, redraw: Redraw | None = None, place: str = "page") -
         has_withdrawn = was_wanted and access.person() not in asking.wanting(shown.id)
         if job is None or not job.active or has_withdrawn or (redraw and redraw(job) != seen):
             st.rerun()
-        progress(job, place)
+        _progress(job, place)
         widgets.warnings(job.status.notes)
         widgets.note(*(note for note in job.status.notes if not widgets.is_warning(note)))
         if len(losses := job.status.losses) > 1:
@@ -151,7 +144,7 @@ def watch(shown: queue.Job, redraw: Redraw | None = None, place: str = "page") -
     bar()
 
 
-def progress(job: queue.Job, place: str) -> None:
+def _progress(job: queue.Job, place: str) -> None:
     status = job.status
     share, text = 0.0, say("Waiting for its turn. You can close this tab and come back.")
     if job.state == "running" and status.stage:
@@ -181,7 +174,7 @@ def outcome(job: queue.Job) -> None:
 def summary(job: queue.Job) -> list[str]:
     """What tells a job from the others: its kind, model and corpus, then its time, state and settings."""
     when = f"{datetime.fromtimestamp(job.created):%Y-%m-%d %H:%M}"
-    details = [when, worded(STATES[job.state]), *map(worded, described(job.settings))]
+    details = [when, worded(_STATES[job.state]), *map(worded, described(job.settings))]
     return [f"{worded(job.study.title)}: {job.title}", " · ".join(filter(None, details))]
 
 
@@ -190,4 +183,4 @@ def list_active() -> None:
         widgets.line(say("Work in progress"))
         for job in active:
             widgets.note(*summary(job))
-            progress(job, "list")
+            _progress(job, "list")

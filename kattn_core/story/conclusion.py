@@ -2,14 +2,13 @@
 
 from kattn_core.base.messages import say
 from kattn_core.story import needing, particle
-from kattn_core.story import needing as scanned
 from kattn_core.story.reading import ByLayer, StorySentence
 from kattn_core.studies.edits.schema import CorpusEdits
 
 
 def conclusion(
     read: StorySentence,
-    evidence: scanned.Evidence | None,
+    evidence: needing.Evidence | None,
     needed: ByLayer | None,
     studied: particle.StudiedName | None,
     edits: CorpusEdits | None = None,
@@ -32,13 +31,13 @@ def _on_tokens(read: StorySentence) -> str:
     return say("It reads tokens, here {count} for {words} word{words:/s}, and has no head to tag them with.", **counts)
 
 
-def _on_patterns(evidence: scanned.Evidence | None) -> list[str]:
+def _on_patterns(evidence: needing.Evidence | None) -> list[str]:
     if evidence is None:
         return [
             say("Whether heads look within names beyond position can't be told until the sample is scanned."),
             say("Nor can whether the token after a name looks back at it, or distant names at each other."),
         ]
-    verdicts = {pattern: scanned.pattern_verdict(about) for pattern, about in evidence.items()}
+    verdicts = {pattern: needing.pattern_verdict(about) for pattern, about in evidence.items()}
     return [
         say("Cohesion, a name's tokens looking within the name, {cohesion}.", cohesion=verdicts["cohesion"]),
         say(

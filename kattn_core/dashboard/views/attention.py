@@ -9,11 +9,10 @@ import streamlit as st
 from kattn_core.attention.view import Attention
 from kattn_core.base.arrays import Head, Json
 from kattn_core.base.messages import Message, say
-from kattn_core.dashboard import address, sentences, turns, widgets
+from kattn_core.dashboard import address, sentences, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views.sentence import Shown
 from kattn_core.figures import bertviz
-from kattn_core.figures.bertviz import Page
 from kattn_core.figures.blocks import Chart, Download
 from kattn_core.figures.heatmaps import matrix_figure
 from kattn_core.scoring.options import UNITS
@@ -54,12 +53,8 @@ def show(shown: Shown, head: Head) -> None:
     start = 0 if shown.entity is None else shown.spans[shown.entity].start
     most = _MOST_TOKENS if len(tokens) <= width else min(_MOST_TOKENS, width // 2)
     window = sentences.window(len(tokens), most, sum(token_start < start for token_start in tokens.starts))
-    attention = widgets.remember(
-        "attention",
-        (shown.key, weighting, unit, window),
-        lambda: forward.attention(weighting, unit, window),
-        turns.for_reading(forward.model, tokens.text),
-    )
+    settings = weighting, unit, window
+    attention = shown.remember("attention", settings, lambda: forward.attention(*settings))
     caption = "\n".join([origin.caption(), *origin.provenance.fine_print()])
     if view == "matrix":
         cells = Download(f"matrix-L{head[0]}H{head[1]}", "CSV", partial(_cells, attention, head))
@@ -67,7 +62,7 @@ def show(shown: Shown, head: Head) -> None:
     elif view == "head":
         head_view(attention, head, caption)
     else:
-        model_view(attention, head[0], caption)
+        _model_view(attention, head[0], caption)
     widgets.note(_ABOUT[view], about_units if unit != "subword" else "")
 
 
@@ -77,7 +72,7 @@ def head_view(attention: Attention, head: Head, caption: str, second_start: int 
     _frame(page, say("Head view"))
 
 
-def model_view(attention: Attention, layer: int, caption: str) -> None:
+def _model_view(attention: Attention, layer: int, caption: str) -> None:
     total = len(attention.weights)
     count, first = max(1, bertviz.layers_that_fit(attention)), 0
     if count < total:
@@ -89,7 +84,7 @@ def model_view(attention: Attention, layer: int, caption: str) -> None:
     _frame(page, say("Model view"), layers=first if count < total else None)
 
 
-def _frame(page: Page, about: str, **unmoved: object) -> None:
+def _frame(page: bertviz.Page, about: str, **unmoved: object) -> None:
     """What is picked in it goes into the address, with the `unmoved` values, which keep the frame as it is."""
 
     def picked() -> None:

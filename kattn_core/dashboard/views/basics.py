@@ -8,9 +8,8 @@ import streamlit as st
 from kattn_core.base.messages import InputError, say
 from kattn_core.base.result import Origin
 from kattn_core.dashboard import access, address, blocks, links, models, sentences, widgets
-from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views import attention
-from kattn_core.figures.blocks import Chart, Download, Table, Text
+from kattn_core.figures.blocks import Block, Chart, Download, Table, Text
 from kattn_core.figures.heatmaps import query_key_figure
 from kattn_core.figures.markup import marked
 from kattn_core.figures.style import titled
@@ -68,15 +67,11 @@ def pair(model: "Model") -> None:
         widgets.heading(say("Does B follow A?"))
         try:
             probability = sentences.studied("next", next_sentence, model, *texts, texts=texts)
-            widgets.line(
-                say(
-                    "The model puts the probability that B follows A at {probability}.",
-                    probability=f"{probability:.1%}",
-                )
-            )
+            chance = f"{probability:.1%}"
+            widgets.line(say("The model puts the probability that B follows A at {probability}.", probability=chance))
         except InputError as error:
             widgets.note(error.message)
-        _coverage(model, *texts)
+        widgets.note(*model.notes_on(map(model.tokenizer, texts)))
     with picture:
         attention.head_view(both.attention, head, short_name(info.name), both.second_start)
 
@@ -84,7 +79,7 @@ def pair(model: "Model") -> None:
 def mask(model: "Model") -> None:
     from kattn_core.studies.sentence.basics import fill_mask
 
-    text, info = sentences.typed().text, model.info
+    text = sentences.typed().text
     tokens = sentences.tokens_of(model, text)
     last_word = tokens.anchored.index(sorted(tokens.word_starts)[-3:][0])
     start, end = sentences.stretch(tokens, "mask", say("Mask"), (last_word, last_word))
@@ -101,10 +96,7 @@ def mask(model: "Model") -> None:
         }
         for row in guesses
     ]
-    Canvas(Origin(short_name(info.name))).draw(
-        [marked(text, [Span(start, end, "MASK")]), Text(about), Table("fillers", rows)]
-    )
-    _coverage(model, text)
+    _draw(model, [marked(text, [Span(start, end, "MASK")]), Text(about), Table("fillers", rows)], text)
 
 
 def queries_and_keys(model: "Model") -> None:
@@ -139,9 +131,9 @@ def queries_and_keys(model: "Model") -> None:
         for label, weight, key in zip(labels, weights, keys, strict=True)
     ]
     chart = Chart("query-key", partial(query_key_figure, labels, asking, keys, weights, scaling, title))
-    Canvas(Origin(short_name(info.name))).draw([Text(about), chart, Download("query-key", "CSV", lambda: rows)])
-    _coverage(model, text)
+    _draw(model, [Text(about), chart, Download("query-key", "CSV", lambda: rows)], text)
 
 
-def _coverage(model: "Model", *texts: str) -> None:
-    widgets.note(*model.notes_on(map(model.tokenizer, texts)))
+def _draw(model: "Model", shown: list[Block], text: str) -> None:
+    blocks.Canvas(Origin(short_name(model.info.name))).draw(shown)
+    widgets.note(*model.notes_on([model.tokenizer(text)]))

@@ -1,17 +1,15 @@
 """Listing and adding models, and saying how to read them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any
 
 import streamlit as st
 
-from kattn_core.base.arrays import Json
 from kattn_core.base.messages import InputError, say, worded
 from kattn_core.base.result import Origin
 from kattn_core.corpora.options import KLUE_ORDERS
-from kattn_core.dashboard import access, address, blocks, corpora, links, models, widgets, work
-from kattn_core.dashboard.views import training_runs
+from kattn_core.dashboard import access, address, blocks, corpora, forms, links, models, widgets, work
+from kattn_core.dashboard.views import training
 from kattn_core.evaluation.presenter import leading
 from kattn_core.evaluation.schema import Evaluation, LabelOrdersRequest
 from kattn_core.figures.blocks import Block, Chart, Folded, Notes, Table, interval
@@ -19,7 +17,7 @@ from kattn_core.figures.charts import loss_figure
 from kattn_core.jobs import queue
 from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER
-from kattn_core.loading.options import SUBWORD_RULES, ModelOptions
+from kattn_core.loading.options import ModelOptions
 from kattn_core.model.info import FAMILY_NAMES, short_name
 from kattn_core.studies.table import EVALUATE, LABELS
 from kattn_core.studies.training.presenter import judgement
@@ -31,9 +29,9 @@ _TESTS_SHOWN = 3
 def overview(chosen: models.Chosen) -> None:
     checkpoint, tests = registry.readable(chosen.name), _tests()
     measured = _measurements(chosen.name, tests)
-    names = {str(number): _measured_on(figures) for number, figures in enumerate(measured)}
+    names = dict(enumerate(map(_measured_on, measured)))
     if measured:
-        shown = int(widgets.menu(say("Measured on"), "measured", names, width=420)) if len(names) > 1 else 0
+        shown = widgets.menu(say("Measured on"), "measured", names, width=420) if len(names) > 1 else 0
         figures, losses = measured[shown], checkpoint.record.get("losses") if checkpoint else None
         curve = [Folded(say("Training loss"), [Chart("loss", lambda: loss_figure(losses or []))])] if losses else []
         blocks.show(figures, [*_answer(figures), *curve, Notes(figures.notes)])
@@ -45,7 +43,7 @@ def overview(chosen: models.Chosen) -> None:
     chosen_rows = [index for index, name in enumerate(labels) if name == chosen.name]
     blocks.Canvas(Origin("kattn")).draw([Table("models", rows, chosen_rows)])
     if registry.default() == STARTER:
-        training_runs.show_offer()
+        training.show_offer()
 
 
 def _answer(figures: Evaluation) -> Iterable[Block]:
@@ -140,9 +138,8 @@ def _reading(chosen: models.Chosen) -> None:
     widgets.heading(say("How to read {name}", name=short_name(name)))
     # First, so that a model whose folder has gone can still be taken off.
     is_removable = access.may("delete") and registry.is_removable(name)
-    if is_removable and st.button(
-        say("Take it off the list (its files stay)"), type="tertiary", icon=":material/delete:"
-    ):
+    label = say("Take it off the list (its files stay)")
+    if is_removable and st.button(label, type="tertiary", icon=":material/delete:"):
         registry.remove(name)
         address.put("model")
         st.rerun()
@@ -152,10 +149,12 @@ def _reading(chosen: models.Chosen) -> None:
     else:
         widgets.line(say("This {family} model tags {types}.", family=model.info.family, types=", ".join(model.types)))
     widgets.note(*model.notes_on([]))
-    orders = {order: order for order in (*KLUE_ORDERS, saved.get("labels")) if order}
+    order = saved.get("labels")
+    orders = {known: known for known in (*KLUE_ORDERS, order) if known}
     with st.form(f"reading:{name}", border=False), widgets.row():
-        labels = _setting("labels", orders, saved, say("The checkpoint's own"), accept_new_options=True)
-        subwords = _setting("subwords", SUBWORD_RULES, saved, say("Automatic"))
+        own = say("The checkpoint's own")
+        labels = forms.field(ModelOptions, "labels", order, orders, placeholder=own, accept_new_options=True)
+        subwords = forms.field(ModelOptions, "subwords", saved.get("subwords"))
         is_saved = st.form_submit_button(say("Save"))
     if is_saved:
         model.check_label_order(labels)
@@ -165,17 +164,11 @@ def _reading(chosen: models.Chosen) -> None:
         _which_order(chosen)
 
 
-def _setting(name: str, choices: Mapping[str, str], saved: Json, unset: str, **more: Any) -> str | None:
-    option, place = ModelOptions.options()[name], list(choices).index(saved[name]) if name in saved else None
-    more |= {"placeholder": unset, "help": widgets.literal(option.help)}
-    return st.selectbox(worded(option.label or name), choices, place, lambda key: worded(choices.get(key, key)), **more)
-
-
 def _which_order(chosen: models.Chosen) -> None:
     widgets.line(say("Not sure of the order? The right one gives a far higher F1 on labelled sentences."))
     with widgets.row():
         picker = corpora.Picker(50)
-    if corpus := picker.chosen():
-        corpora.require_labels(corpus)
-        if orders := chosen.result(LABELS, LabelOrdersRequest(), corpus, say("Try both KLUE orders")):
-            blocks.show(orders, LABELS.present(orders))
+    corpus = picker.chosen()
+    corpora.require_labels(corpus)
+    orders = chosen.result(LABELS, LabelOrdersRequest(), corpus, say("Try both KLUE orders"))
+    blocks.show(orders, LABELS.present(orders))

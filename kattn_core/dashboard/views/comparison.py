@@ -13,10 +13,9 @@ from kattn_core.model.info import short_name
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, title_of
 from kattn_core.scans.repository import kept_folder
 from kattn_core.scoring.options import MEASURES
-from kattn_core.studies import replication as replication_presenter
+from kattn_core.studies import replication
 from kattn_core.studies.comparison import presenter
 from kattn_core.studies.comparison.schema import Comparison, ComparisonRequest
-from kattn_core.studies.replication import ReplicationRequest
 from kattn_core.studies.table import COMPARE, REPLICATE
 
 _USUAL_COUNT = 250
@@ -30,10 +29,8 @@ def second_and_tagger(chosen: models.Chosen, with_tagger: bool) -> dict[str, str
     other = widgets.menu(say("Second model"), "other", labels, default=usual, help=about, width=300)
     if not with_tagger:
         return {"other": other}
-    tagger = widgets.menu(
-        say("Spans from"), "tagger", {"auto": say("Labels, or else the first that tags")} | labels, width=310
-    )
-    return {"other": other, "tagger": None if tagger == "auto" else tagger}
+    taggers = {None: say("Labels, or else the first that tags")} | labels
+    return {"other": other, "tagger": widgets.menu(say("Spans from"), "tagger", taggers, width=310)}
 
 
 def on_sentence(chosen: models.Chosen, named: dict[str, str | None]) -> None:
@@ -57,14 +54,11 @@ def on_sentence(chosen: models.Chosen, named: dict[str, str | None]) -> None:
 
 
 def on_corpus(chosen: models.Chosen, named: dict[str, str | None]) -> None:
-    with widgets.row():
-        picker, texts = corpora.study_controls(ComparisonRequest, _USUAL_COUNT)
-    if (corpus := picker.chosen()) is None:
-        return
+    corpus, texts = corpora.for_study(ComparisonRequest, _USUAL_COUNT)
     request, title = ComparisonRequest.from_text(texts | named), short_name(str(named["other"]))
     button = say("Compare on {count:,} sentence{count:/s}", count=corpus.count)
-    if comparison := chosen.result(COMPARE, request, corpus, button, title):
-        _draw(comparison, widgets.row())
+    comparison = chosen.result(COMPARE, request, corpus, button, title)
+    _draw(comparison, widgets.row())
 
 
 def over_seeds() -> None:
@@ -77,7 +71,7 @@ def over_seeds() -> None:
     names = saved_names()
     with widgets.row():
         ids = address.several(say("Saved scans"), "scans", names, placeholder=say("{count} saved", count=len(names)))
-        texts = forms.study_settings(ReplicationRequest)
+        texts = forms.study_settings(replication.ReplicationRequest)
         for scan_id in ids:
             links.require(f"scan:{scan_id}")
         if len(ids) < 2:
@@ -85,18 +79,16 @@ def over_seeds() -> None:
         shell.shows_models([opened_scan(scan_id).manifest.model.name for scan_id in ids])
         with st.popover(say("Slice")):
             where = chosen_slice(opened_scan(ids[0]), list(PAPER_PATTERNS))
-    request = ReplicationRequest.from_text(
-        texts, where=where, scans=tuple(str(kept_folder(scan_id)) for scan_id in ids)
-    )
+    folders = tuple(str(kept_folder(scan_id)) for scan_id in ids)
+    request = replication.ReplicationRequest.from_text(texts, where=where, scans=folders)
     title = ", ".join(names[scan_id].partition(" · ")[0] for scan_id in ids)
     if pooled := work.Task.of(REPLICATE, request, title=title).result(say("Pool {count} runs", count=len(ids))):
-        blocks.show(pooled, replication_presenter.present(pooled, _measure("excess")))
+        blocks.show(pooled, replication.present(pooled, _measure("excess")))
 
 
 def _measure(default: str) -> str:
-    return widgets.switch(
-        say("Show"), "measure", {name: MEASURES[name] for name in ("score", "excess")}, default=default
-    )
+    measures = {name: MEASURES[name] for name in ("score", "excess")}
+    return widgets.switch(say("Show"), "measure", measures, default=default)
 
 
 def _draw(comparison: Comparison, place_for_switches: DeltaGenerator) -> None:

@@ -9,7 +9,6 @@ import streamlit as st
 from kattn_core.base.arrays import Json
 from kattn_core.base.messages import InputError, Message, language, say, worded
 from kattn_core.dashboard import access, address, corpora, models, widgets
-from kattn_core.dashboard.corpora import Choice
 from kattn_core.figures.style import type_colour, type_label
 from kattn_core.jobs import reviews, stored
 from kattn_core.jobs.reviews import Decision, Review
@@ -51,14 +50,14 @@ _USUAL_COUNT = 2000
 _REOPENING = "reopening"
 
 
-class Editor:
+class _Editor:
     """For this visitor's review of a corpus.
 
     The browser keeps each action until it is answered, even over a reload. So that it keeps no text, an action names
     its sentence by a digest, which means something only to this person and corpus.
     """
 
-    def __init__(self, ranking: Ranking, order: str, corpus: Choice, model: str) -> None:
+    def __init__(self, ranking: Ranking, order: str, corpus: corpora.Choice, model: str) -> None:
         self._ranking, self._order, self._source, self._model = ranking, order, corpus.source, model
         self._sentences = {sentence.text: sentence for sentence in in_order(ranking.sentences, order)}
         self._key = f"review-{digest([access.person(), corpus.source, corpus.sample, corpus.seed])}"
@@ -144,12 +143,8 @@ class Editor:
         spans = (review.decision(text) or self._proposed(text)).spans
         shown: Json = {"text": text, "digest": self._digest(text), "spans": list(map(asdict, spans))}
         if (sentence := self._sentences.get(text)) is None:
-            return shown | {
-                "about": say("You began on this sentence earlier."),
-                "predicted": [],
-                "disputes": [],
-                "focus": 0,
-            }
+            about = say("You began on this sentence earlier.")
+            return shown | {"about": about, "predicted": [], "disputes": [], "focus": 0}
         disputed = [name.start for each in sentence.disagreements for name in (*each.labelled, *each.predicted)]
         return shown | {
             "about": sureness(sentence),
@@ -164,15 +159,13 @@ def show(chosen: models.Chosen) -> None:
     controls = widgets.row()
     with controls:
         picker = corpora.Picker(_USUAL_COUNT)
-    if (corpus := picker.chosen()) is None:
-        return
+    corpus = picker.chosen()
     button = None if corpus.is_sample else say("Review {count:,} sentence{count:/s}", count=corpus.count)
-    if (ranking := chosen.result(REVIEW, ReviewRequest(), corpus, button)) is None:
-        return
+    ranking = chosen.result(REVIEW, ReviewRequest(), corpus, button)
     with controls:
         has_disputes = any(sentence.disagreements for sentence in ranking.sentences)
         order = widgets.switch(say("Order"), "review_order", ORDERS) if has_disputes else "doubt"
-    editor = Editor(ranking, order, corpus, chosen.name)
+    editor = _Editor(ranking, order, corpus, chosen.name)
     editor.save_actions()
     with reviews.reading(access.person(), corpus.source) as review:
         editor.show(review)
@@ -192,14 +185,14 @@ def _back_from_training() -> None:
         address.put(*corpora.ABOUT_THE_CORPUS, **{"from": kind, "data": None if source == SAMPLE else source})
 
 
-def _take_away(review: reviews.Review, ranking: Ranking, source: str) -> None:
+def _take_away(review: Review, ranking: Ranking, source: str) -> None:
     count = review.count("done")
     name = f"reviewed-{count}-{PurePath(ranking.data).stem[:40]}.jsonl"
     with widgets.row():
         label = say("Train on the {count:,} reviewed sentence{count:/s}", count=count)
         trains = access.may("train") and st.button(label, key="train on reviewed", icon=":material/arrow_forward:")
         content = partial(reviews.as_file, access.person(), source)
-        widgets.file(say("Download them"), name, content, "text/plain", key="reviewed", type="secondary")
+        widgets.file(say("Download them"), name, content, key="reviewed", type="secondary")
         # The list may be long, so it is sent only while it is open.
         with (reopening := st.popover(say("Open a reviewed sentence again"), key=_REOPENING, on_change="rerun")):
             if reopening.open:
@@ -214,7 +207,7 @@ def _take_away(review: reviews.Review, ranking: Ranking, source: str) -> None:
         st.rerun()
 
 
-def _look_again(review: reviews.Review, ranking: Ranking, source: str) -> None:
+def _look_again(review: Review, ranking: Ranking, source: str) -> None:
     """Training takes a name that isn't marked for no name, so a type added late must be looked for in the rest."""
     new_types = [kind for kind in review.types if kind not in ranking.types]
     if not new_types or not (earlier := review.done_before(new_types[-1])):

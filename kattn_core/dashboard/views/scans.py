@@ -9,7 +9,6 @@ from cachetools import LRUCache, cached
 
 from kattn_core.base.messages import InputError, say, worded
 from kattn_core.dashboard import address, corpora, links, models, shell, widgets, work
-from kattn_core.dashboard.corpora import imported_scan
 from kattn_core.jobs import queue
 from kattn_core.jobs.launch import serving
 from kattn_core.loading import registry
@@ -29,14 +28,11 @@ _USUAL_COUNT = 1000
 _SHOWN_ELSEWHERE = ("patterns", "baseline", "least_effect", "placebo")
 
 
-def further_patterns() -> str | None:
+def _further_patterns() -> str | None:
     """The names of those besides the paper's, as a request reads them."""
     chosen = [name for name in Patterns.of(address.get("patterns") or "") if name not in PAPER_PATTERNS]
-    offered = [
-        *(name for name in BUILT_IN if name not in PAPER_PATTERNS),
-        "alignment" + REVERSED,
-        "cohesion" + REVERSED,
-    ]
+    offered = [name for name in BUILT_IN if name not in PAPER_PATTERNS]
+    offered += ["alignment" + REVERSED, "cohesion" + REVERSED]
     with st.popover(say("More patterns")):
         names = {name: worded(title_of(name)) for name in (*offered, *chosen)}
         chosen = address.several(say("Also scan"), "patterns", names, placeholder=say("None"), width=420)
@@ -61,14 +57,13 @@ def chosen_scan(chosen: models.Chosen) -> Scan | None:
             st.button(say("Scan another corpus"), on_click=address.put, args=("scan",), icon=":material/arrow_back:")
         else:
             picker, texts = corpora.study_controls(ScanRequest, _USUAL_COUNT, _SHOWN_ELSEWHERE)
-            texts["patterns"] = further_patterns()
+            texts["patterns"] = _further_patterns()
         with st.popover(say("Saved scans")):
             _saved()
     if saved:
         links.require(f"scan:{saved}")
         return _saved_scan(saved)
-    if (corpus := picker.chosen()) is None:
-        return None
+    corpus = picker.chosen()
     request = ScanRequest.from_text(texts)
     if _is_as_shipped(chosen) and corpus.is_sample and corpus.sample is None and not request.changed():
         return _shipped_scan()
@@ -167,7 +162,7 @@ def _saved() -> None:
     uploaded = st.file_uploader(say("Import an exported scan"), type="zip", key="scan_file")
     if uploaded is not None and st.session_state.get("imported") != uploaded.file_id:
         st.session_state["imported"] = uploaded.file_id
-        _open(imported_scan(uploaded.name, uploaded.getvalue()))
+        _open(corpora.imported_scan(uploaded.name, uploaded.getvalue()))
         st.rerun()
 
 

@@ -1,9 +1,9 @@
 """The Sentence page's tags and scores, corrections to its spans, and links between any two of its stretches."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import streamlit as st
 
@@ -21,7 +21,6 @@ from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
 from kattn_core.patterns.entities import link
 from kattn_core.studies.sentence import presenter
-from kattn_core.studies.sentence.presenter import entity_names
 from kattn_core.studies.sentence.schema import Analysis, SentenceRequest
 from kattn_core.studies.tagging.schema import FORMS, SUFFIXES
 from kattn_core.text.sentence import Sentence, Span
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
     from kattn_core.model.model import Model
     from kattn_core.scoring.score import ForwardPass
 
+T = TypeVar("T")
 _SETTINGS = ("weighting", "baseline", "min_distance", "patterns")
 _MOST_PAIRED_NAMES = 150
 _MOST_LINKS = 8
@@ -39,11 +39,10 @@ _USUAL_TYPES = ("PS", "LC", "OG", "DT", "TI", "QT")
 
 @dataclass(frozen=True)
 class Shown:
-    """The sentence on screen. `key` changes whenever its forward pass would."""
+    """The sentence on screen."""
 
     chosen: Chosen
     typed: sentences.Typed
-    key: object
     forward: "ForwardPass"
     request: SentenceRequest
     result: Analysis
@@ -61,6 +60,11 @@ class Shown:
     def canvas(self) -> Canvas:
         return Canvas(self.result.origin(), _choose_head, model=self.chosen.name)
 
+    def remember(self, slot: str, settings: tuple[object, ...], compute: Callable[[], T]) -> T:
+        """What is worked out from its forward pass, kept until that or the `settings` change."""
+        model, text = self.forward.model, self.typed.text
+        return widgets.remember(slot, (model.info, text, *settings), compute, turns.for_reading(model, text))
+
 
 def analysed(chosen: Chosen, typed: sentences.Typed) -> Shown:
     """One forward pass for each new sentence; spans and settings are scored from the attention that it left."""
@@ -74,10 +78,10 @@ def analysed(chosen: Chosen, typed: sentences.Typed) -> Shown:
     try:
         request = SentenceRequest.from_text(forms.given(SentenceRequest, *_SETTINGS), text=text, entities=spans)
     except ValueError:
-        settings()  # so that the bad one can be put right
+        _settings()  # so that the bad one can be put right
         raise
     result = widgets.remember("analysis", (key, request), lambda: _scored(forward, request), memory)
-    return Shown(chosen, typed, key, forward, request, result)
+    return Shown(chosen, typed, forward, request, result)
 
 
 def _scored(forward: "ForwardPass", request: SentenceRequest) -> Analysis:
@@ -138,22 +142,15 @@ def focus(shown: Shown) -> Head:
     info = shown.forward.model.info
     with widgets.row():
         head = widgets.head_picker(info.layers, info.heads, shown.result.liveliest_head())
-        names = {"all": say("All spans")} | {
-            str(index): name for index, name in enumerate(presenter.entity_names(shown.result.entities))
-        }
-        widgets.menu(
-            say("Span"),
-            "entity",
-            names,
-            help=say("The tokens of one entity. Choose one to see its own heatmaps."),
-            width=220,
-        )
-        settings()
+        names = {None: say("All spans")} | dict(enumerate(presenter.entity_names(shown.result.entities)))
+        about = say("The tokens of one entity. Choose one to see its own heatmaps.")
+        widgets.menu(say("Span"), "entity", names, help=about, width=220)
+        _settings()
     shown.canvas.draw([about_heads(shown.chosen.name, [head])])
     return head
 
 
-def settings() -> None:
+def _settings() -> None:
     with st.popover(say("Scoring")):
         forms.settings(SentenceRequest, *_SETTINGS, width=340)
 
@@ -187,9 +184,8 @@ def baselines(shown: Shown, head: Head) -> None:
 
 
 def every_head(shown: Shown, head: Head) -> None:
-    shown.canvas.draw(
-        [presenter.heatmaps(shown.result, shown.entity, head), Text(say("Click a cell to look at that head."), "note")]
-    )
+    hint = Text(say("Click a cell to look at that head."), "note")
+    shown.canvas.draw([presenter.heatmaps(shown.result, shown.entity, head), hint])
 
 
 def notes(shown: Shown) -> None:
@@ -214,23 +210,19 @@ def show_corrections(shown: Shown, head: Head) -> None:
         use([*(span for span in spans if not span.overlaps(new)), new])
     # Choosing and removing are two steps, so that a double click can't take the next span too.
     with st.form(f"remove spans:{write_spans(spans)}", border=False), widgets.row():
-        names = dict(zip(spans, map(widgets.literal, entity_names(shown.result.entities)), strict=True))
-        unwanted = (
-            st.pills(say("Spans to remove"), spans, selection_mode="multi", format_func=names.__getitem__)
-            if spans
-            else []
-        )
+        names = dict(zip(spans, map(widgets.literal, presenter.entity_names(shown.result.entities)), strict=True))
+        label = say("Spans to remove")
+        unwanted = st.pills(label, spans, selection_mode="multi", format_func=names.__getitem__) if spans else []
         removes = st.form_submit_button(say("Remove"), disabled=not spans)
-        resets = st.form_submit_button(
-            say("Back to the model's spans"), type="tertiary", disabled=address.get(key) is None
-        )
+        is_untouched = address.get(key) is None
+        resets = st.form_submit_button(say("Back to the model's spans"), type="tertiary", disabled=is_untouched)
     if resets or (removes and unwanted):
         use(None if resets else [span for span in spans if span not in unwanted])
     corrected = [address.get(shown.typed.spans_key(number)) for number in range(len(shown.typed.parts))]
     with widgets.row():
         for form, label in FORMS.items():
             content = partial(_written, model, shown.typed.parts, corrected, form)
-            widgets.file(label, f"corrected{SUFFIXES[form]}", content, "text/plain")
+            widgets.file(label, f"corrected{SUFFIXES[form]}", content)
 
 
 def _written(model: "Model", texts: Sequence[str], corrected: Sequence[str | None], form: str) -> str:
@@ -264,12 +256,8 @@ def show_stretches(shown: Shown, head: Head) -> None:
         first = sentences.stretch(tokens, "a", "A", (max(0, count - 3), max(0, count - 2)))
         second = sentences.stretch(tokens, "b", "B", (count // 2, count // 2))
     patterns = {"A": link(first, second), "B": link(second, first)}
-    scored = widgets.remember(
-        "link",
-        (shown.key, first, second, shown.request),
-        lambda: score(shown.forward, shown.request, patterns),
-        turns.for_reading(shown.forward.model, tokens.text),
-    )
+    settings = first, second, shown.request
+    scored = shown.remember("link", settings, lambda: score(shown.forward, shown.request, patterns))
     if scored.plan.left_out:
         widgets.line(say("The tokens are too far apart for the model to see them together."))
         return

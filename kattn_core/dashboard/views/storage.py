@@ -1,24 +1,28 @@
-"""What is stored: a visitor's own, and for the owner everyone's, to publish or delete."""
+"""What is running or stored: a visitor's own, and for the owner everyone's, to open, publish or delete."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import PurePath
 
 import streamlit as st
 
 from kattn_core.base.messages import say, worded
 from kattn_core.base.result import Origin
-from kattn_core.dashboard import access, address, blocks, widgets
+from kattn_core.dashboard import access, address, blocks, links, navigation, shell, widgets, work
+from kattn_core.dashboard.views import tagging
 from kattn_core.figures.blocks import Table, cell
-from kattn_core.jobs import asking, stored
+from kattn_core.jobs import asking, queue, stored
 from kattn_core.jobs.deleting import Deletion, deletion_of
-from kattn_core.jobs.stored import inherit
 from kattn_core.store import holdings
 from kattn_core.store.holdings import OWNER
+from kattn_core.studies.table import DATA, EVALUATE, SCAN, TAG
 
 _UNWANTED = "to delete"  # in the session, between choosing and confirming
+_JOBS_A_PAGE = 8
 
 
 def stored_items(_: object) -> None:
-    inherit()
+    stored.inherit()
     held, published, person = holdings.all_holders(), holdings.published(), access.person()
     items = stored.numbered([item for item in stored.items() if person == OWNER or person in held[item.id]])
     public_count = sum(item.id in published for item in items)
@@ -105,17 +109,15 @@ def _confirm(unwanted: Sequence[str], names: Mapping[str, str]) -> None:
 def _consequences(deletion: Deletion, names: Mapping[str, str]) -> None:
     """Other visitors' work is counted, and never named."""
     own = [*deletion.chosen, *deletion.made]
+    chosen = [item for item in deletion.chosen if item.id not in deletion.staying]
+    made = [item for item in deletion.made if item.id not in deletion.staying]
+    staying = [item for item in own if item.id in deletion.staying]
+    trained = [item for item in deletion.models if item.id in names]
     parts = {
-        say("This will be deleted:"): [item for item in deletion.chosen if item.id not in deletion.staying],
-        say("These were made from it, and go with it:"): [
-            item for item in deletion.made if item.id not in deletion.staying
-        ],
-        say("These leave your list, but the server keeps the same for someone else, or under another name:"): [
-            item for item in own if item.id in deletion.staying
-        ],
-        say("These were trained on it. They hold none of its sentences, and stay unless you choose them too:"): [
-            item for item in deletion.models if item.id in names
-        ],
+        say("This will be deleted:"): chosen,
+        say("These were made from it, and go with it:"): made,
+        say("These leave your list, but the server keeps the same for someone else, or under another name:"): staying,
+        say("These were trained on it. They hold none of its sentences, and stay unless you choose them too:"): trained,
     }
     for title, items in parts.items():
         if items:
@@ -125,3 +127,52 @@ def _consequences(deletion: Deletion, names: Mapping[str, str]) -> None:
         widgets.line(say("What others made from it goes too: {count} item{count:/s}.", count=count))
     if count := sum(item.id not in names for item in deletion.models):
         widgets.line(say("What others trained on it stays: {count} model{count:/s}.", count=count))
+
+
+def jobs(_: object) -> None:
+    if job_id := address.get("job"):
+        st.button(say("All jobs"), on_click=address.put, args=("job",), icon=":material/arrow_back:")
+        _opened(job_id)
+        return
+    listed = [job for job in work.jobs() if job.active or job.kind != DATA.name]
+    if not listed:
+        widgets.line(say("No job has been run yet."))
+    place = st.container()
+    for job in listed[address.page("jobs_page", len(listed), _JOBS_A_PAGE)]:
+        with place.container(border=True):
+            _card(job)
+
+
+def _opened(job_id: str) -> None:
+    links.require(queue.thing_of(job_id))
+    if (job := queue.get(job_id)) is None:
+        raise links.not_here()
+    if job.state != "done":
+        _card(job)
+        return
+    widgets.line(*work.summary(job))
+    result = work.result_of(job)
+    shell.shows_models([job.request.model] if job.request.model else [])
+    if job.study is EVALUATE:  # these two pages add links or a file to what the presenter gives
+        tagging.show_evaluation(result)
+    elif job.study is TAG:
+        tagging.show_tagged(result)
+    else:
+        blocks.show(result, job.study.present(result))
+
+
+def _card(job: queue.Job) -> None:
+    title, details = work.summary(job)
+    widgets.line(title)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        widgets.note(details)
+        if job.state == "done" and job.kind == SCAN.name:
+            saved = PurePath(job.request.options.get("saved", "")).name  # of a job that added a placebo
+            navigation.link("corpus", say("Open"), scan=job.status.scan or saved, job=job.id)
+        elif job.state == "done":
+            opening = partial(address.put, job=job.id)
+            st.button(say("Open"), f"open:{job.id}", type="tertiary", icon=":material/arrow_forward:", on_click=opening)
+    if job.active:
+        work.watch(job)
+    elif job.state != "done":
+        work.outcome(job)

@@ -14,10 +14,9 @@ from kattn_core.loading.finding import STARTER
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, title_of
 from kattn_core.story import looking, needing, particle
 from kattn_core.story.conclusion import conclusion
-from kattn_core.story.needing import Evidence, evidence_of, mean_excesses
 from kattn_core.story.reading import ByLayer, StorySentence, StoryStep, read_sentence
 from kattn_core.studies.atlas.schema import USUAL_NAMES, AtlasRequest, kept_atlas
-from kattn_core.studies.edits.schema import AnswerEdits, CorpusEdits, EditsRequest, shipped_edits
+from kattn_core.studies.edits.schema import CorpusEdits, EditsRequest, shipped_edits
 from kattn_core.studies.explanation.schema import Explanation, ExplanationRequest
 from kattn_core.studies.sentence.presenter import entity_names
 from kattn_core.studies.table import ATLAS, EDIT
@@ -26,6 +25,7 @@ from kattn_core.text.sentence import Span
 if TYPE_CHECKING:
     from kattn_core.model.model import Model
 
+_OF_THE_PARTICLE = EditsRequest(edits=particle.EDITS, no_patching=True)
 # For a model that doesn't tag.
 _MARKED = {next(iter(sentences.EXAMPLES)): (Span(3, 6, "PS"), Span(22, 27, "DT"), Span(29, 31, "LC"))}
 
@@ -73,11 +73,11 @@ def _read(model: "Model", text: str) -> StorySentence:
 
 
 def _with_chosen_name(read: StorySentence) -> StorySentence:
-    names, labels = {str(name.entity): name for name in read.scored.layout.spans}, entity_names(read.analysis.entities)
+    names, labels = {name.entity: name for name in read.scored.layout.spans}, entity_names(read.analysis.entities)
     if read.name is None or len(names) == 1:
         return read
     offered = {key: labels[name.entity] for key, name in names.items()}
-    usual = str(read.name.entity)
+    usual = read.name.entity
     key = widgets.switch_or_menu(say("The name to follow"), "entity", offered, default=usual, clears=("query",))
     return replace(read, name=names[key])
 
@@ -127,20 +127,20 @@ def _patterns(chosen: Chosen, read: StorySentence) -> None:
         navigation.link("corpus", say("Which heads carry each pattern?"), model=chosen.name)
 
 
-def _position(chosen: Chosen, read: StorySentence) -> Evidence | None:
+def _position(chosen: Chosen, read: StorySentence) -> needing.Evidence | None:
     columns = _begin(4, say("Position against excess"))
     _draw(looking.position(read), columns, Canvas(read.analysis.origin()))
     with columns[0]:
         line = st.container()
         scan = scans.of_the_sample(chosen)
-        evidence = widgets.remember("evidence", scan.manifest.id, lambda: evidence_of(scan)) if scan else None
+        evidence = widgets.remember("evidence", scan.manifest.id, lambda: needing.evidence_of(scan)) if scan else None
         with line:
-            widgets.line(mean_excesses(evidence))
+            widgets.line(needing.mean_excesses(evidence))
         navigation.link("corpus", say("See every head's excess"), model=chosen.name, measure="excess")
     return evidence
 
 
-def _looks_and_needs(chosen: Chosen, read: StorySentence, evidence: Evidence | None) -> ByLayer | None:
+def _looks_and_needs(chosen: Chosen, read: StorySentence, evidence: needing.Evidence | None) -> ByLayer | None:
     left, right = _begin(5, say("Where it looks, and what it needs"))
     with right:
         places, below = st.columns(2, vertical_alignment="bottom"), st.container()
@@ -174,7 +174,8 @@ def _particle(chosen: Chosen, read: StorySentence) -> tuple[particle.StudiedName
     columns, studied = _begin(6, say("The particle")), None
     with columns[1]:
         if explanation := _explanation(chosen, read):
-            studied = particle.StudiedName(explanation, _edits(chosen, read))
+            request = replace(_OF_THE_PARTICLE, text=read.tokens.text, span=_span(read), keep_paragraphs=True)
+            studied = particle.StudiedName(explanation, why.edits_tried(chosen, request, "particle"))
     _draw(particle.particle(read, studied), columns, Canvas(read.analysis.origin()))
     with columns[0]:
         edits = _edits_of_the_sample(chosen) if read.tags else None
@@ -189,7 +190,7 @@ def _particle(chosen: Chosen, read: StorySentence) -> tuple[particle.StudiedName
 def _edits_of_the_sample(chosen: Chosen) -> CorpusEdits | None:
     if chosen.name == STARTER and chosen.tagging == "characters":
         return shipped_edits()
-    task = chosen.task(EDIT, EditsRequest(edits=particle.EDITS, no_patching=True), corpora.sample_choice())
+    task = chosen.task(EDIT, _OF_THE_PARTICLE, corpora.sample_choice())
     edits = task.result(say("Measure that over many names"))
     return edits if isinstance(edits, CorpusEdits) else None
 
@@ -199,12 +200,6 @@ def _explanation(chosen: Chosen, read: StorySentence) -> Explanation | None:
     if (span := _span(read)) is None:
         return None
     return why.explanation(chosen, ExplanationRequest(text=read.tokens.text, span=span, keep_paragraphs=True, cut=0))
-
-
-def _edits(chosen: Chosen, read: StorySentence) -> AnswerEdits:
-    text, span = read.tokens.text, _span(read)
-    request = EditsRequest(text=text, span=span, keep_paragraphs=True, edits=particle.EDITS, no_patching=True)
-    return why.edits_tried(chosen, request, "particle")
 
 
 def _span(read: StorySentence) -> Span | None:

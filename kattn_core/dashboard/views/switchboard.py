@@ -1,4 +1,4 @@
-"""Switching heads off and cutting links on one sentence."""
+"""Switching heads off and cutting links: on one sentence, or as a job over a corpus."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from kattn_core.base.arrays import Head, head_name
-from kattn_core.base.messages import say
+from kattn_core.base.messages import Message, say
 from kattn_core.base.request import parse_heads, write_heads
-from kattn_core.dashboard import address, blocks, forms, sentences, turns, widgets
-from kattn_core.dashboard.models import Chosen
+from kattn_core.dashboard import address, blocks, corpora, forms, models, sentences, turns, widgets
 from kattn_core.model.info import ModelInfo
 from kattn_core.patterns.catalogue import BUILT_IN, REVERSED, Patterns, title_of
+from kattn_core.studies.ablation import presenter
+from kattn_core.studies.ablation.schema import AblationRequest
 from kattn_core.studies.intervention.schema import InterventionRequest
-from kattn_core.studies.table import INTERVENE
+from kattn_core.studies.table import ABLATE, INTERVENE
 
 if TYPE_CHECKING:
     from kattn_core.model.model import Model
@@ -26,9 +27,31 @@ button:hover{outline:2px solid #0072B2}
 button[aria-pressed=true]{background:#D55E00}
 button[aria-pressed=true]::after{content:"✕"}"""
 _GRID_SCRIPT = Path(__file__).with_name("head_grid.js").read_text(encoding="utf-8")
+_USUAL_COUNT = 120
+_EXACT = ("estimate", "exact", "pruning")  # pruning needs the exact figures, and adds little to their cost
+_ABOUT = {
+    "knockout": Message(
+        "A knockout takes attention from a pattern's links in some layers. Its control takes the same amount from the "
+        "same tokens' other links. Only the difference shows that the model needs the pattern."
+    ),
+    "sets": Message(
+        "Each pattern's top heads are chosen on one half of the sentences and silenced together on the other. Do they "
+        "matter more than 20 random sets from the same layers?"
+    ),
+    "importance": Message(
+        "A head's importance is how much the tagging error (the loss) rises when it is silenced. Red heads are needed; "
+        "the model does better without blue ones. Click one to try it on a sentence."
+    ),
+}
+_BUTTONS = {
+    "knockout": Message("Run the knockouts"),
+    "sets": Message("Judge the top heads"),
+    "importance": Message("Compute the exact figures"),
+}
+_UNUSED = {"knockout": ("top", "weighting", "baseline"), "sets": ("layers", "heads", "baseline")}
 
 
-def show(chosen: Chosen) -> None:
+def on_sentence(chosen: models.Chosen) -> None:
     text, model = sentences.typed().text, chosen.load()
     model.require_tagging()
     sentences.tokens_of(model, text)
@@ -37,23 +60,17 @@ def show(chosen: Chosen) -> None:
     with board:
         off = _heads_off(info)
         blocks.head_links(chosen.name, off[-_MOST_DESCRIBED:])
-        asked = [] if address.get("cut") in (None, "none") else list(Patterns.of(str(address.get("cut"))))
-        names = {"none": say("Nothing")} | {
-            name: title_of(name) for name in (*BUILT_IN, "alignment" + REVERSED, *asked)
-        }
+        asked = [] if address.get("cut") in (None, "", "none") else list(Patterns.of(str(address.get("cut"))))
+        names = {name: title_of(name) for name in (*BUILT_IN, "alignment" + REVERSED, *asked)}
         with widgets.row():
-            cut = widgets.menu(
-                say("Cut the links of"), "cut", names, help=widgets.literal(InterventionRequest.options()["cut"].help)
-            )
+            about = widgets.literal(InterventionRequest.options()["cut"].help)
+            cut = widgets.menu(say("Cut the links of"), "cut", {None: say("Nothing")} | names, help=about)
             with st.popover(say("More")):
                 texts = forms.settings(InterventionRequest, "heads", "min_distance", width=340)
-        first, last = address.interval(
-            say("in layers"), "cut_layers", 0, info.layers - 1, disabled=cut == "none" or bool(texts["heads"])
-        )
+        is_idle = cut is None or bool(texts["heads"])
+        first, last = address.interval(say("in layers"), "cut_layers", 0, info.layers - 1, disabled=is_idle)
     layers = () if texts["heads"] else (range(first, last + 1),)
-    request = InterventionRequest.from_text(
-        texts, text=text, silence=off, cut=() if cut == "none" else [cut], layers=layers
-    )
+    request = InterventionRequest.from_text(texts, text=text, silence=off, cut=[cut] if cut else (), layers=layers)
     with outcome:
         show_outcome(model, request)
 
@@ -80,3 +97,27 @@ def _heads_off(info: ModelInfo) -> tuple[Head, ...]:
     grid(key="head grid", data=data, on_state_change=lambda: None)
     st.button(say("Switch all on"), type="tertiary", on_click=address.put, args=("off",), disabled=not off)
     return off
+
+
+def on_corpus(chosen: models.Chosen, section: str) -> None:
+    unused = _UNUSED.get(section, ("top", "layers", "heads"))
+    corpus, texts = corpora.for_study(AblationRequest, _USUAL_COUNT, unused)
+    widgets.line(_ABOUT[section])
+    request = AblationRequest.from_text(texts, parts=_EXACT if section == "importance" else (section,))
+    models.require_downloaded(chosen.name)
+    result = chosen.task(ABLATE, request, corpus).result(_BUTTONS[section])
+    if result is None and section == "importance":
+        widgets.note(
+            say(
+                "This silences each head in turn: about 90 passes over the sentences for 144 heads, so minutes on a "
+                "CPU. You can close the tab meanwhile."
+            )
+        )
+        button = None if corpus.is_sample else say("Estimate importance")
+        result = chosen.result(ABLATE, AblationRequest.from_text(texts, parts=("estimate",)), corpus, button)
+    if result:
+        blocks.show(result, presenter.present(result), _try_head)
+
+
+def _try_head(chart: str, head: Head) -> None:
+    address.put(section="sentence", off=head_name(head))

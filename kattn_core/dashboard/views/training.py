@@ -1,27 +1,33 @@
-"""The forms that start a training run, or the fitting of a character head."""
+"""Training from a page: the forms that start a run, and the latest runs' progress, questions and results."""
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from kattn_core.base.messages import Message, say, worded
+from kattn_core.base.messages import Message, joined, say, worded
 from kattn_core.base.progress import duration
 from kattn_core.base.result import Origin
 from kattn_core.dashboard import access, address, corpora, forms, models, widgets, work
 from kattn_core.dashboard.blocks import Canvas
-from kattn_core.dashboard.views import training_runs
+from kattn_core.evaluation import schema
 from kattn_core.figures.blocks import Metrics
+from kattn_core.jobs import queue
+from kattn_core.jobs.launch import serving
 from kattn_core.jobs.uploads import SAMPLE, UPLOAD
+from kattn_core.loading import registry
 from kattn_core.model.info import short_name
 from kattn_core.studies.corpus import CorpusResult
 from kattn_core.studies.table import FIT_CHARACTERS, TRAIN
-from kattn_core.training.recipe import KLUE_TRAIN, PAPER_BASE, CharacterHeadRequest, Recipe
+from kattn_core.studies.training.presenter import verdict
+from kattn_core.training.recipe import KLUE_TRAIN, PAPER_BASE, QUICK_RECIPE, CharacterHeadRequest, Recipe
+from kattn_core.training.result import Trained
 from kattn_core.training.splits import require_enough, too_few_note
-from kattn_core.training.type_plan import TypePlan
+from kattn_core.training.type_plan import TypePlan, slip_answers
 
 if TYPE_CHECKING:
     from kattn_core.training.forecast import Forecast
@@ -31,7 +37,9 @@ _KINDS = {
     "own": Message("A tagger of my own"),
     "characters": Message("A character head"),
 }
+_OWNER_ONLY = joined([Message("On this server, only its owner can start training."), access.WAY_IN], " ")
 _CHOSEN_FOR_THE_DATA = ("epochs", "learning_rate", "lora_rank", "warmup", "frozen_share")
+_FINISHED_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -47,13 +55,13 @@ class _Data:
 
 
 def show(chosen: models.Chosen) -> None:
-    training_runs.show()
+    _latest_runs()
     has_corpus = address.get("from") or address.get("data")
     kind = widgets.switch(say("What to train"), "train", _KINDS, default="own" if has_corpus else "paper")
     if kind == "paper":
-        training_runs.show_offer()
+        show_offer()
     elif not access.may("train"):
-        st.info(widgets.literal(f"{say('On this server, only its owner can start training.')} {worded(access.WAY_IN)}"))
+        st.info(widgets.literal(_OWNER_ONLY))
     elif kind == "own":
         _tagger(chosen)
     else:
@@ -69,14 +77,12 @@ def _tagger(chosen: models.Chosen) -> None:
     )
     may_name_it = access.may("paths") or not PurePath(chosen.name).is_absolute()
     with widgets.row():
-        usual = {"base": chosen.name if may_name_it else PAPER_BASE}
-        texts = forms.settings(Recipe, "base", defaults=usual, width=360)
+        texts = {"base": forms.setting(Recipe, "base", chosen.name if may_name_it else PAPER_BASE, width=360)}
         with st.popover(say("Training settings")):
             widgets.note(say("What you leave empty is chosen for the base and the data."))
             others = [name for name in forms.labelled(Recipe) if name not in ("base", *_CHOSEN_FOR_THE_DATA)]
             texts |= forms.settings(Recipe, *_CHOSEN_FOR_THE_DATA, *others, width=340)
-    if not (data := _chosen_data(Recipe.from_text(texts).limit)):
-        return
+    data = _chosen_data(Recipe.from_text(texts).limit)
     request = Recipe.from_text(texts, **_sources(data))
     models.require_permission(request.base)
     expected = _forecast(request, data)
@@ -91,7 +97,7 @@ def _tagger(chosen: models.Chosen) -> None:
         if expected:
             Canvas(Origin(request.base)).draw([_costs(expected)])
     if is_started:
-        training_runs.start_training(work.Task.of(TRAIN, request, title=f"{short_name(request.base)}, {data[0].name}"))
+        _start(work.Task.of(TRAIN, request, title=f"{short_name(request.base)}, {data[0].name}"))
         st.rerun()
     if not any(part.source.startswith(UPLOAD) for part in data):
         st.code(shlex.join(["kattn", "train", *request.arguments()]), language=None, wrap_lines=True)
@@ -118,13 +124,10 @@ def _too_few(data: Sequence[_Data], expected: "Forecast") -> Message | None:
 def _costs(expected: "Forecast") -> Metrics:
     recipe, price = expected.recipe, expected.price
     way = say("a small adapter (LoRA) is trained") if recipe.lora_rank else say("every weight is trained")
+    passes = say("{epochs:g} pass{epochs:/es} over them", epochs=recipe.epochs)
     items = [
         (say("Base model"), short_name(recipe.base), way),
-        (
-            say("Sentences"),
-            f"{expected.sentences:,}",
-            say("{epochs:g} pass{epochs:/es} over them", epochs=recipe.epochs),
-        ),
+        (say("Sentences"), f"{expected.sentences:,}", passes),
         (say("Time"), worded(duration(price.seconds)), say("about, on this machine")),
         (say("Memory"), f"{price.memory_gb:.1f} GB", say("about")),
     ]
@@ -152,16 +155,15 @@ def _character_head(chosen: models.Chosen) -> None:
         )
     )
     texts = forms.settings(CharacterHeadRequest, "limit", width=150)
-    if not (data := _chosen_data(CharacterHeadRequest.from_text(texts).limit)):
-        return
+    data = _chosen_data(CharacterHeadRequest.from_text(texts).limit)
     request = CharacterHeadRequest.from_text(texts, **_sources(data))
     if st.button(say("Fit the character head"), type="primary"):
-        training_runs.start_training(chosen.task(FIT_CHARACTERS, request, title=data[0].name))
+        _start(chosen.task(FIT_CHARACTERS, request, title=data[0].name))
         st.rerun()
 
 
 def _chosen_data(limit: int | None) -> list[_Data]:
-    """What to train on, then any other corpus to test on. Empty until all that was chosen has been read."""
+    """What to train on, then any other corpus to test on. The rest of the page waits until both have been read."""
     left, right = st.columns(2, border=True)
     with left:
         training = _read(corpora.Picker(None, say("Sentences to train on"), "file"), "")
@@ -170,7 +172,7 @@ def _chosen_data(limit: int | None) -> list[_Data]:
         picker = corpora.Picker(None, say("Sentences to test on"), "none", "eval_", held_out)
         testing = _read(picker, "eval_")
     if training is None or (testing is None and picker.kind != "none"):
-        return []
+        raise widgets.Waiting
     counts = [count for count in (limit, training.preview.count if training.preview else None) if count]
     if counts and testing is None and training.source != KLUE_TRAIN:
         require_enough(training.name, min(counts))
@@ -190,3 +192,102 @@ def _read(picker: corpora.Picker, key: str) -> _Data | None:
 
 def _sources(data: Sequence[_Data]) -> dict[str, str]:
     return dict(zip(("data", "eval_data"), (part.source for part in data), strict=False))
+
+
+def show_offer() -> None:
+    device = models.device()
+    from kattn_core.model.devices import device_name
+    from kattn_core.training.forecast import DOWNLOAD_MB, PUBLISHED_F1, price_on_klue
+
+    full, quick = price_on_klue(Recipe(), device), price_on_klue(QUICK_RECIPE, device)
+    with st.container(border=True):
+        widgets.line(
+            say(
+                "The paper's model is KLUE RoBERTa, fine-tuned on KLUE-NER. It costs a download of {download} MB, "
+                "about {memory:.0f} GB of memory, and about {time} on this {device}, judging by a few measured steps. "
+                "KLUE publishes an entity F1 of {f1} for it.",
+                download=DOWNLOAD_MB,
+                memory=full.memory_gb,
+                time=duration(full.seconds),
+                device=device_name(device),
+                f1=PUBLISHED_F1,
+            )
+        )
+        if not access.may("train"):
+            widgets.note(_OWNER_ONLY)
+            return
+        with widgets.row():
+            if st.button(say("Train the paper's model"), type="primary"):
+                _start_offered(Recipe())
+            label = say("Quick recipe for a laptop, about {time}", time=duration(quick.seconds))
+            if st.button(label, key="quick recipe"):
+                _start_offered(QUICK_RECIPE)
+        widgets.note(
+            say(
+                "The quick recipe takes one pass over {count:,} sentences, and will tag less well. Either becomes the "
+                "default model if it tests well. Both label every token, where the paper says that it labels only "
+                "first subwords.",
+                count=QUICK_RECIPE.limit,
+            )
+        )
+
+
+def _start(task: work.Task[Trained]) -> None:
+    """A run that was finished and has since been deleted is run again."""
+    task.start(is_stale=lambda job: registry.readable(work.result_of(job).name) is None)
+    widgets.bring_into_view("runs")
+
+
+def _start_offered(recipe: Recipe) -> None:
+    _start(work.Task.of(TRAIN, recipe, title=f"{recipe.base}, {recipe.data}"))
+    address.put("*", section="train")
+    st.rerun()
+
+
+def _latest_runs() -> None:
+    widgets.scroll_target("runs")
+    jobs = [job for job in work.jobs() if job.study in (TRAIN, FIT_CHARACTERS)]
+    for job in [*(job for job in jobs if job.active), *[job for job in jobs if not job.active][:_FINISHED_SHOWN]]:
+        with st.container(border=True):
+            _card(job)
+
+
+def _card(job: queue.Job) -> None:
+    title, details = work.summary(job)
+    widgets.line(title)
+    answers = _answers(job) if job.state == "failed" and access.may("train") else {}
+    if not answers:
+        widgets.note(details)
+    if job.active:
+        work.watch(job, redraw=lambda latest: latest.state)
+    elif answers:
+        if answer := widgets.question(job.error or "", answers, job.id):
+            _run_answered(job, *answer)
+    elif job.state != "done":
+        work.outcome(job)
+        if access.may("train") and st.button(say("Run again"), key=f"again:{job.id}"):
+            work.Task(job.study, job.request, job.title, job.lane).start()
+            st.rerun()
+    elif registry.readable((trained := work.result_of(job)).name) is None:
+        widgets.note(say("Its model has been deleted."))
+    else:
+        Canvas(trained.origin(), key=job.id).draw(list(verdict(trained)))
+        widgets.warnings(trained.notes)
+        use = partial(address.put, "section", "layer", "head", model=trained.name)
+        st.button(say("Use this model"), key=f"use:{job.id}", on_click=use)
+
+
+def _answers(job: queue.Job) -> dict[tuple[str, str], str]:
+    """If it stopped to ask: the label of each setting and text that would answer it."""
+    if schema.is_question(job.error):
+        return {("empty_rows", answer): label for answer, label in schema.ANSWERS.items()}
+    labels = {"type_map": say("Correct it"), "new_types": say("It is a new type")}
+    return {(setting, text): labels[setting] for setting, text in slip_answers(job.error).items()}
+
+
+def _run_answered(job: queue.Job, setting: str, text: str) -> None:
+    request = replace(job.settings, **{setting: job.settings.parsed(setting, text)})
+    order = queue.order_for(request, job.request.model, job.request.tagging, precision=serving().precision)
+    _start(work.Task(job.study, order, job.title, job.lane))
+    queue.forget(job.id)
+    st.rerun()

@@ -9,7 +9,7 @@ import streamlit as st
 
 from kattn_core.attention import STEPS
 from kattn_core.base.messages import Message, say
-from kattn_core.dashboard import address, blocks, forms, links, models, sentences, shell, turns, widgets
+from kattn_core.dashboard import address, blocks, forms, links, sentences, shell, turns, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.models import Chosen
 from kattn_core.figures.blocks import Download, Notes
@@ -29,8 +29,7 @@ from kattn_core.text.types import klue_name
 if TYPE_CHECKING:
     from kattn_core.model.model import Model
 
-_OUTCOMES = ("check", "edit", "edited", "edited_second")
-_ABOUT_THE_TEXT = (*_OUTCOMES, "answer", "against", "mask")
+_ABOUT_THE_TEXT = (*sentences.OUTCOMES, "answer", "against", "mask")
 _BOXES = {
     "mask": (Message("A sentence with ▢ or ___ for the hidden word"), None),
     "next": (Message("The start of a text"), None),
@@ -40,7 +39,7 @@ _BOXES = {
 MOST_TOKENS_HERE = 200  # a longer input's explanation would hold up the server's other visitors, and is a job
 
 
-def answering(chosen: models.Chosen) -> models.Chosen:
+def _answering(chosen: Chosen) -> Chosen:
     """The model in use; or for a masked word, the one that it was tuned from, which still has that head."""
     model = chosen.load()
     base = model.checkpoint.base
@@ -52,7 +51,7 @@ def answering(chosen: models.Chosen) -> models.Chosen:
     return replace(chosen, name=str(base)) if task == "mask" else chosen
 
 
-def about_a_name(model: "Model") -> Question | None:
+def _about_a_name(model: "Model") -> Question | None:
     """None if there is no name to ask about."""
     from kattn_core.tasks.names.predict import tag
 
@@ -63,13 +62,11 @@ def about_a_name(model: "Model") -> Question | None:
         if (span := _name(text, predicted, model.types)) is None:
             return None
         rivals = {kind: type_label(kind) for kind in model.types} | {OUTSIDE: say("no name")}
-        against = _rival(
-            say("Why this type, and not…"), {kind: label for kind, label in rivals.items() if kind != span.type}
-        )
+        against = _rival(say("Why this type, and not…"), rivals, span.type)
     return Question(text=text, span=span, against=against, keep_paragraphs=True)
 
 
-def about_another_answer(model: "Model") -> Question:
+def _about_another_answer(model: "Model") -> Question:
     from kattn_core.tasks.asking import example_for
 
     example, (first_label, second_label) = example_for(model), _BOXES[str(model.task)]
@@ -90,14 +87,10 @@ def about_another_answer(model: "Model") -> Question:
 
 
 def _typed_answers(usual: Question) -> tuple[str | None, str | None]:
-    answer, against = (
-        address.text(label, key, default or "", _OUTCOMES, placeholder=placeholder, width=240).rstrip()
-        for label, key, default, placeholder in (
-            (say("Why this answer…"), "answer", usual.answer, say("the model's own")),
-            (say("…and not this?"), "against", usual.against, say("any other")),
-        )
-    )
-    return answer or None, against or None
+    box = partial(address.text, clears=sentences.OUTCOMES, width=240)
+    answer = box(say("Why this answer…"), "answer", usual.answer or "", placeholder=say("the model's own"))
+    against = box(say("…and not this?"), "against", usual.against or "", placeholder=say("any other"))
+    return answer.rstrip() or None, against.rstrip() or None
 
 
 def _classes(model: "Model") -> tuple[str | None, str | None]:
@@ -105,16 +98,14 @@ def _classes(model: "Model") -> tuple[str | None, str | None]:
 
     if len(labels := {label: label for label in class_names(model)}) == 1:
         return None, None
-    choices = {"": say("the model's own"), **labels}
-    answer = widgets.menu(say("Why this answer…"), "answer", choices, clears=(*_OUTCOMES, "against"), width=240)
-    return answer or None, _rival(
-        say("…and not this?"), {label: label for label in labels if label != answer}
-    ) if answer else None
+    choices, clears = {None: say("the model's own")} | labels, (*sentences.OUTCOMES, "against")
+    answer = widgets.menu(say("Why this answer…"), "answer", choices, clears=clears, width=240)
+    return answer, _rival(say("…and not this?"), labels, answer) if answer else None
 
 
-def _rival(label: str, choices: Mapping[str, str]) -> str | None:
-    choices = {"": say("any other"), **choices}
-    return widgets.menu(label, "against", choices, clears=_OUTCOMES, width=200) or None
+def _rival(label: str, choices: Mapping[str, str], answer: str) -> str | None:
+    others = {choice: name for choice, name in choices.items() if choice != answer}
+    return widgets.menu(label, "against", {None: say("any other")} | others, clears=sentences.OUTCOMES, width=200)
 
 
 def _name(text: str, predicted: Sequence[Span], types: Sequence[str]) -> Span | None:
@@ -136,19 +127,19 @@ def _name(text: str, predicted: Sequence[Span], types: Sequence[str]) -> Span | 
 
 
 def show(in_use: Chosen) -> None:
-    chosen = answering(in_use)
+    chosen = _answering(in_use)
     model = chosen.load()
     from kattn_core.tasks.asking import task_of
 
     is_name = task_of(model) == "name"
-    question = about_a_name(model) if is_name else about_another_answer(model)
+    question = _about_a_name(model) if is_name else _about_another_answer(model)
     if question is None:
         widgets.line(say("The model found no entity here. Ask why under Another span or type."))
         return
     settings = ("cut", "steps", "patterns", "min_distance") if is_name else ("cut", "steps")
     picture, checking = st.container(), st.container()
     with checking, widgets.row():
-        button = st.container(width="content")
+        place = st.container(width="content")
         texts = forms.study_settings(ExplanationRequest, *settings)
     request = ExplanationRequest.from_text(texts, **question.changed())
     with picture:
@@ -156,11 +147,14 @@ def show(in_use: Chosen) -> None:
             return
         widgets.warnings(result.notes)
         Canvas(result.origin()).draw(presenter.picture(result))
-    with button:
-        is_wanted = _wants_check(request.cut)
-    with checking:
-        if is_wanted and (checked := explanation(chosen, request, "check")):
-            Canvas(result.origin()).draw(presenter.check(checked))
+    if request.cut and address.get("check") == "yes":
+        with checking:
+            if checked := explanation(chosen, request, "check"):
+                Canvas(result.origin()).draw(presenter.check(checked))
+    elif request.cut:
+        label = say("Cut the top {count} links", count=request.cut)
+        about = say("Shows the answer without these links, beside the answer without as many of the strongest ones.")
+        place.button(label, help=about, icon=":material/content_cut:", on_click=partial(address.put, check="yes"))
     Canvas(result.origin()).draw([Notes(result.notes)])
     _edits(chosen, question, is_name)
     blocks.methods(result)
@@ -178,19 +172,6 @@ def explanation(chosen: Chosen, request: ExplanationRequest, slot: str = "explan
     else:
         result = chosen.task(EXPLAIN, request, title=texts[0][:20]).result()
     return result if isinstance(result, Explanation) else None
-
-
-def _wants_check(count: int) -> bool:
-    if count and address.get("check") != "yes":
-        about = say("Shows the answer without these links, beside the answer without as many of the strongest ones.")
-        st.button(
-            say("Cut the top {count} links", count=count),
-            on_click=address.put,
-            kwargs={"check": "yes"},
-            help=about,
-            icon=":material/content_cut:",
-        )
-    return bool(count) and address.get("check") == "yes"
 
 
 def _edits(chosen: Chosen, question: Question, is_name: bool) -> None:

@@ -19,17 +19,11 @@ _ERRORS_A_PAGE = 10
 
 
 def shares(chosen: models.Chosen) -> None:
-    with widgets.row():
-        picker, texts = corpora.study_controls(ExplanationRequest, _USUAL_COUNT)
-    widgets.note(
-        say(
-            "Explains every name, or the answer to every row, and adds up what each head carries. For a classifier, "
-            "upload a table with a column text, and if you have them, second and label. An answer takes a second or "
-            "two on a CPU."
-        )
+    about = say(
+        "Explains every name, or the answer to every row, and adds up what each head carries. For a classifier, upload "
+        "a table with a column text, and if you have them, second and label. An answer takes a second or two on a CPU."
     )
-    if (corpus := picker.chosen()) is None:
-        return
+    corpus, texts = corpora.for_study(ExplanationRequest, _USUAL_COUNT, about=about)
     button = say("Explain {count:,} sentence{count:/s}", count=corpus.count)
     result = chosen.result(EXPLAIN, ExplanationRequest.from_text(texts), corpus, button)
     if isinstance(result, CorpusExplanation):
@@ -39,16 +33,11 @@ def shares(chosen: models.Chosen) -> None:
 
 
 def edits(chosen: models.Chosen) -> None:
-    with widgets.row():
-        picker, texts = corpora.study_controls(EditsRequest, _USUAL_COUNT)
-    widgets.note(
-        say(
-            "Makes each edit to every name, measures what it does to that name's tag, and finds the heads that carry "
-            "it. For minimal pairs of your own, with any model, upload a table with the columns original and edited."
-        )
+    about = say(
+        "Makes each edit to every name, measures what it does to that name's tag, and finds the heads that carry it. "
+        "For minimal pairs of your own, with any model, upload a table with the columns original and edited."
     )
-    if (corpus := picker.chosen()) is None:
-        return
+    corpus, texts = corpora.for_study(EditsRequest, _USUAL_COUNT, about=about)
     button = say("Edit {count:,} sentence{count:/s}", count=corpus.count)
     result = chosen.result(EDIT, EditsRequest.from_text(texts, seed=corpus.seed), corpus, button)
     if isinstance(result, CorpusEdits):
@@ -75,5 +64,4 @@ def _errors(result: CorpusExplanation, kind: str | None, chosen: models.Chosen) 
 def _type(types: Iterable[str], task: str) -> str | None:
     names = {kind: type_label(kind) for kind in sorted(set(types))}
     label = say("Entity type") if task == "name" else say("Class")
-    kind = widgets.menu(label, "type", {"*": say("Any"), **names}, width=220) if names else "*"
-    return None if kind == "*" else kind
+    return widgets.menu(label, "type", {None: say("Any")} | names, width=220) if names else None
