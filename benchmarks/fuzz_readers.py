@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from kattn_core.base.messages import InputError, Message
-from kattn_core.corpora.files import read_bytes
+from kattn_core.corpora.files import read_files
 from kattn_core.corpora.options import ENCODINGS, FORMATS, ReadOptions
 from kattn_core.corpora.writers import OUTPUT_FORMATS, write_sentences
 from kattn_core.text.sentence import Corpus
@@ -127,7 +127,7 @@ def main() -> int:
         )
         try:
             try:
-                check(read_bytes(data, chance.choice(NAMES), options))
+                check(read_files([(chance.choice(NAMES), data)], options))
                 outcomes["read"] += 1
             except InputError as error:
                 assert len(str(error).encode().splitlines()) == 1 and len(str(error)) < 1000

@@ -6,9 +6,8 @@ from typing import Any
 from kattn_core.base.messages import InputError, Message
 from kattn_core.corpora.fields import TEXT_NAMES, Record, field_names, named, plain_name, text_field, text_of
 from kattn_core.corpora.notes import at, shown
-from kattn_core.corpora.offsets import Annotated, add_annotated
+from kattn_core.corpora.offsets import Annotated, add_annotated, marks_of, offsets_of
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.corpora.spans import marks_of, offsets_of
 
 _REVIEW_FIELDS = ("annotationid", "annotator", "inputhash", "taskhash", "viewid", "sessionid", "annotatorid")
 _ANSWERS = ("accept", "reject", "ignore")
@@ -106,9 +105,8 @@ def reviewed(records: Sequence[Record], text: str, spans: str, reader: CorpusRea
             )
             continue
         if review.get("viewid") == "ner" or (review.get("answer") and _is_one_guess(record.fields, spans)):
-            raise InputError("Prodigy's yes-or-no answers leave other entities unmarked. Export from ner.manual.").at(
-                record.number
-            )
+            with at(record.number):
+                raise InputError("Prodigy's yes-or-no answers leave other entities unmarked. Export from ner.manual.")
         id = record.fields.get(id_name or "", "") if review.get("annotator") else ""
         task = str(review.get("inputhash") or id).removesuffix(".0")
         first = firsts.setdefault((task, text_of(record, text)), record.number) if task else record.number

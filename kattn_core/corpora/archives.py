@@ -1,4 +1,4 @@
-"""gzip and zip: measuring what they hold without holding it, and unpacking them."""
+"""Packed files: measuring what they hold without holding it, and unpacking them."""
 
 import gzip
 import io
@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from kattn_core.base.messages import InputError, Message
-from kattn_core.corpora import parquet
 from kattn_core.corpora.notes import refusing
 from kattn_core.corpora.options import MEGABYTE, ON_DISK, Limits
 
@@ -19,6 +18,8 @@ BLOCK_BYTES = MEGABYTE // 4
 _GZIP, _ZIP, _EMPTY_ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PK\x05\x06", b"PAR1"
 _DEEPEST = 3  # a workbook, gzipped, in a zip; anything deeper is refused when it is read
 _DAMAGED = Message("it is no sound gzip, zip or xlsx file ({cause}). Fetch it again.")
+UNREADABLE = Message("can't read it ({cause}). Close it elsewhere, or check its permissions.")
+_DAMAGED_PARQUET = Message("it is no sound Parquet file ({cause}). Fetch it again.")
 _NAMES_ARE_UTF8 = 0x800
 
 
@@ -49,28 +50,18 @@ def files_in(file: File) -> list[File] | None:
 
 
 @contextmanager
-def opening() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(
-            "can't read it ({cause}). Close it elsewhere, or check its permissions.", cause=error.strerror
-        ) from error
-
-
-@contextmanager
 def _opened(file: File) -> Iterator[Any]:
-    with opening(), file.path.open("rb") if file.path else io.BytesIO(file.load()) as stream:
+    with refusing(UNREADABLE), file.path.open("rb") if file.path else io.BytesIO(file.load()) as stream:
         is_packed = stream.read(len(_GZIP)) == _GZIP
         stream.seek(0)
-        with refusing(_DAMAGED) if is_packed else opening():
+        with refusing(_DAMAGED if is_packed else UNREADABLE):
             yield gzip.GzipFile(fileobj=stream) if is_packed else stream
 
 
 def sizes(data: bytes, limits: Limits, depth: int = 1) -> Iterator[int]:
     """The unpacked size, in pieces, so that whoever adds them up can stop at the limit."""
     if data.startswith(_PARQUET):
-        yield from parquet.sizes(data, limits)
+        yield from _parquet_sizes(data, limits)
     elif data.startswith(_GZIP) and depth <= _DEEPEST:
         with refusing(_DAMAGED), gzip.open(io.BytesIO(data)) as file:
             start = file.peek(4)
@@ -85,6 +76,27 @@ def sizes(data: bytes, limits: Limits, depth: int = 1) -> Iterator[int]:
                     yield from sizes(_read(archive, member, member.file_size), limits, depth + 1)
     else:
         yield len(data)
+
+
+def _parquet_sizes(data: bytes, limits: Limits) -> Iterator[int]:
+    """The bytes of a few rows at a time. A repeated value is stored once, so the declared size can be far too low."""
+    with opened_parquet(data) as file:
+        groups = [file.metadata.row_group(index) for index in range(file.metadata.num_row_groups)]
+        columns = [group.column(index) for group in groups for index in range(group.num_columns)]
+        declared = sum(column.total_uncompressed_size for column in columns)
+        limits.check_bytes(declared)
+        limits.check_records(file.metadata.num_rows)
+        limits.check_values(sum(column.num_values for column in columns))
+        rows = min(1000, 4 * limits.unpacked_bytes // max(declared, 1))  # no value is larger than all that is declared
+        yield from (batch.nbytes for batch in file.iter_batches(rows, use_threads=False))
+
+
+@contextmanager
+def opened_parquet(data: bytes) -> Iterator[Any]:
+    from pyarrow.parquet import ParquetFile
+
+    with refusing(_DAMAGED_PARQUET), ParquetFile(io.BytesIO(data)) as file:
+        yield file
 
 
 def gunzipped(data: bytes) -> bytes:

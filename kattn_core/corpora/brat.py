@@ -7,10 +7,9 @@ from kattn_core.base.messages import InputError, Message, warning
 from kattn_core.corpora.archives import File, gunzipped
 from kattn_core.corpora.lines import decoded, lines, with_plain_newlines
 from kattn_core.corpora.notes import FilePart, printable, shown
-from kattn_core.corpora.offsets import Annotated, placed
+from kattn_core.corpora.offsets import Annotated, Mark, placed
 from kattn_core.corpora.options import check_length
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.corpora.spans import Mark
 from kattn_core.text.sentence import Sentence
 
 _SPAN = re.compile(r"T\d+\t([^\t]+?) ([0-9]{1,9}) (?:[0-9; ]+ )?([0-9]{1,9})\t(.*)")

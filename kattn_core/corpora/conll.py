@@ -36,7 +36,6 @@ _SAMPLE = 200
 _BROKEN_BY_COLUMN = Message("Began {count:,} sentence{count:/s} where a column, not a blank line, marks one ({place}).")
 _UNBROKEN = warning("Found no break in the hundreds of rows of {count:,} sentence{count:/s} ({place}).")
 _LINES_DIFFER = warning("Followed the $ line in {count:,} sentence{count:/s} whose ; line differs ({place}).")
-Column = Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -114,20 +113,15 @@ def read(text: str, reader: CorpusReader) -> None:
     columns = _chosen_columns(text, reader)
     filled = (b for b in blocks(text, columns.is_comment, columns.goes_on, reader.limits) if _has_rows(b))
     first = list(islice(filled, _SAMPLE))
-    tables = [_table(block, columns) for block in first]
-    tokens = [[cells[columns.token] for cells in table] for table in tables]
-    is_by_character = all(is_character(token) for row in tokens for token in row)
-    has_spaces = _has_space_rows(tokens, is_by_character)
-    has_roles = not are_bare_types({cells[columns.tag] for table in tables for cells in table})
+    sample = [cells for block in first for cells in _table(block, columns)]
+    tokens = [cells[columns.token] for cells in sample]
+    is_by_character = all(map(is_character, tokens))
+    # Among words, rows with no token are the spaces only if they part a good share of them.
+    has_spaces = " " in tokens and (is_by_character or tokens.count(" ") * 5 > len(tokens))
+    has_roles = not are_bare_types({cells[columns.tag] for cells in sample})
     sentences = (part for block in chain(first, filled) for part in _cut(block, columns, len(first) == 1, reader))
     tagged = _tagged(sentences, columns, has_spaces, has_roles, reader)
     add_tagged((replace(t, word_starts=None) for t in tagged) if is_by_character and has_spaces else tagged, reader)
-
-
-def _has_space_rows(sentences: Sequence[Sequence[str]], is_by_character: bool) -> bool:
-    """Whether rows with no token are the spaces. Among words they are, only if they part a good share of them."""
-    spaces = sum(tokens.count(" ") for tokens in sentences)
-    return spaces > 0 and (is_by_character or spaces * 5 > sum(map(len, sentences)))
 
 
 def _tagged(
@@ -272,7 +266,7 @@ def _cut(block: Block, columns: TokenColumns, is_whole_file: bool, reader: Corpu
         yield Block([] if start else block.comments, block.rows[start:end])
 
 
-def _sentence_starts(marks: Column, is_whole_file: bool) -> list[int]:
+def _sentence_starts(marks: Sequence[str], is_whole_file: bool) -> list[int]:
     """The rows at which a sentence's id changes, or at which the count of tokens begins again."""
     filled = [(row, mark) for row, mark in enumerate(marks) if mark]
     changes = [(row, mark) for (_, before), (row, mark) in pairwise(filled) if mark != before]

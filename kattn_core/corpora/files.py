@@ -1,8 +1,8 @@
-"""One corpus from any number of files: on disk, uploaded, or in a zip. Each is read as it would be alone."""
+"""One corpus from any number of files, or from one split of them: on disk, uploaded, or in a zip."""
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
@@ -11,10 +11,9 @@ from kattn_core.base.messages import InputError, Message, flag
 from kattn_core.corpora import archives, brat
 from kattn_core.corpora.archives import File
 from kattn_core.corpora.formats import read_file
-from kattn_core.corpora.notes import listed, printable, shown
+from kattn_core.corpora.notes import listed, printable, refusing, shown
 from kattn_core.corpora.options import DEFAULTS, FORMATS, MEGABYTE, UPLOAD, Limits, ReadOptions
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.corpora.splits import files_of_split, split_of
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.unicode import nfc
 
@@ -24,6 +23,12 @@ _NOT_DATA = re.compile(
     r"|labels?\.txt|vocab\..*"
     r"|(?:dataset_\w+|state|label_config)\.json|.*\.(?:md|pdf|hwpx?|docx?|png|jpe?g|wav|mp3|py|ipynb|sh|conf|ya?ml|lock)"
 )
+_SPLIT_WORDS = {
+    "train": {"train", "training", "학습", "훈련"},
+    "validation": {"validation", "valid", "dev", "val", "검증"},
+    "test": {"test", "testing", "eval", "evaluation", "테스트"},
+}
+_USUAL_SPLITS = ("validation", "test", "train")
 
 
 def read_files(
@@ -42,11 +47,6 @@ def read_files(
     reader.takes_all = takes_all
     add_files(_uploaded(files), reader, split)
     return reader.finish(limit, sample, seed)
-
-
-def read_bytes(data: bytes, name: str, options: ReadOptions = DEFAULTS) -> Corpus:
-    """Read one upload."""
-    return read_files([(name, data)], options)
 
 
 def check_upload(files: Sequence[tuple[str, bytes]]) -> None:
@@ -108,7 +108,7 @@ def paths_in(folder: Path) -> list[str]:
 
 def on_disk(name: str, path: Path, reader: CorpusReader) -> File:
     def load() -> bytes:
-        with archives.opening():
+        with refusing(archives.UNREADABLE):
             reader.limits.check_bytes(path.stat().st_size)
             with path.open("rb") as file:
                 data = file.read(None if path.is_file() else reader.limits.unpacked_bytes + 1)  # a pipe has no size
@@ -120,7 +120,7 @@ def on_disk(name: str, path: Path, reader: CorpusReader) -> File:
 
 def splits_among(files: Sequence[File], reader: CorpusReader) -> set[str | None]:
     with reader.placing_errors():
-        return {split_of(file.name) for file in _unzipped(files, reader) if is_data(file.name)}
+        return {_split_of(file.name) for file in _unzipped(files, reader) if is_data(file.name)}
 
 
 def add_files(files: Sequence[File], reader: CorpusReader, split: str | None = None, is_folder: bool = False) -> None:
@@ -170,7 +170,7 @@ def _add_several(files: Sequence[File], split: str | None, reader: CorpusReader)
         raise InputError("it holds no file of sentences, and kattn never runs a script. Give the data itself.")
     if others := [file.name for file in files if not is_data(file.name)]:
         reader.note_on_all(Message("Files that were not read: {names}.", names=listed(others)))
-    data = files_of_split(data, split, reader)
+    data = _files_of_split(data, split, reader)
     by_name = {file.name: file for file in data}
     is_brat = reader.options.format in (None, "", "brat")
     texts = {name: by_name.get(name[:-4] + ".txt") for name in by_name if name.endswith(".ann") and is_brat}
@@ -181,3 +181,47 @@ def _add_several(files: Sequence[File], split: str | None, reader: CorpusReader)
             yield
         elif file.name not in paired:
             yield from read_file(file, reader, may_be_empty=True)
+
+
+def _split_of(path: str) -> str | None:
+    """The last such word counts, so that training_data/test.tsv is a test file."""
+    words = re.findall("[a-z]+|[가-힣]+", nfc(path).lower())
+    return next((split for word in reversed(words) for split in _SPLIT_WORDS if word in _SPLIT_WORDS[split]), None)
+
+
+def _files_of_split(files: Sequence[File], split: str | None, reader: CorpusReader) -> Sequence[File]:
+    """All the files, unless a split is asked for or they are named for several."""
+    names = [name for name in _SPLIT_WORDS if any(_split_of(file.name) == name for file in files)]
+    if not split and (len(names) < 2 or reader.takes_all):
+        return files
+    if not names:
+        raise InputError("it has no splits, so no {split}. Leave the split out.", split=shown(split))
+    if strays := [file.name for file in files if _split_of(file.name) is None]:
+        if not split:
+            raise InputError(
+                "its files are named for the splits {names}, but for {files}. Name those for a split, or take them "
+                "out.",
+                names=listed(names),
+                files=listed(strays),
+            )
+        reader.note_on_all(Message("Files of no split were not read: {names}.", names=listed(strays)))
+    chosen = chosen_split(names, split and (_split_of(split) or split), reader)
+    return [file for file in files if _split_of(file.name) == chosen]
+
+
+def chosen_split(names: Collection[str], split: str | None, reader: CorpusReader) -> str:
+    usual = [name for name in _USUAL_SPLITS if name in names] or (list(names) if len(names) == 1 else [])
+    if (chosen := split or next(iter(usual), _USUAL_SPLITS[0])) not in names:
+        raise InputError(
+            "it has no split {split}. Name one of {names}, as in name:config:split.",
+            split=shown(chosen),
+            names=listed(names),
+        )
+    reader.note_on_all(Message("Read the {split} split.", split=chosen))
+    return chosen
+
+
+def for_training(name: str, splits: Collection[str | None]) -> tuple[str, str] | None:
+    """The sources to train and to validate on, if `name`, which ends with its configuration, has both."""
+    held_out = next((split for split in ("validation", "test") if split in splits), None)
+    return (f"{name}:train", f"{name}:{held_out}") if held_out and "train" in splits else None

@@ -7,15 +7,15 @@ from functools import cache, partial
 from itertools import islice
 
 from kattn_core.base.messages import InputError, Message
-from kattn_core.corpora import brat, inline, json_files, parquet, records, subtitles, tables, token_rows, workbooks
+from kattn_core.corpora import brat, inline, json_files, records, subtitles, tables, token_rows, workbooks
 from kattn_core.corpora.archives import File, blocks, gunzipped, members
 from kattn_core.corpora.lines import decoded, head, with_plain_newlines
-from kattn_core.corpora.notes import FilePart, after, printable
+from kattn_core.corpora.notes import FilePart, printable
 from kattn_core.corpora.options import AS_TEXT
 from kattn_core.corpora.reader import CorpusReader
 
 _LONE_ANNOTATIONS = Message("brat's annotations need their text. Give the .txt file of the same name with the .ann.")
-_PACKED = {"parquet": parquet.read, "xlsx": workbooks.read}
+_PACKED = {"parquet": json_files.read_parquet, "xlsx": workbooks.read}
 _SUFFIXES = {".json": "json", ".jsonl": "json", ".conllu": "conllu", ".conll": "conll"}
 _OTHER_FILES = {
     rb"\xd0\xcf\x11\xe0": Message(
@@ -88,8 +88,7 @@ def _decoded_blocks(file: File, reader: CorpusReader, bytes_before: int) -> Iter
     reader.streamed_bytes = bytes_before
     lines = 0
     for block in blocks(file):
-        with after(lines):
-            text = decoded(block, reader)
+        text = decoded(block, reader, lines)
         reader.streamed_bytes += len(block)
         yield lines, text
         lines += with_plain_newlines(text).count("\n")

@@ -10,11 +10,11 @@ from typing import Any
 from kattn_core.base.messages import InputError, Message, first_line, hub_failure
 from kattn_core.base.progress import Progress, Step
 from kattn_core.corpora.fields import ID_NAMES, named
+from kattn_core.corpora.files import chosen_split
+from kattn_core.corpora.json_files import read_rows
 from kattn_core.corpora.notes import FilePart, listed, shown
 from kattn_core.corpora.options import FORMAT
-from kattn_core.corpora.parquet import read_rows
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.corpora.splits import chosen_split
 
 _PART = r"[A-Za-z0-9_](?:(?!\.\.)[\w.\-])*"
 HUB_NAME = re.compile(rf"(?!buckets/)({_PART}/{_PART})(?::({_PART})?(?::({_PART})?)?)?", re.ASCII)

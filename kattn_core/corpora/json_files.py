@@ -1,4 +1,4 @@
-"""JSON and JSON Lines to records, however deep a document keeps them."""
+"""JSON, JSON Lines and Parquet to records, however deep a document keeps them."""
 
 import json
 import re
@@ -8,6 +8,7 @@ from typing import Any
 
 from kattn_core.base.messages import InputError, Message, first_line
 from kattn_core.corpora.annotation_tools import is_task
+from kattn_core.corpora.archives import opened_parquet
 from kattn_core.corpora.fields import (
     FIRST_OF_PAIR_NAMES,
     OTHER_LAYER,
@@ -19,11 +20,11 @@ from kattn_core.corpora.fields import (
     plain_name,
 )
 from kattn_core.corpora.lines import head
-from kattn_core.corpora.notes import after, at, listed, shown
+from kattn_core.corpora.notes import at, listed, shown
+from kattn_core.corpora.offsets import is_span
 from kattn_core.corpora.options import AS_TEXT, MAX_JSON_DEPTH
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.records import read_records
-from kattn_core.corpora.spans import is_span
 from kattn_core.corpora.tags import are_entity_tags
 
 _WRAPPERS = ("sentences", "data", "rows", "records", "examples", "items", "tasks")
@@ -138,14 +139,10 @@ def _is_labelled(item: Any) -> bool:
     if not lists or not (_has_text(item) or any(is_prose([value]) for value in item.values())):
         return False
     return any(
-        is_span(items[0]) or (_has_text(item) and _are_labels(name, items))
+        is_span(items[0]) or (_has_text(item) and (name in SPAN_NAMES or are_entity_tags(items)))
         for name, items in lists.items()
         if not OTHER_LAYER.fullmatch(name)
     )
-
-
-def _are_labels(name: str, items: list[Any]) -> bool:
-    return name in SPAN_NAMES or are_entity_tags(items)
 
 
 def _record(number: int, value: Any) -> Record:
@@ -155,9 +152,8 @@ def _record(number: int, value: Any) -> Record:
         return Record(number, {"text": value})
     if _is_pair(value):
         return Record(number, {**value[1], "text": value[0]})
-    raise InputError('{value} is no record. Write each as an object with a "text" field.', value=shown(value)).at(
-        number
-    )
+    with at(number):
+        raise InputError('{value} is no record. Write each as an object with a "text" field.', value=shown(value))
 
 
 def recognises(text: str) -> bool:
@@ -166,8 +162,7 @@ def recognises(text: str) -> bool:
 
 def read(text: str, reader: CorpusReader, lines_before: int) -> None:
     reader.limits.check_values(sum(map(text.count, ",:[{")))
-    with after(lines_before):
-        values = [(line + lines_before, value) for line, value in islice(_values(text), reader.limits.records + 1)]
+    values = list(islice(_values(text, lines_before), reader.limits.records + 1))
     if len(values) == 1 and not lines_before and (items := _items(values[0][1])) is not None:
         reader.part.unit, values = "record", list(enumerate(items, 1))
     elif len({number for number, _ in values}) < len(values):
@@ -176,22 +171,36 @@ def read(text: str, reader: CorpusReader, lines_before: int) -> None:
     reader.formats[-1] = read_records(records_in(values, reader), reader)
 
 
-def _values(text: str) -> Iterator[tuple[int, Any]]:
+def read_parquet(data: bytes, reader: CorpusReader) -> None:
+    """With the label names that `datasets` stores in it."""
+    with opened_parquet(data) as file:
+        rows = [row for batch in file.iter_batches(1000, use_threads=False) for row in batch.to_pylist()]
+        stored = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", b"{}"))
+        features = dict(stored.get("info", {}).get("features", {}))
+    read_rows(rows, features, reader)
+
+
+def read_rows(rows: list[dict[str, Any]], features: dict[str, Any], reader: CorpusReader) -> None:
+    reader.part.unit = "row"
+    read_records(records_in(list(enumerate(rows, 1)), reader), reader, features)
+
+
+def _values(text: str, lines_before: int) -> Iterator[tuple[int, Any]]:
     """Each top-level value with its line, so that one document and one a line are read alike."""
-    line, start, end = 1, 0, 0
+    line, start, end = lines_before + 1, 0, 0
     while (space := _SPACE.match(text, end)) and space.end() < len(text):
         line, start = line + text.count("\n", start, space.end()), space.end()
         with at(line):
-            value, end = _value(text, start)
+            value, end = _value(text, start, lines_before)
         yield line, value
 
 
-def _value(text: str, start: int) -> tuple[Any, int]:
+def _value(text: str, start: int, lines_before: int) -> tuple[Any, int]:
     """The value that begins at `start`, and its end."""
     try:
         value, end = _DECODER.raw_decode(text, start)
     except json.JSONDecodeError as error:
-        raise _syntax_error(error, start) from error
+        raise _syntax_error(error, start, lines_before) from error
     except RecursionError as error:
         raise InputError(_TOO_DEEP) from error
     except InputError:
@@ -216,10 +225,10 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_object)
 
 
-def _syntax_error(error: json.JSONDecodeError, start: int) -> InputError:
+def _syntax_error(error: json.JSONDecodeError, start: int, lines_before: int) -> InputError:
     rest = error.doc[error.pos :].strip()
     if not rest or (error.msg.startswith("Unterminated") and "\n" not in rest):
-        last = error.doc.rstrip().count("\n") + 1
+        last = lines_before + error.doc.rstrip().count("\n") + 1
         return InputError("the JSON stops before its end: it is cut short. Export or fetch it again.").at(last)
     # In JSON Lines, a record that lacks its last brace only shows at the start of the next.
     is_unclosed = error.colno == 1 and rest.startswith("{") and "\n" not in error.doc[start : error.pos].strip()
@@ -228,18 +237,15 @@ def _syntax_error(error: json.JSONDecodeError, start: int) -> InputError:
         text=shown(rest[:20]),
         cause=error.msg.removesuffix(" at"),
         advice=AS_TEXT,
-    ).at(0 if is_unclosed else error.lineno)
+    ).at(0 if is_unclosed else lines_before + error.lineno)
 
 
 def _items(value: Any) -> list[Any] | None:
     """The items of a list, or the rows of a table as pandas and `datasets` write one."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else None
-    header, rows, columns = value.get("columns"), value.get("data"), list(value.values())
-    if isinstance(header, list) and isinstance(rows, list):
-        if all(isinstance(row, list) and len(row) == len(header) for row in rows):
-            return [dict(zip(map(str, header), row, strict=True)) for row in rows]
-    elif columns and all(isinstance(column, dict) and column and next(iter(column)).isdecimal() for column in columns):
+    columns = list(value.values())
+    if columns and all(isinstance(column, dict) and column and next(iter(column)).isdecimal() for column in columns):
         keys = dict.fromkeys(key for column in columns[:100] for key in column)
         if all(column.keys() == keys.keys() for column in columns):
             return [{name: column[key] for name, column in value.items()} for key in keys]

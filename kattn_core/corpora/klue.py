@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 from kattn_core.base.messages import InputError, Message
-from kattn_core.corpora.inline import unmark
+from kattn_core.corpora.inline import Passage, unmark
 from kattn_core.corpora.lines import Block, Line, blocks, head
 from kattn_core.corpora.notes import at, shown
 from kattn_core.corpora.options import FORMAT
@@ -32,18 +31,11 @@ _SPACED = Message("Took the spaces of {count:,} sentence{count:/s} from the ## l
 _BRACKETS = re.compile(r":\w[\w.\-/]{0,60}>|[<>]")
 
 
-@dataclass(frozen=True)
-class Header:
-    number: int
-    id: str = ""
-    text: str = ""
-
-
-def is_comment(line: str) -> bool:
+def _is_comment(line: str) -> bool:
     return line.startswith(("##", " ##"))
 
 
-def header_of(block: Block) -> Header:
+def header_of(block: Block) -> Passage:
     """The block's `##` line. One that no rows follow means that a sentence is missing."""
     comments = [(number, line) for number, line in block.comments if not _PREAMBLE.match(line)]
     headers = [(number, match) for number, line in comments if (match := _HEADER.match(line.lstrip()))]
@@ -51,13 +43,13 @@ def header_of(block: Block) -> Header:
         if (match[2] or "").strip():
             raise InputError("no rows follow this sentence. Restore them, or remove the line.").at(number)
     if not headers:
-        return Header(block.number)
+        return Passage(block.number, "")
     number, match = headers[-1]
-    return Header(number, (match[1] or match[3] or "").strip(), (match[2] or match[4] or "").rstrip("\t"))
+    return Passage(number, (match[2] or match[4] or "").rstrip("\t"), (match[1] or match[3] or "").strip())
 
 
 def recognises(text: str) -> bool:
-    rows = [line for line in head(text) if not is_comment(line)]
+    rows = [line for line in head(text) if not _is_comment(line)]
     split = [_ROW.fullmatch(row) for row in rows if "\t" in row.rstrip() or " " in row.rstrip()]
     characters = [row for row in split if row and (is_character(row[1]) or row[1] == TAB)]
     sound = [row for row in characters if is_tag(row[2]) or NUMBER.fullmatch(row[2])]
@@ -80,7 +72,7 @@ def read(text: str, reader: CorpusReader) -> None:
 def _tagged(text: str, reader: CorpusReader) -> Iterator[TaggedTokens]:
     known: dict[str, tuple[str, str]] = {}  # a file has few distinct rows
     last_line = text.rstrip().count("\n") + 1
-    for block in blocks(text, is_comment, _goes_on, reader.limits):
+    for block in blocks(text, _is_comment, _goes_on, reader.limits):
         header, rows = header_of(block), block.rows
         if not rows:
             continue

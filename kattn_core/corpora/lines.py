@@ -26,7 +26,7 @@ _REMEDY = Message("Save it as UTF-8, or set {option}.", option=ENCODING)
 Line = tuple[int, str]
 
 
-def decoded(data: bytes, reader: CorpusReader) -> str:
+def decoded(data: bytes, reader: CorpusReader, lines_before: int = 0) -> str:
     marked = _BYTE_ORDER_MARKS.get(identify_sig_or_bom(data)[0] or "")
     chosen = _chosen(reader)
     if marked and chosen and not chosen.startswith(marked):
@@ -35,7 +35,7 @@ def decoded(data: bytes, reader: CorpusReader) -> str:
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        line = lines_before + data[: error.start].decode(encoding, "replace").count("\n") + 1
         raise InputError(
             "the bytes {bytes} are not {encoding}: the file is damaged or in another encoding. {advice}",
             bytes=data[error.start : error.end].hex(" "),
@@ -43,7 +43,7 @@ def decoded(data: bytes, reader: CorpusReader) -> str:
             advice=_REMEDY,
         ).at(line) from error
     if control := _CONTROL.search(text):
-        line = text.count("\n", 0, control.start()) + 1
+        line = lines_before + text.count("\n", 0, control.start()) + 1
         raise InputError("it holds the control code {code}. {advice}", code=shown(control[0]), advice=_REMEDY).at(line)
     reader.encodings.append(encoding)
     if not data.isascii():  # which shows no encoding

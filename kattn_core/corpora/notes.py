@@ -1,6 +1,6 @@
 """What was set aside or assumed, and where, so that the notes can cover just the sentences that are taken."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -38,16 +38,6 @@ def at(number: int) -> Iterator[None]:
 
 
 @contextmanager
-def after(lines: int) -> Iterator[None]:
-    """Errors raised inside count their lines in a block of text that follows so many others."""
-    try:
-        yield
-    except InputError as error:
-        error.number += lines
-        raise
-
-
-@contextmanager
 def refusing(refusal: Message) -> Iterator[None]:
     """Around a library that has no one class of error for a damaged file. Its own words fill `cause`."""
     try:
@@ -55,7 +45,8 @@ def refusing(refusal: Message) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:
-        raise InputError(refusal.template, cause=first_line(error)) from error
+        cause = getattr(error, "strerror", None) or first_line(error)  # the system's words, without the path
+        raise InputError(refusal.template, cause=cause) from error
 
 
 def printable(name: str) -> str:
@@ -88,9 +79,9 @@ class ReadingNotes:
 
     def __init__(self, name: str) -> None:
         self.parts = [FilePart(name)]
-        self.of_parts: dict[Message, list[int]] = {}
-        self.of_sentences: dict[Message, Counter[Place]] = {}
-        self.of_skipped: dict[Message, Counter[Place]] = {}
+        self.of_parts: dict[Message, list[int]] = defaultdict(list)
+        self.of_sentences: dict[Message, Counter[Place]] = defaultdict(Counter)
+        self.of_skipped: dict[Message, Counter[Place]] = defaultdict(Counter)
 
     def where(self, place: Place, with_file: bool = True) -> Message:
         part = self.parts[place.part]

@@ -1,23 +1,34 @@
 """Spans given as numbers. Tools count in different units, so the numbers are checked against the text."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
+from typing import Any
 
 import regex
 
 from kattn_core.base.messages import InputError, Message
-from kattn_core.corpora.fields import Record
+from kattn_core.corpora.fields import Record, named, plain_name
 from kattn_core.corpora.inline import KNOWN_MARK, Passage, add_passages, bare
 from kattn_core.corpora.notes import at, listed, shown
 from kattn_core.corpora.options import OFFSETS, check_length
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.corpora.spans import Mark
+from kattn_core.corpora.tags import NUMBER
 from kattn_core.text.paragraphs import split_sentences
 from kattn_core.text.sentence import MAX_SENTENCE_CHARACTERS, Sentence, Span
 from kattn_core.text.unicode import compose, nfc
 
+# Under these names an end is exclusive in every tool. Under the others, only the span's own text can show that.
+_USUAL_STARTS = ("start", "startoffset", "begin", "startchar", "charstart")
+_USUAL_ENDS = ("end", "endoffset", "endchar", "charend")
+_STARTS = (*_USUAL_STARTS, "startpos", "startposition", "startidx", "startindex", "beginoffset", "from", "시작")
+_ENDS = (*_USUAL_ENDS, "endpos", "endposition", "endidx", "endindex", "to", "끝")
+_PAIRS = ("span", "offset", "offsets", "position", "range")
+_ENGLISH_TYPE_NAMES = ("labels", "label", "entitygroup", "entitytype", "tagcode", "tag", "type", "category", "class")
+_TYPE_NAMES = (*_ENGLISH_TYPE_NAMES, "유형", "태그", "라벨", "레이블")
+_QUOTES = ("text", "form", "word", "surface", "mention", "tagtext", "entitytext", "keyword", "entity", "name")
 UNIT_FIELD = "offsets"
 # kattn writes each span's text there. So a span that it wrote is still known after other spans were corrected.
 OWN_NAMES_FIELD = "label_texts"
@@ -25,6 +36,90 @@ CODE_POINTS = "code points"
 _TOO_LONG = Message("Split {count:,} labelled text{count:/s} too long to be one sentence ({place}).")
 Positions = Sequence[int | None]
 Spans = tuple[Span, ...] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """A span as the file counts it. `quotes` are what it says that it covers; one of them must be right."""
+
+    start: int
+    end: int
+    type: str
+    quotes: tuple[str, ...] = ()
+
+
+def _whole_number(value: object) -> int | None:
+    if type(value) is int:
+        return value
+    if (isinstance(value, float) and value.is_integer()) or (isinstance(value, str) and NUMBER.fullmatch(value)):
+        return int(value)
+    return None
+
+
+def offsets_of(item: object) -> tuple[int, int] | None:
+    pair: Any = item
+    if isinstance(item, dict):
+        pair = item.get(named(item, _PAIRS)) or [item.get(named(item, names)) for names in (_STARTS, _ENDS)]
+    if not isinstance(pair, list | tuple) or len(pair) < 2:
+        return None
+    start, end = _whole_number(pair[0]), _whole_number(pair[1])
+    return None if start is None or end is None else (start, end)
+
+
+def is_span(item: object) -> bool:
+    """Offsets with a type, unlike a token's offsets or a list of numbers."""
+    if isinstance(item, dict):
+        return _type_name(item, "") is not None and offsets_of(item) is not None
+    is_typed = isinstance(item, list | tuple) and len(item) > 2 and isinstance(item[2], str)
+    return is_typed and offsets_of(item) is not None
+
+
+def marks_of(items: object, text: str, number: int) -> list[Mark]:
+    """The spans of the record with that `number`."""
+    with at(number):
+        if not isinstance(items, list | tuple):
+            raise InputError("{value} is no list of spans. Write it as [[start, end, type]].", value=shown(items))
+        if len({str(item.get("user", item.get("annotator"))) for item in items if isinstance(item, dict)}) > 1:
+            raise InputError("the spans are those of several annotators. Export one annotator's, or the agreed ones.")
+        return [mark for item in items for mark in _marks(item, text)]
+
+
+def _marks(item: Any, text: str) -> list[Mark]:
+    """One for each of a span's types."""
+    kind, quotes = _type_and_quotes(item, text) if isinstance(item, dict) else (None, ())
+    if isinstance(item, list | tuple) and len(item) == 3:
+        kind = item[2]
+    types: list[Any] = kind if isinstance(kind, list) and kind else [kind]
+    offsets = offsets_of(item)
+    if offsets is None or not all(isinstance(kind, str) and kind.strip() for kind in types):
+        raise InputError("{span} is no span. Give it a start, an end and the name of a type.", span=shown(item))
+    if any(re.fullmatch(r"[BI][-_][A-Z_]{2,}|O", kind) for kind in types):
+        raise InputError("{span} holds a token's tag, not a type. Give one span for each entity.", span=shown(item))
+    return [Mark(*offsets, kind.strip(), quotes) for kind in types]
+
+
+def _type_name(item: Mapping[str, Any], text: str) -> str | None:
+    """Some tools keep the type under "entity", and others the name."""
+    names = [name for name in item if item[name] is not None]
+    return named(names, _TYPE_NAMES) or named([name for name in names if str(item[name]) not in text], ["entity"])
+
+
+def _type_and_quotes(item: Mapping[str, Any], text: str) -> tuple[Any, tuple[str, ...]]:
+    type_name = _type_name(item, text)
+    strings = {name: value for name, value in item.items() if isinstance(value, str) and name != type_name}
+    quotes = [value for name, value in strings.items() if plain_name(name) in _QUOTES or _is_excerpt(value, text)]
+    if offsets_of(item) and not quotes and not (named(item, _USUAL_STARTS) and named(item, _USUAL_ENDS)):
+        raise InputError(
+            "nothing shows whether {span} includes its end. Add its text, or name its fields start and end.",
+            span=shown(item),
+        )
+    if item.get("answer", "accept") != "accept":
+        raise InputError("the span {span} was not accepted. Remove it, or export corrected data.", span=shown(item))
+    return item.get(type_name or ""), tuple(quotes)
+
+
+def _is_excerpt(value: str, text: str) -> bool:
+    return 1 < len(value) < len(text) and (not value.isascii() or (text.isascii() and len(value) > 3)) and value in text
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,9 +206,8 @@ def add_annotated(
     for record, spans in zip(records, placed(records, reader, unit, is_stated), strict=True):
         is_as_meant = is_stated or reader.options.format or record.written_names is not None
         if not spans and not is_as_meant and KNOWN_MARK.search(record.text):
-            raise InputError("the text holds <text:TAG> marks that its spans lack. Keep either marks or spans.").at(
-                record.number
-            )
+            with at(record.number):
+                raise InputError("the text holds <text:TAG> marks that its spans lack. Keep either marks or spans.")
         sentence = Sentence(record.text, spans, record.id)
         if spans is not None and len(record.text) > MAX_SENTENCE_CHARACTERS:
             reader.count(_TOO_LONG, record.number)

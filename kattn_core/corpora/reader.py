@@ -36,6 +36,8 @@ SPLIT = Message(
     place="",
     option=KEEP_PARAGRAPHS,
 )
+_REPEATED = warning("Kept {count:,} sentence{count:/s} with the id and text of an earlier one ({place}).")
+_RELABELLED = warning("Kept {count:,} sentence{count:/s} whose text an earlier one labels differently ({place}).")
 _MAY_NOT_APPLY = {"encoding": ENCODING, "text_column": TEXT_COLUMN, "label_order": LABEL_ORDER, "offsets": OFFSETS}
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
 _MISREAD_HANGUL = re.compile("(?:[ê-í][\x80-\xbf\u0152-\u2122]{2}){2}|(?:[°-È][¡-þ]){3}")  # its bytes, taken as Latin
@@ -95,7 +97,7 @@ class CorpusReader:
 
     def note(self, note: Message) -> None:
         """A note on the whole file."""
-        self.notes.of_parts.setdefault(note, []).append(self.place().part)
+        self.notes.of_parts[note].append(self.place().part)
 
     def note_on_all(self, note: Message) -> None:
         self.notes.of_parts[note] = [0]
@@ -103,11 +105,11 @@ class CorpusReader:
     def count(self, note: Message, number: int, times: int = 1) -> None:
         """Count something that was done to the sentence at this place."""
         if times:
-            self.notes.of_sentences.setdefault(note, Counter())[self.place(number)] += times
+            self.notes.of_sentences[note][self.place(number)] += times
 
     def skip(self, note: Message, number: int = 0) -> None:
         """Count something at this place that gives no sentence."""
-        self.notes.of_skipped.setdefault(note, Counter())[self.place(number)] += 1
+        self.notes.of_skipped[note][self.place(number)] += 1
 
     def count_values(self, count: int) -> None:
         """Add to what is held in memory."""
@@ -116,7 +118,8 @@ class CorpusReader:
 
     def add_plain(self, text: str, number: int, id: str = "", given: GivenText | None = None) -> None:
         """Unlabelled text, which may be a paragraph."""
-        _check_characters(text, number)
+        with at(number):
+            _check_characters(text)
         if text != text.strip():
             self.count(TRIMMED, number)
         ranges = [] if self.options.keep_paragraphs or self.streams else split_sentences(text)
@@ -146,10 +149,10 @@ class CorpusReader:
     def add(self, sentence: Sentence, number: int) -> None:
         """A sentence as its author cut it."""
         text = sentence.text
-        if not self.streams:  # or it may be a whole article
-            with at(number):
+        with at(number):
+            if not self.streams:  # or it may be a whole article
                 check_length(text, MAX_SENTENCE_CHARACTERS)
-        _check_characters(text + sentence.id, number)
+            _check_characters(text + sentence.id)
         self.count_values(len(sentence.spans or ()) + len(sentence.words or sentence.word_starts or ()))
         self.limits.check_records(len(self.sentences) + 1)
         if all(map(is_blank, text)):
@@ -184,8 +187,8 @@ class CorpusReader:
         chosen = set(map(id, corpus))  # by identity, as two sentences may be equal
         taken = [(sentence, place) for sentence, place in kept if id(sentence) in chosen]
         if not self.takes_all:
-            self._count_repeats(taken)
-            self._check_relabelled(taken)
+            self._check_repeats(taken)
+            self._check_not_by_entity(taken)
         last = taken[-1][1] if len(taken) < len(kept) else None
         notes = [*self.notes.covering(self._handed_on | {place for _, place in taken}, last)]
         if not self.streams:
@@ -205,31 +208,24 @@ class CorpusReader:
         self.notes.of_skipped[note] = unlabelled
         return [(sentence, place) for sentence, place in pairs if sentence.spans is not None]
 
-    def _count_repeats(self, taken: Sequence[tuple[Sentence, Place]]) -> None:
+    def _check_repeats(self, taken: Sequence[tuple[Sentence, Place]]) -> None:
         """Tools export a file for each annotator, with the same ids and texts in all."""
         firsts: dict[tuple[str, str], tuple[Sentence, Place]] = {}
-        repeats: Counter[Place] = Counter()
         for sentence, place in taken:
-            if not sentence.id or sentence.spans is None:
-                continue
             first, first_place = firsts.setdefault((sentence.id, sentence.text), (sentence, place))
-            if first.spans != sentence.spans and first_place.part != place.part:
+            if first is sentence or sentence.spans is None:
+                continue
+            if sentence.id and first.spans != sentence.spans and first_place.part != place.part:
                 raise InputError(
                     "{first} and {second} label the same sentence differently. Give one annotator's files.",
                     first=self.notes.where(first_place),
                     second=self.notes.where(place),
                 )
-            if first is not sentence:
-                repeats[place] += 1
-        note = warning("Kept {count:,} sentence{count:/s} with the id and text of an earlier one ({place}).")
-        self.notes.of_sentences[note] = repeats
+            if sentence.id or first.spans != sentence.spans:
+                self.notes.of_sentences[_REPEATED if sentence.id else _RELABELLED][place] += 1
 
-    def _check_relabelled(self, taken: Sequence[tuple[Sentence, Place]]) -> None:
-        """A text that comes again with other spans is a second annotator's, or a table with a row for each entity."""
-        firsts: dict[str, Sentence] = {}
-        again = Counter(p for s, p in taken if not s.id and firsts.setdefault(s.text, s).spans != s.spans)
-        note = warning("Kept {count:,} sentence{count:/s} whose text an earlier one labels differently ({place}).")
-        self.notes.of_sentences[note] = again
+    def _check_not_by_entity(self, taken: Sequence[tuple[Sentence, Place]]) -> None:
+        """A table with a row for each entity gives its text again with the next span."""
         if any(len(sentence.spans or ()) > 1 for sentence, _ in taken):
             return
         for (before, _), (sentence, place) in pairwise(taken):
@@ -273,12 +269,9 @@ class CorpusReader:
         return tuple(sorted(kept))
 
 
-def _check_characters(text: str, number: int) -> None:
+def _check_characters(text: str) -> None:
     if match := _NOT_TEXT.search(text):
-        code = ord(match[0])
-        raise InputError("U+{code:04X} is a null or half of an emoji, not a character. Remove it.", code=code).at(
-            number
-        )
+        raise InputError("U+{code:04X} is a null or half of an emoji, not a character. Remove it.", code=ord(match[0]))
 
 
 def _on_types(corpus: Corpus) -> Iterator[Message]:

@@ -26,10 +26,9 @@ from kattn_core.corpora.fields import (
 )
 from kattn_core.corpora.inline import Passage, add_passages
 from kattn_core.corpora.notes import UNREAD_COLUMNS, at, listed, shown
-from kattn_core.corpora.offsets import OWN_NAMES_FIELD, UNIT_FIELD, Annotated, add_annotated, unit_of
+from kattn_core.corpora.offsets import OWN_NAMES_FIELD, UNIT_FIELD, Annotated, add_annotated, is_span, marks_of, unit_of
 from kattn_core.corpora.options import check_length
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.corpora.spans import is_span, marks_of
 from kattn_core.corpora.tags import are_entity_tags, tag_name
 from kattn_core.corpora.token_records import Names, list_fields, tag_field, texts_of, token_field
 from kattn_core.text.bio import parse_tag
@@ -120,9 +119,8 @@ def _check_readable(records: Sequence[Record], reader: CorpusReader) -> None:
                 value=shown(keywords[0]),
             ).at(record.number)
         if isinstance(groups, dict) and any(groups.values()) and "ents" not in record.fields:
-            raise InputError("'spans' holds spaCy's span groups. Give the entities of one group as 'ents'.").at(
-                record.number
-            )
+            with at(record.number):
+                raise InputError("'spans' holds spaCy's span groups. Give the entities of one group as 'ents'.")
 
 
 def _keep_other_columns(
@@ -211,12 +209,9 @@ def _list(cell: str) -> Any:
 
 def _span_field(records: Sequence[Record]) -> str | None:
     candidates = list_fields(records, lambda items: is_span(items[0]))
-    candidates = [
-        name for name in candidates if not OTHER_LAYER.fullmatch(plain_name(name)) and not _GUESSES.search(name)
-    ]
-    candidates = [
-        name for name in candidates if plain_name(name) not in TEXT_NAMES
-    ]  # where its sentences start and end
+    candidates = [name for name in candidates if not OTHER_LAYER.fullmatch(plain_name(name))]
+    # Under a name for text, spans are where its sentences start and end.
+    candidates = [name for name in candidates if not _GUESSES.search(name) and plain_name(name) not in TEXT_NAMES]
     # A broken first span must not make labelled data pass for unlabelled.
     broken = list_fields(records, lambda items: isinstance(items[0], list | tuple | dict))
     empty = [name for name in field_names(records[:200]) if plain_name(name) in SPAN_NAMES]

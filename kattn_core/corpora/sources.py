@@ -16,11 +16,10 @@ from kattn_core.base.progress import Progress, Step, silent
 from kattn_core.base.result import SAMPLE_NOTE
 from kattn_core.corpora import hub
 from kattn_core.corpora.archives import File
-from kattn_core.corpora.files import adding_files, is_data, on_disk, paths_in, splits_among
+from kattn_core.corpora.files import adding_files, chosen_split, for_training, is_data, on_disk, paths_in, splits_among
 from kattn_core.corpora.notes import FilePart, listed, printable, shown
 from kattn_core.corpora.options import DEFAULTS, ReadOptions
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.corpora.splits import chosen_split, for_training
 from kattn_core.store.outputs import is_output
 from kattn_core.store.storage import size_of, user_path
 from kattn_core.text.sentence import Corpus

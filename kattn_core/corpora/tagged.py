@@ -20,6 +20,8 @@ _SPACE = re.compile(r"\s*")
 _LANGUAGE = re.compile(r"^(?:ko|en|ja|zh):(?=.)")  # as in WikiANN's ko:부산
 _NOT_WRITTEN = re.compile(r"##\w+|[▁Ġ].*|\[(?:CLS|SEP)\]|(?i:<(?:sp|space)>)|.+/(?:NN[GPB]|J[KX][A-Z]?|VV|Noun|Josa)")
 ROWS_DIFFER = warning("Followed the rows in {count:,} sentence{count:/s} whose ## line differs ({place}).")
+_TAGS_DIFFER = warning("Followed the marks in {count:,} sentence{count:/s} whose tags differ ({place}).")
+_MARKS_DIFFER = warning("Followed the tags in {count:,} sentence{count:/s} whose marks differ ({place}).")
 _PREFIXED = Message("Took a prefix such as ko: off the tokens of {count:,} sentence{count:/s} ({place}).")
 _FROM_MARKS = Message("Took {count:,} sentence{count:/s} from the marked text, not the tokens ({place}).")
 _UNSPACED = Message("Found no record of the spacing between the tokens of {count:,} sentence{count:/s} ({place}).")
@@ -149,9 +151,14 @@ def add_tagged(sentences: Iterable[TaggedTokens], reader: CorpusReader) -> None:
         spans = decode(tagged.tags, tagged.offsets or [(0, 0)] * len(tagged.tags))
         if marks := tagged.marks:
             marked += 1
-            if [span.type for span in marks.spans] != [span.type for span in spans]:
+            types_differ = [span.type for span in marks.spans] != [span.type for span in spans]
+            if types_differ:
                 conflicts.append(tagged.number)
-            spans = _settled(tagged, spans, marks, reader)
+            if tagged.offsets is None:
+                spans = tuple(marks.spans)
+                reader.count(_TAGS_DIFFER, tagged.number, types_differ)
+            elif _names(marks.text, marks.spans) != _names(tagged.text, spans):
+                reader.count(_MARKS_DIFFER, tagged.number)
         reader.add(Sentence(tagged.text, spans, tagged.id, tagged.words, tagged.word_starts), tagged.number)
     if len(conflicts) * 2 > marked:
         raise InputError(
@@ -175,20 +182,6 @@ def _openers(tags: Sequence[str]) -> list[str]:
             roles.append(role)
         open_type = (kind or open_type) if role in "BI" else ""
     return roles
-
-
-def _settled(tagged: TaggedTokens, spans: tuple[Span, ...], marks: Unmarked, reader: CorpusReader) -> tuple[Span, ...]:
-    """The spans of a sentence that has both tags and marks."""
-    line = tagged.number
-    if tagged.offsets is None:
-        if [span.type for span in marks.spans] != [span.type for span in spans]:
-            reader.count(
-                warning("Followed the marks in {count:,} sentence{count:/s} whose tags differ ({place})."), line
-            )
-        return tuple(marks.spans)
-    if _names(marks.text, marks.spans) != _names(tagged.text, spans):
-        reader.count(warning("Followed the tags in {count:,} sentence{count:/s} whose marks differ ({place})."), line)
-    return spans
 
 
 def _names(text: str, spans: Iterable[Span]) -> list[tuple[str, str]]:

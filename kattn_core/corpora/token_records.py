@@ -21,9 +21,8 @@ from kattn_core.corpora.fields import (
 )
 from kattn_core.corpora.inline import Passage, add_passages
 from kattn_core.corpora.notes import at, listed, shown
-from kattn_core.corpora.options import KLUE_ORDERS
+from kattn_core.corpora.offsets import marks_of
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.corpora.spans import marks_of
 from kattn_core.corpora.tagged import TaggedTokens, add_tagged, aligned, is_character, join_tokens, marks_in, spacing_in
 from kattn_core.corpora.tags import are_bare_types, are_entity_tags, tag_name, with_roles
 from kattn_core.text.bio import parse_label
@@ -44,8 +43,9 @@ def token_field(records: Sequence[Record]) -> str | None:
 
 def tag_field(records: Sequence[Record], tokens: str | None) -> str | None:
     """Tags that are spelled out come before numbers. Without tokens, numbers are a text's classes."""
-    spelled = [name for name in list_fields(records[:500], are_entity_tags) if name != tokens and "pred" not in name]
-    spelled = [name for name in spelled if any(_has_roles(record.fields.get(name)) for record in records[:500])]
+    have_roles = list_fields(records[:500], lambda tags: any(tag == "O" or parse_label(str(tag))[1] for tag in tags))
+    spelled = [name for name in list_fields(records[:500], are_entity_tags) if name in have_roles]
+    spelled = [name for name in spelled if name != tokens and "pred" not in name]
     if tokens is None:
         spelled += list_fields(records[:500], lambda items: len(items) > 1 and all(item == "O" for item in items))
     usual = list_fields(records, lambda items: isinstance(items[0], str | int)) if tokens else []
@@ -65,21 +65,17 @@ def read_tagged(records: Sequence[Record], reader: CorpusReader) -> Names:
         raise InputError("none of {names} is a list of tokens. Name that field 'tokens'.", names=listed(names))
     if tokens_name is None:
         tokens_name = _cut_into_tokens(records, str(tags_name), reader)
-    rows = [_parallel(record, [tokens_name, tags_name or tokens_name]) for record in records]
     if tags_name is None:
-        untagged = [[tokens, ["O"] * len(tokens)] for tokens, _ in rows]
-        sentences = _tagged(records, untagged, reader)
+        sentences = _untagged(records, tokens_name, reader)
         add_passages([Passage(tagged.number, tagged.text, tagged.id) for tagged in sentences], reader)
     else:
-        add_tagged(_tagged(records, rows, reader), reader)
+        add_tagged(_tagged(records, [_parallel(each, [tokens_name, tags_name]) for each in records], reader), reader)
     return [tokens_name, tags_name, *(name for name in names if plain_name(name) in SURE_TEXT_NAMES)]
 
 
 def read_gliner(records: Sequence[Record], reader: CorpusReader) -> Names:
     """Spans count tokens, and include their last."""
-    rows = [_parallel(record, ["tokenized_text"]) for record in records]
-    sentences = _tagged(records, [[tokens, ["O"] * len(tokens)] for (tokens,) in rows], reader)
-    for tagged, record in zip(sentences, records, strict=True):
+    for tagged, record in zip(_untagged(records, "tokenized_text", reader), records, strict=True):
         spans, offsets = [], tagged.offsets or ()
         for mark in marks_of(record.fields.get("ner") or [], tagged.text, record.number):
             if mark.quotes or not 0 <= mark.start <= mark.end < len(offsets):
@@ -102,10 +98,6 @@ def read_trees(records: Sequence[Record], reader: CorpusReader) -> Names:
         ]
         trees.add_tree(Passage(record.number, next(iter(texts_of(record)), ""), record.id), words, reader)
     return [*names, "sentence", "text", "index", "lemma", "pos"]
-
-
-def _has_roles(items: object) -> bool:
-    return isinstance(items, list | tuple) and any(item == "O" or parse_label(str(item))[1] for item in items)
 
 
 def _cut_into_tokens(records: Sequence[Record], tags_name: str, reader: CorpusReader) -> str:
@@ -137,13 +129,17 @@ def _parallel(record: Record, names: Sequence[str]) -> list[list[Any]]:
     return lists
 
 
+def _untagged(records: Sequence[Record], name: str, reader: CorpusReader) -> Iterator[TaggedTokens]:
+    rows = [_parallel(record, [name]) for record in records]
+    return _tagged(records, [[tokens, ["O"] * len(tokens)] for (tokens,) in rows], reader)
+
+
 def _tagged(records: Sequence[Record], rows: Sequence[list[list[Any]]], reader: CorpusReader) -> Iterator[TaggedTokens]:
     distinct = {token for tokens, _ in rows for token in tokens}
     is_by_character = all(map(is_character, distinct))
     has_spaces = is_by_character or sum(" " in tokens for tokens, _ in rows) * 2 >= len(rows)
     if is_by_character and not distinct & {" ", ""} and not texts_of(records[0]):
         reader.note(Message("Every token is one character and none is a space, so they were joined without spaces."))
-    order = None if reader.order else _order_of_marks(records, rows, reader)
     known: dict[str | int, str] = {}
     has_roles = not are_bare_types({str(tag) for _, tags in rows for tag in tags})
     for record, (tokens, written) in zip(records, rows, strict=True):
@@ -151,7 +147,7 @@ def _tagged(records: Sequence[Record], rows: Sequence[list[list[Any]]], reader: 
         for tag in tags:
             if type(tag) not in (str, int) or tag not in known:
                 with at(record.number):
-                    known[tag] = tag_name(tag, reader, order)
+                    known[tag] = tag_name(tag, reader)
         tokens, tags, id = [token or " " for token in tokens], [known[tag] for tag in tags], record.id
         if is_by_character and " " in tokens:
             yield TaggedTokens(record.number, *join_tokens(tokens, ""), tags, id, marks_in(texts_of(record)))
@@ -159,9 +155,8 @@ def _tagged(records: Sequence[Record], rows: Sequence[list[list[Any]]], reader: 
         columns = {n: v for n, v in record.fields.items() if isinstance(v, list) and len(v) == len(tokens)}
         texts = texts_of(record) or spacing_in(tokens, [_as_conllu(name, items) for name, items in columns.items()])
         inner = [part for value in record.fields.values() if isinstance(value, dict) for part in value.values()]
-        remarks = [
-            value for value in (*record.fields.values(), *inner) if isinstance(value, str) and value not in texts
-        ]
+        strings = [value for value in (*record.fields.values(), *inner) if isinstance(value, str)]
+        remarks = [string for string in strings if string not in texts]
         tagged = aligned(
             record.number, tokens, tags, id, texts=texts, remarks=remarks, has_spaces=has_spaces, reader=reader
         )
@@ -171,19 +166,3 @@ def _tagged(records: Sequence[Record], rows: Sequence[list[list[Any]]], reader: 
 def _as_conllu(name: str, items: list[Any]) -> list[Any]:
     """spaCy says with true or false, or with the space itself, whether a space follows each token."""
     return ["SpaceAfter=No" if item in (False, "") else "_" for item in items] if "space" in name.lower() else items
-
-
-def _order_of_marks(
-    records: Sequence[Record], rows: Sequence[list[list[Any]]], reader: CorpusReader
-) -> Sequence[str] | None:
-    """KLUE exported from the hub keeps its inline marks beside the numbers, and they show the order."""
-    marked = [marks_in(texts_of(record)) for record in records[:200]]
-    types = [{span.type for span in marks.spans} if marks else set() for marks in marked]
-    if not any(types) or not all(type(n) is int and 0 <= n <= 12 for _, tags in rows[:200] for n in tags):
-        return None
-    for name, order in KLUE_ORDERS.items():
-        implied = [{order[number][2:] for number in tags} - {""} for _, tags in rows[:200]]
-        if sum(marks == tags for marks, tags in zip(types, implied, strict=True)) >= 0.95 * len(types):
-            reader.note(Message("Read the numbered tags in the order {name}, which the marks bear out.", name=name))
-            return order
-    return None

@@ -39,9 +39,9 @@ def is_conllu(text: str) -> bool:
 
 def read_klue_dp(text: str, reader: CorpusReader) -> None:
     for block in _sentences(text, reader):
-        header, words = klue.header_of(block), _rows(block, _KLUE_DP_FIELDS)
-        if words:
-            add_tree(Passage(header.number, header.text, header.id), words, reader)
+        header = klue.header_of(block)
+        if block.rows:
+            add_tree(header, _rows(block, _KLUE_DP_FIELDS), reader)
 
 
 def add_tree(passage: Passage, words: Sequence[Token], reader: CorpusReader) -> None:
@@ -104,9 +104,8 @@ def _written_tokens(rows: TokenList, line: int, reader: CorpusReader) -> list[tu
                 written.append((row, [row]))
     for token, words in written:
         if isinstance(token["id"], tuple) and [word["id"] for word in words[:1] + words[-1:]] != list(token["id"][::2]):
-            raise InputError("a range in this sentence overlaps another, or runs past its last word. Correct it.").at(
-                line
-            )
+            with at(line):
+                raise InputError("a range in this sentence overlaps another, or runs past its last word. Correct it.")
     return written
 
 

@@ -5,6 +5,7 @@ import re
 import warnings
 from dataclasses import dataclass, replace
 from datetime import datetime, time
+from itertools import compress
 from typing import Any
 from xml.parsers import expat
 
@@ -118,8 +119,8 @@ def _text_of(cell: Any) -> str:
 
 
 def _hidden_in(sheet: Any) -> tuple[set[int], bytearray]:
-    """The numbers of its hidden rows, and a flag for each column. openpyxl tells them only of a sheet loaded whole."""
-    rows, columns, number = set(), bytearray(_MOST_COLUMNS), 0
+    """The numbers of its hidden rows, and whether each column shows. openpyxl tells only of a sheet loaded whole."""
+    rows, shows, number = set(), bytearray([True] * _MOST_COLUMNS), 0
 
     def on_element(name: str, given: dict[str, str]) -> None:
         nonlocal number
@@ -133,27 +134,22 @@ def _hidden_in(sheet: Any) -> tuple[set[int], bytearray]:
                 rows.add(number)
         elif is_hidden:
             hidden = slice(int(given["min"]) - 1, int(given["max"]))
-            columns[hidden] = b"\1" * len(columns[hidden])
+            shows[hidden] = bytes(len(shows[hidden]))
 
     parser = expat.ParserCreate()
     parser.StartElementHandler = on_element
     with sheet._get_source() as source:
         parser.ParseFile(source)
-    return rows, columns
+    return rows, shows
 
 
-def _visible(table: list[list[str]], hidden_rows: set[int], is_hidden: bytearray) -> _Sheet:
+def _visible(table: list[list[str]], hidden_rows: set[int], shows: bytearray) -> _Sheet:
     from openpyxl.utils import get_column_letter
 
-    rows = []
-    for number, cells in enumerate(table, 1):
-        kept = (
-            "" if number in hidden_rows else cell for cell, hidden in zip(cells, is_hidden, strict=False) if not hidden
-        )
-        rows.append(TableRow(number, list(kept)))
-    columns = zip(zip(*table, strict=True), is_hidden, strict=False)
+    numbered = list(enumerate(table, 1))
+    columns = enumerate(zip(*table, strict=True))
     return _Sheet(
-        rows,
-        [number for number, cells in enumerate(table, 1) if number in hidden_rows and any(cells)],
-        [get_column_letter(number) for number, (cells, hidden) in enumerate(columns, 1) if hidden and any(cells)],
+        [TableRow(number, [] if number in hidden_rows else list(compress(cells, shows))) for number, cells in numbered],
+        [number for number, cells in numbered if number in hidden_rows and any(cells)],
+        [get_column_letter(index + 1) for index, cells in columns if not shows[index] and any(cells)],
     )

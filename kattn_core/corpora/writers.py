@@ -76,13 +76,10 @@ def _marked(sentence: Sentence, spelled: Callable[[str], str]) -> str:
     return "".join(parts) + spelled(sentence.text[end:])
 
 
-def _escaped(text: str) -> str:
-    return html.escape(text, quote=False)
-
-
 def _exact_line(sentence: Sentence) -> str:
     """Line breaks, and space at either end, are written as numbers so that no editor changes them."""
-    return re.sub(r"[\n\r]|\A\s|\s\Z", lambda match: f"&#{ord(match[0])};", _marked(sentence, _escaped))
+    escaped = _marked(sentence, partial(html.escape, quote=False))
+    return re.sub(r"[\n\r]|\A\s|\s\Z", lambda match: f"&#{ord(match[0])};", escaped)
 
 
 def _rows(sentence: Sentence) -> Iterator[str]:

@@ -12,11 +12,10 @@ from filelock import FileLock
 from kattn_core.base.arrays import Json
 from kattn_core.base.messages import InputError
 from kattn_core.base.progress import Progress, silent
-from kattn_core.corpora.files import check_upload, read_files, upload_splits
+from kattn_core.corpora.files import check_upload, for_training, read_files, upload_splits
 from kattn_core.corpora.options import ON_DISK, ReadOptions
 from kattn_core.corpora.options import UPLOAD as UPLOAD_LIMITS
 from kattn_core.corpora.sources import read_corpus, training_sources
-from kattn_core.corpora.splits import for_training
 from kattn_core.store import holdings
 from kattn_core.store.storage import atomically, digest, home, read_json, write_json
 from kattn_core.text.sentence import Corpus

@@ -9,7 +9,7 @@ import kattn_core as kattn
 from kattn_core import InputError
 from kattn_core.base.messages import Message, catalogue, language, say, worded
 from kattn_core.base.result import about_model
-from kattn_core.corpora.files import read_bytes
+from kattn_core.corpora.files import read_files
 from kattn_core.text.unicode import has_hangul
 from kattn_core.training.splits import require_enough
 
@@ -58,7 +58,7 @@ def test_a_stored_result_is_worded_in_the_language_of_whoever_opens_it(tagger, s
 
 def test_a_readers_error_with_its_place(korean):
     with pytest.raises(InputError) as caught:
-        read_bytes('{"text": "부산에 갔다"}\n{"text": 7}'.encode(), "{0}.jsonl")
+        read_files([("{0}.jsonl", '{"text": "부산에 갔다"}\n{"text": 7}'.encode())])
     assert worded(caught.value.message).startswith("{0}.jsonl, 2번째 줄: ")
 
 

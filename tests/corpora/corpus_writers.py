@@ -9,9 +9,15 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
-from kattn_core.text.sentence import Sentence, Span
+from kattn_core.corpora.files import read_files
+from kattn_core.corpora.options import DEFAULTS, ReadOptions
+from kattn_core.text.sentence import Corpus, Sentence, Span
 
 Sentences = Sequence[Sentence]
+
+
+def read_bytes(data: bytes, name: str, options: ReadOptions = DEFAULTS) -> Corpus:
+    return read_files([(name, data)], options)
 
 
 def marked(*parts: str | tuple[str, str], id: str = "") -> Sentence:

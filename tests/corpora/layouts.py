@@ -500,6 +500,10 @@ REFUSED |= {
         "one more of its entities",
     ),
     "prodigy's older binary answers": (jsonl(one_guess), "yes-or-no"),
+    "a table as columns and rows": (
+        document({"columns": ["id", "text"], "data": each(lambda s: [1, s.text])}),
+        "is no record",
+    ),
     "a rejected review": (document(each(lambda s: reviewed(s, False))), "reviewer rejected"),
     "a model's marks": (rows("{w}\t{t}").replace(b"\n\n", b"\n</s>\tO\n"), "model's mark"),
     "spacy's types in conllu": (rows(CONLLU_ROW + "ent_type={k}", with_text), "'PS' is no tag"),

@@ -1,9 +1,9 @@
 """A file is decoded rightly or refused, however short it is."""
 
 import pytest
+from corpus_writers import read_bytes
 
 from kattn_core.base.messages import InputError
-from kattn_core.corpora.files import read_bytes
 from kattn_core.corpora.options import ReadOptions
 
 WHOLE = ReadOptions(format="text", keep_paragraphs=True)

@@ -4,9 +4,10 @@ import textwrap
 
 import corpus_writers as write
 import pytest
+from corpus_writers import read_bytes
 
 from kattn_core.base.messages import InputError
-from kattn_core.corpora.files import read_bytes, read_files
+from kattn_core.corpora.files import read_files
 from kattn_core.corpora.options import ReadOptions
 
 ARTICLE = " 나루미가 목포에 갔다.  비가 많이 왔다."

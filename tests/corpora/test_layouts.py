@@ -4,11 +4,11 @@ import json
 
 import layouts
 import pytest
-from corpus_writers import json_lines
+from corpus_writers import json_lines, read_bytes
 from layouts import EXACT, GOLD, LISTED, PLAIN, REFUSED, SPACED
 
 from kattn_core.base.messages import InputError, Message
-from kattn_core.corpora.files import read_bytes, read_files
+from kattn_core.corpora.files import read_files
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.text.sentence import Span
 

@@ -3,10 +3,9 @@
 import json
 
 import pytest
-from corpus_writers import json_lines, marked
+from corpus_writers import json_lines, marked, read_bytes
 
 from kattn_core.base.messages import InputError
-from kattn_core.corpora.files import read_bytes
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.corpora.writers import write_sentences
 

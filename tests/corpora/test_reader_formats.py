@@ -6,9 +6,9 @@ import unicodedata
 
 import corpus_writers as write
 import pytest
-from corpus_writers import SENTENCES, WRITERS
+from corpus_writers import SENTENCES, WRITERS, read_bytes
 
-from kattn_core.corpora.files import read_bytes
+from kattn_core.base.messages import InputError
 from kattn_core.corpora.options import FORMATS, KLUE_ORDERS, ReadOptions
 from kattn_core.text.sentence import Span, Word
 
@@ -156,10 +156,13 @@ def numbered(order):
     return [{**r, "ner_tags": [order.index(tag) for tag in r["ner_tags"]]} for r in write.token_records(SENTENCES)]
 
 
-def test_inline_marks_beside_numbers_show_the_order():
+def test_inline_marks_beside_numbers_refute_a_wrong_order():
     records = zip(numbered(KLUE_ORDERS["klue-baseline"]), SENTENCES, strict=True)
-    corpus = read(write.json_lines({**record, "sentence": write.inline_text(s)} for record, s in records))
-    assert contents(corpus) == EXPECTED and "klue-baseline" in notes(corpus)
+    data = write.json_lines({**record, "sentence": write.inline_text(s)} for record, s in records)
+    assert contents(read(data, label_order="klue-baseline")) == EXPECTED
+    for order, cause in ((None, "only a label order"), ("klue-hub", "name other entities")):
+        with pytest.raises(InputError, match=cause):
+            read(data, label_order=order)
 
 
 def test_label_names_in_parquet_outrank_an_order():

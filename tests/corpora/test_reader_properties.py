@@ -3,11 +3,9 @@
 import unicodedata
 
 import pytest
-from corpus_writers import WRITERS, json_lines, marked
+from corpus_writers import WRITERS, json_lines, marked, read_bytes
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-
-from kattn_core.corpora.files import read_bytes
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=20, suppress_health_check=list(HealthCheck)

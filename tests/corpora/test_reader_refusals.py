@@ -4,9 +4,9 @@ import gzip
 
 import corpus_writers as write
 import pytest
+from corpus_writers import read_bytes
 
 from kattn_core.base.messages import InputError
-from kattn_core.corpora.files import read_bytes
 from kattn_core.corpora.options import LabelOrderNeeded, ReadOptions, label_order
 from kattn_core.text.sentence import MAX_SENTENCE_CHARACTERS
 

@@ -4,12 +4,11 @@ import json
 import unicodedata
 
 import pytest
-from corpus_writers import SENTENCES, json_lines, marked
+from corpus_writers import SENTENCES, json_lines, marked, read_bytes
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from kattn_core.base.messages import InputError
-from kattn_core.corpora.files import read_bytes
 from kattn_core.corpora.writers import OUTPUT_FORMATS, write_sentences
 from kattn_core.text.sentence import Sentence, Span
 

@@ -14,7 +14,7 @@ from openpyxl import Workbook, load_workbook
 
 import kattn_core as kattn
 from kattn_core.corpora import archives
-from kattn_core.corpora.files import read_bytes
+from kattn_core.corpora.files import read_files
 from kattn_core.jobs.uploads import keep_upload, open_source
 from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.studies.tagging import files, texts
@@ -190,7 +190,7 @@ def test_a_workbook_keeps_text_as_text_and_goes_on_to_another_sheet(tagger, arti
 def test_a_tagged_text_too_long_for_one_sentence_reads_back():
     line = "나루미가 목포에 갔다" + " 또" * 4000 + "\n"
     label = [[start, start + 3, "PS"] for start in range(0, 3 * len(line), len(line))]
-    corpus = read_bytes(json.dumps({"text": line * 3, "label": label}).encode(), "long.jsonl")
+    corpus = read_files([("long.jsonl", json.dumps({"text": line * 3, "label": label}).encode())])
     assert [[entity["text"] for entity in sentence.entities()] for sentence in corpus] == [["나루미"]] * 3
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from kattn_core.corpora.files import read_bytes
+from kattn_core.corpora.files import read_files
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.text import paragraphs
 from kattn_core.text.morphemes import FOLLOWER_LABELS, follower, morphemes
@@ -89,8 +89,8 @@ def test_kiwi_is_not_loaded_without_a_candidate(monkeypatch):
 
 
 def test_only_unlabelled_paragraphs_are_split():
-    corpus = read_bytes("id,text\n7,목포에 갔다. 비가 왔다.".encode(), "data")
+    corpus = read_files([("data", "id,text\n7,목포에 갔다. 비가 왔다.".encode())])
     assert [(sentence.id, sentence.text) for sentence in corpus] == [("7", "목포에 갔다."), ("7", "비가 왔다.")]
     assert corpus.notes[0].startswith("Split 1 paragraph")
-    assert len(read_bytes("목포에 갔다. 비가 왔다.".encode(), "data", ReadOptions(keep_paragraphs=True))) == 1
-    assert len(read_bytes("<목포:LC>에 갔다. 비가 왔다.".encode(), "data")) == 1
+    assert len(read_files([("data", "목포에 갔다. 비가 왔다.".encode())], ReadOptions(keep_paragraphs=True))) == 1
+    assert len(read_files([("data", "<목포:LC>에 갔다. 비가 왔다.".encode())])) == 1

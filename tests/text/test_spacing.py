@@ -3,7 +3,7 @@
 import pytest
 
 import kattn_core as kattn
-from kattn_core.corpora.files import read_bytes
+from kattn_core.corpora.files import read_files
 from kattn_core.loading.study import study
 from kattn_core.studies.training import run as training_run
 from kattn_core.text.spacing import as_written
@@ -13,7 +13,7 @@ from kattn_core.training.recipe import Recipe
 def conll(line):
     """Each token is written token/TAG, or alone if it is outside."""
     rows = (token.split("/") if "/" in token else (token, "O") for token in line.split())
-    return read_bytes("".join(f"{token}\t{tag}\n" for token, tag in rows).encode(), "a.conll")
+    return read_files([("a.conll", "".join(f"{token}\t{tag}\n" for token, tag in rows).encode())])
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_klues_morphemes_give_most_of_their_own_words(shared):
     blocks = (shared / "klue/dp-dev.tsv").read_text(encoding="utf-8").split("\n\n")[1:201]
     sentences = [[line.split("\t") for line in block.splitlines()] for block in blocks]
     rows = ("".join(f"{part}\tO\n" for row in table[1:] for part in row[2].split()) for table in sentences)
-    written = as_written(read_bytes("\n".join(rows).encode(), "a.conll"))
+    written = as_written(read_files([("a.conll", "\n".join(rows).encode())]))
     pairs = zip(sentences, written, strict=True)
     right = [row[1] in sentence.text.split() for table, sentence in pairs for row in table[1:]]
     assert sum(right) > 0.7 * len(right)
