@@ -15,7 +15,7 @@ import tiny
 from kattn_core import InputError
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.corpora.writers import write_sentences
-from kattn_core.dashboard import access, address, corpora, links, models, work
+from kattn_core.dashboard import access, address, corpora, links, work
 from kattn_core.jobs import asking, queue, stored, worker
 from kattn_core.jobs.deleting import deletion_of
 from kattn_core.jobs.queue import order_for
@@ -130,7 +130,7 @@ class Site:
             "preview": corpora._reading(source),
             "tagging": work.Task(TAG, order_for(TAG.request(), "shared", data=source), file, "short"),
             "scanning": work.Task(SCAN, order_for(SCAN.request(), "shared", data=source), file, "short"),
-            "training job": work.Task.of(TRAIN, TRAIN.request(**recipe)),
+            "training job": work.Task.of(TRAIN, TRAIN.request(**recipe), file),
         }
         for kind, task in tasks.items():
             self.tasks[kind, file], self.ids[kind, file] = task, queue.thing_of(task.id)
@@ -170,7 +170,7 @@ class Site:
         with suppress(InputError):
             if thing in self.tasks:
                 return self.tasks[thing].job() is not None
-            if thing[0] != "model" or models._is_private(name):
+            if thing[0] != "model" or links.is_private_model(name):
                 links.require(self.ids[thing])
             return True
         return False
@@ -182,7 +182,7 @@ class Site:
     def readable(self, person, things):
         self.visit(person)
         opened = {thing for thing in things if self._opens(thing)}
-        listed = {f"model:{name}" for name in models.listed()}
+        listed = {f"model:{name}" for name in links.listed_models()}
         assert all((self.ids[thing] in listed) == (thing in opened) for thing in things if thing[0] == "model")
         return opened
 
