@@ -16,7 +16,7 @@ from kattn_core.corpora.options import ReadOptions
 from kattn_core.figures.blocks import Table, Text
 from kattn_core.jobs import stored
 from kattn_core.jobs.deleting import deletion_of
-from kattn_core.jobs.launch import serve_with
+from kattn_core.jobs.worker import serve_with
 from kattn_core.loading import registry
 from kattn_core.loading.finding import find
 from kattn_core.loading.options import DataOptions, DataOrSample, ModelOptions

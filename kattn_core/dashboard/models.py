@@ -14,8 +14,8 @@ from kattn_core.base.processes import importing
 from kattn_core.base.request import Request
 from kattn_core.dashboard import access, address, links, widgets, work
 from kattn_core.dashboard.corpora import Choice
-from kattn_core.jobs.launch import serving
 from kattn_core.jobs.queue import lane_of, order_for
+from kattn_core.jobs.worker import serving
 from kattn_core.loading import registry
 from kattn_core.loading.cache import ModelCache, models_in_memory
 from kattn_core.loading.finding import STARTER, awaits_download

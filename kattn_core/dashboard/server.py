@@ -23,7 +23,7 @@ from kattn_core.dashboard.frontend import FONT_ROUTE
 from kattn_core.dashboard.gate import Gate
 from kattn_core.dashboard.models import warm_up
 from kattn_core.dashboard.navigation import navigate
-from kattn_core.jobs.launch import keep_workers_running
+from kattn_core.jobs.worker import keep_workers_running
 from kattn_core.store.holdings import OWNER
 from kattn_core.store.storage import bundled, home
 

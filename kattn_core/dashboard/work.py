@@ -20,8 +20,8 @@ from kattn_core.dashboard.navigation import choose_language
 from kattn_core.figures.blocks import Chart
 from kattn_core.figures.charts import loss_figure
 from kattn_core.jobs import asking, queue, stored
-from kattn_core.jobs.launch import ensure_workers, serving
 from kattn_core.jobs.queue import Order, described, lane_of, order_for
+from kattn_core.jobs.worker import ensure_workers, serving
 from kattn_core.store import holdings
 from kattn_core.studies.table import DATA, Study
 

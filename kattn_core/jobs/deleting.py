@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from kattn_core.base.messages import InputError
 from kattn_core.jobs import asking, queue, stored, uploads
-from kattn_core.jobs.launch import is_free
+from kattn_core.jobs.worker import is_free
 from kattn_core.loading import registry
 from kattn_core.loading.cache import unload
 from kattn_core.model.checkpoint import CHECKPOINTS, RECORD

@@ -1,9 +1,10 @@
-"""The process that runs one lane's jobs: `python -m kattn_core.jobs.worker LANE SERVER_PID MODEL_OPTIONS`."""
+"""The process that runs one lane's jobs. The server starts one for each lane that has work and no worker."""
 
 import json
 import logging
 import os
 import sqlite3
+import subprocess
 import sys
 import threading
 import time
@@ -13,14 +14,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import psutil
-from filelock import Timeout
+from filelock import FileLock, Timeout
 
 from kattn_core.base.messages import InputError, Message, user_message
-from kattn_core.base.processes import hide_gpus_from
+from kattn_core.base.processes import hide_gpus_from, start_module
 from kattn_core.base.progress import Clock, Step
 from kattn_core.base.request import Request
 from kattn_core.jobs import asking, queue
-from kattn_core.jobs.launch import lane_lock
 from kattn_core.jobs.uploads import open_source, splits_of_source
 from kattn_core.loading.cache import ModelCache
 from kattn_core.loading.options import DataOptions, ModelOptions
@@ -37,6 +37,55 @@ if TYPE_CHECKING:
 IDLE_SECONDS = 300  # keeps its model loaded for the next job, then gives the memory back
 _GRACE_SECONDS = {"train": 120}  # for a job to stop by itself; training first saves a checkpoint
 _MODELS = ModelCache(size=2)
+_started: dict[tuple[Path, str], subprocess.Popen[bytes]] = {}
+_starting = threading.Lock()
+_serving = ModelOptions()
+
+
+def serve_with(options: ModelOptions) -> None:
+    """Before the server starts: the model that its pages open on, and how it and its workers load any model."""
+    global _serving
+    _serving = options
+
+
+def serving() -> ModelOptions:
+    return _serving
+
+
+def lane_lock(lane: str) -> FileLock:
+    """Held by the lane's worker for as long as it lives; the system frees it if the worker is killed."""
+    return FileLock(home("workers") / f"{lane}.lock")
+
+
+def ensure_workers() -> None:
+    with _starting:
+        for lane in {job.lane for job in queue.active()}:
+            known = _started.get((home(), lane))
+            if (known is None or known.poll() is not None) and is_free(lane_lock(lane)):
+                arguments = __name__, lane, str(os.getpid()), json.dumps(_serving.to_text())
+                _started[home(), lane] = start_module(*arguments, stdin=subprocess.DEVNULL)
+
+
+def keep_workers_running() -> None:
+    """Take up the jobs of an earlier server now, and replace a worker that dies while nobody is watching."""
+
+    def watch() -> None:
+        said = ""
+        while True:
+            try:
+                ensure_workers()
+            except (OSError, sqlite3.Error, InputError) as error:  # such as a full disk, which may pass
+                if str(error) != said:
+                    logging.warning("Can't start a worker: %s", said := str(error))
+            time.sleep(3)
+
+    threading.Thread(target=watch, name="kattn-workers", daemon=True).start()
+
+
+def is_free(lock: FileLock) -> bool:
+    with suppress(Timeout), lock.acquire(timeout=0):
+        return True
+    return False
 
 
 class _Cancelled(BaseException):
@@ -110,7 +159,7 @@ class JobResolver(resolver.Resolver):
         return splits_of_source(name)
 
 
-def serve(lane: str, server: psutil.Process, options: ModelOptions) -> None:
+def _serve(lane: str, server: psutil.Process, options: ModelOptions) -> None:
     idle_since = time.monotonic()
     while _alive(server) and time.monotonic() - idle_since < IDLE_SECONDS:
         if job := queue.claim(lane):
@@ -178,7 +227,7 @@ def main(lane: str, server_id: str, model_options: str) -> None:
     with suppress(psutil.Error, OSError):  # the pages come first
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 5))
     with suppress(Timeout, KeyboardInterrupt, psutil.NoSuchProcess, InputError), lane_lock(lane).acquire(timeout=1):
-        serve(lane, psutil.Process(int(server_id)), options)
+        _serve(lane, psutil.Process(int(server_id)), options)
 
 
 if __name__ == "__main__":

@@ -3,10 +3,10 @@
 import copy
 import hashlib
 import math
-import shutil
 import tempfile
 import weakref
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -76,7 +76,7 @@ def load_model(
     """
     if tokenizer is not None or isinstance(name, torch.nn.Module):
         load = partial(load_model, device=device, labels=labels, subwords=subwords, precision=precision)
-        return from_memory(name, tokenizer, load)
+        return _from_memory(name, tokenizer, load)
     name = registry.default() if name is None else str(name)
     saved = registry.options_of(name)
     labels, subwords = labels or saved.get("labels"), subwords or saved.get("subwords")
@@ -105,7 +105,7 @@ def load_model(
             "The model ran in {precision}, so the figures differ a little from float32's.", precision=precision
         )
         model = replace(model, notes=(*model.notes, note))
-    if model.tags and not subwords and not recipe and tags_first_subwords_only(model.by_tokens):
+    if model.tags and not subwords and not recipe and _tags_first_subwords_only(model.by_tokens):
         model = replace(model, info=replace(model.info, subwords="first-split"), guessed_subwords=True)
     return model
 
@@ -210,7 +210,7 @@ def _signature(network: Any, family: Family) -> tuple[float, ...]:
     return tuple(round(value, 5) for value in weights[rows, columns].tolist())
 
 
-def tags_first_subwords_only(model: Model) -> bool:
+def _tags_first_subwords_only(model: Model) -> bool:
     """True for a tagger that is sure of itself at word starts, and finds clearly more names when read by those."""
     sentences = [model.tokenizer(text) for text in _PROBES]
     sureness: list[float] = []
@@ -224,7 +224,7 @@ def tags_first_subwords_only(model: Model) -> bool:
     return sum(sureness) > 0.8 * len(sureness) and hits["first-split"] >= hits["all"] + 2
 
 
-def from_memory(network: Any, tokenizer: Any, load: Callable[[str], Model]) -> Model:
+def _from_memory(network: Any, tokenizer: Any, load: Callable[[Path], Model]) -> Model:
     """Through a temporary folder, so every check of a checkpoint applies, and later training can't reach the copy."""
     if not all(hasattr(given, "save_pretrained") for given in (network, tokenizer)):
         raise InputError(
@@ -232,16 +232,13 @@ def from_memory(network: Any, tokenizer: Any, load: Callable[[str], Model]) -> M
             first=type(network).__name__,
             second=type(tokenizer).__name__,
         )
-    place = Path(tempfile.mkdtemp(prefix="kattn-"))
-    folder = str(place / f"{type(network).__name__} (in memory)")  # which every result then calls it
-    try:
+    with ExitStack() as removal:
+        place = removal.enter_context(tempfile.TemporaryDirectory(prefix="kattn-", ignore_cleanup_errors=True))
+        folder = Path(place, f"{type(network).__name__} (in memory)")  # which every result then calls it
         stand_in = copy.copy(network)
         stand_in.config = copy.deepcopy(network.config)  # saving writes the architecture and the type into it
         stand_in.save_pretrained(folder)
         copy.deepcopy(tokenizer).save_pretrained(folder)
         model = load(folder)
-    except BaseException:
-        shutil.rmtree(place, ignore_errors=True)
-        raise
-    weakref.finalize(model.network, shutil.rmtree, place, ignore_errors=True)
-    return replace(model, info=replace(model.info, name=Path(folder).name))
+        weakref.finalize(model.network, removal.pop_all().close)
+    return replace(model, info=replace(model.info, name=folder.name))

@@ -140,11 +140,11 @@ def stamp(name: str) -> str:
 def default() -> str:
     """The last KLUE RoBERTa that was trained here and tested as good, or else the starter."""
     records = {checkpoint.name: checkpoint.record for checkpoint in map(readable, names()) if checkpoint}
-    fit = [name for name, record in records.items() if is_papers_kind(record) and tests_as_good(record)]
+    fit = [name for name, record in records.items() if is_papers_kind(record) and _tests_as_good(record)]
     return max(fit, key=lambda name: str(records[name].get("finished", "")), default=STARTER)
 
 
-def tests_as_good(record: Json) -> bool:
+def _tests_as_good(record: Json) -> bool:
     """On enough names that it wasn't trained on, and no worse than any tagger that it went on from."""
     figures = record.get("figures") or {}
     names = sum(scores["gold"] for scores in figures.get("types", {}).values())

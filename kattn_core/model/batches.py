@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from kattn_core.base.arrays import Floats
-from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.text.tokens import Window
 
 
@@ -122,13 +121,3 @@ class Batch:
             first_mark, last_mark = scores[index, 0], scores[index, length - 1]
             rows.append(SentenceOutputs(scores[index, tokens], features[index, tokens], first_mark, last_mark))
         return rows
-
-
-def padded(rows: Sequence[BatchRow], tokenizer: Tokenizer, device: torch.device, causal: bool) -> Batch:
-    framed = [tokenizer.framed(row.ids) for row in rows]
-    length, offset = max(map(len, framed)), len(tokenizer.prefix)
-    ids = torch.tensor([row + [tokenizer.pad_id] * (length - len(row)) for row in framed])
-    positions = torch.arange(length)
-    mask = positions < torch.tensor([len(row) for row in framed])[:, None]
-    content = (positions >= offset) & (positions < torch.tensor([offset + len(row.ids) for row in rows])[:, None])
-    return Batch(rows, ids.to(device), mask.long().to(device), content.float().to(device), offset, causal=causal)

@@ -1,8 +1,8 @@
-"""What a checkpoint's files say, read without torch."""
+"""What a checkpoint's files say, and whether they are whole, read without torch."""
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
@@ -10,17 +10,7 @@ import numpy as np
 
 from kattn_core.base.arrays import Ints, Json
 from kattn_core.base.messages import InputError
-from kattn_core.store.storage import (
-    CHECKSUMS,
-    changed_file,
-    digest,
-    home,
-    home_has_room,
-    home_path,
-    read_json,
-    sha256_of,
-    write_json,
-)
+from kattn_core.store.storage import digest, home, home_has_room, home_path, read_json, sha256_of, write_json
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.unicode import as_read
 
@@ -30,6 +20,8 @@ RECORD_VERSION = 4
 SEEN_SENTENCES = "training-sentences.npy"
 SEEN_NAMES = "training-names.npy"
 CHECKPOINTS = "checkpoints"
+CHECKSUMS = "weights.sha256"
+_COVERED = ("model*.safetensors", "adapter_model.safetensors", "optimizer.pt")
 # People share a model's folder. So what it was trained on, and where its base lies, are kept under KATTN_HOME.
 TRAININGS, _BASES = "trainings", "bases"
 
@@ -177,6 +169,30 @@ def _upgraded(record: Json) -> Json:
     if recipe.get("eval_data"):
         recipe["eval_data"] = record.get("figures", {}).get("data") or PurePath(recipe["eval_data"]).name
     return added | record | {"recipe": recipe, "data": data}
+
+
+def make_readable(folder: Path) -> None:
+    """safetensors writes files that only their owner can read. Give them the mode that the folder's others have."""
+    for path in folder.glob("*.safetensors"):
+        path.chmod(folder.stat().st_mode & 0o666)
+
+
+def write_checksums(folder: Path) -> None:
+    (folder / CHECKSUMS).write_bytes("".join(f"{value}  {name}\n" for name, value in _hashes(folder).items()).encode())
+
+
+def changed_file(folder: Path, known: Mapping[str, str] | None = None) -> str | None:
+    """The name of a file that no longer has its checksum. With `known`, only those hashes are checked."""
+    if not (folder / CHECKSUMS).exists():
+        return None
+    hashes = _hashes(folder) if known is None else known
+    lines = (folder / CHECKSUMS).read_text(encoding="utf-8", errors="replace").splitlines()
+    listed = (line.partition("  ") for line in lines)
+    return next((name for wanted, _, name in listed if hashes.get(name, wanted) != wanted), None)
+
+
+def _hashes(folder: Path) -> dict[str, str]:
+    return {path.name: sha256_of(path) for pattern in _COVERED for path in sorted(folder.glob(pattern))}
 
 
 def text_hashes(texts: Iterable[str]) -> Ints:

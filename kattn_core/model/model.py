@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ from kattn_core.base.arrays import Head
 from kattn_core.base.messages import InputError, Message, flag, is_out_of_memory
 from kattn_core.base.processes import mps_turns
 from kattn_core.corpora.options import label_order
-from kattn_core.model.batches import Batch, BatchRow, Outputs, padded
+from kattn_core.model.batches import Batch, BatchRow, Outputs
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.info import Family, ModelInfo, short_name
 from kattn_core.model.tokenizer import Tokenizer
@@ -165,7 +165,14 @@ class Model:
         return windows(len(tokens), self.width)
 
     def batch(self, rows: Sequence[BatchRow]) -> Batch:
-        return padded(rows, self.tokenizer, self.device, self.info.causal)
+        framed = [self.tokenizer.framed(row.ids) for row in rows]
+        length, offset = max(map(len, framed)), len(self.tokenizer.prefix)
+        as_tensor = partial(torch.tensor, device=self.device)
+        ids = as_tensor([row + [self.tokenizer.pad_id] * (length - len(row)) for row in framed])
+        positions = torch.arange(length, device=self.device)
+        mask = positions < as_tensor([len(row) for row in framed])[:, None]
+        content = (positions >= offset) & (positions < as_tensor([offset + len(row.ids) for row in rows])[:, None])
+        return Batch(rows, ids, mask.long(), content.float(), offset, causal=self.info.causal)
 
     def batch_of(self, tokens: Tokens, window: Window) -> Batch:
         return self.batch([BatchRow(0, window, tokens.ids[window.start : window.end])])

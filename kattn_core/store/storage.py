@@ -13,7 +13,7 @@ import tempfile
 import time
 import uuid
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -28,8 +28,6 @@ _TEMPORARY = re.compile(r"\..+\.[0-9a-f]{8}(?:-(?P<machine>[0-9a-f]{8})-(?P<proc
 _DAY_SECONDS = 24 * 3600
 _before_writing: ContextVar[Callable[[Path], None] | None] = ContextVar("before_writing", default=None)
 _LEAST_ROOM = 2**20  # bytes
-CHECKSUMS = "weights.sha256"
-_COVERED = ("model*.safetensors", "adapter_model.safetensors", "optimizer.pt")
 
 
 def temporary_beside(path: Path) -> Path:
@@ -192,12 +190,6 @@ def require_version(file: str, version: object, latest: int) -> None:
         )
 
 
-def make_readable(folder: Path) -> None:
-    """safetensors writes files that only their owner can read. Give them the mode that the folder's others have."""
-    for path in folder.glob("*.safetensors"):
-        path.chmod(folder.stat().st_mode & 0o666)
-
-
 def size_of(path: Path) -> int:
     """The bytes in a file, or in all the files under a folder."""
     total = 0
@@ -228,21 +220,3 @@ def digest(value: Any) -> str:
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def write_checksums(folder: Path) -> None:
-    (folder / CHECKSUMS).write_bytes("".join(f"{value}  {name}\n" for name, value in _hashes(folder).items()).encode())
-
-
-def changed_file(folder: Path, known: Mapping[str, str] | None = None) -> str | None:
-    """The name of a file that no longer has its checksum. With `known`, only those hashes are checked."""
-    if not (folder / CHECKSUMS).exists():
-        return None
-    hashes = _hashes(folder) if known is None else known
-    lines = (folder / CHECKSUMS).read_text(encoding="utf-8", errors="replace").splitlines()
-    listed = (line.partition("  ") for line in lines)
-    return next((name for wanted, _, name in listed if hashes.get(name, wanted) != wanted), None)
-
-
-def _hashes(folder: Path) -> dict[str, str]:
-    return {path.name: sha256_of(path) for pattern in _COVERED for path in sorted(folder.glob(pattern))}

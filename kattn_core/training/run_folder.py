@@ -18,23 +18,23 @@ from kattn_core.model.checkpoint import (
     SEEN_SENTENCES,
     TRAININGS,
     Checkpoint,
+    changed_file,
+    make_readable,
     name_hashes,
     read_record,
     sentence_hashes,
+    write_checksums,
 )
 from kattn_core.store import holdings
 from kattn_core.store.storage import (
     atomically,
     bundled,
-    changed_file,
     digest,
     home,
     home_has_room,
-    make_readable,
     read_json,
     remove_leftovers,
     temporary_beside,
-    write_checksums,
     write_json,
 )
 from kattn_core.text.sentence import Corpus

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from stored_home import copy_released_home
 
 from kattn_core.jobs import queue
-from kattn_core.jobs.launch import lane_lock
+from kattn_core.jobs.worker import lane_lock
 
 REFUSAL = "This is not among your files and results"
 SECRET = "어제 <한빛전자:OG>가 <부산:LC>에서 기밀을 밝혔다.\n"

@@ -10,7 +10,7 @@ from cachetools import LRUCache, cached
 from kattn_core.base.messages import InputError, say, worded
 from kattn_core.dashboard import address, corpora, links, models, shell, widgets, work
 from kattn_core.jobs import queue
-from kattn_core.jobs.launch import serving
+from kattn_core.jobs.worker import serving
 from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER
 from kattn_core.model.info import distinct_names, short_name

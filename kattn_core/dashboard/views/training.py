@@ -17,8 +17,8 @@ from kattn_core.dashboard.blocks import Canvas
 from kattn_core.evaluation import schema
 from kattn_core.figures.blocks import Metrics
 from kattn_core.jobs import queue
-from kattn_core.jobs.launch import serving
 from kattn_core.jobs.uploads import SAMPLE, UPLOAD
+from kattn_core.jobs.worker import serving
 from kattn_core.loading import registry
 from kattn_core.model.info import short_name
 from kattn_core.studies.corpus import CorpusResult
