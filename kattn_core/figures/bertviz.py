@@ -85,17 +85,11 @@ def model_view(
     _require_heads(attention, layers, ())
     _refuse_heavy(attention, attention.weights[0].size * len(layers))
     heads = attention.weights.shape[1]
-    settings = {
-        "display_mode": "light",
-        "include_heads": list(range(heads)),
-        "total_heads": heads,
-        "default_filter": "0",
-    }
+    settings = {"display_mode": "light", "include_heads": list(range(heads)), "total_heads": heads}
     size = len(attention.labels)
     height = 80 + max(len(layers) * (size * 84 / heads + 10), 18 * size + 55)  # as its script lays it out
-    return framed(
-        _body("model_view.js", attention, layers, second_start, "", settings, caption, fixed), min(1100, height)
-    )
+    body = _body("model_view.js", attention, layers, second_start, "", settings, caption, fixed)
+    return framed(body, min(1100, height))
 
 
 def layers_that_fit(attention: Attention) -> int:
@@ -132,6 +126,7 @@ def _body(
     fixed: bool,
 ) -> str:
     weights, size = attention.weights[list(layers)], len(attention.labels)
+    settings = {"root_div_id": "bertviz", "include_layers": list(layers), "default_filter": "0"} | settings
     filters = [[say("All"), [0, size], [0, size]]]
     if second_start is not None:
         sides = {"A": [0, second_start], "B": [second_start, size]}
@@ -156,7 +151,7 @@ def _body(
         },
         "caption": caption,
         "fixed": fixed,
-        "settings": {"root_div_id": "bertviz", "include_layers": list(layers), **settings},
+        "settings": settings,
     }
     scripts = (
         _packaged("mpld3", "mpld3/js/d3.v5.min.js"),

@@ -1,6 +1,7 @@
 """What a presenter turns a result into: blocks, the cells of their tables, and those tables as CSV and LaTeX."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
@@ -8,7 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from kattn_core.base.arrays import Floats, Head, Json, head_name
 from kattn_core.base.messages import Message, say, worded
 from kattn_core.base.result import Origin
+from kattn_core.corpora.notes import listed
 from kattn_core.stats.bootstrap import Interval
+from kattn_core.store.outputs import write_output
 from kattn_core.text.bio import OUTSIDE
 from kattn_core.text.types import klue_name
 
@@ -26,6 +29,9 @@ _KINDS = {
     OUTSIDE: Message("no name"),
 }
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": "$<$", ">": "$>$"}
+_LATEX |= {"|": "$|$", "[": "{[}", "]": "{]}", "–": "--", "−": "$-$", "→": r"$\rightarrow$", "↔": r"$\leftrightarrow$"}
+_LATEX |= {"★": r"$\star$", "●": r"$\bullet$", "×": r"$\times$", "·": r"$\cdot$", "▁": r"\_", "†": r"\dag{}", "\n": " "}
+_LATEX |= {letter: f"\\{letter}" for letter in "&%$#_{}"}
 
 
 @dataclass(frozen=True)
@@ -158,11 +164,13 @@ def interval(figure: Interval | None, digits: int = 3, signed: bool = True) -> C
 
 def percent(figure: Interval | float | None, signed: bool = False, digits: int = 0) -> Cell:
     spec = f"{'+' if signed else ''}.{digits}%"
-    return (
-        _joined(figure.value, figure.low, figure.high, spec)
-        if isinstance(figure, Interval)
-        else _formatted(figure, spec)
-    )
+    if isinstance(figure, Interval):
+        return _joined(figure.value, figure.low, figure.high, spec)
+    return _formatted(figure, spec)
+
+
+def head_cell(head: Head) -> Cell:
+    return cell(head_name(head), layer=head[0], head=head[1])
 
 
 def heads_cell(heads: Iterable[Head]) -> Cell:
@@ -188,11 +196,6 @@ def answer_words(task: str, answer: str) -> str:
     return worded(kind) if kind else say("a name of type {kind}", kind=answer)
 
 
-_LATEX |= {"|": "$|$", "[": "{[}", "]": "{]}", "–": "--", "−": "$-$", "→": r"$\rightarrow$", "↔": r"$\leftrightarrow$"}
-_LATEX |= {"★": r"$\star$", "●": r"$\bullet$", "×": r"$\times$", "·": r"$\cdot$", "▁": r"\_", "†": r"\dag{}", "\n": " "}
-_LATEX |= {letter: f"\\{letter}" for letter in "&%$#_{}"}
-
-
 def frame(rows: Rows, origin: Origin | None = None) -> "pd.DataFrame":
     """With numbers in place of their text, and with where they came from in the last columns."""
     import pandas as pd
@@ -202,21 +205,33 @@ def frame(rows: Rows, origin: Origin | None = None) -> "pd.DataFrame":
     return table.assign(**{name: value for name, value in columns.items() if name not in table})
 
 
-def csv_parts(tables: Iterable["pd.DataFrame"]) -> Iterator[bytes]:
-    """With a byte-order mark, for Excel to keep Hangul; text that would be read as a formula gets a leading quote."""
-    import pandas as pd
-
+def csv_parts(tables: Iterable["pd.DataFrame"], guarded: Counter[str]) -> Iterator[bytes]:
+    """With a byte-order mark, for Excel to keep Hangul. `guarded` counts by column the values given an apostrophe."""
     for number, table in enumerate(tables):
-        texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
-        safe = table.assign(**{name: table[name].map(never_a_formula) for name in texts}).rename(
-            columns=never_a_formula
-        )
+        texts = table.select_dtypes(exclude=["number", "bool"])
+        guarded.update(name for name in texts for value in texts[name] if _is_formula(value))
+        safe = table.assign(**texts.map(never_a_formula)).rename(columns=never_a_formula)
         text = safe.to_csv(index=False, header=number == 0, float_format="%.7g", lineterminator="\r\n")
         yield text.encode("utf-8" if number else "utf-8-sig")
 
 
 def to_csv(table: "pd.DataFrame") -> bytes:
-    return b"".join(csv_parts([table]))
+    return b"".join(csv_parts([table], Counter()))
+
+
+def write_csv(path: str, tables: Iterable["pd.DataFrame"]) -> tuple[Message, ...]:
+    """Returns the notes for the command's result."""
+    guarded: Counter[str] = Counter()
+    write_output(path, csv_parts(tables, guarded))
+    return (apostrophe_note(guarded),) if guarded else ()
+
+
+def apostrophe_note(guarded: Counter[str]) -> Message:
+    return Message(
+        "Put an apostrophe before {count:,} value{count:/s} in {columns}, which a spreadsheet would run as a formula.",
+        count=guarded.total(),
+        columns=listed(guarded),
+    )
 
 
 def to_latex(table: Table, origin: Origin) -> str:
@@ -260,7 +275,8 @@ def _with_numbers(row: Mapping[str, object]) -> Json:
 
 
 def never_a_formula(value: object) -> object:
-    starts_formula = isinstance(value, str) and (
-        value.lstrip().startswith(tuple("=+-@＝＋－＠")) or value[:1] in ("\t", "\r")
-    )
-    return f"'{value}" if starts_formula else value
+    return f"'{value}" if _is_formula(value) else value
+
+
+def _is_formula(value: object) -> bool:
+    return isinstance(value, str) and (value.lstrip().startswith(tuple("=+-@＝＋－＠")) or value[:1] in ("\t", "\r"))

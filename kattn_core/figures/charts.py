@@ -86,7 +86,6 @@ def loss_figure(losses: Sequence[Sequence[float]]) -> go.Figure:
 
 
 def _error(points: Sequence[Interval]) -> Json:
-    value, low, high = (
-        np.array([(point.value, point.low, point.high) for point in points], dtype=float).reshape(-1, 3).T
-    )
+    figures = np.array([(point.value, point.low, point.high) for point in points], dtype=float)
+    value, low, high = figures.reshape(-1, 3).T
     return {"array": high - value, "arrayminus": value - low, "thickness": 1.2}

@@ -1,6 +1,7 @@
 """Heatmaps of layers by heads, and figures with tokens on an axis."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import starmap
 from typing import Any
 
@@ -11,10 +12,11 @@ from plotly.subplots import make_subplots
 from kattn_core.attention.view import Attention
 from kattn_core.base.arrays import Floats, Head, Json
 from kattn_core.base.messages import say, worded
-from kattn_core.figures.blocks import number
-from kattn_core.figures.style import BLUE, SKY, layout_of, plotly_text, styled
+from kattn_core.figures.blocks import Chart, number
+from kattn_core.figures.style import BLUE, SKY, layout_of, plotly_text, styled, titled
 
 _HEADS = "heads"
+_COLOUR_BAR: Json = {"thickness": 10, "outlinewidth": 0}
 
 
 def grid_figure(
@@ -41,12 +43,17 @@ def grid_figure(
         "xgap": 1,
         "ygap": 1,
         "hoverinfo": "skip",
-        "colorbar": {"thickness": 10, "outlinewidth": 0, "xpad": 4, "exponentformat": "none"},
+        "colorbar": _COLOUR_BAR | {"xpad": 4, "exponentformat": "none"},
     }
     lines = hover or {say("Value"): each(number, grid, signed=signed, digits=4)}
     layout = _grid_layout(title, height, layers, heads, selected)
     # In one call, since every page waits for these and Plotly's add and update methods are slow.
     return go.Figure([colours, *starmap(_marks, (marks or {}).items()), _targets(layers, heads, lines)], layout)
+
+
+def grid_chart(name: str, values: Any, *titles: str, printed: str = "", **look: Any) -> Chart:
+    """`grid_figure` as a block, with a title and its subtitles. The terminal shows it only under a `printed` title."""
+    return Chart(name, partial(grid_figure, values, titled(*titles), **look), printed, values if printed else None)
 
 
 def category_figure(
@@ -147,31 +154,17 @@ def matrix_figure(attention: Attention, head: Head) -> go.Figure:
     """One head's token x token weights, with the numbers in the cells while they fit."""
     weights, labels = attention.weights[head], [plotly_text(label) for label in attention.labels]
     texts = [[number(value, digits=2).removeprefix("0") if value >= 0.005 else "" for value in row] for row in weights]
-    figure = go.Figure(
-        go.Heatmap(
-            z=weights,
-            colorscale="YlOrRd",
-            zmin=0,
-            text=texts,
-            texttemplate="%{text}" if len(labels) <= 40 else None,
-            textfont={"size": 10},
-            hovertext=[
-                [f"{query} → {key}: {number(value, digits=4)}" for key, value in zip(labels, row, strict=True)]
-                for query, row in zip(labels, weights, strict=True)
-            ],
-            hoverinfo="text",
-            colorbar={"thickness": 10, "outlinewidth": 0},
-        )
-    )
+    hover = [
+        [f"{query} → {key}: {number(value, digits=4)}" for key, value in zip(labels, row, strict=True)]
+        for query, row in zip(labels, weights, strict=True)
+    ]
+    figure = go.Figure(go.Heatmap(z=weights, colorscale="YlOrRd", zmin=0, colorbar=_COLOUR_BAR))
+    figure.update_traces(text=texts, texttemplate="%{text}" if len(labels) <= 40 else None, textfont={"size": 10})
+    figure.update_traces(hovertext=hover, hoverinfo="text")
     figure.update_xaxes(tickangle=-45, **_ticks(labels)).update_yaxes(autorange="reversed", **_ticks(labels))
     title = say("Layer {layer}, head {head}", layer=head[0], head=head[1])
-    return styled(
-        figure,
-        title,
-        180 + 20 * max(8, len(labels)),
-        say("Key: the token looked at"),
-        say("Query: the token that looks"),
-    )
+    axes = say("Key: the token looked at"), say("Query: the token that looks")
+    return styled(figure, title, 180 + 20 * max(8, len(labels)), *axes)
 
 
 def query_key_figure(

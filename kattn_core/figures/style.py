@@ -56,9 +56,8 @@ def font_face(letters: str) -> str:
 
 def type_colour(kind: str) -> str:
     colours = [colour for colour, _ in _TYPES.values()]
-    return (
-        _TYPES[klue_name(kind)][0] if klue_name(kind) in _TYPES else colours[zlib.crc32(kind.encode()) % len(colours)]
-    )
+    known = _TYPES.get(klue_name(kind))
+    return known[0] if known else colours[zlib.crc32(kind.encode()) % len(colours)]
 
 
 def type_label(kind: str) -> str:

@@ -17,7 +17,7 @@ from kattn_core.scans.presenter import pattern_figure
 from kattn_core.scans.slices import Slice, ViewRequest
 from kattn_core.scoring.options import LEAST_EFFECT, MEASURES
 from kattn_core.studies import replication as replication_run
-from kattn_core.studies.scan.report import report_of
+from kattn_core.studies.scan.presenter import report_of
 
 
 def open_scan(path: str | Path) -> ScanAnswer:

@@ -63,19 +63,17 @@ def named(name: str) -> NamedPattern | None:
     forward = name.removesuffix(REVERSED)
     if forward != name and not forward.endswith(REVERSED) and (known := named(forward)):
         title = Message("{pattern}, reversed", pattern=known.title)
-        return NamedPattern(
-            reverse(known.find), title, Message("{pattern} with each link turned round.", pattern=known.title)
-        )
+        meaning = Message("{pattern} with each link turned round.", pattern=known.title)
+        return NamedPattern(reverse(known.find), title, meaning)
     who, _, what = name.partition("_to_")
     if who in ROLES and what in ROLES and (who != what or who == "inner"):
-        sides = {"who": ROLES[who], "what": ROLES[what]}
-        meaning = Message("Who looks: {who}. At what: {what}.", **sides)
-        return NamedPattern(between(who, what), Message("{who} → {what}", **sides), meaning)
-    if rule := rule_of(name):
-        sides = {"who": WHO[rule[0]].words, "what": WHAT[rule[1]].words}
-        meaning = Message("Who looks: {who}. At what: {what}.", **sides)
-        return NamedPattern(rule_pattern(*rule), Message("{who} → {what}", **sides), meaning)
-    return None
+        find, sides = between(who, what), {"who": ROLES[who], "what": ROLES[what]}
+    elif rule := rule_of(name):
+        find, sides = rule_pattern(*rule), {"who": WHO[rule[0]].words, "what": WHAT[rule[1]].words}
+    else:
+        return None
+    meaning = Message("Who looks: {who}. At what: {what}.", **sides)
+    return NamedPattern(find, Message("{who} → {what}", **sides), meaning)
 
 
 def title_of(name: str) -> str:

@@ -15,7 +15,7 @@ from kattn_core.base.arrays import Json
 from kattn_core.base.messages import InputError, first_line
 from kattn_core.patterns.edges import Instance, Layout
 from kattn_core.scans.manifest import Manifest
-from kattn_core.scoring.options import QUANTITIES
+from kattn_core.scoring.options import BASELINES, QUANTITIES
 from kattn_core.scoring.scored import Scored, before_particle, fused_entities
 from kattn_core.store.storage import atomically
 from kattn_core.text.morphemes import follower, morphemes
@@ -26,7 +26,7 @@ _SOURCES = {"wikitree": "news", "policy": "news", "nsmc": "reviews", "airbnb": "
 _NOT_ABOUT_WHAT_FOLLOWS = ("cohesion", "dependency")
 _EDGE = pa.struct([("query", pa.list_(pa.int32())), ("key", pa.list_(pa.int32())), ("weight", pa.float32())])
 _SPAN = pa.struct([("start", pa.int32()), ("end", pa.int32()), ("type", pa.string())])
-_FACTS = {
+_COLUMNS = {
     "sentence": pa.int32(),
     "sentence_id": pa.string(),
     "text": pa.string(),  # this and the spans stand only in a sentence's first row
@@ -44,12 +44,9 @@ _FACTS = {
     "fused": pa.bool_(),
     "repeat": pa.bool_(),
 }
+FACTS = pa.schema(_COLUMNS | {f"uniform_{baseline}": pa.float32() for baseline in BASELINES})
 CHUNK_NAME = re.compile(r"chunk-(\d{6})\.parquet")
 _BLANK = b"?" * 64  # holds the place of the checksum, which covers every other byte
-
-
-def facts_schema(manifest: Manifest) -> pa.Schema:
-    return pa.schema(_FACTS | {f"uniform_{baseline}": pa.float32() for baseline in manifest.baselines})
 
 
 def build_chunk(
@@ -62,7 +59,7 @@ def build_chunk(
         for (number, sentence), scored in zip(numbered, results, strict=True)
         for row in _rows(number, sentence, scored, manifest, types, counts)
     ]
-    table, cells = pa.Table.from_pylist(rows, facts_schema(manifest)), manifest.model.layers * manifest.model.heads
+    table, cells = pa.Table.from_pylist(rows, FACTS), manifest.model.layers * manifest.model.heads
     for index, name in enumerate(QUANTITIES):
         values = np.concatenate([scored.quantities[:, index] for scored in results])
         table = table.append_column(name, pa.FixedSizeListArray.from_arrays(values.ravel(), cells))
@@ -106,7 +103,7 @@ def _rows(
             "follows": follows[named[0].entity] if named and name not in _NOT_ABOUT_WHAT_FOLLOWS else None,
             "repeat": any(query != key and ids[query] == ids[key] for query, key, _ in instance.edges),
             "fused": not fused.isdisjoint(instance.entities),
-            **{f"uniform_{baseline}": value for baseline, value in zip(manifest.baselines, uniform, strict=True)},
+            **{f"uniform_{baseline}": value for baseline, value in zip(BASELINES, uniform, strict=True)},
             **once,
         }
         once = {}
@@ -167,7 +164,7 @@ def chunk_bytes(manifest: Manifest, number: int, chunk: pa.Table) -> bytes:
     described = {"counts": json.dumps(counts_of(chunk)), "scan": manifest.id, "number": str(number)}
     chunk, file = chunk.replace_schema_metadata(described), pa.BufferOutputStream()
     # The numbers don't compress, and trying takes longer than all the rest of saving.
-    compression = {name: "none" if name in manifest.quantities else "zstd" for name in chunk.column_names}
+    compression = {name: "none" if name in QUANTITIES else "zstd" for name in chunk.column_names}
     with pq.ParquetWriter(file, chunk.schema, use_dictionary=["pattern", "type"], compression=compression) as writer:
         writer.write_table(chunk)
         writer.add_key_value_metadata({"sha256": _BLANK.decode()})
@@ -194,11 +191,18 @@ def read_chunk(folder: Path, manifest: Manifest, number: int, columns: Sequence[
             if number >= manifest.chunks:
                 raise ValueError("the scan has no such chunk")
             table = file.read(columns, use_threads=False)
-            if "repeat" in manifest.lacks and "repeat" in (columns or ()):
-                table = table.append_column("repeat", pa.nulls(len(table), pa.bool_()))
-            return table.select(columns) if columns else table
+            return _upgrade(table, manifest, columns).select(columns) if columns else table
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise damaged(folder, number, first_line(error)) from error
+
+
+def _upgrade(chunk: pa.Table, manifest: Manifest, columns: Sequence[str]) -> pa.Table:
+    """With empty columns for those that the release which saved it didn't have."""
+    cells = manifest.model.layers * manifest.model.heads
+    for name in set(columns) & set(manifest.lacks):
+        no_numbers = pa.FixedSizeListArray.from_arrays(np.full(len(chunk) * cells, np.nan, np.float32), cells)
+        chunk = chunk.append_column(name, no_numbers if name in QUANTITIES else pa.nulls(len(chunk)))
+    return chunk
 
 
 def damaged(folder: Path, number: int, cause: str) -> DamagedChunk:

@@ -74,7 +74,7 @@ class ClaimsResult(FromScan):
 
 def judge(scan: Scan, view: ViewRequest) -> ClaimsResult:
     return ClaimsResult(
-        **scan.basis(view).basis(),
+        **vars(scan.basis(view)),
         claims=judged_claims(scan.manifest, lambda pattern: scan.heatmap(pattern, view.where), view),
         tests_paper=tests_paper(scan.manifest),
         notes=(setting_note(scan.manifest), INTERVALS_NOTE, *scan.notes()),

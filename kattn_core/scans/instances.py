@@ -15,10 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kattn_core.base.arrays import Bools, Floats, Ints, head_name
-from kattn_core.base.messages import InputError
-from kattn_core.scans.chunks import chunk_numbers, counts_of, damaged, facts_schema, read_chunk
-from kattn_core.scans.manifest import NO_REPEATS, Manifest
+from kattn_core.scans.chunks import FACTS, chunk_numbers, counts_of, damaged, read_chunk
+from kattn_core.scans.manifest import Manifest
 from kattn_core.scans.slices import Slice
+from kattn_core.scoring.options import QUANTITIES
 from kattn_core.text.morphemes import ANY_PARTICLE, PARTICLES
 from kattn_core.text.sentence import Sentence, Span
 
@@ -33,12 +33,12 @@ _EXPORTED_AT_ONCE = 512
 class QuantityStore:
     """[quantity, instance, layer, head] as float32."""
 
-    def __init__(self, names: Sequence[str], instances: int, shape: tuple[int, int]) -> None:
-        self.shape, self._names, self._instances, self._row_bytes = shape, names, instances, 4 * shape[0] * shape[1]
+    def __init__(self, instances: int, shape: tuple[int, int]) -> None:
+        self.shape, self._instances, self._row_bytes = shape, instances, 4 * shape[0] * shape[1]
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
         self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
-        if len(names) * instances * self._row_bytes > _IN_MEMORY_BYTES:
+        if len(QUANTITIES) * instances * self._row_bytes > _IN_MEMORY_BYTES:
             self._file.rollover()
 
     def put(self, name: str, rows: Ints, values: Floats) -> None:
@@ -58,7 +58,7 @@ class QuantityStore:
         return np.frombuffer(stretch, dtype=np.float32).reshape(-1, *self.shape)[rows - rows[0]]
 
     def _offset(self, name: str, row: int) -> int:
-        return (self._names.index(name) * self._instances + row) * self._row_bytes
+        return (QUANTITIES.index(name) * self._instances + row) * self._row_bytes
 
 
 @dataclass(frozen=True)
@@ -76,11 +76,11 @@ class Instances:
 
     def __init__(self, manifest: Manifest, folder: Path) -> None:
         """Reads each chunk twice: to put the instances in order, then to file their numbers."""
-        self._manifest, self._folder, self.chunks = manifest, folder, chunk_numbers(folder)
+        self.manifest, self._folder, self.chunks = manifest, folder, chunk_numbers(folder)
         self.counts: Counter[str] = Counter()
         uniform = [f"uniform_{baseline}" for baseline in manifest.baselines]
         columns = ["sentence", "pattern", "entities", "fused", *_SLICED, *uniform]
-        kept = facts_schema(manifest).empty_table().select(columns)
+        kept = FACTS.empty_table().select(columns)
         tables, seen = [], set[int]()
         for number in self.chunks:
             table = read_chunk(folder, manifest, number, columns)
@@ -95,10 +95,10 @@ class Instances:
         self._stored_at = pc.sort_indices(facts, [("pattern", "ascending"), ("sentence", "ascending")]).to_numpy()
         self._facts = facts.take(self._stored_at)
         self.columns = {name: self._facts[name].to_numpy() for name in ("sentence", *uniform)}
-        self.store = QuantityStore(manifest.quantities, len(facts), (manifest.model.layers, manifest.model.heads))
+        self.store = QuantityStore(len(facts), (manifest.model.layers, manifest.model.heads))
         for number, rows in zip(self.chunks, np.split(np.argsort(self._stored_at), self._ends[1:-1]), strict=False):
-            table = read_chunk(folder, manifest, number, manifest.quantities)
-            for name in manifest.quantities:
+            table = read_chunk(folder, manifest, number, QUANTITIES)
+            for name in QUANTITIES:
                 values = table[name].combine_chunks().flatten().to_numpy()
                 self.store.put(name, rows, values.reshape(len(rows), *self.store.shape))
 
@@ -121,12 +121,11 @@ class Instances:
         def holds(test: Any, column: str, value: object) -> Bools:
             return np.asarray(test(self._facts[column], value).fill_null(False).to_numpy())
 
-        if where.repeat is not None and "repeat" in self._manifest.lacks:
-            raise InputError(NO_REPEATS)
         name, _, relation = pattern.partition(":")
         of_pattern = holds(pc.equal, "pattern", name)
         keep, unsliced = of_pattern & (holds(pc.equal, "type", relation) if relation else True), []
         for field, wanted in where.asked().items():
+            self.manifest.require(field)
             if of_pattern.any() and not self._facts[field].filter(of_pattern).drop_null().length():
                 unsliced.append(field)
             elif (field, wanted) == ("follows", ANY_PARTICLE):
@@ -179,7 +178,7 @@ class Instances:
         return values[np.searchsorted(ascending, rows)].reshape(len(rows), self.store.shape[0] * self.store.shape[1])
 
     def _read(self, number: int, *more: str) -> pa.Table:
-        return read_chunk(self._folder, self._manifest, number, ["sentence", "sentence_id", "text", "spans", *more])
+        return read_chunk(self._folder, self.manifest, number, ["sentence", "sentence_id", "text", "spans", *more])
 
 
 def _sentences_in(table: pa.Table) -> dict[int, Sentence]:

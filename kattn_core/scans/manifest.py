@@ -8,14 +8,17 @@ from kattn_core.base.messages import InputError, Message, first_line, warning
 from kattn_core.base.result import SAMPLE_NOTE
 from kattn_core.base.serialization import from_stored, to_json, to_stored
 from kattn_core.model.info import ModelInfo
-from kattn_core.scoring.options import BASELINES, QUANTITIES, SPAN_SOURCES, WEIGHTINGS, Settings
+from kattn_core.scoring.options import BASELINES, LEAST_KEPT_MASS, SPAN_SOURCES, WEIGHTINGS, Settings
 from kattn_core.store.storage import digest, read_json, write_json
 
 MANIFEST = "manifest.json"
 VERSION = 3
 METHOD = 3  # raise this when a fix changes any score, so that kept scans are not reused for new requests
-NO_GRAMMAR = Message("This scan was saved before kattn had the grammar-matched baseline. Scan the corpus again.")
-NO_REPEATS = Message("This scan was saved before kattn marked repeated tokens. Scan the corpus again.")
+_SET_BY_UPGRADE = ("lacks", "least_kept_mass", "caveat")
+_REFUSALS = {
+    "grammar": Message("This scan was saved before kattn had the grammar-matched baseline. Scan the corpus again."),
+    "repeat": Message("This scan was saved before kattn marked repeated tokens. Scan the corpus again."),
+}
 _TWO_BASELINES = warning(
     "This scan was saved by an earlier release, and keeps the marks that it had: its ★ rests on two baselines, which "
     "ordinary nouns can pass too, and its tags were read by token. Scan again for all three baselines."
@@ -31,7 +34,7 @@ class Manifest:
     """`own_patterns` were a user's functions. `spans_from` is "tokens" or "characters" if another model's tags gave the
     spans. `tuned_from` is the revision of the model's base, and `versions` are those of the code that scored it; either
     is empty if it wasn't recorded. `upgrade` sets `first_id`, which overrules its identity, the parts that its chunks
-    lack, and a `caveat` on its marks.
+    lack, the kept mass that its stars needed, and a `caveat` on them.
     """
 
     model: ModelInfo
@@ -52,6 +55,7 @@ class Manifest:
     versions: dict[str, str] = field(default_factory=dict)
     selection: Message | None = None
     lacks: tuple[str, ...] = ()
+    least_kept_mass: float = LEAST_KEPT_MASS
     caveat: Message | None = None
 
     @staticmethod
@@ -59,7 +63,8 @@ class Manifest:
         if stored["version"] == 1:
             stored = {"method": 1} | stored | {"baselines": ("position", "word"), "first_id": digest(stored)}
         if stored.get("first_id"):  # merging writes such a scan again, under a later version
-            return stored | {"lacks": ("self", "grammar", "repeat", "checksum"), "caveat": _TWO_BASELINES.to_stored()}
+            lacks = ("self", "grammar", "repeat", "checksum")
+            return stored | {"lacks": lacks, "least_kept_mass": 0, "caveat": _TWO_BASELINES.to_stored()}
         if stored.get("method", METHOD) < 3:
             return stored | {"lacks": ("repeat",), "caveat": _UNMARKED_REPEATS.to_stored()}
         return stored
@@ -81,14 +86,14 @@ class Manifest:
         return self.settings.spans == "gold" and SAMPLE_NOTE in self.notes
 
     @property
-    def quantities(self) -> tuple[str, ...]:
-        return tuple(name for name in QUANTITIES if name not in self.lacks)
-
-    @property
     def ends_with_tokens(self) -> bool:
         """Whether its spans were read from tokens, and so may hold a particle."""
         by_own_tokens = self.settings.spans == "predicted" and not self.spans_from and not self.model.character_head
         return by_own_tokens or self.spans_from == "tokens"
+
+    def require(self, part: str) -> None:
+        if part in self.lacks:
+            raise InputError(_REFUSALS[part])
 
     def covers(self, wanted: "Manifest") -> bool:
         """Whether this saved scan is the `wanted` one, perhaps with more patterns."""
@@ -99,7 +104,7 @@ class Manifest:
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    stored = {key: value for key, value in to_stored(manifest).items() if key not in ("lacks", "caveat")}
+    stored = {key: value for key, value in to_stored(manifest).items() if key not in _SET_BY_UPGRADE}
     write_json(folder / MANIFEST, {"version": VERSION, **stored})
 
 

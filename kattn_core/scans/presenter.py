@@ -19,6 +19,7 @@ from kattn_core.figures.blocks import (
     Table,
     Text,
     cell,
+    head_cell,
     number,
     percent,
     with_interval,
@@ -34,13 +35,11 @@ from kattn_core.scoring.options import BASELINES, CONTROLS_FOR, LEAST_KEPT_MASS,
 from kattn_core.stats.bootstrap import ENOUGH_SENTENCES
 from kattn_core.stats.contrasts import Contrast
 
-_STAR_MEANS = {
-    "cohesion": Message("a name's tokens look at its two ends more than another noun's do"),
-    "alignment": Message("the token after a name looks back at it more than at another noun"),
-    "dependency": Message("two distant names look at each other more than other nouns do"),
+_STAR_MEANS = {  # by the pattern, and the strictest baseline that its stars passed
+    ("cohesion", "grammar"): Message("a name's tokens look at its two ends more than another noun's do"),
+    ("alignment", "grammar"): Message("the token after a name looks back at it more than at another noun"),
+    ("dependency", "grammar"): Message("two distant names look at each other more than other nouns do"),
 }
-_ANY_STAR = Message("these links get more attention than position, words and grammar explain")
-_STAR_OF_TWO_BASELINES = Message("these links get more attention than position and words explain")
 _NAMED_HEADS = 3
 MEANINGS = {
     "score": Message("Each cell is one head's mean score."),
@@ -59,9 +58,9 @@ _VERDICTS = {
 }
 
 
-def findings(patterns: Mapping[str, PatternSummary], has_grammar: bool) -> Text:
+def findings(patterns: Mapping[str, PatternSummary]) -> Text:
     """A line for each pattern that has instances."""
-    lines = (_finding(name, summary, has_grammar) for name, summary in patterns.items() if summary.count)
+    lines = (_finding(name, summary) for name, summary in patterns.items() if summary.count)
     return Text("\n".join(lines) or say("Nothing here has any of these patterns."), "lead")
 
 
@@ -76,9 +75,10 @@ def _starred(summary: PatternSummary) -> list[Head]:
     return ranked_heads(np.where(summary.entity_specific, summary.excess, np.nan))
 
 
-def _finding(name: str, summary: PatternSummary, has_grammar: bool) -> str:
-    meaning = _STAR_MEANS.get(name, _ANY_STAR) if has_grammar else _STAR_OF_TWO_BASELINES
-    about = {"pattern": title_of(name), "meaning": meaning}
+def _finding(name: str, summary: PatternSummary) -> str:
+    strictest = summary.strictest_baseline
+    any_star = Message("these links get more attention than {what} explain", what=CONTROLS_FOR[strictest])
+    about = {"pattern": title_of(name), "meaning": _STAR_MEANS.get((name, strictest), any_star)}
     if summary.entity_specific is None or summary.excess is None:
         return say("{pattern}: there is too little data to say whether {meaning}.", **about)
     if not (starred := _starred(summary)):
@@ -115,11 +115,10 @@ def terms(least_effect: float) -> Block:
 
 def heatmaps(patterns: Mapping[str, PatternSummary], basis: FromScan, measure: str = "score") -> Iterator[Block]:
     shown = {name: summary for name, summary in patterns.items() if ":" not in name}
-    has_grammar = any(summary.self_share is not None for summary in shown.values())
-    yield findings(shown, has_grammar)
+    yield findings(shown)
     columns = [list(heatmap(name, summary, basis, measure)) for name, summary in shown.items()]
     yield from (Columns(columns[start : start + 3]) for start in range(0, len(columns), 3))
-    yield Text(marks_legend(measure, basis.settings.baseline, has_grammar), "note")
+    yield Text(marks_legend(measure, basis.settings.baseline), "note")
     yield terms(basis.least_effect)
 
 
@@ -133,12 +132,8 @@ def heatmap(
 ) -> Iterator[Block]:
     """One pattern's chart, with what it means."""
     title = worded(title_of(name))
-    values = _values(summary, measure)
-    if values is None and summary.count:
-        yield Text(say("No instance of {pattern} has a place to be compared with.", pattern=title))
-        return
-    if values is None:
-        yield Text(say("{pattern} has no instance here.", pattern=title))
+    if (values := summary.of(measure)) is None:
+        yield Text(why_no_map(title, summary.count))
         return
     draw = partial(pattern_figure, name, summary, basis, measure, selected, placebo)
     counts = say(
@@ -153,16 +148,20 @@ def heatmap(
     layers = basis.shape[0]
     if (share := summary.self_share_in(range(first := layers * 2 // 3, layers))) and not placebo:
         top = layer_range(first, layers - 1)
-        yield Text(
-            say("In layers {layers}, {share} of it is a token looking at itself.", layers=top, share=percent(share)),
-            "note",
-        )
+        said = say("In layers {layers}, {share} of it is a token looking at itself.", layers=top, share=percent(share))
+        yield Text(said, "note")
     if summary.unsliced:
         yield Text(UNSLICED_NOTE, "note")
     if not summary.enough:
         yield Text(TOO_LITTLE_NOTE, "note")
     elif summary.entity_specific is None:
         yield Text(too_little_for_a_star(summary.star_sentences), "note")
+
+
+def why_no_map(title: str, instances: int) -> str:
+    if instances:
+        return say("No instance of {pattern} has a place to be compared with.", pattern=title)
+    return say("{pattern} has no instance here.", pattern=title)
 
 
 def too_little_for_a_star(sentences: int | None) -> str:
@@ -183,7 +182,7 @@ def pattern_figure(
     placebo: bool = False,
 ) -> Any:
     """A dot marks a cell that stands out, and a star one that is entity-specific."""
-    grids = {kind: grid for kind in MEASURES if (grid := _values(summary, kind)) is not None}
+    grids = {kind: grid for kind in MEASURES if (grid := summary.of(kind)) is not None}
     hover = {worded(MEASURES[kind]): each(number, grid) for kind, grid in grids.items()}
     if summary.mean is not None:
         hover[say("Score")] = each(with_interval, summary.mean, summary.low, summary.high, signed=False)
@@ -220,12 +219,9 @@ def basis_lines(pattern: str, baseline: str, where: Mapping[str, Any], unsliced:
     return [f"{say('Baseline')}: {worded(BASELINES[baseline])}", *slice_labels(sliced, is_syntax)]
 
 
-def marks_legend(measure: str, baseline: str, has_grammar: bool) -> str:
+def marks_legend(measure: str, baseline: str) -> str:
     dot = say("● marks a head that does clearly more than is explained by {what}.", what=CONTROLS_FOR[baseline])
-    star = say("★ marks one that does so under every baseline, so it is about names.")
-    if not has_grammar:
-        star = say("★ does so under both of this scan's baselines.")
-    return f"{worded(MEANINGS[measure])} {dot} {star}"
+    return f"{worded(MEANINGS[measure])} {dot} {say('★ marks one that does so under every baseline.')}"
 
 
 def top_heads_table(patterns: Mapping[str, PatternSummary]) -> Table:
@@ -233,7 +229,7 @@ def top_heads_table(patterns: Mapping[str, PatternSummary]) -> Table:
     rows = [
         {
             say("Pattern"): worded(title_of(name)),
-            say("Layer.head"): cell(head_name((row.layer, row.head)), layer=row.layer, head=row.head),
+            say("Layer.head"): head_cell((row.layer, row.head)),
             say("Score"): number(row.score),
             say("Excess [95%]"): with_interval(row.excess, row.excess_low, row.excess_high),
             say("Word-matched"): with_interval(row.word_excess, row.word_excess_low, row.word_excess_high),
@@ -293,9 +289,3 @@ def star_count(*grids: Bools | None) -> Cell:
         return cell(worded(TOO_LITTLE), value=None)
     count = int(np.logical_and.reduce(judged).sum())
     return cell(str(count), value=count)
-
-
-def _values(summary: PatternSummary, measure: str) -> Any:
-    return {"score": summary.mean, "baseline": summary.baseline, "excess": summary.excess, "kept": summary.kept}[
-        measure
-    ]

@@ -15,7 +15,7 @@ from kattn_core.base.messages import InputError, Message, warning
 from kattn_core.base.request import require_choice
 from kattn_core.base.result import INTERVALS_NOTE, Provenance
 from kattn_core.patterns.entities import SYNTAX_PATTERNS
-from kattn_core.scans.headmap import InstanceMap, require_baseline
+from kattn_core.scans.headmap import HeadMap, Selection
 from kattn_core.scans.instances import Instances, ShownInstance
 from kattn_core.scans.manifest import MANIFEST, Manifest, read_manifest
 from kattn_core.scans.slices import Slice, ViewRequest
@@ -27,6 +27,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PLACEBO = "placebo"
+_SET_ASIDE = {
+    "without_token": Message("Entities left out, as no token starts inside them: {count:,}."),
+    "words_without_token": Message("Words whose arcs were left out, as no token starts inside them: {count:,}."),
+}
 
 
 class Scan:
@@ -66,10 +70,10 @@ class Scan:
         scan._cache_heatmaps()
         return scan
 
-    def heatmap(self, pattern: str, where: Slice | None = None) -> InstanceMap:
+    def heatmap(self, pattern: str, where: Slice | None = None) -> HeadMap:
         """A pattern's map. `to_head:nsubj` picks one relation of a syntax pattern."""
-        require_choice(Message("A pattern of this scan"), pattern.partition(":")[0], self.manifest.patterns)
         name, _, relation = pattern.partition(":")
+        require_choice(Message("A pattern of this scan"), name, self.manifest.patterns)
         where = Slice.of(where)
         if relation:
             require_choice(Message("The relation"), relation, self.choices("type", [name]))
@@ -82,7 +86,7 @@ class Scan:
         return self.rows.choices(field, patterns)
 
     def examples(
-        self, heatmap: InstanceMap, head: Head, measure: str = "score", baseline: str = "position", count: int = 2
+        self, heatmap: HeadMap, head: Head, measure: str = "score", baseline: str = "position", count: int = 2
     ) -> dict[str, list[ShownInstance]]:
         """The strongest, typical (nearest the median) and weakest instances at one head."""
         rows, values = heatmap.values(measure, baseline, head)
@@ -99,8 +103,8 @@ class Scan:
 
     def instance_frames(self, baseline: str) -> Iterator["pd.DataFrame"]:
         """The same a few hundred rows at a time, for an export of any size."""
-        require_baseline(baseline, self.manifest.baselines)
         origin = self.basis(ViewRequest(baseline=baseline)).origin().columns()
+        self.manifest.require(baseline)
         return (table.assign(**origin) for table in self.rows.frames(baseline))
 
     def summary(self, view: ViewRequest) -> ScanResult:
@@ -109,7 +113,7 @@ class Scan:
             if name in SYNTAX_PATTERNS:
                 names += [f"{name}:{relation}" for relation in self.choices("type", [name])]
         return ScanResult(
-            **self.basis(view).basis(),
+            **vars(self.basis(view)),
             patterns={name: self.heatmap(name, view.where).summary(view.baseline, view.least_effect) for name in names},
             counts={key: count for key, count in self.counts.items() if key != "sentences"},
             baselines=self.manifest.baselines,
@@ -160,16 +164,11 @@ class Scan:
                     **{key: counts[key] for key in ("entities", "fused", "before_particle", "fused_with_particle")},
                 )
             )
-        if count := counts["without_token"]:
-            notes.append(Message("Entities left out, as no token starts inside them: {count:,}.", count=count))
-        if count := counts["words_without_token"]:
-            notes.append(
-                Message("Words whose arcs were left out, as no token starts inside them: {count:,}.", count=count)
-            )
+        notes += [Message(note.template, count=counts[key]) for key, note in _SET_ASIDE.items() if counts[key]]
         notes += [left_out_note(name, count) for name in manifest.patterns if (count := counts[f"left_out:{name}"])]
         return [*notes, ONE_WAY_NOTE] if manifest.model.causal else notes
 
-    def _new_heatmap(self, pattern: str, where: Slice) -> InstanceMap:
+    def _new_heatmap(self, pattern: str, where: Slice) -> HeadMap:
         rows, unsliced = self.rows.select(pattern, where)
-        described = (pattern, self.manifest.baselines, unsliced, self.basis(ViewRequest(where=where)))
-        return InstanceMap(*described, self.rows.columns, self.rows.store, rows, self.manifest.sentences)
+        basis = self.basis(ViewRequest(where=where))
+        return HeadMap(pattern, self.manifest, unsliced, basis, (Selection(self.rows, rows),))

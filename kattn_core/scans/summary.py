@@ -69,7 +69,16 @@ class PatternSummary:
     self_share: Floats | None
     sentences: int
     baseline_sentences: int
-    star_sentences: int | None = None
+    star_sentences: int | None
+    strictest_baseline: str
+
+    @staticmethod
+    def upgrade(stored: Json) -> Json:
+        strictest = "word" if stored["self_share"] is None else "grammar"
+        return {"star_sentences": None, "strictest_baseline": strictest} | stored
+
+    def of(self, measure: str) -> Any:
+        return self.mean if measure == "score" else getattr(self, measure)
 
     def grids(self) -> Json:
         return {name: getattr(self, name) for name in _GRIDS}
@@ -96,23 +105,18 @@ class FromScan(Result):
     slice: dict[str, Any]
     least_effect: float
     shape: tuple[int, int]
-    model_labelled: bool = False
+    model_labelled: bool
+
+    @staticmethod
+    def upgrade(stored: Json) -> Json:
+        return {"model_labelled": False} | stored
 
     def made_from(self) -> Origin:
         spans = MODEL_LABELLED if self.model_labelled else SPAN_SOURCES[self.settings.spans]
-        described = Message(
-            "{spans} spans, {weighting} attention", spans=spans, weighting=WEIGHTINGS[self.settings.weighting]
-        )
-        settings = asdict(self.settings) | {
-            "spans": str(spans),
-            "least_effect": self.least_effect,
-            "slice": slice_text(self.slice),
-        }
-        return Origin(short_name(self.model), self.data, self.sentences, settings, [described])
-
-    def basis(self) -> dict[str, Any]:
-        """These fields alone, for another result of the same scan."""
-        return {name: getattr(self, name) for name in FromScan.__dataclass_fields__}
+        weighting = WEIGHTINGS[self.settings.weighting]
+        described = Message("{spans} spans, {weighting} attention", spans=spans, weighting=weighting)
+        shown = {"spans": str(spans), "least_effect": self.least_effect, "slice": slice_text(self.slice)}
+        return Origin(short_name(self.model), self.data, self.sentences, asdict(self.settings) | shown, [described])
 
 
 @dataclass(frozen=True, kw_only=True)

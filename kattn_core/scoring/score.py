@@ -11,7 +11,7 @@ from torch import Tensor
 from kattn_core.attention.probe import Probe
 from kattn_core.attention.view import Attention
 from kattn_core.base.messages import InputError
-from kattn_core.model.batches import Batch
+from kattn_core.model.batches import Batch, SentenceOutputs
 from kattn_core.model.model import Model
 from kattn_core.patterns.edges import Layout, Pattern
 from kattn_core.scoring.options import BASELINES, QUANTITIES, Settings
@@ -23,44 +23,36 @@ from kattn_core.text.sentence import Sentence, Span
 from kattn_core.text.tokens import Tokens, most_central
 from kattn_core.text.unicode import nfc
 
+Held = tuple[Tensor, Tensor]  # a layer's raw weights and values
 _NOTHING_LEFT = 1e-30  # below this, float32 has no digits left to rescale
 _HELD_CELLS = 12_000_000  # 48 MB: 288 tokens at 12 x 12 heads. A longer sentence is run again when needed.
 
 
-@dataclass(frozen=True)
-class Weighted:
-    """The cell [row, head, query, key] is `weights * key_scale[..., key] / row_total[..., query]`.
-
-    `row_total` is NaN for a row with nothing left. `kept` is the raw share of a row that is on content tokens.
+def _weigh(
+    model: Model, batch: Batch, layer: int, weights: Tensor, values: Tensor, weighting: str
+) -> tuple[Tensor, Tensor]:
+    """A layer's cells as [row, head, query, key], with NaN for a query that has nothing left, and the raw share of each
+    query's attention that is on content tokens.
     """
-
-    weights: Tensor
-    key_scale: Tensor
-    row_total: Tensor
-    kept: Tensor
-
-    def matrix(self) -> Tensor:
-        return self.weights * self.key_scale[:, :, None, :] / self.row_total[..., None]
-
-
-def weigh(weights: Tensor, content: Tensor, weighting: str, norms: Tensor | None = None) -> Weighted:
-    """`content` is [row, token], 1 on content tokens. The "norm" weighting needs `norms` [row, head, token]."""
-    on_content = content[:, None, :].expand(weights.shape[:3])
-    kept = (weights @ on_content[..., None]).squeeze(-1)
+    scale = batch.content[:, None, :].expand(weights.shape[:3])
+    kept = total = (weights @ scale[..., None]).squeeze(-1)
     if weighting == "raw":
-        return Weighted(weights, torch.ones_like(kept), torch.ones_like(kept), kept)
-    scale, total = on_content, kept
-    if weighting == "norm":
-        assert norms is not None
-        scale = on_content * norms
+        return weights.clone(), kept
+    if weighting == "norm":  # of each value after its head's slice of the output projection
+        values = values.float()
+        scale = scale * ((values @ model.grams[layer]) * values).sum(dim=-1).clamp_min(0).sqrt()
         total = (weights @ scale[..., None]).squeeze(-1)
-    return Weighted(weights, scale, total.masked_fill(total < _NOTHING_LEFT, torch.nan), kept)
+    return weights * scale[:, :, None, :] / total.masked_fill(total < _NOTHING_LEFT, torch.nan)[..., None], kept
 
 
-def value_norms(values: Tensor, gram: Tensor) -> Tensor:
-    """[row, head, token]: the norm of each value after its head's slice of the output projection."""
-    values = values.float()
-    return ((values @ gram) * values).sum(dim=-1).clamp_min(0).sqrt()
+def held_layers(
+    model: Model, batch: Batch, outputs: Sequence[SentenceOutputs] | Mapping[int, SentenceOutputs]
+) -> list[Held]:
+    """From a pass that also fills the sentences' `outputs`. Names are known only after the last layer."""
+    held: list[Held] = []
+    probe = Probe(lambda layer: held.append((layer.weights, layer.values)))
+    batch.scatter_outputs(model.outputs(batch, probe), outputs)
+    return held
 
 
 class Gather:
@@ -94,11 +86,10 @@ class Gather:
     def add(self, weights: Tensor, values: Tensor) -> None:
         if not self._owners:
             return
-        norms = value_norms(values, self._model.grams[len(self._totals)]) if self._weighting == "norm" else None
-        weighted = weigh(weights, self._batch.content, self._weighting, norms)
-        is_present = ~(weighted.row_total.isnan() | weighted.kept.isnan())
-        self._totals.append(self._sums(weighted.matrix().nan_to_num_(), self._cells, self._weights))
-        self._rows.append(torch.cat([is_present.float(), weighted.kept], dim=1))
+        cells, kept = _weigh(self._model, self._batch, len(self._totals), weights, values, self._weighting)
+        is_present = ~(cells[..., 0].isnan() | kept.isnan())
+        self._totals.append(self._sums(cells.nan_to_num_(), self._cells, self._weights))
+        self._rows.append(torch.cat([is_present.float(), kept], dim=1))
 
     def write(self) -> None:
         if not self._owners:
@@ -111,12 +102,10 @@ class Gather:
         counted = parts @ present
         # A missing row drops out, and the rest of the instance stands for the whole.
         means = (parts @ totals) / counted * scales
-        of_instance = [
-            means[:, :1],
-            kept[:, :2].sum(dim=1, keepdim=True) / scales,
-            totals[:, 1:2] / counted[:, :1] * scales,
-        ]
-        values = torch.cat([*of_instance, means[:, 1:]], dim=1).unflatten(-1, (layers, -1)).cpu().numpy()
+        kept_mass = kept[:, :2].sum(dim=1, keepdim=True) / scales
+        on_itself = totals[:, 1:2] / counted[:, :1] * scales
+        quantities = torch.cat([means[:, :1], kept_mass, on_itself, means[:, 1:]], dim=1)
+        values = quantities.unflatten(-1, (layers, -1)).cpu().numpy()
         ends = np.cumsum([len(instances) for _, instances in self._owners])
         for (scored, instances), part in zip(self._owners, np.split(values, ends[:-1]), strict=True):
             scored.quantities[instances] = part
@@ -128,7 +117,7 @@ class Gather:
         return sums.unflatten(0, (-1, SLOTS))
 
 
-def unscored(
+def _unscored(
     model: Model, sentence: Sentence, tokens: Tokens, patterns: Mapping[str, Pattern], settings: Settings, grammar: bool
 ) -> Scored:
     """A sentence's plan, with the empty arrays that a `Gather` fills."""
@@ -157,20 +146,16 @@ def score_sentences(
 
     def plan(number: int) -> None:
         sentence = replace(sentences[number], spans=tagged[number].spans) if predicts else sentences[number]
-        scored[number] = unscored(model, sentence, tokens[number], patterns, settings, grammar)
+        scored[number] = _unscored(model, sentence, tokens[number], patterns, settings, grammar)
 
     def with_known_spans(batch: Batch) -> None:
         gather = Gather(model, batch, scored, settings.weighting)
-        batch.scatter_outputs(
-            model.outputs(batch, Probe(lambda layer: gather.add(layer.weights, layer.values))), outputs
-        )
+        probe = Probe(lambda layer: gather.add(layer.weights, layer.values))
+        batch.scatter_outputs(model.outputs(batch, probe), outputs)
         gather.write()
 
     def with_predicted_spans(batch: Batch) -> None:
-        held = []  # the spans are known only after the last layer
-        batch.scatter_outputs(
-            model.outputs(batch, Probe(lambda layer: held.append((layer.weights, layer.values)))), outputs
-        )
+        held = held_layers(model, batch, outputs)
         new = [row.sentence for row in batch.rows if row.sentence not in scored]
         read(new)
         for number in new:
@@ -198,18 +183,15 @@ class ForwardPass:
     model: Model
     tokens: Tokens
     tagged: Tagged | None
-    held: Sequence[tuple[Tensor, Tensor]] | None  # each layer's raw weights and values
+    held: Sequence[Held] | None
 
     @staticmethod
     def of(model: Model, tokens: Tokens) -> "ForwardPass":
         info = model.info
         if not 0 < len(tokens) <= model.width or len(tokens) ** 2 * info.layers * info.heads > _HELD_CELLS:
             return ForwardPass(model, tokens, tag(model, [tokens])[0] if model.tags else None, None)
-        held: list[tuple[Tensor, Tensor]] = []
         batch, outputs = model.batch_of(tokens, model.windows(tokens)[0]), empty_outputs(model, [tokens])
-        batch.scatter_outputs(
-            model.outputs(batch, Probe(lambda layer: held.append((layer.weights, layer.values)))), outputs
-        )
+        held = held_layers(model, batch, outputs)
         return ForwardPass(model, tokens, read_tags(model, [tokens], outputs)[0] if model.tags else None, held)
 
     def score(
@@ -221,7 +203,7 @@ class ForwardPass:
         sentence = Sentence(tokens.text, predicted if spans is None else tuple(spans))
         if self.held is None:
             return score_sentences(model, [sentence], [tokens], patterns, replace(settings, spans="gold"), grammar)[0]
-        scored = unscored(model, sentence, tokens, patterns, settings, grammar)
+        scored = _unscored(model, sentence, tokens, patterns, settings, grammar)
         gather = Gather(model, model.batch_of(tokens, model.windows(tokens)[0]), {0: scored}, settings.weighting)
         for layer in self.held:
             gather.add(*layer)
@@ -246,8 +228,8 @@ class ForwardPass:
         layers: list[Tensor] = []
 
         def keep(weights: Tensor, values: Tensor) -> None:
-            norms = value_norms(values, model.grams[len(layers)]) if weighting == "norm" else None
-            layers.append(weigh(weights, batch.content, weighting, norms).matrix()[0, :, crop, crop].clone())
+            cells, _ = _weigh(model, batch, len(layers), weights, values, weighting)
+            layers.append(cells[0, :, crop, crop].clone())
 
         if self.held is None:
             model.states(batch, Probe(lambda layer: keep(layer.weights, layer.values)))

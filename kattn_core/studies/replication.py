@@ -20,7 +20,6 @@ from kattn_core.scans.presenter import claim_list, heatmaps, star_count, top_hea
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import ViewRequest
 from kattn_core.scans.summary import FromScan, PatternSummary
-from kattn_core.stats.bootstrap import Estimate, over_seeds
 from kattn_core.stats.contrasts import rank_correlation
 
 _TOP = 5
@@ -72,42 +71,12 @@ class ReplicationResult(FromScan):
         ]
 
 
-class PooledMap(HeadMap):
-    """The mean of several runs' maps, whose intervals cover the seed too."""
-
-    def __init__(self, runs: Sequence[HeadMap]) -> None:
-        baselines = min((run.baselines for run in runs), key=len)
-        super().__init__(runs[0].pattern, baselines, runs[0].unsliced, runs[0].basis)
-        self.runs = runs
-        self._estimates: dict[tuple[str, str], Estimate] = {}
-
-    @property
-    def count(self) -> int:
-        return min(run.count for run in self.runs)
-
-    def baseline_count(self, baseline: str = "position") -> int:
-        return min(run.baseline_count(baseline) for run in self.runs)
-
-    def mean(self, measure: str = "score", baseline: str = "position") -> Floats:
-        return np.asarray(np.mean([run.mean(measure, baseline) for run in self.runs], axis=0))
-
-    def estimate(self, measure: str = "score", baseline: str = "position") -> Estimate:
-        if (measure, baseline) not in self._estimates:
-            self._estimates[measure, baseline] = over_seeds([run.estimate(measure, baseline) for run in self.runs])
-        return self._estimates[measure, baseline]
-
-    def uniform_excess(self, baseline: str) -> float:
-        return max(run.uniform_excess(baseline) for run in self.runs)
-
-    def half(self, choosing: bool) -> "PooledMap":
-        return PooledMap([run.half(choosing) for run in self.runs])
-
-
 def replicate(scans: Sequence[Scan], view: ViewRequest) -> ReplicationResult:
     _check(scans)
     first = scans[0].manifest
     names = [name for name in first.patterns if all(name in scan.manifest.patterns for scan in scans)]
-    maps = {name: PooledMap([scan.heatmap(name, view.where) for scan in scans]) for name in names}
+    by_run = {name: [scan.heatmap(name, view.where) for scan in scans] for name in names}
+    maps = {name: _pooled(runs) for name, runs in by_run.items()}
     notes = [
         setting_note(first),
         Message(
@@ -118,9 +87,8 @@ def replicate(scans: Sequence[Scan], view: ViewRequest) -> ReplicationResult:
         *(note for scan in scans for note in scan.notes()),
     ]
     if left_out := {name for scan in scans for name in scan.manifest.patterns} - set(names):
-        notes.append(
-            Message("Left out, as only some of the scans have them: {patterns}.", patterns=", ".join(sorted(left_out)))
-        )
+        patterns = ", ".join(sorted(left_out))
+        notes.append(Message("Left out, as only some of the scans have them: {patterns}.", patterns=patterns))
     basis = scans[0].basis(view)
     provenance = replace(
         basis.provenance,
@@ -128,15 +96,20 @@ def replicate(scans: Sequence[Scan], view: ViewRequest) -> ReplicationResult:
         revisions={name: revision for scan in scans for name, revision in scan.manifest.model.revisions.items()},
     )
     return ReplicationResult(
-        **replace(basis, provenance=provenance).basis(),
+        **vars(replace(basis, provenance=provenance)),
         runs=len(scans),
         models=tuple(scan.manifest.model.name for scan in scans),
         patterns={name: pooled.summary(view.baseline, view.least_effect) for name, pooled in maps.items()},
         claims=judged_claims(first, maps.__getitem__, view) if "cohesion" in names else (),
         tests_paper=all(tests_paper(scan.manifest) for scan in scans),
-        agreement={name: _agreement(pooled.runs, view) for name, pooled in maps.items()},
+        agreement={name: _agreement(runs, view) for name, runs in by_run.items()},
         notes=tuple(dict.fromkeys(notes)),
     )
+
+
+def _pooled(maps: Sequence[HeadMap]) -> HeadMap:
+    manifest = min((heatmap.manifest for heatmap in maps), key=lambda manifest: len(manifest.baselines))
+    return replace(maps[0], manifest=manifest, runs=tuple(run for heatmap in maps for run in heatmap.runs))
 
 
 def _agreement(runs: Sequence[HeadMap], view: ViewRequest) -> Agreement:

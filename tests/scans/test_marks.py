@@ -9,7 +9,7 @@ from kattn_core import Corpus, InputError, Instance, Sentence, Slice, Span
 from kattn_core.patterns.entities import alignment
 from kattn_core.scans.slices import ViewRequest
 from kattn_core.stats.bootstrap import halves, mean_of
-from kattn_core.studies.scan.cell_panel import verdict
+from kattn_core.studies.scan.presenter import cell_verdict
 from kattn_core.studies.scan.run import placebo_corpus
 from kattn_core.text.morphemes import PARTICLES
 from kattn_core.text.sentence import Word
@@ -54,7 +54,7 @@ def test_only_the_head_that_follows_spans_is_entity_specific(planted_scan):
     best = heatmap.top_heads()[0]
     assert (best["head"], best["entity_specific"]) == (SPAN, True)
     rows, values = heatmap.values("excess")
-    judging = ~halves(heatmap.corpus_size)[heatmap.columns["sentence"][rows]]
+    judging = ~halves(heatmap.manifest.sentences)[heatmap.runs[0].instances.columns["sentence"][rows]]
     assert best["excess"] == pytest.approx(values[judging, 0, SPAN].mean())
 
 
@@ -80,7 +80,9 @@ def test_false_alarms_on_200_null_corpora(bert, sample):
     for pattern in ("cohesion", "alignment"):
         heatmap = scan.heatmap(pattern)
         rows, excess = heatmap.values("excess")
-        estimates = [mean_of([(excess[:, null], heatmap.columns["sentence"][rows])], 80) for null in range(200)]
+        estimates = [
+            mean_of([(excess[:, null], heatmap.runs[0].instances.columns["sentence"][rows])], 80) for null in range(200)
+        ]
         assert all(estimate.enough for estimate in estimates)
         assert np.mean([estimate.above(0).any() for estimate in estimates]) <= 0.05
 
@@ -220,13 +222,13 @@ def test_a_star_needs_enough_kept_mass(bert, sample):
     scan = kattn.scan(plant(bert, sample, lambda layout: 0.1 * noun_and_name_heads(layout), 1, 2), sample)
     assert scan.heatmap("alignment").stands_out("grammar")[0, 1]
     assert scan.heatmap("alignment").entity_specific().tolist() == [[False, False]]
-    assert "kept mass is under 0.2" in verdict(scan.heatmap("alignment"), (0, 1), ViewRequest()).text
+    assert "kept mass is under 0.2" in cell_verdict(scan.heatmap("alignment"), (0, 1), ViewRequest()).text
 
 
 def test_a_cell_that_doesnt_stand_out_shows_the_band_that_says_so(planted_scan):
     heatmap = planted_scan.heatmap("cohesion")
     low = heatmap.estimate("excess").band[0][0, WORD]
-    said = verdict(heatmap, (0, WORD), ViewRequest(least_effect=low + 0.001)).text
+    said = cell_verdict(heatmap, (0, WORD), ViewRequest(least_effect=low + 0.001)).text
     assert f"band of its excess reaches down to {low:+.3f}" in said
 
 

@@ -8,8 +8,7 @@ from planted import noun_and_name_heads, plant
 import kattn_core as kattn
 from kattn_core.scans import presenter
 from kattn_core.scans.slices import ViewRequest
-from kattn_core.studies.scan import cell_panel
-from kattn_core.studies.scan.presenter import placebo_rows
+from kattn_core.studies.scan.presenter import cell_verdict, placebo_rows
 
 FOLLOWS_NAMES = (0, 1)
 THIN, HALF = 40, 70
@@ -51,7 +50,7 @@ def test_the_figure_the_cell_and_the_report_say_why(thin):
     heatmap = thin.heatmap("alignment")
     reason = f"the strictest baseline has {grammar_sentences(thin)} sentences, and needs 30"
     assert "★: too little data" in kattn.heatmap_figure(heatmap).layout.title.text
-    assert reason in cell_panel.verdict(heatmap, FOLLOWS_NAMES, ViewRequest()).text
+    assert reason in cell_verdict(heatmap, FOLLOWS_NAMES, ViewRequest()).text
     report = kattn.report(thin).partition("<body>")[2]
     assert reason in report and not re.search(r"<td[^>]*>(no|0)</td>", report)
 

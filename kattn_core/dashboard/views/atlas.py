@@ -12,8 +12,7 @@ from kattn_core.figures.blocks import Download, Folded, Notes, Text
 from kattn_core.loading import registry
 from kattn_core.patterns.rules import WHAT, WHO, rule_name
 from kattn_core.studies.atlas import presenter
-from kattn_core.studies.atlas.cards import card_blocks
-from kattn_core.studies.atlas.presenter import atlas_page
+from kattn_core.studies.atlas.presenter import atlas_page, card_blocks
 from kattn_core.studies.atlas.schema import USUAL_NAMES, Atlas, AtlasRequest, kept_atlas
 from kattn_core.studies.intervention.schema import InterventionRequest
 from kattn_core.studies.table import ATLAS

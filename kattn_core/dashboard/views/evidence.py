@@ -1,6 +1,7 @@
 """What lies behind the heatmaps: sentences, top heads, claims, the placebo, and files to keep."""
 
 import io
+from collections import Counter
 from dataclasses import replace
 
 import streamlit as st
@@ -21,9 +22,7 @@ from kattn_core.scans.claims import judge
 from kattn_core.scans.instances import ShownInstance
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.summary import ScanResult
-from kattn_core.studies.scan import cell_panel
-from kattn_core.studies.scan.presenter import about_top_heads, claim_blocks, placebo_maps, placebo_verdict
-from kattn_core.studies.scan.report import report_of
+from kattn_core.studies.scan import presenter as shown
 from kattn_core.studies.scan.schema import ScanRequest
 from kattn_core.studies.table import SCAN
 from kattn_core.text.sentence import Span
@@ -38,13 +37,13 @@ def examples(display: Display, chosen: models.Chosen) -> None:
     (pattern, head), view, origin = cell, display.view, display.basis.origin()
     canvas = Canvas(replace(origin, settings={"pattern": pattern, "head": head_name(head), **origin.settings}))
     heatmap, ranked_by = display.heatmap(pattern), "excess" if display.measure == "excess" else "score"
-    canvas.draw([Text(cell_panel.cell_title(pattern, head), "heading"), cell_panel.verdict(heatmap, head, view)])
+    canvas.draw([Text(shown.cell_title(pattern, head), "heading"), shown.cell_verdict(heatmap, head, view)])
     canvas.draw([about_heads(display.basis.model, [head])])
     sentences, figures = st.columns([3, 2], gap="medium")
     with sentences:
         _sentences(display, canvas, display.scan.examples(heatmap, head, ranked_by, view.baseline), head, chosen)
     with figures:
-        canvas.draw(cell_panel.figures(heatmap, head, view, display.measure))
+        canvas.draw(shown.cell_figures(heatmap, head, view, display.measure))
 
 
 def _sentences(
@@ -61,30 +60,30 @@ def _sentences(
     for kind, of_kind in by_kind.items():
         for example in of_kind:
             with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-                label = (
-                    f"{worded(cell_panel.EXAMPLE_KINDS[kind])} · {number(example.value, display.measure == 'excess')}"
-                )
+                value = number(example.value, display.measure == "excess")
+                label = f"{worded(shown.EXAMPLE_KINDS[kind])} · {value}"
                 st.caption(widgets.literal(label), width=150)
                 _links(display, example, model, head if model == made_by else None)
-            canvas.draw([cell_panel.example_drawing(example, kind)])
+            canvas.draw([shown.example_drawing(example, kind)])
 
 
 def top_heads(display: Display) -> None:
     about = say("The heads that do most beyond position and word boundaries, best first.")
     summaries = display.summaries(top=5)
-    display.canvas.draw([Text(about), *presenter.top_heads(summaries), about_top_heads(display.basis.model, summaries)])
+    named_heads = shown.about_top_heads(display.basis.model, summaries)
+    display.canvas.draw([Text(about), *presenter.top_heads(summaries), named_heads])
 
 
 def paper_claims(display: Display) -> None:
-    display.canvas.draw(claim_blocks(judge(display.scan, display.view)))
+    display.canvas.draw(shown.claim_blocks(judge(display.scan, display.view)))
 
 
 def placebo(display: Display, chosen: models.Chosen) -> None:
     widgets.line(say("The placebo is the same scan with ordinary nouns in place of the names."))
     if display.scan.placebo:
         real, nouns = display.summaries(), display.summaries(display.scan.placebo)
-        maps = (placebo_maps(name, real[name], nouns[name], display.basis) for name in nouns)
-        replace(display.canvas, key="placebo").draw([*placebo_verdict(real, nouns), *maps])
+        maps = (shown.placebo_maps(name, real[name], nouns[name], display.basis) for name in nouns)
+        replace(display.canvas, key="placebo").draw([*shown.placebo_verdict(real, nouns), *maps])
     elif display.scan.complete:
         _placebo_task(display.scan, chosen).follow(
             say("Run the placebo"), is_stale=lambda _: repository.open_scan(display.scan.folder).placebo is None
@@ -111,14 +110,19 @@ def downloads(display: Display) -> None:
 
     def instances() -> bytes:
         file = io.BytesIO()  # `join` would hold every part and the whole at once
-        file.writelines(csv_parts(scan.instance_frames(view.baseline)))
+        file.writelines(csv_parts(scan.instance_frames(view.baseline), Counter()))
         return file.getvalue()
 
     layers, heads = display.basis.shape
     row_bytes = 24 * layers * heads  # in the CSV and in the scan's own files alike
     with widgets.row():
         display.canvas.draw([Download("heatmaps", say("Heatmaps (CSV)"), cells)])
-        widgets.file(say("Report (HTML)"), "report.html", lambda: report_of(scan, view, display.patterns), "text/html")
+        widgets.file(
+            say("Report (HTML)"),
+            "report.html",
+            lambda: shown.report_of(scan, view, display.patterns),
+            "text/html",
+        )
         if row_bytes * len(scan.rows) > _MOST_EXPORTED_BYTES:
             widgets.note(
                 say(

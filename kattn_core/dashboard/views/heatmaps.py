@@ -14,7 +14,7 @@ from kattn_core.figures.blocks import Columns, Text
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.entities import SYNTAX_PATTERNS
 from kattn_core.scans import presenter, slices
-from kattn_core.scans.headmap import InstanceMap
+from kattn_core.scans.headmap import HeadMap
 from kattn_core.scans.presenter import findings, named_heads, terms
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import ViewRequest
@@ -41,7 +41,7 @@ class Display:
     def canvas(self) -> Canvas:
         return Canvas(self.basis.origin(), model=self.basis.model)
 
-    def heatmap(self, pattern: str) -> InstanceMap:
+    def heatmap(self, pattern: str) -> HeadMap:
         return self.scan.heatmap(pattern, self.view.where)
 
     def summaries(self, scan: Scan | None = None, top: int = 0) -> dict[str, PatternSummary]:
@@ -90,16 +90,16 @@ def draw(display: Display) -> None:
         address.put(pattern=by_chart[chart], layer=head[0], head=head[1], section="examples")
         widgets.bring_into_view("sections")
 
-    summaries, has_grammar = display.summaries(), "grammar" in display.scan.manifest.baselines
+    summaries = display.summaries()
     columns = [
         list(presenter.heatmap(name, summary, basis, display.measure, cell[1] if cell and cell[0] == name else None))
         for name, summary in summaries.items()
     ]
-    legend = presenter.marks_legend(display.measure, display.view.baseline, has_grammar)
+    legend = presenter.marks_legend(display.measure, display.view.baseline)
     hint = Text(f"{legend} {say('Click a cell for its sentences.')}", "note")
     starred = about_heads(basis.model, named_heads(summaries))
     Canvas(basis.origin(), open_cell, model=basis.model).draw(
-        [findings(summaries, has_grammar), Columns(columns), hint, starred, terms(basis.least_effect)]
+        [findings(summaries), Columns(columns), hint, starred, terms(basis.least_effect)]
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from kattn_core.base import distributed
-from kattn_core.base.arrays import Bools, Floats, Ints, ratio
+from kattn_core.base.arrays import Bools, Floats, Ints, Json, ratio
 from kattn_core.base.messages import InputError
 from kattn_core.base.progress import Progress
 from kattn_core.loading.study import input_notes
@@ -54,6 +54,11 @@ class Effects:
     def f1(self) -> Estimate:
         """[1 + outcome]: entity F1, the intact model's first."""
         return of_sums(macro_f1, self.matches, self.sentences, self.corpus_size)
+
+    def f1_changes(self) -> Estimate:
+        """[outcome]: its F1 minus the intact model's."""
+        f1 = self.f1()
+        return Estimate(f1.value[1:] - f1.value[0], f1.deviations[:, 1:] - f1.deviations[:, :1], f1.sentences)
 
     def name_change(self, aspect: int) -> Estimate:
         """[outcome]: the change in the share of watched names that have the right type (0) or edges (1)."""
@@ -103,32 +108,23 @@ class Targets:
         """On the sentences `numbers`. `watched[sentence]` holds the entities whose type and edges are followed."""
         size, count, groups = len(numbers), sum(change.outcomes for change in changes), len(self.types) + 1
         rises, tokens, removed = np.zeros((size, count, groups)), np.zeros((size, groups)), np.zeros((size, count))
-        matched, name_changes, names = (
-            np.zeros((size, count + 1, groups - 1, 3), np.float32),
-            np.zeros((size, count, 2)),
-            np.zeros(size),
-        )
+        matched = np.zeros((size, count + 1, groups - 1, 3), np.float32)
+        name_changes, names = np.zeros((size, count, 2)), np.zeros(size)
         place_of = {number: place for place, number in enumerate(numbers)}
         shared_out = {number: self.layouts[number].tokens for number in distributed.share(numbers)}
         for number, outcomes in sweep(self.model, shared_out, changes, progress):
-            place, (labels, group), spans = (
-                place_of[number],
-                self._targets[number],
-                self.layouts[number].sentence.spans or (),
-            )
+            place, sentence = place_of[number], self.layouts[number].sentence
+            labels, group = self._targets[number]
+            spans = sentence.spans or ()
             membership = (group[:, None] == np.arange(groups)) & (labels >= 0)[:, None]
             losses = np.stack([self._losses(outcome, outcomes[0], labels) for outcome in outcomes])
             rises[place], tokens[place] = (losses[1:] - losses[0]) @ membership, membership.sum(axis=0)
             removed[place] = [outcome.removed.sum() for outcome in outcomes[1:]]
-            predictions = [
-                self.type_map.predicted(self.layouts[number].sentence, outcome.tagged.spans) for outcome in outcomes
-            ]
+            predictions = [self.type_map.predicted(sentence, outcome.tagged.spans) for outcome in outcomes]
             matched[place] = [matches(self.type_map(spans), predicted, self.types) for predicted in predictions]
             for name in self.type_map([spans[entity] for entity in (watched or {}).get(number, ())]):
-                right = np.array(
-                    [(has_right_type(name, tags), has_right_edges(name, tags)) for tags in predictions], int
-                )
-                name_changes[place] += right[1:] - right[0]
+                right = np.array([(has_right_type(name, tags), has_right_edges(name, tags)) for tags in predictions])
+                name_changes[place] += right[1:].astype(int) - right[0]
                 names[place] += 1
         # Each process filled its own sentences' rows and left the others at 0.
         parts = zip(*distributed.gather((rises, tokens, matched, removed, name_changes, names)), strict=True)
@@ -150,9 +146,8 @@ class Targets:
             kind = self.type_map.rename((layout.sentence.spans or ())[span.entity].type)
             inside = [token for token in span.tokens if token in labelled]
             names = [name for name in self.model.types if kind and self.type_map.rename(name) == kind]
-            labels[inside] = [
-                -1 if label is None else label for label in entity_labels(info.labels, names, len(inside))
-            ]
+            wanted = entity_labels(info.labels, names, len(inside))
+            labels[inside] = [-1 if label is None else label for label in wanted]
             group[inside] = self.types.index(kind) if kind else len(self.types)
         return labels, group
 
@@ -175,10 +170,18 @@ class Against:
         figures = gap.at()
         return Difference(figures.value, figures.low, figures.high, _VERDICTS[sign(gap)], gap.enough)
 
+    def harm(self, effects: Effects) -> Json:
+        """The fields that a judged set and a cut have in common."""
+        difference, f1 = self.difference(effects.loss()), effects.f1_changes()
+        return {
+            "rise": self.alone(effects.loss()),
+            "entity_rise": self.alone(effects.entity_loss()),
+            "f1_change": self.alone(f1),
+            "control_f1_change": self.control(f1),
+            "difference": Interval(difference.value, difference.low, difference.high),
+            "verdict": difference.verdict,
+            "enough": difference.enough,
+        }
+
     def _mean(self, estimate: Estimate) -> np.ndarray:
         return np.eye(len(estimate.value))[list(self.controls)].mean(axis=0)
-
-
-def f1_changes(f1: Estimate) -> Estimate:
-    """Each outcome's F1 minus the intact model's, which comes first."""
-    return Estimate(f1.value[1:] - f1.value[0], f1.deviations[:, 1:] - f1.deviations[:, :1], f1.sentences)

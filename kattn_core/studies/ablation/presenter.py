@@ -26,7 +26,7 @@ from kattn_core.figures.blocks import (
     percent,
     with_interval,
 )
-from kattn_core.figures.heatmaps import each, grid_figure
+from kattn_core.figures.heatmaps import each, grid_chart
 from kattn_core.figures.style import titled
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
@@ -66,40 +66,27 @@ def knockouts(rows: Sequence[Knockout]) -> Iterator[Block]:
         return
     needed = [f"{worded(title_of(row.pattern))} ({_place(row)})" for row, cut in matched if cut.verdict == "more"]
     if not any(cut.enough for _, cut in matched):
-        yield Text(TOO_LITTLE_NOTE, "lead")
+        lead = worded(TOO_LITTLE_NOTE)
     elif needed:
-        yield Text(
-            say(
-                "For the same dose of attention, cutting hurts more than its control for: {places}.",
-                places=joined(needed),
-            ),
-            "lead",
-        )
+        places = joined(needed)
+        lead = say("For the same dose of attention, cutting hurts more than its control for: {places}.", places=places)
     else:
-        yield Text(say("For the same dose of attention, no cut clearly hurts more than its control."), "lead")
+        lead = say("For the same dose of attention, no cut clearly hurts more than its control.")
+    yield Text(lead, "lead")
     yield from _cuts(matched, "dose-matched", say("Dose-matched"))
-    about = Text(
-        say(
-            "A full knockout forbids the links outright, and its control as many others at the nearest distances. The "
-            "two can remove very different amounts of attention."
-        ),
-        "note",
+    about = say(
+        "A full knockout forbids the links outright, and its control as many others at the nearest distances. The two "
+        "can remove very different amounts of attention."
     )
-    yield Folded(say("The full knockout"), [about, *full])
+    yield Folded(say("The full knockout"), [Text(about, "note"), *full])
 
 
 def sets(rows: Sequence[JudgedSet]) -> Iterator[Block]:
     names, drawn = (say("Top heads"), say("Random sets")), []
     for row in rows:
         if row.rise and row.random_rises is not None:
-            draw = partial(
-                charts.among_rivals_figure,
-                row.rise,
-                row.random_rises,
-                names,
-                titled(worded(title_of(row.pattern))),
-                say("Rise in loss"),
-            )
+            title = titled(worded(title_of(row.pattern)))
+            draw = partial(charts.among_rivals_figure, row.rise, row.random_rises, names, title, say("Rise in loss"))
             drawn.append([Chart(f"set-{row.pattern}", draw)])
     yield Columns(drawn)
     table = [
@@ -118,45 +105,30 @@ def sets(rows: Sequence[JudgedSet]) -> Iterator[Block]:
 
 
 def importance(result: AblationResult) -> Iterator[Block]:
-    drawn = []
-    if result.estimate is not None:
-        title = say("Estimate, from gradients")
-        drawn.append(
-            [
-                Chart(
-                    "estimate",
-                    partial(grid_figure, result.estimate, titled(title, say("Rise in loss")), signed=True),
-                    title,
-                    result.estimate,
-                )
-            ]
-        )
-    if result.importance is not None:
-        hover = {
-            say("Rise in loss"): each(
-                with_interval, result.importance, result.importance_low, result.importance_high, digits=4
-            ),
-            say("On entity tokens"): each(number, result.entity_importance, signed=True, digits=4),
-            say("Change in entity F1"): each(number, result.f1_change, signed=True),
-        }
-        draw = partial(
-            grid_figure, result.importance, titled(say("Exact"), say("Rise in loss")), signed=True, hover=hover
-        )
-        drawn.append([Chart("importance", draw, say("Importance"), result.importance)])
     best = result.estimate if result.importance is None else result.importance
     if best is None:
         return
+    rise, drawn = say("Rise in loss"), []
+    if result.estimate is not None:
+        title = say("Estimate, from gradients")
+        drawn.append([grid_chart("estimate", result.estimate, title, rise, printed=title, signed=True)])
+    if result.importance is not None:
+        hover = {
+            rise: each(with_interval, result.importance, result.importance_low, result.importance_high, digits=4),
+            say("On entity tokens"): each(number, result.entity_importance, signed=True, digits=4),
+            say("Change in entity F1"): each(number, result.f1_change, signed=True),
+        }
+        exact = grid_chart("importance", best, say("Exact"), rise, printed=say("Importance"), signed=True, hover=hover)
+        drawn.append([exact])
     yield Columns(drawn)
     yield Text(say("The most important, as layer.head: {heads}", heads=heads_cell(ranked_heads(best)[:5])), "note")
     yield about_heads(result.model, ranked_heads(best)[:5])
     if result.rank_correlation is not None:
-        value = number(result.rank_correlation, digits=2)
-        yield Text(
-            say(
-                "Rank correlation of the estimate with the exact figure: {value}. No verdict rests on the estimate.",
-                value=value,
-            )
+        agreement = say(
+            "Rank correlation of the estimate with the exact figure: {value}. No verdict rests on the estimate.",
+            value=number(result.rank_correlation, digits=2),
         )
+        yield Text(agreement)
     excesses = {name: grid for name, grid in (result.excess or {}).items() if grid is not None}
     scatters = [[Chart(f"scatter-{name}", partial(_scatter, name, grid, best))] for name, grid in excesses.items()]
     yield Folded(say("Importance against each pattern's excess"), [Columns(scatters)])
@@ -168,9 +140,8 @@ def pruning(pruned: Pruning) -> Iterator[Block]:
         yield Text(TOO_LITTLE_NOTE, "note")
     curves = {say("Least important first"): pruned.least_important_first, say("Random order"): pruned.random}
     drawn = [(name, np.array(pruned.removed, dtype=float), curve) for name, curve in curves.items()]
-    yield Chart(
-        "pruning", partial(charts.curves_figure, drawn, say("Pruning"), say("Heads removed"), say("Entity F1, macro"))
-    )
+    axes = say("Heads removed"), say("Entity F1, macro")
+    yield Chart("pruning", partial(charts.curves_figure, drawn, say("Pruning"), *axes))
     rows = [
         {say("Heads removed"): count}
         | {
@@ -196,14 +167,8 @@ def _cuts(rows: Sequence[tuple[Knockout, Cut]], name: str, kind: str) -> Iterato
             say("Control"): [cut.control_rise for _, cut in of_pattern],
         }
         title, axes = titled(worded(title_of(pattern)), kind), (say("Layers"), say("Rise in loss"))
-        drawn.append(
-            [
-                Chart(
-                    f"{name}-{pattern}",
-                    partial(charts.bars_figure, [_place(row) for row, _ in of_pattern], series, title, axes, scale),
-                )
-            ]
-        )
+        draw = partial(charts.bars_figure, [_place(row) for row, _ in of_pattern], series, title, axes, scale)
+        drawn.append([Chart(f"{name}-{pattern}", draw)])
     yield Columns(drawn)
     yield Table(name, [_cut_row(row, cut) for row, cut in rows])
     by_type = [
@@ -223,8 +188,8 @@ def _cut_row(row: Knockout, cut: Cut) -> dict[str, object]:
         say("Attention removed: cut / control"): cell(
             f"{number(cut.removed)} / {number(cut.control_removed)}", value=cut.removed, control=cut.control_removed
         ),
-        say("Its names: right type"): percent(cut.names.type_change if cut.names else None, signed=True, digits=1),
-        say("Its names: right edges"): percent(cut.names.edge_change if cut.names else None, signed=True, digits=1),
+        say("Its names: right type"): percent(cut.names.type_change, signed=True, digits=1),
+        say("Its names: right edges"): percent(cut.names.edge_change, signed=True, digits=1),
         say("Change in entity F1"): interval(cut.f1_change),
     }
 

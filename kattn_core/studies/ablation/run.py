@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -19,9 +20,9 @@ from kattn_core.patterns.controls import control_cells, pattern_cells
 from kattn_core.patterns.edges import Pattern
 from kattn_core.scans.repository import open_scan
 from kattn_core.scans.scanner import Scanner, require_used, scan_for_study
-from kattn_core.stats.bootstrap import Interval, halves
+from kattn_core.stats.bootstrap import halves
 from kattn_core.stats.contrasts import RANDOM_SETS, layer_matched, rank_correlation
-from kattn_core.studies.ablation.effects import Against, Effects, Targets, f1_changes
+from kattn_core.studies.ablation.effects import Against, Effects, Targets
 from kattn_core.studies.ablation.schema import (
     AblationRequest,
     AblationResult,
@@ -71,25 +72,11 @@ def ablate(
     if "exact" in parts or "pruning" in parts:
         result = _with_importance(result, targets, "pruning" in parts, progress)
     if "sets" in parts:
-        sets: list[JudgedSet] = []
-        for name, heads in chosen.items():
-            sets.append(
-                judged_set(
-                    targets, name, heads, staged(progress, Message("judging: {pattern}", pattern=title_of(name)))
-                )
-            )
+        sets = (_judged_set(targets, name, heads, progress) for name, heads in chosen.items())
         result = replace(result, sets=tuple(sets))
     if "knockout" in parts:
-        cuts: list[Knockout] = []
-        for name, pattern in request.patterns.items():
-            cuts += knockouts(
-                targets,
-                name,
-                pattern,
-                places,
-                staged(progress, Message("knocking out: {pattern}", pattern=title_of(name))),
-            )
-        result = replace(result, knockouts=tuple(cuts))
+        cuts = (_knockouts(targets, name, pattern, places, progress) for name, pattern in request.patterns.items())
+        result = replace(result, knockouts=tuple(chain.from_iterable(cuts)))
     return result
 
 
@@ -130,24 +117,23 @@ def _with_importance(result: AblationResult, targets: Targets, prunes: bool, pro
     shape = targets.model.info.layers, targets.model.info.heads
     changes = [Change([(layer, head)]) for layer, head in np.ndindex(shape)]
     effects = targets.effects(changes, range(len(targets)), staged(progress, Message("silencing each head")))
-    loss, f1 = effects.loss(), effects.f1()
+    loss = effects.loss()
+    correlation = None if result.estimate is None else rank_correlation(loss.value, result.estimate.ravel())
     return replace(
         result,
         importance=loss.value.reshape(shape),
         importance_low=loss.interval[0].reshape(shape),
         importance_high=loss.interval[1].reshape(shape),
         entity_importance=effects.entity_loss().value.reshape(shape),
-        f1_change=f1_changes(f1).value.reshape(shape),
-        entity_f1=f1.at(0).value,
+        f1_change=effects.f1_changes().value.reshape(shape),
+        entity_f1=effects.f1().at(0).value,
         enough=loss.enough,
-        rank_correlation=None
-        if result.estimate is None
-        else finite(rank_correlation(loss.value, result.estimate.ravel())),
-        pruning=pruning(targets, effects, staged(progress, Message("pruning"))) if prunes else None,
+        rank_correlation=finite(correlation),
+        pruning=_pruning(targets, effects, staged(progress, Message("pruning"))) if prunes else None,
     )
 
 
-def knockouts(
+def _knockouts(
     targets: Targets, name: str, pattern: Pattern, places: Sequence[Sequence[Head]], progress: Progress
 ) -> Iterator[Knockout]:
     """One for each set of heads in `places`, on the sentences that have the pattern."""
@@ -167,6 +153,7 @@ def knockouts(
     watched = {
         number: {entity for instance in pattern(layouts[number]) for entity in instance.entities} for number in cells
     }
+    progress = staged(progress, Message("knocking out: {pattern}", pattern=title_of(name)))
     effects = targets.effects(changes, list(cells), progress, watched)
     queries = sum(len({query for query, _ in cut}) for cut in cells.values())
     for index, heads in enumerate(places):
@@ -185,17 +172,11 @@ def knockouts(
 
 
 def _cut(effects: Effects, against: Against, types: Sequence[str], queries: int) -> Cut:
-    loss, f1, removed = effects.loss(), f1_changes(effects.f1()), ratio(effects.removed.sum(axis=0), queries)
-    difference, by_type, by_edges = against.difference(loss), effects.name_change(0), effects.name_change(1)
+    removed = ratio(effects.removed.sum(axis=0), queries)
+    by_type, by_edges = effects.name_change(0), effects.name_change(1)
     return Cut(
-        rise=against.alone(loss),
-        control_rise=against.control(loss),
-        entity_rise=against.alone(effects.entity_loss()),
-        f1_change=against.alone(f1),
-        control_f1_change=against.control(f1),
-        difference=Interval(difference.value, difference.low, difference.high),
-        verdict=difference.verdict,
-        enough=difference.enough,
+        **against.harm(effects),
+        control_rise=against.control(effects.loss()),
         removed=finite(removed[against.judged]),
         control_removed=finite(removed[list(against.controls)].mean()),
         types={kind: against.difference(effects.loss([index])) for index, kind in enumerate(types)},
@@ -209,35 +190,25 @@ def _cut(effects: Effects, against: Against, types: Sequence[str], queries: int)
     )
 
 
-def judged_set(targets: Targets, pattern: str, heads: Sequence[Head], progress: Progress) -> JudgedSet:
+def _judged_set(targets: Targets, pattern: str, heads: Sequence[Head], progress: Progress) -> JudgedSet:
     judging = np.flatnonzero(~halves(len(targets))).tolist()
+    unjudged = JudgedSet(pattern=pattern, heads=tuple(heads), sentences=len(judging), random_sets=RANDOM_SETS)
     if not heads or not judging:
-        return JudgedSet(pattern=pattern, heads=tuple(heads), sentences=len(judging), random_sets=RANDOM_SETS)
+        return unjudged
     rivals = layer_matched(heads, targets.model.info.heads)
+    progress = staged(progress, Message("judging: {pattern}", pattern=title_of(pattern)))
     effects = targets.effects([Change(chosen) for chosen in (heads, *rivals)], judging, progress)
-    loss, f1, against = effects.loss(), f1_changes(effects.f1()), Against(0, range(1, RANDOM_SETS + 1))
-    difference, rise, random_rises = against.difference(loss), loss.value[0], loss.value[1:]
+    loss, against = effects.loss(), Against(0, range(1, RANDOM_SETS + 1))
+    harm, rise, random_rises = against.harm(effects), loss.value[0], loss.value[1:]
     # The interval covers the choice of sentences only, so the set must also fall outside nearly all random ones.
-    outside = {"more": rise > random_rises, "less": rise < random_rises}.get(difference.verdict, [False])
-    return JudgedSet(
-        pattern=pattern,
-        heads=tuple(heads),
-        sentences=len(judging),
-        random_sets=RANDOM_SETS,
-        rise=against.alone(loss),
-        random_rise=against.control(loss),
-        entity_rise=against.alone(effects.entity_loss()),
-        f1_change=against.alone(f1),
-        control_f1_change=against.control(f1),
-        difference=Interval(difference.value, difference.low, difference.high),
-        verdict=difference.verdict if np.mean(outside) >= 0.95 else "unclear",
-        enough=difference.enough,
-        beaten=int((rise > random_rises).sum()),
-        random_rises=random_rises,
-    )
+    outside = rise > random_rises if harm["verdict"] == "more" else rise < random_rises
+    if outside.mean() < 0.95:
+        harm["verdict"] = "unclear"
+    beaten = int((rise > random_rises).sum())
+    return replace(unjudged, **harm, random_rise=against.control(loss), beaten=beaten, random_rises=random_rises)
 
 
-def pruning(targets: Targets, single_heads: Effects, progress: Progress) -> Pruning | None:
+def _pruning(targets: Targets, single_heads: Effects, progress: Progress) -> Pruning | None:
     choosing, info = halves(len(targets)), targets.model.info
     if choosing.all():
         return None

@@ -1,7 +1,7 @@
 """What an ablation over a corpus is asked for, and what it finds."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, fields
 
 from kattn_core.base.arrays import Floats, Head, Json, grid_rows
 from kattn_core.base.messages import Message
@@ -85,7 +85,7 @@ class JudgedSet:
 class NameEffects:
     """On the `count` names that have the pattern: the change in the share with the right type, and the right edges."""
 
-    count: int
+    count: int | None
     type_change: Interval
     edge_change: Interval
     control_type_change: Interval
@@ -107,7 +107,7 @@ class Cut:
     removed: float | None
     control_removed: float | None
     types: dict[str, Difference]
-    names: NameEffects | None = None
+    names: NameEffects
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,9 +116,15 @@ class Knockout(Cut):
 
     pattern: str
     layers: tuple[int, int]
-    heads: tuple[Head, ...] | None = None
+    heads: tuple[Head, ...] | None
     sentences: int
-    dose_matched: Cut | None = None
+    dose_matched: Cut | None
+
+    @staticmethod
+    def upgrade(stored: Json) -> Json:
+        unmeasured = dict.fromkeys(["value", "low", "high"])
+        names = {part.name: unmeasured for part in fields(NameEffects)} | {"count": None}
+        return {"heads": None, "names": names, "dose_matched": None} | stored
 
 
 @dataclass(frozen=True)
@@ -139,7 +145,7 @@ class AblationResult(Result):
     data: str
     sentences: int
     loss: str
-    settings: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, str]
     importance: Floats | None = None
     importance_low: Floats | None = None
     importance_high: Floats | None = None
@@ -155,15 +161,18 @@ class AblationResult(Result):
     pruning: Pruning | None = None
     notes: tuple[Message, ...]
 
+    @staticmethod
+    def upgrade(stored: Json) -> Json:
+        return {"settings": {}} | stored
+
     def made_from(self) -> Origin:
         return Origin(short_name(self.model), self.data, self.sentences, {"loss": self.loss, **self.settings})
 
     def head_rows(self) -> list[Json]:
         names = ("importance", "importance_low", "importance_high", "entity_importance", "f1_change", "estimate")
         grids = {name: grid for name in names if (grid := getattr(self, name)) is not None}
-        return (
-            grid_rows(grids | {f"{name}_excess": grid for name, grid in (self.excess or {}).items()}) if grids else []
-        )
+        excess = {f"{name}_excess": grid for name, grid in (self.excess or {}).items()}
+        return grid_rows(grids | excess) if grids else []
 
     def rows(self) -> list[Json]:
         return self.head_rows() or [to_json(row) for row in self.sets or self.knockouts or ()]

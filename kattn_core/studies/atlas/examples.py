@@ -1,11 +1,11 @@
 """A few sentences kept from the pass, enough for every rule, from which each head's card takes three."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from kattn_core.base.arrays import Bools
+from kattn_core.base.arrays import Bools, Floats
+from kattn_core.patterns.edges import Layout
 from kattn_core.patterns.rules import WHAT, WHO
 from kattn_core.studies.atlas.schema import ShownLink, ShownSentence, Speciality
 from kattn_core.studies.atlas.watching import SHOWN_TOKENS, Watched
@@ -19,24 +19,28 @@ _FAILING_PART = 1 / 3  # of the rule's score
 
 @dataclass(frozen=True)
 class _Kept:
-    """`has[query, who, what]` says where a token has such a target."""
+    """`has[query, who, what]` says where a token has such a target. The rest is `Watched`'s, cut short."""
 
-    watched: Watched
+    number: int
+    layout: Layout
     has: Bools
+    targets: Bools
+    scores: Floats
+    weights: Floats
 
     def link(self, head: int, query: int, keys: Bools, follows_rule: bool = True) -> ShownLink:
         """The query's strongest among `keys`."""
-        tokens, weights = self.watched.layout.tokens, self.watched.weights[head, query]
+        tokens, weights = self.layout.tokens, self.weights[head, query]
         key = int(np.where(keys, weights, -1).argmax())
         ends = ((tokens.starts[token], tokens.ends[token]) for token in (query, key))
         return ShownLink(next(ends), next(ends), round(float(weights[key]), 3), follows_rule)
 
     @property
     def anchored(self) -> Bools:
-        return np.isin(np.arange(len(self.has)), self.watched.layout.tokens.anchored)
+        return np.isin(np.arange(len(self.has)), self.layout.tokens.anchored)
 
     def shown(self, links: list[ShownLink], score: float | None = None, fails: bool = False) -> ShownSentence:
-        layout = self.watched.layout
+        layout = self.layout
         end = layout.tokens.ends[len(self.has) - 1] if len(layout.tokens) > len(self.has) else None
         text = layout.tokens.text[:end]
         spans = tuple(span for span in layout.sentence.spans or () if span.end <= len(text))
@@ -56,18 +60,12 @@ class ExamplePool:
         shown = slice(SHOWN_TOKENS)
         targets = watched.targets[shown, shown]
         has = watched.lookers[shown, :, None] & targets.any(axis=1, keepdims=True)
-        place = sum(_rank(kept.watched) < _rank(watched) for kept in self._kept)
+        place = sum(_rank(kept) < _rank(watched) for kept in self._kept)
         rules = np.insert(self._rules, place, has.any(axis=0).ravel(), axis=0)
         is_needed = np.any(rules & (rules.cumsum(axis=0) <= _SENTENCES_A_RULE), axis=1)
         if is_needed[place]:  # copied, or the whole batch would stay in memory
-            arrays: dict[str, Any] = {
-                "lookers": watched.lookers[shown],
-                "targets": targets,
-                "scores": watched.scores[shown],
-            }
-            arrays |= {"by_distance": watched.by_distance[:0], "weights": watched.weights}
-            copied = replace(watched, **{name: array.copy() for name, array in arrays.items()})
-            self._kept.insert(place, _Kept(copied, has))
+            arrays = (array.copy() for array in (targets, watched.scores[shown], watched.weights))
+            self._kept.insert(place, _Kept(watched.number, watched.layout, has, *arrays))
             self._kept = [kept for kept, stays in zip(self._kept, is_needed, strict=True) if stays]
             self._rules = rules[is_needed]
 
@@ -77,7 +75,7 @@ class ExamplePool:
             return tuple(_strongest_links(kept, head) for kept in self._kept[:3])
         who, what = list(WHO).index(rule.who), list(WHAT).index(rule.what)
         scored = [
-            (kept, np.where(kept.has[:, who, what], kept.watched.scores[:, head, what], np.nan))
+            (kept, np.where(kept.has[:, who, what], kept.scores[:, head, what], np.nan))
             for kept in self._kept
             if kept.has[:, who, what].any()
         ]
@@ -88,19 +86,19 @@ class ExamplePool:
         return *(_holding(kept, scores, head, what) for kept, scores in best), _weakest(*worst, head, what, rule.score)
 
 
-def _rank(watched: Watched) -> tuple[int, int]:
+def _rank(watched: Watched | _Kept) -> tuple[int, int]:
     return abs(len(watched.layout.tokens.text) - _BEST_CHARACTERS), watched.number
 
 
 def _holding(kept: _Kept, scores: np.ndarray, head: int, what: int) -> ShownSentence:
     queries = [query for query in np.argsort(-scores)[:_MOST_LINKS].tolist() if not np.isnan(scores[query])]
-    links = [kept.link(head, query, kept.watched.targets[query, :, what]) for query in queries]
+    links = [kept.link(head, query, kept.targets[query, :, what]) for query in queries]
     return kept.shown(links, float(scores[queries[0]]))
 
 
 def _weakest(kept: _Kept, scores: np.ndarray, head: int, what: int, usual: float) -> ShownSentence:
     query = int(np.nanargmin(scores))
-    targets = kept.watched.targets[query, :, what]
+    targets = kept.targets[query, :, what]
     links = [kept.link(head, query, targets), kept.link(head, query, ~targets & kept.anchored, follows_rule=False)]
     return kept.shown(links, float(scores[query]), fails=bool(scores[query] < _FAILING_PART * usual))
 

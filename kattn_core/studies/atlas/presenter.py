@@ -1,9 +1,8 @@
-"""The map of heads, the answer to a question about a rule, and what fine-tuning changed."""
+"""The map of heads, a head's card, the answer to a question about a rule, and what fine-tuning changed."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from html import escape
 from textwrap import wrap
 from typing import Any
@@ -12,26 +11,28 @@ import numpy as np
 
 from kattn_core.base.arrays import Head, head_name, ranked_heads
 from kattn_core.base.messages import Message, say, worded
+from kattn_core.figures.arcs import Arc, arcs_drawing
 from kattn_core.figures.blocks import (
     Block,
     Chart,
     Download,
+    Drawing,
     Folded,
     Html,
     Notes,
     Table,
     Text,
-    cell,
+    head_cell,
     heads_cell,
     percent,
 )
-from kattn_core.figures.heatmaps import category_figure, each, grid_figure
-from kattn_core.figures.markup import report_page
-from kattn_core.figures.style import BLUE, GREEN, ORANGE, PINK, RED, SKY, plotly_text, titled
+from kattn_core.figures.heatmaps import category_figure, each, grid_chart
+from kattn_core.figures.markup import paragraphs, report_page
+from kattn_core.figures.style import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, plotly_text, titled
 from kattn_core.model.info import short_name
 from kattn_core.patterns.rules import rule_of, rule_words
-from kattn_core.studies.atlas.cards import card_blocks
-from kattn_core.studies.atlas.schema import Atlas, HeadCard
+from kattn_core.studies.atlas.schema import Atlas, Before, HeadCard, ShownSentence
+from kattn_core.text.sentence import Sentence
 
 _MOST_NAMED = 8
 _HELD_OUT = Message(
@@ -116,15 +117,14 @@ def map_chart(atlas: Atlas, selected: Head | None = None) -> Chart:
         kinds = np.reshape([kind_of(card) for card in atlas.heads], atlas.shape)
         lines = ["<br>".join(map(plotly_text, wrap(worded(card.description), 48))) for card in atlas.heads]
         legend = [(worded(kind.words), kind.colour, kind.sign) for kind in KINDS]
-        return category_figure(
-            kinds, legend, titled(say("What each head does")), np.reshape(lines, atlas.shape), selected
-        )
+        title = titled(say("What each head does"))
+        return category_figure(kinds, legend, title, np.reshape(lines, atlas.shape), selected)
 
     return Chart("atlas-map", draw)
 
 
 def every_head(cards: Sequence[HeadCard]) -> Table:
-    rows = [{**_named(card), say("What it does"): worded(card.description)} for card in cards]
+    rows = [{say("Layer.head"): head_cell(card.place), say("What it does"): worded(card.description)} for card in cards]
     return Table("heads", rows, about=_HELD_OUT)
 
 
@@ -147,14 +147,11 @@ def followers(atlas: Atlas, name: str, selected: Head | None = None) -> Iterator
     yield Text(answer, "lead")
     measures = {say("Its attention"): rule.score, say("Position alone"): rule.position}
     hover = {label: each(percent, grid) for label, grid in measures.items()}
-    title = titled(say("Attention beyond position"), worded(words))
-    marks = {"circle": rule.counts}
-    yield Chart(
-        name, partial(grid_figure, rule.excess, title, signed=True, hover=hover, marks=marks, selected=selected)
-    )
+    titles, marks = (say("Attention beyond position"), worded(words)), {"circle": rule.counts}
+    yield grid_chart(name, rule.excess, *titles, signed=True, hover=hover, marks=marks, selected=selected)
     yield Text(say("● marks a head for which the rule holds on both halves of the sentences."), "note")
     rows = [
-        {say("Layer.head"): _head_cell(head), **{label: percent(grid[head]) for label, grid in measures.items()}}
+        {say("Layer.head"): head_cell(head), **{label: percent(grid[head]) for label, grid in measures.items()}}
         for head in heads[:_MOST_NAMED]
     ]
     yield Table(f"{name}-heads", rows)
@@ -177,7 +174,7 @@ def changed_jobs(atlas: Atlas) -> Iterator[Block]:
     else:
         lead = overview(atlas)
     yield Text(lead, "lead")
-    yield Table("changed-jobs", [_named(card) | _jobs(card) for card in changed])
+    yield Table("changed-jobs", [{say("Layer.head"): head_cell(card.place), **_jobs(card)} for card in changed])
     about = say(
         "A job has changed if the head looks at something else, and its attention there, beyond position, moved by 10 "
         "points or more. For a head with no rule, its habit must have moved by 20."
@@ -201,14 +198,6 @@ def changes_chart(atlas: Atlas) -> Chart:
 
 def _jobs(card: HeadCard) -> dict[str, str]:
     return {say("Before"): worded(card.before.summary if card.before else ""), say("Now"): worded(card.summary)}
-
-
-def _named(card: HeadCard) -> dict[str, str]:
-    return {say("Layer.head"): _head_cell(card.place)}
-
-
-def _head_cell(head: Head) -> str:
-    return cell(head_name(head), layer=head[0], head=head[1])
 
 
 def atlas_page(atlas: Atlas) -> str:
@@ -241,3 +230,60 @@ def _cell(card: HeadCard) -> str:
 
 def _look(kind: Kind) -> str:
     return f'class="sign" style="background:{kind.colour}"'
+
+
+def card_blocks(atlas: Atlas, head: Head) -> Iterator[Block]:
+    card = atlas.card(head)
+    yield Text(say("Layer {layer}, head {head}", layer=card.layer, head=card.head), "heading")
+    yield Text(card.description, "lead")
+    if card.share:
+        carried = say(
+            "It carries {share} of the tags, over {count:,} name{count:/s}. An even share would be {even}.",
+            share=percent(card.share, digits=1),
+            count=atlas.names,
+            even=percent(1 / (atlas.shape[0] * atlas.shape[1]), digits=1),
+        )
+        yield Text(carried)
+    if card.before:
+        yield Text(_change(card, card.before, short_name(str(atlas.other))))
+    for example in card.examples:
+        caption = _caption(example, is_weakest=example is card.examples[-1])
+        yield Html(paragraphs([caption]), f"{caption}\n  {example.text}")  # the terminal draws no arcs
+        yield _drawing(example, has_rule=card.speciality is not None)
+    if rule := card.speciality:
+        excess = percent(rule.excess, signed=True)
+        yield Text(say("Beyond position: {excess}, over {count:,} tokens.", excess=excess, count=rule.tokens), "note")
+
+
+def _change(card: HeadCard, before: Before, other: str) -> str:
+    if before.changed_job:
+        change = say("Fine-tuning changed its job. In {other} it {job}.", other=other, job=before.summary)
+    else:
+        change = say("It had much the same job before fine-tuning, in {other}.", other=other)
+    if card.speciality is None or before.score is None:
+        return change
+    then, now = percent(before.score), percent(card.speciality.score)
+    moved = say("This rule's attention went from {before} to {now}.", before=then, now=now)
+    return f"{change} {moved}"
+
+
+def _caption(example: ShownSentence, is_weakest: bool) -> str:
+    link = example.links[0]
+    query, key = (example.text[start:end] for start, end in (link.query, link.key))
+    if example.score is None:
+        weight = percent(link.weight)
+        return say("Its strongest link: “{query}” to “{key}”, {weight}.", query=query, key=key, weight=weight)
+    about = {"query": query, "score": percent(example.score)}
+    if example.fails:
+        return say("Here the rule fails: “{query}” follows it with only {score} of its attention.", **about)
+    if is_weakest:
+        return say("Here the rule is at its weakest: “{query}” follows it with {score} of its attention.", **about)
+    return say("“{query}” follows the rule with {score} of its attention, most of all to “{key}”.", key=key, **about)
+
+
+def _drawing(example: ShownSentence, has_rule: bool) -> Drawing:
+    arcs = [
+        Arc(link.query, link.key, percent(link.weight), GREY if has_rule and not link.follows_rule else RED)
+        for link in example.links
+    ]
+    return arcs_drawing(Sentence(example.text, example.spans), arcs)

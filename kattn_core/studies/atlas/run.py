@@ -15,7 +15,7 @@ from kattn_core.base.progress import Progress, Step, staged
 from kattn_core.base.result import INTERVALS_NOTE
 from kattn_core.base.serialization import to_stored
 from kattn_core.corpora.sources import read_corpus
-from kattn_core.figures.blocks import frame, to_csv
+from kattn_core.figures.blocks import frame, write_csv
 from kattn_core.loading import atlases
 from kattn_core.loading.study import input_notes, provenance_of, study
 from kattn_core.model.info import short_name
@@ -44,6 +44,10 @@ from kattn_core.text.sentence import Corpus
 from kattn_core.text.unicode import has_hangul
 
 _FEW_SENTENCES = 500
+_FEW_NOTE = Message(
+    "A rule needs {count} tokens in each half of the corpus, so more sentences may confirm more rules.",
+    count=LEAST_TOKENS,
+)
 # Each as a few words, and as a sentence's opening.
 HABITS = {
     "marks": (Message("rests on the marks"), Message("Rests on the marks")),
@@ -73,12 +77,11 @@ def atlas(
     if whole is None or not _answers(whole, identity_of(model, corpus, spans), others_name, request.shares):
         whole = _made(model, corpus, spans, other, request.shares, progress)
         if keep:
-            is_usual = _is_the_sample(corpus) and spans == "gold" and others_name in (None, model.checkpoint.base)
-            _keep(whole, is_usual)
+            _keep(whole, model, corpus)
     if request.html:
         write_output(request.html, [atlas_page(whole).encode()])
     if request.csv:
-        write_output(request.csv, [to_csv(frame(whole.rows(), whole.origin()))])
+        whole = replace(whole, notes=whole.notes + write_csv(request.csv, [frame(whole.rows(), whole.origin())]))
     cards = tuple(map(whole.card, request.head)) or whole.heads
     return replace(whole, heads=cards, asked_heads=request.head, asked_rule=request.rule)
 
@@ -87,7 +90,7 @@ def identity_of(model: Model, corpus: Corpus, spans: str | None) -> str:
     return digest([model.info.identity, corpus.fingerprint, spans, atlases.METHOD])
 
 
-def described(model: Model, corpus: Corpus, spans: str | None, progress: Progress) -> Atlas:
+def _described(model: Model, corpus: Corpus, spans: str | None, progress: Progress) -> Atlas:
     """From one pass."""
     notes = input_notes(model, corpus, map(model.tokenize, corpus))
     shape = model.info.layers, model.info.heads
@@ -120,14 +123,16 @@ def _made(
             second=short_name(earlier.info.name),
         )
     provenance = provenance_of([model, earlier, corpus])  # now, for what is written out
-    made = replace(described(model, corpus, spans, progress), provenance=provenance)
+    made = replace(_described(model, corpus, spans, progress), provenance=provenance)
     if earlier:
         if spans == "predicted":  # both models are asked about the same names
             tagged = tag_all(model, [model.tokenize(sentence) for sentence in corpus], progress)
             corpus = corpus.with_spans(tags.spans for tags in tagged)
         stage = staged(progress, Message("describing the other model's heads"))
-        made = with_changes(made, described(earlier, corpus, spans and "gold", stage))
-    return with_shares(made, model, corpus, names, progress) if names else made
+        then = _described(earlier, corpus, spans and "gold", stage)
+        cards = (replace(card, before=_before(card, made, then)) for card in made.heads)
+        made = replace(made, heads=tuple(cards), other=then.model)
+    return _with_shares(made, model, corpus, names, progress) if names else made
 
 
 def _span_source(request: AtlasRequest, model: Model, corpus: Corpus) -> str | None:
@@ -145,12 +150,10 @@ def _answers(kept: Atlas, identity: str, other: str | None, names: int) -> bool:
     return kept.identity == identity and other in (None, kept.other) and has_shares
 
 
-def _is_the_sample(corpus: Corpus) -> bool:
-    return corpus.fingerprint == read_corpus("sample").fingerprint
-
-
-def _keep(made: Atlas, is_usual: bool) -> None:
+def _keep(made: Atlas, model: Model, corpus: Corpus) -> None:
     """Only the sample's is kept whole, since any other quotes sentences that may be private."""
+    is_the_sample = corpus.fingerprint == read_corpus("sample").fingerprint
+    is_usual = is_the_sample and made.spans == "gold" and made.other in (None, model.checkpoint.base)
     atlases.keep(made.model, {card.place: card.summary for card in made.heads}, to_stored(made) if is_usual else None)
 
 
@@ -161,12 +164,7 @@ def _notes_on(corpus: Corpus, spans: str | None) -> list[Message]:
     if not any(has_hangul(sentence.text) for sentence in corpus):
         notes.append(Message("The text is not Korean, so rules about nouns, verbs and particles are left out."))
     if len(corpus) < _FEW_SENTENCES:
-        notes.append(
-            Message(
-                "A rule needs {count} tokens in each half of the corpus, so more sentences may confirm more rules.",
-                count=LEAST_TOKENS,
-            )
-        )
+        notes.append(_FEW_NOTE)
     return notes
 
 
@@ -184,16 +182,10 @@ def description_of(habit: Habit, rule: Speciality | None, has_enough: bool) -> M
             score=rule.score,
             position=rule.position,
         )
+    about = {"habit": opening, "share": habit.share}
     if has_enough:
-        return Message("{habit} ({share:.0%}), and has no confirmed rule.", habit=opening, share=habit.share)
-    return Message(
-        "{habit} ({share:.0%}); there is too little data to look for a rule.", habit=opening, share=habit.share
-    )
-
-
-def with_changes(atlas: Atlas, earlier: Atlas) -> Atlas:
-    cards = (replace(card, before=_before(card, atlas, earlier)) for card in atlas.heads)
-    return replace(atlas, heads=tuple(cards), other=earlier.model)
+        return Message("{habit} ({share:.0%}), and has no confirmed rule.", **about)
+    return Message("{habit} ({share:.0%}); there is too little data to look for a rule.", **about)
 
 
 def _before(card: HeadCard, atlas: Atlas, earlier: Atlas) -> Before:
@@ -223,7 +215,7 @@ def _map_of(rule: Speciality | None, atlas: Atlas) -> RuleMap | None:
     return atlas.rule(rule_name(rule.who, rule.what)) if rule else None
 
 
-def with_shares(atlas: Atlas, model: Model, corpus: Corpus, count: int, progress: Progress) -> Atlas:
+def _with_shares(atlas: Atlas, model: Model, corpus: Corpus, count: int, progress: Progress) -> Atlas:
     chosen, sentences, shares = list(islice(_names(model, corpus), count)), list[int](), list[Floats]()
     names, levels = [name for _, name in chosen], Levels(STEPS)
     for batch in in_batches(names, levels):

@@ -1,6 +1,5 @@
 """Sums over a corpus, of a size that doesn't grow with it, and the habits and specialities that they show."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -17,24 +16,6 @@ _LEAST_PART_OF_SCORE = 1 / 3
 _KEPT_BY_WIDENING = 2 / 3
 _GROUPS = 128
 _DIGITS = 4
-
-
-@dataclass(frozen=True)
-class RuleScores:
-    """Of one half. `tokens` is [who, what], and the others are [head, who, what]."""
-
-    tokens: Floats
-    score: Floats
-    position: Floats
-
-    @cached_property
-    def excess(self) -> Floats:
-        return self.score - self.position
-
-    @cached_property
-    def counts(self) -> Bools:
-        is_large = (self.excess >= LEAST_EXCESS) & (self.excess >= _LEAST_PART_OF_SCORE * self.score)
-        return np.asarray(is_large & (self.tokens >= LEAST_TOKENS))
 
 
 class HalfTotals:
@@ -64,17 +45,30 @@ class HalfTotals:
         return np.nan_to_num(ratio(self.attention, self.cells))
 
     @cached_property
-    def rules(self) -> RuleScores:
-        tokens = self._tokens.sum(axis=0)
-        predicted = np.tensordot(self._profile, self._rule_cells.sum(axis=0), (1, 1)).swapaxes(1, 2)
-        return RuleScores(tokens, ratio(self._scores.sum(axis=0), tokens), ratio(predicted, tokens))
+    def tokens(self) -> Floats:
+        """[who, what]. A rule's other figures are [head, who, what]."""
+        return np.asarray(self._tokens.sum(axis=0))
+
+    @cached_property
+    def score(self) -> Floats:
+        return ratio(self._scores.sum(axis=0), self.tokens)
+
+    @cached_property
+    def position(self) -> Floats:
+        return ratio(np.tensordot(self._profile, self._rule_cells.sum(axis=0), (1, 1)).swapaxes(1, 2), self.tokens)
+
+    @cached_property
+    def counts(self) -> Bools:
+        excess = self.score - self.position
+        is_large = (excess >= LEAST_EXCESS) & (excess >= _LEAST_PART_OF_SCORE * self.score)
+        return np.asarray(is_large & (self.tokens >= LEAST_TOKENS))
 
     def speciality(self, head: int, who: int, what: int) -> Speciality:
         predicted = self._rule_cells[:, what, :, who] @ self._profile[head]
         groups = np.arange(len(predicted))
         sums, tokens = self._scores[:, head, who, what] - predicted, self._tokens[:, who, what]
         excess = ratio_of_sums([(sums[:, None], tokens[:, None], groups)], len(groups)).at(0)
-        score, position = (float(values[head, who, what]) for values in (self.rules.score, self.rules.position))
+        score, position = (float(values[head, who, what]) for values in (self.score, self.position))
         return Speciality(list(WHO)[who], list(WHAT)[what], score, position, excess, int(tokens.sum()))
 
 
@@ -105,21 +99,21 @@ class Totals:
         return Habit(kind, shares[kind], shares)
 
     def speciality(self, head: int) -> Speciality | None:
-        excess, counts = self._choosing.rules.excess[head], self._choosing.rules.counts[head]
+        excess, counts = self._choosing.score[head] - self._choosing.position[head], self._choosing.counts[head]
         if not counts.any():
             return None
         who, what = divmod(int(np.where(counts, excess, 0).argmax()), len(WHAT))
         everyone = list(WHO).index(ANY)
         if counts[everyone, what] and excess[everyone, what] >= _KEPT_BY_WIDENING * excess[who, what]:
             who = everyone
-        if not self._judging.rules.counts[head, who, what]:
+        if not self._judging.counts[head, who, what]:
             return None
         judged = self._judging.speciality(head, who, what)
         return judged if (judged.excess.low or 0) > 0 else None
 
     def rule_maps(self) -> tuple[RuleMap, ...]:
         """Of the rules that have enough tokens in both halves."""
-        choosing, judging = self._choosing.rules, self._judging.rules
+        choosing, judging = self._choosing, self._judging
         return tuple(
             RuleMap(
                 list(WHO)[who],

@@ -15,6 +15,7 @@ from kattn_core.model.batches import Batch, BatchRow
 from kattn_core.model.model import Model
 from kattn_core.patterns.edges import Layout
 from kattn_core.patterns.rules import WHAT, WHO, TokenFacts
+from kattn_core.scoring.score import held_layers
 from kattn_core.tasks.names.predict import empty_outputs, read_tags, tag
 from kattn_core.text.sentence import Corpus, Sentence
 
@@ -124,26 +125,20 @@ def _batches(model: Model, sentences: Sequence[Sentence], first: int, predicts: 
         numbers = [row.sentence for row in batch.rows]
         return Watcher(batch, [Layout(sentences[number], tokens[number], model.info.causal) for number in numbers])
 
-    def with_known_names(batch: Batch) -> Watcher:
-        watcher = watcher_of(batch)
-        model.states(batch, Probe(observe=lambda layer: watcher.add(layer.weights)))
-        return watcher
-
-    def with_predicted_names(batch: Batch) -> Watcher:
-        held: list[Tensor] = []  # the names are known only after the last layer
+    def work(batch: Batch) -> list[Watched]:
+        numbers = sorted(untagged.intersection(row.sentence for row in batch.rows))
+        if not numbers:
+            watcher = watcher_of(batch)
+            model.states(batch, Probe(observe=lambda layer: watcher.add(layer.weights)))
+            return watcher.windows(first)
         outputs = {row.sentence: empty_outputs(model, [tokens[row.sentence]])[0] for row in batch.rows}
-        batch.scatter_outputs(model.outputs(batch, Probe(observe=lambda layer: held.append(layer.weights))), outputs)
-        numbers = sorted(untagged & outputs.keys())
+        held = held_layers(model, batch, outputs)
         tagged = read_tags(model, [tokens[number] for number in numbers], [outputs[number] for number in numbers])
         for number, tags in zip(numbers, tagged, strict=True):
             sentences[number] = replace(sentences[number], spans=tags.spans)
         watcher = watcher_of(batch)
-        for weights in held:
+        for weights, _ in held:
             watcher.add(weights)
-        return watcher
-
-    def work(batch: Batch) -> list[Watched]:
-        is_known = untagged.isdisjoint(row.sentence for row in batch.rows)
-        return (with_known_names if is_known else with_predicted_names)(batch).windows(first)
+        return watcher.windows(first)
 
     return model.each_batch(tokens, work)

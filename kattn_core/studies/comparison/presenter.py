@@ -22,12 +22,12 @@ from kattn_core.figures.blocks import (
     with_interval,
 )
 from kattn_core.figures.charts import curves_figure
-from kattn_core.figures.heatmaps import each, grid_figure, largest
+from kattn_core.figures.heatmaps import each, grid_chart, largest
 from kattn_core.figures.style import titled
 from kattn_core.loading.atlases import about_heads
 from kattn_core.model.info import distinct_names, short_name
 from kattn_core.patterns.catalogue import named, title_of
-from kattn_core.scans.presenter import MEANINGS
+from kattn_core.scans.presenter import MEANINGS, why_no_map
 from kattn_core.scoring.options import BASELINES, MEASURES
 from kattn_core.studies.comparison.schema import ComparedMeasure, Comparison, MapDifference
 
@@ -50,39 +50,25 @@ def one_pattern(result: Comparison, pattern: str, measure: str) -> Iterator[Bloc
         yield about_heads(result.models[0], [head])
     columns: list[list[Block]] = []
     for index, (name, grid) in enumerate(zip(names, side.maps, strict=True)):
-        if grid is not None:
-            draw = partial(
-                grid_figure, grid, titled(name, shown), signed=measure == "excess", limit=largest(*side.maps)
-            )
-            columns.append([Chart(f"{pattern}-model-{index}", draw)])
-        elif result.patterns[pattern].counts[index]:
-            columns.append(
-                [Text(f"{name}: {say('No instance of {pattern} has a place to be compared with.', pattern=title)}")]
-            )
+        if grid is None:
+            columns.append([Text(f"{name}: {why_no_map(title, result.patterns[pattern].counts[index])}")])
         else:
-            columns.append([Text(f"{name}: {say('{pattern} has no instance here.', pattern=title)}")])
+            scale: Json = {"signed": measure == "excess", "limit": largest(*side.maps)}
+            columns.append([grid_chart(f"{pattern}-model-{index}", grid, name, shown, **scale)])
     by_depth = [Chart(f"{pattern}-profile", partial(_profiles, side, names, shown))] if any(side.profiles) else []
     if (difference := side.difference) is None:
         yield Columns([*columns, by_depth])
     else:
-        label = say("First minus second")
-        hover = {label: each(with_interval, difference.value, difference.low, difference.high)} if side.enough else None
-        draw = partial(
-            grid_figure,
-            difference.value,
-            titled(label, shown),
-            signed=True,
-            hover=hover,
-            marks={"circle": difference.differs} if side.enough else None,
-        )
-        yield Columns([*columns, [Chart(f"{pattern}-difference", draw, label, difference.value)]])
+        label, look = say("First minus second"), dict[str, Any](signed=True)
         if side.enough:
-            marks = say(
-                "● marks a difference beyond {least}, allowing for testing every head at once.",
-                least=result.settings.least_effect,
-            )
+            look["hover"] = {label: each(with_interval, difference.value, difference.low, difference.high)}
+            look["marks"] = {"circle": difference.differs}
+            least = result.settings.least_effect
+            marks = say("● marks a difference beyond {least}, allowing for testing every head at once.", least=least)
         else:
             marks = say("There is too little data to mark any difference as more than chance.")
+        subtracted = grid_chart(f"{pattern}-difference", difference.value, label, shown, printed=label, **look)
+        yield Columns([*columns, [subtracted]])
         yield Text(f"{say('The first two share a colour scale.')} {marks}", "note")
         yield from by_depth
     meanings = [known.meaning, MEANINGS[measure]] if (known := named(pattern)) else [MEANINGS[measure]]

@@ -28,6 +28,7 @@ from kattn_core.tasks.names.predict import tag_all
 from kattn_core.text.paragraphs import sentence_ranges
 from kattn_core.text.sentence import Corpus, Sentence, entities_of
 
+_STAGES = Message("scanning the first model"), Message("scanning the second model")
 _SHARED_NOTE = Message("The two models grew from the same checkpoint, so their heads correspond and can be subtracted.")
 _UNRELATED_NOTE = Message(
     "The two models share no starting checkpoint, so head 7 of one has nothing to do with head 7 of the other. Compare "
@@ -60,16 +61,11 @@ def compare(
         tagged = corpus.with_spans(reading.spans for reading in readings)
     tagged.require_labels()
     scans = []
-    for model, stage in zip(
-        models, (Message("scanning the first model"), Message("scanning the second model")), strict=True
-    ):
-        # The tagger's own scan is the one that the Corpus page makes, and is shared with it.
-        is_tagger = tagger is not None and tagger.info.identity == model.info.identity
-        scanner = (
-            Scanner(model, corpus, request, "predicted")
-            if is_tagger
-            else Scanner(model, tagged, request, "gold", tagger)
-        )
+    for model, stage in zip(models, _STAGES, strict=True):
+        if tagger and tagger.info.identity == model.info.identity:  # its own scan is shared with the Corpus page
+            scanner = Scanner(model, corpus, request, "predicted")
+        else:
+            scanner = Scanner(model, tagged, request, "gold", tagger)
         scans.append(scan_for_study(scanner, given, staged(progress, stage), keep))
     require_used(given, scans)
     shares_start, names = models[0].info.shares_start(models[1].info), tuple(model.info.name for model in models)
@@ -107,7 +103,7 @@ def _compared(maps: Sequence[HeadMap], request: ComparisonRequest, shares_start:
         subtracts = shares_start and first.sentences and second.sentences
         return ComparedMeasure(
             maps=tuple(estimate.value if estimate.sentences else None for estimate in estimates),
-            profiles=tuple(profile(estimate) if estimate.sentences else None for estimate in estimates),
+            profiles=tuple(_profile(estimate) if estimate.sentences else None for estimate in estimates),
             difference=_difference(first - second, request.least_effect) if subtracts else None,
             enough=first.enough and second.enough,
         )
@@ -118,10 +114,10 @@ def _compared(maps: Sequence[HeadMap], request: ComparisonRequest, shares_start:
 def _difference(estimate: Estimate, least_effect: float) -> MapDifference:
     low, high = estimate.band
     differs = (low > least_effect) | (high < -least_effect) if estimate.enough else None
-    return MapDifference(estimate.value, *estimate.interval, differs, profile(estimate))
+    return MapDifference(estimate.value, *estimate.interval, differs, _profile(estimate))
 
 
-def profile(estimate: Estimate) -> Profile:
+def _profile(estimate: Estimate) -> Profile:
     layers, heads = estimate.value.shape
     by_layer = estimate.combined(np.repeat(np.eye(layers)[:, :, None], heads, axis=2) / heads)
     return Profile(by_layer.value, *by_layer.interval, (np.arange(layers) + 0.5) / layers)

@@ -67,7 +67,11 @@ class ComparisonSettings:
     min_distance: int
     weighting: str
     baseline: str
-    least_effect: float = 0.02
+    least_effect: float
+
+    @staticmethod
+    def upgrade(stored: Json) -> Json:
+        return {"least_effect": 0.02} | stored
 
 
 @dataclass(frozen=True)
@@ -90,9 +94,8 @@ class Comparison(Result):
 
     def made_from(self) -> Origin:
         described = Message("{weighting} attention", weighting=WEIGHTINGS[self.settings.weighting])
-        settings = to_json(self.settings) | {
-            "spans": self.tagger or ("model-labelled" if self.is_model_labelled else "gold")
-        }
+        spans = self.tagger or ("model-labelled" if self.is_model_labelled else "gold")
+        settings = to_json(self.settings) | {"spans": spans}
         data = Message("your text") if self.data == TYPED_TEXT else self.data
         return Origin(" / ".join(distinct_names(self.models)), data, self.sentences, settings, [described])
 
@@ -101,14 +104,10 @@ class Comparison(Result):
         for pattern, compared in self.patterns.items():
             for measure in ("score", "excess"):
                 side = compared.of(measure)
-                grids: list[tuple[str, Json]] = [
-                    (name, {"value": grid}) for name, grid in zip(self.models, side.maps, strict=True)
-                ]
+                grids = [(name, {"value": grid}) for name, grid in zip(self.models, side.maps, strict=True)]
                 if side.difference:
                     grids.append(("difference", {name: getattr(side.difference, name) for name in _DIFFERENCE_GRIDS}))
-                rows += [
-                    {"pattern": pattern, "measure": measure, "model": name, **row}
-                    for name, of_model in grids
-                    for row in grid_rows(of_model)
-                ]
+                for name, of_model in grids:
+                    about = {"pattern": pattern, "measure": measure, "model": name}
+                    rows += [about | row for row in grid_rows(of_model)]
         return rows

@@ -27,13 +27,9 @@ def intervene(model: Model, request: InterventionRequest) -> Intervention:
     for token in tokens.anchored:
         unit = before.decisions.at(tokens.starts[token])
         kept = float(after.decisions.probabilities[unit, before.decisions.chosen[unit]])
-        sides = (
-            before.tags[token],
-            before.confidences[token] or 0.0,
-            after.tags[token],
-            after.confidences[token] or 0.0,
-        )
-        rows.append(ChangedToken(labels[token], *sides, kept))
+        intact_side = before.tags[token], before.confidences[token] or 0.0
+        changed_side = after.tags[token], after.confidences[token] or 0.0
+        rows.append(ChangedToken(labels[token], *intact_side, *changed_side, kept))
     queries = {query for query, _ in cells}
     return Intervention(
         text=text,

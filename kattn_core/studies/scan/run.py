@@ -9,7 +9,7 @@ from kattn_core.base import distributed
 from kattn_core.base.messages import InputError, Message, flag
 from kattn_core.base.progress import Progress, staged
 from kattn_core.base.result import shortened
-from kattn_core.figures.blocks import csv_parts, frame
+from kattn_core.figures.blocks import frame, write_csv
 from kattn_core.loading.study import study
 from kattn_core.model.info import short_name
 from kattn_core.patterns.catalogue import Patterns
@@ -22,7 +22,7 @@ from kattn_core.scans.summary import ScanResult
 from kattn_core.scoring.options import WithScoring
 from kattn_core.store.outputs import write_output
 from kattn_core.store.storage import is_temporary, user_path
-from kattn_core.studies.scan.report import report_of
+from kattn_core.studies.scan.presenter import report_of
 from kattn_core.studies.scan.schema import MergeRequest, ScanRequest
 from kattn_core.text.morphemes import morphemes
 from kattn_core.text.sentence import Corpus, Sentence, Span
@@ -54,14 +54,16 @@ def scan(model: "Model", corpus: Corpus, request: ScanRequest, progress: Progres
 def exported(scanned: Scan, request: ScanRequest) -> ScanResult:
     """Its summary, after writing the files that the request names."""
     result = scanned.summary(request)
+    notes = result.notes
     if distributed.leads():
         if request.csv:
-            write_output(request.csv, csv_parts([frame(result.rows(), result.origin())]))
+            notes += write_csv(request.csv, [frame(result.rows(), result.origin())])
         if request.instances:
-            write_output(request.instances, csv_parts(scanned.instance_frames(request.baseline)))
+            notes += write_csv(request.instances, scanned.instance_frames(request.baseline))
         if request.report:
             write_output(request.report, [report_of(scanned, request).encode()])
-    return replace(result, path=request.saved or (None if is_temporary(scanned.folder) else str(scanned.folder)))
+    path = request.saved or (None if is_temporary(scanned.folder) else str(scanned.folder))
+    return replace(result, notes=notes, path=path)
 
 
 def merge(request: MergeRequest) -> ScanResult:
@@ -74,8 +76,8 @@ def add_placebo(model: "Model", saved: Scan, progress: Progress) -> Scan:
     manifest = saved.manifest
     if not saved.complete or manifest.method != METHOD:
         raise InputError(
-            "This scan is unfinished, or was scored by an earlier release, so a placebo wouldn't be its like. Scan the "
-            "corpus again, with the placebo."
+            "This scan is unfinished, or was scored by another version of kattn, so a placebo wouldn't be its like. "
+            "Scan the corpus again, with the placebo."
         )
     if (model.info.revision, model.info.precision) != (manifest.model.revision, manifest.model.precision):
         raise InputError(

@@ -2,16 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from functools import partial
 
 import numpy as np
 
 from kattn_core.base.arrays import Head, head_name, nan_mean, ranked_heads
 from kattn_core.base.messages import Message, say, worded
-from kattn_core.figures.blocks import Block, Chart, Columns, Html, Notes, Table, Text, cell, number, percent
-from kattn_core.figures.heatmaps import grid_figure
+from kattn_core.figures.blocks import Block, Columns, Html, Notes, Table, Text, cell, number, percent
+from kattn_core.figures.heatmaps import grid_chart
 from kattn_core.figures.markup import Chip, marked, token_strip
-from kattn_core.figures.style import titled, type_label
+from kattn_core.figures.style import type_label
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, named, title_of
 from kattn_core.scoring.options import MEASURES
 from kattn_core.studies.sentence.schema import Analysis, ScoredInstance
@@ -57,9 +56,8 @@ def entity_names(entities: Sequence[Entity]) -> list[str]:
 
 
 def tokens(result: Analysis) -> Html:
-    return token_strip(
-        [Chip(token.label, token.tag, token.confidence, token.fused, token.unknown) for token in result.tokens]
-    )
+    chips = [Chip(token.label, token.tag, token.confidence, token.fused, token.unknown) for token in result.tokens]
+    return token_strip(chips)
 
 
 def token_legend(result: Analysis) -> str:
@@ -105,9 +103,8 @@ def instance_scores(result: Analysis, head: Head, entity: int | None = None) -> 
         {say("Pattern"): worded(title_of(pattern)), say("Span"): " ↔ ".join(names[index] for index in about), **cells}
         for pattern, about, cells in entries
     ]
-    return Table(
-        f"instances-L{head[0]}H{head[1]}", rows, [place for place, row in enumerate(entries) if entity in row[1]]
-    )
+    chosen = [place for place, (_, about, _) in enumerate(entries) if entity in about]
+    return Table(f"instances-L{head[0]}H{head[1]}", rows, chosen)
 
 
 def heatmaps(result: Analysis, entity: int | None = None, selected: Head | None = None) -> Columns:
@@ -116,35 +113,26 @@ def heatmaps(result: Analysis, entity: int | None = None, selected: Head | None 
 
 
 def _heatmap(result: Analysis, pattern: str, entity: int | None, selected: Head | None) -> Iterator[Block]:
-    instances, title = (
-        [entry for entry in result.of(pattern, entity) if entry.scores is not None],
-        worded(title_of(pattern)),
-    )
+    title = worded(title_of(pattern))
+    instances = [entry for entry in result.of(pattern, entity) if entry.scores is not None]
     if not instances:
-        reasons = (
-            entry.reason for entry in result.absent if entry.pattern == pattern and entity in (None, entry.entity)
-        )
-        yield Text(f"{title}: {worded(next(reasons, say('There is nothing here to score.')))}")
+        absent = [entry for entry in result.absent if entry.pattern == pattern and entity in (None, entry.entity)]
+        yield Text(f"{title}: {worded(absent[0].reason) if absent else say('There is nothing here to score.')}")
         return
     about = say("mean of {count} instances", count=len(instances))
     if len(instances) == 1:
         about = " ↔ ".join(entity_names(result.entities)[index] for index in instances[0].entities)
     grid = nan_mean(np.array([entry.scores for entry in instances]))
-    yield Chart(
-        pattern, partial(grid_figure, grid, titled(title, f"{say('Score')} · {about}"), selected=selected, height=300)
-    )
+    yield grid_chart(pattern, grid, title, f"{say('Score')} · {about}", selected=selected, height=300)
     if known := named(pattern):
         yield Text(known.meaning, "note")
 
 
 def _best_rows(result: Analysis) -> Sequence[dict[str, object]]:
     def best(instance: ScoredInstance) -> str:
-        grid = instance.scores
-        return (
-            "–"
-            if grid is None
-            else ", ".join(f"{head_name(head)} ({grid[head]:.3f})" for head in ranked_heads(grid)[:3])
-        )
+        if (grid := instance.scores) is None:
+            return "–"
+        return ", ".join(f"{head_name(head)} ({grid[head]:.3f})" for head in ranked_heads(grid)[:3])
 
     entries = [(entry.pattern, entry.entities, best(entry)) for entry in result.instances]
     entries += [(entry.pattern, (entry.entity,), worded(entry.reason)) for entry in result.absent]

@@ -58,13 +58,9 @@ def analysis_of(model: Model, request: SentenceRequest, sentences: Sequence[tupl
             instances.append(ScoredInstance(name, about, *map(_present, grids)))
         absent += [Absent(name, first + entity, reason) for name, entity, reason in absences(scored)]
         notes += _notes(model, scored)
-    if len(sentences) > 1:
-        notes.insert(
-            0,
-            Message(
-                "The text was split into {count} sentences, and each was analysed on its own.", count=len(sentences)
-            ),
-        )
+    if (count := len(sentences)) > 1:
+        split = Message("The text was split into {count} sentences, and each was analysed on its own.", count=count)
+        notes.insert(0, split)
     if request.baseline == "grammar" and not has_hangul(request.text):
         notes.append(NOT_KOREAN_NOTE)
     spans = "predicted" if request.entities is None else "gold"

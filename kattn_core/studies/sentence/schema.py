@@ -88,28 +88,21 @@ class Analysis(Result):
 
     def made_from(self) -> Origin:
         described = Message("{weighting} attention", weighting=WEIGHTINGS[self.settings.weighting])
-        return Origin(
-            short_name(self.model), settings=to_json(self.settings) | {"text": self.text[:200]}, described=[described]
-        )
+        settings = to_json(self.settings) | {"text": self.text[:200]}
+        return Origin(short_name(self.model), settings=settings, described=[described])
 
     def rows(self) -> list[Json]:
-        return [
-            {
-                "pattern": instance.pattern,
-                "entities": " | ".join(self.entities[index].text for index in instance.entities),
-                **cell,
-            }
-            for instance in self.instances
-            for cell in grid_rows({"score": instance.scores, "baseline": instance.baseline, "kept": instance.kept})
-        ]
+        rows = []
+        for instance in self.instances:
+            names = " | ".join(self.entities[index].text for index in instance.entities)
+            cells = grid_rows({"score": instance.scores, "baseline": instance.baseline, "kept": instance.kept})
+            rows += [{"pattern": instance.pattern, "entities": names, **cell} for cell in cells]
+        return rows
 
     def of(self, pattern: str, entity: int | None = None) -> list[ScoredInstance]:
         """The instances of a pattern: all of them, or those of one entity."""
-        return [
-            instance
-            for instance in self.instances
-            if instance.pattern == pattern and entity in (None, *instance.entities)
-        ]
+        of_pattern = (instance for instance in self.instances if instance.pattern == pattern)
+        return [instance for instance in of_pattern if entity in (None, *instance.entities)]
 
     def liveliest_head(self) -> Head:
         """Where to look first: the highest excess, or failing that the highest score."""
