@@ -34,7 +34,7 @@ class Page(str):
 
 def framed(body: str, height: float, saved_caption: str = "") -> Page:
     """It takes on the theme of the page around it. What its buttons save is always on white."""
-    style, script = (Path(__file__).with_suffix(ending).read_text(encoding="utf-8") for ending in (".css", ".js"))
+    style, script = (Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("frame.css", "frame.js"))
     if saved_caption:
         body += f'<span hidden id="caption">{escape(saved_caption)}</span>'
         script += "const caption = () => document.getElementById('caption').textContent.split('\\n');"

@@ -1,11 +1,13 @@
 import csv
 import io
+import json
 import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+import tiny
 
 import kattn_core as kattn
 from kattn_core import Corpus, InputError, Sentence, Slice, Span
@@ -39,6 +41,23 @@ def test_csv_keeps_text_as_text_and_numbers_as_numbers(hostile, scan):
     cells = list(csv.DictReader(io.StringIO(to_csv(scan.to_frame()).decode("utf-8-sig"))))
     assert min(float(cell["excess"]) for cell in cells) < 0
     assert float(cells[6]["mean"]) == pytest.approx(scan.heatmap("cohesion").mean()[1, 2])
+
+
+@pytest.mark.parametrize("command", ["scan --instances", "atlas --csv", "explain --csv", "edit --csv"])
+def test_a_command_says_how_many_values_gained_an_apostrophe(command, run, sample, tmp_path):
+    def told_and_found(opening, name):
+        sentence = sample.sentences[0]
+        spans = tuple(replace(span, start=span.start + 2, end=span.end + 2) for span in sentence.spans)
+        tiny.inline(tmp_path / name, Corpus(name, (Sentence(f"{opening} {sentence.text}", spans),)))
+        code, out, err = run(f"{command} out.csv --data={name} --model MODEL --json")
+        assert code == 0, err
+        told = re.findall(r"apostrophe before ([\d,]+) value", " ".join(json.loads(out)["notes"]))
+        rows = csv.reader(io.StringIO((tmp_path / "out.csv").read_text(encoding="utf-8-sig")))
+        return told, sum(value.startswith("'") for row in rows for value in row)
+
+    told, found = told_and_found("=", "@news.txt")
+    assert found and told == [f"{found:,}"]
+    assert told_and_found("또", "news.txt") == ([], 0)
 
 
 def test_a_tables_csv_holds_numbers_not_their_display(scan):

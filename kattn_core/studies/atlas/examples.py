@@ -64,7 +64,7 @@ class ExamplePool:
         rules = np.insert(self._rules, place, has.any(axis=0).ravel(), axis=0)
         is_needed = np.any(rules & (rules.cumsum(axis=0) <= _SENTENCES_A_RULE), axis=1)
         if is_needed[place]:  # copied, or the whole batch would stay in memory
-            arrays = (array.copy() for array in (targets, watched.scores[shown], watched.weights))
+            arrays = targets.copy(), watched.scores[shown].copy(), watched.weights.copy()
             self._kept.insert(place, _Kept(watched.number, watched.layout, has, *arrays))
             self._kept = [kept for kept, stays in zip(self._kept, is_needed, strict=True) if stays]
             self._rules = rules[is_needed]

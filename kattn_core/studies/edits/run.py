@@ -11,14 +11,13 @@ from kattn_core.base.messages import InputError, Message, flag, warning
 from kattn_core.base.progress import Progress, Step, silent, staged
 from kattn_core.base.result import INTERVALS_NOTE
 from kattn_core.corpora.sources import read_corpus
-from kattn_core.figures.blocks import frame, to_csv
+from kattn_core.figures.blocks import frame, write_csv
 from kattn_core.loading.questions import journal_of
 from kattn_core.loading.study import input_notes, provenance_of, study
 from kattn_core.model.model import Model
 from kattn_core.scans.scanner import Scanner, scan_for_study
 from kattn_core.scoring.options import WithScoring
 from kattn_core.store.journal import Journal
-from kattn_core.store.outputs import write_output
 from kattn_core.studies.edits.effects import MinimalPair, Standing, patching, summed
 from kattn_core.studies.edits.schema import OWN_EDIT, AnswerEdits, CorpusEdits, EditsRequest, TriedEdit, edit_title
 from kattn_core.tasks.asking import CorpusTargets, corpus_targets, target_of
@@ -41,7 +40,7 @@ def edit(
     if request.csv:
         rows = result.pairs if isinstance(result, CorpusEdits) else result.rows()
         origin = replace(result.origin(), provenance=provenance_of([model, corpus]))
-        write_output(request.csv, [to_csv(frame(rows, origin))])
+        result = replace(result, notes=result.notes + write_csv(request.csv, [frame(rows, origin)]))
     return result
 
 

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 from kattn_core.base.messages import InputError, Message
 from kattn_core.base.progress import Progress, silent
-from kattn_core.figures.blocks import csv_parts, frame
+from kattn_core.figures.blocks import frame, write_csv
 from kattn_core.loading.study import provenance_of, study
 from kattn_core.model.model import Model
-from kattn_core.store.outputs import write_output
 from kattn_core.studies.explanation.one_answer import explanation_of
 from kattn_core.studies.explanation.over_corpus import over_corpus
 from kattn_core.studies.explanation.schema import CorpusExplanation, Explanation, ExplanationRequest
@@ -33,5 +32,5 @@ def explain(
     result = explanation_of(model, request) if corpus is None else over_corpus(model, corpus, request, progress, keep)
     if request.csv:
         origin = replace(result.origin(), provenance=provenance_of([model, corpus]))
-        write_output(request.csv, csv_parts([frame(result.word_rows(), origin)]))
+        result = replace(result, notes=result.notes + write_csv(request.csv, [frame(result.word_rows(), origin)]))
     return result

@@ -146,8 +146,8 @@ def example_drawing(example: ShownInstance, kind: str) -> Drawing:
 
 def cell_verdict(scored: HeadMap, head: Head, view: ViewRequest) -> Text:
     score = scored.estimate().at(*head)
-    scored = say("Score {score}.", score=with_interval(score.value, score.low, score.high, signed=False))
-    return Text(f"{scored} {_reason(scored, head, view)}", "lead")
+    said = say("Score {score}.", score=with_interval(score.value, score.low, score.high, signed=False))
+    return Text(f"{said} {_reason(scored, head, view)}", "lead")
 
 
 def cell_figures(scored: HeadMap, head: Head, view: ViewRequest, measure: str) -> Iterator[Block]:

@@ -19,11 +19,11 @@ from typing import Any
 from kattn_core.base.messages import InputError, Message
 from kattn_core.corpora.fields import ID_NAMES, named
 from kattn_core.corpora.inline import KNOWN_MARK
-from kattn_core.corpora.notes import listed, shown
+from kattn_core.corpora.notes import shown
 from kattn_core.corpora.offsets import OWN_NAMES_FIELD, UNIT_FIELD, may_be_counted_otherwise
 from kattn_core.corpora.workbooks import TypedCell
 from kattn_core.corpora.writers import json_line, write_sentences
-from kattn_core.figures.blocks import never_a_formula
+from kattn_core.figures.blocks import apostrophe_note, never_a_formula
 from kattn_core.store.storage import scratch_folder
 from kattn_core.studies.tagging.texts import Chunks, CutText, sentences_of
 from kattn_core.text.unicode import without_markup
@@ -143,14 +143,7 @@ def _table(chunks: Chunks, shape: RowShape, delimiter: str, notes: list[Message]
             writer.writerow(safe)
         yield text.getvalue()
     if guarded:
-        notes.append(
-            Message(
-                "Put an apostrophe before {count:,} value{count:/s} in {columns}, which a spreadsheet would run as a "
-                "formula. An Excel or JSON Lines file keeps every value as it is.",
-                count=guarded.total(),
-                columns=listed(guarded),
-            )
-        )
+        notes += [apostrophe_note(guarded), Message("An Excel or JSON Lines file keeps every value as it is.")]
 
 
 def _workbook(chunks: Chunks, shape: RowShape) -> Iterator[bytes]:
