@@ -12,12 +12,12 @@ from pathlib import Path
 
 import kattn_core as kattn
 from kattn_core.base.progress import silent
+from kattn_core.evaluation.measure import counts_by_type, summed
 from kattn_core.model.checkpoint import name_hashes, text_hashes
 from kattn_core.stats.bootstrap import over_seeds
-from kattn_core.text.metrics import micro_f1
-from kattn_core.training.counting import counts_by_type, entity_f1, gold_names
+from kattn_core.tasks.names.predict import spans_by
+from kattn_core.text.metrics import GOLD, micro_f1
 from kattn_core.training.fit import with_edited_copies
-from kattn_core.training.plan import spans_by
 
 BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 TRAINED, TESTED, STEPS, BATCH, SEEDS = 1500, 1000, 250, 12, (1, 2, 3)
@@ -48,9 +48,9 @@ def run(seed: int, edited: bool) -> dict:
         tagging = spans_by(kattn.load_model(folder, device="cpu"), test, silent)
     gold = [sentence.spans for sentence in test]
     sides = {"all names": (gold, tagging), "unseen names": (unseen(gold), unseen(tagging))}
-    counts = {group: counts_by_type(test, *side, test.types).values() for group, side in sides.items()}
-    figures = {group: entity_f1(of_group, micro_f1) for group, of_group in counts.items()}
-    said = (f"{figures[group].value:.3f} on {gold_names(counts[group])} {group}" for group in sides)
+    counts = {group: counts_by_type(test, *side, test.types) for group, side in sides.items()}
+    figures = {group: summed(micro_f1, of_group) for group, of_group in counts.items()}
+    said = (f"{figures[group].value:.3f} on {counts[group][..., GOLD].sum():.0f} {group}" for group in sides)
     print(f"seed {seed}, {size} sentences:", ", ".join(said), flush=True)
     return figures
 

@@ -13,8 +13,9 @@ from pathlib import Path
 
 import kattn_core as kattn
 from kattn_core.base.progress import silent
-from kattn_core.training.counting import against_labels, entity_f1, gold_names
-from kattn_core.training.plan import spans_by
+from kattn_core.evaluation.measure import against_labels, summed
+from kattn_core.tasks.names.predict import spans_by
+from kattn_core.text.metrics import GOLD, macro_f1
 
 FINE_TYPES = {"JOB": ("CV_POSITION", "CV_OCCUPATION"), "RELATION": ("CV_RELATION",), "FILM": ("AFA_VIDEO",)}
 TRAINED, HELD_OUT, TESTED = 200, 20, 1500
@@ -46,7 +47,7 @@ def train(corpus: kattn.Corpus, out: Path) -> kattn.Corpus:
 
 
 starter, test = kattn.load_model("starter", device="cpu"), part(six, tested)
-before = against_labels(test, starter.types, spans_by(starter, test, silent))
+known, before = against_labels(test, starter.types, spans_by(starter, test, silent))
 del starter
 for kind in sys.argv[3:] or [*FINE_TYPES, "PS"]:
     labelled, began = labelled_with(kind), (time.perf_counter(), time.process_time())
@@ -61,12 +62,13 @@ for kind in sys.argv[3:] or [*FINE_TYPES, "PS"]:
         spans if ours.text == theirs.text else spans_by(model, replace(of_type, sentences=(ours,)), silent)[0]
         for ours, theirs, spans in zip(of_type, test, tagging, strict=True)
     ]
-    learnt, after = against_labels(of_type, [kind], retagged).values(), against_labels(test, list(before), tagging)
+    _, learnt = against_labels(of_type, [kind], retagged)
+    _, after = against_labels(test, known, tagging)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"{kind} from {names} names: {seconds[0]:.0f} s, {seconds[1]:.0f} s of processor time, {peak:.1f} GB")
-    print(f"  F1 on {gold_names(learnt)} names: {entity_f1(learnt).at()}")
-    others = [other for other in before if other != kind]
-    for label, types in {"the other types": others, **{other: [other] for other in before}}.items():
-        old, new = (entity_f1([counts[other] for other in types]) for counts in (before, after))
+    print(f"  F1 on {learnt[..., GOLD].sum():.0f} names: {summed(macro_f1, learnt).at()}")
+    others = [other for other in known if other != kind]
+    for label, types in {"the other types": others, **{other: [other] for other in known}}.items():
+        old, new = (summed(macro_f1, counts[:, list(map(known.index, types))]) for counts in (before, after))
         print(f"  {label}: {old.value:.3f} to {new.value:.3f}, {(new - old).at()}", flush=True)
     del model

@@ -1,4 +1,4 @@
-"""Testing a model on a labelled corpus."""
+"""Testing a model, or spans from any other source, on a labelled corpus."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -45,6 +45,35 @@ _ORDER = ("yes", "no", "0", "1", "2", "3", "4", "5+", *FOLLOWER_LABELS)
 _UNLIKE_WARNING = warning(
     "Warning: the two models are scored on different entity types, so their difference is not like for like."
 )
+Tagging = Sequence[Sequence[Span]]  # each sentence's spans
+
+
+def summed(figure: Callable[[Floats], Floats], counts: Floats) -> Estimate:
+    """From counts whose first axis is the corpus's sentences."""
+    return of_sums(figure, counts, np.arange(len(counts)), len(counts))
+
+
+def counts_by_type(corpus: Corpus, wanted: Tagging, given: Tagging, types: Sequence[str]) -> Floats:
+    """[sentence, type, count]. Spans of other types are left out."""
+    rows = []
+    for sentence, *sides in zip(corpus, wanted, given, strict=True):
+        of_types = ([span for span in side if span.type in types] for side in sides)
+        _, (gold, predicted) = metrics.without_spaces(sentence.text, *of_types)
+        rows.append(metrics.matches(gold, predicted, types))
+    return np.stack(rows)
+
+
+def against_labels(corpus: Corpus, model_types: Collection[str], tagging: Tagging) -> tuple[list[str], Floats]:
+    """The types that a test would compare, and their counts. Spans of any but the `model_types` are left out."""
+    type_map = match_corpus(model_types, corpus)
+    types = type_map.compared(model_types, corpus)
+    judged = ([span for span in spans if span.type in model_types] for spans in tagging)
+    predicted = list(map(type_map.predicted, corpus, judged))
+    return types, counts_by_type(corpus, list(map(type_map, corpus.gold)), predicted, types)
+
+
+def _share(sums: Floats) -> Floats:
+    return ratio(sums[..., 0], sums[..., 1])
 
 
 def calibration(names: Sequence[tuple[float, bool]], sureness: Floats, errors: Floats) -> Calibration | None:
@@ -62,7 +91,7 @@ def calibration(names: Sequence[tuple[float, bool]], sureness: Floats, errors: F
             bands.append(ConfidenceBand(low, high, int(inside.sum()), *means))
     least_sure = np.argsort(sureness, kind="stable")[: round(len(sureness) / 10)]
     counts = np.stack([errors * np.isin(np.arange(len(errors)), least_sure), errors], axis=-1)
-    share = of_sums(lambda sums: ratio(sums[..., 0], sums[..., 1]), counts, np.arange(len(errors)), len(errors)).at()
+    share = summed(_share, counts).at()
     return Calibration(
         confidence=float(confidence.mean()),
         right=float(right.mean()),
@@ -80,7 +109,7 @@ class Tally:
 
     def __init__(self, corpus: Corpus, model: Model, type_map: TypeMap) -> None:
         self._corpus, self.model, self._type_map = corpus, model, type_map
-        self.types = sorted({name for kind in (*model.types, *corpus.types) if (name := type_map.rename(kind))})
+        self.types = type_map.compared(model.types, corpus)
         self._entities, self._strict = np.zeros((2, len(corpus), len(self.types), 3), dtype=np.float32)
         self._characters = np.zeros((len(corpus), 2 * len(self.types) + 1, 3), dtype=np.float32)
         self._tokens = np.zeros((len(corpus), 2), dtype=np.float32)
@@ -114,18 +143,15 @@ class Tally:
         return dict.fromkeys(ERROR_KINDS, 0) | Counter(error.kind for error in self.errors)
 
     def figures(self) -> dict[str, Estimate]:
-        def estimate(figure: Callable[[Floats], Floats], counts: Floats) -> Estimate:
-            return of_sums(figure, counts, np.arange(len(counts)), len(counts))
-
         pooled = self._entities.sum(axis=1)
         return {
-            "entity_f1": estimate(metrics.macro_f1, self._entities),
-            "strict_entity_f1": estimate(metrics.macro_f1, self._strict),
-            "micro_f1": estimate(metrics.micro_f1, self._entities),
-            "char_f1": estimate(metrics.macro_f1, self._characters),
-            "precision": estimate(metrics.precision, pooled),
-            "recall": estimate(metrics.recall, pooled),
-            "accuracy": estimate(lambda sums: ratio(sums[..., 0], sums[..., 1]), self._tokens),
+            "entity_f1": summed(metrics.macro_f1, self._entities),
+            "strict_entity_f1": summed(metrics.macro_f1, self._strict),
+            "micro_f1": summed(metrics.micro_f1, self._entities),
+            "char_f1": summed(metrics.macro_f1, self._characters),
+            "precision": summed(metrics.precision, pooled),
+            "recall": summed(metrics.recall, pooled),
+            "accuracy": summed(_share, self._tokens),
         }
 
     def calibration(self) -> Calibration | None:
@@ -134,7 +160,7 @@ class Tally:
 
     def by_type(self) -> dict[str, GroupScores]:
         by_name = {kind: self._entities[:, index] for index, kind in enumerate(self.types)}
-        return {kind: group_scores(counts) for kind, counts in by_name.items() if counts.any()}
+        return {kind: _group_scores(counts) for kind, counts in by_name.items() if counts.any()}
 
     def _as_gold(self, label: str | None) -> str:
         """The model's own tag, spelled as the gold ones are."""
@@ -143,7 +169,7 @@ class Tally:
         return f"{'B' if role in 'BS' else 'I'}-{renamed}" if renamed else OUTSIDE
 
 
-def group_scores(counts: Floats) -> GroupScores:
+def _group_scores(counts: Floats) -> GroupScores:
     """From [sentence, count]."""
     used = np.flatnonzero(counts.any(axis=1))
     f1, total = of_sums(metrics.f1, counts[used], used, len(counts)).at(), counts.sum(axis=0, dtype=np.float64)
@@ -152,7 +178,7 @@ def group_scores(counts: Floats) -> GroupScores:
     return GroupScores(precision, recall, f1.value or 0.0, gold, predicted, f1.low, f1.high, len(used))
 
 
-def breakdown(
+def _breakdown(
     sentences: Sequence[Tokens], sides: Mapping[int, tuple[Sequence[Span], Sequence[Span]]], seen_names: Ints | None
 ) -> dict[str, dict[str, GroupScores]]:
     """`sides` holds each sentence's gold and predicted spans. Without `seen_names`, `seen` is left out."""
@@ -164,7 +190,7 @@ def breakdown(
             for aspect, value in _groups(sentences[number], span, seen).items():
                 counts[aspect][value][number] += is_gold and is_predicted, is_predicted, is_gold
     return {
-        aspect: {value: group_scores(groups[value]) for value in _ORDER if value in groups}
+        aspect: {value: _group_scores(groups[value]) for value in _ORDER if value in groups}
         for aspect, groups in counts.items()
     }
 
@@ -221,7 +247,7 @@ def evaluate(
         **{name: figure.value for name, figure in figures.items()},  # type: ignore[arg-type]
         intervals=figures,
         types=tally.by_type(),
-        breakdown=breakdown(tokens, tally.sides, seen),
+        breakdown=_breakdown(tokens, tally.sides, seen),
         error_counts=tally.error_counts(),
         calibration=tally.calibration(),
         errors=ordered(tally.errors, request.sort_errors) if request.errors else None,

@@ -33,7 +33,7 @@ from kattn_core.figures.style import type_label
 from kattn_core.model.info import distinct_names
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.text.morphemes import FOLLOWER_LABELS
-from kattn_core.text.sentence import Entity
+from kattn_core.text.sentence import Entity, write_entities
 
 FIGURES = {
     "entity_f1": Message("Entity F1, macro"),
@@ -246,4 +246,4 @@ def _breakdown_rows(breakdown: Mapping[str, Mapping[str, GroupScores]]) -> Rows:
 
 
 def _named(entities: Sequence[Entity]) -> str:
-    return ", ".join(f"{entity.text} ({entity.type})" for entity in entities) or say("nothing")
+    return write_entities(entities) or say("nothing")

@@ -62,7 +62,11 @@ def settle_empty_rows(
     """
     empty = [sentence for sentence in corpus if sentence.spans == ()]
     if answer == "skip" and empty:
-        return _without_empty_rows(corpus)
+        labelled = tuple(sentence for sentence in corpus if sentence.spans != ())
+        if not labelled:
+            raise InputError("No row of {name} has a label, so none would be left. Label some first.", name=corpus.name)
+        note = Message("Left out, as asked: {count:,} row{count:/s} without labels.", count=len(empty))
+        return replace(corpus, sentences=labelled, notes=(*corpus.notes, note))
     are_many = len(empty) >= max(_FEWEST_ROWS, _LEAST_SHARE * len(corpus))
     if answer is None and are_many and (model := tagger()) and model.tags:
         _ask_if_unopened(corpus, empty, model, progress)
@@ -74,25 +78,15 @@ def is_question(error: Message | None) -> bool:
     return error is not None and "empty_count" in error.values
 
 
-def _without_empty_rows(corpus: Corpus) -> Corpus:
-    labelled = tuple(sentence for sentence in corpus if sentence.spans != ())
-    if not labelled:
-        raise InputError("No row of {name} has a label, so none would be left. Label some first.", name=corpus.name)
-    note = Message("Left out, as asked: {count:,} row{count:/s} without labels.", count=len(corpus) - len(labelled))
-    return replace(corpus, sentences=labelled, notes=(*corpus.notes, note))
-
-
 def _ask_if_unopened(corpus: Corpus, empty: list[Sentence], model: "Model", progress: Progress) -> None:
-    from kattn_core.tasks.names.predict import tag_all
+    from kattn_core.tasks.names.predict import spans_by
 
-    tried = Corpus(corpus.name, tuple(empty)).select(sample=_MOST_TAGGED).sentences
+    tried = Corpus(corpus.name, tuple(empty)).select(sample=_MOST_TAGGED)
     # A file that labels only people is right to leave a row of places empty.
     labelled_types = set(map(klue_name, corpus.types or model.types))
     examples = []
-    for sentence, tagged in zip(tried, tag_all(model, list(map(model.tokenize, tried)), progress), strict=True):
-        names = [
-            sentence.text[span.start : span.end] for span in tagged.spans if klue_name(span.type) in labelled_types
-        ]
+    for sentence, spans in zip(tried, spans_by(model, tried, progress), strict=True):
+        names = [sentence.text[span.start : span.end] for span in spans if klue_name(span.type) in labelled_types]
         examples += names[:1]
     with_names = len(examples) / len(tried) * len(empty)
     # Every model finds a few names that aren't there. Far more than that, by either measure, is no slip of its own.

@@ -11,7 +11,7 @@ from os.path import commonprefix
 from kattn_core.base.messages import InputError, Message
 from kattn_core.text.morphemes import final_consonant, fitted, is_particle, morphemes, particle_end
 from kattn_core.text.sentence import Sentence, Span
-from kattn_core.text.types import klue_name
+from kattn_core.text.types import BY_SPACES, klue_name
 from kattn_core.text.unicode import has_hangul, nfc
 
 _NEUTRAL = {"이": "은", "가": "는", "은": "이", "는": "가"}
@@ -52,36 +52,27 @@ def apply_edit(edit: str, text: str, span: Span, others: Mapping[str, Sequence[s
         draw = random.Random(f"{seed} {span.start} {text}")
         usable = (other for other in draw.sample(pool, min(len(pool), 50)) if nfc(other) != nfc(name))
         other = next((other for other in usable if not needs_form or final_consonant(other) is not None), None)
-        return (
-            spliced(other, fitted(particle, other))
-            if other
-            else Message("There is no other name of this type to put in.")
-        )
+        if other is None:
+            return Message("There is no other name of this type to put in.")
+        return spliced(other, fitted(particle, other))
     if not particle:
         return Message("No particle follows the name.")
     if edit == "no_particle":
         return spliced(name, "")
     if edit == "neutral_particle":
-        is_neutral = particle in _NEUTRAL
-        return (
-            spliced(name, fitted(_NEUTRAL[particle], name))
-            if is_neutral
-            else Message("Its particle is not 이/가 or 은/는.")
-        )
+        if particle not in _NEUTRAL:
+            return Message("Its particle is not 이/가 or 은/는.")
+        return spliced(name, fitted(_NEUTRAL[particle], name))
     if (conflicting := _CONFLICTING.get(klue_name(span.type))) is None:
         return Message("Only a person, a place or an organisation has a conflicting particle.")
     return Message("It has that particle already.") if particle.startswith(conflicting) else spliced(name, conflicting)
 
 
 def _alone(text: str, span: Span) -> Edited | Message:
-    start, end = span.start, span.end
-    while start and not text[start - 1].isspace():
-        start -= 1
-    while end < len(text) and not text[end].isspace():
-        end += 1
-    if text[start:end] == text.strip():
+    words = BY_SPACES.widened(Sentence(text), span)
+    if text[words.start : words.end] == text.strip():
         return Message("The sentence has no other words.")
-    return Edited(text[start:end], Span(span.start - start, span.end - start, span.type))
+    return Edited(text[words.start : words.end], Span(span.start - words.start, span.end - words.start, span.type))
 
 
 def located(text: str, span: Span, edited: str) -> Span:
@@ -93,7 +84,7 @@ def located(text: str, span: Span, edited: str) -> Span:
         # 대전 is not the name in 대전역, nor in 남대전.
         start = same.start if prefix or not edited[first.start : same.start].isalnum() else first.start
         return Span(start, _kept_end(edited, same, last.end, suffix), span.type)
-    if not (places := _counterparts(text, edited, name_words)):
+    if not (places := _counterparts(old_words, edited, name_words)):
         raise InputError(
             "The name “{name}” is gone from your edit. Change it or its context, but keep a name there.",
             name=text[span.start : span.end],
@@ -128,9 +119,9 @@ def _words(text: str) -> list[Span]:
     return [Span(*match.span(), match[0]) for match in re.finditer(r"\S+", text)]
 
 
-def _counterparts(text: str, edited: str, name_words: list[Span]) -> list[Span]:
+def _counterparts(old_words: list[Span], edited: str, name_words: list[Span]) -> list[Span]:
     """The words of the edit that stand for the name's."""
-    old_words, new_words = _words(text), _words(edited)
+    new_words = _words(edited)
     old, new = [word.type for word in old_words], [word.type for word in new_words]
     fresh, places = [word for word in new_words if word.type not in old], []
     for _, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():

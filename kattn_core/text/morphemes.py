@@ -144,9 +144,8 @@ def is_particle(ending: str) -> bool:
 def without_particle(text: str, span: Span) -> Span:
     """The span up to any particles that it ends with."""
     starts = (piece.start for piece in morphemes(text) if span.start < piece.start < span.end)
-    return Span(
-        span.start, next((start for start in starts if particle_end(text, start) >= span.end), span.end), span.type
-    )
+    end = next((start for start in starts if particle_end(text, start) >= span.end), span.end)
+    return Span(span.start, end, span.type)
 
 
 def final_consonant(name: str) -> int | None:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import random
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -48,6 +49,10 @@ class Entity:
 
 def entities_of(text: str, spans: Iterable[Span]) -> tuple[Entity, ...]:
     return tuple(Entity.of(text, span) for span in spans)
+
+
+def write_entities(entities: Iterable[Entity]) -> str:
+    return ", ".join(f"{entity.text} ({entity.type})" for entity in entities)
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,9 +157,18 @@ class Corpus:
         """Whether it came cut into words."""
         return any(sentence.word_starts for sentence in self.sentences)
 
+    @property
+    def gold(self) -> list[tuple[Span, ...]]:
+        return [sentence.spans or () for sentence in self.sentences]
+
+    @cached_property
+    def name_counts(self) -> Counter[str]:
+        """How many labelled names it has of each type."""
+        return Counter(span.type for spans in self.gold for span in spans)
+
     @cached_property
     def types(self) -> tuple[str, ...]:
-        return tuple(sorted({span.type for sentence in self.sentences for span in sentence.spans or ()}))
+        return tuple(sorted(self.name_counts))
 
     @cached_property
     def fingerprint(self) -> str:

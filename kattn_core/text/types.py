@@ -57,7 +57,8 @@ class WordRule:
         return tuple(kept)
 
 
-_RULES = (WordRule(lambda letter: not letter.isspace()), WordRule(str.isalnum))
+BY_SPACES = WordRule(lambda letter: not letter.isspace())
+_RULES = (BY_SPACES, WordRule(str.isalnum))
 
 
 def word_rule(corpus: Corpus) -> WordRule | None:
@@ -91,6 +92,13 @@ class TypeMap:
 
     def __call__(self, spans: Sequence[Span]) -> tuple[Span, ...]:
         return tuple(replace(span, type=kind) for span in spans if (kind := self.rename(span.type)))
+
+    def relabelled(self, corpus: Corpus) -> Corpus:
+        return corpus.with_spans(map(self, corpus.gold))
+
+    def compared(self, model: Iterable[str], corpus: Corpus) -> list[str]:
+        """The types of either side that are compared."""
+        return sorted({name for kind in (*model, *corpus.types) if (name := self.rename(kind))})
 
     def predicted(self, sentence: Sentence, spans: Sequence[Span]) -> tuple[Span, ...]:
         """A model's spans as they are held against the gold."""
@@ -132,7 +140,7 @@ def match_corpus(
     types = match_types(model, corpus.types, given, apart)
     if words := word_rule(corpus):
         types = replace(types, words=words, notes=(*types.notes, WHOLE_WORDS_NOTE))
-    counts = Counter(span.type for sentence in corpus for span in sentence.spans or ())
+    counts = corpus.name_counts
     left_out = {kind: count for kind, count in counts.most_common() if types.rename(kind) is None}
     if not left_out:
         return types

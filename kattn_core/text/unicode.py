@@ -4,7 +4,7 @@ import html
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import regex
@@ -51,43 +51,41 @@ class Composed:
 def compose(text: str) -> Composed:
     if unicodedata.is_normalized("NFC", text):
         return Composed(text, range(len(text)), range(1, len(text) + 1))
-    parts: list[str] = []
-    starts: list[int] = []
-    ends: list[int] = []
-    for start, end in _clusters(text):
-        part = nfc(text[start:end])
-        parts.append(part)
-        starts += [start] * len(part)
-        ends += [end] * len(part)
-    return Composed("".join(parts), starts, ends)
+    return _replacing(text, ((start, end, nfc(text[start:end])) for start, end in _clusters(text)))
 
 
 def as_read(text: str) -> Composed:
     """What a model is given: composed, and without invisible format characters, but for those inside an emoji."""
     if not _INVISIBLE.search(text):
         return compose(text)
-    hidden = {match.start() for match in _INVISIBLE_OUTSIDE_EMOJI.finditer(text)}
-    places = [place for place in range(len(text)) if place not in hidden]
-    visible = compose("".join(text[place] for place in places))
-    starts, ends = [places[start] for start in visible.starts], [places[end - 1] + 1 for end in visible.ends]
+    shown = _replacing(text, ((*match.span(), "") for match in _INVISIBLE_OUTSIDE_EMOJI.finditer(text)))
+    visible = compose(shown.text)
+    starts, ends = [shown.starts[start] for start in visible.starts], [shown.ends[end - 1] for end in visible.ends]
     return Composed(visible.text, starts, ends)
 
 
 def without_markup(text: str) -> Composed:
     """What a browser would show: no HTML tag, a space for one that parts the text, and &quot; as a quote."""
+    replacements = []
+    for match in _MARKUP.finditer(text):
+        shown = html.unescape(match[0]) if match["entity"] else "" if match["inline"] else " "
+        if len(shown) <= 2:  # R&D; is no entity
+            replacements.append((match.start(), match.end(), shown))
+    return _replacing(text, replacements)
+
+
+def _replacing(text: str, replacements: Iterable[tuple[int, int, str]]) -> Composed:
+    """Each replacement is a start, an end, and what is read in place of that stretch."""
     parts: list[str] = []
     starts: list[int] = []
     ends: list[int] = []
     done = 0
-    for match in _MARKUP.finditer(text):
-        shown = html.unescape(match[0]) if match["entity"] else "" if match["inline"] else " "
-        if len(shown) <= 2:  # R&D; is no entity
-            parts += [text[done : match.start()], shown]
-            starts += [*range(done, match.start()), *[match.start()] * len(shown)]
-            ends += [*range(done + 1, match.start() + 1), *[match.end()] * len(shown)]
-            done = match.end()
-    rest = range(done, len(text))
-    return Composed("".join(parts) + text[done:], [*starts, *rest], [*ends, *(place + 1 for place in rest)])
+    for start, end, new in [*replacements, (len(text), len(text), "")]:
+        parts += [text[done:start], new]
+        starts += [*range(done, start), *[start] * len(new)]
+        ends += [*range(done + 1, start + 1), *[end] * len(new)]
+        done = end
+    return Composed("".join(parts), starts, ends)
 
 
 def has_hangul(text: str) -> bool:

@@ -4,7 +4,8 @@ import hashlib
 import json
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from kattn_core.base.arrays import Json
 from kattn_core.base.messages import Message
@@ -22,7 +23,7 @@ from kattn_core.store.storage import atomically
 from kattn_core.text.sentence import Corpus
 from kattn_core.training.recipe import Recipe
 
-KLUE_CREDIT = """## Credit and licence
+_KLUE_CREDIT = """## Credit and licence
 
 KLUE-NER was labelled by the annotators of KLUE (Park and others, 2021, arXiv:2105.09680), and is under
 CC BY-SA 4.0. Credit KLUE when you share a model trained on it, and share it under the same licence."""
@@ -40,7 +41,8 @@ def write_card(checkpoint: Checkpoint, record: Json, figures: Evaluation) -> boo
         old = path.read_text(encoding="utf-8", errors="replace")
         if old != _sealed(old.rpartition("<!--")[0]):
             return False
-    text = "\n\n".join(_paragraphs(checkpoint, record, figures)) + "\n\n"
+    base = checkpoint.adapter.get("base_model_name_or_path") or record["base"]
+    text = card(checkpoint.folder, base, record, _paragraphs(checkpoint, base, record, figures)) + "\n"
     with atomically(path) as temporary:
         temporary.write_text(_sealed(text), encoding="utf-8")
     return True
@@ -50,12 +52,9 @@ def _sealed(text: str) -> str:
     return text + _SEAL.format(hashlib.sha256(text.encode()).hexdigest()[:12])
 
 
-def _paragraphs(checkpoint: Checkpoint, record: Json, figures: Evaluation) -> Iterator[str]:
+def _paragraphs(checkpoint: Checkpoint, base: str | None, record: Json, figures: Evaluation) -> Iterator[str]:
     recipe, data, head = Recipe(**record["recipe"]), record["data"], read_head_record(checkpoint.folder)
     kind = f"A LoRA adapter of rank {checkpoint.adapter['r']} over" if checkpoint.adapter else "A full fine-tune of"
-    base = checkpoint.adapter.get("base_model_name_or_path") or record["base"]
-    yield front_matter(base, data["klue"])
-    yield f"# {as_text(checkpoint.folder.resolve().name)}"
     yield (
         f"{kind} {as_code(without_path(base or recipe.base))} that tags entities, trained with kattn on "
         f"{data['sentences']:,} sentences of {as_code(data['name'])}, on {record['device']}. `kattn.json` holds every "
@@ -83,15 +82,16 @@ def _paragraphs(checkpoint: Checkpoint, record: Json, figures: Evaluation) -> It
     yield from (markdown(tables[name]) for name in ("figures", "readings", "types") if tables.get(name))
     yield from map(as_text, figures.notes)
     yield from record.get("remarks", ())
-    if data["klue"]:
-        yield KLUE_CREDIT
 
 
-def front_matter(base: str | None, is_klue: bool, *more: str) -> str:
-    """The hub refuses a `base_model` that is not one of its own."""
-    lines = [f"base_model: {json.dumps(base)}"] if is_hub_name(base or "") else []
+def card(folder: Path, base: str | None, record: Json, paragraphs: Iterable[str], *fields: str) -> str:
+    """The `paragraphs` under the hub's fields and a title, and above any credit that its data calls for."""
+    is_klue = record.get("data", {}).get("klue")
+    lines = [f"base_model: {json.dumps(base)}"] if is_hub_name(base or "") else []  # the hub refuses any other
     lines += ["license: cc-by-sa-4.0"] if is_klue else []
-    return "\n".join(["---", *lines, "pipeline_tag: token-classification", *more, "---"])
+    front_matter = "\n".join(["---", *lines, "pipeline_tag: token-classification", *fields, "---"])
+    credit = [_KLUE_CREDIT] if is_klue else []
+    return "\n\n".join([front_matter, f"# {as_text(folder.resolve().name)}", *paragraphs, *credit]) + "\n"
 
 
 def private_notes(model: Model, corpus: Corpus) -> list[Message]:

@@ -15,6 +15,7 @@ import torch
 from kattn_core.base.arrays import Floats, Ints
 from kattn_core.base.messages import Message
 from kattn_core.base.progress import Progress, Step
+from kattn_core.evaluation.measure import counts_by_type
 from kattn_core.loading.head_file import head_revision
 from kattn_core.model.batches import Batch
 from kattn_core.model.model import Model
@@ -26,27 +27,16 @@ from kattn_core.text.metrics import macro_f1
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.types import match_types
-from kattn_core.training.counting import counts_by_type
 
 # Chosen on a held-out tenth of KLUE-NER's training sentences.
-EPOCHS = 3
-STATE_DROPOUT = 0.2
+_EPOCHS = 3
+_STATE_DROPOUT = 0.2
 _BATCH = 32
-WORTHWHILE_CEILING = 0.97
+_WORTHWHILE_CEILING = 0.97
 
 
 @dataclass(frozen=True)
-class Pace:
-    rate: float
-    least_steps: int
-
-
-# A head that was fitted before is moved gently, so that a few sentences don't undo it.
-FROM_NOTHING, WITH_NEW_TYPES, ON_ITS_TYPES = Pace(2e-3, 150), Pace(2e-4, 40), Pace(2e-4, 1)
-
-
-@dataclass(frozen=True)
-class HeadExample:
+class _Example:
     """`states` is [token, log-probabilities then last hidden state], and `gold` each character's tag."""
 
     characters: Characters
@@ -54,17 +44,18 @@ class HeadExample:
     gold: Ints
 
 
-def alphabet_of(examples: Sequence[HeadExample]) -> str:
+def _alphabet(examples: Sequence[_Example]) -> str:
     """Characters seen only once stay unknown, so that the head learns what to do with a new one."""
     counts = Counter(letter for example in examples for letter in example.characters.text)
     return "".join(sorted(letter for letter, count in counts.items() if count > 1))
 
 
-def fit_head(head: CharacterHead, examples: Sequence[HeadExample], pace: Pace, seed: int, progress: Progress) -> None:
-    """In place."""
+def _fit(
+    head: CharacterHead, examples: list[_Example], rate: float, least_steps: int, seed: int, progress: Progress
+) -> None:
     batches = math.ceil(len(examples) / _BATCH)
-    epochs = max(EPOCHS, math.ceil(pace.least_steps / batches))
-    optimizer = torch.optim.AdamW(head.parameters(), pace.rate, weight_decay=0.05)
+    epochs = max(_EPOCHS, math.ceil(least_steps / batches))
+    optimizer = torch.optim.AdamW(head.parameters(), rate, weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: 1 - step / (epochs * batches))
     order = np.random.default_rng(seed)
     head.train().requires_grad_(True)
@@ -79,22 +70,21 @@ def fit_head(head: CharacterHead, examples: Sequence[HeadExample], pace: Pace, s
     head.eval().requires_grad_(False)
 
 
-def _loss(head: CharacterHead, batch: Sequence[HeadExample]) -> torch.Tensor:
+def _loss(head: CharacterHead, batch: Sequence[_Example]) -> torch.Tensor:
     count = len(head.token_labels)
     states = torch.from_numpy(np.concatenate([example.states for example in batch])).float()
-    features = head.project(torch.nn.functional.dropout(states[:, count:], STATE_DROPOUT))
+    features = head.project(torch.nn.functional.dropout(states[:, count:], _STATE_DROPOUT))
     lengths = [len(example.states) for example in batch]
     scores = head([example.characters for example in batch], states[:, :count], features, lengths)
     gold = torch.from_numpy(np.concatenate([example.gold for example in batch]))
     return torch.nn.functional.nll_loss(scores, gold, ignore_index=-1, reduction="sum") / len(gold)
 
 
-def ceiling(model: Model, corpus: Corpus) -> float:
-    """The entity F1 of perfect token tags."""
-    gold = [sentence.spans or () for sentence in corpus]
+def needs_a_head(model: Model, corpus: Corpus) -> bool:
+    """Whether even perfect token tags would have a poor entity F1."""
     tokenized = (model.tokenizer(sentence.text) for sentence in corpus)
-    best = [tokens.decode(tokens.tags(spans)) for tokens, spans in zip(tokenized, gold, strict=True)]
-    return float(macro_f1(np.sum(list(counts_by_type(corpus, gold, best, corpus.types).values()), axis=1)))
+    best = [tokens.decode(tokens.tags(spans)) for tokens, spans in zip(tokenized, corpus.gold, strict=True)]
+    return bool(macro_f1(counts_by_type(corpus, corpus.gold, best, corpus.types).sum(axis=0)) < _WORTHWHILE_CEILING)
 
 
 def with_fitted_head(
@@ -103,9 +93,9 @@ def with_fitted_head(
     seed: int,
     progress: Progress,
     earlier: CharacterHead | None = None,
-    pace: Pace = FROM_NOTHING,
+    adds: bool = False,
 ) -> Model:
-    """With `earlier`, that head is fitted further, in place, instead of a new one."""
+    """With `earlier`, that head is fitted further, in place, and for longer if the corpus `adds` a type to it."""
     model, types = model.by_tokens, match_types(model.types, corpus.types)
     model_type = {types.rename(kind): kind for kind in model.types if types.rename(kind)}
     kept = [(tokens, sentence) for sentence in corpus if (tokens := model.tokenize(sentence)).anchored]
@@ -125,11 +115,13 @@ def with_fitted_head(
         for (tokens, sentence), of_sentence in zip(kept, states, strict=True):
             characters = Characters.of(tokens, model.info.subwords)
             spans = [replace(span, type=model_type.get(types.rename(span.type), "")) for span in sentence.spans or ()]
-            examples.append(HeadExample(characters, of_sentence, characters.gold(spans, model.types)))
+            examples.append(_Example(characters, of_sentence, characters.gold(spans, model.types)))
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
-            head = earlier or CharacterHead(model.info.labels, hidden, alphabet_of(examples))
-            fit_head(head, examples, pace, seed, progress)
+            head = earlier or CharacterHead(model.info.labels, hidden, _alphabet(examples))
+            # A head that was fitted before is moved gently, so that a few sentences don't undo it.
+            rate, least_steps = (2e-4, 40 if adds else 1) if earlier else (2e-3, 150)
+            _fit(head, examples, rate, least_steps, seed, progress)
     return replace(
         model, info=replace(model.info, character_head=head_revision(head)), character_head=head.to(model.device)
     )

@@ -1,6 +1,6 @@
 """What training and the fitting of a character head both end with."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from kattn_core.base.arrays import Floats, Json
 from kattn_core.base.messages import Message, warning
 from kattn_core.base.progress import Progress
 from kattn_core.base.result import flattered_note, share_trained_on
-from kattn_core.evaluation.measure import evaluate
+from kattn_core.evaluation.measure import Tagging, against_labels, counts_by_type, evaluate, summed
 from kattn_core.evaluation.schema import ENOUGH_NAMES, Evaluation, EvaluationRequest
 from kattn_core.loading import registry
 from kattn_core.loading.head_file import write_head
@@ -19,10 +19,10 @@ from kattn_core.loading.study import provenance_of
 from kattn_core.model.checkpoint import Checkpoint, sentence_hashes, write_record
 from kattn_core.model.model import Model
 from kattn_core.store.storage import home_has_room
-from kattn_core.text.metrics import micro_f1
+from kattn_core.text.metrics import GOLD, macro_f1, micro_f1
 from kattn_core.text.sentence import Corpus, entities_of
+from kattn_core.text.types import TypeMap
 from kattn_core.training.card import private_notes
-from kattn_core.training.counting import Tagging, against_labels, counts_by_type, entity_f1, gold_names
 from kattn_core.training.plan import RunPlan
 from kattn_core.training.result import (
     AgainstBase,
@@ -34,7 +34,6 @@ from kattn_core.training.result import (
 )
 from kattn_core.training.run_folder import remember_training
 from kattn_core.training.splits import Splits
-from kattn_core.training.type_plan import without_types
 
 _LEAST_F1 = 0.05
 _NO_SENTENCES = Corpus("", ())
@@ -56,7 +55,7 @@ def measured(
 ) -> Evaluation:
     """Figures to save with the model, on all but the `unlabelled` types. They hold no path and quote no text."""
     model = replace(model, info=replace(model.info, name=model.checkpoint.folder.name))
-    corpus, training = without_types(splits.held_out, unlabelled), splits.training
+    corpus, training = TypeMap(ignored=frozenset(unlabelled)).relabelled(splits.held_out), splits.training
     figures = evaluate(model, corpus, EvaluationRequest(empty_rows="keep"), progress, leaving_out=unlabelled)
     private = private_notes(model, corpus)
     if set(figures.types) <= set(new_types):  # a base that has seen these sentences has not seen such labels
@@ -106,21 +105,19 @@ def shareable(stored: Json) -> Json:
 
 def against_base(plan: RunPlan, by_base: Tagging, by_new: Tagging) -> AgainstBase:
     held_out, types = plan.splits.held_out, plan.types
-    gold = [sentence.spans or () for sentence in held_out]
     inherited = list(map(types.inherited, by_base))
-    judged, labels = (
-        [kind for kind in types.all if kind not in plan.unlabelled],
-        without_types(held_out, plan.unlabelled),
-    )
-    before, after = (against_labels(labels, judged, tagging) for tagging in (inherited, by_new))
+    judged = [kind for kind in types.all if kind not in plan.unlabelled]
+    labels = TypeMap(ignored=frozenset(plan.unlabelled)).relabelled(held_out)
+    compared, before = against_labels(labels, judged, inherited)
+    _, after = against_labels(labels, judged, by_new)
+    overall = _before_and_after(before, after)
     # Where the user has marked a name, the base is meant to give way.
-    unmarked = list(map(types.filling, gold, by_base))
-    agreeing = counts_by_type(held_out, unmarked, by_new, [kind for kind in types.kept if kind in plan.unlabelled])
-    agreeing = {kind: counts for kind, counts in agreeing.items() if counts.any()}
-    overall = _before_and_after(before.values(), after.values())
+    unmarked = list(map(types.filling, held_out.gold, by_base))
+    kept = [kind for kind in types.kept if kind in plan.unlabelled]
+    agreeing = counts_by_type(held_out, unmarked, by_new, kept)
     changed = [
         ChangedSentence(sentence.text, *(entities_of(sentence.text, spans) for spans in (marked, old, new)))
-        for sentence, marked, old, new in zip(held_out, gold, inherited, by_new, strict=True)
+        for sentence, marked, old, new in zip(held_out, held_out.gold, inherited, by_new, strict=True)
         if set(old) != set(new)
     ]
     return AgainstBase(
@@ -128,24 +125,24 @@ def against_base(plan: RunPlan, by_base: Tagging, by_new: Tagging) -> AgainstBas
         verdict=_verdict(overall),
         overall=overall,
         labelled={
-            kind: _before_and_after([before[kind]], [after[kind]])
-            for kind in before
-            if before[kind].any() or after[kind].any()
+            kind: _before_and_after(before[:, [index]], after[:, [index]])
+            for index, kind in enumerate(compared)
+            if before[:, index].any() or after[:, index].any()
         },
-        agreement=_agreement(agreeing.values()) if agreeing else None,
-        kept={kind: _agreement([counts]) for kind, counts in agreeing.items()},
+        agreement=_agreement(agreeing) if agreeing.any() else None,
+        kept={kind: _agreement(agreeing[:, [index]]) for index, kind in enumerate(kept) if agreeing[:, index].any()},
         changed_count=len(changed),
         changed=tuple(changed[:_MOST_CHANGED]),
     )
 
 
-def _before_and_after(before: Collection[Floats], after: Collection[Floats]) -> BeforeAndAfter:
-    old, new = entity_f1(before), entity_f1(after)
-    return BeforeAndAfter(gold_names(after), old.at(), new.at(), (new - old).at())
+def _before_and_after(before: Floats, after: Floats) -> BeforeAndAfter:
+    old, new = summed(macro_f1, before), summed(macro_f1, after)
+    return BeforeAndAfter(int(after[..., GOLD].sum()), old.at(), new.at(), (new - old).at())
 
 
-def _agreement(counts: Collection[Floats]) -> BaseAgreement:
-    return BaseAgreement(gold_names(counts), entity_f1(counts, micro_f1).at())
+def _agreement(counts: Floats) -> BaseAgreement:
+    return BaseAgreement(int(counts[..., GOLD].sum()), summed(micro_f1, counts).at())
 
 
 def _verdict(overall: BeforeAndAfter) -> str:

@@ -32,15 +32,16 @@ from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.text.edits import Edited, apply_edit, names_by_type
 from kattn_core.text.sentence import Corpus, Sentence, Span
 from kattn_core.training import run_folder
-from kattn_core.training.plan import WEIGHT, RunPlan, drift, in_order
+from kattn_core.training.plan import RunPlan, savable_tokenizer
 from kattn_core.training.recipe import Recipe
-from kattn_core.training.start import Start, old_rows
+from kattn_core.training.start import Start
 
 # Half of the names are replaced. For the others the particle changes, if there is one.
 _EDITS = ("other_name",) * 3 + ("no_particle", "neutral_particle", "conflicting_particle")
 IGNORED = -100
 SAVE_SECONDS = 30  # or twenty times as long as saving takes, if that is more
 _ABSURD_LOSS = 1e4
+_DRIFT_WEIGHT = 0.5  # beside the cross-entropy
 
 
 def arguments_on(device: str, **settings: Any) -> TrainingArguments:
@@ -78,18 +79,6 @@ def _edited(sentence: Sentence, others: Mapping[str, Sequence[str]], draw: rando
             text, span = edited.text, edited.span
         done.insert(0, span)
     return Sentence(text, tuple(done))
-
-
-class Diverged(InputError):
-    def __init__(self, recipe: Recipe) -> None:
-        super().__init__(
-            Message(
-                "Training diverged: its loss is no longer a sensible number, so no model was kept. Lower {setting} "
-                "from {rate:g}.",
-                setting=Recipe.named("learning_rate"),
-                rate=recipe.learning_rate,
-            )
-        )
 
 
 def examples(
@@ -169,7 +158,7 @@ def fit(
         first = {name: values.to(network.device) for name, values in _padded([data[0]], tokenizer.pad_token_id).items()}
         first.pop("anchors", None)
         if not network.eval()(**first).loss < _ABSURD_LOSS:
-            raise Diverged(recipe)
+            raise FloatingPointError
     return [(entry["step"], entry["loss"]) for entry in trainer.state.log_history if "loss" in entry]
 
 
@@ -196,8 +185,17 @@ def _mean_token_loss(
     """Over the tokens of all processes; the model's own loss would weigh each process alike."""
     loss = torch.nn.functional.cross_entropy(outputs.logits.flatten(0, 1), labels.flatten(), reduction="sum")
     if anchors is not None:
-        loss = loss + WEIGHT * drift(outputs.logits, anchors)
+        loss = loss + _DRIFT_WEIGHT * drift(outputs.logits, anchors)
     return loss / num_items_in_batch
+
+
+def drift(logits: torch.Tensor, anchors: torch.Tensor) -> torch.Tensor:
+    """Each token's mean squared change, summed. A shift of all its scores together changes nothing, so it is free."""
+    is_held = ~anchors.isnan()
+    held = is_held.sum(dim=-1, keepdim=True).clamp(min=1)
+    change = torch.where(is_held, logits - anchors.nan_to_num(), 0)
+    centred = (change - change.sum(dim=-1, keepdim=True) / held) * is_held
+    return (centred.square() / held).sum()
 
 
 class _Watcher(TrainerCallback):
@@ -245,7 +243,7 @@ class _Watcher(TrainerCallback):
     def on_log(self, args: Any, state: Any, control: Any, **details: Any) -> None:
         if (loss := details["logs"].get("loss")) is not None:
             if not float(loss) < _ABSURD_LOSS:
-                raise Diverged(self._recipe)
+                raise FloatingPointError
             self._report(state, loss=float(loss))
 
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
@@ -262,22 +260,26 @@ class _Watcher(TrainerCallback):
 
 def fit_and_save(plan: RunPlan, start: Start, folder: Path, device: str, progress: Progress) -> list[tuple[int, float]]:
     """Returns the loss by step."""
-    run, recipe, taught = folder / CHECKPOINTS, plan.recipe, plan.taught
-    rows = old_rows(plan.base_info.labels, plan.types.heirs)
-    anchors = [in_order(scores, rows, start.labels) for scores in plan.anchors]
+    recipe, base, taught = plan.recipe, plan.base, plan.taught
+    tokenizer = savable_tokenizer(base)
     sentences = with_edited_copies(taught, recipe.seed) if recipe.edited_copies else taught
-    data = examples(sentences, plan.tokenizer, start.labels, plan.width, recipe.first_subwords, anchors)
+    data = examples(sentences, base.tokenizer, start.labels, base.width, recipe.first_subwords, start.anchors)
     try:
-        losses = fit(start.network, plan.saved_tokenizer, data, recipe, run, device, progress)
-    except Diverged:
+        losses = fit(start.network, tokenizer, data, recipe, folder / CHECKPOINTS, device, progress)
+    except FloatingPointError:
         if distributed.leads():
             run_folder.discard_run(folder)
-        raise
+        raise InputError(
+            "Training diverged: its loss is no longer a sensible number, so no model was kept. Lower {setting} "
+            "from {rate:g}.",
+            setting=Recipe.named("learning_rate"),
+            rate=recipe.learning_rate,
+        ) from None
     if distributed.leads():
         with run_folder.saving_into(folder) as temporary:
             start.network.save_pretrained(temporary)
             start.network.config.save_pretrained(temporary)  # PEFT alone would lose the labels' names
-            if not recipe.lora_rank or plan.base_info.causal:  # else its base's tokenizer frames a text as it learnt
-                plan.saved_tokenizer.save_pretrained(temporary)
+            if not recipe.lora_rank or base.info.causal:  # else its base's tokenizer frames a text as it learnt
+                tokenizer.save_pretrained(temporary)
             run_folder.make_portable(temporary)
     return losses

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from kattn_core.base.arrays import Json
-from kattn_core.base.result import Provenance
 from kattn_core.base.serialization import from_stored
 from kattn_core.evaluation.schema import Evaluation
 from kattn_core.loading.head_file import read_head_record
@@ -83,11 +81,10 @@ def recorded_figures(checkpoint: Checkpoint) -> Trained | None:
     names = {"model": checkpoint.name, "name": checkpoint.name, "path": str(checkpoint.folder.resolve())}
     comparison = {key: stored[key] for key in ("kept_types", "against_base") if key in stored}
     figures = from_stored(stored["figures"] | names | comparison | {"only_character_head": stored is head}, Trained)
-    return replace(figures, provenance=_with_its_training(figures.provenance, record)) if record else figures
-
-
-def _with_its_training(tested: Provenance, record: Json) -> Provenance:
-    """The base and the training data, beside the model and the sentences that were measured."""
+    if not record:
+        return figures
+    # Its base and its training data go beside the model and the sentences that were measured.
+    tested = figures.provenance
     revisions = tested.revisions | {record["recipe"]["base"]: record["base_revision"]}
     data_hashes = {f"{record['data']['name']} (training)": record["data"]["hash"]} | tested.data_hashes
-    return replace(tested, revisions=revisions, data_hashes=data_hashes)
+    return replace(figures, provenance=replace(tested, revisions=revisions, data_hashes=data_hashes))

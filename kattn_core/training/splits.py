@@ -94,15 +94,15 @@ def hold_out(data: Corpus, seed: int, to_compare: bool = False, seen: Ints | Non
     """
     is_seen = np.isin(sentence_hashes(data), [] if seen is None else seen)
     order = np.lexsort([np.random.default_rng(seed).permutation(len(data)), is_seen])
-    places, count = np.argsort(order), len(data) // _HELD_OUT_ONE_IN
+    count = len(data) // _HELD_OUT_ONE_IN
     names_so_far = np.cumsum([len(data.sentences[number].spans or ()) for number in order])
     enough, one_in = int(np.searchsorted(names_so_far, ENOUGH_NAMES)) + 1, _one_in(to_compare)
     name = f"5% of {data.name}, held out"
     # By its count of names too, so that `too_few_note` holds however the sentences fall.
     if count < enough < len(data) and (enough <= len(data) // one_in or names_so_far[-1] >= ENOUGH_NAMES * one_in):
         count, name = enough, f"{enough / len(data):.0%} of {data.name}, held out"
-    kept = tuple(sentence for sentence, place in zip(data, places, strict=True) if place >= count)
-    held = tuple(sentence for sentence, place in zip(data, places, strict=True) if place < count)
+    kept = tuple(data.sentences[number] for number in sorted(order[count:]))
+    held = tuple(data.sentences[number] for number in sorted(order[:count]))
     held_out = replace(data, sentences=held, name=held_out_name(name), selection=None)
     return Splits(replace(data, sentences=kept), held_out)
 

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import AutoModelForTokenClassification, set_seed
 
+from kattn_core.base.arrays import Floats
 from kattn_core.base.messages import InputError, Message, warning
 from kattn_core.base.progress import Progress
 from kattn_core.loading.finding import base_of, recorded_name
@@ -25,14 +27,17 @@ _NEW_TAG_HANDICAP = 4.0  # in logits
 
 @dataclass(frozen=True)
 class Start:
+    """`anchors` are the plan's, as [token, label], with NaN for a new label."""
+
     network: Any
     labels: list[str]
+    anchors: list[Floats]
     notes: tuple[Message, ...]
 
 
 def start_from(plan: RunPlan, begun_with: list[str] | None, progress: Progress) -> Start:
     """`begun_with` are the labels of a run that is being resumed."""
-    base, recipe, old_labels = plan.base, plan.recipe, plan.base_info.labels
+    base, recipe, old_labels = plan.base.checkpoint, plan.recipe, plan.base.info.labels
     body, name = base_of(base, progress), plan.base_name
     labels = bio_labels(plan.types.all)
     labels = next(list(order) for order in (begun_with or (), old_labels, labels) if sorted(order) == sorted(labels))
@@ -46,7 +51,7 @@ def start_from(plan: RunPlan, begun_with: list[str] | None, progress: Progress) 
         if goes_on_with_adapter:
             network = read_weights(AutoModelForTokenClassification, body, config, probeable=False).network
         set_seed(recipe.seed)
-        rows = old_rows(old_labels, plan.types.heirs)
+        rows = _old_rows(old_labels, plan.types.heirs)
         spread = getattr(config, "initializer_range", 0.02)
         head = _new_head(old_head, rows, labels, spread)
         if recipe.lora_rank and not rows and head.bias is not None:
@@ -65,10 +70,12 @@ def start_from(plan: RunPlan, begun_with: list[str] | None, progress: Progress) 
     if tagger.unused:
         unused = ", ".join(tagger.unused[:4])
         notes.append(warning("These weights of {name} are left behind: {weights}.", name=name, weights=unused))
-    return Start(network, labels, tuple(notes))
+    columns = [rows.get(label, -1) for label in labels]
+    anchors = [np.pad(scores, ((0, 0), (0, 1)), constant_values=np.nan)[:, columns] for scores in plan.anchors]
+    return Start(network, labels, anchors, tuple(notes))
 
 
-def old_rows(old_labels: Sequence[str], heirs: Mapping[str, str]) -> dict[str, int]:
+def _old_rows(old_labels: Sequence[str], heirs: Mapping[str, str]) -> dict[str, int]:
     """The base's output for each tag, by the tag's name in the new model."""
     rows = {OUTSIDE: row} if (row := outside_label(old_labels)) is not None else {}
     for row, (role, kind) in enumerate(map(parse_label, old_labels)):
@@ -95,7 +102,7 @@ def _new_head(old: torch.nn.Linear, rows: Mapping[str, int], labels: Sequence[st
 def _log_shares(plan: RunPlan, labels: Sequence[str]) -> torch.Tensor:
     """A bias that already knows how common each tag is. Else an adapter learns that by making all tokens alike."""
     some = plan.taught.select(sample=1000)
-    counts = Counter(tag for sentence in some for tag in plan.tokenizer(sentence.text).tags(sentence.spans or ()))
+    counts = Counter(tag for sentence in some for tag in plan.base.tokenizer(sentence.text).tags(sentence.spans or ()))
     return torch.tensor([counts[label] + 1.0 for label in labels]).log().log_softmax(dim=0)
 
 
@@ -114,7 +121,7 @@ def _freeze(encoder: torch.nn.Module, layers: Sequence[torch.nn.Module], share: 
 
 
 def _with_lora(network: Any, recipe: Recipe, base_name: str, earlier: Checkpoint | None) -> Any:
-    from peft import LoraConfig, PeftConfig, get_peft_model
+    from peft import LoraConfig, PeftConfig, get_peft_model, get_peft_model_state_dict, set_peft_model_state_dict
 
     heads = ["classifier", "score"]  # the tagging head is trained whole
     alpha = recipe.lora_alpha or 2 * (recipe.lora_rank or 0)
@@ -126,16 +133,9 @@ def _with_lora(network: Any, recipe: Recipe, base_name: str, earlier: Checkpoint
         settings.task_type, settings.inference_mode = "TOKEN_CLS", False
     network.name_or_path = network.config.name_or_path = base_name  # PEFT would record the cache's path
     tuned = get_peft_model(network, settings)
-    if earlier:
-        _load_adapter(tuned, earlier, heads)
-    return tuned
-
-
-def _load_adapter(tuned: Any, earlier: Checkpoint, heads: Sequence[str]) -> None:
-    """All but its tagging head, which is in place already."""
-    from peft import get_peft_model_state_dict, set_peft_model_state_dict
-
-    initial = get_peft_model_state_dict(tuned)
+    if earlier is None:
+        return tuned
+    initial = get_peft_model_state_dict(tuned)  # with its tagging head, which is in place already
     given = {key: value for key, value in adapter_weights(earlier).items() if key.split(".")[-2] not in heads}
     if strange := sorted(given.keys() - initial.keys()):
         raise InputError(
@@ -144,3 +144,4 @@ def _load_adapter(tuned: Any, earlier: Checkpoint, heads: Sequence[str]) -> None
             weight=strange[0],
         )
     set_peft_model_state_dict(tuned, initial | given)
+    return tuned

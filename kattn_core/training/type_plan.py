@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 from kattn_core.base.messages import InputError, Message, flag, joined
 from kattn_core.text.sentence import Corpus, Span
-from kattn_core.text.types import klue_name, write_type_map
+from kattn_core.text.types import klue_name, match_types, write_type_map
 from kattn_core.training.recipe import Recipe
 
 HANDFUL = 10  # a type with fewer names has only a handful
@@ -56,19 +56,11 @@ class TypePlan:
             yield Message("Dropped, as asked: {types}.", types=", ".join(self.dropped))
 
 
-def name_counts(corpus: Corpus) -> Counter[str]:
-    return Counter(span.type for sentence in corpus for span in sentence.spans or ())
-
-
-def renamed(corpus: Corpus, names: Mapping[str, str]) -> Corpus:
-    return corpus.with_spans(
-        tuple(replace(span, type=names.get(span.type, span.type)) for span in sentence.spans or ())
-        for sentence in corpus
-    )
-
-
-def without_types(corpus: Corpus, types: Collection[str]) -> Corpus:
-    return corpus.with_spans(tuple(span for span in row.spans or () if span.type not in types) for row in corpus)
+def unlabelled_types(model_types: Collection[str], corpus: Corpus) -> tuple[str, ...]:
+    """Those of the model's types that the corpus has no label of, under any name."""
+    type_map = match_types(model_types, corpus.types)
+    labelled = {type_map.rename(kind) for kind in corpus.types} - {None}
+    return tuple(kind for kind in model_types if type_map.rename(kind) not in labelled)
 
 
 def plan_types(base_types: Sequence[str], counts: Mapping[str, int], recipe: Recipe) -> TypePlan:
@@ -93,7 +85,7 @@ def plan_types(base_types: Sequence[str], counts: Mapping[str, int], recipe: Rec
 
 def rare_types(types: TypePlan, corpus: Corpus, recipe: Recipe) -> list[str]:
     """Types of the base that the data has only a handful of."""
-    counts, old = name_counts(corpus), [new for kind, new in types.heirs.items() if kind not in recipe.drop_types]
+    counts, old = corpus.name_counts, [new for kind, new in types.heirs.items() if kind not in recipe.drop_types]
     return [kind for kind in types.labelled if kind in old and counts[kind] < HANDFUL]
 
 
@@ -101,9 +93,9 @@ def keeping_stray_types(
     types: TypePlan, rare: Collection[str], corpus: Corpus, by_base: Sequence[Sequence[Span]]
 ) -> TypePlan:
     """One organisation marked in a file of people doesn't say that the dozens of others there are none."""
-    counts, unmarked = name_counts(corpus), Counter[str]()
-    for sentence, spans in zip(corpus, by_base, strict=True):
-        unmarked.update(span.type for span in types.inherited(spans) if _is_free(span, sentence.spans or ()))
+    counts, unmarked = corpus.name_counts, Counter[str]()
+    for labels, spans in zip(corpus.gold, by_base, strict=True):
+        unmarked.update(span.type for span in types.inherited(spans) if _is_free(span, labels))
     stray = {kind for kind in rare if unmarked[kind] >= max(HANDFUL, 4 * counts[kind])}
     common = [kind for kind in types.labelled if kind in types.heirs.values() and kind not in rare]
     is_base_wild = sum(unmarked[kind] for kind in common) > sum(counts[kind] for kind in common)
@@ -114,7 +106,7 @@ def keeping_stray_types(
 
 
 def filled_in(corpus: Corpus, types: TypePlan, by_base: Sequence[Sequence[Span]]) -> Corpus:
-    pairs = ((sentence.spans or (), spans) for sentence, spans in zip(corpus, by_base, strict=True))
+    pairs = zip(corpus.gold, by_base, strict=True)
     return corpus.with_spans(tuple(sorted((*labels, *types.filling(labels, spans)))) for labels, spans in pairs)
 
 

@@ -13,8 +13,10 @@ import kattn_core as kattn
 from kattn_core import InputError, Recipe, Span
 from kattn_core.base.messages import language, worded
 from kattn_core.base.progress import silent
+from kattn_core.tasks.names.predict import spans_by
 from kattn_core.text.bio import bio_labels
-from kattn_core.training.plan import drift, plan_run, settled, spans_by
+from kattn_core.training.fit import drift
+from kattn_core.training.plan import plan_run, settled
 from kattn_core.training.result import recorded_figures
 from kattn_core.training.splits import hold_out
 from kattn_core.training.start import start_from

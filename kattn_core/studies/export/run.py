@@ -11,6 +11,7 @@ from transformers import pipeline
 from kattn_core.base.messages import InputError, Message
 from kattn_core.base.progress import Progress, Step
 from kattn_core.corpora.sources import read_corpus
+from kattn_core.evaluation.measure import Tagging, against_labels, summed
 from kattn_core.figures.blocks import number
 from kattn_core.loading.finding import base_of, recorded_name
 from kattn_core.loading.head_file import read_head_record, write_head
@@ -25,13 +26,15 @@ from kattn_core.store.outputs import check_writable
 from kattn_core.store.storage import user_path
 from kattn_core.studies.export.presenter import ways_table
 from kattn_core.studies.export.schema import Exported, ExportRequest
+from kattn_core.tasks.names.predict import spans_by
+from kattn_core.text.metrics import macro_f1
 from kattn_core.text.sentence import Corpus, Span
-from kattn_core.training.card import KLUE_CREDIT, as_code, as_text, front_matter, markdown, private_notes
-from kattn_core.training.counting import Tagging, against_labels, entity_f1, unlabelled_types
+from kattn_core.training.card import as_code, as_text, card, markdown, private_notes
 from kattn_core.training.finishing import copy_record, shareable
-from kattn_core.training.plan import savable_tokenizer, spans_by
+from kattn_core.training.plan import savable_tokenizer
 from kattn_core.training.result import recorded_figures
 from kattn_core.training.run_folder import is_free, make_portable, saving_into
+from kattn_core.training.type_plan import unlabelled_types
 
 _STRATEGIES = ("simple", "first")
 _EXAMPLE = "김민수는 어제 부산에 갔다."
@@ -51,13 +54,14 @@ def export(model: Model, given: Corpus | None, request: ExportRequest, progress:
     notes += input_notes(model, corpus, map(model.tokenize, corpus)) if judged else ()
     strategy = "simple" if model.info.subwords == "all" else "first"
     with saving_into(folder) as temporary:
-        save_merged(model, temporary)
+        _save_merged(model, temporary)
         copy_record(model.checkpoint, temporary, folder)
         figures = _measured(model, temporary, corpus, judged, progress) if judged else {}
         result = Exported(str(folder), model.info.name, strategy, figures, corpus.name, len(corpus), notes)
         private = private_notes(model, corpus) if judged else []
-        card = card_of(model, replace(result, notes=tuple(note for note in notes if note not in private)))
-        (temporary / "README.md").write_text(card, encoding="utf-8")
+        paragraphs = _paragraphs(model, replace(result, notes=tuple(note for note in notes if note not in private)))
+        text = card(folder, model.checkpoint.base, model.checkpoint.record, paragraphs, "library_name: transformers")
+        (temporary / "README.md").write_text(text, encoding="utf-8")
     return replace(result, provenance=provenance_of([model, corpus]))
 
 
@@ -75,9 +79,9 @@ def _judged_types(model: Model, corpus: Corpus, is_chosen: bool) -> tuple[list[s
 
 def _measured(model: Model, folder: Path, corpus: Corpus, types: list[str], progress: Progress) -> dict[str, Interval]:
     device = str(model.device)
-    by_kattn = spans_by(load_model(folder, device=device, subwords=stated_subwords(model)), corpus, progress)
-    ways = {"kattn": by_kattn, **_by_pipeline(folder, corpus, stride_of(model), device, progress)}
-    return {way: entity_f1(against_labels(corpus, types, spans).values()).at() for way, spans in ways.items()}
+    by_kattn = spans_by(load_model(folder, device=device, subwords=_stated_subwords(model)), corpus, progress)
+    ways = {"kattn": by_kattn, **_by_pipeline(folder, corpus, _stride(model), device, progress)}
+    return {way: summed(macro_f1, against_labels(corpus, types, spans)[1]).at() for way, spans in ways.items()}
 
 
 def _by_pipeline(folder: Path, corpus: Corpus, stride: int, device: str, progress: Progress) -> dict[str, Tagging]:
@@ -97,7 +101,7 @@ def _by_pipeline(folder: Path, corpus: Corpus, stride: int, device: str, progres
     return dict(ways)
 
 
-def save_merged(model: Model, folder: Path) -> None:
+def _save_merged(model: Model, folder: Path) -> None:
     """From the model's files, since the loaded network has kattn's attention, and may be in half precision."""
     checkpoint, body = model.checkpoint, base_of(model.checkpoint)
     with loading(checkpoint.name):
@@ -113,30 +117,23 @@ def save_merged(model: Model, folder: Path) -> None:
         write_head(folder, model.character_head, shareable(read_head_record(checkpoint.folder)))
 
 
-def stated_subwords(model: Model) -> str | None:
+def _stated_subwords(model: Model) -> str | None:
     """The rule to give when loading the export, if kattn wouldn't find it there by itself."""
     recorded = "first" if model.checkpoint.record.get("recipe", {}).get("first_subwords") else "all"
     return None if model.guessed_subwords or model.info.subwords == recorded else model.info.subwords
 
 
-def stride_of(model: Model) -> int:
+def _stride(model: Model) -> int:
     """How far the pipeline's windows overlap. With none given, it cuts a long text short."""
     return model.width // 4
 
 
-def card_of(model: Model, exported: Exported) -> str:
-    return "\n\n".join(_paragraphs(model, exported)) + "\n"
-
-
 def _paragraphs(model: Model, exported: Exported) -> Iterator[str]:
     name, checkpoint = Path(exported.path).name, model.checkpoint
-    is_klue = bool(checkpoint.record.get("data", {}).get("klue"))
-    yield front_matter(checkpoint.base, is_klue, "library_name: transformers")
-    yield f"# {as_text(name)}"
     source, types = as_code(without_path(recorded_name(checkpoint))), as_text(", ".join(model.types))
     yield f"{source} as one folder that loads with no network. It tags {types}."
-    folder, rule = json.dumps(name, ensure_ascii=False), stated_subwords(model)
-    options = f'aggregation_strategy="{exported.strategy}", stride={stride_of(model)}'
+    folder, rule = json.dumps(name, ensure_ascii=False), _stated_subwords(model)
+    options = f'aggregation_strategy="{exported.strategy}", stride={_stride(model)}'
     if model.network.config.model_type == "gemma3_text":  # its class is in the folder's gemma3.py
         options += ", trust_remote_code=True"
     yield f'''With transformers:
@@ -173,5 +170,3 @@ entities = kattn.analyze(model, "{_EXAMPLE}")["entities"]
             f"After its training, kattn measured an entity F1 of {number(tested.entity_f1)} on {tested.sentences:,} "
             f"sentences of {as_code(tested.data)}" + (f", and {number(by_token)} by token." if by_token else ".")
         )
-    if is_klue:
-        yield KLUE_CREDIT

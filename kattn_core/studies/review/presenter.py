@@ -29,12 +29,12 @@ def sureness(sentence: RankedSentence) -> str:
 
 
 def dispute(disagreement: Disagreement) -> str:
-    sides = {"labelled": _named(disagreement.labelled), "predicted": _named(disagreement.predicted)}
-    if not disagreement.labelled:
-        return say("The model also finds {predicted}.", predicted=sides["predicted"])
-    if not disagreement.predicted:
-        return say("The model finds no name in {labelled}.", labelled=sides["labelled"])
-    return say("For {labelled}, the model has {predicted}.", **sides)
+    labelled, predicted = _named(disagreement.labelled), _named(disagreement.predicted)
+    if not labelled:
+        return say("The model also finds {predicted}.", predicted=predicted)
+    if not predicted:
+        return say("The model finds no name in {labelled}.", labelled=labelled)
+    return say("For {labelled}, the model has {predicted}.", labelled=labelled, predicted=predicted)
 
 
 def _named(entities: Sequence[Entity]) -> str:

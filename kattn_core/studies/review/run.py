@@ -105,13 +105,12 @@ def rank(model: Model, corpus: Corpus, request: ReviewRequest, progress: Progres
         for number, tagged in zip(group, tag(model, [tokens[number] for number in group]), strict=True):
             ranked.append(ranker(number, corpus.sentences[number], tagged))
     order = request.order or ("disagreement" if corpus.types else "doubt")
-    counts = Counter(span.type for sentence in corpus for span in sentence.spans or ())
-    labelled_types = {types.names.get(kind, kind) for kind in counts}
+    labelled_types = {types.names.get(kind, kind) for kind in corpus.types}
     others = [kind for kind in model.types if types.names.get(kind, kind) not in labelled_types]
     return Ranking(
         order=order,
         sentences=tuple(in_order(sorted(ranked, key=lambda sentence: sentence.number), order)),
-        types=(*(kind for kind, _ in counts.most_common()), *others),
+        types=(*(kind for kind, _ in corpus.name_counts.most_common()), *others),
         model_types=model.types,
         model=model.info.name,
         data=corpus.name,

@@ -9,7 +9,7 @@ from kattn_core.base.request import option
 from kattn_core.base.result import Origin, Result
 from kattn_core.model.info import short_name
 from kattn_core.scoring.options import WithTypeMap
-from kattn_core.text.sentence import Entity
+from kattn_core.text.sentence import Entity, write_entities
 
 ORDERS = {"disagreement": Message("Likely wrong labels first"), "doubt": Message("Least certain first")}
 
@@ -82,8 +82,8 @@ class Ranking(Result):
                 "number": sentence.number,
                 "id": sentence.id,
                 "text": sentence.text,
-                "labelled": None if sentence.labelled is None else _listed(sentence.labelled),
-                "predicted": _listed(sentence.predicted),
+                "labelled": None if sentence.labelled is None else write_entities(sentence.labelled),
+                "predicted": write_entities(sentence.predicted),
                 "confidence": sentence.confidence,
                 "disagreement": sentence.disagreements[0].strength if sentence.disagreements else None,
             }
@@ -99,7 +99,3 @@ def in_order(sentences: Iterable[RankedSentence], order: str) -> list[RankedSent
     disputed = [sentence for sentence in by_doubt if sentence.disagreements]
     disputed.sort(key=lambda sentence: -sentence.disagreements[0].strength)
     return [*disputed, *(sentence for sentence in by_doubt if not sentence.disagreements)]
-
-
-def _listed(entities: Iterable[Entity]) -> str:
-    return ", ".join(f"{entity.text} ({entity.type})" for entity in entities)

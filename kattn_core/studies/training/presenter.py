@@ -9,6 +9,7 @@ from kattn_core.figures.blocks import Block, Folded, Notes, Table, Text, interva
 from kattn_core.figures.markup import marked
 from kattn_core.figures.style import type_label
 from kattn_core.model.info import short_name
+from kattn_core.text.sentence import write_entities
 from kattn_core.training.result import AgainstBase, Trained
 
 _VERDICTS = {
@@ -114,5 +115,4 @@ def _changes(comparison: AgainstBase) -> Iterator[Block]:
     for sentence in comparison.changed:
         for line, entities in ((say("Before"), sentence.before), (say("After"), sentence.after)):
             yield marked(sentence.text, [entity.span for entity in entities], small=True, line=line)
-        labels = ", ".join(f"{entity.text} ({entity.type})" for entity in sentence.gold)
-        yield Text(say("Labelled: {names}", names=labels or say("nothing")), "note")
+        yield Text(say("Labelled: {names}", names=write_entities(sentence.gold) or say("nothing")), "note")

@@ -33,29 +33,22 @@ from kattn_core.model.devices import choose_device, device_name, device_notes
 from kattn_core.model.model import Model
 from kattn_core.store.outputs import check_writable
 from kattn_core.store.storage import home, user_path
+from kattn_core.tasks.names.predict import spans_by
 from kattn_core.text.bio import bio_labels
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.types import match_types
 from kattn_core.training import run_folder
 from kattn_core.training.card import private_notes, write_card
-from kattn_core.training.characters import (
-    FROM_NOTHING,
-    ON_ITS_TYPES,
-    WITH_NEW_TYPES,
-    WORTHWHILE_CEILING,
-    ceiling,
-    with_fitted_head,
-)
-from kattn_core.training.counting import unlabelled_types
+from kattn_core.training.characters import needs_a_head, with_fitted_head
 from kattn_core.training.finishing import against_base, copy_record, list_trained, measured, save_head
 from kattn_core.training.fit import fit_and_save
-from kattn_core.training.plan import RunPlan, as_in_the_paper, plan_run, spans_by
+from kattn_core.training.plan import RunPlan, as_in_the_paper, plan_run
 from kattn_core.training.recipe import CharacterHeadRequest, Recipe
 from kattn_core.training.result import Trained
 from kattn_core.training.run_folder import is_free, saving_into
 from kattn_core.training.splits import Splits, hold_out, usable
 from kattn_core.training.start import start_from
-from kattn_core.training.type_plan import TypePlan, filled_in
+from kattn_core.training.type_plan import TypePlan, filled_in, unlabelled_types
 
 _CARD_LEFT = Message(
     "The model's card may have been edited, so it is left as it was. Remove README.md before fitting to get a new one."
@@ -82,7 +75,7 @@ def train(
         if distributed.gather((folder / RECORD).exists())[0]:
             return list_trained(folder, plan.private_notes) if distributed.leads() else None
         if distributed.leads():
-            record["trainings"] = run_folder.remember_training(folder, plan.base, plan.taught)
+            record["trainings"] = run_folder.remember_training(folder, plan.base.checkpoint, plan.taught)
             write_record(folder / CHECKPOINTS, record)
         record["losses"] = fit_and_save(plan, start, folder, device, progress)
         del start
@@ -104,7 +97,7 @@ def _placed(plan: RunPlan, asked: Recipe) -> tuple[RunPlan, Path]:
 
 
 def _record(plan: RunPlan, labels: list[str]) -> Json:
-    base, training, held_out = plan.base, plan.splits.training, plan.splits.held_out
+    base, training, held_out = plan.base.checkpoint, plan.splits.training, plan.splits.held_out
     is_klue = any(name.startswith("klue") for name in (training.name, training.sentences[0].id))
     is_klue = is_klue or bool(base.record.get("data", {}).get("klue"))  # its licence passes on
     names = {"base": plan.base_name, "data": training.name, "eval_data": plan.recipe.eval_data and held_out.name}
@@ -114,10 +107,10 @@ def _record(plan: RunPlan, labels: list[str]) -> Json:
         "base": recorded_name(base),
         "base_revision": base.revision(),
         "labels": labels,
-        "first_token": plan.base_info.causal and not plan.base_info.own_frame,
+        "first_token": plan.base.info.causal and not plan.base.info.own_frame,
         "kept_types": plan.types.kept,
         "added_types": [*added, *plan.types.new] if plan.types.heirs else [],
-        "klue_roberta": plan.base_info.klue_roberta,
+        "klue_roberta": plan.base.info.klue_roberta,
         "data": {"name": training.name, "sentences": len(training), "hash": training.fingerprint, "klue": is_klue},
         "held_out_hash": held_out.fingerprint,
     }
@@ -126,7 +119,8 @@ def _record(plan: RunPlan, labels: list[str]) -> Json:
 def _finish(plan: RunPlan, folder: Path, record: Json, device: str, progress: Progress) -> Trained:
     """Measure the model as it was saved. The record is written last: it marks the run as finished."""
     held_out, comparing = plan.splits.held_out, staged(progress, Message("comparing with the base"))
-    by_base = spans_by(load_model(plan.base.name, device=device), held_out, comparing) if plan.types.heirs else None
+    base = plan.base.checkpoint.name
+    by_base = spans_by(load_model(base, device=device), held_out, comparing) if plan.types.heirs else None
     rule = "first" if plan.recipe.first_subwords else "all"
     model = _with_character_head(plan, load_model(folder, device=device, subwords=rule, tagging="tokens"), progress)
     figures = measured(model, plan.splits, plan.unlabelled, plan.notes, progress, plan.types.new)
@@ -140,23 +134,19 @@ def _finish(plan: RunPlan, folder: Path, record: Json, device: str, progress: Pr
     }
     write_card(model.checkpoint, record, figures)
     write_record(folder, record)
-    return replace(
-        list_trained(folder, [*plan.private_notes, *private_notes(model, held_out)]), against_base=comparison
-    )
+    trained = list_trained(folder, [*plan.private_notes, *private_notes(model, held_out)])
+    return replace(trained, against_base=comparison)
 
 
 def _with_character_head(plan: RunPlan, model: Model, progress: Progress) -> Model:
     """Saved beside it, if the recipe calls for one."""
-    wanted, earlier = plan.recipe.character_head, plan.base_head
-    is_worthwhile = wanted == "auto" and (earlier is not None or ceiling(model, plan.taught) < WORTHWHILE_CEILING)
+    wanted, earlier = plan.recipe.character_head, plan.base.character_head
+    is_worthwhile = wanted == "auto" and (earlier is not None or needs_a_head(model, plan.taught))
     if wanted != "yes" and not is_worthwhile:
         return model
-    start, pace = None, FROM_NOTHING
-    if earlier is not None:
-        start = earlier.with_labels(model.info.labels, plan.types.heirs)
-        pace = WITH_NEW_TYPES if plan.types.new else ON_ITS_TYPES
-    model = with_fitted_head(model, plan.taught, plan.recipe.seed, progress, start, pace)
-    earlier_sentences = sentences_behind(plan.base.folder) if start else 0
+    start = earlier and earlier.with_labels(model.info.labels, plan.types.heirs)
+    model = with_fitted_head(model, plan.taught, plan.recipe.seed, progress, start, adds=bool(plan.types.new))
+    earlier_sentences = sentences_behind(plan.base.checkpoint.folder) if start else 0
     save_head(model.checkpoint.folder, model, plan.taught, {"earlier_sentences": earlier_sentences})
     return model
 
@@ -176,7 +166,10 @@ def fit_characters(
     folder, training = _destination(model, request.out), splits.training
     _keep_a_better_head(folder, model, len(training))
     match_types(model.types, splits.held_out.types)  # refuse now, not after the fitting
-    taught, kept = _with_other_types(model, training, progress)
+    # The model's own entities stand in for the types that the data never labels, or the head would erase them.
+    kept = unlabelled_types(model.types, training)
+    types = TypePlan(labelled=(), kept=kept, dropped=(), heirs={kind: kind for kind in kept})
+    taught = filled_in(training, types, spans_by(model, training, progress)) if kept else training
     notes = private_notes(model, training)
     said = (*device_notes(str(model.device)), splits.note, *notes)
     progress(Step(Message("reading the sentences"), 0, 1, notes=said))
@@ -192,13 +185,6 @@ def fit_characters(
     if checkpoint.record.get("finished") and not write_card(checkpoint, checkpoint.record, figures):
         notes.append(_CARD_LEFT)
     return list_trained(folder, notes, **_reading_options(model))
-
-
-def _with_other_types(model: Model, training: Corpus, progress: Progress) -> tuple[Corpus, tuple[str, ...]]:
-    """The model's own entities stand in for the types that the data never labels, or the head would erase them."""
-    kept = unlabelled_types(model.types, training)
-    types = TypePlan((), kept, (), {kind: kind for kind in kept})
-    return filled_in(training, types, spans_by(model, training, progress)) if kept else training, kept
 
 
 def _destination(model: Model, out: str | None) -> Path:

@@ -15,6 +15,7 @@ from kattn_core.model.batches import Batch, SentenceOutputs
 from kattn_core.model.model import Model
 from kattn_core.tasks.names.characters import Characters, read_characters
 from kattn_core.tasks.names.token_layer import Tagged, read_tokens
+from kattn_core.text.sentence import Corpus, Span
 from kattn_core.text.tokens import Tokens
 
 _GROUP_TOKENS = 4096
@@ -88,3 +89,7 @@ def tag_all(model: Model, sentences: Sequence[Tokens], progress: Progress) -> li
     for group in in_groups(sentences, Message("tagging"), progress):
         tagged |= zip(group, tag(model, [sentences[number] for number in group]), strict=True)
     return [tagged[number] for number in range(len(sentences))]
+
+
+def spans_by(model: Model, corpus: Corpus, progress: Progress) -> list[tuple[Span, ...]]:
+    return [tagged.spans for tagged in tag_all(model, list(map(model.tokenize, corpus)), progress)]
