@@ -2,14 +2,14 @@
 
 from kattn_core.base.messages import say
 from kattn_core.story import needing, particle
-from kattn_core.story.reading import ByLayer, StorySentence
+from kattn_core.story.looking import StorySentence
 from kattn_core.studies.edits.schema import CorpusEdits
 
 
 def conclusion(
     read: StorySentence,
     evidence: needing.Evidence | None,
-    needed: ByLayer | None,
+    needed: needing.ByLayer | None,
     studied: particle.StudiedName | None,
     edits: CorpusEdits | None = None,
 ) -> list[str]:

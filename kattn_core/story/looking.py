@@ -1,24 +1,93 @@
-"""The first four steps, which take one forward pass: tokens, one head, the three patterns, and position."""
+"""A sentence as one model reads it, and the four steps that take only that: tokens, one head, patterns, position."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kattn_core.base.arrays import Floats, Head, head_name, nan_mean, ranked_heads
 from kattn_core.base.messages import say, worded
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.blocks import Drawing, Text, number, percent
+from kattn_core.figures.blocks import Block, Drawing, Text, number, percent
 from kattn_core.figures.markup import marked
 from kattn_core.figures.style import GREY, RED
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.patterns.edges import Instance
-from kattn_core.scoring.scored import absence
-from kattn_core.story.reading import StorySentence, StoryStep
+from kattn_core.scoring.options import LEAST_KEPT_MASS
+from kattn_core.scoring.scored import Scored, absence
 from kattn_core.studies.sentence import presenter
+from kattn_core.studies.sentence.schema import Analysis, SentenceRequest
+from kattn_core.text.sentence import Span
+from kattn_core.text.tokens import Tokens, TokenSpan
+
+if TYPE_CHECKING:
+    from kattn_core.scoring.score import ForwardPass
 
 _MOST_ARROWS, _LEAST_ARROW = 4, 0.03
 _NEIGHBOURS = 4  # links drawn beside the name's, to show that it is one of many
+
+
+@dataclass(frozen=True)
+class StoryStep:
+    """A few plain sentences, and the picture beside them with its caption."""
+
+    words: Sequence[str]
+    picture: Sequence[Block] = ()
+
+
+@dataclass(frozen=True)
+class StorySentence:
+    """The attention is [layer, head, query, key]. `tags` says whether the model does; `name` is the one followed."""
+
+    analysis: Analysis
+    scored: Scored
+    raw: Floats
+    rescaled: Floats
+    tags: bool
+    name: TokenSpan | None
+
+    @property
+    def tokens(self) -> Tokens:
+        return self.scored.layout.tokens
+
+    @property
+    def name_text(self) -> str:
+        return self.analysis.entities[self.name.entity].text if self.name else ""
+
+    def instances(self, pattern: str) -> list[int]:
+        """Those of the name come first."""
+        of_the_name = self.scored.indices(pattern, self.name.entity) if self.name else []
+        return list(dict.fromkeys([*of_the_name, *self.scored.indices(pattern)]))
+
+    def clearest_head(self, instance: int) -> Head | None:
+        """By excess, or with no baseline by score. Heads that rest on the marks come last: theirs is a sliver."""
+        excess, score, kept = (self.scored.values(measure)[instance] for measure in ("excess", "score", "kept"))
+        ranked = sorted(ranked_heads(excess) or ranked_heads(score), key=lambda head: kept[head] < LEAST_KEPT_MASS)
+        return ranked[0] if ranked else None
+
+
+def read_sentence(forward: "ForwardPass", names: Sequence[Span] = ()) -> StorySentence:
+    """A model that doesn't tag is given the `names`."""
+    from kattn_core.studies.sentence.run import analysis_of, score
+
+    model = forward.model
+    request = SentenceRequest(text=forward.tokens.text, entities=None if model.tags else tuple(names))
+    scored = score(forward, request)
+    raw, rescaled = (forward.attention(weighting, "subword").weights for weighting in ("raw", "rescaled"))
+    return StorySentence(
+        analysis_of(model, request, [(0, scored)]), scored, raw, rescaled, model.tags, _richest(scored)
+    )
+
+
+def _richest(scored: Scored) -> TokenSpan | None:
+    """The first of the names that have most to show: more of their word after them, and several tokens."""
+    tokens = scored.layout.tokens
+    inside_words = set(tokens.anchored) - tokens.word_starts
+    return max(
+        scored.layout.spans, key=lambda name: (name.last + 1 in inside_words, len(name.tokens) > 1), default=None
+    )
 
 
 def tokens(read: StorySentence) -> StoryStep:

@@ -7,8 +7,10 @@ from functools import partial
 import numpy as np
 import plotly.graph_objects as go
 
-from kattn_core.base.arrays import leading_heads, nan_mean
+from kattn_core.base.arrays import Floats, leading_heads, nan_mean
 from kattn_core.base.messages import Message, say, worded
+from kattn_core.base.request import layer_range
+from kattn_core.base.result import Origin
 from kattn_core.figures.blocks import Block, Chart, Text, heads_cell, number, percent
 from kattn_core.figures.style import BLUE, GREY, RED, styled, titled
 from kattn_core.loading.atlases import about_heads
@@ -16,12 +18,40 @@ from kattn_core.patterns.catalogue import PAPER_PATTERNS
 from kattn_core.scans.headmap import HeadMap
 from kattn_core.scans.saved import Scan
 from kattn_core.scoring.options import LEAST_EFFECT
-from kattn_core.story.reading import ByLayer, StorySentence, written
+from kattn_core.story.looking import StorySentence
 from kattn_core.studies.atlas.schema import Atlas
 from kattn_core.studies.explanation.schema import Explanation
 
 LEAST_TOTAL = 0.5  # in logits; a part of next to nothing would mislead
 _CLEAR_LEAD = 0.05  # of the tags, between two thirds of the layers
+
+
+@dataclass(frozen=True)
+class ByLayer:
+    """`where` says what it was measured on. Its `peak` counts only with a mean above the `floor`."""
+
+    values: Floats
+    where: str
+    origin: Origin
+    floor: float = 0.0
+
+    @property
+    def peak(self) -> range | None:
+        depth = len(self.values)
+        thirds = [range(part[0], part[-1] + 1) for part in np.array_split(np.arange(depth), min(3, depth))]
+        highest = max(thirds, key=self.mean_in)
+        return highest if self.mean_in(highest) > self.floor else None
+
+    def mean_in(self, layers: Sequence[int]) -> float:
+        return self.sum_in(layers) / len(layers)
+
+    def sum_in(self, layers: Sequence[int]) -> float:
+        return float(self.values[list(layers)].sum())
+
+
+def _written(layers: Sequence[int]) -> dict[str, object]:
+    """The values of a template's `layer{depth:/s} {layers}`, for layers in a row."""
+    return {"layers": layer_range(layers[0], layers[-1]), "depth": len(layers)}
 
 
 @dataclass(frozen=True)
@@ -74,7 +104,7 @@ def pattern_verdict(about: PatternEvidence) -> str:
     if about.excess is None:
         return say("has too little data in the sample to be judged")
     if (peak := about.excess.peak) and about.standing_out:
-        overall = say("goes beyond position, most of all in layer{depth:/s} {layers}", **written(peak))
+        overall = say("goes beyond position, most of all in layer{depth:/s} {layers}", **_written(peak))
     elif peak:
         overall = say("is not clearly more than position in any head")
     else:
@@ -148,7 +178,7 @@ def verdict(read: StorySentence, looked: ByLayer | None, needed: ByLayer | None)
         where=needed.where,
         most=_carry(needed, most),
         share=percent(needed.sum_in(looked.peak)),
-        **written(looked.peak),
+        **_written(looked.peak),
     )
 
 
@@ -167,7 +197,7 @@ def _needed_most(looked: ByLayer | None, needed: ByLayer) -> Sequence[int]:
 
 def _carry(needed: ByLayer, layers: Sequence[int]) -> str:
     share = percent(needed.sum_in(layers))
-    return say("links in layer{depth:/s} {layers} bring {share} of a tag", share=share, **written(layers))
+    return say("links in layer{depth:/s} {layers} bring {share} of a tag", share=share, **_written(layers))
 
 
 def _where_it_looks(looked: ByLayer | None) -> str:
@@ -183,7 +213,7 @@ def _where_it_looks(looked: ByLayer | None) -> str:
         "The Corpus page shows where heads look: {where}, a name's tokens look within the name most in layer{depth:/s} "
         "{layers}.",
         where=looked.where,
-        **written(looked.peak),
+        **_written(looked.peak),
     )
 
 

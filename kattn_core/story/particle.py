@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from kattn_core.base.messages import say
 from kattn_core.figures.blocks import Text, percent
+from kattn_core.story.looking import StorySentence, StoryStep
 from kattn_core.story.needing import LEAST_TOTAL
-from kattn_core.story.reading import StorySentence, StoryStep
 from kattn_core.studies.edits import presenter
 from kattn_core.studies.edits.schema import AnswerEdits, CorpusEdits
 from kattn_core.studies.explanation.schema import Explanation

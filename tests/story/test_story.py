@@ -18,8 +18,8 @@ from kattn_core.scoring.score import ForwardPass
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.story import looking, needing, particle
 from kattn_core.story.conclusion import conclusion
-from kattn_core.story.needing import PatternEvidence, evidence_of, pattern_verdict
-from kattn_core.story.reading import ByLayer, read_sentence
+from kattn_core.story.looking import read_sentence
+from kattn_core.story.needing import ByLayer, PatternEvidence, evidence_of, pattern_verdict
 from kattn_core.studies.atlas.schema import kept_atlas
 from kattn_core.studies.edits.schema import shipped_edits
 

@@ -14,7 +14,7 @@ from kattn_core.loading.finding import STARTER
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, title_of
 from kattn_core.story import looking, needing, particle
 from kattn_core.story.conclusion import conclusion
-from kattn_core.story.reading import ByLayer, StorySentence, StoryStep, read_sentence
+from kattn_core.story.looking import StorySentence, StoryStep, read_sentence
 from kattn_core.studies.atlas.schema import USUAL_NAMES, AtlasRequest, kept_atlas
 from kattn_core.studies.edits.schema import CorpusEdits, EditsRequest, shipped_edits
 from kattn_core.studies.explanation.schema import Explanation, ExplanationRequest
@@ -140,7 +140,7 @@ def _position(chosen: Chosen, read: StorySentence) -> needing.Evidence | None:
     return evidence
 
 
-def _looks_and_needs(chosen: Chosen, read: StorySentence, evidence: needing.Evidence | None) -> ByLayer | None:
+def _looks_and_needs(chosen: Chosen, read: StorySentence, evidence: needing.Evidence | None) -> needing.ByLayer | None:
     left, right = _begin(5, say("Where it looks, and what it needs"))
     with right:
         places, below = st.columns(2, vertical_alignment="bottom"), st.container()
@@ -162,7 +162,7 @@ def _looks_and_needs(chosen: Chosen, read: StorySentence, evidence: needing.Evid
     return needed
 
 
-def _needs_of_the_sample(chosen: Chosen) -> ByLayer | None:
+def _needs_of_the_sample(chosen: Chosen) -> needing.ByLayer | None:
     """Unless they came with the model, they take minutes, and wait to be asked for."""
     if needed := needing.needs_of_the_sample(kept_atlas(chosen.name)):
         return needed
