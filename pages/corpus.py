@@ -3,7 +3,7 @@
 from kattn_core.base.messages import Message
 from kattn_core.base.result import INTERVALS_NOTE
 from kattn_core.dashboard import blocks, shell, widgets
-from kattn_core.dashboard.views import evidence, heatmaps, scans
+from kattn_core.dashboard.views import heatmaps, scans
 from kattn_core.figures.blocks import Notes
 
 SECTIONS = {
@@ -18,17 +18,17 @@ with shell.page("corpus") as model:
         display = heatmaps.controls(scan)
         heatmaps.draw(display)
         if scan.complete:
-            evidence.downloads(display)
+            heatmaps.downloads(display)
         widgets.scroll_target("sections")
         section = widgets.sections(SECTIONS)
         with shell.errors_shown():
             if section == "examples":
-                evidence.examples(display, model)
+                heatmaps.examples(display, model)
             elif section == "top":
-                evidence.top_heads(display)
+                heatmaps.top_heads(display)
             elif section == "claims":
-                evidence.paper_claims(display)
+                heatmaps.paper_claims(display)
             else:
-                evidence.placebo(display, model)
+                heatmaps.placebo(display, model)
         display.canvas.draw([Notes([*scan.notes(), INTERVALS_NOTE])])
         blocks.methods_fold(lambda: display.scan.summary(display.view), "scan")

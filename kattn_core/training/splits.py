@@ -113,9 +113,10 @@ def too_few_note(sentences: int, names: int, to_compare: bool) -> Message | None
     if not 0 < names < wanted:
         return None
     return warning(
-        "A verdict on the model needs {enough} held-out names, and this data has only {names:,} in all. "
+        "To spare {enough} names for judging the model, the data needs {wanted:,}, and it has {names:,} in all. "
         "About {more:,} more sentence{more:/s} like these would do, or a second file to test on.",
         enough=ENOUGH_NAMES,
+        wanted=wanted,
         names=names,
         more=math.ceil((wanted - names) * sentences / names),
     )

@@ -12,14 +12,13 @@ from kattn_core.figures.blocks import Download, Folded, Notes, Text
 from kattn_core.loading import registry
 from kattn_core.patterns.rules import WHAT, WHO, rule_name
 from kattn_core.studies.atlas import presenter
-from kattn_core.studies.atlas.presenter import atlas_page, card_blocks
 from kattn_core.studies.atlas.schema import USUAL_NAMES, Atlas, AtlasRequest, kept_atlas
 from kattn_core.studies.intervention.schema import InterventionRequest
 from kattn_core.studies.table import ATLAS
 
 _USUAL_COUNT = 1000
 _QUESTIONS = {
-    "all": Message("What does each head do?"),
+    None: Message("What does each head do?"),
     "particle_at_own_word": Message("Which heads tie a particle to its noun?"),
     "name_at_own_name": Message("Which heads hold a name together?"),
     "name_last_at_after_name": Message("Which heads read what follows a name?"),
@@ -33,11 +32,9 @@ def show(chosen: models.Chosen) -> None:
     with widgets.row():
         rule = _asked_rule()
         picker, texts = corpora.study_controls(AtlasRequest, _USUAL_COUNT)
-    if (corpus := picker.chosen()) is None:
-        return
+    corpus = picker.chosen()
     request = AtlasRequest.from_text(texts)
-    if (atlas := _atlas(chosen, corpus, request)) is None:
-        return
+    atlas = _atlas(chosen, corpus, request)
     deeper = _deeper_task(chosen, corpus, request, atlas)
     if deeper and (job := deeper.job()) and job.state == "done":
         atlas, deeper = work.result_of(job), None
@@ -52,11 +49,11 @@ def show(chosen: models.Chosen) -> None:
             canvas.draw([Text(presenter.overview(atlas)), presenter.map_chart(atlas, head)])
         widgets.note(say("Click a head for its card."), *presenter.glossary())
         with widgets.row():
-            widgets.file(say("Atlas (HTML)"), "atlas.html", lambda: atlas_page(atlas), "text/html")
+            widgets.file(say("Atlas (HTML)"), "atlas.html", lambda: presenter.atlas_page(atlas))
             canvas.draw([Download("atlas", say("Atlas (CSV)"), atlas.rows)])
     with card:
         widgets.scroll_target("card")
-        canvas.draw(card_blocks(atlas, head))
+        canvas.draw(presenter.card_blocks(atlas, head))
         if deeper:
             deeper.follow(say("Measure its share of the tags, and what fine-tuning changed"))
         if atlas.tags and address.switch(say("Switch head {head} off in a sentence", head=head_name(head)), "try"):
@@ -68,12 +65,8 @@ def show(chosen: models.Chosen) -> None:
 
 def changes(chosen: models.Chosen, other: str) -> None:
     """For the Compare page."""
-    with widgets.row():
-        picker, texts = corpora.study_controls(AtlasRequest, _USUAL_COUNT)
-    if (corpus := picker.chosen()) is None:
-        return
-    if (atlas := _atlas(chosen, corpus, AtlasRequest.from_text(texts, other=other))) is None:
-        return
+    corpus, texts = corpora.for_study(AtlasRequest, _USUAL_COUNT)
+    atlas = _atlas(chosen, corpus, AtlasRequest.from_text(texts, other=other))
     widgets.warnings(atlas.notes)
     lead, *details = presenter.changed_jobs(atlas)
     canvas = blocks.Canvas(atlas.origin(), _open_card)
@@ -90,7 +83,7 @@ def changes(chosen: models.Chosen, other: str) -> None:
     blocks.methods(atlas)
 
 
-def _atlas(chosen: models.Chosen, corpus: corpora.Choice, request: AtlasRequest) -> Atlas | None:
+def _atlas(chosen: models.Chosen, corpus: corpora.Choice, request: AtlasRequest) -> Atlas:
     """The sample's is often there already, and otherwise starts by itself."""
     is_usual = corpus.is_sample and corpus.sample is None and request.spans in (None, "gold")
     if is_usual and (kept := kept_atlas(chosen.name)) and request.other in (None, kept.other):
@@ -113,7 +106,7 @@ def _deeper_task(
 def _asked_rule() -> str | None:
     question = widgets.menu(say("Ask"), "ask", _QUESTIONS, width=330)
     if question != "own":
-        return None if question == "all" else question
+        return question
     who = widgets.menu(say("Who looks"), "who", {key: looker.words for key, looker in WHO.items()}, width=190)
     what = widgets.menu(say("At what"), "what", {key: target.words for key, target in WHAT.items()}, width=240)
     return rule_name(who, what)

@@ -1,27 +1,38 @@
-"""The Corpus page's heatmaps, and the settings that change how they are shown."""
+"""A scan on screen: its heatmaps, the sentences, claims and placebo behind them, and files to keep."""
 
-from dataclasses import dataclass
-from functools import cached_property
+import io
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import streamlit as st
 
-from kattn_core.base.arrays import Head, ranked_heads
-from kattn_core.base.messages import say
-from kattn_core.dashboard import address, forms, widgets
+from kattn_core.base.arrays import Head, Json, head_name, ranked_heads
+from kattn_core.base.messages import say, worded
+from kattn_core.dashboard import address, forms, links, models, navigation, widgets, work
 from kattn_core.dashboard.blocks import Canvas
-from kattn_core.figures.blocks import Columns, Text
+from kattn_core.figures.blocks import Columns, Download, Text, csv_parts, number
+from kattn_core.jobs.queue import SENTENCE_CHARACTERS, lane_of
 from kattn_core.loading.atlases import about_heads
+from kattn_core.model.info import short_name
+from kattn_core.patterns.catalogue import PAPER_PATTERNS, named
 from kattn_core.patterns.entities import SYNTAX_PATTERNS
-from kattn_core.scans import presenter, slices
+from kattn_core.scans import presenter, repository, slices
+from kattn_core.scans.claims import judge
 from kattn_core.scans.headmap import HeadMap
-from kattn_core.scans.presenter import findings, named_heads, terms
+from kattn_core.scans.instances import ShownInstance
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import ViewRequest
-from kattn_core.scans.summary import FromScan, PatternSummary
+from kattn_core.scans.summary import FromScan, PatternSummary, ScanResult
 from kattn_core.scoring.options import BASELINES, MEASURES
+from kattn_core.studies.scan import presenter as shown
+from kattn_core.studies.scan.schema import ScanRequest
+from kattn_core.studies.table import SCAN
+from kattn_core.text.sentence import Span
+from kattn_core.text.typed import write_spans
 
-_ANY = "*"
+_MOST_EXPORTED_BYTES = 300e6  # a download is held in the server's memory
 
 
 @dataclass(frozen=True)
@@ -71,9 +82,8 @@ def controls(scan: Scan) -> Display:
     with widgets.row():
         measure = widgets.switch(say("Show"), "measure", MEASURES, help=about)
         names = {baseline: BASELINES[baseline] for baseline in scan.manifest.baselines}
-        baseline = widgets.switch(
-            say("Baseline"), "baseline", names, help=widgets.literal(ViewRequest.options()["baseline"].help)
-        )
+        about = widgets.literal(ViewRequest.options()["baseline"].help)
+        baseline = widgets.switch(say("Baseline"), "baseline", names, help=about)
         patterns = _patterns(scan)
         with st.popover(say("Slice")):
             where = chosen_slice(scan, [name.partition(":")[0] for name in patterns])
@@ -97,10 +107,9 @@ def draw(display: Display) -> None:
     ]
     legend = presenter.marks_legend(display.measure, display.view.baseline)
     hint = Text(f"{legend} {say('Click a cell for its sentences.')}", "note")
-    starred = about_heads(basis.model, named_heads(summaries))
-    Canvas(basis.origin(), open_cell, model=basis.model).draw(
-        [findings(summaries), Columns(columns), hint, starred, terms(basis.least_effect)]
-    )
+    starred = about_heads(basis.model, presenter.named_heads(summaries))
+    findings, terms = presenter.findings(summaries), presenter.terms(basis.least_effect)
+    replace(display.canvas, on_cell=open_cell).draw([findings, Columns(columns), hint, starred, terms])
 
 
 def _patterns(scan: Scan) -> list[str]:
@@ -125,17 +134,139 @@ def chosen_slice(scan: Scan, patterns: list[str]) -> slices.Slice:
             whole = int(values[0]), int(values[-1])
             wanted[field] = None if (ends := address.interval(label, field, *whole)) == whole else ends
         elif field == "follows":
-            wanted[field] = _pick(
-                label, field, [kind for kind in slices.VALUES[field] if kind in ("particle", *values)], width=360
-            )
+            kinds = [kind for kind in slices.VALUES[field] if kind in ("particle", *values)]
+            wanted[field] = _pick(label, field, kinds)
         else:
-            wanted[field] = _pick(label, field, values, width=360)
+            wanted[field] = _pick(label, field, values)
     return slices.Slice(**wanted)
 
 
-def _pick(label: str, key: str, values: list[Any], **more: Any) -> Any:
-    def name(value: Any) -> str:
-        return say("Any") if value == _ANY else slices.value_label(key, value)
+def _pick(label: str, key: str, values: list[Any], width: int = 360) -> Any:
+    names = {value: slices.value_label(key, value) for value in values}
+    return widgets.menu(label, key, {None: say("Any")} | names, width=width)
 
-    value = address.choice(st.selectbox, label, key, [_ANY, *values], name=name, **more)
-    return None if value == _ANY else value
+
+def examples(display: Display, chosen: models.Chosen) -> None:
+    if (cell := display.cell()) is None:
+        return
+    (pattern, head), view, origin = cell, display.view, display.basis.origin()
+    canvas = Canvas(replace(origin, settings={"pattern": pattern, "head": head_name(head), **origin.settings}))
+    heatmap, ranked_by = display.heatmap(pattern), "excess" if display.measure == "excess" else "score"
+    canvas.draw([Text(shown.cell_title(pattern, head), "heading"), shown.cell_verdict(heatmap, head, view)])
+    canvas.draw([about_heads(display.basis.model, [head])])
+    sentences, figures = st.columns([3, 2], gap="medium")
+    with sentences:
+        _sentences(display, canvas, display.scan.examples(heatmap, head, ranked_by, view.baseline), head, chosen)
+    with figures:
+        canvas.draw(shown.cell_figures(heatmap, head, view, display.measure))
+
+
+def _sentences(
+    display: Display, canvas: Canvas, by_kind: dict[str, list[ShownInstance]], head: Head, chosen: models.Chosen
+) -> None:
+    made_by = display.scan.manifest.model.name
+    model = made_by if made_by in links.listed_models() else chosen.name
+    widgets.note(
+        say("Arrows are the pattern's links, from the token that looks. The number is how strong they are here.")
+    )
+    if model != made_by:
+        names = {"other": short_name(made_by), "own": short_name(model)}
+        widgets.note(say("{other} is not on this server, so the sentences open with {own}.", **names))
+    for kind, of_kind in by_kind.items():
+        for example in of_kind:
+            with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+                value = number(example.value, display.measure == "excess")
+                label = f"{worded(shown.EXAMPLE_KINDS[kind])} · {value}"
+                st.caption(widgets.literal(label), width=150)
+                _links(display, example, model, head if model == made_by else None)
+            canvas.draw([shown.example_drawing(example, kind)])
+
+
+def top_heads(display: Display) -> None:
+    about = say("The heads that do most beyond position and word boundaries, best first.")
+    summaries = display.summaries(top=5)
+    named_heads = shown.about_top_heads(display.basis.model, summaries)
+    display.canvas.draw([Text(about), *presenter.top_heads(summaries), named_heads])
+
+
+def paper_claims(display: Display) -> None:
+    display.canvas.draw(shown.claim_blocks(judge(display.scan, display.view)))
+
+
+def placebo(display: Display, chosen: models.Chosen) -> None:
+    widgets.line(say("The placebo is the same scan with ordinary nouns in place of the names."))
+    if display.scan.placebo:
+        real, nouns = display.summaries(), display.summaries(display.scan.placebo)
+        maps = (shown.placebo_maps(name, real[name], nouns[name], display.basis) for name in nouns)
+        replace(display.canvas, key="placebo").draw([*shown.placebo_verdict(real, nouns), *maps])
+    elif display.scan.complete:
+        _placebo_task(display.scan, chosen).follow(
+            say("Run the placebo"), is_stale=lambda _: repository.open_scan(display.scan.folder).placebo is None
+        )
+    else:
+        widgets.note(say("It can be run once the scan has finished."))
+
+
+def _placebo_task(scan: Scan, chosen: models.Chosen) -> work.Task[ScanResult]:
+    """It reads its sentences from the scan, so it needs no corpus, but it does need the scan's model."""
+    made_by = scan.manifest.model.name
+    model = replace(chosen, name=made_by) if made_by in links.listed_models() else chosen
+    request = ScanRequest(saved=str(scan.folder), placebo=True)
+    task = model.task(SCAN, request, title=scan.manifest.data)
+    return replace(task, lane=lane_of(SCAN, request, SENTENCE_CHARACTERS * scan.manifest.sentences))
+
+
+def downloads(display: Display) -> None:
+    scan, view = display.scan, display.view
+
+    def cells() -> list[Json]:
+        nouns = display.summaries(scan.placebo) if scan.placebo else None
+        return replace(scan.summary(view), patterns=display.summaries(), placebo=nouns).rows()
+
+    def instances() -> bytes:
+        file = io.BytesIO()  # `join` would hold every part and the whole at once
+        file.writelines(csv_parts(scan.instance_frames(view.baseline), Counter()))
+        return file.getvalue()
+
+    layers, heads = display.basis.shape
+    row_bytes = 24 * layers * heads  # in the CSV and in the scan's own files alike
+    with widgets.row():
+        display.canvas.draw([Download("heatmaps", say("Heatmaps (CSV)"), cells)])
+        widgets.file(say("Report (HTML)"), "report.html", lambda: shown.report_of(scan, view, display.patterns))
+        if row_bytes * len(scan.rows) > _MOST_EXPORTED_BYTES:
+            widgets.note(
+                say(
+                    "Its instances are too many to download here. On the server, they are in scans/{id} of KATTN_HOME.",
+                    id=scan.folder.name,
+                )
+            )
+            return
+        widgets.file(say("Every instance (CSV)"), f"instances-{view.baseline}.csv", instances)
+        exported = partial(repository.export_scan, scan.folder, scan.manifest)
+        widgets.file(say("Export the scan (zip)"), f"scan-{scan.manifest.id}.zip", exported)
+
+
+def _links(display: Display, example: ShownInstance, model: str, head: Head | None) -> None:
+    spans, settings = example.sentence.spans or (), display.scan.manifest.settings
+    focus = spans[example.entities[0]] if example.entities else Span(*example.edges[0][0], "")
+    text, focus, kept = navigation.excerpt(example.sentence.text, focus, spans)
+    further = [
+        name for name in display.scan.manifest.patterns if name not in PAPER_PATTERNS | SYNTAX_PATTERNS and named(name)
+    ]
+    navigation.link(
+        "sentence",
+        say("Open sentence"),
+        model=model,
+        text=text,
+        spans=write_spans(kept),
+        entity=kept.index(focus) if focus in kept else None,
+        layer=head and head[0],
+        head=head and head[1],
+        weighting=settings.weighting,
+        min_distance=settings.min_distance,
+        baseline=display.view.baseline,
+        patterns=",".join(further) or None,
+        section="scores",
+    )
+    if example.entities:
+        navigation.link_to_why(say("Why this tag?"), model, text, focus)
