@@ -58,7 +58,7 @@ def as_read(text: str) -> Composed:
     """What a model is given: composed, and without invisible format characters, but for those inside an emoji."""
     if not _INVISIBLE.search(text):
         return compose(text)
-    shown = _replacing(text, ((*match.span(), "") for match in _INVISIBLE_OUTSIDE_EMOJI.finditer(text)))
+    shown = _replacing(text, ((match.start(), match.end(), "") for match in _INVISIBLE_OUTSIDE_EMOJI.finditer(text)))
     visible = compose(shown.text)
     starts, ends = [shown.starts[start] for start in visible.starts], [shown.ends[end - 1] for end in visible.ends]
     return Composed(visible.text, starts, ends)

@@ -106,7 +106,8 @@ def test_a_visitors_character_head_goes_onto_a_copy_of_her_own(tagger_folder, ho
     of_bob = fitted_by("bob", of_ann, 21)
     assert (files("owners"), files(of_ann)) == (owners, anns) and HEAD_FILE in anns
     assert [holdings.holders(f"model:{name}") for name in ("owners", of_ann, of_bob)] == [set(), {"ann"}, {"bob"}]
-    assert fitted_by(holdings.OWNER, "owners", 22) == "owners" and HEAD_FILE in files("owners")
+    asking.ask(holdings.OWNER, "fit-characters", "", order_for(CharacterHeadRequest(), "owners"), "characters")
+    assert worker._request_of(queue.claim("characters")).out is None
 
 
 def test_an_older_folder_is_exported_without_its_hashes_and_paths(sample, tmp_path, home):

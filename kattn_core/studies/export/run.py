@@ -85,18 +85,14 @@ def _measured(model: Model, folder: Path, corpus: Corpus, types: list[str], prog
 
 
 def _by_pipeline(folder: Path, corpus: Corpus, stride: int, device: str, progress: Progress) -> dict[str, Tagging]:
-    """The pipeline's own three steps, so that one pass serves every strategy."""
     with loading(folder.name):
         tagger = pipeline("token-classification", str(folder), device=device)
     ways: dict[str, list[list[Span]]] = {strategy: [] for strategy in _STRATEGIES}
     for done, sentence in enumerate(corpus):
         progress(Step(Message("tagging with transformers"), done, len(corpus)))
-        outputs = None
         for strategy, spans in ways.items():
-            reading, _, grouping = tagger._sanitize_parameters(aggregation_strategy=strategy, stride=stride)
-            outputs = outputs or [tagger.forward(part) for part in tagger.preprocess(sentence.text, **reading)]
             with warnings.catch_warnings(action="ignore"):  # of how it guesses where words start
-                entities = tagger.postprocess(outputs, **grouping)
+                entities = tagger(sentence.text, aggregation_strategy=strategy, stride=stride)
             spans.append([Span(entity["start"], entity["end"], entity["entity_group"]) for entity in entities])
     return dict(ways)
 
