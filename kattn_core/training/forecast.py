@@ -16,9 +16,8 @@ from kattn_core.corpora.options import label_order
 from kattn_core.loading import registry
 from kattn_core.loading.finding import at_hand, awaits_download, base_of
 from kattn_core.loading.network import loading, read_config
-from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.text.bio import parse_label
-from kattn_core.training.plan import as_in_the_paper, settled
+from kattn_core.training.plan import settled
 from kattn_core.training.recipe import PAPER_BASE, Recipe
 from kattn_core.training.type_plan import HANDFUL, TypePlan, plan_types
 
@@ -30,84 +29,7 @@ _LOADING_SECONDS = 20
 PUBLISHED_F1 = 0.846
 DOWNLOAD_MB = 450
 _TOKENS_A_CHARACTER = 0.65  # of Korean, with a batch's padding
-
-
-@dataclass(frozen=True)
-class NetworkSize:
-    layers: int
-    width: int
-    inner_width: int
-    vocabulary: int
-
-    @staticmethod
-    def of(config: Any) -> "NetworkSize":
-        inner_width = getattr(config, "intermediate_size", 4 * config.hidden_size)
-        return NetworkSize(config.num_hidden_layers, config.hidden_size, inner_width, config.vocab_size)
-
-    @property
-    def weights(self) -> int:
-        return self.width * (self.vocabulary + self.layers * (4 * self.width + 2 * self.inner_width))
-
-
-@dataclass(frozen=True)
-class Workload:
-    """Sentences that are trained on, those that are only run through a model, and their mean length in a batch."""
-
-    trained: int
-    tagged: int
-    tokens: int
-
-
-@dataclass(frozen=True)
-class Price:
-    seconds: float
-    memory_gb: float
-
-
-def price_of(recipe: Recipe, size: NetworkSize, workload: Workload, device: str) -> Price:
-    """`recipe` has its epochs and rank settled."""
-    is_lora, timed_batch = bool(recipe.lora_rank), min(recipe.batch_size, 16)
-    forward, backward, update = _time_a_layer(size, timed_batch, min(workload.tokens, 128), is_lora, device)
-    backward *= 1 - (recipe.frozen_share or 0)
-    layer_passes = size.layers / timed_batch * max(1, workload.tokens / 128)
-    training = workload.trained * layer_passes * (forward + backward) * (_LORA_OVERHEAD if is_lora else 1)
-    updating = math.ceil(workload.trained / recipe.batch_size) * update
-    seconds = (recipe.epochs or 1) * (training + updating) + workload.tagged * layer_passes * forward
-    weight_bytes = size.weights * _BYTES_A_WEIGHT * (1 if is_lora else _COPIES_WHEN_TRAINED)
-    return Price(seconds + _LOADING_SECONDS, (weight_bytes + _OTHER_BYTES) / 1e9)
-
-
-@cache
-@mps_turns()
-def _time_a_layer(size: NetworkSize, batch_size: int, tokens: int, is_frozen: bool, device: str) -> list[float]:
-    """The quickest of a few steps on one random layer: forward, backward, and its update scaled to all the weights."""
-    shape = {"hidden_size": size.width, "intermediate_size": size.inner_width, "num_attention_heads": 1}
-    layer = RobertaLayer(RobertaConfig(attn_implementation="sdpa", **shape)).to(device)
-    optimizer = torch.optim.AdamW(layer.parameters(), fused=True)
-    layer.requires_grad_(not is_frozen)
-    states, timings = torch.randn(batch_size, tokens, size.width, device=device, requires_grad=True), []
-
-    def now() -> float:
-        torch.zeros(1, device=device).item()  # waits for a GPU
-        return time.perf_counter()
-
-    for _ in range(4):
-        began = now()
-        with torch.enable_grad():
-            loss = layer(states).sum()
-        after_forward = now()
-        loss.backward()
-        after_backward = now()
-        torch.nn.utils.clip_grad_norm_(layer.parameters(), 1.0)
-        optimizer.step()
-        optimizer.zero_grad()
-        timings.append((after_forward - began, after_backward - after_forward, now() - after_backward))
-    forward, backward, update = map(min, zip(*timings, strict=True))
-    share = sum(weight.numel() for weight in layer.parameters()) / size.weights
-    return [forward, backward, 0 if is_frozen else update / share]
-
-
-_PAPER_SIZE = NetworkSize(layers=12, width=768, inner_width=3072, vocabulary=32_000)
+_PAPER_CONFIG = RobertaConfig(vocab_size=32_000)
 
 
 @dataclass(frozen=True)
@@ -128,42 +50,77 @@ class Forecast:
     recipe: Recipe
     types: TypePlan
     sentences: int
-    price: Price
+    seconds: float
+    memory_gb: float
 
 
 def forecast(asked: Recipe, data: DataSize, device: str) -> Forecast | None:
     """None if the base has yet to be downloaded, unless it is the paper's."""
     base = None if awaits_download(asked.base) else at_hand(asked.base)
-    if base is None and asked.base != PAPER_BASE:
-        return None
+    if base is None:
+        return forecast_for(asked, data, device) if asked.base == PAPER_BASE else None
+    order = registry.options_of(base.name).get("labels")
+    named = base.config.get("id2label") or base_of(base).config.get("id2label", {})
+    tagged = sorted({parse_label(label)[1] for label in (label_order(order) if order else named.values())} - {""})
+    with loading(base.name):
+        config, _ = read_config(base_of(base))
+    return forecast_for(asked, data, device, config, tagged, base.adapter_rank)
+
+
+def forecast_for(
+    asked: Recipe, data: DataSize, device: str, config: Any = _PAPER_CONFIG, tagged: Sequence[str] = (), rank: int = 0
+) -> Forecast:
+    """For a base with this config, `tagged` types and adapter's rank. By default it is the paper's."""
     # The run itself counts the names, and asks about any slip.
-    types = plan_types(_tagged_types(base) if base else (), dict.fromkeys(data.types, HANDFUL), asked)
+    types = plan_types(tagged, dict.fromkeys(data.types, HANDFUL), asked)
     sentences = min(data.sentences, asked.limit or data.sentences)
     held_out = sentences // 10 if data.for_figures is None else data.for_figures
     trained = sentences - held_out if data.for_figures is None else sentences
-    recipe = settled(asked, types, base.adapter_rank if base else 0, trained)
+    recipe = settled(asked, types, rank, trained)
     # From a tagger, the base fills in, the character head is fitted, and both models are tested.
-    tagged = 2 * trained + 3 * held_out if types.heirs else held_out
-    workload = Workload(trained * (2 if asked.edited_copies else 1), tagged, _tokens(data))
-    return Forecast(recipe, types, sentences, price_of(recipe, _size(base) if base else _PAPER_SIZE, workload, device))
+    only_read = 2 * trained + 3 * held_out if types.heirs else held_out
+    trained *= 2 if asked.edited_copies else 1
+
+    width, layers = config.hidden_size, config.num_hidden_layers
+    inner_width = getattr(config, "intermediate_size", 4 * width)
+    weights = width * (config.vocab_size + layers * (4 * width + 2 * inner_width))
+    tokens = 2 + round(data.characters * _TOKENS_A_CHARACTER)
+    is_lora, timed_batch = bool(recipe.lora_rank), min(recipe.batch_size, 16)
+    forward, backward, update = _time_a_layer(width, inner_width, timed_batch, min(tokens, 128), is_lora, device)
+    backward *= 1 - (recipe.frozen_share or 0)
+    layer_passes = layers / timed_batch * max(1, tokens / 128)
+    training = trained * layer_passes * (forward + backward) * (_LORA_OVERHEAD if is_lora else 1)
+    updating = math.ceil(trained / recipe.batch_size) * update * weights
+    seconds = (recipe.epochs or 1) * (training + updating) + only_read * layer_passes * forward
+    weight_bytes = weights * _BYTES_A_WEIGHT * (1 if is_lora else _COPIES_WHEN_TRAINED)
+    return Forecast(recipe, types, sentences, seconds + _LOADING_SECONDS, (weight_bytes + _OTHER_BYTES) / 1e9)
 
 
-def price_on_klue(recipe: Recipe, device: str) -> Price:
-    """Of a recipe for the paper's base."""
-    workload = Workload(recipe.limit or KLUE_SIZE.sentences, KLUE_SIZE.for_figures or 0, _tokens(KLUE_SIZE))
-    return price_of(as_in_the_paper(recipe), _PAPER_SIZE, workload, device)
+@cache
+@mps_turns()
+def _time_a_layer(width: int, inner: int, batch_size: int, tokens: int, is_frozen: bool, device: str) -> list[float]:
+    """The quickest of a few steps on one random layer: forward, backward, and the update of one weight."""
+    shape = {"hidden_size": width, "intermediate_size": inner, "num_attention_heads": 1}
+    layer = RobertaLayer(RobertaConfig(attn_implementation="sdpa", **shape)).to(device)
+    optimizer = torch.optim.AdamW(layer.parameters(), fused=True)
+    layer.requires_grad_(not is_frozen)
+    states, timings = torch.randn(batch_size, tokens, width, device=device, requires_grad=True), []
 
+    def now() -> float:
+        torch.zeros(1, device=device).item()  # waits for a GPU
+        return time.perf_counter()
 
-def _tokens(data: DataSize) -> int:
-    return 2 + round(data.characters * _TOKENS_A_CHARACTER)
-
-
-def _tagged_types(base: Checkpoint) -> list[str]:
-    order = registry.options_of(base.name).get("labels")
-    named = base.config.get("id2label") or base_of(base).config.get("id2label", {})
-    return sorted({parse_label(label)[1] for label in (label_order(order) if order else named.values())} - {""})
-
-
-def _size(base: Checkpoint) -> NetworkSize:
-    with loading(base.name):
-        return NetworkSize.of(read_config(base_of(base))[0])
+    for _ in range(4):
+        began = now()
+        with torch.enable_grad():
+            loss = layer(states).sum()
+        after_forward = now()
+        loss.backward()
+        after_backward = now()
+        torch.nn.utils.clip_grad_norm_(layer.parameters(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+        timings.append((after_forward - began, after_backward - after_forward, now() - after_backward))
+    forward, backward, update = map(min, zip(*timings, strict=True))
+    weights = sum(weight.numel() for weight in layer.parameters())
+    return [forward, backward, 0 if is_frozen else update / weights]

@@ -122,14 +122,14 @@ def _too_few(data: Sequence[_Data], expected: "Forecast") -> Message | None:
 
 
 def _costs(expected: "Forecast") -> Metrics:
-    recipe, price = expected.recipe, expected.price
+    recipe = expected.recipe
     way = say("a small adapter (LoRA) is trained") if recipe.lora_rank else say("every weight is trained")
     passes = say("{epochs:g} pass{epochs:/es} over them", epochs=recipe.epochs)
     items = [
         (say("Base model"), short_name(recipe.base), way),
         (say("Sentences"), f"{expected.sentences:,}", passes),
-        (say("Time"), worded(duration(price.seconds)), say("about, on this machine")),
-        (say("Memory"), f"{price.memory_gb:.1f} GB", say("about")),
+        (say("Time"), worded(duration(expected.seconds)), say("about, on this machine")),
+        (say("Memory"), f"{expected.memory_gb:.1f} GB", say("about")),
     ]
     return Metrics(items)
 
@@ -197,9 +197,9 @@ def _sources(data: Sequence[_Data]) -> dict[str, str]:
 def show_offer() -> None:
     device = models.device()
     from kattn_core.model.devices import device_name
-    from kattn_core.training.forecast import DOWNLOAD_MB, PUBLISHED_F1, price_on_klue
+    from kattn_core.training.forecast import DOWNLOAD_MB, KLUE_SIZE, PUBLISHED_F1, forecast_for
 
-    full, quick = price_on_klue(Recipe(), device), price_on_klue(QUICK_RECIPE, device)
+    full, quick = forecast_for(Recipe(), KLUE_SIZE, device), forecast_for(QUICK_RECIPE, KLUE_SIZE, device)
     with st.container(border=True):
         widgets.line(
             say(
