@@ -47,7 +47,7 @@ class Links:
 
 @dataclass(frozen=True)
 class OnLinks:
-    """What the backward pass finds on the links of some `queries` of one layer, as [row, head, query, key].
+    """What the backward pass finds on the links of some `queries` of one layer, as [head, query, key].
 
     `attention` and `gradient` are the intact model's, and the latter is there only if it was asked for.
     """
@@ -58,25 +58,22 @@ class OnLinks:
     attention: Tensor
     gradient: Tensor | None
 
-    def of_row(self, row: int, length: int) -> "OnLinks":
-        """As [head, query, key], without the row's padding."""
-        queries = slice(self.queries.start, min(self.queries.stop, length))
-        own = (row, slice(None), slice(queries.stop - queries.start), slice(length))
-        gradient = None if self.gradient is None else self.gradient[own]
-        return OnLinks(self.layer, queries, self.shares[own], self.attention[own], gradient)
+
+Fold = Callable[[OnLinks], None]
 
 
 class LevelledAttention:
     """A `Probe.mix` that holds all the gates of each level at one height, and follows the secant rules on the way back.
 
-    It keeps no attention, but computes it again then, and hands what it finds to `fold`.
+    It keeps no attention, but computes it again then, and hands what it finds to the `folds`, each of which is
+    for one row of some length.
     """
 
     def __init__(self, content: Tensor, levels: Levels, gates: Tensor) -> None:
         self._links, self._levels, self._rows = Links(content.repeat(len(levels), 1)), levels, len(content)
         self._gates = gates.repeat_interleave(len(content))[:, None, None, None]
         self.start = gates.clone().requires_grad_()  # the backward pass runs down to this
-        self.fold: Callable[[OnLinks], None] | None = None
+        self.folds: list[tuple[int, int, Fold]] = []
 
     def __call__(self, given: Heads) -> Tensor:
         mask = None if given.mask is None else given.mask.detach()
@@ -123,16 +120,16 @@ class LevelledAttention:
         log_weights, (open_keys, log_fallback) = logits.log_softmax(dim=-1), self._links.fallback(logits, part)
         weights, fallback, gates = log_weights.exp(), log_fallback.exp(), levels.mean(self._gates)
         in_fallback = in_gated.gather(-1, open_keys[: len(gates)])
-        if self.fold:
-            self.fold(self._on_links(heads.layer, part, weights, fallback, in_gated, in_fallback))
+        if self.folds:
+            self._fold(heads.layer, part, weights, fallback, in_gated, in_fallback)
         in_logits = levels.through_softmax(in_gated, weights, log_weights).mul_(gates)
         in_open_logits = levels.through_softmax(in_fallback, fallback, log_fallback).mul_(1 - gates)
         in_logits.scatter_add_(-1, open_keys[: len(gates)], in_open_logits)
         return levels.mean(self._blend(weights, open_keys, fallback)), in_logits
 
-    def _on_links(
+    def _fold(
         self, layer: int, part: slice, weights: Tensor, fallback: Tensor, in_gated: Tensor, in_fallback: Tensor
-    ) -> OnLinks:
+    ) -> None:
         """At each end of a step, a gate's slope is its link's weight times what that key gains over the fallback."""
         lower, upper = (
             (in_gated - (in_fallback * instead).sum(dim=-1, keepdim=True)).mul_(weight)
@@ -141,9 +138,12 @@ class LevelledAttention:
         slopes, steps = lower.lerp_(upper, 0.5).unflatten(0, (-1, self._rows)), self._levels.steps
         is_link = self._links.mask(part)[: self._rows].float()
         gradient = slopes[steps] * is_link if self._levels.with_gradient else None
-        return OnLinks(
-            layer, part, slopes[:steps].sum(dim=0) * (is_link / steps), weights[-self._rows :] * is_link, gradient
-        )
+        shares, attention = slopes[:steps].sum(dim=0) * (is_link / steps), weights[-self._rows :] * is_link
+        for row, length, fold in self.folds:
+            queries = slice(part.start, min(part.stop, length))
+            if queries.start < queries.stop:
+                own = (row, _ALL, slice(queries.stop - queries.start), slice(length))  # without the row's padding
+                fold(OnLinks(layer, queries, shares[own], attention[own], None if gradient is None else gradient[own]))
 
 
 class Forbidding:

@@ -40,15 +40,15 @@ class Patcher:
         self._originals: list[Tensor] = []
         original.run(Probe(replace=self._keep))
 
-    def shares(self, steps: int = STEPS) -> Floats:
+    def shares(self) -> Floats:
         """[layer, head]: the margin that each head wins back, as all go from the edited outputs to the original."""
-        model, levels = self._edited.model, Levels(steps)
+        model, levels = self._edited.model, Levels(STEPS)
         amounts = (levels.heights(model.device)[:, None, None] * model.head_gates()).requires_grad_()
         path = Path(model, [self._edited.texts], levels, partial(self._patch, amounts))
         course = path.course(self._edited)
-        path.follow({course: None})
+        path.follow({course: []})
         assert amounts.grad is not None
-        shares: Floats = (amounts.grad.sum(dim=0) / steps).cpu().numpy().astype(float)
+        shares: Floats = (amounts.grad.sum(dim=0) / STEPS).cpu().numpy().astype(float)
         course.require_sum(shares)
         return shares
 

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.checkpoint import checkpoint
 
-from kattn_core.attention.gates import LevelledAttention, Links, OnLinks
+from kattn_core.attention.gates import Fold, LevelledAttention, Links, OnLinks
 from kattn_core.attention.probe import Heads, Probe, probing
 from kattn_core.attention.replay import Replay
 from kattn_core.attention.secants import Levels, Secants
@@ -35,7 +35,6 @@ _NO_RULE = Message("It must use an operation that kattn has no rule for. Choose 
 _TOO_COARSE = Message("Half precision may be too coarse for it. Use the precision float32.")
 Texts = tuple[Tokens, ...]
 Replace = Callable[[int, Tensor], Tensor]
-Fold = Callable[[OnLinks], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,24 +104,23 @@ class Path:
             bottom, top = target.readings(outputs.rows([0, -1]))
             return Course(target, margins, bottom, top, float(target.logits(outputs)[-1].abs().median()))
 
-    def follow(self, folds: Mapping[Course, Fold | None]) -> None:
-        """Hands each course's shares to its fold. One backward pass serves a course of every input."""
+    def follow(self, folds: Mapping[Course, Sequence[Fold]]) -> None:
+        """Hands each course's shares to its folds. One backward pass serves a course of every input."""
         by_row = defaultdict(list)
-        for course, fold in folds.items():
-            row = self._rows[course.target.texts]
-            by_row[row].append((row, course, fold))
+        for course in folds:
+            by_row[self._rows[course.target.texts]].append(course)
         for turn in zip_longest(*by_row.values()):
-            places = [place for place in turn if place]
-            folded = [(row, course.target.batch.ids.size(1), fold) for row, course, fold in places if fold]
-            self._attention.fold = partial(_fold_each, folded) if folded else None
+            courses = {row: course for row, course in zip(by_row, turn, strict=True) if course}
+            lengths = {row: course.target.batch.ids.size(1) for row, course in courses.items()}
+            self._attention.folds = [(row, lengths[row], fold) for row in courses for fold in folds[courses[row]]]
             with torch.enable_grad(), mps_turns():
-                steps = [self._levels.ends(course.margins)[0] for _, course, _ in places]
+                steps = [self._levels.ends(course.margins)[0] for course in courses.values()]
                 torch.autograd.backward(torch.cat(steps).sum(), retain_graph=True)
-        self._attention.fold = None
+        self._attention.folds = []
 
     def lens(self, target: Target) -> list[Reading]:
         """What the model's own head makes of each layer's intact states, for a path of this one input."""
-        layers, at_once = range(target.model.info.layers), target.model.rows_that_fit(target.batch.ids.size(1))
+        layers, at_once = range(target.model.info.layers), target.rows_at_once
         readings = []
         for part in (layers[first : first + at_once] for first in layers[::at_once]):
             readings += target.readings(target.run(copies=len(part), body=self._replay.every_depth(-1, part)))
@@ -135,27 +133,71 @@ class Path:
         return lambda **_: type(self._encoded)(**own)
 
 
-class Tally:
-    """Values on a target's links, summed as they come: by head, by key, and over each of some `groups` of cells."""
+class Passes:
+    """Runs a task's input, to find the model's own answer. With `levels`, that pass is the top of a path, which an
+    explanation needs anyway.
+    """
 
-    def __init__(self, target: Target, groups: Sequence[Bools] = ()) -> None:
+    def __init__(self, levels: Levels | None = None) -> None:
+        self._levels = levels
+        self._paths: dict[Texts, Path] = {}
+
+    def path(self, model: Model, texts: Texts) -> Path:
+        if texts not in self._paths:
+            assert self._levels is not None
+            self._paths[texts] = Path(model, [texts], self._levels)
+        return self._paths[texts]
+
+    def body(self, model: Model, texts: Texts) -> Any:
+        """What stands in for the model's body. None is the body itself."""
+        return None if self._levels is None else self.path(model, texts).intact(texts)
+
+    def logits(self, target: Target) -> Tensor:
+        """[place, option]"""
+        return target.run(body=self.body(target.model, target.texts)).logits[0]
+
+
+@dataclass(frozen=True)
+class LinkSums:
+    """`heads` is [layer, head], and `by_key` is by the model's own position."""
+
+    heads: Floats
+    by_key: Floats
+    roles: dict[str, float]
+    patterns: dict[str, float]
+    on_patterns: float
+
+
+class Tally:
+    """Values on a target's links, summed as they come. `roles` and `patterns` are groups of [query, key] cells."""
+
+    def __init__(self, target: Target, roles: Mapping[str, Bools] = {}, patterns: Mapping[str, Bools] = {}) -> None:
         info, length, device = target.model.info, target.batch.ids.size(1), target.model.device
+        self._roles, self._patterns = list(roles), list(patterns)
+        groups = [*roles.values(), *patterns.values()]
+        if patterns:
+            groups.append(np.logical_or.reduce([*patterns.values()]))
         self._groups = torch.as_tensor(np.reshape(groups, (-1, length, length)), dtype=torch.bool, device=device)
         shapes = (info.layers, info.heads), (length,), (len(groups),)
         self._heads, self._keys, self._in_groups = (torch.zeros(shape, device=device) for shape in shapes)
 
-    def add(self, found: OnLinks, values: Tensor) -> None:
+    def add_shares(self, found: OnLinks) -> None:
+        self._add(found, found.shares)
+
+    def add_attention(self, found: OnLinks) -> None:
+        self._add(found, found.attention)
+
+    def sums(self) -> LinkSums:
+        heads, by_key = (part.cpu().numpy().astype(float) for part in (self._heads, self._keys))
+        totals = iter(self._in_groups.tolist())
+        roles, patterns = ({name: next(totals) for name in names} for names in (self._roles, self._patterns))
+        return LinkSums(heads, by_key, roles, patterns, on_patterns=next(totals, 0.0))
+
+    def _add(self, found: OnLinks, values: Tensor) -> None:
         cells = values.sum(dim=0)
         self._heads[found.layer] += values.sum(dim=(1, 2))
         self._keys += cells.sum(dim=0)
         self._in_groups += (self._groups[:, found.queries] * cells).sum(dim=(1, 2))
-
-    def add_shares(self, found: OnLinks) -> None:
-        self.add(found, found.shares)
-
-    def sums(self) -> list[Floats]:
-        """[layer, head], [key] and [group]"""
-        return [part.cpu().numpy().astype(float) for part in (self._heads, self._keys, self._in_groups)]
 
 
 def in_batches(targets: Sequence[Target], levels: Levels) -> Iterator[list[int]]:
@@ -183,12 +225,6 @@ def _stacked(batches: Sequence[Batch], pad_id: int) -> Batch:
         for part, padding in paddings.items()
     }
     return replace(batches[0], rows=[batch.rows[0] for batch in batches], **parts)
-
-
-def _fold_each(folds: Sequence[tuple[int, int, Fold]], found: OnLinks) -> None:
-    for row, length, fold in folds:
-        if found.queries.start < length:
-            fold(found.of_row(row, length))
 
 
 @contextmanager
@@ -231,7 +267,7 @@ class TopLinks:
 
 
 class Rivals:
-    """Each way of choosing `count` links. With a `sign` of -1, the top links are those against the answer."""
+    """Each way of choosing `count` links, if any. With a `sign` of -1, the top links are those against the answer."""
 
     def __init__(self, target: Target, count: int, sign: int) -> None:
         self._target, self._sign, device = target, sign, target.model.device
@@ -239,9 +275,11 @@ class Rivals:
         self._if_deciding = torch.full((target.batch.ids.size(1), 1), -torch.inf, device=device)
         self._if_deciding[target.deciding] = 0
         rivals = ("shares", "gradient", "attention", "name_attention", "chance")
-        self._tops = {rival: TopLinks(count, device) for rival in rivals}
+        self._tops = {rival: TopLinks(count, device) for rival in rivals} if count else {}
 
     def add(self, found: OnLinks) -> None:
+        if not self._tops:
+            return
         assert found.gradient is not None
         if_link = torch.where(found.attention > 0, 0.0, -torch.inf)
         scores = {

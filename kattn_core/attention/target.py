@@ -1,7 +1,7 @@
 """An answer in question. Shares, the check, the lens and patching take one, and know nothing of its task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -13,29 +13,25 @@ from kattn_core.attention.probe import Probe
 from kattn_core.attention.view import Details
 from kattn_core.base.arrays import Bools
 from kattn_core.base.messages import InputError, Message
-from kattn_core.base.progress import Progress, Step
 from kattn_core.model.batches import Batch, Outputs
 from kattn_core.model.model import Model
 from kattn_core.text.sentence import Entity, Span
 from kattn_core.text.tokens import Tokens
-
-# To find the model's own answer, a task runs its input. An explanation gives it a stand-in for the model's body, with a
-# pass that it needs anyway; None is the body itself.
-BodyFor = Callable[[tuple[Tokens, ...]], Any]
 
 
 @dataclass(frozen=True)
 class Reading:
     """What the model answers in one run, with the margin and the probability of the answer in question.
 
-    `spans` are the names that it finds, or its answer's stretch of a passage. `score` is the logit of a label that
-    has no rivals.
+    `spans` are the names that it finds, or its answer's stretch of a passage. Where a name's `edges_differ`, the
+    answer lists the names there, and is no type. `score` is the logit of a label that has no rivals.
     """
 
     answer: str
     margin: float
     probability: float
     spans: tuple[Span, ...] = ()
+    edges_differ: bool = False
     score: float | None = None
 
 
@@ -110,10 +106,6 @@ class Target(ABC):
         """The name in question, if there is one."""
         return None
 
-    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Outputs:
-        """One forward pass. By default the places are the `deciding` positions, under transformers' own head."""
-        return Outputs(self.model.head_outputs(batch, probe, body, at=self.deciding)[0].float())
-
     def as_explained(self, body: Any = None) -> "Target":
         """With the margin that an explanation should share out. `body` spares it a pass that is already made."""
         return self
@@ -143,19 +135,18 @@ class Target(ABC):
         return {}, {}
 
     def run(self, probe: Probe | None = None, copies: int = 1, body: Any = None) -> Outputs:
-        """The outputs for that many copies of the input, which the probe may treat differently."""
-        return self.outputs(self.batch.repeated(copies), probe, body)
+        """The outputs for that many copies of the input, which the probe may treat differently.
+
+        By default the places are the `deciding` positions, under transformers' own head.
+        """
+        return Outputs(self.model.head_outputs(self.batch.repeated(copies), probe, body, at=self.deciding)[0].float())
 
     def read(self) -> Reading:
         return self.readings(self.run())[0]
 
     @classmethod
-    def read_all(cls, targets: Sequence[Any], progress: Progress) -> list[Reading]:
-        readings = []
-        for done, target in enumerate(targets):
-            progress(Step(Message("reading"), done, len(targets)))
-            readings.append(target.read())
-        return readings
+    def read_all(cls, targets: Sequence[Any]) -> list[Reading]:
+        return [target.read() for target in targets]
 
     def logits(self, outputs: Outputs) -> Tensor:
         """[row, place, option]"""

@@ -55,4 +55,5 @@ class Details:
     particle: str = ""
     fused_particle_effect: float | None = None
     alone: str | None = None
+    alone_edges_differ: bool = False
     runner_up: str | None = None

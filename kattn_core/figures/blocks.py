@@ -188,10 +188,12 @@ def _joined(value: float | None, low: float | None, high: float | None, spec: st
     return cell(middle if "–" in (middle, left) else f"{middle} [{left}, {right}]", value=value, low=low, high=high)
 
 
-def answer_words(task: str, answer: str) -> str:
-    """An answer as it stands in a sentence."""
-    if task != "name" or answer.endswith(")"):
-        return answer if task == "name" else f"“{answer.strip() or repr(answer)}”"
+def answer_words(task: str, answer: str, edges_differ: bool = False) -> str:
+    """An answer as it stands in a sentence. A name's is a type, or, if the `edges_differ`, the names found."""
+    if task != "name":
+        return f"“{answer.strip() or repr(answer)}”"
+    if edges_differ:
+        return answer
     kind = _KINDS.get(klue_name(answer))
     return worded(kind) if kind else say("a name of type {kind}", kind=answer)
 

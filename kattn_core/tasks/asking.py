@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from kattn_core.attention.target import BodyFor, Target
+from kattn_core.attention.shares import Passes
+from kattn_core.attention.target import Target
 from kattn_core.base.messages import InputError, Message, warning
 from kattn_core.base.progress import Progress, Step
 from kattn_core.model.info import short_name
@@ -16,7 +17,7 @@ from kattn_core.tasks.table import TASKS, Question
 from kattn_core.text.sentence import SECOND_COLUMNS, Corpus, Sentence, Span, column, whole_rows
 from kattn_core.text.types import match_types
 
-_ASK: dict[str, Callable[[Model, Question, BodyFor], Target]] = {
+_ASK: dict[str, Callable[[Model, Question, Passes], Target]] = {
     "name": ask_about_a_name,
     "mask": masked_word.ask,
     "next": next_token.ask,
@@ -56,7 +57,7 @@ class CorpusTargets:
     notes: tuple[Message, ...]
 
 
-def target_of(model: Model, question: Question, body_for: BodyFor = lambda _: None) -> Target:
+def target_of(model: Model, question: Question, passes: Passes | None = None) -> Target:
     """With notes on whatever of the texts it leaves out."""
     model, task = model.answering, TASKS[task_of(model)]
     settings = {setting for other in TASKS.values() for setting in other.takes} - {"keep_paragraphs"}
@@ -67,7 +68,7 @@ def target_of(model: Model, question: Question, body_for: BodyFor = lambda _: No
             name=short_name(model.info.name),
             task=task.title,
         )
-    target = _ASK[task_of(model)](model, question, body_for)
+    target = _ASK[task_of(model)](model, question, passes or Passes())
     if target.rival and target.rival == target.wanted:
         raise InputError("The answer and its rival are both “{answer}”. Choose another rival.", answer=target.answer)
     return replace(target, notes=(*model.notes_on(target.texts), *target.notes, *_cropping_notes(target, question)))

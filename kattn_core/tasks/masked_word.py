@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from kattn_core.attention.target import BodyFor, Target
+from kattn_core.attention.shares import Passes
+from kattn_core.attention.target import Target
 from kattn_core.base.messages import InputError, Message, flag
 from kattn_core.model.model import Model
 from kattn_core.tasks.table import BLANK, TYPED_BLANK, Question
@@ -57,7 +58,7 @@ class MaskedWord(Target):
         return replace(edited, wanted=self.wanted, rival=self.rival)
 
 
-def ask(model: Model, question: Question, body_for: BodyFor) -> MaskedWord:
+def ask(model: Model, question: Question, passes: Passes) -> MaskedWord:
     text = str(question.text)
     hidden = check_spans(text, [Span(*question.mask, "")])[0] if question.mask else _typed_blank(text)
     if hidden is None:
@@ -75,7 +76,7 @@ def ask(model: Model, question: Question, body_for: BodyFor) -> MaskedWord:
             second=str(question.against),
             other=len(rival),
         )
-    wanted = wanted or target.chosen(target.run(body=body_for(target.texts)).logits[0])
+    wanted = wanted or target.chosen(passes.logits(target))
     return replace(target, wanted=wanted, rival=rival)
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from torch import Tensor
 
-from kattn_core.attention.target import BodyFor, Target
+from kattn_core.attention.shares import Passes
+from kattn_core.attention.target import Target
 from kattn_core.base.messages import Message
 from kattn_core.model.model import Model
 from kattn_core.tasks.table import Question
@@ -29,9 +30,9 @@ class NextToken(Target):
         return replace(_after(self.model, texts[0]), wanted=self.wanted, rival=self.rival)
 
 
-def ask(model: Model, question: Question, body_for: BodyFor) -> NextToken:
+def ask(model: Model, question: Question, passes: Passes) -> NextToken:
     target = _after(model, str(question.text))
-    logits = target.run(body=body_for(target.texts)).logits[0]
+    logits = passes.logits(target)
     spelt = {answer: _spelt(target, answer, logits[0]) for answer in (question.answer, question.against) if answer}
     notes = tuple(
         Message(

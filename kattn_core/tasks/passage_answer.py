@@ -9,10 +9,11 @@ import torch
 from torch import Tensor
 
 from kattn_core.attention.probe import Probe
-from kattn_core.attention.target import BodyFor, Reading, Target
+from kattn_core.attention.shares import Passes
+from kattn_core.attention.target import Reading, Target
 from kattn_core.attention.view import Details
 from kattn_core.base.messages import InputError, Message, flag
-from kattn_core.model.batches import Batch, Outputs
+from kattn_core.model.batches import Outputs
 from kattn_core.model.model import Model
 from kattn_core.tasks.table import NO_ANSWER, Question
 from kattn_core.tasks.texts import cropped, readable
@@ -50,8 +51,8 @@ class PassageAnswer(Target):
         span = self._span(options)
         return self.texts[1].text[span.start : span.end] if span else NO_ANSWER
 
-    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Outputs:
-        starts, ends = self.model.head_outputs(batch, probe, body, at=self.patched)[:2]
+    def run(self, probe: Probe | None = None, copies: int = 1, body: Any = None) -> Outputs:
+        starts, ends = self.model.head_outputs(self.batch.repeated(copies), probe, body, at=self.patched)[:2]
         return Outputs(torch.stack([starts, ends], dim=1).float())
 
     def chosen(self, logits: Tensor) -> tuple[int, ...]:
@@ -77,14 +78,14 @@ class PassageAnswer(Target):
             except InputError:
                 answer = NO_ANSWER
         question = Question(text=texts[0], second=texts[1], answer=answer, against=self.against)
-        return ask(self.model, question, lambda _: None)
+        return ask(self.model, question, Passes())
 
     def _span(self, options: Sequence[int]) -> Span | None:
         start, end = options
         return Span(self.texts[1].starts[start - 1], self.texts[1].ends[end - 1], "") if start else None
 
 
-def ask(model: Model, question: Question, body_for: BodyFor) -> PassageAnswer:
+def ask(model: Model, question: Question, passes: Passes) -> PassageAnswer:
     """Of a long passage, the window in which the answer scores highest. There is none only if no window has one."""
     if question.second is None:
         raise InputError(
@@ -103,7 +104,7 @@ def ask(model: Model, question: Question, body_for: BodyFor) -> PassageAnswer:
     for window in windows(len(passage), room):
         part, offset = cropped(passage, window.start, window.end)
         target = PassageAnswer(model=model, texts=(asked, part), offsets=(0, offset), source=question.second)
-        logits = target.run(body=body_for(target.texts) if len(passage) <= room else None).logits[0]
+        logits = passes.logits(target) if len(passage) <= room else target.run().logits[0]
         own, best = target.chosen(logits), _best_stretch(logits)
         wanted = _likeliest(target, question.answer, logits) if question.answer else own
         rival = _likeliest(target, question.against, logits) if question.against else ()

@@ -3,8 +3,10 @@
 import re
 from dataclasses import dataclass
 
+from kattn_core.base.arrays import Json
 from kattn_core.base.messages import InputError, Message
 from kattn_core.base.request import Idle, Request, option
+from kattn_core.text.bio import OUTSIDE
 from kattn_core.text.sentence import Span
 from kattn_core.text.typed import check_text, parse_spans, write_spans
 
@@ -79,3 +81,14 @@ class Question(Request):
             yield ["second", "mask", "span", "entity", "answer", "against"], Message("without a text to ask about")
         elif self.span:
             yield ["entity", "answer"], Message("with --span, which gives both the name and its type")
+
+
+def with_models_answer(stored: Json, key: str) -> Json:
+    """For an `upgrade`. A name may be stored with its sentence's entities alone, from which the answer follows."""
+    if not (name := stored["entity"]):
+        return {"edges_differ": False} | stored
+    there = [each for each in stored["entities"] if each["start"] < name["end"] and name["start"] < each["end"]]
+    is_same = [each["text"] for each in there] == [name["text"]]
+    found = ", ".join(each["type"] if is_same else f"{each['text']} ({each['type']})" for each in there) or OUTSIDE
+    is_type = stored.get(key, found) in (OUTSIDE, *(each["type"] for each in there))
+    return {key: found, "edges_differ": not is_type} | stored

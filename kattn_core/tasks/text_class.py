@@ -7,9 +7,10 @@ from typing import Any
 from torch import Tensor
 
 from kattn_core.attention.probe import Probe
-from kattn_core.attention.target import BodyFor, Reading, Target
+from kattn_core.attention.shares import Passes
+from kattn_core.attention.target import Reading, Target
 from kattn_core.base.messages import InputError
-from kattn_core.model.batches import Batch, Outputs
+from kattn_core.model.batches import Outputs
 from kattn_core.model.model import Model
 from kattn_core.tasks.table import Question
 from kattn_core.tasks.texts import cropped, readable
@@ -31,8 +32,8 @@ class TextClass(Target):
     def written(self, options: Sequence[int]) -> str:
         return class_names(self.model)[options[0]]
 
-    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Outputs:
-        return Outputs(self.model.head_outputs(batch, probe, body)[0].float()[:, None])
+    def run(self, probe: Probe | None = None, copies: int = 1, body: Any = None) -> Outputs:
+        return Outputs(self.model.head_outputs(self.batch.repeated(copies), probe, body)[0].float()[:, None])
 
     def edited(self, texts: Sequence[str]) -> "TextClass":
         return replace(self, **_fitted(self.model, texts))
@@ -54,13 +55,13 @@ class IndependentClass(TextClass):
         ]
 
 
-def ask(model: Model, question: Question, body_for: BodyFor) -> TextClass:
+def ask(model: Model, question: Question, passes: Passes) -> TextClass:
     config = model.network.config
     is_independent = config.num_labels == 1 or config.problem_type in ("multi_label_classification", "regression")
     texts = [text for text in (question.text, question.second) if text]
     target = (IndependentClass if is_independent else TextClass)(model=model, **_fitted(model, texts))
     named = (class_number(model, question.answer),) if question.answer else ()
-    wanted = named or target.chosen(target.run(body=body_for(target.texts)).logits[0])
+    wanted = named or target.chosen(passes.logits(target))
     return replace(target, wanted=wanted, rival=(class_number(model, question.against),) if question.against else ())
 
 

@@ -20,8 +20,7 @@ from kattn_core.loading.head_file import head_revision
 from kattn_core.model.batches import Batch
 from kattn_core.model.model import Model
 from kattn_core.store.storage import home, home_has_room
-from kattn_core.tasks.names.character_head import CharacterHead
-from kattn_core.tasks.names.characters import Characters
+from kattn_core.tasks.names.character_head import CharacterHead, Characters
 from kattn_core.tasks.names.predict import in_groups
 from kattn_core.text.metrics import macro_f1
 from kattn_core.text.sentence import Corpus

@@ -14,7 +14,6 @@ from kattn_core import Span
 from kattn_core.attention.patching import Patcher
 from kattn_core.base.arrays import ranked_heads
 from kattn_core.base.messages import Message
-from kattn_core.base.progress import silent
 from kattn_core.base.serialization import from_stored, to_stored
 from kattn_core.cli.terminal import for_people
 from kattn_core.studies.edits.presenter import present
@@ -118,7 +117,20 @@ def test_a_verdict_says_what_the_model_answers_before_and_after(starter):
 
     stored = to_stored(missed.result)
     del stored["answer"], stored["model_answer"], stored["edits"]["own"]["answer"], stored["edits"]["own"]["asked"]
+    del stored["edges_differ"], stored["edits"]["own"]["edges_differ"]
     assert from_stored(stored, AnswerEdits) == missed.result
+
+
+def test_a_type_that_ends_in_a_bracket_is_no_list_of_names(particle_reader, tmp_path):
+    labels = {number: label.replace("LC", "곳(LC)") for number, label in enumerate(particle_reader.info.labels)}
+    ids = {label: number for number, label in labels.items()}
+    model = kattn.load_model(
+        tiny.edited(particle_reader.checkpoint.folder, tmp_path / "m", id2label=labels, label2id=ids)
+    )
+    text, span = "어제 우리는 부산에서 편지를 보냈다", Span(7, 9, "PS")
+    assert "It finds a name of type 곳(LC) there" in lead(kattn.explain(model, text, span=span, cut=0).result)
+    edited = kattn.edit(model, text, edited=text.replace("어제", "오늘"), edits=[], no_patching=True)
+    assert "부산 is still a name of type 곳(LC)." in said(edited)
 
 
 def test_the_lead_blames_the_context_only_where_it_is_the_reason(starter):
@@ -134,6 +146,7 @@ def test_the_models_own_answer_can_be_edited_out_of_its_passage(particle_reader,
     model = kattn.load_model(planted.save_for_task(particle_reader.checkpoint.folder, tmp_path, "answer"))
     result = kattn.edit(model, "어제", second="민수에게 부산에서 편지를", edited_second="민수에게 서울에서 편지를")
     assert "With your edit, the answer is “서울”. It was “부산”. Margin for “서울”" in said(result)
+    assert "민수에게 서울에서 편지를" in said(result)
     same = kattn.edit(model, "어제", second="민수에게 부산에서 편지를", edited="오늘")
     assert "With your edit, the answer is still “부산”. Margin +" in said(same)
     row = {"original": "어제", "second": "민수에게 부산에서 편지를", "edited_second": "민수에게 서울에서 편지를"}
@@ -172,7 +185,7 @@ def test_patching_all_heads_restores_the_margin_exactly(family, family_model):
     model, span = family_model(family), Span(3, 10, "LC")
     texts = "어제 국립중앙박물관 앞에 갔다.", "어제 국립중앙박물관 뒤로 떠났다고 한다."
     names = [Name.of(model, model.tokenizer(text), span) for text in texts]
-    patcher, (before, after) = Patcher(*names), Name.read_all(names, silent)
+    patcher, (before, after) = Patcher(*names), Name.read_all(names)
     everything = model.info.heads_in(range(model.info.layers))
     assert patcher.margins([everything, []]) == pytest.approx([before.margin, after.margin], abs=1e-4)
     assert patcher.shares().sum() == pytest.approx(before.margin - after.margin, abs=1e-4)

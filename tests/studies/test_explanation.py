@@ -14,9 +14,10 @@ from kattn_core.base.arrays import ranked_heads
 from kattn_core.base.serialization import from_stored, to_stored
 from kattn_core.cli.terminal import for_people
 from kattn_core.jobs.queue import order_for
+from kattn_core.model.model import Model
 from kattn_core.store.journal import Journal
 from kattn_core.studies.edits.effects import Standing
-from kattn_core.studies.explanation.plain_words import lead, pieces_of
+from kattn_core.studies.explanation.plain_words import lead
 from kattn_core.studies.explanation.presenter import present
 from kattn_core.studies.explanation.schema import CorpusExplanation, Explanation, ExplanationRequest
 from kattn_core.studies.methods import methods_of
@@ -58,6 +59,9 @@ def test_wrong_edges_are_explained_at_the_token_that_the_name_runs_on_to(starter
     assert result["margin"] == pytest.approx(logits[after, outside] - np.logaddexp.reduce(others), abs=1e-3)
     assert (result["given"], result["differs_at"], result["model_answer"]) == (False, ["윤"], "김도윤 (PS)")
     assert result["margin"] < 0 and result["confidence"] < 0.05
+    assert "It finds 김도윤 (PS) there" in lead(result.result) and "of type" not in lead(result.result)
+    stored = {key: value for key, value in to_stored(result.result).items() if "edges_differ" not in key}
+    assert lead(from_stored(stored, Explanation)) == lead(result.result)
 
 
 def test_an_edge_that_only_the_character_head_moved_says_so(fused_tagger, sample):
@@ -78,10 +82,10 @@ def test_an_edge_that_only_the_character_head_moved_says_so(fused_tagger, sample
 def test_the_lead_is_plain_and_shades_a_name_and_its_particle_apart(starter):
     result = kattn.explain(starter, "김철수는 2024년 5월 3일에 대전에서 친구를 만났다.", cut=0).result
     assert lead(result).startswith("“김철수” is a person") and "with no context, it is still one" in lead(result)
-    assert "The particle 는" in lead(result) and [piece.text for piece in pieces_of(result)[:2]] == ["김철", "수는"]
+    assert "The particle 는" in lead(result) and [piece.text for piece in result.pieces()[:2]] == ["김철", "수는"]
     place = kattn.explain(starter, result.text, entity=2, cut=0).result
-    assert "the particle 에서" in lead(place) and [piece.text for piece in pieces_of(place)[4:6]] == ["대전", "에서"]
-    assert sum(piece.share for piece in pieces_of(result)) == pytest.approx(result.total, abs=1e-4)
+    assert "the particle 에서" in lead(place) and [piece.text for piece in place.pieces()[4:6]] == ["대전", "에서"]
+    assert sum(piece.share for piece in result.pieces()) == pytest.approx(result.total, abs=1e-4)
     assert "nan" not in for_people(present(kattn.explain(starter, "부산").result))
 
 
@@ -160,12 +164,13 @@ def test_by_token_a_name_fused_with_its_particle_is_one_that_the_model_gave(fuse
     assert result["given"] and result["margin"] > 0 and f"as “{given.text}”" in result["notes"][0]
 
 
-@pytest.mark.parametrize(("command", "work"), [("explain", "_one_of"), ("edit", "Patcher")])
+@pytest.mark.parametrize(("command", "work"), [("explain", "_together"), ("edit", "Patcher")])
 def test_an_interrupted_study_goes_on_where_it_stopped(command, work, particle_reader, run, home, monkeypatch):
     tiny.inline(Path("names.txt"), planted.particle_corpus().select(sample=8))
     line = f"{command} --json --data names.txt --model {particle_reader.checkpoint.folder}"
+    monkeypatch.setattr(Model, "rows_that_fit", lambda *_: 3)  # so that each sentence is a step of its own
     line += " --edits no_particle" * (command == "edit")
-    module = import_module(f"kattn_core.studies.{'edits.effects' if command == 'edit' else 'explanation.over_corpus'}")
+    module = import_module(f"kattn_core.studies.{'edits.effects' if command == 'edit' else 'explanation.run'}")
     whole, real, calls = json.loads(run(line)[1]), getattr(module, work), []
 
     def counted(*arguments):

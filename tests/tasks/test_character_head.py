@@ -12,7 +12,7 @@ import tiny
 import kattn_core as kattn
 from kattn_core import InputError
 from kattn_core.loading.head_file import HEAD_FILE
-from kattn_core.tasks.names.characters import viterbi
+from kattn_core.tasks.names.character_head import viterbi
 from kattn_core.tasks.names.predict import tag
 from kattn_core.text.bio import bio_labels
 from kattn_core.text.unicode import nfc

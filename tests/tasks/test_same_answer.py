@@ -38,7 +38,10 @@ FAMILIES = {
     "mask": ENCODERS,
     "next": DECODERS,
     "class": ENCODERS + DECODERS,
-    "answer": tuple(family for family in tiny.FAMILIES if not family.startswith("gemma")),  # transformers has none
+    # transformers defines no ...ForQuestionAnswering for any Gemma, so it can neither make nor load one.
+    "answer": tuple(
+        family for family in tiny.FAMILIES if hf.CONFIG_MAPPING[family] in hf.MODEL_FOR_QUESTION_ANSWERING_MAPPING
+    ),
 }
 TEXT, PASSAGE = "어제 부산 날씨가 좋았다.", "오늘 서울 하늘은 맑고 바람이 불었다."
 LONG_MODELS = os.environ.get("KATTN_TEST_LONG_MODELS")

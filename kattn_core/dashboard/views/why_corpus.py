@@ -10,7 +10,7 @@ from kattn_core.figures.markup import shaded_words
 from kattn_core.figures.style import type_label
 from kattn_core.studies.edits import presenter as edits_presenter
 from kattn_core.studies.edits.schema import CorpusEdits, EditsRequest
-from kattn_core.studies.explanation import corpus_presenter
+from kattn_core.studies.explanation import presenter
 from kattn_core.studies.explanation.schema import CorpusExplanation, ExplanationRequest
 from kattn_core.studies.table import EDIT, EXPLAIN
 
@@ -28,7 +28,7 @@ def shares(chosen: models.Chosen) -> None:
     result = chosen.result(EXPLAIN, ExplanationRequest.from_text(texts), corpus, button)
     if isinstance(result, CorpusExplanation):
         kind = _type(result.types, result.task)
-        blocks.show(result, corpus_presenter.over_corpus(result, kind, with_errors=False))
+        blocks.show(result, presenter.over_corpus(result, kind, with_errors=False))
         _errors(result, kind, chosen)
 
 
@@ -46,10 +46,10 @@ def edits(chosen: models.Chosen) -> None:
 
 
 def _errors(result: CorpusExplanation, kind: str | None, chosen: models.Chosen) -> None:
-    if (heading := corpus_presenter.errors_heading(result)) is None:
+    if (heading := presenter.errors_heading(result)) is None:
         return
     widgets.heading(heading)
-    errors, listing = corpus_presenter.errors(result, kind), st.container()
+    errors, listing = presenter.errors(result, kind), st.container()
     for row in errors[address.page("errors_page", len(errors), _ERRORS_A_PAGE)]:
         with listing:
             words = [(word.text, word.share if word.measured else None, False) for word in row.words]

@@ -232,9 +232,9 @@ def _with_shares(atlas: Atlas, model: Model, corpus: Corpus, count: int, progres
 def _by_head(names: list[Name], levels: Levels) -> Iterator[Floats]:
     path = Path(names[0].model, [name.texts for name in names], levels)
     tallies = {path.course(path.as_explained(name)): Tally(name) for name in names}
-    path.follow({course: tally.add_shares for course, tally in tallies.items()})
+    path.follow({course: [tally.add_shares] for course, tally in tallies.items()})
     for course, tally in tallies.items():
-        heads, *_ = tally.sums()
+        heads = tally.sums().heads
         course.require_sum(heads)
         yield heads
 

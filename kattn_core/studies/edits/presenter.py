@@ -26,8 +26,6 @@ from kattn_core.figures.markup import marked, with_heading
 from kattn_core.figures.style import titled, type_label
 from kattn_core.loading.atlases import about_heads
 from kattn_core.studies.edits.schema import OWN_EDIT, AnswerEdits, CorpusEdits, EditEffect, TriedEdit, edit_title
-from kattn_core.text.bio import OUTSIDE
-from kattn_core.text.sentence import Entity
 
 _LEAST_CHANGE = 0.05  # of the margin; below this there is nothing to share out among heads
 
@@ -46,7 +44,7 @@ def present(result: AnswerEdits | CorpusEdits) -> Iterator[Block]:
 
 
 def original(result: AnswerEdits) -> Block:
-    answer = answer_words(result.task, result.model_answer)
+    answer = answer_words(result.task, result.model_answer, result.edges_differ)
     heading = f"{say('As it is')}: {answer}. {_margin(result, result.answer, number(result.margin, True, 2))}"
     spans = [entity.span for entity in result.entities] if result.entity else []
     return with_heading(heading, marked(result.text, spans, small=True))
@@ -54,14 +52,15 @@ def original(result: AnswerEdits) -> Block:
 
 def outcomes(result: AnswerEdits) -> Iterator[Block]:
     for edit, tried in result.edits.items():
-        verdict = _on_a_name(result, tried, tried.entity) if tried.entity else _on_an_answer(result, tried)
+        verdict = _verdict(result, tried)
         if edit == OWN_EDIT:
             heading = say("With your edit, {verdict}", verdict=verdict)
         else:
             heading = f"{worded(edit_title(edit))}: {verdict}"
         figures = f"{number(tried.margin, True, 2)} ({number(tried.margin_change, True, 2)})"
         spans = [entity.span for entity in tried.entities] if tried.entity else []
-        yield with_heading(f"{heading} {_margin(result, tried.asked, figures)}", marked(tried.text, spans, small=True))
+        changed = tried.second if tried.second and tried.text == result.text else tried.text
+        yield with_heading(f"{heading} {_margin(result, tried.asked, figures)}", marked(changed, spans, small=True))
     if skipped := [f"{worded(edit_title(edit))}: {worded(reason)}" for edit, reason in result.skipped.items()]:
         yield Text(" ".join(skipped), "note")
 
@@ -73,25 +72,23 @@ def _margin(result: AnswerEdits, asked: str, figures: str) -> str:
     return say("Margin for {answer} {figures}", answer=answer_words(result.task, asked), figures=figures)
 
 
-def _on_an_answer(result: AnswerEdits, tried: TriedEdit) -> str:
-    before, after = answer_words(result.task, result.model_answer), answer_words(result.task, tried.answer)
+def _verdict(result: AnswerEdits, tried: TriedEdit) -> str:
+    before = answer_words(result.task, result.model_answer, result.edges_differ)
+    after = answer_words(result.task, tried.answer, tried.edges_differ)
+    if tried.entity is None:
+        if before == after:
+            return say("the answer is still {answer}.", answer=after)
+        return say("the answer is {answer}. It was {before}.", answer=after, before=before)
+    name = tried.entity.text
+    if tried.edges_differ:
+        if before == after:
+            return say("the model still finds {found} there.", found=after)
+        return say(
+            "the model finds {found} in place of {name}. It was {before}.", found=after, name=name, before=before
+        )
     if before == after:
-        return say("the answer is still {answer}.", answer=after)
-    return say("the answer is {answer}. It was {before}.", answer=after, before=before)
-
-
-def _on_a_name(result: AnswerEdits, tried: TriedEdit, name: Entity) -> str:
-    before, after = answer_words("name", result.model_answer), answer_words("name", tried.answer)
-    has_its_edges = tried.answer in (OUTSIDE, *(entity.type for entity in tried.entities))
-    if before == after and has_its_edges:
-        return say("{name} is still {kind}.", name=name.text, kind=after)
-    if before == after:
-        return say("the model still finds {found} there.", found=after)
-    if has_its_edges:
-        return say("{name} is {kind}. It was {before}.", name=name.text, kind=after, before=before)
-    return say(
-        "the model finds {found} in place of {name}. It was {before}.", found=after, name=name.text, before=before
-    )
+        return say("{name} is still {kind}.", name=name, kind=after)
+    return say("{name} is {kind}. It was {before}.", name=name, kind=after, before=before)
 
 
 def has_heads(tried: TriedEdit) -> bool:

@@ -27,6 +27,7 @@ from kattn_core.text.morphemes import is_particle
 from kattn_core.text.sentence import SECOND_COLUMNS, Corpus, GivenText, Sentence, column, entities_of, whole_rows
 
 Editor = Callable[[str], str | None]
+_EDITED_COLUMNS = ("edited", "edited_second")
 _A_STEP = 128  # answers that are read, and then saved, together
 Edits = dict[int, Target]  # each edited answer, by the number of its original
 
@@ -36,7 +37,7 @@ def edit(
     model: Model, corpus: Corpus | None, request: EditsRequest, progress: Progress = silent, keep: bool = False
 ) -> AnswerEdits | CorpusEdits:
     """Of the request's text, or else of `corpus`. With `keep`, the work is saved as it goes, and can be resumed."""
-    result = _of_one_answer(model, request) if corpus is None else over_corpus(model, corpus, request, progress, keep)
+    result = _of_one_answer(model, request) if corpus is None else _over_corpus(model, corpus, request, progress, keep)
     if request.csv:
         rows = result.pairs if isinstance(result, CorpusEdits) else result.rows()
         origin = replace(result.origin(), provenance=provenance_of([model, corpus]))
@@ -53,13 +54,14 @@ def _of_one_answer(model: Model, request: EditsRequest) -> AnswerEdits:
         candidates[OWN_EDIT] = changed = target.edited([text for text in texts if text])
         notes = tuple(dict.fromkeys([*notes, *target.model.notes_on(changed.texts)]))
     edited = {edit: candidate for edit, candidate in candidates.items() if isinstance(candidate, Target)}
-    before, *after = target.read_all([target, *edited.values()], silent)
+    before, *after = target.read_all([target, *edited.values()])
     return AnswerEdits(
         task=target.task,
         text=target.texts[0].text,
         offset=target.offsets[0],
         answer=target.answer,
         model_answer=before.answer,
+        edges_differ=before.edges_differ,
         entity=target.entity,
         entities=entities_of(target.texts[-1].text, before.spans),
         margin=before.margin,
@@ -87,6 +89,7 @@ def _tried(original: Target, before: Reading, edited: Target, after: Reading, pa
         text=first.text,
         second=others[0].text if others else None,
         answer=after.answer,
+        edges_differ=after.edges_differ,
         entity=edited.entity,
         entities=entities_of(edited.texts[-1].text, after.spans),
         asked=edited.answer,
@@ -99,14 +102,10 @@ def _tried(original: Target, before: Reading, edited: Target, after: Reading, pa
     )
 
 
-def has_pairs(corpus: Corpus) -> bool:
-    return any(column(row, ("edited", "edited_second")) for row in corpus)
-
-
-def edited_texts(row: Sentence, count: int) -> list[str] | None:
+def _edited_texts(row: Sentence, count: int) -> list[str] | None:
     """A row's `count` texts after its edit, or None if that changes nothing."""
     before = [row.text, column(row, SECOND_COLUMNS)][:count]
-    after = [column(row, [name]) or text for name, text in zip(("edited", "edited_second"), before, strict=False)]
+    after = [column(row, [name]) or text for name, text in zip(_EDITED_COLUMNS, before, strict=False)]
     return [str(text) for text in after] if after != before else None
 
 
@@ -124,9 +123,9 @@ def edited_by(corpus: Corpus, editor: Editor) -> Corpus:
     return replace(corpus, sentences=tuple(rows))
 
 
-def over_corpus(model: Model, corpus: Corpus, request: EditsRequest, progress: Progress, keep: bool) -> CorpusEdits:
-    if is_paired := has_pairs(corpus):
-        corpus = as_rows(model, corpus, ["edited", "edited_second", "name"])
+def _over_corpus(model: Model, corpus: Corpus, request: EditsRequest, progress: Progress, keep: bool) -> CorpusEdits:
+    if is_paired := any(column(row, _EDITED_COLUMNS) for row in corpus):
+        corpus = as_rows(model, corpus, [*_EDITED_COLUMNS, "name"])
     built_ins = _edits_to_try(request, model.task == "name", is_paired)
     notes = list(input_notes(model, corpus, map(model.tokenize, corpus)))
     asked = corpus_targets(model, corpus, request.spans, request.type_map, progress)
@@ -192,7 +191,7 @@ def _own_edits(asked: CorpusTargets, corpus_name: str) -> tuple[Edits, list[Mess
     """With notes on the rows and the answers that are left out."""
     edits, lost = Edits(), []
     for index, (number, target) in enumerate(asked.targets):
-        texts = edited_texts(asked.rows[number], len(target.texts))
+        texts = _edited_texts(asked.rows[number], len(target.texts))
         if texts is None or not _is_picked(target, column(asked.rows[number], ["name"])):
             continue
         try:
@@ -234,4 +233,4 @@ def _standings(targets: Sequence[Target], journal: Journal, progress: Progress) 
 
 
 def _read(targets: Sequence[Target]) -> list[Standing]:
-    return list(map(Standing.of, targets, targets[0].read_all(targets, silent)))
+    return list(map(Standing.of, targets, targets[0].read_all(targets)))

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
 from kattn_core.base.arrays import Floats, Head, Json, grid_rows
 from kattn_core.base.messages import Message
@@ -16,8 +15,7 @@ from kattn_core.model.info import short_name
 from kattn_core.scoring.options import WithSpans, WithTypeMap
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.store.storage import read_json, write_json
-from kattn_core.tasks.table import Question
-from kattn_core.text.bio import OUTSIDE
+from kattn_core.tasks.table import Question, with_models_answer
 from kattn_core.text.sentence import Entity
 from kattn_core.text.typed import check_text
 
@@ -29,6 +27,7 @@ EDITS = {
     "no_context": Message("No context"),
 }
 OWN_EDIT = "own"
+_SHIPPED = "edits.json"
 _VERSION = 1
 
 
@@ -88,7 +87,7 @@ class TriedEdit:
     """`heads[layer, head]` is the margin that each head's original output wins back; else `no_heads` says why not.
 
     `answer` is the model's after the edit, and `asked` the one in question there, which the margin is of. For any task
-    but names, `right_type` says that they are the same.
+    but names, `right_type` says that they are the same. Where a name's `edges_differ`, `answer` lists the names there.
     """
 
     text: str
@@ -101,6 +100,7 @@ class TriedEdit:
     heads: Floats | None
     no_heads: Message | None
     answer: str
+    edges_differ: bool
     asked: str
     second: str | None
 
@@ -121,15 +121,16 @@ class AnswerEdits(Result):
     task: str
     answer: str
     model_answer: str
+    edges_differ: bool
 
     @staticmethod
     def upgrade(stored: Json) -> Json:
-        whole = _with_answers(stored, "answer", "model_answer")
+        answer = stored["answer"] if "answer" in stored else stored["entity"]["type"]
         edits = {
-            edit: {"asked": whole["answer"], "second": None} | _with_answers(tried, "asked", "answer")
+            edit: {"asked": answer, "second": None} | with_models_answer(tried, "answer")
             for edit, tried in stored["edits"].items()
         }
-        return {"task": "name"} | whole | {"edits": edits}
+        return {"task": "name", "answer": answer} | with_models_answer(stored, "model_answer") | {"edits": edits}
 
     def made_from(self) -> Origin:
         subject = f"{self.entity.text} ({self.entity.type})" if self.entity else self.answer.strip()
@@ -216,26 +217,10 @@ class CorpusEdits(Result):
         ]
 
 
-def _with_answers(stored: Json, asked_key: str, found_key: str) -> Json:
-    """A name's edits were once stored with its entities alone."""
-    if not (name := stored["entity"]):
-        return stored
-    there = [each for each in stored["entities"] if each["start"] < name["end"] and name["start"] < each["end"]]
-    if [each["text"] for each in there] == [name["text"]]:
-        found = there[0]["type"]
-    else:
-        found = ", ".join(f"{each['text']} ({each['type']})" for each in there) or OUTSIDE
-    return {asked_key: name["type"], found_key: found} | stored
-
-
 @cache
 def shipped_edits() -> CorpusEdits:
-    return from_stored(read_json(_path(), _VERSION)["edits"], CorpusEdits)
+    return from_stored(read_json(starters_results() / _SHIPPED, _VERSION)["edits"], CorpusEdits)
 
 
 def write_shipped_edits(edits: CorpusEdits) -> None:
-    write_json(_path(), {"version": _VERSION, "edits": to_stored(replace(edits, pairs=()))})
-
-
-def _path() -> Path:
-    return starters_results() / "edits.json"
+    write_json(starters_results() / _SHIPPED, {"version": _VERSION, "edits": to_stored(replace(edits, pairs=()))})

@@ -1,55 +1,16 @@
 """An explanation in a few plain sentences."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterator
 from string import punctuation
-
-import numpy as np
 
 from kattn_core.base.messages import say
 from kattn_core.figures.blocks import answer_words, number, percent
-from kattn_core.studies.explanation.schema import Explanation
-from kattn_core.tasks.table import BLANK
+from kattn_core.studies.explanation.schema import Explanation, TextShare
 from kattn_core.text.bio import OUTSIDE
 
 _LEAST_SHARE, _LEAST_EFFECT = 0.05, 0.2  # in logits, for a word and for a particle
 _LEAST_PART, _LARGE_PART = 0.1, 0.25  # of the words' shares
-
-
-@dataclass(frozen=True)
-class Piece:
-    """A word, or the part of one on either side of an edge of what is asked about."""
-
-    text: str
-    start: int
-    share: float
-    is_asked: bool
-    in_second: bool
-    measured: bool
-
-
-def pieces_of(result: Explanation) -> list[Piece]:
-    """So a name and its particle stand apart, as does a token that holds a part of each."""
-    pieces, texts = [], [result.text] if result.second is None else [result.text, result.second]
-    start, end = (result.entity.start, result.entity.end) if result.entity else result.stretch or (0, 0)
-    for in_second, text in enumerate(texts):
-        tokens = [token for token in result.tokens if token.in_second == in_second]
-        asked = range(start, end) if in_second == len(texts) - 1 else range(0)
-        edges = {token.start for token in tokens if asked and token.start in (asked.start, asked.stop)}
-        edges |= {token.start for token in tokens if token.start in asked and token.end > asked.stop}
-        parts: list[tuple[int, int]] = []
-        for word in re.finditer(r"\S+", text):
-            parts += pairwise(sorted({*word.span(), *(edge for edge in edges if word.start() < edge < word.end())}))
-        owners = np.searchsorted([right for _, right in parts], [token.start for token in tokens], side="right")
-        shares = np.bincount(np.minimum(owners, len(parts) - 1), [token.share for token in tokens], len(parts))
-        unmeasured = set(owners) - {owner for owner, token in zip(owners, tokens, strict=True) if token.measured}
-        for index, ((left, right), share) in enumerate(zip(parts, shares.tolist(), strict=True)):
-            shown = BLANK if result.task == "mask" and left in asked else text[left:right]
-            pieces.append(Piece(shown, left, share, left in asked, bool(in_second), index not in unmeasured))
-    return pieces
 
 
 def lead(result: Explanation) -> str:
@@ -70,7 +31,7 @@ def _on_a_name(result: Explanation) -> Iterator[str]:
             "“{name}” is {kind}, and the model is {sureness} sure.", name=name, kind=kind, sureness=_sureness(result)
         )
     else:
-        instead = answer_words("name", result.model_answer)
+        instead = answer_words("name", result.model_answer, result.edges_differ)
         yield say(
             "The model doesn't take “{name}” for {kind}. It finds {instead} there.",
             name=name,
@@ -84,24 +45,22 @@ def _on_a_name(result: Explanation) -> Iterator[str]:
             sureness=_sureness(result),
         )
     elif result.differs_at and result.edges_differ:
-        yield say("The two differ at {tokens}.", tokens=_quoted(result.differs_at))
+        yield say("The two differ at {tokens}.", tokens=", ".join(f"“{token}”" for token in result.differs_at))
     yield from _on_the_rival(result)
     if result.alone is None or result.entity.type == OUTSIDE:
         return
+    alone = answer_words("name", result.alone, result.alone_edges_differ)
     if result.given and result.alone == result.answer and result.particle:
         yield say("The name and its particle are enough: with no context, it is still one.")
     elif result.given and result.alone == result.answer:
         yield say("The name is enough: with no context, it is still one.")
     elif result.given:
-        yield say(
-            "It needs its context: with none, the model finds {instead}.", instead=answer_words("name", result.alone)
-        )
+        yield say("It needs its context: with none, the model finds {instead}.", instead=alone)
     elif result.alone == result.answer:
         yield say("The context decides that: with none, the model would agree.")
     elif result.alone == result.model_answer:
         yield say("The word itself is the reason: with no context, the model finds the same.")
     else:
-        alone = answer_words("name", result.alone)
         yield say("With no context it doesn't agree either, and finds {instead}.", instead=alone)
 
 
@@ -135,8 +94,8 @@ def _on_the_rival(result: Explanation) -> Iterator[str]:
 
 def _on_words(result: Explanation) -> Iterator[str]:
     shares: dict[str, float] = defaultdict(float)
-    for piece in pieces_of(result):
-        if not (result.task == "mask" and piece.is_asked):
+    for piece in result.pieces():
+        if not (result.task == "mask" and result.is_asked(piece)):
             shares[_called(result, piece)] += result.sign * piece.share
     largest, whole = max(map(abs, shares.values()), default=0), sum(map(abs, shares.values()))
     if largest < _LEAST_SHARE:
@@ -158,8 +117,8 @@ def _on_words(result: Explanation) -> Iterator[str]:
         yield say("Looking at {word} pulls the other way.", word=ranked[-1])
 
 
-def _called(result: Explanation, piece: Piece) -> str:
-    if result.entity and piece.is_asked:
+def _called(result: Explanation, piece: TextShare) -> str:
+    if result.entity and result.is_asked(piece):
         return say("the name itself")
     if result.entity and result.particle and piece.start == result.entity.end:
         return say("the particle {particle}", particle=result.particle)
@@ -174,7 +133,3 @@ def _on_the_particle(particle: str, effect: float, whole: float) -> str:
     if effect < _LARGE_PART * whole:
         return say("The particle {particle} helps a little.", particle=particle)
     return say("The particle {particle} helps a lot.", particle=particle)
-
-
-def _quoted(texts: Sequence[str]) -> str:
-    return ", ".join(f"“{text}”" for text in texts)

@@ -1,13 +1,15 @@
-"""An explanation: the answer in plain words first, then its words, layers, links and heads."""
+"""An explanation, of one answer or over a corpus: plain words first, then its words, links and heads."""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from itertools import groupby
+from statistics import fmean
 
-from kattn_core.base.arrays import head_name, leading_heads
-from kattn_core.base.messages import say, worded
+from kattn_core.base.arrays import head_name, leading_heads, ranked_heads
+from kattn_core.base.messages import Message, say, worded
+from kattn_core.base.result import TOO_LITTLE_NOTE
 from kattn_core.figures.arcs import Arc, arcs_drawing
 from kattn_core.figures.blocks import (
     Block,
@@ -20,21 +22,50 @@ from kattn_core.figures.blocks import (
     Text,
     answer_words,
     heads_cell,
+    interval,
     number,
     percent,
+    with_interval,
 )
-from kattn_core.figures.heatmaps import grid_figure
+from kattn_core.figures.heatmaps import each, grid_figure
 from kattn_core.figures.markup import layer_strip, marked, shaded_words, with_heading
-from kattn_core.figures.style import BLUE, RED, titled
+from kattn_core.figures.style import BLUE, RED, titled, type_label
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
-from kattn_core.studies.explanation.corpus_presenter import RIVALS, ROLES, over_corpus
-from kattn_core.studies.explanation.plain_words import Piece, lead, pieces_of
-from kattn_core.studies.explanation.schema import AfterCut, CorpusExplanation, Explanation
+from kattn_core.studies.explanation.plain_words import lead
+from kattn_core.studies.explanation.schema import (
+    AfterCut,
+    Carried,
+    CorpusAnswer,
+    CorpusExplanation,
+    Explanation,
+    SummedShares,
+)
 from kattn_core.tasks.table import BLANK
 from kattn_core.text.bio import OUTSIDE
 from kattn_core.text.sentence import Sentence, Span
 
+_ROLES = {
+    "within_name": Message("Within the name"),
+    "name_to_next": Message("Name → the next token"),
+    "name_to_other_name": Message("Name → another name"),
+    "name_to_context": Message("Name → other context"),
+    "to_name": Message("Anything → the name"),
+    "context_to_context": Message("Context → context"),
+}
+_RIVALS = {
+    "shares": Message("Largest shares"),
+    "gradient": Message("Plain gradient"),
+    "attention": Message("Strongest attention"),
+    "name_attention": Message("Strongest attention from where the answer is read"),
+    "chance": Message("Chance"),
+}
+_DIRECTION_NOTE = Message(
+    "A tag is read off the token that looks. The paper's alignment runs from the particle to the name, so it can reach "
+    "the name's tag only indirectly; the name looking at its particle is “Name → the next token”."
+)
+_TOP_HEADS = 5
+_SHOWN_WORDS = 10
 _DRAWN_LINKS = 8
 _LEAST_PART = 0.1  # of the largest link's share
 _MOST_TOKENS = 30  # of a longer input, only the words that a link touches are drawn
@@ -42,7 +73,95 @@ _LEAST_LINK = 0.005
 _LEAST_TOTAL = 0.5  # a part of next to nothing would mislead
 
 
-def link_arcs(result: Explanation) -> Iterator[Block]:
+def present(result: Explanation | CorpusExplanation) -> Iterator[Block]:
+    if isinstance(result, CorpusExplanation):
+        yield from over_corpus(result)
+        return
+    yield from picture(result)
+    yield from check(result)
+    yield Notes(result.notes)
+
+
+def picture(result: Explanation) -> Iterator[Block]:
+    yield Text(lead(result), "lead")
+    pieces = result.pieces()
+    largest = max(abs(piece.share) for piece in pieces)
+    for in_second in sorted({piece.in_second for piece in pieces}):
+        shown = []
+        for piece in (piece for piece in pieces if piece.in_second == in_second):
+            text = BLANK if result.task == "mask" and result.is_asked(piece) else piece.text
+            shown.append((text, piece.share if piece.measured else None, result.is_asked(piece)))
+        yield shaded_words(shown, largest)
+    answer = answer_words(result.task, result.answer)
+    rival = answer_words(result.task, result.against) if result.against else say("another answer")
+    about = say(
+        "What looking at each word adds to the margin, the answer's lead: orange for {answer}, blue for {rival}. "
+        "Deleting a word can cost less than that, as others make up for it.",
+        answer=answer,
+        rival=rival,
+    )
+    yield Text(about, "note")
+    if not (first := result.tokens[0]).measured:
+        about = say("The first token, “{token}”, is not measured: a decoder's heads rest on it.", token=first.text)
+        yield Text(about, "note")
+    asked = filter(result.is_asked, pieces)
+    if fused := [piece for piece in asked if result.entity and piece.end > result.entity.end]:
+        about = say("“{token}” is one token, so the name's end and what follows share a figure.", token=fused[0].text)
+        yield Text(about, "note")
+    yield from _by_layer(result)
+    if result.links and abs(result.links[0].share) >= _LEAST_LINK:
+        yield Text(say("Through which heads?"), "heading")
+        yield from _link_arcs(result)
+        yield _heads(result)
+    yield Folded(say("The figures behind it"), list(_figures(result)))
+
+
+def check(result: Explanation) -> Iterator[Block]:
+    if not result.check:
+        return
+    ours = (
+        say("Top {count} links cut", count=result.cut)
+        if result.sign > 0
+        else say("Top {count} links against it cut", count=result.cut)
+    )
+    yield _after_cut(result, ours, result.check["shares"])
+    yield _after_cut(result, say("{count} strongest attention links cut", count=result.cut), result.check["attention"])
+    rows = [
+        {
+            say("Links chosen by"): worded(_RIVALS[rival]),
+            say("Answer changes"): say("yes") if after.changed else say("no"),
+            say("Margin"): number(after.margin, True, 2),
+            say("The model then answers"): after.answer,
+        }
+        for rival, after in result.check.items()
+    ]
+    yield Folded(say("Every rival"), [Table("check", rows)])
+
+
+def _after_cut(result: Explanation, label: str, after: AfterCut) -> Block:
+    margins = f"{say('margin')} {number(result.margin, True, 1)} → {number(after.margin, True, 1)}"
+    heading = f"{label}: {say('the answer changes') if after.changed else say('the answer stays')} ({margins})"
+    if result.entity:
+        return with_heading(heading, marked(result.text, [entity.span for entity in after.entities], small=True))
+    return with_heading(heading, marked(answer_words(result.task, after.answer), [], small=True))
+
+
+def _by_layer(result: Explanation) -> Iterator[Block]:
+    if result.settles is None:
+        return
+    yield Text(say("When does it know?"), "heading")
+    yield layer_strip([(row.answer, row.margin) for row in result.layers], result.settles)
+    about = say(
+        "The answer settles at layer {layer}, of layers 0 to {last}. Each box is what the model would answer if it "
+        "stopped after that layer.",
+        layer=result.settles,
+        last=len(result.layers) - 1,
+    )
+    has_outside = result.entity and any(row.answer == OUTSIDE for row in result.layers)
+    yield Text(f"{about} {say('O means no name.')}" if has_outside else about, "note")
+
+
+def _link_arcs(result: Explanation) -> Iterator[Block]:
     """Heads that link the same two tokens the same way share an arc."""
     grouped = defaultdict(list)
     for link in result.links[:_DRAWN_LINKS]:
@@ -59,16 +178,13 @@ def link_arcs(result: Explanation) -> Iterator[Block]:
     if entity and (drawn := [places[position] for position in inside if position in places]):
         spans.append(Span(drawn[0][0], drawn[-1][1], entity.type))
     yield arcs_drawing(Sentence(line, tuple(spans)), arcs)
-    yield Text(" ".join(_caption([mark for at, mark in result.marks.items() if int(at) in touched])), "note")
-
-
-def _caption(marks: list[str]) -> Iterator[str]:
-    yield say(
+    about = say(
         "The links that matter most. An arrow runs from the token that looks to the one that it looks at. Head "
         "8.9 would be head 9 of layer 8."
     )
-    if marks:
-        yield say("The model adds marks of its own around a text, such as {mark}.", mark=marks[0])
+    if marks := [mark for at, mark in result.marks.items() if int(at) in touched]:
+        about += " " + say("The model adds marks of its own around a text, such as {mark}.", mark=marks[0])
+    yield Text(about, "note")
 
 
 def _label(heads: list[str]) -> str:
@@ -103,97 +219,6 @@ def _line(result: Explanation, touched: Collection[int]) -> tuple[str, dict[int,
     return line.rstrip(), places
 
 
-def present(result: Explanation | CorpusExplanation) -> Iterator[Block]:
-    if isinstance(result, CorpusExplanation):
-        yield from over_corpus(result)
-        return
-    yield from picture(result)
-    yield from check(result)
-    yield Notes(result.notes)
-
-
-def picture(result: Explanation) -> Iterator[Block]:
-    yield Text(lead(result), "lead")
-    pieces = pieces_of(result)
-    largest = max(abs(piece.share) for piece in pieces)
-    for in_second in sorted({piece.in_second for piece in pieces}):
-        of_text = (piece for piece in pieces if piece.in_second == in_second)
-        shown = [(piece.text, piece.share if piece.measured else None, piece.is_asked) for piece in of_text]
-        yield shaded_words(shown, largest)
-    answer = answer_words(result.task, result.entity.type if result.entity else result.answer)
-    rival = answer_words(result.task, result.against) if result.against else say("another answer")
-    about = say(
-        "What looking at each word adds to the margin, the answer's lead: orange for {answer}, blue for {rival}. "
-        "Deleting a word can cost less than that, as others make up for it.",
-        answer=answer,
-        rival=rival,
-    )
-    yield Text(about, "note")
-    if not (first := result.tokens[0]).measured:
-        about = say("The first token, “{token}”, is not measured: a decoder's heads rest on it.", token=first.text)
-        yield Text(about, "note")
-    if fused := [piece for piece in pieces if result.entity and _runs_past(piece, result.entity.end)]:
-        yield Text(
-            say("“{token}” is one token, so the name's end and what follows share a figure.", token=fused[0].text),
-            "note",
-        )
-    yield from _by_layer(result)
-    if result.links and abs(result.links[0].share) >= _LEAST_LINK:
-        yield Text(say("Through which heads?"), "heading")
-        yield from link_arcs(result)
-        yield _heads(result)
-    yield Folded(say("The figures behind it"), list(_figures(result)))
-
-
-def check(result: Explanation) -> Iterator[Block]:
-    if not result.check:
-        return
-    ours = (
-        say("Top {count} links cut", count=result.cut)
-        if result.sign > 0
-        else say("Top {count} links against it cut", count=result.cut)
-    )
-    yield _after_cut(result, ours, result.check["shares"])
-    yield _after_cut(result, say("{count} strongest attention links cut", count=result.cut), result.check["attention"])
-    rows = [
-        {
-            say("Links chosen by"): worded(RIVALS[rival]),
-            say("Answer changes"): say("yes") if after.changed else say("no"),
-            say("Margin"): number(after.margin, True, 2),
-        }
-        | ({say("The model then answers"): after.answer} if after.answer else {})
-        for rival, after in result.check.items()
-    ]
-    yield Folded(say("Every rival"), [Table("check", rows)])
-
-
-def _runs_past(piece: Piece, end: int) -> bool:
-    return piece.is_asked and piece.start + len(piece.text) > end
-
-
-def _after_cut(result: Explanation, label: str, after: AfterCut) -> Block:
-    margins = f"{say('margin')} {number(result.margin, True, 1)} → {number(after.margin, True, 1)}"
-    heading = f"{label}: {say('the answer changes') if after.changed else say('the answer stays')} ({margins})"
-    if result.entity:
-        return with_heading(heading, marked(result.text, [entity.span for entity in after.entities], small=True))
-    return with_heading(heading, marked(answer_words(result.task, after.answer), [], small=True))
-
-
-def _by_layer(result: Explanation) -> Iterator[Block]:
-    if result.settles is None:
-        return
-    yield Text(say("When does it know?"), "heading")
-    yield layer_strip([(row.answer, row.margin) for row in result.layers], result.settles)
-    about = say(
-        "The answer settles at layer {layer}, of layers 0 to {last}. Each box is what the model would answer if it "
-        "stopped after that layer.",
-        layer=result.settles,
-        last=len(result.layers) - 1,
-    )
-    has_outside = result.entity and any(row.answer == OUTSIDE for row in result.layers)
-    yield Text(f"{about} {say('O means no name.')}" if has_outside else about, "note")
-
-
 def _heads(result: Explanation) -> Block:
     top, title = leading_heads(result.sign * result.heads, 3), say("Share of the margin, by head")
     chart = Chart(
@@ -216,7 +241,7 @@ def _figures(result: Explanation) -> Iterator[Block]:
     )
     if result.roles:
         parts = [(say("Pattern"), worded(title_of(name)), share) for name, share in result.patterns.items()]
-        parts += [(say("Role"), worded(ROLES[role]), share) for role, share in result.roles.items()]
+        parts += [(say("Role"), worded(_ROLES[role]), share) for role, share in result.roles.items()]
         rows = [
             {say("By"): kind, say("Links"): label, say("Share"): number(share, True, 2)}
             | ({say("Of the total"): percent(share / result.total)} if abs(result.total) > _LEAST_TOTAL else {})
@@ -233,3 +258,130 @@ def _figures(result: Explanation) -> Iterator[Block]:
         yield Table("roles", rows)
     yield Download("links", say("The largest links (CSV)"), result.rows)
     yield Download("words", say("Word shares (CSV)"), result.word_rows)
+
+
+def over_corpus(result: CorpusExplanation, kind: str | None = None, with_errors: bool = True) -> Iterator[Block]:
+    """For the names or answers of one `kind`, or for all."""
+    sums: SummedShares = result.types[kind] if kind else result
+    yield Text(_corpus_lead(sums), "lead")
+    yield about_heads(result.model, ranked_heads(sums.heads)[:_TOP_HEADS])
+    if not sums.enough:
+        yield Text(TOO_LITTLE_NOTE, "note")
+    yield _maps(sums, [type_label(kind)] if kind else [])
+    if sums.roles:
+        patterns = {worded(title_of(name)): carried for name, carried in sums.patterns.items()}
+        roles = {worded(_ROLES[role]): carried for role, carried in sums.roles.items()}
+        yield Columns(
+            [[Table("patterns", _carried_rows(patterns, kind))], [Table("roles", _carried_rows(roles, kind))]]
+        )
+        yield Text(_DIRECTION_NOTE, "note")
+    yield from _class_words(result, kind)
+    if gaps := [abs(row.margin - row.target_score) for row in result.answers if row.target_score is not None]:
+        yield Text(say("The model's scores are {gap} from the rows' own, on average.", gap=f"{fmean(gaps):.2f}"))
+    yield Folded(say("The figures behind it"), list(_summed_figures(sums)))
+    yield Download("shares", say("Every head (CSV)"), result.rows)
+    if result.answers:
+        yield Download("words", say("Every sentence's word shares (CSV)"), result.word_rows)
+    if with_errors and (heading := errors_heading(result)):
+        yield from (Text(heading, "heading"), Table("errors", [_error_row(row) for row in errors(result, kind)]))
+    yield Notes(result.notes)
+
+
+def errors(result: CorpusExplanation, kind: str | None = None) -> list[CorpusAnswer]:
+    """The surest first."""
+    wrong = (row for row in result.answers if row.is_error and kind in (None, row.answer))
+    return sorted(wrong, key=lambda row: -row.margin)
+
+
+def errors_heading(result: CorpusExplanation) -> str | None:
+    """None if no row has a label, or the labels are scores."""
+    if not (labelled := sum(row.label is not None and row.target_score is None for row in result.answers)):
+        return None
+    return say("{count:,} of {total:,} answers differ from their label", count=len(errors(result)), total=labelled)
+
+
+def _error_row(row: CorpusAnswer) -> dict[str, object]:
+    strongest = sorted(row.words, key=lambda word: -word.share)[:2]
+    return {
+        say("Text"): row.text,
+        say("Label"): row.label,
+        say("The model answers"): ", ".join(row.given or [row.answer]),
+        say("It rests most on"): ", ".join(word.text for word in strongest),
+    }
+
+
+def _corpus_lead(sums: SummedShares) -> str:
+    top = ranked_heads(sums.heads)[:_TOP_HEADS]
+    values = {"count": sums.names, "heads": heads_cell(top), "share": percent(sum(sums.heads[head] for head in top))}
+    if sums.on_patterns is None:
+        return say(
+            "These {count:,} answer{count:/s} rest most on heads {heads}, which carry {share} of what the links add.",
+            **values,
+        )
+    return say(
+        "The tags of {count:,} name{count:/s} rest most on heads {heads}, which carry {share} of what the links add. "
+        "The patterns' links carry {on_patterns}, with {attention} of the attention.",
+        on_patterns=percent(sums.on_patterns.value),
+        attention=percent(sums.on_patterns.attention, digits=1),
+        **values,
+    )
+
+
+def _maps(sums: SummedShares, sliced: list[str]) -> Block:
+    title, attention = say("Share of the margin, by head"), say("Share of the attention on links")
+    hover = {say("Share"): each(with_interval, sums.heads, sums.heads_low, sums.heads_high)}
+    shares = partial(grid_figure, sums.heads, titled(title, *sliced), signed=True, hover=hover)
+    looks = partial(grid_figure, sums.head_attention, titled(attention, *sliced))
+    return Columns([[Chart("shares", shares, title, sums.heads)], [Chart("attention", looks)]])
+
+
+def _class_words(result: CorpusExplanation, kind: str | None) -> Iterator[Block]:
+    tables = [
+        Table(
+            f"words-{place}",
+            [
+                {label: word.word, say("Summed share"): number(word.share, True, 1), say("Times"): word.count}
+                for word in words[:_SHOWN_WORDS]
+            ],
+        )
+        for place, (label, words) in enumerate(result.class_words.items())
+        if kind in (None, label)
+    ]
+    if tables:
+        yield from (Text(say("The words that count most for each class"), "heading"), Columns([[t] for t in tables]))
+
+
+def _summed_figures(sums: SummedShares) -> Iterator[Block]:
+    yield Text(
+        say(
+            "The mean margin is {margin}. With every link cut, so that each token is on its own, it is {isolated}.",
+            margin=interval(sums.margin, 2),
+            isolated=interval(sums.isolated_margin, 2),
+        )
+    )
+    if check := sums.check:
+        yield Text(
+            say(
+                "Does cutting the top {cut} links change the answer? On {count:,} that the model gave.",
+                cut=check.cut,
+                count=check.names,
+            )
+        )
+        rows = [
+            {say("Links chosen by"): worded(_RIVALS[rival]), say("Answers changed [95%]"): percent(changed)}
+            for rival, changed in check.changed.items()
+        ]
+        yield Table("check", rows)
+
+
+def _carried_rows(parts: Mapping[str, Carried], kind: str | None) -> list[dict[str, object]]:
+    sliced = {say("Type"): kind} if kind else {}
+    return [
+        {
+            say("Links"): label,
+            **sliced,
+            say("Share of the margin [95%]"): percent(carried, digits=1),
+            say("Share of attention"): percent(carried.attention, digits=1),
+        }
+        for label, carried in parts.items()
+    ]

@@ -1,16 +1,50 @@
 """Explaining one answer, or all those of a corpus."""
 
-from dataclasses import replace
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
-from kattn_core.base.messages import InputError, Message
-from kattn_core.base.progress import Progress, silent
+import numpy as np
+
+from kattn_core.attention import METHOD
+from kattn_core.attention.gates import Fold, OnLinks
+from kattn_core.attention.secants import Levels
+from kattn_core.attention.shares import Course, LinkSums, Passes, Path, Rivals, Tally, TopLinks, in_batches
+from kattn_core.attention.target import Target
+from kattn_core.base.arrays import Floats
+from kattn_core.base.messages import InputError, Message, warning
+from kattn_core.base.progress import Progress, Step, silent
+from kattn_core.base.result import INTERVALS_NOTE
 from kattn_core.figures.blocks import frame, write_csv
-from kattn_core.loading.study import provenance_of, study
+from kattn_core.loading.questions import journal_of
+from kattn_core.loading.study import input_notes, provenance_of, study
 from kattn_core.model.model import Model
-from kattn_core.studies.explanation.one_answer import explanation_of
-from kattn_core.studies.explanation.over_corpus import over_corpus
-from kattn_core.studies.explanation.schema import CorpusExplanation, Explanation, ExplanationRequest
-from kattn_core.text.sentence import Corpus
+from kattn_core.stats.bootstrap import over_sentences
+from kattn_core.store.storage import digest
+from kattn_core.studies.explanation.schema import (
+    AfterCut,
+    Carried,
+    Check,
+    ClassWord,
+    CorpusAnswer,
+    CorpusExplanation,
+    Explanation,
+    ExplanationRequest,
+    LayerAnswer,
+    Link,
+    SummedShares,
+    TextShare,
+    by_word,
+    sign_of,
+)
+from kattn_core.tasks.asking import CorpusTargets, corpus_targets, target_of, task_of
+from kattn_core.tasks.labels import as_rows, judged, label_column
+from kattn_core.text.sentence import Corpus, Judged, Sentence, Span, entities_of
+
+_LISTED_LINKS = 250
+_CLASS_WORDS = 20
 
 
 @study
@@ -18,19 +52,277 @@ def explain(
     model: Model, corpus: Corpus | None, request: ExplanationRequest, progress: Progress = silent, keep: bool = False
 ) -> Explanation | CorpusExplanation:
     """Of the request's text, or else of `corpus`. With `keep`, the work is saved as it goes, and can be resumed."""
-    about_names = sorted(request.changed().keys() & {"patterns", "min_distance"})
-    if about_names and (request.mask or model.task != "name"):
-        when = Message("for any answer but a name")
-        raise InputError(
-            "{setting} does nothing {when}. Leave it out.", setting=request.named(about_names[0]), when=when
-        )
+    for_names = sorted(request.changed().keys() & {"patterns", "min_distance"})
+    if for_names and (request.mask or model.task != "name"):
+        raise _idle(request.named(for_names[0]), Message("for any answer but a name"))
     if request.label_column and model.task == "name":
-        when = Message("for a tagger, whose labels are spans")
-        raise InputError(
-            "{setting} does nothing {when}. Leave it out.", setting=request.named("label_column"), when=when
-        )
-    result = explanation_of(model, request) if corpus is None else over_corpus(model, corpus, request, progress, keep)
+        raise _idle(request.named("label_column"), Message("for a tagger, whose labels are spans"))
+    result = _one_answer(model, request) if corpus is None else _over_corpus(model, corpus, request, progress, keep)
     if request.csv:
         origin = replace(result.origin(), provenance=provenance_of([model, corpus]))
         result = replace(result, notes=result.notes + write_csv(request.csv, [frame(result.word_rows(), origin)]))
     return result
+
+
+def _idle(setting: str, when: Message) -> InputError:
+    return InputError("{setting} does nothing {when}. Leave it out.", setting=setting, when=when)
+
+
+def _one_answer(model: Model, request: ExplanationRequest) -> Explanation:
+    passes = Passes(Levels(request.steps, with_gradient=request.cut > 0))
+    asked = target_of(model, request, passes)
+    path = passes.path(asked.model, asked.texts)
+    target = path.as_explained(asked)
+    course = path.course(target)
+    intact, isolated = course.top, course.bottom
+    is_given, details = intact.answer == target.answer, target.details(intact)
+
+    tally = Tally(target, *target.link_groups(intact.spans, request.patterns, request.min_distance))
+    largest = _LargestLinks(model, max(_LISTED_LINKS, request.cut))
+    rivals = Rivals(target, request.cut, sign_of(intact.margin, target.against, is_given or details.edge_moved))
+    path.follow({course: [tally.add_shares, largest.add, rivals.add]})
+    sums = tally.sums()
+    course.require_sum(sums.heads)
+
+    texts, tokens = [each.text for each in target.texts], _token_shares(target, sums.by_key)
+    layers = tuple(LayerAnswer(layer, read.answer, read.margin) for layer, read in enumerate(path.lens(target)))
+    check = {
+        rival: AfterCut(after.answer != intact.answer, after.margin, entities_of(texts[-1], after.spans), after.answer)
+        for rival, after in rivals.after_cuts().items()
+    }
+    total, stretch = float(sums.heads.sum()), target.stretch
+    return Explanation(
+        **vars(details),
+        task=target.task,
+        method=METHOD,
+        answer=target.answer,
+        against=target.against,
+        model_answer=intact.answer,
+        isolated_answer=isolated.answer,
+        given=is_given,
+        score=intact.score,
+        confidence=intact.probability,
+        text=texts[0],
+        offset=target.offsets[0],
+        second=texts[1] if texts[1:] else None,
+        second_offset=target.offsets[1] if texts[1:] else 0,
+        stretch=(stretch.start, stretch.end) if stretch else None,
+        margin=intact.margin,
+        isolated_margin=isolated.margin,
+        total=total,
+        residual=intact.margin - isolated.margin - total,
+        steps=request.steps,
+        heads=sums.heads,
+        tokens=tokens,
+        marks=_marks(target),
+        words=by_word(texts, tokens),
+        links=largest.listed(),
+        layers=layers,
+        settles=1 + max((row.layer for row in layers[:-1] if row.answer != intact.answer), default=-1),
+        cut=request.cut,
+        check=check or None,
+        entities=entities_of(texts[-1], intact.spans),
+        isolated_entities=entities_of(texts[-1], isolated.spans),
+        roles=sums.roles,
+        patterns=sums.patterns,
+        on_patterns=sums.on_patterns,
+        model=model.info.name,
+        notes=(*target.notes_on(intact), *_cautions(model, intact.margin - isolated.margin, total), *target.notes),
+    )
+
+
+def _cautions(model: Model, differences: Floats | float, totals: Floats | float) -> Iterator[Message]:
+    """What the shares of this model leave out, from what each answer's should add up to and what they do."""
+    if model.mixes_neighbours:
+        yield warning(
+            "This model also mixes neighbouring tokens in a convolution, which no gate closes. So its isolated model "
+            "still sees them, and the shares leave that part out."
+        )
+    rounding = float(np.mean(np.abs(differences - totals)))
+    if rounding > max(0.1, 0.05 * np.mean(np.abs(differences))):
+        yield warning(
+            "In {precision}, rounding moves this model's margins by about {rounding:.1f}, so read the shares with "
+            "care. Use the precision float32.",
+            precision=model.info.precision,
+            rounding=rounding,
+        )
+
+
+def _marks(target: Target) -> dict[str, str]:
+    positions = (target.batch.content[0] == 0).nonzero().flatten().tolist()
+    pieces = target.model.tokenizer.pieces(target.batch.ids[0, positions].tolist())
+    return dict(zip(map(str, positions), pieces, strict=True))
+
+
+def _token_shares(target: Target, by_key: Floats) -> tuple[TextShare, ...]:
+    is_linked = target.batch.linked[0].bool().tolist()
+    return tuple(
+        TextShare(label, start, end, float(by_key[position]), position, bool(number), is_linked[position])
+        for number, (tokens, positions) in enumerate(zip(target.texts, target.positions, strict=True))
+        for label, start, end, position in zip(tokens.labels(), tokens.starts, tokens.ends, positions, strict=True)
+    )
+
+
+class _LargestLinks:
+    """The `count` links that speak most for an answer, and as many against it."""
+
+    def __init__(self, model: Model, count: int) -> None:
+        self._by_sign = {sign: TopLinks(count, model.device) for sign in (1, -1)}
+
+    def add(self, found: OnLinks) -> None:
+        for sign, top in self._by_sign.items():
+            top.add(found, sign * found.shares)
+
+    def listed(self) -> tuple[Link, ...]:
+        links = [
+            Link(layer, head, query, key, sign * score)
+            for sign, top in self._by_sign.items()
+            for (layer, head, query, key), score in zip(top.places.tolist(), top.scores.tolist(), strict=True)
+            if score > 0
+        ]
+        return tuple(sorted(links, key=lambda link: -abs(link.share)))
+
+
+@dataclass(frozen=True)
+class _Explained:
+    """One answer's figures. `changed` is empty if it wasn't checked."""
+
+    sentence: int
+    margin: float
+    isolated_margin: float
+    shares: LinkSums
+    attention: LinkSums
+    changed: dict[str, bool]
+
+
+def _over_corpus(
+    model: Model, corpus: Corpus, request: ExplanationRequest, progress: Progress, keep: bool
+) -> CorpusExplanation:
+    column = None
+    if task_of(model) != "name":
+        column = label_column(corpus, request.label_column)
+        corpus = as_rows(model, corpus, [column])
+    notes = input_notes(model, corpus, map(model.tokenize, corpus))
+    asked = corpus_targets(model, corpus, request.spans, {} if model.task == "class" else request.type_map, progress)
+    # A bad label stops it now, before the long work.
+    verdicts = [judged(target, asked.rows[number], column, request.type_map) for number, target in asked.targets]
+    explained = _each_explained(model, asked, request, progress, keep)
+    answers, by_type = [], defaultdict(list)
+    for (_, target), figures, verdict in zip(asked.targets, explained, verdicts, strict=True):
+        answers.append(_answer(target, figures, verdict))
+        if target.task in ("name", "class") and verdict.answer == target.answer:
+            by_type[target.answer].append(figures)
+    differences = np.array([row.margin - row.isolated_margin for row in explained])
+    left_out = _cautions(model, differences, np.array([row.shares.heads.sum() for row in explained]))
+    return CorpusExplanation(
+        **vars(_summed(explained, len(asked.rows), request.cut)),
+        task=str(model.task),
+        method=METHOD,
+        types={kind: _summed(by_type[kind], len(asked.rows), request.cut) for kind in sorted(by_type)},
+        answers=tuple(answers),
+        class_words={kind: _class_words(answers, kind) for kind in sorted(by_type) if model.task == "class"},
+        model=model.info.name,
+        data=corpus.name,
+        sentences=len(asked.rows),
+        spans=asked.source,
+        steps=request.steps,
+        notes=(*notes, *asked.notes, *left_out, INTERVALS_NOTE),
+    )
+
+
+def _each_explained(
+    model: Model, asked: CorpusTargets, request: ExplanationRequest, progress: Progress, keep: bool
+) -> list[_Explained]:
+    levels, explained = Levels(request.steps, with_gradient=request.cut > 0), dict[int, _Explained]()
+    with journal_of(request, model, asked, keep) as journal:
+        for batch in in_batches([target for _, target in asked.targets], levels):
+            progress(Step(Message("explaining"), len(explained), len(asked.targets)))
+            work = partial(_together, [asked.targets[number] for number in batch], asked.rows, request, levels)
+            explained |= zip(batch, journal.step(digest(batch), list[_Explained], work), strict=True)
+    return [explained[number] for number in range(len(explained))]
+
+
+def _together(
+    targets: Sequence[tuple[int, Target]], rows: Sequence[Sentence], request: ExplanationRequest, levels: Levels
+) -> list[_Explained]:
+    path = Path(targets[0][1].model, [target.texts for _, target in targets], levels)
+    gatherers = [_Gatherer(path.course(path.as_explained(target)), rows[number], request) for number, target in targets]
+    path.follow({each.course: each.folds for each in gatherers})
+    return [each.figures(number) for each, (number, _) in zip(gatherers, targets, strict=True)]
+
+
+class _Gatherer:
+    """Gathers one answer's figures on the way back. Only an answer that the model gave is checked."""
+
+    def __init__(self, course: Course, row: Sentence, request: ExplanationRequest) -> None:
+        self.course, target, offset = course, course.target, course.target.offsets[0]
+        moved = (Span(span.start - offset, span.end - offset, span.type) for span in row.spans or ())
+        names = [span for span in moved if 0 <= span.start < len(target.texts[0].text)]
+        groups = target.link_groups(names, request.patterns, request.min_distance)
+        self._shares, self._attention = Tally(target, *groups), Tally(target, *groups)
+        self._rivals = Rivals(target, request.cut if course.top.answer == target.answer else 0, sign=1)
+        self.folds: list[Fold] = [self._shares.add_shares, self._attention.add_attention, self._rivals.add]
+
+    def figures(self, sentence: int) -> _Explained:
+        course, shares = self.course, self._shares.sums()
+        course.require_sum(shares.heads)
+        changed = {rival: after.answer != course.target.answer for rival, after in self._rivals.after_cuts().items()}
+        return _Explained(sentence, course.top.margin, course.bottom.margin, shares, self._attention.sums(), changed)
+
+
+def _answer(target: Target, figures: _Explained, verdict: Judged) -> CorpusAnswer:
+    texts = [tokens.text for tokens in target.texts]
+    return CorpusAnswer(
+        sentence=figures.sentence,
+        text=texts[0],
+        second=texts[1] if texts[1:] else None,
+        entity=target.entity,
+        **vars(verdict),
+        margin=figures.margin,
+        words=by_word(texts, _token_shares(target, figures.shares.by_key)),
+    )
+
+
+def _class_words(answers: Sequence[CorpusAnswer], kind: str) -> tuple[ClassWord, ...]:
+    shares = defaultdict(list)
+    for word in (word for row in answers if row.answer == kind for word in row.words):
+        if plain := re.sub(r"^\W+|\W+$", "", word.text).casefold():
+            shares[plain].append(word.share)
+    words = (ClassWord(word, sum(parts), len(parts)) for word, parts in shares.items() if sum(parts) > 0)
+    return tuple(sorted(words, key=lambda word: -word.share)[:_CLASS_WORDS])
+
+
+def _summed(rows: Sequence[_Explained], size: int, cut: int) -> SummedShares:
+    sentences, totals = [row.sentence for row in rows], [row.shares.heads.sum() for row in rows]
+    all_attention = sum(row.attention.heads.sum() for row in rows) or 1
+
+    def carried(part: Callable[[LinkSums], float]) -> Carried:
+        share = over_sentences(sentences, size, [part(row.shares) for row in rows], totals).at()
+        return Carried(share.value, share.low, share.high, sum(part(row.attention) for row in rows) / all_attention)
+
+    def each(parts: Callable[[LinkSums], dict[str, float]]) -> dict[str, Carried]:
+        return {key: carried(partial(lambda key, sums: parts(sums)[key], key)) for key in parts(rows[0].shares)}
+
+    heads = over_sentences(sentences, size, [row.shares.heads for row in rows], totals)
+    return SummedShares(
+        names=len(rows),
+        enough=heads.enough,
+        margin=over_sentences(sentences, size, [row.margin for row in rows]).at(),
+        isolated_margin=over_sentences(sentences, size, [row.isolated_margin for row in rows]).at(),
+        heads=heads.value,
+        heads_low=heads.interval[0],
+        heads_high=heads.interval[1],
+        head_attention=np.sum([row.attention.heads for row in rows], axis=0) / all_attention,
+        roles=each(lambda sums: sums.roles),
+        patterns=each(lambda sums: sums.patterns),
+        on_patterns=carried(lambda sums: sums.on_patterns) if rows[0].shares.roles else None,
+        check=_check(rows, size, cut),
+    )
+
+
+def _check(rows: Sequence[_Explained], size: int, cut: int) -> Check | None:
+    sentences, outcomes = [row.sentence for row in rows if row.changed], [row.changed for row in rows if row.changed]
+    if not outcomes:
+        return None
+    changed = {rival: over_sentences(sentences, size, [row[rival] for row in outcomes]).at() for rival in outcomes[0]}
+    return Check(cut, len(outcomes), changed)

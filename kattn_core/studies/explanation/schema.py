@@ -1,7 +1,11 @@
 """Which answer to explain, and why the model gave it; or the same over a corpus."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
+from itertools import pairwise
+
+import numpy as np
 
 from kattn_core.attention import STEPS
 from kattn_core.attention.view import Details
@@ -13,8 +17,7 @@ from kattn_core.loading.options import idle_on_a_text
 from kattn_core.model.info import short_name
 from kattn_core.scoring.options import WithPatterns, WithSpans, WithTypeMap
 from kattn_core.stats.bootstrap import Interval
-from kattn_core.tasks.table import Question
-from kattn_core.text.bio import OUTSIDE
+from kattn_core.tasks.table import Question, with_models_answer
 from kattn_core.text.sentence import Entity, Judged
 
 _LEAKY_METHOD = warning(
@@ -152,19 +155,29 @@ class Explanation(Details, ByMethod):
     @staticmethod
     def upgrade(stored: Json) -> Json:
         if "method" not in stored:  # it was of a name, and said little else
-            entity = Entity(**{key: stored["entity"][key] for key in ("text", "start", "end", "type")})
-            there = (name for name in stored["entities"] if name["start"] < entity.end and entity.start < name["end"])
-            found = ", ".join(f"{name['text']} ({name['type']})" for name in there) or OUTSIDE
-            stored = stored | dict.fromkeys(["against", "score", "second", "stretch", "settles"])
-            stored |= {"answer": entity.type, "model_answer": entity.type if stored["given"] else found}
+            name = stored["entity"]
+            stored = stored | dict.fromkeys(["against", "score", "second", "settles"])
+            stored |= {"answer": name["type"], "stretch": (name["start"], name["end"])}
+            stored |= {"model_answer": name["type"]} if stored["given"] else {}
             stored |= {"isolated_answer": "", "second_offset": 0, "marks": {}, "layers": []}
-            stored["check"] = stored["check"] and {by: after | {"answer": ""} for by, after in stored["check"].items()}
-        is_name = stored["entity"] is not None
-        return {"edges_differ": is_name and stored["model_answer"].endswith(")")} | _with_its_method(stored)
+            cuts = (stored["check"] or {}).items()
+            stored["check"] = {by: with_models_answer(after | {"entity": name}, "answer") for by, after in cuts} or None
+        lists_names = (stored.get("alone") or "").endswith(")")  # nothing else is stored that would tell
+        return {"alone_edges_differ": lists_names} | _with_its_method(with_models_answer(stored, "model_answer"))
 
     @property
     def sign(self) -> int:
         return sign_of(self.margin, self.against, self.given or self.edge_moved)
+
+    def is_asked(self, piece: TextShare) -> bool:
+        return piece.in_second == (self.second is not None) and piece.start in range(*self.stretch or (0, 0))
+
+    def pieces(self) -> tuple[TextShare, ...]:
+        """The words, cut so that a name and its particle stand apart, as does a token that holds a part of each."""
+        start, end = self.stretch or (-1, -1)
+        last = [token for token in self.tokens if token.in_second == (self.second is not None)]
+        edges = {token.start for token in last if token.start in (start, end) or start < token.start < end < token.end}
+        return by_word([self.text] if self.second is None else [self.text, self.second], self.tokens, edges)
 
     def made_from(self) -> Origin:
         subject = f"{self.entity.text} ({self.entity.type})" if self.entity else self.answer.strip()
@@ -275,6 +288,23 @@ def sign_of(margin: float, against: str | None, tokens_agree: bool) -> int:
     """1 if what needs explaining is the case for the answer, and -1 if it is the case against it."""
     is_for = margin > 0 if against else tokens_agree
     return 1 if is_for else -1
+
+
+def by_word(texts: Sequence[str], tokens: Sequence[TextShare], edges: Collection[int] = ()) -> tuple[TextShare, ...]:
+    """The last text's words are also cut at the `edges`. A token with no anchor goes with the word after it."""
+    words = []
+    for number, text in enumerate(texts):
+        own = [token for token in tokens if token.in_second == bool(number)]
+        cuts = edges if number == len(texts) - 1 else ()
+        parts: list[tuple[int, int]] = []
+        for word in re.finditer(r"\S+", text):
+            parts += pairwise(sorted({*word.span(), *(cut for cut in cuts if word.start() < cut < word.end())}))
+        owners = np.searchsorted([end for _, end in parts[:-1]], [token.start for token in own], side="right")
+        totals = np.bincount(owners, [token.share for token in own], len(parts)).tolist()
+        unmeasured = set(owners) - {owner for owner, token in zip(owners, own, strict=True) if token.measured}
+        for index, ((start, end), total) in enumerate(zip(parts, totals, strict=True)):
+            words.append(TextShare(text[start:end], start, end, total, None, bool(number), index not in unmeasured))
+    return tuple(words)
 
 
 def _with_its_method(stored: Json) -> Json:

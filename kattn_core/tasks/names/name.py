@@ -10,12 +10,13 @@ import torch
 from torch import Tensor
 
 from kattn_core.attention.probe import Probe
-from kattn_core.attention.target import BodyFor, Reading, Target
+from kattn_core.attention.shares import Passes
+from kattn_core.attention.target import Reading, Target
 from kattn_core.attention.view import Details
 from kattn_core.base.arrays import Bools
 from kattn_core.base.messages import InputError, Message, flag
-from kattn_core.base.progress import Progress
-from kattn_core.model.batches import Batch, Outputs
+from kattn_core.base.progress import silent
+from kattn_core.model.batches import Outputs
 from kattn_core.model.model import Model
 from kattn_core.patterns.edges import Layout, Pattern
 from kattn_core.tasks.names.predict import in_groups, predict, read_tags, tag
@@ -27,7 +28,7 @@ from kattn_core.text.edits import apply_edit, located
 from kattn_core.text.metrics import has_right_edges, has_right_type
 from kattn_core.text.morphemes import particle_end, without_particle
 from kattn_core.text.paragraphs import sentence_ranges
-from kattn_core.text.sentence import Entity, Sentence, Span
+from kattn_core.text.sentence import Entity, Sentence, Span, entities_of
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.typed import check_spans
 from kattn_core.text.unicode import has_hangul
@@ -107,15 +108,11 @@ class Name(Target):
             return self.span
         return next(iter(self.tokens.decode(self.tokens.tags([self.span]))), self.span)
 
-    @property
-    def text_at_best(self) -> str:
-        return self.tokens.text[self.at_best.start : self.at_best.end]
-
     def written(self, options: Sequence[int]) -> str:
         return parse_label(self.model.info.labels[options[0]])[1] or OUTSIDE
 
-    def outputs(self, batch: Batch, probe: Probe | None, body: Any) -> Outputs:
-        return self.model.outputs(batch, probe, body)
+    def run(self, probe: Probe | None = None, copies: int = 1, body: Any = None) -> Outputs:
+        return self.model.outputs(self.batch.repeated(copies), probe, body)
 
     def logits(self, outputs: Outputs) -> Tensor:
         return outputs.logits[:, self.deciding]
@@ -126,13 +123,13 @@ class Name(Target):
         return [self._reading(*row) for row in zip(tagged, self.margins(outputs).tolist(), strict=True)]
 
     @classmethod
-    def read_all(cls, targets: Sequence["Name"], progress: Progress) -> list[Reading]:
+    def read_all(cls, targets: Sequence["Name"]) -> list[Reading]:
         """In batches, and names that share a sentence share its pass."""
         sharing, readings = defaultdict(list), {}
         for name in targets:
             sharing[name.tokens].append(name)
         sentences = list(sharing)
-        for group in in_groups(sentences, Message("reading"), progress):
+        for group in in_groups(sentences, Message("reading"), silent):
             model, tokens = targets[0].model, [sentences[number] for number in group]
             outputs = predict(model, tokens)
             for sentence, output, tagged in zip(tokens, outputs, read_tags(model, tokens, outputs), strict=True):
@@ -169,11 +166,9 @@ class Name(Target):
         """A span that the model didn't give is explained where the two differ."""
         if self.rival:
             return self
-        outputs, labels = self.batch.by_row(self.run(body=body)), self.model.info.labels
-        [tagged], [by_token] = (
-            read_tags(model, [self.tokens], outputs) for model in (self.model, self.model.by_tokens)
-        )
-        if self._answer_in(tagged.spans) != self.answer:
+        outputs, labels = self.run(body=body), self.model.info.labels
+        [by_token] = read_tags(self.model.by_tokens, [self.tokens], self.batch.by_row(outputs))
+        if self.readings(outputs)[0].answer != self.answer:
             differing = self._differing(by_token.tags)
             if differing:
                 return replace(self, judged=tuple(differing), wanted=tuple(differing.values()))
@@ -181,7 +176,7 @@ class Name(Target):
         if self.model.character_head or self.span.type == OUTSIDE:
             return self
         # By token, the model's own name may open with an I-tag.
-        return replace(self, wanted=tuple(labels.index(str(tagged.tags[token])) for token in self.judged))
+        return replace(self, wanted=tuple(labels.index(str(by_token.tags[token])) for token in self.judged))
 
     def details(self, intact: Reading) -> Details:
         text, end, labels = self.tokens.text, self.span.end, self.tokens.labels()
@@ -191,18 +186,20 @@ class Name(Target):
         alone, bare = self._read_after("no_context"), self._read_after("no_particle") if is_fused else None
         return Details(
             entity=self.entity,
-            edges_differ=intact.answer not in (*self.model.types, OUTSIDE),
+            edges_differ=intact.edges_differ,
             differs_at=() if is_given or self.edge_moved or self.rival else tuple(labels[t] for t in self.judged),
             edge_moved=self.edge_moved,
             particle=particle,
             fused_particle_effect=intact.margin - bare.margin if bare else None,
             alone=alone.answer if alone else None,
+            alone_edges_differ=alone.edges_differ if alone else False,
         )
 
     def notes_on(self, intact: Reading) -> list[Message]:
         if intact.answer != self.answer or self.at_best == self.span:
             return []
-        return [Message("The model tags whole tokens, so it gives this name as “{name}”.", name=self.text_at_best)]
+        given = Entity.of(self.tokens.text, self.at_best)
+        return [Message("The model tags whole tokens, so it gives this name as “{name}”.", name=given.text)]
 
     def link_groups(
         self, spans: Sequence[Span], patterns: Mapping[str, Pattern], min_distance: int
@@ -255,14 +252,11 @@ class Name(Target):
         return differing
 
     def _reading(self, tagged: Tagged, margin: float) -> Reading:
-        return Reading(self._answer_in(tagged.spans), margin, self._probability(tagged), tagged.spans)
-
-    def _answer_in(self, spans: Sequence[Span]) -> str:
-        """The type that the span gets; or, if the edges are others, the names that are there."""
-        touching = [span for span in spans if span.overlaps(self.span)]
-        if [(span.start, span.end) for span in touching] == [(self.at_best.start, self.at_best.end)]:
-            return touching[0].type
-        return ", ".join(f"{self.tokens.text[span.start : span.end]} ({span.type})" for span in touching) or OUTSIDE
+        """Its answer is the type that the span gets; or, if the edges are others, the names that are there."""
+        there = entities_of(self.tokens.text, (span for span in tagged.spans if span.overlaps(self.span)))
+        edges_differ = [(name.start, name.end) for name in there] not in ([], [(self.at_best.start, self.at_best.end)])
+        answer = ", ".join(f"{name.text} ({name.type})" if edges_differ else name.type for name in there) or OUTSIDE
+        return Reading(answer, margin, self._probability(tagged), tagged.spans, edges_differ)
 
     def _probability(self, tagged: Tagged) -> float:
         """That of the least likely of the span's tags, or of its ending where it does."""
@@ -270,17 +264,16 @@ class Name(Target):
             return tagged.confidence(self.at_best)
         decisions, units = tagged.decisions, tagged.decisions.within(self.span)
         if self.span.type == OUTSIDE:
-            return min(float(decisions.probabilities[unit, outside_label(decisions.labels)]) for unit in units)
+            return min(decisions.probability(unit, outside_label(decisions.labels)) for unit in units)
         labels = entity_labels(decisions.labels, [self.span.type], len(units))
-        pairs = zip(units, labels, strict=True)
-        chances = [0.0 if label is None else float(decisions.probabilities[unit, label]) for unit, label in pairs]
+        chances = list(map(decisions.probability, units, labels))
         if units.stop < len(decisions.starts):
             running_on = [_carries_on(f"I-{self.span.type}", label) for label in decisions.labels]
             chances.append(max(0.0, 1 - float(decisions.probabilities[units.stop, running_on].sum())))
         return min(chances)
 
 
-def ask(model: Model, question: Question, body_for: BodyFor) -> Name:
+def ask(model: Model, question: Question, passes: Passes) -> Name:
     """A paragraph is split as `analyze` splits it, unless a span is given."""
     text = str(question.text)
     model.notes_on([model.tokenizer(text)])
@@ -289,8 +282,8 @@ def ask(model: Model, question: Question, body_for: BodyFor) -> Name:
     ranges = sentence_ranges(text, not question.keep_paragraphs)
     sentences = [model.tokenizer(text[start:end]) for start, end in ranges]
     if len(sentences) == 1 and 0 < len(sentences[0]) <= model.width:
-        batch = model.batch_of_texts(sentences)
-        found = read_tags(model, sentences, batch.by_row(model.outputs(batch, body=body_for(tuple(sentences)))))
+        batch, body = model.batch_of_texts(sentences), passes.body(model, tuple(sentences))
+        found = read_tags(model, sentences, batch.by_row(model.outputs(batch, body=body)))
     else:
         found = tag(model, sentences)
     tagged = zip(ranges, sentences, found, strict=True)

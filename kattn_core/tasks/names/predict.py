@@ -13,7 +13,7 @@ from kattn_core.base.messages import Message
 from kattn_core.base.progress import Progress, Step
 from kattn_core.model.batches import Batch, SentenceOutputs
 from kattn_core.model.model import Model
-from kattn_core.tasks.names.characters import Characters, read_characters
+from kattn_core.tasks.names.character_head import Characters, read_characters
 from kattn_core.tasks.names.token_layer import Tagged, read_tokens
 from kattn_core.text.sentence import Corpus, Span
 from kattn_core.text.tokens import Tokens
@@ -60,9 +60,9 @@ def _by_tokens(model: Model, tokens: Tokens, outputs: SentenceOutputs) -> Tagged
     return read_tokens(tokens, outputs.log_probabilities, model.info.labels, model.info.subwords, crf)
 
 
-def tag(model: Model, sentences: Sequence[Tokens], silenced: Sequence[Head] = ()) -> list[Tagged]:
+def tag(model: Model, sentences: Sequence[Tokens]) -> list[Tagged]:
     model.require_tagging()
-    return read_tags(model, sentences, predict(model, sentences, silenced))
+    return read_tags(model, sentences, predict(model, sentences))
 
 
 def in_groups(sentences: Sequence[Tokens], stage: Message, progress: Progress) -> Iterator[list[int]]:
