@@ -10,8 +10,7 @@ from pathlib import Path
 
 from kattn_core.base.messages import InputError, Message, joined
 from kattn_core.jobs import queue
-from kattn_core.jobs.queue import described
-from kattn_core.jobs.uploads import Upload, kept_uploads
+from kattn_core.jobs.uploads import kept_uploads
 from kattn_core.loading import registry
 from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, Checkpoint
 from kattn_core.model.info import short_name
@@ -66,8 +65,11 @@ def items(with_active: bool = False) -> list[Item]:
     return [*listed, *(_job(job) for job in jobs if with_active or not job.active)]
 
 
-def uploads() -> list[Item]:
-    return list(map(_upload, kept_uploads()))
+def uploads() -> Iterator[Item]:
+    for upload in kept_uploads():
+        size = sum(size_of(home("uploads") / content) for _, content in upload.files)
+        name = joined([upload.name, *queue.described(upload.options)])
+        yield Item(upload.thing, name, upload.path.stat().st_mtime, size, upload.path)
 
 
 def total_size() -> int:
@@ -115,7 +117,7 @@ def _file(kind: str, path: Path, titles: dict[str, str]) -> Item:
 
 
 def _job(job: queue.Job) -> Item:
-    name = joined([joined([job.study.title, job.title], ": "), *described(job.settings)])
+    name = joined([joined([job.study.title, job.title], ": "), *queue.described(job.settings)])
     return Item(job.thing, name, job.ended or job.created, job.size)
 
 
@@ -138,12 +140,6 @@ def _scans() -> Iterator[Item]:
         except InputError:
             name = Message("damaged")
         yield _at(f"scan:{folder.name}", name, folder)
-
-
-def _upload(upload: Upload) -> Item:
-    size = sum(size_of(home("uploads") / content) for _, content in upload.files)
-    name = joined([upload.name, *described(upload.options)])
-    return Item(upload.thing, name, upload.path.stat().st_mtime, size, upload.path)
 
 
 def _models() -> Iterator[Item]:
