@@ -27,11 +27,11 @@ from kattn_core.text.types import TypeMap, match_types
 from kattn_core.training.recipe import Recipe
 from kattn_core.training.splits import Splits, hold_out, too_few_note, usable
 from kattn_core.training.type_plan import (
+    HANDFUL,
     TypePlan,
     filled_in,
     keeping_stray_types,
     plan_types,
-    rare_types,
     unlabelled_types,
 )
 
@@ -143,7 +143,8 @@ def _with_kept_types(
     """The sentences with the base's own entities filled in for the types that they don't label, and their anchors."""
     absent = {kind for kind in types.heirs.values() if kind not in training.types}  # if only from this split
     types = replace(types, kept=tuple(sorted(absent)), labelled=tuple(sorted({*types.labelled} - absent)))
-    rare = rare_types(types, training, recipe)
+    old = [heir for kind, heir in types.heirs.items() if kind not in recipe.drop_types]
+    rare = [kind for kind in types.labelled if kind in old and training.name_counts[kind] < HANDFUL]
     by_base, scores = _read_by_base(base, training, progress) if types.kept or rare else ([], [])
     types = keeping_stray_types(types, rare, training, by_base) if rare else types
     if not types.kept:

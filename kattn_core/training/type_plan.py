@@ -83,12 +83,6 @@ def plan_types(base_types: Sequence[str], counts: Mapping[str, int], recipe: Rec
     return TypePlan(tuple(sorted(names)), tuple(kept), tuple(sorted({*base_types} - {*lasting})), heirs)
 
 
-def rare_types(types: TypePlan, corpus: Corpus, recipe: Recipe) -> list[str]:
-    """Types of the base that the data has only a handful of."""
-    counts, old = corpus.name_counts, [new for kind, new in types.heirs.items() if kind not in recipe.drop_types]
-    return [kind for kind in types.labelled if kind in old and counts[kind] < HANDFUL]
-
-
 def keeping_stray_types(
     types: TypePlan, rare: Collection[str], corpus: Corpus, by_base: Sequence[Sequence[Span]]
 ) -> TypePlan:

@@ -11,7 +11,7 @@ from transformers import pipeline
 from kattn_core.base.messages import InputError, Message
 from kattn_core.base.progress import Progress, Step
 from kattn_core.corpora.sources import read_corpus
-from kattn_core.evaluation.measure import Tagging, against_labels, summed
+from kattn_core.evaluation.measure import against_labels, summed
 from kattn_core.figures.blocks import number
 from kattn_core.loading.finding import base_of, recorded_name
 from kattn_core.loading.head_file import read_head_record, write_head
@@ -29,8 +29,7 @@ from kattn_core.studies.export.schema import Exported, ExportRequest
 from kattn_core.tasks.names.predict import spans_by
 from kattn_core.text.metrics import macro_f1
 from kattn_core.text.sentence import Corpus, Span
-from kattn_core.training.card import as_code, as_text, card, markdown, private_notes
-from kattn_core.training.finishing import copy_record, shareable
+from kattn_core.training.finishing import as_code, as_text, card, copy_record, markdown, private_notes, shareable
 from kattn_core.training.plan import savable_tokenizer
 from kattn_core.training.result import recorded_figures
 from kattn_core.training.run_folder import is_free, make_portable, saving_into
@@ -78,23 +77,19 @@ def _judged_types(model: Model, corpus: Corpus, is_chosen: bool) -> tuple[list[s
 
 
 def _measured(model: Model, folder: Path, corpus: Corpus, types: list[str], progress: Progress) -> dict[str, Interval]:
+    """Entity F1 through kattn, and through the pipeline with each strategy."""
     device = str(model.device)
-    by_kattn = spans_by(load_model(folder, device=device, subwords=_stated_subwords(model)), corpus, progress)
-    ways = {"kattn": by_kattn, **_by_pipeline(folder, corpus, _stride(model), device, progress)}
-    return {way: summed(macro_f1, against_labels(corpus, types, spans)[1]).at() for way, spans in ways.items()}
-
-
-def _by_pipeline(folder: Path, corpus: Corpus, stride: int, device: str, progress: Progress) -> dict[str, Tagging]:
+    ways = {"kattn": spans_by(load_model(folder, device=device, subwords=_stated_subwords(model)), corpus, progress)}
     with loading(folder.name):
         tagger = pipeline("token-classification", str(folder), device=device)
-    ways: dict[str, list[list[Span]]] = {strategy: [] for strategy in _STRATEGIES}
     for done, sentence in enumerate(corpus):
         progress(Step(Message("tagging with transformers"), done, len(corpus)))
-        for strategy, spans in ways.items():
+        for strategy in _STRATEGIES:
             with warnings.catch_warnings(action="ignore"):  # of how it guesses where words start
-                entities = tagger(sentence.text, aggregation_strategy=strategy, stride=stride)
-            spans.append([Span(entity["start"], entity["end"], entity["entity_group"]) for entity in entities])
-    return dict(ways)
+                entities = tagger(sentence.text, aggregation_strategy=strategy, stride=_stride(model))
+            spans = tuple(Span(entity["start"], entity["end"], entity["entity_group"]) for entity in entities)
+            ways.setdefault(strategy, []).append(spans)
+    return {way: summed(macro_f1, against_labels(corpus, types, spans)[1]).at() for way, spans in ways.items()}
 
 
 def _save_merged(model: Model, folder: Path) -> None:

@@ -38,9 +38,16 @@ from kattn_core.text.bio import bio_labels
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.types import match_types
 from kattn_core.training import run_folder
-from kattn_core.training.card import private_notes, write_card
 from kattn_core.training.characters import needs_a_head, with_fitted_head
-from kattn_core.training.finishing import against_base, copy_record, list_trained, measured, save_head
+from kattn_core.training.finishing import (
+    against_base,
+    copy_record,
+    list_trained,
+    measured,
+    private_notes,
+    save_head,
+    write_card,
+)
 from kattn_core.training.fit import fit_and_save
 from kattn_core.training.plan import RunPlan, as_in_the_paper, plan_run
 from kattn_core.training.recipe import CharacterHeadRequest, Recipe
