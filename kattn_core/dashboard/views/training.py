@@ -1,7 +1,6 @@
 """Training from a page: the forms that start a run, and the latest runs' progress, questions and results."""
 
 import shlex
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePath
@@ -82,40 +81,40 @@ def _tagger(chosen: models.Chosen) -> None:
             widgets.note(say("What you leave empty is chosen for the base and the data."))
             others = [name for name in forms.labelled(Recipe) if name not in ("base", *_CHOSEN_FOR_THE_DATA)]
             texts |= forms.settings(Recipe, *_CHOSEN_FOR_THE_DATA, *others, width=340)
-    data = _chosen_data(Recipe.from_text(texts).limit)
-    request = Recipe.from_text(texts, **_sources(data))
+    data, to_test_on = _chosen_data(Recipe.from_text(texts).limit)
+    request = Recipe.from_text(texts, data=data.source, eval_data=to_test_on and to_test_on.source)
     models.require_permission(request.base)
-    expected = _forecast(request, data)
+    expected = _forecast(request, data, to_test_on)
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             is_started = st.button(say("Start training"), type="primary")
             widgets.line(
                 _fates(expected.types) if expected else say("The run says how long it will take after its first steps.")
             )
-        if expected and (too_few := _too_few(data, expected)):
+        if expected and not to_test_on and (too_few := _too_few(data, expected)):
             st.warning(widgets.literal(too_few))
         if expected:
             Canvas(Origin(request.base)).draw([_costs(expected)])
     if is_started:
-        _start(work.Task.of(TRAIN, request, title=f"{short_name(request.base)}, {data[0].name}"))
+        _start(work.Task.of(TRAIN, request, title=f"{short_name(request.base)}, {data.name}"))
         st.rerun()
-    if not any(part.source.startswith(UPLOAD) for part in data):
+    if not any(part.source.startswith(UPLOAD) for part in (data, to_test_on) if part):
         st.code(shlex.join(["kattn", "train", *request.arguments()]), language=None, wrap_lines=True)
 
 
-def _forecast(request: Recipe, data: Sequence[_Data]) -> "Forecast | None":
+def _forecast(request: Recipe, data: _Data, to_test_on: _Data | None) -> "Forecast | None":
     device = models.device()
     from kattn_core.training.forecast import KLUE_SIZE, DataSize, forecast
 
-    if (read := data[0].preview) is None:
+    if (read := data.preview) is None:
         return forecast(request, KLUE_SIZE, device) if request.data == KLUE_TRAIN else None
-    for_figures = data[1].preview.count if data[1:] and data[1].preview else None
+    for_figures = to_test_on.preview.count if to_test_on and to_test_on.preview else None
     return forecast(request, DataSize(read.types, read.count, read.characters / read.count, for_figures), device)
 
 
-def _too_few(data: Sequence[_Data], expected: "Forecast") -> Message | None:
+def _too_few(data: _Data, expected: "Forecast") -> Message | None:
     """Where the figures will come from a held-out part."""
-    if data[1:] or (read := data[0].preview) is None:
+    if (read := data.preview) is None:
         return None
     names = read.entities * expected.sentences // read.count
     return too_few_note(expected.sentences, names, to_compare=bool(expected.types.heirs))
@@ -155,14 +154,14 @@ def _character_head(chosen: models.Chosen) -> None:
         )
     )
     texts = forms.settings(CharacterHeadRequest, "limit", width=150)
-    data = _chosen_data(CharacterHeadRequest.from_text(texts).limit)
-    request = CharacterHeadRequest.from_text(texts, **_sources(data))
+    data, to_test_on = _chosen_data(CharacterHeadRequest.from_text(texts).limit)
+    request = CharacterHeadRequest.from_text(texts, data=data.source, eval_data=to_test_on and to_test_on.source)
     if st.button(say("Fit the character head"), type="primary"):
-        _start(chosen.task(FIT_CHARACTERS, request, title=data[0].name))
+        _start(chosen.task(FIT_CHARACTERS, request, title=data.name))
         st.rerun()
 
 
-def _chosen_data(limit: int | None) -> list[_Data]:
+def _chosen_data(limit: int | None) -> tuple[_Data, _Data | None]:
     """What to train on, then any other corpus to test on. The rest of the page waits until both have been read."""
     left, right = st.columns(2, border=True)
     with left:
@@ -176,7 +175,7 @@ def _chosen_data(limit: int | None) -> list[_Data]:
     counts = [count for count in (limit, training.preview.count if training.preview else None) if count]
     if counts and testing is None and training.source != KLUE_TRAIN:
         require_enough(training.name, min(counts))
-    return [training, testing] if testing else [training]
+    return training, testing
 
 
 def _read(picker: corpora.Picker, key: str) -> _Data | None:
@@ -188,10 +187,6 @@ def _read(picker: corpora.Picker, key: str) -> _Data | None:
         return None
     corpora.require_labels(corpus)
     return _Data(source, corpus.preview)
-
-
-def _sources(data: Sequence[_Data]) -> dict[str, str]:
-    return dict(zip(("data", "eval_data"), (part.source for part in data), strict=False))
 
 
 def show_offer() -> None:
