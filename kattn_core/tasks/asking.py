@@ -163,8 +163,8 @@ def _names(model: Model, corpus: Corpus, source: str, type_map: Mapping[str, str
         models_type = {types.rename(kind): kind for kind in model.types if types.rename(kind)}
         notes += types.notes if types.names or types.ignored else ()
         spans = [
-            tuple(replace(span, type=models_type.get(types.rename(span.type), span.type)) for span in row.spans or ())
-            for row in corpus
+            tuple(replace(span, type=models_type.get(types.rename(span.type), span.type)) for span in gold)
+            for gold in corpus.gold
         ]
     names, left_out = list[tuple[int, Target]](), 0
     for number, sentence_spans in enumerate(spans):

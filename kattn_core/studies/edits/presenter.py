@@ -1,7 +1,6 @@
 """What each edit did, and through which heads."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
 
 from kattn_core.base.arrays import leading_heads
 from kattn_core.base.messages import say, worded
@@ -21,9 +20,9 @@ from kattn_core.figures.blocks import (
     percent,
     with_interval,
 )
-from kattn_core.figures.heatmaps import each, grid_figure
+from kattn_core.figures.heatmaps import each, grid_chart
 from kattn_core.figures.markup import marked, with_heading
-from kattn_core.figures.style import titled, type_label
+from kattn_core.figures.style import type_label
 from kattn_core.loading.atlases import about_heads
 from kattn_core.studies.edits.schema import OWN_EDIT, AnswerEdits, CorpusEdits, EditEffect, TriedEdit, edit_title
 
@@ -112,8 +111,8 @@ def carrying_heads(result: AnswerEdits, edit: str) -> Iterator[Block]:
     )
     yield about_heads(result.model, best)
     title = say("Margin that each head's original output wins back")
-    figure = partial(grid_figure, tried.heads, titled(worded(edit_title(edit)), title), signed=True, height=320)
-    yield Chart(f"patching-{edit}", figure, title, tried.heads)
+    name = worded(edit_title(edit))
+    yield grid_chart(f"patching-{edit}", tried.heads, name, title, printed=title, signed=True, height=320)
 
 
 def over_corpus(result: CorpusEdits, kind: str | None = None) -> Iterator[Block]:
@@ -210,7 +209,5 @@ def _patching_cells(effect: EditEffect) -> dict[str, object]:
 
 def _shares_chart(edit: str, effect: EditEffect, kind: str | None) -> Chart:
     hover = {say("Share"): each(with_interval, effect.heads, effect.heads_low, effect.heads_high)}
-    title = titled(
-        worded(edit_title(edit)), say("Share of the change in margin"), *([type_label(kind)] if kind else [])
-    )
-    return Chart(f"heads-{edit}", partial(grid_figure, effect.heads, title, signed=True, hover=hover))
+    titles = [worded(edit_title(edit)), say("Share of the change in margin"), *([type_label(kind)] if kind else [])]
+    return grid_chart(f"heads-{edit}", effect.heads, *titles, signed=True, hover=hover)

@@ -16,7 +16,7 @@ from kattn_core.scoring.options import WithSpans, WithTypeMap
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.store.storage import read_json, write_json
 from kattn_core.tasks.table import Question, with_models_answer
-from kattn_core.text.sentence import Entity
+from kattn_core.text.sentence import Entity, write_entities
 from kattn_core.text.typed import check_text
 
 EDITS = {
@@ -133,7 +133,7 @@ class AnswerEdits(Result):
         return {"task": "name", "answer": answer} | with_models_answer(stored, "model_answer") | {"edits": edits}
 
     def made_from(self) -> Origin:
-        subject = f"{self.entity.text} ({self.entity.type})" if self.entity else self.answer.strip()
+        subject = write_entities([self.entity]) if self.entity else self.answer.strip()
         return Origin(short_name(self.model), subject, settings={"text": self.text})
 
     def rows(self) -> list[Json]:

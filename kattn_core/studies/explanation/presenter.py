@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from functools import partial
 from itertools import groupby
 from statistics import fmean
 
@@ -13,7 +12,6 @@ from kattn_core.base.result import TOO_LITTLE_NOTE
 from kattn_core.figures.arcs import Arc, arcs_drawing
 from kattn_core.figures.blocks import (
     Block,
-    Chart,
     Columns,
     Download,
     Folded,
@@ -27,9 +25,9 @@ from kattn_core.figures.blocks import (
     percent,
     with_interval,
 )
-from kattn_core.figures.heatmaps import each, grid_figure
+from kattn_core.figures.heatmaps import each, grid_chart
 from kattn_core.figures.markup import layer_strip, marked, shaded_words, with_heading
-from kattn_core.figures.style import BLUE, RED, titled, type_label
+from kattn_core.figures.style import BLUE, RED, type_label
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.studies.explanation.plain_words import lead
@@ -221,9 +219,7 @@ def _line(result: Explanation, touched: Collection[int]) -> tuple[str, dict[int,
 
 def _heads(result: Explanation) -> Block:
     top, title = leading_heads(result.sign * result.heads, 3), say("Share of the margin, by head")
-    chart = Chart(
-        "shares", partial(grid_figure, result.heads, titled(title), signed=True, height=320), title, result.heads
-    )
+    chart = grid_chart("shares", result.heads, title, printed=title, signed=True, height=320)
     about = {"count": len(top), "heads": heads_cell(top)}
     named = Text(say("Counting every link, drawn or not, it rests most on head{count:/s} {heads}:", **about))
     return Columns([[named, about_heads(result.model, top)] if top else [], [chart]])
@@ -330,9 +326,8 @@ def _corpus_lead(sums: SummedShares) -> str:
 def _maps(sums: SummedShares, sliced: list[str]) -> Block:
     title, attention = say("Share of the margin, by head"), say("Share of the attention on links")
     hover = {say("Share"): each(with_interval, sums.heads, sums.heads_low, sums.heads_high)}
-    shares = partial(grid_figure, sums.heads, titled(title, *sliced), signed=True, hover=hover)
-    looks = partial(grid_figure, sums.head_attention, titled(attention, *sliced))
-    return Columns([[Chart("shares", shares, title, sums.heads)], [Chart("attention", looks)]])
+    shares = grid_chart("shares", sums.heads, title, *sliced, printed=title, signed=True, hover=hover)
+    return Columns([[shares], [grid_chart("attention", sums.head_attention, attention, *sliced)]])
 
 
 def _class_words(result: CorpusExplanation, kind: str | None) -> Iterator[Block]:

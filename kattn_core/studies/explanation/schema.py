@@ -18,7 +18,7 @@ from kattn_core.model.info import short_name
 from kattn_core.scoring.options import WithPatterns, WithSpans, WithTypeMap
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.tasks.table import Question, with_models_answer
-from kattn_core.text.sentence import Entity, Judged
+from kattn_core.text.sentence import Entity, Judged, write_entities
 
 _LEAKY_METHOD = warning(
     "This explanation was made by the old method, in which the isolated model still saw the sentence through [CLS] and "
@@ -180,7 +180,7 @@ class Explanation(Details, ByMethod):
         return by_word([self.text] if self.second is None else [self.text, self.second], self.tokens, edges)
 
     def made_from(self) -> Origin:
-        subject = f"{self.entity.text} ({self.entity.type})" if self.entity else self.answer.strip()
+        subject = write_entities([self.entity]) if self.entity else self.answer.strip()
         settings = {"text": self.text, "second": self.second, "against": self.against}
         return Origin(short_name(self.model), subject, settings={key: text for key, text in settings.items() if text})
 

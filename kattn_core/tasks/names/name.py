@@ -28,7 +28,7 @@ from kattn_core.text.edits import apply_edit, located
 from kattn_core.text.metrics import has_right_edges, has_right_type
 from kattn_core.text.morphemes import particle_end, without_particle
 from kattn_core.text.paragraphs import sentence_ranges
-from kattn_core.text.sentence import Entity, Sentence, Span, entities_of
+from kattn_core.text.sentence import Entity, Sentence, Span, entities_of, write_entities
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.typed import check_spans
 from kattn_core.text.unicode import has_hangul
@@ -254,9 +254,10 @@ class Name(Target):
     def _reading(self, tagged: Tagged, margin: float) -> Reading:
         """Its answer is the type that the span gets; or, if the edges are others, the names that are there."""
         there = entities_of(self.tokens.text, (span for span in tagged.spans if span.overlaps(self.span)))
-        edges_differ = [(name.start, name.end) for name in there] not in ([], [(self.at_best.start, self.at_best.end)])
-        answer = ", ".join(f"{name.text} ({name.type})" if edges_differ else name.type for name in there) or OUTSIDE
-        return Reading(answer, margin, self._probability(tagged), tagged.spans, edges_differ)
+        probability, best = self._probability(tagged), self.at_best
+        if there and [(name.start, name.end) for name in there] != [(best.start, best.end)]:
+            return Reading(write_entities(there), margin, probability, tagged.spans, edges_differ=True)
+        return Reading(there[0].type if there else OUTSIDE, margin, probability, tagged.spans)
 
     def _probability(self, tagged: Tagged) -> float:
         """That of the least likely of the span's tags, or of its ending where it does."""

@@ -32,7 +32,7 @@ _STAND_INS = {"S": "SBI", "B": "BI", "E": "EI", "I": "I"}  # for a model whose s
 
 @dataclass(frozen=True)
 class Barred:
-    """One such stretch of a text."""
+    """A stretch of a text that can't be a name: an emoji, or a web or mail address."""
 
     start: int
     end: int
@@ -62,7 +62,7 @@ def ruled_out(barred: Sequence[Barred], starts: Sequence[int], scores: Floats, l
     return scores
 
 
-def cut_short(barred: Sequence[Barred], text: str, span: Span) -> Span:
+def _cut_short(barred: Sequence[Barred], text: str, span: Span) -> Span:
     """A token may start in a name and run on into a barred stretch."""
     for stretch in barred:
         if span.start < stretch.start < span.end and not stretch.allows(span.type):
@@ -162,7 +162,7 @@ def read_tokens(
         probabilities[linked] = crf.marginals(log_probabilities[linked])
     best, sureness = chosen.tolist(), probabilities[np.arange(len(tokens)), chosen].tolist()
     decoded = tokens.decode([labels[best[token]] if token in deciding else None for token in range(len(tokens))])
-    spans = tuple(cut_short(barred, tokens.text, span) for span in decoded)
+    spans = tuple(_cut_short(barred, tokens.text, span) for span in decoded)
     tags: list[str | None] = [None] * len(tokens)
     confidences: list[float | None] = [None] * len(tokens)
     units: dict[int, int] = {}
