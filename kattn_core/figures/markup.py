@@ -87,9 +87,8 @@ def marked(text: str, spans: Sequence[Span], chosen: Collection[int] = (), small
         place = span.end
     attributes = f'class="kattn-text{" small" if small else ""}"' + (f' data-line="{escape(line)}"' if line else "")
     written = "".join(plain) + text[place:]
-    return Html(
-        f"<div {attributes}>{''.join(parts)}{escape(text[place:])}</div>", f"{line}: {written}" if line else written
-    )
+    html = f"<div {attributes}>{''.join(parts)}{escape(text[place:])}</div>"
+    return Html(html, f"{line}: {written}" if line else written)
 
 
 def with_heading(heading: str, block: Html) -> Html:

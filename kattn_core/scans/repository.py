@@ -11,7 +11,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
 
 from kattn_core.base.messages import InputError, first_line
 from kattn_core.base.result import all_versions
@@ -73,8 +72,7 @@ def open_scan(path: str | Path) -> Scan:
     if not folder.is_file():
         return Scan(read_manifest(folder), folder)
     unpacked = scratch_folder()
-    with folder.open("rb") as file:
-        scan = open_scan(_unpack(file, folder.name, Path(unpacked.name), MAX_UNPACKED_BYTES))
+    scan = open_scan(_unpack(folder, folder.name, Path(unpacked.name), MAX_UNPACKED_BYTES))
     weakref.finalize(scan, unpacked.cleanup)
     return scan
 
@@ -142,7 +140,7 @@ def import_scan(data: bytes, name: str) -> str:
     return scan_id
 
 
-def _unpack(file: BinaryIO, name: str, parent: Path, most_bytes: int) -> Path:
+def _unpack(file: Path | io.BytesIO, name: str, parent: Path, most_bytes: int) -> Path:
     def belongs(member: zipfile.ZipInfo) -> bool:
         file_name = member.filename.removeprefix(f"{PLACEBO}/")
         return file_name == MANIFEST or bool(CHUNK_NAME.fullmatch(file_name))

@@ -33,6 +33,10 @@ from kattn_core.text.unicode import EMOJI, has_hangul
 
 CHUNK_SENTENCES = 64
 CHUNK_INSTANCES = 8192
+_NO_COMMON_TYPES = Message(
+    "The model's entity types and the corpus's have nothing in common, so instances can't be sliced by whether they "
+    "were tagged correctly."
+)
 _TYPED_MARK = re.compile(r"[<\[][/|]?[A-Za-z]")  # such as </s>
 
 
@@ -189,12 +193,7 @@ def _comparable_types(model: Model, corpus: Corpus) -> tuple[TypeMap | None, tup
     try:
         types = replace(match_types(model.types, corpus.types), words=word_rule(corpus))
     except InputError:
-        return None, (
-            Message(
-                "The model's entity types and the corpus's have nothing in common, so instances can't be sliced by "
-                "whether they were tagged correctly."
-            ),
-        )
+        return None, (_NO_COMMON_TYPES,)
     return types, types.notes
 
 

@@ -101,9 +101,8 @@ def slice_labels(fields: Mapping[str, Any], is_syntax: bool = False) -> list[str
 
 def slice_text(fields: Mapping[str, Any]) -> str:
     """For a column of an export."""
-    return ", ".join(
-        f"{field}: {tuple(value) if isinstance(value, list) else value}" for field, value in fields.items()
-    )
+    values = {field: tuple(value) if isinstance(value, list) else value for field, value in fields.items()}
+    return ", ".join(f"{field}: {value}" for field, value in values.items())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -94,9 +94,8 @@ class Plan:
         order = np.argsort(slot, kind="stable")
         query, key = (np.concatenate(cells)[order] - window.start).T
         counts = np.bincount(slot, minlength=SLOTS * len(members)).reshape(-1, SLOTS)
-        return Cells(
-            np.array(members), np.array(scales, np.float32), counts, query, key, np.concatenate(weights)[order]
-        )
+        weight = np.concatenate(weights)[order]
+        return Cells(np.array(members), np.array(scales, np.float32), counts, query, key, weight)
 
     @cached_property
     def _places(self) -> Places:

@@ -30,14 +30,19 @@ def torchrun(*arguments):
     return json.loads(done.stdout)
 
 
-def test_two_processes_finish_a_shard_and_scan_as_one_does(tagger, tagger_folder, sample, tmp_path):
-    assert not kattn.scan(tagger, sample.select(200), shard=(2, 4), out=tmp_path / "scan").complete
-    shards_chunk = (tmp_path / "scan/chunk-000001.parquet").stat()
-    result = torchrun("scan", "--data=sample", "--limit=200", "--model", tagger_folder, "--out", tmp_path / "scan")
-    assert (tmp_path / "scan/chunk-000001.parquet").stat().st_ino == shards_chunk.st_ino
-    for name, alone in kattn.scan(tagger, sample.select(200)).to_json()["patterns"].items():
-        assert result["patterns"][name]["mean"] == alone["mean"]
-        np.testing.assert_allclose(result["patterns"][name]["band_low"], alone["band_low"], atol=1e-6)
+def test_two_processes_finish_a_shard_and_add_the_placebo_that_a_shard_cannot(tagger, tagger_folder, sample, tmp_path):
+    corpus, folder = sample.select(200), tmp_path / "scan"
+    with pytest.raises(kattn.InputError, match="A placebo needs the whole scan"):
+        kattn.scan(tagger, corpus, shard=(2, 4), placebo=True)
+    assert not kattn.scan(tagger, corpus, shard=(2, 4), out=folder).complete
+    shards_chunk = (folder / "chunk-000001.parquet").stat()
+    result = torchrun("scan", "--data=sample", "--limit=200", "--placebo", "--model", tagger_folder, "--out", folder)
+    assert (folder / "chunk-000001.parquet").stat().st_ino == shards_chunk.st_ino
+    whole = kattn.scan(tagger, corpus, placebo=True).to_json()
+    for part in ("patterns", "placebo"):
+        for name, alone in whole[part].items():
+            assert result[part][name]["mean"] == alone["mean"]
+            np.testing.assert_allclose(result[part][name]["band_low"], alone["band_low"], atol=1e-6)
 
 
 def test_two_processes_ablate_as_one_does(tagger, tagger_folder, sample):

@@ -7,6 +7,7 @@ from browsing import ROOT
 
 import kattn_core as kattn
 from kattn_core import Corpus, Sentence, Slice, Span
+from kattn_core.scans.presenter import findings
 from kattn_core.scans.slices import parse_slice
 
 
@@ -47,3 +48,10 @@ def test_a_stored_scan_of_version_3_is_sliced_by_repeats_and_an_older_one_says_w
     assert any("only finds repeats" in note for note in older.notes())
     with pytest.raises(kattn.InputError, match="before kattn marked repeated tokens"):
         older.heatmap("alignment", Slice(repeat=False))
+
+
+def test_a_scan_with_two_baselines_claims_nothing_about_nouns():
+    oldest = kattn.open_scan(ROOT / "tests/stored/version-1/scans/0167383417cba88c").result.patterns
+    said = findings(oldest).text
+    assert "than position and word boundaries explain" in said and "noun" not in said
+    assert oldest["cohesion"].self_share is None and oldest["cohesion"].top_heads[0].grammar_excess is None

@@ -44,7 +44,9 @@ def test_an_interrupted_scan_resumes_and_is_not_listed(saved, tagger, sample, ho
         kattn.scan(tagger, sample, out=folder, progress=interrupt)
     assert repository.kept_scans() == {}
     assert any(note.startswith("So far") for note in kattn.open_scan(folder).notes())
-    assert kattn.scan(tagger, sample, out=folder, progress=steps.append).to_json() == saved[1]
+    resumed = kattn.scan(tagger, sample, out=folder, progress=steps.append).to_json()
+    # This KATTN_HOME doesn't know what the tagger was trained on.
+    assert resumed == saved[1] | {"notes": [note for note in saved[1]["notes"] if "training data" not in note]}
     assert steps[0].done > 100
     assert list(repository.kept_scans()) == [scanner.manifest.id]
 
@@ -104,9 +106,12 @@ def test_a_scan_given_as_a_corpus_is_refused_as_a_scan(saved, tmp_path):
 
 
 @pytest.fixture
-def shards(run):
+def shards(run, tmp_path, monkeypatch):
+    """Made in turn, with nothing in common, which torchrun's processes can't be."""
     for part in (1, 2):
-        assert run(f"scan --data sample --model MODEL --shard {part}/2 --out part-{part}")[0] == 0
+        with monkeypatch.context() as machine:
+            machine.setenv("KATTN_HOME", str(tmp_path / f"home-{part}"))
+            assert run(f"scan --data sample --model MODEL --shard {part}/2 --out part-{part}")[0] == 0
 
 
 @pytest.mark.usefixtures("shards")

@@ -24,7 +24,6 @@ from kattn_core.patterns.rules import rule_name, rule_words
 from kattn_core.stats.bootstrap import over_sentences
 from kattn_core.store.outputs import write_output
 from kattn_core.store.storage import digest
-from kattn_core.studies.atlas.examples import ExamplePool
 from kattn_core.studies.atlas.presenter import atlas_page
 from kattn_core.studies.atlas.schema import (
     Atlas,
@@ -37,7 +36,7 @@ from kattn_core.studies.atlas.schema import (
     kept_atlas,
 )
 from kattn_core.studies.atlas.totals import LEAST_EXCESS, LEAST_TOKENS, Totals
-from kattn_core.studies.atlas.watching import watch
+from kattn_core.studies.atlas.watching import ExamplePool, watch
 from kattn_core.tasks.names.name import Name
 from kattn_core.tasks.names.predict import tag, tag_all
 from kattn_core.text.sentence import Corpus

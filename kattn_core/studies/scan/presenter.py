@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
-from typing import Any
 
 from kattn_core.base.arrays import Head
 from kattn_core.base.messages import Message, joined, say, worded
@@ -108,11 +106,11 @@ def placebo_maps(name: str, real: PatternSummary, nouns: PatternSummary, basis: 
     """The excess for names and for nouns, on one colour scale."""
     limit = largest(real.excess, nouns.excess)
 
-    def on_the_scale(chart: Chart) -> Any:
-        return chart.draw().update_traces(zmin=-limit, zmax=limit, selector={"type": "heatmap"})
-
     def rescaled(block: Block) -> Block:
-        return replace(block, draw=partial(on_the_scale, block)) if isinstance(block, Chart) else block
+        if not isinstance(block, Chart):
+            return block
+        scale = {"zmin": -limit, "zmax": limit}
+        return replace(block, draw=lambda: block.draw().update_traces(scale, selector={"type": "heatmap"}))
 
     sides = heatmap(name, real, basis, "excess"), heatmap(name, nouns, basis, "excess", placebo=True)
     return Columns([list(map(rescaled, side)) for side in sides])
