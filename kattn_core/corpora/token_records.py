@@ -22,6 +22,7 @@ from kattn_core.corpora.fields import (
 from kattn_core.corpora.inline import Passage, add_passages
 from kattn_core.corpora.notes import at, listed, shown
 from kattn_core.corpora.offsets import marks_of
+from kattn_core.corpora.options import KLUE_ORDERS
 from kattn_core.corpora.reader import CorpusReader
 from kattn_core.corpora.tagged import TaggedTokens, add_tagged, aligned, is_character, join_tokens, marks_in, spacing_in
 from kattn_core.corpora.tags import are_bare_types, are_entity_tags, tag_name, with_roles
@@ -140,6 +141,7 @@ def _tagged(records: Sequence[Record], rows: Sequence[list[list[Any]]], reader: 
     has_spaces = is_by_character or sum(" " in tokens for tokens, _ in rows) * 2 >= len(rows)
     if is_by_character and not distinct & {" ", ""} and not texts_of(records[0]):
         reader.note(Message("Every token is one character and none is a space, so they were joined without spaces."))
+    order = None if reader.order else _order_of_marks(records, rows, reader)
     known: dict[str | int, str] = {}
     has_roles = not are_bare_types({str(tag) for _, tags in rows for tag in tags})
     for record, (tokens, written) in zip(records, rows, strict=True):
@@ -147,7 +149,7 @@ def _tagged(records: Sequence[Record], rows: Sequence[list[list[Any]]], reader: 
         for tag in tags:
             if type(tag) not in (str, int) or tag not in known:
                 with at(record.number):
-                    known[tag] = tag_name(tag, reader)
+                    known[tag] = tag_name(tag, reader, order)
         tokens, tags, id = [token or " " for token in tokens], [known[tag] for tag in tags], record.id
         if is_by_character and " " in tokens:
             yield TaggedTokens(record.number, *join_tokens(tokens, ""), tags, id, marks_in(texts_of(record)))
@@ -166,3 +168,19 @@ def _tagged(records: Sequence[Record], rows: Sequence[list[list[Any]]], reader: 
 def _as_conllu(name: str, items: list[Any]) -> list[Any]:
     """spaCy says with true or false, or with the space itself, whether a space follows each token."""
     return ["SpaceAfter=No" if item in (False, "") else "_" for item in items] if "space" in name.lower() else items
+
+
+def _order_of_marks(
+    records: Sequence[Record], rows: Sequence[list[list[Any]]], reader: CorpusReader
+) -> Sequence[str] | None:
+    """KLUE exported from the hub keeps its inline marks beside the numbers, and they show the order."""
+    marked = [marks_in(texts_of(record)) for record in records[:200]]
+    types = [{span.type for span in marks.spans} if marks else set() for marks in marked]
+    if not any(types) or not all(type(n) is int and 0 <= n <= 12 for _, tags in rows[:200] for n in tags):
+        return None
+    for name, order in KLUE_ORDERS.items():
+        implied = [{order[number][2:] for number in tags} - {""} for _, tags in rows[:200]]
+        if sum(marks == tags for marks, tags in zip(types, implied, strict=True)) >= 0.95 * len(types):
+            reader.note(Message("Read the numbered tags in the order {name}, which the marks bear out.", name=name))
+            return order
+    return None

@@ -156,13 +156,13 @@ def numbered(order):
     return [{**r, "ner_tags": [order.index(tag) for tag in r["ner_tags"]]} for r in write.token_records(SENTENCES)]
 
 
-def test_inline_marks_beside_numbers_refute_a_wrong_order():
+def test_inline_marks_beside_numbers_show_the_order_and_refute_a_wrong_one():
     records = zip(numbered(KLUE_ORDERS["klue-baseline"]), SENTENCES, strict=True)
     data = write.json_lines({**record, "sentence": write.inline_text(s)} for record, s in records)
     assert contents(read(data, label_order="klue-baseline")) == EXPECTED
-    for order, cause in ((None, "only a label order"), ("klue-hub", "name other entities")):
-        with pytest.raises(InputError, match=cause):
-            read(data, label_order=order)
+    assert contents(corpus := read(data)) == EXPECTED and "klue-baseline" in notes(corpus)
+    with pytest.raises(InputError, match="name other entities"):
+        read(data, label_order="klue-hub")
 
 
 def test_label_names_in_parquet_outrank_an_order():
