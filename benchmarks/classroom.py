@@ -19,7 +19,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from visiting import session
 
 import kattn_core as kattn
-from kattn_core.text.typed import write_spans
+from kattn_core.text.sentence import write_spans
 
 TOKENS, VISITORS = 125, 30
 MODEL = sys.argv[2] if sys.argv[2:] else "starter"

@@ -8,8 +8,7 @@ import streamlit as st
 from kattn_core.base.messages import LANGUAGES, Message, language, worded
 from kattn_core.dashboard import widgets
 from kattn_core.store.storage import bundled
-from kattn_core.text.sentence import Span
-from kattn_core.text.typed import write_spans
+from kattn_core.text.sentence import Span, write_spans
 
 # Each page's title, and the question that it answers.
 PAGES = {

@@ -11,9 +11,8 @@ from kattn_core.base.messages import InputError, Message, say
 from kattn_core.dashboard import address, turns, widgets
 from kattn_core.figures.style import type_label
 from kattn_core.text.paragraphs import sentence_ranges
-from kattn_core.text.sentence import Span
+from kattn_core.text.sentence import Span, check_text
 from kattn_core.text.tokens import Tokens
-from kattn_core.text.typed import check_text
 
 if TYPE_CHECKING:
     from kattn_core.model.model import Model

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from kattn_core.base.messages import Message
 from kattn_core.base.request import Idle, Request, option, without
 from kattn_core.corpora.options import ReadOptions
-from kattn_core.text.typed import check_text
+from kattn_core.text.sentence import check_text
 
 SUBWORD_RULES = {
     "all": Message("every token"),

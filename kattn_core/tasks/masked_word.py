@@ -10,9 +10,8 @@ from kattn_core.model.model import Model
 from kattn_core.tasks.table import BLANK, TYPED_BLANK, Question
 from kattn_core.tasks.texts import continuation, cropped, require_known, window_around
 from kattn_core.text.edits import same_text
-from kattn_core.text.sentence import Span
+from kattn_core.text.sentence import Span, check_spans
 from kattn_core.text.tokens import Tokens
-from kattn_core.text.typed import check_spans
 
 _NO_BLANK = Message(
     "This model fills in a hidden word, and the text has none. {remedy}",

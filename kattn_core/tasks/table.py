@@ -7,8 +7,7 @@ from kattn_core.base.arrays import Json
 from kattn_core.base.messages import InputError, Message
 from kattn_core.base.request import Idle, Request, option
 from kattn_core.text.bio import OUTSIDE
-from kattn_core.text.sentence import Span
-from kattn_core.text.typed import check_text, parse_spans, write_spans
+from kattn_core.text.sentence import Span, check_text, parse_spans, write_spans
 
 BLANK = "▢"
 TYPED_BLANK = re.compile(rf"{BLANK}|\[MASK\]|<mask>|_{{3,}}")

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from kattn_core.base.messages import InputError
 from kattn_core.model.model import Model
+from kattn_core.text.sentence import check_text
 from kattn_core.text.tokens import Tokens, Window, most_central
-from kattn_core.text.typed import check_text
 
 _JOINTS = "0가x"  # stand-ins for a word's start, of which one is unlikely to fuse with what follows
 

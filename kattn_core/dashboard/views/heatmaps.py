@@ -29,8 +29,7 @@ from kattn_core.scoring.options import BASELINES, MEASURES
 from kattn_core.studies.scan import presenter as shown
 from kattn_core.studies.scan.schema import ScanRequest
 from kattn_core.studies.table import SCAN
-from kattn_core.text.sentence import Span
-from kattn_core.text.typed import write_spans
+from kattn_core.text.sentence import Span, write_spans
 
 _MOST_EXPORTED_BYTES = 300e6  # a download is held in the server's memory
 

@@ -18,8 +18,7 @@ from kattn_core.studies.review.presenter import dispute, sureness
 from kattn_core.studies.review.schema import ORDERS, Ranking, ReviewRequest, in_order
 from kattn_core.studies.table import REVIEW
 from kattn_core.text.bio import parse_tag
-from kattn_core.text.sentence import Span
-from kattn_core.text.typed import check_spans
+from kattn_core.text.sentence import Span, check_spans
 from kattn_core.text.types import broad_name
 
 _SCRIPT, _STYLE = (Path(__file__).with_suffix(suffix).read_text(encoding="utf-8") for suffix in (".js", ".css"))

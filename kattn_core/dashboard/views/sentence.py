@@ -23,8 +23,7 @@ from kattn_core.patterns.entities import link
 from kattn_core.studies.sentence import presenter
 from kattn_core.studies.sentence.schema import Analysis, SentenceRequest
 from kattn_core.studies.tagging.schema import FORMS, SUFFIXES
-from kattn_core.text.sentence import Sentence, Span
-from kattn_core.text.typed import check_spans, parse_spans, write_spans
+from kattn_core.text.sentence import Sentence, Span, check_spans, parse_spans, write_spans
 
 if TYPE_CHECKING:
     from kattn_core.model.model import Model

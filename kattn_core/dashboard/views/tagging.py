@@ -15,7 +15,7 @@ from kattn_core.evaluation.schema import ERROR_KINDS, ERROR_ORDERS, Evaluation, 
 from kattn_core.figures.blocks import Download, Folded, Notes, Table, percent
 from kattn_core.studies.table import EVALUATE, TAG
 from kattn_core.studies.tagging.schema import TaggingRequest, TaggingResult
-from kattn_core.text.typed import write_spans
+from kattn_core.text.sentence import write_spans
 
 _USUAL_COUNT = 1000
 _ERRORS_A_PAGE = 10

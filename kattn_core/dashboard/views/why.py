@@ -22,8 +22,7 @@ from kattn_core.studies.sentence.presenter import entity_names
 from kattn_core.studies.table import EXPLAIN
 from kattn_core.tasks.table import TASKS, Question, parse_mask, parse_span
 from kattn_core.text.bio import OUTSIDE
-from kattn_core.text.sentence import Span, entities_of
-from kattn_core.text.typed import check_spans, write_spans
+from kattn_core.text.sentence import Span, check_spans, entities_of, write_spans
 from kattn_core.text.types import klue_name
 
 if TYPE_CHECKING:

@@ -11,8 +11,7 @@ from kattn_core.loading.options import idle_on_a_text
 from kattn_core.model.info import distinct_names
 from kattn_core.scoring.options import WEIGHTINGS, WithLeastEffect, WithSavedScans, WithScoring
 from kattn_core.stats.bootstrap import Intervals
-from kattn_core.text.sentence import Entity
-from kattn_core.text.typed import check_text
+from kattn_core.text.sentence import Entity, check_text
 
 _DIFFERENCE_GRIDS = ("value", "low", "high", "differs")
 TYPED_TEXT = "text"  # as the name of a corpus

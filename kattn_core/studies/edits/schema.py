@@ -16,8 +16,7 @@ from kattn_core.scoring.options import WithSpans, WithTypeMap
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.store.storage import read_json, write_json
 from kattn_core.tasks.table import Question, with_models_answer
-from kattn_core.text.sentence import Entity, write_entities
-from kattn_core.text.typed import check_text
+from kattn_core.text.sentence import Entity, check_text, write_entities
 
 EDITS = {
     "neutral_particle": Message("Neutral particle"),

@@ -16,8 +16,7 @@ from kattn_core.scoring.score import ForwardPass
 from kattn_core.scoring.scored import ONE_WAY_NOTE, Scored, absences, fused_entities, left_out_note
 from kattn_core.studies.sentence.schema import Absent, Analysis, ScoredInstance, SentenceRequest, Stretch, TaggedToken
 from kattn_core.text.paragraphs import sentence_ranges
-from kattn_core.text.sentence import Entity, Span
-from kattn_core.text.typed import check_spans
+from kattn_core.text.sentence import Entity, Span, check_spans
 from kattn_core.text.unicode import has_hangul
 
 

@@ -12,8 +12,7 @@ from kattn_core.base.serialization import to_json
 from kattn_core.loading.options import WithText
 from kattn_core.model.info import short_name
 from kattn_core.scoring.options import WEIGHTINGS, ShownSettings, WithScoring
-from kattn_core.text.sentence import Entity, Span
-from kattn_core.text.typed import parse_spans, write_spans
+from kattn_core.text.sentence import Entity, Span, parse_spans, write_spans
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -28,9 +28,8 @@ from kattn_core.text.edits import apply_edit, located
 from kattn_core.text.metrics import has_right_edges, has_right_type
 from kattn_core.text.morphemes import particle_end, without_particle
 from kattn_core.text.paragraphs import sentence_ranges
-from kattn_core.text.sentence import Entity, Sentence, Span, entities_of, write_entities
+from kattn_core.text.sentence import Entity, Sentence, Span, check_spans, entities_of, write_entities
 from kattn_core.text.tokens import Tokens
-from kattn_core.text.typed import check_spans
 from kattn_core.text.unicode import has_hangul
 
 
