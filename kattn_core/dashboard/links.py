@@ -12,7 +12,6 @@ from kattn_core.dashboard import access, address, logins
 from kattn_core.jobs.queue import Order
 from kattn_core.jobs.uploads import SAMPLE, UPLOAD
 from kattn_core.loading import registry
-from kattn_core.loading.finding import STARTER
 from kattn_core.store import holdings
 
 _KEY_DIGITS = 16
@@ -53,12 +52,7 @@ def added_models() -> list[str]:
 
 
 def _is_open_model(name: str) -> bool:
-    return access.is_owner() or not is_private_model(name) or bool(openable([f"model:{name}"]))
-
-
-def is_private_model(name: str) -> bool:
-    people = name != STARTER and holdings.holders(f"model:{name}")
-    return bool(people and holdings.OWNER not in people)
+    return access.is_owner() or not registry.is_private(name) or bool(openable([f"model:{name}"]))
 
 
 def listed_models() -> list[str]:

@@ -87,7 +87,7 @@ def chooser() -> Chosen:
             "This link is for the model {name}, which is not listed here. Add it, or choose another.",
             name=str(wanted)[:200],
         )
-    if links.is_private_model(name):
+    if registry.is_private(name):
         links.require(f"model:{name}")
     st.session_state["model"] = name
     address.keep(model=name)

@@ -12,6 +12,7 @@ from kattn_core.base.messages import InputError
 from kattn_core.base.result import MOST_TRAINED_ON
 from kattn_core.loading.finding import CONFIGS, STARTER, at_hand, local_folder
 from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, WEIGHTS, Checkpoint
+from kattn_core.store import holdings
 from kattn_core.store.storage import Inaccessible, digest, home, home_path, read_json, require_version, write_json
 
 VERSION = 1
@@ -138,10 +139,17 @@ def stamp(name: str) -> str:
 
 
 def default() -> str:
-    """The last KLUE RoBERTa that was trained here and tested as good, or else the starter."""
+    """The owner's last KLUE RoBERTa that tested as good, or else the starter."""
     records = {checkpoint.name: checkpoint.record for checkpoint in map(readable, names()) if checkpoint}
     fit = [name for name, record in records.items() if is_papers_kind(record) and _tests_as_good(record)]
-    return max(fit, key=lambda name: str(records[name].get("finished", "")), default=STARTER)
+    shared = [name for name in fit if not is_private(name)]
+    return max(shared, key=lambda name: str(records[name].get("finished", "")), default=STARTER)
+
+
+def is_private(name: str) -> bool:
+    """Whether it is a visitor's own. The owner's models are for everyone."""
+    people = name != STARTER and holdings.holders(f"model:{name}")
+    return bool(people and holdings.OWNER not in people)
 
 
 def _tests_as_good(record: Json) -> bool:

@@ -20,6 +20,7 @@ from kattn_core.jobs import asking, queue, stored, worker
 from kattn_core.jobs.deleting import deletion_of
 from kattn_core.jobs.queue import order_for
 from kattn_core.jobs.uploads import keep_upload
+from kattn_core.loading import registry
 from kattn_core.loading.options import ModelOptions
 from kattn_core.store import holdings
 from kattn_core.studies.table import SCAN, TAG, TRAIN
@@ -170,7 +171,7 @@ class Site:
         with suppress(InputError):
             if thing in self.tasks:
                 return self.tasks[thing].job() is not None
-            if thing[0] != "model" or links.is_private_model(name):
+            if thing[0] != "model" or registry.is_private(name):
                 links.require(self.ids[thing])
             return True
         return False

@@ -8,6 +8,7 @@ import kattn_core as kattn
 from kattn_core import InputError, Recipe
 from kattn_core.loading import registry
 from kattn_core.model.info import distinct_names
+from kattn_core.store import holdings
 
 
 def test_a_damaged_model_doesnt_hide_the_others(home):
@@ -66,6 +67,8 @@ def test_only_a_model_that_tests_as_good_becomes_the_default(f1, names, more, is
     (home / "models/mine").mkdir(parents=True)
     (home / "models/mine/kattn.json").write_text(json.dumps(record), encoding="utf-8")
     assert registry.default() == ("mine" if is_default else "starter")
+    holdings.give(["model:mine"], "a visitor")
+    assert registry.default() == "starter"
 
 
 @pytest.mark.parametrize(
