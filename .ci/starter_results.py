@@ -3,7 +3,7 @@
 import shutil
 
 import kattn_core as kattn
-from kattn_core.base.serialization import to_stored
+from kattn_core.base.result import to_stored
 from kattn_core.loading.atlases import SHIPPED, write_atlas
 from kattn_core.loading.finding import STARTER, starters_results
 from kattn_core.scans.repository import shipped_folder

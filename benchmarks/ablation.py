@@ -5,7 +5,7 @@ import sys
 from turns import bare_pass, plain_network, report, take_turns
 
 import kattn_core as kattn
-from kattn_core.base.progress import silent
+from kattn_core.base.messages import silent
 from kattn_core.studies.ablation.run import Targets
 from kattn_core.tasks.names.sweep import Change
 

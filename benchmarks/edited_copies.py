@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import kattn_core as kattn
-from kattn_core.base.progress import silent
+from kattn_core.base.messages import silent
 from kattn_core.evaluation.measure import counts_by_type, summed
 from kattn_core.model.checkpoint import name_hashes, text_hashes
 from kattn_core.stats.bootstrap import over_seeds

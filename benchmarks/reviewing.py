@@ -14,7 +14,7 @@ from statistics import fmean
 import numpy as np
 
 import kattn_core as kattn
-from kattn_core.base.progress import silent
+from kattn_core.base.messages import silent
 from kattn_core.evaluation.errors import differences
 from kattn_core.evaluation.measure import calibration
 from kattn_core.loading.finding import find

@@ -15,7 +15,7 @@ from transformers import (
 from turns import report, take_turns
 
 import kattn_core as kattn
-from kattn_core.base.progress import silent
+from kattn_core.base.messages import silent
 from kattn_core.training.fit import examples, fit
 
 model, corpus = kattn.load_model("starter"), kattn.read_corpus(sys.argv[1]).select(sample=504)

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import kattn_core as kattn
-from kattn_core.base.progress import silent
+from kattn_core.base.messages import silent
 from kattn_core.evaluation.measure import against_labels, summed
 from kattn_core.tasks.names.predict import spans_by
 from kattn_core.text.metrics import GOLD, macro_f1

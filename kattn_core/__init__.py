@@ -24,7 +24,7 @@ _PUBLIC = {
         *("ablate", "analyze", "atlas", "attend", "compare", "edit", "evaluate", "explain", "export"),
         *("fit_characters", "intervene", "review", "scan", "tag", "train"),
     ),
-    "library.saved_scans": ("claims", "heatmap_figure", "open_scan", "replicate", "report"),
+    "library.answer": ("claims", "heatmap_figure", "open_scan", "replicate", "report"),
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = sorted(_MODULE_OF)

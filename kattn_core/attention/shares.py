@@ -15,8 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.utils.checkpoint import checkpoint
 
 from kattn_core.attention.gates import Fold, LevelledAttention, Links, OnLinks
-from kattn_core.attention.probe import Heads, Probe, probing
-from kattn_core.attention.replay import Replay
+from kattn_core.attention.probe import Heads, Probe, Replay, probing
 from kattn_core.attention.secants import Levels, Secants
 from kattn_core.attention.target import Reading, Target
 from kattn_core.base.arrays import Bools, Floats

@@ -7,30 +7,23 @@ from typing import Any, TypeVar
 from kattn_core.base.messages import InputError
 from kattn_core.base.request import Request
 from kattn_core.corpora.options import ReadOptions
-from kattn_core.loading.options import (
-    DataOptions,
-    DataOrSample,
-    DeviceOptions,
-    ModelOptions,
-    PositionalData,
-    TextsOptions,
-)
+from kattn_core.loading import options
 from kattn_core.studies.table import STUDIES
 
 Asked = TypeVar("Asked", bound=Request)
 # The flags that say what a command runs on. Most take a model and a corpus.
-_USUAL_INPUTS = (ModelOptions, DataOptions, ReadOptions)
+_USUAL_INPUTS = (options.ModelOptions, options.DataOptions, ReadOptions)
 _INPUTS: dict[str, tuple[type[Request], ...]] = {
-    "analyze": (ModelOptions,),
-    "tag": (ModelOptions, TextsOptions, ReadOptions),
+    "analyze": (options.ModelOptions,),
+    "tag": (options.ModelOptions, options.TextsOptions, ReadOptions),
     "merge": (),
     "replicate": (),
-    "intervene": (ModelOptions,),
-    "atlas": (ModelOptions, DataOrSample, ReadOptions),
-    "train": (DeviceOptions, ReadOptions),
-    "fit-characters": (ModelOptions, ReadOptions),
-    "export": (ModelOptions, ReadOptions),
-    "data": (PositionalData, ReadOptions),
+    "intervene": (options.ModelOptions,),
+    "atlas": (options.ModelOptions, options.DataOrSample, ReadOptions),
+    "train": (options.DeviceOptions, ReadOptions),
+    "fit-characters": (options.ModelOptions, ReadOptions),
+    "export": (options.ModelOptions, ReadOptions),
+    "data": (options.PositionalData, ReadOptions),
 }
 
 
@@ -61,7 +54,7 @@ def add_flags(parser: argparse.ArgumentParser, command: str) -> None:
     parser.register("action", None, _Once)
     add = parser.add_argument
     if command == "app":
-        _add_settings(parser, ModelOptions)
+        _add_settings(parser, options.ModelOptions)
         add("--port", type=int, help="default: 8501, or the next free one")
         add("--host", default="127.0.0.1", help="the address to listen on; 0.0.0.0 lets other machines log in")
         about = "the sub-path behind a reverse proxy, such as kattn"

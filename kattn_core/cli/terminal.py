@@ -9,10 +9,11 @@ from contextlib import contextmanager
 from tabulate import tabulate
 from tqdm import tqdm
 
-from kattn_core.base.progress import Clock, Progress, Step, duration, silent
-from kattn_core.figures.blocks import Block, Chart, Html, Metrics, NamedHeads, Notes, Rows, Table, Text, number
+from kattn_core.base.messages import Clock, Progress, Step, duration, silent
+from kattn_core.figures.blocks import Block, Chart, Html, Metrics, NamedHeads, Notes, Rows, Table, Text
 from kattn_core.figures.heatmaps import largest
 from kattn_core.figures.markup import flattened
+from kattn_core.figures.tables import number
 
 _LOG_SECONDS = 10
 

@@ -7,8 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from kattn_core.base.messages import InputError, Message, first_line, hub_failure
-from kattn_core.base.progress import Progress, Step
+from kattn_core.base.messages import InputError, Message, Progress, Step, first_line, hub_failure
 from kattn_core.corpora.fields import ID_NAMES, named
 from kattn_core.corpora.files import chosen_split
 from kattn_core.corpora.json_files import read_rows

@@ -5,20 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from kattn_core.base.messages import InputError, Message
+from kattn_core.corpora import tagged
 from kattn_core.corpora.inline import Passage, unmark
 from kattn_core.corpora.lines import Block, Line, blocks, head
 from kattn_core.corpora.notes import at, shown
 from kattn_core.corpora.options import FORMAT
 from kattn_core.corpora.reader import CorpusReader
-from kattn_core.corpora.tagged import (
-    ROWS_DIFFER,
-    TaggedTokens,
-    add_tagged,
-    is_character,
-    join_tokens,
-    located,
-    marks_in,
-)
 from kattn_core.corpora.tags import NUMBER, is_tag, tag_name
 from kattn_core.text.bio import parse_tag
 
@@ -51,7 +43,7 @@ def header_of(block: Block) -> Passage:
 def recognises(text: str) -> bool:
     rows = [line for line in head(text) if not _is_comment(line)]
     split = [_ROW.fullmatch(row) for row in rows if "\t" in row.rstrip() or " " in row.rstrip()]
-    characters = [row for row in split if row and (is_character(row[1]) or row[1] == TAB)]
+    characters = [row for row in split if row and (tagged.is_character(row[1]) or row[1] == TAB)]
     sound = [row for row in characters if is_tag(row[2]) or NUMBER.fullmatch(row[2])]
     # Words of one syllable are common, so without KLUE's own `##` lines every row must be a character.
     share = 0.8 if text.lstrip().startswith("## ") else 1
@@ -60,7 +52,7 @@ def recognises(text: str) -> bool:
 
 def read(text: str, reader: CorpusReader) -> None:
     first = len(reader.sentences)
-    add_tagged(_tagged(text, reader), reader)
+    tagged.add_tagged(_tagged(text, reader), reader)
     texts = [sentence.text for sentence in reader.sentences[first:]]
     if any(" " in text for text in texts):
         return
@@ -69,7 +61,7 @@ def read(text: str, reader: CorpusReader) -> None:
     reader.note(Message("No row is a space. If each row is a word, set {option} to conll.", option=FORMAT))
 
 
-def _tagged(text: str, reader: CorpusReader) -> Iterator[TaggedTokens]:
+def _tagged(text: str, reader: CorpusReader) -> Iterator[tagged.TaggedTokens]:
     known: dict[str, tuple[str, str]] = {}  # a file has few distinct rows
     last_line = text.rstrip().count("\n") + 1
     for block in blocks(text, _is_comment, _goes_on, reader.limits):
@@ -81,17 +73,17 @@ def _tagged(text: str, reader: CorpusReader) -> Iterator[TaggedTokens]:
                 with at(number):
                     known[row] = _parse(row, reader)
         characters, tags = zip(*[known[row] for _, row in rows], strict=True)
-        sentence, offsets = join_tokens(characters, "")
+        sentence, offsets = tagged.join_tokens(characters, "")
         if header.text and _words(header.text) != _words(sentence) and header.text != sentence:
             written = unmark(header.text).text
-            if " " not in characters and (spaced := located(characters, written)):
+            if " " not in characters and (spaced := tagged.located(characters, written)):
                 reader.count(_SPACED, header.number)
                 sentence, offsets = written, spaced
             else:
                 _check_whole(written, rows, sentence, rows[-1][0] == last_line)
-                reader.count(ROWS_DIFFER, header.number)
-        marks = None if header.text == sentence else marks_in([header.text])
-        yield TaggedTokens(header.number, sentence, offsets, tags, header.id, marks)
+                reader.count(tagged.ROWS_DIFFER, header.number)
+        marks = None if header.text == sentence else tagged.marks_in([header.text])
+        yield tagged.TaggedTokens(header.number, sentence, offsets, tags, header.id, marks)
 
 
 def _goes_on(block: Block, _: str) -> bool:
@@ -111,7 +103,7 @@ def _parse(row: str, reader: CorpusReader) -> tuple[str, str]:
     if is_bare_tag or (match and not match[1] and not row.startswith(" ")):
         reader.note(Message("Read rows that hold only a tag as spaces that an editor stripped."))
         return " ", tag_name(row.strip(), reader)
-    if not match or not (is_character(match[1]) or match[1] == TAB):
+    if not match or not (tagged.is_character(match[1]) or match[1] == TAB):
         raise InputError(
             "{row} is not a character and its tag. Write one character, a tab, and a tag such as O.", row=shown(row)
         )

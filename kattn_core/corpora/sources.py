@@ -11,8 +11,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from kattn_core.base.messages import InputError, Message, warning
-from kattn_core.base.progress import Progress, Step, silent
+from kattn_core.base.messages import InputError, Message, Progress, Step, silent, warning
 from kattn_core.base.result import SAMPLE_NOTE
 from kattn_core.corpora import hub
 from kattn_core.corpora.archives import File

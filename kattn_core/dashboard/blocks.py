@@ -13,23 +13,10 @@ from kattn_core.base.result import Origin, Result
 from kattn_core.dashboard import address, links, navigation, widgets
 from kattn_core.figures import markup
 from kattn_core.figures.bertviz import framed
-from kattn_core.figures.blocks import (
-    Block,
-    Chart,
-    Columns,
-    Download,
-    Drawing,
-    Folded,
-    NamedHeads,
-    Notes,
-    Table,
-    Text,
-    frame,
-    to_csv,
-    to_latex,
-)
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, Drawing, Folded, NamedHeads, Notes, Table, Text
 from kattn_core.figures.heatmaps import with_head_words
 from kattn_core.figures.style import captioned
+from kattn_core.figures.tables import frame, to_csv, to_latex
 from kattn_core.loading.atlases import about_heads, head_words
 from kattn_core.studies.table import methods_paragraph
 

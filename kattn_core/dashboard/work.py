@@ -10,8 +10,7 @@ from typing import Any, Generic, TypeVar
 import streamlit as st
 from cachetools import LRUCache, cached
 
-from kattn_core.base.messages import Message, say, worded
-from kattn_core.base.progress import duration
+from kattn_core.base.messages import Message, duration, say, worded
 from kattn_core.base.request import Request
 from kattn_core.base.result import Origin, Result
 from kattn_core.dashboard import access, links, widgets

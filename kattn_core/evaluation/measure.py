@@ -8,23 +8,11 @@ from itertools import pairwise
 import numpy as np
 
 from kattn_core.base.arrays import Floats, Head, Ints, ratio
-from kattn_core.base.messages import InputError, Message, flag, warning
-from kattn_core.base.progress import Progress, staged
+from kattn_core.base.messages import InputError, Message, Progress, flag, staged, warning
 from kattn_core.base.result import INTERVALS_NOTE, about_model
 from kattn_core.corpora.options import KLUE_ORDERS
+from kattn_core.evaluation import schema
 from kattn_core.evaluation.errors import find_errors, grouped, ordered
-from kattn_core.evaluation.schema import (
-    ERROR_KINDS,
-    Calibration,
-    ConfidenceBand,
-    Evaluation,
-    EvaluationRequest,
-    GroupScores,
-    LabelOrders,
-    Rival,
-    TaggingError,
-    settle_empty_rows,
-)
 from kattn_core.loading.study import input_notes, study
 from kattn_core.model.checkpoint import SEEN_NAMES, name_hashes, text_hashes
 from kattn_core.model.info import short_name
@@ -76,7 +64,7 @@ def _share(sums: Floats) -> Floats:
     return ratio(sums[..., 0], sums[..., 1])
 
 
-def calibration(names: Sequence[tuple[float, bool]], sureness: Floats, errors: Floats) -> Calibration | None:
+def calibration(names: Sequence[tuple[float, bool]], sureness: Floats, errors: Floats) -> schema.Calibration | None:
     """From each predicted name's confidence and whether it is right, and each sentence's confidence and errors.
 
     None with too few of either to tell.
@@ -88,11 +76,11 @@ def calibration(names: Sequence[tuple[float, bool]], sureness: Floats, errors: F
     for band, (low, high) in enumerate(pairwise(_EDGES)):
         if (inside := band_of == band).any():
             means = float(confidence[inside].mean()), float(right[inside].mean())
-            bands.append(ConfidenceBand(low, high, int(inside.sum()), *means))
+            bands.append(schema.ConfidenceBand(low, high, int(inside.sum()), *means))
     least_sure = np.argsort(sureness, kind="stable")[: round(len(sureness) / 10)]
     counts = np.stack([errors * np.isin(np.arange(len(errors)), least_sure), errors], axis=-1)
     share = summed(_share, counts).at()
-    return Calibration(
+    return schema.Calibration(
         confidence=float(confidence.mean()),
         right=float(right.mean()),
         error=sum(band.names * abs(band.confidence - band.right) for band in bands) / len(names),
@@ -113,7 +101,7 @@ class Tally:
         self._entities, self._strict = np.zeros((2, len(corpus), len(self.types), 3), dtype=np.float32)
         self._characters = np.zeros((len(corpus), 2 * len(self.types) + 1, 3), dtype=np.float32)
         self._tokens = np.zeros((len(corpus), 2), dtype=np.float32)
-        self._errors: dict[int, list[TaggingError]] = {}
+        self._errors: dict[int, list[schema.TaggingError]] = {}
         self._names: list[tuple[float, bool]] = []
         self._sureness = np.ones(len(corpus))
         self.sides: dict[int, tuple[Sequence[Span], Sequence[Span]]] = {}
@@ -136,11 +124,11 @@ class Tally:
         self.sides[number] = gold, predicted
 
     @property
-    def errors(self) -> list[TaggingError]:
+    def errors(self) -> list[schema.TaggingError]:
         return [error for number in sorted(self._errors) for error in self._errors[number]]
 
     def error_counts(self) -> dict[str, int]:
-        return dict.fromkeys(ERROR_KINDS, 0) | Counter(error.kind for error in self.errors)
+        return dict.fromkeys(schema.ERROR_KINDS, 0) | Counter(error.kind for error in self.errors)
 
     def figures(self) -> dict[str, Estimate]:
         pooled = self._entities.sum(axis=1)
@@ -154,11 +142,11 @@ class Tally:
             "accuracy": summed(_share, self._tokens),
         }
 
-    def calibration(self) -> Calibration | None:
+    def calibration(self) -> schema.Calibration | None:
         errors = np.array([len(self._errors[number]) for number in range(len(self._corpus))], dtype=float)
         return calibration(self._names, self._sureness, errors)
 
-    def by_type(self) -> dict[str, GroupScores]:
+    def by_type(self) -> dict[str, schema.GroupScores]:
         by_name = {kind: self._entities[:, index] for index, kind in enumerate(self.types)}
         return {kind: _group_scores(counts) for kind, counts in by_name.items() if counts.any()}
 
@@ -169,18 +157,18 @@ class Tally:
         return f"{'B' if role in 'BS' else 'I'}-{renamed}" if renamed else OUTSIDE
 
 
-def _group_scores(counts: Floats) -> GroupScores:
+def _group_scores(counts: Floats) -> schema.GroupScores:
     """From [sentence, count]."""
     used = np.flatnonzero(counts.any(axis=1))
     f1, total = of_sums(metrics.f1, counts[used], used, len(counts)).at(), counts.sum(axis=0, dtype=np.float64)
     precision, recall = float(metrics.precision(total)), float(metrics.recall(total))
     gold, predicted = int(total[metrics.GOLD]), int(total[metrics.PREDICTED])
-    return GroupScores(precision, recall, f1.value or 0.0, gold, predicted, f1.low, f1.high, len(used))
+    return schema.GroupScores(precision, recall, f1.value or 0.0, gold, predicted, f1.low, f1.high, len(used))
 
 
 def _breakdown(
     sentences: Sequence[Tokens], sides: Mapping[int, tuple[Sequence[Span], Sequence[Span]]], seen_names: Ints | None
-) -> dict[str, dict[str, GroupScores]]:
+) -> dict[str, dict[str, schema.GroupScores]]:
     """`sides` holds each sentence's gold and predicted spans. Without `seen_names`, `seen` is left out."""
     counts: dict[str, dict[str, Floats]] = defaultdict(lambda: defaultdict(lambda: np.zeros((len(sentences), 3))))
     seen = None if seen_names is None else set(seen_names.tolist())
@@ -211,12 +199,12 @@ def _groups(tokens: Tokens, span: Span, seen: set[int] | None) -> dict[str, str]
 def evaluate(
     model: Model,
     corpus: Corpus,
-    request: EvaluationRequest,
+    request: schema.EvaluationRequest,
     progress: Progress,
     other: Model | None = None,
     training: Corpus | None = None,
     leaving_out: Collection[str] = (),
-) -> Evaluation:
+) -> schema.Evaluation:
     """Beside the `other` model, if given. `training` tells seen names from unseen ones.
 
     `leaving_out` are types of the model that the corpus is known not to label, so that they count for nothing.
@@ -224,7 +212,7 @@ def evaluate(
     corpus.require_labels()
     model.require_tagging()
     model.info.check_heads(request.ablate)
-    corpus = settle_empty_rows(corpus, request.empty_rows, lambda: model, progress)
+    corpus = schema.settle_empty_rows(corpus, request.empty_rows, lambda: model, progress)
     seen = model.checkpoint.seen(SEEN_NAMES)
     if training is not None:
         training.require_labels()
@@ -242,7 +230,7 @@ def evaluate(
         )
         notes.append(flag(f"{missing} Give its training file with --train-data.", missing))
     figures = {name: estimate.at() for name, estimate in tally.figures().items()}
-    return Evaluation(
+    return schema.Evaluation(
         left_out=dict(type_map.left_out),
         **{name: figure.value for name, figure in figures.items()},  # type: ignore[arg-type]
         intervals=figures,
@@ -266,7 +254,7 @@ def evaluate(
 
 
 @study
-def label_orders(model: Model, corpus: Corpus, progress: Progress) -> LabelOrders:
+def label_orders(model: Model, corpus: Corpus, progress: Progress) -> schema.LabelOrders:
     """For a checkpoint whose labels have no names."""
     corpus.require_labels()
     model = model.by_tokens
@@ -285,7 +273,7 @@ def label_orders(model: Model, corpus: Corpus, progress: Progress) -> LabelOrder
     tallies = _tallies(readings, corpus, tokens, type_map, (), progress)
     intervals = {order: tally.figures()["entity_f1"].at() for order, tally in zip(KLUE_ORDERS, tallies, strict=True)}
     values = {order: f1.value for order, f1 in intervals.items()}
-    return LabelOrders(values, intervals, model.info.name, corpus.name, len(corpus), notes)
+    return schema.LabelOrders(values, intervals, model.info.name, corpus.name, len(corpus), notes)
 
 
 def _tallies(
@@ -310,7 +298,7 @@ def _tallies(
 def _second_model(
     model: Model,
     corpus: Corpus,
-    request: EvaluationRequest,
+    request: schema.EvaluationRequest,
     first_map: TypeMap,
     notes: list[Message],
     progress: Progress,
@@ -329,8 +317,8 @@ def _second_model(
     return _tallies([model], corpus, tokens, type_map, (), progress)[0]
 
 
-def _rival(first: Tally, second: Tally) -> Rival:
+def _rival(first: Tally, second: Tally) -> schema.Rival:
     ours, theirs = first.figures(), second.figures()
     figures = {key: estimate.at() for key, estimate in theirs.items()}
     differences = {key: (ours[key] - theirs[key]).at() for key in ours}
-    return Rival(second.model.info.name, figures, differences, second.error_counts())
+    return schema.Rival(second.model.info.name, figures, differences, second.error_counts())

@@ -4,32 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from kattn_core.base.arrays import Json
 from kattn_core.base.messages import Message, say, worded
-from kattn_core.evaluation.schema import (
-    ENOUGH_NAMES,
-    ERROR_KINDS,
-    Calibration,
-    Evaluation,
-    GroupScores,
-    LabelOrders,
-    Rival,
-    TaggingError,
-)
-from kattn_core.figures.blocks import (
-    Block,
-    Folded,
-    Html,
-    Metrics,
-    Notes,
-    Rows,
-    Table,
-    Text,
-    interval,
-    number,
-    percent,
-    with_interval,
-)
+from kattn_core.evaluation import schema
+from kattn_core.figures.blocks import Block, Folded, Html, Metrics, Notes, Rows, Table, Text
 from kattn_core.figures.markup import marked
 from kattn_core.figures.style import type_label
+from kattn_core.figures.tables import interval, number, percent, with_interval
 from kattn_core.model.info import distinct_names
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.text.morphemes import FOLLOWER_LABELS
@@ -63,7 +42,7 @@ _ASPECTS = {
 }
 
 
-def present(result: Evaluation) -> Iterator[Block]:
+def present(result: schema.Evaluation) -> Iterator[Block]:
     first_notes = 1 if result.left_out else 0  # the first note says how many
     yield from (Text(worded(note), "lead") for note in result.notes[:first_notes])
     yield from leading(result)
@@ -73,14 +52,14 @@ def present(result: Evaluation) -> Iterator[Block]:
     yield Notes(result.notes[first_notes:])
 
 
-def leading(result: Evaluation) -> Iterator[Block]:
+def leading(result: schema.Evaluation) -> Iterator[Block]:
     """What the figures mean, and then the figures."""
     if result.names:
         yield Text(" ".join(_in_words(result)), "lead")
     yield from quality(result)
 
 
-def _in_words(result: Evaluation) -> Iterator[str]:
+def _in_words(result: schema.Evaluation) -> Iterator[str]:
     if not any(scores.predicted for scores in result.types.values()):
         yield say("The model finds no names in these sentences.")
         return
@@ -90,7 +69,7 @@ def _in_words(result: Evaluation) -> Iterator[str]:
         recall=percent(result.recall, digits=1),
         wrong=percent(1 - result.precision, digits=1),
     )
-    judged = {kind: scores for kind, scores in result.types.items() if scores.gold >= ENOUGH_NAMES}
+    judged = {kind: scores for kind, scores in result.types.items() if scores.gold >= schema.ENOUGH_NAMES}
     if not judged:
         return
     best, worst = (pick(judged, key=lambda kind: judged[kind].f1) for pick in (max, min))
@@ -98,7 +77,7 @@ def _in_words(result: Evaluation) -> Iterator[str]:
         yield say("It does best on {best}, and worst on {worst}.", best=type_label(best), worst=type_label(worst))
 
 
-def quality(result: Evaluation) -> Iterator[Block]:
+def quality(result: schema.Evaluation) -> Iterator[Block]:
     figures = result.intervals
     yield Metrics(
         [(worded(FIGURES[name]), number(figures[name].value), _bounds(figures[name])) for name in list(FIGURES)[:5]]
@@ -123,7 +102,7 @@ def quality(result: Evaluation) -> Iterator[Block]:
         {say("Figure"): worded(label), say("Value [95%]"): interval(figures[name], signed=False)}
         for name, label in FIGURES.items()
     ]
-    counts = [{worded(ERROR_KINDS[kind]): count for kind, count in result.error_counts.items()}]
+    counts = [{worded(schema.ERROR_KINDS[kind]): count for kind, count in result.error_counts.items()}]
     by_type = [{say("Type"): type_label(kind), **_scores(scores)} for kind, scores in result.types.items()]
     yield Folded(
         say("By entity type, and every figure"),
@@ -135,7 +114,7 @@ def quality(result: Evaluation) -> Iterator[Block]:
         yield from _confidence(result.calibration)
 
 
-def _confidence(calibration: Calibration) -> Iterator[Block]:
+def _confidence(calibration: schema.Calibration) -> Iterator[Block]:
     said = say(
         "On average the model is {confidence} sure of a name, and {right} of its names are right.",
         confidence=percent(calibration.confidence),
@@ -165,11 +144,11 @@ def _confidence(calibration: Calibration) -> Iterator[Block]:
     yield Folded(say("Can its confidence be believed?"), [Text(about, "note"), Table("calibration", rows)])
 
 
-def error_sentence(error: TaggingError) -> Html:
+def error_sentence(error: schema.TaggingError) -> Html:
     return marked(error.text, [entity.span for entity in error.gold or error.predicted], small=True)
 
 
-def error_lines(error: TaggingError) -> list[str]:
+def error_lines(error: schema.TaggingError) -> list[str]:
     lines = [f"{say('Labels')}: {_named(error.gold)}", f"{say('Model')}: {_named(error.predicted)}"]
     if error.runner_up:
         lines.append(
@@ -186,7 +165,7 @@ def error_lines(error: TaggingError) -> list[str]:
     return lines
 
 
-def error_row(error: TaggingError) -> Json:
+def error_row(error: schema.TaggingError) -> Json:
     return {
         "kind": error.kind,
         "text": error.text,
@@ -202,7 +181,7 @@ def error_row(error: TaggingError) -> Json:
     }
 
 
-def present_orders(result: LabelOrders) -> Iterator[Block]:
+def present_orders(result: schema.LabelOrders) -> Iterator[Block]:
     label = worded(FIGURES["entity_f1"])
     rows = [{say("Label order"): order, label: interval(f1, signed=False)} for order, f1 in result.intervals.items()]
     yield Table("orders", rows)
@@ -213,7 +192,9 @@ def _bounds(figure: Interval) -> str:
     return "" if figure.low is None else f"[{number(figure.low)}, {number(figure.high)}]"
 
 
-def _rival_rows(first: Mapping[str, Interval], rival: Rival, names: tuple[str, str], shown: Sequence[str]) -> Rows:
+def _rival_rows(
+    first: Mapping[str, Interval], rival: schema.Rival, names: tuple[str, str], shown: Sequence[str]
+) -> Rows:
     return [
         {
             say("Figure"): worded(FIGURES[name]),
@@ -225,7 +206,7 @@ def _rival_rows(first: Mapping[str, Interval], rival: Rival, names: tuple[str, s
     ]
 
 
-def _scores(scores: GroupScores) -> dict[str, object]:
+def _scores(scores: schema.GroupScores) -> dict[str, object]:
     return {
         "F1 [95%]": with_interval(scores.f1, scores.low, scores.high, signed=False),
         say("Precision"): number(scores.precision),
@@ -236,7 +217,7 @@ def _scores(scores: GroupScores) -> dict[str, object]:
     }
 
 
-def _breakdown_rows(breakdown: Mapping[str, Mapping[str, GroupScores]]) -> Rows:
+def _breakdown_rows(breakdown: Mapping[str, Mapping[str, schema.GroupScores]]) -> Rows:
     labels = {"yes": Message("yes"), "no": Message("no"), **FOLLOWER_LABELS}
     return [
         {say("By"): worded(_ASPECTS[aspect]), say("Group"): worded(labels.get(value, value)), **_scores(scores)}

@@ -6,8 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
 from kattn_core.base.arrays import Head, Json, head_name
-from kattn_core.base.messages import InputError, Message, flag
-from kattn_core.base.progress import Progress, silent
+from kattn_core.base.messages import InputError, Message, Progress, flag, silent
 from kattn_core.base.request import Idle, Request, as_heads, option, parse_heads, without, write_heads
 from kattn_core.base.result import MOST_TRAINED_ON, Origin, Result, flattered_note, share_trained_on
 from kattn_core.loading.options import idle_on_labels

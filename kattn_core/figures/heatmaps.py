@@ -12,8 +12,9 @@ from plotly.subplots import make_subplots
 from kattn_core.attention.view import Attention
 from kattn_core.base.arrays import Floats, Head, Json
 from kattn_core.base.messages import say, worded
-from kattn_core.figures.blocks import Chart, number
+from kattn_core.figures.blocks import Chart
 from kattn_core.figures.style import BLUE, SKY, layout_of, plotly_text, styled, titled
+from kattn_core.figures.tables import number
 
 _HEADS = "heads"
 _COLOUR_BAR: Json = {"thickness": 10, "outlinewidth": 0}

@@ -21,9 +21,9 @@ from kattn_core.figures.blocks import (
     Rows,
     Table,
     Text,
-    to_latex,
 )
 from kattn_core.figures.style import BLUE, FONT, RED, captioned, line_up, type_colour, type_label
+from kattn_core.figures.tables import to_latex
 from kattn_core.text.bio import parse_label
 from kattn_core.text.sentence import Span
 

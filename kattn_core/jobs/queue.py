@@ -12,7 +12,7 @@ from kattn_core import __version__, attention
 from kattn_core.base.arrays import Json
 from kattn_core.base.messages import Message, joined
 from kattn_core.base.request import Request
-from kattn_core.base.serialization import from_stored, to_stored
+from kattn_core.base.result import from_stored, to_stored
 from kattn_core.jobs.uploads import UPLOAD
 from kattn_core.loading import registry
 from kattn_core.scans.manifest import METHOD

@@ -13,7 +13,7 @@ from typing import Literal
 from filelock import FileLock
 
 from kattn_core.base.messages import InputError, Message
-from kattn_core.base.serialization import from_stored, to_stored
+from kattn_core.base.result import from_stored, to_stored
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.corpora.writers import write_sentences
 from kattn_core.jobs.uploads import UPLOAD, find_upload, keep_upload, other_readings

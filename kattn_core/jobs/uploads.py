@@ -10,8 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from kattn_core.base.arrays import Json
-from kattn_core.base.messages import InputError
-from kattn_core.base.progress import Progress, silent
+from kattn_core.base.messages import InputError, Progress, silent
 from kattn_core.corpora.files import check_upload, for_training, read_files, upload_splits
 from kattn_core.corpora.options import ON_DISK, ReadOptions
 from kattn_core.corpora.options import UPLOAD as UPLOAD_LIMITS

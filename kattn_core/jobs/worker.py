@@ -16,9 +16,8 @@ from typing import TYPE_CHECKING
 import psutil
 from filelock import FileLock, Timeout
 
-from kattn_core.base.messages import InputError, Message, user_message
+from kattn_core.base.messages import Clock, InputError, Message, Step, user_message
 from kattn_core.base.processes import hide_gpus_from, start_module
-from kattn_core.base.progress import Clock, Step
 from kattn_core.base.request import Request
 from kattn_core.jobs import asking, queue
 from kattn_core.jobs.uploads import open_source, splits_of_source

@@ -6,9 +6,8 @@ from typing import Any, TypeVar
 
 from kattn_core.attention.view import Attention
 from kattn_core.base.arrays import Head
-from kattn_core.base.messages import InputError, Message
+from kattn_core.base.messages import InputError, Message, Progress, silent
 from kattn_core.base.processes import mps_turns
-from kattn_core.base.progress import Progress, silent
 from kattn_core.base.request import Request, refuse_idle, require_choice
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.corpora.sources import TextStream, read_corpus

@@ -8,8 +8,7 @@ from kattn_core.base.messages import say
 from kattn_core.figures.bertviz import head_view
 from kattn_core.figures.blocks import Block, Chart, Html, Notes, Text
 from kattn_core.figures.markup import STYLE, flattened, html_of, marked
-from kattn_core.library.answer import Answer
-from kattn_core.library.saved_scans import heatmap_figure
+from kattn_core.library.answer import Answer, heatmap_figure
 from kattn_core.studies.table import study_of
 from kattn_core.text.sentence import Corpus
 

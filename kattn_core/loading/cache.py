@@ -9,9 +9,8 @@ from weakref import WeakSet
 
 from cachetools import LRUCache
 
-from kattn_core.base.messages import InputError
+from kattn_core.base.messages import InputError, Progress, silent
 from kattn_core.base.processes import importing
-from kattn_core.base.progress import Progress, silent
 from kattn_core.loading import registry
 from kattn_core.loading.options import ModelOptions
 

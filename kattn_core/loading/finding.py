@@ -20,9 +20,8 @@ from huggingface_hub.errors import CachedRepoTreeNotFoundError, HFValidationErro
 from tqdm import tqdm
 
 from kattn_core.base.arrays import Json
-from kattn_core.base.messages import InputError, Message, first_line, hub_failure
+from kattn_core.base.messages import InputError, Message, Progress, Step, first_line, hub_failure, silent
 from kattn_core.base.processes import start_module
-from kattn_core.base.progress import Progress, Step, silent
 from kattn_core.loading.head_file import HEAD_FILE
 from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, WEIGHTS, Checkpoint
 from kattn_core.model.info import family_of

@@ -15,9 +15,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from kattn_core.base.messages import InputError, Message, warning
+from kattn_core.base.messages import InputError, Message, Progress, silent, warning
 from kattn_core.base.processes import mps_turns
-from kattn_core.base.progress import Progress, silent
 from kattn_core.loading import registry
 from kattn_core.loading.finding import base_of, find
 from kattn_core.loading.head_file import HEAD_FILE, head_revision, read_head, read_head_record

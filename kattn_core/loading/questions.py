@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kattn_core import __version__
 from kattn_core.base.messages import Message
-from kattn_core.base.serialization import to_stored
+from kattn_core.base.result import to_stored
 from kattn_core.loading.load import load_model
 from kattn_core.model.info import short_name
 from kattn_core.model.model import Model

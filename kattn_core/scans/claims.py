@@ -8,8 +8,7 @@ import numpy as np
 from kattn_core.base.arrays import Bools, Json
 from kattn_core.base.messages import InputError, Message, joined
 from kattn_core.base.request import layer_range
-from kattn_core.base.result import INTERVALS_NOTE
-from kattn_core.base.serialization import to_json
+from kattn_core.base.result import INTERVALS_NOTE, to_json
 from kattn_core.model.info import ModelInfo
 from kattn_core.scans.headmap import HeadMap
 from kattn_core.scans.manifest import Manifest

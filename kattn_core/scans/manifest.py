@@ -5,8 +5,7 @@ from pathlib import Path
 
 from kattn_core.base.arrays import Json
 from kattn_core.base.messages import InputError, Message, first_line, warning
-from kattn_core.base.result import SAMPLE_NOTE
-from kattn_core.base.serialization import from_stored, to_json, to_stored
+from kattn_core.base.result import SAMPLE_NOTE, from_stored, to_json, to_stored
 from kattn_core.model.info import ModelInfo
 from kattn_core.scoring.options import BASELINES, LEAST_KEPT_MASS, SPAN_SOURCES, WEIGHTINGS, Settings
 from kattn_core.store.storage import digest, read_json, write_json

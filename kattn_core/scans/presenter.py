@@ -10,22 +10,10 @@ from kattn_core.base.arrays import Bools, Head, head_name, ranked_heads
 from kattn_core.base.messages import Message, say, worded
 from kattn_core.base.request import layer_range
 from kattn_core.base.result import HELD_OUT_NOTE, TOO_LITTLE, TOO_LITTLE_NOTE
-from kattn_core.figures.blocks import (
-    Block,
-    Cell,
-    Chart,
-    Columns,
-    Folded,
-    Table,
-    Text,
-    cell,
-    head_cell,
-    number,
-    percent,
-    with_interval,
-)
+from kattn_core.figures.blocks import Block, Chart, Columns, Folded, Table, Text
 from kattn_core.figures.heatmaps import each, grid_figure, largest
 from kattn_core.figures.style import titled
+from kattn_core.figures.tables import Cell, cell, head_cell, number, percent, with_interval
 from kattn_core.patterns.catalogue import named, title_of
 from kattn_core.patterns.entities import SYNTAX_PATTERNS
 from kattn_core.scans.claims import JudgedClaim

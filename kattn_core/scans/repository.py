@@ -15,15 +15,7 @@ from pathlib import Path
 from kattn_core.base.messages import InputError, first_line
 from kattn_core.base.result import all_versions
 from kattn_core.loading.finding import starters_results
-from kattn_core.scans.chunks import (
-    CHUNK_NAME,
-    DamagedChunk,
-    chunk_bytes,
-    chunk_numbers,
-    chunk_path,
-    read_chunk,
-    write_chunk,
-)
+from kattn_core.scans import chunks
 from kattn_core.scans.manifest import MANIFEST, Manifest, read_manifest, write_manifest
 from kattn_core.scans.saved import PLACEBO, Scan
 from kattn_core.store.storage import digest, home, home_path, read_json, scratch_folder, user_path
@@ -58,7 +50,7 @@ def kept_scans() -> dict[str, Manifest]:
 
 
 def is_finished(folder: Path, manifest: Manifest) -> bool:
-    return len(chunk_numbers(folder)) == manifest.chunks
+    return len(chunks.chunk_numbers(folder)) == manifest.chunks
 
 
 def require_empty(folder: Path) -> None:
@@ -91,11 +83,11 @@ def merge_scans(shards: Sequence[Path], out: Path) -> Scan:
                 first=folder,
                 second=folders[0],
             )
-        for number in chunk_numbers(folder):
+        for number in chunks.chunk_numbers(folder):
             try:
-                read_chunk(folder, shard, number)
+                chunks.read_chunk(folder, shard, number)
                 sources.setdefault(number, folder)
-            except DamagedChunk as error:
+            except chunks.DamagedChunk as error:
                 faults.append(error)
     if len(sources) != manifest.chunks:
         raise next(iter(faults), None) or InputError(
@@ -107,7 +99,9 @@ def merge_scans(shards: Sequence[Path], out: Path) -> Scan:
     write_manifest(out, replace(manifest, versions=all_versions(shard.versions for shard in manifests.values())))
     for number, folder in sources.items():
         if folder != out:
-            write_chunk(out, number, chunk_bytes(manifest, number, read_chunk(folder, manifests[folder], number)))
+            chunks.write_chunk(
+                out, number, chunks.chunk_bytes(manifest, number, chunks.read_chunk(folder, manifests[folder], number))
+            )
     return open_scan(out)
 
 
@@ -121,7 +115,7 @@ def export_scan(folder: Path, renamed: Manifest | None = None) -> bytes:
                 stored |= {"data": renamed.data, "notes": [note.to_stored() for note in renamed.notes]}
                 stored["model"]["name"] = renamed.model.name
             archive.writestr((part / MANIFEST).relative_to(folder).as_posix(), json.dumps(stored, indent=1))
-            for path in (chunk_path(part, number) for number in chunk_numbers(part)):
+            for path in (chunks.chunk_path(part, number) for number in chunks.chunk_numbers(part)):
                 archive.write(path, path.relative_to(folder))
     return packed.getvalue()
 
@@ -143,7 +137,7 @@ def import_scan(data: bytes, name: str) -> str:
 def _unpack(file: Path | io.BytesIO, name: str, parent: Path, most_bytes: int) -> Path:
     def belongs(member: zipfile.ZipInfo) -> bool:
         file_name = member.filename.removeprefix(f"{PLACEBO}/")
-        return file_name == MANIFEST or bool(CHUNK_NAME.fullmatch(file_name))
+        return file_name == MANIFEST or bool(chunks.CHUNK_NAME.fullmatch(file_name))
 
     folder = parent / (Path(name).stem.strip(".") or "scan")
     try:

@@ -12,8 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from kattn_core.base import distributed
-from kattn_core.base.messages import InputError, Message
-from kattn_core.base.progress import Progress, Step, silent
+from kattn_core.base.messages import InputError, Message, Progress, Step, silent
 from kattn_core.base.result import NOT_KOREAN_NOTE, all_versions, installed_versions
 from kattn_core.loading.study import input_notes
 from kattn_core.model.model import Model

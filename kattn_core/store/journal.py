@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from kattn_core.base.messages import InputError
-from kattn_core.base.serialization import from_stored, to_stored
+from kattn_core.base.result import from_stored, to_stored
 from kattn_core.store.storage import digest, home, home_has_room, read_json, write_json
 
 T = TypeVar("T")

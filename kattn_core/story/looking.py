@@ -9,9 +9,10 @@ import numpy as np
 from kattn_core.base.arrays import Floats, Head, head_name, nan_mean, ranked_heads
 from kattn_core.base.messages import say, worded
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.blocks import Block, Drawing, Text, number, percent
+from kattn_core.figures.blocks import Block, Drawing, Text
 from kattn_core.figures.markup import marked
 from kattn_core.figures.style import GREY, RED
+from kattn_core.figures.tables import number, percent
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.patterns.edges import Instance

@@ -11,8 +11,9 @@ from kattn_core.base.arrays import Floats, leading_heads, nan_mean
 from kattn_core.base.messages import Message, say, worded
 from kattn_core.base.request import layer_range
 from kattn_core.base.result import Origin
-from kattn_core.figures.blocks import Block, Chart, Text, heads_cell, number, percent
+from kattn_core.figures.blocks import Block, Chart, Text
 from kattn_core.figures.style import BLUE, GREY, RED, styled, titled
+from kattn_core.figures.tables import heads_cell, number, percent
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
 from kattn_core.scans.headmap import HeadMap

@@ -1,9 +1,11 @@
-"""The sixth step: what the particle after a name does for its tag."""
+"""The story's end: what the particle after a name does for its tag, and the conclusion in five sentences."""
 
 from dataclasses import dataclass
 
 from kattn_core.base.messages import say
-from kattn_core.figures.blocks import Text, percent
+from kattn_core.figures.blocks import Text
+from kattn_core.figures.tables import percent
+from kattn_core.story import needing
 from kattn_core.story.looking import StorySentence, StoryStep
 from kattn_core.story.needing import LEAST_TOTAL
 from kattn_core.studies.edits import presenter
@@ -119,4 +121,47 @@ def _direction(studied: StudiedName) -> list[str]:
             forward=percent(forward / explanation.total),
             back=percent(back / explanation.total),
         )
+    ]
+
+
+def conclusion(
+    read: StorySentence,
+    evidence: needing.Evidence | None,
+    needed: needing.ByLayer | None,
+    studied: StudiedName | None,
+    edits: CorpusEdits | None = None,
+) -> list[str]:
+    return [
+        _on_tokens(read),
+        *_on_patterns(evidence),
+        needing.verdict(read, needing.looks(read, evidence), needed),
+        over_names(edits) or verdict(read, studied),
+    ]
+
+
+def _on_tokens(read: StorySentence) -> str:
+    counts = {"words": len(read.tokens.text.split()), "count": len(read.tokens)}
+    if read.tags:
+        return say(
+            "It reads tokens, here {count} for {words} word{words:/s}, and finds names by giving each token a tag.",
+            **counts,
+        )
+    return say("It reads tokens, here {count} for {words} word{words:/s}, and has no head to tag them with.", **counts)
+
+
+def _on_patterns(evidence: needing.Evidence | None) -> list[str]:
+    if evidence is None:
+        return [
+            say("Whether heads look within names beyond position can't be told until the sample is scanned."),
+            say("Nor can whether the token after a name looks back at it, or distant names at each other."),
+        ]
+    verdicts = {pattern: needing.pattern_verdict(about) for pattern, about in evidence.items()}
+    return [
+        say("Cohesion, a name's tokens looking within the name, {cohesion}.", cohesion=verdicts["cohesion"]),
+        say(
+            "Alignment, the next token looking back at a name, {alignment}; dependency between distant names "
+            "{dependency}.",
+            alignment=verdicts["alignment"],
+            dependency=verdicts["dependency"],
+        ),
     ]

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kattn_core.base.arrays import Json
-from kattn_core.base.messages import Message, say
-from kattn_core.base.progress import Progress
+from kattn_core.base.messages import Message, Progress, say
 from kattn_core.base.request import Request, option
 from kattn_core.base.result import Origin, Result
 from kattn_core.figures.blocks import Block, Text

@@ -10,7 +10,8 @@ from kattn_core.base.arrays import Floats, Head, Json, finite, grid_rows
 from kattn_core.base.messages import InputError, Message, say, worded
 from kattn_core.base.request import option
 from kattn_core.base.result import Origin, all_versions
-from kattn_core.figures.blocks import Block, Download, Folded, Notes, Table, Text, heads_cell, number, percent
+from kattn_core.figures.blocks import Block, Download, Folded, Notes, Table, Text
+from kattn_core.figures.tables import heads_cell, number, percent
 from kattn_core.loading.atlases import about_heads
 from kattn_core.model.info import distinct_names, short_name
 from kattn_core.patterns.catalogue import title_of

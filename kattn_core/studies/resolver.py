@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, BinaryIO
 
-from kattn_core.base.messages import InputError, Message
+from kattn_core.base.messages import InputError, Message, Progress, Step, silent
 from kattn_core.base.processes import importing
-from kattn_core.base.progress import Progress, Step, silent
 from kattn_core.base.request import Request
 from kattn_core.base.result import Result
 from kattn_core.corpora.options import ReadOptions

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 from kattn_core.attention.shares import Passes
 from kattn_core.attention.target import Target
-from kattn_core.base.messages import InputError, Message, warning
-from kattn_core.base.progress import Progress, Step
+from kattn_core.base.messages import InputError, Message, Progress, Step, warning
 from kattn_core.model.info import short_name
 from kattn_core.model.model import Model
 from kattn_core.tasks import masked_word, next_token, passage_answer, text_class

@@ -13,8 +13,7 @@ import numpy as np
 import torch
 
 from kattn_core.base.arrays import Floats, Ints
-from kattn_core.base.messages import Message
-from kattn_core.base.progress import Progress, Step
+from kattn_core.base.messages import Message, Progress, Step
 from kattn_core.evaluation.measure import counts_by_type
 from kattn_core.loading.head_file import head_revision
 from kattn_core.model.batches import Batch

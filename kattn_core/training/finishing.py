@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from kattn_core.base.arrays import Floats, Json
-from kattn_core.base.messages import Message, warning
-from kattn_core.base.progress import Progress
+from kattn_core.base.messages import Message, Progress, warning
 from kattn_core.base.result import SAMPLE_NOTE, flattered_note, share_trained_on
 from kattn_core.evaluation.measure import Tagging, against_labels, counts_by_type, evaluate, summed
 from kattn_core.evaluation.presenter import quality
@@ -30,16 +29,9 @@ from kattn_core.store.storage import atomically, home_has_room
 from kattn_core.text.metrics import GOLD, macro_f1, micro_f1
 from kattn_core.text.sentence import Corpus, entities_of
 from kattn_core.text.types import TypeMap
+from kattn_core.training import result
 from kattn_core.training.plan import RunPlan
 from kattn_core.training.recipe import Recipe
-from kattn_core.training.result import (
-    AgainstBase,
-    BaseAgreement,
-    BeforeAndAfter,
-    ChangedSentence,
-    Trained,
-    recorded_figures,
-)
 from kattn_core.training.run_folder import remember_training
 from kattn_core.training.splits import Splits
 
@@ -94,11 +86,11 @@ def save_head(folder: Path, model: Model, training: Corpus, more: Json) -> None:
     write_head(folder, model.character_head, record)
 
 
-def list_trained(folder: Path, unsaved: Sequence[Message], **reading_options: str) -> Trained:
+def list_trained(folder: Path, unsaved: Sequence[Message], **reading_options: str) -> result.Trained:
     """The model's figures, with the notes that are for its user alone, once it is on the list of models."""
     is_listed = home_has_room()
     name = registry.add(str(folder), **reading_options) if is_listed else str(folder)
-    figures = recorded_figures(Checkpoint(name, folder))
+    figures = result.recorded_figures(Checkpoint(name, folder))
     assert figures is not None
     notes = [*figures.notes, *unsaved] if is_listed else [*figures.notes, *unsaved, _NO_ROOM]
     return replace(figures, notes=tuple(dict.fromkeys(notes)))
@@ -120,7 +112,7 @@ def shareable(stored: Json) -> Json:
     return stored
 
 
-def against_base(plan: RunPlan, by_base: Tagging, by_new: Tagging) -> AgainstBase:
+def against_base(plan: RunPlan, by_base: Tagging, by_new: Tagging) -> result.AgainstBase:
     held_out, types = plan.splits.held_out, plan.types
     inherited = list(map(types.inherited, by_base))
     judged = [kind for kind in types.all if kind not in plan.unlabelled]
@@ -133,11 +125,11 @@ def against_base(plan: RunPlan, by_base: Tagging, by_new: Tagging) -> AgainstBas
     kept = [kind for kind in types.kept if kind in plan.unlabelled]
     agreeing = counts_by_type(held_out, unmarked, by_new, kept)
     changed = [
-        ChangedSentence(sentence.text, *(entities_of(sentence.text, spans) for spans in (marked, old, new)))
+        result.ChangedSentence(sentence.text, *(entities_of(sentence.text, spans) for spans in (marked, old, new)))
         for sentence, marked, old, new in zip(held_out, held_out.gold, inherited, by_new, strict=True)
         if set(old) != set(new)
     ]
-    return AgainstBase(
+    return result.AgainstBase(
         base=plan.base_name,
         verdict=_verdict(overall),
         overall=overall,
@@ -153,16 +145,16 @@ def against_base(plan: RunPlan, by_base: Tagging, by_new: Tagging) -> AgainstBas
     )
 
 
-def _before_and_after(before: Floats, after: Floats) -> BeforeAndAfter:
+def _before_and_after(before: Floats, after: Floats) -> result.BeforeAndAfter:
     old, new = summed(macro_f1, before), summed(macro_f1, after)
-    return BeforeAndAfter(int(after[..., GOLD].sum()), old.at(), new.at(), (new - old).at())
+    return result.BeforeAndAfter(int(after[..., GOLD].sum()), old.at(), new.at(), (new - old).at())
 
 
-def _agreement(counts: Floats) -> BaseAgreement:
-    return BaseAgreement(int(counts[..., GOLD].sum()), summed(micro_f1, counts).at())
+def _agreement(counts: Floats) -> result.BaseAgreement:
+    return result.BaseAgreement(int(counts[..., GOLD].sum()), summed(micro_f1, counts).at())
 
 
-def _verdict(overall: BeforeAndAfter) -> str:
+def _verdict(overall: result.BeforeAndAfter) -> str:
     low, high = overall.difference.low, overall.difference.high
     if overall.names < ENOUGH_NAMES or low is None or high is None:
         return "too_few"

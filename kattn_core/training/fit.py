@@ -25,8 +25,7 @@ from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from kattn_core.base import distributed
 from kattn_core.base.arrays import Floats
-from kattn_core.base.messages import InputError, Message
-from kattn_core.base.progress import Progress, Step
+from kattn_core.base.messages import InputError, Message, Progress, Step
 from kattn_core.model.checkpoint import CHECKPOINTS
 from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.text.edits import Edited, apply_edit, names_by_type

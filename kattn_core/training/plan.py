@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from kattn_core.base.arrays import Floats
-from kattn_core.base.messages import InputError, Message, warning
-from kattn_core.base.progress import Progress
+from kattn_core.base.messages import InputError, Message, Progress, warning
 from kattn_core.base.request import without
 from kattn_core.evaluation.schema import ENOUGH_NAMES
 from kattn_core.loading.finding import recorded_name
@@ -24,16 +23,9 @@ from kattn_core.tasks.names.token_layer import labelled_tokens
 from kattn_core.text.sentence import Corpus, Sentence, Span
 from kattn_core.text.tokens import coverage_notes
 from kattn_core.text.types import TypeMap, match_types
+from kattn_core.training import type_plan
 from kattn_core.training.recipe import Recipe
 from kattn_core.training.splits import Splits, hold_out, too_few_note, usable
-from kattn_core.training.type_plan import (
-    HANDFUL,
-    TypePlan,
-    filled_in,
-    keeping_stray_types,
-    plan_types,
-    unlabelled_types,
-)
 
 _PAPER_EPOCHS, _PAPER_RATE = 3.0, 2e-5
 _RANK = 12
@@ -42,7 +34,7 @@ _LEAST_LORA_RATE = 1e-4  # full fine-tuning wants less, and LoRA more
 _MOST_EPOCHS = 20
 
 
-def settled(recipe: Recipe, types: TypePlan, adapter_rank: int, sentences: int) -> Recipe:
+def settled(recipe: Recipe, types: type_plan.TypePlan, adapter_rank: int, sentences: int) -> Recipe:
     """With a value for every setting. `adapter_rank` is the base's, and 0 for a full model."""
     if recipe.lora_rank is not None:
         rank = recipe.lora_rank
@@ -93,7 +85,7 @@ class RunPlan:
     recipe: Recipe
     base: Model
     base_name: str
-    types: TypePlan
+    types: type_plan.TypePlan
     splits: Splits
     taught: Corpus
     anchors: list[Floats]
@@ -110,7 +102,7 @@ def plan_run(data: Corpus, for_figures: Corpus | None, asked: Recipe, progress: 
     data, for_figures = usable(data, for_figures, asked, load_base, progress)
     base = load_base()
     base_name, too_few = without_path(recorded_name(base.checkpoint)), None
-    types = plan_types(base.types, data.name_counts, asked)
+    types = type_plan.plan_types(base.types, data.name_counts, asked)
     renaming = TypeMap(asked.type_map)
     data = renaming.relabelled(data)
     if for_figures is None:
@@ -138,19 +130,19 @@ def plan_run(data: Corpus, for_figures: Corpus | None, asked: Recipe, progress: 
 
 
 def _with_kept_types(
-    base: Model, types: TypePlan, training: Corpus, recipe: Recipe, progress: Progress
-) -> tuple[TypePlan, Corpus, list[Floats]]:
+    base: Model, types: type_plan.TypePlan, training: Corpus, recipe: Recipe, progress: Progress
+) -> tuple[type_plan.TypePlan, Corpus, list[Floats]]:
     """The sentences with the base's own entities filled in for the types that they don't label, and their anchors."""
     absent = {kind for kind in types.heirs.values() if kind not in training.types}  # if only from this split
     types = replace(types, kept=tuple(sorted(absent)), labelled=tuple(sorted({*types.labelled} - absent)))
     old = [heir for kind, heir in types.heirs.items() if kind not in recipe.drop_types]
-    rare = [kind for kind in types.labelled if kind in old and training.name_counts[kind] < HANDFUL]
+    rare = [kind for kind in types.labelled if kind in old and training.name_counts[kind] < type_plan.HANDFUL]
     by_base, scores = _read_by_base(base, training, progress) if types.kept or rare else ([], [])
-    types = keeping_stray_types(types, rare, training, by_base) if rare else types
+    types = type_plan.keeping_stray_types(types, rare, training, by_base) if rare else types
     if not types.kept:
         return types, training, []
     anchors = [_anchors(base, types, *sentence) for sentence in zip(training, by_base, scores, strict=True)]
-    return types, filled_in(training, types, by_base), anchors
+    return types, type_plan.filled_in(training, types, by_base), anchors
 
 
 def _read_by_base(base: Model, corpus: Corpus, progress: Progress) -> tuple[list[tuple[Span, ...]], list[Floats]]:
@@ -165,7 +157,9 @@ def _read_by_base(base: Model, corpus: Corpus, progress: Progress) -> tuple[list
     return [spans[number] for number in sorted(spans)], [scores[number] for number in sorted(scores)]
 
 
-def _anchors(base: Model, types: TypePlan, sentence: Sentence, by_base: Sequence[Span], scores: Floats) -> Floats:
+def _anchors(
+    base: Model, types: type_plan.TypePlan, sentence: Sentence, by_base: Sequence[Span], scores: Floats
+) -> Floats:
     """The base's scores, with NaN for the tokens of the user's names and of those that the base has to give up.
 
     Filled-in entities say only which tag won. On a few hundred sentences that lets the kept types drift.
@@ -186,15 +180,15 @@ def savable_tokenizer(model: Model) -> Any:
     return source
 
 
-def _not_to_judge(types: TypePlan, for_figures: Corpus | None) -> tuple[str, ...]:
+def _not_to_judge(types: type_plan.TypePlan, for_figures: Corpus | None) -> tuple[str, ...]:
     """A corpus that was given for the figures may label the kept types, and may not label an added one."""
     if for_figures is None:
         return types.kept if types.labelled else ()
     doubtful = (*types.kept, *types.new) if types.heirs and for_figures.types else ()
-    return tuple(kind for kind in unlabelled_types(types.all, for_figures) if kind in doubtful)
+    return tuple(kind for kind in type_plan.unlabelled_types(types.all, for_figures) if kind in doubtful)
 
 
-def _about_the_base(base: Model, name: str, types: TypePlan, recipe: Recipe) -> Iterator[Message]:
+def _about_the_base(base: Model, name: str, types: type_plan.TypePlan, recipe: Recipe) -> Iterator[Message]:
     yield from types.notes(name)
     if base.task == "name" and not base.tags:
         yield warning(

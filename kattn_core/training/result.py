@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from kattn_core.base.serialization import from_stored
+from kattn_core.base.result import from_stored
 from kattn_core.evaluation.schema import Evaluation
 from kattn_core.loading.head_file import read_head_record
 from kattn_core.model.checkpoint import Checkpoint

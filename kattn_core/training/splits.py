@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from kattn_core.base.arrays import Ints
-from kattn_core.base.messages import InputError, Message, flag, warning
-from kattn_core.base.progress import Progress
+from kattn_core.base.messages import InputError, Message, Progress, flag, warning
 from kattn_core.evaluation.schema import ENOUGH_NAMES, settle_empty_rows
 from kattn_core.model.checkpoint import sentence_hashes
 from kattn_core.text.sentence import Corpus

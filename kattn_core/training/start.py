@@ -11,8 +11,7 @@ import torch
 from transformers import AutoModelForTokenClassification, set_seed
 
 from kattn_core.base.arrays import Floats
-from kattn_core.base.messages import InputError, Message, warning
-from kattn_core.base.progress import Progress
+from kattn_core.base.messages import InputError, Message, Progress, warning
 from kattn_core.loading.finding import base_of, recorded_name
 from kattn_core.loading.heads import adapter_weights, read_tagger, set_labels
 from kattn_core.loading.network import loading, read_config, read_weights

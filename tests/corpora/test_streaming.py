@@ -11,8 +11,7 @@ import pandas as pd
 import pytest
 from corpus_writers import json_lines
 
-from kattn_core.base.messages import InputError
-from kattn_core.base.progress import silent
+from kattn_core.base.messages import InputError, silent
 from kattn_core.corpora import archives, tables
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.corpora.sources import TextStream, read_corpus

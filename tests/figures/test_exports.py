@@ -11,9 +11,9 @@ import tiny
 
 import kattn_core as kattn
 from kattn_core import Corpus, InputError, Sentence, Slice, Span
-from kattn_core.figures.blocks import frame, to_csv
 from kattn_core.figures.charts import distribution_figure
 from kattn_core.figures.static import figure_bytes
+from kattn_core.figures.tables import frame, to_csv
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
 from kattn_core.scans.presenter import top_heads_table
 

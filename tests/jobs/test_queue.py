@@ -7,7 +7,7 @@ from browsing import Server, copy_training_records, wait_until
 
 import kattn_core as kattn
 from kattn_core import InputError, Span
-from kattn_core.base.progress import Step
+from kattn_core.base.messages import Step
 from kattn_core.cli.terminal import for_people
 from kattn_core.jobs import queue, worker
 from kattn_core.jobs.queue import Order, lane_of, order_for

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pytest
 from stored_home import copy_released_home
 
-from kattn_core.base.serialization import from_stored
+from kattn_core.base.result import from_stored
 from kattn_core.cli.terminal import for_people
 from kattn_core.jobs import queue
 

@@ -15,9 +15,8 @@ from PIL import Image
 
 import kattn_core as kattn
 from kattn_core import InputError, Slice
-from kattn_core.base.result import all_versions
-from kattn_core.base.serialization import from_stored, to_stored
-from kattn_core.figures.blocks import frame
+from kattn_core.base.result import all_versions, from_stored, to_stored
+from kattn_core.figures.tables import frame
 from kattn_core.scans.presenter import top_heads_table
 from kattn_core.training.result import recorded_figures
 

@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 
 import kattn_core as kattn
 from kattn_core import Corpus, InputError, Sentence, Span
-from kattn_core.base.progress import silent
+from kattn_core.base.messages import silent
 from kattn_core.evaluation.measure import label_orders
 from kattn_core.loading import registry
 from kattn_core.loading.cache import ModelCache

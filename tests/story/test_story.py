@@ -17,9 +17,9 @@ from kattn_core.scans.repository import shipped_folder
 from kattn_core.scoring.score import ForwardPass
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.story import looking, needing, particle
-from kattn_core.story.conclusion import conclusion
 from kattn_core.story.looking import read_sentence
 from kattn_core.story.needing import ByLayer, PatternEvidence, evidence_of, pattern_verdict
+from kattn_core.story.particle import conclusion
 from kattn_core.studies.atlas.schema import kept_atlas
 from kattn_core.studies.edits.schema import shipped_edits
 

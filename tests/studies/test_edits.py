@@ -14,7 +14,7 @@ from kattn_core import Span
 from kattn_core.attention.patching import Patcher
 from kattn_core.base.arrays import ranked_heads
 from kattn_core.base.messages import Message
-from kattn_core.base.serialization import from_stored, to_stored
+from kattn_core.base.result import from_stored, to_stored
 from kattn_core.cli.terminal import for_people
 from kattn_core.studies.edits.presenter import present
 from kattn_core.studies.edits.schema import AnswerEdits

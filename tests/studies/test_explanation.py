@@ -11,7 +11,7 @@ import tiny
 import kattn_core as kattn
 from kattn_core import InputError, Span, attention
 from kattn_core.base.arrays import ranked_heads
-from kattn_core.base.serialization import from_stored, to_stored
+from kattn_core.base.result import from_stored, to_stored
 from kattn_core.cli.terminal import for_people
 from kattn_core.jobs.queue import order_for
 from kattn_core.model.model import Model

@@ -12,7 +12,7 @@ from datasets import ClassLabel, Dataset
 
 import kattn_core as kattn
 from kattn_core import InputError
-from kattn_core.base.serialization import from_stored, to_stored
+from kattn_core.base.result import from_stored, to_stored
 
 GOOD, DULL, LONG = "어제 부산 날씨가 좋았다.", "오늘 서울 하늘은 흐리다.", "바람이 불었다."
 

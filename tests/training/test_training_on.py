@@ -11,8 +11,7 @@ from seqeval.metrics import f1_score
 
 import kattn_core as kattn
 from kattn_core import InputError, Recipe, Span
-from kattn_core.base.messages import language, worded
-from kattn_core.base.progress import silent
+from kattn_core.base.messages import language, silent, worded
 from kattn_core.tasks.names.predict import spans_by
 from kattn_core.text.bio import bio_labels
 from kattn_core.training.fit import drift

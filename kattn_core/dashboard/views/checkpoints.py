@@ -12,8 +12,9 @@ from kattn_core.dashboard import access, address, blocks, corpora, forms, links,
 from kattn_core.dashboard.views import training
 from kattn_core.evaluation.presenter import leading
 from kattn_core.evaluation.schema import Evaluation, LabelOrdersRequest
-from kattn_core.figures.blocks import Block, Chart, Folded, Notes, Table, interval
+from kattn_core.figures.blocks import Block, Chart, Folded, Notes, Table
 from kattn_core.figures.charts import loss_figure
+from kattn_core.figures.tables import interval
 from kattn_core.jobs import queue
 from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER

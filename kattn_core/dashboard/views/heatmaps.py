@@ -12,7 +12,8 @@ from kattn_core.base.arrays import Head, Json, head_name, ranked_heads
 from kattn_core.base.messages import say, worded
 from kattn_core.dashboard import address, forms, links, models, navigation, widgets, work
 from kattn_core.dashboard.blocks import Canvas
-from kattn_core.figures.blocks import Columns, Download, Text, csv_parts, number
+from kattn_core.figures.blocks import Columns, Download, Text
+from kattn_core.figures.tables import csv_parts, number
 from kattn_core.jobs.queue import SENTENCE_CHARACTERS, lane_of
 from kattn_core.loading.atlases import about_heads
 from kattn_core.model.info import short_name

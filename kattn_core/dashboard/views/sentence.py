@@ -13,10 +13,11 @@ from kattn_core.corpora.writers import write_sentences
 from kattn_core.dashboard import address, blocks, forms, navigation, sentences, turns, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.models import Chosen
-from kattn_core.figures.blocks import Block, Chart, Columns, Download, Notes, Text, number
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, Notes, Text
 from kattn_core.figures.heatmaps import grid_figure, largest
 from kattn_core.figures.markup import marked
 from kattn_core.figures.style import titled
+from kattn_core.figures.tables import number
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
 from kattn_core.patterns.entities import link

@@ -10,7 +10,8 @@ from kattn_core.base.messages import say, worded
 from kattn_core.base.result import Origin
 from kattn_core.dashboard import access, address, blocks, links, navigation, shell, widgets, work
 from kattn_core.dashboard.views import tagging
-from kattn_core.figures.blocks import Table, cell
+from kattn_core.figures.blocks import Table
+from kattn_core.figures.tables import cell
 from kattn_core.jobs import asking, queue, stored
 from kattn_core.jobs.deleting import Deletion, deletion_of
 from kattn_core.store import holdings

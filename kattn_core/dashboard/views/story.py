@@ -13,8 +13,8 @@ from kattn_core.dashboard.views import scans, why
 from kattn_core.loading.finding import STARTER
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, title_of
 from kattn_core.story import looking, needing, particle
-from kattn_core.story.conclusion import conclusion
 from kattn_core.story.looking import StorySentence, StoryStep, read_sentence
+from kattn_core.story.particle import conclusion
 from kattn_core.studies.atlas.schema import USUAL_NAMES, AtlasRequest, kept_atlas
 from kattn_core.studies.edits.schema import CorpusEdits, EditsRequest, shipped_edits
 from kattn_core.studies.explanation.schema import Explanation, ExplanationRequest

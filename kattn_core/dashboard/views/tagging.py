@@ -12,7 +12,8 @@ from kattn_core.dashboard import address, blocks, corpora, forms, links, models,
 from kattn_core.evaluation import presenter, schema
 from kattn_core.evaluation.errors import grouped, ordered
 from kattn_core.evaluation.schema import ERROR_KINDS, ERROR_ORDERS, Evaluation, EvaluationRequest, TaggingError
-from kattn_core.figures.blocks import Download, Folded, Notes, Table, percent
+from kattn_core.figures.blocks import Download, Folded, Notes, Table
+from kattn_core.figures.tables import percent
 from kattn_core.studies.table import EVALUATE, TAG
 from kattn_core.studies.tagging.schema import TaggingRequest, TaggingResult
 from kattn_core.text.sentence import write_spans

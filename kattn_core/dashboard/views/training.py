@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from kattn_core.base.messages import Message, joined, say, worded
-from kattn_core.base.progress import duration
+from kattn_core.base.messages import Message, duration, joined, say, worded
 from kattn_core.base.result import Origin
 from kattn_core.dashboard import access, address, corpora, forms, models, widgets, work
 from kattn_core.dashboard.blocks import Canvas

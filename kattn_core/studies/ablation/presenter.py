@@ -10,24 +10,10 @@ from kattn_core.base.messages import Message, joined, say, worded
 from kattn_core.base.request import layer_range
 from kattn_core.base.result import HELD_OUT_NOTE, TOO_LITTLE_NOTE
 from kattn_core.figures import charts
-from kattn_core.figures.blocks import (
-    Block,
-    Chart,
-    Columns,
-    Download,
-    Folded,
-    Notes,
-    Table,
-    Text,
-    cell,
-    heads_cell,
-    interval,
-    number,
-    percent,
-    with_interval,
-)
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, Notes, Table, Text
 from kattn_core.figures.heatmaps import each, grid_chart
 from kattn_core.figures.style import titled
+from kattn_core.figures.tables import cell, heads_cell, interval, number, percent, with_interval
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.studies.ablation.schema import AblationResult, Cut, JudgedSet, Knockout, Pruning

@@ -9,8 +9,7 @@ import numpy as np
 
 from kattn_core.base import distributed
 from kattn_core.base.arrays import Bools, Floats, Head, Ints, Json, finite, ranked_heads, ratio
-from kattn_core.base.messages import InputError, Message
-from kattn_core.base.progress import Progress, staged
+from kattn_core.base.messages import InputError, Message, Progress, staged
 from kattn_core.base.result import INTERVALS_NOTE
 from kattn_core.loading.study import input_notes, study
 from kattn_core.model.info import ModelInfo
@@ -22,16 +21,7 @@ from kattn_core.scans.repository import open_scan
 from kattn_core.scans.scanner import Scanner, require_used, scan_for_study
 from kattn_core.stats.bootstrap import Estimate, Interval, halves, of_sums, ratio_of_sums
 from kattn_core.stats.contrasts import RANDOM_SETS, layer_matched, rank_correlation, sign
-from kattn_core.studies.ablation.schema import (
-    AblationRequest,
-    AblationResult,
-    Cut,
-    Difference,
-    JudgedSet,
-    Knockout,
-    NameEffects,
-    Pruning,
-)
+from kattn_core.studies.ablation import schema
 from kattn_core.tasks.names.predict import tag_all
 from kattn_core.tasks.names.sweep import Change, Outcome, head_gate_gradients, sweep
 from kattn_core.tasks.names.token_layer import entity_labels, labelled_tokens, outside_label
@@ -186,10 +176,10 @@ class Against:
     def control(self, estimate: Estimate) -> Interval:
         return estimate.combined(self._mean(estimate)).at()
 
-    def difference(self, estimate: Estimate) -> Difference:
+    def difference(self, estimate: Estimate) -> schema.Difference:
         gap = estimate.combined(np.eye(len(estimate.value))[self.judged] - self._mean(estimate))
         figures = gap.at()
-        return Difference(figures.value, figures.low, figures.high, _VERDICTS[sign(gap)], gap.enough)
+        return schema.Difference(figures.value, figures.low, figures.high, _VERDICTS[sign(gap)], gap.enough)
 
     def harm(self, effects: Effects) -> Json:
         """The fields that a judged set and a cut have in common."""
@@ -210,14 +200,14 @@ class Against:
 
 @study
 def ablate(
-    model: Model, corpus: Corpus, request: AblationRequest, progress: Progress, keep: bool = False
-) -> AblationResult:
+    model: Model, corpus: Corpus, request: schema.AblationRequest, progress: Progress, keep: bool = False
+) -> schema.AblationResult:
     """With `keep`, the scan that it needs is saved under KATTN_HOME."""
     parts = request.parts
     places = _places(request, model.info)
     top = _set_size(request.top, model.info) if "sets" in parts else 0
     targets = Targets(model, corpus, request.min_distance, request.type_map, progress)
-    result = AblationResult(
+    result = schema.AblationResult(
         model=model.info.name,
         data=corpus.name,
         sentences=len(corpus),
@@ -242,7 +232,7 @@ def ablate(
     return result
 
 
-def _places(request: AblationRequest, info: ModelInfo) -> list[list[Head]]:
+def _places(request: schema.AblationRequest, info: ModelInfo) -> list[list[Head]]:
     """The heads of each knockout."""
     info.check_heads(request.heads)
     layers = request.layers
@@ -261,7 +251,7 @@ def _set_size(top: int | None, info: ModelInfo) -> int:
 
 
 def _from_scan(
-    scanner: Scanner, request: AblationRequest, top: int, progress: Progress, keep: bool
+    scanner: Scanner, request: schema.AblationRequest, top: int, progress: Progress, keep: bool
 ) -> tuple[dict[str, Floats | None], dict[str, list[Head]]]:
     """Each pattern's excess, and its top heads."""
     given = [open_scan(path) for path in request.saved]
@@ -275,7 +265,9 @@ def _from_scan(
     return distributed.gather((excess, {name: heatmap.choose_heads(top) for name, heatmap in maps.items()}))[0]
 
 
-def _with_importance(result: AblationResult, targets: Targets, prunes: bool, progress: Progress) -> AblationResult:
+def _with_importance(
+    result: schema.AblationResult, targets: Targets, prunes: bool, progress: Progress
+) -> schema.AblationResult:
     shape = targets.model.info.layers, targets.model.info.heads
     changes = [Change([(layer, head)]) for layer, head in np.ndindex(shape)]
     effects = targets.effects(changes, range(len(targets)), staged(progress, Message("silencing each head")))
@@ -297,7 +289,7 @@ def _with_importance(result: AblationResult, targets: Targets, prunes: bool, pro
 
 def _knockouts(
     targets: Targets, name: str, pattern: Pattern, places: Sequence[Sequence[Head]], progress: Progress
-) -> Iterator[Knockout]:
+) -> Iterator[schema.Knockout]:
     """One for each set of heads in `places`, on the sentences that have the pattern."""
     layouts = targets.layouts
     cells = {number: links for number, layout in enumerate(layouts) if (links := pattern_cells(pattern, layout))}
@@ -323,7 +315,7 @@ def _knockouts(
         full = _cut(effects, Against(first, range(first + 1, last - 1)), targets.types, queries)
         layers = min(heads)[0], max(heads)[0]
         fills_layers = len(heads) == (layers[1] - layers[0] + 1) * targets.model.info.heads
-        yield Knockout(
+        yield schema.Knockout(
             **vars(full),
             pattern=name,
             layers=layers,
@@ -333,16 +325,16 @@ def _knockouts(
         )
 
 
-def _cut(effects: Effects, against: Against, types: Sequence[str], queries: int) -> Cut:
+def _cut(effects: Effects, against: Against, types: Sequence[str], queries: int) -> schema.Cut:
     removed = ratio(effects.removed.sum(axis=0), queries)
     by_type, by_edges = effects.name_change(0), effects.name_change(1)
-    return Cut(
+    return schema.Cut(
         **against.harm(effects),
         control_rise=against.control(effects.loss()),
         removed=finite(removed[against.judged]),
         control_removed=finite(removed[list(against.controls)].mean()),
         types={kind: against.difference(effects.loss([index])) for index, kind in enumerate(types)},
-        names=NameEffects(
+        names=schema.NameEffects(
             count=int(effects.names.sum()),
             type_change=by_type.at(against.judged),
             edge_change=by_edges.at(against.judged),
@@ -352,9 +344,9 @@ def _cut(effects: Effects, against: Against, types: Sequence[str], queries: int)
     )
 
 
-def _judged_set(targets: Targets, pattern: str, heads: Sequence[Head], progress: Progress) -> JudgedSet:
+def _judged_set(targets: Targets, pattern: str, heads: Sequence[Head], progress: Progress) -> schema.JudgedSet:
     judging = np.flatnonzero(~halves(len(targets))).tolist()
-    unjudged = JudgedSet(pattern=pattern, heads=tuple(heads), sentences=len(judging), random_sets=RANDOM_SETS)
+    unjudged = schema.JudgedSet(pattern=pattern, heads=tuple(heads), sentences=len(judging), random_sets=RANDOM_SETS)
     if not heads or not judging:
         return unjudged
     rivals = layer_matched(heads, targets.model.info.heads)
@@ -370,7 +362,7 @@ def _judged_set(targets: Targets, pattern: str, heads: Sequence[Head], progress:
     return replace(unjudged, **harm, random_rise=against.control(loss), beaten=beaten, random_rises=random_rises)
 
 
-def _pruning(targets: Targets, single_heads: Effects, progress: Progress) -> Pruning | None:
+def _pruning(targets: Targets, single_heads: Effects, progress: Progress) -> schema.Pruning | None:
     choosing, info = halves(len(targets)), targets.model.info
     if choosing.all():
         return None
@@ -383,4 +375,4 @@ def _pruning(targets: Targets, single_heads: Effects, progress: Progress) -> Pru
     picks = np.eye(len(changes) + 1)
     curves = np.stack([np.concatenate([picks[:1], part]) for part in np.split(picks[1:], len(orders))])
     by_importance, by_chance = (f1.combined(weights).intervals() for weights in (curves[0], curves[1:].mean(axis=0)))
-    return Pruning((0, *counts), by_importance, by_chance, tuple(order), f1.sentences, f1.enough)
+    return schema.Pruning((0, *counts), by_importance, by_chance, tuple(order), f1.sentences, f1.enough)

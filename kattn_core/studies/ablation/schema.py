@@ -6,8 +6,7 @@ from dataclasses import dataclass, fields
 from kattn_core.base.arrays import Floats, Head, Json, grid_rows
 from kattn_core.base.messages import Message
 from kattn_core.base.request import Idle, comma_list, option, require_choice, without
-from kattn_core.base.result import Origin, Result
-from kattn_core.base.serialization import to_json
+from kattn_core.base.result import Origin, Result, to_json
 from kattn_core.model.info import short_name
 from kattn_core.scoring.options import WithPlaces, WithSavedScans, WithScoring, WithTypeMap
 from kattn_core.stats.bootstrap import Interval, Intervals

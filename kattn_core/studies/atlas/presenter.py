@@ -12,23 +12,11 @@ import numpy as np
 from kattn_core.base.arrays import Head, head_name, ranked_heads
 from kattn_core.base.messages import Message, say, worded
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.blocks import (
-    Block,
-    Chart,
-    Download,
-    Drawing,
-    Folded,
-    Html,
-    Notes,
-    Table,
-    Text,
-    head_cell,
-    heads_cell,
-    percent,
-)
+from kattn_core.figures.blocks import Block, Chart, Download, Drawing, Folded, Html, Notes, Table, Text
 from kattn_core.figures.heatmaps import category_figure, each, grid_chart
 from kattn_core.figures.markup import paragraphs, report_page
 from kattn_core.figures.style import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, plotly_text, titled
+from kattn_core.figures.tables import head_cell, heads_cell, percent
 from kattn_core.model.info import short_name
 from kattn_core.patterns.rules import rule_of, rule_words
 from kattn_core.studies.atlas.schema import Atlas, Before, HeadCard, ShownSentence

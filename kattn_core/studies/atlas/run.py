@@ -10,12 +10,10 @@ from kattn_core.attention import STEPS
 from kattn_core.attention.secants import Levels
 from kattn_core.attention.shares import Path, Tally, in_batches
 from kattn_core.base.arrays import Floats, Head
-from kattn_core.base.messages import InputError, Message
-from kattn_core.base.progress import Progress, Step, staged
-from kattn_core.base.result import INTERVALS_NOTE
-from kattn_core.base.serialization import to_stored
+from kattn_core.base.messages import InputError, Message, Progress, Step, staged
+from kattn_core.base.result import INTERVALS_NOTE, to_stored
 from kattn_core.corpora.sources import read_corpus
-from kattn_core.figures.blocks import frame, write_csv
+from kattn_core.figures.tables import frame, write_csv
 from kattn_core.loading import atlases
 from kattn_core.loading.study import input_notes, provenance_of, study
 from kattn_core.model.info import short_name

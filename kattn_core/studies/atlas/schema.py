@@ -11,8 +11,7 @@ from cachetools import LRUCache, cached
 from kattn_core.base.arrays import Bools, Floats, Head, Json
 from kattn_core.base.messages import InputError, Message, worded
 from kattn_core.base.request import as_heads, option, parse_heads, write_heads
-from kattn_core.base.result import Origin, Result
-from kattn_core.base.serialization import from_stored
+from kattn_core.base.result import Origin, Result, from_stored
 from kattn_core.loading import atlases
 from kattn_core.model.info import short_name
 from kattn_core.patterns.rules import WHAT, WHO, rule_name, rule_of

@@ -9,8 +9,7 @@ from torch import Tensor
 
 from kattn_core.attention.probe import Probe
 from kattn_core.base.arrays import Bools, Floats
-from kattn_core.base.messages import Message
-from kattn_core.base.progress import Progress, Step
+from kattn_core.base.messages import Message, Progress, Step
 from kattn_core.model.batches import Batch
 from kattn_core.model.model import Model
 from kattn_core.patterns.edges import Layout

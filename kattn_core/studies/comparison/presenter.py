@@ -8,22 +8,11 @@ import numpy as np
 
 from kattn_core.base.arrays import Head, Json, ranked_heads
 from kattn_core.base.messages import say, worded
-from kattn_core.figures.blocks import (
-    Block,
-    Chart,
-    Columns,
-    Download,
-    Folded,
-    Notes,
-    Table,
-    Text,
-    number,
-    percent,
-    with_interval,
-)
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, Notes, Table, Text
 from kattn_core.figures.charts import curves_figure
 from kattn_core.figures.heatmaps import each, grid_chart, largest
 from kattn_core.figures.style import titled
+from kattn_core.figures.tables import number, percent, with_interval
 from kattn_core.loading.atlases import about_heads
 from kattn_core.model.info import distinct_names, short_name
 from kattn_core.patterns.catalogue import named, title_of

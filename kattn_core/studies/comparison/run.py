@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kattn_core.base.messages import Message
-from kattn_core.base.progress import Progress, silent, staged
+from kattn_core.base.messages import Message, Progress, silent, staged
 from kattn_core.base.result import INTERVALS_NOTE, about_model
 from kattn_core.loading.study import as_messages, study
 from kattn_core.model.info import distinct_names
@@ -14,16 +13,7 @@ from kattn_core.scans.headmap import HeadMap
 from kattn_core.scans.repository import open_scan
 from kattn_core.scans.scanner import Scanner, require_used, scan_for_study
 from kattn_core.stats.bootstrap import Estimate
-from kattn_core.studies.comparison.schema import (
-    TYPED_TEXT,
-    ComparedMeasure,
-    ComparedPattern,
-    Comparison,
-    ComparisonRequest,
-    ComparisonSettings,
-    MapDifference,
-    Profile,
-)
+from kattn_core.studies.comparison import schema
 from kattn_core.tasks.names.predict import tag_all
 from kattn_core.text.paragraphs import sentence_ranges
 from kattn_core.text.sentence import Corpus, Sentence, entities_of
@@ -41,11 +31,11 @@ def compare(
     first_model: Model,
     second_model: Model,
     corpus: Corpus | None,
-    request: ComparisonRequest,
+    request: schema.ComparisonRequest,
     progress: Progress = silent,
     tagger: Model | None = None,
     keep: bool = False,
-) -> Comparison:
+) -> schema.Comparison:
     """On `corpus`, or else the request's text. With `keep`, the corpus's scans are saved under KATTN_HOME.
 
     Spans come from `tagger`, else from gold labels, else from the first of the two that can tag.
@@ -77,13 +67,15 @@ def compare(
     for name, scan in zip(distinct_names(names), scans, strict=True):
         notes += [about_model(name, note) for note in scan.notes() if note not in corpus.notes]
     [first, *others] = tagged.sentences
-    return Comparison(
+    return schema.Comparison(
         models=names,
         data=corpus.name,
         sentences=len(corpus),
         tagger=tagger.info.name if tagger else None,
         entities=None if others else entities_of(first.text, first.spans or ()),
-        settings=ComparisonSettings(request.min_distance, request.weighting, request.baseline, request.least_effect),
+        settings=schema.ComparisonSettings(
+            request.min_distance, request.weighting, request.baseline, request.least_effect
+        ),
         shares_start=shares_start,
         patterns={
             name: _compared([scan.heatmap(name) for scan in scans], request, shares_start) for name in request.patterns
@@ -94,30 +86,30 @@ def compare(
 
 def _typed(text: str, keep_paragraphs: bool) -> Corpus:
     ranges = sentence_ranges(text, not keep_paragraphs)
-    return Corpus(TYPED_TEXT, tuple(Sentence(text[start:end]) for start, end in ranges))
+    return Corpus(schema.TYPED_TEXT, tuple(Sentence(text[start:end]) for start, end in ranges))
 
 
-def _compared(maps: Sequence[HeadMap], request: ComparisonRequest, shares_start: bool) -> ComparedPattern:
-    def side(measure: str) -> ComparedMeasure:
+def _compared(maps: Sequence[HeadMap], request: schema.ComparisonRequest, shares_start: bool) -> schema.ComparedPattern:
+    def side(measure: str) -> schema.ComparedMeasure:
         first, second = estimates = [heatmap.estimate(measure, request.baseline) for heatmap in maps]
         subtracts = shares_start and first.sentences and second.sentences
-        return ComparedMeasure(
+        return schema.ComparedMeasure(
             maps=tuple(estimate.value if estimate.sentences else None for estimate in estimates),
             profiles=tuple(_profile(estimate) if estimate.sentences else None for estimate in estimates),
             difference=_difference(first - second, request.least_effect) if subtracts else None,
             enough=first.enough and second.enough,
         )
 
-    return ComparedPattern(tuple(heatmap.count for heatmap in maps), side("score"), side("excess"))
+    return schema.ComparedPattern(tuple(heatmap.count for heatmap in maps), side("score"), side("excess"))
 
 
-def _difference(estimate: Estimate, least_effect: float) -> MapDifference:
+def _difference(estimate: Estimate, least_effect: float) -> schema.MapDifference:
     low, high = estimate.band
     differs = (low > least_effect) | (high < -least_effect) if estimate.enough else None
-    return MapDifference(estimate.value, *estimate.interval, differs, _profile(estimate))
+    return schema.MapDifference(estimate.value, *estimate.interval, differs, _profile(estimate))
 
 
-def _profile(estimate: Estimate) -> Profile:
+def _profile(estimate: Estimate) -> schema.Profile:
     layers, heads = estimate.value.shape
     by_layer = estimate.combined(np.repeat(np.eye(layers)[:, :, None], heads, axis=2) / heads)
-    return Profile(by_layer.value, *by_layer.interval, (np.arange(layers) + 0.5) / layers)
+    return schema.Profile(by_layer.value, *by_layer.interval, (np.arange(layers) + 0.5) / layers)

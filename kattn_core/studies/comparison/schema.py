@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from kattn_core.base.arrays import Bools, Floats, Json, grid_rows
 from kattn_core.base.messages import Message
 from kattn_core.base.request import Idle, option
-from kattn_core.base.result import SAMPLE_NOTE, Origin, Result
-from kattn_core.base.serialization import to_json
+from kattn_core.base.result import SAMPLE_NOTE, Origin, Result, to_json
 from kattn_core.loading.options import idle_on_a_text
 from kattn_core.model.info import distinct_names
 from kattn_core.scoring.options import WEIGHTINGS, WithLeastEffect, WithSavedScans, WithScoring

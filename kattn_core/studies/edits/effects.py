@@ -9,8 +9,7 @@ import numpy as np
 from kattn_core.attention.patching import Patcher, why_unpatchable
 from kattn_core.attention.target import Reading, Target
 from kattn_core.base.arrays import Floats, Head, Json, ranked_heads
-from kattn_core.base.messages import Message
-from kattn_core.base.progress import Progress, Step
+from kattn_core.base.messages import Message, Progress, Step
 from kattn_core.stats.bootstrap import halves, over_sentences
 from kattn_core.stats.contrasts import layer_matched, sign
 from kattn_core.store.journal import Journal

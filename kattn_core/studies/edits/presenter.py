@@ -5,24 +5,11 @@ from collections.abc import Iterator, Mapping
 from kattn_core.base.arrays import leading_heads
 from kattn_core.base.messages import say, worded
 from kattn_core.base.result import HELD_OUT_NOTE, TOO_LITTLE_NOTE
-from kattn_core.figures.blocks import (
-    Block,
-    Chart,
-    Columns,
-    Download,
-    Notes,
-    Table,
-    Text,
-    answer_words,
-    heads_cell,
-    interval,
-    number,
-    percent,
-    with_interval,
-)
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, Notes, Table, Text
 from kattn_core.figures.heatmaps import each, grid_chart
 from kattn_core.figures.markup import marked, with_heading
 from kattn_core.figures.style import type_label
+from kattn_core.figures.tables import answer_words, heads_cell, interval, number, percent, with_interval
 from kattn_core.loading.atlases import about_heads
 from kattn_core.studies.edits.schema import OWN_EDIT, AnswerEdits, CorpusEdits, EditEffect, TriedEdit, edit_title
 

@@ -7,11 +7,10 @@ from functools import partial
 from kattn_core.attention.patching import Patcher, why_unpatchable
 from kattn_core.attention.target import Reading, Target
 from kattn_core.base.arrays import Head, Json
-from kattn_core.base.messages import InputError, Message, flag, warning
-from kattn_core.base.progress import Progress, Step, silent, staged
+from kattn_core.base.messages import InputError, Message, Progress, Step, flag, silent, staged, warning
 from kattn_core.base.result import INTERVALS_NOTE
 from kattn_core.corpora.sources import read_corpus
-from kattn_core.figures.blocks import frame, write_csv
+from kattn_core.figures.tables import frame, write_csv
 from kattn_core.loading.questions import journal_of
 from kattn_core.loading.study import input_notes, provenance_of, study
 from kattn_core.model.model import Model

@@ -7,8 +7,7 @@ from functools import cache
 from kattn_core.base.arrays import Floats, Head, Json, grid_rows
 from kattn_core.base.messages import Message
 from kattn_core.base.request import Idle, comma_list, option, require_choice, without
-from kattn_core.base.result import Origin, Result
-from kattn_core.base.serialization import from_stored, to_json, to_stored
+from kattn_core.base.result import Origin, Result, from_stored, to_json, to_stored
 from kattn_core.loading.finding import starters_results
 from kattn_core.loading.options import idle_on_a_text
 from kattn_core.model.info import short_name

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from string import punctuation
 
 from kattn_core.base.messages import say
-from kattn_core.figures.blocks import answer_words, number, percent
+from kattn_core.figures.tables import answer_words, number, percent
 from kattn_core.studies.explanation.schema import Explanation, TextShare
 from kattn_core.text.bio import OUTSIDE
 

@@ -10,35 +10,15 @@ from kattn_core.base.arrays import head_name, leading_heads, ranked_heads
 from kattn_core.base.messages import Message, say, worded
 from kattn_core.base.result import TOO_LITTLE_NOTE
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.blocks import (
-    Block,
-    Columns,
-    Download,
-    Folded,
-    Notes,
-    Table,
-    Text,
-    answer_words,
-    heads_cell,
-    interval,
-    number,
-    percent,
-    with_interval,
-)
+from kattn_core.figures.blocks import Block, Columns, Download, Folded, Notes, Table, Text
 from kattn_core.figures.heatmaps import each, grid_chart
 from kattn_core.figures.markup import layer_strip, marked, shaded_words, with_heading
 from kattn_core.figures.style import BLUE, RED, type_label
+from kattn_core.figures.tables import answer_words, heads_cell, interval, number, percent, with_interval
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
+from kattn_core.studies.explanation import schema
 from kattn_core.studies.explanation.plain_words import lead
-from kattn_core.studies.explanation.schema import (
-    AfterCut,
-    Carried,
-    CorpusAnswer,
-    CorpusExplanation,
-    Explanation,
-    SummedShares,
-)
 from kattn_core.tasks.table import BLANK
 from kattn_core.text.bio import OUTSIDE
 from kattn_core.text.sentence import Sentence, Span
@@ -71,8 +51,8 @@ _LEAST_LINK = 0.005
 _LEAST_TOTAL = 0.5  # a part of next to nothing would mislead
 
 
-def present(result: Explanation | CorpusExplanation) -> Iterator[Block]:
-    if isinstance(result, CorpusExplanation):
+def present(result: schema.Explanation | schema.CorpusExplanation) -> Iterator[Block]:
+    if isinstance(result, schema.CorpusExplanation):
         yield from over_corpus(result)
         return
     yield from picture(result)
@@ -80,7 +60,7 @@ def present(result: Explanation | CorpusExplanation) -> Iterator[Block]:
     yield Notes(result.notes)
 
 
-def picture(result: Explanation) -> Iterator[Block]:
+def picture(result: schema.Explanation) -> Iterator[Block]:
     yield Text(lead(result), "lead")
     pieces = result.pieces()
     largest = max(abs(piece.share) for piece in pieces)
@@ -114,7 +94,7 @@ def picture(result: Explanation) -> Iterator[Block]:
     yield Folded(say("The figures behind it"), list(_figures(result)))
 
 
-def check(result: Explanation) -> Iterator[Block]:
+def check(result: schema.Explanation) -> Iterator[Block]:
     if not result.check:
         return
     ours = (
@@ -136,7 +116,7 @@ def check(result: Explanation) -> Iterator[Block]:
     yield Folded(say("Every rival"), [Table("check", rows)])
 
 
-def _after_cut(result: Explanation, label: str, after: AfterCut) -> Block:
+def _after_cut(result: schema.Explanation, label: str, after: schema.AfterCut) -> Block:
     margins = f"{say('margin')} {number(result.margin, True, 1)} → {number(after.margin, True, 1)}"
     heading = f"{label}: {say('the answer changes') if after.changed else say('the answer stays')} ({margins})"
     if result.entity:
@@ -144,7 +124,7 @@ def _after_cut(result: Explanation, label: str, after: AfterCut) -> Block:
     return with_heading(heading, marked(answer_words(result.task, after.answer), [], small=True))
 
 
-def _by_layer(result: Explanation) -> Iterator[Block]:
+def _by_layer(result: schema.Explanation) -> Iterator[Block]:
     if result.settles is None:
         return
     yield Text(say("When does it know?"), "heading")
@@ -159,7 +139,7 @@ def _by_layer(result: Explanation) -> Iterator[Block]:
     yield Text(f"{about} {say('O means no name.')}" if has_outside else about, "note")
 
 
-def _link_arcs(result: Explanation) -> Iterator[Block]:
+def _link_arcs(result: schema.Explanation) -> Iterator[Block]:
     """Heads that link the same two tokens the same way share an arc."""
     grouped = defaultdict(list)
     for link in result.links[:_DRAWN_LINKS]:
@@ -191,7 +171,7 @@ def _label(heads: list[str]) -> str:
     return say("head{count:/s} {heads}", count=len(heads), heads=", ".join(heads))
 
 
-def _line(result: Explanation, touched: Collection[int]) -> tuple[str, dict[int, tuple[int, int]]]:
+def _line(result: schema.Explanation, touched: Collection[int]) -> tuple[str, dict[int, tuple[int, int]]]:
     """The text to draw, and each position's characters in it. The model's own marks show where a link starts there."""
     words: list[list[tuple[int, str]]] = [[(int(at), mark)] for at, mark in result.marks.items() if int(at) in touched]
     for in_second, tokens in groupby(result.tokens, lambda token: token.in_second):
@@ -217,7 +197,7 @@ def _line(result: Explanation, touched: Collection[int]) -> tuple[str, dict[int,
     return line.rstrip(), places
 
 
-def _heads(result: Explanation) -> Block:
+def _heads(result: schema.Explanation) -> Block:
     top, title = leading_heads(result.sign * result.heads, 3), say("Share of the margin, by head")
     chart = grid_chart("shares", result.heads, title, printed=title, signed=True, height=320)
     about = {"count": len(top), "heads": heads_cell(top)}
@@ -225,7 +205,7 @@ def _heads(result: Explanation) -> Block:
     return Columns([[named, about_heads(result.model, top)] if top else [], [chart]])
 
 
-def _figures(result: Explanation) -> Iterator[Block]:
+def _figures(result: schema.Explanation) -> Iterator[Block]:
     yield Text(
         say(
             "The margin, the answer's lead in logits, is {margin}. With every link cut, so that each token is on its "
@@ -256,9 +236,9 @@ def _figures(result: Explanation) -> Iterator[Block]:
     yield Download("words", say("Word shares (CSV)"), result.word_rows)
 
 
-def over_corpus(result: CorpusExplanation, kind: str | None = None, with_errors: bool = True) -> Iterator[Block]:
+def over_corpus(result: schema.CorpusExplanation, kind: str | None = None, with_errors: bool = True) -> Iterator[Block]:
     """For the names or answers of one `kind`, or for all."""
-    sums: SummedShares = result.types[kind] if kind else result
+    sums: schema.SummedShares = result.types[kind] if kind else result
     yield Text(_corpus_lead(sums), "lead")
     yield about_heads(result.model, ranked_heads(sums.heads)[:_TOP_HEADS])
     if not sums.enough:
@@ -283,20 +263,20 @@ def over_corpus(result: CorpusExplanation, kind: str | None = None, with_errors:
     yield Notes(result.notes)
 
 
-def errors(result: CorpusExplanation, kind: str | None = None) -> list[CorpusAnswer]:
+def errors(result: schema.CorpusExplanation, kind: str | None = None) -> list[schema.CorpusAnswer]:
     """The surest first."""
     wrong = (row for row in result.answers if row.is_error and kind in (None, row.answer))
     return sorted(wrong, key=lambda row: -row.margin)
 
 
-def errors_heading(result: CorpusExplanation) -> str | None:
+def errors_heading(result: schema.CorpusExplanation) -> str | None:
     """None if no row has a label, or the labels are scores."""
     if not (labelled := sum(row.label is not None and row.target_score is None for row in result.answers)):
         return None
     return say("{count:,} of {total:,} answers differ from their label", count=len(errors(result)), total=labelled)
 
 
-def _error_row(row: CorpusAnswer) -> dict[str, object]:
+def _error_row(row: schema.CorpusAnswer) -> dict[str, object]:
     strongest = sorted(row.words, key=lambda word: -word.share)[:2]
     return {
         say("Text"): row.text,
@@ -306,7 +286,7 @@ def _error_row(row: CorpusAnswer) -> dict[str, object]:
     }
 
 
-def _corpus_lead(sums: SummedShares) -> str:
+def _corpus_lead(sums: schema.SummedShares) -> str:
     top = ranked_heads(sums.heads)[:_TOP_HEADS]
     values = {"count": sums.names, "heads": heads_cell(top), "share": percent(sum(sums.heads[head] for head in top))}
     if sums.on_patterns is None:
@@ -323,14 +303,14 @@ def _corpus_lead(sums: SummedShares) -> str:
     )
 
 
-def _maps(sums: SummedShares, sliced: list[str]) -> Block:
+def _maps(sums: schema.SummedShares, sliced: list[str]) -> Block:
     title, attention = say("Share of the margin, by head"), say("Share of the attention on links")
     hover = {say("Share"): each(with_interval, sums.heads, sums.heads_low, sums.heads_high)}
     shares = grid_chart("shares", sums.heads, title, *sliced, printed=title, signed=True, hover=hover)
     return Columns([[shares], [grid_chart("attention", sums.head_attention, attention, *sliced)]])
 
 
-def _class_words(result: CorpusExplanation, kind: str | None) -> Iterator[Block]:
+def _class_words(result: schema.CorpusExplanation, kind: str | None) -> Iterator[Block]:
     tables = [
         Table(
             f"words-{place}",
@@ -346,7 +326,7 @@ def _class_words(result: CorpusExplanation, kind: str | None) -> Iterator[Block]
         yield from (Text(say("The words that count most for each class"), "heading"), Columns([[t] for t in tables]))
 
 
-def _summed_figures(sums: SummedShares) -> Iterator[Block]:
+def _summed_figures(sums: schema.SummedShares) -> Iterator[Block]:
     yield Text(
         say(
             "The mean margin is {margin}. With every link cut, so that each token is on its own, it is {isolated}.",
@@ -369,7 +349,7 @@ def _summed_figures(sums: SummedShares) -> Iterator[Block]:
         yield Table("check", rows)
 
 
-def _carried_rows(parts: Mapping[str, Carried], kind: str | None) -> list[dict[str, object]]:
+def _carried_rows(parts: Mapping[str, schema.Carried], kind: str | None) -> list[dict[str, object]]:
     sliced = {say("Type"): kind} if kind else {}
     return [
         {

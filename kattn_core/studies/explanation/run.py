@@ -14,10 +14,9 @@ from kattn_core.attention.secants import Levels
 from kattn_core.attention.shares import Course, LinkSums, Passes, Path, Rivals, Tally, TopLinks, in_batches
 from kattn_core.attention.target import Target
 from kattn_core.base.arrays import Floats
-from kattn_core.base.messages import InputError, Message, warning
-from kattn_core.base.progress import Progress, Step, silent
+from kattn_core.base.messages import InputError, Message, Progress, Step, silent, warning
 from kattn_core.base.result import INTERVALS_NOTE
-from kattn_core.figures.blocks import frame, write_csv
+from kattn_core.figures.tables import frame, write_csv
 from kattn_core.loading.questions import journal_of
 from kattn_core.loading.study import input_notes, provenance_of, study
 from kattn_core.model.model import Model

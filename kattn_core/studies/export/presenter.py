@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from kattn_core.base.messages import say
-from kattn_core.figures.blocks import Block, Notes, Rows, Table, Text, interval
+from kattn_core.figures.blocks import Block, Notes, Rows, Table, Text
+from kattn_core.figures.tables import interval
 from kattn_core.studies.export.schema import Exported
 
 

@@ -8,11 +8,10 @@ from pathlib import Path
 
 from transformers import pipeline
 
-from kattn_core.base.messages import InputError, Message
-from kattn_core.base.progress import Progress, Step
+from kattn_core.base.messages import InputError, Message, Progress, Step
 from kattn_core.corpora.sources import read_corpus
 from kattn_core.evaluation.measure import against_labels, summed
-from kattn_core.figures.blocks import number
+from kattn_core.figures.tables import number
 from kattn_core.loading.finding import base_of, recorded_name
 from kattn_core.loading.head_file import read_head_record, write_head
 from kattn_core.loading.heads import is_crf, read_tagger, set_labels

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from kattn_core.base.messages import say
-from kattn_core.figures.blocks import Block, Download, Notes, Text, percent
+from kattn_core.figures.blocks import Block, Download, Notes, Text
 from kattn_core.figures.markup import Chip, marked, token_strip
+from kattn_core.figures.tables import percent
 from kattn_core.studies.intervention.schema import Intervention
 
 

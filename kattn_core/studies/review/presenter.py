@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from kattn_core.base.messages import say
-from kattn_core.figures.blocks import Block, Download, Notes, Text, percent
+from kattn_core.figures.blocks import Block, Download, Notes, Text
 from kattn_core.figures.markup import marked
+from kattn_core.figures.tables import percent
 from kattn_core.studies.review.schema import Disagreement, RankedSentence, Ranking
 from kattn_core.text.sentence import Entity
 

@@ -6,20 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 
 from kattn_core.base.arrays import Ints
-from kattn_core.base.messages import InputError, Message
-from kattn_core.base.progress import Progress
+from kattn_core.base.messages import InputError, Message, Progress
 from kattn_core.evaluation.errors import differences, gold_labels
 from kattn_core.loading.study import input_notes, study
 from kattn_core.model.checkpoint import SEEN_NAMES, text_hashes
 from kattn_core.model.model import Model
-from kattn_core.studies.review.schema import (
-    Disagreement,
-    PredictedName,
-    RankedSentence,
-    Ranking,
-    ReviewRequest,
-    in_order,
-)
+from kattn_core.studies.review import schema
 from kattn_core.tasks.names.predict import in_groups, tag
 from kattn_core.tasks.names.token_layer import Tagged
 from kattn_core.text.sentence import Corpus, Entity, Sentence, Span, entities_of
@@ -36,11 +28,11 @@ class Ranker:
         self._types, self._seen = types, set() if seen_names is None else set(seen_names.tolist())
         self._label_counts = Counter(_name(row, span) for row in corpus for span in types(row.spans or ()))
 
-    def __call__(self, number: int, sentence: Sentence, tagged: Tagged) -> RankedSentence:
+    def __call__(self, number: int, sentence: Sentence, tagged: Tagged) -> schema.RankedSentence:
         decisions = tagged.decisions
         least_sure = min(range(len(decisions.starts)), key=decisions.confidence, default=None)
         disagreements = [] if sentence.spans is None else self._disagreements(sentence, sentence.spans, tagged)
-        return RankedSentence(
+        return schema.RankedSentence(
             number=number,
             id=sentence.id,
             text=sentence.text,
@@ -51,7 +43,7 @@ class Ranker:
             disagreements=tuple(sorted(disagreements, key=lambda disagreement: -disagreement.strength)),
         )
 
-    def _disagreements(self, sentence: Sentence, labels: Sequence[Span], tagged: Tagged) -> list[Disagreement]:
+    def _disagreements(self, sentence: Sentence, labels: Sequence[Span], tagged: Tagged) -> list[schema.Disagreement]:
         gold, decisions = self._types(labels), tagged.decisions
         beyond_the_model = [span for span in labels if self._types.rename(span.type) is None]
         predicted = self._types.predicted(sentence, tagged.spans)
@@ -65,7 +57,7 @@ class Ranker:
             vouchers = self._vouchers(sentence, given, 0) - self._vouchers(sentence, labelled, 1)
             as_in_the_file = (label for label in labels if any(map(label.overlaps, labelled)))
             disagreements.append(
-                Disagreement(
+                schema.Disagreement(
                     labelled=entities_of(sentence.text, as_in_the_file),
                     predicted=_with_confidence(sentence, tagged, given),
                     strength=surprise + _VOUCHED * vouchers,
@@ -85,14 +77,15 @@ def _name(sentence: Sentence, span: Span) -> tuple[str, str]:
     return sentence.text[span.start : span.end], span.type
 
 
-def _with_confidence(sentence: Sentence, tagged: Tagged, spans: Sequence[Span]) -> tuple[PredictedName, ...]:
+def _with_confidence(sentence: Sentence, tagged: Tagged, spans: Sequence[Span]) -> tuple[schema.PredictedName, ...]:
     return tuple(
-        PredictedName(**asdict(Entity.of(sentence.text, span)), confidence=tagged.confidence(span)) for span in spans
+        schema.PredictedName(**asdict(Entity.of(sentence.text, span)), confidence=tagged.confidence(span))
+        for span in spans
     )
 
 
 @study
-def rank(model: Model, corpus: Corpus, request: ReviewRequest, progress: Progress) -> Ranking:
+def rank(model: Model, corpus: Corpus, request: schema.ReviewRequest, progress: Progress) -> schema.Ranking:
     model.require_tagging()
     if not corpus.types:  # as doccano exports a file that nobody has opened
         corpus = replace(corpus, sentences=tuple(replace(sentence, spans=None) for sentence in corpus))
@@ -107,9 +100,9 @@ def rank(model: Model, corpus: Corpus, request: ReviewRequest, progress: Progres
     order = request.order or ("disagreement" if corpus.types else "doubt")
     labelled_types = {types.names.get(kind, kind) for kind in corpus.types}
     others = [kind for kind in model.types if types.names.get(kind, kind) not in labelled_types]
-    return Ranking(
+    return schema.Ranking(
         order=order,
-        sentences=tuple(in_order(sorted(ranked, key=lambda sentence: sentence.number), order)),
+        sentences=tuple(schema.in_order(sorted(ranked, key=lambda sentence: sentence.number), order)),
         types=(*(kind for kind, _ in corpus.name_counts.most_common()), *others),
         model_types=model.types,
         model=model.info.name,

@@ -7,26 +7,12 @@ from kattn_core.base.arrays import Head
 from kattn_core.base.messages import Message, joined, say, worded
 from kattn_core.base.result import TOO_LITTLE_NOTE
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.blocks import (
-    Block,
-    Chart,
-    Columns,
-    Download,
-    Drawing,
-    NamedHeads,
-    Notes,
-    Rows,
-    Table,
-    Text,
-    cell,
-    number,
-    percent,
-    with_interval,
-)
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, Drawing, NamedHeads, Notes, Rows, Table, Text
 from kattn_core.figures.charts import distribution_figure
 from kattn_core.figures.heatmaps import largest
 from kattn_core.figures.markup import report_page
 from kattn_core.figures.style import GREY, RED, titled
+from kattn_core.figures.tables import cell, number, percent, with_interval
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.scans.claims import ClaimsResult, judge

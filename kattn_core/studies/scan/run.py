@@ -6,10 +6,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from kattn_core.base import distributed
-from kattn_core.base.messages import InputError, Message, flag
-from kattn_core.base.progress import Progress, staged
+from kattn_core.base.messages import InputError, Message, Progress, flag, staged
 from kattn_core.base.result import shortened
-from kattn_core.figures.blocks import frame, write_csv
+from kattn_core.figures.tables import frame, write_csv
 from kattn_core.loading.study import study
 from kattn_core.model.info import short_name
 from kattn_core.patterns.catalogue import Patterns

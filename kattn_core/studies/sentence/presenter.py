@@ -7,10 +7,11 @@ import numpy as np
 
 from kattn_core.base.arrays import Head, head_name, nan_mean, ranked_heads
 from kattn_core.base.messages import Message, say, worded
-from kattn_core.figures.blocks import Block, Columns, Html, Notes, Table, Text, cell, number, percent
+from kattn_core.figures.blocks import Block, Columns, Html, Notes, Table, Text
 from kattn_core.figures.heatmaps import grid_chart
 from kattn_core.figures.markup import Chip, marked, token_strip
 from kattn_core.figures.style import type_label
+from kattn_core.figures.tables import cell, number, percent
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, named, title_of
 from kattn_core.scoring.options import MEASURES
 from kattn_core.studies.sentence.schema import Analysis, ScoredInstance

@@ -7,8 +7,7 @@ import numpy as np
 from kattn_core.base.arrays import Floats, Head, Json, grid_rows, nan_mean, ranked_heads
 from kattn_core.base.messages import Message
 from kattn_core.base.request import option
-from kattn_core.base.result import Origin, Result
-from kattn_core.base.serialization import to_json
+from kattn_core.base.result import Origin, Result, to_json
 from kattn_core.loading.options import WithText
 from kattn_core.model.info import short_name
 from kattn_core.scoring.options import WEIGHTINGS, ShownSettings, WithScoring

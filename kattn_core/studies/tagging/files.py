@@ -23,7 +23,7 @@ from kattn_core.corpora.notes import shown
 from kattn_core.corpora.offsets import OWN_NAMES_FIELD, UNIT_FIELD, may_be_counted_otherwise
 from kattn_core.corpora.workbooks import TypedCell
 from kattn_core.corpora.writers import json_line, write_sentences
-from kattn_core.figures.blocks import apostrophe_note, never_a_formula
+from kattn_core.figures.tables import apostrophe_note, never_a_formula
 from kattn_core.store.storage import scratch_folder
 from kattn_core.studies.tagging.texts import Chunks, CutText, sentences_of
 from kattn_core.text.unicode import without_markup

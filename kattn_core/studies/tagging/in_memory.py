@@ -7,8 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from kattn_core.base.messages import InputError
-from kattn_core.base.progress import Progress
+from kattn_core.base.messages import InputError, Progress
 from kattn_core.corpora.fields import Record, text_field, text_of
 from kattn_core.corpora.notes import FilePart
 from kattn_core.corpora.options import ReadOptions

@@ -9,9 +9,8 @@ from functools import partial
 from typing import BinaryIO
 
 from kattn_core import __version__
-from kattn_core.base.messages import InputError, Message
+from kattn_core.base.messages import InputError, Message, Progress, Step
 from kattn_core.base.processes import mps_turns
-from kattn_core.base.progress import Progress, Step
 from kattn_core.base.request import STANDARD_OUTPUT
 from kattn_core.corpora.options import KEEP_PARAGRAPHS
 from kattn_core.corpora.sources import TextStream

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from kattn_core.base.progress import Progress, silent
+from kattn_core.base.messages import Progress, silent
 from kattn_core.corpora.inline import bare
 from kattn_core.corpora.sources import TextStream
 from kattn_core.text.paragraphs import split_sentences

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from kattn_core.base.messages import Message, flag, say, worded
 from kattn_core.evaluation.presenter import quality
 from kattn_core.evaluation.schema import ENOUGH_NAMES
-from kattn_core.figures.blocks import Block, Folded, Notes, Table, Text, interval, number
+from kattn_core.figures.blocks import Block, Folded, Notes, Table, Text
 from kattn_core.figures.markup import marked
 from kattn_core.figures.style import type_label
+from kattn_core.figures.tables import interval, number
 from kattn_core.model.info import short_name
 from kattn_core.text.sentence import write_entities
 from kattn_core.training.result import AgainstBase, Trained

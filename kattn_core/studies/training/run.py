@@ -12,10 +12,8 @@ from pathlib import Path
 
 from kattn_core.base import distributed
 from kattn_core.base.arrays import Json
-from kattn_core.base.messages import InputError, Message, flag
-from kattn_core.base.progress import Progress, Step, staged
-from kattn_core.base.result import share_trained_on
-from kattn_core.base.serialization import to_stored
+from kattn_core.base.messages import InputError, Message, Progress, Step, flag, staged
+from kattn_core.base.result import share_trained_on, to_stored
 from kattn_core.loading.finding import STARTER, local_folder, recorded_name
 from kattn_core.loading.head_file import HEAD_FILE, read_head_record, sentences_behind
 from kattn_core.loading.load import load_model, token_layer_revision
@@ -37,17 +35,8 @@ from kattn_core.tasks.names.predict import spans_by
 from kattn_core.text.bio import bio_labels
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.types import match_types
-from kattn_core.training import run_folder
+from kattn_core.training import finishing, run_folder
 from kattn_core.training.characters import needs_a_head, with_fitted_head
-from kattn_core.training.finishing import (
-    against_base,
-    copy_record,
-    list_trained,
-    measured,
-    private_notes,
-    save_head,
-    write_card,
-)
 from kattn_core.training.fit import fit_and_save
 from kattn_core.training.plan import RunPlan, as_in_the_paper, plan_run
 from kattn_core.training.recipe import CharacterHeadRequest, Recipe
@@ -80,7 +69,7 @@ def train(
     record = _record(plan, start.labels) | {"has_papers_defaults": earlier.get("has_papers_defaults", False)}
     with run_folder.claimed(folder, record) if distributed.leads() else nullcontext():
         if distributed.gather((folder / RECORD).exists())[0]:
-            return list_trained(folder, plan.private_notes) if distributed.leads() else None
+            return finishing.list_trained(folder, plan.private_notes) if distributed.leads() else None
         if distributed.leads():
             record["trainings"] = run_folder.remember_training(folder, plan.base.checkpoint, plan.taught)
             write_record(folder / CHECKPOINTS, record)
@@ -130,8 +119,8 @@ def _finish(plan: RunPlan, folder: Path, record: Json, device: str, progress: Pr
     by_base = spans_by(load_model(base, device=device), held_out, comparing) if plan.types.heirs else None
     rule = "first" if plan.recipe.first_subwords else "all"
     model = _with_character_head(plan, load_model(folder, device=device, subwords=rule, tagging="tokens"), progress)
-    figures = measured(model, plan.splits, plan.unlabelled, plan.notes, progress, plan.types.new)
-    comparison = against_base(plan, by_base, spans_by(model, held_out, comparing)) if by_base else None
+    figures = finishing.measured(model, plan.splits, plan.unlabelled, plan.notes, progress, plan.types.new)
+    comparison = finishing.against_base(plan, by_base, spans_by(model, held_out, comparing)) if by_base else None
     record = record | {
         "figures": to_stored(figures),
         "against_base": comparison and to_stored(replace(comparison, changed=())),  # a checkpoint holds no user's text
@@ -139,9 +128,9 @@ def _finish(plan: RunPlan, folder: Path, record: Json, device: str, progress: Pr
         "device": f"{device_name(device)} ({platform.machine()})",
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
     }
-    write_card(model.checkpoint, record, figures)
+    finishing.write_card(model.checkpoint, record, figures)
     write_record(folder, record)
-    trained = list_trained(folder, [*plan.private_notes, *private_notes(model, held_out)])
+    trained = finishing.list_trained(folder, [*plan.private_notes, *finishing.private_notes(model, held_out)])
     return replace(trained, against_base=comparison)
 
 
@@ -154,7 +143,7 @@ def _with_character_head(plan: RunPlan, model: Model, progress: Progress) -> Mod
     start = earlier and earlier.with_labels(model.info.labels, plan.types.heirs)
     model = with_fitted_head(model, plan.taught, plan.recipe.seed, progress, start, adds=bool(plan.types.new))
     earlier_sentences = sentences_behind(plan.base.checkpoint.folder) if start else 0
-    save_head(model.checkpoint.folder, model, plan.taught, {"earlier_sentences": earlier_sentences})
+    finishing.save_head(model.checkpoint.folder, model, plan.taught, {"earlier_sentences": earlier_sentences})
     return model
 
 
@@ -177,21 +166,23 @@ def fit_characters(
     kept = unlabelled_types(model.types, training)
     types = TypePlan(labelled=(), kept=kept, dropped=(), heirs={kind: kind for kind in kept})
     taught = filled_in(training, types, spans_by(model, training, progress)) if kept else training
-    notes = private_notes(model, training)
+    notes = finishing.private_notes(model, training)
     said = (*device_notes(str(model.device)), splits.note, *notes)
     progress(Step(Message("reading the sentences"), 0, 1, notes=said))
     fitted = with_fitted_head(model, taught, request.seed, progress)
     _save(fitted, folder, training)  # now, so that stopping the test that follows doesn't lose it
     checkpoint, unlabelled = Checkpoint(str(folder), folder), kept if for_figures is None else ()
-    figures = measured(replace(fitted, checkpoint=checkpoint), splits, unlabelled, [splits.note], progress)
+    figures = finishing.measured(replace(fitted, checkpoint=checkpoint), splits, unlabelled, [splits.note], progress)
     shown = replace(request, data=training.name, eval_data=for_figures.name if for_figures else None, out=None)
     name = without_path(recorded_name(model.checkpoint))
     command = shlex.join(["kattn", "fit-characters", "--model", name, *shown.arguments()])
-    save_head(folder, fitted, training, {"figures": to_stored(figures), "command": command, "kept_types": kept})
-    notes += private_notes(model, splits.held_out)
-    if checkpoint.record.get("finished") and not write_card(checkpoint, checkpoint.record, figures):
+    finishing.save_head(
+        folder, fitted, training, {"figures": to_stored(figures), "command": command, "kept_types": kept}
+    )
+    notes += finishing.private_notes(model, splits.held_out)
+    if checkpoint.record.get("finished") and not finishing.write_card(checkpoint, checkpoint.record, figures):
         notes.append(_CARD_LEFT)
-    return list_trained(folder, notes, **_reading_options(model))
+    return finishing.list_trained(folder, notes, **_reading_options(model))
 
 
 def _destination(model: Model, out: str | None) -> Path:
@@ -232,8 +223,8 @@ def _save(fitted: Model, folder: Path, training: Corpus) -> None:
         for path in source.folder.iterdir() if is_copy else ():
             if path.is_file() and path.name not in (SEEN_SENTENCES, SEEN_NAMES):
                 shutil.copyfile(path, place / path.name)
-        save_head(place, fitted, training, {})
-        copy_record(source, place, folder, training)
+        finishing.save_head(place, fitted, training, {})
+        finishing.copy_record(source, place, folder, training)
 
 
 def _reading_options(model: Model) -> dict[str, str]:

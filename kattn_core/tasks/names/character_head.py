@@ -8,14 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from kattn_core.base.arrays import Floats, Ints
-from kattn_core.tasks.names.token_layer import (
-    Decisions,
-    Tagged,
-    barred_in,
-    labelled_tokens,
-    ruled_out,
-    without_half_pairs,
-)
+from kattn_core.tasks.names import token_layer
 from kattn_core.text.bio import bio_chain, bio_labels, decode, parse_label
 from kattn_core.text.sentence import Span
 from kattn_core.text.tokens import Tokens
@@ -51,7 +44,7 @@ class Characters:
             visible = []
         starts, ends = (np.array(offsets, dtype=int)[visible] for offsets in (composed.starts, composed.ends))
         token = _holders(tokens, tokens.anchored, starts)
-        leader = _holders(tokens, sorted(labelled_tokens(tokens, subwords)), starts)
+        leader = _holders(tokens, sorted(token_layer.labelled_tokens(tokens, subwords)), starts)
         order = np.arange(len(visible))
         before = np.minimum(order - np.searchsorted(token, token), _FURTHEST)
         after = np.minimum(np.searchsorted(token, token, side="right") - 1 - order, _FURTHEST)
@@ -157,20 +150,22 @@ class CharacterHead(nn.Module):
         return spread
 
 
-def read_characters(tokens: Tokens, characters: Characters, log_probabilities: Floats, labels: Sequence[str]) -> Tagged:
+def read_characters(
+    tokens: Tokens, characters: Characters, log_probabilities: Floats, labels: Sequence[str]
+) -> token_layer.Tagged:
     """A token shows its anchor's tag."""
     starts = characters.starts.tolist()
-    log_probabilities = ruled_out(barred_in(tokens.text), starts, log_probabilities, labels)
+    log_probabilities = token_layer.ruled_out(token_layer.barred_in(tokens.text), starts, log_probabilities, labels)
     chosen = viterbi(log_probabilities)
-    decisions = Decisions(starts, chosen, labels, np.exp(log_probabilities))
+    decisions = token_layer.Decisions(starts, chosen, labels, np.exp(log_probabilities))
     spans = decode([labels[label] for label in chosen], list(zip(starts, characters.ends.tolist(), strict=True)))
-    spans = without_half_pairs(tokens.text, spans)
+    spans = token_layer.without_half_pairs(tokens.text, spans)
     tags: list[str | None] = [None] * len(tokens)
     confidences: list[float | None] = [None] * len(tokens)
     for token in tokens.anchored:
         unit = decisions.at(tokens.starts[token])
         tags[token], confidences[token] = labels[chosen[unit]], decisions.confidence(unit)
-    return Tagged(tuple(tags), tuple(confidences), spans, spans, decisions)
+    return token_layer.Tagged(tuple(tags), tuple(confidences), spans, spans, decisions)
 
 
 def viterbi(scores: Floats) -> list[int]:

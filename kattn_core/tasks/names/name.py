@@ -14,8 +14,7 @@ from kattn_core.attention.shares import Passes
 from kattn_core.attention.target import Reading, Target
 from kattn_core.attention.view import Details
 from kattn_core.base.arrays import Bools
-from kattn_core.base.messages import InputError, Message, flag
-from kattn_core.base.progress import silent
+from kattn_core.base.messages import InputError, Message, flag, silent
 from kattn_core.model.batches import Outputs
 from kattn_core.model.model import Model
 from kattn_core.patterns.edges import Layout, Pattern

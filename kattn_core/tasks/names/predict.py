@@ -9,8 +9,7 @@ import torch
 from kattn_core.attention.patching import scaled_heads
 from kattn_core.attention.probe import Probe
 from kattn_core.base.arrays import Head
-from kattn_core.base.messages import Message
-from kattn_core.base.progress import Progress, Step
+from kattn_core.base.messages import Message, Progress, Step
 from kattn_core.model.batches import Batch, SentenceOutputs
 from kattn_core.model.model import Model
 from kattn_core.tasks.names.character_head import Characters, read_characters

@@ -9,11 +9,9 @@ from torch import Tensor
 
 from kattn_core.attention.gates import DoseMatch, Forbidding
 from kattn_core.attention.patching import scaled_heads
-from kattn_core.attention.probe import Probe
-from kattn_core.attention.replay import Replay
+from kattn_core.attention.probe import Probe, Replay
 from kattn_core.base.arrays import Floats, Head
-from kattn_core.base.messages import Message
-from kattn_core.base.progress import Progress, Step, silent
+from kattn_core.base.messages import Message, Progress, Step, silent
 from kattn_core.model.batches import Batch
 from kattn_core.model.model import Model
 from kattn_core.patterns.controls import CellSet
