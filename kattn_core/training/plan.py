@@ -25,6 +25,7 @@ from kattn_core.text.tokens import coverage_notes
 from kattn_core.text.types import TypeMap, match_types
 from kattn_core.training import type_plan
 from kattn_core.training.recipe import Recipe
+from kattn_core.training.run_folder import was_begun
 from kattn_core.training.splits import Splits, hold_out, too_few_note, usable
 
 _PAPER_EPOCHS, _PAPER_RATE = 3.0, 2e-5
@@ -106,7 +107,9 @@ def plan_run(data: Corpus, for_figures: Corpus | None, asked: Recipe, progress: 
     renaming = TypeMap(asked.type_map)
     data = renaming.relabelled(data)
     if for_figures is None:
-        splits = hold_out(data, asked.seed, to_compare=base.tags, seen=base.checkpoint.seen(SEEN_SENTENCES))
+        splits = hold_out(data, asked.seed, to_compare=base.tags)
+        if not was_begun(base.checkpoint, splits.training, asked.out):  # a run keeps its split, or it couldn't resume
+            splits = hold_out(data, asked.seed, to_compare=base.tags, seen=base.checkpoint.seen(SEEN_SENTENCES))
         if splits.held_out.name_counts.total() < ENOUGH_NAMES:
             too_few = too_few_note(len(data), data.name_counts.total(), base.tags)
     else:

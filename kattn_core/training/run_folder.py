@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +35,7 @@ from kattn_core.store.storage import (
     read_json,
     remove_leftovers,
     temporary_beside,
+    user_path,
     write_json,
 )
 from kattn_core.text.sentence import Corpus
@@ -70,6 +71,16 @@ def earlier_record(folder: Path) -> Json | None:
             "{folder} is not empty, and holds no run to resume. {remedy}", folder=folder, remedy=_ELSEWHERE
         )
     return None
+
+
+def was_begun(base: Checkpoint, training: Corpus, out: str | None) -> bool:
+    """Whether there is a run from this base on these sentences, in `out` or else among the stored models."""
+    for folder in [user_path(out)] if out else home("models").iterdir():
+        with suppress(InputError, KeyError):  # a folder that holds no run
+            record = earlier_record(folder)
+            if record and (record["data"]["hash"], record["base_revision"]) == (training.fingerprint, base.revision()):
+                return True
+    return False
 
 
 def difference(earlier: Json, record: Json) -> str | None:
