@@ -167,7 +167,7 @@ class LinkSums:
     on_patterns: float
 
 
-class Tally:
+class ShareSums:
     """Values on a target's links, summed as they come. `roles` and `patterns` are groups of [query, key] cells."""
 
     def __init__(self, target: Target, roles: Mapping[str, Bools] = {}, patterns: Mapping[str, Bools] = {}) -> None:

@@ -20,7 +20,7 @@ _OF_ALL_INSTANCES = ("score", "kept", "self")
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class SelectedInstances:
     """Some `rows` of one scan's instances."""
 
     instances: Instances
@@ -46,9 +46,9 @@ class Selection:
         rows = self.with_place(baseline)
         return float(self.instances.columns[f"uniform_{baseline}"][rows].mean()) if len(rows) else 0.0
 
-    def half(self, choosing: bool) -> "Selection":
+    def half(self, choosing: bool) -> "SelectedInstances":
         chooses = halves(self.instances.manifest.sentences)[self.instances.columns["sentence"][self.rows]]
-        return Selection(self.instances, self.rows[chooses == choosing])
+        return SelectedInstances(self.instances, self.rows[chooses == choosing])
 
     def with_place(self, baseline: str) -> Ints:
         require_choice(Message("The baseline"), baseline, BASELINES)
@@ -78,7 +78,7 @@ class HeadMap:
     manifest: Manifest
     unsliced: tuple[str, ...]
     basis: FromScan
-    runs: tuple[Selection, ...]
+    runs: tuple[SelectedInstances, ...]
     _estimates: dict[tuple[str, str], Estimate] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:

@@ -15,7 +15,7 @@ from kattn_core.base.messages import InputError, Message, warning
 from kattn_core.base.request import require_choice
 from kattn_core.base.result import INTERVALS_NOTE, Provenance
 from kattn_core.patterns.entities import SYNTAX_PATTERNS
-from kattn_core.scans.headmap import HeadMap, Selection
+from kattn_core.scans.headmap import HeadMap, SelectedInstances
 from kattn_core.scans.instances import Instances, ShownInstance
 from kattn_core.scans.manifest import MANIFEST, Manifest, read_manifest
 from kattn_core.scans.slices import Slice, ViewRequest
@@ -171,4 +171,4 @@ class Scan:
     def _new_heatmap(self, pattern: str, where: Slice) -> HeadMap:
         rows, unsliced = self.rows.select(pattern, where)
         basis = self.basis(ViewRequest(where=where))
-        return HeadMap(pattern, self.manifest, unsliced, basis, (Selection(self.rows, rows),))
+        return HeadMap(pattern, self.manifest, unsliced, basis, (SelectedInstances(self.rows, rows),))

@@ -197,7 +197,7 @@ def test_a_paths_memory_is_freed_at_once(kept_states, bert, monkeypatch):
     gc.disable()
     try:
         path = shares.Path(bert, [name.texts], Levels(2))
-        path.follow({path.course(name): [shares.Tally(name).add_shares]})
+        path.follow({path.course(name): [shares.ShareSums(name).add_shares]})
         held_by_every_layer = weakref.ref(path._attention)
         del path
         assert held_by_every_layer() is None

@@ -8,7 +8,7 @@ from itertools import islice
 
 from kattn_core.attention import STEPS
 from kattn_core.attention.secants import Levels
-from kattn_core.attention.shares import Path, Tally, in_batches
+from kattn_core.attention.shares import Path, ShareSums, in_batches
 from kattn_core.base.arrays import Floats, Head
 from kattn_core.base.messages import InputError, Message, Progress, Step, staged
 from kattn_core.base.result import INTERVALS_NOTE, to_stored
@@ -228,7 +228,7 @@ def _with_shares(atlas: Atlas, model: Model, corpus: Corpus, count: int, progres
 
 def _by_head(names: list[Name], levels: Levels) -> Iterator[Floats]:
     path = Path(names[0].model, [name.texts for name in names], levels)
-    tallies = {path.course(path.as_explained(name)): Tally(name) for name in names}
+    tallies = {path.course(path.as_explained(name)): ShareSums(name) for name in names}
     path.follow({course: [tally.add_shares] for course, tally in tallies.items()})
     for course, tally in tallies.items():
         heads = tally.sums().heads

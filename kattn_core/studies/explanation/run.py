@@ -11,7 +11,7 @@ import numpy as np
 from kattn_core.attention import METHOD
 from kattn_core.attention.gates import Fold, OnLinks
 from kattn_core.attention.secants import Levels
-from kattn_core.attention.shares import Course, LinkSums, Passes, Path, Rivals, Tally, TopLinks, in_batches
+from kattn_core.attention.shares import Course, LinkSums, Passes, Path, Rivals, ShareSums, TopLinks, in_batches
 from kattn_core.attention.target import Target
 from kattn_core.base.arrays import Floats
 from kattn_core.base.messages import InputError, Message, Progress, Step, silent, warning
@@ -76,7 +76,7 @@ def _one_answer(model: Model, request: ExplanationRequest) -> Explanation:
     intact, isolated = course.top, course.bottom
     is_given, details = intact.answer == target.answer, target.details(intact)
 
-    tally = Tally(target, *target.link_groups(intact.spans, request.patterns, request.min_distance))
+    tally = ShareSums(target, *target.link_groups(intact.spans, request.patterns, request.min_distance))
     largest = _LargestLinks(model, max(_LISTED_LINKS, request.cut))
     rivals = Rivals(target, request.cut, sign_of(intact.margin, target.against, is_given or details.edge_moved))
     path.follow({course: [tally.add_shares, largest.add, rivals.add]})
@@ -258,7 +258,7 @@ class _Gatherer:
         moved = (Span(span.start - offset, span.end - offset, span.type) for span in row.spans or ())
         names = [span for span in moved if 0 <= span.start < len(target.texts[0].text)]
         groups = target.link_groups(names, request.patterns, request.min_distance)
-        self._shares, self._attention = Tally(target, *groups), Tally(target, *groups)
+        self._shares, self._attention = ShareSums(target, *groups), ShareSums(target, *groups)
         self._rivals = Rivals(target, request.cut if course.top.answer == target.answer else 0, sign=1)
         self.folds: list[Fold] = [self._shares.add_shares, self._attention.add_attention, self._rivals.add]
 
