@@ -34,7 +34,7 @@ def install(folder: Path, requirement: str) -> tuple[Path, set[str]]:
 def use(command: Path, home: Path) -> None:
     with Server(home, command=[command], HF_HUB_OFFLINE="1") as server, sync_playwright() as playwright:
         page = visitor(launch(playwright))
-        for name in ("corpus", "", "why", "heads", "compare", "basics", "models"):
+        for name in ("corpus", "", "why", "heads", "compare", "basics", "tag", "models"):
             page.goto(server.address(name, n=20))
             expect(page.locator(".js-plotly-plot, iframe, .kattn-tokens, .kattn-metrics").first).to_be_visible()
             settle(page) if name else expect(page.locator("mark").first).to_be_visible()

@@ -264,6 +264,16 @@ def press(page, name):
     settle(page)
 
 
+def turn_to(page, name, section=None):
+    """A page of the menu, and one of its sections."""
+    settle(page)
+    page.get_by_role("link", name=name, exact=True).click()
+    page.wait_for_url(f"**/{name.lower()}*")
+    if section:
+        press(page, section)
+    settle(page)
+
+
 def click_cell(page, chart, layer, head, heads):
     settle(page)
     marker = page.locator(".js-plotly-plot").nth(chart).locator(".scatterlayer .trace").last.locator(".point")

@@ -18,6 +18,7 @@ PAGES = {
     "corpus": (Message("Corpus"), Message("Which heads carry each pattern, and is it real?")),
     "heads": (Message("Heads"), Message("What does each head do, and does the model need it?")),
     "compare": (Message("Compare"), Message("What did fine-tuning change, and do others agree?")),
+    "tag": (Message("Tag"), Message("What names are in my files, and how do I mend mistakes?")),
     "models": (Message("Models"), Message("How good is this model, and how do I get another?")),
 }
 _MOST_CHARACTERS = 1500  # in a link
@@ -40,6 +41,11 @@ def link(name: str, label: str, **state: object) -> None:
     """A link to a page with its address filled in."""
     query = {key: str(value) for key, value in state.items() if value is not None}
     st.page_link(_page(name), label=widgets.literal(label), icon=":material/arrow_forward:", query_params=query)
+
+
+def go(name: str, /, **state: str) -> None:
+    """Leave for a page, with its address filled in."""
+    st.switch_page(_page(name), query_params=state)
 
 
 def link_to_why(label: str, model: str | None, text: str, span: Span) -> None:

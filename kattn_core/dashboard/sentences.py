@@ -100,7 +100,7 @@ def tokens_of(model: "Model", text: str) -> Tokens:
     if (count := model.tokenizer.count(text)) > _MOST_TOKENS:
         raise InputError(
             "This sentence has {count:,} tokens, and a page takes {most:,}. Shorten it, or upload it as a file on the "
-            "Corpus page or under Tag a file on the Models page.",
+            "Corpus or Tag page.",
             count=count,
             most=_MOST_TOKENS,
         )

@@ -7,7 +7,7 @@ import urllib.error
 import urllib.request
 
 import pytest
-from browsing import ROOT, Server, downloaded, free_port, press, see, settle, upload, wait_until
+from browsing import ROOT, Server, downloaded, free_port, press, see, settle, turn_to, upload, wait_until
 from filelock import FileLock
 from playwright.sync_api import expect
 from websockets.sync.client import connect
@@ -63,9 +63,9 @@ def test_on_loopback_too_nothing_is_served_or_started_without_the_token(page, ho
         with page.expect_request("**/media/*") as fetched, page.expect_download():
             page.get_by_role("button", name="Heatmaps (CSV)").click()
         assert (status(fetched.value.url), status(fetched.value.url, Cookie=cookies_of(page))) == (401, 200)
-        page.goto(server.address("models", section="train"))
+        page.goto(server.address("tag", section="train"))
         see(page, "only its owner can start training")
-        press(page, "Add a model")
+        turn_to(page, "Models", "Add a model")
         see(page, "only its owner can add models")
         page.goto(server.address("corpus", data=str(ROOT / "README.md"), **{"from": "hub"}))
         see(page, "sentences of sample")
@@ -131,7 +131,7 @@ def test_in_another_sites_frame_the_form_says_to_open_a_tab(server, page):
 def test_a_file_is_the_visitors_even_if_they_close_the_tab_while_it_is_stored(server, page, tmp_path, monkeypatch):
     monkeypatch.setenv("KATTN_HOME", str(server.home))
     (tmp_path / "닫음.txt").write_text("탭을 닫았다.", encoding="utf-8")
-    page.goto(server.address("models", token=server.password("visitor"), section="tag"))
+    page.goto(server.address("tag", token=server.password("visitor"), section="tag"))
     settle(page)
     (storage.home("tagged") / "sign").touch()  # it becomes the owner's just before the server stores the upload
     with FileLock(server.home / "uploads.lock"):

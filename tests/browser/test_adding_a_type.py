@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 import tiny
-from browsing import choose, copy_training_records, offered, press, see, settle, state, upload
+from browsing import choose, copy_training_records, offered, press, see, settle, state, turn_to, upload
 from playwright.sync_api import expect
 
 import kattn_core as kattn
@@ -22,7 +22,7 @@ def test_a_slip_is_asked_about_then_a_type_is_added_and_judged(
     settings = {"train": "own", "drop_types": "LC", "lora_rank": 0, "learning_rate": 2e-3, "epochs": 4}
     server = server_with_no_runs
     copy_training_records(fused_tagger, server.home)
-    page.goto(server.address("models", section="train", model=registry.add(str(fused_tagger)), **settings))
+    page.goto(server.address("tag", section="train", model=registry.add(str(fused_tagger)), **settings))
     settle(page)
     upload(page, path)
     see(page, "It will learn ARAE, AREA as new. It will keep DT, OG, PS, QT, TI. It will forget LC.")
@@ -38,11 +38,12 @@ def test_a_slip_is_asked_about_then_a_type_is_added_and_judged(
     page.get_by_text(re.compile(r"The \d+ held-out sentences that changed")).click()
     expect(page.locator('[data-line="After"] mark[data-type="AREA"]').first).to_be_visible()
     press(page, "Use this model")
+    see(page, "Models here")
     assert "AREA" in kattn.load_model(server.home / "models" / state(page)["model"]).types
 
-    press(page, "Test and find errors")
+    page.get_by_role("link", name="Test and find errors").click()
     choose(page, "Corpus", "The model-labelled sample")
     see(page, "Entity F1, macro")
-    press(page, "Figures")
+    turn_to(page, "Models")
     expect(page.locator("tr.chosen")).to_contain_text("areas.txt, held out")  # it was trained on the sample
     offered(page, "Measured on", "sample (248)")

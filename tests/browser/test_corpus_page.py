@@ -113,7 +113,7 @@ def test_a_pattern_is_built_with_no_code_and_the_placebo_is_a_button(server, pag
 def test_an_upload_lives_on_after_a_reload_and_back(server, page, tmp_path):
     for name in ("first", "second"):
         (tmp_path / f"{name}.csv").write_text(f"text,title\n부산에 갔다.,{name} 서울 소식\n", encoding="utf-8")
-    page.goto(server.address("models", section="tag"))
+    page.goto(server.address("tag", section="tag"))
     for name in ("first", "second"):
         upload(page, tmp_path / f"{name}.csv")
         see(page, f"{name}.csv · csv")
@@ -121,7 +121,7 @@ def test_an_upload_lives_on_after_a_reload_and_back(server, page, tmp_path):
     page.go_back()
     see(page, "first.csv · csv")
     page.reload()
-    press(page, "Figures")
+    press(page, "Train")
     press(page, "Tag a file")
     press(page, "Correct how it is read")
     page.get_by_role("textbox", name="Text column").fill("title")

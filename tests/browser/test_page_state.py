@@ -77,7 +77,7 @@ def test_an_exported_scan_dropped_on_files_is_offered_as_a_scan(server, page, tm
     export.wait_for()
     settle(page)
     (tmp_path / "scan.zip").write_bytes(downloaded(page, export.click))
-    page.goto(server.address("models", section="tag"))
+    page.goto(server.address("tag", section="tag"))
     upload(page, tmp_path / "scan.zip")
     see(page, "scan.zip is an exported scan, not a corpus")
     page.get_by_role("link", name="Open the scan").click()

@@ -53,7 +53,7 @@ def test_every_decision_is_saved_at_once_and_can_be_undone(server, page, tmp_pat
     start, king = text.index("부산"), text.index("세종")
     rows = ({"text": text, "label": [[start, start + 3, "OG"]], "label_texts": ["부산에"]} for _ in range(2))
     (tmp_path / "labelled.jsonl").write_text("\n".join(map(json.dumps, rows)), encoding="utf-8")
-    page.goto(server.address("models", section="review", **{"from": "file"}))
+    page.goto(server.address("tag", section="review", **{"from": "file"}))
     upload(page, tmp_path / "labelled.jsonl")
     press(page, "Review 2 sentences")
     see(page, "0 reviewed, 1 to go")
@@ -93,7 +93,7 @@ def test_every_decision_is_saved_at_once_and_can_be_undone(server, page, tmp_pat
 
 def test_the_order_can_be_changed_and_the_models_reading_taken(server, page, tagger, sample):
     disputed, doubted = (kattn.review(tagger, sample, order=order)["sentences"] for order in ("disagreement", "doubt"))
-    page.goto(server.address("models", section="review"))
+    page.goto(server.address("tag", section="review"))
     see(page, "0 reviewed, 248 to go")
     assert sentence(page) == disputed[0]["text"]
     [dispute, *_] = disputed[0]["disagreements"]
@@ -116,7 +116,7 @@ def test_decisions_made_while_the_server_is_away_are_saved_for_their_maker_alone
     def open_as_a_new_visitor():
         page.context.clear_cookies()
         server.log_in(page.context, "visitor")
-        page.goto(server.address("models", section="review"))
+        page.goto(server.address("tag", section="review"))
         see(page, "0 reviewed, 248 to go")
 
     def accept_while_away():
@@ -152,7 +152,7 @@ def test_decisions_made_while_the_server_is_away_are_saved_for_their_maker_alone
 def test_a_file_is_tagged_reviewed_given_a_type_and_trained_on(server, page, sample, tmp_path):
     texts = [f"기자는 {sentence.text}" for sentence in sample.select(24)]
     (tmp_path / "raw.txt").write_text("\n".join(texts), encoding="utf-8")
-    page.goto(server.address("models", section="tag"))
+    page.goto(server.address("tag", section="tag"))
     upload(page, tmp_path / "raw.txt")
     press(page, re.compile(r"Tag \d+ sentences"))
     see(page, "Download the tagged file")
@@ -176,5 +176,7 @@ def test_a_file_is_tagged_reviewed_given_a_type_and_trained_on(server, page, sam
     see(page, "It will learn JOB as new.")
     press(page, "Start training")
     see(page, re.compile(r"Is it better\?|too few to judge"))
+    press(page, "Test and find errors")
+    expect(page.get_by_role("button", name="Test on 20 sentences")).to_be_visible()  # it waits for a press
     press(page, "Review")
     see(page, "20 reviewed")

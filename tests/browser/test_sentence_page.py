@@ -150,7 +150,7 @@ def test_a_long_word_is_whole_in_bertviz_and_its_saved_figure_names_its_head(ser
     assert "Layer 2 · Head 1" in downloaded(page, frame.get_by_role("button", name="SVG").click).decode()
 
 
-@pytest.mark.parametrize("name", ["", "why", "corpus", "heads", "compare", "basics", "models"])
+@pytest.mark.parametrize("name", ["", "why", "corpus", "heads", "compare", "basics", "tag", "models"])
 def test_no_page_is_wider_than_a_phone(server, tab, name, sample):
     page = tab(viewport={"width": 390, "height": 800})
     page.goto(server.address(name, text=sample.sentences[0].text))

@@ -2,7 +2,7 @@ import re
 
 import pytest
 import tiny
-from browsing import choose, copy_training_records, downloaded, fill, press, see, settle, state, upload
+from browsing import choose, copy_training_records, downloaded, fill, press, see, settle, state, turn_to, upload
 from playwright.sync_api import expect
 
 import kattn_core as kattn
@@ -71,7 +71,7 @@ def test_an_engineer_finds_where_and_why_a_checkpoint_mistags(server, page, tagg
     choose(page, "Label order", "klue-hub")
     press(page, "Save")
     see(page, "This BERT model tags DT, LC, OG, PS, QT, TI.")
-    press(page, "Test and find errors")
+    turn_to(page, "Tag", "Test and find errors")
     choose(page, "Corpus", "Files of mine")
     upload(page, data)
     press(page, "Test on 1 sentence")
@@ -96,7 +96,7 @@ def test_quick_clicks_on_the_head_grid_all_count(server, page, tagger):
 
 
 def test_jobs_can_be_told_apart_and_start_only_with_what_is_on_screen(server_with_no_runs, page, base_folder):
-    page.goto(server_with_no_runs.address("models", section="train", training_base=base_folder, **{"from": "sample"}))
+    page.goto(server_with_no_runs.address("tag", section="train", training_base=base_folder, **{"from": "sample"}))
     settle(page)
     press(page, "Training settings")
     page.get_by_role("textbox", name="Epochs").fill("-1")
@@ -112,7 +112,7 @@ def test_jobs_can_be_told_apart_and_start_only_with_what_is_on_screen(server_wit
     see(page, "Training loss")
     page.get_by_role("button", name="Cancel").click()
     see(page, "This job was cancelled")
-    press(page, "Jobs")
+    turn_to(page, "Models", "Jobs")
     see(page, "cancelled · Base model")
     press(page, "Stored")
     expect(page.locator("tr", has_text="unfinished")).to_contain_text("tiny-base-ner")
@@ -139,7 +139,7 @@ def test_from_an_error_to_its_explanation_a_cut_and_an_edit(server, page, partic
     page.goto(server.address("models", section="add"))
     fill(page, "Folder or hub name", particle_reader.checkpoint.folder)
     see(page, "This BERT model tags LC, PS.")
-    press(page, "Test and find errors")
+    turn_to(page, "Tag", "Test and find errors")
     choose(page, "Corpus", "Files of mine")
     upload(page, tmp_path / "labelled.txt")
     press(page, "Test on 1 sentence")
@@ -165,7 +165,7 @@ def test_a_file_is_tagged_corrected_tested_and_trained_on(server_with_no_runs, p
     page.goto(server.address("models", section="add"))
     fill(page, "Folder or hub name", stand_in)
     see(page, "This XLM-R model tags")
-    press(page, "Tag a file")
+    turn_to(page, "Tag")
     choose(page, "Write as", "Inline marks")
     upload(page, tmp_path / "raw.txt")
     press(page, re.compile(r"Tag \d+ sentences"))

@@ -40,7 +40,7 @@ def test_b_cant_list_guess_or_cancel_what_is_as_but_opens_the_link_that_a_sends(
     monkeypatch.setenv("KATTN_HOME", str(server.home))
     (a, b), owner = visitors, page
     (tmp_path / "기밀.txt").write_text(SECRET, encoding="utf-8")
-    a.goto(server.address("models", section="tag"))
+    a.goto(server.address("tag", section="tag"))
     upload(a, tmp_path / "기밀.txt")
     a.get_by_role("button", name="Tag 1 sentence").click()
     see(a, "Download the tagged file")
@@ -50,8 +50,8 @@ def test_b_cant_list_guess_or_cancel_what_is_as_but_opens_the_link_that_a_sends(
     settle(a)
     link, jobs = a.url, {job.kind: job for job in queue.everything() if job.request.data == source}
 
-    for section in ("jobs", "stored", "tag"):
-        b.goto(server.address("models", section=section))
+    for name, section in (("models", "jobs"), ("models", "stored"), ("tag", "tag")):
+        b.goto(server.address(name, section=section))
         settle(b)
         assert "기밀" not in b.locator("#root").inner_text() and b.get_by_text("Earlier uploads").count() == 0
     b.goto(server.address("corpus", scan="0" * 16))
@@ -62,7 +62,7 @@ def test_b_cant_list_guess_or_cancel_what_is_as_but_opens_the_link_that_a_sends(
         server.address("corpus", data=source),
         server.address("corpus", scan=jobs["scan"].status.scan, key="0" * 16),
         server.address("models", section="jobs", job=jobs["tag"].id, key=keys),
-        server.address("models", section="tag", data=source, key=keys),
+        server.address("tag", section="tag", data=source, key=keys),
     ]
     for guess in guesses:
         b.goto(guess)

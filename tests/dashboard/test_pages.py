@@ -25,7 +25,8 @@ VIEWS = [
     ("basics", {"section": "pair"}),
     ("basics", {"section": "mask"}),
     ("basics", {"section": "query"}),
-    *(("models", {"section": section}) for section in ("overview", "tag", "train", "add", "jobs", "stored")),
+    *(("models", {"section": section}) for section in ("overview", "add", "jobs", "stored")),
+    *(("tag", {"section": section}) for section in ("tag", "train")),
 ]
 pytestmark = pytest.mark.usefixtures("home")
 
@@ -87,7 +88,7 @@ def test_a_huge_range_in_an_address_is_harmless(tagger_folder):
 
 
 def test_too_few_sentences_are_refused_before_queueing():
-    app = opened("models", section="train", train="own", limit="5", **{"from": "sample"})
+    app = opened("tag", section="train", train="own", limit="5", **{"from": "sample"})
     assert "too few to hold 5% out" in app.error[0].value and queue.everything() == []
     assert "Start training" not in [button.label for button in app.button]
 

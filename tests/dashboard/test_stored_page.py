@@ -34,8 +34,8 @@ def _released(home, monkeypatch):
     copy_released_home(home, "version-3-visitors")
 
 
-def models_page(person, **state):
-    app = AppTest.from_file(str(ROOT / "pages/models.py"), default_timeout=120)
+def models_page(person, page="models", **state):
+    app = AppTest.from_file(str(ROOT / f"pages/{page}.py"), default_timeout=120)
     app.user = {"person": person}
     app.query_params.update(model="kept", **state)
     return app.run()
@@ -95,14 +95,14 @@ def test_the_upgrade_takes_back_a_scan_that_was_only_given_a_placebo(home):
 def test_to_open_a_published_upload_gives_neither_it_nor_its_preview(monkeypatch):
     monkeypatch.setattr(work, "ensure_workers", lambda: None)
     deletion_of(holdings.made_from(NOTICE)).carry_out()
-    models_page("cho", section="tag", data=NOTICE)
+    models_page("cho", page="tag", data=NOTICE)
     worker.run(queue.claim("reading"), psutil.Process(), ModelOptions())
-    app = models_page("cho", section="tag", data=NOTICE)
+    app = models_page("cho", page="tag", data=NOTICE)
     assert [button.label for button in app.button if button.label.startswith(("Tag", "Read"))] == ["Tag 2 sentences"]
     assert "key" not in app.query_params
     asking.unpublish([NOTICE])
     assert holdings.seen_by("cho", [NOTICE, *holdings.made_from(NOTICE)]) == []
-    assert "not among your files" in models_page("cho", section="tag", data=NOTICE).error[0].value
+    assert "not among your files" in models_page("cho", page="tag", data=NOTICE).error[0].value
 
 
 def test_to_fit_a_head_on_anothers_model_is_not_to_hold_it():

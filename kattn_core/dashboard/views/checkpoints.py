@@ -8,7 +8,7 @@ import streamlit as st
 from kattn_core.base.messages import InputError, say, worded
 from kattn_core.base.result import Origin
 from kattn_core.corpora.options import KLUE_ORDERS
-from kattn_core.dashboard import access, address, blocks, corpora, forms, links, models, widgets, work
+from kattn_core.dashboard import access, address, blocks, corpora, forms, links, models, navigation, widgets, work
 from kattn_core.dashboard.views import training
 from kattn_core.evaluation.presenter import leading
 from kattn_core.evaluation.schema import Evaluation, LabelOrdersRequest
@@ -37,7 +37,8 @@ def overview(chosen: models.Chosen) -> None:
         curve = [Folded(say("Training loss"), [Chart("loss", lambda: loss_figure(losses or []))])] if losses else []
         blocks.show(figures, [*_answer(figures), *curve, Notes(figures.notes)])
     else:
-        st.info(say("This model has no recorded figures. Measure it under Test and find errors."))
+        st.info(say("This model has no recorded figures."))
+    navigation.link("tag", say("Test and find errors"), model=chosen.name, section="test")
     widgets.heading(say("Models here (choose one at the top right)"))
     labels = models.labels_for(links.added_models())
     rows = [_row(name, label, _measurements(name, tests)) for name, label in labels.items()]

@@ -53,11 +53,11 @@ def test(chosen: models.Chosen) -> None:
     corpora.require_labels(corpus)
     models.require_downloaded(chosen.name)
     request = EvaluationRequest.from_text(texts, errors=True, other=other)
-    starts_at_once = corpus.is_sample or request.empty_rows
-    button = None if starts_at_once else say("Test on {count:,} sentence{count:/s}", count=corpus.count)
+    button = None if corpus.is_sample else say("Test on {count:,} sentence{count:/s}", count=corpus.count)
     task = chosen.task(EVALUATE, request, corpus)
     if (job := task.job()) and job.state == "failed" and schema.is_question(job.error):
         if answer := widgets.question(job.error or "", schema.ANSWERS):
+            chosen.task(EVALUATE, replace(request, empty_rows=answer), corpus).start()
             address.put(empty_rows=answer)
             st.rerun()
     elif evaluation := task.result(button):

@@ -2,7 +2,6 @@
 
 import shlex
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
@@ -10,7 +9,7 @@ import streamlit as st
 
 from kattn_core.base.messages import Message, duration, joined, say, worded
 from kattn_core.base.result import Origin
-from kattn_core.dashboard import access, address, corpora, forms, models, widgets, work
+from kattn_core.dashboard import access, address, corpora, forms, models, navigation, widgets, work
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.evaluation import schema
 from kattn_core.figures.blocks import Metrics
@@ -234,8 +233,7 @@ def _start(task: work.Task[Trained]) -> None:
 
 def _start_offered(recipe: Recipe) -> None:
     _start(work.Task.of(TRAIN, recipe, title=f"{recipe.base}, {recipe.data}"))
-    address.put("*", section="train")
-    st.rerun()
+    navigation.go("tag", section="train")
 
 
 def _latest_runs() -> None:
@@ -267,8 +265,8 @@ def _card(job: queue.Job) -> None:
     else:
         Canvas(trained.origin(), key=job.id).draw(list(verdict(trained)))
         widgets.warnings(trained.notes)
-        use = partial(address.put, "section", "layer", "head", model=trained.name)
-        st.button(say("Use this model"), key=f"use:{job.id}", on_click=use)
+        if st.button(say("Use this model"), key=f"use:{job.id}"):
+            navigation.go("models", model=trained.name)
 
 
 def _answers(job: queue.Job) -> dict[tuple[str, str], str]:
