@@ -9,9 +9,9 @@ from kattn_core.text.unicode import as_read, has_hangul, is_blank
 
 _LINE = re.compile(r"[^\n\r\v\f\x85\u2028\u2029]+")
 _STOP = re.compile(r"([.!?…。！？])[\"'”’」』)\]]*(?=\s+\S)")
-_ABBREVIATION = re.compile(
-    r"(?:\d|(?<![A-Za-z])(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|No|Inc|Co|Corp|Ltd|vs|etc))\.\Z"
-)
+_SHORTENED = r"(?<![A-Za-z])(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|No|Inc|Co|Corp|Ltd|vs|etc)\."
+_ABBREVIATION = re.compile(rf"(?:\d\.|{_SHORTENED})\Z")
+_LATIN_STOP = re.compile(rf"(?m)^\s*\d+\.|{_SHORTENED}|(?P<stop>[.!?][\"'”’)\]]*)\s+(?=[\"“'(]?[A-Z가-힣])")
 _EXCLAIMED_WORD = re.compile(r"([가-힣]+|[A-Za-z]+)[!?！？]\Z")
 _QUOTING_WORD = re.compile(r"\s*(?:이?라[고며는]|하[고며는]|하면서|고|며)(?!\w)")
 _BRACKETS = ("()", "[]", "<>", "「」", "『』", "〈〉", "《》")
@@ -36,6 +36,16 @@ def split_sentences(text: str) -> list[tuple[int, int]]:
             if not all(map(is_blank, part)):
                 sentences.append((end - len(part.lstrip()), start + len(part.rstrip())))
     return sentences
+
+
+def prose_sentences(text: str) -> Iterator[tuple[int, int]]:
+    """The same, with English cut too, which Kiwi leaves whole: at a stop before a capital, but not an item's number."""
+    for start, end in split_sentences(text):
+        for found in _LATIN_STOP.finditer(text, start, end):
+            if found["stop"] and not has_hangul(text[start : found.start()]):
+                yield start, found.end("stop")
+                start = found.end()
+        yield start, end
 
 
 def sentence_ranges(text: str, split: bool = True) -> list[tuple[int, int]]:
