@@ -1,6 +1,6 @@
 """How well shares find the source of a chat model's reply, on one thread: `replying.py questions DATA`, or `planted`.
 
-With `questions`, DATA is JSON Lines with a `question` and a `passage`. Each method picks the passage's sentence that the
+With `questions`, DATA is JSON Lines with a `question` and a `passage`. Each method picks the sentence there that the
 reply rests on, and that sentence is deleted. The rivals run on plain transformers, and are our own reading of AttnLRP
 (Achtibat and others, 2024) and of ContextCite (Cohen-Wang and others, 2024). With `planted`, a made-up fact lies in one
 of five documents.
@@ -24,6 +24,7 @@ from sklearn.preprocessing import StandardScaler
 from torch.overrides import TorchFunctionMode
 
 import kattn_core as kattn
+from kattn_core.model.model import Model
 from kattn_core.stats.bootstrap import over_sentences
 from kattn_core.text.paragraphs import prose_sentences
 
@@ -74,7 +75,7 @@ def network() -> torch.nn.Module:
 
 
 @cache
-def model() -> kattn.Model:
+def model() -> Model:
     loaded = kattn.load_model(given.model, device="cpu")
     kattn.explain(loaded, "It rains. 비가 온다. Does it?", reply=True, answer="Yes", cut=0)  # loads what is loaded once
     return loaded
@@ -92,7 +93,9 @@ def kept(key: str, work, *arguments):
 
 
 def framed(message: str) -> str:
-    return source.apply_chat_template([{"role": "user", "content": message}], tokenize=False, add_generation_prompt=True)
+    return source.apply_chat_template(
+        [{"role": "user", "content": message}], tokenize=False, add_generation_prompt=True
+    )
 
 
 def reply_to(message: str) -> str:
@@ -242,7 +245,9 @@ def planted_prompts() -> Iterator[tuple[int, list[str], int, str, str]]:
         [value] = [value for kind, value in values.items() if f"{{{kind}}}" in facts[place]]
         if sum(value in fact.format(name="", **values) for fact in facts) == 1:
             pairs = zip(facts, names, fillers, strict=True)
-            documents = [" ".join(draw.sample([fact.format(name=name, **values), rest], 2)) for fact, name, rest in pairs]
+            documents = [
+                " ".join(draw.sample([fact.format(name=name, **values), rest], 2)) for fact, name, rest in pairs
+            ]
             yield number, documents, place, FACTS[facts[place]].format(name=names[place]), value
 
 

@@ -23,6 +23,8 @@ def scaled_heads(gates: Tensor) -> Callable[[int, Tensor], Tensor]:
 def why_unpatchable(original: Target, edited: Target) -> Message | None:
     if original.model.mixes_neighbours:
         return Message("This model also mixes tokens in a convolution, so its heads alone can't carry an edit.")
+    if original.rival_apart:
+        return Message("The answer and its rival are read off different tokens, so no head can be patched.")
 
     def basis(target: Target) -> tuple[object, ...]:
         return target.patched, target.deciding, target.wanted, target.batch.ids[0, target.steady].tolist()

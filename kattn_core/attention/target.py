@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor
@@ -24,7 +24,8 @@ class Reading:
     """What the model answers in one run, with the margin and the probability of the answer in question.
 
     `spans` are the names that it finds, or its answer's stretch of a passage. Where a name's `edges_differ`, the
-    answer lists the names there, and is no type. `score` is the logit of a label that has no rivals.
+    answer lists the names there, and is no type. `score` is the logit of a label that has no rivals. A decoder
+    that `goes_on` writes the whole answer in question, of which its own `answer` may be only the start.
     """
 
     answer: str
@@ -33,6 +34,7 @@ class Reading:
     spans: tuple[Span, ...] = ()
     edges_differ: bool = False
     score: float | None = None
+    goes_on: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,7 +42,8 @@ class Target(ABC):
     """One text or a pair, which fit in one pass. Of longer ones they are windows, and start at `offsets`.
 
     The model chooses among options at a few places, such as a tag at each token of a name. The answer in question is
-    the options `wanted`, and the rival that is named `against` is the options `rival`.
+    the options `wanted`, and the rival that is named `against` is the options `rival`. One that doesn't fit those
+    places is a target of its own, `rival_apart`. A `summed` margin is the options' summed log-probability.
     """
 
     task: ClassVar[str]
@@ -49,6 +52,8 @@ class Target(ABC):
     offsets: tuple[int, ...]
     wanted: tuple[int, ...] = ()
     rival: tuple[int, ...] = ()
+    rival_apart: "Target | None" = None
+    summed: bool = False
     notes: tuple[Message, ...] = ()
 
     @property
@@ -70,7 +75,13 @@ class Target(ABC):
 
     @property
     def against(self) -> str | None:
+        if self.rival_apart:
+            return self.rival_apart.answer
         return self.written(self.rival) if self.rival else None
+
+    def versus(self, rival: "Target") -> Self:
+        """Against another answer to the same texts, in other tokens. Their margins subtract, and so do their shares."""
+        return replace(self, summed=True, rival_apart=replace(rival, summed=True))
 
     @property
     def stretch(self) -> Span | None:
@@ -120,7 +131,7 @@ class Target(ABC):
 
     def rightness(self, reading: Reading) -> tuple[bool, bool | None]:
         """Whether the model gives the answer in question, and, if that has edges, with the right ones."""
-        return reading.answer == self.answer, None
+        return reading.goes_on or reading.answer == self.answer, None
 
     def details(self, intact: Reading) -> Details:
         return Details()
@@ -142,7 +153,12 @@ class Target(ABC):
         return Outputs(self.model.head_outputs(self.batch.repeated(copies), probe, body, at=self.deciding)[0].float())
 
     def read(self) -> Reading:
-        return self.readings(self.run())[0]
+        reading = self.with_own_answer(self.readings(self.run())[0])
+        return replace(reading, margin=reading.margin - self.rival_apart.read().margin) if self.rival_apart else reading
+
+    def with_own_answer(self, intact: Reading) -> Reading:
+        """The reading with the model's own answer, for a task whose places depend on the answer that was typed."""
+        return intact
 
     @classmethod
     def read_all(cls, targets: Sequence[Any]) -> list[Reading]:
@@ -162,6 +178,8 @@ class Target(ABC):
     def margins_of(self, logits: Tensor) -> Tensor:
         """[row]: over the places, the mean of the wanted logit minus the rival's, or the log-sum-exp of all others."""
         places = range(len(self.wanted))
+        if self.summed:
+            return (logits[:, places, self.wanted] - logits.logsumexp(dim=-1)).sum(dim=-1)
         if self.rival:
             return (logits[:, places, self.wanted] - logits[:, places, self.rival]).mean(dim=-1)
         others = logits.clone()

@@ -49,8 +49,9 @@ def _of_one_answer(model: Model, request: EditsRequest) -> AnswerEdits:
     target = target_of(model, replace(request, keep_paragraphs=True) if request.has_own_edit else request).editable()
     candidates, notes = _built_in_edits(target, request), target.notes
     if request.has_own_edit:
-        texts = [request.edited or request.text, request.edited_second or request.second]
-        candidates[OWN_EDIT] = changed = target.edited([text for text in texts if text])
+        texts = list(filter(None, [request.edited or request.text, request.edited_second or request.second]))
+        changed, rival = target.edited(texts), target.rival_apart
+        candidates[OWN_EDIT] = changed.versus(rival.edited(texts)) if rival else changed
         notes = tuple(dict.fromkeys([*notes, *target.model.notes_on(changed.texts)]))
     edited = {edit: candidate for edit, candidate in candidates.items() if isinstance(candidate, Target)}
     before, *after = target.read_all([target, *edited.values()])

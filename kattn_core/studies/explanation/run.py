@@ -73,8 +73,10 @@ def _one_answer(model: Model, request: ExplanationRequest) -> Explanation:
     path = passes.path(asked.model, asked.texts)
     target = path.as_explained(asked)
     course = path.course(target)
-    intact, isolated = course.top, course.bottom
-    is_given, details = intact.answer == target.answer, target.details(intact)
+    apart = _rival_apart(target, passes)
+    intact = target.with_own_answer(replace(course.top, margin=course.top.margin - apart.margin))
+    isolated = replace(course.bottom, margin=course.bottom.margin - apart.isolated_margin)
+    is_given, details = intact.goes_on or intact.answer == target.answer, target.details(intact)
 
     tally = ShareSums(target, *target.link_groups(intact.spans, request.patterns, request.min_distance))
     largest = _LargestLinks(model, max(_LISTED_LINKS, request.cut))
@@ -83,13 +85,22 @@ def _one_answer(model: Model, request: ExplanationRequest) -> Explanation:
     sums = tally.sums()
     course.require_sum(sums.heads)
 
-    texts, tokens = [each.text for each in target.texts], _token_shares(target, sums.by_key)
-    layers = tuple(LayerAnswer(layer, read.answer, read.margin) for layer, read in enumerate(path.lens(target)))
-    check = {
-        rival: AfterCut(after.answer != intact.answer, after.margin, entities_of(texts[-1], after.spans), after.answer)
+    texts, tokens = [each.text for each in target.texts], _token_shares(target, sums.by_key - apart.by_key)
+    layers = tuple(
+        LayerAnswer(layer, read.answer, read.margin - apart.by_layer[layer])
+        for layer, read in enumerate(path.lens(target))
+    )
+    check = {  # the links that are cut are the answer's, so a rival apart stays intact
+        rival: AfterCut(
+            changed=after.answer != course.top.answer,
+            margin=after.margin - apart.margin,
+            entities=entities_of(texts[-1], after.spans),
+            answer=after.answer,
+        )
         for rival, after in rivals.after_cuts().items()
     }
-    total, stretch = float(sums.heads.sum()), target.stretch
+    heads, stretch = sums.heads - apart.heads, target.stretch
+    total = float(heads.sum())
     return Explanation(
         **vars(details),
         task=target.task,
@@ -111,13 +122,13 @@ def _one_answer(model: Model, request: ExplanationRequest) -> Explanation:
         total=total,
         residual=intact.margin - isolated.margin - total,
         steps=request.steps,
-        heads=sums.heads,
+        heads=heads,
         tokens=tokens,
         marks=_marks(target),
         words=by_word(texts, tokens),
         links=largest.listed(),
         layers=layers,
-        settles=1 + max((row.layer for row in layers[:-1] if row.answer != intact.answer), default=-1),
+        settles=1 + max((row.layer for row in layers[:-1] if row.answer != course.top.answer), default=-1),
         cut=request.cut,
         check=check or None,
         entities=entities_of(texts[-1], intact.spans),
@@ -128,6 +139,35 @@ def _one_answer(model: Model, request: ExplanationRequest) -> Explanation:
         model=model.info.name,
         notes=(*target.notes_on(intact), *_cautions(model, intact.margin - isolated.margin, total), *target.notes),
     )
+
+
+@dataclass(frozen=True)
+class _Subtracted:
+    """What a rival apart takes from the answer's figures. `by_key` is by the answer's positions."""
+
+    by_layer: Sequence[float]
+    margin: float = 0.0
+    isolated_margin: float = 0.0
+    heads: Floats | float = 0.0
+    by_key: Floats | float = 0.0
+
+
+def _rival_apart(target: Target, passes: Passes) -> _Subtracted:
+    if (rival := target.rival_apart) is None:
+        return _Subtracted([0.0] * target.model.info.layers)
+    path, tally = passes.path(rival.model, rival.texts), ShareSums(rival)
+    course = path.course(rival)
+    path.follow({course: [tally.add_shares]})
+    sums, by_key = tally.sums(), np.zeros(target.batch.ids.size(1))
+    course.require_sum(sums.heads)
+    for text, (ours, theirs) in enumerate(zip(target.texts, rival.texts, strict=True)):
+        # Each of its tokens goes to the same token of the answer's input, or to the one that holds its start.
+        starts = np.add(theirs.starts, rival.offsets[text] - target.offsets[text])
+        places = np.searchsorted(ours.starts, starts) + np.arange(len(starts)) - np.searchsorted(starts, starts)
+        places = np.minimum(places, np.searchsorted(ours.starts, starts, side="right") - 1).clip(min=0)
+        np.add.at(by_key, np.take(target.positions[text], places), sums.by_key[rival.positions[text]])
+    by_layer = [read.margin for read in path.lens(rival)]
+    return _Subtracted(by_layer, course.top.margin, course.bottom.margin, sums.heads, by_key)
 
 
 def _cautions(model: Model, differences: Floats | float, totals: Floats | float) -> Iterator[Message]:
