@@ -28,7 +28,8 @@ def transaction(
             if _version(connection) != version:
                 connection.execute("BEGIN IMMEDIATE")  # the server and its workers may all arrive at once
                 require_version(name, _version(connection) or version, version)
-                upgrade(connection, _version(connection))
+                if _version(connection) != version:
+                    upgrade(connection, _version(connection))
                 connection.execute(f"PRAGMA user_version = {version}")
             yield connection
     except (sqlite3.DatabaseError, JSONDecodeError) as error:
