@@ -4,6 +4,8 @@ import sys
 from importlib import import_module
 from typing import Any
 
+from kattn_core.base.processes import explaining_torchvision
+
 __version__ = "0.4.0"
 
 # Loaded on first use, so that importing the package doesn't load torch.
@@ -35,7 +37,8 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if "IPython" in sys.modules and (shell := sys.modules["IPython"].get_ipython()):
         import_module(f"{__name__}.library.notebook").register(shell)
-    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+    with explaining_torchvision():
+        return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -7,11 +7,14 @@ import platform
 import subprocess
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+from kattn_core.base.messages import InputError, first_line
 
 _MANY_MODULES = 500
 # torch's idle threads would spin, on cores that a browser, a page or a job is waiting for.
@@ -38,6 +41,21 @@ def hide_gpus_from(device: str | None) -> None:
 
 
 @contextmanager
+def explaining_torchvision() -> Iterator[None]:
+    """Around an import of transformers, which imports torchvision wherever that is installed."""
+    try:
+        yield
+    except Exception as error:
+        if f"{os.sep}torchvision{os.sep}" not in traceback.format_exc():
+            raise
+        raise InputError(
+            "The torchvision here can't be imported ({cause}), as when it was built for another torch. kattn doesn't "
+            "need it: run `pip uninstall torchvision`, or install the one that goes with your torch.",
+            cause=first_line(error),
+        ) from None
+
+
+@contextmanager
 def importing() -> Iterator[None]:
     """Around the imports of torch and transformers, whose objects are many and stay for good.
 
@@ -46,7 +64,8 @@ def importing() -> Iterator[None]:
     modules = len(sys.modules)
     gc.disable()
     try:
-        yield
+        with explaining_torchvision():
+            yield
     finally:
         if len(sys.modules) > modules + _MANY_MODULES:
             gc.freeze()

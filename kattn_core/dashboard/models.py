@@ -152,7 +152,7 @@ def import_libraries() -> None:
 
 def warm_up() -> None:
     """Load the usual model, as the server does while the browser is still opening."""
-    import_libraries()
     with suppress(InputError):  # the first page says what is wrong
+        import_libraries()
         if not awaits_download(name := usual_model()):
             _SHARED.load(name, serving())
