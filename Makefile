@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test quick lint words image starter-results bench
+.PHONY: install run test quick lowest lint words image starter-results bench
 
 install: .venv/installed
 
@@ -14,6 +14,14 @@ test: .venv/installed-dev
 # For use between commits: no browser, no other process and no real model.
 quick: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
+
+# The tests again, with every dependency at the lowest version that pyproject.toml allows, in the environment LOWEST.
+LOWEST ?= .venv-lowest
+lowest:
+	test -x $(LOWEST)/bin/python || $(PYTHON) -m venv $(LOWEST)
+	sed -n 's/^    "\(.*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml > $(LOWEST)/lowest.txt
+	$(LOWEST)/bin/python -m pip install -r $(LOWEST)/lowest.txt -r requirements-dev.txt -e .
+	$(LOWEST)/bin/python -m pytest -n 2 --dist worksteal $(ARGS)
 
 words: .venv/installed
 	$(BIN)/python .ci/words.py
