@@ -28,7 +28,7 @@ HELD_OUT_NOTE = Message(
 )
 SAMPLE_NOTE = Message("The sample is a model-labelled demonstration: no figure on it counts as a finding.")
 TOO_LITTLE = Message("too little data")
-TOO_LITTLE_NOTE = Message("Too little data: with fewer than 30 sentences, nothing is marked or judged.")
+TOO_LITTLE_NOTE = Message("Too little data: fewer than 30 sentences have what this needs, so nothing is judged.")
 NOT_KOREAN_NOTE = Message(
     "The text is not Korean, so the grammar-matched baseline adds nothing to the word-matched one but its control "
     "for repeated tokens."

@@ -66,6 +66,7 @@ def add_flags(parser: argparse.ArgumentParser, command: str) -> None:
         add("--delete", nargs="+", action="extend", default=[], metavar="ID", help=about)
     else:
         _add_settings(parser, STUDIES[command].request, *_INPUTS.get(command, _USUAL_INPUTS))
+        add("--details", action="store_true", help="print every table, grid and explanation, not only the answer")
         add("--methods", action="store_true", help="add a paragraph for a paper's methods section")
     add("--json", action="store_true", help="print one JSON object")
 

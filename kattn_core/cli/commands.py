@@ -11,7 +11,7 @@ from kattn_core.base import distributed
 from kattn_core.base.messages import InputError
 from kattn_core.base.request import STANDARD_OUTPUT, refuse_idle
 from kattn_core.cli.arguments import filled
-from kattn_core.cli.terminal import for_people, terminal_progress
+from kattn_core.cli.terminal import for_people, in_brief, terminal_progress
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.figures.blocks import Table, Text
 from kattn_core.jobs import stored
@@ -58,7 +58,8 @@ def _run_study(given: Namespace) -> None:
         print(json.dumps(result.to_json() | methods, ensure_ascii=False, allow_nan=False), flush=True)
     else:
         closing = Text(methods_paragraph(result) if given.methods else "")
-        summary = for_people([Text(result.origin().caption()), *study.present(result), closing])
+        blocks = [Text(result.origin().caption()), *study.present(result), closing]
+        summary = for_people(blocks) if given.details else in_brief(blocks)
         print(summary, file=sys.stderr if streams else sys.stdout, flush=True)
 
 

@@ -11,29 +11,39 @@ from kattn_core import __version__
 from kattn_core.base.messages import InputError, user_message
 from kattn_core.base.processes import hide_gpus_from
 
-_SUMMARIES = {
-    "app": "open the dashboard (also plain `kattn`)",
-    "analyze": "tag a sentence and score its attention",
-    "tag": "tag files, keeping what came with each text",
-    "explain": "say why a model gave an answer: a name, a masked word, a next token, a class or a passage's stretch",
-    "edit": "show what would change an answer",
-    "scan": "draw the heatmaps of a corpus",
-    "claims": "test the paper's claims on a corpus",
-    "merge": "join the saved shards of a scan",
-    "replicate": "pool the saved scans of several training seeds",
-    "eval": "measure tagging quality",
-    "labels": "show which KLUE label order fits a LABEL_0... checkpoint",
-    "intervene": "switch heads off or cut links in one sentence",
-    "ablate": "test whether the model needs its heads and links",
-    "compare": "compare two models",
-    "atlas": "say what every head does",
-    "review": "list a file's sentences with the likeliest wrong labels, or the least certain tags, first",
-    "train": "fine-tune a tagger; by default the paper's model, but with every token labelled (see --first-subwords)",
-    "fit-characters": "fit a character head onto a tagger, so that names can end inside a token",
-    "export": "write a tagger as one folder that transformers' pipeline and kattn both load",
-    "data": "show what is read from a corpus, and as which format",
-    "stored": "list what is stored under KATTN_HOME, or delete some of it",
+# By what people want to do, with the rare ones last.
+_COMMANDS = {
+    "Look at one text": {
+        "app": "open the dashboard (also plain `kattn`)",
+        "analyze": "tag a sentence and score its attention",
+        "explain": "say why a model gave its answer",
+        "edit": "show what would change an answer",
+    },
+    "Find names in your files, and improve the tagger": {
+        "tag": "tag files, keeping what came with each text",
+        "review": "list the likeliest wrong labels or tags first",
+        "train": "fine-tune a tagger; by default the paper's model",
+        "eval": "measure tagging quality",
+        "export": "write a tagger as one folder, for transformers too",
+    },
+    "Study the heads over a corpus": {
+        "scan": "draw the heatmaps of a corpus",
+        "claims": "test the paper's claims",
+        "atlas": "say what every head does",
+        "ablate": "test whether the model needs its heads and links",
+        "compare": "compare two models",
+    },
+    "Less often": {
+        "intervene": "switch heads off or cut links in one sentence",
+        "replicate": "pool the saved scans of several training seeds",
+        "merge": "join the saved shards of a scan",
+        "fit-characters": "teach a tagger to end names inside a token",
+        "labels": "show which KLUE label order fits a LABEL_0... checkpoint",
+        "data": "show what is read from a corpus, and as which format",
+        "stored": "list what is stored under KATTN_HOME, or delete some of it",
+    },
 }
+_SUMMARIES = {name: summary for group in _COMMANDS.values() for name, summary in group.items()}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -74,13 +84,27 @@ def parse(argv: list[str]) -> argparse.Namespace:
     """Only the command that is given gets its flags, so that `kattn --help` loads no study."""
     if not argv or (argv[0].startswith("-") and argv[0] not in ("-h", "--help", "--version")):
         argv = ["app", *argv]
-    parser = _Parser(prog="kattn", description="See how a Transformer reads Korean names.")
+    parser = _Parser(
+        prog="kattn",
+        usage="kattn COMMAND [--help]",
+        description=_overview(),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     parser.add_argument("--version", action="version", version=f"kattn {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(
+        prog="kattn", dest="command", required=True, metavar="COMMAND", help=argparse.SUPPRESS
+    )
     for name, summary in _SUMMARIES.items():
-        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command = commands.add_parser(name, description=summary, allow_abbrev=False)
         if name == argv[0]:
             from kattn_core.cli.arguments import add_flags
 
             add_flags(command, name)
     return parser.parse_args(argv)
+
+
+def _overview() -> str:
+    lines = ["See how a Transformer reads Korean names."]
+    for purpose, summaries in _COMMANDS.items():
+        lines += [f"\n{purpose}:", *(f"  {name:16}{summary}" for name, summary in summaries.items())]
+    return "\n".join(lines)

@@ -5,21 +5,44 @@ import time
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
 
 from tabulate import tabulate
 from tqdm import tqdm
 
 from kattn_core.base.messages import Clock, Progress, Step, duration, silent
-from kattn_core.figures.blocks import Block, Chart, Html, Metrics, NamedHeads, Notes, Rows, Table, Text
+from kattn_core.figures.blocks import Block, Chart, Columns, Folded, Html, Metrics, NamedHeads, Notes, Rows, Table, Text
 from kattn_core.figures.heatmaps import largest
 from kattn_core.figures.markup import flattened
 from kattn_core.figures.tables import number
 
 _LOG_SECONDS = 10
+_ROWS_AT_FIRST = 10
 
 
 def for_people(blocks: Iterable[Block]) -> str:
     return "\n".join(line for block in flattened(blocks) for line in _lines(block))
+
+
+def in_brief(blocks: Iterable[Block]) -> str:
+    """The answer alone. It says so if there is more."""
+    blocks = list(blocks)
+    brief = for_people(_without_details(blocks)).rstrip()
+    return brief if brief == for_people(blocks).rstrip() else f"{brief}\nAdd --details for the rest."
+
+
+def _without_details(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        match block:
+            case Folded() | Chart() | Text(_, "note"):
+                pass
+            case Columns(columns):
+                yield from _without_details(chain(*columns))
+            case Table(_, rows) if len(rows) > _ROWS_AT_FIRST:
+                yield replace(block, rows=[*rows[:_ROWS_AT_FIRST], {"": f"… {len(rows) - _ROWS_AT_FIRST:,} more"}])
+            case _:
+                yield block
 
 
 def printable(text: object) -> str:

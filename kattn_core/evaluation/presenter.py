@@ -48,7 +48,7 @@ def present(result: schema.Evaluation) -> Iterator[Block]:
     yield from leading(result)
     for error in result.errors or ():
         yield Html(error_sentence(error).html, f"{error.kind}: {error_sentence(error).plain}")
-        yield Text(" · ".join(error_lines(error)), "note")
+        yield Text(" · ".join(error_lines(error)))
     yield Notes(result.notes[first_notes:])
 
 

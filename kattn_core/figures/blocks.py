@@ -12,7 +12,7 @@ Rows = Sequence[Mapping[str, object]]
 
 @dataclass(frozen=True)
 class Text:
-    """A "lead" is the answer itself."""
+    """A "lead" is the answer itself. A "note" is small print on what stands beside it, and waits for --details."""
 
     text: str
     kind: Literal["lead", "line", "note", "heading"] = "line"
@@ -20,6 +20,8 @@ class Text:
 
 @dataclass(frozen=True)
 class Notes:
+    """What was set aside or assumed. The terminal always prints them."""
+
     notes: Sequence[str]
 
 
@@ -62,7 +64,7 @@ class Metrics:
 
 @dataclass(frozen=True)
 class Chart:
-    """`draw` makes the Plotly figure. The terminal prints the `title` and the [layer, head] `grid`, if there is one."""
+    """`draw` makes the Plotly figure. --details prints the `title` and the [layer, head] `grid`, if there is one."""
 
     name: str
     draw: Callable[[], Any]
@@ -98,7 +100,7 @@ class Columns:
 
 @dataclass(frozen=True)
 class Folded:
-    """What few readers need."""
+    """What few readers need: a page folds it, and the terminal prints it only with --details."""
 
     title: str
     blocks: Sequence["Block"]

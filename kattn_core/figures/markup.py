@@ -58,19 +58,25 @@ word-break:keep-all;overflow-wrap:normal}
 .kattn-note,.kattn-line,.kattn-lead{word-break:keep-all;white-space:pre-wrap;overflow-wrap:anywhere}
 </style>"""
 _MOST_CHIPS = 600
+_SURE = 0.95
 _LONGEST_ANSWER = 22
 _FAINT_SHARE = 0.5  # shares that are all smaller than this are drawn faint
 
 
 @dataclass(frozen=True)
 class Chip:
-    """A token over its tag and the confidence in it. A dagger marks a `fused` one."""
+    """A token over its tag. A dagger marks a `fused` one."""
 
     label: str
     tag: str | None
     confidence: float | None
     fused: bool = False
     outlined: bool = False
+
+    @property
+    def doubt(self) -> str:
+        """The confidence in its tag, unless the model is sure."""
+        return "" if self.confidence is None or self.confidence >= _SURE else f"{self.confidence:.0%}"
 
 
 def marked(text: str, spans: Sequence[Span], chosen: Collection[int] = (), small: bool = False, line: str = "") -> Html:
@@ -101,15 +107,14 @@ def token_strip(chips: Sequence[Chip]) -> Html:
     for chip in chips[:_MOST_CHIPS]:
         kind = parse_label(chip.tag)[1]
         style = f"background:{type_colour(kind)}33" if kind else ""
-        sureness = "&nbsp;" if chip.confidence is None else f"{chip.confidence:.0%}"
         drawn.append(
             f'<div class="{"outlined" if chip.outlined else ""}" style="{style}">{escape(chip.label)}'
             f"{'<sup>†</sup>' if chip.fused else ''}<small>{escape(chip.tag or '–')}</small>"
-            f"<small>{sureness}</small></div>"
+            f"<small>{chip.doubt}</small></div>"
         )
     if len(chips) > _MOST_CHIPS:
         drawn.append(f"<div>… +{len(chips) - _MOST_CHIPS:,}</div>")
-    plain = "  ".join(f"{chip.label}/{chip.tag} {chip.confidence:.0%}" for chip in chips if chip.confidence is not None)
+    plain = "  ".join(f"{chip.label}/{chip.tag} {chip.doubt}".rstrip() for chip in chips if chip.tag)
     return Html(f'<div class="kattn-tokens">{"".join(drawn)}</div>', plain)
 
 

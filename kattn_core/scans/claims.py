@@ -34,10 +34,10 @@ class Claim:
 
 _LATE, _MIDDLE, _TWO_BANDS = (8, 9, 10, 11), (4, 5, 6, 7), (3, 4, 5, 6, 9, 10, 11)
 CLAIMS = (
-    Claim("cohesion_layers", "cohesion", _LATE, Message("Cohesion is strongest in layers {layers}")),
-    Claim("alignment_layers", "alignment", _MIDDLE, Message("Alignment is relatively high in layers {layers}")),
-    Claim("alignment_head", "alignment", _MIDDLE, Message("Alignment stands out in head 11 of layers {layers}"), 11),
-    Claim("dependency_layers", "dependency", _TWO_BANDS, Message("Dependency is higher in layers {layers}")),
+    Claim("cohesion_layers", "cohesion", _LATE, Message("Cohesion is strongest in {layers}")),
+    Claim("alignment_layers", "alignment", _MIDDLE, Message("Alignment is relatively high in {layers}")),
+    Claim("alignment_head", "alignment", _MIDDLE, Message("Alignment stands out in head 11 of {layers}"), 11),
+    Claim("dependency_layers", "dependency", _TWO_BANDS, Message("Dependency is higher in {layers}")),
 )
 _TESTED = {
     "supported": Message("it is supported"),
@@ -132,7 +132,9 @@ def _said(
     claim: Claim, layers: tuple[int, ...], raw: Contrast, excess: Contrast, is_paper: bool, baseline: str
 ) -> Message:
     runs = np.split(np.array(layers), np.flatnonzero(np.diff(layers) > 1) + 1)
-    statement = Message(claim.statement.template, layers=", ".join(layer_range(run[0], run[-1]) for run in runs))
+    ranges = ", ".join(layer_range(run[0], run[-1]) for run in runs)
+    where = Message("layer{depth:/s} {ranges}", depth=len(layers), ranges=ranges)
+    statement = Message(claim.statement.template, layers=where)
     if raw.verdict == "not_applicable" and claim.head is None:
         return Message("“{statement}” does not apply, as this model has too few layers.", statement=statement)
     if raw.verdict == "not_applicable":

@@ -9,8 +9,8 @@ import numpy as np
 from kattn_core.base.arrays import Bools, Head, head_name, ranked_heads
 from kattn_core.base.messages import Message, say, worded
 from kattn_core.base.request import layer_range
-from kattn_core.base.result import HELD_OUT_NOTE, TOO_LITTLE, TOO_LITTLE_NOTE
-from kattn_core.figures.blocks import Block, Chart, Columns, Folded, Table, Text
+from kattn_core.base.result import HELD_OUT_NOTE, TOO_LITTLE
+from kattn_core.figures.blocks import Block, Chart, Columns, Folded, Notes, Table, Text
 from kattn_core.figures.heatmaps import each, grid_figure, largest
 from kattn_core.figures.style import titled
 from kattn_core.figures.tables import Cell, cell, head_cell, number, percent, with_interval
@@ -135,13 +135,17 @@ def heatmap(
         yield Text(known.meaning, "note")
     layers = basis.shape[0]
     if (share := summary.self_share_in(range(first := layers * 2 // 3, layers))) and not placebo:
-        top = layer_range(first, layers - 1)
-        said = say("In layers {layers}, {share} of it is a token looking at itself.", layers=top, share=percent(share))
-        yield Text(said, "note")
+        about = {"layers": layer_range(first, layers - 1), "depth": layers - first, "share": percent(share)}
+        yield Text(say("In layer{depth:/s} {layers}, {share} of it is a token looking at itself.", **about), "note")
     if summary.unsliced:
-        yield Text(UNSLICED_NOTE, "note")
+        yield Notes([UNSLICED_NOTE])
     if not summary.enough:
-        yield Text(TOO_LITTLE_NOTE, "note")
+        said = say(
+            "Too little data to mark any head: {count} sentence{count: has/s have} a baseline, of {needed} needed.",
+            count=summary.baseline_sentences,
+            needed=ENOUGH_SENTENCES,
+        )
+        yield Text(said, "note")
     elif summary.entity_specific is None:
         yield Text(too_little_for_a_star(summary.star_sentences), "note")
 

@@ -122,7 +122,7 @@ def test_over_a_corpus_the_pattern_that_is_used_carries_the_tags(particle_reader
     assert used["low"] > 0.9 and abs(unused["value"]) < 0.01 and used["attention"] < 0.05
     assert result["names"] == sum(sums["names"] for sums in result["types"].values()) == 32
     assert np.sum(result["heads"]) == pytest.approx(1)
-    assert "rest most on heads 1.5" in for_people(present(result.result))
+    assert "rest most on head 1.5," in for_people(present(result.result))
     for row in result["answers"]:
         assert max(row["words"], key=lambda word: word["share"])["text"].startswith(row["entity"]["text"])
     assert [result["check"]["changed"][rival]["value"] for rival in ("shares", "chance")] == [1, 0]

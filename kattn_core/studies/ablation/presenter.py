@@ -36,7 +36,7 @@ def present(result: AblationResult) -> Iterator[Block]:
         yield about_heads(result.model, (head for row in result.knockouts for head in row.heads or ()))
     if result.sets:
         yield from sets(result.sets)
-        yield about_heads(result.model, (head for row in result.sets for head in row.heads))
+        yield about_heads(result.model, (head for row in result.sets for head in row.heads[:1]))
     yield from importance(result)
     if result.pruning:
         yield Folded(say("Pruning: how many heads can go?"), list(pruning(result.pruning)))
@@ -59,7 +59,8 @@ def knockouts(rows: Sequence[Knockout]) -> Iterator[Block]:
     else:
         lead = say("For the same dose of attention, no cut clearly hurts more than its control.")
     yield Text(lead, "lead")
-    yield from _cuts(matched, "dose-matched", say("Dose-matched"))
+    bars, *figures = _cuts(matched, "dose-matched", say("Dose-matched"))
+    yield from (bars, Folded(say("The figures behind it"), figures))
     about = say(
         "A full knockout forbids the links outright, and its control as many others at the nearest distances. The two "
         "can remove very different amounts of attention."
@@ -82,12 +83,16 @@ def sets(rows: Sequence[JudgedSet]) -> Iterator[Block]:
             say("Verdict"): worded(_SET_VERDICTS[row.verdict]) if row.enough else say("too little data"),
             say("Rise in loss"): interval(row.rise, 4),
             say("More than random [95%]"): interval(row.difference, 4),
-            say("Random sets beaten"): cell(f"{row.beaten}/{row.random_sets}", value=row.beaten),
+            say("Random sets beaten"): _beaten(row),
             say("Change in entity F1"): interval(row.f1_change),
         }
         for row in rows
     ]
     yield Table("sets", table, about=HELD_OUT_NOTE)
+
+
+def _beaten(row: JudgedSet) -> str:
+    return number(None) if row.rise is None else cell(f"{row.beaten}/{row.random_sets}", value=row.beaten)
 
 
 def importance(result: AblationResult) -> Iterator[Block]:
@@ -107,8 +112,8 @@ def importance(result: AblationResult) -> Iterator[Block]:
         exact = grid_chart("importance", best, say("Exact"), rise, printed=say("Importance"), signed=True, hover=hover)
         drawn.append([exact])
     yield Columns(drawn)
-    yield Text(say("The most important, as layer.head: {heads}", heads=heads_cell(ranked_heads(best)[:5])), "note")
-    yield about_heads(result.model, ranked_heads(best)[:5])
+    yield Text(say("The most important, as layer.head: {heads}", heads=heads_cell(ranked_heads(best)[:5])))
+    yield about_heads(result.model, ranked_heads(best)[:3])
     if result.rank_correlation is not None:
         agreement = say(
             "Rank correlation of the estimate with the exact figure: {value}. No verdict rests on the estimate.",

@@ -66,11 +66,19 @@ def present(result: Atlas) -> Iterator[Block]:
     for head in result.asked_heads:
         yield from card_blocks(result, head)
     if not result.asked_rule and not result.asked_heads:
-        yield from (Text(overview(result), "lead"), map_chart(result), every_head(result.heads))
+        yield from (Text(overview(result), "lead"), map_chart(result), _by_job(result))
+        yield Folded(say("Every head, as a table"), [every_head(result.heads)])
         if result.other:
             yield Folded(say("What fine-tuning changed"), list(changed_jobs(result)))
     yield Download("atlas", "CSV", result.rows)
-    yield Notes([*glossary(), *result.notes])
+    yield Text(" ".join(glossary()), "note")
+    yield Notes(result.notes)
+
+
+def _by_job(atlas: Atlas) -> Table:
+    """The map's legend, for the terminal, which draws no map."""
+    counts = Counter(map(kind_of, atlas.heads)).most_common()
+    return Table("jobs", [{say("What it does"): worded(KINDS[kind].words), say("Heads"): n} for kind, n in counts])
 
 
 def overview(atlas: Atlas) -> str:
@@ -81,8 +89,8 @@ def overview(atlas: Atlas) -> str:
         return say("None of the {total} heads follows a rule beyond position.", total=len(atlas.heads))
     [(commonest, most)] = kinds.most_common(1)
     return say(
-        "{count} of the {total} heads follow a rule that position alone doesn't explain. The commonest job, with "
-        "{most}, is “{kind}”.",
+        "{count} of the {total} heads follow{count:s/} a rule that position alone doesn't explain. The commonest "
+        "job, with {most}, is “{kind}”.",
         count=kinds.total(),
         total=len(atlas.heads),
         most=most,
@@ -150,8 +158,8 @@ def changed_jobs(atlas: Atlas) -> Iterator[Block]:
     other = short_name(str(atlas.other))
     if changed:
         lead = say(
-            "{count} of the {total} heads do another job than in {other}; {late} of them are in the later half of the "
-            "layers.",
+            "{count} of the {total} heads do{count:es/} another job than in {other}, {late} of them in the later half "
+            "of the layers.",
             count=len(changed),
             total=len(atlas.heads),
             other=other,
@@ -252,7 +260,7 @@ def _change(card: HeadCard, before: Before, other: str) -> str:
         return change
     then, now = percent(before.score), percent(card.speciality.score)
     moved = say("This rule's attention went from {before} to {now}.", before=then, now=now)
-    return f"{change} {moved}"
+    return change if then == now else f"{change} {moved}"
 
 
 def _caption(example: ShownSentence, is_weakest: bool) -> str:

@@ -102,7 +102,7 @@ def _finding(side: ComparedMeasure, names: list[str], pattern: str, measure: str
         other=other,
         **about,
     )
-    return f"{summary} {largest_gap}" if difference.value[head] else summary
+    return f"{summary} {largest_gap}" if one != other else summary
 
 
 def _most_different(difference: MapDifference) -> Head:

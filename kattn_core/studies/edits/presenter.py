@@ -48,7 +48,7 @@ def outcomes(result: AnswerEdits) -> Iterator[Block]:
         changed = tried.second if tried.second and tried.text == result.text else tried.text
         yield with_heading(f"{heading} {_margin(result, tried.asked, figures)}", marked(changed, spans, small=True))
     if skipped := [f"{worded(edit_title(edit))}: {worded(reason)}" for edit, reason in result.skipped.items()]:
-        yield Text(" ".join(skipped), "note")
+        yield Notes([" ".join(skipped)])
 
 
 def _margin(result: AnswerEdits, asked: str, figures: str) -> str:
@@ -84,7 +84,7 @@ def has_heads(tried: TriedEdit) -> bool:
 def carrying_heads(result: AnswerEdits, edit: str) -> Iterator[Block]:
     tried = result.edits[edit]
     if not has_heads(tried):
-        yield Text(tried.no_heads or say("The margin doesn't clearly move, so there is nothing to share out."), "note")
+        yield Text(tried.no_heads or say("The margin doesn't clearly move, so there is nothing to share out."))
     if tried.heads is None or not has_heads(tried):
         return
     best = leading_heads(tried.heads if tried.margin_change < 0 else -tried.heads, 3)
@@ -114,13 +114,13 @@ def over_corpus(result: CorpusEdits, kind: str | None = None) -> Iterator[Block]
     titles = {edit: {say("Edit"): worded(edit_title(edit)), **sliced} for edit in effects}
     yield Table("edits", [titles[edit] | _effect_cells(effect) for edit, effect in effects.items()])
     if not all(effect.enough for effect in effects.values()):
-        yield Text(TOO_LITTLE_NOTE, "note")
+        yield Notes([TOO_LITTLE_NOTE])
     if patched := {edit: effect for edit, effect in effects.items() if effect.heads is not None}:
         yield Text(say("Which heads carry each edit?"), "heading")
         rows = [titles[edit] | _patching_cells(effect) for edit, effect in patched.items()]
         yield Table("patching", rows, about=HELD_OUT_NOTE)
         yield Text(_on_patching(result), "note")
-        carrying = (head for effect in patched.values() if effect.moves for head in effect.top_heads)
+        carrying = (head for effect in patched.values() if effect.moves for head in effect.top_heads[:1])
         yield about_heads(result.model, carrying)
         yield Columns([[_shares_chart(edit, effect, kind)] for edit, effect in patched.items() if effect.moves][:3])
         yield Download("edit-heads", say("Every head (CSV)"), result.head_rows)

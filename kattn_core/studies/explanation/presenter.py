@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import groupby
 from statistics import fmean
 
-from kattn_core.base.arrays import head_name, leading_heads, ranked_heads
+from kattn_core.base.arrays import head_name, leading_heads
 from kattn_core.base.messages import Message, say, worded
 from kattn_core.base.result import TOO_LITTLE_NOTE
 from kattn_core.figures.arcs import Arc, arcs_drawing
@@ -98,12 +98,14 @@ def check(result: schema.Explanation) -> Iterator[Block]:
     if not result.check:
         return
     ours = (
-        say("Top {count} links cut", count=result.cut)
+        say("Top {count} link{count:/s} cut", count=result.cut)
         if result.sign > 0
-        else say("Top {count} links against it cut", count=result.cut)
+        else say("Top {count} link{count:/s} against it cut", count=result.cut)
     )
     yield _after_cut(result, ours, result.check["shares"])
-    yield _after_cut(result, say("{count} strongest attention links cut", count=result.cut), result.check["attention"])
+    yield _after_cut(
+        result, say("{count} strongest attention link{count:/s} cut", count=result.cut), result.check["attention"]
+    )
     rows = [
         {
             say("Links chosen by"): worded(_RIVALS[rival]),
@@ -240,17 +242,16 @@ def over_corpus(result: schema.CorpusExplanation, kind: str | None = None, with_
     """For the names or answers of one `kind`, or for all."""
     sums: schema.SummedShares = result.types[kind] if kind else result
     yield Text(_corpus_lead(sums), "lead")
-    yield about_heads(result.model, ranked_heads(sums.heads)[:_TOP_HEADS])
+    yield about_heads(result.model, leading_heads(sums.heads, _TOP_HEADS))
     if not sums.enough:
-        yield Text(TOO_LITTLE_NOTE, "note")
+        yield Notes([TOO_LITTLE_NOTE])
     yield _maps(sums, [type_label(kind)] if kind else [])
     if sums.roles:
         patterns = {worded(title_of(name)): carried for name, carried in sums.patterns.items()}
         roles = {worded(_ROLES[role]): carried for role, carried in sums.roles.items()}
-        yield Columns(
-            [[Table("patterns", _carried_rows(patterns, kind))], [Table("roles", _carried_rows(roles, kind))]]
-        )
-        yield Text(_DIRECTION_NOTE, "note")
+        yield Table("patterns", _carried_rows(patterns, kind))
+        by_role = [Table("roles", _carried_rows(roles, kind)), Text(_DIRECTION_NOTE, "note")]
+        yield Folded(say("Every link, by its role"), by_role)
     yield from _class_words(result, kind)
     if gaps := [abs(row.margin - row.target_score) for row in result.answers if row.target_score is not None]:
         yield Text(say("The model's scores are {gap} from the rows' own, on average.", gap=f"{fmean(gaps):.2f}"))
@@ -287,16 +288,18 @@ def _error_row(row: schema.CorpusAnswer) -> dict[str, object]:
 
 
 def _corpus_lead(sums: schema.SummedShares) -> str:
-    top = ranked_heads(sums.heads)[:_TOP_HEADS]
-    values = {"count": sums.names, "heads": heads_cell(top), "share": percent(sum(sums.heads[head] for head in top))}
+    if not (top := leading_heads(sums.heads, _TOP_HEADS)):
+        return say("The links add nothing to these answers, so no head carries them.")
+    share = percent(sum(sums.heads[head] for head in top))
+    values = {"count": sums.names, "heads": heads_cell(top), "many": len(top), "share": share}
     if sums.on_patterns is None:
         return say(
-            "These {count:,} answer{count:/s} rest most on heads {heads}, which carry {share} of what the links add.",
+            "{count:,} answer{count: rests/s rest} most on head{many:/s} {heads}, with {share} of what the links add.",
             **values,
         )
     return say(
-        "The tags of {count:,} name{count:/s} rest most on heads {heads}, which carry {share} of what the links add. "
-        "The patterns' links carry {on_patterns}, with {attention} of the attention.",
+        "The tags of {count:,} name{count:/s} rest most on head{many:/s} {heads}, with {share} of what the links "
+        "add. The patterns' links carry {on_patterns}, with {attention} of the attention.",
         on_patterns=percent(sums.on_patterns.value),
         attention=percent(sums.on_patterns.attention, digits=1),
         **values,

@@ -8,6 +8,8 @@ from kattn_core.figures.markup import Chip, marked, token_strip
 from kattn_core.figures.tables import percent
 from kattn_core.studies.intervention.schema import Intervention
 
+_LEAST_FALL = 0.001  # a smaller one is lost in rounding
+
 
 def present(result: Intervention) -> Iterator[Block]:
     is_changed = bool(result.tokens and result.settings.keys() & {"silence", "cut"})
@@ -36,19 +38,17 @@ def present(result: Intervention) -> Iterator[Block]:
         )
         yield Text(taken, "note")
     elif "cut" in result.settings:
-        yield Text(say("This sentence has no link of that pattern to cut."), "note")
+        yield Text(say("This sentence has no link of that pattern to cut."))
     yield Download("intervention", "CSV", result.rows)
     yield Notes(result.notes)
 
 
 def _summary(result: Intervention) -> str:
+    flipped = sum(token.tag_before != token.tag_after for token in result.tokens)
+    changed = say("{flipped} of {count} tag{count:/s} changed.", flipped=flipped, count=len(result.tokens))
     worst = max(result.tokens, key=lambda token: token.confidence_before - token.old_tag_confidence)
-    return say(
-        "{flipped} of {count} tags changed. Confidence in the old tag fell most for “{token}”: from {before} to "
-        "{after}.",
-        flipped=sum(token.tag_before != token.tag_after for token in result.tokens),
-        count=len(result.tokens),
-        token=worst.label,
-        before=percent(worst.confidence_before, digits=1),
-        after=percent(worst.old_tag_confidence, digits=1),
-    )
+    if worst.confidence_before - worst.old_tag_confidence < _LEAST_FALL:
+        return changed if flipped else f"{changed} {say('The model is no less sure of any.')}"
+    before, after = (percent(sureness, digits=1) for sureness in (worst.confidence_before, worst.old_tag_confidence))
+    about = {"token": worst.label, "before": before, "after": after}
+    return f"{changed} {say('Confidence in the old tag fell most for “{token}”: from {before} to {after}.', **about)}"

@@ -7,7 +7,19 @@ from kattn_core.base.arrays import Head
 from kattn_core.base.messages import Message, joined, say, worded
 from kattn_core.base.result import TOO_LITTLE_NOTE
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.blocks import Block, Chart, Columns, Download, Drawing, NamedHeads, Notes, Rows, Table, Text
+from kattn_core.figures.blocks import (
+    Block,
+    Chart,
+    Columns,
+    Download,
+    Drawing,
+    Folded,
+    NamedHeads,
+    Notes,
+    Rows,
+    Table,
+    Text,
+)
 from kattn_core.figures.charts import distribution_figure
 from kattn_core.figures.heatmaps import largest
 from kattn_core.figures.markup import report_page
@@ -25,6 +37,7 @@ from kattn_core.scans.presenter import (
     heatmap,
     heatmaps,
     marks_legend,
+    named_heads,
     star_count,
     terms,
     too_little_for_a_star,
@@ -43,10 +56,10 @@ EXAMPLE_KINDS = {"strongest": Message("Strongest"), "typical": Message("Typical"
 
 def present(result: ScanResult) -> Iterator[Block]:
     if result.path:
-        yield Text(say("Saved in {path}", path=result.path), "note")
+        yield Text(say("Saved in {path}", path=result.path))
     yield from heatmaps(result.patterns, result)
-    yield from top_heads(result.patterns)
-    yield about_top_heads(result.model, result.patterns)
+    yield about_heads(result.model, named_heads(result.patterns))
+    yield Folded(say("Top heads"), [*top_heads(result.patterns), about_top_heads(result.model, result.patterns)])
     if result.placebo:
         yield from placebo_verdict(result.patterns, result.placebo)
     yield Download("heatmaps", say("Heatmaps (CSV)"), result.rows)
@@ -64,7 +77,7 @@ def present_claims(result: ClaimsResult) -> Iterator[Block]:
 
 
 def claim_blocks(result: ClaimsResult) -> Iterator[Block]:
-    yield Text(result.notes[0], "note")
+    yield Text(result.notes[0])
     yield from claim_list(result.claims)
 
 

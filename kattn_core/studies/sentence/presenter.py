@@ -7,7 +7,7 @@ import numpy as np
 
 from kattn_core.base.arrays import Head, head_name, nan_mean, ranked_heads
 from kattn_core.base.messages import Message, say, worded
-from kattn_core.figures.blocks import Block, Columns, Html, Notes, Table, Text
+from kattn_core.figures.blocks import Block, Columns, Folded, Html, Notes, Table, Text
 from kattn_core.figures.heatmaps import grid_chart
 from kattn_core.figures.markup import Chip, marked, token_strip
 from kattn_core.figures.style import type_label
@@ -29,8 +29,7 @@ def present(result: Analysis) -> Iterator[Block]:
     yield tokens(result)
     if result.entities:
         yield finding(result, result.liveliest_head())
-        yield Table("best-heads", _best_rows(result))
-        yield heatmaps(result)
+        yield Folded(say("Every head"), [Table("best-heads", _best_rows(result)), heatmaps(result)])
     else:
         yield Text(say("No entity was found, so there is nothing to score."))
     yield Notes(result.notes)
@@ -62,9 +61,7 @@ def tokens(result: Analysis) -> Html:
 
 
 def token_legend(result: Analysis) -> str:
-    parts = [
-        say("Each token, with its tag (B begins an entity, I continues it, O is outside) and the model's confidence.")
-    ]
+    parts = [say("B begins a name, I continues it, and O is outside. A percentage shows where the model has doubts.")]
     if any(token.fused for token in result.tokens):
         parts.append(say("† marks a token that runs past the end of its name."))
     if any(not token.text for token in result.tokens):
