@@ -75,8 +75,8 @@ def test_one_layer_is_not_called_layers(tagger, sample):
     scan = kattn.scan(tagger, sample.select(12))
     summary = scan.result.patterns["cohesion"]
     summary = replace(summary, self_share=np.full_like(summary.mean, 0.5))
-    assert "In layer 1, 50% of it" in for_people(heatmap("cohesion", summary, scan.result, "score"))
-    assert "strongest in layer 1”" in said(kattn.claims(scan).result)
+    assert "In layer 2, 50% of it" in for_people(heatmap("cohesion", summary, scan.result, "score"))
+    assert "strongest in layer 2”" in said(kattn.claims(scan).result)
 
 
 def test_too_little_data_counts_the_sentences_that_have_a_baseline():
