@@ -49,7 +49,8 @@ def grid_figure(
     lines = hover or {say("Value"): each(number, grid, signed=signed, digits=4)}
     layout = _grid_layout(title, height, layers, heads, selected)
     # In one call, since every page waits for these and Plotly's add and update methods are slow.
-    return go.Figure([colours, *starmap(_marks, (marks or {}).items()), _targets(layers, heads, lines)], layout)
+    marked = (_marks(symbol, cells) for symbol, cells in (marks or {}).items() if np.any(cells))
+    return go.Figure([colours, *marked, _targets(layers, heads, lines)], layout)
 
 
 def grid_chart(name: str, values: Any, *titles: str, printed: str = "", **look: Any) -> Chart:
@@ -121,7 +122,8 @@ def _marks(symbol: str, marked: Any) -> Json:
     rows, columns = np.nonzero(marked)
     size, outline = 6 if symbol == "circle" else 10, {"color": "white", "width": 0.6}
     marker = {"symbol": symbol, "size": size, "color": "black", "line": outline}
-    return {"type": "scatter", "x": columns, "y": rows, "mode": "markers", "marker": marker, "hoverinfo": "skip"}
+    trace = {"type": "scatter", "x": columns, "y": rows, "mode": "markers", "marker": marker, "hoverinfo": "skip"}
+    return trace | {"name": say("Stands out") if symbol == "circle" else say("Stands out under every baseline")}
 
 
 def _targets(layers: int, heads: int, lines: Mapping[str, Any]) -> Json:

@@ -1,41 +1,49 @@
-"""Our Plotly figures as PDF, SVG or PNG files, drawn by matplotlib: Plotly's own export would need a browser."""
+"""Our figures as PDF, SVG or PNG files for print, drawn by matplotlib: Plotly's own export would need a browser."""
 
-import html
 import io
 import re
 import threading
+from collections.abc import Mapping
 from functools import cache
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import colors, font_manager, rc_context
+from matplotlib import colors, font_manager, patheffects, rc_context, ticker, transforms
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
-from wcwidth import wrap
+from matplotlib.patches import Polygon
 
 from kattn_core.base.messages import InputError, Message
 from kattn_core.base.request import require_choice
-from kattn_core.figures.style import FINE_PRINT, SOFT_BREAK, korean_font
+from kattn_core.figures.drawing import INK, SMALL, Drawing, Lettering, extent
+from kattn_core.figures.style import FILE_KINDS, korean_font, meta_of, plain_text, title_lines, wrapped
 from kattn_core.store.outputs import write_output
+from kattn_core.store.storage import user_path
 
 Size = tuple[float, float]
-FILE_KINDS = ("pdf", "svg", "png")
-_MARKERS = {"star": "*", "x": "x", "square": "s"}
+_COLUMN = 3.3  # inches, in a journal of two columns
+_POINTS = 7
+_PIXEL = _POINTS / SMALL / 72  # a drawing's, in inches
+_LINE = 0.15  # inches for a line of text
+_LETTERS_AN_INCH = 17
+_MARKERS = {"star": "*", "square": "s"}
 _FOR_HANJA = ("Noto Sans CJK KR", "Noto Sans CJK JP", "Malgun Gothic", "Apple SD Gothic Neo")
+_LOOK = {"font.size": _POINTS, "axes.linewidth": 0.6, "lines.linewidth": 1, "pdf.fonttype": 42}
 _drawing = threading.Lock()  # matplotlib's settings are global
 
 
-def save_figure(figure: Any, path: str | Path, size: Size | None = None) -> None:
-    """Write one of kattn's figures as PDF, SVG or PNG, by the path's ending, with its Hangul in the file.
+def save_figure(figure: Any, path: str | Path, size: Size | float | None = None) -> str:
+    """Write one of kattn's figures, or a list of them side by side, as PDF, SVG or PNG, and return its caption.
 
-    `size` is the file's width and height in inches. The text keeps its size in points, as a journal asks.
+    `size` is the file's width in inches, or its width and height. By default a figure is a journal's column of 3.3
+    inches, unless its tokens need more. The type keeps its size, which is 7 points or more.
     """
-    if not hasattr(figure, "layout"):
+    figures = _listed(figure)
+    if strangers := [one for one in figures or [figure] if not isinstance(one, Drawing) and not hasattr(one, "layout")]:
         raise InputError(
             "The figure is of type {kind}, which can't be saved. Give one from heatmap_figure or figures().",
-            kind=type(figure).__name__,
+            kind=type(strangers[0]).__name__,
         )
     if size is not None and not _is_size(size):
         raise InputError(
@@ -43,20 +51,43 @@ def save_figure(figure: Any, path: str | Path, size: Size | None = None) -> None
             size=repr(size)[:40],
         )
     write_output(path, [figure_bytes(figure, Path(path).suffix.lower().removeprefix("."), size)])
+    return _joined(figures, "caption")
+
+
+def save_figures(figures: Mapping[str, Any], folder: str | Path) -> None:
+    """Each by its name, in every format, with its caption as a text file."""
+    user_path(folder).mkdir(parents=True, exist_ok=True)
+    for name, figure in figures.items():
+        stem = user_path(folder) / re.sub(r"[^\w.-]", "-", name)
+        for kind in FILE_KINDS:
+            caption = save_figure(figure, f"{stem}.{kind}")
+        write_output(f"{stem}.txt", [f"{caption}\n".encode()])
+
+
+def _listed(figure: Any) -> list[Any]:
+    return list(figure) if isinstance(figure, list | tuple) else [figure]
+
+
+def _joined(figures: list[Any], key: str) -> str:
+    return "\n".join(dict.fromkeys(_printable(meta_of(figure)[key]) for figure in figures))
 
 
 def _is_size(size: Any) -> bool:
-    return np.shape(size) == (2,) and all(isinstance(side, Real) and 2 <= float(side) <= 40 for side in size)
+    sides = _listed(size)
+    return len(sides) in (1, 2) and all(isinstance(side, Real) and 2 <= float(side) <= 40 for side in sides)
 
 
-def figure_bytes(figure: Any, kind: str, size: Size | None = None) -> bytes:
+def figure_bytes(figure: Any, kind: str, size: Size | float | None = None) -> bytes:
     require_choice(Message("The file's ending"), kind, FILE_KINDS)
-    settings: Any = {"font.family": _fonts(), "font.size": 9, "pdf.fonttype": 42, "text.parse_math": False}
-    with _drawing, rc_context(settings):
-        file, title = io.BytesIO(), _plain(figure.layout.title.text)
-        page = _drawn(figure)
-        _add_captions(page, figure.layout, size)
-        page.savefig(file, format=kind, dpi=200, metadata={"Title": title})
+    figures, file = _listed(figure), io.BytesIO()
+    metadata = {
+        "Title": _joined(figures, "title"),
+        "Subject" if kind == "pdf" else "Description": _joined(figures, "caption"),
+        "Keywords" if kind == "pdf" else "Source": _joined(figures, "origin"),
+    }
+    settings: Any = _LOOK | {"font.family": _fonts(), "svg.fonttype": "path"}
+    with _drawing, rc_context(settings | {"text.parse_math": False, "text.usetex": False}):
+        _page(figures, size).savefig(file, format=kind, dpi=300, metadata=metadata)
     return file.getvalue()
 
 
@@ -67,74 +98,108 @@ def _fonts() -> list[str]:
     return ["DejaVu Sans", "NanumGothic", *(name for name in _FOR_HANJA if name in present)]
 
 
-def _drawn(figure: Any) -> Figure:
-    layout = figure.layout
-    names = sorted({trace.xaxis or "x" for trace in figure.data})
-    widths = [np.ptp(layout[name.replace("x", "xaxis")].domain or (0, 1)) for name in names]
-    page = Figure(figsize=(5.2 if len(names) == 1 else 9, (layout.height - layout.margin.t) / 85), layout="constrained")
-    panels = dict(
-        zip(names, page.subplots(1, len(names), width_ratios=widths, sharey=True, squeeze=False)[0], strict=True)
-    )
-    bars = [trace for trace in figure.data if trace.type == "bar" and layout.barmode != "overlay"]
-    for trace in figure.data:
-        axes = panels[trace.xaxis or "x"]
-        if trace.type == "heatmap":
-            _heatmap(page, axes, trace)
-        elif trace.type == "bar":
-            _bars(axes, trace, *((bars.index(trace), len(bars)) if trace in bars else (0, 1)))
-        elif trace.marker.opacity != 0:
-            _scatter(page, axes, trace)
-    first = panels[names[0]]
-    for shape in layout.shapes:
-        corner, size = (shape.x0, shape.y0), (shape.x1 - shape.x0, shape.y1 - shape.y0)
-        first.add_patch(Rectangle(corner, *size, fill=False, edgecolor=shape.line.color, linewidth=2))
-    headings = (annotation for annotation in layout.annotations if annotation.name != FINE_PRINT)
-    for axes, annotation in zip(panels.values(), headings, strict=False):
-        axes.set_title(_plain(annotation.text), fontsize=9)
-    _axis(first, "x", layout.xaxis)
-    _axis(first, "y", layout.yaxis)
-    if layout.showlegend:
-        below = {"loc": "upper left", "bbox_to_anchor": (0, -0.15)} if figure.data[0].type == "heatmap" else {}
-        first.legend(frameon=False, **below)
+def _page(figures: list[Any], size: Size | float | None) -> Figure:
+    width, height = [*_listed(size), None][:2]
+    needs = [_needed(figure, width / len(figures) if width else None) for figure in figures]
+    widths, least_height = [need[0] for need in needs], max(need[2] for need in needs)
+    if (width and sum(widths) > width + 0.01) or (height and least_height > height):
+        raise InputError(
+            "With type of 7 points, this figure needs {width:.1f} by {height:.1f} inches. Give that size, or none.",
+            width=np.ceil(10 * sum(widths) - 0.1) / 10,
+            height=np.ceil(10 * least_height) / 10,
+        )
+    page = Figure(figsize=(width or sum(widths), height or max(need[1] for need in needs)), layout="constrained")
+    parts = page.subfigures(1, len(figures), width_ratios=widths, wspace=0, squeeze=False)[0]
+    for part, figure, part_width in zip(parts, figures, widths, strict=True):
+        (_draw_shapes if isinstance(figure, Drawing) else _draw_chart)(part, figure, part_width)
     return page
 
 
-def _add_captions(page: Figure, layout: Any, size: Size | None) -> None:
-    """The title, its subtitles and the fine print, above the axes. With no `size`, the page grows to hold them."""
-    width, height = size or page.get_size_inches()
-    heading, *subtitles = _plain((layout.title.text or "").replace(SOFT_BREAK, " ")).split("\n")
-    fine_print = [_plain(annotation.text) for annotation in layout.annotations if annotation.name == FINE_PRINT]
-    texts = [(heading, 11, "black"), *((text, 7.5, "#444") for text in subtitles)]
-    texts += [(text, 5, "#777") for text in "".join(fine_print).splitlines()]
-    lines, used = [], 0.05  # inches from the top
-    for text, points, colour in texts:
-        for line in wrap(text, int(width * 72 / (0.58 * points))):
-            lines.append((line, used, points, colour))
-            used += 1.3 * points / 72
-    height += 0 if size else used
-    if height - used < 1:
-        raise InputError(
-            "This figure's title leaves it no room. Give a height of {least:.1f} or more.", least=used + 1.1
-        )
-    for line, depth, points, colour in lines:
-        page.text(0.05 / width, 1 - depth / height, line, va="top", fontsize=points, color=colour)
-    page.set_size_inches(width, height)
-    page.set_layout_engine("constrained", rect=(0, 0, 1, 1 - used / height))
+def _needed(figure: Any, width: float | None) -> tuple[float, float, float]:
+    """In inches: its width, the height that suits it, and the least height."""
+    if isinstance(figure, Drawing):
+        across, down = extent(figure.with_legend((width or _COLUMN) / _PIXEL))
+        return max(width or _COLUMN, across * _PIXEL), down * _PIXEL, down * _PIXEL
+    layout, first = figure.layout, figure.data[0]
+    slanted = len(layout.xaxis.tickvals or ()) if layout.xaxis.tickangle else 0
+    width = max(width or (2 * _COLUMN if len(_panels(figure)) > 1 else _COLUMN), 1.2 + 0.11 * slanted)
+    named_rows = len(layout.yaxis.tickvals or ())
+    rows = named_rows or (len(first.z) if first.type == "heatmap" else 9)
+    keys = _keys(figure)
+    lines = len(_heading(layout, width)) + len(keys) / _legend_columns(keys, width) + (7 if slanted else 3)
+    least = max(0.11 * named_rows, 0.8)
+    return width, _LINE * lines + max(0.19 * min(rows, 18), least), _LINE * lines + least
 
 
-def _heatmap(page: Figure, axes: Any, trace: Any) -> None:
+def _draw_shapes(part: Any, drawing: Drawing, width: float) -> None:
+    corner = transforms.ScaledTranslation(0, 1, part.transSubfigure)
+    place = transforms.Affine2D().scale(_PIXEL, -_PIXEL) + part.dpi_scale_trans + corner
+    for shape in drawing.with_legend(width / _PIXEL):
+        if isinstance(shape, Lettering):
+            halo = [patheffects.withStroke(linewidth=2, foreground="white")] if shape.halo else []
+            look = {"fontsize": shape.size * _POINTS / SMALL, "ha": shape.align, "path_effects": halo}
+            part.text(shape.x, shape.y, _printable(shape.text), transform=place, **look)
+        else:
+            look = {"color": "black" if shape.colour == INK else shape.colour, "alpha": shape.opacity}
+            look |= {"fill": not shape.width, "linewidth": 72 * _PIXEL * shape.width}
+            part.add_artist(Polygon(shape.points, closed=False, transform=place, **look))
+
+
+def _draw_chart(part: Any, figure: Any, width: float) -> None:
+    layout, names = figure.layout, _panels(figure)
+    widths = [np.ptp(layout[name.replace("x", "xaxis")].domain or (0, 1)) for name in names]
+    row = part.subplots(1, len(names), width_ratios=widths, sharey=True, squeeze=False)[0]
+    bars = [trace for trace in figure.data if trace.type == "bar" and layout.barmode != "overlay"]
+    for trace in figure.data:
+        axes = row[names.index(trace.xaxis or "x")]
+        if trace.type == "heatmap":
+            _heatmap(axes, trace, width)
+        elif trace.type == "bar":
+            _bars(axes, trace, *((bars.index(trace), len(bars)) if trace in bars else (0, 1)))
+        elif trace.marker.opacity != 0:
+            _scatter(axes, trace)
+    for axes, annotation in zip(row, layout.annotations, strict=False):
+        axes.set_title(_plain(annotation.text), fontsize=_POINTS)
+    _axis(row[0], "x", layout.xaxis, width)
+    _axis(row[0], "y", layout.yaxis, width)
+    part.suptitle("\n".join(_heading(layout, width)), x=0.05 / width, ha="left", fontsize=_POINTS + 0.5)
+    if keys := _keys(figure):
+        look = {"frameon": False, "columnspacing": 1, "handlelength": 1.2, "handletextpad": 0.4, "borderaxespad": 0.2}
+        part.legend(loc="outside lower left", ncols=_legend_columns(keys, width), **look)
+
+
+def _panels(figure: Any) -> list[str]:
+    return sorted({trace.xaxis or "x" for trace in figure.data})
+
+
+def _heading(layout: Any, width: float) -> list[str]:
+    """The title, and the subtitle that says what is measured. The others are left to the caption."""
+    lines = title_lines(layout.title.text)[:2]
+    return [part for line in lines for part in wrapped(_printable(line), int(width * _LETTERS_AN_INCH))]
+
+
+def _keys(figure: Any) -> list[str]:
+    return [_plain(trace.name) for trace in figure.data if trace.name]
+
+
+def _legend_columns(keys: list[str], width: float) -> int:
+    """All in one row if they fit, and otherwise one below the other."""
+    fits = len(wrapped("____".join(["", *keys]), int(width * _LETTERS_AN_INCH))) == 1
+    return len(keys) if fits else 1
+
+
+def _heatmap(axes: Any, trace: Any, width: float) -> None:
     values = np.array(trace.z, dtype=float)
-    low, high = trace.zmin, trace.zmax
-    if trace.zmid == 0:
-        high = np.nanmax(np.abs(values))
-        low = -high
+    scale = colors.CenteredNorm() if trace.zmid == 0 else colors.Normalize(trace.zmin, trace.zmax)
     edges = (np.arange(size + 1) - 0.5 for size in values.shape[::-1])
-    mesh = axes.pcolormesh(*edges, values, cmap=_colour_map(trace.colorscale), vmin=low, vmax=high)
+    mesh = axes.pcolormesh(*edges, values, cmap=_colour_map(trace.colorscale), norm=scale)
     if trace.showscale is not False:
-        page.colorbar(mesh, aspect=30)
-    for (row, column), text in np.ndenumerate(trace.text if trace.texttemplate else []):
-        colour = _legible_on(mesh.to_rgba(values[row, column]))
-        axes.text(column, row, text, ha="center", va="center", fontsize=min(7, 130 / len(values)), color=colour)
+        axes.figure.colorbar(mesh, aspect=30, pad=0.02)
+    texts = np.array(trace.text if trace.texttemplate else [], dtype=str)
+    letters_a_cell = (width - 1.2) * _LETTERS_AN_INCH / values.shape[1]
+    if all(len(text) <= letters_a_cell for text in texts.flat):  # smaller type would be illegible
+        for (row, column), text in np.ndenumerate(texts):
+            axes.text(column, row, text, ha="center", va="center", color=_legible_on(mesh.to_rgba(values[row, column])))
 
 
 def _legible_on(background: Any) -> str:
@@ -147,42 +212,44 @@ def _bars(axes: Any, trace: Any, index: int, count: int) -> None:
     look = {"color": trace.marker.color, "alpha": trace.opacity, "label": _plain(trace.name)}
     x, y = np.array(trace.x, dtype=float), np.array(trace.y, dtype=float)
     if trace.orientation == "h":
-        axes.bar_label(axes.barh(y, x, **look), fmt="%.2f", fontsize=7)
+        axes.bar_label(axes.barh(y, x, **look), fmt="%.2f")
         axes.margins(x=0.3)
         return
     width = 0.85 * (x[1] - x[0] if len(x) > 1 else 1) / count
     axes.bar(x + (index - (count - 1) / 2) * width, y, width, yerr=_errors(trace.error_y), **look)
 
 
-def _scatter(page: Figure, axes: Any, trace: Any) -> None:
+def _scatter(axes: Any, trace: Any) -> None:
     x, y, marker = np.array(trace.x, dtype=float), np.array(trace.y, dtype=float), trace.marker
     if trace.fill:
         axes.fill(x, y, color=trace.fillcolor, alpha=trace.opacity, linewidth=0)
     elif "lines" in trace.mode:
         axes.plot(x, y, ".-" if "markers" in trace.mode else "-", color=trace.line.color, label=_plain(trace.name))
     elif marker.colorscale:
-        points = axes.scatter(x, y, 14, marker.color, cmap=_colour_map(marker.colorscale))
-        page.colorbar(points, aspect=30, label=_plain(marker.colorbar.title.text))
+        points = axes.scatter(x, y, 10, marker.color, cmap=_colour_map(marker.colorscale))
+        axes.figure.colorbar(points, aspect=30, pad=0.02, label=_plain(marker.colorbar.title.text))
     else:
         shape = _MARKERS.get(marker.symbol, "o")
-        size = (1.2 if shape == "*" else 0.7) * (marker.size or 6)  # a star as small as a dot passes for one
+        size = (0.9 if shape == "*" else 0.6) * (marker.size or 6)  # a star as small as a dot passes for one
         look = {"color": marker.color, "markersize": size, "markeredgecolor": marker.line.color}
-        label = _plain(trace.name) if np.isnan(x).all() else None  # a trace that is only a key of the legend
+        label = _plain(trace.name)
         axes.errorbar(x, y, xerr=_errors(trace.error_x), fmt=shape, markeredgewidth=0.4, label=label, **look)
 
 
-def _axis(axes: Any, side: str, given: Any) -> None:
-    axis = getattr(axes, f"{side}axis")
-    axis.set_label_text(_plain(given.title.text))
+def _axis(axes: Any, side: str, given: Any, width: float) -> None:
+    axis, letters = getattr(axes, f"{side}axis"), width * _LETTERS_AN_INCH
+    axis.set_label_text("\n".join(wrapped(_plain(given.title.text), int(0.7 * letters))))
+    axis.set_tick_params(length=2, width=0.6, pad=2)
     if given.type == "log":
         axes.set(**{f"{side}scale": "log"})
-        axis.set_major_formatter("{x:g}")
         axis.set_minor_formatter("")
+    axis.set_major_formatter(f"{{x:{given.tickformat or 'g'}}}")
     if given.tickvals is not None:
-        slanted = {"rotation": -given.tickangle, "ha": "right"} if given.tickangle else {}
-        axis.set_ticks(given.tickvals, [_plain(text) for text in given.ticktext], **slanted)
+        room = letters / len(given.tickvals) * 0.8 if side == "x" and not given.tickangle else letters / 2.5
+        labels = ["\n".join(wrapped(_plain(text), int(room), break_long_words=False)) for text in given.ticktext]
+        axis.set_ticks(given.tickvals, labels, rotation=90 if given.tickangle else 0)
     elif given.dtick:
-        axis.set_ticks(range(0, int(max(given.range)) + 1, given.dtick))
+        axis.set_major_locator(ticker.MultipleLocator(given.dtick))
     if given.range:
         axes.set(**{f"{side}lim": given.range})
     if given.autorange == "reversed":
@@ -201,4 +268,9 @@ def _colour_map(scale: Any) -> colors.Colormap:
 
 
 def _plain(text: str | None) -> str:
-    return html.unescape(re.sub("<[^>]*>", "", (text or "").replace("<br>", "\n")))
+    return _printable(plain_text(text or ""))
+
+
+def _printable(text: str) -> str:
+    """No SVG file can hold a control character."""
+    return re.sub(r"[\x00-\x1f\x7f]", " ", text)

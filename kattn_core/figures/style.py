@@ -4,8 +4,11 @@ figure depends on no machine."""
 import base64
 import html
 import io
+import json
+import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import distribution
 from typing import Any
@@ -15,6 +18,7 @@ from wcwidth import wrap
 
 from kattn_core.base.messages import Message, worded
 from kattn_core.base.result import Origin
+from kattn_core.figures.drawing import Drawing
 from kattn_core.text.types import klue_name
 
 EMBEDDED = "kattn Hangul"
@@ -29,11 +33,13 @@ _TYPES = {
     "TI": (SKY, Message("time")),
     "QT": (RED, Message("quantity")),
 }
-FINE_PRINT = "provenance"
-SOFT_BREAK = " <br>"  # within a title's first line
+# For any other type: none of them passes for one of those, and each shows in both themes.
+_OTHER_TYPES = ("#7B3FE4", "#8C6D31", "#7A9A01", "#E0218A", "#00B8B8", "#B22234", "#9A8CFF")
+FILE_KINDS = ("pdf", "svg", "png")
+_SOFT_BREAK = " <br>"  # within a title or a subtitle
 _TITLE_COLUMNS, _SUBTITLE_COLUMNS = 40, 50  # what fits a chart of 300 pixels
 _SUBTITLE_HEIGHT = 19
-_wrap = partial(wrap, line_break="ascii")  # at spaces; Unicode's rules would break a Korean word
+wrapped = partial(wrap, line_break="ascii")  # at spaces; Unicode's rules would break a Korean word
 
 
 def korean_font() -> str:
@@ -55,9 +61,8 @@ def font_face(letters: str) -> str:
 
 
 def type_colour(kind: str) -> str:
-    colours = [colour for colour, _ in _TYPES.values()]
     known = _TYPES.get(klue_name(kind))
-    return known[0] if known else colours[zlib.crc32(kind.encode()) % len(colours)]
+    return known[0] if known else _OTHER_TYPES[zlib.crc32(kind.encode()) % len(_OTHER_TYPES)]
 
 
 def type_label(kind: str) -> str:
@@ -70,14 +75,30 @@ def plotly_text(text: object) -> str:
     return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "%&#123;")
 
 
+def plain_text(text: str) -> str:
+    """The reverse of `plotly_text`, which also drops our own tags."""
+    return html.unescape(re.sub("<[^>]*>", "", text))
+
+
 def titled(title: str, *subtitles: str) -> str:
-    return "<br>".join([plotly_text(title), *_small_lines(*subtitles)])
+    """The first subtitle says what is measured, as a saved figure leaves the others to its caption."""
+
+    def small(subtitle: str) -> str:
+        lines = map(plotly_text, wrapped(subtitle, _SUBTITLE_COLUMNS))
+        return _SOFT_BREAK.join(f'<span style="font-size:11px;font-weight:normal">{line}</span>' for line in lines)
+
+    return "<br>".join([plotly_text(title), *map(small, filter(None, subtitles))])
+
+
+def title_lines(title: str | None) -> list[str]:
+    """The reverse of `titled`."""
+    return [plain_text(line) for line in (title or "").replace(_SOFT_BREAK, " ").split("<br>")]
 
 
 def layout_of(title: str, height: int, x: str, y: str) -> dict[str, Any]:
     """`height` is for one line of title; each further line adds to it."""
     heading, *subtitles = title.split("<br>")
-    title = "<br>".join([SOFT_BREAK.join(_wrap(heading, _TITLE_COLUMNS, break_long_words=False)), *subtitles])
+    title = "<br>".join([_SOFT_BREAK.join(wrapped(heading, _TITLE_COLUMNS, break_long_words=False)), *subtitles])
     extra = _SUBTITLE_HEIGHT * title.count("<br>")
     axis = {"automargin": True, "exponentformat": "none"}
     place = {"x": 0, "xref": "container", "y": 1 - 22 / (height + extra), "yanchor": "bottom", "pad": {"l": 4}}
@@ -98,21 +119,29 @@ def styled(figure: go.Figure, title: str, height: int = 340, x: str = "", y: str
     return figure.update_xaxes(layout.pop("xaxis")).update_yaxes(layout.pop("yaxis")).update_layout(layout | more)
 
 
-def captioned(figure: go.Figure, origin: Origin) -> go.Figure:
-    """Where the figure came from, under its title, so that a saved copy says so too. A page hides the fine print."""
-    lines, layout = _small_lines(origin.caption()), figure.layout
-    room = _SUBTITLE_HEIGHT * len(lines)
-    if fine_print := origin.provenance.fine_print():
-        place = {"x": 0, "y": 1, "xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
-        look = {"font": {"size": 7, "color": GREY}, "align": "left", "showarrow": False, "borderpad": 0}
-        text = "<br>".join(map(plotly_text, fine_print))
-        layout.annotations += ({"name": FINE_PRINT, "text": text, **place, **look},)
-        room += 12
-    layout.title.text = "<br>".join([layout.title.text or "", *lines])
-    layout.height += room
-    layout.margin.t += room
-    layout.title.y = 1 - 22 / layout.height
+def captioned(figure: Any, origin: Origin, notes: Sequence[str] = ()) -> Any:
+    """The chart or drawing, with its caption and its origin for a saved copy's metadata."""
+    titles = _titles(figure)
+    sentences = [*titles, *map(worded, notes), origin.with_settings(), *origin.provenance.fine_print()]
+    meta = {
+        "title": titles[0],
+        "caption": " ".join(text if text.endswith(tuple(".?!")) else f"{text}." for text in sentences if text),
+        "origin": json.dumps(origin.columns(), ensure_ascii=False, default=str),
+    }
+    if isinstance(figure, Drawing):
+        return replace(figure, meta=meta)
+    figure.layout.meta = meta
     return figure
+
+
+def meta_of(figure: Any) -> Mapping[str, str]:
+    """What `captioned` gave it, or else its titles."""
+    meta, titles = figure.meta if isinstance(figure, Drawing) else figure.layout.meta, _titles(figure)
+    return meta or {"title": titles[0], "caption": ". ".join(titles), "origin": ""}
+
+
+def _titles(figure: Any) -> list[str]:
+    return [figure.title] if isinstance(figure, Drawing) else title_lines(figure.layout.title.text)
 
 
 def line_up(figures: Sequence[go.Figure]) -> None:
@@ -122,8 +151,3 @@ def line_up(figures: Sequence[go.Figure]) -> None:
         layout.height += top - layout.margin.t
         layout.margin.t = top
         layout.title.y = 1 - 22 / layout.height
-
-
-def _small_lines(*subtitles: str) -> list[str]:
-    lines = (line for subtitle in subtitles for line in _wrap(subtitle, _SUBTITLE_COLUMNS))
-    return [f'<span style="font-size:11px;font-weight:normal">{plotly_text(line)}</span>' for line in lines]

@@ -16,6 +16,7 @@ from PIL import Image
 import kattn_core as kattn
 from kattn_core import InputError, Slice
 from kattn_core.base.result import all_versions, from_stored, to_stored
+from kattn_core.figures.style import meta_of
 from kattn_core.figures.tables import frame
 from kattn_core.scans.presenter import top_heads_table
 from kattn_core.training.result import recorded_figures
@@ -58,7 +59,7 @@ def test_a_result_and_its_exports_record_versions_revision_and_data(name, bert, 
         assert [part for part in (*VERSIONS.values(), revision, corpus.fingerprint) if part not in text] == []
     assert "spans = gold" not in answer.methods()  # the sample's are model-labelled
     for figure in answer.figures().values():
-        assert all(part in figure.layout.annotations[-1].text for part in (torch.__version__, revision[:10]))
+        assert all(part in meta_of(figure)["caption"] for part in (torch.__version__, revision[:10]))
 
 
 def test_a_trained_model_keeps_the_provenance_of_its_figures(tagger, base_folder, sample):
@@ -101,7 +102,7 @@ def test_a_figure_is_saved_at_the_size_asked_for(scan, tmp_path):
     figure = scan.figures()["alignment"]
     for kind in ("png", "pdf", "svg"):
         kattn.save_figure(figure, tmp_path / f"figure.{kind}", size=(3.25, 4))
-    assert Image.open(tmp_path / "figure.png").size == (650, 800)
+    assert Image.open(tmp_path / "figure.png").size == (975, 1200)
     assert b"/MediaBox [ 0 0 234 288 ]" in (tmp_path / "figure.pdf").read_bytes()
     assert f"torch {torch.__version__}" in (tmp_path / "figure.svg").read_text(encoding="utf-8")
 

@@ -4,9 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from kattn_core.base.arrays import Floats
-from kattn_core.base.messages import Message
+from kattn_core.base.arrays import Floats, Head
+from kattn_core.base.messages import Message, say
 from kattn_core.base.result import NOT_KOREAN_NOTE, Provenance, installed_versions
+from kattn_core.figures.drawing import Drawing
+from kattn_core.figures.head_lines import TokenRow, head_drawing
+from kattn_core.figures.style import captioned
 from kattn_core.loading.study import study
 from kattn_core.model.model import Model
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
@@ -75,6 +78,32 @@ def analysis_of(model: Model, request: SentenceRequest, sentences: Sequence[tupl
         notes=tuple(dict.fromkeys(notes)),
         provenance=Provenance(installed_versions(), model.info.revisions),
     )
+
+
+def head_drawings(
+    model: Model, result: Analysis, head: Head | None = None, marked: Sequence[Span] | None = None
+) -> list[Drawing]:
+    """A head view of each sentence. By default the head is the liveliest, and the entities are marked."""
+    notes = [] if head else [say("This head was picked as the one in which the patterns are strongest in this text.")]
+    head = head or result.liveliest_head()
+    model.info.check_heads([head])
+    drawings = []
+    for stretch in result.sentences:
+        forward = ForwardPass.of(model, model.tokenizer(result.text[stretch.start : stretch.end]))
+        weights = forward.attention(result.settings.weighting, "subword").weights[head]
+        tokens = [token for token in result.tokens if stretch.start <= token.start < stretch.end]
+        drawing = head_drawing(weights, head, token_rows(result, tokens, marked))
+        drawings.append(captioned(drawing, result.origin(), notes))
+    return drawings
+
+
+def token_rows(result: Analysis, tokens: Sequence[TaggedToken], marked: Sequence[Span] | None = None) -> list[TokenRow]:
+    spans = [entity.span for entity in result.entities] if marked is None else check_spans(result.text, marked)
+
+    def span_of(token: TaggedToken) -> Span | None:
+        return next((span for span in spans if token.start < span.end and span.start < token.end), None)
+
+    return [TokenRow(token.label, token.position, token.tag or "", span_of(token)) for token in tokens]
 
 
 def _tokens(model: Model, scored: Scored, offset: int) -> Iterator[TaggedToken]:

@@ -1,0 +1,76 @@
+"""A head view for print: a line from each token to those that it looks at."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from kattn_core.base.arrays import Floats, Head
+from kattn_core.base.messages import say
+from kattn_core.figures.drawing import Drawing, Lettering, Outline, Shape, box, text_width
+from kattn_core.figures.style import type_colour
+from kattn_core.text.sentence import Span
+
+_ROW, _TOP, _GAP = 15, 34, 6
+_TOKEN_SIZE = 12
+_LEAST_REACH = 50  # of the lines, across the page
+_FAINTEST = 0.01  # a weaker line leaves no ink
+_UNMARKED = "#777777"
+
+
+@dataclass(frozen=True)
+class TokenRow:
+    """`span` is the marked one that the token lies in."""
+
+    label: str
+    position: int
+    tag: str
+    span: Span | None
+
+
+def head_drawing(weights: Floats, head: Head, rows: Sequence[TokenRow]) -> Drawing:
+    """`weights[query, key]`. A line that starts or ends in a span has that span's colour."""
+    title = say("Layer {layer}, head {head}", layer=head[0], head=head[1])
+    legend = [(f"{say('Attention')} 1", _UNMARKED, 1), ("0.5", _UNMARKED, 0.5), ("0.1", _UNMARKED, 0.1)]
+    columns = say("Query"), say("Key")
+    return Drawing("head-view", title, partial(_lay_out, weights, rows, title, columns), legend)
+
+
+def _lay_out(
+    weights: Floats, rows: Sequence[TokenRow], title: str, columns: tuple[str, str], width: float
+) -> list[Shape]:
+    position_end = _GAP + max(text_width(str(row.position)) for row in rows)
+    tags = max(text_width(row.tag) for row in rows)
+    labels = max(text_width(label, _TOKEN_SIZE) for label in (*columns, *(row.label for row in rows)))
+    names = max(text_width(row.span.type) if row.span else 0 for row in rows)
+    left = position_end + tags + labels + 3 * _GAP
+    right = max(width - labels - names - 3 * _GAP, left + _LEAST_REACH)
+    end = right + labels + names + 2 * _GAP
+    shapes: list[Shape] = [Lettering(_GAP, 13, title, _TOKEN_SIZE, "left")]
+    shapes.append(Lettering(left - _GAP, _TOP - 5, columns[0], align="right"))
+    shapes.append(Lettering(right + _GAP, _TOP - 5, columns[1], align="left"))
+    for index, row in enumerate(rows):
+        top = _TOP + _ROW * index
+        baseline = top + _ROW - 3.5
+        if row.span:
+            colour, gap = type_colour(row.span.type), 0
+            if index == 0 or rows[index - 1].span != row.span:
+                shapes.append(Lettering(end, baseline, row.span.type, align="right"))
+                gap = 1  # so that two spans in a row stay two
+            shapes.append(box(2, top + gap, left - 4, _ROW - gap, colour, 0.25))
+            shapes.append(box(right + 2, top + gap, end - right, _ROW - gap, colour, 0.25))
+        shapes += [
+            Lettering(position_end, baseline, str(row.position), align="right"),
+            Lettering(position_end + _GAP, baseline, row.tag, align="left"),
+            Lettering(left - _GAP, baseline, row.label, _TOKEN_SIZE, "right"),
+            Lettering(right + _GAP, baseline, row.label, _TOKEN_SIZE, "left"),
+        ]
+    return [*shapes, *_lines(weights, rows, left, right)]
+
+
+def _lines(weights: Floats, rows: Sequence[TokenRow], left: float, right: float) -> Iterator[Outline]:
+    for query, key in np.argwhere(weights >= _FAINTEST):
+        span = rows[query].span or rows[key].span
+        ends = [(left, _TOP + _ROW * (query + 0.5)), (right, _TOP + _ROW * (key + 0.5))]
+        yield Outline(ends, type_colour(span.type) if span else _UNMARKED, min(1, float(weights[query, key])), 2)
