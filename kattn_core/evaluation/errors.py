@@ -1,16 +1,17 @@
-"""A tagger's errors: their kinds, how sure it was of each, and the order that puts doubtful labels first."""
+"""A tagger's errors: their kinds, how sure it was of each, their groups by shape, and their order."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from statistics import fmean
 
-from kattn_core.evaluation.schema import ErrorGroup, TagChance, TaggingError
+from kattn_core.evaluation.schema import TagChance, TaggingError
 from kattn_core.tasks.names.token_layer import Decisions, Tagged, entity_labels, outside_label
 from kattn_core.text.bio import OUTSIDE, parse_label
+from kattn_core.text.mending import whole_words
 from kattn_core.text.metrics import has_right_edges
-from kattn_core.text.sentence import Span, entities_of
+from kattn_core.text.places import Place, ShapeGroup, by_shape
+from kattn_core.text.sentence import Entity, ListedSentence, Span, entities_of
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.types import TypeMap
 
@@ -47,20 +48,29 @@ def _kind_of(span: Span, touching: Sequence[Span], best_possible: set[Span]) -> 
     return "tokenizer" if span not in best_possible and best_possible.issuperset(touching) else "boundary"
 
 
-def grouped(errors: Sequence[TaggingError]) -> tuple[ErrorGroup, ...]:
-    """Names on which the model most often and most surely disagrees with the labels come first."""
-    confidences = defaultdict(list)
+def grouped(errors: Sequence[TaggingError]) -> tuple[ShapeGroup, ...]:
+    """An error goes by the shape of its labelled name, or with none, of the words in which the model found one."""
+    wrong_names, found = defaultdict[str, set[Entity]](set), []
     for error in errors:
-        confidences[error.name.text].append(error.confidence or 0)
-    groups = (ErrorGroup(name, len(each), fmean(each)) for name, each in confidences.items())
-    return tuple(sorted(groups, key=lambda group: -group.count * group.confidence))
+        wrong_names[error.text].update(error.predicted)
+    for error in sorted(errors, key=lambda error: len(error.text)):
+        span = error.name.span if error.gold else replace(whole_words(error.text, error.name.span), type=OUTSIDE)
+        names = tuple(sorted(wrong_names[error.text], key=lambda name: name.start))
+        found.append((Place.at(ListedSentence(error.text, names, ""), span), error.confidence or 0))
+    return tuple(by_shape(found))
 
 
 def ordered(errors: Sequence[TaggingError], order: str) -> tuple[TaggingError, ...]:
+    """By name, those on which the model most often and most surely disagrees with the labels come first."""
     if order == "length":
         return tuple(sorted(errors, key=lambda error: len(error.text)))
-    ranks = {group.name: rank for rank, group in enumerate(grouped(errors))} if order == "name" else {}
-    return tuple(sorted(errors, key=lambda error: (ranks.get(error.name.text, 0), -(error.confidence or 0))))
+    listed = sorted(errors, key=lambda error: -(error.confidence or 0))
+    if order == "name":
+        disputed = defaultdict[str, float](float)
+        for error in errors:
+            disputed[error.name.text] += error.confidence or 0
+        listed.sort(key=lambda error: (-disputed[error.name.text], error.name.text))
+    return tuple(listed)
 
 
 def gold_labels(decisions: Decisions, gold: Sequence[Span], types: TypeMap) -> list[tuple[str, int | None]]:

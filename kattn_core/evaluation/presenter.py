@@ -8,11 +8,13 @@ from kattn_core.evaluation import schema
 from kattn_core.figures.blocks import Block, Folded, Html, Metrics, Notes, Rows, Table, Text
 from kattn_core.figures.markup import marked
 from kattn_core.figures.style import type_label
-from kattn_core.figures.tables import interval, number, percent, with_interval
+from kattn_core.figures.tables import answer_words, interval, number, percent, with_interval
 from kattn_core.model.info import distinct_names
 from kattn_core.stats.bootstrap import Interval
+from kattn_core.text.bio import OUTSIDE
 from kattn_core.text.morphemes import FOLLOWER_LABELS
-from kattn_core.text.sentence import Entity, write_entities
+from kattn_core.text.places import Place, ShapeGroup
+from kattn_core.text.sentence import Entity, Span, write_entities
 
 FIGURES = {
     "entity_f1": Message("Entity F1, macro"),
@@ -46,6 +48,9 @@ def present(result: schema.Evaluation) -> Iterator[Block]:
     first_notes = 1 if result.left_out else 0  # the first note says how many
     yield from (Text(worded(note), "lead") for note in result.notes[:first_notes])
     yield from leading(result)
+    if groups := recurring(result):
+        yield Text(say("Recurring mistakes"), "heading")
+        yield shapes_table(groups, say("Labels"))
     for error in result.errors or ():
         yield Html(error_sentence(error).html, f"{error.kind}: {error_sentence(error).plain}")
         yield Text(" · ".join(error_lines(error)))
@@ -142,6 +147,43 @@ def _confidence(calibration: schema.Calibration) -> Iterator[Block]:
         gap=percent(calibration.error, digits=1),
     )
     yield Folded(say("Can its confidence be believed?"), [Text(about, "note"), Table("calibration", rows)])
+
+
+def recurring(result: schema.Evaluation) -> list[ShapeGroup]:
+    return [group for group in result.error_groups or () if group.count > 1 and group.examples]
+
+
+def shapes_table(groups: Sequence[ShapeGroup], whose: str) -> Table:
+    """`whose` says where their types are from."""
+    rows = [
+        {
+            say("Like"): group.name,
+            say("Count"): group.count,
+            whose: ", ".join(f"{kind} {count}" for kind, count in group.types.items()),
+            say("The model's tags, in an example"): excerpt(group.examples[0], 12).plain,
+        }
+        for group in groups
+    ]
+    return Table("shapes", rows)
+
+
+def how_often(types: Mapping[str, int]) -> str:
+    """As in: an organisation 9 times and no name 4 times."""
+    *others, last = (
+        say("{type} {count:,} time{count:/s}", type=answer_words("name", kind), count=count)
+        for kind, count in types.items()
+    )
+    return say("{others} and {last}", others=", ".join(others), last=last) if others else last
+
+
+def excerpt(place: Place, context: int = 50) -> Html:
+    """The names at a place, or else the place as no name, with that many characters on either side."""
+    spans = place.names or [Span(place.start, place.end, OUTSIDE)]
+    start, end = max(0, spans[0].start - context), spans[-1].end + context
+    before, after = "…" if start else "", "…" if end < len(place.text) else ""
+    shift = len(before) - start
+    moved = [Span(span.start + shift, span.end + shift, span.type) for span in spans]
+    return marked(before + place.text[start:end] + after, moved, small=True)
 
 
 def error_sentence(error: schema.TaggingError) -> Html:

@@ -13,6 +13,7 @@ from kattn_core.loading.options import idle_on_labels
 from kattn_core.model.info import short_name
 from kattn_core.scoring.options import WithTypeMap
 from kattn_core.stats.bootstrap import Interval
+from kattn_core.text.places import ShapeGroup
 from kattn_core.text.sentence import Corpus, Entity, Sentence
 from kattn_core.text.types import klue_name
 
@@ -117,7 +118,7 @@ class EvaluationRequest(WithTypeMap, WithEmptyRows):
         convert=as_heads,
         example="8.3,9.0",
     )
-    errors: bool = option(False, "list every error, with its kind and the model's confidence")
+    errors: bool = option(False, "group the errors by shape, and list each with its kind and the model's confidence")
     sort_errors: str = option(
         "length",
         Message(
@@ -186,15 +187,6 @@ class TaggingError:
 
 
 @dataclass(frozen=True)
-class ErrorGroup:
-    """The errors on one name."""
-
-    name: str
-    count: int
-    confidence: float
-
-
-@dataclass(frozen=True)
 class ConfidenceBand:
     """The predicted names with a confidence from `low` up to `high`: their mean one, and the share that is `right`."""
 
@@ -236,7 +228,8 @@ class Rival:
 class Evaluation(Result):
     """`by_tokens` is the plain reading of a model that has a character head, and `other` a second model.
 
-    `left_out` counts the gold entities of each type that the model has no tag for, which no figure covers.
+    `left_out` counts the gold entities of each type that the model has no tag for, which no figure covers. In the
+    `error_groups`, a place's `type` is its label, and its `entities` are the model's wrong names.
     """
 
     left_out: dict[str, int]
@@ -253,7 +246,7 @@ class Evaluation(Result):
     error_counts: dict[str, int]
     calibration: Calibration | None = None
     errors: tuple[TaggingError, ...] | None = None
-    error_groups: tuple[ErrorGroup, ...] | None = None
+    error_groups: tuple[ShapeGroup, ...] | None = None
     by_tokens: Rival | None = None
     other: Rival | None = None
     sentences: int

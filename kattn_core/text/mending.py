@@ -93,6 +93,20 @@ class Rules:
                 ) from None
 
 
+def whole_words(text: str, span: Span) -> Span:
+    """The span, widened to where a rule could match: the 2003 of 2003나8816을 to 2003나8816, and a list's 1 to 1."""
+    start, end = span.start, span.end
+    while text[start - 1 : start].isalnum():
+        start -= 1
+    if more_digits := re.match(r"[^\W_]*\d", text[end:]):  # Kiwi may take that 나 for a particle
+        end += more_digits.end()
+    while not _ends_word(text, end):
+        end += 1
+    if re.match(r"\d\.(?!\d)", text[end - 1 :]):
+        end += 1
+    return Span(start, end, span.type)
+
+
 def _ends_word(text: str, end: int) -> bool:
     """Whether the word ends there, but for a particle or suffix. Kiwi is slow, and asked only if Hangul follows."""
     following = text[end : end + 1]

@@ -10,10 +10,9 @@ import streamlit as st
 from kattn_core.base.messages import say, worded
 from kattn_core.dashboard import address, blocks, corpora, forms, links, models, navigation, widgets, work
 from kattn_core.evaluation import presenter, schema
-from kattn_core.evaluation.errors import grouped, ordered
+from kattn_core.evaluation.errors import ordered
 from kattn_core.evaluation.schema import ERROR_KINDS, ERROR_ORDERS, Evaluation, EvaluationRequest, TaggingError
-from kattn_core.figures.blocks import Download, Folded, Notes, Table
-from kattn_core.figures.tables import percent
+from kattn_core.figures.blocks import Download, Notes
 from kattn_core.studies.table import EVALUATE, TAG
 from kattn_core.studies.tagging.schema import TaggingRequest, TaggingResult
 from kattn_core.text.sentence import write_spans
@@ -80,12 +79,6 @@ def show_evaluation(evaluation: Evaluation) -> None:
     widgets.note(presenter.ERROR_MEANINGS.get(kind, ""))
     errors = ordered([error for error in evaluation.errors if kind in ("all", error.kind)], order)
     canvas = blocks.Canvas(evaluation.origin())
-    if order == "name":
-        rows = [
-            {say("Name"): group.name, say("Errors"): group.count, say("Mean confidence"): percent(group.confidence)}
-            for group in grouped(errors)
-        ]
-        canvas.draw([Folded(say("Names, by how often and how surely the model disagrees"), [Table("names", rows)])])
     _list_errors(evaluation, errors)
     every_error = ordered(evaluation.errors, order)
     canvas.draw([Download("errors", say("Every error (CSV)"), lambda: list(map(presenter.error_row, every_error)))])

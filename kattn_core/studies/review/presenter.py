@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from kattn_core.base.messages import say
+from kattn_core.evaluation.presenter import shapes_table
 from kattn_core.figures.blocks import Block, Download, Folded, Notes, Text
 from kattn_core.figures.markup import marked
 from kattn_core.figures.tables import percent
@@ -16,6 +17,9 @@ def present(result: Ranking) -> Iterator[Block]:
     shown, disputed = result.sentences[:_AT_FIRST], sum(bool(sentence.disagreements) for sentence in result.sentences)
     if result.order == "disagreement":
         yield Text(say("The model disagrees with the labels of {count:,} sentence{count:/s}.", count=disputed), "lead")
+    if result.shapes:
+        yield Text(say("These shapes recur with low confidence, or under more than one type."), "lead")
+        yield shapes_table(result.shapes, say("Model"))
     yield Text(say("Review these {count} first. The JSON and the table have them all, in order.", count=len(shown)))
     yield from _with_reasons(shown)
     if later := result.sentences[_AT_FIRST:_SHOWN]:

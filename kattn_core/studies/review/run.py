@@ -14,11 +14,14 @@ from kattn_core.model.model import Model
 from kattn_core.studies.review import schema
 from kattn_core.tasks.names.predict import in_groups, tag
 from kattn_core.tasks.names.token_layer import Tagged
-from kattn_core.text.sentence import Corpus, Entity, Sentence, Span, entities_of
+from kattn_core.text.mending import whole_words
+from kattn_core.text.places import Place, ShapeGroup, by_shape
+from kattn_core.text.sentence import Corpus, Entity, ListedSentence, Sentence, Span, entities_of
 from kattn_core.text.types import TypeMap, match_corpus
 
 _VOUCHED = 2.0  # what it is worth, in nats, that a name is labelled elsewhere in the file, or was in training
 _LEAST_PROBABILITY = 1e-30
+_SURE, _MOST_SHAPES = 0.9, 20
 
 
 class Ranker:
@@ -108,7 +111,20 @@ def rank(model: Model, corpus: Corpus, request: schema.ReviewRequest, progress: 
         model=model.info.name,
         data=corpus.name,
         notes=(*notes, *types.notes),
+        shapes=() if corpus.types else _doubtful_shapes(ranked),
     )
+
+
+def _doubtful_shapes(sentences: Sequence[schema.RankedSentence]) -> tuple[ShapeGroup, ...]:
+    """First those in which the model itself expects the most errors. The examples are the least sure names."""
+    found = []
+    for sentence in sentences:
+        listed = ListedSentence(sentence.text, sentence.predicted, sentence.id)
+        for name in sentence.predicted:
+            found.append((Place.at(listed, whole_words(sentence.text, name.span)), name.confidence))
+    recurring = (group for group in by_shape(sorted(found, key=lambda pair: pair[1])) if group.count > 1)
+    doubtful = [group for group in recurring if group.confidence < _SURE or len(group.types) > 1]
+    return tuple(sorted(doubtful, key=lambda group: -group.count * (1 - group.confidence))[:_MOST_SHAPES])
 
 
 def _comparison(model_types: Sequence[str], corpus: Corpus, given: Mapping[str, str]) -> TypeMap:

@@ -9,6 +9,7 @@ from kattn_core.base.request import option
 from kattn_core.base.result import Origin, Result
 from kattn_core.model.info import short_name
 from kattn_core.scoring.options import WithTypeMap
+from kattn_core.text.places import ShapeGroup
 from kattn_core.text.sentence import Entity, write_entities
 
 ORDERS = {"disagreement": Message("Likely wrong labels first"), "doubt": Message("Least certain first")}
@@ -63,7 +64,10 @@ class RankedSentence:
 
 @dataclass(frozen=True)
 class Ranking(Result):
-    """`types` are the file's, commonest first, and then the model's others."""
+    """`types` are the file's, commonest first, and then the model's others.
+
+    A file without labels has `shapes`: those that recur with low confidence or under more than one type.
+    """
 
     order: str
     sentences: tuple[RankedSentence, ...]
@@ -72,6 +76,7 @@ class Ranking(Result):
     model: str
     data: str
     notes: tuple[Message, ...]
+    shapes: tuple[ShapeGroup, ...] = ()
 
     def made_from(self) -> Origin:
         return Origin(short_name(self.model), self.data, len(self.sentences), {"order": self.order})
