@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from kattn_core.attention.shares import Passes
-from kattn_core.attention.target import Target
+from kattn_core.attention.target import Reading, Target
 from kattn_core.base.messages import InputError, Message, flag
 from kattn_core.model.model import Model
 from kattn_core.tasks.table import BLANK, TYPED_BLANK, Question
@@ -24,13 +24,17 @@ _NO_BLANK = Message(
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MaskedWord(Target):
-    """The `masked` tokens stand for the characters `hidden`. There are as many as the text `filler` has, or one."""
+    """The `masked` tokens stand for the characters `hidden`. There are as many as the text `filler` has, or one.
+
+    Where a typed answer has a gap of another length, the model's own answer is still that in the `usual` gap.
+    """
 
     task = "mask"
     source: str
     hidden: Span
     masked: tuple[int, ...]
     filler: str | None
+    usual: "MaskedWord | None" = None
 
     @property
     def stretch(self) -> Span:
@@ -54,7 +58,12 @@ class MaskedWord(Target):
                 "before it as it was.",
                 answer=self.answer,
             )
-        return replace(edited, wanted=self.wanted, rival=self.rival)
+        return replace(edited, wanted=self.wanted, rival=self.rival, usual=self.usual and self.usual.edited(texts))
+
+    def with_own_answer(self, intact: Reading) -> Reading:
+        if self.usual is None:
+            return intact
+        return replace(intact, answer=self.written(self.chosen(self.usual.run().logits[0])))
 
 
 def ask(model: Model, question: Question, passes: Passes) -> MaskedWord:
@@ -63,20 +72,23 @@ def ask(model: Model, question: Question, passes: Passes) -> MaskedWord:
     if hidden is None:
         raise InputError(_NO_BLANK)
     written = text[hidden.start : hidden.end]
-    filler = question.answer or (question.against if TYPED_BLANK.fullmatch(written) else written)
-    target = masked(model, text, hidden, filler)
-    wanted, rival = (_filler_ids(model, text, hidden, answer) for answer in (question.answer, question.against))
-    if rival and len(rival) != len(target.masked):
-        raise InputError(
-            "“{first}” is {count} token{count:/s} and “{second}” is {other}, so they can't fill the same gap. Choose "
-            "two with as many tokens, or ask about each alone.",
-            first=str(filler),
+    usual = masked(model, text, hidden, None if TYPED_BLANK.fullmatch(written) else written)
+    if question.answer:
+        target = _filled(model, text, hidden, question.answer)
+    else:
+        target = replace(usual, wanted=usual.chosen(passes.logits(usual)))
+    if target.texts[0].ids != usual.texts[0].ids:
+        note = Message(
+            "“{answer}” gets a gap of its own, of {count} token{count:/s}. The layers and the cuts show what the model "
+            "puts in that one.",
+            answer=target.answer,
             count=len(target.masked),
-            second=str(question.against),
-            other=len(rival),
         )
-    wanted = wanted or target.chosen(passes.logits(target))
-    return replace(target, wanted=wanted, rival=rival)
+        target = replace(target, usual=usual, notes=(note,))
+    if not question.against:
+        return target
+    rival = _filled(model, text, hidden, question.against)
+    return replace(target, rival=rival.wanted) if rival.texts[0].ids == target.texts[0].ids else target.versus(rival)
 
 
 def masked(model: Model, text: str, hidden: Span, filler: str | None) -> MaskedWord:
@@ -124,8 +136,7 @@ def _typed_blank(text: str) -> Span | None:
     return blanks[0] if blanks else None
 
 
-def _filler_ids(model: Model, text: str, hidden: Span, filler: str | None) -> tuple[int, ...]:
-    if not filler:
-        return ()
+def _filled(model: Model, text: str, hidden: Span, filler: str) -> MaskedWord:
+    """With the filler as the answer in question, in a gap of its own length."""
     tokens = require_known(continuation(model, text[: hidden.start], filler))
-    return tuple(tokens.ids[token] for token in tokens.anchored)
+    return replace(masked(model, text, hidden, filler), wanted=tuple(tokens.ids[token] for token in tokens.anchored))
