@@ -27,7 +27,8 @@ def why_unpatchable(original: Target, edited: Target) -> Message | None:
         return Message("The answer and its rival are read off different tokens, so no head can be patched.")
 
     def basis(target: Target) -> tuple[object, ...]:
-        return target.patched, target.deciding, target.wanted, target.batch.ids[0, target.steady].tolist()
+        held = [tokens for tokens in target.given if tokens not in target.texts]
+        return target.patched, target.deciding, target.wanted, target.batch.ids[0, target.steady].tolist(), held
 
     if basis(original) != basis(edited):
         return Message("The edit moves or changes the tokens that the answer is read off, so no head can be patched.")

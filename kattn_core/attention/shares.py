@@ -38,13 +38,25 @@ Replace = Callable[[int, Tensor], Tensor]
 
 @dataclass(frozen=True, eq=False)
 class Course:
-    """A target's `margins` along a path, with what the model answers at its `bottom` and at its `top`."""
+    """A target's `margins` along a path, with what the model answers at its `bottom` and at its `top`.
+
+    `pooling_gates` are [level, position], on the links from an embedding model's pooled vector to its tokens.
+    """
 
     target: Target
     margins: Tensor
     bottom: Reading
     top: Reading
     typical_logit: float
+    pooling_gates: Tensor
+
+    def completed(self, sums: "LinkSums") -> "LinkSums":
+        """The shares that following it gave, with those of any pooling, and checked."""
+        if (slopes := self.pooling_gates.grad) is not None:
+            pooled = (slopes[:-1] * self.pooling_gates.detach().diff(dim=0)).sum(dim=0).cpu().numpy()
+            sums = replace(sums, by_key=sums.by_key + pooled, pooling=float(pooled.sum()))
+        self.require_sum(np.append(sums.heads, sums.pooling))
+        return sums
 
     def require_sum(self, heads: Floats) -> None:
         """Every rule is exact, so more than rounding is left over only if some operation has none."""
@@ -79,7 +91,8 @@ class Path:
                 most=MOST_TOKENS,
             )
         heights = levels.heights(model.device)
-        self._attention = LevelledAttention(batch.linked, levels, torch.ones_like(heights) if patch else heights)
+        self._gates = torch.ones_like(heights) if patch else heights
+        self._attention = LevelledAttention(batch.linked, levels, self._gates)
         probe = Probe(mix=self._attention, replace=patch)
         states = len(levels) * batch.ids.numel() * model.info.layers * model.network.config.hidden_size
         around = partial(_recomputed, probe, levels, self._attention.start) if states > KEPT_STATES else None
@@ -96,12 +109,16 @@ class Path:
         return target.as_explained(self.intact(target.texts))
 
     def course(self, target: Target) -> Course:
+        body = self._body(target.texts, range(len(self._levels)))
+        gates = self._gates[:, None].repeat(1, target.batch.ids.size(1)).requires_grad_()
+        if target.model.embedder:
+            body = partial(_gated_pooling, body, target.batch.linked[0], gates)
         with _following(self._levels):
-            outputs = target.run(copies=len(self._levels), body=self._body(target.texts, range(len(self._levels))))
+            outputs = target.run(copies=len(self._levels), body=body)
             margins = target.margins(outputs)
         with torch.no_grad():
             bottom, top = target.readings(outputs.rows([0, -1]))
-            return Course(target, margins, bottom, top, float(target.logits(outputs)[-1].abs().median()))
+            return Course(target, margins, bottom, top, float(target.logits(outputs)[-1].abs().median()), gates)
 
     def follow(self, folds: Mapping[Course, Sequence[Fold]]) -> None:
         """Hands each course's shares to its folds. One backward pass serves a course of every input."""
@@ -132,6 +149,15 @@ class Path:
         return lambda **_: type(self._encoded)(**own)
 
 
+def _gated_pooling(body: Callable[..., Any], linked: Tensor, gates: Tensor, /, **_: Any) -> Any:
+    """The body's states as its pooling gets them: what a token's gate holds back, the structural tokens make up."""
+    encoded = body()
+    states = encoded.last_hidden_state
+    fallback = states[:, linked == 0].mean(dim=1, keepdim=True)
+    encoded.last_hidden_state = states + (linked * (1 - gates))[..., None] * (fallback - states)
+    return encoded
+
+
 class Passes:
     """Runs a task's input, to find the model's own answer. With `levels`, that pass is the top of a path, which an
     explanation needs anyway.
@@ -158,13 +184,18 @@ class Passes:
 
 @dataclass(frozen=True)
 class LinkSums:
-    """`heads` is [layer, head], and `by_key` is by the model's own position."""
+    """`heads` is [layer, head], and `by_key` is by the model's own position. `pooling` belongs to no head."""
 
     heads: Floats
     by_key: Floats
     roles: dict[str, float]
     patterns: dict[str, float]
     on_patterns: float
+    pooling: float = 0.0
+
+    @property
+    def total(self) -> float:
+        return float(self.heads.sum()) + self.pooling
 
 
 class ShareSums:

@@ -24,13 +24,13 @@ class Reading:
     """What the model answers in one run, with the margin and the probability of the answer in question.
 
     `spans` are the names that it finds, or its answer's stretch of a passage. Where a name's `edges_differ`, the
-    answer lists the names there, and is no type. `score` is the logit of a label that has no rivals. A decoder
+    answer lists the names there, and is no type. `score` is a similarity, or a lone label's logit. A decoder
     that `goes_on` writes the whole answer in question, of which its own `answer` may be only the start.
     """
 
     answer: str
     margin: float
-    probability: float
+    probability: float | None
     spans: tuple[Span, ...] = ()
     edges_differ: bool = False
     score: float | None = None
@@ -82,6 +82,16 @@ class Target(ABC):
     def versus(self, rival: "Target") -> Self:
         """Against another answer to the same texts, in other tokens. Their margins subtract, and so do their shares."""
         return replace(self, summed=True, rival_apart=replace(rival, summed=True))
+
+    @property
+    def given(self) -> tuple[Tokens, ...]:
+        """All the user's texts, of which the input may be only one."""
+        return self.texts
+
+    @property
+    def parts(self) -> list["Target"]:
+        """A target for each input that the model reads apart."""
+        return [self]
 
     @property
     def stretch(self) -> Span | None:

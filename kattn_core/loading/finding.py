@@ -3,15 +3,17 @@
 import glob
 import json
 import os
+import re
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from fnmatch import fnmatch
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import psutil
@@ -23,7 +25,7 @@ from kattn_core.base.arrays import Json
 from kattn_core.base.messages import InputError, Message, Progress, Step, first_line, hub_failure, silent
 from kattn_core.base.processes import start_module
 from kattn_core.loading.head_file import HEAD_FILE
-from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, WEIGHTS, Checkpoint
+from kattn_core.model.checkpoint import CHECKPOINTS, INNER_NETWORK, RECORD, WEIGHTS, Checkpoint
 from kattn_core.model.info import family_of
 from kattn_core.store.storage import bundled, home_path, read_json
 
@@ -76,7 +78,8 @@ def find(name: str, progress: Progress = silent) -> Checkpoint:
             "There is no model folder {name}. Check the path, or write hf:{name} for the hub's model.", name=name
         )
     name = name.removeprefix(_ON_THE_HUB)
-    checkpoint = Checkpoint(name, folder.resolve() if folder else fetch(name, progress))
+    folder = folder.resolve() if folder else fetch(name, progress)
+    checkpoint = Checkpoint(name, next(folder.glob(INNER_NETWORK), folder))
     _require_readable(checkpoint)
     if not (checkpoint.config or checkpoint.adapter) or not checkpoint.weights:
         if (checkpoint.folder / CHECKPOINTS / RECORD).exists():
@@ -137,11 +140,20 @@ def _could_be_a_slip(name: str) -> bool:
     return (os.path.isdir(parent) or os.path.isdir(home_path("models", parent))) and not cached(name)
 
 
-def _wanted_files(files: Iterable[str]) -> list[str]:
-    """Settings and weights, and never code. There is nothing to want without weights."""
-    top = [file for file in files if "/" not in file]
-    weights = _matching(top, WEIGHTS[:2]) or _matching(top, WEIGHTS[2:])
-    return _matching(top, _SETTINGS) + weights if weights else []
+def _wanted_files(files: Iterable[str], with_modules: bool = True) -> list[str]:
+    """Settings and weights, and never code. There is nothing to want without weights.
+
+    A sentence-transformers model has more in a folder for each module, which only its similarities need.
+    """
+    by_folder = defaultdict(list)
+    for path in map(PurePosixPath, files):
+        if str(path.parent) in (".", INNER_NETWORK) or (with_modules and re.fullmatch(r"\d+_\w+", str(path.parent))):
+            by_folder[path.parent].append(path.name)
+    settings, weights = list[str](), list[str]()
+    for folder, names in by_folder.items():
+        settings += (str(folder / name) for name in _matching(names, _SETTINGS))
+        weights += (str(folder / name) for name in _matching(names, WEIGHTS[:2]) or _matching(names, WEIGHTS[2:]))
+    return settings + weights if weights else []
 
 
 def cached(name: str) -> Path | None:
@@ -149,22 +161,23 @@ def cached(name: str) -> Path | None:
     if (folder := _snapshot(name)) is None:
         return None
     if (listed := _listing(name)) is not None:
-        wanted = _wanted_files(listed)
+        wanted = _wanted_files(listed, with_modules=False)
         return folder if wanted and all((folder / file).exists() for file in wanted) else None
     return folder if _looks_whole(folder) else None
 
 
 def fetch(name: str, progress: Progress) -> Path:
     """The model's folder in the cache. A copy that another program began is checked against the hub, once."""
-    folder = cached(name)
-    if folder and (_listing(name) is not None or constants.HF_HUB_OFFLINE):
+    folder, listed = cached(name), _listing(name)
+    is_whole = folder and listed and all((folder / file).exists() for file in _wanted_files(listed))
+    if folder and (is_whole or constants.HF_HUB_OFFLINE):
         return folder
     begun = _snapshot(name)
     has_weights = begun is not None and bool(_matching(os.listdir(begun), WEIGHTS))
     try:
         return _download(name, begun.name if begun and has_weights else "main", progress, is_optional=bool(folder))
     except InputError:
-        if folder and _listing(name) is None:  # the hub can't say what is missing
+        if folder and cached(name):  # the hub named nothing missing that loading needs
             return folder
         raise
 
@@ -243,7 +256,7 @@ def _fetch_files(name: str, revision: str, cache: str, state: Json) -> None:
         raise InputError(
             "{name} has no PyTorch weights on the hub. Choose a model that has model.safetensors.", name=name
         )
-    if "adapter_config.json" not in sizes:
+    if not sizes.keys() & {"adapter_config.json", f"{INNER_NETWORK}/config.json"}:
         family_of(read_json(folder / "config.json").get("model_type"), name)
     state["total"] = sum(sizes[file] for file in wanted if not (folder / file).exists())
     download(revision=folder.name, allow_patterns=list(map(glob.escape, wanted)), tqdm_class=Counting)

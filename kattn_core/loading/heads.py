@@ -150,6 +150,8 @@ def read_network(
     checkpoint: Checkpoint, body: Checkpoint, config: Any, family: Family, precision: str
 ) -> tuple[Weights, str | None]:
     """With its task, or None if it has no trained head. transformers would make one up without a word."""
+    if "Pooling" in dict(checkpoint.modules):  # whatever head its architecture names is not in use
+        return read_tagger(checkpoint, body, config, precision=precision)[0], "similar"
     claimed = _claimed_task(checkpoint, config)
     if claimed and claimed != "name" and (weights := _read_for(claimed, checkpoint, body, config, family, precision)):
         return weights, claimed
@@ -158,7 +160,7 @@ def read_network(
         return tagger, "name"
     if claimed is None and (weights := _read_for("mask", checkpoint, body, config, family, precision)):
         return weights, "mask"
-    return tagger, None
+    return tagger, "similar" if checkpoint.modules else None
 
 
 def read_tagger(

@@ -34,6 +34,7 @@ from kattn_core.loading.options import ModelOptions
 from kattn_core.loading.tokenizer_files import read_tokenizer
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.devices import choose_device
+from kattn_core.model.embedder import read_embedder
 from kattn_core.model.info import Family, ModelInfo, short_name
 from kattn_core.model.model import Model, output_projections
 from kattn_core.tasks.names.predict import predict
@@ -95,6 +96,8 @@ def load_model(
         model = replace(model, info=replace(model.info, subwords=rule, precision=precision))
         if model.tags and tagging == "characters":
             model = _with_character_head(model, device)
+        if task == "similar":
+            model = _with_embedder(model, device)
         weights.network.to(device)
     if (labels or subwords) and not model.tags:
         note = Message("{name} doesn't tag, so no label order or subword rule was used.", name=short_name(name))
@@ -121,7 +124,7 @@ def _assemble(checkpoint: Checkpoint, body: Checkpoint, weights: Weights, family
     with_first = own.with_first_token() if family.causal else own
     if checkpoint.record.get("first_token"):  # it was trained with one, whatever tokenizer lies beside it
         own = with_first
-    tokenizer = with_first if task in (None, "next") else own
+    tokenizer = with_first if task in (None, "next", "similar") else own
     info = ModelInfo(
         name=checkpoint.name,
         revision="+".join(part.revision() for part in dict.fromkeys([checkpoint, body])),
@@ -142,7 +145,7 @@ def _assemble(checkpoint: Checkpoint, body: Checkpoint, weights: Weights, family
             name=checkpoint.name,
         )
     network.eval().requires_grad_(False)
-    length = own_length(config, family, own)
+    length = own_length(config, family, own.stated_length)
     # KLUE's tokenizer gives segment ids that its RoBERTa lacks, and PEFT keeps them from a question answerer.
     has_segments = getattr(config, "type_vocab_size", 1) > 1 and checkpoint.adapter.get("task_type") != "QUESTION_ANS"
     return Model(
@@ -201,6 +204,17 @@ def _with_character_head(model: Model, device: str) -> Model:
         return replace(model, notes=(*model.notes, note))
     head = read_head(model.checkpoint.folder, model.info.labels)
     return replace(model, info=replace(model.info, character_head=head_revision(head)), character_head=head.to(device))
+
+
+def _with_embedder(model: Model, device: str) -> Model:
+    """Its attention can be studied even if its vectors can't be made, so a refusal waits until they are asked for."""
+    try:
+        with loading(model.info.name):
+            embedder = read_embedder(model.checkpoint, device)
+    except InputError as error:
+        return replace(model, why_not_embedding=error.message)
+    stated = embedder.settings.get("max_seq_length") or model.tokenizer.stated_length
+    return replace(model, embedder=embedder, own_length=own_length(model.network.config, model.family, stated))
 
 
 def _signature(network: Any, family: Family) -> tuple[float, ...]:

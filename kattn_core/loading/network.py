@@ -140,12 +140,12 @@ def stored_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:
     return {name: value for file in files for name, value in file.items()}
 
 
-def own_length(config: Any, family: Family, tokenizer: Tokenizer) -> int:
+def own_length(config: Any, family: Family, stated: int | None) -> int:
     """How many positions it reads. A long model's tokenizer may say that it was tuned on fewer."""
     positions: int = config.max_position_embeddings
     if family.positions_follow_padding:
         positions -= config.pad_token_id + 1
-    return min(positions, max(tokenizer.stated_length or positions, ATTENTION_POSITIONS))
+    return min(positions, max(stated or positions, ATTENTION_POSITIONS))
 
 
 def is_klue_roberta(config: Any, tokenizer: Tokenizer) -> bool:

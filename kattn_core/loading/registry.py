@@ -134,7 +134,9 @@ def stamp(name: str) -> str:
     checkpoint = readable(name)
     used = [name, checkpoint.base] if checkpoint and checkpoint.base else [name]  # an adapter changes with its base
     folders = filter(None, map(local_folder, used))
-    files = sorted(path for folder in folders for path in folder.iterdir() if path.is_file())
+    files = sorted(
+        path for folder in folders for path in (*folder.iterdir(), *folder.glob("[0-9]_*/*")) if path.is_file()
+    )
     return digest([options_of(name), [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]])
 
 

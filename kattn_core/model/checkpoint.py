@@ -1,7 +1,9 @@
 """What a checkpoint's files say, and whether they are whole, read without torch."""
 
 import hashlib
+import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -20,6 +22,7 @@ RECORD_VERSION = 4
 SEEN_SENTENCES = "training-sentences.npy"
 SEEN_NAMES = "training-names.npy"
 CHECKPOINTS = "checkpoints"
+INNER_NETWORK = "0_Transformer"  # where the first releases of sentence-transformers kept the network
 CHECKSUMS = "weights.sha256"
 _COVERED = ("model*.safetensors", "adapter_model.safetensors", "optimizer.pt")
 # People share a model's folder. So what it was trained on, and where its base lies, are kept under KATTN_HOME.
@@ -44,6 +47,14 @@ class Checkpoint:
     def adapter_rank(self) -> int:
         """0 for a full model, and for an adapter of a kind that has none."""
         return int(self.adapter.get("r", 0))
+
+    @property
+    def modules(self) -> list[tuple[str, Path]]:
+        """The kind and the folder of each module of a sentence-transformers model; none for any other."""
+        root = self.folder.parent if self.folder.name == INNER_NETWORK else self.folder
+        listed = [module for path in root.glob("modules.json") for module in json.loads(path.read_bytes())]
+        kinds = (re.sub(r"^sentence_transformers\.(.*\.)?", "", module["type"]) for module in listed)
+        return [(kind, root / PurePath(module["path"]).name) for kind, module in zip(kinds, listed, strict=True)]
 
     @property
     def record(self) -> Json:

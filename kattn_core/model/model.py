@@ -16,6 +16,7 @@ from kattn_core.base.processes import mps_turns
 from kattn_core.corpora.options import label_order
 from kattn_core.model.batches import Batch, BatchRow, Outputs
 from kattn_core.model.checkpoint import Checkpoint
+from kattn_core.model.embedder import Embedder
 from kattn_core.model.info import Family, ModelInfo, short_name
 from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.text.bio import Chain, parse_label
@@ -54,6 +55,8 @@ class Model:
     character_head: torch.nn.Module | None = None
     guessed_subwords: bool = False
     crf: Chain | None = None
+    embedder: Embedder | None = None
+    why_not_embedding: Message | None = None
 
     def __repr__(self) -> str:
         return f"Model({self.info.name!r}, {self.info.family}, {self.info.layers} x {self.info.heads} heads)"
@@ -108,6 +111,11 @@ class Model:
     def require_tagging(self) -> None:
         if not self.tags:
             raise InputError(self.why_not_tagging or Message("{name} doesn't tag entities.", name=self.info.name))
+
+    def require_embedder(self) -> Embedder:
+        if self.embedder is None:
+            raise InputError(self.why_not_embedding or Message("{name} makes no vectors.", name=self.info.name))
+        return self.embedder
 
     def check_label_order(self, order: str | None) -> tuple[str, ...]:
         """The tags that `order` stands for, if it names each of the model's outputs."""
@@ -181,9 +189,10 @@ class Model:
         """One text, or a pair, as one row."""
         first, *others = (tokens.ids for tokens in texts)
         between, segment = self.tokenizer.pair_frame if others else ((), 0)
-        ids = [*first, *between, *chain(*others)]
+        ids = [*texts[0].prompt, *first, *between, *chain(*others)]
         batch = self.batch([BatchRow(0, Window(0, len(ids), range(len(ids))), ids)])
         first_end = batch.offset + len(first)
+        batch.content[0, : batch.offset + len(texts[0].prompt)] = 0
         batch.content[0, first_end : first_end + len(between)] = 0
         if not (segment and self.reads_segments):
             return batch

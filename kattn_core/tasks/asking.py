@@ -8,7 +8,7 @@ from kattn_core.attention.target import Target
 from kattn_core.base.messages import InputError, Message, Progress, Step, warning
 from kattn_core.model.info import short_name
 from kattn_core.model.model import Model
-from kattn_core.tasks import masked_word, next_token, passage_answer, text_class
+from kattn_core.tasks import masked_word, next_token, passage_answer, similarity, text_class
 from kattn_core.tasks.names.name import Name
 from kattn_core.tasks.names.name import ask as ask_about_a_name
 from kattn_core.tasks.names.predict import tag_all
@@ -22,6 +22,7 @@ _ASK: dict[str, Callable[[Model, Question, Passes], Target]] = {
     "next": next_token.ask,
     "class": text_class.ask,
     "answer": passage_answer.ask,
+    "similar": similarity.ask,
 }
 _KOREAN = {
     "mask": Question(text="어제 친구▢ 편지를 보냈다", answer="에게", against="가"),
@@ -32,6 +33,7 @@ _KOREAN = {
         text="민수는 어디에 갔나요?",
         second="지영은 주말에 서울에 남았다. 민수는 기차를 타고 부산에 가서 바다를 보았다.",
     ),
+    "similar": Question(text="부산 가는 기차는 언제 떠나나요?", second="부산행 열차는 아침 일곱 시에 출발합니다."),
 }
 _ENGLISH = {
     "mask": Question(text="She dropped the ▢ in the mailbox this morning."),
@@ -42,6 +44,7 @@ _ENGLISH = {
         text="Where did Mina go?",
         second="Jun stayed in Seoul for the weekend. Mina took the train to Busan to see the sea.",
     ),
+    "similar": Question(text="When does the train to Busan leave?", second="The Busan express departs at seven."),
 }
 _KOREAN_WORDS, _MOST_TOKENS = "어제 친구에게 편지를 보냈다", 12
 
@@ -70,18 +73,20 @@ def target_of(model: Model, question: Question, passes: Passes | None = None) ->
     target = _ASK[task_of(model)](model, question, passes or Passes())
     if target.rival and target.rival == target.wanted:
         raise InputError("The answer and its rival are both “{answer}”. Choose another rival.", answer=target.answer)
-    return replace(target, notes=(*model.notes_on(target.texts), *target.notes, *_cropping_notes(target, question)))
+    return replace(target, notes=(*model.notes_on(target.given), *target.notes, *_cropping_notes(target, question)))
 
 
 def task_of(model: Model) -> str:
     if model.task is None:
         raise InputError(
             "{name} has no trained head, so it gives no answer to explain. Choose a tagger, a classifier, a question "
-            "answerer or a language model.",
+            "answerer, a language model or a sentence-transformers model.",
             name=short_name(model.info.name),
         )
     if model.task == "name":
         model.require_tagging()
+    if model.task == "similar":
+        model.require_embedder()
     return model.task
 
 
@@ -132,13 +137,13 @@ def _can_read(model: Model, *texts: str | None) -> bool:
 
 
 def _about_row(model: Model, corpus: Corpus, row: Sentence, cause: Message) -> Message:
-    if model.task == "answer" and column(row, SECOND_COLUMNS) is None:
+    if model.task in ("answer", "similar") and column(row, SECOND_COLUMNS) is None:
         cause = Message("It has no passage. Put that in a column called second, passage or context.")
     return Message("{name}, at “{text}”: {cause}", name=corpus.name, text=row.text[:40], cause=cause)
 
 
 def _cropping_notes(target: Target, question: Question) -> Iterator[Message]:
-    for tokens, given in zip(target.texts, (question.text, question.second), strict=False):
+    for tokens, given in zip(target.given, (question.text, question.second, question.against), strict=False):
         if len(tokens.text.strip()) < len(str(given).strip()):
             yield (
                 Message("Only the sentence, or the window, that holds the name was read.")

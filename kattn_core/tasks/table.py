@@ -33,6 +33,7 @@ TASKS = {
     "next": TaskRow(Message("The next token"), ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration"), "CAUSAL_LM"),
     "class": TaskRow(Message("A class"), ("ForSequenceClassification",), "SEQ_CLS", ("second",)),
     "answer": TaskRow(Message("An answer in a passage"), ("ForQuestionAnswering",), "QUESTION_ANS", ("second",)),
+    "similar": TaskRow(Message("A match"), (), None, ("second",)),  # by its modules.json
 }
 
 
@@ -56,7 +57,9 @@ class Question(Request):
     """One answer about a `text`. With no text, a study takes the model's own answers over a corpus."""
 
     text: str | None = option(None, "a sentence; leave it out to study --data", positional=True, convert=check_text)
-    second: str | None = option(None, "a pair's other text, or a question's passage", convert=check_text)
+    second: str | None = option(
+        None, "a pair's other text, or the passage of a question or a query", convert=check_text
+    )
     mask: tuple[int, int] | None = option(
         None,
         f"the characters to hide from a language model, such as 5-7; or type {BLANK} in the text",

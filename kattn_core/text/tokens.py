@@ -42,6 +42,7 @@ class Tokens:
 
     One with no anchor, such as a bare word-start mark, is empty: its start equals its end. `unknown` are the tokens
     that the vocabulary lacks. `given_words` are the offsets of the words that the sentence's corpus cut it into.
+    `prompt` are structural ids that an embedding model reads before it.
     """
 
     text: str
@@ -50,6 +51,7 @@ class Tokens:
     ends: tuple[int, ...]
     unknown: frozenset[int] = frozenset()
     given_words: tuple[int, ...] | None = None
+    prompt: tuple[int, ...] = ()
 
     def __len__(self) -> int:
         return len(self.ids)

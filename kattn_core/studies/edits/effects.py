@@ -71,7 +71,7 @@ class MinimalPair:
         return None if self.before.right_edges is None else bool(self.after.right_edges) - self.before.right_edges
 
     def row(self) -> Json:
-        before, after = ([tokens.text for tokens in target.texts] for target in (self.original, self.edited))
+        before, after = ([tokens.text for tokens in target.given] for target in (self.original, self.edited))
         row: Json = {"sentence": self.sentence, "text": before[0], "edited": after[0]}
         if len(before) > 1:
             row |= {"second": before[1], "edited_second": after[1]}

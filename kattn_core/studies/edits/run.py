@@ -52,13 +52,13 @@ def _of_one_answer(model: Model, request: EditsRequest) -> AnswerEdits:
         texts = list(filter(None, [request.edited or request.text, request.edited_second or request.second]))
         changed, rival = target.edited(texts), target.rival_apart
         candidates[OWN_EDIT] = changed.versus(rival.edited(texts)) if rival else changed
-        notes = tuple(dict.fromkeys([*notes, *target.model.notes_on(changed.texts)]))
+        notes = tuple(dict.fromkeys([*notes, *target.model.notes_on(changed.given)]))
     edited = {edit: candidate for edit, candidate in candidates.items() if isinstance(candidate, Target)}
     before, *after = target.read_all([target, *edited.values()])
     return AnswerEdits(
         task=target.task,
-        text=target.texts[0].text,
-        offset=target.offsets[0],
+        text=target.given[0].text,
+        offset=target.parts[0].offsets[0],
         answer=target.answer,
         model_answer=before.answer,
         edges_differ=before.edges_differ,
@@ -83,7 +83,7 @@ def _built_in_edits(target: Target, request: EditsRequest) -> dict[str, Target |
 
 
 def _tried(original: Target, before: Reading, edited: Target, after: Reading, patches: bool) -> TriedEdit:
-    no_heads, (first, *others) = why_unpatchable(original, edited), edited.texts
+    no_heads, (first, *others) = why_unpatchable(original, edited), edited.given
     right_type, right_edges = edited.rightness(after)
     return TriedEdit(
         text=first.text,
@@ -191,7 +191,7 @@ def _own_edits(asked: CorpusTargets, corpus_name: str) -> tuple[Edits, list[Mess
     """With notes on the rows and the answers that are left out."""
     edits, lost = Edits(), []
     for index, (number, target) in enumerate(asked.targets):
-        texts = _edited_texts(asked.rows[number], len(target.texts))
+        texts = _edited_texts(asked.rows[number], len(target.given))
         if texts is None or not _is_picked(target, column(asked.rows[number], ["name"])):
             continue
         try:

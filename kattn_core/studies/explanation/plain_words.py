@@ -1,23 +1,31 @@
 """An explanation in a few plain sentences."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from string import punctuation
 
-from kattn_core.base.messages import say
+from kattn_core.base.messages import Message, say
 from kattn_core.figures.tables import answer_words, number, percent
 from kattn_core.studies.explanation.schema import Explanation, TextShare
 from kattn_core.text.bio import OUTSIDE
 
 _LEAST_SHARE, _LEAST_EFFECT = 0.05, 0.2  # in logits, for a word and for a particle
 _LEAST_PART, _LARGE_PART = 0.1, 0.25  # of the words' shares
+_MATCHING_WORDS = (
+    Message("In the query, that rests most on {words}."),
+    Message("The passage matches most by {words}."),
+    Message("The other matches most by {words}."),
+)
 
 
 def lead(result: Explanation) -> str:
+    if result.first:
+        return " ".join(_on_a_match(result))
     return " ".join([*(_on_a_name(result) if result.entity else _on_an_answer(result)), *_on_words(result)])
 
 
 def _sureness(result: Explanation) -> str:
+    assert result.confidence is not None
     if not 0.001 <= result.confidence <= 0.999:
         return say("over 99.9%") if result.confidence > 0.5 else say("under 0.1%")
     return percent(result.confidence, digits=0 if 0.01 < result.confidence < 0.99 else 1)
@@ -85,6 +93,27 @@ def _on_an_answer(result: Explanation) -> Iterator[str]:
     yield from _on_the_rival(result)
 
 
+def _on_a_match(result: Explanation) -> Iterator[str]:
+    assert result.score is not None
+    figures = {"own": number(result.score, digits=3), "other": number(result.score - result.margin, digits=3)}
+    if result.other is None:
+        yield say("The query and the passage have a similarity of {own}.", own=figures["own"])
+    elif result.sign > 0:
+        yield say("The passage ranks above the other, with a similarity of {own} to {other}.", **figures)
+    else:
+        yield say("The passage doesn't rank above the other: its similarity is {own} to {other}.", **figures)
+    least = _LARGE_PART * max(abs(word.share) for part in result.parts for word in part.words)
+    for part, sentence in zip(result.parts, _MATCHING_WORDS, strict=False):
+        sign = -1 if part is result.other else result.sign if part is result.first else 1
+        ranked = sorted(part.words, key=lambda word: -sign * word.share)[:2]
+        if top := [_called(part, word) for word in ranked if sign * word.share > least]:
+            yield say(sentence.template, words=_listed(top))
+
+
+def _listed(words: Sequence[str]) -> str:
+    return say("{first} and {last}", first=", ".join(words[:-1]), last=words[-1]) if words[:-1] else words[0]
+
+
 def _on_the_rival(result: Explanation) -> Iterator[str]:
     if result.against:
         answer, rival = answer_words(result.task, result.answer), answer_words(result.task, result.against)
@@ -104,12 +133,11 @@ def _on_words(result: Explanation) -> Iterator[str]:
     least, ranked = max(_LEAST_SHARE, _LEAST_PART * largest), sorted(shares, key=lambda word: -shares[word])
     particle = say("the particle {particle}", particle=result.particle)
     if top := [word for word in ranked[: 2 if result.entity else 3] if shares[word] >= least]:
-        listed = say("{first} and {last}", first=", ".join(top[:-1]), last=top[-1]) if top[:-1] else top[0]
         # Shares are of the links alone, and leave out what the name's tokens say on their own.
         if result.alone == result.model_answer and top[0] not in (say("the name itself"), particle):
-            yield say("Looking at {words} only makes the model surer.", words=listed)
+            yield say("Looking at {words} only makes the model surer.", words=_listed(top))
         else:
-            yield say("The answer rests most on {words}.", words=listed)
+            yield say("The answer rests most on {words}.", words=_listed(top))
     effect = shares.get(particle, result.fused_particle_effect)
     if effect is not None and particle not in top and result.given and result.sign > 0:
         yield _on_the_particle(result.particle, effect, whole)

@@ -54,6 +54,10 @@ def explain(
     for_names = sorted(request.changed().keys() & {"patterns", "min_distance"})
     if for_names and (request.mask or model.task != "name"):
         raise _idle(request.named(for_names[0]), Message("for any answer but a name"))
+    if model.task == "similar" and corpus is not None:  # a similarity has no label, and no answer that a cut changes
+        if unused := [name for name in ("label_column", "cut") if request.changed().get(name)]:
+            raise _idle(request.named(unused[0]), Message("over an embedding model's pairs"))
+        request = replace(request, cut=0)
     if request.label_column and model.task == "name":
         raise _idle(request.named("label_column"), Message("for a tagger, whose labels are spans"))
     result = _one_answer(model, request) if corpus is None else _over_corpus(model, corpus, request, progress, keep)
@@ -68,9 +72,17 @@ def _idle(setting: str, when: Message) -> InputError:
 
 
 def _one_answer(model: Model, request: ExplanationRequest) -> Explanation:
-    passes = Passes(Levels(request.steps, with_gradient=request.cut > 0))
+    passes = Passes(levels := Levels(request.steps, with_gradient=request.cut > 0))
     asked = target_of(model, request, passes)
-    path = passes.path(asked.model, asked.texts)
+    if len(asked.parts) == 1:
+        return _explained(asked, request, passes)
+    # Each text's path is let go before the next is made.
+    first, passage, *other = (_explained(part, request, Passes(levels)) for part in asked.parts)
+    return replace(passage, first=first, other=next(iter(other), None), notes=(*passage.notes, *asked.notes))
+
+
+def _explained(asked: Target, request: ExplanationRequest, passes: Passes) -> Explanation:
+    model, path = asked.model, passes.path(asked.model, asked.texts)
     target = path.as_explained(asked)
     course = path.course(target)
     apart = _rival_apart(target, passes)
@@ -82,8 +94,7 @@ def _one_answer(model: Model, request: ExplanationRequest) -> Explanation:
     largest = _LargestLinks(model, max(_LISTED_LINKS, request.cut))
     rivals = Rivals(target, request.cut, sign_of(intact.margin, target.against, is_given or details.edge_moved))
     path.follow({course: [tally.add_shares, largest.add, rivals.add]})
-    sums = tally.sums()
-    course.require_sum(sums.heads)
+    sums = course.completed(tally.sums())
 
     texts, tokens = [each.text for each in target.texts], _token_shares(target, sums.by_key - apart.by_key)
     layers = tuple(
@@ -100,7 +111,7 @@ def _one_answer(model: Model, request: ExplanationRequest) -> Explanation:
         for rival, after in rivals.after_cuts().items()
     }
     heads, stretch = sums.heads - apart.heads, target.stretch
-    total = float(heads.sum())
+    total = float(heads.sum()) + sums.pooling
     return Explanation(
         **vars(details),
         task=target.task,
@@ -136,6 +147,7 @@ def _one_answer(model: Model, request: ExplanationRequest) -> Explanation:
         roles=sums.roles,
         patterns=sums.patterns,
         on_patterns=sums.on_patterns,
+        pooling=sums.pooling,
         model=model.info.name,
         notes=(*target.notes_on(intact), *_cautions(model, intact.margin - isolated.margin, total), *target.notes),
     )
@@ -158,8 +170,7 @@ def _rival_apart(target: Target, passes: Passes) -> _Subtracted:
     path, tally = passes.path(rival.model, rival.texts), ShareSums(rival)
     course = path.course(rival)
     path.follow({course: [tally.add_shares]})
-    sums, by_key = tally.sums(), np.zeros(target.batch.ids.size(1))
-    course.require_sum(sums.heads)
+    sums, by_key = course.completed(tally.sums()), np.zeros(target.batch.ids.size(1))
     for text, (ours, theirs) in enumerate(zip(target.texts, rival.texts, strict=True)):
         # Each of its tokens goes to the same token of the answer's input, or to the one that holds its start.
         starts = np.add(theirs.starts, rival.offsets[text] - target.offsets[text])
@@ -239,20 +250,23 @@ def _over_corpus(
 ) -> CorpusExplanation:
     column = None
     if task_of(model) != "name":
-        column = label_column(corpus, request.label_column)
+        column = None if model.task == "similar" else label_column(corpus, request.label_column)
         corpus = as_rows(model, corpus, [column])
     notes = input_notes(model, corpus, map(model.tokenize, corpus))
     asked = corpus_targets(model, corpus, request.spans, {} if model.task == "class" else request.type_map, progress)
     # A bad label stops it now, before the long work.
     verdicts = [judged(target, asked.rows[number], column, request.type_map) for number, target in asked.targets]
-    explained = _each_explained(model, asked, request, progress, keep)
+    parts = [(number, part) for number, target in asked.targets for part in target.parts]
+    explained = _each_explained(model, replace(asked, targets=parts), request, progress, keep)
     answers, by_type = [], defaultdict(list)
-    for (_, target), figures, verdict in zip(asked.targets, explained, verdicts, strict=True):
+    in_turn = iter(explained)
+    for (_, target), verdict in zip(asked.targets, verdicts, strict=True):
+        figures = [next(in_turn) for _ in target.parts]
         answers.append(_answer(target, figures, verdict))
         if target.task in ("name", "class") and verdict.answer == target.answer:
-            by_type[target.answer].append(figures)
+            by_type[target.answer] += figures
     differences = np.array([row.margin - row.isolated_margin for row in explained])
-    left_out = _cautions(model, differences, np.array([row.shares.heads.sum() for row in explained]))
+    left_out = _cautions(model, differences, np.array([row.shares.total for row in explained]))
     return CorpusExplanation(
         **vars(_summed(explained, len(asked.rows), request.cut)),
         task=str(model.task),
@@ -303,22 +317,25 @@ class _Gatherer:
         self.folds: list[Fold] = [self._shares.add_shares, self._attention.add_attention, self._rivals.add]
 
     def figures(self, sentence: int) -> _Explained:
-        course, shares = self.course, self._shares.sums()
-        course.require_sum(shares.heads)
+        course, shares = self.course, self.course.completed(self._shares.sums())
         changed = {rival: after.answer != course.target.answer for rival, after in self._rivals.after_cuts().items()}
         return _Explained(sentence, course.top.margin, course.bottom.margin, shares, self._attention.sums(), changed)
 
 
-def _answer(target: Target, figures: _Explained, verdict: Judged) -> CorpusAnswer:
-    texts = [tokens.text for tokens in target.texts]
+def _answer(target: Target, figures: Sequence[_Explained], verdict: Judged) -> CorpusAnswer:
+    """From the figures of each of its parts."""
+    texts, tokens = [tokens.text for tokens in target.given], list[TextShare]()
+    for number, (part, explained) in enumerate(zip(target.parts, figures, strict=True)):
+        shares = _token_shares(part, explained.shares.by_key)
+        tokens += (replace(token, in_second=True) for token in shares) if number else shares
     return CorpusAnswer(
-        sentence=figures.sentence,
+        sentence=figures[0].sentence,
         text=texts[0],
         second=texts[1] if texts[1:] else None,
         entity=target.entity,
         **vars(verdict),
-        margin=figures.margin,
-        words=by_word(texts, _token_shares(target, figures.shares.by_key)),
+        margin=figures[0].margin,
+        words=by_word(texts, tokens),
     )
 
 
@@ -332,7 +349,7 @@ def _class_words(answers: Sequence[CorpusAnswer], kind: str) -> tuple[ClassWord,
 
 
 def _summed(rows: Sequence[_Explained], size: int, cut: int) -> SummedShares:
-    sentences, totals = [row.sentence for row in rows], [row.shares.heads.sum() for row in rows]
+    sentences, totals = [row.sentence for row in rows], [row.shares.total for row in rows]
     all_attention = sum(row.attention.heads.sum() for row in rows) or 1
 
     def carried(part: Callable[[LinkSums], float]) -> Carried:

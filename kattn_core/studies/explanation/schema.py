@@ -1,7 +1,7 @@
 """Which answer to explain, and why the model gave it; or the same over a corpus."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 
@@ -118,6 +118,9 @@ class Explanation(Details, ByMethod):
     into them. `total` is the sum of all shares, and `residual` what it lacks of `margin` minus `isolated_margin`.
     `score` is the logit of a label that stands alone, `stretch` the characters asked about,
     and `marks` are the model's own tokens by position.
+
+    A match is explained for its passage, with the similarity as `score`. `first` is the same for the query, and `other`
+    for a rival passage. `pooling` is the part of the total that belongs to no head.
     """
 
     answer: str
@@ -126,7 +129,7 @@ class Explanation(Details, ByMethod):
     isolated_answer: str
     given: bool
     score: float | None
-    confidence: float
+    confidence: float | None
     text: str
     offset: int
     second: str | None
@@ -151,6 +154,9 @@ class Explanation(Details, ByMethod):
     roles: dict[str, float]
     patterns: dict[str, float]
     on_patterns: float
+    pooling: float = 0.0
+    first: "Explanation | None" = None
+    other: "Explanation | None" = None
 
     @staticmethod
     def upgrade(stored: Json) -> Json:
@@ -169,6 +175,11 @@ class Explanation(Details, ByMethod):
     def sign(self) -> int:
         return sign_of(self.margin, self.against, self.given or self.edge_moved)
 
+    @property
+    def parts(self) -> list["Explanation"]:
+        """One for each text that was read apart, in the order given."""
+        return list(filter(None, [self.first, self, self.other]))
+
     def is_asked(self, piece: TextShare) -> bool:
         return piece.in_second == (self.second is not None) and piece.start in range(*self.stretch or (0, 0))
 
@@ -181,14 +192,19 @@ class Explanation(Details, ByMethod):
 
     def made_from(self) -> Origin:
         subject = write_entities([self.entity]) if self.entity else self.answer.strip()
-        settings = {"text": self.text, "second": self.second, "against": self.against}
+        first, second = (self.first.text, self.text) if self.first else (self.text, self.second)
+        settings = {"text": first, "second": second, "against": self.against}
         return Origin(short_name(self.model), subject, settings={key: text for key, text in settings.items() if text})
 
     def rows(self) -> list[Json]:
-        return [asdict(link) for link in self.links]
+        return self._rows_by_text(lambda part: list(map(asdict, part.links)))
 
     def word_rows(self) -> list[Json]:
-        return _word_rows(self.words)
+        return self._rows_by_text(lambda part: _word_rows(part.words))
+
+    def _rows_by_text(self, rows: Callable[["Explanation"], list[Json]]) -> list[Json]:
+        named = zip(("query", "passage", "other passage"), self.parts, strict=False)
+        return [{"of": name} | row for name, part in named for row in rows(part)] if self.first else rows(self)
 
 
 @dataclass(frozen=True)
