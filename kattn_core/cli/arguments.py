@@ -25,6 +25,7 @@ _INPUTS: dict[str, tuple[type[Request], ...]] = {
     "export": (options.ModelOptions, ReadOptions),
     "data": (options.PositionalData, ReadOptions),
 }
+_WITH_PICTURES = ("analyze", "explain", "edit", "scan", "merge", "replicate", "ablate", "compare", "atlas")
 
 
 class _Once(argparse.Action):
@@ -67,6 +68,10 @@ def add_flags(parser: argparse.ArgumentParser, command: str) -> None:
     else:
         _add_settings(parser, STUDIES[command].request, *_INPUTS.get(command, _USUAL_INPUTS))
         add("--details", action="store_true", help="print every table, grid and explanation, not only the answer")
+        if command in _WITH_PICTURES:
+            add("--figures", metavar="FOLDER", help="save each picture there as PDF, SVG and PNG, with its caption")
+        if command == "analyze":
+            add("--head", help="the head view's head, such as 8.3 (default: where the patterns are strongest)")
         add("--methods", action="store_true", help="add a paragraph for a paper's methods section")
     add("--json", action="store_true", help="print one JSON object")
 

@@ -6,23 +6,29 @@ import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
 from dataclasses import replace
+from pathlib import Path
 
 from kattn_core.base import distributed
+from kattn_core.base.arrays import Head
 from kattn_core.base.messages import InputError
-from kattn_core.base.request import STANDARD_OUTPUT, refuse_idle
+from kattn_core.base.request import STANDARD_OUTPUT, parse_heads, refuse_idle
+from kattn_core.base.result import Result
 from kattn_core.cli.arguments import filled
-from kattn_core.cli.terminal import for_people, in_brief, terminal_progress
+from kattn_core.cli.terminal import for_people, in_brief, printable, terminal_progress
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.figures.blocks import Table, Text
+from kattn_core.figures.markup import figures_of, numbered
 from kattn_core.jobs import stored
 from kattn_core.jobs.deleting import deletion_of
 from kattn_core.jobs.worker import serve_with
 from kattn_core.loading import registry
 from kattn_core.loading.finding import find
 from kattn_core.loading.options import DataOptions, DataOrSample, ModelOptions
-from kattn_core.store.storage import gigabytes_setting, home
+from kattn_core.store.outputs import check_writable
+from kattn_core.store.storage import gigabytes_setting, home, user_path
 from kattn_core.studies.resolver import Resolver, run
-from kattn_core.studies.table import STUDIES, methods_paragraph
+from kattn_core.studies.sentence.schema import Analysis
+from kattn_core.studies.table import STUDIES, methods_paragraph, study_of
 
 _SPLIT_UNDER_TORCHRUN = ("scan", "claims", "ablate", "train")
 
@@ -47,10 +53,14 @@ def _run_study(given: Namespace) -> None:
     if streams and given.json:
         raise InputError("--out - and --json both write to standard output. Leave one out.")
     stdout = sys.stdout.buffer if streams else None
+    folder, head = _figure_settings(given)
     with distributed.process_group(study.name, study.name in _SPLIT_UNDER_TORCHRUN), redirect_stdout(sys.stderr):
         leads = distributed.leads()
         with terminal_progress(quiet=not leads) as progress:
-            result = run(request, Resolver(chosen, data, reading, progress, stdout))
+            names = Resolver(chosen, data, reading, progress, stdout)
+            if head:
+                names.model().info.check_heads([head])
+            result = run(request, names)
     if result is None or not leads:
         return
     if given.json:
@@ -61,6 +71,34 @@ def _run_study(given: Namespace) -> None:
         blocks = [Text(result.origin().caption()), *study.present(result), closing]
         summary = for_people(blocks) if given.details else in_brief(blocks)
         print(summary, file=sys.stderr if streams else sys.stdout, flush=True)
+    if folder:
+        _save_figures(result, names, folder, head)
+
+
+def _figure_settings(given: Namespace) -> tuple[Path | None, Head | None]:
+    """The folder for the pictures, and the head for a head view."""
+    name = getattr(given, "figures", None)
+    heads = parse_heads(given.head or "") if given.command == "analyze" else ()
+    if len(heads) > 1 or (heads and not name):
+        raise InputError("--head picks the head view that --figures saves. Give one head, and --figures.")
+    if name is None:
+        return None, None
+    check_writable(folder := user_path(name))
+    return folder, heads[0] if heads else None
+
+
+def _save_figures(result: Result, names: Resolver, folder: Path, head: Head | None) -> None:
+    from kattn_core.figures.static import save_figures
+
+    figures = figures_of(study_of(result).present(result), result.origin())
+    if isinstance(result, Analysis):
+        from kattn_core.studies.sentence.run import head_drawings
+
+        figures |= numbered((drawing.name, drawing) for drawing in head_drawings(names.model(), result, head))
+    save_figures(figures, folder)
+    print(
+        f"Figures in {printable(folder)}: {printable(', '.join(figures) or 'this result has none')}.", file=sys.stderr
+    )
 
 
 def _serve(given: Namespace) -> None:

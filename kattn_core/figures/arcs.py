@@ -1,22 +1,21 @@
-"""Links as arcs over their sentence."""
+"""Links as arcs over their sentence, which wraps to the width that there is."""
 
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from html import escape
-from itertools import accumulate
+from functools import partial
+from itertools import accumulate, groupby
 
-from kattn_core.figures.blocks import Drawing
-from kattn_core.figures.style import FONT, RED, type_colour
+from kattn_core.base.messages import say
+from kattn_core.figures.drawing import INK, LARGE, Drawing, Lettering, Outline, Shape, box, flow, text_width
+from kattn_core.figures.style import RED, type_colour
 from kattn_core.text.sentence import Sentence
 from kattn_core.text.unicode import compose, is_blank
 
-_SIZE = 16
-_CONTEXT = 40  # characters kept on each side of the arcs, so that a long sentence stays legible
+_CONTEXT = 40  # characters kept on each side of an arc's end, so that a long sentence stays legible
 _LABELLED_WIDTH = 52
-_LABEL_LETTER = 5.4  # pixels
-_LEAST_SCALE = 0.7  # on a narrow screen it shrinks this far, and then scrolls
-_LEVEL = 21  # pixels between arcs that pass over each other
+_LONGEST_PIECE = 20  # letters
+_LEVEL = 21  # between arcs that pass over each other
+_MARGIN = 12
 
 
 @dataclass(frozen=True)
@@ -29,109 +28,150 @@ class Arc:
     colour: str = RED
 
 
-def arcs_drawing(sentence: Sentence, arcs: Sequence[Arc]) -> Drawing:
-    letters = _letters(sentence.text, [place for arc in arcs for place in (*arc.query, *arc.key)])
-    labelled = [arc for arc in arcs if arc.label]
-    widths = [max(_width(letter), _room(offset, labelled)) for offset, letter in letters]
-    lefts = list(accumulate(widths, initial=20.0 if labelled else 8.0))
+@dataclass(frozen=True)
+class _Piece:
+    """Letters that stay together, and where they would stand if the sentence were one line."""
 
-    def x_at(offset: int) -> float:
-        return lefts[sum(start < offset for start, _ in letters)]
-
-    def middle(start: int, end: int) -> float:
-        return (x_at(start) + x_at(end)) / 2
-
-    def feet(arc: Arc) -> tuple[float, float]:
-        start, end = middle(*arc.query), middle(*arc.key)
-        if start != end:
-            return start + (3 if start < end else -3), end  # apart from an arrow that arrives there
-        # A loop stands aside, so that the token's other arrows miss its label.
-        return (start + 24, end + 12) if arc.label else (start + 7, end)
-
-    placed = _levelled([(*feet(arc), arc) for arc in dict.fromkeys(arcs)])
-    line = 40 + _LEVEL * max((level for *_, level in placed), default=0)
-    shapes = [
-        f'<rect x="{x_at(span.start):.1f}" y="{line - 17}" width="{x_at(span.end) - x_at(span.start):.1f}" height="23" '
-        f'rx="4" fill="{type_colour(span.type)}" fill-opacity=".25"/><text x="{middle(span.start, span.end):.1f}" '
-        f'y="{line + 18}" font-size="10" font-weight="bold">{escape(span.type)}</text>'
-        for span in sentence.spans or ()
-        if x_at(span.start) < x_at(span.end)
-    ]
-    shapes += [
-        f'<text x="{left + width / 2:.1f}" y="{line}">{escape(letter)}</text>'
-        for left, width, (_, letter) in zip(lefts, widths, letters, strict=False)
-        if not is_blank(letter)
-    ]
-    for start, end in sorted({stretch for arc in arcs for stretch in (arc.query, arc.key)}):
-        shapes.append(f'<path d="M{x_at(start) + 1:.1f} {line - 18}H{x_at(end) - 1:.1f}" stroke="#555"/>')
-    shapes += [_arrow(*placement, foot=line - 20) for placement in placed]
-    shapes += [_label(*placement, foot=line - 20) for placement in placed]
-    width, height = round(lefts[-1] + 24), line + 24
-    svg = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{escape(sentence.text)}" width="{width}" '
-        f'height="{height}" viewBox="0 0 {width} {height}" '
-        f'style="max-width:100%;min-width:{_LEAST_SCALE * width:.0f}px" '
-        f'font-family="{FONT}" font-size="{_SIZE}" text-anchor="middle" fill="#111">'
-        f"{''.join(shapes)}</svg>"
-    )
-    return Drawing(svg, height + 30, sentence.text)
+    offset: int
+    text: str
+    left: float
+    right: float
 
 
-def _letters(text: str, touched: Sequence[int]) -> list[tuple[int, str]]:
-    """The letters to draw, each with its offset."""
-    composed = compose(text)
-    reach = range(min(touched, default=0) - _CONTEXT, max(touched, default=0) + _CONTEXT)
-    letters = [(start, letter) for start, letter in zip(composed.starts, composed.text, strict=True) if start in reach]
-    if letters[0][0] > 0:
-        letters.insert(0, (-1, "…"))
-    if letters[-1][0] < composed.starts[-1]:
-        letters.append((len(text), "…"))
-    return letters
+def arcs_drawing(sentence: Sentence, arcs: Sequence[Arc], meanings: Mapping[str, str] | None = None) -> Drawing:
+    """`meanings` says what each colour stands for."""
+    used = {arc.colour for arc in arcs}
+    meanings = meanings or dict.fromkeys(used, say("From the token that looks to the one looked at"))
+    legend = [(meaning, colour, 1.0) for colour, meaning in meanings.items() if colour in used]
+    return Drawing("arcs", sentence.text, partial(_lay_out, sentence, list(dict.fromkeys(arcs))), legend)
 
 
-def _room(offset: int, labelled: Sequence[Arc]) -> float:
-    """A letter's part of the width that a token needs at the end of a labelled arc, so that the label fits on it."""
+def _lay_out(sentence: Sentence, arcs: Sequence[Arc], width: float) -> list[Shape]:
+    pieces = _pieces(sentence, arcs)
+    shapes: list[Shape] = []
+    top = 0
+    for row in _rows(pieces, width - 3 * _MARGIN):
+        placed = _levelled([(*_feet(arc, pieces), arc) for arc in arcs], row)
+        line = top + 38 + _LEVEL * max((level for *_, level in placed), default=-1)
+        shift = _MARGIN - row[0].left
+        shapes += _text(sentence, arcs, row, shift, line)
+        arrows = [shape for arc in placed for shape in _arrow(*arc, row, shift, foot=line - 20)]
+        shapes += sorted(arrows, key=lambda shape: isinstance(shape, Lettering))  # labels lie over all lines
+        top = line + 22
+    return shapes
+
+
+def _pieces(sentence: Sentence, arcs: Sequence[Arc]) -> list[_Piece]:
+    """The text, cut at spaces and at the edges of arcs' ends and of names."""
+    composed = compose(sentence.text)
+    touched = {place for arc in arcs for place in (*arc.query, *arc.key)} or {0}
+    edges = touched | {place for span in sentence.spans or () for place in (span.start, span.end)}
+    runs: list[tuple[int, str]] = []
+    for offset, letter in zip(composed.starts, composed.text, strict=True):
+        last = runs[-1][1] if runs else " "
+        if is_blank(letter):
+            runs.append((offset, " "))
+        elif offset in edges or last == " " or len(last) >= _LONGEST_PIECE:
+            runs.append((offset, letter))
+        else:
+            runs[-1] = runs[-1][0], last + letter
+    kept: list[tuple[int, str]] = []
+    for is_near, group in groupby(runs, key=lambda run: any(abs(run[0] - place) <= _CONTEXT for place in touched)):
+        stretch = list(group)
+        kept += stretch if is_near else [(stretch[0][0], " … ")]
+    widths = [max(text_width(text, LARGE), _room(offset, len(text), arcs)) for offset, text in kept]
+    rights = accumulate(widths)
+    return [_Piece(*run, right - width, right) for run, width, right in zip(kept, widths, rights, strict=True)]
+
+
+def _room(offset: int, letters: int, arcs: Sequence[Arc]) -> float:
+    """A piece's part of the width that a token needs at the end of a labelled arc, so that the label fits on it."""
     rooms = [0.0]
-    for arc in labelled:
-        width = max(_LABELLED_WIDTH, _LABEL_LETTER * len(arc.label) + 12)
-        rooms += [width / (end - start) for start, end in (arc.query, arc.key) if start <= offset < end]
+    for arc in (arc for arc in arcs if arc.label):
+        width = max(_LABELLED_WIDTH, text_width(arc.label) + 8)
+        rooms += [width * letters / (end - start) for start, end in (arc.query, arc.key) if start <= offset < end]
     return max(rooms)
 
 
-def _levelled(arcs: Sequence[tuple[float, float, Arc]]) -> list[tuple[float, float, Arc, int]]:
-    """Each arc goes one level above the shorter ones that it, or its label, would run into."""
+def _rows(pieces: Sequence[_Piece], width: float) -> Iterator[list[_Piece]]:
+    """A word stays whole, unless it is wider than a row."""
+    words: list[list[_Piece]] = []
+    for piece in pieces:
+        if words and not words[-1][-1].text.endswith(" ") and piece.right - words[-1][0].left <= width:
+            words[-1].append(piece)
+        else:
+            words.append([piece])
+    places = flow([word[-1].right - word[0].left for word in words], width)
+    for _, row in groupby(zip(places, words, strict=True), key=lambda placed: placed[0][0]):
+        yield [piece for _, word in row for piece in word]
+
+
+def _between(pieces: Sequence[_Piece], start: int, end: int) -> tuple[float, float]:
+    """The left and the right of these characters, as far as they lie among the pieces."""
+    left, right = (
+        next((piece.left for piece in pieces if piece.offset >= place), pieces[-1].right) for place in (start, end)
+    )
+    return left, right
+
+
+def _feet(arc: Arc, pieces: Sequence[_Piece]) -> tuple[float, float]:
+    start, end = (sum(_between(pieces, *stretch)) / 2 for stretch in (arc.query, arc.key))
+    if start != end:
+        return start + (3 if start < end else -3), end  # apart from an arrow that arrives there
+    # A loop stands aside, so that the token's other arrows miss its label.
+    return (start + 24, end + 12) if arc.label else (start + 6, end)
+
+
+def _within(x: float, row: Sequence[_Piece]) -> float:
+    return min(max(x, row[0].left - _MARGIN + 2), row[-1].right + _MARGIN)
+
+
+def _stands_in(foot: float, row: Sequence[_Piece]) -> bool:
+    return row[0].left <= foot <= row[-1].right
+
+
+def _levelled(arcs: Sequence[tuple[float, float, Arc]], row: Sequence[_Piece]) -> list[tuple[float, float, Arc, int]]:
+    """The arcs that pass over a row. Each goes one level above the shorter ones that it, or its label, would touch."""
     placed: list[tuple[float, float, Arc, int]] = []
     reaches: list[tuple[float, float, int]] = []
     for start, end, arc in sorted(arcs, key=lambda ends: abs(ends[1] - ends[0])):
-        centre, half = (start + end) / 2, max(abs(end - start) / 2 - 1, _LABEL_LETTER * len(arc.label) / 2)
+        if max(start, end) < row[0].left or min(start, end) > row[-1].right:
+            continue
+        left, right = sorted((_within(start, row), _within(end, row)))
+        centre, half = (left + right) / 2, max((right - left) / 2 - 1, text_width(arc.label) / 2)
         level = 1 + max(
-            (level for left, right, level in reaches if left < centre + half and centre - half < right), default=0
+            (level for low, high, level in reaches if low < centre + half and centre - half < high), default=0
         )
         reaches.append((centre - half, centre + half, level))
         placed.append((start, end, arc, level))
     return placed
 
 
-def _arrow(start: float, end: float, arc: Arc, level: int, foot: int) -> str:
-    top = foot - _LEVEL * level
-    bend = min(10, abs(end - start) / 2) * (1 if start < end else -1)
-    return (
-        f'<path class="arc" d="M{start:.1f} {foot}V{top + 10}Q{start:.1f} {top} {start + bend:.1f} {top}'
-        f'H{end - bend:.1f}Q{end:.1f} {top} {end:.1f} {top + 10}V{foot - 4}" fill="none" stroke="{arc.colour}" '
-        f'stroke-width="1.5"/><path d="M{end - 3.5:.1f} {foot - 6}h7l-3.5 7z" fill="{arc.colour}"/>'
-    )
+def _text(sentence: Sentence, arcs: Sequence[Arc], row: Sequence[_Piece], shift: float, line: int) -> Iterator[Shape]:
+    for span in sentence.spans or ():
+        left, right = _between(row, span.start, span.end)
+        if left < right:
+            yield box(shift + left, line - 16, right - left, 22, type_colour(span.type), 0.25)
+            yield Lettering(max(shift + (left + right) / 2, text_width(span.type) / 2), line + 18, span.type)
+    for stretch in sorted({stretch for arc in arcs for stretch in (arc.query, arc.key)}):
+        left, right = _between(row, *stretch)
+        if left < right:
+            yield Outline([(shift + left + 1, line - 18), (shift + right - 1, line - 18)], INK, 0.6, 1)
+    for piece in (piece for piece in row if piece.text.strip()):
+        yield Lettering(shift + (piece.left + piece.right) / 2, line, piece.text.strip(), LARGE)
 
 
-def _label(start: float, end: float, arc: Arc, level: int, foot: int) -> str:
-    return (
-        f'<text x="{(start + end) / 2:.1f}" y="{foot - _LEVEL * level - 3}" font-size="11" stroke="#fff" '
-        f'stroke-width="3" paint-order="stroke">{escape(arc.label)}</text>'
-    )
-
-
-def _width(letter: str) -> float:
-    if is_blank(letter):
-        return 0.35 * _SIZE
-    if unicodedata.east_asian_width(letter) in "WFA":
-        return 0.97 * _SIZE
-    return (0.7 if letter.isupper() or letter in "mw%" else 0.56) * _SIZE
+def _arrow(
+    start: float, end: float, arc: Arc, level: int, row: Sequence[_Piece], shift: float, foot: int
+) -> Iterator[Shape]:
+    """The part of an arc that lies over this row. It runs off the edge towards a foot in another."""
+    leaves, arrives = _stands_in(start, row), _stands_in(end, row)
+    start, end, top = shift + _within(start, row), shift + _within(end, row), foot - _LEVEL * level
+    bend = min(6, abs(end - start) / 2) * (1 if start < end else -1)
+    rise = [(start, foot), (start, top + 6), (start + bend, top)] if leaves else [(start, top)]
+    fall = [(end - bend, top), (end, top + 6), (end, foot - 4)] if arrives else [(end, top)]
+    yield Outline(rise + fall, arc.colour, width=1.5)
+    if arrives:
+        yield Outline([(end - 3.5, foot - 6), (end + 3.5, foot - 6), (end, foot + 1)], arc.colour)
+    if arc.label:
+        yield Lettering(max(start + end, text_width(arc.label) + 4) / 2, top - 3, arc.label, halo=True)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from kattn_core.base.arrays import Floats, Head, Json, head_name
 from kattn_core.base.messages import say, worded
+from kattn_core.figures.drawing import Drawing
 
 Rows = Sequence[Mapping[str, object]]
 
@@ -27,19 +28,11 @@ class Notes:
 
 @dataclass(frozen=True)
 class Html:
-    """`plain` stands for it in the terminal."""
+    """`plain` stands for it in the terminal, and the `drawing` in a saved figure."""
 
     html: str
     plain: str = ""
-
-
-@dataclass(frozen=True)
-class Drawing:
-    """An SVG drawing in a frame of its own, with buttons that save it."""
-
-    svg: str
-    height: int
-    about: str
+    drawing: Drawing | None = None
 
 
 @dataclass(frozen=True)

@@ -32,17 +32,21 @@ def head_scatter(x: Floats, y: Floats, title: str, x_title: str, y_title: str) -
     return styled(figure, title, 320, x_title, y_title)
 
 
-def among_rivals_figure(
-    chosen: Interval, rivals: Floats, names: tuple[str, str], title: str, x_title: str
-) -> go.Figure:
-    """One figure with its interval, on a line above its rivals'."""
+def intervals_figure(rows: Mapping[str, Interval | Floats], title: str, x_title: str) -> go.Figure:
+    """A line for each row: a figure with its interval, or in grey its many rivals."""
     figure = go.Figure()
-    figure.add_scatter(x=rivals, y=[0] * len(rivals), mode="markers", marker_color=GREY)
-    figure.add_scatter(
-        x=[chosen.value], y=[1], error_x=_error([chosen]), mode="markers", marker={"color": RED, "size": 11}
-    )
-    figure.update_yaxes(range=[-0.6, 1.6], tickvals=[1, 0], ticktext=names, zeroline=False)
-    return styled(figure, title, 220, x_title, showlegend=False)
+    for line, row in enumerate(rows.values()):
+        if isinstance(row, Interval):
+            look = {"error_x": _error([row]), "marker": {"color": RED, "size": 11}}
+            figure.add_scatter(x=[row.value], y=[line], mode="markers", showlegend=False, **look)
+        else:
+            figure.add_scatter(x=row, y=[line] * len(row), mode="markers", marker_color=GREY, showlegend=False)
+    if any(isinstance(row, Interval) and row.low is not None for row in rows.values()):
+        _add_interval_key(figure, RED)
+    names = {"tickvals": list(range(len(rows))), "ticktext": [plotly_text(name) for name in rows]}
+    figure.update_yaxes(range=[len(rows) - 0.4, -0.6], zeroline=False, **names)
+    figure.update_xaxes(zeroline=True, rangemode="tozero")
+    return styled(figure, title, 140 + 40 * len(rows), x_title, showlegend=True)
 
 
 def bars_figure(
@@ -57,6 +61,7 @@ def bars_figure(
     for (name, points), colour in zip(series.items(), (RED, GREY), strict=False):
         values = [point.value for point in points]
         figure.add_bar(x=list(range(len(groups))), y=values, name=name, error_y=_error(points), marker_color=colour)
+    _add_interval_key(figure, "#444444")
     figure.update_xaxes(tickvals=list(range(len(groups))), ticktext=[plotly_text(group) for group in groups])
     return styled(figure.update_yaxes(range=scale), title, 340, *axes, showlegend=True)
 
@@ -75,6 +80,7 @@ def curves_figure(curves: Sequence[tuple[str, Floats, Intervals]], title: str, x
         outline = {"x": [*x, *x[::-1]], "y": [*curve.high, *curve.low[::-1]], "mode": "lines", "line_width": 0}
         figure.add_scatter(fill="toself", fillcolor=colour, opacity=0.2, hoverinfo="skip", showlegend=False, **outline)
         figure.add_scatter(x=x, y=curve.value, name=plotly_text(name), mode="lines+markers", line_color=colour)
+    _add_interval_key(figure, GREY, width=6, opacity=0.3)
     return styled(figure, title, 380, x_title, y_title, showlegend=True)
 
 
@@ -83,6 +89,11 @@ def loss_figure(losses: Sequence[Sequence[float]]) -> go.Figure:
     figure = go.Figure(go.Scatter(x=steps, y=values, mode="lines", line_color=BLUE))
     figure.update_yaxes(type="log", minorloglabels="complete")
     return styled(figure, say("Training loss"), 280, say("Step"))
+
+
+def _add_interval_key(figure: go.Figure, colour: str, width: float = 1, opacity: float = 1) -> None:
+    line = {"color": colour, "width": width}
+    figure.add_scatter(x=[None], y=[None], mode="lines", name=say("95% interval"), line=line, opacity=opacity)
 
 
 def _error(points: Sequence[Interval]) -> Json:

@@ -56,6 +56,16 @@ class Drawing:
     legend: Sequence[tuple[str, str, float]] = ()
     meta: Mapping[str, str] = field(default_factory=dict)
 
+    __match_args__ = ("framed", "height", "title")  # for the page's frame
+
+    @property
+    def framed(self) -> str:
+        return self._repr_html_()
+
+    @property
+    def height(self) -> int:
+        return round(extent(self.lay_out(_NARROW))[1]) + 30
+
     def with_legend(self, width: float) -> list[Shape]:
         shapes = list(self.lay_out(width))
         top = extent(shapes)[1] + 4
@@ -75,9 +85,11 @@ class Drawing:
         return f"<style>{DRAWING_STYLE}</style>{self.html()}"
 
 
-def box(left: float, top: float, width: float, height: float, colour: str, opacity: float, line: float = 0) -> Outline:
+def box(left: float, top: float, width: float, height: float, colour: str, opacity: float) -> Outline:
+    """In `INK` it is only a frame."""
     right, bottom = left + width, top + height
-    return Outline([(left, top), (right, top), (right, bottom), (left, bottom), (left, top)], colour, opacity, line)
+    corners = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
+    return Outline(corners, width=1.2) if colour == INK else Outline(corners, colour, opacity)
 
 
 def flow(widths: Sequence[float], room: float) -> Iterator[tuple[int, float]]:

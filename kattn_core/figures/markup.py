@@ -1,33 +1,25 @@
 """Sentences, tokens and blocks as HTML that takes its text colour from the page, for a page, a notebook or a report."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from html import escape
+from itertools import chain, dropwhile, islice, takewhile
 from typing import Any
 
 from kattn_core.base.messages import language, say, worded
 from kattn_core.base.result import Origin
-from kattn_core.figures.blocks import (
-    Block,
-    Chart,
-    Columns,
-    Drawing,
-    Folded,
-    Html,
-    Metrics,
-    NamedHeads,
-    Notes,
-    Rows,
-    Table,
-    Text,
-)
+from kattn_core.figures.blocks import Block, Chart, Columns, Folded, Html, Metrics, NamedHeads, Notes, Rows, Table, Text
+from kattn_core.figures.drawing import DRAWING_STYLE, INK, LARGE, Drawing, Lettering, Shape, box, flow, text_width
 from kattn_core.figures.style import BLUE, FONT, RED, captioned, line_up, type_colour, type_label
 from kattn_core.figures.tables import to_latex
 from kattn_core.text.bio import parse_label
 from kattn_core.text.sentence import Span
 
-STYLE = """<style>
+STYLE = (
+    f"<style>{DRAWING_STYLE}"
+    + """
 .kattn-text{font-size:1.15rem;line-height:2;white-space:pre-wrap;word-break:keep-all;overflow-wrap:anywhere;
 max-height:15rem;overflow:auto}
 .kattn-text.small{font-size:.95rem;line-height:1.9}
@@ -57,9 +49,11 @@ word-break:keep-all;overflow-wrap:normal}
 .kattn-lead{font-size:1.1rem;margin:0 0 .3em;padding:.5em .8em;border-left:4px solid #0072B2;background:#0072B214}
 .kattn-note,.kattn-line,.kattn-lead{word-break:keep-all;white-space:pre-wrap;overflow-wrap:anywhere}
 </style>"""
+)
 _MOST_CHIPS = 600
 _SURE = 0.95
 _LONGEST_ANSWER = 22
+_DEEPEST_SHADE = 2 / 3
 _FAINT_SHARE = 0.5  # shares that are all smaller than this are drawn faint
 
 
@@ -77,6 +71,15 @@ class Chip:
     def doubt(self) -> str:
         """The confidence in its tag, unless the model is sure."""
         return "" if self.confidence is None or self.confidence >= _SURE else f"{self.confidence:.0%}"
+
+
+@dataclass(frozen=True)
+class _Tile:
+    text: str
+    below: str
+    colour: str
+    opacity: float
+    outlined: bool
 
 
 def marked(text: str, spans: Sequence[Span], chosen: Collection[int] = (), small: bool = False, line: str = "") -> Html:
@@ -120,14 +123,41 @@ def token_strip(chips: Sequence[Chip]) -> Html:
 
 def shaded_words(words: Sequence[tuple[str, float | None, bool]], largest: float) -> Html:
     """Each word with its signed share, orange for and blue against, and outlined if it is what was asked about."""
-    largest, drawn, plain = max(largest, _FAINT_SHARE), [], []
-    for word, share, is_asked in words:
-        figure = say("not measured") if share is None else f"{share:+z.2f}"
-        shade = f"background:{RED if share > 0 else BLUE}{round(170 * abs(share) / largest):02x}" if share else ""
-        outline = "outlined" if is_asked else ""
-        drawn.append(f'<div class="{outline}" style="{shade}">{escape(word)}<small>{figure}</small></div>')
-        plain.append(f"{word} ({figure})")
-    return Html(f'<div class="kattn-tokens words">{"".join(drawn)}</div>', "  ".join(plain))
+    largest = max(largest, _FAINT_SHARE)
+    tiles = [
+        _Tile(
+            text=word,
+            below=say("not measured") if share is None else f"{share:+z.2f}",
+            colour=RED if (share or 0) > 0 else BLUE,
+            opacity=_DEEPEST_SHADE * abs(share or 0) / largest,
+            outlined=is_asked,
+        )
+        for word, share, is_asked in words
+    ]
+    legend = [(say("For the answer"), RED, _DEEPEST_SHADE), (say("Against it"), BLUE, _DEEPEST_SHADE)]
+    if any(tile.outlined for tile in tiles):
+        legend.append((say("Asked about"), INK, 0))
+    drawing = Drawing("words", say("Share of the margin, by word"), partial(_tile_shapes, tiles), legend)
+    plain = "  ".join(f"{tile.text} ({tile.below})" for tile in tiles)
+    return Html(f'<div class="kattn-tokens words">{"".join(map(_tile_html, tiles))}</div>', plain, drawing)
+
+
+def _tile_html(tile: _Tile) -> str:
+    shade = f"background:{tile.colour}{round(255 * tile.opacity):02x}" if tile.opacity else ""
+    outline = "outlined" if tile.outlined else ""
+    return f'<div class="{outline}" style="{shade}">{escape(tile.text)}<small>{escape(tile.below)}</small></div>'
+
+
+def _tile_shapes(tiles: Sequence[_Tile], room: float) -> list[Shape]:
+    widths = [max(text_width(tile.text, LARGE), text_width(tile.below)) + 10 for tile in tiles]
+    shapes: list[Shape] = []
+    for tile, width, (row, left) in zip(tiles, widths, flow(widths, room - 4), strict=True):
+        place, middle = (left + 3, 3 + 38 * row, width - 3, 35), left + 1.5 + width / 2
+        shapes.append(box(*place, tile.colour, tile.opacity))
+        shapes += [Lettering(middle, 20 + 38 * row, tile.text, LARGE), Lettering(middle, 33 + 38 * row, tile.below)]
+        if tile.outlined:
+            shapes.append(box(*place, INK, 0))
+    return shapes
 
 
 def layer_strip(layers: Sequence[tuple[str, float]], settles: int) -> Html:
@@ -209,8 +239,8 @@ def html_of(block: Block) -> str:
             return paragraphs(block.lines())
         case Html(html):
             return html
-        case Drawing(svg):
-            return f'<div style="background:#fff;overflow-x:auto">{svg}</div>'
+        case Drawing():
+            return block.html()
         case Table(_, rows, chosen, about) if rows:
             return paragraphs([worded(about)] if about else []) + table(rows, chosen)
         case Metrics(items):
@@ -218,8 +248,51 @@ def html_of(block: Block) -> str:
     return ""
 
 
+def picture_in(block: Block) -> Chart | Drawing | None:
+    if isinstance(block, Html):
+        return block.drawing
+    return block if isinstance(block, Chart | Drawing) else None
+
+
+def with_notes(blocks: Iterable[Block], outer: Sequence[str] = ()) -> Iterator[tuple[Block, list[str]]]:
+    """Each block with the notes under it, or under the pictures that it opens, and the `outer` ones of its group."""
+    blocks = list(blocks)
+    for index, block in enumerate(blocks, 1):
+        following = dropwhile(picture_in, islice(blocks, index, None)) if picture_in(block) else blocks[index:]
+        yield block, [*chain(*takewhile(bool, map(_small_print, following))), *outer]
+
+
+def _small_print(block: Block) -> Sequence[str]:
+    match block:
+        case Text(text, "note"):
+            return [text]
+        case Notes(notes):
+            return notes
+    return ()
+
+
 def figures_of(blocks: Iterable[Block], origin: Origin) -> dict[str, Any]:
-    return {block.name: captioned(block.draw(), origin) for block in flattened(blocks) if isinstance(block, Chart)}
+    """Every picture with its caption, by name."""
+
+    def pictures(group: Iterable[Block], outer: Sequence[str]) -> Iterator[tuple[str, Any]]:
+        for block, notes in with_notes(group, outer):
+            if picture := picture_in(block):
+                yield picture.name, captioned(picture.draw() if isinstance(picture, Chart) else picture, origin, notes)
+            elif isinstance(block, Columns):
+                yield from chain(*(pictures(column, notes) for column in block.columns))
+            elif isinstance(block, Folded):
+                yield from pictures(block.blocks, ())
+
+    return numbered(pictures(blocks, ()))
+
+
+def numbered(figures: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """The second of one name is name-2."""
+    seen, named = Counter[str](), {}
+    for name, figure in figures:
+        seen[name] += 1
+        named[name if seen[name] == 1 else f"{name}-{seen[name]}"] = figure
+    return named
 
 
 def latex_of(blocks: Iterable[Block], origin: Origin) -> str:
@@ -237,8 +310,7 @@ def report_page(title: str, blocks: Iterable[Block], origin: Origin) -> str:
     def drawn(block: Block) -> str:
         if isinstance(block, Chart):
             saving = {"toImageButtonOptions": {"format": "svg"}}
-            figure = captioned(block.draw(), origin)
-            return str(figure.to_html(full_html=False, include_plotlyjs=False, config=saving))
+            return str(captioned(block.draw(), origin).to_html(full_html=False, include_plotlyjs=False, config=saving))
         if isinstance(block, Columns):
             columns = (f"<div>{''.join(map(drawn, column))}</div>" for column in in_line(block.columns))
             return f'<div class="columns">{"".join(columns)}</div>'

@@ -17,7 +17,7 @@ from matplotlib.patches import Polygon
 from kattn_core.base.messages import InputError, Message
 from kattn_core.base.request import require_choice
 from kattn_core.figures.drawing import INK, SMALL, Drawing, Lettering, extent
-from kattn_core.figures.style import FILE_KINDS, korean_font, meta_of, plain_text, title_lines, wrapped
+from kattn_core.figures.style import FILE_KINDS, GREY, korean_font, meta_of, plain_text, title_lines, wrapped
 from kattn_core.store.outputs import write_output
 from kattn_core.store.storage import user_path
 
@@ -164,7 +164,7 @@ def _draw_chart(part: Any, figure: Any, width: float) -> None:
     _axis(row[0], "y", layout.yaxis, width)
     part.suptitle("\n".join(_heading(layout, width)), x=0.05 / width, ha="left", fontsize=_POINTS + 0.5)
     if keys := _keys(figure):
-        look = {"frameon": False, "columnspacing": 1, "handlelength": 1.2, "handletextpad": 0.4, "borderaxespad": 0.2}
+        look = {"frameon": False, "columnspacing": 1, "handlelength": 1.2, "handletextpad": 0.1, "borderaxespad": 0.2}
         part.legend(loc="outside lower left", ncols=_legend_columns(keys, width), **look)
 
 
@@ -179,7 +179,12 @@ def _heading(layout: Any, width: float) -> list[str]:
 
 
 def _keys(figure: Any) -> list[str]:
-    return [_plain(trace.name) for trace in figure.data if trace.name]
+    return [key for key in map(_key, figure.data) if key]
+
+
+def _key(trace: Any) -> str | None:
+    """With a space first, since matplotlib leaves out a key that starts with _."""
+    return f" {_plain(trace.name)}" if trace.name else None
 
 
 def _legend_columns(keys: list[str], width: float) -> int:
@@ -209,7 +214,7 @@ def _legible_on(background: Any) -> str:
 
 
 def _bars(axes: Any, trace: Any, index: int, count: int) -> None:
-    look = {"color": trace.marker.color, "alpha": trace.opacity, "label": _plain(trace.name)}
+    look = {"color": trace.marker.color, "alpha": trace.opacity, "label": _key(trace)}
     x, y = np.array(trace.x, dtype=float), np.array(trace.y, dtype=float)
     if trace.orientation == "h":
         axes.bar_label(axes.barh(y, x, **look), fmt="%.2f")
@@ -217,6 +222,7 @@ def _bars(axes: Any, trace: Any, index: int, count: int) -> None:
         return
     width = 0.85 * (x[1] - x[0] if len(x) > 1 else 1) / count
     axes.bar(x + (index - (count - 1) / 2) * width, y, width, yerr=_errors(trace.error_y), **look)
+    axes.margins(x=0.02)
 
 
 def _scatter(axes: Any, trace: Any) -> None:
@@ -224,7 +230,8 @@ def _scatter(axes: Any, trace: Any) -> None:
     if trace.fill:
         axes.fill(x, y, color=trace.fillcolor, alpha=trace.opacity, linewidth=0)
     elif "lines" in trace.mode:
-        axes.plot(x, y, ".-" if "markers" in trace.mode else "-", color=trace.line.color, label=_plain(trace.name))
+        look = {"color": trace.line.color, "linewidth": trace.line.width, "alpha": trace.opacity}
+        axes.plot(x, y, ".-" if "markers" in trace.mode else "-", label=_key(trace), **look)
     elif marker.colorscale:
         points = axes.scatter(x, y, 10, marker.color, cmap=_colour_map(marker.colorscale))
         axes.figure.colorbar(points, aspect=30, pad=0.02, label=_plain(marker.colorbar.title.text))
@@ -232,8 +239,7 @@ def _scatter(axes: Any, trace: Any) -> None:
         shape = _MARKERS.get(marker.symbol, "o")
         size = (0.9 if shape == "*" else 0.6) * (marker.size or 6)  # a star as small as a dot passes for one
         look = {"color": marker.color, "markersize": size, "markeredgecolor": marker.line.color}
-        label = _plain(trace.name)
-        axes.errorbar(x, y, xerr=_errors(trace.error_x), fmt=shape, markeredgewidth=0.4, label=label, **look)
+        axes.errorbar(x, y, xerr=_errors(trace.error_x), fmt=shape, markeredgewidth=0.4, label=_key(trace), **look)
 
 
 def _axis(axes: Any, side: str, given: Any, width: float) -> None:
@@ -243,13 +249,15 @@ def _axis(axes: Any, side: str, given: Any, width: float) -> None:
     if given.type == "log":
         axes.set(**{f"{side}scale": "log"})
         axis.set_minor_formatter("")
-    axis.set_major_formatter(f"{{x:{given.tickformat or 'g'}}}")
+    axis.set_major_formatter(ticker.PercentFormatter(1) if "%" in (given.tickformat or "") else "{x:g}")
     if given.tickvals is not None:
         room = letters / len(given.tickvals) * 0.8 if side == "x" and not given.tickangle else letters / 2.5
         labels = ["\n".join(wrapped(_plain(text), int(room), break_long_words=False)) for text in given.ticktext]
         axis.set_ticks(given.tickvals, labels, rotation=90 if given.tickangle else 0)
     elif given.dtick:
         axis.set_major_locator(ticker.MultipleLocator(given.dtick))
+    if given.zeroline:
+        axes.axvline(0, color=GREY, linewidth=0.6, zorder=0)
     if given.range:
         axes.set(**{f"{side}lim": given.range})
     if given.autorange == "reversed":

@@ -120,7 +120,13 @@ def csv_parts(tables: Iterable["pd.DataFrame"], guarded: Counter[str]) -> Iterat
 
 
 def to_csv(table: "pd.DataFrame") -> bytes:
-    return b"".join(csv_parts([table], Counter()))
+    """A download has no other place for the note on apostrophes, so it stands in the first row's last column."""
+    guarded: Counter[str] = Counter()
+    data = b"".join(csv_parts([table], guarded))
+    if not guarded:
+        return data
+    note = [worded(apostrophe_note(guarded)), *[""] * (len(table) - 1)]
+    return b"".join(csv_parts([table.assign(kattn_note=note)], Counter()))
 
 
 def write_csv(path: str, tables: Iterable["pd.DataFrame"]) -> tuple[Message, ...]:

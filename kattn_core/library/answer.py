@@ -57,7 +57,7 @@ class Answer(dict[str, Any]):
         return latex_of(blocks, origin) or latex_of([Table("result", self.result.rows())], origin)
 
     def figures(self) -> dict[str, Any]:
-        """The Plotly figures that its page shows, by name."""
+        """Its pictures by name, for `save_figure`. Charts and heatmaps are Plotly figures."""
         return figures_of(study_of(self.result).present(self.result), self.result.origin())
 
     def methods(self) -> str:

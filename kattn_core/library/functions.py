@@ -13,6 +13,7 @@ from kattn_core.corpora.options import ReadOptions
 from kattn_core.corpora.sources import TextStream, read_corpus
 from kattn_core.evaluation import measure as evaluation
 from kattn_core.evaluation.schema import EvaluationRequest
+from kattn_core.figures.drawing import Drawing
 from kattn_core.library.answer import Answer, ScanAnswer, with_settings
 from kattn_core.loading.options import ModelOptions
 from kattn_core.loading.questions import answering
@@ -87,6 +88,25 @@ def attend(model: Model, text: str, *, weighting: str = "rescaled", unit: str = 
     require_choice(Message("Weighting"), weighting, WEIGHTINGS)
     require_choice(Message("The unit"), unit, UNITS)
     return ForwardPass.of(model, readable(model, text)).attention(weighting, unit)
+
+
+@with_settings()
+def head_figure(
+    model: Model,
+    text: str,
+    head: Head | None = None,
+    *,
+    spans: Sequence[Span] | None = None,
+    marked: Sequence[Span] | None = None,
+    weighting: str = "rescaled",
+) -> Drawing:
+    """One sentence's head view with its tags and positions, for `save_figure`.
+
+    By default the head is the one in which the patterns are strongest, and the entities, or your `spans`, are shaded.
+    To shade other stretches, give them as `marked`, each with any name as its type.
+    """
+    analysis = analyze(model, text, spans=spans, split=False, weighting=weighting)
+    return sentence_run.head_drawings(model, analysis.result, head, marked)[0]
 
 
 @with_settings(ScanRequest, "saved", "csv", "instances", "report", "where", "least_effect")

@@ -9,7 +9,8 @@ import numpy as np
 from kattn_core.base.arrays import Floats, Head, head_name, nan_mean, ranked_heads
 from kattn_core.base.messages import say, worded
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.blocks import Block, Drawing, Text
+from kattn_core.figures.blocks import Block, Text
+from kattn_core.figures.drawing import Drawing
 from kattn_core.figures.markup import marked
 from kattn_core.figures.style import GREY, RED
 from kattn_core.figures.tables import number, percent
@@ -234,14 +235,17 @@ def _one_back(read: StorySentence, head: Head, of_the_name: Sequence[tuple[int, 
     nearest = sorted(others, key=lambda link: abs(link[0] - query))[:_NEIGHBOURS]
     colours = dict.fromkeys(nearest, GREY) | dict.fromkeys(of_the_name, RED)
     weights = read.rescaled[head]
-    return _drawing(read, [(*link, number(weights[link], digits=2), colour) for link, colour in colours.items()])
+    arrows = [(*link, number(weights[link], digits=2), colour) for link, colour in colours.items()]
+    return _drawing(read, arrows, {RED: say("The name's links"), GREY: say("The same links elsewhere")})
 
 
-def _drawing(read: StorySentence, arrows: Iterable[tuple[int, int, str, str]]) -> Drawing:
+def _drawing(
+    read: StorySentence, arrows: Iterable[tuple[int, int, str, str]], meanings: dict[str, str] | None = None
+) -> Drawing:
     """Each arrow is a query, a key, a label and a colour."""
     places = list(zip(read.tokens.starts, read.tokens.ends, strict=True))
     arcs = [Arc(places[query], places[key], label, colour) for query, key, label, colour in arrows]
-    return arcs_drawing(read.scored.layout.sentence, arcs)
+    return arcs_drawing(read.scored.layout.sentence, arcs, meanings)
 
 
 def _worked(instance: Instance, weights: Floats) -> str:

@@ -33,9 +33,8 @@ def test_a_korean_subtitle_wraps_between_words():
 
 def test_no_arrow_crosses_the_label_of_a_tokens_look_at_itself():
     first, last = (0, 1), (1, 2)
-    svg = arcs_drawing(
-        Sentence("부산"), [Arc(last, last, "0.92"), Arc(last, first, "0.04"), Arc(first, last, "0.99")]
-    ).svg
-    label = float(re.search(r'<text x="([\d.]+)"[^>]*>0.92<', svg)[1])
-    _, *others = re.findall(r'class="arc" d="M([\d.]+) .*?Q.*?Q([\d.]+) ', svg)
-    assert len(others) == 2 and all(abs(float(foot) - label) > 12 for feet in others for foot in feet)
+    arcs = [Arc(last, last, "0.92"), Arc(last, first, "0.04"), Arc(first, last, "0.99")]
+    shapes = arcs_drawing(Sentence("부산"), arcs).lay_out(700)
+    (label,) = (shape.x for shape in shapes if getattr(shape, "text", "") == "0.92")
+    _, *others = (shape.points for shape in shapes if getattr(shape, "width", 0) == 1.5)
+    assert len(others) == 2 and all(abs(points[foot][0] - label) > 12 for points in others for foot in (0, -1))

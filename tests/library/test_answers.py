@@ -4,6 +4,7 @@ import json
 import pytest
 
 import kattn_core as kattn
+from kattn_core.figures.drawing import Drawing
 from kattn_core.library.answer import Answer
 
 TEXT = "어제 국립중앙박물관은 부산에서 전시를 열었다."
@@ -23,7 +24,8 @@ def test_every_study_gives_an_answer_with_every_method(name, bert, sample):
     answer = CALLS[name](bert, sample.select(3))
     assert isinstance(answer, Answer) and json.loads(json.dumps(answer)) == answer.to_json() != {}
     assert "model" in answer.to_frame() and r"\begin{tabular}" in answer.to_latex()
-    assert all(figure.data for figure in answer.figures().values())
+    figures = answer.figures().values()
+    assert all(figure.lay_out(370) if isinstance(figure, Drawing) else figure.data for figure in figures)
 
 
 def test_an_answer_can_be_copied(bert):

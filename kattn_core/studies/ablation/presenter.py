@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -69,11 +70,12 @@ def knockouts(rows: Sequence[Knockout]) -> Iterator[Block]:
 
 
 def sets(rows: Sequence[JudgedSet]) -> Iterator[Block]:
-    names, drawn = (say("Top heads"), say("Random sets")), []
+    drawn = []
     for row in rows:
         if row.rise and row.random_rises is not None:
             title = titled(worded(title_of(row.pattern)))
-            draw = partial(charts.among_rivals_figure, row.rise, row.random_rises, names, title, say("Rise in loss"))
+            rises: dict[str, Any] = {say("Top heads"): row.rise, say("Random sets"): row.random_rises}
+            draw = partial(charts.intervals_figure, rises, title, say("Rise in loss"))
             drawn.append([Chart(f"set-{row.pattern}", draw)])
     yield Columns(drawn)
     table = [

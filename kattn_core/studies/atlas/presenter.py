@@ -12,7 +12,8 @@ import numpy as np
 from kattn_core.base.arrays import Head, head_name, ranked_heads
 from kattn_core.base.messages import Message, say, worded
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.blocks import Block, Chart, Download, Drawing, Folded, Html, Notes, Table, Text
+from kattn_core.figures.blocks import Block, Chart, Download, Folded, Html, Notes, Table, Text
+from kattn_core.figures.drawing import Drawing
 from kattn_core.figures.heatmaps import category_figure, each, grid_chart
 from kattn_core.figures.markup import paragraphs, report_page
 from kattn_core.figures.style import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, plotly_text, titled
@@ -282,4 +283,5 @@ def _drawing(example: ShownSentence, has_rule: bool) -> Drawing:
         Arc(link.query, link.key, percent(link.weight), GREY if has_rule and not link.follows_rule else RED)
         for link in example.links
     ]
-    return arcs_drawing(Sentence(example.text, example.spans), arcs)
+    meanings = {RED: say("Follows the rule"), GREY: say("Other attention")} if has_rule else None
+    return arcs_drawing(Sentence(example.text, example.spans), arcs, meanings)

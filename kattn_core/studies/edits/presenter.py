@@ -1,16 +1,19 @@
 """What each edit did, and through which heads."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from kattn_core.base.arrays import leading_heads
 from kattn_core.base.messages import say, worded
 from kattn_core.base.result import HELD_OUT_NOTE, TOO_LITTLE_NOTE
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Notes, Table, Text
+from kattn_core.figures.charts import intervals_figure
 from kattn_core.figures.heatmaps import each, grid_chart
 from kattn_core.figures.markup import marked, with_heading
-from kattn_core.figures.style import type_label
+from kattn_core.figures.style import titled, type_label
 from kattn_core.figures.tables import answer_words, heads_cell, interval, number, percent, with_interval
 from kattn_core.loading.atlases import about_heads
+from kattn_core.stats.bootstrap import Interval
 from kattn_core.studies.edits.schema import OWN_EDIT, AnswerEdits, CorpusEdits, EditEffect, TriedEdit, edit_title
 
 _LEAST_CHANGE = 0.05  # of the margin; below this there is nothing to share out among heads
@@ -22,6 +25,7 @@ def present(result: AnswerEdits | CorpusEdits) -> Iterator[Block]:
         return
     yield original(result)
     yield from outcomes(result)
+    yield from _changes_chart({edit: Interval(tried.margin_change, None, None) for edit, tried in result.edits.items()})
     for edit, tried in result.edits.items():
         if tried.heads is not None or edit == OWN_EDIT:
             yield from carrying_heads(result, edit)
@@ -113,6 +117,8 @@ def over_corpus(result: CorpusEdits, kind: str | None = None) -> Iterator[Block]
     sliced = {say("Type"): kind} if kind else {}
     titles = {edit: {say("Edit"): worded(edit_title(edit)), **sliced} for edit in effects}
     yield Table("edits", [titles[edit] | _effect_cells(effect) for edit, effect in effects.items()])
+    changes = {edit: effect.margin_change for edit, effect in effects.items()}
+    yield from _changes_chart(changes, type_label(kind) if kind else "")
     if not all(effect.enough for effect in effects.values()):
         yield Notes([TOO_LITTLE_NOTE])
     if patched := {edit: effect for edit, effect in effects.items() if effect.heads is not None}:
@@ -198,3 +204,9 @@ def _shares_chart(edit: str, effect: EditEffect, kind: str | None) -> Chart:
     hover = {say("Share"): each(with_interval, effect.heads, effect.heads_low, effect.heads_high)}
     titles = [worded(edit_title(edit)), say("Share of the change in margin"), *([type_label(kind)] if kind else [])]
     return grid_chart(f"heads-{edit}", effect.heads, *titles, signed=True, hover=hover)
+
+
+def _changes_chart(changes: Mapping[str, Interval], sliced: str = "") -> Iterator[Chart]:
+    if rows := {worded(edit_title(edit)): change for edit, change in changes.items()}:
+        title = titled(say("What each edit does"), sliced)
+        yield Chart("effects", partial(intervals_figure, rows, title, say("Change in margin")))

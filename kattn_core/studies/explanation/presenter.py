@@ -157,7 +157,7 @@ def _link_arcs(result: schema.Explanation) -> Iterator[Block]:
     inside = [token.position for token in result.tokens if entity and entity.start <= token.start < entity.end]
     if entity and (drawn := [places[position] for position in inside if position in places]):
         spans.append(Span(drawn[0][0], drawn[-1][1], entity.type))
-    yield arcs_drawing(Sentence(line, tuple(spans)), arcs)
+    yield arcs_drawing(Sentence(line, tuple(spans)), arcs, {RED: say("For the answer"), BLUE: say("Against it")})
     about = say(
         "The links that matter most. An arrow runs from the token that looks to the one that it looks at. Head "
         "8.9 would be head 9 of layer 8."

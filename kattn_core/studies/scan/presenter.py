@@ -12,7 +12,6 @@ from kattn_core.figures.blocks import (
     Chart,
     Columns,
     Download,
-    Drawing,
     Folded,
     NamedHeads,
     Notes,
@@ -21,6 +20,7 @@ from kattn_core.figures.blocks import (
     Text,
 )
 from kattn_core.figures.charts import distribution_figure
+from kattn_core.figures.drawing import Drawing
 from kattn_core.figures.heatmaps import largest
 from kattn_core.figures.markup import report_page
 from kattn_core.figures.style import GREY, RED, titled

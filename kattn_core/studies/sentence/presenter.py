@@ -8,14 +8,15 @@ import numpy as np
 from kattn_core.base.arrays import Head, head_name, nan_mean, ranked_heads
 from kattn_core.base.messages import Message, say, worded
 from kattn_core.figures.blocks import Block, Columns, Folded, Html, Notes, Table, Text
+from kattn_core.figures.head_lines import TokenRow
 from kattn_core.figures.heatmaps import grid_chart
 from kattn_core.figures.markup import Chip, marked, token_strip
 from kattn_core.figures.style import type_label
 from kattn_core.figures.tables import cell, number, percent
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, named, title_of
 from kattn_core.scoring.options import MEASURES
-from kattn_core.studies.sentence.schema import Analysis, ScoredInstance
-from kattn_core.text.sentence import Entity
+from kattn_core.studies.sentence.schema import Analysis, ScoredInstance, TaggedToken
+from kattn_core.text.sentence import Entity, Span, check_spans
 
 _SHARES = {
     "cohesion": Message("the later tokens of “{name}” give {share} of their attention to its two ends"),
@@ -58,6 +59,15 @@ def entity_names(entities: Sequence[Entity]) -> list[str]:
 def tokens(result: Analysis) -> Html:
     chips = [Chip(token.label, token.tag, token.confidence, token.fused, token.unknown) for token in result.tokens]
     return token_strip(chips)
+
+
+def token_rows(result: Analysis, tokens: Sequence[TaggedToken], marked: Sequence[Span] | None = None) -> list[TokenRow]:
+    spans = [entity.span for entity in result.entities] if marked is None else check_spans(result.text, marked)
+
+    def span_of(token: TaggedToken) -> Span | None:
+        return next((span for span in spans if token.start < span.end and span.start < token.end), None)
+
+    return [TokenRow(token.label, token.position, token.tag or "", span_of(token)) for token in tokens]
 
 
 def token_legend(result: Analysis) -> str:

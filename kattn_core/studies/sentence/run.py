@@ -8,7 +8,7 @@ from kattn_core.base.arrays import Floats, Head
 from kattn_core.base.messages import Message, say
 from kattn_core.base.result import NOT_KOREAN_NOTE, Provenance, installed_versions
 from kattn_core.figures.drawing import Drawing
-from kattn_core.figures.head_lines import TokenRow, head_drawing
+from kattn_core.figures.head_lines import head_drawing
 from kattn_core.figures.style import captioned
 from kattn_core.loading.study import study
 from kattn_core.model.model import Model
@@ -17,6 +17,7 @@ from kattn_core.patterns.edges import Pattern
 from kattn_core.scoring.options import Settings, ShownSettings
 from kattn_core.scoring.score import ForwardPass
 from kattn_core.scoring.scored import ONE_WAY_NOTE, Scored, absences, fused_entities, left_out_note
+from kattn_core.studies.sentence.presenter import token_rows
 from kattn_core.studies.sentence.schema import Absent, Analysis, ScoredInstance, SentenceRequest, Stretch, TaggedToken
 from kattn_core.text.paragraphs import sentence_ranges
 from kattn_core.text.sentence import Entity, Span, check_spans
@@ -95,15 +96,6 @@ def head_drawings(
         drawing = head_drawing(weights, head, token_rows(result, tokens, marked))
         drawings.append(captioned(drawing, result.origin(), notes))
     return drawings
-
-
-def token_rows(result: Analysis, tokens: Sequence[TaggedToken], marked: Sequence[Span] | None = None) -> list[TokenRow]:
-    spans = [entity.span for entity in result.entities] if marked is None else check_spans(result.text, marked)
-
-    def span_of(token: TaggedToken) -> Span | None:
-        return next((span for span in spans if token.start < span.end and span.start < token.end), None)
-
-    return [TokenRow(token.label, token.position, token.tag or "", span_of(token)) for token in tokens]
 
 
 def _tokens(model: Model, scored: Scored, offset: int) -> Iterator[TaggedToken]:
