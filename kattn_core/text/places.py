@@ -7,6 +7,7 @@ from itertools import chain, zip_longest
 from statistics import fmean
 
 from kattn_core.base.arrays import Json
+from kattn_core.base.messages import Message
 from kattn_core.text.mending import shape
 from kattn_core.text.sentence import ListedSentence, Span
 
@@ -53,6 +54,21 @@ class ShapeGroup:
     @staticmethod
     def upgrade(stored: Json) -> Json:
         return {"shape": shape(stored["name"]), "types": {}, "examples": []} | stored
+
+
+@dataclass(frozen=True)
+class Precedents:
+    """A corpus's places by label: those that `match` a `text` itself, its shape, or as a token; or "none".
+
+    One that overlaps a name with `other_edges` is counted apart. `source` says whether the model learnt from them.
+    """
+
+    match: str
+    text: str
+    counts: dict[str, int]
+    other_edges: dict[str, int]
+    examples: tuple[Place, ...]
+    source: Message
 
 
 def by_shape(found: Iterable[tuple[Place, float]]) -> list[ShapeGroup]:
