@@ -17,6 +17,11 @@ _KINDS: dict[Any, Any] = {int: Integral, float: Real, bool: (bool, np.bool_)}
 Idle = Iterator[tuple[Collection[str], Message]]  # names of settings, and when they do nothing
 
 
+def _written(value: object) -> str:
+    """5000.0 as it was typed: 5000."""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
 @dataclass(frozen=True)
 class Option:
     """`parse` and `write` go between a value and its text, in a flag or an address. A page offers one with a `label`.
@@ -29,7 +34,7 @@ class Option:
     help: str
     label: Message | None = None
     parse: Callable[[str], Any] = str
-    write: Callable[[Any], str] = str
+    write: Callable[[Any], str] = _written
     choices: Mapping[str, str] | None = None
     within: tuple[float, float] | None = None
     convert: Callable[[Any], Any] | None = None
@@ -76,7 +81,7 @@ class Request:
                 raise InputError(
                     "{setting} is {value}, which is out of range. Give a value from {low} to {high}.",
                     setting=self.named(name),
-                    value=str(value)[:40],
+                    value=_written(value)[:40],
                     low=described.within[0],
                     high=described.within[1],
                 )

@@ -157,11 +157,16 @@ def reviewed_source(person: str, upload: str) -> str | None:
     for thing in holdings.sources_of(upload):
         path = home("reviews") / thing.removeprefix("review:")
         if thing.startswith("review:") and person in holdings.holders(thing) and path.exists():
-            if path.is_file():
-                return _read_version_1(path).source
-            with _database(path) as connection:
-                return str(connection.execute("SELECT name FROM latest_source").fetchone()[0])
+            return source_of(path)
     return None
+
+
+def source_of(path: Path) -> str:
+    """The corpus that a stored review is of."""
+    if path.is_file():
+        return _read_version_1(path).source
+    with _database(path) as connection:
+        return "".join(name for [name] in connection.execute("SELECT name FROM latest_source"))
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from kattn_core.base.messages import InputError, Message, joined
-from kattn_core.jobs import queue
+from kattn_core.jobs import queue, reviews
 from kattn_core.jobs.uploads import kept_uploads
 from kattn_core.loading import registry
 from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, Checkpoint
@@ -112,8 +112,15 @@ def _entries(kind: str) -> list[Path]:
 
 def _file(kind: str, path: Path, titles: dict[str, str]) -> Item:
     thing = f"{kind}:{path.name}"
-    title = next((titles[source] for source in holdings.sources_of(thing) if source in titles), None)
-    return _at(thing, joined([title, *path.suffixes]) if title else path.name, path)
+    name = next((titles[source] for source in holdings.sources_of(thing) if source in titles), None)
+    if kind == "training":
+        name = Message("kept for the model {name}", name=path.name.rpartition("-")[0])
+    elif kind == "tagged" and name:
+        name = Message("{name}, as {suffix}", name=name, suffix="".join(path.suffixes))
+    elif kind == "review" and not name:  # of the sample, or of a hub data set
+        with suppress(InputError):
+            name = reviews.source_of(path)
+    return _at(thing, name or path.name, path)
 
 
 def _job(job: queue.Job) -> Item:

@@ -101,7 +101,7 @@ def test_jobs_can_be_told_apart_and_start_only_with_what_is_on_screen(server_wit
     press(page, "Training settings")
     page.get_by_role("textbox", name="Epochs").fill("-1")
     page.get_by_role("button", name="Start training").click()
-    see(page, "“Epochs” is -1.0, which is out of range")
+    see(page, "“Epochs” is -1, which is out of range")
     press(page, "Training settings")
     fill(page, "Epochs", 5000)
     page.keyboard.press("Escape")

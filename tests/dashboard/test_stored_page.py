@@ -124,3 +124,12 @@ def test_a_visitor_is_told_what_is_published_and_what_a_deletion_leaves():
     assert "kept-ner-ec9fab" in models and "What others made from it goes too: 1 item." in models
     next(button for button in app.button if button.label == "Delete for good").click().run()
     assert {item.id for item in stored.uploads()} == {NOTICE, HOMEWORK} and holdings.holders(HOMEWORK) == {"bob"}
+
+
+def test_stored_things_have_names_that_a_person_can_read(home):
+    (home / "trainings/areas-802c24317b88001a").mkdir(parents=True)
+    with reviews.editing("ann", "sample"):
+        pass
+    names = {(item.kind, item.name) for item in stored.items()}
+    assert {("review", "sample"), ("review", "일기.jsonl"), ("training", "kept for the model areas")} <= names
+    assert any("Epochs: 1, " in name for _, name in names)

@@ -7,11 +7,13 @@ import pytest
 
 import kattn_core as kattn
 from kattn_core.base.result import from_stored
+from kattn_core.cli.terminal import in_brief
 from kattn_core.evaluation.errors import grouped
 from kattn_core.evaluation.presenter import excerpt, how_often
 from kattn_core.evaluation.schema import TaggingError
 from kattn_core.studies.review.run import _doubtful_shapes
 from kattn_core.studies.review.schema import PredictedName, RankedSentence
+from kattn_core.studies.table import study_of
 from kattn_core.text.mending import whole_words
 from kattn_core.text.places import ShapeGroup
 from kattn_core.text.sentence import Entity
@@ -19,6 +21,10 @@ from kattn_core.text.sentence import Entity
 
 def name(text, words, kind):
     return Entity(words, kind, text.index(words), text.index(words) + len(words))
+
+
+def printed(answer):
+    return in_brief(study_of(answer.result).present(answer.result))
 
 
 def spurious(text, words, kind):
@@ -70,8 +76,8 @@ def test_a_tests_groups_cover_its_errors_and_are_printed(particle_reader):
     result = kattn.evaluate(particle_reader, corpus.with_spans(wrong), errors=True)
     [group] = result["error_groups"]
     assert group["types"] == {"PS": len(result["errors"])} and group["count"] > 1
-    assert "Recurring mistakes" in result._repr_html_() and "&lt;부산:LC&gt;" in result._repr_html_()
-    assert "Recurring mistakes" not in kattn.evaluate(particle_reader, corpus, errors=True)._repr_html_()
+    assert "Recurring mistakes" in printed(result) and "<부산:LC>" in printed(result)
+    assert "Recurring mistakes" not in printed(kattn.evaluate(particle_reader, corpus, errors=True))
 
 
 def test_a_review_lists_only_shapes_that_recur_with_doubt_or_two_types():

@@ -197,7 +197,7 @@ def test_the_releases_work_is_the_owners_and_goes_with_its_upload(home, run):
     copy_released_home(home)
     listed = json.loads(run("stored --json")[1])["items"]
     assert kinds_seen_by("visitor") == [] and len({(item["kind"], item["name"]) for item in listed}) == len(listed)
-    assert [item["name"] for item in listed if item["kind"] == "tagged"] == ["exact, 기사.txt (24), .jsonl"]
+    assert [item["name"] for item in listed if item["kind"] == "tagged"] == ["exact, 기사.txt (24), as .jsonl"]
     assert "exact-ner-4dba2d, trained on 기사.txt, seed 1" in [item["name"] for item in listed]
     [source] = [item["id"] for item in listed if item["kind"] == "upload"]
     said = run("stored --delete", source)[1]
