@@ -27,7 +27,7 @@ def why_unpatchable(original: Target, edited: Target) -> Message | None:
         return Message("The answer and its rival are read off different tokens, so no head can be patched.")
 
     def basis(target: Target) -> tuple[object, ...]:
-        held = [tokens for tokens in target.given if tokens not in target.texts]
+        held = [part.texts for part in target.parts if part.texts != target.texts]
         return target.patched, target.deciding, target.wanted, target.batch.ids[0, target.steady].tolist(), held
 
     if basis(original) != basis(edited):

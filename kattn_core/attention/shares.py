@@ -235,7 +235,7 @@ def in_batches(targets: Sequence[Target], levels: Levels) -> Iterator[list[int]]
     sharing = defaultdict(list)
     for number, target in enumerate(targets):
         sharing[target.texts].append(number)
-    lengths = {texts: sum(map(len, texts)) for texts in sharing}
+    lengths = {texts: len(texts[0].whole) or sum(map(len, texts)) for texts in sharing}
     ranked = sorted(sharing, key=lambda texts: (len(sharing[texts]), -lengths[texts]))
     for _, alike in groupby(ranked, key=lambda texts: len(sharing[texts])):
         inputs = list(alike)

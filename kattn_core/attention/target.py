@@ -115,6 +115,8 @@ class Target(ABC):
     @cached_property
     def positions(self) -> list[list[int]]:
         """[text][token]: the model's own position of each content token."""
+        if self.texts[0].whole:
+            return [list(tokens.positions) for tokens in self.texts]
         content = self.batch.content[0].nonzero().flatten()
         return [part.tolist() for part in content.split([len(tokens) for tokens in self.texts])]
 
@@ -164,7 +166,8 @@ class Target(ABC):
 
     def read(self) -> Reading:
         reading = self.with_own_answer(self.readings(self.run())[0])
-        return replace(reading, margin=reading.margin - self.rival_apart.read().margin) if self.rival_apart else reading
+        rival = self.rival_apart
+        return replace(reading, margin=reading.margin - float(rival.margins(rival.run()))) if rival else reading
 
     def with_own_answer(self, intact: Reading) -> Reading:
         """The reading with the model's own answer, for a task whose places depend on the answer that was typed."""

@@ -46,6 +46,9 @@ class Details:
     name's last token has no share of its own, so its effect is the margin that deleting it costs.
 
     Of a passage in which the model finds no answer: `runner_up` is its best stretch.
+
+    Of a `reply`: the answer is its characters `about`. The second text is the system prompt, and the earlier messages
+    if it `has_history`.
     """
 
     entity: Entity | None = None
@@ -57,3 +60,6 @@ class Details:
     alone: str | None = None
     alone_edges_differ: bool = False
     runner_up: str | None = None
+    reply: str | None = None
+    about: tuple[int, int] | None = None
+    has_history: bool = False

@@ -34,6 +34,9 @@ margin-right:.6em}
 .kattn-tokens small{display:block;font-size:.7rem;opacity:.85}
 .kattn-tokens .outlined{outline:2px solid currentColor;outline-offset:-2px}
 .kattn-tokens.words{font-size:1.1rem}
+.kattn-paragraphs .words{font-size:1rem;margin-bottom:8px;max-height:none}
+.kattn-paragraphs .words div{white-space:pre-wrap;word-break:keep-all;overflow-wrap:anywhere;text-align:left}
+.kattn-paragraphs .outlined{outline:0;font-weight:600;min-width:11.5em}
 .kattn-table{max-height:34rem;overflow:auto}
 .kattn-table table{border-collapse:collapse;width:100%;font-size:.9rem;font-variant-numeric:tabular-nums}
 .kattn-table th,.kattn-table td{text-align:left;padding:.3em .6em;border-bottom:1px solid #8884;white-space:pre-wrap;

@@ -46,6 +46,7 @@ from kattn_core.studies.sentence.schema import SentenceRequest
 from kattn_core.studies.tagging.in_memory import corpus_of, names_frame
 from kattn_core.studies.tagging.run import tag_texts
 from kattn_core.studies.tagging.schema import TaggingRequest
+from kattn_core.tasks.table import chat_settings
 from kattn_core.tasks.texts import readable
 from kattn_core.text.sentence import Corpus, Span
 from kattn_core.training.recipe import CharacterHeadRequest, Recipe
@@ -59,8 +60,17 @@ def _asked(kind: type[Asked], **settings: Any) -> Asked:
     return request
 
 
-def _text_or_corpus(subject: Any) -> tuple[str | None, Corpus | None]:
-    return (subject, None) if isinstance(subject, str) else (None, corpus_of(subject, ReadOptions()))
+def _combined(question: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    if twice := [name for name, value in question.items() if settings.get(name) not in (None, value)]:
+        raise InputError("The messages already give {setting}. Leave it out.", setting=twice[0])
+    return settings | question
+
+
+def _question_or_corpus(subject: Any) -> tuple[dict[str, Any], Corpus | None]:
+    """The settings that a text or a list of messages gives. Anything else is a corpus."""
+    if isinstance(subject, list | tuple) and subject and isinstance(subject[0], dict) and "role" in subject[0]:
+        return chat_settings(subject), None
+    return ({"text": subject}, None) if isinstance(subject, str) else ({}, corpus_of(subject, ReadOptions()))
 
 
 @with_settings(SentenceRequest, "entities", "keep_paragraphs")
@@ -236,10 +246,11 @@ def atlas(
 def explain(model: Model, subject: Any, *, progress: Progress = silent, **settings: Any) -> Answer:
     """Each link's share of an answer: for one text, or over a corpus, a list or a frame. The head gives the task.
 
-    By default the answer is the model's own, and for a tagger, its first entity.
+    By default the answer is the model's own, and for a tagger, its first entity. A list of messages, each with a `role`
+    and a `content`, asks about a chat model's reply, which is the last of them if that is the assistant's.
     """
-    text, corpus = _text_or_corpus(subject)
-    request = _asked(ExplanationRequest, text=text, **settings)
+    question, corpus = _question_or_corpus(subject)
+    request = _asked(ExplanationRequest, **_combined(question, settings))
     return Answer(explanation_run.explain(answering(model, request), corpus, request, progress))
 
 
@@ -249,10 +260,11 @@ def edit(model: Model, subject: Any, *, progress: Progress = silent, **settings:
 
     `edited` is the text as you changed it, or a function from a text to its edit, or to None to leave it out.
     """
-    text, corpus = _text_or_corpus(subject)
+    question, corpus = _question_or_corpus(subject)
     if callable(editor := settings.get("edited")):
-        settings["edited"], corpus = (editor(text), None) if corpus is None else (None, edited_by(corpus, editor))
-    request = _asked(EditsRequest, text=text, **settings)
+        settings["edited"] = editor(question["text"]) if corpus is None else None
+        corpus = corpus if corpus is None else edited_by(corpus, editor)
+    request = _asked(EditsRequest, **_combined(question, settings))
     return Answer(edits_run.edit(answering(model, request), corpus, request, progress))
 
 

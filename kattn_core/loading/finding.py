@@ -143,7 +143,8 @@ def _could_be_a_slip(name: str) -> bool:
 def _wanted_files(files: Iterable[str], with_modules: bool = True) -> list[str]:
     """Settings and weights, and never code. There is nothing to want without weights.
 
-    A sentence-transformers model has more in a folder for each module, which only its similarities need.
+    A sentence-transformers model has more in a folder for each module, which only its similarities need. A chat
+    template is wanted with those, since only replies need it.
     """
     by_folder = defaultdict(list)
     for path in map(PurePosixPath, files):
@@ -151,7 +152,9 @@ def _wanted_files(files: Iterable[str], with_modules: bool = True) -> list[str]:
             by_folder[path.parent].append(path.name)
     settings, weights = list[str](), list[str]()
     for folder, names in by_folder.items():
-        settings += (str(folder / name) for name in _matching(names, _SETTINGS))
+        settings += (
+            str(folder / name) for name in _matching(names, (*_SETTINGS, "*.jinja") if with_modules else _SETTINGS)
+        )
         weights += (str(folder / name) for name in _matching(names, WEIGHTS[:2]) or _matching(names, WEIGHTS[2:]))
     return settings + weights if weights else []
 

@@ -57,7 +57,16 @@ def read_tokenizer_files(folder: Path, config: Json, name: str, causal: bool = F
         first, last = ((marks[role], backend.get_vocab()[marks[role]]) for role in ("cls", "sep"))
         backend.post_processor = processors.BertProcessing(last, first)
     length = settings.get("model_max_length")
-    return Tokenizer(backend, marks, notes, length if isinstance(length, int) else None)
+    return Tokenizer(
+        backend, marks, notes, length if isinstance(length, int) else None, _chat_template(folder, settings)
+    )
+
+
+def _chat_template(folder: Path, settings: Json) -> str | None:
+    if (folder / "chat_template.jinja").exists():
+        return (folder / "chat_template.jinja").read_text(encoding="utf-8")
+    stored = settings.get("chat_template")
+    return {each["name"]: each["template"] for each in stored}.get("default") if isinstance(stored, list) else stored
 
 
 def _as_saved(folder: Path, settings: Json) -> Backend:

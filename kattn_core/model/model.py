@@ -82,6 +82,10 @@ class Model:
         return bool(self.info.labels)
 
     @property
+    def chats(self) -> bool:
+        return self.task == "next" and bool(self.tokenizer.chat_template)
+
+    @property
     def label_count(self) -> int:
         return int(self.network.config.num_labels) if self.task == "name" else 0
 
@@ -138,7 +142,7 @@ class Model:
         """What every result says of the model and of how it read these sentences. Refuses if it can't read them."""
         name = short_name(self.info.name)
         notes = [*coverage_notes(name, sentences), *self.notes]
-        if self.info.causal and not self.tokenizer.prefix:
+        if self.info.causal and not self.tokenizer.prefix and not self.chats:
             notes.append(_NO_FIRST_MARK)
         elif self.tokenizer.prefix != self.own_tokenizer.prefix:
             notes.append(
@@ -187,6 +191,12 @@ class Model:
 
     def batch_of_texts(self, texts: Sequence[Tokens]) -> Batch:
         """One text, or a pair, as one row."""
+        if whole := texts[0].whole:
+            framed = torch.tensor([whole], device=self.device)
+            content = torch.zeros_like(framed, dtype=torch.float)
+            content[0, [position for tokens in texts for position in tokens.positions]] = 1
+            row = BatchRow(0, Window(0, len(whole), range(len(whole))), whole)
+            return Batch([row], framed, torch.ones_like(framed), content, offset=0, causal=self.info.causal)
         first, *others = (tokens.ids for tokens in texts)
         between, segment = self.tokenizer.pair_frame if others else ((), 0)
         ids = [*texts[0].prompt, *first, *between, *chain(*others)]

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import tokenizers
@@ -12,6 +12,8 @@ from tokenizers.processors import TemplateProcessing
 from kattn_core.base.messages import Message
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.unicode import EMOJI, as_read, is_blank
+
+BROKEN = "\ufffd"  # what the bytes of a part of a character are decoded as
 
 
 class Tokenizer:
@@ -23,7 +25,12 @@ class Tokenizer:
     """
 
     def __init__(
-        self, backend: tokenizers.Tokenizer, marks: dict[str, str], notes: Sequence[Message], stated_length: int | None
+        self,
+        backend: tokenizers.Tokenizer,
+        marks: dict[str, str],
+        notes: Sequence[Message],
+        stated_length: int | None,
+        chat_template: str | None,
     ) -> None:
         self._backend, self._marks, self.notes, self.stated_length = backend, marks, tuple(notes), stated_length
         self._backend.no_padding()
@@ -31,6 +38,7 @@ class Tokenizer:
         self._backend.encode_special_tokens = True
         added = self._backend.get_added_tokens_decoder()
         self._special = {number: token.content for number, token in added.items() if token.special}
+        self.special_pieces, self.chat_template = tuple(self._special.values()), chat_template
         self._ids = {role: self._backend.token_to_id(piece) or 0 for role, piece in marks.items()}
         self.pad_id: int = self._ids.get("pad", 0)
         self.mask_id: int | None = self._ids.get("mask")
@@ -42,6 +50,13 @@ class Tokenizer:
         changed = copy.copy(self)
         changed.prefix = tuple(self._ids[role] for role in ("bos", "eos") if role in self._ids)[:1]
         changed.suffix = ()
+        return changed
+
+    @cached_property
+    def reading_marks(self) -> "Tokenizer":
+        """For the text of a chat template. Anywhere else, a mark such as <s> is spelt out as letters."""
+        changed = copy.copy(self)
+        changed._backend, changed._special = self._backend.from_str(self._backend.to_str()), {}
         return changed
 
     @cached_property
@@ -95,11 +110,17 @@ class Tokenizer:
     def decoded(self, ids: Sequence[int]) -> str:
         return str(self._backend.decode(list(ids), skip_special_tokens=False))
 
+    def characters(self, ids: Sequence[int]) -> list[tuple[int, int]]:
+        """Of the `decoded` text, those that each token holds, or holds a byte of."""
+        texts = [self.decoded(ids[:count]) for count in range(len(ids) + 1)]
+        finished = list(accumulate((len(text.rstrip(BROKEN)) for text in texts), max))
+        return [(finished[token], finished[token + 1] + texts[token + 1].endswith(BROKEN)) for token in range(len(ids))]
+
     def _encode(self, text: str, offset: int = 0) -> Iterator[tuple[int, str, int, int]]:
         """Each token's id, piece, start and end. `text` lies at `offset` of the whole."""
         encoding = self._backend.encode(text, add_special_tokens=False)
         for token_id, piece, (start, end) in zip(encoding.ids, encoding.tokens, encoding.offsets, strict=True):
-            is_unknown = token_id == self._ids.get("unk") and text[start:end] != self._special[token_id]
+            is_unknown = token_id == self._ids.get("unk") and text[start:end] != self._special.get(token_id)
             emoji = EMOJI.search(text, start, end) if is_unknown else None
             if emoji and any(map(str.isalnum, EMOJI.sub("", text[start:end]))):
                 # WordPiece gives up on a whole word for one emoji, which would lose the name beside it.

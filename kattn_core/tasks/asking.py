@@ -8,7 +8,7 @@ from kattn_core.attention.target import Target
 from kattn_core.base.messages import InputError, Message, Progress, Step, warning
 from kattn_core.model.info import short_name
 from kattn_core.model.model import Model
-from kattn_core.tasks import masked_word, next_token, passage_answer, similarity, text_class
+from kattn_core.tasks import masked_word, next_token, passage_answer, reply, similarity, text_class
 from kattn_core.tasks.names.name import Name
 from kattn_core.tasks.names.name import ask as ask_about_a_name
 from kattn_core.tasks.names.predict import tag_all
@@ -23,6 +23,7 @@ _ASK: dict[str, Callable[[Model, Question, Passes], Target]] = {
     "class": text_class.ask,
     "answer": passage_answer.ask,
     "similar": similarity.ask,
+    "reply": reply.ask,
 }
 _KOREAN = {
     "mask": Question(text="어제 친구▢ 편지를 보냈다", answer="에게", against="가"),
@@ -34,6 +35,10 @@ _KOREAN = {
         second="지영은 주말에 서울에 남았다. 민수는 기차를 타고 부산에 가서 바다를 보았다.",
     ),
     "similar": Question(text="부산 가는 기차는 언제 떠나나요?", second="부산행 열차는 아침 일곱 시에 출발합니다."),
+    "reply": Question(
+        text="제주로 가는 배는 몇 번 부두에서 떠나나요?",
+        second="박물관은 아홉 시에 엽니다.\n\n제주로 가는 배는 7번 부두에서 떠납니다. 표는 배에서 팝니다.",
+    ),
 }
 _ENGLISH = {
     "mask": Question(text="She dropped the ▢ in the mailbox this morning."),
@@ -45,6 +50,10 @@ _ENGLISH = {
         second="Jun stayed in Seoul for the weekend. Mina took the train to Busan to see the sea.",
     ),
     "similar": Question(text="When does the train to Busan leave?", second="The Busan express departs at seven."),
+    "reply": Question(
+        text="Which pier does the ferry to Jeju leave from?",
+        second="The museum opens at nine.\n\nThe ferry to Jeju leaves from pier 7. Tickets are sold on board.",
+    ),
 }
 _KOREAN_WORDS, _MOST_TOKENS = "어제 친구에게 편지를 보냈다", 12
 
@@ -61,22 +70,28 @@ class CorpusTargets:
 
 def target_of(model: Model, question: Question, passes: Passes | None = None) -> Target:
     """With notes on whatever of the texts it leaves out."""
-    model, task = model.answering, TASKS[task_of(model)]
-    settings = {setting for other in TASKS.values() for setting in other.takes} - {"keep_paragraphs"}
-    if unused := sorted(question.changed().keys() & settings - set(task.takes)):
-        raise InputError(
-            "{setting} doesn't apply to {name}, whose task is “{task}”. Leave it out, or choose another model.",
-            setting=question.flag_of(unused[0]),
-            name=short_name(model.info.name),
-            task=task.title,
-        )
-    target = _ASK[task_of(model)](model, question, passes or Passes())
-    if target.rival and target.rival == target.wanted:
+    model = model.answering
+    target = _ASK[_checked_task(model, question)](model, question, passes or Passes())
+    if target.wanted and target.wanted == (target.rival_apart.wanted if target.rival_apart else target.rival):
         raise InputError("The answer and its rival are both “{answer}”. Choose another rival.", answer=target.answer)
     return replace(target, notes=(*model.notes_on(target.given), *target.notes, *_cropping_notes(target, question)))
 
 
-def task_of(model: Model) -> str:
+def _checked_task(model: Model, question: Question) -> str:
+    """Unless the question has a setting of another task."""
+    task = task_of(model, question.reply)
+    settings = {setting for other in TASKS.values() for setting in other.takes} - {"keep_paragraphs"}
+    if unused := sorted(question.changed().keys() & settings - set(TASKS[task].takes)):
+        raise InputError(
+            "{setting} doesn't apply to {name}, whose task is “{task}”. Leave it out, or choose another model.",
+            setting=question.flag_of(unused[0]),
+            name=short_name(model.info.name),
+            task=TASKS[task].title,
+        )
+    return task
+
+
+def task_of(model: Model, of_a_reply: bool = False) -> str:
     if model.task is None:
         raise InputError(
             "{name} has no trained head, so it gives no answer to explain. Choose a tagger, a classifier, a question "
@@ -87,23 +102,25 @@ def task_of(model: Model) -> str:
         model.require_tagging()
     if model.task == "similar":
         model.require_embedder()
-    return model.task
+    return "reply" if of_a_reply and model.task == "next" else model.task
 
 
 def corpus_targets(
-    model: Model, corpus: Corpus, source: str | None, type_map: Mapping[str, str], progress: Progress
+    model: Model, corpus: Corpus, asked: Question, source: str | None, type_map: Mapping[str, str], progress: Progress
 ) -> CorpusTargets:
-    """Every name of every sentence; or for another task, the model's own answer to each row."""
-    if task_of(model) == "name":
+    """Every name of every sentence; or for another task, the model's own answer to each row, or the row's `reply`."""
+    task = _checked_task(model, asked)
+    if task == "name":
         return _names(model, corpus, source or ("gold" if corpus.labelled else "predicted"), type_map, progress)
     if source or type_map:
         raise InputError("--spans and --type-map are about names, and this model finds none. Leave them out.")
     rows, targets, cropped, unreadable = whole_rows(corpus), [], 0, list[str]()
     for number, row in enumerate(rows):
         progress(Step(Message("reading"), number, len(rows)))
-        second = column(row, SECOND_COLUMNS) if "second" in TASKS[task_of(model)].takes else None
+        second = column(row, SECOND_COLUMNS) if "second" in TASKS[task].takes else None
+        written = column(row, ["reply"]) if asked.reply else None
         try:
-            target = target_of(model, question := Question(text=row.text, second=second))
+            target = target_of(model, question := replace(asked, text=row.text, second=second, answer=written))
         except InputError as error:
             if _can_read(model, row.text, second) or len(unreadable) + 1 > len(rows) / 2:
                 raise InputError(_about_row(model, corpus, row, error.message)) from None
@@ -189,8 +206,8 @@ def _names(model: Model, corpus: Corpus, source: str, type_map: Mapping[str, str
     return CorpusTargets(corpus.with_spans(spans).sentences, names, source, tuple(notes))
 
 
-def example_for(model: Model) -> Question:
-    tokens, task = model.tokenizer(_KOREAN_WORDS), str(model.task)
+def example_for(model: Model, of_a_reply: bool = False) -> Question:
+    tokens, task = model.tokenizer(_KOREAN_WORDS), task_of(model, of_a_reply)
     labels = [str(label).lower() for label in model.network.config.id2label.values()]
     reads_pairs = task == "class" and (len(labels) == 1 or "entailment" in labels)
     return (_ENGLISH if tokens.unknown or len(tokens) > _MOST_TOKENS else _KOREAN)["pair" if reads_pairs else task]

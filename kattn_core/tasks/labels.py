@@ -42,12 +42,12 @@ def label_column(corpus: Corpus, chosen: str | None) -> str | None:
     )
 
 
-def as_rows(model: Model, corpus: Corpus, columns: Collection[str | None]) -> Corpus:
+def as_rows(model: Model, corpus: Corpus, columns: Collection[str | None], of_replies: bool = False) -> Corpus:
     """The corpus with each row whole, and with notes that are true of that, once these `columns` are read too."""
     rows = whole_rows(corpus)
     names = list(dict.fromkeys(name for row in rows for name in row.columns))
-    read = {*columns, named(names, ID_NAMES), "is_impossible"}
-    if "second" in TASKS[task_of(model)].takes:
+    read = {*columns, named(names, ID_NAMES), "is_impossible", "reply" if of_replies else None}
+    if "second" in TASKS[task_of(model, of_replies)].takes:
         read.add(named(names, list(map(plain_name, SECOND_COLUMNS))))
     if any(map(_is_reviewed, rows)):
         read |= {"answer", "_input_hash", "_task_hash", "_view_id"}
@@ -71,9 +71,16 @@ def judged(target: Target, row: Sentence, column: str | None, renames: Mapping[s
         return _judged_class(target, labels or [], stored, renames)
     if not labels:
         return Judged(answer=target.answer)
-    compared = _as_squad_compares if target.task == "answer" else lambda text: text.strip().casefold()
-    right = [label for label in labels if compared(label) == compared(target.answer)]
+    right = [label for label in labels if _agrees(target, label)]
     return Judged(answer=target.answer, label=(right or labels)[0], is_error=not right)
+
+
+def _agrees(target: Target, label: str) -> bool:
+    if target.task == "reply":  # it need only hold the label's words, to which a particle may be joined
+        words, reply = (" ".join(_as_squad_compares(text)) for text in (label, target.answer))
+        return bool(re.search(rf"(?<!\w){re.escape(words)}(?![a-z\d])", reply))
+    compared = _as_squad_compares if target.task == "answer" else lambda text: text.strip().casefold()
+    return bool(compared(label) == compared(target.answer))
 
 
 def _is_reviewed(row: Sentence) -> bool:

@@ -1,61 +1,135 @@
-"""The `next` task: which token a decoder puts after a text."""
+"""The `next` task: what a decoder puts after a text, be it one token or several."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 from torch import Tensor
 
 from kattn_core.attention.shares import Passes
-from kattn_core.attention.target import Target
-from kattn_core.base.messages import Message
+from kattn_core.attention.target import Reading, Target
+from kattn_core.base.messages import InputError, Message, flag
 from kattn_core.model.model import Model
+from kattn_core.model.tokenizer import BROKEN, Tokenizer
 from kattn_core.tasks.table import Question
-from kattn_core.tasks.texts import continuation, cropped, readable, require_known
+from kattn_core.tasks.texts import cropped, readable, require_known
+
+_MOST_PIECES = 8  # in which the model may finish a character
+_ENDS_IN_A_SPACE = Message("The text ends in a space, so the model's own answer is no word that opens with one.")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class NextToken(Target):
-    task = "next"
+class Continuation(Target):
+    """A decoder's `wanted` tokens, each given all that precedes it. So the input ends with all of them but the last."""
 
     @property
     def deciding(self) -> list[int]:
-        return [self.batch.ids.size(1) - 1]
+        length = self.batch.ids.size(1)
+        return list(range(length - max(1, len(self.wanted)), length))
+
+    def chosen(self, logits: Tensor) -> tuple[int, ...]:
+        """Up to the first that isn't wanted, since the later ones go on from a token that the model didn't choose."""
+        best = super().chosen(logits)
+        differing = (place for place, option in enumerate(self.wanted) if option != best[place])
+        return best[: next(differing, len(best)) + 1]
 
     def written(self, options: Sequence[int]) -> str:
-        """With the space that it opens with. A token that is only part of a character goes by its piece."""
+        """With the space that it opens with, and with dots for a character that is only begun."""
         text = self.model.tokenizer.decoded(options).removeprefix("##")
-        return "".join(self.model.tokenizer.pieces(options)) if "\ufffd" in text or not text else text
+        return re.sub(f"{BROKEN}+", "…", text) or " "
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NextToken(Continuation):
+    """`typed` is the whole text, with any spaces at its end, which the answer may have taken over."""
+
+    task = "next"
+    typed: str
+
+    @classmethod
+    def of(cls, model: Model, text: str, wanted: tuple[int, ...] = ()) -> Self:
+        if len(wanted) >= model.width:
+            raise InputError("The answer is longer than the model reads at once. Shorten it.")
+        tokens, before_last = readable(model, text), wanted[:-1]
+        tokens, offset = cropped(tokens, max(0, len(tokens) + len(before_last) - model.width), len(tokens))
+        whole, first = (*model.tokenizer.framed(tokens.ids), *before_last), len(model.tokenizer.prefix)
+        framed = replace(tokens, whole=whole, positions=tuple(range(first, first + len(tokens))))
+        return cls(model=model, texts=(framed,), offsets=(offset,), wanted=wanted, summed=len(wanted) > 1, typed=text)
 
     def edited(self, texts: Sequence[str]) -> "NextToken":
-        return replace(_after(self.model, texts[0]), wanted=self.wanted, rival=self.rival)
+        refuse_marks(self.model, texts[0])
+        text = texts[0] if self.texts[0].text.endswith(" ") else texts[0].rstrip(" ")
+        return replace(NextToken.of(self.model, text, self.wanted), rival=self.rival, typed=texts[0])
+
+    def with_own_answer(self, intact: Reading) -> Reading:
+        if len(self.wanted) == 1 and not self.typed.endswith(" ") and _is_whole(intact.answer):
+            return intact
+        own = self.written(_own_answer(self.model, self.typed, Passes()))
+        return replace(intact, answer=own, goes_on=intact.answer == self.answer)
 
 
 def ask(model: Model, question: Question, passes: Passes) -> NextToken:
-    target = _after(model, str(question.text))
-    logits = passes.logits(target)
-    spelt = {answer: _spelt(target, answer, logits[0]) for answer in (question.answer, question.against) if answer}
-    notes = tuple(
-        Message(
-            "“{answer}” is {count} tokens. The first, “{first}”, stands for it.",
-            answer=answer,
-            count=len(ids),
-            first=target.written(ids[:1]),
-        )
-        for answer, ids in spelt.items()
-        if len(ids) > 1
-    )
-    wanted = spelt[question.answer][:1] if question.answer else target.chosen(logits)
-    return replace(target, wanted=wanted, rival=spelt[question.against][:1] if question.against else (), notes=notes)
+    text, answers = str(question.text), [answer for answer in (question.answer, question.against) if answer]
+    refuse_marks(model, text, *answers)
+    # Most tokens open with their space, so a typed answer takes over the one that the text ends in.
+    ids = model.tokenizer(text).ids
+    is_taken_over = any(model.tokenizer(text + answer).ids[: len(ids)] != ids for answer in answers)
+    lead = text.rstrip(" ") if is_taken_over else text
+    if question.answer:
+        target = _spelt(model, lead, text[len(lead) :], question.answer)
+    else:
+        target = NextToken.of(model, lead, ids[len(model.tokenizer(lead)) :] + _own_answer(model, text, passes))
+    target = replace(target, typed=text, notes=(_ENDS_IN_A_SPACE,) if text.endswith(" ") else ())
+    if not question.against:
+        return target
+    rival = _spelt(model, lead, text[len(lead) :], question.against)
+    is_alike = rival.wanted == target.wanted or len(rival.wanted) == len(target.wanted) == 1
+    return replace(target, rival=rival.wanted) if is_alike else target.versus(rival)
 
 
-def _after(model: Model, text: str) -> NextToken:
-    tokens = readable(model, text)
-    tokens, offset = cropped(tokens, max(0, len(tokens) - model.width), len(tokens))
-    return NextToken(model=model, texts=(tokens,), offsets=(offset,))
+def refuse_marks(model: Model, *texts: str) -> None:
+    """Spelt out as letters they would be another prompt, and read as marks they would be measured as words."""
+    for mark in model.tokenizer.special_pieces:
+        if any(mark in text for text in texts):
+            raise InputError(
+                "The text holds {mark}, one of the model's own marks. Leave those out, and {remedy}: kattn then puts "
+                "the model's own template around the message.",
+                mark=mark,
+                remedy=flag("give a chat with --reply and --system", Message("ask about “A reply”")),
+            )
 
 
-def _spelt(target: NextToken, answer: str, logits: Tensor) -> tuple[int, ...]:
-    """People leave out a word's opening space, so of the two spellings take a whole token, and then the likelier."""
-    spellings = [answer] if answer[0].isspace() else [answer, f" {answer}"]
-    candidates = [require_known(continuation(target.model, target.texts[0].text, text)).ids for text in spellings]
-    return max(candidates, key=lambda ids: (len(ids) == 1, float(logits[ids[0]])))
+def ids_after(tokenizer: Tokenizer, before: str, text: str) -> tuple[int, ...]:
+    """The tokens of `text` as it reads after `before`, or after a stand-in if a token would run across the joint."""
+    for lead in (before, "\n", "0"):
+        ids, joined = tokenizer(lead).ids, tokenizer(lead + text)
+        if joined.ids[: len(ids)] == ids:
+            unknown = frozenset(token for token in joined.unknown if token >= len(ids))
+            return require_known(replace(joined, text=text, ids=joined.ids[len(ids) :], unknown=unknown)).ids
+    return require_known(tokenizer(text)).ids
+
+
+def _is_whole(answer: str) -> bool:
+    return answer != " " and not answer.endswith("…")
+
+
+def _own_answer(model: Model, text: str, passes: Passes) -> tuple[int, ...]:
+    """The likeliest token. If that is a bare space or a part of a character, also those that finish a character."""
+    target = NextToken.of(model, text)
+    own = target.chosen(passes.logits(target))
+    while not _is_whole(target.written(own)):
+        if len(own) == min(_MOST_PIECES, model.width - 1):
+            return own[:1]
+        own += (int(NextToken.of(model, text, (*own, 0)).run().logits[0, -1].argmax()),)
+    return own
+
+
+def _spelt(model: Model, lead: str, gap: str, answer: str) -> NextToken:
+    """People leave out a word's opening space, so of the two spellings take the likelier."""
+    if (lead + gap).endswith(" "):
+        spellings = [gap + answer.removeprefix(" ")]
+    else:
+        spellings = [answer] if answer[0].isspace() else [answer, f" {answer}"]
+    targets = [NextToken.of(model, lead, ids_after(model.tokenizer, lead, text)) for text in spellings]
+    return max(targets, key=lambda target: target.readings(target.run())[0].probability)

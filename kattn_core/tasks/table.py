@@ -1,17 +1,23 @@
 """The table of tasks, and the question that a user puts to one. No torch."""
 
+import json
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from kattn_core.base.arrays import Json
 from kattn_core.base.messages import InputError, Message
-from kattn_core.base.request import Idle, Request, option
+from kattn_core.base.request import Idle, Request, option, without
 from kattn_core.text.bio import OUTSIDE
 from kattn_core.text.sentence import Span, check_text, parse_spans, write_spans
 
 BLANK = "▢"
 TYPED_BLANK = re.compile(rf"{BLANK}|\[MASK\]|<mask>|_{{3,}}")
 NO_ANSWER = "no answer"  # of a question answerer
+Turn = tuple[str, str]  # a message's role and content
+_OF_A_REPLY = ("system", "history", "about", "occurrence", "reply_tokens")
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,7 @@ TASKS = {
     "class": TaskRow(Message("A class"), ("ForSequenceClassification",), "SEQ_CLS", ("second",)),
     "answer": TaskRow(Message("An answer in a passage"), ("ForQuestionAnswering",), "QUESTION_ANS", ("second",)),
     "similar": TaskRow(Message("A match"), (), None, ("second",)),  # by its modules.json
+    "reply": TaskRow(Message("A reply"), (), None, ("reply", "second", *_OF_A_REPLY)),  # of any decoder, if asked for
 }
 
 
@@ -52,13 +59,23 @@ def parse_mask(text: str) -> tuple[int, int]:
     return int(start), int(end)
 
 
+def as_turns(messages: Iterable[Any]) -> tuple[Turn, ...]:
+    """From messages as transformers takes them, from their JSON, or from pairs."""
+    with suppress(KeyError, TypeError, ValueError):
+        listed = json.loads(messages) if isinstance(messages, str) else messages
+        named = [each if isinstance(each, dict) else {"role": each[0], "content": each[1]} for each in listed]
+        if all(len(each) == 2 and isinstance(each["content"], str) and each["content"].strip() for each in named):
+            return tuple((str(each["role"]), each["content"]) for each in named)
+    raise InputError("Give a list of messages, each with only a role and a content that is text, and is not empty.")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Question(Request):
     """One answer about a `text`. With no text, a study takes the model's own answers over a corpus."""
 
     text: str | None = option(None, "a sentence; leave it out to study --data", positional=True, convert=check_text)
     second: str | None = option(
-        None, "a pair's other text, or the passage of a question or a query", convert=check_text
+        None, "a pair's other text, a question's or query's passage, or documents before a message", convert=check_text
     )
     mask: tuple[int, int] | None = option(
         None,
@@ -77,12 +94,47 @@ class Question(Request):
     answer: str | None = option(None, "the answer in question (default: the model's own)", convert=str)
     against: str | None = option(None, "a rival: why the answer, and not this one?", convert=str)
     keep_paragraphs: bool = option(False, "don't split unlabelled paragraphs into sentences")
+    reply: bool = option(False, "explain a chat model's reply to the text; --answer gives one that is already written")
+    system: str | None = option(None, "the system prompt of that chat", convert=check_text)
+    history: tuple[Turn, ...] = option(
+        (),
+        "its earlier messages, as JSON, each with a role and a content",
+        parse=as_turns,
+        write=json.dumps,
+        convert=as_turns,
+    )
+    about: str | None = option(None, "the words of the reply to explain (default: all)", convert=str)
+    occurrence: int = option(1, "which of several such stretches, from 1", within=(1, 10**6))
+    reply_tokens: int = option(128, "the most tokens that the model writes", within=(1, 4096))
 
     def idle(self) -> Idle:
+        if not self.reply:
+            yield _OF_A_REPLY, without("--reply")
+        if not self.about:
+            yield ["occurrence"], without("--about")
         if self.text is None:
-            yield ["second", "mask", "span", "entity", "answer", "against"], Message("without a text to ask about")
+            of_a_text = ["second", "mask", "span", "entity", "answer", "against", "about"]
+            yield of_a_text, Message("without a text to ask about")
         elif self.span:
             yield ["entity", "answer"], Message("with --span, which gives both the name and its type")
+
+    def turns(self) -> list[Turn]:
+        """The chat that a reply answers."""
+        system = [("system", self.system)] if self.system else []
+        return [*system, *self.history, ("user", "\n\n".join(filter(None, [self.second, self.text])))]
+
+
+def chat_settings(messages: Iterable[Any]) -> Json:
+    """The settings of a question about these messages. A last one from the assistant is the reply."""
+    turns = list(as_turns(messages))
+    settings: Json = {"reply": True}
+    if turns[-1][0] == "assistant":
+        settings["answer"] = turns.pop()[1]
+    if not turns or turns[-1][0] != "user":
+        raise InputError("The messages must end with the user's, or with that and the assistant's reply.")
+    if turns[0][0] == "system":
+        settings["system"] = turns.pop(0)[1]
+    return settings | {"text": turns[-1][1], "history": tuple(turns[:-1])}
 
 
 def with_models_answer(stored: Json, key: str) -> Json:

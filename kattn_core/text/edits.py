@@ -28,6 +28,11 @@ class Edited:
     span: Span
 
 
+def occurrences(words: str, text: str) -> list[int]:
+    """Where each starts, overlapping ones included."""
+    return [start for start in range(len(text)) if words and text.startswith(words, start)]
+
+
 def names_by_type(sentences: Iterable[Sentence]) -> dict[str, list[str]]:
     names = defaultdict(set)
     for sentence in sentences:

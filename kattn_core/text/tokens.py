@@ -43,6 +43,8 @@ class Tokens:
     One with no anchor, such as a bare word-start mark, is empty: its start equals its end. `unknown` are the tokens
     that the vocabulary lacks. `given_words` are the offsets of the words that the sentence's corpus cut it into.
     `prompt` are structural ids that an embedding model reads before it.
+
+    Where a template or a continuation frames it, `whole` is all the model's input, with these tokens at `positions`.
     """
 
     text: str
@@ -52,6 +54,8 @@ class Tokens:
     unknown: frozenset[int] = frozenset()
     given_words: tuple[int, ...] | None = None
     prompt: tuple[int, ...] = ()
+    whole: tuple[int, ...] = ()
+    positions: tuple[int, ...] = ()
 
     def __len__(self) -> int:
         return len(self.ids)

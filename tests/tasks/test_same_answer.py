@@ -83,10 +83,23 @@ def by_transformers(task, network, source, text, second=None, **options):
     if task == "name":
         best = logits[[sequence == 0 for sequence in sequences]].softmax(-1).max(-1)
         return best.indices.tolist(), best.values.tolist()
+    if task == "next" and source.decode(logits[-1].argmax()).endswith("\ufffd"):
+        return finishing_the_character(network, source, encoding["input_ids"])
     if task != "class":
         logits = logits[-1] if task == "next" else logits[encoding["input_ids"][0] == source.mask_token_id][0]
     best = (logits.softmax(-1) if len(logits) > 1 else logits.sigmoid()).max(-1)
     return int(best.indices), float(best.values)
+
+
+def finishing_the_character(network, source, ids):
+    """The first token, and the probability of all up to a whole character; or its own, if none follows."""
+    best = []
+    for _ in range(8):
+        best.append(network(ids, use_cache=False).logits[0, -1].softmax(-1).max(-1))
+        ids = torch.cat([ids, best[-1].indices.view(1, 1)], dim=1)[:, -network.config.max_position_embeddings :]
+        if not source.decode(ids[0, -len(best) :]).endswith("\ufffd"):
+            return int(best[0].indices), float(np.prod([float(each.values) for each in best]))
+    return int(best[0].indices), float(best[0].values)
 
 
 def by_kattn(model, text, second=None):

@@ -30,6 +30,7 @@ HEADS = {
 ENCODERS = ("bert", "roberta", "xlm-roberta", "electra", "distilbert", "modernbert", "deberta-v2")
 DECODERS = sorted(tiny.FAMILIES.keys() - set(ENCODERS))
 TEXT, PASSAGE = "어제 부산 날씨가 좋았다.", "오늘 서울 하늘은 맑고 바람이 불었다."
+UNFINISHED = "어제 부산 날씨가"  # the tiny GPT-2 goes on from it with one token, and from TEXT with several
 
 
 @pytest.fixture(scope="module")
@@ -108,7 +109,8 @@ def test_an_encoders_margin_is_transformers_own(task, second, family, task_model
 def test_a_language_models_margin_is_transformers_own(task, family, task_model, monkeypatch):
     model = task_model(task, family)
     monkeypatch.setattr(hf.AutoTokenizer, "from_pretrained", hf.PreTrainedTokenizerFast.from_pretrained)
-    assert_agrees(model, model.checkpoint.folder, task, "어제 부산▢ 날씨가 좋았다." if task == "mask" else TEXT)
+    text = UNFINISHED if family == "gpt2" else TEXT
+    assert_agrees(model, model.checkpoint.folder, task, "어제 부산▢ 날씨가 좋았다." if task == "mask" else text)
     assert kattn.attend(model, TEXT).weights.shape[:2] == (model.info.layers, model.info.heads)
 
 
@@ -171,7 +173,7 @@ def test_the_planted_link_comes_first_for_an_answer_in_a_passage(particle_reader
 @pytest.mark.parametrize(("task", "family"), [("class", "bert"), ("next", "llama"), ("next", "gpt2")])
 def test_the_lens_is_transformers_own_model_cut_short(task, family, task_model):
     model = task_model(task, family)
-    result, ids = kattn.explain(model, TEXT, cut=0), tiny.ids_of(model.answering, TEXT)
+    result, ids = kattn.explain(model, UNFINISHED, cut=0), tiny.ids_of(model.answering, UNFINISHED)
     option = int(HEADS[task].from_pretrained(model.checkpoint.folder)(ids).logits.flatten(end_dim=-2)[-1].argmax())
     shallow = HEADS[task].from_pretrained(model.checkpoint.folder, num_hidden_layers=1).requires_grad_(False)
     wanted = margin_of(shallow(ids).logits.flatten(end_dim=-2)[-1], option)

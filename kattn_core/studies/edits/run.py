@@ -125,10 +125,10 @@ def edited_by(corpus: Corpus, editor: Editor) -> Corpus:
 
 def _over_corpus(model: Model, corpus: Corpus, request: EditsRequest, progress: Progress, keep: bool) -> CorpusEdits:
     if is_paired := any(column(row, _EDITED_COLUMNS) for row in corpus):
-        corpus = as_rows(model, corpus, [*_EDITED_COLUMNS, "name"])
+        corpus = as_rows(model, corpus, [*_EDITED_COLUMNS, "name"], request.reply)
     built_ins = _edits_to_try(request, model.task == "name", is_paired)
     notes = list(input_notes(model, corpus, map(model.tokenize, corpus)))
-    asked = corpus_targets(model, corpus, request.spans, request.type_map, progress)
+    asked = corpus_targets(model, corpus, request, request.spans, request.type_map, progress)
     asked = replace(asked, targets=[(number, target.editable()) for number, target in asked.targets])
     originals, others, size = [target for _, target in asked.targets], names_by_type(asked.rows), len(asked.rows)
     edits = {edit: _applied(edit, originals, others, request.seed) for edit in built_ins}
@@ -157,7 +157,7 @@ def _over_corpus(model: Model, corpus: Corpus, request: EditsRequest, progress: 
     if why_not := why_unpatchable(originals[0], originals[0]):
         notes.append(why_not)
     return CorpusEdits(
-        task=str(model.task),
+        task=originals[0].task,
         edits=effects,
         pairs=tuple(listed),
         alignment_heads=tuple(alignment),

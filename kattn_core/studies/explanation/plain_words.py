@@ -7,6 +7,7 @@ from string import punctuation
 from kattn_core.base.messages import Message, say
 from kattn_core.figures.tables import answer_words, number, percent
 from kattn_core.studies.explanation.schema import Explanation, TextShare
+from kattn_core.studies.explanation.sources import on_sources
 from kattn_core.text.bio import OUTSIDE
 
 _LEAST_SHARE, _LEAST_EFFECT = 0.05, 0.2  # in logits, for a word and for a particle
@@ -21,6 +22,8 @@ _MATCHING_WORDS = (
 def lead(result: Explanation) -> str:
     if result.first:
         return " ".join(_on_a_match(result))
+    if result.task == "reply":
+        return " ".join([*_on_the_rival(result), *on_sources(result)])
     return " ".join([*(_on_a_name(result) if result.entity else _on_an_answer(result)), *_on_words(result)])
 
 

@@ -17,7 +17,7 @@ from kattn_core.figures.style import BLUE, RED, type_label
 from kattn_core.figures.tables import answer_words, heads_cell, interval, number, percent, with_interval
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
-from kattn_core.studies.explanation import schema
+from kattn_core.studies.explanation import schema, sources
 from kattn_core.studies.explanation.plain_words import lead
 from kattn_core.tasks.table import BLANK
 from kattn_core.text.bio import OUTSIDE
@@ -55,6 +55,8 @@ def present(result: schema.Explanation | schema.CorpusExplanation) -> Iterator[B
     if isinstance(result, schema.CorpusExplanation):
         yield from over_corpus(result)
         return
+    if result.reply:
+        yield with_heading(say("The reply"), marked(result.reply, [], small=True))
     yield from picture(result)
     yield from check(result)
     yield Notes(result.notes)
@@ -62,6 +64,15 @@ def present(result: schema.Explanation | schema.CorpusExplanation) -> Iterator[B
 
 def picture(result: schema.Explanation) -> Iterator[Block]:
     yield Text(lead(result), "lead")
+    yield from sources.shaded_prompt(result) if result.task == "reply" else (*_words(result), *_by_layer(result))
+    if result.links and abs(result.links[0].share) >= _LEAST_LINK:
+        yield Text(say("Through which heads?"), "heading")
+        yield from _link_arcs(result)
+        yield _heads(result)
+    yield Folded(say("The figures behind it"), list(_figures(result)))
+
+
+def _words(result: schema.Explanation) -> Iterator[Block]:
     pieces = result.pieces()
     largest = max(abs(piece.share) for piece in pieces)
     for in_second in sorted({piece.in_second for piece in pieces}):
@@ -86,16 +97,13 @@ def picture(result: schema.Explanation) -> Iterator[Block]:
     if fused := [piece for piece in asked if result.entity and piece.end > result.entity.end]:
         about = say("“{token}” is one token, so the name's end and what follows share a figure.", token=fused[0].text)
         yield Text(about, "note")
-    yield from _by_layer(result)
-    if result.links and abs(result.links[0].share) >= _LEAST_LINK:
-        yield Text(say("Through which heads?"), "heading")
-        yield from _link_arcs(result)
-        yield _heads(result)
-    yield Folded(say("The figures behind it"), list(_figures(result)))
 
 
 def check(result: schema.Explanation) -> Iterator[Block]:
     if not result.check:
+        return
+    if result.task == "reply":
+        yield sources.rewritten(result, result.check["shares"])
         return
     ours = (
         say("Top {count} link{count:/s} cut", count=result.cut)
@@ -162,7 +170,9 @@ def _link_arcs(result: schema.Explanation) -> Iterator[Block]:
         "The links that matter most. An arrow runs from the token that looks to the one that it looks at. Head "
         "8.9 would be head 9 of layer 8."
     )
-    if marks := [mark for at, mark in result.marks.items() if int(at) in touched]:
+    if result.task == "reply" or (result.task == "next" and result.summed):
+        about += " " + say("Each token of the answer is chosen by the token before it.")
+    elif marks := [mark for at, mark in result.marks.items() if int(at) in touched]:
         about += " " + say("The model adds marks of its own around a text, such as {mark}.", mark=marks[0])
     yield Text(about, "note")
 
@@ -208,10 +218,12 @@ def _heads(result: schema.Explanation) -> Block:
 
 
 def _figures(result: schema.Explanation) -> Iterator[Block]:
+    is_plain = result.summed and not result.against
     yield Text(
         say(
-            "The margin, the answer's lead in logits, is {margin}. With every link cut, so that each token is on its "
-            "own, it is {isolated}. The links' shares add up to the difference, {total}.",
+            "The margin, {meaning}, is {margin}. With every link cut, so that each token is on its own, it is "
+            "{isolated}. The links' shares add up to the difference, {total}.",
+            meaning=say("the answer's log-probability") if is_plain else say("the answer's lead in logits"),
             margin=number(result.margin, True, 2),
             isolated=number(result.isolated_margin, True, 2),
             total=number(result.total, True, 2),

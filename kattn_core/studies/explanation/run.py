@@ -13,13 +13,14 @@ from kattn_core.attention.gates import Fold, OnLinks
 from kattn_core.attention.secants import Levels
 from kattn_core.attention.shares import Course, LinkSums, Passes, Path, Rivals, ShareSums, TopLinks, in_batches
 from kattn_core.attention.target import Target
-from kattn_core.base.arrays import Floats
+from kattn_core.base.arrays import Floats, Json
 from kattn_core.base.messages import InputError, Message, Progress, Step, silent, warning
 from kattn_core.base.result import INTERVALS_NOTE
 from kattn_core.figures.tables import frame, write_csv
 from kattn_core.loading.questions import journal_of
 from kattn_core.loading.study import input_notes, provenance_of, study
 from kattn_core.model.model import Model
+from kattn_core.model.tokenizer import BROKEN
 from kattn_core.stats.bootstrap import over_sentences
 from kattn_core.store.storage import digest
 from kattn_core.studies.explanation.schema import (
@@ -35,11 +36,14 @@ from kattn_core.studies.explanation.schema import (
     Link,
     SummedShares,
     TextShare,
+    by_passage,
     by_word,
     sign_of,
 )
+from kattn_core.studies.explanation.sources import top_sentence
 from kattn_core.tasks.asking import CorpusTargets, corpus_targets, target_of, task_of
 from kattn_core.tasks.labels import as_rows, judged, label_column
+from kattn_core.tasks.reply import Reply
 from kattn_core.text.sentence import Corpus, Judged, Sentence, Span, entities_of
 
 _LISTED_LINKS = 250
@@ -54,6 +58,10 @@ def explain(
     for_names = sorted(request.changed().keys() & {"patterns", "min_distance"})
     if for_names and (request.mask or model.task != "name"):
         raise _idle(request.named(for_names[0]), Message("for any answer but a name"))
+    if request.reply and corpus is not None:
+        if request.changed().get("cut"):
+            raise _idle(request.named("cut"), Message("over a table of replies"))
+        request = replace(request, cut=0)
     if model.task == "similar" and corpus is not None:  # a similarity has no label, and no answer that a cut changes
         if unused := [name for name in ("label_column", "cut") if request.changed().get(name)]:
             raise _idle(request.named(unused[0]), Message("over an embedding model's pairs"))
@@ -72,13 +80,24 @@ def _idle(setting: str, when: Message) -> InputError:
 
 
 def _one_answer(model: Model, request: ExplanationRequest) -> Explanation:
-    passes = Passes(levels := Levels(request.steps, with_gradient=request.cut > 0))
+    passes = Passes(levels := Levels(request.steps, with_gradient=request.cut > 0 and not request.reply))
     asked = target_of(model, request, passes)
+    if isinstance(asked, Reply):
+        result = _explained(asked, replace(request, cut=0), passes)
+        return _tested(result, asked) if request.cut else result
     if len(asked.parts) == 1:
         return _explained(asked, request, passes)
     # Each text's path is let go before the next is made.
     first, passage, *other = (_explained(part, request, Passes(levels)) for part in asked.parts)
     return replace(passage, first=first, other=next(iter(other), None), notes=(*passage.notes, *asked.notes))
+
+
+def _tested(result: Explanation, reply: Reply) -> Explanation:
+    """A reply's check deletes the top sentence, and lets the model write again."""
+    if (top := top_sentence(result)) is None:
+        return result
+    after = reply.without(top.start, top.end, top.in_second).read()
+    return replace(result, check={"shares": AfterCut(not after.goes_on, after.margin, (), after.answer)})
 
 
 def _explained(asked: Target, request: ExplanationRequest, passes: Passes) -> Explanation:
@@ -136,7 +155,8 @@ def _explained(asked: Target, request: ExplanationRequest, passes: Passes) -> Ex
         heads=heads,
         tokens=tokens,
         marks=_marks(target),
-        words=by_word(texts, tokens),
+        **_by_part(target, texts, tokens),
+        summed=target.summed,
         links=largest.listed(),
         layers=layers,
         settles=1 + max((row.layer for row in layers[:-1] if row.answer != course.top.answer), default=-1),
@@ -199,9 +219,17 @@ def _cautions(model: Model, differences: Floats | float, totals: Floats | float)
 
 
 def _marks(target: Target) -> dict[str, str]:
-    positions = (target.batch.content[0] == 0).nonzero().flatten().tolist()
-    pieces = target.model.tokenizer.pieces(target.batch.ids[0, positions].tolist())
-    return dict(zip(map(str, positions), pieces, strict=True))
+    """A byte of a reply goes by its syllable, which the answer's last token may finish."""
+    positions, tokenizer = (target.batch.content[0] == 0).nonzero().flatten().tolist(), target.model.tokenizer
+    ids = target.batch.ids[0, positions].tolist()
+    text = tokenizer.decoded([*ids, *target.wanted[-1:]] if target.texts[0].whole else ids).replace(BROKEN, "…")
+    labels = (text[start:end].replace("\n", "↵").strip() or "▁" for start, end in tokenizer.characters(ids))
+    return dict(zip(map(str, positions), labels, strict=True))
+
+
+def _by_part(target: Target, texts: Sequence[str], tokens: Sequence[TextShare]) -> Json:
+    words = by_word(texts, tokens)
+    return {"words": words} | (by_passage(texts, words) if target.task == "reply" else {})
 
 
 def _token_shares(target: Target, by_key: Floats) -> tuple[TextShare, ...]:
@@ -251,9 +279,10 @@ def _over_corpus(
     column = None
     if task_of(model) != "name":
         column = None if model.task == "similar" else label_column(corpus, request.label_column)
-        corpus = as_rows(model, corpus, [column])
+        corpus = as_rows(model, corpus, [column], request.reply)
     notes = input_notes(model, corpus, map(model.tokenize, corpus))
-    asked = corpus_targets(model, corpus, request.spans, {} if model.task == "class" else request.type_map, progress)
+    type_map = {} if model.task == "class" else request.type_map
+    asked = corpus_targets(model, corpus, request, request.spans, type_map, progress)
     # A bad label stops it now, before the long work.
     verdicts = [judged(target, asked.rows[number], column, request.type_map) for number, target in asked.targets]
     parts = [(number, part) for number, target in asked.targets for part in target.parts]
@@ -269,7 +298,7 @@ def _over_corpus(
     left_out = _cautions(model, differences, np.array([row.shares.total for row in explained]))
     return CorpusExplanation(
         **vars(_summed(explained, len(asked.rows), request.cut)),
-        task=str(model.task),
+        task=task_of(model, request.reply),
         method=METHOD,
         types={kind: _summed(by_type[kind], len(asked.rows), request.cut) for kind in sorted(by_type)},
         answers=tuple(answers),
@@ -324,7 +353,7 @@ class _Gatherer:
 
 def _answer(target: Target, figures: Sequence[_Explained], verdict: Judged) -> CorpusAnswer:
     """From the figures of each of its parts."""
-    texts, tokens = [tokens.text for tokens in target.given], list[TextShare]()
+    texts, tokens = [each.text for part in target.parts for each in part.texts], list[TextShare]()
     for number, (part, explained) in enumerate(zip(target.parts, figures, strict=True)):
         shares = _token_shares(part, explained.shares.by_key)
         tokens += (replace(token, in_second=True) for token in shares) if number else shares
@@ -335,7 +364,7 @@ def _answer(target: Target, figures: Sequence[_Explained], verdict: Judged) -> C
         entity=target.entity,
         **vars(verdict),
         margin=figures[0].margin,
-        words=by_word(texts, tokens),
+        **_by_part(target, texts, tokens),
     )
 
 

@@ -1,7 +1,7 @@
 """Which answer to explain, and why the model gave it; or the same over a corpus."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 
@@ -18,8 +18,10 @@ from kattn_core.model.info import short_name
 from kattn_core.scoring.options import WithPatterns, WithSpans, WithTypeMap
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.tasks.table import Question, with_models_answer
+from kattn_core.text.paragraphs import prose_sentences
 from kattn_core.text.sentence import Entity, Judged, write_entities
 
+_PARAGRAPH = re.compile(r"\S+(?:[^\S\n]*+\n?[^\S\n]*+\S+)*")
 _LEAKY_METHOD = warning(
     "This explanation was made by the old method, in which the isolated model still saw the sentence through [CLS] and "
     "[SEP], so its shares are wrong. Explain it again."
@@ -121,6 +123,8 @@ class Explanation(Details, ByMethod):
 
     A match is explained for its passage, with the similarity as `score`. `first` is the same for the query, and `other`
     for a rival passage. `pooling` is the part of the total that belongs to no head.
+
+    A `summed` margin is a log-probability. Only a reply has `sentences` and `paragraphs`.
     """
 
     answer: str
@@ -157,6 +161,9 @@ class Explanation(Details, ByMethod):
     pooling: float = 0.0
     first: "Explanation | None" = None
     other: "Explanation | None" = None
+    summed: bool = False
+    sentences: tuple[TextShare, ...] = ()
+    paragraphs: tuple[TextShare, ...] = ()
 
     @staticmethod
     def upgrade(stored: Json) -> Json:
@@ -173,7 +180,7 @@ class Explanation(Details, ByMethod):
 
     @property
     def sign(self) -> int:
-        return sign_of(self.margin, self.against, self.given or self.edge_moved)
+        return sign_of(self.margin, self.against, self.given or self.edge_moved or self.task == "reply")
 
     @property
     def parts(self) -> list["Explanation"]:
@@ -251,6 +258,8 @@ class CorpusAnswer(Judged):
     entity: Entity | None
     margin: float
     words: tuple[TextShare, ...]
+    sentences: tuple[TextShare, ...] = ()
+    paragraphs: tuple[TextShare, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -321,6 +330,21 @@ def by_word(texts: Sequence[str], tokens: Sequence[TextShare], edges: Collection
         for index, ((start, end), total) in enumerate(zip(parts, totals, strict=True)):
             words.append(TextShare(text[start:end], start, end, total, None, bool(number), index not in unmeasured))
     return tuple(words)
+
+
+def by_passage(texts: Sequence[str], words: Sequence[TextShare]) -> dict[str, tuple[TextShare, ...]]:
+    """The words' shares summed by `sentences`, and by `paragraphs`, between which a line is empty."""
+
+    def summed(cut: Callable[[str], Iterable[tuple[int, int]]]) -> Iterator[TextShare]:
+        for number, text in enumerate(texts):
+            for start, end in cut(text):
+                share = sum(
+                    word.share for word in words if word.in_second == bool(number) and start <= word.start < end
+                )
+                yield TextShare(text[start:end], start, end, share, in_second=bool(number))
+
+    paragraphs = summed(lambda text: (found.span() for found in _PARAGRAPH.finditer(text)))
+    return {"sentences": tuple(summed(prose_sentences)), "paragraphs": tuple(paragraphs)}
 
 
 def _with_its_method(stored: Json) -> Json:
