@@ -36,6 +36,12 @@ class Replay:
         self._outputs: list[Any] = []
         self.recording = self._with(partial(_recorded, block, self._outputs, around) for block in self._blocks)
 
+    @property
+    def last_states(self) -> Tensor:
+        """Of the last layer, before any norm that the body adds."""
+        states: Tensor = self._outputs[-1][0] if isinstance(self._outputs[-1], tuple) else self._outputs[-1]
+        return states
+
     def from_layer(self, layer: int, copies: int = 1) -> nn.Module:
         """With `copies`, for a batch that holds all the rows that many times over."""
         return self._with(partial(_constant, output, copies) for output in self._outputs[:layer])

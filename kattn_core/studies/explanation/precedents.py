@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from kattn_core.attention.probe import Replay
 from kattn_core.base.arrays import Floats
 from kattn_core.base.messages import Message, warning
 from kattn_core.model.batches import Batch
@@ -93,7 +94,9 @@ def _middle_states(model: Model, places: Sequence[Place]) -> list[Floats]:
     states = [np.zeros((len(tokens), model.network.config.hidden_size), np.float32) for tokens in sentences]
 
     def work(batch: Batch) -> None:
-        batch.scatter(model.states(batch, body=lower_half).float(), states)
+        replay = Replay(lower_half, model.family)
+        model.encoded(batch, body=replay.recording)
+        batch.scatter(replay.last_states.float(), states)
 
     for _ in model.answering.each_batch(sentences, work):
         pass
