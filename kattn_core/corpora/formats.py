@@ -51,7 +51,7 @@ def read_file(file: File, reader: CorpusReader, *, may_be_empty: bool) -> Iterat
         yield from _read_text(partial(_decoded_blocks, file, reader, reader.streamed_bytes), reader)
         return
     data = gunzipped(file.load())
-    _refuse_other_files(data)
+    refuse_other_files(data)
     format = reader.options.format or {b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}.get(data[:4])
     if members(data) is not None:
         raise InputError("it is a zip inside a zip, or under another name. Unpack it first.")
@@ -74,7 +74,7 @@ def _can_stream(file: File, reader: CorpusReader) -> bool:
     first, *more = list(islice(blocks(file), 2)) or [b""]
     if not more or b"\0" in first or reader.options.format in _PACKED:  # packed data, or UTF-16
         return False
-    _refuse_other_files(first)
+    refuse_other_files(first)
     text = decoded(first, reader)
     if not (top := head(with_plain_newlines(text), 2)):
         return False
@@ -117,7 +117,7 @@ def _read_text(texts: Callable[[], Iterable[tuple[int, str]]], reader: CorpusRea
         yield
 
 
-def _refuse_other_files(data: bytes) -> None:
+def refuse_other_files(data: bytes) -> None:
     for start, refusal in _OTHER_FILES.items():
         if re.match(start, data):
             raise InputError(refusal)

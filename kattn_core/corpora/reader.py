@@ -58,6 +58,7 @@ class CorpusReader:
         self.order = label_order(options.label_order) if options.label_order else None
         self.unpacked_bytes = self.streamed_bytes = 0
         self.notes = ReadingNotes(self.name)
+        self.header_names: Sequence[str] = ()  # what shows the header of a table that has no sentences
         self.formats: list[str] = []
         self.encodings: list[str] = []
         self.used_options: set[str] = set()

@@ -60,7 +60,7 @@ def recognises(text: str, reader: CorpusReader) -> bool:
 
 def read(blocks: Callable[[], Iterable[str]], reader: CorpusReader) -> Iterator[None]:
     """Yields after each batch. `blocks` gives the text from its start each time that it is called."""
-    rows = _rows_of(blocks, reader)
+    rows = rows_of(blocks, reader)
     top = list(islice(rows, _HEAD_ROWS if reader.streams else None))
     batch, size = [], 0
     for record in as_records(top, reader, later=rows):
@@ -74,7 +74,7 @@ def read(blocks: Callable[[], Iterable[str]], reader: CorpusReader) -> Iterator[
     yield
 
 
-def _rows_of(blocks: Callable[[], Iterable[str]], reader: CorpusReader) -> Iterator[TableRow]:
+def rows_of(blocks: Callable[[], Iterable[str]], reader: CorpusReader) -> Iterator[TableRow]:
     """The rows, without blank lines."""
     top = next(iter(blocks()))
     delimiter = _delimiter(top, reader)
@@ -118,7 +118,7 @@ def _rows(parser: Any, reader: CorpusReader) -> Iterator[TableRow]:
 
 def named_header(rows: Sequence[TableRow], reader: CorpusReader) -> int | None:
     """The index of the row that names a column of text."""
-    names = {*TEXT_NAMES, *FIRST_OF_PAIR_NAMES, *TOKEN_NAMES}
+    names = {*reader.header_names} or {*TEXT_NAMES, *FIRST_OF_PAIR_NAMES, *TOKEN_NAMES}
     if (chosen := reader.options.text_column) and not chosen.isdecimal():
         names.add(plain_name(chosen))
     headers = [index for index, row in enumerate(rows[:_TITLE_ROWS]) if names & set(map(plain_name, row.cells))]

@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, time
 from itertools import compress
@@ -49,11 +50,26 @@ class _Sheet:
 
 
 def read(data: bytes, reader: CorpusReader) -> None:
+    sheets = []
+    for rows in sheet_rows(data, reader):
+        first = len(reader.sentences)
+        if (text := token_rows.tidied(token_rows.as_lines(row.cells for row in rows), reader)) is None:
+            read_records(list(as_records(rows, reader)), reader)
+        else:
+            token_rows.FORMATS[token_rows.format_of(text) or "conll"][1](text, reader)
+        sheets.append((reader.part.sheet, reader.sentences[first:]))
+    for name, sentences in sheets if len(sheets) > 1 else ():
+        for given in filter(None, (sentence.given for sentence in sentences)):
+            given.columns.setdefault("sheet", name)
+
+
+def sheet_rows(data: bytes, reader: CorpusReader) -> Iterator[list[TableRow]]:
+    """Of each sheet to be read, once `reader` has begun it."""
     with refusing(Message("it is no sound xlsx workbook ({cause}). Save it again.")):
         sheets, hidden = _sheets(data, reader)
     filled = {name: [row for row in sheet.rows if row.filled] for name, sheet in sheets.items()}
     headed = [name for name, rows in filled.items() if named_header(rows, reader) is not None]
-    if not headed and len(sheets) > 1:
+    if not headed and len(sheets) > 1 and not reader.header_names:
         raise InputError(
             "none of the sheets {names} has a column named text. Set {option}.",
             names=listed(sheets),
@@ -62,26 +78,14 @@ def read(data: bytes, reader: CorpusReader) -> None:
     if unread := [name for name in sheets if headed and name not in headed] + hidden:
         reader.note(Message("Sheets not read, being hidden or without a text column: {names}.", names=listed(unread)))
     for name in headed or sheets:
-        first = len(reader.sentences)
-        _read_sheet(name, sheets[name], reader)
-        for sentence in reader.sentences[first:] if len(headed) > 1 else ():
-            if sentence.given:
-                sentence.given.columns.setdefault("sheet", name)
-
-
-def _read_sheet(name: str, sheet: _Sheet, reader: CorpusReader) -> None:
-    reader.begin(FilePart(reader.part.file, name, "row"))
-    if columns := listed(sheet.hidden_columns):
-        reader.note(
-            Message("Left out the hidden columns of sheet {name}: {columns}.", name=shown(name), columns=columns)
-        )
-    for number in sheet.hidden_rows:
-        reader.skip(Message("Left out {count:,} hidden row{count:/s} ({place})."), number)
-    text = token_rows.tidied(token_rows.as_lines(row.cells for row in sheet.rows), reader)
-    if text is None:
-        read_records(list(as_records(sheet.rows, reader)), reader)
-    else:
-        token_rows.FORMATS[token_rows.format_of(text) or "conll"][1](text, reader)
+        reader.begin(FilePart(reader.part.file, name, "row"))
+        if columns := listed(sheets[name].hidden_columns):
+            reader.note(
+                Message("Left out the hidden columns of sheet {name}: {columns}.", name=shown(name), columns=columns)
+            )
+        for number in sheets[name].hidden_rows:
+            reader.skip(Message("Left out {count:,} hidden row{count:/s} ({place})."), number)
+        yield sheets[name].rows
 
 
 def _sheets(data: bytes, reader: CorpusReader) -> tuple[dict[str, _Sheet], list[str]]:

@@ -33,7 +33,8 @@ def find_errors(
     wanted, named = gold_labels(tagged.decisions, gold, types), partial(entities_of, tokens.text)
     for labelled, touching in differences(gold, tagged.spans):
         kind = _kind_of(labelled[0], touching, best_possible) if labelled else "spurious"
-        error = TaggingError(kind, tokens.text, named(labelled), named(touching), named(gold))
+        predicted = tuple(tagged.name(tokens.text, span) for span in touching)
+        error = TaggingError(kind, tokens.text, named(labelled), predicted, named(gold))
         yield _with_confidence(error, tagged.decisions, wanted)
 
 

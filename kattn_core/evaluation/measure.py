@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import pairwise
 
 import numpy as np
@@ -22,6 +22,7 @@ from kattn_core.tasks.names.predict import in_groups, predict, read_tags
 from kattn_core.tasks.names.token_layer import Tagged, labelled_tokens
 from kattn_core.text import metrics
 from kattn_core.text.bio import OUTSIDE, parse_label
+from kattn_core.text.mending import Matches, Rule
 from kattn_core.text.morphemes import ANY_PARTICLE, FOLLOWER_LABELS, PARTICLES, follower, morphemes
 from kattn_core.text.sentence import Corpus, Span
 from kattn_core.text.tokens import Tokens
@@ -105,6 +106,7 @@ class Tally:
         self._names: list[tuple[float, bool]] = []
         self._sureness = np.ones(len(corpus))
         self.sides: dict[int, tuple[Sequence[Span], Sequence[Span]]] = {}
+        self.matches: dict[int, Matches] = {}
 
     def add(self, number: int, tokens: Tokens, tagged: Tagged) -> None:
         sentence = self._corpus.sentences[number]
@@ -115,13 +117,16 @@ class Tally:
         self._strict[number] = metrics.matches(wanted, strict, self.types)
         self._characters[number] = metrics.character_matches(length, wanted, given, self.types)
         gold_tags, labelled = tokens.tags(gold), labelled_tokens(tokens, self.model.info.subwords)
-        tags = tokens.tags(predicted) if self._type_map.words else list(map(self._as_gold, tagged.tags))
+        is_changed = self._type_map.words or tagged.matches
+        tags = tokens.tags(predicted) if is_changed else list(map(self._as_gold, tagged.tags))
         self._tokens[number] = sum(gold_tags[token] == tags[token] for token in labelled), len(labelled)
         tagged, by_characters = replace(tagged, spans=predicted), bool(self.model.character_head)
         self._errors[number] = list(find_errors(tokens, gold, tagged, self._type_map, by_characters))
-        self._names += [(tagged.confidence(span), span in gold) for span in predicted]
+        own = (span for span in predicted if tagged.given_by(span) == "model")
+        self._names += [(tagged.confidence(span), span in gold) for span in own]
         self._sureness[number] = tagged.decisions.joint_confidence()
         self.sides[number] = gold, predicted
+        self.matches[number] = tagged.matches
 
     @property
     def errors(self) -> list[schema.TaggingError]:
@@ -212,6 +217,8 @@ def evaluate(
     corpus.require_labels()
     model.require_tagging()
     model.info.check_heads(request.ablate)
+    if request.ablate:
+        model, other = model.without_rules, other and other.without_rules
     corpus = schema.settle_empty_rows(corpus, request.empty_rows, lambda: model, progress)
     seen = model.checkpoint.seen(SEEN_NAMES)
     if training is not None:
@@ -222,8 +229,9 @@ def evaluate(
     type_map, tokens = replace(type_map, ignored=type_map.ignored.union(leaving_out)), list(map(model.tokenize, corpus))
     notes = [*type_map.notes, *input_notes(model, corpus, tokens)]
     second = _second_model(other, corpus, request, type_map, notes, progress) if other else None
-    readings = list(dict.fromkeys([model, model.by_tokens]))
-    tally, *plain = _tallies(readings, corpus, tokens, type_map, request.ablate, progress)
+    readings = list(dict.fromkeys([model, model.by_tokens, model.without_rules]))
+    tallies = dict(zip(readings, _tallies(readings, corpus, tokens, type_map, request.ablate, progress), strict=True))
+    tally, unruled = tallies[model], tallies[model.without_rules]
     if seen is None:
         missing = Message(
             "The model keeps no record of its training names, so seen and unseen ones can't be told apart."
@@ -240,15 +248,17 @@ def evaluate(
         calibration=tally.calibration(),
         errors=ordered(tally.errors, request.sort_errors) if request.errors else None,
         error_groups=grouped(tally.errors) if request.errors else None,
-        by_tokens=_rival(tally, plain[0]) if plain else None,
+        by_tokens=_rival(tally, tallies[model.by_tokens]) if model.character_head else None,
         other=_rival(tally, second) if second else None,
+        without_rules=_rival(tally, unruled) if model.rules else None,
+        rules=_effects_of_rules(corpus, tally, unruled),
         sentences=len(corpus),
         model=model.info.name,
         tagging="characters" if model.character_head else "tokens",
         data=corpus.name,
         ablated=request.ablate,
         type_map=dict(type_map.names),
-        model_types=model.types,
+        model_types=model.without_rules.types,
         notes=(*dict.fromkeys(notes), INTERVALS_NOTE),
     )
 
@@ -315,6 +325,27 @@ def _second_model(
         notes.append(_UNLIKE_WARNING)
     progress = staged(progress, Message("evaluating the second model"))
     return _tallies([model], corpus, tokens, type_map, (), progress)[0]
+
+
+def _effects_of_rules(corpus: Corpus, ruled: Tally, unruled: Tally) -> tuple[schema.RuleEffect, ...]:
+    """Of those that match anywhere. The ones that change most come first."""
+    matched, fixed, broke, broke_in = Counter[Rule](), Counter[Rule](), Counter[Rule](), dict[Rule, str]()
+    for number, sentence in enumerate(corpus):
+        sides = (*ruled.sides[number], unruled.sides[number][1])
+        for match, rule in ruled.matches[number].items():
+            gold, after, before = (set(filter(match.overlaps, side)) for side in sides)
+            matched[rule] += 1
+            fixed[rule] += before != gold == after
+            if after != gold and (before == gold or (before & gold) - after):
+                broke[rule] += 1
+                broke_in.setdefault(rule, sentence.text)
+    effects = [
+        schema.RuleEffect(
+            **asdict(rule), matches=count, fixed=fixed[rule], broke=broke[rule], broke_in=broke_in.get(rule)
+        )
+        for rule, count in matched.items()
+    ]
+    return tuple(sorted(effects, key=lambda effect: -effect.fixed - effect.broke))
 
 
 def _rival(first: Tally, second: Tally) -> schema.Rival:

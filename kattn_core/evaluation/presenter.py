@@ -1,6 +1,7 @@
 """Tagging quality: the figures to quote, what explains the errors, and the errors themselves."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from textwrap import shorten
 
 from kattn_core.base.arrays import Json
 from kattn_core.base.messages import Message, say, worded
@@ -36,6 +37,7 @@ ERROR_MEANINGS = {
     "missed": Message("The model found nothing here."),
     "spurious": Message("The model found an entity where the labels have none."),
 }
+_RULES_AT_FIRST = 15
 _ASPECTS = {
     "seen": Message("Seen in training"),
     "length": Message("Length in tokens"),
@@ -62,6 +64,28 @@ def leading(result: schema.Evaluation) -> Iterator[Block]:
     if result.names:
         yield Text(" ".join(_in_words(result)), "lead")
     yield from quality(result)
+    if result.without_rules:
+        yield from _about_rules(result, result.without_rules)
+
+
+def _about_rules(result: schema.Evaluation, without: schema.Rival) -> Iterator[Block]:
+    fixed, broke = sum(rule.fixed for rule in result.rules), sum(rule.broke for rule in result.rules)
+    yield Text(say("The rules fixed {fixed:,} place{fixed:/s}, and broke {broke:,}.", fixed=fixed, broke=broke), "lead")
+    names = say("With the rules"), say("The model alone")
+    yield Table("with-rules", _rival_rows(result.intervals, without, names, ["entity_f1", "micro_f1"]))
+    rows = [
+        {
+            say("Rule"): rule.described(),
+            say("Matches"): rule.matches,
+            say("Fixed"): rule.fixed,
+            say("Broke"): rule.broke,
+            say("First broke in"): shorten(rule.broke_in or "", 50, placeholder="…"),
+        }
+        for rule in result.rules
+    ]
+    yield Table("rules", rows[:_RULES_AT_FIRST])
+    if rows[_RULES_AT_FIRST:]:
+        yield Folded(say("The other rules that matched"), [Table("other-rules", rows[_RULES_AT_FIRST:])])
 
 
 def _in_words(result: schema.Evaluation) -> Iterator[str]:
@@ -191,7 +215,8 @@ def error_sentence(error: schema.TaggingError) -> Html:
 
 
 def error_lines(error: schema.TaggingError) -> list[str]:
-    lines = [f"{say('Labels')}: {_named(error.gold)}", f"{say('Model')}: {_named(error.predicted)}"]
+    giver = say("Rule") if any(name.given_by == "rule" for name in error.predicted) else say("Model")
+    lines = [f"{say('Labels')}: {_named(error.gold)}", f"{giver}: {_named(error.predicted)}"]
     if error.runner_up:
         lines.append(
             say(

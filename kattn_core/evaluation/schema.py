@@ -9,10 +9,12 @@ from kattn_core.base.arrays import Head, Json, head_name
 from kattn_core.base.messages import InputError, Message, Progress, flag, silent
 from kattn_core.base.request import Idle, Request, as_heads, option, parse_heads, without, write_heads
 from kattn_core.base.result import MOST_TRAINED_ON, Origin, Result, flattered_note, share_trained_on
+from kattn_core.corpora.rule_tables import WithRules
 from kattn_core.loading.options import idle_on_labels
 from kattn_core.model.info import short_name
 from kattn_core.scoring.options import WithTypeMap
 from kattn_core.stats.bootstrap import Interval
+from kattn_core.text.mending import Rule, TaggedName
 from kattn_core.text.places import ShapeGroup
 from kattn_core.text.sentence import Corpus, Entity, Sentence
 from kattn_core.text.types import klue_name
@@ -108,7 +110,7 @@ def _ask_if_unopened(corpus: Corpus, empty: list[Sentence], model: "Model", prog
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluationRequest(WithTypeMap, WithEmptyRows):
+class EvaluationRequest(WithTypeMap, WithEmptyRows, WithRules):
     ablate: tuple[Head, ...] = option(
         (),
         Message("Heads to silence, each as layer.head from 0, such as 8.3,9.0."),
@@ -135,6 +137,8 @@ class EvaluationRequest(WithTypeMap, WithEmptyRows):
         yield from idle_on_labels()
         if not self.errors:
             yield ["sort_errors"], without("--errors")
+        if self.ablate:
+            yield ["rules"], Message("while heads are silenced, which is a study of the model alone")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -173,7 +177,7 @@ class TaggingError:
     kind: str
     text: str
     gold: tuple[Entity, ...]
-    predicted: tuple[Entity, ...]
+    predicted: tuple[TaggedName, ...]
     sentence_gold: tuple[Entity, ...]
     tag: str | None = None
     confidence: float | None = None
@@ -225,6 +229,18 @@ class Rival:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RuleEffect(Rule):
+    """Of the places that it `matches`, it `fixed` those that were wrong and are right, and `broke` those where the
+    model was right or had a right name. `broke_in` is the first such sentence.
+    """
+
+    matches: int
+    fixed: int
+    broke: int
+    broke_in: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Evaluation(Result):
     """`by_tokens` is the plain reading of a model that has a character head, and `other` a second model.
 
@@ -249,6 +265,8 @@ class Evaluation(Result):
     error_groups: tuple[ShapeGroup, ...] | None = None
     by_tokens: Rival | None = None
     other: Rival | None = None
+    without_rules: Rival | None = None
+    rules: tuple[RuleEffect, ...] = ()
     sentences: int
     model: str
     tagging: str
@@ -286,6 +304,8 @@ class Evaluation(Result):
         silenced = ", ".join(map(head_name, self.ablated))
         described = [Message("with heads {heads} silenced", heads=silenced)] if silenced else []
         settings = {"tagging": self.tagging} | ({"ablated": silenced} if silenced else {})
+        if self.without_rules:
+            described, settings = [Message("with rules")], settings | {"rules": "yes"}
         return Origin(short_name(self.model), self.data, self.sentences, settings, described)
 
     def rows(self) -> list[Json]:

@@ -49,7 +49,8 @@ class Order:
 
     @property
     def corpora(self) -> list[str]:
-        return [str(name) for name in (self.data, self.options.get("data"), self.options.get("eval_data")) if name]
+        """With its table of rules, which is an upload like any other."""
+        return [str(name) for name in (self.data, *map(self.options.get, ("data", "eval_data", "rules"))) if name]
 
     @property
     def things(self) -> list[str]:

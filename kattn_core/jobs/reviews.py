@@ -2,9 +2,9 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from os.path import getmtime
 from pathlib import Path
@@ -20,13 +20,15 @@ from kattn_core.jobs.uploads import UPLOAD, find_upload, keep_upload, other_read
 from kattn_core.store import holdings
 from kattn_core.store.sqlite import transaction
 from kattn_core.store.storage import digest, home, read_json
+from kattn_core.text.mending import NO_NAME, Rule
 from kattn_core.text.sentence import Sentence, Span
 
-VERSION = 2
+VERSION = 3
 _UNDO_STEPS = 200
 _TABLES = (
     "decisions (text TEXT PRIMARY KEY, state TEXT, added_types INTEGER, whole TEXT)",
     "types (name TEXT)",
+    "rules (whole TEXT)",
     "undo_steps (step TEXT)",
     "actions (id TEXT PRIMARY KEY)",
     "latest_source (name TEXT)",
@@ -36,20 +38,25 @@ _LOSS = Message("the decisions of that review are lost.")
 
 @dataclass(frozen=True)
 class Decision:
-    """Only a sentence that is "done" counts as labelled. `added_types` is how many the review had by then."""
+    """Only a sentence that is "done" counts as labelled. `added_types` is how many the review had by then.
+
+    One that `is_as_proposed` was only put off or undone, so its names still follow the rules.
+    """
 
     spans: tuple[Span, ...]
     state: Literal["open", "later", "done"] = "open"
     id: str = ""
     added_types: int = 0
+    is_as_proposed: bool = False
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The added types, and some decisions, as they once stood."""
+    """The added types, some decisions, and the rules if a step changed those, as they once stood."""
 
     types: tuple[str, ...]
     decisions: dict[str, Decision]
+    rules: tuple[Rule, ...] | None = field(default=None, kw_only=True)
 
 
 class Review:
@@ -62,6 +69,11 @@ class Review:
     def types(self) -> tuple[str, ...]:
         """Those that the reviewer added."""
         return tuple(name for [name] in self._run("SELECT name FROM types ORDER BY rowid"))
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        """The latest first, so that it wins."""
+        return tuple(Rule(**json.loads(whole)) for [whole] in self._run("SELECT whole FROM rules ORDER BY rowid"))
 
     @property
     def undo_count(self) -> int:
@@ -97,10 +109,28 @@ class Review:
         self.remember(Snapshot(self.types, earlier))
         self.put(Snapshot(self.types, {text: replace(earlier[text], state="open") for text in reversed(earlier)}))
 
+    def change_rules(self, rules: Iterable[Rule], decisions: dict[str, Decision]) -> None:
+        """In one step with the `decisions` that they change."""
+        earlier = {text: decision for text in decisions if (decision := self.decision(text))}
+        self.remember(Snapshot(self.types, earlier, rules=self.rules))
+        self.put(Snapshot(self.types, decisions, rules=tuple(rules)))
+
+    def last_correction(self, text: str) -> Span | None:
+        """The name that the last step marked in this sentence, or else the one that it removed, as no name."""
+        step, now = self._last_step(), self.decision(text)
+        if step is None or now is None or text not in step.decisions or step.rules is not None:
+            return None
+        before, after = set(step.decisions[text].spans), set(now.spans)
+        return min(after - before or {replace(span, type=NO_NAME) for span in before - after}, default=None)
+
     def undo(self) -> None:
-        if row := self._run("SELECT rowid, step FROM undo_steps ORDER BY rowid DESC").fetchone():
-            self._run("DELETE FROM undo_steps WHERE rowid = ?", (row[0],))
-            self.put(from_stored(json.loads(row[1]), Snapshot))
+        if step := self._last_step():
+            self._run("DELETE FROM undo_steps WHERE rowid = (SELECT max(rowid) FROM undo_steps)")
+            self.put(step)
+
+    def _last_step(self) -> Snapshot | None:
+        row = self._run("SELECT step FROM undo_steps ORDER BY rowid DESC").fetchone()
+        return from_stored(json.loads(row[0]), Snapshot) if row else None
 
     def remember(self, step: Snapshot) -> None:
         """What the next undo goes back to."""
@@ -111,6 +141,10 @@ class Review:
         self._run("DELETE FROM types")
         for name in snapshot.types:
             self._run("INSERT INTO types VALUES (?)", (name,))
+        if snapshot.rules is not None:
+            self._run("DELETE FROM rules")
+            for rule in snapshot.rules:
+                self._run("INSERT INTO rules VALUES (?)", (_written(rule),))
         for text, decision in snapshot.decisions.items():
             row = text, decision.state, decision.added_types, _written(decision)
             self._run("INSERT OR REPLACE INTO decisions VALUES (?, ?, ?, ?)", row)
@@ -146,7 +180,12 @@ def as_file(person: str, source: str) -> str:
 
 def keep_for_training(person: str, source: str, name: str) -> str:
     """The sentences reviewed so far as an upload, which later decisions don't change under a run."""
-    upload = keep_upload([(name, as_file(person, source).encode())], ReadOptions())
+    return keep_from_review(person, source, (name, as_file(person, source).encode()), ReadOptions())
+
+
+def keep_from_review(person: str, source: str, file: tuple[str, bytes], options: ReadOptions) -> str:
+    """As an upload that is the person's alone, and goes with the review."""
+    upload = keep_upload([file], options)
     holdings.give([upload], person)
     holdings.tie(upload, _thing(_folder(person, source)), *_uploads_among(source))
     return upload
@@ -195,7 +234,7 @@ def _uploads_among(source: str) -> list[str]:
     return [source.partition("::")[0]] if source.startswith(UPLOAD) else []
 
 
-def _written(value: Decision | Snapshot) -> str:
+def _written(value: Decision | Snapshot | Rule) -> str:
     return json.dumps(to_stored(value), ensure_ascii=False)
 
 

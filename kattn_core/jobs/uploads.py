@@ -2,26 +2,31 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
 
 from kattn_core.base.arrays import Json
 from kattn_core.base.messages import InputError, Progress, silent
+from kattn_core.corpora.archives import File
 from kattn_core.corpora.files import check_upload, for_training, read_files, upload_splits
 from kattn_core.corpora.options import ON_DISK, ReadOptions
 from kattn_core.corpora.options import UPLOAD as UPLOAD_LIMITS
+from kattn_core.corpora.rule_tables import rules_in
 from kattn_core.corpora.sources import read_corpus, training_sources
 from kattn_core.store import holdings
 from kattn_core.store.storage import atomically, digest, home, read_json, write_json
+from kattn_core.text.mending import Rules
 from kattn_core.text.sentence import Corpus
 
 SAMPLE = "sample"
 UPLOAD = "upload:"
 VERSION = 2
+AS_RULES = ReadOptions(format="rules")  # the mark of an upload that is no corpus
 _UNREAD = ".unread"  # ends the record of an upload until it has been read once
 
 
@@ -120,16 +125,14 @@ def open_source(
     takes_all: bool = False,
     keep_paragraphs: bool = False,
 ) -> Corpus:
-    """The sample, an upload, or a hub data set. An upload that is refused at its first reading is not kept."""
+    """The sample, an upload, or a hub data set."""
     if source == SAMPLE:
         return read_corpus(SAMPLE, sample=sample, seed=seed)
     if not source.startswith(UPLOAD):
         options = ReadOptions(keep_paragraphs=keep_paragraphs)
         return read_corpus(f"hf:{source}", options, sample=sample, seed=seed, takes_all=takes_all, progress=progress)
-    if (upload := find_upload(source)) is None:
-        raise InputError("This server doesn't have that file, or no longer does. Upload it again.")
-    try:
-        corpus = read_files(
+    with _opened(source) as upload:
+        return read_files(
             upload.contents(),
             replace(upload.options, keep_paragraphs=True) if keep_paragraphs else upload.options,
             ON_DISK if upload.was_read else UPLOAD_LIMITS,  # the limits are for taking one in
@@ -138,6 +141,20 @@ def open_source(
             seed=seed,
             takes_all=takes_all,
         )
+
+
+def open_rules(source: str) -> Rules:
+    with _opened(source) as upload:
+        return rules_in([File(name, partial(bytes, data)) for name, data in upload.contents()], UPLOAD_LIMITS)
+
+
+@contextmanager
+def _opened(source: str) -> Iterator[Upload]:
+    """An upload that is refused at its first reading is not kept."""
+    if (upload := find_upload(source)) is None:
+        raise InputError("This server doesn't have that file, or no longer does. Upload it again.")
+    try:
+        yield upload
     except InputError:
         if not upload.was_read:
             holdings.tie(upload.thing, f"files:{digest(upload.files)}")
@@ -146,7 +163,6 @@ def open_source(
     if not upload.was_read:
         with _lock(), suppress(FileNotFoundError):  # another worker may have read it too
             upload.path.replace(upload.path.with_suffix(".json"))
-    return corpus
 
 
 def splits_of_source(source: str) -> tuple[str, str | None]:

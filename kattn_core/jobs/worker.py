@@ -19,13 +19,15 @@ from filelock import FileLock, Timeout
 from kattn_core.base.messages import Clock, InputError, Message, Step, user_message
 from kattn_core.base.processes import hide_gpus_from, start_module
 from kattn_core.base.request import Request
+from kattn_core.corpora.rule_tables import WithRules
 from kattn_core.jobs import asking, queue
-from kattn_core.jobs.uploads import open_source, splits_of_source
+from kattn_core.jobs.uploads import open_rules, open_source, splits_of_source
 from kattn_core.loading.cache import ModelCache
 from kattn_core.loading.options import DataOptions, ModelOptions
 from kattn_core.store.holdings import OWNER, holders, thing_at
 from kattn_core.store.storage import home, watching_writes
 from kattn_core.studies import resolver
+from kattn_core.text.mending import Rules
 from kattn_core.text.sentence import Corpus
 from kattn_core.training.recipe import CharacterHeadRequest
 from kattn_core.training.result import Trained
@@ -153,6 +155,9 @@ class JobResolver(resolver.Resolver):
 
     def corpus_named(self, name: str) -> Corpus:
         return open_source(name, progress=self.progress)
+
+    def rules(self, request: WithRules) -> Rules:
+        return open_rules(request.rules) if request.rules else Rules()
 
     def splits_of(self, name: str) -> tuple[str, str | None]:
         return splits_of_source(name)

@@ -10,6 +10,7 @@ from kattn_core.base.messages import InputError, Message, Progress, silent
 from kattn_core.base.processes import mps_turns
 from kattn_core.base.request import Request, refuse_idle, require_choice
 from kattn_core.corpora.options import ReadOptions
+from kattn_core.corpora.rule_tables import read_rules
 from kattn_core.corpora.sources import TextStream, read_corpus
 from kattn_core.evaluation import measure as evaluation
 from kattn_core.evaluation.schema import EvaluationRequest
@@ -147,6 +148,8 @@ def evaluate(
     With `errors`, the result lists every error, and with `other` it has the paired difference from that model.
     """
     request = _asked(EvaluationRequest, **settings)
+    rules = read_rules(request.rules)
+    model, other = model.with_rules(rules), other and other.with_rules(rules)
     return Answer(evaluation.evaluate(model, corpus, request, progress, other, train_data))
 
 
@@ -164,11 +167,12 @@ def tag(
     """Tag a string, a list, a pandas frame or series, a `datasets` set, or a `Corpus`.
 
     It gives a frame with a row for each name: the source's other columns, its `row`, then `name`, `type`, `start`,
-    `end` and `confidence`. With `out` it writes that file instead, and gives the command's JSON.
+    `end`, `confidence`, and with rules `given_by`. With `out` it writes that file, and gives the command's JSON.
     """
     request = _asked(TaggingRequest, out=None if out is None else str(out), **settings)
     if out is None and request.to:
         raise InputError("`to` is the form of a file, but there is no `out`. Give both, or neither.")
+    model = model.with_rules(read_rules(request.rules))
     options = ReadOptions(text_column=text_column, keep_paragraphs=keep_paragraphs)
     texts = TextStream(corpus, options) if isinstance(corpus, Path) else corpus_of(corpus, options)
     if out is None:
@@ -188,7 +192,8 @@ def ablate(model: Model, corpus: Corpus, *, progress: Progress = silent, **setti
 @with_settings(ReviewRequest)
 def review(model: Model, corpus: Corpus, *, progress: Progress = silent, **settings: Any) -> Answer:
     """The sentences in the `order` to review them: the likeliest wrong labels first, or the least certain tags."""
-    return Answer(rank(model, corpus, _asked(ReviewRequest, **settings), progress))
+    request = _asked(ReviewRequest, **settings)
+    return Answer(rank(model.with_rules(read_rules(request.rules)), corpus, request, progress))
 
 
 @with_settings(InterventionRequest, "heads")
@@ -288,7 +293,9 @@ def train(
         result = resolver.run(request, resolver.Resolver(ModelOptions(device=device), progress=progress))
     else:
         for_figures = read(request.eval_data) if request.eval_data else None
-        result = training_run.train(read(request.data), for_figures, request, progress, device)
+        result = training_run.train(
+            read(request.data), for_figures, read_rules(request.rules), request, progress, device
+        )
     return Answer(result) if result else {}
 
 
@@ -310,9 +317,12 @@ def fit_characters(
     return Answer(run.fit_characters(model, corpus, eval_data, request, progress))
 
 
-@with_settings()
-def export(model: Model, out: str | Path, corpus: Corpus | None = None, *, progress: Progress = silent) -> Answer:
+@with_settings(ExportRequest, "data", "limit")
+def export(
+    model: Model, out: str | Path, corpus: Corpus | None = None, *, progress: Progress = silent, **settings: Any
+) -> Answer:
     """Write one folder that transformers and kattn both load. Its card's figures are from `corpus`, or the sample."""
     from kattn_core.studies.export import run as export_run  # late, as transformers' pipelines are slow to import
 
-    return Answer(export_run.export(model, corpus, ExportRequest(out=str(out)), progress))
+    request = _asked(ExportRequest, out=str(out), **settings)
+    return Answer(export_run.export(model.with_rules(read_rules(request.rules)), corpus, request, progress))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Given = ParamSpec("Given")
 Found = TypeVar("Found")
+_RULES = "the rules"
 
 
 def study(function: Callable[Given, Found]) -> Callable[Given, Found]:
@@ -50,6 +51,8 @@ def provenance_of(given: Iterable[object]) -> Provenance:
                 selections[each.name] = each.selection
         elif isinstance(info := getattr(each, "info", None), ModelInfo):  # naming Model itself would load torch
             revisions.update(info.revisions)
+            if rules := getattr(each, "rules", None):
+                revisions[_RULES] = rules.fingerprint
     return Provenance(installed_versions(), revisions, hashes, selections)
 
 
@@ -64,7 +67,7 @@ def as_messages(notes: Iterable[str]) -> tuple[Message, ...]:
 
 def input_notes(model: "Model", corpus: Corpus, tokens: Iterable[Tokens]) -> tuple[Message, ...]:
     """What every result over a corpus says of its inputs. Refuses if the model can't read them."""
-    notes = [*as_messages(corpus.notes), *model.notes_on(tokens, corpus.has_words)]
+    notes = [*as_messages(corpus.notes), *model.notes_on(tokens, corpus.has_words), *model.rules.notes]
     if count := model.checkpoint.trained_on(corpus):
         notes.append(flattered_note(count, len(corpus)))
     return tuple(notes)

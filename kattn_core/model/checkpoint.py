@@ -18,7 +18,7 @@ from kattn_core.text.unicode import as_read
 
 WEIGHTS = ("model*.safetensors", "adapter_model.safetensors", "pytorch_model*.bin", "adapter_model.bin")
 RECORD = "kattn.json"
-RECORD_VERSION = 4
+RECORD_VERSION = 5
 SEEN_SENTENCES = "training-sentences.npy"
 SEEN_NAMES = "training-names.npy"
 CHECKPOINTS = "checkpoints"
@@ -161,7 +161,8 @@ def _base_file(record: Json) -> str:
 
 
 def _upgraded(record: Json) -> Json:
-    if record["version"] == RECORD_VERSION:
+    record = {"rules_hash": None} | record
+    if record["version"] >= 4:
         return record
     recipe, data = dict(record.get("recipe", {})), dict(record.get("data", {}))
     if data.get("name") in ("klue/klue", "klue/klue:ner"):  # version 1 took these for the validation split

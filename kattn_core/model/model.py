@@ -14,12 +14,14 @@ from kattn_core.base.arrays import Head
 from kattn_core.base.messages import InputError, Message, flag, is_out_of_memory
 from kattn_core.base.processes import mps_turns
 from kattn_core.corpora.options import label_order
+from kattn_core.corpora.rule_tables import saved_rules
 from kattn_core.model.batches import Batch, BatchRow, Outputs
 from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.model.embedder import Embedder
 from kattn_core.model.info import Family, ModelInfo, short_name
 from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.text.bio import Chain, parse_label
+from kattn_core.text.mending import Rules
 from kattn_core.text.sentence import Sentence
 from kattn_core.text.tokens import Tokens, Window, coverage_notes, windows
 
@@ -57,6 +59,7 @@ class Model:
     crf: Chain | None = None
     embedder: Embedder | None = None
     why_not_embedding: Message | None = None
+    rules: Rules = Rules()
 
     def __repr__(self) -> str:
         return f"Model({self.info.name!r}, {self.info.family}, {self.info.layers} x {self.info.heads} heads)"
@@ -96,7 +99,7 @@ class Model:
 
     @cached_property
     def types(self) -> tuple[str, ...]:
-        return tuple(sorted({parse_label(label)[1] for label in self.info.labels} - {""}))
+        return tuple(sorted({parse_label(label)[1] for label in self.info.labels} - {""} | self.rules.types))
 
     @cached_property
     def grams(self) -> list[Tensor]:
@@ -111,6 +114,16 @@ class Model:
         if self.character_head is None:
             return self
         return replace(self, info=replace(self.info, character_head=""), character_head=None)
+
+    def with_rules(self, given: Rules) -> "Model":
+        """As it tags for a user: by these rules, and then any that came with it. No study of the model calls this."""
+        own = saved_rules(self.checkpoint.folder)
+        rules = Rules([*given.listed, *own.listed], [*given.notes, *own.notes])
+        return replace(self, rules=rules.spelt_like(self.types)) if rules else self
+
+    @cached_property
+    def without_rules(self) -> "Model":
+        return replace(self, rules=Rules()) if self.rules else self
 
     def require_tagging(self) -> None:
         if not self.tags:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from kattn_core.base.messages import Message, say, worded
 from kattn_core.base.result import INTEGRATED_NOTE, INTERVALS_NOTE, SAMPLE_NOTE, Provenance, Result, share_trained_on
+from kattn_core.corpora.rule_tables import APPLIED
 from kattn_core.model.info import short_name
 from kattn_core.training.result import Trained
 
@@ -85,6 +86,7 @@ def methods_of(study: str, result: Result) -> str:
     origin = result.origin()
     parts = [*_training(result)] if isinstance(result, Trained) else []
     parts += map(worded, [_INTEGRATED] if INTEGRATED_NOTE in result.notes else METHODS.get(study, ()))
+    parts += [worded(note) for note in result.notes if note.template == APPLIED.template]
     if share := share_trained_on(result.notes):
         parts.append(say("{share:.1%} of the sentences measured were in the model's training data.", share=share))
     if INTERVALS_NOTE in result.notes:

@@ -9,6 +9,7 @@ from kattn_core.base.processes import importing
 from kattn_core.base.request import Request
 from kattn_core.base.result import Result
 from kattn_core.corpora.options import ReadOptions
+from kattn_core.corpora.rule_tables import WithRules, read_rules
 from kattn_core.corpora.sources import TextStream, read_corpus, training_sources
 from kattn_core.evaluation.schema import EvaluationRequest, LabelOrdersRequest
 from kattn_core.loading.options import DataOptions, ModelOptions
@@ -33,6 +34,7 @@ from kattn_core.studies.scan.schema import MergeRequest, ScanRequest, ScanSource
 from kattn_core.studies.sentence.schema import SentenceRequest
 from kattn_core.studies.tagging.schema import TaggingRequest
 from kattn_core.tasks.table import Question
+from kattn_core.text.mending import Rules
 from kattn_core.text.sentence import Corpus
 from kattn_core.training.recipe import CharacterHeadRequest, Recipe
 from kattn_core.training.splits import Fitting, figures_source, spelled_out
@@ -96,6 +98,9 @@ class Resolver:
     def corpus_named(self, name: str) -> Corpus:
         return read_corpus(name, self.reading, progress=self.progress)
 
+    def rules(self, request: WithRules) -> Rules:
+        return read_rules(request.rules)
+
     def splits_of(self, name: str) -> tuple[str, str | None]:
         """The names of a corpus's training and validation splits."""
         return training_sources(name)
@@ -107,7 +112,8 @@ def run(request: Request, names: Resolver) -> Result | None:
     A corpus is read before a model is loaded, and torch is imported only then, so that bad input is refused at once.
     """
     progress, names.outputs = names.progress, request.outputs()
-    check_outputs(names.outputs, (names.data.data or "").splitlines())
+    rule_files = [request.rules] if isinstance(request, WithRules) and request.rules else []
+    check_outputs(names.outputs, [*(names.data.data or "").splitlines(), *rule_files])
     match request:
         case SentenceRequest():
             model = names.model()
@@ -125,10 +131,10 @@ def run(request: Request, names: Resolver) -> Result | None:
 
             return edit(model, corpus, request, progress, keep=True)
         case TaggingRequest():
-            texts, model = names.texts(), names.model()
+            texts, rules, model = names.texts(), names.rules(request), names.model()
             from kattn_core.studies.tagging.run import tag_texts
 
-            return tag_texts(model, texts, request, progress, names.stdout)
+            return tag_texts(model.with_rules(rules), texts, request, progress, names.stdout)
         case ScanRequest():
             return exported(_scan(request, names), request)
         case ScanSourceRequest():
@@ -138,9 +144,10 @@ def run(request: Request, names: Resolver) -> Result | None:
         case ReplicationRequest():
             return replicate([open_scan(path) for path in request.scans], request)
         case EvaluationRequest():
-            corpus = _labelled(names.corpus())
+            corpus, rules = _labelled(names.corpus()), names.rules(request)
             training = names.corpus_named(names.splits_of(request.train_data)[0]) if request.train_data else None
-            model, other = names.model(), names.model(request.other) if request.other else None
+            model = names.model().with_rules(rules)
+            other = names.model(request.other).with_rules(rules) if request.other else None
             from kattn_core.evaluation.measure import evaluate
 
             return evaluate(model, corpus, request, progress, other=other, training=training)
@@ -173,16 +180,17 @@ def run(request: Request, names: Resolver) -> Result | None:
 
             return atlas(model, corpus, request, progress, other=other, keep=True)
         case ReviewRequest():
-            corpus, model = names.corpus(), names.model()
+            corpus, rules, model = names.corpus(), names.rules(request), names.model()
             from kattn_core.studies.review.run import rank
 
-            return rank(model, corpus, request, progress)
+            return rank(model.with_rules(rules), corpus, request, progress)
         case Recipe():
             request, corpus, for_figures = _to_fit_on(request, names)
+            rules = names.rules(request)
             with importing():
                 from kattn_core.studies.training.run import train
 
-            return train(corpus, for_figures, request, progress, names.chosen.device)
+            return train(corpus, for_figures, rules, request, progress, names.chosen.device)
         case CharacterHeadRequest():
             request, corpus, for_figures = _to_fit_on(request, names)
             model = names.model()
@@ -193,7 +201,7 @@ def run(request: Request, names: Resolver) -> Result | None:
             corpus, model = _labelled(names.corpus_named(request.data)) if request.data else None, names.model()
             from kattn_core.studies.export.run import export
 
-            return export(model, corpus, request, progress)
+            return export(model.with_rules(names.rules(request)), corpus, request, progress)
         case CorpusRequest():
             return describe(names.corpus(), request)
         case DownloadRequest():

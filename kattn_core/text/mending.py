@@ -1,22 +1,27 @@
 """Rules that mend a tagger's names: a text, a shape or a regular expression, with a type or "never a name"."""
 
+import math
 import re
+import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import regex
 
-from kattn_core.base.messages import InputError
+from kattn_core.base.messages import InputError, Message, say
+from kattn_core.store.storage import digest
 from kattn_core.text.morphemes import morphemes
-from kattn_core.text.sentence import Span
+from kattn_core.text.sentence import Entity, Span
+from kattn_core.text.types import klue_name
 from kattn_core.text.unicode import as_read, has_hangul
 
 NO_NAME = "O"
-KINDS = ("text", "shape", "regex")
 _WORD_START = re.compile(r"(?<![^\W_])\S")
 _MAY_FOLLOW = ("J", "VCP", "XSN")  # a particle, the copula, or a suffix that leaves it a noun
-_REGEX_SECONDS = 1.0
+# For all the regular expressions together: the time that they start with, what each text adds, and their size.
+_REGEX_SECONDS, _SECONDS_A_TEXT, _REGEX_SIZE = 2.0, 0.02, 1_000_000
 
 
 def shape(text: str) -> str:
@@ -30,40 +35,91 @@ def _plain(text: str) -> str:
 
 @dataclass(frozen=True)
 class Rule:
-    """`kind` is one of `KINDS`. A shape's `pattern` is any text of that shape."""
+    """`kind` is text, shape or regex. A shape's `pattern` is any text of that shape."""
 
     kind: str
     pattern: str
     type: str = NO_NAME
 
+    @property
+    def key(self) -> tuple[str, str]:
+        """Rules with one key match in the same places."""
+        return self.kind, shape(self.pattern) if self.kind == "shape" else _plain(self.pattern)
+
+    def described(self) -> str:
+        """As in: like “2003나8816” → no name."""
+        kind = say("no name") if self.type == NO_NAME else self.type
+        like = say("like “{text}”", text=self.pattern) if self.kind == "shape" else f"“{self.pattern}”"
+        return f"{like} → {kind}"
+
+
+Matches = Mapping[Span, Rule]
+
+
+@dataclass(frozen=True)
+class TaggedName(Entity):
+    """A name as a tagger gives it. `given_by` is model or rule."""
+
+    given_by: str = field(default="model", kw_only=True)
+
+
+@dataclass(frozen=True)
+class PredictedName(TaggedName):
+    confidence: float
+
 
 class Rules:
     """Rules in their order, indexed so that a long list costs hardly more than a short one."""
 
-    def __init__(self, rules: Iterable[Rule] = ()) -> None:
-        self.listed = tuple(rules)
-        self._numbers: dict[tuple[str, str], int] = {}
-        self._lengths: dict[tuple[str, str], set[int]] = defaultdict(set)  # by kind and first character
-        self._expressions: dict[int, regex.Pattern[str]] = {}
-        for number, rule in enumerate(self.listed):
-            if rule.kind == "regex":
-                self._expressions[number] = regex.compile(rule.pattern)
-                continue
-            key = shape(rule.pattern) if rule.kind == "shape" else _plain(rule.pattern)
-            self._numbers.setdefault((rule.kind, key), number)
-            self._lengths[rule.kind, key[:1]].add(len(key))
+    def __init__(self, rules: Iterable[Rule] = (), notes: Sequence[Message] = ()) -> None:
+        self.listed, self.notes = tuple(rules), tuple(notes)
+        self.types = {rule.type for rule in self.listed} - {NO_NAME}
+        self._expressions = _compiled(self.listed)
+        self._seconds_left = _REGEX_SECONDS
 
-    def matches(self, text: str) -> dict[Span, Rule]:
+    def __len__(self) -> int:
+        return len(self.listed)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest([(rule.kind, rule.pattern, rule.type) for rule in self.listed])
+
+    def spelt_like(self, known: Collection[str]) -> "Rules":
+        """With the `known` name of each type that has one, so that a rule's PER or ps is a model's PS."""
+        alike = {klue_name(kind).upper(): kind for kind in known}
+        names = {kind: alike.get(klue_name(kind).upper(), kind) for kind in self.types - set(known)}
+        listed = (replace(rule, type=names[rule.type]) if rule.type in names else rule for rule in self.listed)
+        new = ", ".join(sorted(set(names.values()) - set(known))[:10])
+        notes = [Message("The rules add types that the model lacks: {types}.", types=new)] if new else []
+        return Rules(listed, [*self.notes, *notes])
+
+    def matches(self, text: str) -> Matches:
         """Where the rules match, in order. Of overlapping matches the longest wins, and then the earlier rule."""
+        if not self.listed:
+            return {}
         read, plain = as_read(text), _plain(text)
         found = [*self._looked_up(plain), *self._searched(plain)]
         won: dict[Span, Rule] = {}
+        taken: set[int] = set()
         for start, end, number in sorted(found, key=lambda match: (match[0] - match[1], match[2])):
             rule = self.listed[number]
-            span = Span(read.starts[start], read.ends[end - 1], rule.type)
-            if not any(map(span.overlaps, won)) and (rule.kind == "regex" or _ends_word(plain, end)):
-                won[span] = rule
+            if taken.isdisjoint(range(start, end)) and (rule.kind == "regex" or _ends_word(plain, end)):
+                won[Span(read.starts[start], read.ends[end - 1], rule.type)] = rule
+                taken.update(range(start, end))
         return dict(sorted(won.items()))
+
+    @cached_property
+    def _numbers(self) -> dict[tuple[str, str], int]:
+        """The first rule with each key."""
+        return {rule.key: number for number, rule in reversed(list(enumerate(self.listed)))}
+
+    @cached_property
+    def _lengths(self) -> dict[tuple[str, str], set[int]]:
+        """Of the patterns, by their kind and first character."""
+        lengths = defaultdict(set)
+        for kind, pattern in self._numbers:
+            lengths[kind, pattern[:1]].add(len(pattern))
+        return lengths
 
     def _looked_up(self, text: str) -> Iterator[tuple[int, int, int]]:
         """The start, end and rule's number of each text or shape that begins where a word does."""
@@ -78,19 +134,63 @@ class Rules:
 
     def _searched(self, text: str) -> Iterator[tuple[int, int, int]]:
         """The same for the regular expressions, which match anywhere. Spaces at a match's edges are left out."""
+        self._seconds_left = min(self._seconds_left + _SECONDS_A_TEXT, _REGEX_SECONDS)
         for number, expression in self._expressions.items():
+            started = time.thread_time()
             try:
-                for match in expression.finditer(text, timeout=_REGEX_SECONDS, concurrent=True):
-                    if name := match[0].strip():
-                        start = text.index(name, match.start())
-                        yield start, start + len(name), number
+                matches = list(expression.finditer(text, timeout=max(self._seconds_left, 0)))
             except (TimeoutError, MemoryError):
                 raise InputError(
-                    "The regular expression {pattern} takes too long on “{text}”. Write it without a repeat inside "
-                    "a repeat.",
-                    pattern=expression.pattern,
-                    text=text[:40],
+                    "The regular expression {pattern} takes too long. Write it without a repeat inside a repeat, and "
+                    "give plain names as text.",
+                    pattern=expression.pattern[:60],
                 ) from None
+            self._seconds_left -= time.thread_time() - started
+            for match in matches:
+                if name := match[0].strip():
+                    start = text.index(name, match.start())
+                    yield start, start + len(name), number
+
+
+def _compiled(rules: Sequence[Rule]) -> dict[int, regex.Pattern[str]]:
+    """The regular expressions, by their rule's number."""
+    patterns = {number: _plain(rule.pattern) for number, rule in enumerate(rules) if rule.kind == "regex"}
+    expressions, size = {}, 0.0
+    for number, pattern in patterns.items():
+        try:
+            size += _unrolled_size(pattern)
+            if size > _REGEX_SIZE:
+                raise regex.error(Message("it repeats too much, or there are too many"))
+            expressions[number] = regex.compile(pattern)
+        except (regex.error, RecursionError, ValueError, KeyError) as error:
+            raise InputError(
+                "The regular expression {pattern} can't be used: {cause}. Correct it, or give it as text.",
+                pattern=pattern[:60],
+                cause=getattr(error, "msg", str(error)),
+            ) from None
+    return expressions
+
+
+def _unrolled_size(pattern: str) -> float:
+    """At most, once each repeat is written out, as the compiler does with no time limit: (a{1000}){1000} is huge."""
+    pattern = pattern.replace(" ", "")
+    copies = sorted((float(least or 1) + 1 for least in re.findall(r"\+|\{(\d+)", pattern)), reverse=True)
+    depth = 1 + len(re.findall(r"\)[+{]", pattern))
+    return len(pattern) * math.prod(copies[:depth])
+
+
+def _ends_word(text: str, end: int) -> bool:
+    """Whether the word ends there, but for a particle or suffix. Kiwi is slow, and asked only if Hangul follows."""
+    following = text[end : end + 1]
+    if not has_hangul(following):
+        return not following.isalnum()
+    return any(piece.start == end and piece.type.startswith(_MAY_FOLLOW) for piece in morphemes(text))
+
+
+def mended(spans: Iterable[Span], matches: Collection[Span]) -> tuple[Span, ...]:
+    """The names that no match overlaps, with those that the matches give."""
+    kept = [span for span in spans if not any(map(span.overlaps, matches))]
+    return tuple(sorted([*kept, *(match for match in matches if match.type != NO_NAME)]))
 
 
 def whole_words(text: str, span: Span) -> Span:
@@ -107,16 +207,16 @@ def whole_words(text: str, span: Span) -> Span:
     return Span(start, end, span.type)
 
 
-def _ends_word(text: str, end: int) -> bool:
-    """Whether the word ends there, but for a particle or suffix. Kiwi is slow, and asked only if Hangul follows."""
-    following = text[end : end + 1]
-    if not has_hangul(following):
-        return not following.isalnum()
-    return any(piece.start == end and piece.type.startswith(_MAY_FOLLOW) for piece in morphemes(text))
+def rules_like(text: str, correction: Span) -> list[Rule]:
+    """The rules that would make this correction everywhere: by its shape if it has digits, and by its text.
 
-
-def mended(spans: Iterable[Span], matches: Iterable[Span]) -> tuple[Span, ...]:
-    """The names that no match overlaps, with those that the matches give."""
-    matches = list(matches)
-    kept = [span for span in spans if not any(map(span.overlaps, matches))]
-    return tuple(sorted([*kept, *(match for match in matches if match.type != NO_NAME)]))
+    Those match only whole words. So inside a word, "no name" covers the word, and a name is told by the rest of it.
+    """
+    start, end, word = correction.start, correction.end, whole_words(text, correction)
+    if correction.type == NO_NAME:
+        start, end = word.start, word.end
+    elif word.start < start or not _ends_word(text, end):
+        before, name, after = map(regex.escape, (text[word.start : start], text[start:end], text[end : word.end]))
+        return [Rule("regex", rf"(?<=\b{before}){name}(?={after})", correction.type)]
+    kinds = ["shape", "text"] if re.search(r"\d", text[start:end]) else ["text"]
+    return [Rule(kind, text[start:end], correction.type) for kind in kinds]

@@ -20,9 +20,10 @@ from kattn_core.model.checkpoint import SEEN_SENTENCES, without_path
 from kattn_core.model.model import Model
 from kattn_core.tasks.names.predict import in_groups, predict, read_tags
 from kattn_core.tasks.names.token_layer import labelled_tokens
+from kattn_core.text.mending import Rules, mended
 from kattn_core.text.sentence import Corpus, Sentence, Span
 from kattn_core.text.tokens import coverage_notes
-from kattn_core.text.types import TypeMap, match_types
+from kattn_core.text.types import TypeMap, klue_name, match_types
 from kattn_core.training import type_plan
 from kattn_core.training.recipe import Recipe
 from kattn_core.training.run_folder import was_begun
@@ -86,6 +87,7 @@ class RunPlan:
     recipe: Recipe
     base: Model
     base_name: str
+    rules: Rules
     types: type_plan.TypePlan
     splits: Splits
     taught: Corpus
@@ -95,7 +97,9 @@ class RunPlan:
     private_notes: tuple[Message, ...]
 
 
-def plan_run(data: Corpus, for_figures: Corpus | None, asked: Recipe, progress: Progress, device: str) -> RunPlan:
+def plan_run(
+    data: Corpus, for_figures: Corpus | None, rules: Rules, asked: Recipe, progress: Progress, device: str
+) -> RunPlan:
     @cache
     def load_base() -> Model:
         return load_model(asked.base, device=device, progress=progress)
@@ -103,6 +107,8 @@ def plan_run(data: Corpus, for_figures: Corpus | None, asked: Recipe, progress: 
     data, for_figures = usable(data, for_figures, asked, load_base, progress)
     base = load_base()
     base_name, too_few = without_path(recorded_name(base.checkpoint)), None
+    rules = rules.spelt_like([*base.types, *data.types])
+    data = _ruled(data, rules, base.types, asked) if rules else data
     types = type_plan.plan_types(base.types, data.name_counts, asked)
     renaming = TypeMap(asked.type_map)
     data = renaming.relabelled(data)
@@ -116,20 +122,30 @@ def plan_run(data: Corpus, for_figures: Corpus | None, asked: Recipe, progress: 
         splits = Splits(data, renaming.relabelled(for_figures))
         match_types(types.all, splits.held_out.types)  # refuse now, not after hours
     lost = coverage_notes(base_name, map(base.tokenize, splits.training))
-    types, taught, anchors = _with_kept_types(base, types, splits.training, asked, progress)
+    types, taught, anchors = _with_kept_types(replace(base, rules=rules), types, splits.training, asked, progress)
     recipe = settled(asked, types, base.checkpoint.adapter_rank, len(taught))
     return RunPlan(
         recipe=recipe,
         base=replace(base, network=None),
         base_name=base_name,
+        rules=rules,
         types=types,
         splits=splits,
         taught=taught,
         anchors=anchors,
         unlabelled=_not_to_judge(types, for_figures and splits.held_out),
         notes=(splits.note, *filter(None, [too_few]), *_about_the_base(base, base_name, types, recipe)),
-        private_notes=(*as_messages(data.notes), *lost, *base.tokenizer.notes),
+        private_notes=(*as_messages(data.notes), *lost, *base.tokenizer.notes, *rules.notes),
     )
+
+
+def _ruled(data: Corpus, rules: Rules, base_types: Sequence[str], recipe: Recipe) -> Corpus:
+    """The labels as the rules mend them. A rule's name of a type that they never have is filled in later, with the
+    base's own: as a label, it would say that all the others of its type are no names.
+    """
+    labelled = {klue_name(recipe.type_map.get(kind, kind)) for kind in data.types}
+    without_kept = TypeMap(ignored=frozenset(kind for kind in base_types if klue_name(kind) not in labelled))
+    return data.with_spans(without_kept(mended(row.spans or (), rules.matches(row.text))) for row in data)
 
 
 def _with_kept_types(
@@ -169,6 +185,7 @@ def _anchors(
     """
     tokens, labels = base.tokenize(sentence), sentence.spans or ()
     given_up = [span for span in by_base if not types.filling(labels, [span])]
+    given_up += base.rules.matches(sentence.text)
     anchors = np.full_like(scores, np.nan)
     for token in labelled_tokens(tokens, base.info.subwords):
         if not any(map(Span(tokens.starts[token], tokens.ends[token], "").overlaps, [*labels, *given_up])):

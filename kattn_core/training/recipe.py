@@ -5,6 +5,7 @@ from typing import Any
 
 from kattn_core.base.messages import Message
 from kattn_core.base.request import Idle, comma_list, option
+from kattn_core.corpora.rule_tables import WithRules
 from kattn_core.evaluation.schema import WithEmptyRows
 from kattn_core.loading.options import idle_on_labels
 from kattn_core.loading.registry import as_typed
@@ -25,7 +26,7 @@ _LIMIT_HELP = Message("Train on the first sentences only, up to this many.")
 
 
 @dataclass(frozen=True)
-class Recipe(WithEmptyRows):
+class Recipe(WithEmptyRows, WithRules):
     """What to train, and how. Each field is also a flag of `kattn train`.
 
     The epochs, rate, warm-up, rank and frozen share that are left at None are chosen for the base and the data.

@@ -43,7 +43,16 @@ from kattn_core.training.recipe import Recipe
 
 _SAVING, _COMPLETE, _LOCK = "saving", "complete", "lock"
 # These count towards a folder's name only when they are set, so that a new setting renames no run.
-_OPTIONAL = ("character_head", "frozen_share", "edited_copies", "empty_rows", "type_map", "new_types", "drop_types")
+_OPTIONAL = (
+    "character_head",
+    "frozen_share",
+    "edited_copies",
+    "empty_rows",
+    "type_map",
+    "new_types",
+    "drop_types",
+    "rules",
+)
 _ELSEWHERE = flag("Choose another --out.", Message("Delete that run under Stored, or change a setting."))
 
 
@@ -89,6 +98,7 @@ def difference(earlier: Json, record: Json) -> str | None:
     differs = {name: old[name] != new[name] for name in old if name not in ("base", "data", "eval_data")}
     differs["set of types"] = any(set(earlier[key]) != set(record[key]) for key in ("labels", "kept_types"))
     differs["data"] = earlier["data"]["hash"] != record["data"]["hash"]
+    differs["rules"] = earlier["rules_hash"] != record["rules_hash"]
     differs["base"] = earlier["base_revision"] != record["base_revision"]
     is_other_test = earlier["held_out_hash"] not in (None, record["held_out_hash"])
     differs["eval_data"] = "figures" in earlier and (is_other_test or old["eval_data"] != new["eval_data"])

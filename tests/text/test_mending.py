@@ -6,7 +6,7 @@ import pytest
 
 from kattn_core.base.messages import InputError
 from kattn_core.text import mending
-from kattn_core.text.mending import Rule, Rules, mended, shape
+from kattn_core.text.mending import Rule, Rules, mended, rules_like, shape
 from kattn_core.text.sentence import Span
 
 
@@ -66,3 +66,29 @@ def test_kiwi_is_asked_only_where_hangul_follows_a_match(monkeypatch):
 def test_a_regular_expression_that_never_ends_is_stopped():
     with pytest.raises(InputError, match="takes too long"):
         found("가" * 80 + "!", Rule("regex", "(가|가가)+$", "OG"))
+
+
+@pytest.mark.parametrize(
+    "text, words, kind, wanted",
+    [
+        ("사건 2003나8816을 본다", "2003", "O", [("shape", "2003나8816"), ("text", "2003나8816")]),
+        ("2. 결론", "2", "O", [("shape", "2."), ("text", "2.")]),
+        ("한빛은행이 왔다", "한빛은행", "OG", [("text", "한빛은행")]),
+        ("어제 112신고를 했다", "112", "OG", [("regex", r"(?<=\b)112(?=신고)")]),
+        ("르노삼성 본사", "삼성", "OG", [("regex", r"(?<=\b르노)삼성(?=)")]),
+    ],
+)
+def test_any_correction_has_a_rule_that_makes_it_again(text, words, kind, wanted):
+    correction = Span(text.index(words), text.index(words) + len(words), kind)
+    offered = rules_like(text, correction)
+    assert [(rule.kind, rule.pattern) for rule in offered] == wanted
+    for rule in offered:
+        before = [Span(correction.start, correction.end, "QT")]
+        assert mended(before, Rules([rule]).matches(text)) == (() if kind == "O" else (correction,))
+
+
+def test_slow_expressions_share_one_allowance_over_all_the_texts():
+    rules = Rules([Rule("regex", "(가|가가)+$", "OG")] * 20)
+    with pytest.raises(InputError, match="takes too long"):
+        for _ in range(100_000):
+            rules.matches("가" * 24 + "!")

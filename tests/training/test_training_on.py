@@ -14,6 +14,7 @@ from kattn_core import InputError, Recipe, Span
 from kattn_core.base.messages import language, silent, worded
 from kattn_core.tasks.names.predict import spans_by
 from kattn_core.text.bio import bio_labels
+from kattn_core.text.mending import Rule, Rules
 from kattn_core.training.fit import drift
 from kattn_core.training.plan import plan_run, settled
 from kattn_core.training.result import recorded_figures
@@ -33,10 +34,9 @@ def only(corpus, *types, **renamed):
     )
 
 
-def planned(base, corpus, **settings):
-    return plan_run(
-        corpus, corpus if "eval_data" in settings else None, Recipe(str(base), "mine", **settings), silent, "cpu"
-    )
+def planned(base, corpus, rules=(), **settings):
+    for_figures = corpus if "eval_data" in settings else None
+    return plan_run(corpus, for_figures, Rules(rules), Recipe(str(base), "mine", **settings), silent, "cpu")
 
 
 def f1_by_type(model, corpus):
@@ -275,3 +275,20 @@ def test_a_character_head_fitted_on_people_keeps_the_other_types(tagger, sample,
     result = kattn.fit_characters(tagger, only(sample, "PS"), out=tmp_path / "out")
     before, after = f1_by_type(tagger, sample), f1_by_type(kattn.load_model(result["path"]), sample)
     assert min(after[kind] - before[kind] for kind in OTHERS) > -0.1
+
+
+def test_rules_mend_the_labels_and_what_is_filled_in_but_make_no_kept_type_a_labelled_one(fused_tagger, sample):
+    def names(plan, words):
+        found = (entity for sentence in plan.taught for entity in sentence.entities())
+        return {entity["type"] for entity in found if entity["text"] == words}
+
+    people = only(sample, "PS")
+    before = planned(fused_tagger, people)
+    taught = [entity for sentence in before.taught for entity in sentence.entities()]
+    person, place = (next(entity["text"] for entity in taught if entity["type"] == kind) for kind in ("PS", "LC"))
+    rules = [Rule("text", person, "O"), Rule("text", place, "O"), Rule("regex", r"다(?=\.$)", "ORG")]
+    after = planned(fused_tagger, people, rules)
+    assert (names(before, person), names(after, person), names(after, place)) == ({"PS"}, set(), set())
+    assert names(after, "다") == {"OG"} and after.types == before.types and after.splits.training.types == ("PS",)
+    ended = [anchors for row, anchors in zip(after.taught, after.anchors, strict=True) if row.text.endswith("다.")]
+    assert all(torch.tensor(anchors[-2]).isnan().all() for anchors in ended)

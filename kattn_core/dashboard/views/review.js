@@ -44,11 +44,12 @@ class Editor {
     [this.about, this.actions, this.help] = ["quiet", "actions", "help quiet"].map(row);
     this.status = element("span", { className: "status" });
     this.disputes = element("div");
+    this.offers = element("div");
     this.chips = element("span", { style: "display: contents" });
     this.known = element("datalist", { id: "types" });
     this.types = element("div", { className: "row" }, this.chips, this.box, this.known, this.fault);
     // The buttons come first, so that they stay under the mouse whatever the sentence's length.
-    root.replaceChildren(this.actions, this.types, this.text, this.disputes, this.about, this.help);
+    root.replaceChildren(this.actions, this.types, this.text, this.offers, this.disputes, this.about, this.help);
   }
 
   // Talking to the server
@@ -69,7 +70,7 @@ class Editor {
     this.pending = this.pending.filter(unanswered);
     this.keep(this.kept().filter(unanswered));
     // What an earlier page left unanswered may be about these very sentences.
-    this.data ??= { ...data, sentences: [] };
+    this.data ??= { ...data, sentences: [], offers: [] };
     if (!this.pending.length) {
       const before = this.sentence?.text;
       this.data = structuredClone(data);
@@ -83,6 +84,7 @@ class Editor {
     const action = { id, kind, sentence: this.sentence?.digest, spans: this.sentence?.spans.map(bare), ...more };
     this.pending.push(action);
     this.data.canUndo = true;
+    this.data.offers = [];
     this.send();
     this.keep([...this.kept(), action]);
   }
@@ -103,9 +105,9 @@ class Editor {
     return this.data?.sentences[0];
   }
 
-  // Only the server knows where an undo leads.
+  // Only the server knows where an undo or a rule leads.
   get isWaiting() {
-    return !this.sentence || this.pending.some((action) => action.kind === "undo");
+    return !this.sentence || this.pending.some((action) => ["undo", "rule"].includes(action.kind));
   }
 
   get name() {
@@ -147,6 +149,12 @@ class Editor {
 
   undo() {
     if (this.data.canUndo) this.act("undo");
+  }
+
+  // The server offers rules for the last correction, and any further action withdraws them.
+  acceptOffer(place) {
+    const offer = this.data.offers[place];
+    if (offer) this.act("rule", { offer: offer.number });
   }
 
   // In a new tab, so that the review stays in place. A type that the model lacks gives way to what it found there.
@@ -300,6 +308,8 @@ class Editor {
       NumpadEnter: () => this.leave("done"),
       Backspace: () => this.remove(),
       Delete: () => this.remove(),
+      KeyA: () => this.acceptOffer(0),
+      KeyS: () => this.acceptOffer(1),
       KeyL: () => this.leave("later"),
       KeyM: () => this.take(this.openDisputes()[0]),
       KeyN: () => this.box.focus(),
@@ -333,7 +343,8 @@ class Editor {
   }
 
   drawText() {
-    const { spans, predicted } = this.sentence;
+    const { spans, predicted, ruled } = this.sentence;
+    const { words } = this.data;
     const groups = [...spans, ...(this.name ? [] : [this.chosen])];
     const parts = [];
     for (const letter of this.letters) {
@@ -347,15 +358,25 @@ class Editor {
       if (part.tagName === "MARK") {
         const colour = this.colour(part.group.type);
         const confidence = predicted.find((name) => same(name, part.group))?.confidence;
+        const doubt = confidence < 0.9 ? ` ${Math.round(100 * confidence)}%` : "";
         part.className = "";
         part.style.cssText = `background: ${colour}33; border-color: ${colour}`;
-        part.dataset.type = part.group.type + (confidence < 0.9 ? ` ${Math.round(100 * confidence)}%` : "");
+        part.dataset.type = part.group.type + (ruled.some((name) => same(name, part.group)) ? ` ${words.rule}` : doubt);
       }
       part.classList.toggle("selected", part.group === (this.name ?? this.chosen));
     }
     this.text.replaceChildren(...parts);
     const selected = this.text.querySelector(".selected");
     if (selected && this.text.scrollHeight > this.text.clientHeight + 20) selected.scrollIntoView({ block: "nearest" });
+  }
+
+  drawOffer(offer, place) {
+    const example = ({ before, words, after, now }) =>
+      element("li", { lang: "ko" }, before, element("b", { textContent: words }), after, element("i", {}, now));
+    const accept = this.button("AS"[place], offer.label, () => this.acceptOffer(place));
+    const line = element("div", { className: "row" }, accept, element("span", {}, offer.said));
+    const examples = element("ul", { className: "quiet" }, ...offer.examples.map(example));
+    return element("div", { className: "offer" }, line, examples);
   }
 
   drawStatus() {
@@ -381,6 +402,7 @@ class Editor {
       return element("div", { className: "row" }, span(dispute.said), take);
     });
     this.disputes.replaceChildren(...disputes);
+    this.offers.replaceChildren(...this.data.offers.map((offer, place) => this.drawOffer(offer, place)));
 
     const chips = keyed.map((type, place) => {
       const look = { style: `background: ${this.colour(type)}33`, ariaPressed: String(this.name?.type === type) };

@@ -9,6 +9,7 @@ from pathlib import Path
 from transformers import pipeline
 
 from kattn_core.base.messages import InputError, Message, Progress, Step
+from kattn_core.corpora.rule_tables import RULES_FILE, save_rules
 from kattn_core.corpora.sources import read_corpus
 from kattn_core.evaluation.measure import against_labels, summed
 from kattn_core.figures.tables import number
@@ -35,6 +36,10 @@ from kattn_core.training.run_folder import is_free, make_portable, saving_into
 from kattn_core.training.type_plan import unlabelled_types
 
 _STRATEGIES = ("simple", "first")
+_WITH_RULES = Message(
+    "{file} holds {count:,} rule{count:/s}, which anyone with the folder can read. kattn applies them when it tags, "
+    "tests or reviews. The pipeline doesn't, and these figures are without them."
+)
 _EXAMPLE = "김민수는 어제 부산에 갔다."
 
 
@@ -48,12 +53,16 @@ def export(model: Model, given: Corpus | None, request: ExportRequest, progress:
     check_writable(folder)
     corpus.require_labels()
     model.require_tagging()
+    rules, model = model.rules, model.without_rules  # the pipeline has none, and the figures compare the two
     judged, notes = _judged_types(model, corpus, is_chosen=given is not None)
     notes += input_notes(model, corpus, map(model.tokenize, corpus)) if judged else ()
     strategy = "simple" if model.info.subwords == "all" else "first"
     with saving_into(folder) as temporary:
         _save_merged(model, temporary)
         copy_record(model.checkpoint, temporary, folder)
+        if rules:
+            save_rules(temporary, rules)
+            notes += (Message(_WITH_RULES.template, file=RULES_FILE, count=len(rules)),)
         figures = _measured(model, temporary, corpus, judged, progress) if judged else {}
         result = Exported(str(folder), model.info.name, strategy, figures, corpus.name, len(corpus), notes)
         private = private_notes(model, corpus) if judged else []

@@ -4,14 +4,15 @@ from dataclasses import asdict, dataclass
 
 from kattn_core.base.arrays import Json
 from kattn_core.base.messages import Message
-from kattn_core.base.request import Request, option
+from kattn_core.base.request import option
 from kattn_core.base.result import Origin, Result
+from kattn_core.corpora.rule_tables import WithRules
 from kattn_core.model.info import short_name
 from kattn_core.stats.bootstrap import Interval
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExportRequest(Request):
+class ExportRequest(WithRules):
     out: str = option("", "a new or empty folder", required=True)
     data: str | None = option(
         None, "labelled sentences on which to measure each way of calling it, for its card (default: sample)"

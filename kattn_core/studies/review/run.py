@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from kattn_core.base.arrays import Ints
 from kattn_core.base.messages import InputError, Message, Progress
@@ -16,7 +16,7 @@ from kattn_core.tasks.names.predict import in_groups, tag
 from kattn_core.tasks.names.token_layer import Tagged
 from kattn_core.text.mending import whole_words
 from kattn_core.text.places import Place, ShapeGroup, by_shape
-from kattn_core.text.sentence import Corpus, Entity, ListedSentence, Sentence, Span, entities_of
+from kattn_core.text.sentence import Corpus, ListedSentence, Sentence, Span, entities_of
 from kattn_core.text.types import TypeMap, match_corpus
 
 _VOUCHED = 2.0  # what it is worth, in nats, that a name is labelled elsewhere in the file, or was in training
@@ -40,7 +40,7 @@ class Ranker:
             id=sentence.id,
             text=sentence.text,
             labelled=None if sentence.spans is None else entities_of(sentence.text, sentence.spans),
-            predicted=_with_confidence(sentence, tagged, tagged.spans),
+            predicted=tuple(tagged.name(sentence.text, span) for span in tagged.spans),
             confidence=decisions.joint_confidence(),
             least_sure=0 if least_sure is None else decisions.starts[least_sure],
             disagreements=tuple(sorted(disagreements, key=lambda disagreement: -disagreement.strength)),
@@ -62,7 +62,7 @@ class Ranker:
             disagreements.append(
                 schema.Disagreement(
                     labelled=entities_of(sentence.text, as_in_the_file),
-                    predicted=_with_confidence(sentence, tagged, given),
+                    predicted=tuple(tagged.name(sentence.text, span) for span in given),
                     strength=surprise + _VOUCHED * vouchers,
                 )
             )
@@ -78,13 +78,6 @@ class Ranker:
 
 def _name(sentence: Sentence, span: Span) -> tuple[str, str]:
     return sentence.text[span.start : span.end], span.type
-
-
-def _with_confidence(sentence: Sentence, tagged: Tagged, spans: Sequence[Span]) -> tuple[schema.PredictedName, ...]:
-    return tuple(
-        schema.PredictedName(**asdict(Entity.of(sentence.text, span)), confidence=tagged.confidence(span))
-        for span in spans
-    )
 
 
 @study
@@ -107,7 +100,7 @@ def rank(model: Model, corpus: Corpus, request: schema.ReviewRequest, progress: 
         order=order,
         sentences=tuple(schema.in_order(sorted(ranked, key=lambda sentence: sentence.number), order)),
         types=(*(kind for kind, _ in corpus.name_counts.most_common()), *others),
-        model_types=model.types,
+        model_types=model.without_rules.types,
         model=model.info.name,
         data=corpus.name,
         notes=(*notes, *types.notes),

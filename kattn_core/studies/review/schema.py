@@ -7,8 +7,10 @@ from kattn_core.base.arrays import Json
 from kattn_core.base.messages import Message
 from kattn_core.base.request import option
 from kattn_core.base.result import Origin, Result
+from kattn_core.corpora.rule_tables import WithRules
 from kattn_core.model.info import short_name
 from kattn_core.scoring.options import WithTypeMap
+from kattn_core.text.mending import PredictedName
 from kattn_core.text.places import ShapeGroup
 from kattn_core.text.sentence import Entity, write_entities
 
@@ -16,18 +18,13 @@ ORDERS = {"disagreement": Message("Likely wrong labels first"), "doubt": Message
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReviewRequest(WithTypeMap):
+class ReviewRequest(WithTypeMap, WithRules):
     order: str | None = option(
         None,
         "first the sentences where the model most surely disagrees with the labels, or those that it is least sure of "
         "(default: disagreement if there are labels)",
         choices=ORDERS,
     )
-
-
-@dataclass(frozen=True)
-class PredictedName(Entity):
-    confidence: float
 
 
 @dataclass(frozen=True)

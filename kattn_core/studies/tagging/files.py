@@ -26,10 +26,9 @@ from kattn_core.corpora.writers import json_line, write_sentences
 from kattn_core.figures.tables import apostrophe_note, never_a_formula
 from kattn_core.store.storage import scratch_folder
 from kattn_core.studies.tagging.texts import Chunks, CutText, sentences_of
-from kattn_core.text.unicode import without_markup
 
-NAME_COLUMNS = ("name", "type", "start", "end", "confidence")
-_TEXT_COLUMNS = ("text", "label", "confidence", OWN_NAMES_FIELD, UNIT_FIELD)
+_NAME_COLUMNS = ("name", "type", "start", "end")
+_TEXT_COLUMNS = ("text", "label", OWN_NAMES_FIELD, UNIT_FIELD)
 _SIGNED_NUMBER = re.compile(r"-\d+(?:\.\d+)?")
 _SHEET_ROWS = 1_048_576
 _CELL_CHARACTERS = 32_767
@@ -46,6 +45,7 @@ class RowShape:
     has_ids: bool = False
     has_files: bool = False
     quotes_names: bool = False
+    has_rules: bool = False
 
     def widened_for(self, texts: Sequence[CutText]) -> "RowShape":
         given = [text.given for text in texts]
@@ -66,14 +66,18 @@ class RowShape:
         return ("file", "row") if self.has_files else ("row",)
 
     @property
+    def _figures(self) -> tuple[str, ...]:
+        """What is said of each name, besides its place and type."""
+        return ("confidence", "given_by") if self.has_rules else ("confidence",)
+
+    @property
     def name_header(self) -> list[str]:
-        return [*self._renamed(NAME_COLUMNS), *self._places, *NAME_COLUMNS]
+        return [*self._renamed(_NAME_COLUMNS), *self._places, *_NAME_COLUMNS, *self._figures]
 
     def name_rows(self, text: CutText) -> Iterator[list[Any]]:
         source = self._source(text)
-        for span, confidence in text.names():
-            name = without_markup(text.given.text[span.start : span.end]).text
-            yield [*source, name, span.type, span.start, span.end, confidence]
+        for name in text.names():
+            yield [*source, name.text, name.type, name.start, name.end, *(getattr(name, key) for key in self._figures)]
 
     def record(self, text: CutText) -> dict[str, Any]:
         """As doccano imports it. Every record has the same keys, since doccano fills a missing one with NaN."""
@@ -81,18 +85,19 @@ class RowShape:
         record: dict[str, Any] = {"id": text.id} if self.has_ids else {}
         record |= zip([*self._renamed(_TEXT_COLUMNS), *self._places], self._source(text), strict=True)
         record["text"] = text.given.text
-        record["label"] = [[span.start, span.end, span.type] for span, _ in names]
-        record["confidence"] = [confidence for _, confidence in names]
+        record["label"] = [[name.start, name.end, name.type] for name in names]
+        record |= {key: [getattr(name, key) for name in names] for key in self._figures}
         if self.quotes_names:
-            record[OWN_NAMES_FIELD] = [text.given.text[span.start : span.end] for span, _ in names]
+            record[OWN_NAMES_FIELD] = [text.given.text[name.start : name.end] for name in names]
         return record
 
     def _renamed(self, ours: tuple[str, ...]) -> list[str]:
         """A source's column that is named like one of `ours` gives way, as source_name."""
         names: list[str] = []
+        ours = (*ours, *self._places, *self._figures)
         for name in self.kept:
-            if name in (*ours, *self._places):
-                while name in (*ours, *self._places, *self.kept, *names):
+            if name in ours:
+                while name in (*ours, *self.kept, *names):
                     name = f"source_{name}"
             names.append(name)
         return names

@@ -4,7 +4,7 @@ import hashlib
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import BinaryIO
 
@@ -21,7 +21,7 @@ from kattn_core.store.journal import Journal, journal
 from kattn_core.store.outputs import check_outputs, check_writable, write_output
 from kattn_core.store.storage import digest, home
 from kattn_core.studies.tagging.files import RowShape, written
-from kattn_core.studies.tagging.schema import SUFFIXES, TaggingRequest, TaggingResult
+from kattn_core.studies.tagging.schema import SUFFIXES, TaggedSentence, TaggingRequest, TaggingResult
 from kattn_core.studies.tagging.texts import (
     CHUNK_SENTENCES,
     CutText,
@@ -32,11 +32,14 @@ from kattn_core.studies.tagging.texts import (
     texts_of,
 )
 from kattn_core.tasks.names.predict import tag_all
+from kattn_core.tasks.names.token_layer import Tagged
+from kattn_core.text.mending import PredictedName
 from kattn_core.text.paragraphs import most_sentences
-from kattn_core.text.sentence import Corpus, ListedSentence, Sentence, Span
+from kattn_core.text.sentence import Corpus, Sentence
 from kattn_core.text.tokens import Coverage, Tokens, coverage_notes
 from kattn_core.text.unicode import Composed
 
+Names = tuple[PredictedName, ...]
 _SHOWN = 5
 _SPLIT = Message("Split {count:,} paragraph{count:/s} into sentences. Use {option} to stop that.")
 _LABELS_REPLACED = Message("The corpus has labels of its own. The file holds the model's tags in their place.")
@@ -61,7 +64,7 @@ def tag_texts(
     survey = tagger.survey
     if not survey.sentences:
         raise InputError("There is no text to tag. Give at least one sentence.")
-    identity = [model.info.identity, survey.content.hexdigest()]
+    identity = [model.info.identity, survey.content.hexdigest(), model.rules.fingerprint]
     path = request.out or str(home("tagged") / (digest(identity) + SUFFIXES[form]))
     check_outputs([] if request.out else [path])  # the user may have corrected the last one where it lay
     on_the_file = [_LABELS_REPLACED] if survey.has_labels else []
@@ -93,14 +96,6 @@ def tag_texts(
     )
 
 
-@dataclass(frozen=True)
-class SentenceTags:
-    """What a run keeps of a sentence that it has done."""
-
-    spans: tuple[Span, ...]
-    confidences: tuple[float, ...]
-
-
 class Tagger:
     """One run over a source, and what it has counted so far. Making it checks the model and every row."""
 
@@ -108,9 +103,10 @@ class Tagger:
         model.require_tagging()
         self._model, self._source, self._progress = model, source, progress
         self.survey = Survey(source, progress)
+        self.survey.shape = replace(self.survey.shape, has_rules=bool(model.rules))
         self.sentences = 0
         self.types: Counter[str] = Counter()
-        self.first: list[ListedSentence] = []
+        self.first: list[TaggedSentence] = []
         self.fingerprint = hashlib.sha256()  # as that of a corpus of the same sentences
         self._paragraphs = 0
         self._coverage = Coverage()
@@ -124,7 +120,7 @@ class Tagger:
             self._coverage.add(tokens)
             if self._coverage.is_mostly_lost and not self._is_judged:
                 self._judge_whole()
-            tags = iter(kept.step(str(number), tuple[SentenceTags, ...], partial(self._tags, tokens, shown)))
+            tags = iter(kept.step(str(number), list[Names], partial(self._tags, tokens, shown)))
             tagged = [_with_tags(text, [next(tags) for _ in text.sentences]) for text in texts]
             self._count(tagged)
             yield tagged
@@ -135,7 +131,7 @@ class Tagger:
         if self._paragraphs and isinstance(self._source, TextStream):  # a corpus has said so itself
             notes.append(Message(_SPLIT.template, count=self._paragraphs, option=KEEP_PARAGRAPHS))
         notes += coverage_notes(short_name(self._model.info.name), [], self._coverage)
-        return [*notes, *self._model.notes_on([], self.survey.has_words)]
+        return [*notes, *self._model.notes_on([], self.survey.has_words), *self._model.rules.notes]
 
     def _judge_whole(self) -> None:
         """Refuse a source that the model mostly can't read. Its opening may be unlike the rest, so all is tokenised."""
@@ -157,15 +153,9 @@ class Tagger:
         words = sentence.word_starts and tuple(bisect_left(shown.starts, start) for start in sentence.word_starts)
         return self._model.tokenize(replace(sentence, text=shown.text, word_starts=words))
 
-    def _tags(self, sentences: Sequence[Tokens], shown: Sequence[Composed]) -> tuple[SentenceTags, ...]:
-        """With offsets into the sentences as they were given."""
-        return tuple(
-            SentenceTags(
-                tuple(Span(part.starts[span.start], part.ends[span.end - 1], span.type) for span in tagged.spans),
-                tuple(round(tagged.confidence(span), 4) for span in tagged.spans),
-            )
-            for tagged, part in zip(tag_all(self._model, sentences, self._report), shown, strict=True)
-        )
+    def _tags(self, sentences: Sequence[Tokens], shown: Sequence[Composed]) -> list[Names]:
+        tagged = tag_all(self._model, sentences, self._report)
+        return [tuple(_as_given(*sentence)) for sentence in zip(tagged, shown, strict=True)]
 
     def _report(self, step: Step) -> None:
         total = self.survey.sentences
@@ -175,13 +165,24 @@ class Tagger:
         sentences = sentences_of(texts)
         self.sentences += len(sentences)
         self.types.update(span.type for sentence in sentences for span in sentence.spans or ())
-        self.first += map(ListedSentence.of, sentences[: _SHOWN - len(self.first)])
+        found = (names for text in texts for names in text.found)
+        for sentence, names in zip(sentences[: _SHOWN - len(self.first)], found, strict=False):
+            self.first.append(TaggedSentence(sentence.text, tuple(names), sentence.id))
         self._paragraphs += sum(len(text.sentences) > 1 for text in texts)
 
 
-def _with_tags(text: CutText, tags: Sequence[SentenceTags]) -> CutText:
-    sentences = [replace(sentence, spans=each.spans) for sentence, each in zip(text.sentences, tags, strict=True)]
-    return CutText(text.given, sentences, [each.confidences for each in tags])
+def _as_given(tagged: Tagged, shown: Composed) -> Iterator[PredictedName]:
+    """The names, with offsets into the sentence as it was given."""
+    for span in tagged.spans:
+        name = tagged.name(shown.text, span)
+        start, end = shown.starts[span.start], shown.ends[span.end - 1]
+        yield replace(name, start=start, end=end, confidence=round(name.confidence, 4))
+
+
+def _with_tags(text: CutText, found: Sequence[Names]) -> CutText:
+    spans = (tuple(name.span for name in names) for names in found)
+    sentences = [replace(sentence, spans=each) for sentence, each in zip(text.sentences, spans, strict=True)]
+    return CutText(text.given, sentences, found)
 
 
 class Survey:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from kattn_core.base.arrays import Json
 from kattn_core.base.messages import InputError, Message
-from kattn_core.base.request import Request, option
+from kattn_core.base.request import option
 from kattn_core.base.result import Origin, Result
+from kattn_core.corpora.rule_tables import WithRules
 from kattn_core.model.info import short_name
-from kattn_core.text.sentence import ListedSentence
+from kattn_core.text.mending import TaggedName
 
 # Those that kattn reads back as labels.
 FORMS = {"jsonl": Message("JSON Lines, with confidences"), "conll": Message("CoNLL"), "inline": Message("Inline marks")}
@@ -23,7 +24,7 @@ _NOT_WRITTEN = (".xls", ".parquet", ".conllu", ".ann", ".xml", ".html", ".gz", "
 
 
 @dataclass(frozen=True, kw_only=True)
-class TaggingRequest(Request):
+class TaggingRequest(WithRules):
     out: str | None = option(
         None, "the file to write, or - for standard output (default: under KATTN_HOME)", writes=True
     )
@@ -51,6 +52,13 @@ class TaggingRequest(Request):
 
 
 @dataclass(frozen=True)
+class TaggedSentence:
+    text: str
+    entities: tuple[TaggedName, ...]
+    id: str
+
+
+@dataclass(frozen=True)
 class TaggingResult(Result):
     """`types` counts the entities by type, and `first` holds the file's first sentences."""
 
@@ -58,7 +66,7 @@ class TaggingResult(Result):
     sentences: int
     entities: int
     types: dict[str, int]
-    first: tuple[ListedSentence, ...]
+    first: tuple[TaggedSentence, ...]
     model: str
     data: str
     notes: tuple[Message, ...]

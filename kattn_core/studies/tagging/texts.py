@@ -7,8 +7,9 @@ from itertools import groupby
 from kattn_core.base.messages import Progress, silent
 from kattn_core.corpora.inline import bare
 from kattn_core.corpora.sources import TextStream
+from kattn_core.text.mending import PredictedName
 from kattn_core.text.paragraphs import split_sentences
-from kattn_core.text.sentence import Corpus, GivenText, Sentence, Span
+from kattn_core.text.sentence import Corpus, GivenText, Sentence
 from kattn_core.text.unicode import Composed, without_markup
 
 CHUNK_SENTENCES = 500
@@ -16,11 +17,11 @@ CHUNK_SENTENCES = 500
 
 @dataclass(frozen=True)
 class CutText:
-    """A line or a row, and the sentences that a model reads it in. `confidences` go with their spans, once tagged."""
+    """A line or a row, and the sentences that a model reads it in. Once tagged, each has its names in `found`."""
 
     given: GivenText
     sentences: Sequence[Sentence]
-    confidences: Sequence[Sequence[float]] = ()
+    found: Sequence[Sequence[PredictedName]] = ()
 
     @property
     def id(self) -> str:
@@ -31,11 +32,11 @@ class CutText:
         whole = without_markup(self.given.text)
         return [whole.within(sentence.offset, sentence.offset + len(sentence.text)) for sentence in self.sentences]
 
-    def names(self) -> Iterator[tuple[Span, float]]:
-        """Each name's place in the text as given, and its confidence."""
-        for sentence, confidences in zip(self.sentences, self.confidences, strict=True):
-            for span, confidence in zip(sentence.spans or (), confidences, strict=True):
-                yield replace(span, start=span.start + sentence.offset, end=span.end + sentence.offset), confidence
+    def names(self) -> Iterator[PredictedName]:
+        """With their places in the text as given."""
+        for sentence, names in zip(self.sentences, self.found, strict=True):
+            for name in names:
+                yield replace(name, start=name.start + sentence.offset, end=name.end + sentence.offset)
 
 
 Chunks = Iterable[list[CutText]]

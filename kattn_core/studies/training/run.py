@@ -33,6 +33,7 @@ from kattn_core.store.outputs import check_writable
 from kattn_core.store.storage import home, user_path
 from kattn_core.tasks.names.predict import spans_by
 from kattn_core.text.bio import bio_labels
+from kattn_core.text.mending import Rules
 from kattn_core.text.sentence import Corpus
 from kattn_core.text.types import match_types
 from kattn_core.training import finishing, run_folder
@@ -53,14 +54,14 @@ _CARD_LEFT = Message(
 
 @study
 def train(
-    corpus: Corpus, for_figures: Corpus | None, recipe: Recipe, progress: Progress, device: str | None
+    corpus: Corpus, for_figures: Corpus | None, rules: Rules, recipe: Recipe, progress: Progress, device: str | None
 ) -> Trained | None:
     """Under torchrun, only the first process gets a result."""
     device = choose_device(device)
     if recipe.out:  # a folder that is taken or read-only is refused before anything is loaded
         _earlier_record(user_path(recipe.out))
         check_writable(user_path(recipe.out))
-    plan = plan_run(corpus, for_figures, recipe, progress, device)
+    plan = plan_run(corpus, for_figures, rules, recipe, progress, device)
     plan, folder = _placed(plan, recipe)
     earlier = _earlier_record(folder)
     start = start_from(plan, earlier.get("labels"), progress)
@@ -97,6 +98,7 @@ def _record(plan: RunPlan, labels: list[str]) -> Json:
     is_klue = any(name.startswith("klue") for name in (training.name, training.sentences[0].id))
     is_klue = is_klue or bool(base.record.get("data", {}).get("klue"))  # its licence passes on
     names = {"base": plan.base_name, "data": training.name, "eval_data": plan.recipe.eval_data and held_out.name}
+    names["rules"] = plan.recipe.rules and Path(plan.recipe.rules).name
     added = [plan.types.heirs[kind] for kind in base.record.get("added_types", ()) if kind in plan.types.heirs]
     return {
         "recipe": plan.recipe.settings() | names,
@@ -108,6 +110,7 @@ def _record(plan: RunPlan, labels: list[str]) -> Json:
         "added_types": [*added, *plan.types.new] if plan.types.heirs else [],
         "klue_roberta": plan.base.info.klue_roberta,
         "data": {"name": training.name, "sentences": len(training), "hash": training.fingerprint, "klue": is_klue},
+        "rules_hash": plan.rules.fingerprint if plan.rules else None,
         "held_out_hash": held_out.fingerprint,
     }
 

@@ -38,6 +38,12 @@ def predict(model: Model, sentences: Sequence[Tokens], silenced: Sequence[Head] 
 
 
 def read_tags(model: Model, sentences: Sequence[Tokens], outputs: Sequence[SentenceOutputs]) -> list[Tagged]:
+    """The model's own, as any rules that it was given mend them."""
+    own = zip(sentences, _own_tags(model, sentences, outputs), strict=True)
+    return [tagged.ruled(model.rules.matches(tokens.text)) if model.rules else tagged for tokens, tagged in own]
+
+
+def _own_tags(model: Model, sentences: Sequence[Tokens], outputs: Sequence[SentenceOutputs]) -> list[Tagged]:
     """From the character head if the model has one, and otherwise from the token layer."""
     info, head = model.info, model.character_head
     if head is None or not sentences:

@@ -12,6 +12,7 @@ import regex
 
 from kattn_core.base.arrays import Floats
 from kattn_core.text.bio import OUTSIDE, Chain, normalised, parse_label
+from kattn_core.text.mending import NO_NAME, Matches, PredictedName, mended
 from kattn_core.text.sentence import Span
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.unicode import EMOJI, as_read, nfc
@@ -135,7 +136,7 @@ class Decisions:
 class Tagged:
     """Each token's tag and the model's confidence in it; both are None for a token with no anchor.
 
-    `strict_spans` are the entities that open with a B-tag.
+    `strict_spans` are the entities that open with a B-tag. Rules have mended both kinds at their `matches`.
     """
 
     tags: tuple[str | None, ...]
@@ -143,10 +144,24 @@ class Tagged:
     spans: tuple[Span, ...]
     strict_spans: tuple[Span, ...]
     decisions: Decisions = field(compare=False)
+    matches: Matches = field(default_factory=dict, kw_only=True)
 
     def confidence(self, span: Span) -> float:
-        """An entity is as sure as the least sure of its tags."""
+        """An entity is as sure as the least sure of its tags. One that a rule gave is certain."""
+        if self.given_by(span) == "rule":
+            return 1.0
         return min(map(self.decisions.confidence, self.decisions.within(span)))
+
+    def given_by(self, span: Span) -> str:
+        return "rule" if any(span.overlaps(match) for match in self.matches if match.type != NO_NAME) else "model"
+
+    def name(self, text: str, span: Span) -> PredictedName:
+        name = text[span.start : span.end]
+        return PredictedName(name, span.type, span.start, span.end, self.confidence(span), given_by=self.given_by(span))
+
+    def ruled(self, matches: Matches) -> "Tagged":
+        spans, strict_spans = mended(self.spans, matches), mended(self.strict_spans, matches)
+        return replace(self, spans=spans, strict_spans=strict_spans, matches=matches)
 
 
 def read_tokens(
