@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
@@ -16,15 +17,17 @@ from kattn_core.base.arrays import Head
 from kattn_core.base.messages import language
 
 T = TypeVar("T")
+PREFERENCES = ("lang", "figures", "tagging", "key")  # a change of these is no step for Back
 _TRAIL_LENGTH = 20
 
 
 @dataclass(frozen=True)
 class _Binding:
-    """A widget's key in the session, the value that it was drawn with, and how a new one goes into the address."""
+    """A widget's key in the session, its value and labels, and how a new value goes into the address."""
 
     slot: str
     value: Any
+    names: object
     write: Callable[[Any], str]
     clears: Sequence[str]
 
@@ -64,12 +67,37 @@ def keep(**values: object) -> None:
     _defaults().update({key: str(value) for key, value in values.items() if value is not None and get(key) is None})
 
 
+def pin(key: str, fitting: Sequence[str], sparing: Sequence[str]) -> None:
+    """Record what the page's choices are for. If that is none of `fitting`, they all go, but for `sparing`."""
+    if get(key) not in (None, *fitting):
+        _write(["*"], {name: get(name) for name in (*sparing, *PREFERENCES)})
+    keep(**{key: fitting[0]})
+
+
 def carried(key: str, default: str | None = None) -> str | None:
-    """A value that follows the visitor from page to page, and stays in the address through a reload."""
+    """A preference, which goes with the visitor to every page, and stays in the address through a reload."""
     if (value := get(key) or st.session_state.get(f"carried:{key}")) is not None:
         st.session_state[f"carried:{key}"] = value
         keep(**{key: value})
     return value or default
+
+
+def follow(*keys: str, applies: Callable[[dict[str, str]], bool] = bool) -> None:
+    """What the address holds under these keys goes on to a page that is opened from the menu, if it `applies` there.
+
+    A link, or Back, says all that it means, and gets nothing.
+    """
+    offered = st.session_state["address:offered"]
+    if keys in offered and applies(offered[keys]):
+        _write((), offered[keys])
+    if present := matching(*keys):
+        offered.pop(keys, None)
+        st.session_state["address:following"][keys] = present
+
+
+def following(*keys: str) -> dict[str, str]:
+    """What `follow` last found under these keys."""
+    return dict(st.session_state["address:following"].get(keys, {}))
 
 
 def begin_run() -> None:
@@ -87,9 +115,7 @@ def begin_run() -> None:
 
 
 def end_run(**values: object) -> None:
-    run = get_script_run_ctx()
-    if run and not run.is_history_navigation:  # or Back could never get past this address
-        _write((), values)
+    _write((), values)
 
 
 def choice(
@@ -103,9 +129,14 @@ def choice(
     clears: Sequence[str] = (),
     **more: Any,
 ) -> T:
-    """One of `options`, of which None may be one. A change removes the keys in `clears` from the address."""
+    """One of `options`, of which None may be one. A change removes the keys in `clears` from the address.
+
+    A choice that is no longer offered leaves the address, so that it can't come back later.
+    """
     by_text = {"" if option is None else str(option): option for option in options}
     fallback = str(default) if default is not None and default in options else next(iter(by_text))
+    if get(key) not in (None, *by_text):
+        _write([key], {})
     value = wanted if (wanted := get(key)) in by_text else fallback
     is_row = widget in (st.segmented_control, st.pills)
     more |= {"default": value, "required": True} if is_row else {"index": list(by_text).index(str(value))}
@@ -183,12 +214,14 @@ def interval(label: str, key: str, low: int, high: int, **more: Any) -> tuple[in
 def _bound(
     key: str, value: Any, clears: Sequence[str] = (), write: Callable[[Any], str] = str, names: object = None
 ) -> str:
-    """A widget's key. Give it `value` as its default too, for when the browser draws it afresh."""
-    # The browser remembers a choice by its label, so new labels need a new widget.
-    slot = f"address:{key}:{language.get()}:{hash(str(names))}"
-    if st.session_state.get(slot, value) != value:
-        st.session_state[slot] = value
-    _bindings()[key] = _Binding(slot, value, write, clears)
+    """A widget's key. Give it `value` as its default.
+
+    A value or labels that the browser doesn't have yet get a new widget. The old one would go on sending its own: the
+    browser remembers a choice by its label, and a widget in a closed popover can't be set.
+    """
+    known, names = _bindings().get(key), (language.get(), names)
+    slot = known.slot if known and (known.value, known.names) == (value, names) else f"address:{key}:{uuid4().hex}"
+    _bindings()[key] = _Binding(slot, value, names, write, clears)
     return slot
 
 
@@ -214,6 +247,8 @@ def _trail() -> list[dict[str, str]]:
     trail: list[dict[str, str]] = kept
     if script != run.page_script_hash or given not in trail or (run.is_history_navigation and given != trail[-1]):
         trail = [given]
+        following = st.session_state.setdefault("address:following", {})
+        st.session_state["address:offered"] = {} if given or run.is_history_navigation else dict(following)
         st.session_state["address:trail"] = run.page_script_hash, trail
     elif given != trail[-1]:
         st.query_params.from_dict(trail[-1])

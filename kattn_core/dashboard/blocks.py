@@ -139,18 +139,14 @@ class Canvas:
             widgets.file("PDF", f"{chart.name}.pdf", partial(figure_bytes, figure, "pdf"), key=f"{name}.pdf")
 
     def _clicking(self, name: str) -> dict[str, Any]:
-        # A new key after each click forgets the selection, so the same cell can be clicked again.
-        counter = f"clicks:{self.key}:{name}"
-        clicks = st.session_state.get(counter, 0)
-        key = f"figure:{self.key}:{name}:{clicks}"
+        key = f"figure:{self.key}:{name}"
 
         def clicked() -> None:
-            for point in st.session_state[key].selection.points[:1]:
-                st.session_state[counter] = clicks + 1
-                if self.on_cell:
+            if (event := widgets.taken(key)) and self.on_cell:
+                for point in event.selection.points[:1]:
                     self.on_cell(name, (int(point["y"]), int(point["x"])))
 
-        return {"key": key, "on_select": clicked, "selection_mode": "points"}
+        return {"key": widgets.fresh_key(key), "on_select": clicked, "selection_mode": "points"}
 
 
 def head_links(model: str, heads: Iterable[Head]) -> None:

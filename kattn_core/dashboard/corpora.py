@@ -55,10 +55,7 @@ def _uploaded(key: str) -> str | None:
         _reading(source).start()
         choose(source)
 
-    # A new key empties the box, so that its files can't overrule the address after Back.
-    turn = state.get(f"upload turn:{key}", 0)
-    if given := state.get(f"files:{key}:{turn}"):
-        state[f"upload turn:{key}"] = turn = turn + 1
+    given = widgets.taken(f"files:{key}")
     about = say(
         "KLUE, CoNLL, CoNLL-U, inline marks, brat, JSON, CSV, Excel, Parquet or plain text. Several files, or a zip, "
         "are one corpus."
@@ -66,7 +63,7 @@ def _uploaded(key: str) -> str | None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.file_uploader(
             say("Files"),
-            key=f"files:{key}:{turn}",
+            key=widgets.fresh_key(f"files:{key}"),
             accept_multiple_files=True,
             max_upload_size=MAX_UPLOAD_BYTES // MEGABYTE,
             help=about,
@@ -162,9 +159,10 @@ class Picker:
         has_hub = access.may("hub") or address.get("key")  # a link may be to a result on a hub data set
         kinds = ({"none": unset} if unset else {}) | _OWN_KINDS | (_HUB_KINDS if has_hub else {})
         if not prefix:
-            _follow_the_visitor(kinds if default == SAMPLE else ["file"])
-        given = address.get(self._data_key) or ""
-        default = "file" if given.startswith(UPLOAD) else "hub" if given else default
+            taken = kinds if default == SAMPLE else ["file"]
+            address.follow("from", "data", applies=lambda earlier: _can_follow(earlier, taken))
+        if given := address.get(self._data_key):
+            default = _kind_of(given)
         clears = (self._data_key, *ABOUT_THE_CORPUS)
         self.kind = widgets.menu(
             label or say("Corpus"), f"{prefix}from", kinds, default=default, clears=clears, width=300
@@ -195,14 +193,17 @@ class Picker:
         return replace(whole, sample=sample, seed=selection.seed)
 
 
-def _follow_the_visitor(taken: Collection[str]) -> None:
-    """A page whose address names no corpus starts with the one chosen last, if that is of a kind in `taken`."""
-    if chosen := address.matching("from", "data"):
-        st.session_state["carried:corpus"] = chosen
-    elif earlier := st.session_state.get("carried:corpus"):
-        kind = earlier.get("from") or ("file" if earlier["data"].startswith(UPLOAD) else "hub")
-        if kind in taken and (kind not in ("file", "hub") or earlier.get("data")):
-            address.keep(**earlier)
+def _kind_of(source: str) -> str:
+    return "file" if source.startswith(UPLOAD) else "hub"
+
+
+def _can_follow(earlier: dict[str, str], taken: Collection[str]) -> bool:
+    """Whether the corpus of an earlier page is of a kind that is `taken` here, and can still be opened."""
+    if not (source := earlier.get("data")):
+        return earlier["from"] in taken and earlier["from"] in _SOURCES
+    if _kind_of(source) == "hub":
+        return "hub" in taken
+    return bool(find_upload(source) and links.openable([source]))
 
 
 def study_controls(

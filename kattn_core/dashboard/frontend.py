@@ -21,7 +21,6 @@ _LOGO = (
 _STYLE, _SCRIPT = (Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
 # Streamlit's own, whose names change with each of its releases.
 _CHART_SCRIPTS = [path.name for path in Path(st.__file__).parent.glob("static/static/js/PlotlyChart.*.js")]
-_NO_STEPS = ("lang", "figures", "tagging", "key")  # a change of these in the address is no step for Back
 _MOST_LETTER_BYTES = 40_000
 # Exactly as Streamlit and Plotly write them.
 _THEIR_WORDS = (
@@ -59,8 +58,8 @@ def set_up() -> None:
     st.logo(_LOGO)
     st.html(f"{STYLE}<style>{_STYLE}</style>")
     words = {phrase: worded(phrase) for phrase in _THEIR_WORDS}
-    settings = {"language": language.get(), "words": words, "noSteps": _NO_STEPS, "choices": address.choices_made()}
-    settings["chartScripts"] = _CHART_SCRIPTS
+    settings = {"language": language.get(), "words": words, "chartScripts": _CHART_SCRIPTS}
+    settings |= {"noSteps": address.PREFERENCES, "choices": address.choices_made()}
     script = f"{_SCRIPT}kattnSetUp({json.dumps(settings)})"
     st.html(f'<span class="kattn-setup"></span><script>{script}</script>', unsafe_allow_javascript=True)
 

@@ -12,7 +12,7 @@ import streamlit as st
 from kattn_core.base.messages import InputError, say, worded
 from kattn_core.base.processes import importing
 from kattn_core.base.request import Request
-from kattn_core.dashboard import access, address, links, widgets, work
+from kattn_core.dashboard import access, address, links, sentences, widgets, work
 from kattn_core.dashboard.corpora import Choice
 from kattn_core.jobs.queue import lane_of, order_for
 from kattn_core.jobs.worker import serving
@@ -28,6 +28,10 @@ if TYPE_CHECKING:
     from kattn_core.model.model import Model
 
 _SHARED = ModelCache(size=models_in_memory())
+# The keys of the address that mean nothing, or something else, for another model.
+_OF_HEADS = ("layer", "head", "off", "heads", "cut_layers", "ranges")
+_OF_RESULTS = ("scan", "job", "measured", "other", "base", "tagger", "answer", "about", "occurrence")
+_ABOUT_THE_MODEL = (*_OF_HEADS, *_OF_RESULTS, *sentences.ABOUT_THE_READING)
 _one_importer = threading.Lock()  # transformers' lazy modules can't be imported from two threads at once
 
 
@@ -75,17 +79,18 @@ def usual_model() -> str:
 
 def chooser() -> Chosen:
     names, wanted = links.listed_models(), address.get("model")
-    labels = {name: say("Model: {name}", name=label) for name, label in labels_for(names).items()}
+    offered = labels_for(names)
+    if wanted and wanted not in names:
+        offered[wanted] = say("not listed")
+    labels = {name: say("Model: {name}", name=label) for name, label in offered.items()}
     earlier = st.session_state.get("model")
     usual = earlier if earlier in names else usual_model()
-    clears = ("scan", "layer", "head", "off", "other", "base", "entity", "task", "answer", "against", "edit*")
     name = widgets.menu(
-        say("Model"), "model", labels, default=usual, clears=clears, label_visibility="collapsed", width=270
+        say("Model"), "model", labels, default=usual, clears=_ABOUT_THE_MODEL, label_visibility="collapsed", width=270
     )
-    if wanted not in (None, name):
+    if name not in names:
         raise InputError(
-            "This link is for the model {name}, which is not listed here. Add it, or choose another.",
-            name=str(wanted)[:200],
+            "This link is for the model {name}, which is not listed here. Add it, or choose another.", name=name[:200]
         )
     if registry.is_private(name):
         links.require(f"model:{name}")

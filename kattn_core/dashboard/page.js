@@ -34,18 +34,20 @@ function kattnSetUp(settings) {
     for (const event of ["focus", "pageshow"]) addEventListener(event, check);
   }
 
-  // Streamlit makes each address a step in the history. Defaults that the server fills in are none, nor are settings.
+  // Streamlit makes each address a step in the history. What the server fills in or drops is none, nor are settings.
   function oneStepBack() {
     const push = history.pushState.bind(history);
     let hasActed = false;
-    for (const event of ["click", "keydown", "input", "drop", "message"]) {
+    for (const event of ["click", "pointerup", "keydown", "input", "drop", "message"]) {
       addEventListener(event, ({ data }) => { hasActed ||= event !== "message" || Boolean(data?.kattn); }, true);
     }
+    addEventListener("popstate", () => { hasActed = false; });
     history.pushState = (state, title, address) => {
       const [from, to] = [location.href, address].map((href) => new URL(href, location.href));
-      const changed = [...new Set([...from.searchParams.keys(), ...to.searchParams.keys()])]
+      const changed = [...from.searchParams.keys(), ...to.searchParams.keys()]
         .filter((key) => !page.noSteps.includes(key) && from.searchParams.get(key) !== to.searchParams.get(key));
-      const isStep = from.pathname !== to.pathname || changed.some((key) => hasActed || from.searchParams.has(key));
+      const isReplaced = (key) => from.searchParams.has(key) && to.searchParams.has(key);
+      const isStep = from.pathname !== to.pathname || changed.some((key) => hasActed || isReplaced(key));
       if (!isStep) return history.replaceState(state, title, address);
       hasActed = false;
       push(state, title, address);

@@ -29,10 +29,11 @@ EXAMPLES = {
 }
 _MOST_TOKENS = 2500  # in one sentence on a page, since the server itself runs it
 # The keys of the address that mean nothing for another sentence.
-_OF_NAMES = ("gold", "span", "entity", "against")
+_OF_NAMES = ("span", "entity", "against")
 _OF_TOKENS = ("tokens", "layers", "a", "a_end", "b", "b_end", "mask*", "query")
 OUTCOMES = ("check", "edit", "edited", "edited_second")
-_ABOUT_THE_PART = (*_OF_NAMES, *_OF_TOKENS, *OUTCOMES, "*_page")
+ABOUT_THE_READING = (*_OF_NAMES, *_OF_TOKENS, *OUTCOMES, "*_page")  # nor do these for another model
+_ABOUT_THE_PART = (*ABOUT_THE_READING, "gold")
 _CORRECTIONS = "spans*"
 
 
@@ -54,7 +55,8 @@ class Typed:
 
 def typed(corrects: bool = False) -> Typed:
     """On the one page that `corrects` spans, the address holds those too."""
-    usual = st.session_state.get("carried:text") or next(iter(EXAMPLES))
+    _follow(corrects)
+    usual = next(iter(EXAMPLES))
     about_the_text = (*_ABOUT_THE_PART, "part", *([_CORRECTIONS] if corrects else []))
     with widgets.row():
         hint = say("Type a Korean sentence and press Enter")
@@ -66,7 +68,8 @@ def typed(corrects: bool = False) -> Typed:
                 use = partial(address.put, *about_the_text, text=example)
                 st.button(widgets.literal(name), type="tertiary", on_click=use)
     check_text(text)
-    _carry(text, corrects)
+    if corrects and address.matching(_CORRECTIONS):
+        address.keep(text=text)
     # Text that came with its own spans stays as its corpus cut it.
     is_whole = address.get("part") is None and any(map(address.get, ("spans", "gold", "span")))
     ranges = widgets.remember("split", (text, is_whole), lambda: sentence_ranges(text, not is_whole))
@@ -80,18 +83,14 @@ def typed(corrects: bool = False) -> Typed:
     return Typed(parts, number)
 
 
-def _carry(text: str, corrects: bool) -> None:
+def _follow(corrects: bool) -> None:
     """What was typed follows the visitor from page to page, with the sentence on screen and their corrections."""
-    state = st.session_state
-    earlier = state.get("carried:text", "")
-    if address.get("span") and text in earlier and text != earlier:
+    text = address.get("text") or ""
+    if address.get("span") and text in address.following("text", "part").get("text", ""):
         return  # a link to a name in one of its sentences
-    about, kept = state.get("carried:about the text", (None, {}))
-    if address.get("text") is None and about == text:
-        address.keep(**kept if corrects else {"part": kept.get("part")})
-    elif corrects:
-        state["carried:about the text"] = text, address.matching("part", _CORRECTIONS)
-    address.carried("text")
+    address.follow("text", "part")
+    if corrects:
+        address.follow("text", _CORRECTIONS, applies=lambda earlier: earlier.get("text") == address.get("text"))
 
 
 def tokens_of(model: "Model", text: str) -> Tokens:

@@ -9,7 +9,7 @@ import streamlit as st
 
 from kattn_core.base.messages import LANGUAGES, InputError, language, say, user_message, worded
 from kattn_core.dashboard import access, address, blocks, forms, frontend, links, models, turns, widgets, work
-from kattn_core.dashboard.navigation import PAGES, choose_language
+from kattn_core.dashboard.navigation import PAGES, choose_language, link
 from kattn_core.figures.markup import paragraphs
 from kattn_core.jobs import queue
 from kattn_core.loading import registry
@@ -50,6 +50,7 @@ def page(name: str) -> Iterator[models.Chosen]:
         about.html(paragraphs([" ".join([models.described(model.name), *st.session_state.get("device", ["…"])[:1]])]))
         _check_state_files()
     if model is None:
+        link("models", say("Add a model"), section="add", add=address.get("model"))
         st.stop()
     place_for_gpu = st.empty()
     with errors_shown():

@@ -96,16 +96,27 @@ def radio(label: str, key: str, names: Mapping[str, str], default: str, **more: 
     return address.choice(st.radio, label, key, list(names), default, name=names.__getitem__, horizontal=True, **more)
 
 
+def fresh_key(name: str) -> str:
+    """For a widget whose value is an event, such as a click or a file, which `taken` reads once."""
+    return f"{name}:{st.session_state.get(f'turn:{name}', 0)}"
+
+
+def taken(name: str) -> Any:
+    """What that widget was just given. It is then a new and empty one, which can't overrule the address later."""
+    if given := st.session_state.get(fresh_key(name)):
+        st.session_state[f"turn:{name}"] = st.session_state.get(f"turn:{name}", 0) + 1
+    return given
+
+
 def launcher(label: str, key: str, names: Mapping[str, str], act: Callable[[str], None], **more: Any) -> None:
     """A select box that acts on the choice and then empties itself."""
 
     def picked() -> None:
-        if choice := st.session_state[key]:
+        if choice := taken(key):
             act(choice)
-        st.session_state[key] = None
 
     shown = {value: worded(name) for value, name in names.items()}
-    st.selectbox(label, list(shown), None, format_func=shown.__getitem__, key=key, on_change=picked, **more)
+    st.selectbox(label, list(shown), None, format_func=shown.__getitem__, key=fresh_key(key), on_change=picked, **more)
 
 
 def head_picker(layers: int, heads: int, default: Head) -> Head:

@@ -1,7 +1,7 @@
 """What follows a visitor from page to page, and whose name a page gives to what it shows."""
 
 import tiny
-from browsing import downloaded, press, see, settle, state, upload
+from browsing import downloaded, fill, press, see, settle, state, turn_to, upload
 from playwright.sync_api import expect
 
 import kattn_core as kattn
@@ -46,3 +46,43 @@ def test_a_saved_scan_is_headed_by_its_own_model_and_gets_a_placebo(server, page
     expect(header).not_to_contain_text("was made with")
     press(page, "Run the placebo")
     see(page, "too little data for the placebo to pass or fail")
+
+
+def test_a_corpus_follows_through_the_menu_but_not_into_a_link_or_past_its_deletion(server, page, sample, tmp_path):
+    page.goto(server.address("corpus", **{"from": "file"}))
+    upload(page, tiny.inline(tmp_path / "followed.txt", sample.select(7)))
+    see(page, "What was read: followed.txt")
+    turn_to(page, "Heads")
+    see(page, "Describe the heads on 7 sentences")
+    page.get_by_role("link", name="Sentence", exact=True).click()
+    see(page, "At layer")
+    settle(page)
+    head = f"{state(page)['layer']}.{state(page)['head']}"
+    page.get_by_role("link", name=head).first.click()
+    see(page, "Click a head for its card")
+    assert "data" not in state(page)
+
+    turn_to(page, "Models", "Stored")
+    page.get_by_role("combobox", name="Choose from the list").fill("Upload: followed.txt")
+    page.get_by_role("option", name="Upload: followed.txt").click()
+    page.keyboard.press("Escape")
+    press(page, "Delete…")
+    press(page, "Delete for good")
+    turn_to(page, "Heads")
+    see(page, "Click a head for its card")
+    assert "data" not in state(page) and "from" not in state(page)
+
+
+def test_a_sentence_follows_with_its_corrections_and_back_takes_it_away(server, page):
+    page.goto(server.address())
+    example = page.get_by_role("textbox", name="Sentence", exact=True).input_value()
+    fill(page, "Sentence", "부산에 갔다.")
+    page.go_back()
+    see(page, "신윤복")
+    settle(page)
+    expect(page.get_by_role("textbox", name="Sentence", exact=True)).to_have_value(example)
+    page.goto(server.address(text="이순신은 부산에 갔다.", spans="0-3-PS"))
+    turn_to(page, "Compare")
+    assert state(page)["text"] == "이순신은 부산에 갔다." and "spans" not in state(page)
+    page.get_by_role("link", name="Sentence", exact=True).click()
+    page.wait_for_url("**spans=0-3-PS*")

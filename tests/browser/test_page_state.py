@@ -1,5 +1,6 @@
 """What a visitor picks reaches the whole page and its address, and Back undoes it in one press."""
 
+import tiny
 from browsing import choose, downloaded, press, see, settle, state, upload, wait_until
 from playwright.sync_api import expect
 
@@ -82,3 +83,30 @@ def test_an_exported_scan_dropped_on_files_is_offered_as_a_scan(server, page, tm
     see(page, "scan.zip is an exported scan, not a corpus")
     page.get_by_role("link", name="Open the scan").click()
     see(page, "on 12 sentences of sample")
+
+
+def test_a_saved_scan_that_was_left_never_comes_back(server, page, sample, tmp_path):
+    page.goto(server.address("corpus", n=12))
+    see(page, "Export the scan")
+    press(page, "Saved scans")
+    page.get_by_role("combobox", name="Open a saved scan").click()
+    page.get_by_role("option").first.click()
+    press(page, "Scan another corpus")
+    choose(page, "Corpus", "Files of mine")
+    upload(page, tiny.inline(tmp_path / "after.txt", sample.select(5)))
+    press(page, "Scan 5 sentences")
+    press(page, "Excess")
+    see(page, "on 5 sentences of after.txt")
+    assert "scan" not in state(page)
+
+
+def test_back_undoes_a_setting_in_a_closed_popover_for_good(server, page):
+    page.goto(server.address(**SENTENCE))
+    press(page, "Scoring")
+    page.get_by_test_id("stPopoverBody").get_by_role("textbox").first.fill("4")
+    page.keyboard.press("Enter")
+    wait_for_state(page, min_distance="4")
+    page.keyboard.press("Escape")
+    page.go_back()
+    choose(page, "Head", "2")
+    assert "min_distance" not in state(page)

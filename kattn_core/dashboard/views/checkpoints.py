@@ -104,7 +104,7 @@ def add(chosen: models.Chosen) -> None:
         return
     with st.form("add_model", border=False), widgets.row():
         label = say("Folder or hub name") if access.may("paths") else say("Hub name")
-        typed = registry.as_typed(st.text_input(label, placeholder="dslim/bert-base-NER"))
+        typed = registry.as_typed(st.text_input(label, address.get("add") or "", placeholder="dslim/bert-base-NER"))
         if st.form_submit_button(say("Add"), type="primary"):
             st.session_state["adding"] = typed
     widgets.note(
@@ -131,7 +131,7 @@ def _add(chosen: models.Chosen, name: str) -> None:
         del st.session_state["adding"]
         raise
     del st.session_state["adding"]
-    address.put("layer", "head", model=registry.add(name))
+    address.put("add", model=registry.add(name))
     st.rerun()
 
 

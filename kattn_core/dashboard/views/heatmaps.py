@@ -268,5 +268,5 @@ def _links(display: Display, example: ShownInstance, model: str, head: Head | No
         patterns=",".join(further) or None,
         section="scores",
     )
-    if example.entities:
+    if example.entities and head and display.scan.manifest.model.labels:  # only its own tagger can say why
         navigation.link_to_why(say("Why this tag?"), model, text, focus)

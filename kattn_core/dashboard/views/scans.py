@@ -54,7 +54,7 @@ def chosen_scan(chosen: models.Chosen) -> Scan | None:
     """The scan that the address asks for, as far as it has got."""
     with widgets.row():
         if saved := address.get("scan"):
-            st.button(say("Scan another corpus"), on_click=address.put, args=("scan",), icon=":material/arrow_back:")
+            st.button(say("Scan another corpus"), on_click=_open, args=(None,), icon=":material/arrow_back:")
         else:
             picker, texts = corpora.study_controls(ScanRequest, _USUAL_COUNT, _SHOWN_ELSEWHERE)
             texts["patterns"] = _further_patterns()
@@ -159,12 +159,12 @@ def _saved() -> None:
     names = saved_names()
     placeholder = say("{count} saved", count=len(names))
     widgets.launcher(say("Open a saved scan"), "saved_scan", names, _open, placeholder=placeholder, width=560)
-    uploaded = st.file_uploader(say("Import an exported scan"), type="zip", key="scan_file")
-    if uploaded is not None and st.session_state.get("imported") != uploaded.file_id:
-        st.session_state["imported"] = uploaded.file_id
+    uploaded = widgets.taken("scan file")
+    st.file_uploader(say("Import an exported scan"), type="zip", key=widgets.fresh_key("scan file"))
+    if uploaded:
         _open(corpora.imported_scan(uploaded.name, uploaded.getvalue()))
         st.rerun()
 
 
-def _open(scan_id: str) -> None:
-    address.put(*corpora.ABOUT_THE_CORPUS, "layer", "head", scan=scan_id)
+def _open(scan_id: str | None) -> None:
+    address.put(*corpora.ABOUT_THE_CORPUS, "layer", "head", "job", scan=scan_id)

@@ -18,7 +18,6 @@ from kattn_core.store import holdings
 from kattn_core.store.holdings import OWNER
 from kattn_core.studies.table import DATA, EVALUATE, SCAN, TAG
 
-_UNWANTED = "to delete"  # in the session, between choosing and confirming
 _JOBS_A_PAGE = 8
 
 
@@ -32,7 +31,7 @@ def stored_items(_: object) -> None:
         widgets.note(say("Nothing is stored yet."))
         return
     names = {item.id: _label(item) for item in items}
-    if unwanted := [thing for thing in st.session_state.get(_UNWANTED, ()) if thing in names]:
+    if unwanted := [thing for thing in (address.get("delete") or "").splitlines() if thing in names]:
         _confirm(unwanted, names)
     else:
         _choose(names)
@@ -88,7 +87,7 @@ def _choose(names: Mapping[str, str]) -> None:
             asking.unpublish(chosen)
             st.rerun()
         if st.form_submit_button(say("Delete…"), icon=":material/delete:"):
-            st.session_state[_UNWANTED] = chosen
+            address.put(delete="\n".join(chosen) or None)
             st.rerun()
 
 
@@ -98,12 +97,12 @@ def _confirm(unwanted: Sequence[str], names: Mapping[str, str]) -> None:
         _consequences(deletion, names)
         with widgets.row():
             is_confirmed = st.button(say("Delete for good"), type="primary", icon=":material/delete:")
-            st.button(say("Keep it"), on_click=st.session_state.pop, args=(_UNWANTED, None))
+            st.button(say("Keep it"), on_click=address.put, args=("delete",))
     if is_confirmed:
-        del st.session_state[_UNWANTED]
+        address.put("delete")
         deletion.carry_out()
-        if f"model:{address.get('model')}" in unwanted:
-            address.put("model")
+        gone = {item.id for item in (*deletion.chosen, *deletion.made)}
+        address.put(*(key for key, text in address.matching("*").items() if gone & {text, f"{key}:{text}"}))
         st.rerun()
 
 

@@ -14,6 +14,7 @@ from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.models import Chosen
 from kattn_core.figures.blocks import Download, Notes
 from kattn_core.figures.style import type_label
+from kattn_core.store.storage import digest
 from kattn_core.studies.edits import presenter as edits_presenter
 from kattn_core.studies.edits.schema import OWN_EDIT, AnswerEdits, EditsRequest, edit_title
 from kattn_core.studies.explanation import presenter
@@ -42,9 +43,15 @@ def _answering(chosen: Chosen) -> Chosen:
     """The model in use; or for a masked word, the one that it was tuned from, which still has that head."""
     model = chosen.load()
     base = model.checkpoint.base
-    if model.task in (None, "mask") or model.info.causal or base not in links.listed_models():
+    tasks = [model.task or "mask"]
+    if model.task not in (None, "mask") and not model.info.causal and base in links.listed_models():
+        tasks.append("mask")
+    address.pin("task", tasks, sparing=("model", "section"))  # another kind of model's question means nothing here
+    if model.task == "class":  # nothing says whether it reads pairs, so it gets no second text that was for another
+        address.pin("classifier", [digest(chosen.name)[:6]], sparing=("model", "section", "task", "text"))
+    if len(tasks) == 1:
         return chosen
-    names = {task: TASKS[task].title for task in (str(model.task), "mask")}
+    names = {task: TASKS[task].title for task in tasks}
     about = say("A masked word is put to {base}, the model that this one was tuned from.", base=base)
     task = widgets.switch(say("Ask about"), "task", names, clears=("text", "span", *_ABOUT_THE_TEXT), help=about)
     return replace(chosen, name=str(base)) if task == "mask" else chosen
