@@ -10,6 +10,8 @@ from seqeval.metrics import f1_score
 
 import kattn_core as kattn
 from kattn_core import Corpus, InputError, Recipe, Sentence, Span
+from kattn_core.cli.terminal import for_people
+from kattn_core.evaluation.presenter import present
 
 TEXT = "2003나8816 판결은 한빛은행이 받았다."
 RULES = "text,shape,regex,type\n,1999나1,,CASE\n한빛은행,,,ORG\n,,판결|받았다,O\n"
@@ -75,7 +77,8 @@ def test_a_test_says_what_each_rule_fixed_and_broke(tagger, sample, tmp_path):
     effects = {rule["pattern"]: (rule["matches"], rule["fixed"], rule["broke"]) for rule in result["rules"]}
     assert effects == {wrong.name: (1, 1, 0), right.name: (1, 0, 1), same.name: (1, 0, 0)}
     assert [rule["broke_in"] for rule in result["rules"] if rule["broke"]] == [texts[right.row]]
-    assert "fixed 1 place, and broke 1" in repr(result) and len(result["errors"]) == 1
+    assert "fixed 1 place, and broke 1" in for_people(present(result.result))
+    assert len(result["errors"]) == 1
 
     wanted = [tags(text, [(s.start, s.end, s.type) for s in spans]) for text, spans in zip(texts, gold, strict=True)]
     for given, figure in ((path, result["micro_f1"]), (None, result["without_rules"]["figures"]["micro_f1"]["value"])):
