@@ -1,5 +1,6 @@
 """Fetching models from a hub that serves them through Xet, as users' machines do."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import tiny
 import torch
 from huggingface_hub import constants
 from mock_hub import COMMIT
+from safetensors.torch import save_file
 
 import kattn_core as kattn
 from kattn_core import InputError
@@ -49,6 +51,37 @@ def test_a_cache_that_another_program_filled_in_part_is_completed(served, fetche
     script = f"from huggingface_hub import hf_hub_download as get; [get('lab/tagger', name) for name in {fetched}]"
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
     assert kattn.analyze(kattn.load_model("lab/tagger"), "부산에 갔다.").tokens[0].text == "부산"
+
+
+@pytest.mark.parametrize("network", ["", "0_Transformer"])
+def test_an_embedders_modules_come_with_it_and_only_its_similarities_need_them(served, mock_hub, network):
+    folder = served.with_name("embedder")
+    shutil.copytree(served, folder / network)
+    paths = {"Transformer": network, "Pooling": "1_Pooling", "Dense": "2_Dense"}
+    files = {
+        "modules.json": [
+            {"path": path, "type": f"sentence_transformers.models.{kind}"} for kind, path in paths.items()
+        ],
+        "1_Pooling/config.json": {"pooling_mode_cls_token": True},
+        "2_Dense/config.json": {"in_features": 32, "out_features": 8, "bias": False},
+        "onnx/config.json": {},
+    } | ({"config.json": {"__version__": "1.2.0"}} if network else {})
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(json.dumps(content), encoding="utf-8")
+    save_file({"linear.weight": torch.randn(8, 32)}, folder / "2_Dense/model.safetensors")
+
+    def similarity(name):
+        return kattn.explain(kattn.load_model(name), "부산에 갔다.", second="서울에 왔다.", cut=0)["margin"]
+
+    assert similarity("lab/embedder") == similarity(folder) and not any("onnx" in path for path in mock_hub.asked)
+    shutil.rmtree(kattn.load_model("lab/embedder").checkpoint.modules[1][1])
+    mock_hub.status = 429
+    assert kattn.attend(kattn.load_model("lab/embedder"), "부산에 갔다.").labels[0] == "부산"
+    with pytest.raises(InputError, match="1_Pooling"):
+        similarity("lab/embedder")
+    mock_hub.status = None
+    assert similarity("lab/embedder") == similarity(folder)
 
 
 def test_the_type_is_checked_before_the_weights_are_fetched(served, mock_hub):
