@@ -31,6 +31,13 @@ class Attention:
         """Runs of neighbouring tokens that have the same owner."""
         return [list(run) for _, run in groupby(range(len(self.labels)), key=owners.__getitem__)]
 
+    def by_syllable(self) -> "Attention":
+        """As it is shown: a token with no label is a later byte, and is merged into the one before it."""
+        if all(self.labels):
+            return self
+        groups = self.groups(np.cumsum(list(map(bool, self.labels))).tolist())
+        return self.merged(groups, [self.labels[group[0]] for group in groups])
+
     def merged(self, groups: Sequence[Sequence[int]], labels: Sequence[str]) -> "Attention":
         """Sum over keys and average over queries, so that rows keep their total."""
         by_key = np.stack([self.weights[..., group].sum(axis=-1) for group in groups], axis=-1)

@@ -57,7 +57,7 @@ _MOST_CHIPS = 600
 _SURE = 0.95
 _LONGEST_ANSWER = 22
 _DEEPEST_SHADE = 2 / 3
-_FAINT_SHARE = 0.5  # shares that are all smaller than this are drawn faint
+_FAINT_SHARE = 50  # in units of the last digit; shares that are all smaller are drawn faint
 
 
 @dataclass(frozen=True)
@@ -124,13 +124,13 @@ def token_strip(chips: Sequence[Chip]) -> Html:
     return Html(f'<div class="kattn-tokens">{"".join(drawn)}</div>', plain)
 
 
-def shaded_words(words: Sequence[tuple[str, float | None, bool]], largest: float) -> Html:
+def shaded_words(words: Sequence[tuple[str, float | None, bool]], largest: float, digits: int = 2) -> Html:
     """Each word with its signed share, orange for and blue against, and outlined if it is what was asked about."""
-    largest = max(largest, _FAINT_SHARE)
+    largest = max(largest, _FAINT_SHARE / 10**digits)
     tiles = [
         _Tile(
             text=word,
-            below=say("not measured") if share is None else f"{share:+z.2f}",
+            below=say("not measured") if share is None else f"{share:+z.{digits}f}",
             colour=RED if (share or 0) > 0 else BLUE,
             opacity=_DEEPEST_SHADE * abs(share or 0) / largest,
             outlined=is_asked,

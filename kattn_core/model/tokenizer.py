@@ -1,6 +1,7 @@
 """Text to `Tokens` with a checkpoint's own tokenizer, safely from any thread."""
 
 import copy
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -109,6 +110,10 @@ class Tokenizer:
 
     def decoded(self, ids: Sequence[int]) -> str:
         return str(self._backend.decode(list(ids), skip_special_tokens=False))
+
+    def written(self, ids: Sequence[int]) -> str:
+        """Tokens that the model chose, for people: with dots for a character that is only begun."""
+        return re.sub(f"{BROKEN}+", "…", self.decoded(ids).removeprefix("##"))
 
     def characters(self, ids: Sequence[int]) -> list[tuple[int, int]]:
         """Of the `decoded` text, those that each token holds, or holds a byte of."""

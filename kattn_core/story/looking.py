@@ -41,7 +41,10 @@ class StoryStep:
 
 @dataclass(frozen=True)
 class StorySentence:
-    """The attention is [layer, head, query, key]. `tags` says whether the model does; `name` is the one followed."""
+    """The attention is [layer, head, query, key]. `tags` says whether the model does; `name` is the one followed.
+
+    In `raw`, a syllable's first byte stands for all of them.
+    """
 
     analysis: Analysis
     scored: Scored
@@ -77,10 +80,11 @@ def read_sentence(forward: "ForwardPass", names: Sequence[Span] = ()) -> StorySe
     model = forward.model
     request = SentenceRequest(text=forward.tokens.text, entities=None if model.tags else tuple(names))
     scored = score(forward, request)
-    raw, rescaled = (forward.attention(weighting, "subword").weights for weighting in ("raw", "rescaled"))
-    return StorySentence(
-        analysis_of(model, request, [(0, scored)]), scored, raw, rescaled, model.tags, _richest(scored)
-    )
+    raw, rescaled = (forward.attention(weighting, "subword") for weighting in ("raw", "rescaled"))
+    firsts, whole = np.flatnonzero(raw.labels), np.zeros_like(raw.weights)
+    whole[..., firsts[:, None], firsts] = raw.by_syllable().weights
+    analysis = analysis_of(model, request, [(0, scored)])
+    return StorySentence(analysis, scored, whole, rescaled.weights, model.tags, _richest(scored))
 
 
 def _richest(scored: Scored) -> TokenSpan | None:

@@ -45,7 +45,7 @@ class MaskedWord(Target):
         return [self.positions[0][token] for token in self.masked]
 
     def written(self, options: Sequence[int]) -> str:
-        return self.model.tokenizer.decoded(options).strip().removeprefix("##") or "▁"
+        return self.model.tokenizer.written(options).strip() or "▁"
 
     def edited(self, texts: Sequence[str]) -> "MaskedWord":
         in_source = Span(self.hidden.start + self.offsets[0], self.hidden.end + self.offsets[0], "")

@@ -1,6 +1,5 @@
 """The `next` task: what a decoder puts after a text, be it one token or several."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -11,7 +10,7 @@ from kattn_core.attention.shares import Passes
 from kattn_core.attention.target import Reading, Target
 from kattn_core.base.messages import InputError, Message, flag
 from kattn_core.model.model import Model
-from kattn_core.model.tokenizer import BROKEN, Tokenizer
+from kattn_core.model.tokenizer import Tokenizer
 from kattn_core.tasks.table import Question
 from kattn_core.tasks.texts import cropped, readable, require_known
 
@@ -35,9 +34,8 @@ class Continuation(Target):
         return best[: next(differing, len(best)) + 1]
 
     def written(self, options: Sequence[int]) -> str:
-        """With the space that it opens with, and with dots for a character that is only begun."""
-        text = self.model.tokenizer.decoded(options).removeprefix("##")
-        return re.sub(f"{BROKEN}+", "…", text) or " "
+        """With the space that it opens with."""
+        return self.model.tokenizer.written(options) or " "
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

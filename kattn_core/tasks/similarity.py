@@ -14,7 +14,7 @@ from kattn_core.attention.target import Reading, Target
 from kattn_core.base.messages import InputError, Message, flag
 from kattn_core.model.batches import Outputs
 from kattn_core.model.model import Model
-from kattn_core.tasks.table import Question
+from kattn_core.tasks.table import SIMILARITY, Question
 from kattn_core.tasks.texts import cropped, readable
 from kattn_core.text.tokens import Tokens
 
@@ -61,7 +61,7 @@ class Similarity(Target):
         return self.given[2].text if self.rival else None
 
     def written(self, options: Sequence[int]) -> str:
-        return ("passage", "other passage")[options[0]]
+        return ("passage", "other passage")[options[0]] if self.rival else SIMILARITY
 
     def edited(self, texts: Sequence[str]) -> "Similarity":
         return _similarity(self.model, [*map(partial(_embedded, self.model), _ROLES, texts), *self.compared[2:]])
@@ -114,7 +114,8 @@ def _embedded(model: Model, role: str, text: str) -> Embedded:
     length = settings.get(f"{role}_length") or settings.get("max_seq_length") or tokenizer.stated_length or model.length
     first = sum(start < len(prompt) and end <= len(prompt) for start, end in zip(whole.starts, whole.ends, strict=True))
     tokens, start = cropped(whole, first, min(len(whole), min(length, model.length) - len(tokenizer.framed([]))))
-    tokens = replace(tokens, prompt=whole.ids[:first])
+    ids, before = tokenizer.framed(whole.ids[:first] + tokens.ids), len(tokenizer.prefix) + first
+    tokens = replace(tokens, whole=tuple(ids), positions=tuple(range(before, before + len(tokens))))
     skips_prompt = prompt and not settings.get("include_prompt", True)
     pooled_from = len(tokenizer.prefix) + tokenizer.count(prompt) if skips_prompt else 0
     vector = embedder.vectors(model.states(model.batch_of_texts([tokens])), pooled_from)

@@ -16,6 +16,7 @@ from kattn_core.text.sentence import Span, check_text, parse_spans, write_spans
 BLANK = "▢"
 TYPED_BLANK = re.compile(rf"{BLANK}|\[MASK\]|<mask>|_{{3,}}")
 NO_ANSWER = "no answer"  # of a question answerer
+SIMILARITY = "similarity"  # what is in question in a match with no rival
 Turn = tuple[str, str]  # a message's role and content
 _OF_A_REPLY = ("system", "history", "about", "occurrence", "reply_tokens")
 

@@ -42,9 +42,8 @@ class Tokens:
 
     One with no anchor, such as a bare word-start mark, is empty: its start equals its end. `unknown` are the tokens
     that the vocabulary lacks. `given_words` are the offsets of the words that the sentence's corpus cut it into.
-    `prompt` are structural ids that an embedding model reads before it.
 
-    Where a template or a continuation frames it, `whole` is all the model's input, with these tokens at `positions`.
+    In a frame of its own, such as a template, `whole` is all the model's input, with these tokens at `positions`.
     """
 
     text: str
@@ -79,11 +78,14 @@ class Tokens:
         return frozenset((*self.anchored[:1], *later))
 
     def labels(self) -> list[str]:
-        """Each token as readable text. Byte tokens that share a syllable are numbered, and unknown ones marked."""
-        labels = [nfc(self.text[start:end]) or "▁" for start, end in zip(self.starts, self.ends, strict=True)]
-        for _, (*sharing,) in groupby(self.anchored, key=self.starts.__getitem__):
-            for number, token in enumerate(sharing if len(sharing) > 1 else (), start=1):
-                labels[token] += f" ({number}/{len(sharing)})"
+        """Each token as readable text, with unknown ones marked.
+
+        The bytes of a syllable are shown as one: the first has the syllable as its label, and the others have none.
+        """
+        labels = ["▁" if start == end else "" for start, end in zip(self.starts, self.ends, strict=True)]
+        following = dict(pairwise([*self.anchors, len(self.text)]))  # a byte token can reach into the next syllable
+        for start, (*sharing,) in groupby(self.anchored, key=self.starts.__getitem__):
+            labels[sharing[0]] = nfc(self.text[start : min(self.ends[sharing[-1]], following[start])])
         for token in self.unknown:
             labels[token] += " [UNK]"
         return labels

@@ -15,6 +15,9 @@ from sentence_transformers.sentence_transformer import modules
 import kattn_core as kattn
 from kattn_core import InputError
 from kattn_core.base.result import from_stored, to_json, to_stored
+from kattn_core.cli.terminal import for_people
+from kattn_core.studies.edits.presenter import present as present_edits
+from kattn_core.studies.explanation.presenter import present
 from kattn_core.studies.explanation.schema import Explanation
 
 QUERY, PASSAGE, OTHER = "어제 부산 날씨가 좋았다.", "오늘 서울 하늘은 맑고 바람이 불었다.", "친구가 대전에 갔다."
@@ -201,6 +204,10 @@ def test_against_another_passage_the_similarities_subtract(model, plain):
     assert [word["share"] for word in result["other"]["words"]] == pytest.approx(
         [-word["share"] for word in alone["words"]], abs=1e-5
     )
+    shown = for_people(present(result.result))
+    assert ("ranks above the other, with" if lead > 0 else "doesn't rank above") in shown
+    assert f"{similarity(plain, QUERY, PASSAGE):.3f} to {similarity(plain, QUERY, OTHER):.3f}" in shown
+    assert [row["word"] for row in result.result.word_rows() if row["of"] == "other passage"] == OTHER.split()
     assert to_json(from_stored(json.loads(json.dumps(to_stored(result.result))), Explanation)) == to_json(result.result)
 
 
@@ -210,6 +217,7 @@ def test_an_edit_of_either_text(model, plain, tmp_path):
         tried = result["edits"]["own"]
         assert (result["text"], tried["text"], tried["second"]) == (QUERY, *texts)
         assert tried["margin"] == pytest.approx(similarity(plain, *texts), abs=1e-5)
+        assert f"Similarity {tried['margin']:+.2f}" in for_people(present_edits(result.result))
     by_first = kattn.load_model(saved(tmp_path, mode="cls"), device="cpu")
     tried = kattn.edit(by_first, QUERY, second=PASSAGE, edited_second=OTHER)["edits"]["own"]
     assert np.sum(tried["heads"]) == pytest.approx(-tried["margin_change"], abs=1e-4)
@@ -219,6 +227,7 @@ def test_an_edit_of_either_text(model, plain, tmp_path):
 def test_a_table_gives_what_each_pair_gives_alone(model, plain):
     table = pd.DataFrame({"query": [QUERY, QUERY, OTHER], "passage": [PASSAGE, OTHER, QUERY], "label": [5, 1, 0]})
     result = kattn.explain(model, table)
+    assert "The pooling has" in for_people(present(result.result))
     assert result["check"] is None and any("label" in note for note in result["notes"])
     for row, (query, passage, _) in zip(result["answers"], table.to_numpy(), strict=True):
         alone = kattn.explain(model, query, second=passage, cut=0)

@@ -101,7 +101,7 @@ def test_an_emoji_keeps_its_own_invisible_characters(emoji):
 def test_bytes_of_one_syllable_share_its_anchor_and_read_as_text():
     tokens = tokenizer_of("bytes")("뷁")
     assert len(tokens) > 1
-    assert tokens.labels() == [f"뷁 ({number + 1}/{len(tokens)})" for number in range(len(tokens))]
+    assert tokens.labels() == ["뷁", "", ""]
     assert tokens.decode(["B-PS"] * len(tokens)) == (Span(0, 1, "PS"),)
 
 

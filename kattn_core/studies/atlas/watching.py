@@ -173,8 +173,11 @@ class _Kept:
         end = layout.tokens.ends[len(self.has) - 1] if len(layout.tokens) > len(self.has) else None
         text = layout.tokens.text[:end]
         spans = tuple(span for span in layout.sentence.spans or () if span.end <= len(text))
-        strong = [links[0], *(link for link in links[1:] if link.weight >= _LEAST_WEIGHT)]
-        return ShownSentence(text, spans, tuple(strong), score, fails)
+        strong = {(links[0].query, links[0].key): links[0]}  # one for two syllables, however many bytes they have
+        for link in links[1:]:
+            if link.weight >= _LEAST_WEIGHT:
+                strong.setdefault((link.query, link.key), link)
+        return ShownSentence(text, spans, tuple(strong.values()), score, fails)
 
 
 class ExamplePool:

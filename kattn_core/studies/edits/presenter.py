@@ -15,6 +15,7 @@ from kattn_core.figures.tables import answer_words, heads_cell, interval, number
 from kattn_core.loading.atlases import about_heads
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.studies.edits.schema import OWN_EDIT, AnswerEdits, CorpusEdits, EditEffect, TriedEdit, edit_title
+from kattn_core.tasks.table import SIMILARITY
 
 _LEAST_CHANGE = 0.05  # of the margin; below this there is nothing to share out among heads
 
@@ -35,7 +36,8 @@ def present(result: AnswerEdits | CorpusEdits) -> Iterator[Block]:
 
 def original(result: AnswerEdits) -> Block:
     answer = answer_words(result.task, result.model_answer, result.edges_differ)
-    heading = f"{say('As it is')}: {answer}. {_margin(result, result.answer, number(result.margin, True, 2))}"
+    answer = "" if _is_similarity(result) else f"{answer}. "
+    heading = f"{say('As it is')}: {answer}{_margin(result, result.answer, number(result.margin, True, 2))}"
     spans = [entity.span for entity in result.entities] if result.entity else []
     return with_heading(heading, marked(result.text, spans, small=True))
 
@@ -55,14 +57,22 @@ def outcomes(result: AnswerEdits) -> Iterator[Block]:
         yield Notes([" ".join(skipped)])
 
 
+def _is_similarity(result: AnswerEdits) -> bool:
+    return (result.task, result.answer) == ("similar", SIMILARITY)
+
+
 def _margin(result: AnswerEdits, asked: str, figures: str) -> str:
     """It says whose margin it is, unless that is the answer which the model gave at first."""
+    if _is_similarity(result):
+        return say("Similarity {figures}", figures=figures)
     if asked == result.model_answer:
         return say("Margin {figures}", figures=figures)
     return say("Margin for {answer} {figures}", answer=answer_words(result.task, asked), figures=figures)
 
 
 def _verdict(result: AnswerEdits, tried: TriedEdit) -> str:
+    if _is_similarity(result):
+        return say("the two are less alike.") if tried.margin_change < 0 else say("the two are no less alike.")
     before = answer_words(result.task, result.model_answer, result.edges_differ)
     after = answer_words(result.task, tried.answer, tried.edges_differ)
     if tried.entity is None:

@@ -1,10 +1,11 @@
 """An explanation, of one answer or over a corpus: plain words first, then its words, links and heads."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from itertools import groupby
+from itertools import accumulate, groupby
 from statistics import fmean
+
+import numpy as np
 
 from kattn_core.base.arrays import head_name, leading_heads
 from kattn_core.base.messages import Message, say, worded
@@ -17,7 +18,7 @@ from kattn_core.figures.style import BLUE, RED, type_label
 from kattn_core.figures.tables import answer_words, heads_cell, interval, number, percent, with_interval
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
-from kattn_core.studies.explanation import schema, sources
+from kattn_core.studies.explanation import match, schema, sources
 from kattn_core.studies.explanation.plain_words import lead
 from kattn_core.tasks.table import BLANK
 from kattn_core.text.bio import OUTSIDE
@@ -64,6 +65,10 @@ def present(result: schema.Explanation | schema.CorpusExplanation) -> Iterator[B
 
 def picture(result: schema.Explanation) -> Iterator[Block]:
     yield Text(lead(result), "lead")
+    if result.first:
+        yield from (*match.shaded_texts(result), Text(say("Through which heads?"), "heading"), _heads(result))
+        yield Folded(say("The figures behind it"), [*match.figures(result), *_downloads(result)])
+        return
     yield from sources.shaded_prompt(result) if result.task == "reply" else (*_words(result), *_by_layer(result))
     if result.links and abs(result.links[0].share) >= _LEAST_LINK:
         yield Text(say("Through which heads?"), "heading")
@@ -102,8 +107,8 @@ def _words(result: schema.Explanation) -> Iterator[Block]:
 def check(result: schema.Explanation) -> Iterator[Block]:
     if not result.check:
         return
-    if result.task == "reply":
-        yield sources.rewritten(result, result.check["shares"])
+    if result.task in ("reply", "similar"):
+        yield from match.check(result) if result.first else [sources.rewritten(result, result.check["shares"])]
         return
     ours = (
         say("Top {count} link{count:/s} cut", count=result.cut)
@@ -150,15 +155,18 @@ def _by_layer(result: schema.Explanation) -> Iterator[Block]:
 
 
 def _link_arcs(result: schema.Explanation) -> Iterator[Block]:
-    """Heads that link the same two tokens the same way share an arc."""
+    """Heads that link the same two tokens the same way share an arc. A syllable's first byte stands for them all."""
+    labels = {int(at): mark for at, mark in result.marks.items()} | {each.position: each.text for each in result.tokens}
+    first_byte = list(accumulate((at if labels.get(at) else 0 for at in range(len(labels))), max))
     grouped = defaultdict(list)
     for link in result.links[:_DRAWN_LINKS]:
         if abs(link.share) >= _LEAST_PART * abs(result.links[0].share):
-            grouped[link.query, link.key, link.share > 0].append(head_name((link.layer, link.head)))
+            ends = first_byte[link.query], first_byte[link.key]
+            grouped[*ends, link.share > 0].append(head_name((link.layer, link.head)))
     touched = {position for query, key, _ in grouped for position in (query, key)}
     line, places = _line(result, touched)
     arcs = [
-        Arc(places[query], places[key], _label(heads), RED if is_for else BLUE)
+        Arc(places[query], places[key], _label(list(dict.fromkeys(heads))), RED if is_for else BLUE)
         for (query, key, is_for), heads in grouped.items()
     ]
     entity, spans = result.entity, list[Span]()
@@ -192,10 +200,10 @@ def _line(result: schema.Explanation, touched: Collection[int]) -> tuple[str, di
             if reached is None or text[reached : token.start]:
                 words.append([])
             is_hidden = result.task == "mask" and result.stretch == (token.start, token.end)
-            label = re.sub(r" \(\d+/\d+\)| \[UNK\]", "", token.text) if token.position not in touched else token.text
-            is_repeat = reached is not None and token.start < reached
-            is_needless = token.position not in touched and (is_repeat or token.start == token.end)
-            words[-1].append((token.position or 0, BLANK if is_hidden else "" if is_needless else label))
+            label = BLANK if is_hidden and token.text else token.text
+            if token.position not in touched:
+                label = "" if token.start == token.end else label.removesuffix(" [UNK]")
+            words[-1].append((token.position or 0, label))
             reached = token.end
     line, places = "", {}
     for word in sorted(words):
@@ -210,10 +218,15 @@ def _line(result: schema.Explanation, touched: Collection[int]) -> tuple[str, di
 
 
 def _heads(result: schema.Explanation) -> Block:
-    top, title = leading_heads(result.sign * result.heads, 3), say("Share of the margin, by head")
-    chart = grid_chart("shares", result.heads, title, printed=title, signed=True, height=320)
-    about = {"count": len(top), "heads": heads_cell(top)}
-    named = Text(say("Counting every link, drawn or not, it rests most on head{count:/s} {heads}:", **about))
+    heads = np.sum([part.heads for part in result.parts], axis=0)
+    title = (
+        say("Share of the margin, by head, summed over the texts")
+        if result.first
+        else say("Share of the margin, by head")
+    )
+    top = leading_heads(result.sign * heads, 3)
+    chart = grid_chart("shares", heads, title, printed=title, signed=True, height=320)
+    named = Text(say("Over all links, it rests most on head{count:/s} {heads}:", count=len(top), heads=heads_cell(top)))
     return Columns([[named, about_heads(result.model, top)] if top else [], [chart]])
 
 
@@ -246,6 +259,10 @@ def _figures(result: schema.Explanation) -> Iterator[Block]:
             )
         )
         yield Table("roles", rows)
+    yield from _downloads(result)
+
+
+def _downloads(result: schema.Explanation) -> Iterator[Block]:
     yield Download("links", say("The largest links (CSV)"), result.rows)
     yield Download("words", say("Word shares (CSV)"), result.word_rows)
 
@@ -254,6 +271,9 @@ def over_corpus(result: schema.CorpusExplanation, kind: str | None = None, with_
     """For the names or answers of one `kind`, or for all."""
     sums: schema.SummedShares = result.types[kind] if kind else result
     yield Text(_corpus_lead(sums), "lead")
+    if result.task == "similar":
+        pooling = percent(1 - float(sums.heads.sum()))
+        yield Text(say("Each text of a pair counts as an answer. The pooling has {share}, in no head.", share=pooling))
     yield about_heads(result.model, leading_heads(sums.heads, _TOP_HEADS))
     if not sums.enough:
         yield Notes([TOO_LITTLE_NOTE])

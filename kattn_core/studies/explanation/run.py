@@ -45,6 +45,7 @@ from kattn_core.tasks.asking import CorpusTargets, corpus_targets, target_of, ta
 from kattn_core.tasks.labels import as_rows, judged, label_column
 from kattn_core.tasks.reply import Reply
 from kattn_core.text.sentence import Corpus, Judged, Sentence, Span, entities_of
+from kattn_core.text.tokens import Tokens
 
 _LISTED_LINKS = 250
 _CLASS_WORDS = 20
@@ -223,7 +224,9 @@ def _marks(target: Target) -> dict[str, str]:
     positions, tokenizer = (target.batch.content[0] == 0).nonzero().flatten().tolist(), target.model.tokenizer
     ids = target.batch.ids[0, positions].tolist()
     text = tokenizer.decoded([*ids, *target.wanted[-1:]] if target.texts[0].whole else ids).replace(BROKEN, "…")
-    labels = (text[start:end].replace("\n", "↵").strip() or "▁" for start, end in tokenizer.characters(ids))
+    spans = tokenizer.characters(ids)
+    anchors = tuple(end - len(text[start:end].lstrip(" ")) for start, end in spans)
+    labels = Tokens(text.replace("\n", "↵"), tuple(ids), anchors, tuple(end for _, end in spans)).labels()
     return dict(zip(map(str, positions), labels, strict=True))
 
 

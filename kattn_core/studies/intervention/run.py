@@ -24,7 +24,7 @@ def intervene(model: Model, request: InterventionRequest) -> Intervention:
     [(_, (intact, changed))] = sweep(model, {0: tokens}, [change])
     before, after, labels = intact.tagged, changed.tagged, tokens.labels()
     rows = []
-    for token in tokens.anchored:
+    for token in filter(labels.__getitem__, tokens.anchored):
         unit = before.decisions.at(tokens.starts[token])
         kept = float(after.decisions.probabilities[unit, before.decisions.chosen[unit]])
         intact_side = before.tags[token], before.confidences[token] or 0.0

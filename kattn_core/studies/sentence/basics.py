@@ -11,6 +11,7 @@ from kattn_core.base.arrays import Floats, Json
 from kattn_core.base.messages import InputError
 from kattn_core.model.batches import Batch
 from kattn_core.model.model import Model
+from kattn_core.model.tokenizer import BROKEN
 from kattn_core.tasks.texts import readable
 from kattn_core.text.tokens import Tokens
 
@@ -65,15 +66,18 @@ def fill_mask(model: Model, text: str, start: int, end: int, count: int = 5) -> 
     ids = tuple(model.tokenizer.mask_id or 0 if token in hidden else tokens.ids[token] for token in range(len(tokens)))
     batch = _one_row(model, [replace(tokens, ids=ids)])
     [logits] = model.head_outputs(batch, at=[batch.offset + token for token in hidden])[0]
-    rows = []
+    rows: list[Json] = []
     for token, probabilities in zip(hidden, logits.softmax(dim=-1), strict=True):
         best = probabilities.topk(count)
         fillers = [
-            {"text": model.tokenizer.decoded([filler]).strip() or "▁", "probability": probability}
+            {"text": model.tokenizer.decoded([filler]).replace(BROKEN, "…").strip() or "▁", "probability": probability}
             for filler, probability in zip(best.indices.tolist(), best.values.tolist(), strict=True)
         ]
         probability = float(probabilities[tokens.ids[token]])
-        rows.append({"token": tokens.labels()[token], "probability": probability, "fillers": fillers})
+        if label := tokens.labels()[token]:
+            rows.append({"token": label, "probability": probability, "fillers": fillers})
+        else:  # a syllable needs all of its bytes
+            rows[-1]["probability"] *= probability
     return rows
 
 

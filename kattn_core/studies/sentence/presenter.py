@@ -58,7 +58,7 @@ def entity_names(entities: Sequence[Entity]) -> list[str]:
 
 def tokens(result: Analysis) -> Html:
     chips = [Chip(token.label, token.tag, token.confidence, token.fused, token.unknown) for token in result.tokens]
-    return token_strip(chips)
+    return token_strip([chip for chip in chips if chip.label])
 
 
 def token_rows(result: Analysis, tokens: Sequence[TaggedToken], marked: Sequence[Span] | None = None) -> list[TokenRow]:
@@ -67,7 +67,7 @@ def token_rows(result: Analysis, tokens: Sequence[TaggedToken], marked: Sequence
     def span_of(token: TaggedToken) -> Span | None:
         return next((span for span in spans if token.start < span.end and span.start < token.end), None)
 
-    return [TokenRow(token.label, token.position, token.tag or "", span_of(token)) for token in tokens]
+    return [TokenRow(token.label, token.position, token.tag or "", span_of(token)) for token in tokens if token.label]
 
 
 def token_legend(result: Analysis) -> str:

@@ -91,7 +91,7 @@ def head_drawings(
     drawings = []
     for stretch in result.sentences:
         forward = ForwardPass.of(model, model.tokenizer(result.text[stretch.start : stretch.end]))
-        weights = forward.attention(result.settings.weighting, "subword").weights[head]
+        weights = forward.attention(result.settings.weighting, "subword").by_syllable().weights[head]
         tokens = [token for token in result.tokens if stretch.start <= token.start < stretch.end]
         drawing = head_drawing(weights, head, token_rows(result, tokens, marked))
         drawings.append(captioned(drawing, result.origin(), notes))
@@ -102,7 +102,7 @@ def _tokens(model: Model, scored: Scored, offset: int) -> Iterator[TaggedToken]:
     layout, tokens, tagged = scored.layout, scored.layout.tokens, scored.tagged
     ends_with_tokens = tagged is not None and tagged.spans == layout.sentence.spans and not model.character_head
     entities = fused_entities(layout, ends_with_tokens)
-    fused = {span.last for span in layout.spans if span.entity in entities}
+    fused = {(tokens.starts[span.last], tokens.ends[span.last]) for span in layout.spans if span.entity in entities}
     for token, label in enumerate(tokens.labels()):
         start, end = tokens.starts[token], tokens.ends[token]
         yield TaggedToken(
@@ -113,7 +113,7 @@ def _tokens(model: Model, scored: Scored, offset: int) -> Iterator[TaggedToken]:
             confidence=tagged.confidences[token] if tagged else None,
             label=label,
             position=len(model.tokenizer.prefix) + token,
-            fused=token in fused,
+            fused=(start, end) in fused,
             unknown=token in tokens.unknown,
         )
 

@@ -178,6 +178,7 @@ class Name(Target):
 
     def details(self, intact: Reading) -> Details:
         text, end, labels = self.tokens.text, self.span.end, self.tokens.labels()
+        differing = tuple(labels[token] for token in self.judged if labels[token])
         particle = text[end : particle_end(text, end)] if has_hangul(text) else ""
         is_given = intact.answer == self.answer
         is_fused = is_given and particle and self.tokens.ends[self.members[-1]] > end
@@ -185,7 +186,7 @@ class Name(Target):
         return Details(
             entity=self.entity,
             edges_differ=intact.edges_differ,
-            differs_at=() if is_given or self.edge_moved or self.rival else tuple(labels[t] for t in self.judged),
+            differs_at=() if is_given or self.edge_moved or self.rival else differing,
             edge_moved=self.edge_moved,
             particle=particle,
             fused_particle_effect=intact.margin - bare.margin if bare else None,
