@@ -2,7 +2,7 @@
 const require = { config() {} };
 const requirejs = (names, draw) => draw(jQuery, d3);
 const modelViewWidth = Math.max(310, Math.min(970, (innerWidth || 1000) - 32));
-let page;
+let page, fillIn;
 
 // Unpacks weights sent as 16-bit fractions into the nested lists that BertViz takes.
 function unpack(data) {
@@ -13,13 +13,22 @@ function unpack(data) {
   const count = (from, to) => Array.from({ length: to - from }, (_, index) => from + index);
   const weight = (layer, head, query, key) =>
     numbers.getUint16(2 * (((layer * heads + head) * size + query) * size + key), true) / 65535;
-  const attention = filters.map(([name, queries, keys]) => ({
-    name,
-    left_text: labels.slice(...queries),
-    right_text: labels.slice(...keys),
-    attn: count(0, layers).map((layer) => count(0, heads).map((head) =>
-      count(...queries).map((query) => count(...keys).map((key) => weight(layer, head, query, key))))),
+  const grid = (layer, head, [, queries, keys]) =>
+    count(...queries).map((query) => count(...keys).map((key) => weight(layer, head, query, key)));
+  // BertViz draws every head's lines, even those that it hides, so a page's hidden heads start with no weights.
+  const isHidden = (head) => page.fixed && settings.heads && !settings.heads.includes(head);
+  const attention = filters.map((filter) => ({
+    name: filter[0],
+    left_text: labels.slice(...filter[1]),
+    right_text: labels.slice(...filter[2]),
+    attn: count(0, layers).map((layer) => count(0, heads).map((head) => isHidden(head) ? [[]] : grid(layer, head, filter))),
   }));
+  const layerBox = document.querySelector("#layer");
+  fillIn = (wanted = count(0, heads)) => {
+    const empty = wanted.filter((head) => !attention[0].attn[0][head][0].length);
+    for (const head of empty) filters.forEach((filter, index) => { attention[index].attn[0][head] = grid(0, head, filter); });
+    if (empty.length) layerBox.dispatchEvent(new Event("change")); // BertViz then draws again
+  };
   return { attention, ...settings };
 }
 
@@ -66,8 +75,12 @@ function reportPicks() {
     if (head < 0 || event.shiftKey) return;
     event.stopPropagation();
     if (`${drawnHeads()}` !== `${head}`) event.target.dispatchEvent(new MouseEvent("dblclick"));
+    fillIn([head]);
     report({ head });
   }, true);
+  for (const kind of ["click", "dblclick"]) { // these come only once BertViz has shown more heads
+    addEventListener(kind, ({ target }) => target.matches("#attention + g rect") && fillIn());
+  }
   document.querySelector("#filter")?.addEventListener("change", ({ target }) => report({ between: +target.value }));
 }
 
