@@ -1,11 +1,17 @@
 """A tagger's errors: their kinds, how sure it was of each, their groups by shape, and their order."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
-from kattn_core.evaluation.schema import TagChance, TaggingError
+import numpy as np
+
+from kattn_core.base.messages import Message, warning
+from kattn_core.base.result import from_stored
+from kattn_core.evaluation.schema import ENOUGH_NAMES, Evaluation, TagChance, TaggingError
+from kattn_core.loading.head_file import read_head_record
 from kattn_core.tasks.names.token_layer import Decisions, Tagged, entity_labels, outside_label
 from kattn_core.text.bio import OUTSIDE, parse_label
 from kattn_core.text.mending import whole_words
@@ -14,6 +20,9 @@ from kattn_core.text.places import Place, ShapeGroup, by_shape
 from kattn_core.text.sentence import Entity, ListedSentence, Span, entities_of
 from kattn_core.text.tokens import Tokens
 from kattn_core.text.types import TypeMap
+
+if TYPE_CHECKING:
+    from kattn_core.model.model import Model
 
 Difference = tuple[list[Span], list[Span]]  # a gold entity or none, and the predictions in its place
 
@@ -72,6 +81,30 @@ def ordered(errors: Sequence[TaggingError], order: str) -> tuple[TaggingError, .
             disputed[error.name.text] += error.confidence or 0
         listed.sort(key=lambda error: (-disputed[error.name.text], error.name.text))
     return tuple(listed)
+
+
+def unlike_notes(model: "Model", confidences: Counter[float]) -> list[Message]:
+    """A warning if it doubts these names half as much again as those of its own test data, and not by chance."""
+    head = read_head_record(model.checkpoint.folder) if model.character_head else {}
+    stored = head.get("figures") or model.checkpoint.record.get("figures")
+    if not stored or confidences.total() < ENOUGH_NAMES:
+        return []
+    own = from_stored(stored, Evaluation)
+    if not own.calibration or own.is_flattered or (own.tagging == "characters") != bool(model.character_head):
+        return []
+    values, weights = np.array(list(confidences.items())).T
+    here, usual = float(np.average(values, weights=weights)), own.calibration.confidence
+    variance = np.average((values - here) ** 2, weights=weights)
+    error = np.sqrt(variance / confidences.total() + variance / own.names)
+    if 1 - here < 1.5 * (1 - usual) or usual - here < 3 * error:
+        return []
+    note = warning(
+        "This text is unlike what the model learnt from: it is {here:.0%} sure of a name here, and {usual:.0%} on its "
+        "own test data. Expect more mistakes.",
+        here=here,
+        usual=usual,
+    )
+    return [note]
 
 
 def gold_labels(decisions: Decisions, gold: Sequence[Span], types: TypeMap) -> list[tuple[str, int | None]]:

@@ -12,7 +12,7 @@ from kattn_core.base.messages import InputError, Message, Progress, flag, staged
 from kattn_core.base.result import INTERVALS_NOTE, about_model
 from kattn_core.corpora.options import KLUE_ORDERS
 from kattn_core.evaluation import schema
-from kattn_core.evaluation.errors import find_errors, grouped, ordered
+from kattn_core.evaluation.errors import find_errors, grouped, ordered, unlike_notes
 from kattn_core.loading.study import input_notes, study
 from kattn_core.model.checkpoint import SEEN_NAMES, name_hashes, text_hashes
 from kattn_core.model.info import short_name
@@ -103,7 +103,7 @@ class Tally:
         self._characters = np.zeros((len(corpus), 2 * len(self.types) + 1, 3), dtype=np.float32)
         self._tokens = np.zeros((len(corpus), 2), dtype=np.float32)
         self._errors: dict[int, list[schema.TaggingError]] = {}
-        self._names: list[tuple[float, bool]] = []
+        self.names: list[tuple[float, bool]] = []
         self._sureness = np.ones(len(corpus))
         self.sides: dict[int, tuple[Sequence[Span], Sequence[Span]]] = {}
         self.matches: dict[int, Matches] = {}
@@ -123,7 +123,7 @@ class Tally:
         tagged, by_characters = replace(tagged, spans=predicted), bool(self.model.character_head)
         self._errors[number] = list(find_errors(tokens, gold, tagged, self._type_map, by_characters))
         own = (span for span in predicted if tagged.given_by(span) == "model")
-        self._names += [(tagged.confidence(span), span in gold) for span in own]
+        self.names += [(tagged.confidence(span), span in gold) for span in own]
         self._sureness[number] = tagged.decisions.joint_confidence()
         self.sides[number] = gold, predicted
         self.matches[number] = tagged.matches
@@ -149,7 +149,7 @@ class Tally:
 
     def calibration(self) -> schema.Calibration | None:
         errors = np.array([len(self._errors[number]) for number in range(len(self._corpus))], dtype=float)
-        return calibration(self._names, self._sureness, errors)
+        return calibration(self.names, self._sureness, errors)
 
     def by_type(self) -> dict[str, schema.GroupScores]:
         by_name = {kind: self._entities[:, index] for index, kind in enumerate(self.types)}
@@ -232,6 +232,8 @@ def evaluate(
     readings = list(dict.fromkeys([model, model.by_tokens, model.without_rules]))
     tallies = dict(zip(readings, _tallies(readings, corpus, tokens, type_map, request.ablate, progress), strict=True))
     tally, unruled = tallies[model], tallies[model.without_rules]
+    if not request.ablate:
+        notes += unlike_notes(model, Counter(confidence for confidence, _ in unruled.names))
     if seen is None:
         missing = Message(
             "The model keeps no record of its training names, so seen and unseen ones can't be told apart."

@@ -96,13 +96,12 @@ def hold_out(data: Corpus, seed: int, to_compare: bool = False, seen: Ints | Non
     count = len(data) // _HELD_OUT_ONE_IN
     names_so_far = np.cumsum([len(data.sentences[number].spans or ()) for number in order])
     enough, one_in = int(np.searchsorted(names_so_far, ENOUGH_NAMES)) + 1, _one_in(to_compare)
-    name = f"5% of {data.name}, held out"
     # By its count of names too, so that `too_few_note` holds however the sentences fall.
     if count < enough < len(data) and (enough <= len(data) // one_in or names_so_far[-1] >= ENOUGH_NAMES * one_in):
-        count, name = enough, f"{enough / len(data):.0%} of {data.name}, held out"
+        count = enough
     kept = tuple(data.sentences[number] for number in sorted(order[count:]))
     held = tuple(data.sentences[number] for number in sorted(order[:count]))
-    held_out = replace(data, sentences=held, name=held_out_name(name), selection=None)
+    held_out = replace(data, sentences=held, name=held_out_name(f"{data.name}, held out"), selection=None)
     return Splits(replace(data, sentences=kept), held_out)
 
 
@@ -127,6 +126,6 @@ def _one_in(to_compare: bool) -> int:
 
 def held_out_name(stored: str) -> str:
     """Figures store their corpus's name as plain text, which for a held-out part has words to translate."""
-    if parts := re.fullmatch(r"(\d+%) of (.+), held out", stored):
-        return Message("{share} of {name}, held out", share=parts[1], name=parts[2])
+    if parts := re.fullmatch(r"(?:\d+% of )?(.+), held out(?: from training)?", stored):
+        return Message("{name}, held out from training", name=parts[1])
     return stored

@@ -184,5 +184,5 @@ def test_a_file_is_tagged_corrected_tested_and_trained_on(server_with_no_runs, p
     page.get_by_role("button", name="Start training").click()
     see(page, "too few to judge it by")
     press(page, "Use this model")
-    see(page, "on 1 sentence of 5% of corrected.txt, held out")
+    see(page, "on 1 sentence of corrected.txt, held out from training")
     assert kattn.evaluate(kattn.load_model(server.home / "models" / state(page)["model"]), sample)["entity_f1"] > 0.7

@@ -1,14 +1,17 @@
 """Mistakes that recur, in a test and in a review."""
 
+import json
+import shutil
+from collections import Counter
 from dataclasses import replace
 
 import planted
 import pytest
 
 import kattn_core as kattn
-from kattn_core.base.result import from_stored
+from kattn_core.base.result import from_stored, to_stored
 from kattn_core.cli.terminal import in_brief
-from kattn_core.evaluation.errors import grouped
+from kattn_core.evaluation.errors import grouped, unlike_notes
 from kattn_core.evaluation.presenter import excerpt, how_often
 from kattn_core.evaluation.schema import TaggingError
 from kattn_core.studies.review.run import _doubtful_shapes
@@ -17,6 +20,7 @@ from kattn_core.studies.table import study_of
 from kattn_core.text.mending import whole_words
 from kattn_core.text.places import ShapeGroup
 from kattn_core.text.sentence import Entity
+from kattn_core.training.splits import held_out_name
 
 
 def name(text, words, kind):
@@ -103,3 +107,35 @@ def test_counts_are_put_into_words():
 def test_a_group_stored_by_name_still_opens():
     group = from_stored({"name": "3월", "count": 2, "confidence": 0.5}, ShapeGroup)
     assert (group.name, group.shape, group.count, group.examples) == ("3월", "0월", 2, ())
+
+
+def test_a_held_out_part_reads_well_in_a_caption():
+    for stored in ("5% of a.txt, held out", "a.txt, held out", "a.txt, held out from training"):
+        assert held_out_name(stored) == "a.txt, held out from training"
+
+
+def says_unlike(notes):
+    return any("unlike what the model learnt from" in note for note in notes)
+
+
+def test_text_is_unlike_only_if_the_doubt_is_much_greater_and_beyond_chance(fused_tagger, sample, tmp_path):
+    folder = shutil.copytree(fused_tagger, tmp_path / "tagger")
+    figures = to_stored(kattn.evaluate(kattn.load_model(folder, tagging="tokens"), sample).result)
+    figures["calibration"]["confidence"], figures["notes"] = 0.9, []
+    record = json.loads((folder / "kattn.json").read_text(encoding="utf-8"))
+    (folder / "kattn.json").write_text(json.dumps(record | {"figures": figures}), encoding="utf-8")
+    model = kattn.load_model(folder, tagging="tokens")
+    assert says_unlike(unlike_notes(model, Counter({0.6: 100, 1.0: 100})))
+    assert not unlike_notes(model, Counter({0.88: 5000}))  # lower, but not by much
+    assert not unlike_notes(model, Counter({0.1: 6, 1.0: 26}))  # a few doubtful names among few
+    assert not unlike_notes(model, Counter({0.5: 29}))
+
+
+@pytest.mark.slow
+def test_court_rulings_are_unlike_what_the_starter_learnt_from_and_klue_is_not(starter, shared, tmp_path):
+    rulings = kattn.read_corpus(shared / "tasks/rulings.jsonl")
+    review = kattn.review(starter, rulings.with_spans([()] * len(rulings)))
+    assert says_unlike(review["notes"]) and {"0.", "0나0"} <= {group["shape"] for group in review["shapes"][:3]}
+    assert says_unlike(kattn.evaluate(starter, rulings, empty_rows="keep")["notes"])
+    assert says_unlike(kattn.tag(starter, rulings, tmp_path / "tagged.jsonl")["notes"])
+    assert not says_unlike(kattn.review(starter, kattn.read_corpus(shared / "klue/ner-dev.tsv", sample=100))["notes"])

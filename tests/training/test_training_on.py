@@ -1,7 +1,6 @@
 """Training on from a tagger: what it keeps, what it asks, and what it says at the end."""
 
 import json
-import re
 from dataclasses import replace
 
 import pytest
@@ -68,7 +67,7 @@ def test_a_checkpoint_holds_none_of_the_held_out_text(people_only):
 def test_the_held_out_part_is_named_in_korean_and_its_head_is_not_lightly_replaced(people_only, sample):
     model = kattn.load_model(people_only[0]["path"])
     token = language.set("ko")
-    assert re.fullmatch(r"people에서 떼어 둔 \d+%", worded(recorded_figures(model.checkpoint).data))
+    assert worded(recorded_figures(model.checkpoint).data) == "people 중 학습에서 뺀 부분"
     language.reset(token)
     with pytest.raises(InputError, match=r"fitted on 4\d\d sentences"):
         kattn.fit_characters(model, sample)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from kattn_core.base.arrays import Ints
 from kattn_core.base.messages import InputError, Message, Progress
-from kattn_core.evaluation.errors import differences, gold_labels
+from kattn_core.evaluation.errors import differences, gold_labels, unlike_notes
 from kattn_core.loading.study import input_notes, study
 from kattn_core.model.checkpoint import SEEN_NAMES, text_hashes
 from kattn_core.model.model import Model
@@ -93,6 +93,8 @@ def rank(model: Model, corpus: Corpus, request: schema.ReviewRequest, progress: 
     for group in in_groups(tokens, Message("tagging"), progress):
         for number, tagged in zip(group, tag(model, [tokens[number] for number in group]), strict=True):
             ranked.append(ranker(number, corpus.sentences[number], tagged))
+    own = (name for sentence in ranked for name in sentence.predicted if name.given_by == "model")
+    notes += tuple(unlike_notes(model, Counter(name.confidence for name in own)))
     order = request.order or ("disagreement" if corpus.types else "doubt")
     labelled_types = {types.names.get(kind, kind) for kind in corpus.types}
     others = [kind for kind in model.types if types.names.get(kind, kind) not in labelled_types]
@@ -113,7 +115,7 @@ def _doubtful_shapes(sentences: Sequence[schema.RankedSentence]) -> tuple[ShapeG
     found = []
     for sentence in sentences:
         listed = ListedSentence(sentence.text, sentence.predicted, sentence.id)
-        for name in sentence.predicted:
+        for name in (name for name in sentence.predicted if name.given_by == "model"):
             found.append((Place.at(listed, whole_words(sentence.text, name.span)), name.confidence))
     recurring = (group for group in by_shape(sorted(found, key=lambda pair: pair[1])) if group.count > 1)
     doubtful = [group for group in recurring if group.confidence < _SURE or len(group.types) > 1]

@@ -14,6 +14,7 @@ from kattn_core.base.processes import mps_turns
 from kattn_core.base.request import STANDARD_OUTPUT
 from kattn_core.corpora.options import KEEP_PARAGRAPHS
 from kattn_core.corpora.sources import TextStream
+from kattn_core.evaluation.errors import unlike_notes
 from kattn_core.loading.study import as_messages, provenance_of
 from kattn_core.model.info import short_name
 from kattn_core.model.model import Model
@@ -109,6 +110,7 @@ class Tagger:
         self.first: list[TaggedSentence] = []
         self.fingerprint = hashlib.sha256()  # as that of a corpus of the same sentences
         self._paragraphs = 0
+        self._confidences: Counter[float] = Counter()
         self._coverage = Coverage()
         self._is_judged = False
 
@@ -131,6 +133,7 @@ class Tagger:
         if self._paragraphs and isinstance(self._source, TextStream):  # a corpus has said so itself
             notes.append(Message(_SPLIT.template, count=self._paragraphs, option=KEEP_PARAGRAPHS))
         notes += coverage_notes(short_name(self._model.info.name), [], self._coverage)
+        notes += unlike_notes(self._model, self._confidences)
         return [*notes, *self._model.notes_on([], self.survey.has_words), *self._model.rules.notes]
 
     def _judge_whole(self) -> None:
@@ -165,7 +168,8 @@ class Tagger:
         sentences = sentences_of(texts)
         self.sentences += len(sentences)
         self.types.update(span.type for sentence in sentences for span in sentence.spans or ())
-        found = (names for text in texts for names in text.found)
+        found = [names for text in texts for names in text.found]
+        self._confidences.update(name.confidence for names in found for name in names if name.given_by == "model")
         for sentence, names in zip(sentences[: _SHOWN - len(self.first)], found, strict=False):
             self.first.append(TaggedSentence(sentence.text, tuple(names), sentence.id))
         self._paragraphs += sum(len(text.sentences) > 1 for text in texts)
