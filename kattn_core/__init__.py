@@ -24,7 +24,7 @@ _PUBLIC = {
     "figures.static": ("save_figure",),
     "library.functions": (
         *("ablate", "analyze", "atlas", "attend", "compare", "edit", "evaluate", "explain", "export"),
-        *("fit_characters", "head_figure", "intervene", "review", "scan", "tag", "train"),
+        *("fit_characters", "head_figure", "intervene", "paper", "review", "scan", "tag", "train"),
     ),
     "library.answer": ("claims", "heatmap_figure", "open_scan", "replicate", "report"),
 }

@@ -143,12 +143,17 @@ def log_probabilities(network, model, text):
 
 
 def klue_data_set(folder, train, validation):
-    """Sentences of the sample, laid out as KLUE-NER is on the hub."""
+    """That many sentences of the sample."""
+    as_on_the_hub(folder, sample().sentences[:train], sample().sentences[-validation:])
+
+
+def as_on_the_hub(folder, train, validation):
+    """The sentences, laid out as KLUE-NER's are."""
     text, tag = datasets.Value("string"), datasets.ClassLabel(names=LABELS)
     features = datasets.Features({"sentence": text, "tokens": datasets.List(text), "ner_tags": datasets.List(tag)})
     (folder / "ner").mkdir(parents=True)
     card = "---\nconfigs:\n- config_name: ner\n  data_files:\n"
-    for split, sentences in (("train", sample().sentences[:train]), ("validation", sample().sentences[-validation:])):
+    for split, sentences in (("train", train), ("validation", validation)):
         rows = []
         for sentence in sentences:
             tags = ["O"] * len(sentence.text)

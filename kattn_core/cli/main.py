@@ -29,6 +29,7 @@ _COMMANDS = {
     "Study the heads over a corpus": {
         "scan": "draw the heatmaps of a corpus",
         "claims": "test the paper's claims",
+        "paper": "remake the paper's figures and tables, by default on KLUE",
         "atlas": "say what every head does",
         "ablate": "test whether the model needs its heads and links",
         "compare": "compare two models",

@@ -38,6 +38,8 @@ from kattn_core.studies.explanation.schema import ExplanationRequest
 from kattn_core.studies.export.schema import ExportRequest
 from kattn_core.studies.intervention import run as intervention_run
 from kattn_core.studies.intervention.schema import InterventionRequest
+from kattn_core.studies.paper import run as paper_run
+from kattn_core.studies.paper.schema import PaperRequest
 from kattn_core.studies.review.run import rank
 from kattn_core.studies.review.schema import ReviewRequest
 from kattn_core.studies.scan import run as scan_run
@@ -50,7 +52,7 @@ from kattn_core.studies.tagging.schema import TaggingRequest
 from kattn_core.tasks.table import chat_settings
 from kattn_core.tasks.texts import readable
 from kattn_core.text.sentence import Corpus, Span
-from kattn_core.training.recipe import CharacterHeadRequest, Recipe
+from kattn_core.training.recipe import KLUE_TRAIN, KLUE_VALIDATION, CharacterHeadRequest, Recipe
 
 Asked = TypeVar("Asked", bound=Request)
 
@@ -151,6 +153,22 @@ def evaluate(
     rules = read_rules(request.rules)
     model, other = model.with_rules(rules), other and other.with_rules(rules)
     return Answer(evaluation.evaluate(model, corpus, request, progress, other, train_data))
+
+
+@with_settings(PaperRequest)
+def paper(
+    model: Model,
+    out: str | Path,
+    corpus: Corpus | None = None,
+    *,
+    train_data: Corpus | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Answer:
+    """Write the paper again in the folder `out`. The corpora are by default KLUE-NER's validation and train splits."""
+    request = _asked(PaperRequest, out=str(out), **settings)
+    corpus, train_data = corpus or read_corpus(KLUE_VALIDATION), train_data or read_corpus(KLUE_TRAIN)
+    return Answer(paper_run.paper(model, corpus, train_data, request, progress))
 
 
 @with_settings(TaggingRequest)

@@ -39,6 +39,7 @@ METHODS = {
     "analyze": [_SCORES],
     "scan": [_SCORES, _STARS],
     "claims": [_SCORES, _CLAIMS],
+    "paper": [_F1, _SCORES, _STARS, _CLAIMS, Message("Each case study shows the head with its highest score.")],
     "replicate": [_SCORES, _STARS, _SEEDS],
     "compare": [
         _SCORES,

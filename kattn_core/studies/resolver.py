@@ -12,6 +12,8 @@ from kattn_core.corpora.options import ReadOptions
 from kattn_core.corpora.rule_tables import WithRules, read_rules
 from kattn_core.corpora.sources import TextStream, read_corpus, training_sources
 from kattn_core.evaluation.schema import EvaluationRequest, LabelOrdersRequest
+from kattn_core.loading import registry
+from kattn_core.loading.finding import STARTER
 from kattn_core.loading.options import DataOptions, ModelOptions
 from kattn_core.model.info import short_name
 from kattn_core.scans.claims import judge
@@ -27,6 +29,7 @@ from kattn_core.studies.edits.schema import EditsRequest
 from kattn_core.studies.explanation.schema import ExplanationRequest
 from kattn_core.studies.export.schema import ExportRequest
 from kattn_core.studies.intervention.schema import InterventionRequest
+from kattn_core.studies.paper.schema import PaperRequest
 from kattn_core.studies.replication import ReplicationRequest, replicate
 from kattn_core.studies.review.schema import ReviewRequest
 from kattn_core.studies.scan.run import add_placebo, exported, merge, scan
@@ -36,7 +39,7 @@ from kattn_core.studies.tagging.schema import TaggingRequest
 from kattn_core.tasks.table import Question
 from kattn_core.text.mending import Rules
 from kattn_core.text.sentence import Corpus
-from kattn_core.training.recipe import CharacterHeadRequest, Recipe
+from kattn_core.training.recipe import KLUE_TRAIN, KLUE_VALIDATION, CharacterHeadRequest, Recipe
 from kattn_core.training.splits import Fitting, figures_source, spelled_out
 
 if TYPE_CHECKING:
@@ -135,6 +138,13 @@ def run(request: Request, names: Resolver) -> Result | None:
             from kattn_core.studies.tagging.run import tag_texts
 
             return tag_texts(model.with_rules(rules), texts, request, progress, names.stdout)
+        case PaperRequest():
+            _require_a_choice(names.chosen)
+            corpus = replace(names, data=replace(names.data, data=names.data.data or KLUE_VALIDATION)).corpus()
+            cases, model = names.corpus_named(names.splits_of(request.train_data or KLUE_TRAIN)[0]), names.model()
+            from kattn_core.studies.paper.run import paper
+
+            return paper(model, corpus, cases, request, progress)
         case ScanRequest():
             return exported(_scan(request, names), request)
         case ScanSourceRequest():
@@ -227,6 +237,19 @@ def _asked(question: Question, names: Resolver) -> tuple["Model", Corpus | None]
     from kattn_core.loading.questions import answering
 
     return answering(model, question), corpus
+
+
+def _require_a_choice(chosen: ModelOptions) -> None:
+    """The starter remakes the paper only if it is asked for by name."""
+    if chosen.model is None and registry.default() == STARTER:
+        with importing():
+            from kattn_core.training.forecast import cost_of_papers_model
+
+        raise InputError(
+            "No KLUE RoBERTa that tested as good is listed here. {cost} Run `kattn train` and then this again, or name "
+            "yours with --model. With --model starter the report comes now, but doesn't test the paper.",
+            cost=cost_of_papers_model(chosen.device),
+        )
 
 
 def _labelled(corpus: Corpus) -> Corpus:

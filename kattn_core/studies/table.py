@@ -28,6 +28,8 @@ from kattn_core.studies.export.schema import ExportRequest
 from kattn_core.studies.intervention import presenter as intervention
 from kattn_core.studies.intervention.schema import InterventionRequest
 from kattn_core.studies.methods import methods_of
+from kattn_core.studies.paper import presenter as paper
+from kattn_core.studies.paper.schema import PaperRequest
 from kattn_core.studies.replication import ReplicationRequest
 from kattn_core.studies.review import presenter as review
 from kattn_core.studies.review.schema import ReviewRequest
@@ -67,6 +69,7 @@ EXPLAIN = Study(
     "explain", Message("Explanation"), ExplanationRequest, explanation.present, lambda asked: 12 * asked.steps
 )
 EDIT = Study("edit", Message("Edits"), EditsRequest, edits.present, lambda asked: 8 if asked.no_patching else 60)
+PAPER = Study("paper", Message("The paper, remade"), PaperRequest, paper.present, lane="long")
 SCAN = Study("scan", Message("Scan"), ScanRequest, scan.present, lambda asked: 2 if asked.placebo else 1)
 CLAIMS = Study("claims", Message("The paper's claims"), ScanSourceRequest, scan.present_claims)
 MERGE = Study("merge", Message("Merging"), MergeRequest, scan.present)
@@ -87,8 +90,8 @@ DATA = Study("data", Message("Reading a corpus"), CorpusRequest, corpus.present,
 DOWNLOAD = Study("download", Message("Download"), DownloadRequest, download.present, lane="download")
 
 _ALL: tuple[Study[Any, Any], ...] = (
-    *(ANALYZE, TAG, EXPLAIN, EDIT, SCAN, CLAIMS, MERGE, REPLICATE, EVALUATE, LABELS, INTERVENE, ABLATE, COMPARE),
-    *(ATLAS, REVIEW, TRAIN, FIT_CHARACTERS, EXPORT, DATA, DOWNLOAD),
+    *(ANALYZE, TAG, EXPLAIN, EDIT, PAPER, SCAN, CLAIMS, MERGE, REPLICATE, EVALUATE, LABELS, INTERVENE, ABLATE),
+    *(COMPARE, ATLAS, REVIEW, TRAIN, FIT_CHARACTERS, EXPORT, DATA, DOWNLOAD),
 )
 STUDIES = {study.name: study for study in _ALL}
 

@@ -11,11 +11,13 @@ import torch
 from transformers import RobertaConfig
 from transformers.models.roberta.modeling_roberta import RobertaLayer
 
+from kattn_core.base.messages import Message, duration
 from kattn_core.base.processes import mps_turns
 from kattn_core.corpora.options import label_order
 from kattn_core.loading import registry
 from kattn_core.loading.finding import at_hand, awaits_download, base_of
 from kattn_core.loading.network import loading, read_config
+from kattn_core.model.devices import choose_device, device_name
 from kattn_core.text.bio import parse_label
 from kattn_core.training.plan import settled
 from kattn_core.training.recipe import PAPER_BASE, Recipe
@@ -26,8 +28,6 @@ _COPIES_WHEN_TRAINED = 4  # the weight, its gradient, and AdamW's two moments
 _OTHER_BYTES = 1.5e9  # the libraries, and a batch's activations
 _LORA_OVERHEAD = 1.2
 _LOADING_SECONDS = 20
-PUBLISHED_F1 = 0.846
-DOWNLOAD_MB = 450
 _TOKENS_A_CHARACTER = 0.65  # of Korean, with a batch's padding
 _PAPER_CONFIG = RobertaConfig(vocab_size=32_000)
 
@@ -94,6 +94,18 @@ def forecast_for(
     seconds = (recipe.epochs or 1) * (training + updating) + only_read * layer_passes * forward
     weight_bytes = weights * _BYTES_A_WEIGHT * (1 if is_lora else _COPIES_WHEN_TRAINED)
     return Forecast(recipe, types, sentences, seconds + _LOADING_SECONDS, (weight_bytes + _OTHER_BYTES) / 1e9)
+
+
+def cost_of_papers_model(device: str | None) -> Message:
+    expected = forecast_for(Recipe(), KLUE_SIZE, choose_device(device))
+    return Message(
+        "The paper's model is KLUE RoBERTa, fine-tuned on KLUE-NER. It costs a download of 450 MB, about {memory:.0f} "
+        "GB of memory, and about {time} on this {device}, judging by a few measured steps. KLUE publishes an entity F1 "
+        "of 0.846 for it.",
+        memory=expected.memory_gb,
+        time=duration(expected.seconds),
+        device=device_name(choose_device(device)),
+    )
 
 
 @cache

@@ -189,23 +189,11 @@ def _read(picker: corpora.Picker, key: str) -> _Data | None:
 
 def show_offer() -> None:
     device = models.device()
-    from kattn_core.model.devices import device_name
-    from kattn_core.training.forecast import DOWNLOAD_MB, KLUE_SIZE, PUBLISHED_F1, forecast_for
+    from kattn_core.training.forecast import KLUE_SIZE, cost_of_papers_model, forecast_for
 
-    full, quick = forecast_for(Recipe(), KLUE_SIZE, device), forecast_for(QUICK_RECIPE, KLUE_SIZE, device)
+    quick = forecast_for(QUICK_RECIPE, KLUE_SIZE, device)
     with st.container(border=True):
-        widgets.line(
-            say(
-                "The paper's model is KLUE RoBERTa, fine-tuned on KLUE-NER. It costs a download of {download} MB, "
-                "about {memory:.0f} GB of memory, and about {time} on this {device}, judging by a few measured steps. "
-                "KLUE publishes an entity F1 of {f1} for it.",
-                download=DOWNLOAD_MB,
-                memory=full.memory_gb,
-                time=duration(full.seconds),
-                device=device_name(device),
-                f1=PUBLISHED_F1,
-            )
-        )
+        widgets.line(worded(cost_of_papers_model(device)))
         if not access.may("train"):
             widgets.note(_OWNER_ONLY)
             return

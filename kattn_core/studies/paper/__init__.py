@@ -1,0 +1,1 @@
+"""Shin and Jang's paper, written again from what other studies find."""
