@@ -292,6 +292,16 @@ def downloaded(page, click):
     return Path(download.value.path()).read_bytes()
 
 
+def saved_figure(page, kind="SVG", number=0, button="Save figure"):
+    """A picture's file, from the page's `number`th button."""
+    settle(page)
+    page.locator("button", has_text=button).locator("visible=true").nth(number).click()
+    data = downloaded(page, page.get_by_test_id("stPopoverBody").get_by_role("button", name=kind).click)
+    page.keyboard.press("Escape")
+    expect(page.get_by_test_id("stPopoverBody")).to_have_count(0)
+    return data
+
+
 def fill(page, label, text):
     settle(page)
     page.get_by_role("textbox", name=label, exact=True).fill(str(text))

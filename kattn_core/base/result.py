@@ -159,10 +159,6 @@ class Origin:
         named = (f"{key} = {value}" for key, value in self.settings.items() if value not in ("", None))
         return " · ".join([replace(self, described=()).caption(), *named])
 
-    def saved_caption(self) -> str:
-        """The lines under a saved drawing."""
-        return "\n".join([self.with_settings(), *self.provenance.fine_print()])
-
     def columns(self) -> Json:
         counted = {} if self.sentences is None else {"sentences": self.sentences}
         settings = {key if key == "slice" else f"setting_{key}": value for key, value in self.settings.items()}

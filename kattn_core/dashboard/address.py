@@ -17,7 +17,7 @@ from kattn_core.base.arrays import Head
 from kattn_core.base.messages import language
 
 T = TypeVar("T")
-PREFERENCES = ("lang", "figures", "tagging", "key")  # a change of these is no step for Back
+PREFERENCES = ("lang", "tagging", "key")  # a change of these is no step for Back
 _TRAIL_LENGTH = 20
 
 

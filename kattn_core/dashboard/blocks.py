@@ -1,9 +1,10 @@
 """A presenter's blocks on a page."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 import streamlit as st
 
@@ -12,15 +13,14 @@ from kattn_core.base.messages import say, worded
 from kattn_core.base.result import Origin, Result
 from kattn_core.dashboard import address, links, navigation, widgets
 from kattn_core.figures import markup
-from kattn_core.figures.bertviz import framed
-from kattn_core.figures.blocks import Block, Chart, Columns, Download, Drawing, Folded, NamedHeads, Notes, Table, Text
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, Html, NamedHeads, Notes, Table, Text
+from kattn_core.figures.drawing import Drawing
 from kattn_core.figures.heatmaps import with_head_words
-from kattn_core.figures.style import captioned
+from kattn_core.figures.style import FILE_KINDS, captioned, meta_of
 from kattn_core.figures.tables import frame, to_csv, to_latex
 from kattn_core.loading.atlases import about_heads, head_words
 from kattn_core.studies.table import methods_paragraph
 
-FIGURE_FORMATS = {"svg": "SVG", "png": "PNG", "pdf": "PDF"}
 _ROWS_A_PAGE = 50
 _NOTES_IN_VIEW = 2
 
@@ -57,9 +57,9 @@ class Canvas:
     key: str = ""
     model: str | None = None
 
-    def draw(self, blocks: Iterable[Block]) -> None:
+    def draw(self, blocks: Iterable[Block], outer_notes: Sequence[str] = ()) -> None:
         """Warnings among the notes are left to the caller, who puts them first."""
-        for block in blocks:
+        for block, under in markup.with_notes(blocks, outer_notes):
             match block:
                 case Text(text, "heading"):
                     widgets.heading(text)
@@ -68,21 +68,40 @@ class Canvas:
                 case Table():
                     self._table(block)
                 case Chart():
-                    self._chart(block)
-                case Drawing(svg, height, about):
-                    st.iframe(framed(svg, height, self.origin.saved_caption()), height=height, alt=about[:200])
+                    self._chart(block, under)
+                case Drawing():
+                    st.markdown(block.html(), unsafe_allow_html=True)  # st.html drops SVG
+                    self.offer(block.name, block, under)
+                case Html(html, _, drawing) if drawing:
+                    st.html(html)
+                    self.offer(drawing.name, drawing, under)
                 case Download(name, label, rows):
                     self._csv(name, label, rows)
                 case NamedHeads():
                     _link_to_cards(block)
                 case Columns(columns):
-                    self._columns(markup.in_line(columns))
+                    self._columns(markup.in_line(columns), under)
                 case Folded(title, inner):
                     with widgets.folded(title, f"{self.key}:{title}") as fold:
                         if fold.open:
                             self.draw(inner)
                 case _:
                     st.html(markup.html_of(block))
+
+    def offer(self, name: str, figure: Any, notes: Sequence[str] = ()) -> None:
+        """A picture's files for print, and its caption."""
+        figure = captioned(figure, self.origin, notes)
+
+        def made(kind: str) -> bytes:
+            from kattn_core.figures.static import figure_bytes
+
+            return figure_bytes(figure, kind)
+
+        with st.popover(say("Save figure"), type="tertiary"):
+            with widgets.row():
+                for kind in FILE_KINDS:  # two pictures can be alike in every way, and keys can't
+                    widgets.file(kind.upper(), f"{name}.{kind}", partial(made, kind), key=uuid4().hex)
+            st.code(meta_of(figure)["caption"], language=None, wrap_lines=True, width=340)
 
     def _notes(self, notes: list[str]) -> None:
         if len(notes) <= _NOTES_IN_VIEW:
@@ -91,12 +110,12 @@ class Canvas:
         with st.expander(say("Notes ({count})", count=len(notes))):
             widgets.note(*notes)
 
-    def _columns(self, columns: Any) -> None:
+    def _columns(self, columns: Any, notes: Sequence[str]) -> None:
         for start in range(0, len(columns), 3):
             places = st.columns(min(3, max(2, len(columns))), gap="medium")
             for place, inner in zip(places, columns[start : start + 3], strict=False):
                 with place:
-                    self.draw(inner)
+                    self.draw(inner, notes)
 
     def _table(self, table: Table) -> None:
         if not table.rows:
@@ -113,30 +132,14 @@ class Canvas:
     def _csv(self, name: str, label: str, rows: Callable[[], Any]) -> None:
         widgets.file(label, f"{name}.csv", lambda: to_csv(frame(rows(), self.origin)), key=f"{self.key}:{name}:{label}")
 
-    def _chart(self, chart: Chart) -> None:
-        """Its toolbar saves it as SVG or PNG, with the browser's fonts. A PDF is drawn here."""
-        figure, kind = captioned(chart.draw(), self.origin), figure_format()
+    def _chart(self, chart: Chart, notes: Sequence[str]) -> None:
+        figure = chart.draw()
         if self.model and self.model in links.listed_models():
             with_head_words(figure, head_words(self.model))
-        saving = {
-            "format": "png" if kind == "png" else "svg",
-            "filename": f"kattn-{chart.name}",
-            "scale": 3 if kind == "png" else 1,
-        }
-        config = {
-            "displaylogo": False,
-            "modeBarButtons": [["toImage"]],
-            "toImageButtonOptions": saving,
-            "displayModeBar": kind != "pdf" and "hover",
-        }
-        name = f"{self.key}:{chart.name}"
         is_clickable = self.on_cell and figure.data[0].type == "heatmap"
-        clicking = self._clicking(chart.name) if is_clickable else {"key": f"figure:{name}"}
-        st.plotly_chart(figure, config=config, **clicking)
-        if kind == "pdf":
-            from kattn_core.figures.static import figure_bytes
-
-            widgets.file("PDF", f"{chart.name}.pdf", partial(figure_bytes, figure, "pdf"), key=f"{name}.pdf")
+        clicking = self._clicking(chart.name) if is_clickable else {"key": f"figure:{self.key}:{chart.name}"}
+        st.plotly_chart(figure, config={"displayModeBar": False}, **clicking)
+        self.offer(chart.name, figure, notes)
 
     def _clicking(self, name: str) -> dict[str, Any]:
         key = f"figure:{self.key}:{name}"
@@ -163,7 +166,3 @@ def _link_to_cards(heads: NamedHeads) -> None:
             name = head_name((layer, head))
             label = f"{name}: {worded(words)}" if words else say("What does {head} do?", head=name)
             navigation.link("heads", label, model=heads.model, layer=layer, head=head)
-
-
-def figure_format() -> str:
-    return kind if (kind := address.carried("figures")) in FIGURE_FORMATS else "svg"

@@ -1,18 +1,13 @@
-"""What every page sends the browser besides its content: a style sheet, a script, and that script's words and font."""
+"""What every page sends the browser besides its content: a style sheet, a script, and that script's words."""
 
 import json
 from pathlib import Path
 
 import streamlit as st
-from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import Route
 
 from kattn_core.base.messages import Message, language, worded
 from kattn_core.dashboard import address
 from kattn_core.figures.markup import STYLE
-from kattn_core.figures.style import font_face
 
 _LOGO = (
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 66 28" width="66" height="28"><text y="21" fill="#2E86C1" '
@@ -21,8 +16,7 @@ _LOGO = (
 _STYLE, _SCRIPT = (Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
 # Streamlit's own, whose names change with each of its releases.
 _CHART_SCRIPTS = [path.name for path in Path(st.__file__).parent.glob("static/static/js/PlotlyChart.*.js")]
-_MOST_LETTER_BYTES = 40_000
-# Exactly as Streamlit and Plotly write them.
+# Exactly as Streamlit writes them.
 _THEIR_WORDS = (
     Message("System"),
     Message("Light"),
@@ -45,12 +39,6 @@ _THEIR_WORDS = (
     Message("Fullscreen"),
     Message("Close fullscreen"),
     Message("Copy to clipboard"),
-    Message("Download plot"),
-    Message("Download plot as a PNG"),
-    Message("Preparing image"),
-    Message("this may take a few seconds"),
-    Message("Image download succeeded"),
-    Message("Sorry, there was a problem downloading your image!"),
 )
 
 
@@ -62,13 +50,3 @@ def set_up() -> None:
     settings |= {"noSteps": address.PREFERENCES, "choices": address.choices_made()}
     script = f"{_SCRIPT}kattnSetUp({json.dumps(settings)})"
     st.html(f'<span class="kattn-setup"></span><script>{script}</script>', unsafe_allow_javascript=True)
-
-
-async def _font(request: Request) -> Response:
-    if int(request.headers.get("content-length", _MOST_LETTER_BYTES)) >= _MOST_LETTER_BYTES:
-        return Response(status_code=413)
-    letters = (await request.body()).decode(errors="ignore")
-    return Response(await run_in_threadpool(font_face, letters), media_type="text/css")
-
-
-FONT_ROUTE = Route("/{base:path}kattn-font", _font, methods=["POST"])

@@ -4,7 +4,7 @@ function kattnSetUp(settings) {
   const page = Object.assign((window.kattnPage ??= {}), settings);
   document.documentElement.lang = page.language;
   if (hasChosen) document.querySelector("[data-testid=stPopoverButton][aria-expanded=true]")?.click();
-  const starts = [scrolling, watchingTheLogin, oneStepBack, translating, embeddingFonts, readyingCharts];
+  const starts = [scrolling, watchingTheLogin, oneStepBack, translating, readyingCharts];
   if (isNew) for (const start of starts) start();
   page.translate();
 
@@ -54,11 +54,11 @@ function kattnSetUp(settings) {
     };
   }
 
-  // Streamlit and Plotly have their own words only in English. Users' text is in none of these places.
+  // Streamlit has its own words only in English. Users' text is in none of these places.
   function translating() {
     const places = `[data-testid=stMainMenuPopover], [data-testid=stStatusWidget], [data-testid=InputInstructions],
       [data-testid=stTooltipContent], [data-testid=stDialog],
-      [role=listbox][data-empty], [role=option][data-key=__select_all__], .notifier-note`;
+      [role=listbox][data-empty], [role=option][data-key=__select_all__]`;
     const english = new WeakMap();
     const put = (holder, text, write) => {
       const [original, written] = english.get(holder) ?? [];
@@ -72,29 +72,8 @@ function kattnSetUp(settings) {
         const texts = document.createTreeWalker(place, NodeFilter.SHOW_TEXT);
         for (let node; (node = texts.nextNode()); ) put(node, node.data, (text) => { node.data = text; });
       }
-      for (const button of document.querySelectorAll(".modebar-btn[data-title]")) {
-        put(button, button.dataset.title, (text) => { button.dataset.title = text; });
-      }
     };
     new MutationObserver(() => page.language !== "en" && page.translate())
       .observe(document.body, { subtree: true, childList: true, characterData: true });
-  }
-
-  // A saved SVG gets the shapes of its Hangul, for whoever opens it on a machine with no Korean font.
-  function embeddingFonts() {
-    page.saveSvg = async (markup, name) => {
-      const drawing = new DOMParser().parseFromString(markup, "image/svg+xml").documentElement;
-      const letters = [...new Set(drawing.textContent.replace(/[\0-\x7f]/g, ""))].join("");
-      const answer = await fetch("kattn-font", { method: "POST", body: letters }).catch(() => null);
-      if (answer?.ok) drawing.appendChild(document.createElementNS(drawing.namespaceURI, "style")).append(await answer.text());
-      const file = new Blob([new XMLSerializer().serializeToString(drawing)], { type: "image/svg+xml;charset=utf-8" });
-      Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: name }).click();
-    };
-    addEventListener("click", (event) => {
-      const { href, download } = event.target;
-      if (!download?.endsWith(".svg") || !href.startsWith("blob:")) return; // those are from Plotly's camera
-      event.preventDefault();
-      fetch(href).then((answer) => answer.text()).then((markup) => page.saveSvg(markup, download));
-    }, true);
   }
 }

@@ -19,7 +19,6 @@ from threadpoolctl import ThreadpoolController
 from kattn_core.base.processes import give_back_memory, share_the_cores
 from kattn_core.dashboard import logins
 from kattn_core.dashboard.access import PERSON_HEADER, PERSON_KEY
-from kattn_core.dashboard.frontend import FONT_ROUTE
 from kattn_core.dashboard.gate import Gate
 from kattn_core.dashboard.models import warm_up
 from kattn_core.dashboard.navigation import navigate
@@ -77,7 +76,7 @@ def run(host: str, port: int | None, base_path: str, open_browser: bool) -> None
 
 
 def app_options() -> dict[str, Any]:
-    return {"middleware": [Middleware(Gate)], "routes": [FONT_ROUTE], "lifespan": _lifespan}
+    return {"middleware": [Middleware(Gate)], "lifespan": _lifespan}
 
 
 @asynccontextmanager

@@ -8,7 +8,7 @@ from html import escape
 import streamlit as st
 
 from kattn_core.base.messages import LANGUAGES, InputError, language, say, user_message, worded
-from kattn_core.dashboard import access, address, blocks, forms, frontend, links, models, turns, widgets, work
+from kattn_core.dashboard import access, address, forms, frontend, links, models, turns, widgets, work
 from kattn_core.dashboard.navigation import PAGES, choose_language, link
 from kattn_core.figures.markup import paragraphs
 from kattn_core.jobs import queue
@@ -104,10 +104,6 @@ def _check_state_files() -> None:
 
 def _settings(model: models.Chosen | None) -> None:
     widgets.radio("Language · 언어", "lang", LANGUAGES, language.get())
-    about = say(
-        "For SVG or PNG, point at a figure and press the camera at its top right. For PDF, a button appears below it."
-    )
-    widgets.radio(say("Save figures as"), "figures", blocks.FIGURE_FORMATS, blocks.figure_format(), help=about)
     if model:
         forms.setting(ModelOptions, "tagging", model.tagging, width=320)
     role = say("You are logged in as the owner.") if access.is_owner() else say("You are logged in as a visitor.")

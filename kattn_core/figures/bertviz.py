@@ -32,16 +32,12 @@ class Page(str):
         return f'<iframe srcdoc="{escape(self)}" width="100%" height="{self.height}" style="border:0"></iframe>'
 
 
-def framed(body: str, height: float, saved_caption: str = "") -> Page:
-    """It takes on the theme of the page around it. What its buttons save is always on white."""
+def _framed(body: str, height: float) -> Page:
+    """It takes on the theme of the page around it."""
     style, script = (Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("frame.css", "frame.js"))
-    if saved_caption:
-        body += f'<span hidden id="caption">{escape(saved_caption)}</span>'
-        script += "const caption = () => document.getElementById('caption').textContent.split('\\n');"
-    buttons = "".join(f"<button onclick=\"save('{kind}')\">{kind.upper()}</button>" for kind in ("svg", "png"))
     page = Page(
         f'<!doctype html><html><head><meta charset="utf-8"><style>body{{font-family:{FONT}}}{style}</style>'
-        f"<script>{script}</script></head><body><nav>{buttons}</nav>{body}</body></html>"
+        f"<script>{script}</script></head><body>{body}</body></html>"
     )
     page.height = round(height)
     return page
@@ -54,31 +50,24 @@ def head_view(
     second_start: int | None = None,
     *,
     fixed: bool = False,
-    caption: str = "",
     between: int = 0,
 ) -> Page:
     """The HTML page of one layer's lines. With `second_start`, it has filters for sentences A and B, and
     opens on number `between` of them.
 
-    A `fixed` one has no control for the layer, for a page that has its own, and tells that page what is picked in
-    it. A saved copy carries the `caption`, with the layer and the heads.
+    A `fixed` one has no control for the layer, for a page that has its own, and tells that page what is picked.
     """
     _require_heads(attention, [layer], heads or ())
     layers = range(len(attention.weights)) if attention.weights.size <= _MAX_WEIGHTS and not fixed else [layer]
     _refuse_heavy(attention, attention.weights[0].size)
     chooser = f'{escape(say("Layer"))}: <select id="layer"></select> '
     settings = {"layer": layer, "heads": None if heads is None else list(heads), "default_filter": str(between)}
-    body = _body("head_view.js", attention, layers, second_start, chooser, settings, caption, fixed)
-    return framed(body, 76 + 22.5 * len(attention.labels))
+    body = _body("head_view.js", attention, layers, second_start, chooser, settings, fixed)
+    return _framed(body, 76 + 22.5 * len(attention.labels))
 
 
 def model_view(
-    attention: Attention,
-    layers: Sequence[int] | None = None,
-    second_start: int | None = None,
-    *,
-    fixed: bool = False,
-    caption: str = "",
+    attention: Attention, layers: Sequence[int] | None = None, second_start: int | None = None, *, fixed: bool = False
 ) -> Page:
     """The HTML page of every head of `layers` as a thumbnail."""
     layers = range(len(attention.weights)) if layers is None else layers
@@ -88,8 +77,8 @@ def model_view(
     settings = {"display_mode": "light", "include_heads": list(range(heads)), "total_heads": heads}
     size = len(attention.labels)
     height = 80 + max(len(layers) * (size * 84 / heads + 10), 18 * size + 55)  # as its script lays it out
-    body = _body("model_view.js", attention, layers, second_start, "", settings, caption, fixed)
-    return framed(body, min(1100, height))
+    body = _body("model_view.js", attention, layers, second_start, "", settings, fixed)
+    return _framed(body, min(1100, height))
 
 
 def layers_that_fit(attention: Attention) -> int:
@@ -122,7 +111,6 @@ def _body(
     second_start: int | None,
     controls: str,
     settings: Json,
-    caption: str,
     fixed: bool,
 ) -> str:
     weights, size = attention.weights[list(layers)], len(attention.labels)
@@ -145,11 +133,8 @@ def _body(
         "words": {
             "Layers": say("Layers"),
             "Heads": say("Heads"),
-            "layer": say("Layer"),
-            "head": say("Head"),
             "place": say("Layer {layer}, head {head}"),
         },
-        "caption": caption,
         "fixed": fixed,
         "settings": settings,
     }

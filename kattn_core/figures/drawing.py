@@ -56,16 +56,6 @@ class Drawing:
     legend: Sequence[tuple[str, str, float]] = ()
     meta: Mapping[str, str] = field(default_factory=dict)
 
-    __match_args__ = ("framed", "height", "title")  # for the page's frame
-
-    @property
-    def framed(self) -> str:
-        return self._repr_html_()
-
-    @property
-    def height(self) -> int:
-        return round(extent(self.lay_out(_NARROW))[1]) + 30
-
     def with_legend(self, width: float) -> list[Shape]:
         shapes = list(self.lay_out(width))
         top = extent(shapes)[1] + 4

@@ -1,6 +1,6 @@
-"""A head view for print: a line from each token to those that it looks at."""
+"""The head view and the model view for print: a line from each token to those that it looks at."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -24,17 +24,26 @@ class TokenRow:
     """`span` is the marked one that the token lies in."""
 
     label: str
-    position: int
-    tag: str
-    span: Span | None
+    position: int | str = ""
+    tag: str = ""
+    span: Span | None = None
 
 
 def head_drawing(weights: Floats, head: Head, rows: Sequence[TokenRow]) -> Drawing:
     """`weights[query, key]`. A line that starts or ends in a span has that span's colour."""
     title = say("Layer {layer}, head {head}", layer=head[0], head=head[1])
-    legend = [(f"{say('Attention')} 1", _UNMARKED, 1), ("0.5", _UNMARKED, 0.5), ("0.1", _UNMARKED, 0.1)]
     columns = say("Query"), say("Key")
-    return Drawing("head-view", title, partial(_lay_out, weights, rows, title, columns), legend)
+    return Drawing("head-view", title, partial(_lay_out, weights, rows, title, columns), _legend())
+
+
+def model_drawing(weights: Floats, layers: range) -> Drawing:
+    """Every head of `layers` as a thumbnail. `weights[layer, head, query, key]`."""
+    corner = f"{say('Layer')} ↓  {say('Head')} →"
+    return Drawing("model-view", say("Model view"), partial(_thumbnails, weights, layers, corner), _legend())
+
+
+def _legend() -> list[tuple[str, str, float]]:
+    return [(f"{say('Attention')} 1", _UNMARKED, 1), ("0.5", _UNMARKED, 0.5), ("0.1", _UNMARKED, 0.1)]
 
 
 def _lay_out(
@@ -66,11 +75,29 @@ def _lay_out(
             Lettering(left - _GAP, baseline, row.label, _TOKEN_SIZE, "right"),
             Lettering(right + _GAP, baseline, row.label, _TOKEN_SIZE, "left"),
         ]
-    return [*shapes, *_lines(weights, rows, left, right)]
-
-
-def _lines(weights: Floats, rows: Sequence[TokenRow], left: float, right: float) -> Iterator[Outline]:
-    for query, key in np.argwhere(weights >= _FAINTEST):
+    for query, key, weight in _links(weights):
         span = rows[query].span or rows[key].span
         ends = [(left, _TOP + _ROW * (query + 0.5)), (right, _TOP + _ROW * (key + 0.5))]
-        yield Outline(ends, type_colour(span.type) if span else _UNMARKED, min(1, float(weights[query, key])), 2)
+        shapes.append(Outline(ends, type_colour(span.type) if span else _UNMARKED, weight, 2))
+    return shapes
+
+
+def _thumbnails(weights: Floats, layers: range, corner: str, width: float) -> list[Shape]:
+    _, heads, tokens, _ = weights.shape
+    across = max(20, (width - _TOP) / heads)
+    down, step = 1.5 * across, (1.5 * across - _GAP) / tokens
+    shapes: list[Shape] = [Lettering(_GAP, 13, corner, align="left")]
+    shapes += [Lettering(_TOP + across * (head + 0.4), _TOP - 5, str(head)) for head in range(heads)]
+    for row, layer in enumerate(layers):
+        top = _TOP + down * row
+        shapes.append(Lettering(_TOP / 2, top + down / 2, str(layer)))
+        for head in range(heads):
+            left, right = _TOP + across * head, _TOP + across * (head + 0.8)
+            for query, key, weight in _links(weights[layer, head]):
+                ends = [(left, top + step * query), (right, top + step * key)]
+                shapes.append(Outline(ends, _UNMARKED, weight, step / 3))
+    return shapes
+
+
+def _links(weights: Floats) -> list[tuple[int, int, float]]:
+    return [(query, key, min(1, float(weights[query, key]))) for query, key in np.argwhere(weights >= _FAINTEST)]

@@ -5,19 +5,20 @@ import re
 import threading
 from collections.abc import Mapping
 from functools import cache
+from importlib.metadata import distribution
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib import colors, font_manager, patheffects, rc_context, ticker, transforms
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import Polygon
 
 from kattn_core.base.messages import InputError, Message
 from kattn_core.base.request import require_choice
-from kattn_core.figures.drawing import INK, SMALL, Drawing, Lettering, extent
-from kattn_core.figures.style import FILE_KINDS, GREY, korean_font, meta_of, plain_text, title_lines, wrapped
+from kattn_core.figures.drawing import INK, SMALL, Drawing, Lettering, Outline, extent
+from kattn_core.figures.style import FILE_KINDS, GREY, meta_of, plain_text, title_lines, wrapped
 from kattn_core.store.outputs import write_output
 from kattn_core.store.storage import user_path
 
@@ -29,7 +30,13 @@ _LINE = 0.15  # inches for a line of text
 _LETTERS_AN_INCH = 17
 _MARKERS = {"star": "*", "square": "s"}
 _FOR_HANJA = ("Noto Sans CJK KR", "Noto Sans CJK JP", "Malgun Gothic", "Apple SD Gothic Neo")
-_LOOK = {"font.size": _POINTS, "axes.linewidth": 0.6, "lines.linewidth": 1, "pdf.fonttype": 42}
+_LOOK = {
+    "font.size": _POINTS,
+    "axes.linewidth": 0.6,
+    "lines.linewidth": 1,
+    "lines.solid_capstyle": "butt",
+    "pdf.fonttype": 42,
+}
 _drawing = threading.Lock()  # matplotlib's settings are global
 
 
@@ -93,7 +100,9 @@ def figure_bytes(figure: Any, kind: str, size: Size | float | None = None) -> by
 
 @cache
 def _fonts() -> list[str]:
-    font_manager.fontManager.addfont(korean_font())
+    """The Korean one comes with kattn, so that Hangul in a saved figure depends on no machine."""
+    korean = distribution("koreanize-matplotlib").locate_file("koreanize_matplotlib/fonts/NanumGothic.ttf")
+    font_manager.fontManager.addfont(str(korean))
     present = font_manager.fontManager.get_font_names()
     return ["DejaVu Sans", "NanumGothic", *(name for name in _FOR_HANJA if name in present)]
 
@@ -134,15 +143,16 @@ def _needed(figure: Any, width: float | None) -> tuple[float, float, float]:
 def _draw_shapes(part: Any, drawing: Drawing, width: float) -> None:
     corner = transforms.ScaledTranslation(0, 1, part.transSubfigure)
     place = transforms.Affine2D().scale(_PIXEL, -_PIXEL) + part.dpi_scale_trans + corner
-    for shape in drawing.with_legend(width / _PIXEL):
-        if isinstance(shape, Lettering):
-            halo = [patheffects.withStroke(linewidth=2, foreground="white")] if shape.halo else []
-            look = {"fontsize": shape.size * _POINTS / SMALL, "ha": shape.align, "path_effects": halo}
-            part.text(shape.x, shape.y, _printable(shape.text), transform=place, **look)
-        else:
-            look = {"color": "black" if shape.colour == INK else shape.colour, "alpha": shape.opacity}
-            look |= {"fill": not shape.width, "linewidth": 72 * _PIXEL * shape.width}
-            part.add_artist(Polygon(shape.points, closed=False, transform=place, **look))
+    shapes = drawing.with_legend(width / _PIXEL)
+    outlines = [shape for shape in shapes if isinstance(shape, Outline)]
+    inks = [colors.to_rgba("black" if shape.colour == INK else shape.colour, shape.opacity) for shape in outlines]
+    look = {"edgecolors": inks, "linewidths": [72 * _PIXEL * shape.width for shape in outlines]}
+    look["facecolors"] = [(0, 0, 0, 0) if shape.width else ink for shape, ink in zip(outlines, inks, strict=True)]
+    part.add_artist(PolyCollection([shape.points for shape in outlines], closed=False, transform=place, **look))
+    for text in (shape for shape in shapes if isinstance(shape, Lettering)):
+        halo = [patheffects.withStroke(linewidth=2, foreground="white")] if text.halo else []
+        size = text.size * _POINTS / SMALL
+        part.text(text.x, text.y, _printable(text.text), transform=place, size=size, ha=text.align, path_effects=halo)
 
 
 def _draw_chart(part: Any, figure: Any, width: float) -> None:

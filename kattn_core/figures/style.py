@@ -1,16 +1,12 @@
-"""Colours, layout and the Korean font that all figures share. The font comes with kattn, so that Hangul in a saved
-figure depends on no machine."""
+"""The colours, layout and captions that all figures share."""
 
-import base64
 import html
-import io
 import json
 import re
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import distribution
 from typing import Any
 
 import plotly.graph_objects as go
@@ -21,8 +17,7 @@ from kattn_core.base.result import Origin
 from kattn_core.figures.drawing import Drawing
 from kattn_core.text.types import klue_name
 
-EMBEDDED = "kattn Hangul"
-FONT = f"'Noto Sans KR', 'Noto Sans CJK KR', 'Apple SD Gothic Neo', 'Malgun Gothic', '{EMBEDDED}', sans-serif"
+FONT = "'Noto Sans KR', 'Noto Sans CJK KR', 'Apple SD Gothic Neo', 'Malgun Gothic', sans-serif"
 # Okabe and Ito's colours, which the colour-blind can tell apart. A type's name always stands beside its colour.
 BLUE, GREEN, ORANGE, PINK, SKY, RED, GREY = "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#D55E00", "#888888"
 _TYPES = {
@@ -40,24 +35,6 @@ _SOFT_BREAK = " <br>"  # within a title or a subtitle
 _TITLE_COLUMNS, _SUBTITLE_COLUMNS = 40, 50  # what fits a chart of 300 pixels
 _SUBTITLE_HEIGHT = 19
 wrapped = partial(wrap, line_break="ascii")  # at spaces; Unicode's rules would break a Korean word
-
-
-def korean_font() -> str:
-    return str(distribution("koreanize-matplotlib").locate_file("koreanize_matplotlib/fonts/NanumGothic.ttf"))
-
-
-def font_face(letters: str) -> str:
-    """CSS that holds the shapes of just these letters."""
-    from fontTools import subset
-
-    options = subset.Options(flavor="woff", hinting=False, layout_features=[], name_IDs=["*"])  # names hold its licence
-    subsetter, packed = subset.Subsetter(options), io.BytesIO()
-    subsetter.populate(text=letters)
-    with subset.load_font(korean_font(), options) as font:
-        subsetter.subset(font)
-        subset.save_font(font, packed, options)
-    data = base64.b64encode(packed.getvalue()).decode()
-    return f"@font-face{{font-family:'{EMBEDDED}';src:url(data:font/woff;base64,{data})}}"
 
 
 def type_colour(kind: str) -> str:

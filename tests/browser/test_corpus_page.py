@@ -1,6 +1,6 @@
 from urllib.parse import parse_qs, urlsplit
 
-from browsing import choose, click_cell, downloaded, press, see, settle, state, upload
+from browsing import choose, click_cell, downloaded, press, saved_figure, see, settle, state, upload
 from playwright.sync_api import expect
 
 import kattn_core as kattn
@@ -14,11 +14,11 @@ def test_from_a_cell_to_its_sentence_and_back_by_address(server, page, tab, tagg
     settle(page)
     click_cell(page, 1, 2, 3, heads=4)
     expect(page.get_by_role("heading", name="Alignment · Layer 2, head 3")).to_be_in_viewport()
-    expect(page.locator("iframe").first).to_be_in_viewport(ratio=1)
+    expect(page.locator(".kattn-drawing").first).to_be_in_viewport(ratio=1)
     scan = kattn.scan(tagger, sample)
     best = scan.examples(scan.heatmap("alignment"), (2, 3))["strongest"][0]
-    expect(page.frame_locator("iframe").first.get_by_role("img")).to_have_attribute("aria-label", best.sentence.text)
-    saved = downloaded(page, page.frame_locator("iframe").first.get_by_role("button", name="SVG").click).decode()
+    expect(page.locator(".kattn-drawing").first.get_by_role("img")).to_have_attribute("aria-label", best.sentence.text)
+    saved = saved_figure(page, number=3).decode()
     assert "tiny-tagger on 248 sentences of sample · pattern = alignment · head = 2.3" in saved
     copied = page.url
     page.get_by_role("link", name="Open sentence").first.click()
@@ -46,10 +46,8 @@ def test_a_student_asks_which_heads_tie_a_name_to_its_particle(server, page, tag
     expect(page.locator("tr", has_text="Alignment").first).to_contain_text(
         f"{best['layer']}.{best['head']}{best['score']:.3f}"
     )
-    chart = page.locator(".js-plotly-plot").nth(1)
-    chart.hover()
-    figure = downloaded(page, chart.locator(".modebar-btn").first.click).decode()
-    assert figure.startswith("<svg") and f"{heatmap.baseline_count()} instances" in figure
+    figure = saved_figure(page, number=1).decode()
+    assert "<svg" in figure and f"{heatmap.baseline_count()} instances" in figure
     assert "A particle of any kind" in figure
     press(page, "The paper's claims")
     see(page, "“Cohesion is strongest in layers 2”")

@@ -41,7 +41,7 @@ def test_a_new_installation_shows_the_starters_results_with_no_job(offline, page
     page.goto(offline.address("heads", layer=10, head=5))
     see(page, atlas.card((10, 5)).description)
     see(page, "of the tags, over 100 names")
-    expect(page.locator("iframe")).to_have_count(3)
+    expect(page.locator(".kattn-drawing")).to_have_count(3)
     saved = downloaded(page, lambda: page.get_by_role("button", name="Atlas (HTML)").click())
     choose(page, "Ask", "Which heads tie a particle to its noun?")
     see(page, "looks from a particle to the rest of its word")

@@ -1,7 +1,7 @@
 """What follows a visitor from page to page, and whose name a page gives to what it shows."""
 
 import tiny
-from browsing import downloaded, fill, press, see, settle, state, turn_to, upload
+from browsing import fill, press, saved_figure, see, settle, state, turn_to, upload
 from playwright.sync_api import expect
 
 import kattn_core as kattn
@@ -18,10 +18,8 @@ def test_a_renamed_copy_has_its_own_name_and_follows_the_visitor(server, page, s
     expect(page.locator(".gtitle", has_text="original")).to_have_count(0)
 
     settle(page)
-    chart = page.locator(".js-plotly-plot").first
-    expect(chart.locator(".annotation")).to_be_hidden()
-    chart.hover()
-    assert f"kattn {kattn.__version__}, torch" in downloaded(page, chart.locator(".modebar-btn").first.click).decode()
+    expect(page.locator(".js-plotly-plot").first).not_to_contain_text("torch")
+    assert f"kattn {kattn.__version__}, torch" in saved_figure(page).decode()
 
     uploaded = state(page)["data"]
     page.get_by_role("link", name="Compare", exact=True).click()

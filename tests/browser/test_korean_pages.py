@@ -1,18 +1,11 @@
 """Pages as a Korean reader meets them: their words, their input method, and their figures on other machines."""
 
 import re
-import sys
-from contextlib import closing
-from pathlib import Path
 
-import matplotlib
 import pytest
-from browsing import downloaded, launch, settle, state
+from browsing import saved_figure, settle, state
 from playwright.sync_api import expect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
-
-import kattn_core as kattn
-from kattn_core.figures.heatmaps import grid_figure
 
 TEXT = "이순신은 부산에 갔다."
 
@@ -22,13 +15,7 @@ def korean(tab):
     return tab(locale="ko-KR")
 
 
-def save_with_the_camera(page):
-    settle(page)
-    page.locator(".js-plotly-plot").first.hover()
-    return downloaded(page, page.locator(".modebar-btn").first.click)
-
-
-def test_no_english_is_left_in_the_model_view_the_menu_or_the_cameras_notices(server, korean):
+def test_no_english_is_left_in_the_model_view_or_the_menu(server, korean):
     korean.goto(server.address(text=TEXT, view="model", section="heads", spans="0-3-PS"))
     settle(korean)
     frame = korean.frame_locator("iframe")
@@ -39,16 +26,6 @@ def test_no_english_is_left_in_the_model_view_the_menu_or_the_cameras_notices(se
     menu = korean.get_by_test_id("stMainMenuPopover")
     expect(menu).to_contain_text("인쇄")
     assert not re.search("System|Light|Dark|Record|Made with", menu.inner_text())
-    korean.keyboard.press("Escape")
-    # A notice fades within two seconds, so the page itself notes each one.
-    korean.evaluate("""() => {
-        window.notices = [];
-        const note = () => document.querySelectorAll(".notifier-note").forEach(one => notices.push(one.textContent));
-        new MutationObserver(note).observe(document.body, { subtree: true, childList: true, characterData: true });
-    }""")
-    save_with_the_camera(korean)
-    korean.wait_for_function("notices.some(text => text.includes('그림을 내려받았습니다'))")
-    assert korean.locator(".modebar-btn").first.get_attribute("data-title") == "그림 내려받기"
 
 
 def test_stop_is_korean(server, korean):
@@ -90,40 +67,11 @@ def test_a_sentence_composed_by_an_input_method_arrives_whole(server, page):
     assert "".join(page.evaluate("events")) == "부산에 갔다"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it hides fonts through fontconfig")
-def test_saved_svgs_show_hangul_whole_on_a_machine_with_no_korean_font(server, korean, playwright, tmp_path):
+def test_a_saved_svg_has_the_shapes_of_its_hangul_and_needs_no_font(server, korean):
     korean.goto(server.address(text=TEXT, section="heads", spans="0-3-PS"))
-    settle(korean)
-    drawing = korean.frame_locator("iframe").get_by_role("button", name="SVG")
-    (tmp_path / "bertviz.svg").write_bytes(downloaded(korean, drawing.click))
-    (tmp_path / "camera.svg").write_bytes(save_with_the_camera(korean))
-    (tmp_path / "bare.svg").write_text(
-        '<svg xmlns="http://www.w3.org/2000/svg"><text y="20">부산</text></svg>', "utf-8"
-    )
-    kattn.save_figure(grid_figure([[1.0]], "부산"), tmp_path / "library.svg")
-    latin = Path(matplotlib.get_data_path()) / "fonts/ttf"
-    (tmp_path / "fonts.conf").write_text(f"<fontconfig><dir>{latin}</dir><cachedir>{tmp_path}</cachedir></fontconfig>")
-
-    with closing(launch(playwright, FONTCONFIG_FILE=str(tmp_path / "fonts.conf"))) as elsewhere:
-        page = elsewhere.new_page()
-
-        def shows_hangul(name):
-            """Missing letters are all drawn as one box, so the picture is the same with others in their place."""
-            page.goto((tmp_path / name).as_uri())
-            page.evaluate("document.fonts.ready")
-            before = page.screenshot()
-            page.evaluate("""() => {
-                const texts = document.createTreeWalker(document.documentElement, NodeFilter.SHOW_TEXT);
-                while (texts.nextNode()) texts.currentNode.data = texts.currentNode.data.replace(/[가-힣]/g, "뷁");
-            }""")
-            return page.screenshot() != before
-
-        assert [shows_hangul(name) for name in ("bare.svg", "camera.svg", "bertviz.svg")] == [False, True, True]
-        page.goto((tmp_path / "bertviz.svg").as_uri())
-        right_edges = "texts => texts.map(text => text.getBoundingClientRect().right)"
-        assert max(page.locator("text").evaluate_all(right_edges)) <= page.locator("svg").bounding_box()["width"]
-    outlined = (tmp_path / "library.svg").read_text(encoding="utf-8")
-    assert "<text" not in outlined and len(set(re.findall(r'<path id="(NanumGothic[^"]*)"', outlined))) == 2
+    for number in (0, 1):
+        svg = saved_figure(korean, number=number, button="그림 저장").decode()
+        assert "<text" not in svg and len(set(re.findall(r'<path id="(NanumGothic[^"]*)"', svg))) > 3
 
 
 def test_a_long_title_stays_inside_a_narrow_figure(server, tab):

@@ -52,8 +52,8 @@ def test_back_takes_one_press_after_open_sentence_and_after_settings(server, pag
     see(page, "Baselines and kept mass")
     settle(page)
     press(page, "Settings")
-    page.get_by_text("PNG", exact=True).click()
-    wait_for_state(page, figures="png")
+    page.get_by_text("한국어", exact=True).click()
+    wait_for_state(page, lang="ko")
     page.go_back()
     assert page.url == corpus
 

@@ -1,5 +1,5 @@
 import pytest
-from browsing import choose, click_cell, downloaded, offered, press, see, settle, state, type_sentence
+from browsing import choose, click_cell, downloaded, offered, press, saved_figure, see, settle, state, type_sentence
 from playwright.sync_api import expect
 
 import kattn_core as kattn
@@ -40,9 +40,9 @@ def test_markup_stays_text_in_every_view(server, page):
     expect(page.locator(".kattn-text").first).to_have_text(HOSTILE)
     expect(page.locator(".kattn-table")).to_contain_text("</script><b>굵게</b>")
     expect(page.frame_locator("iframe").locator("#left text")).to_have_text(HOSTILE.split())
-    saved = downloaded(page, page.frame_locator("iframe").get_by_role("button", name="SVG").click).decode()
+    saved = saved_figure(page).decode()
     assert "&lt;b&gt;굵게" in saved
-    assert downloaded(page, page.frame_locator("iframe").get_by_role("button", name="PNG").click).startswith(b"\x89PNG")
+    assert saved_figure(page, "PNG").startswith(b"\x89PNG")
     press(page, "Matrix")
     expect(page.locator(".js-plotly-plot").last.locator(".ytick text")).to_have_text(HOSTILE.split())
     press(page, "Correct the spans")
@@ -111,20 +111,19 @@ def test_each_correction_uses_what_is_on_screen_and_changes_nothing_else(server,
     expect(page.get_by_text("Highest, as layer.head")).to_have_count(2)
 
 
-def test_the_language_the_format_and_the_sentence_follow_the_visitor(server, page, sample):
+def test_the_language_and_the_sentence_follow_the_visitor(server, page, sample):
     page.goto(server.url)
     settle(page)
     type_sentence(page, sample.sentences[0].text)
     press(page, "Settings")
-    for choice in ("PDF", "한국어"):
-        page.get_by_text(choice, exact=True).click()
-        settle(page)
+    page.get_by_text("한국어", exact=True).click()
+    settle(page)
     page.keyboard.press("Escape")
     page.get_by_role("link", name="비교").click()
     settle(page)
     page.reload()
     expect(page.get_by_role("textbox", name="문장", exact=True)).to_have_value(sample.sentences[0].text)
-    assert downloaded(page, page.get_by_role("button", name="PDF").first.click).startswith(b"%PDF")
+    assert saved_figure(page, "PDF", button="그림 저장").startswith(b"%PDF")
     page.get_by_role("textbox", name="문장", exact=True).fill("서울")
     expect(page.get_by_text("Press Enter")).to_be_hidden()
 
@@ -147,7 +146,7 @@ def test_a_long_word_is_whole_in_bertviz_and_its_saved_figure_names_its_head(ser
     word = frame.locator("#left text", has_text="한국과학기술연구원에서")
     settle(page)
     assert word.bounding_box()["x"] >= frame.locator("svg").bounding_box()["x"]
-    assert "Layer 2 · Head 1" in downloaded(page, frame.get_by_role("button", name="SVG").click).decode()
+    assert "Layer 2, head 1" in saved_figure(page).decode()
 
 
 @pytest.mark.parametrize("name", ["", "why", "corpus", "heads", "compare", "basics", "tag", "models"])

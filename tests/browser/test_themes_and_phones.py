@@ -3,7 +3,6 @@ from browsing import settle
 from playwright.sync_api import expect
 
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.bertviz import framed
 from kattn_core.text.sentence import Sentence
 
 SENTENCE = {"text": "이순신은 부산에 갔다.", "spans": "0-3-PS"}
@@ -17,7 +16,7 @@ def phone(tab):
     return tab(viewport={"width": 390, "height": 800})
 
 
-@pytest.mark.parametrize("where", [{"view": "head"}, {"view": "model"}, {"page": "corpus", "n": 12}], ids=str)
+@pytest.mark.parametrize("where", [{"view": "head"}, {"view": "model"}], ids=str)
 def test_drawings_follow_the_theme(server, tab, where):
     page = tab(color_scheme="dark")
     page.goto(server.address(**SENTENCE, **where))
@@ -29,6 +28,14 @@ def test_drawings_follow_the_theme(server, tab, where):
     page.get_by_test_id("stMainMenuPopover").get_by_role("menuitemradio", name="Light").click()
     expect(drawing).to_have_class("")
     assert drawing.evaluate(PAPER_AND_INK) == ["light", "dark"]
+
+
+@pytest.mark.parametrize(("theme", "is_light"), [("dark", True), ("light", False)])
+def test_arcs_follow_the_theme(server, tab, theme, is_light):
+    page = tab(color_scheme=theme)
+    page.goto(server.address("corpus", n=12))
+    ink = page.locator(".kattn-drawing text").first.evaluate("text => getComputedStyle(text).fill.match(/\\d+/)[0]")
+    assert (int(ink) > 127) == is_light
 
 
 def test_on_a_phone_a_section_is_under_its_button_and_no_hint_covers_the_text(server, phone):
@@ -66,12 +73,14 @@ def test_on_a_phone_no_minus_sign_lies_behind_another_panel(server, phone):
     assert min(number.bounding_box()["x"] for number in numbers.all()) >= products["x"] + products["width"]
 
 
-def test_on_a_phone_a_long_drawing_opens_on_its_arrow(phone):
-    sentence = Sentence("가나다라 " * 8 + "부산에")
-    drawing = arcs_drawing(sentence, [Arc((42, 43), (40, 42), "0.50")])
-    phone.set_content(framed(drawing.svg, drawing.height))
-    assert phone.evaluate("document.documentElement.scrollWidth > innerWidth")
-    expect(phone.locator(".arc")).to_be_in_viewport(ratio=1)
+def test_on_a_phone_a_long_drawing_wraps_whole_and_stays_legible(phone):
+    drawing = arcs_drawing(Sentence("가나다라 " * 8 + "부산에"), [Arc((42, 43), (0, 2), "0.50")])
+    phone.set_content(drawing._repr_html_())
+    assert phone.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    shown = phone.locator("svg:visible")
+    expect(shown).to_be_in_viewport(ratio=1)
+    expect(shown).to_contain_text("부산")
+    assert shown.bounding_box()["width"] == float(shown.get_attribute("width"))
 
 
 def test_on_a_phone_a_long_link_wraps(server, phone):

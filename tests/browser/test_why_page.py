@@ -58,7 +58,7 @@ def test_an_answer_of_each_task_is_explained_checked_and_edited(tasks_server, pa
     page.goto(tasks_server.address("why", **question))
     leads_with(page, lead)
     see(page, "The answer settles at layer")
-    expect(page.frame_locator("iframe").first.locator("svg text", has_text="head 1.5").first).to_be_visible()
+    expect(page.locator(".kattn-drawing text:visible", has_text="head 1.5").first).to_be_visible()
     press(page, "Cut the top 50 links")
     see(page, "Top 50 links cut")
     fill(page, "An edit of your own", edited)

@@ -18,6 +18,7 @@ from kattn_core import InputError, Sentence, Span
 from kattn_core.figures import static
 from kattn_core.figures.arcs import Arc, arcs_drawing
 from kattn_core.figures.drawing import Lettering, Outline, extent
+from kattn_core.figures.head_lines import model_drawing
 from kattn_core.figures.heatmaps import grid_figure
 from kattn_core.figures.markup import shaded_words
 from kattn_core.figures.style import meta_of, titled, type_colour
@@ -103,6 +104,16 @@ def test_a_head_views_lines_are_the_models_attention_between_its_positions(tagge
         drawn[query, key] = line.opacity
         assert (line.colour == type_colour("my stretch")) == (marked[query] or marked[key])
     assert drawn == pytest.approx(weights, abs=0.01)
+
+
+def test_a_model_view_draws_each_head_in_its_own_place():
+    weights = np.zeros((3, 2, 2, 2))
+    weights[2, 1, 0, 1] = 0.5
+    shapes = model_drawing(weights, range(1, 3)).lay_out(370)
+    (line,) = (shape for shape in shapes if isinstance(shape, Outline))
+    _, _, head, _, layer = (shape for shape in shapes if isinstance(shape, Lettering))
+    (left, top), (right, lower) = line.points
+    assert (head.text, layer.text, line.opacity) == ("1", "2", 0.5) and left < head.x < right and top < lower < layer.y
 
 
 def test_users_text_stays_text_in_a_file_and_on_a_page():

@@ -1,5 +1,6 @@
 """A sentence's attention, in BertViz or as a matrix."""
 
+from collections.abc import Sequence
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -9,13 +10,16 @@ import streamlit as st
 from kattn_core.attention.view import Attention
 from kattn_core.base.arrays import Head, Json
 from kattn_core.base.messages import Message, say
+from kattn_core.base.result import Origin
 from kattn_core.dashboard import address, sentences, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views.sentence import Shown
 from kattn_core.figures import bertviz
 from kattn_core.figures.blocks import Chart, Download
+from kattn_core.figures.head_lines import TokenRow, head_drawing, model_drawing
 from kattn_core.figures.heatmaps import matrix_figure
 from kattn_core.scoring.options import UNITS
+from kattn_core.studies.sentence.presenter import token_rows
 
 _MOST_TOKENS = 64
 _FILTERS = 5  # all lines, and those from A or B to A or B
@@ -55,24 +59,29 @@ def show(shown: Shown, head: Head) -> None:
     window = sentences.window(len(tokens), most, sum(token_start < start for token_start in tokens.starts))
     settings = weighting, unit, window
     attention = shown.remember("attention", settings, lambda: forward.attention(*settings))
-    caption = "\n".join([origin.caption(), *origin.provenance.fine_print()])
     if view == "matrix":
         cells = Download(f"matrix-L{head[0]}H{head[1]}", "CSV", partial(_cells, attention, head))
         Canvas(origin).draw([Chart("matrix", partial(matrix_figure, attention, head)), cells])
     elif view == "head":
-        head_view(attention, head, caption)
+        pieces = shown.result.tokens[window.start : window.stop] if unit == "subword" else ()
+        head_view(attention, head, origin, rows=token_rows(shown.result, pieces))
     else:
-        _model_view(attention, head[0], caption)
+        _model_view(attention, head[0], origin)
     widgets.note(_ABOUT[view], about_units if unit != "subword" else "")
 
 
-def head_view(attention: Attention, head: Head, caption: str, second_start: int | None = None) -> None:
+def head_view(
+    attention: Attention, head: Head, origin: Origin, second_start: int | None = None, rows: Sequence[TokenRow] = ()
+) -> None:
+    """The `rows` give a saved copy its positions, tags and spans."""
     between = 0 if second_start is None else address.whole_number("between", 0) % _FILTERS
-    page = bertviz.head_view(attention, head[0], [head[1]], second_start, fixed=True, caption=caption, between=between)
+    page = bertviz.head_view(attention, head[0], [head[1]], second_start, fixed=True, between=between)
     _frame(page, say("Head view"))
+    rows = rows or [TokenRow(label) for label in attention.labels]
+    Canvas(origin).offer("head-view", head_drawing(attention.weights[head], head, rows))
 
 
-def _model_view(attention: Attention, layer: int, caption: str) -> None:
+def _model_view(attention: Attention, layer: int, origin: Origin) -> None:
     total = len(attention.weights)
     count, first = max(1, bertviz.layers_that_fit(attention)), 0
     if count < total:
@@ -80,8 +89,10 @@ def _model_view(attention: Attention, layer: int, caption: str) -> None:
         first = address.choice(
             st.selectbox, label, "layers", range(total - count + 1), min(layer, total - count), width=420
         )
-    page = bertviz.model_view(attention, range(first, first + count), fixed=True, caption=caption)
+    layers = range(first, first + count)
+    page = bertviz.model_view(attention, layers, fixed=True)
     _frame(page, say("Model view"), layers=first if count < total else None)
+    Canvas(origin).offer("model-view", model_drawing(attention.weights, layers))
 
 
 def _frame(page: bertviz.Page, about: str, **unmoved: object) -> None:

@@ -73,7 +73,7 @@ def pair(model: "Model") -> None:
             widgets.note(error.message)
         widgets.note(*model.notes_on(map(model.tokenizer, texts)))
     with picture:
-        attention.head_view(both.attention, head, short_name(info.name), both.second_start)
+        attention.head_view(both.attention, head, Origin(short_name(info.name)), both.second_start)
 
 
 def mask(model: "Model") -> None:
