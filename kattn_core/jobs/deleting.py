@@ -11,9 +11,9 @@ from filelock import FileLock
 from kattn_core.base.messages import InputError
 from kattn_core.jobs import asking, queue, stored, uploads
 from kattn_core.jobs.worker import is_free
-from kattn_core.loading import registry
+from kattn_core.loading import atlases, registry
 from kattn_core.loading.cache import unload
-from kattn_core.model.checkpoint import CHECKPOINTS, RECORD
+from kattn_core.model.checkpoint import CHECKPOINTS, RECORD, forget_bases
 from kattn_core.store import holdings
 from kattn_core.store.holdings import OWNER
 from kattn_core.store.storage import home, remove_leftovers
@@ -60,7 +60,7 @@ class Deletion:
 def deletion_of(ids: Sequence[str], person: str = OWNER) -> Deletion:
     """The owner deletes for everyone. What a visitor deletes stays for others who have stored the same."""
     stored.inherit()
-    items, held = {item.id: item for item in stored.items(with_active=True)}, holdings.all_holders()
+    items, held = {item.id: item for item in stored.items(with_active=True, person=person)}, holdings.all_holders()
     own = {thing for thing in items if person == OWNER or person in held[thing]}
     for wanted in ids:
         if wanted not in own:
@@ -137,6 +137,7 @@ def _delete_model(folder: Path) -> None:
                 adapter=name,
                 name=folder.name,
             )
+    _forget_entries(folder)
     if folder.is_symlink():  # the files behind a link are not ours
         key = str(folder.resolve())
         folder.unlink()
@@ -148,3 +149,12 @@ def _delete_model(folder: Path) -> None:
     with suppress(InputError):
         if key in registry.added():
             registry.remove(key)
+
+
+def _forget_entries(folder: Path) -> None:
+    """Its atlases, where it lay as a base, and where its own base lies, unless another model needs that."""
+    name = registry.listed_name(str(folder))
+    for model in [name, *(registry.listed_name(str(step)) for step in folder.glob(f"{CHECKPOINTS}/checkpoint-*"))]:
+        atlases.forget(model)
+    bases = {other.name: other.base for other in map(registry.readable, registry.names()) if other}
+    forget_bases({str(folder.resolve()), *({bases.pop(name, None)} - set(bases.values()))})

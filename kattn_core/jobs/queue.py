@@ -15,14 +15,14 @@ from kattn_core.base.request import Request
 from kattn_core.base.result import from_stored, to_stored
 from kattn_core.jobs.uploads import UPLOAD
 from kattn_core.loading import registry
-from kattn_core.scans.manifest import METHOD
+from kattn_core.scans.manifest import MANIFEST, METHOD
 from kattn_core.scans.repository import kept_manifests
 from kattn_core.store import holdings
 from kattn_core.store.sqlite import transaction
-from kattn_core.store.storage import digest
+from kattn_core.store.storage import digest, read_json, write_json
 from kattn_core.studies.table import STUDIES, Study
 
-VERSION = 3
+VERSION = 4
 _TABLE = """CREATE TABLE jobs (
     id TEXT PRIMARY KEY, kind TEXT, title TEXT, request TEXT, state TEXT, status TEXT, result TEXT, error TEXT,
     attempts INTEGER, created REAL, lane TEXT, ended REAL)"""
@@ -245,6 +245,19 @@ def _upgrade(connection: sqlite3.Connection, version: int) -> None:
         _from_version_1(connection)
     if version in (1, 2):
         _tie_jobs_without_holders(connection.execute("SELECT * FROM jobs").fetchall())
+    if version:
+        _unname_shared_scans(connection.execute("SELECT id, result FROM jobs").fetchall())
+
+
+def _unname_shared_scans(jobs: list[sqlite3.Row]) -> None:
+    """Until version 4, equal sentences shared one scan, under the name of the file that came first."""
+    names = {thing_of(job["id"]): json.loads(job["result"]).get("data") for job in jobs}
+    for folder, saved in kept_manifests():
+        if {names.get(source) for source in holdings.sources_of(f"scan:{folder.name}")} - {None, saved.data}:
+            for path in folder.rglob(MANIFEST):
+                stored = read_json(path)
+                notes = [note.to_stored() for note in saved.notes if saved.data not in note]
+                write_json(path, stored | {"data": "shared sentences", "notes": notes, "selection": None})
 
 
 def _from_version_1(connection: sqlite3.Connection) -> None:

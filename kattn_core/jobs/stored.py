@@ -54,13 +54,14 @@ class Item:
         return "" if self.changed is None else f"{datetime.fromtimestamp(self.changed):%Y-%m-%d %H:%M}"
 
 
-def items(with_active: bool = False) -> list[Item]:
-    """Jobs that haven't ended are left out, unless `with_active`."""
+def items(with_active: bool = False, person: str = holdings.OWNER) -> list[Item]:
+    """Jobs that haven't ended are left out, unless `with_active`. A shared file is named after the `person`'s own."""
     listed = [*_scans(), *uploads(), *_models()]
     jobs = []
     with suppress(DamagedDatabase):  # whoever runs a job is told
         jobs = queue.everything()
     titles = {job.thing: job.title for job in jobs} | {item.id: item.name for item in listed}
+    titles = {thing: titles[thing] for thing in holdings.seen_by(person, titles)}
     listed += [_file(kind, path, titles) for kind in _PLAIN_KINDS for path in _entries(kind)]
     return [*listed, *(_job(job) for job in jobs if with_active or not job.active)]
 

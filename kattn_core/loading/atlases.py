@@ -15,7 +15,7 @@ from kattn_core.base.messages import InputError, Message
 from kattn_core.figures.blocks import NamedHeads
 from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER, starters_results
-from kattn_core.store.storage import atomically, digest, home
+from kattn_core.store.storage import atomically, digest, home, home_path
 
 VERSION = 1
 METHOD = 1  # raise this when a fix changes any figure, so that kept atlases are made again
@@ -49,6 +49,14 @@ def keep(model: str, words: Mapping[Head, Message], atlas: Json | None) -> None:
         if model != STARTER and (path := _path(model)) and (atlas or not kept(model)):
             path.parent.mkdir(exist_ok=True)
             write_atlas(path, words, atlas)
+
+
+def forget(model: str) -> None:
+    """Call it while its files are there. An atlas of their earlier state is known by the name in it."""
+    for path in home_path("atlases").glob("*.json.gz"):
+        with suppress(InputError, OSError, EOFError, ValueError, zlib.error):
+            if path == _path(model) or (_read(path, path.stat().st_mtime_ns).get("atlas") or {}).get("model") == model:
+                path.unlink()
 
 
 def write_atlas(path: Path, words: Mapping[Head, Message], atlas: Json | None) -> None:

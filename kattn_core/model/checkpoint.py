@@ -4,7 +4,8 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
@@ -150,6 +151,14 @@ def write_record(folder: Path, record: Json) -> None:
             write_json(home(_BASES) / _base_file(record), {"version": 1, "folder": record["base"]})
         record = record | {"base": None}
     write_json(folder / RECORD, record | {"version": RECORD_VERSION})
+
+
+def forget_bases(folders: Collection[str | None]) -> None:
+    """Remove the entries that lead to these folders."""
+    for path in home_path(_BASES).glob("*.json"):
+        with suppress(InputError):
+            if read_json(path, 1).get("folder") in folders:
+                path.unlink()
 
 
 def without_path(name: str) -> str:

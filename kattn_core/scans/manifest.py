@@ -80,6 +80,15 @@ class Manifest:
         return digest([self.model.identity, self.data_hash, to_json(self.settings), patterns, read_as])
 
     @property
+    def kept_id(self) -> str:
+        """Its names and notes may be private, so equal scans that differ in those are kept apart."""
+        return digest([self.id, self.model.name, self.data, self.notes, self.selection])
+
+    def named_as(self, other: "Manifest") -> "Manifest":
+        model = replace(self.model, name=other.model.name)
+        return replace(self, model=model, data=other.data, notes=other.notes, selection=other.selection)
+
+    @property
     def is_model_labelled(self) -> bool:
         """Whether its spans are the sample's own."""
         return self.settings.spans == "gold" and SAMPLE_NOTE in self.notes

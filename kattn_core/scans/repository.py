@@ -18,7 +18,7 @@ from kattn_core.loading.finding import starters_results
 from kattn_core.scans import chunks
 from kattn_core.scans.manifest import MANIFEST, Manifest, read_manifest, write_manifest
 from kattn_core.scans.saved import PLACEBO, Scan
-from kattn_core.store.storage import digest, home, home_path, read_json, scratch_folder, user_path
+from kattn_core.store.storage import digest, home, home_path, scratch_folder, user_path
 
 MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_IMPORTED_BYTES = 2**29
@@ -47,6 +47,22 @@ def kept_manifests() -> Iterator[tuple[Path, Manifest]]:
 def kept_scans() -> dict[str, Manifest]:
     """The finished ones, by id."""
     return {folder.name: manifest for folder, manifest in kept_manifests() if is_finished(folder, manifest)}
+
+
+def made_here() -> Iterator[tuple[Path, Manifest]]:
+    """The kept scans but for the imported ones, and then the shipped one."""
+    yield from ((folder, saved) for folder, saved in kept_manifests() if folder.name in (saved.id, saved.kept_id))
+    with suppress(InputError):
+        yield shipped_folder(), read_manifest(shipped_folder())
+
+
+def keep_copy(source: Path, manifest: Manifest) -> Path:
+    """Of a scan's chunks, under another manifest."""
+    (folder := kept_folder(manifest.kept_id)).mkdir(exist_ok=True)
+    write_manifest(folder, manifest)
+    for number in chunks.chunk_numbers(source):
+        chunks.write_chunk(folder, number, chunks.chunk_path(source, number).read_bytes())
+    return folder
 
 
 def is_finished(folder: Path, manifest: Manifest) -> bool:
@@ -105,17 +121,11 @@ def merge_scans(shards: Sequence[Path], out: Path) -> Scan:
     return open_scan(out)
 
 
-def export_scan(folder: Path, renamed: Manifest | None = None) -> bytes:
-    """With `renamed`, under its names and notes."""
+def export_scan(folder: Path, _: Manifest | None = None) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for part in filter(Path.exists, (folder, folder / PLACEBO)):
-            stored = read_json(part / MANIFEST)
-            if renamed and renamed != read_manifest(folder):
-                stored |= {"data": renamed.data, "notes": [note.to_stored() for note in renamed.notes]}
-                stored["model"]["name"] = renamed.model.name
-            archive.writestr((part / MANIFEST).relative_to(folder).as_posix(), json.dumps(stored, indent=1))
-            for path in (chunks.chunk_path(part, number) for number in chunks.chunk_numbers(part)):
+            for path in (part / MANIFEST, *(chunks.chunk_path(part, number) for number in chunks.chunk_numbers(part))):
                 archive.write(path, path.relative_to(folder))
     return packed.getvalue()
 
@@ -128,7 +138,7 @@ def import_scan(data: bytes, name: str) -> str:
             raise InputError("{name} holds an unfinished scan. Finish it, then export it again.", name=name)
         # Its own id, so that an import never stands in for a scan that is asked for here.
         checksums = [zlib.crc32(path.read_bytes()) for path in sorted(scan.folder.rglob("chunk-*"))]
-        scan_id = digest(["imported", scan.manifest.id, checksums])
+        scan_id = digest(["imported", scan.manifest.kept_id, checksums])
         if not kept_folder(scan_id).exists():
             shutil.move(scan.folder, kept_folder(scan_id))
     return scan_id

@@ -2,8 +2,7 @@
 
 import weakref
 from collections.abc import Iterator, Sequence
-from copy import copy
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -46,9 +45,6 @@ class Scan:
                 "The scan {name} is damaged: its chunks don't add up to its sentences. Scan or export again.",
                 name=folder.name,
             )
-        self._cache_heatmaps()
-
-    def _cache_heatmaps(self) -> None:
         # Through a proxy, as a reference cycle would keep a closed scan's numbers until a full collection.
         self._heatmap = lru_cache(maxsize=8)(partial(Scan._new_heatmap, weakref.proxy(self)))
 
@@ -62,13 +58,6 @@ class Scan:
             return None
         nouns = Scan(read_manifest(self.folder / PLACEBO), self.folder / PLACEBO)
         return nouns if nouns.complete else None
-
-    def renamed(self, model: str, data: str, notes: tuple[Message, ...]) -> "Scan":
-        """The same scan under the names that it was asked for by, which may not be those that it was saved with."""
-        scan = copy(self)
-        scan.manifest = replace(self.manifest, model=replace(self.manifest.model, name=model), data=data, notes=notes)
-        scan._cache_heatmaps()
-        return scan
 
     def heatmap(self, pattern: str, where: Slice | None = None) -> HeadMap:
         """A pattern's map. `to_head:nsubj` picks one relation of a syntax pattern."""

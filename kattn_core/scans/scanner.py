@@ -2,7 +2,6 @@
 
 import random
 import re
-import shutil
 import weakref
 from collections.abc import Sequence
 from contextlib import suppress
@@ -134,7 +133,7 @@ class Scanner:
                     write_chunk(folder, number, data)
                     done += len(chunks[number])
         progress(Step(Message("scanning"), done, total, scan=folder.name))
-        return Scan(manifest, folder).renamed(self.manifest.model.name, self.manifest.data, self.manifest.notes)
+        return Scan(manifest.named_as(self.manifest), folder)
 
     def _score(self, manifest: Manifest, number: int) -> bytes:
         model, members = self.model, self._chunks[number]
@@ -208,34 +207,39 @@ def scan_into(scanner: Scanner, folder: Path, progress: Progress, shard: tuple[i
 
 def kept_scan(scanner: Scanner, progress: Progress, shard: tuple[int, int] = (1, 1), keep: bool = True) -> Scan:
     """From under KATTN_HOME if it is there, whole or begun. A new one is saved there if `keep`."""
-    if scanner.manifest.own_patterns or not home_has_room():
+    wanted = scanner.manifest
+    if wanted.own_patterns or not home_has_room():
         return scanner.run(None, progress, shard)
-    folder = repository.kept_folder(scanner.manifest.id)
-    if keep and distributed.leads():
-        _copy_if_shipped(scanner.manifest, folder)
-    return scanner.run(folder if keep or (folder / MANIFEST).exists() else None, progress, shard)
-
-
-def _copy_if_shipped(wanted: Manifest, folder: Path) -> None:
-    """Begin a kept scan with the shipped one's files, if that is the one wanted. A chunk cut short is redone."""
-    shipped = repository.shipped_folder()
-    with suppress(InputError):
-        if not folder.exists() and read_manifest(shipped).id == wanted.id:
-            folder.mkdir(parents=True)
-            for path in sorted(shipped.glob("*.*")):  # the manifest comes last
-                shutil.copyfile(path, folder / path.name)
+    equal = {folder: saved for folder, saved in repository.made_here() if saved.id == wanted.id}
+    return scanner.run(_folder_among(equal, wanted, keep), progress, shard)
 
 
 def scan_for_study(scanner: Scanner, given: Sequence[Scan], progress: Progress, keep: bool) -> Scan:
     """For a study that reads some of a scan's patterns: one of the `given` scans, or any kept one that has them."""
+    wanted = scanner.manifest
     for scan in given:
-        if scan.complete and scan.manifest.covers(scanner.manifest):
+        if scan.complete and scan.manifest.covers(wanted):
             return scan
-    if not scanner.manifest.own_patterns:
-        for scan_id, saved in repository.kept_scans().items():
-            if scan_id == saved.id and saved.covers(scanner.manifest):  # an imported scan lies under another id
-                return scanner.run(repository.kept_folder(scan_id), progress)
+    covering = {
+        folder: saved
+        for folder, saved in repository.made_here()
+        if saved.covers(wanted) and repository.is_finished(folder, saved)
+    }
+    if covering and not wanted.own_patterns:
+        return scanner.run(_folder_among(covering, wanted, keep), progress)
     return kept_scan(scanner, progress, keep=keep)
+
+
+def _folder_among(found: dict[Path, Manifest], wanted: Manifest, keep: bool) -> Path | None:
+    """The one that has the `wanted` names. Else with `keep` a new one, which begins as a copy of any that was found."""
+    for folder, saved in found.items():
+        if folder != repository.shipped_folder() and (not keep or saved.named_as(wanted).kept_id == saved.kept_id):
+            return folder
+    if not (keep and distributed.leads()):
+        return None
+    for source, saved in found.items():
+        return repository.keep_copy(source, saved.named_as(wanted))
+    return repository.kept_folder(wanted.kept_id)
 
 
 def require_used(given: Sequence[Scan], used: Sequence[Scan]) -> None:

@@ -8,17 +8,22 @@ from pathlib import Path
 
 import psutil
 import pytest
+import tiny
 from browsing import ROOT
 from stored_home import copy_released_home
 
 from kattn_core import InputError
+from kattn_core.base.messages import Message
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.jobs import asking, queue, stored, worker
 from kattn_core.jobs.deleting import deletion_of
 from kattn_core.jobs.queue import Order, order_for
 from kattn_core.jobs.stored import inherit
 from kattn_core.jobs.uploads import keep_upload
+from kattn_core.loading import atlases, registry
 from kattn_core.loading.options import ModelOptions
+from kattn_core.model.checkpoint import read_record, write_record
+from kattn_core.scans import repository
 from kattn_core.store import holdings, storage
 from kattn_core.store.holdings import OWNER
 from kattn_core.store.journal import journal
@@ -100,6 +105,54 @@ def test_a_visitor_deletes_only_their_own_share(home, tagger_folder, run, tmp_pa
     assert (kinds_seen_by("a"), kinds_seen_by("b")) == ([], ["job", "scan", "upload"])
     deletion_of([source], "b").carry_out()
     assert kinds_seen_by(OWNER) == ["scan"]  # the one that the command made
+
+
+def names_seen_by(person):
+    seen = holdings.seen_by(person, [item.id for item in stored.items()])
+    return " ".join(item.name for item in stored.items(person=person) if item.id in seen)
+
+
+def test_equal_sentences_under_two_names_show_each_only_her_own_name(home, tagger_folder, bert):
+    for person, name in (("a", "비밀.txt"), ("b", "사본.txt")):
+        holdings.give([source := keep_upload([(name, SECRET)], ReadOptions())], person)
+        for study, settings in ((SCAN, {}), (TAG, {}), (COMPARE, {"other": str(bert.checkpoint.folder)})):
+            order = order_for(study.request(**settings), str(tagger_folder), data=source)
+            asking.ask(person, study.name, name, order, "short")
+        work()
+    assert kinds_seen_by("a") == kinds_seen_by("b") == ["job"] * 3 + ["scan"] * 2 + ["tagged", "upload"]
+    assert "비밀" not in names_seen_by("b") and "사본" not in names_seen_by("a")
+    assert not any("비밀" in item.name for item in deletion_of([source], "b").made)
+    deletion_of([uploaded("a")], "a").carry_out()
+    assert files_with("비밀.txt", home) == [] and len(kinds_seen_by("b")) == 7
+    assert sorted(saved.data for saved in repository.kept_scans().values()) == ["사본.txt"] * 2
+
+
+def test_a_scan_that_version_3_shared_loses_the_first_name(home, tagger_folder):
+    first = queue.get(asked("a", SCAN, uploaded("a"), tagger_folder))
+    holdings.give([source := keep_upload([("사본.txt", SECRET)], ReadOptions())], "b")
+    second = queue.get(asked("b", SCAN, source, tagger_folder))
+    work()
+    shared, own = (queue.get(job.id).status.scan for job in (first, second))
+    holdings.tie(f"scan:{shared}", second.thing, source)
+    with queue.database() as connection:
+        connection.execute("PRAGMA user_version = 3")
+    queue.everything()
+    names = {scan_id: saved.data for scan_id, saved in repository.kept_scans().items()}
+    assert names == {shared: "shared sentences", own: "사본.txt"}
+    assert not files_with("비밀.txt", home / "scans") and repository.open_scan(home / "scans" / shared).complete
+
+
+def test_a_deleted_model_leaves_no_atlas_and_no_entry_that_only_it_needs(home, tagger_folder, base_folder):
+    for name in ("first", "second"):
+        folder = tiny.edited(tagger_folder, home / "models" / name)
+        write_record(folder, read_record(tagger_folder / "kattn.json") | {"base": str(base_folder)})
+        atlases.keep(name, {}, {"model": name})
+        registry.add(name, subwords="first")  # which outdates that atlas
+        atlases.keep(name, {(0, 0): Message("rests")}, None)
+    deletion_of(["model:first"]).carry_out()
+    assert len(list(home.glob("atlases/*"))) == 2 and registry.readable("second").base == str(base_folder)
+    deletion_of(["model:second"]).carry_out()
+    assert [*home.glob("atlases/*"), *home.glob("bases/*")] == []
 
 
 def test_a_job_whose_upload_is_deleted_writes_nothing_more(home, tagger_folder):
@@ -207,9 +260,10 @@ def test_the_releases_work_is_the_owners_and_goes_with_its_upload(home, run):
     assert files_with("세종대왕", home) == []
 
 
-def test_version_3_of_the_queue_opens(home):
+@pytest.mark.parametrize("version", [3, 4])
+def test_the_queue_opens(version, home):
     home.mkdir()
-    shutil.copy(ROOT / "tests/stored/jobs-3/jobs.sqlite", home)
+    shutil.copy(ROOT / f"tests/stored/jobs-{version}/jobs.sqlite", home)
     [job] = queue.everything()
     assert (job.state, job.settings.name, job.result().name) == ("done", "lab/tagger", "lab/tagger")
 

@@ -13,7 +13,9 @@ from kattn_core.cli.terminal import for_people
 from kattn_core.figures.blocks import Columns
 from kattn_core.figures.markup import in_line
 from kattn_core.scans import repository
+from kattn_core.scans.scanner import Scanner, kept_scan
 from kattn_core.scans.slices import ViewRequest
+from kattn_core.scoring.options import WithScoring
 from kattn_core.studies.scan import presenter
 from kattn_core.studies.scan.schema import ScanRequest
 from kattn_core.studies.table import study_of
@@ -92,14 +94,17 @@ def test_a_saved_scan_gets_the_placebo_that_it_would_have_had(run, tagger, bert,
     assert added == kattn.open_scan("mine")["placebo"] == wanted
 
 
-def test_a_renamed_scan_is_exported_under_its_new_name(bert, sample, tmp_path):
-    saved = kattn.scan(bert, kattn.read_corpus(tiny.inline(tmp_path / "old.txt", sample.select(3))))
-    renamed = saved.renamed("new-model", "new.txt", ())
-    (tmp_path / "scan.zip").write_bytes(repository.export_scan(saved.folder, renamed.manifest))
-    assert (
-        kattn.open_scan(tmp_path / "scan.zip").result.origin().caption().startswith("new-model on 3 sentences of new")
-    )
-    assert (renamed.heatmap("cohesion").basis.data, saved.heatmap("cohesion").basis.data) == ("new.txt", "old.txt")
+def test_a_renamed_copy_is_not_scanned_again_and_is_exported_under_its_new_name(bert, sample, home, tmp_path):
+    scans, steps = {}, []
+    for name in ("old.txt", "new.txt", "old.txt"):
+        corpus, steps = kattn.read_corpus(tiny.inline(tmp_path / name, sample.select(3))), []
+        scans[name] = kept_scan(Scanner(bert, corpus, WithScoring()), steps.append)
+        assert len(scans) == 1 or steps[0].done == 3
+    (tmp_path / "scan.zip").write_bytes(repository.export_scan(scans["new.txt"].folder))
+    assert "on 3 sentences of new" in kattn.open_scan(tmp_path / "scan.zip").result.origin().caption()
+    assert sorted(saved.data for saved in repository.kept_scans().values()) == ["new.txt", "old.txt"]
+    assert [scan.heatmap("cohesion").basis.data for scan in scans.values()] == ["old.txt", "new.txt"]
+    assert len({repository.import_scan(repository.export_scan(scan.folder), "a.zip") for scan in scans.values()}) == 2
 
 
 def test_a_sentence_leads_with_its_strongest_link(bert):

@@ -152,8 +152,10 @@ def test_a_scan_is_known_by_its_contents_and_not_by_names(run, tagger_folder, sa
     shutil.copy(tiny.inline(tmp_path / "a.txt", sample.select(5)), tmp_path / "renamed.txt")
     lines = ["--model m --data a.txt", "--model ./m --data renamed.txt", "--model m --data a.txt --weighting raw"]
     first, second, other = (json.loads(run(f"scan --json {line}")[1]) for line in lines)
-    assert first["path"] == second["path"] != other["path"]
-    assert second["data"] == "renamed.txt"
+    first_id, second_id, other_id = (kattn.open_scan(each["path"]).manifest.id for each in (first, second, other))
+    assert first_id == second_id != other_id
+    assert second["data"] == kattn.open_scan(second["path"]).manifest.data == "renamed.txt"
+    assert json.loads(run(f"scan --json {lines[0]}")[1])["path"] == first["path"]
 
 
 def test_a_sample_takes_a_seed(run):

@@ -8,12 +8,12 @@ import streamlit as st
 from cachetools import LRUCache, cached
 
 from kattn_core.base.messages import InputError, say, worded
-from kattn_core.dashboard import address, corpora, links, models, shell, widgets, work
+from kattn_core.dashboard import address, corpora, links, models, shell, widgets
 from kattn_core.jobs import queue
 from kattn_core.jobs.worker import serving
 from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER
-from kattn_core.model.info import distinct_names, short_name
+from kattn_core.model.info import distinct_names
 from kattn_core.patterns.catalogue import BUILT_IN, PAPER_PATTERNS, REVERSED, Patterns, named, title_of
 from kattn_core.patterns.rules import ROLES
 from kattn_core.scans import repository
@@ -62,7 +62,8 @@ def chosen_scan(chosen: models.Chosen) -> Scan | None:
             _saved()
     if saved:
         links.require(f"scan:{saved}")
-        return _saved_scan(saved)
+        shell.shows_models([opened_scan(saved).manifest.model.name])
+        return opened_scan(saved)
     corpus = picker.chosen()
     request = ScanRequest.from_text(texts)
     if _is_as_shipped(chosen) and corpus.is_sample and corpus.sample is None and not request.changed():
@@ -72,26 +73,7 @@ def chosen_scan(chosen: models.Chosen) -> Scan | None:
     job = chosen.task(SCAN, request, corpus).follow(button, redraw=_picture_number, is_stale=_is_lost)
     if not (job and job.status.scan and _picture_number(job)):
         return None
-    return _as_asked_for(opened_scan(job.status.scan), job, corpus.preview.name)
-
-
-def _saved_scan(scan_id: str) -> Scan:
-    """A link from the list of jobs says which of them it was opened for."""
-    scan = opened_scan(scan_id)
-    shell.shows_models([scan.manifest.model.name])
-    jobs = (job for job in work.jobs() if job.id == address.get("job") and job.status.scan == scan_id)
-    if (job := next(jobs, None)) is None or job.state != "done":
-        return scan
-    shell.shows_models([str(job.request.model)])
-    return _as_asked_for(scan, job, work.result_of(job).data)
-
-
-def _as_asked_for(scan: Scan, job: queue.Job, data: str) -> Scan:
-    """Copies of a file or of a model share one scan, which was saved under the names of the first."""
-    model, saved = str(job.request.model), scan.manifest
-    if (short_name(model), data) == (short_name(saved.model.name), saved.data):
-        return scan
-    return scan.renamed(model, data, work.result_of(job).notes if job.state == "done" else ())
+    return opened_scan(job.status.scan)
 
 
 def of_the_sample(chosen: models.Chosen) -> Scan | None:
@@ -100,9 +82,7 @@ def of_the_sample(chosen: models.Chosen) -> Scan | None:
         return _shipped_scan()
     task = chosen.task(SCAN, ScanRequest(), corpora.sample_choice())
     job = task.follow(say("Scan the sample"), is_stale=_is_lost)
-    if not (job and job.state == "done"):
-        return None
-    return _as_asked_for(opened_scan(str(job.status.scan)), job, corpora.sample_choice().preview.name)
+    return opened_scan(str(job.status.scan)) if job and job.state == "done" else None
 
 
 def _is_as_shipped(chosen: models.Chosen) -> bool:
@@ -167,4 +147,4 @@ def _saved() -> None:
 
 
 def _open(scan_id: str | None) -> None:
-    address.put(*corpora.ABOUT_THE_CORPUS, "layer", "head", "job", scan=scan_id)
+    address.put(*corpora.ABOUT_THE_CORPUS, "layer", "head", scan=scan_id)

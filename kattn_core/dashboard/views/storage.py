@@ -24,7 +24,8 @@ _JOBS_A_PAGE = 8
 def stored_items(_: object) -> None:
     stored.inherit()
     held, published, person = holdings.all_holders(), holdings.published(), access.person()
-    items = stored.numbered([item for item in stored.items() if person == OWNER or person in held[item.id]])
+    listed = stored.items(person=person)
+    items = stored.numbered([item for item in listed if person == OWNER or person in held[item.id]])
     public_count = sum(item.id in published for item in items)
     widgets.line(_total() if person == OWNER else _privacy(public_count))
     if not items:
@@ -168,7 +169,7 @@ def _card(job: queue.Job) -> None:
         widgets.note(details)
         if job.state == "done" and job.kind == SCAN.name:
             saved = PurePath(job.request.options.get("saved", "")).name  # of a job that added a placebo
-            navigation.link("corpus", say("Open"), scan=job.status.scan or saved, job=job.id)
+            navigation.link("corpus", say("Open"), scan=job.status.scan or saved)
         elif job.state == "done":
             opening = partial(address.put, job=job.id)
             st.button(say("Open"), f"open:{job.id}", type="tertiary", icon=":material/arrow_forward:", on_click=opening)
