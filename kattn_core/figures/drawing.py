@@ -13,7 +13,7 @@ _WIDE, _NARROW = 760, 340
 DRAWING_STYLE = (
     ".kattn-drawing{container-type:inline-size}.kattn-drawing svg{max-width:100%;height:auto}"
     ".kattn-drawing .narrow{display:none}"
-    "@container (width<620px){.kattn-drawing .wide{display:none}.kattn-drawing .narrow{display:block}}"
+    "@container (max-width:620px){.kattn-drawing .wide{display:none}.kattn-drawing .narrow{display:block}}"
 )
 _MARKDOWN_SIGNS = str.maketrans({sign: f"&#{ord(sign)};" for sign in ":$\r\n"})  # a page takes SVG only as Markdown
 

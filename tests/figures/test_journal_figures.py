@@ -20,7 +20,7 @@ from kattn_core.figures.arcs import Arc, arcs_drawing
 from kattn_core.figures.drawing import Lettering, Outline, extent
 from kattn_core.figures.head_lines import model_drawing
 from kattn_core.figures.heatmaps import grid_figure
-from kattn_core.figures.markup import shaded_words
+from kattn_core.figures.markup import STYLE, shaded_words
 from kattn_core.figures.style import meta_of, titled, type_colour
 from kattn_core.figures.tables import to_csv
 
@@ -173,3 +173,7 @@ def test_a_new_type_never_has_the_colour_of_one_of_klues():
 def test_a_download_says_that_values_gained_an_apostrophe():
     guarded, clean = (pd.read_csv(io.BytesIO(to_csv(pd.DataFrame({"text": [first, "b"]})))) for first in ("=a", "a"))
     assert "apostrophe before 1 value in 'text'" in guarded["kattn_note"][0] and list(clean) == ["text"]
+
+
+def test_the_style_sheet_has_nothing_that_a_sanitiser_takes_for_a_tag():
+    assert re.findall("<[^>]*>?", STYLE) == ["<style>", "</style>"]
