@@ -14,7 +14,7 @@ from kattn_core.dashboard import access, address, forms, links, navigation, widg
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.jobs import stored
 from kattn_core.jobs.queue import Order
-from kattn_core.jobs.uploads import SAMPLE, UPLOAD, find_upload, keep_upload, open_source
+from kattn_core.jobs.uploads import SAMPLE, UPLOAD, find_upload, keep_upload, open_source, rule_uploads
 from kattn_core.loading.options import Selection
 from kattn_core.scans import repository, slices
 from kattn_core.store import holdings
@@ -106,7 +106,8 @@ def imported_scan(name: str, data: bytes) -> str:
 
 def _earlier(key: str, present: str, choose: Callable[[str], None]) -> None:
     """The visitor's own uploads, and the published ones."""
-    names = {item.id: joined([item.name, item.date]) for item in stored.uploads() if item.id != present}
+    left_out = {present, *rule_uploads()}
+    names = {item.id: joined([item.name, item.date]) for item in stored.uploads() if item.id not in left_out}
     if offered := {source: names[source] for source in links.openable(names)}:
         label = say("Earlier uploads")
         widgets.launcher(

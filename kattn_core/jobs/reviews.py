@@ -100,7 +100,10 @@ class Review:
 
     def decide(self, text: str, proposed: Decision, wanted: Decision, new_type: str | None = None) -> None:
         """`proposed` is what the sentence came with."""
-        self.remember(Snapshot(self.types, {text: self.decision(text) or proposed}))
+        earlier = self.decision(text) or proposed
+        if earlier.is_as_proposed:  # under the rules as they are now
+            earlier = replace(proposed, state=earlier.state)
+        self.remember(Snapshot(self.types, {text: earlier}))
         types = tuple(dict.fromkeys(filter(None, [*self.types, new_type])))
         self.put(Snapshot(types, {text: replace(wanted, added_types=len(types))}))
 

@@ -86,6 +86,11 @@ def kept_uploads() -> list[Upload]:
     return uploads
 
 
+def rule_uploads() -> dict[str, str]:
+    """The name of each upload of rules."""
+    return {upload.thing: upload.name for upload in kept_uploads() if upload.options == AS_RULES}
+
+
 def other_readings(source: str) -> list[str]:
     """The uploads of the very same files, with another correction of how they are read."""
     upload = find_upload(source)

@@ -13,6 +13,7 @@ from kattn_core.jobs.reviews import Decision
 from kattn_core.jobs.uploads import keep_upload, open_source
 from kattn_core.store import holdings, storage
 from kattn_core.store.storage import digest, write_json
+from kattn_core.text.mending import Rule
 
 pytestmark = pytest.mark.usefixtures("home")
 BUSAN = (Span(0, 2, "LC"),)
@@ -86,7 +87,7 @@ def test_decisions_stay_when_the_file_is_read_another_way():
     assert states("ann", keep_upload([("raw.txt", "서울에 갔다.".encode())], ReadOptions()))["done"] == []
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_stored_review_opens_whole(home, version):
     shutil.copytree(STORED / f"review-{version}", home / "reviews")
     assert states("ann", "sample") == STATES
@@ -94,6 +95,7 @@ def test_a_stored_review_opens_whole(home, version):
         assert review.decision("부산에 갔다.") == Decision(BUSAN, "done", "7") and review.undo_count == 4
         assert review.decision("기자가 왔다.") == Decision((Span(0, 2, "JOB"),), added_types=1)
         assert review.types == ("JOB",) and review.done_before("JOB") == STATES["done"]
+        assert review.rules == ((Rule("shape", "1."),) if version == 3 else ())
         for _ in range(3):
             review.undo()
         assert (review.types, review.decision("비가 온다.")) == ((), Decision(BUSAN))
@@ -141,3 +143,21 @@ def test_a_damaged_or_later_review_is_left_alone(home):
         with pytest.raises(InputError, match=said):
             review_of("ann", "sample")
         assert path.read_text(encoding="utf-8") == content
+
+
+def test_the_last_step_tells_its_correction_and_rules_are_undone_like_any_step():
+    text, person, rule = "부산에 갔다.", (Span(0, 3, "PS"),), Rule("text", "부산", "LC")
+    with reviews.editing("ann", "sample") as review:
+        review.decide(text, Decision(person), Decision(BUSAN))
+        assert (review.last_correction(text), review.last_correction("글쎄.")) == (BUSAN[0], None)
+        review.decide(text, Decision(person), Decision(()))
+        assert review.last_correction(text) == Span(0, 2, "O")
+        review.change_rules([rule], {text: Decision(BUSAN)})
+        assert review.last_correction(text) is None
+        review.decide("글쎄.", Decision(()), Decision((), "done"))
+        review.change_rules([], {})
+        review.undo()
+        review.undo()
+        assert review.rules == (rule,)
+        review.undo()
+        assert (review.rules, review.decision(text)) == ((), Decision(()))

@@ -345,6 +345,7 @@ class Editor {
   drawText() {
     const { spans, predicted, ruled } = this.sentence;
     const { words } = this.data;
+    const byRule = [...ruled, ...predicted.filter((name) => name.given_by === "rule")];
     const groups = [...spans, ...(this.name ? [] : [this.chosen])];
     const parts = [];
     for (const letter of this.letters) {
@@ -361,7 +362,7 @@ class Editor {
         const doubt = confidence < 0.9 ? ` ${Math.round(100 * confidence)}%` : "";
         part.className = "";
         part.style.cssText = `background: ${colour}33; border-color: ${colour}`;
-        part.dataset.type = part.group.type + (ruled.some((name) => same(name, part.group)) ? ` ${words.rule}` : doubt);
+        part.dataset.type = part.group.type + (byRule.some((name) => same(name, part.group)) ? ` ${words.rule}` : doubt);
       }
       part.classList.toggle("selected", part.group === (this.name ?? this.chosen));
     }

@@ -1,5 +1,6 @@
 """Reviewing a file's names sentence by sentence, and taking the reviewed ones away or on to training."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path, PurePath
@@ -9,6 +10,7 @@ import streamlit as st
 from kattn_core.base.arrays import Json
 from kattn_core.base.messages import InputError, Message, language, say, worded
 from kattn_core.dashboard import access, address, corpora, models, widgets
+from kattn_core.dashboard.views import rules
 from kattn_core.figures.style import type_colour, type_label
 from kattn_core.jobs import reviews, stored
 from kattn_core.jobs.reviews import Decision, Review
@@ -18,6 +20,7 @@ from kattn_core.studies.review.presenter import dispute, sureness
 from kattn_core.studies.review.schema import ORDERS, Ranking, ReviewRequest, in_order
 from kattn_core.studies.table import REVIEW
 from kattn_core.text.bio import parse_tag
+from kattn_core.text.mending import Rules, mended, rules_like, shape
 from kattn_core.text.sentence import Span, check_spans
 from kattn_core.text.types import broad_name
 
@@ -33,6 +36,7 @@ _WORDS = {
     "take": Message("Take the model's"),
     "newType": Message("New type, such as JOB"),
     "badType": Message("Name a type with letters and digits, such as JOB or 직업."),
+    "rule": Message("rule"),
     "progress": Message("{done} reviewed, {left} to go"),
     "saving": Message("Saving…"),
     "offline": Message("Kept in this browser until the server is back"),
@@ -89,13 +93,38 @@ class _Editor:
     def _carry_out(self, action: Json, review: Review) -> None:
         if action["kind"] == "undo":
             review.undo()
+        elif action["kind"] == "rule":
+            self._make_rule(self._text_of(action["sentence"], review), action["offer"], review)
         elif action["kind"] in ("open", "later", "done"):
             text, new_type = self._text_of(action["sentence"], review), action.get("newType")
             if new_type and new_type not in self._ranking.types and parse_tag(f"B-{new_type}") is None:
                 raise InputError(_WORDS["badType"])
-            before = review.decision(text) or self._proposed(text)
+            before = self._current(text, review, Rules(review.rules))
             spans = check_spans(text, (Span(**span) for span in action["spans"]))
-            review.decide(text, before, replace(before, spans=spans, state=action["kind"]), new_type)
+            is_as_proposed = before.is_as_proposed and spans == before.spans and action["kind"] != "done"
+            wanted = replace(before, spans=spans, state=action["kind"], is_as_proposed=is_as_proposed)
+            review.decide(text, before, wanted, new_type)
+
+    def _make_rule(self, text: str, offer: int, review: Review) -> None:
+        """It mends the rest of this sentence too. Others change only in what is proposed, and stay unreviewed."""
+        correction, decision = review.last_correction(text), review.decision(text)
+        offered = dict(enumerate(rules_like(text, correction))) if correction else {}
+        if decision is None or offer not in offered:
+            raise InputError("That correction has changed since, so no rule was made. Make it again.")
+        wanted = rules.with_rule(offered[offer], review.rules)
+        spans = mended(decision.spans, rules.places_of_first(wanted, text))
+        review.change_rules(wanted.listed, {text: replace(decision, spans=spans)})
+
+    def _offers(self, text: str, review: Review) -> Iterator[Json]:
+        if (correction := review.last_correction(text)) is None:
+            return
+        made, words = Rules(review.rules), shape(text[correction.start : correction.end])
+        alike = (other for other in dict.fromkeys([text, *self._sentences]) if words in shape(other))
+        decisions = {other: self._current(other, review, made) for other in alike}
+        names = {other: now.spans for other, now in decisions.items() if now.is_as_proposed or other == text}
+        for number, rule in enumerate(rules_like(text, correction)):
+            if rule not in made.listed:
+                yield rules.offer(rules.with_rule(rule, made.listed), names) | {"number": number}
 
     def _digest(self, text: str) -> str:
         return digest([access.person(), self._source, text])
@@ -111,9 +140,13 @@ class _Editor:
         decided = {*begun, *later, *review.texts("done")}
         return [*reversed(begun), *(text for text in self._sentences if text not in decided), *later]
 
-    def _proposed(self, text: str) -> Decision:
-        sentence = self._sentences.get(text)  # another sample may have been chosen since
-        return Decision(tuple(name.span for name in sentence.proposed), id=sentence.id) if sentence else Decision(())
+    def _current(self, text: str, review: Review, made: Rules) -> Decision:
+        """What the reviewer has marked, or else what is proposed, as the rules that they `made` mend it."""
+        kept, sentence = review.decision(text), self._sentences.get(text)  # another sample may have been chosen since
+        if sentence is None or (kept and not kept.is_as_proposed):
+            return kept or Decision(())
+        spans = mended((name.span for name in sentence.proposed), made.matches(text))
+        return Decision(spans, id=sentence.id, is_as_proposed=True)
 
     def _type(self, kind: str) -> Json:
         """`asked` is the model's own name for it, if it has one."""
@@ -127,6 +160,7 @@ class _Editor:
         every_type = dict.fromkeys([*keyed, *self._ranking.types])
         return {
             "sentences": [self._sentence(text, review) for text in waiting[:_SENT_AHEAD]],
+            "offers": list(self._offers(waiting[0], review)) if waiting else [],
             "done": review.count("done"),
             "left": len(waiting),
             "canUndo": bool(review.undo_count),
@@ -139,8 +173,9 @@ class _Editor:
         }
 
     def _sentence(self, text: str, review: Review) -> Json:
-        spans = (review.decision(text) or self._proposed(text)).spans
-        shown: Json = {"text": text, "digest": self._digest(text), "spans": list(map(asdict, spans))}
+        made = Rules(review.rules)
+        spans, ruled = self._current(text, review, made).spans, list(map(asdict, made.matches(text)))
+        shown: Json = {"text": text, "digest": self._digest(text), "spans": list(map(asdict, spans)), "ruled": ruled}
         if (sentence := self._sentences.get(text)) is None:
             about = say("You began on this sentence earlier.")
             return shown | {"about": about, "predicted": [], "disputes": [], "focus": 0}
@@ -157,10 +192,10 @@ def show(chosen: models.Chosen) -> None:
     _back_from_training()
     controls = widgets.row()
     with controls:
-        picker = corpora.Picker(_USUAL_COUNT)
+        picker, request = corpora.Picker(_USUAL_COUNT), ReviewRequest(rules=rules.picker())
     corpus = picker.chosen()
     button = None if corpus.is_sample else say("Review {count:,} sentence{count:/s}", count=corpus.count)
-    ranking = chosen.result(REVIEW, ReviewRequest(), corpus, button)
+    ranking = chosen.result(REVIEW, request, corpus, button)
     with controls:
         has_disputes = any(sentence.disagreements for sentence in ranking.sentences)
         order = widgets.switch(say("Order"), "review_order", ORDERS) if has_disputes else "doubt"
@@ -168,6 +203,8 @@ def show(chosen: models.Chosen) -> None:
     editor.save_actions()
     with reviews.reading(access.person(), corpus.source) as review:
         editor.show(review)
+        if review.rules:
+            rules.show_own(review.rules, corpus.source)
         if review.count("done"):
             _take_away(review, ranking, corpus.source)
             _look_again(review, ranking, corpus.source)
@@ -178,7 +215,12 @@ def show(chosen: models.Chosen) -> None:
 
 
 def _back_from_training() -> None:
-    """The Train form holds only the reviewed sentences, and the review goes on in the whole file."""
+    """The Train form holds only the reviewed sentences, and the review goes on in the whole file.
+
+    A copy of its rules goes too, or one that is removed here would live on in that.
+    """
+    if reviews.reviewed_source(access.person(), address.get("rules") or ""):
+        address.put("rules")
     if source := reviews.reviewed_source(access.person(), address.get("data") or ""):
         kind = SAMPLE if source == SAMPLE else "file" if source.startswith(UPLOAD) else "hub"
         address.put(*corpora.ABOUT_THE_CORPUS, **{"from": kind, "data": None if source == SAMPLE else source})
@@ -202,7 +244,7 @@ def _take_away(review: Review, ranking: Ranking, source: str) -> None:
         upload = reviews.keep_for_training(access.person(), source, name)
         # A reviewed sentence with no name was looked at, and truly has none.
         form = {"section": "train", "train": "own", "from": "file", "data": upload, "empty_rows": "keep"}
-        address.put(*corpora.ABOUT_THE_CORPUS, **form)
+        address.put(*corpora.ABOUT_THE_CORPUS, "rules", **form)  # no rule may overrule the reviewer
         st.rerun()
 
 

@@ -9,6 +9,7 @@ import streamlit as st
 
 from kattn_core.base.messages import say, worded
 from kattn_core.dashboard import address, blocks, corpora, forms, links, models, navigation, widgets, work
+from kattn_core.dashboard.views import rules
 from kattn_core.evaluation import presenter, schema
 from kattn_core.evaluation.errors import ordered
 from kattn_core.evaluation.schema import ERROR_KINDS, ERROR_ORDERS, Evaluation, EvaluationRequest, TaggingError
@@ -25,6 +26,7 @@ def tag_a_file(chosen: models.Chosen) -> None:
     widgets.note(say("Find the names in a file. Take them as a table, or as labels to correct and train on."))
     with widgets.row():
         picker, texts = corpora.Picker(None, default="file"), forms.settings(TaggingRequest, "to", width=280)
+        texts["rules"] = rules.picker()
     corpus = picker.chosen()
     models.require_downloaded(chosen.name)
     task = chosen.task(TAG, TaggingRequest.from_text(texts), corpus)
@@ -48,6 +50,7 @@ def test(chosen: models.Chosen) -> None:
         others = {None: say("None")} | models.labels_for(names)
         about = say("Tests a second model on the same sentences, and gives the paired difference.")
         other = widgets.menu(say("Second model"), "against", others, help=about, width=240)
+        texts["rules"] = rules.picker()
     corpus = picker.chosen()
     corpora.require_labels(corpus)
     models.require_downloaded(chosen.name)
