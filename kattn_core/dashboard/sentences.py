@@ -144,7 +144,7 @@ def span_form(text: str, types: Sequence[str], button: str, key: str) -> Span | 
 def stretch(tokens: Tokens, key: str, label: str, default: tuple[int, int]) -> tuple[int, int]:
     """The characters of a run of tokens, picked by its first and last. `default` counts anchored tokens."""
     labels, anchored = tokens.labels(), tokens.anchored
-    names = {token: f"{labels[token]}  ({token})" for token in anchored}
+    names = {token: f"{labels[token]}  ({token})" for token in anchored if labels[token]}
     with widgets.row():
         title = say("{what}: from", what=label)
         first = widgets.menu(title, key, names, default=anchored[default[0]], clears=(f"{key}_end",), width=170)

@@ -132,7 +132,7 @@ def head_picker(layers: int, heads: int, default: Head) -> Head:
 
 
 def query_picker(labels: Sequence[str], default: int, width: int) -> int:
-    names = {index: f"{label}  ({index})" for index, label in enumerate(labels)}
+    names = {index: f"{label}  ({index})" for index, label in enumerate(labels) if label}
     return menu(say("The token that looks"), "query", names, default=default, width=width)
 
 

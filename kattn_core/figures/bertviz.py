@@ -57,6 +57,7 @@ def head_view(
 
     A `fixed` one has no control for the layer, for a page that has its own, and tells that page what is picked.
     """
+    attention, second_start = _as_shown(attention, second_start)
     _require_heads(attention, [layer], heads or ())
     layers = range(len(attention.weights)) if attention.weights.size <= _MAX_WEIGHTS and not fixed else [layer]
     _refuse_heavy(attention, attention.weights[0].size)
@@ -70,6 +71,7 @@ def model_view(
     attention: Attention, layers: Sequence[int] | None = None, second_start: int | None = None, *, fixed: bool = False
 ) -> Page:
     """The HTML page of every head of `layers` as a thumbnail."""
+    attention, second_start = _as_shown(attention, second_start)
     layers = range(len(attention.weights)) if layers is None else layers
     _require_heads(attention, layers, ())
     _refuse_heavy(attention, attention.weights[0].size * len(layers))
@@ -83,6 +85,10 @@ def model_view(
 
 def layers_that_fit(attention: Attention) -> int:
     return min(len(attention.weights), MAX_LINES // attention.weights[0].size)
+
+
+def _as_shown(attention: Attention, second_start: int | None) -> tuple[Attention, int | None]:
+    return attention.by_syllable(), second_start and sum(map(bool, attention.labels[:second_start]))
 
 
 def _require_heads(attention: Attention, layers: Sequence[int], heads: Sequence[int]) -> None:

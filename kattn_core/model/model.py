@@ -212,10 +212,9 @@ class Model:
             return Batch([row], framed, torch.ones_like(framed), content, offset=0, causal=self.info.causal)
         first, *others = (tokens.ids for tokens in texts)
         between, segment = self.tokenizer.pair_frame if others else ((), 0)
-        ids = [*texts[0].prompt, *first, *between, *chain(*others)]
+        ids = [*first, *between, *chain(*others)]
         batch = self.batch([BatchRow(0, Window(0, len(ids), range(len(ids))), ids)])
         first_end = batch.offset + len(first)
-        batch.content[0, : batch.offset + len(texts[0].prompt)] = 0
         batch.content[0, first_end : first_end + len(between)] = 0
         if not (segment and self.reads_segments):
             return batch

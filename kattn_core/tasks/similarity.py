@@ -82,8 +82,10 @@ class Similarity(Target):
 
 def ask(model: Model, question: Question, passes: Passes) -> Similarity:
     if not question.second or question.answer:
-        remedy = flag("Give the passage with --second, and leave out --answer.", Message("Type the passage."))
-        raise InputError("This model compares a query with a passage. {remedy}", remedy=remedy)
+        remedy = "Leave out --answer." if question.second else "Give the passage with --second."
+        raise InputError(
+            "This model compares a query with a passage. {remedy}", remedy=flag(remedy, Message("Type the passage."))
+        )
     texts = filter(None, [question.text, question.second, question.against])
     target = _similarity(model, list(map(partial(_embedded, model), _ROLES, texts)))
     prompts: dict[str, Any] = {role: model.require_embedder().prompt(role) for role in _ROLES}

@@ -52,7 +52,6 @@ class Tokens:
     ends: tuple[int, ...]
     unknown: frozenset[int] = frozenset()
     given_words: tuple[int, ...] | None = None
-    prompt: tuple[int, ...] = ()
     whole: tuple[int, ...] = ()
     positions: tuple[int, ...] = ()
 

@@ -172,8 +172,8 @@ def test_what_kattn_lacks_is_refused_but_its_attention_can_be_studied(later, nam
 
 
 def test_bad_questions_and_folders_get_one_message(model, plain, tmp_path):
-    for settings in ({}, {"second": PASSAGE, "answer": "yes"}):
-        with pytest.raises(InputError, match="compares a query with a passage.*--second"):
+    for settings, named in (({}, "--second"), ({"second": PASSAGE, "answer": "yes"}, "--answer")):
+        with pytest.raises(InputError, match=f"compares a query with a passage.*{named}"):
             kattn.explain(model, QUERY, **settings)
     with pytest.raises(InputError, match="It has no passage"):
         kattn.explain(model, [QUERY])

@@ -58,7 +58,7 @@ def show(shown: Shown, head: Head) -> None:
     most = _MOST_TOKENS if len(tokens) <= width else min(_MOST_TOKENS, width // 2)
     window = sentences.window(len(tokens), most, sum(token_start < start for token_start in tokens.starts))
     settings = weighting, unit, window
-    attention = shown.remember("attention", settings, lambda: forward.attention(*settings))
+    attention = shown.remember("attention", settings, lambda: forward.attention(*settings).by_syllable())
     if view == "matrix":
         cells = Download(f"matrix-L{head[0]}H{head[1]}", "CSV", partial(_cells, attention, head))
         Canvas(origin).draw([Chart("matrix", partial(matrix_figure, attention, head)), cells])

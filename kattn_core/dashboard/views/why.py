@@ -35,6 +35,7 @@ _BOXES = {
     "next": (Message("The start of a text"), None),
     "class": (Message("Text"), Message("A second text, if the model reads pairs")),
     "answer": (Message("Question"), Message("Passage")),
+    "similar": (Message("Query"), None),
 }
 MOST_TOKENS_HERE = 200  # a longer input's explanation would hold up the server's other visitors, and is a job
 
@@ -77,9 +78,12 @@ def _about_another_answer(model: "Model") -> Question:
 
     example, (first_label, second_label) = example_for(model), _BOXES[str(model.task)]
     usual = example if address.get("text") in (None, example.text) else Question()
+    clears = sentences.OUTCOMES if model.task == "similar" else _ABOUT_THE_TEXT  # a rival passage outlasts the query
     with widgets.row():
-        text = address.text(widgets.literal(first_label), "text", str(example.text), _ABOUT_THE_TEXT)
+        text = address.text(widgets.literal(first_label), "text", str(example.text), clears)
         st.button(say("Example"), on_click=address.put, args=("text", "second", *_ABOUT_THE_TEXT))
+    if model.task == "similar":
+        return _with_passages(text, str(example.second))
     second = None
     if second_label:
         is_passage = model.task == "answer"
@@ -90,6 +94,16 @@ def _about_another_answer(model: "Model") -> Question:
         answer, against = _classes(model) if model.task == "class" else _typed_answers(usual)
     mask = parse_mask(written) if model.task == "mask" and (written := address.get("mask")) else None
     return Question(text=text, second=second or None, mask=mask, answer=answer, against=against)
+
+
+def _with_passages(query: str, example: str) -> Question:
+    box = partial(address.text, clears=sentences.OUTCOMES, box=st.text_area, height=68)
+    left, right = st.columns(2)
+    with left:
+        passage = box(say("Passage"), "second", example)
+    with right:
+        other = box(say("Another passage, to see why one ranks higher"), "against")
+    return Question(text=query, second=passage.strip() or None, against=other.strip() or None)
 
 
 def _typed_answers(usual: Question) -> tuple[str | None, str | None]:
@@ -168,7 +182,7 @@ def show(in_use: Chosen) -> None:
 
 def explanation(chosen: Chosen, request: ExplanationRequest, slot: str = "explanation") -> Explanation | None:
     """None while it is a job under way."""
-    model, texts = chosen.load(), [text for text in (request.text, request.second) if text]
+    model, texts = chosen.load(), [text for text in (request.text, request.second, request.against) if text]
     from kattn_core.studies.explanation.run import explain
 
     result: object
