@@ -1,10 +1,14 @@
 """Choosing models by their listed names, and the copies that all visitors share."""
 
 import os
+import re
 import threading
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
@@ -20,6 +24,7 @@ from kattn_core.loading import registry
 from kattn_core.loading.cache import ModelCache, models_in_memory
 from kattn_core.loading.finding import STARTER, awaits_download
 from kattn_core.loading.options import TAGGINGS
+from kattn_core.model.checkpoint import CHECKPOINTS
 from kattn_core.model.info import distinct_names, short_name
 from kattn_core.studies.download import DownloadRequest
 from kattn_core.studies.table import DOWNLOAD, Study
@@ -69,8 +74,23 @@ class Chosen:
         return result
 
 
-def labels_for(names: list[str]) -> dict[str, str]:
-    return dict(zip(names, distinct_names(names), strict=True))
+def labels_for(names: list[str], sparing: Collection[str | None] = ()) -> dict[str, str]:
+    """For a menu. It leaves out the checkpoints that a run kept, but for those in `sparing`."""
+    shown = {*links.added_models(), *sparing}
+    names = [name for name in names if name in shown or Path(name).parent.name != CHECKPOINTS]
+    return {name: _label(name, short) for name, short in zip(names, distinct_names(names), strict=True)}
+
+
+def _label(name: str, short: str) -> str:
+    """What tells a model from its like comes first, since a menu cuts off the end."""
+    if registry.is_hub_name(name):
+        owner, _, model = name.partition("/")
+        return f"{model} ({owner})"
+    checkpoint = registry.readable(name) if re.search("-ner-[0-9a-f]{6}$", name) else None  # nobody gave it a name
+    if checkpoint and "finished" in checkpoint.record:
+        finished = datetime.fromisoformat(checkpoint.record["finished"]).astimezone()
+        return f"{finished:%m-%d %H:%M}, {checkpoint.record['data']['name']} ({short})"
+    return short
 
 
 def usual_model() -> str:
@@ -79,14 +99,14 @@ def usual_model() -> str:
 
 def chooser() -> Chosen:
     names, wanted = links.listed_models(), address.get("model")
-    offered = labels_for(names)
+    earlier = st.session_state.get("model")
+    usual = earlier if earlier in names else usual_model()
+    offered = labels_for(names, sparing=[wanted or usual])
     if wanted and wanted not in names:
         offered[wanted] = say("not listed")
     labels = {name: say("Model: {name}", name=label) for name, label in offered.items()}
-    earlier = st.session_state.get("model")
-    usual = earlier if earlier in names else usual_model()
     name = widgets.menu(
-        say("Model"), "model", labels, default=usual, clears=_ABOUT_THE_MODEL, label_visibility="collapsed", width=270
+        say("Model"), "model", labels, default=usual, clears=_ABOUT_THE_MODEL, label_visibility="collapsed", width=300
     )
     if name not in names:
         raise InputError(

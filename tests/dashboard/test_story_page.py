@@ -31,8 +31,8 @@ def test_it_is_second_in_the_menu():
 def test_a_model_with_no_scan_or_atlas_gets_every_step_and_starts_no_job(particle_reader):
     app = opened(particle_reader.checkpoint.folder, text=TEXT)
     assert len(app.header) == 7 and "Shin and Jang (2025)" in words(app)
-    assert "for “부산” alone, links in layer 1 bring 100%" in words(app) and "the particle 에서 decides" in words(app)
-    offers = {"Scan the sample", "Measure what 100 names need", "Measure that over many names"}
+    assert "rests most on the particle 에서" in words(app) and "It was a place" in words(app)
+    offers = {"Scan the sample", "Measure what particles do"}
     assert offers <= {button.label for button in app.button}
     assert queue.everything() == []
 
@@ -48,7 +48,7 @@ def test_another_head_or_pattern_costs_no_forward_pass(particle_reader, monkeypa
 
 def test_a_model_with_no_tagging_head_is_given_the_examples_names(base_folder):
     said = words(opened(base_folder))
-    assert "no tagging head" in said and "the name “신윤복”" in said and "gives no tags" in said
+    assert "no tagging head" in said and ">신윤복</mark>" in said and "tags no name here" in said
 
 
 @pytest.mark.parametrize("text", ["어제", "어제 편지를 보냈다"])
@@ -63,4 +63,4 @@ def test_a_sentence_that_is_too_long_is_refused_with_its_length(particle_reader)
 
 @pytest.mark.parametrize("text", ["뷁 😀 부산에 갔다. 서울은 멀다.", "."])
 def test_a_decoder_with_byte_tokens_reaches_the_conclusion(family_model, text):
-    assert "5. " in words(opened(family_model("llama").checkpoint.folder, text=text, lang="ko"))
+    assert "샘플" in words(opened(family_model("llama").checkpoint.folder, text=text, lang="ko"))

@@ -1,6 +1,7 @@
 """The map of a model's heads, a card for each, and the jobs that fine-tuning changed."""
 
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
@@ -39,7 +40,7 @@ def show(chosen: models.Chosen) -> None:
     if deeper and (job := deeper.job()) and job.state == "done":
         atlas, deeper = work.result_of(job), None
     widgets.warnings(atlas.notes)
-    head, canvas = _chosen_head(atlas), blocks.Canvas(atlas.origin(), _open_card)
+    head, canvas = _chosen_head(atlas, rule), blocks.Canvas(atlas.origin(), _open_card)
     picture, card = st.columns([6, 5], gap="large")
     with picture:
         if rule:
@@ -104,18 +105,21 @@ def _deeper_task(
 
 
 def _asked_rule() -> str | None:
-    question = widgets.menu(say("Ask"), "ask", _QUESTIONS, width=330)
+    menu = partial(widgets.menu, clears=("layer", "head"))  # so that the card follows the answer
+    question = menu(say("Ask"), "ask", _QUESTIONS, width=330)
     if question != "own":
         return question
-    who = widgets.menu(say("Who looks"), "who", {key: looker.words for key, looker in WHO.items()}, width=190)
-    what = widgets.menu(say("At what"), "what", {key: target.words for key, target in WHAT.items()}, width=240)
+    who = menu(say("Who looks"), "who", {key: looker.words for key, looker in WHO.items()}, width=190)
+    what = menu(say("At what"), "what", {key: target.words for key, target in WHAT.items()}, width=240)
     return rule_name(who, what)
 
 
-def _chosen_head(atlas: Atlas) -> Head:
-    """By default, the head that carries most of the tags, or else the one whose rule is clearest."""
+def _chosen_head(atlas: Atlas, rule: str | None = None) -> Head:
+    """By default the question's first answer, else the head that carries most tags, or has the clearest rule."""
     if head := address.head(*atlas.shape):
         return head
+    if rule and (following := presenter.heads_following(atlas, rule)):
+        return following[0]
     ranked = [
         (card.share and card.share.value or 0, card.speciality.excess.value or 0, card.place)
         for card in atlas.heads

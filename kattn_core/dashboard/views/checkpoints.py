@@ -19,7 +19,7 @@ from kattn_core.jobs import queue
 from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER
 from kattn_core.loading.options import ModelOptions
-from kattn_core.model.info import FAMILY_NAMES, short_name
+from kattn_core.model.info import FAMILY_NAMES, distinct_names, short_name
 from kattn_core.studies.table import EVALUATE, LABELS
 from kattn_core.studies.training.presenter import judgement
 from kattn_core.training.result import Trained, recorded_figures
@@ -40,7 +40,8 @@ def overview(chosen: models.Chosen) -> None:
         st.info(say("This model has no recorded figures."))
     navigation.link("tag", say("Test and find errors"), model=chosen.name, section="test")
     widgets.heading(say("Models here (choose one at the top right)"))
-    labels = models.labels_for(links.added_models())
+    names = links.added_models()
+    labels = dict(zip(names, distinct_names(names), strict=True))
     rows = [_row(name, label, _measurements(name, tests)) for name, label in labels.items()]
     chosen_rows = [index for index, name in enumerate(labels) if name == chosen.name]
     blocks.Canvas(Origin("kattn")).draw([Table("models", rows, chosen_rows)])

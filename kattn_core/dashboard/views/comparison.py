@@ -22,10 +22,10 @@ _USUAL_COUNT = 250
 
 
 def second_and_tagger(chosen: models.Chosen, with_tagger: bool) -> dict[str, str | None]:
-    names = links.listed_models()
-    labels = models.labels_for(names)
-    usual = next((name for name in (*registry.relatives(chosen.name), *names) if name != chosen.name), chosen.name)
-    about = say("Bases and kept checkpoints of the listed models are here too. Add others on the Models page.")
+    relatives = registry.relatives(chosen.name)
+    labels = models.labels_for(links.listed_models(), [chosen.name, *relatives, *map(address.get, ("other", "tagger"))])
+    usual = next((name for name in (*relatives, *labels) if name != chosen.name), chosen.name)
+    about = say("The base and the kept checkpoints of the model in use are here too. Add others on the Models page.")
     other = widgets.menu(say("Second model"), "other", labels, default=usual, help=about, width=300)
     if not with_tagger:
         return {"other": other}

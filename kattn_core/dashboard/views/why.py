@@ -137,6 +137,8 @@ def _name(text: str, predicted: Sequence[Span], types: Sequence[str]) -> Span | 
     spans, chosen = {write_spans([span]): span for span in sorted({*predicted, *asked})}, None
     if spans:
         names = dict(zip(spans, entity_names(entities_of(text, list(spans.values()))), strict=True))
+        for written in (write_spans([span]) for span in asked if span not in predicted):
+            names[written] = say("{name}, not the model's", name=names[written])
         chosen = spans[widgets.switch_or_menu(say("Name"), "span", names, clears=_ABOUT_THE_TEXT)]
     with st.popover(say("Another span or type")):
         widgets.note(say("A tag that the model didn't give can be explained too."))

@@ -125,14 +125,19 @@ def every_head(cards: Sequence[HeadCard]) -> Table:
     return Table("heads", rows, about=_HELD_OUT)
 
 
+def heads_following(atlas: Atlas, name: str) -> list[Head]:
+    """The clearest first."""
+    rule = atlas.rule(name)
+    return [head for head in ranked_heads(rule.excess) if rule.counts[head]] if rule else []
+
+
 def followers(atlas: Atlas, name: str, selected: Head | None = None) -> Iterator[Block]:
     """The heads that follow a rule, whether or not it is their speciality."""
     rule, words = atlas.rule(name), rule_words(*rule_of(name) or ())
     if rule is None:
         yield Text(say("Too few tokens here have such a target to say which head {rule}.", rule=words), "lead")
         return
-    heads = [head for head in ranked_heads(rule.excess) if rule.counts[head]]
-    if heads:
+    if heads := heads_following(atlas, name):
         answer = say(
             "Which head {rule}? {count} do{count:es/} beyond position, most of all {heads}.",
             rule=words,

@@ -69,7 +69,7 @@ def picture(result: schema.Explanation) -> Iterator[Block]:
         yield from (*match.shaded_texts(result), Text(say("Through which heads?"), "heading"), _heads(result))
         yield Folded(say("The figures behind it"), [*match.figures(result), *_downloads(result)])
         return
-    yield from sources.shaded_prompt(result) if result.task == "reply" else (*_words(result), *_by_layer(result))
+    yield from sources.shaded_prompt(result) if result.task == "reply" else (*word_shares(result), *_by_layer(result))
     if result.links and abs(result.links[0].share) >= _LEAST_LINK:
         yield Text(say("Through which heads?"), "heading")
         yield from _link_arcs(result)
@@ -77,7 +77,7 @@ def picture(result: schema.Explanation) -> Iterator[Block]:
     yield Folded(say("The figures behind it"), list(_figures(result)))
 
 
-def _words(result: schema.Explanation) -> Iterator[Block]:
+def word_shares(result: schema.Explanation) -> Iterator[Block]:
     pieces = result.pieces()
     largest = max(abs(piece.share) for piece in pieces)
     for in_second in sorted({piece.in_second for piece in pieces}):

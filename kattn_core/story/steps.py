@@ -1,4 +1,4 @@
-"""A sentence as one model reads it, and the four steps that take only that: tokens, one head, patterns, position."""
+"""A sentence as one model reads it, and the six steps on it: tokens, one head, patterns, position, needs, particle."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -19,6 +19,11 @@ from kattn_core.patterns.catalogue import title_of
 from kattn_core.patterns.edges import Instance
 from kattn_core.scoring.options import LEAST_KEPT_MASS
 from kattn_core.scoring.scored import Scored, absence
+from kattn_core.studies.edits.presenter import original, outcomes
+from kattn_core.studies.edits.schema import AnswerEdits
+from kattn_core.studies.explanation.plain_words import lead
+from kattn_core.studies.explanation.presenter import word_shares
+from kattn_core.studies.explanation.schema import Explanation
 from kattn_core.studies.sentence import presenter
 from kattn_core.studies.sentence.schema import Analysis, SentenceRequest
 from kattn_core.text.sentence import Span
@@ -27,7 +32,9 @@ from kattn_core.text.tokens import Tokens, TokenSpan
 if TYPE_CHECKING:
     from kattn_core.scoring.score import ForwardPass
 
+EDITS = ("no_particle", "conflicting_particle")
 _MOST_ARROWS, _LEAST_ARROW = 4, 0.03
+_PLAIN_LOOK = 0.3  # of a token's attention
 _NEIGHBOURS = 4  # links drawn beside the name's, to show that it is one of many
 
 
@@ -57,20 +64,15 @@ class StorySentence:
     def tokens(self) -> Tokens:
         return self.scored.layout.tokens
 
-    @property
-    def name_text(self) -> str:
-        return self.analysis.entities[self.name.entity].text if self.name else ""
-
     def instances(self, pattern: str) -> list[int]:
         """Those of the name come first."""
         of_the_name = self.scored.indices(pattern, self.name.entity) if self.name else []
         return list(dict.fromkeys([*of_the_name, *self.scored.indices(pattern)]))
 
-    def clearest_head(self, instance: int) -> Head | None:
+    def clearest_heads(self, instance: int) -> list[Head]:
         """By excess, or with no baseline by score. Heads that rest on the marks come last: theirs is a sliver."""
         excess, score, kept = (self.scored.values(measure)[instance] for measure in ("excess", "score", "kept"))
-        ranked = sorted(ranked_heads(excess) or ranked_heads(score), key=lambda head: kept[head] < LEAST_KEPT_MASS)
-        return ranked[0] if ranked else None
+        return sorted(ranked_heads(excess) or ranked_heads(score), key=lambda head: kept[head] < LEAST_KEPT_MASS)
 
 
 def read_sentence(forward: "ForwardPass", names: Sequence[Span] = ()) -> StorySentence:
@@ -102,31 +104,19 @@ def tokens(read: StorySentence) -> StoryStep:
         analysis.text, [entity.span for entity in analysis.entities], [read.name.entity] if read.name else []
     )
     legend = [Text(presenter.token_legend(analysis), "note")] if read.tags else []
-    opening = say("A model doesn't read words but tokens: pieces of words, from a fixed list.")
-    return StoryStep([opening, _how_it_cuts(read), _names_found(read)], [sentence, presenter.tokens(analysis), *legend])
-
-
-def _how_it_cuts(read: StorySentence) -> str:
-    counts = {"words": len(read.tokens.text.split()), "count": len(read.tokens)}
-    if read.name is None:
-        return say("Here it cuts {words} word{words:/s} into {count} token{count:/s}.", **counts)
-    return say(
-        "Here it cuts {words} word{words:/s} into {count} token{count:/s}, and the name “{name}” gets {pieces}.",
-        name=read.name_text,
-        pieces=len(read.name.tokens),
-        **counts,
+    opening = say(
+        "A model doesn't read words but tokens: pieces of words, from a fixed list. Here it cuts {words} "
+        "word{words:/s} into {count} token{count:/s}.",
+        words=len(read.tokens.text.split()),
+        count=len(read.tokens),
     )
+    return StoryStep([opening, _names_found(read)], [sentence, presenter.tokens(analysis), *legend])
 
 
 def _names_found(read: StorySentence) -> str:
     count = len(read.analysis.entities)
-    if not read.tags and count:
-        return say("This model has no tagging head to find names with, so the example's are marked for it.")
     if not read.tags:
-        return say(
-            "This model has no tagging head to find names with. Pick the first example, whose names are marked for "
-            "it, or choose a model that tags."
-        )
+        return say("This model has no tagging head to find names with, so only the first example's are marked for it.")
     if not count:
         return say("It tags every token, and finds no name here. Type a sentence with one, or pick an example.")
     return say(
@@ -137,41 +127,48 @@ def _names_found(read: StorySentence) -> str:
 
 
 def usual_look(read: StorySentence) -> tuple[Head, int]:
-    """The head and the token to start with: the head that holds the name together best, and its strongest look."""
-    heads = map(read.clearest_head, read.instances("cohesion"))
-    head = next(filter(None, heads), read.analysis.liveliest_head())
-    at_others = (read.raw[head] * (1 - np.eye(len(read.tokens)))).max(axis=1)
-    return head, max(read.name.tokens if read.name else range(len(read.tokens)), key=lambda token: at_others[token])
+    """The head and the token to start with: of the heads that plainly look at another token, the best for the name."""
+    queries = list(read.name.tokens if read.name else range(len(read.tokens)))
+    at_others = (read.raw * (1 - np.eye(len(read.tokens))))[:, :, queries].max(axis=-1)
+    strongest = at_others.max(axis=-1)
+    binding = [head for index in read.instances("cohesion")[:1] for head in read.clearest_heads(index)]
+    head = next((head for head in binding if strongest[head] >= _PLAIN_LOOK), ranked_heads(strongest)[0])
+    return head, queries[int(at_others[head].argmax())]
 
 
 def one_head(read: StorySentence, head: Head, query: int) -> StoryStep:
     row, labels = read.raw[*head, query], read.tokens.labels()
     top, *others = np.argsort(-row, kind="stable")[:_MOST_ARROWS].tolist()
     keys = [top, *(key for key in others if row[key] >= _LEAST_ARROW)]
-    words = [
-        say(
-            "The model has {layers} layer{layers:/s} of {heads} head{heads:/s}. In each head, every token shares out "
-            "its attention, 100% in all, and takes in something of the tokens that it looks at.",
-            layers=read.raw.shape[0],
-            heads=read.raw.shape[1],
-        ),
-        say(
+    opening = say(
+        "The model has {layers} layer{layers:/s} of {heads} head{heads:/s}. In each head, every token shares out its "
+        "attention, 100% in all, and takes in something of the tokens that it looks at.",
+        layers=read.raw.shape[0],
+        heads=read.raw.shape[1],
+    )
+    at_marks, about = max(0.0, 1 - float(row.sum())), {"name": head_name(head), "query": labels[query]}
+    if row[top] < _PLAIN_LOOK and at_marks > 0.5:
+        look = say(
+            "In head {name}, “{query}” rests: {share} of its attention goes to the marks.",
+            share=percent(at_marks),
+            **about,
+        )
+    else:
+        look = say(
             "In head {name} (layer {layer}, head {head}), the token “{query}” looks most at {key}, with {share}.",
-            name=head_name(head),
             layer=head[0],
             head=head[1],
-            query=labels[query],
             key=say("itself") if top == query else f"“{labels[top]}”",
             share=percent(float(row[top])),
-        ),
-    ]
+            **about,
+        )
     caption = say(
         "An arrow runs from the token that looks. Not drawn: {share} goes to the marks, the model's own tokens around "
         "the sentence, where a head rests.",
-        share=percent(max(0.0, 1 - float(row.sum()))),
+        share=percent(at_marks),
     )
     drawing = _drawing(read, [(query, key, percent(float(row[key])), RED) for key in keys])
-    return StoryStep(words, [drawing, Text(caption, "note"), about_heads(read.analysis.model, [head])])
+    return StoryStep([opening, look], [drawing, Text(caption, "note"), about_heads(read.analysis.model, [head])])
 
 
 def pattern(read: StorySentence, name: str) -> StoryStep:
@@ -186,8 +183,9 @@ def pattern(read: StorySentence, name: str) -> StoryStep:
         ),
     ]
     indices, title = read.instances(name), title_of(name)
-    if not indices or (head := read.clearest_head(indices[0])) is None:
+    if not indices or not (heads := read.clearest_heads(indices[0])):
         return StoryStep(words, [Text(f"{worded(title)}: {worded(absence(read.scored, name))}")])
+    head = heads[0]
     instance, weights = read.scored.plan.instances[indices[0]][1], read.rescaled[head]
     arrows = [(query, key, number(weights[query, key], digits=2), RED) for query, key, _ in instance.edges]
     caption = say(
@@ -229,6 +227,22 @@ def position(read: StorySentence) -> StoryStep:
     )
     links = [(query, key) for query, key, _ in scored.plan.instances[compared[0]][1].edges]
     return StoryStep([opening, definition], [_one_back(read, head, links), Text(caption, "note")])
+
+
+def needs(explanation: Explanation) -> StoryStep:
+    definition = say(
+        "A strong look may bring little, and a faint one much. A link is one token's look at another. Cut them all, "
+        "and the model loses its confidence in the tag; a link's share is the part that it brings back."
+    )
+    return StoryStep([definition, lead(explanation)], list(word_shares(explanation)))
+
+
+def particle(edits: AnswerEdits) -> StoryStep:
+    definition = say("A particle is the ending, such as 이 or 에서, that gives a Korean noun its role in the sentence.")
+    terms = say(
+        "The margin is how far the name's tag leads all others. A conflicting particle is one that suits another type."
+    )
+    return StoryStep([definition, terms], [original(edits), *outcomes(edits)])
 
 
 def _one_back(read: StorySentence, head: Head, of_the_name: Sequence[tuple[int, int]]) -> Drawing:
