@@ -42,9 +42,9 @@ def find_errors(
     wanted, named = gold_labels(tagged.decisions, gold, types), partial(entities_of, tokens.text)
     for labelled, touching in differences(gold, tagged.spans):
         kind = _kind_of(labelled[0], touching, best_possible) if labelled else "spurious"
-        predicted = tuple(tagged.name(tokens.text, span) for span in touching)
-        error = TaggingError(kind, tokens.text, named(labelled), predicted, named(gold))
-        yield _with_confidence(error, tagged.decisions, wanted)
+        rule = next((rule for match, rule in tagged.matches.items() if match.overlaps((labelled or touching)[0])), None)
+        error = TaggingError(kind, tokens.text, named(labelled), named(touching), named(gold), rule=rule)
+        yield error if rule else _with_confidence(error, tagged.decisions, wanted)
 
 
 def _kind_of(span: Span, touching: Sequence[Span], best_possible: set[Span]) -> str:

@@ -64,8 +64,6 @@ def leading(result: schema.Evaluation) -> Iterator[Block]:
     if result.names:
         yield Text(" ".join(_in_words(result)), "lead")
     yield from quality(result)
-    if result.without_rules:
-        yield from _about_rules(result, result.without_rules)
 
 
 def _about_rules(result: schema.Evaluation, without: schema.Rival) -> Iterator[Block]:
@@ -120,6 +118,8 @@ def quality(result: schema.Evaluation) -> Iterator[Block]:
         ),
         "note",
     )
+    if result.without_rules:
+        yield from _about_rules(result, result.without_rules)
     if result.by_tokens:
         names = say("By character"), say("By token, as in the paper")
         yield Table("readings", _rival_rows(figures, result.by_tokens, names, ["entity_f1", "strict_entity_f1"]))
@@ -215,8 +215,8 @@ def error_sentence(error: schema.TaggingError) -> Html:
 
 
 def error_lines(error: schema.TaggingError) -> list[str]:
-    giver = say("Rule") if any(name.given_by == "rule" for name in error.predicted) else say("Model")
-    lines = [f"{say('Labels')}: {_named(error.gold)}", f"{giver}: {_named(error.predicted)}"]
+    given = f"{say('Rule')}: {error.rule.described()}" if error.rule else f"{say('Model')}: {_named(error.predicted)}"
+    lines = [f"{say('Labels')}: {_named(error.gold)}", given]
     if error.runner_up:
         lines.append(
             say(
@@ -245,6 +245,7 @@ def error_row(error: schema.TaggingError) -> Json:
         "runner_up_probability": error.runner_up and error.runner_up.probability,
         "gold_tag": error.gold_tag,
         "gold_probability": error.gold_probability,
+        "rule": error.rule and error.rule.pattern,
     }
 
 

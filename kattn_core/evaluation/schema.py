@@ -14,7 +14,7 @@ from kattn_core.loading.options import idle_on_labels
 from kattn_core.model.info import short_name
 from kattn_core.scoring.options import WithTypeMap
 from kattn_core.stats.bootstrap import Interval
-from kattn_core.text.mending import Rule, TaggedName
+from kattn_core.text.mending import Rule
 from kattn_core.text.places import ShapeGroup
 from kattn_core.text.sentence import Corpus, Entity, Sentence
 from kattn_core.text.types import klue_name
@@ -172,18 +172,22 @@ class TagChance:
 
 @dataclass(frozen=True)
 class TaggingError:
-    """The `tag` and the figures after it are for the token or character where the gold tag was least likely."""
+    """The `tag` and the figures after it are for the token or character where the gold tag was least likely.
+
+    If a `rule` decided there, the error is its own, and has no such figures.
+    """
 
     kind: str
     text: str
     gold: tuple[Entity, ...]
-    predicted: tuple[TaggedName, ...]
+    predicted: tuple[Entity, ...]
     sentence_gold: tuple[Entity, ...]
     tag: str | None = None
     confidence: float | None = None
     runner_up: TagChance | None = None
     gold_tag: str | None = None
     gold_probability: float | None = None
+    rule: Rule | None = None
 
     @property
     def name(self) -> Entity:

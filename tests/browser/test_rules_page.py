@@ -31,8 +31,8 @@ def test_a_correction_becomes_a_rule_that_is_listed_undone_and_downloaded(server
     first = sentence(page)
     keys(page, "Delete")
     offers = editor(page).locator(".offer")
-    expect(offers.first).to_contain_text("no name would change 5 more places")
-    expect(offers.last).to_contain_text("would change 1 more place.")
+    expect(offers.first).to_contain_text("Changes 5 more places: like")
+    expect(offers.last).to_contain_text("Changes 1 more place:")
     expect(offers.first.locator("li")).to_have_count(3)
     if folder := os.environ.get("KATTN_SCREENSHOTS"):
         page.screenshot(path=Path(folder) / "offer.png", full_page=True)
@@ -59,13 +59,13 @@ def test_a_correction_becomes_a_rule_that_is_listed_undone_and_downloaded(server
     see(page, "The rules fixed")
     if folder:
         page.set_viewport_size({"width": 1366, "height": 1500})
-        press(page, "Rules: my-rules.csv")
+        press(page, "Rules: rules-1.csv")
         page.screenshot(path=Path(folder) / "tested.png", full_page=True)
         keys(page, "Escape")
     stranger = tab("visitor")
     stranger.goto(server.address("tag", section="test", rules=state(page)["rules"]))
     see(stranger, "This is not among your files")
-    assert "my-rules" not in stranger.locator("#root").inner_text()
+    assert "rules-1" not in stranger.locator("#root").inner_text()
 
     press(page, "Review")
     assert "rules" not in state(page)

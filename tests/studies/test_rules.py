@@ -78,7 +78,7 @@ def test_a_test_says_what_each_rule_fixed_and_broke(tagger, sample, tmp_path):
     assert effects == {wrong.name: (1, 1, 0), right.name: (1, 0, 1), same.name: (1, 0, 0)}
     assert [rule["broke_in"] for rule in result["rules"] if rule["broke"]] == [texts[right.row]]
     assert "fixed 1 place, and broke 1" in for_people(present(result.result))
-    assert len(result["errors"]) == 1
+    assert [(error["rule"]["pattern"], error["confidence"]) for error in result["errors"]] == [(right.name, None)]
 
     wanted = [tags(text, [(s.start, s.end, s.type) for s in spans]) for text, spans in zip(texts, gold, strict=True)]
     for given, figure in ((path, result["micro_f1"]), (None, result["without_rules"]["figures"]["micro_f1"]["value"])):

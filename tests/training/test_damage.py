@@ -9,9 +9,10 @@ import pytest
 import tiny
 
 import kattn_core as kattn
-from kattn_core import InputError
+from kattn_core import InputError, Recipe
 from kattn_core.loading.finding import find
 from kattn_core.loading.head_file import head_revision, read_head, read_head_record
+from kattn_core.model.checkpoint import Checkpoint
 from kattn_core.store.storage import temporary_beside
 from kattn_core.training.result import recorded_figures
 from kattn_core.training.run_folder import last_checkpoint
@@ -86,3 +87,10 @@ def test_a_stored_checkpoint_of_version_4_opens_with_what_its_home_knows_of_it(h
     assert (checkpoint.record["version"], Path(checkpoint.base).parts[-2:]) == (4, ("models", "exact"))
     assert checkpoint.types_learnt_apart == [["DT", "LC", "OG", "PS", "QT", "TI"], ["AREA"]]
     assert checkpoint.trained_on(sample) == 57 + 38  # its base's sentences, and its own
+
+
+def test_a_stored_record_of_version_5_names_its_rules_without_holding_them(home):
+    checkpoint = Checkpoint("ruled", Path(__file__).parents[1] / "stored/checkpoint-5")
+    record = checkpoint.record
+    assert (record["version"], Recipe(**record["recipe"]).rules, len(record["rules_hash"])) == (5, "rules.csv", 16)
+    assert "END" in recorded_figures(checkpoint).model_types

@@ -171,9 +171,9 @@ class Editor {
 
   // The model's readings that still stand against the labels as they are now.
   openDisputes() {
-    const { spans, disputes } = this.sentence;
+    const { spans, disputes, ruled } = this.sentence;
     const stands = (label) => spans.some((span) => same(span, label));
-    const isFree = (name) => !spans.some((span) => overlap(span, name));
+    const isFree = (name) => ![...spans, ...ruled].some((span) => overlap(span, name));
     return disputes.filter(({ labelled, predicted }) =>
       labelled.length ? labelled.every(stands) : predicted.every(isFree),
     );

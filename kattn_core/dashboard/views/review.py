@@ -194,6 +194,9 @@ def show(chosen: models.Chosen) -> None:
     with controls:
         picker, request = corpora.Picker(_USUAL_COUNT), ReviewRequest(rules=rules.picker())
     corpus = picker.chosen()
+    if reviews.reviewed_source(access.person(), request.rules or "") == corpus.source:
+        address.put("rules")  # they are a copy of its own, in which a rule that is removed here would live on
+        st.rerun()
     button = None if corpus.is_sample else say("Review {count:,} sentence{count:/s}", count=corpus.count)
     ranking = chosen.result(REVIEW, request, corpus, button)
     with controls:
@@ -215,12 +218,7 @@ def show(chosen: models.Chosen) -> None:
 
 
 def _back_from_training() -> None:
-    """The Train form holds only the reviewed sentences, and the review goes on in the whole file.
-
-    A copy of its rules goes too, or one that is removed here would live on in that.
-    """
-    if reviews.reviewed_source(access.person(), address.get("rules") or ""):
-        address.put("rules")
+    """The Train form holds only the reviewed sentences, and the review goes on in the whole file."""
     if source := reviews.reviewed_source(access.person(), address.get("data") or ""):
         kind = SAMPLE if source == SAMPLE else "file" if source.startswith(UPLOAD) else "hub"
         address.put(*corpora.ABOUT_THE_CORPUS, **{"from": kind, "data": None if source == SAMPLE else source})

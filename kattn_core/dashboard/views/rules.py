@@ -69,28 +69,28 @@ def offer(rules: Rules, sentences: Mapping[str, tuple[Span, ...]]) -> Json:
             examples[shape(now)].append(example)
     return {
         "label": say("Apply to all like it") if rule.kind == "shape" else say("Apply to the same text"),
-        "said": say("{rule} would change {count:,} more place{count:/s}.", rule=rule.described(), count=count),
+        "said": say("Changes {count:,} more place{count:/s}: {rule}", count=count, rule=rule.described()),
         "examples": list(filter(None, chain(*zip_longest(*examples.values()))))[:_EXAMPLES],
     }
 
 
 def show_own(rules: Sequence[Rule], source: str) -> None:
     """Those that this visitor made in the review of `source`."""
-    person, table = access.person(), to_csv(pd.DataFrame(as_rows(rules)))
+    person, name, table = access.person(), f"rules-{len(rules)}.csv", to_csv(pd.DataFrame(as_rows(rules)))
 
     def remove(rule: Rule) -> None:
         with reviews.editing(person, source) as review:
             review.change_rules([other for other in review.rules if other != rule], {})
 
     def use(section: str) -> None:
-        address.put(section=section, rules=reviews.keep_from_review(person, source, ("my-rules.csv", table), AS_RULES))
+        address.put(section=section, rules=reviews.keep_from_review(person, source, (name, table), AS_RULES))
 
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             widgets.line(say("You have made {count:,} rule{count:/s}.", count=len(rules)))
             st.button(say("Test with the rules"), on_click=use, args=("test",))
             st.button(say("Tag with the rules"), on_click=use, args=("tag",))
-            widgets.file(say("Download the rules"), "rules.csv", lambda: table, type="secondary")
+            widgets.file(say("Download the rules"), name, lambda: table, key="rules", type="secondary")
         with st.container(horizontal=True, gap="small"):
             for rule in rules:
                 look = {"icon": ":material/close:", "help": say("Remove this rule"), "key": f"remove:{rule}"}

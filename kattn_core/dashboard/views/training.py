@@ -11,6 +11,7 @@ from kattn_core.base.messages import Message, duration, joined, say, worded
 from kattn_core.base.result import Origin
 from kattn_core.dashboard import access, address, corpora, forms, models, navigation, widgets, work
 from kattn_core.dashboard.blocks import Canvas
+from kattn_core.dashboard.views import rules
 from kattn_core.evaluation import schema
 from kattn_core.figures.blocks import Metrics
 from kattn_core.jobs import queue
@@ -79,6 +80,7 @@ def _tagger(chosen: models.Chosen) -> None:
             widgets.note(say("What you leave empty is chosen for the base and the data."))
             others = [name for name in forms.labelled(Recipe) if name not in ("base", *_CHOSEN_FOR_THE_DATA)]
             texts |= forms.settings(Recipe, *_CHOSEN_FOR_THE_DATA, *others, width=340)
+        texts["rules"] = rules.picker()
     data, to_test_on = _chosen_data(Recipe.from_text(texts).limit)
     request = Recipe.from_text(texts, data=data.source, eval_data=to_test_on and to_test_on.source)
     models.require_permission(request.base)
@@ -96,7 +98,7 @@ def _tagger(chosen: models.Chosen) -> None:
     if is_started:
         _start(work.Task.of(TRAIN, request, title=f"{short_name(request.base)}, {data.name}"))
         st.rerun()
-    if not any(part.source.startswith(UPLOAD) for part in (data, to_test_on) if part):
+    if not request.rules and not any(part.source.startswith(UPLOAD) for part in (data, to_test_on) if part):
         st.code(shlex.join(["kattn", "train", *request.arguments()]), language=None, wrap_lines=True)
 
 
