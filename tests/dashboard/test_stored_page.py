@@ -7,6 +7,7 @@ published 공지. Both visitors uploaded and tagged 과제, and Bob's scan of it
 
 import sqlite3
 from contextlib import closing
+from urllib.parse import parse_qsl
 
 import psutil
 import pytest
@@ -133,3 +134,20 @@ def test_stored_things_have_names_that_a_person_can_read(home):
     names = {(item.kind, item.name) for item in stored.items()}
     assert {("review", "sample"), ("review", "일기.jsonl"), ("training", "kept for the model areas")} <= names
     assert any("Epochs: 1, " in name for _, name in names)
+
+
+def test_jobs_say_whose_they_are_and_lead_to_their_model_and_review():
+    def links(person):
+        pages = (models_page(person, section="jobs", jobs_page=number) for number in "12")
+        found = (link.proto for page in pages for link in page.get("page_link"))
+        return [(link.label, dict(parse_qsl(link.query_string))) for link in found]
+
+    assert "Visitor ann · " in words_of(models_page(holdings.OWNER, section="jobs"))
+    assert "Visitor" not in words_of(models_page("ann", section="jobs"))
+    holdings.tie(DIARY, *(item.id for item in stored.items() if item.kind == "review"))  # as if made in the review
+    shown = links("ann")
+    assert ("Its model", {"model": "kept-ner-ec9fab"}) in shown
+    assert ("Its review", {"section": "review", "data": DIARY}) in shown
+    asking.ask("cho", "review", "kept, sample", Order(model="kept", data="sample", sample=5), "medium")
+    worker.run(queue.claim("medium"), psutil.Process(), ModelOptions())
+    assert ("Open", {"section": "review", "model": "kept", "n": "5"}) in links("cho")

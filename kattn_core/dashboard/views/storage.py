@@ -12,11 +12,12 @@ from kattn_core.dashboard import access, address, blocks, links, navigation, she
 from kattn_core.dashboard.views import tagging
 from kattn_core.figures.blocks import Table
 from kattn_core.figures.tables import cell
-from kattn_core.jobs import asking, queue, stored
+from kattn_core.jobs import asking, queue, reviews, stored
 from kattn_core.jobs.deleting import Deletion, deletion_of
+from kattn_core.jobs.uploads import SAMPLE
 from kattn_core.store import holdings
 from kattn_core.store.holdings import OWNER
-from kattn_core.studies.table import DATA, EVALUATE, SCAN, TAG
+from kattn_core.studies.table import DATA, EVALUATE, FIT_CHARACTERS, REVIEW, SCAN, TAG, TRAIN
 
 _JOBS_A_PAGE = 8
 
@@ -162,17 +163,32 @@ def _opened(job_id: str) -> None:
         blocks.show(result, job.study.present(result))
 
 
+def _links_of_a_run(job: queue.Job) -> None:
+    if job.study not in (TRAIN, FIT_CHARACTERS):
+        return
+    if (name := work.result_of(job).name) in links.listed_models():
+        navigation.link("models", say("Its model"), model=name)
+    if reviews.reviewed_source(access.person(), data := job.request.options.get("data", "")):
+        navigation.link("tag", say("Its review"), section="review", data=data)
+
+
 def _card(job: queue.Job) -> None:
     title, details = work.summary(job)
     widgets.line(title)
     with st.container(horizontal=True, vertical_alignment="center"):
-        widgets.note(details)
+        widgets.note(f"{_whose(holdings.holders(job.thing))} · {details}" if access.is_owner() else details)
         if job.state == "done" and job.kind == SCAN.name:
             saved = PurePath(job.request.options.get("saved", "")).name  # of a job that added a placebo
             navigation.link("corpus", say("Open"), scan=job.status.scan or saved)
+        elif job.state == "done" and job.study is REVIEW:
+            order = job.request
+            corpus = {"data": None if order.data == SAMPLE else order.data, "n": order.sample or ""}
+            state = {"model": order.model, "seed": order.seed or None, "rules": order.options.get("rules"), **corpus}
+            navigation.link("tag", say("Open"), section="review", **state)
         elif job.state == "done":
             opening = partial(address.put, job=job.id)
             st.button(say("Open"), f"open:{job.id}", type="tertiary", icon=":material/arrow_forward:", on_click=opening)
+            _links_of_a_run(job)
     if job.active:
         work.watch(job)
     elif job.state != "done":
