@@ -7,7 +7,7 @@ from kattn_core.base.result import to_stored
 from kattn_core.loading.atlases import SHIPPED, write_atlas
 from kattn_core.loading.finding import STARTER, starters_results
 from kattn_core.scans.repository import shipped_folder
-from kattn_core.story.particle import EDITS
+from kattn_core.story.steps import EDITS
 from kattn_core.studies.atlas.schema import USUAL_NAMES
 from kattn_core.studies.edits.schema import write_shipped_edits
 

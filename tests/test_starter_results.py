@@ -10,7 +10,7 @@ from kattn_core.base.messages import catalogue
 from kattn_core.loading.atlases import head_words
 from kattn_core.scans.repository import shipped_folder
 from kattn_core.scans.scanner import Scanner
-from kattn_core.story.particle import EDITS
+from kattn_core.story.steps import EDITS
 from kattn_core.studies.atlas.run import description_of, identity_of, summary_of
 from kattn_core.studies.atlas.schema import kept_atlas
 from kattn_core.studies.edits.schema import shipped_edits

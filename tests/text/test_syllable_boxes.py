@@ -10,7 +10,7 @@ import transformers as hf
 import kattn_core as kattn
 from kattn_core.cli.terminal import for_people
 from kattn_core.scoring.score import ForwardPass
-from kattn_core.story import looking
+from kattn_core.story import steps
 from kattn_core.studies.explanation import presenter
 from kattn_core.studies.sentence.presenter import tokens as token_strip
 from kattn_core.studies.table import study_of
@@ -59,8 +59,8 @@ def test_a_sentence_has_one_box_and_one_row_for_a_syllable(models):
     drawing = kattn.head_figure(model, TEXT, head=(1, 2)).html()
     assert drawing.count(">뷁<") == 2 * drawing.count("<svg")  # as a query and as a key
 
-    read = looking.read_sentence(ForwardPass.of(model, model.tokenizer(TEXT)))
-    assert not BYTE_PIECE.search(" ".join(looking.one_head(read, *looking.usual_look(read)).words))
+    read = steps.read_sentence(ForwardPass.of(model, model.tokenizer(TEXT)))
+    assert not BYTE_PIECE.search(" ".join(steps.one_head(read, *steps.usual_look(read)).words))
 
 
 @pytest.mark.parametrize(
