@@ -11,6 +11,7 @@ SECTIONS = {
     "top": Message("Top heads"),
     "claims": Message("The paper's claims"),
     "placebo": Message("Placebo"),
+    "paper": Message("Remake the paper"),
 }
 
 with shell.page("corpus") as model:
@@ -28,6 +29,8 @@ with shell.page("corpus") as model:
                 heatmaps.top_heads(display)
             elif section == "claims":
                 heatmaps.paper_claims(display)
+            elif section == "paper":
+                heatmaps.remade_paper(model)
             else:
                 heatmaps.placebo(display, model)
         display.canvas.draw([Notes([*scan.notes(), INTERVALS_NOTE])])

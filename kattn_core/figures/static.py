@@ -1,6 +1,7 @@
 """Our figures as PDF, SVG or PNG files for print, drawn by matplotlib: Plotly's own export would need a browser."""
 
 import io
+import logging
 import re
 import threading
 from collections.abc import Mapping
@@ -102,6 +103,7 @@ def figure_bytes(figure: Any, kind: str, size: Size | float | None = None) -> by
 def _fonts() -> list[str]:
     """The Korean one comes with kattn, so that Hangul in a saved figure depends on no machine."""
     korean = distribution("koreanize-matplotlib").locate_file("koreanize_matplotlib/fonts/NanumGothic.ttf")
+    logging.getLogger("fontTools.subset").setLevel(logging.ERROR)  # it names each table of the font that a PDF omits
     font_manager.fontManager.addfont(str(korean))
     present = font_manager.fontManager.get_font_names()
     return ["DejaVu Sans", "NanumGothic", *(name for name in _FOR_HANJA if name in present)]

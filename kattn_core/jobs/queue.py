@@ -50,7 +50,8 @@ class Order:
     @property
     def corpora(self) -> list[str]:
         """With its table of rules, which is an upload like any other."""
-        return [str(name) for name in (self.data, *map(self.options.get, ("data", "eval_data", "rules"))) if name]
+        named = map(self.options.get, ("data", "eval_data", "train_data", "rules"))
+        return [str(name) for name in (self.data, *named) if name]
 
     @property
     def things(self) -> list[str]:

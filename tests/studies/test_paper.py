@@ -109,11 +109,11 @@ def test_the_notebook_installs_only_kattn_and_gives_the_report_with_the_papers_p
     assert [path.name.split("-")[0] for path in colab.glob("python/lib/*/site-packages/*.dist-info")] == ["kattn"]
     shutil.unpack_archive(colab / "downloads/paper.zip", tmp_path)
     wanted = {f"figure-{number}.{kind}" for number in range(2, 11) for kind in ("pdf", "svg", "png", "txt")}
-    assert wanted | {"tables.tex", "tagging.csv", "claims.csv"} <= {path.name for path in tmp_path.iterdir()}
+    assert wanted | {"table-1.tex", "tagging.csv", "claims.csv"} <= {path.name for path in tmp_path.iterdir()}
     positions = pd.read_csv(tmp_path / "positions.csv", index_col="Span")["This model"]
     assert [positions[words] for words in PRINTED] == [f"{first}–{last}" for first, last in PRINTED.values()]
-    recipe = pd.read_csv(tmp_path / "table-1.csv")
-    assert list(recipe["Setting"][recipe["The paper"] != recipe["This model"]].str[:10]) == ["Label only"]
+    recipe = pd.read_csv(tmp_path / "table-1.csv")  # so little data gets more epochs
+    assert list(recipe["Setting"][recipe["The paper"] != recipe["This model"]].str[:6]) == ["Epochs", "Label "]
     report = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "raw side tests the paper" in report and "The model was trained on these sentences." in report
     assert "<script src" not in report and report.count("names no layer or head") >= 6
@@ -187,7 +187,7 @@ def test_the_corpus_page_remakes_it_as_a_job_with_the_model_from_colab(at_home, 
     assert at_home in registry.names() and not app.run().error
     assert "paper" not in [job.kind for job in queue.everything()]
     [button] = (button for button in app.button if button.label == "Remake the paper")
-    assert not button.click().run().error and not app.exception
+    assert [error.value for error in button.click().run().error] == [] and not app.exception
     (tmp_path / "paper.zip").write_bytes(downloads["paper.zip"]())
     assert {"report.html", "figure-2.pdf", "figure-10.png"} <= set(zipfile.ZipFile(tmp_path / "paper.zip").namelist())
     [job] = (job for job in queue.everything() if job.kind == "paper")
@@ -199,10 +199,10 @@ def test_another_tagger_is_said_not_to_test_the_paper_and_edited_files_are_kept(
     report = Path(paper["path"]).read_text(encoding="utf-8")
     assert not paper["tests_paper"] and "doesn&#x27;t test the paper" in report
     assert not paper["trained_on_cases"] and "The model was trained on these" not in report
-    (tmp_path / "paper/tables.tex").write_text("mine", encoding="utf-8")
-    with pytest.raises(kattn.InputError, match="tables.tex exists, and is not as kattn wrote it"):
+    (tmp_path / "paper/table-1.tex").write_text("mine", encoding="utf-8")
+    with pytest.raises(kattn.InputError, match="table-1.tex exists, and is not as kattn wrote it"):
         kattn.paper(tagger, tmp_path / "paper", klue[1], train_data=klue[0])
-    assert (tmp_path / "paper/tables.tex").read_text(encoding="utf-8") == "mine"
+    assert (tmp_path / "paper/table-1.tex").read_text(encoding="utf-8") == "mine"
 
 
 def test_with_no_klue_roberta_it_offers_training_with_its_cost_or_the_starter(run, home):

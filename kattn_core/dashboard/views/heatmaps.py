@@ -1,6 +1,7 @@
 """A scan on screen: its heatmaps, the sentences, claims and placebo behind them, and files to keep."""
 
 import io
+import zipfile
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -10,12 +11,15 @@ import streamlit as st
 
 from kattn_core.base.arrays import Head, Json, head_name, ranked_heads
 from kattn_core.base.messages import say, worded
-from kattn_core.dashboard import address, forms, links, models, navigation, widgets, work
+from kattn_core.dashboard import access, address, corpora, forms, links, models, navigation, widgets, work
 from kattn_core.dashboard.blocks import Canvas
+from kattn_core.dashboard.views import training
 from kattn_core.figures.blocks import Columns, Download, Text
 from kattn_core.figures.tables import csv_parts, number
 from kattn_core.jobs.queue import SENTENCE_CHARACTERS, lane_of
+from kattn_core.loading import registry
 from kattn_core.loading.atlases import about_heads
+from kattn_core.loading.finding import STARTER
 from kattn_core.model.info import short_name
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, named
 from kattn_core.patterns.entities import SYNTAX_PATTERNS
@@ -27,9 +31,11 @@ from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import ViewRequest
 from kattn_core.scans.summary import FromScan, PatternSummary, ScanResult
 from kattn_core.scoring.options import BASELINES, MEASURES
+from kattn_core.studies.paper.presenter import files_of
+from kattn_core.studies.paper.schema import Paper, PaperRequest
 from kattn_core.studies.scan import presenter as shown
 from kattn_core.studies.scan.schema import ScanRequest
-from kattn_core.studies.table import SCAN
+from kattn_core.studies.table import PAPER, SCAN
 from kattn_core.text.sentence import Span, write_spans
 
 _MOST_EXPORTED_BYTES = 300e6  # a download is held in the server's memory
@@ -214,6 +220,33 @@ def _placebo_task(scan: Scan, chosen: models.Chosen) -> work.Task[ScanResult]:
     request = ScanRequest(saved=str(scan.folder), placebo=True)
     task = model.task(SCAN, request, title=scan.manifest.data)
     return replace(task, lane=lane_of(SCAN, request, SENTENCE_CHARACTERS * scan.manifest.sentences))
+
+
+def remade_paper(chosen: models.Chosen) -> None:
+    widgets.line(say("This writes Shin and Jang's paper again for this model: a report, its figures and its tables."))
+    if chosen.name == registry.default() == STARTER:
+        widgets.line(say("The starter's report doesn't test the paper. For that, first train the paper's model."))
+        training.show_offer()
+    test, train = ("klue", "klue-train") if access.may("hub") else ("file", "file")
+    with widgets.row():
+        measured = corpora.Picker(None, say("Sentences to measure"), test, "paper_")
+        cases = corpora.Picker(None, say("KLUE's train split, for the case studies"), train, "paper_train_")
+    data, train_data = measured.source(), cases.source()
+    if data is None or train_data is None:
+        return
+    models.require_downloaded(chosen.name)
+    task = chosen.task(PAPER, PaperRequest(train_data=train_data))
+    if result := replace(task, order=replace(task.order, data=data)).result(say("Remake the paper")):
+        widgets.file(say("The report, figures and tables (zip)"), "paper.zip", lambda: _zipped(result), type="primary")
+        Canvas(result.origin(), key="paper").draw(PAPER.present(result))
+
+
+def _zipped(paper: Paper) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files_of(paper).items():
+            archive.writestr(name, content)
+    return file.getvalue()
 
 
 def downloads(display: Display) -> None:

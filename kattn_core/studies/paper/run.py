@@ -22,7 +22,7 @@ from kattn_core.studies.paper import schema
 from kattn_core.studies.paper.presenter import files_of
 from kattn_core.studies.scan.run import scan
 from kattn_core.studies.scan.schema import ScanRequest
-from kattn_core.studies.sentence.run import analyze, token_rows
+from kattn_core.studies.sentence.run import analyze
 from kattn_core.studies.sentence.schema import SentenceRequest
 from kattn_core.text.sentence import Corpus, Sentence, Span
 
@@ -112,9 +112,6 @@ def _case_figure(
     marked = {whole.entities[index].span for index in named}
     marked |= {Span(*stretches[words], words) for ends in case.links for words in ends}
     attention = ForwardPass.of(model, model.tokenizer(sentence.text)).attention(whole.settings.weighting, "subword")
-    return replace(
-        figure,
-        analysis=replace(whole, instances=tuple(shown), absent=()),
-        tokens=tuple(token_rows(whole, whole.tokens, sorted(marked))),
-        weights=attention.weights[figure.layer, figure.head],
-    )
+    weights = attention.by_syllable().weights[figure.layer, figure.head]
+    analysis = replace(whole, instances=tuple(shown), absent=())
+    return replace(figure, analysis=analysis, marked=tuple(sorted(marked)), weights=weights)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from kattn_core.base.arrays import Floats, Json
 from kattn_core.base.request import Idle, option
 from kattn_core.evaluation.schema import Evaluation, WithEmptyRows
-from kattn_core.figures.head_lines import TokenRow
 from kattn_core.loading.options import idle_on_labels
 from kattn_core.scans.claims import JudgedClaim
 from kattn_core.scans.summary import ScanResult
 from kattn_core.scoring.options import WithTypeMap
 from kattn_core.studies.sentence.schema import Analysis
+from kattn_core.text.sentence import Span
 
 REPORT = "report.html"
 _PARTIES, _PROPOSAL, _REACTION = ("새정치연합", "새누리당"), "연령…제안", "난색을 표했다"
@@ -61,7 +61,7 @@ class PaperFigure:
     layer: int | None
     head: int | None
     analysis: Analysis | None = None
-    tokens: tuple[TokenRow, ...] = ()
+    marked: tuple[Span, ...] = ()
     weights: Floats | None = None
 
 
