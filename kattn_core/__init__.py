@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 from typing import Any
 
-from kattn_core.base.processes import explaining_torchvision
+from kattn_core.base.messages import explaining_torchvision
 
 __version__ = "0.4.0"
 

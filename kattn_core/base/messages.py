@@ -4,8 +4,11 @@ The Korean is in `ko.po`, which `make words` brings up to date.
 """
 
 import errno
+import os
 import time
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -187,6 +190,21 @@ def user_message(error: BaseException) -> Message | None:
             "Can't use {path}: {cause}. Check the path and its permissions.", path=error.filename, cause=error.strerror
         )
     return None
+
+
+@contextmanager
+def explaining_torchvision() -> Iterator[None]:
+    """Around an import of transformers, which imports torchvision wherever that is installed."""
+    try:
+        yield
+    except Exception as error:
+        if f"{os.sep}torchvision{os.sep}" not in traceback.format_exc():
+            raise
+        raise InputError(
+            "The torchvision here can't be imported ({cause}), as when it was built for another torch. kattn doesn't "
+            "need it: run `pip uninstall torchvision`, or install the one that goes with your torch.",
+            cause=first_line(error),
+        ) from None
 
 
 def hub_failure(name: str, error: BaseException) -> Message | None:

@@ -7,14 +7,13 @@ import platform
 import subprocess
 import sys
 import threading
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from kattn_core.base.messages import InputError, first_line
+from kattn_core.base.messages import explaining_torchvision
 
 _MANY_MODULES = 500
 # torch's idle threads would spin, on cores that a browser, a page or a job is waiting for.
@@ -38,21 +37,6 @@ def hide_gpus_from(device: str | None) -> None:
     """Even on the CPU, transformers' trainer and torch's optimizers would open the first GPU that they can see."""
     if device == "cpu":
         os.environ["CUDA_VISIBLE_DEVICES"] = "-1"  # on Windows an empty value would unset it
-
-
-@contextmanager
-def explaining_torchvision() -> Iterator[None]:
-    """Around an import of transformers, which imports torchvision wherever that is installed."""
-    try:
-        yield
-    except Exception as error:
-        if f"{os.sep}torchvision{os.sep}" not in traceback.format_exc():
-            raise
-        raise InputError(
-            "The torchvision here can't be imported ({cause}), as when it was built for another torch. kattn doesn't "
-            "need it: run `pip uninstall torchvision`, or install the one that goes with your torch.",
-            cause=first_line(error),
-        ) from None
 
 
 @contextmanager

@@ -42,7 +42,7 @@ def files_of(result: Paper) -> dict[str, bytes]:
     """The report, each figure in every format, and each table as CSV and LaTeX, by file name."""
     origin = result.origin()
     files = {"heatmaps.csv": to_csv(frame(result.rows(), origin))}
-    report = [_lead(result), Text(origin.caption()), Notes(result.notes[1:])]
+    report: list[Block] = [_lead(result), Text(origin.caption()), Notes(result.notes[1:])]
     for name, blocks, made_from in _sections(result):
         report += blocks
         for table in (block for block in flattened(blocks) if isinstance(block, Table)):
@@ -65,8 +65,9 @@ def _sections(result: Paper) -> Iterator[tuple[str, list[Block], Origin]]:
         yield f"figure-{case.number}", list(_case_study(case, figure)), (figure.analysis or result).origin()
     for place, name in HEATMAPS.items():
         score, excess = (list(scans.heatmap(name, result.patterns[name], result, side)) for side in ("score", "excess"))
-        blocks = [_heading(place, name), scans.findings({name: result.patterns[name]}), Columns([score, excess[:1]])]
-        yield f"figure-{place}", [*blocks, Text(scans.marks_legend("excess", "position"), "note")], result.origin()
+        finding, legend = scans.findings({name: result.patterns[name]}), scans.marks_legend("excess", "position")
+        blocks: list[Block] = [_heading(place, name), finding, Columns([score, [*excess[:1], Text(legend, "note")]])]
+        yield f"figure-{place}", blocks, result.origin()
     yield "claims", [Text(say("The paper's claims"), "heading"), *scans.claim_list(result.claims)], result.origin()
 
 
