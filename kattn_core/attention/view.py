@@ -32,10 +32,11 @@ class Attention:
         return [list(run) for _, run in groupby(range(len(self.labels)), key=owners.__getitem__)]
 
     def by_syllable(self) -> "Attention":
-        """As it is shown: a token with no label is a later byte, and is merged into the one before it."""
+        """As it is shown. A token with no label is a later byte: it joins its syllable, if that starts in view."""
         if all(self.labels):
             return self
-        groups = self.groups(np.cumsum(list(map(bool, self.labels))).tolist())
+        runs = self.groups(np.cumsum(list(map(bool, self.labels))).tolist())
+        groups = [run for run in runs if self.labels[run[0]]]
         return self.merged(groups, [self.labels[group[0]] for group in groups])
 
     def merged(self, groups: Sequence[Sequence[int]], labels: Sequence[str]) -> "Attention":

@@ -105,7 +105,9 @@ def marked(text: str, spans: Sequence[Span], chosen: Collection[int] = (), small
 
 def with_heading(heading: str, block: Html) -> Html:
     """As one block, so that it is clear which of several the heading belongs to."""
-    return Html(f'<p class="kattn-heading">{escape(heading)}</p>{block.html}', f"{heading}\n{block.plain}")
+    return Html(
+        f'<p class="kattn-heading">{escape(heading)}</p>{block.html}', f"{heading}\n{block.plain}", block.drawing
+    )
 
 
 def token_strip(chips: Sequence[Chip]) -> Html:

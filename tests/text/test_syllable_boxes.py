@@ -54,6 +54,8 @@ def test_a_sentence_has_one_box_and_one_row_for_a_syllable(models):
     shown = attention.by_syllable()
     assert shown.labels[:2] == ("뷁", "쀍") and np.allclose(shown.weights.sum(axis=-1), 1, atol=1e-5)
     assert shown.weights[1, 2, 0, 1] == pytest.approx(attention.weights[1, 2, :3, 3:6].sum() / 3, abs=1e-6)
+    from_a_later_byte = ForwardPass.of(model, model.tokenizer(TEXT)).attention("raw", "subword", range(1, 6))
+    assert from_a_later_byte.by_syllable().labels == ("쀍",)
     for view in (kattn.head_view, kattn.model_view):
         assert view(attention, second_start=6) == view(shown, second_start=2)
     drawing = kattn.head_figure(model, TEXT, head=(1, 2)).html()

@@ -77,8 +77,8 @@ def head_view(
     between = 0 if second_start is None else address.whole_number("between", 0) % _FILTERS
     page = bertviz.head_view(attention, head[0], [head[1]], second_start, fixed=True, between=between)
     _frame(page, say("Head view"))
-    rows = rows or [TokenRow(label) for label in attention.labels]
-    Canvas(origin).offer("head-view", head_drawing(attention.weights[head], head, rows))
+    rows = rows or [TokenRow(label) for label in attention.labels if label]
+    Canvas(origin).offer("head-view", head_drawing(attention.by_syllable().weights[head], head, rows))
 
 
 def _model_view(attention: Attention, layer: int, origin: Origin) -> None:

@@ -21,18 +21,13 @@ def shaded_texts(result: Explanation) -> Iterator[Block]:
         words = [(word.text, word.share if word.measured else None, False) for word in part.words]
         yield with_heading(title, shaded_words(words, largest, _DIGITS))
     if result.other:
-        yield Text(say("Orange words lift the passage above the other, and blue ones do the opposite."), "note")
+        yield Text(say("The margin is the passage's lead. Orange words raise it, and blue ones lower it."), "note")
     else:
-        yield Text(say("What each word adds to the similarity: orange raises it, and blue lowers it."), "note")
+        yield Text(say("The margin is the similarity. Orange words raise it, and blue ones lower it."), "note")
 
 
 def figures(result: Explanation) -> Iterator[Block]:
-    yield Text(
-        say(
-            "The margin is the similarity, minus any other passage's. Each text is explained with the others' vectors "
-            "held fixed. Its shares lie in the heads and in the pooling, which turns its tokens into one vector."
-        )
-    )
+    yield Text(say("Each text is explained alone. Its pooling turns its tokens into one vector, and is in no head."))
     rows = [
         {
             say("Text"): title,
