@@ -5,7 +5,7 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import regex
@@ -19,6 +19,7 @@ from kattn_core.text.unicode import as_read, has_hangul
 
 NO_NAME = "O"
 _WORD_START = re.compile(r"(?<![^\W_])\S")
+_IN_A_NUMBER = re.compile(r"(?<=\d)[.,]\d")
 _MAY_FOLLOW = ("J", "VCP", "XSN")  # a particle, the copula, or a suffix that leaves it a noun
 # For all the regular expressions together: the time that they start with, what each text adds, and their size.
 _REGEX_SECONDS, _SECONDS_A_TEXT, _REGEX_SIZE = 2.0, 0.02, 1_000_000
@@ -57,15 +58,11 @@ Matches = Mapping[Span, Rule]
 
 
 @dataclass(frozen=True)
-class TaggedName(Entity):
+class PredictedName(Entity):
     """A name as a tagger gives it. `given_by` is model or rule."""
 
-    given_by: str = field(default="model", kw_only=True)
-
-
-@dataclass(frozen=True)
-class PredictedName(TaggedName):
-    confidence: float
+    confidence: float = math.nan
+    given_by: str = "model"
 
 
 class Rules:
@@ -183,7 +180,7 @@ def _ends_word(text: str, end: int) -> bool:
     """Whether the word ends there, but for a particle or suffix. Kiwi is slow, and asked only if Hangul follows."""
     following = text[end : end + 1]
     if not has_hangul(following):
-        return not following.isalnum()
+        return not following.isalnum() and not _IN_A_NUMBER.match(text, end)
     return any(piece.start == end and piece.type.startswith(_MAY_FOLLOW) for piece in morphemes(text))
 
 

@@ -134,6 +134,7 @@ def test_a_model_trained_with_rules_holds_none_of_them_and_other_rules_are_anoth
     assert "END" in model.types and model.checkpoint.record["recipe"]["rules"] == "rules.csv"
     held = b"".join(path.read_bytes() for path in Path(result["path"]).rglob("*") if path.is_file())
     assert "비밀회사".encode() not in held and str(rules).encode() not in held
+    assert "trained with rules" in " ".join(kattn.export(model, rules.parent / "export", sample.select(3))["notes"])
     rules.write_text("regex,type\n다른회사|다(?=\\.$),END\n", encoding="utf-8")
     with pytest.raises(InputError, match="another rules"):
         kattn.train(recipe, result["path"], device="cpu", read=lambda _: sample)

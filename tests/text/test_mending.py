@@ -31,6 +31,10 @@ def test_a_text_matches_from_the_start_of_a_word_to_its_end_or_a_particle(text, 
     assert found(text, Rule("text", "삼성", "OG")) == [("삼성", "OG")] * count
 
 
+def test_a_number_does_not_end_at_its_own_comma_or_point():
+    assert found("112,000원과 112.5도, 112, 그리고 112.", Rule("text", "112", "OG")) == [("112", "OG")] * 2
+
+
 def test_a_suffix_may_follow_unless_it_makes_a_verb():
     assert found("유리님이 유리한 자리에 앉았다.", Rule("text", "유리", "PS")) == [("유리", "PS")]
 

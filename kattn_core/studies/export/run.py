@@ -63,6 +63,8 @@ def export(model: Model, given: Corpus | None, request: ExportRequest, progress:
         if rules:
             save_rules(temporary, rules)
             notes += (Message(_WITH_RULES.template, file=RULES_FILE, count=len(rules)),)
+        elif model.checkpoint.record.get("rules_hash"):
+            notes += (Message("It was trained with rules, which are not in this folder. Give --rules to add them."),)
         figures = _measured(model, temporary, corpus, judged, progress) if judged else {}
         result = Exported(str(folder), model.info.name, strategy, figures, corpus.name, len(corpus), notes)
         private = private_notes(model, corpus) if judged else []

@@ -8,7 +8,7 @@ from kattn_core.base.request import option
 from kattn_core.base.result import Origin, Result
 from kattn_core.corpora.rule_tables import WithRules
 from kattn_core.model.info import short_name
-from kattn_core.text.mending import TaggedName
+from kattn_core.text.mending import PredictedName
 
 # Those that kattn reads back as labels.
 FORMS = {"jsonl": Message("JSON Lines, with confidences"), "conll": Message("CoNLL"), "inline": Message("Inline marks")}
@@ -54,7 +54,7 @@ class TaggingRequest(WithRules):
 @dataclass(frozen=True)
 class TaggedSentence:
     text: str
-    entities: tuple[TaggedName, ...]
+    entities: tuple[PredictedName, ...]
     id: str
 
 
