@@ -15,6 +15,7 @@ from wcwidth import wrap
 from kattn_core.base.messages import Message, worded
 from kattn_core.base.result import Origin
 from kattn_core.figures.drawing import Drawing
+from kattn_core.text.bio import OUTSIDE
 from kattn_core.text.types import klue_name
 
 FONT = "'Noto Sans KR', 'Noto Sans CJK KR', 'Apple SD Gothic Neo', 'Malgun Gothic', sans-serif"
@@ -38,6 +39,8 @@ wrapped = partial(wrap, line_break="ascii")  # at spaces; Unicode's rules would 
 
 
 def type_colour(kind: str) -> str:
+    if kind == OUTSIDE:
+        return GREY
     known = _TYPES.get(klue_name(kind))
     return known[0] if known else _OTHER_TYPES[zlib.crc32(kind.encode()) % len(_OTHER_TYPES)]
 

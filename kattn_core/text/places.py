@@ -85,8 +85,8 @@ def by_shape(found: Iterable[tuple[Place, float]]) -> list[ShapeGroup]:
 
 
 def in_turn(places: Iterable[Place]) -> list[Place]:
-    """One of each type in turn, so that the first few show the rare types too."""
+    """One of each type in turn, the commonest first, so that the first few show the rare types too."""
     by_type = defaultdict(list)
     for place in places:
         by_type[place.type, place.names == [place.span]].append(place)
-    return [place for place in chain(*zip_longest(*by_type.values())) if place]
+    return [place for place in chain(*zip_longest(*sorted(by_type.values(), key=len, reverse=True))) if place]

@@ -10,7 +10,7 @@ import streamlit as st
 from kattn_core.base.arrays import Json
 from kattn_core.base.messages import InputError, Message, language, say, worded
 from kattn_core.dashboard import access, address, corpora, models, widgets
-from kattn_core.dashboard.views import rules
+from kattn_core.dashboard.views import mistakes, rules
 from kattn_core.figures.style import type_colour, type_label
 from kattn_core.jobs import reviews, stored
 from kattn_core.jobs.reviews import Decision, Review
@@ -63,6 +63,7 @@ class _Editor:
     def __init__(self, ranking: Ranking, order: str, corpus: corpora.Choice, model: str) -> None:
         self._ranking, self._order, self._source, self._model = ranking, order, corpus.source, model
         self._sentences = {sentence.text: sentence for sentence in in_order(ranking.sentences, order)}
+        self._focus: dict[str, int] = {}
         self._key = f"review-{digest([access.person(), corpus.source, corpus.sample, corpus.seed])}"
         self._actions = (st.session_state.get(self._key, {}).get("unanswered") or {}).get("actions", [])
 
@@ -83,6 +84,18 @@ class _Editor:
         st.session_state[f"saved:{self._key}"] = self._actions
         for refusal in refusals:
             st.error(widgets.literal(refusal))
+
+    def show_shapes(self, review: Review) -> None:
+        """Those that no rule has mended yet. The chosen one's sentences come first, with its place selected."""
+        ruled = {pattern for _, pattern in (rule.key for rule in review.rules)}
+        groups = [group for group in self._ranking.shapes if group.shape not in ruled]
+        if not groups:
+            return
+        about = Message("The model takes it for {types}, and is {confidence} sure on average.")
+        examples = mistakes.chosen_shape(say("Shapes that recur with doubt"), groups, about).examples
+        mistakes.link_to_precedents(self._model, examples[0], {})
+        self._focus = {place.text: place.start for place in examples}
+        self._sentences = {text: self._sentences[text] for text in self._focus} | self._sentences
 
     def show(self, review: Review) -> None:
         editor = st.components.v2.component(
@@ -180,11 +193,12 @@ class _Editor:
             about = say("You began on this sentence earlier.")
             return shown | {"about": about, "predicted": [], "disputes": [], "focus": 0}
         disputed = [name.start for each in sentence.disagreements for name in (*each.labelled, *each.predicted)]
+        focus = disputed[0] if disputed and self._order == "disagreement" else sentence.least_sure
         return shown | {
             "about": sureness(sentence),
             "predicted": list(map(asdict, sentence.predicted)),
             "disputes": [asdict(each) | {"said": dispute(each)} for each in sentence.disagreements],
-            "focus": disputed[0] if disputed and self._order == "disagreement" else sentence.least_sure,
+            "focus": self._focus.get(text, focus),
         }
 
 
@@ -204,7 +218,10 @@ def show(chosen: models.Chosen) -> None:
         order = widgets.switch(say("Order"), "review_order", ORDERS) if has_disputes else "doubt"
     editor = _Editor(ranking, order, corpus, chosen.name)
     editor.save_actions()
+    widgets.warnings(ranking.notes)
     with reviews.reading(access.person(), corpus.source) as review:
+        with st.container():  # always, since an editor that moves on the page is drawn again
+            editor.show_shapes(review)
         editor.show(review)
         if review.rules:
             rules.show_own(review.rules, corpus.source)
@@ -213,7 +230,7 @@ def show(chosen: models.Chosen) -> None:
             _look_again(review, ranking, corpus.source)
     widgets.note(
         say("Each decision is saved as you make it. Only the sentences that you accept count as labelled."),
-        *ranking.notes,
+        *(note for note in ranking.notes if not widgets.is_warning(note)),
     )
 
 

@@ -16,7 +16,8 @@ from kattn_core.figures.tables import to_csv
 from kattn_core.jobs import reviews, stored
 from kattn_core.jobs.uploads import AS_RULES, keep_upload, rule_uploads
 from kattn_core.store import holdings
-from kattn_core.text.mending import Rule, Rules, mended, shape
+from kattn_core.text.mending import Rule, Rules, mended, rules_like, shape
+from kattn_core.text.places import Place
 from kattn_core.text.sentence import Span
 
 _EXAMPLES, _CONTEXT = 3, 25
@@ -74,22 +75,42 @@ def offer(rules: Rules, sentences: Mapping[str, tuple[Span, ...]]) -> Json:
     }
 
 
+def offer_in_a_test(place: Place, source: str) -> None:
+    """The rule that would give a place its label. It joins those of the corpus's review, unless others are in use."""
+    if (in_use := address.get("rules")) and reviews.reviewed_source(access.person(), in_use) != source:
+        return
+    rule = rules_like(place.text, place.span)[0]
+    about = say("A test on the sentences that a rule was made from flatters it.")
+    if st.button(widgets.literal(say("Make it a rule: {rule}", rule=rule.described())), help=about):
+        stored.require_room()
+        with reviews.editing(access.person(), source) as review:
+            wanted = with_rule(rule, review.rules).listed
+            review.change_rules(wanted, {})
+        _use(wanted, source, "test")
+        st.rerun()
+
+
+def _as_file(rules: Sequence[Rule]) -> tuple[str, bytes]:
+    return f"rules-{len(rules)}.csv", to_csv(pd.DataFrame(as_rows(rules)))
+
+
+def _use(rules: Sequence[Rule], source: str, section: str) -> None:
+    address.put(section=section, rules=reviews.keep_from_review(access.person(), source, _as_file(rules), AS_RULES))
+
+
 def show_own(rules: Sequence[Rule], source: str) -> None:
     """Those that this visitor made in the review of `source`."""
-    person, name, table = access.person(), f"rules-{len(rules)}.csv", to_csv(pd.DataFrame(as_rows(rules)))
+    name, table = _as_file(rules)
 
     def remove(rule: Rule) -> None:
-        with reviews.editing(person, source) as review:
+        with reviews.editing(access.person(), source) as review:
             review.change_rules([other for other in review.rules if other != rule], {})
-
-    def use(section: str) -> None:
-        address.put(section=section, rules=reviews.keep_from_review(person, source, (name, table), AS_RULES))
 
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             widgets.line(say("You have made {count:,} rule{count:/s}.", count=len(rules)))
-            st.button(say("Test with the rules"), on_click=use, args=("test",))
-            st.button(say("Tag with the rules"), on_click=use, args=("tag",))
+            st.button(say("Test with the rules"), on_click=_use, args=(rules, source, "test"))
+            st.button(say("Tag with the rules"), on_click=_use, args=(rules, source, "tag"))
             widgets.file(say("Download the rules"), name, lambda: table, key="rules", type="secondary")
         with st.container(horizontal=True, gap="small"):
             for rule in rules:

@@ -1,15 +1,15 @@
 """Tagging a file, or testing those tags against its labels and going through the errors."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import streamlit as st
 
-from kattn_core.base.messages import say, worded
+from kattn_core.base.messages import Message, say, worded
 from kattn_core.dashboard import address, blocks, corpora, forms, links, models, navigation, widgets, work
-from kattn_core.dashboard.views import rules
+from kattn_core.dashboard.views import mistakes, rules
 from kattn_core.evaluation import presenter, schema
 from kattn_core.evaluation.errors import ordered
 from kattn_core.evaluation.schema import ERROR_KINDS, ERROR_ORDERS, Evaluation, EvaluationRequest, TaggingError
@@ -63,11 +63,22 @@ def test(chosen: models.Chosen) -> None:
             address.put(empty_rows=answer)
             st.rerun()
     elif evaluation := task.result(button):
-        show_evaluation(evaluation)
+        show_evaluation(evaluation, corpus.source)
 
 
-def show_evaluation(evaluation: Evaluation) -> None:
+def show_evaluation(evaluation: Evaluation, source: str | None = None) -> None:
+    """With the `source` of its corpus, a recurring mistake can be made a rule."""
     blocks.show(evaluation, [*presenter.leading(evaluation), Notes(evaluation.notes)])
+    model_types = {new: old for old, new in evaluation.type_map.items() if old in evaluation.model_types}
+    model = evaluation.model if evaluation.model in links.listed_models() else None
+    if groups := presenter.recurring(evaluation):
+        widgets.heading(say("Recurring mistakes"))
+        about = Message("The labels have {types}. Marked here is what the model has.")
+        first = mistakes.chosen_shape(say("By shape, commonest first"), groups, about).examples[0]
+        with st.container(horizontal=True, vertical_alignment="center"):
+            mistakes.link_to_precedents(model, first, model_types)
+            if source:
+                rules.offer_in_a_test(first, source)
     widgets.heading(say("Errors"))
     if not evaluation.errors:
         st.success(say("The model made no error on these sentences."))
@@ -82,22 +93,20 @@ def show_evaluation(evaluation: Evaluation) -> None:
     widgets.note(presenter.ERROR_MEANINGS.get(kind, ""))
     errors = ordered([error for error in evaluation.errors if kind in ("all", error.kind)], order)
     canvas = blocks.Canvas(evaluation.origin())
-    _list_errors(evaluation, errors)
+    _list_errors(errors, model, model_types)
     every_error = ordered(evaluation.errors, order)
     canvas.draw([Download("errors", say("Every error (CSV)"), lambda: list(map(presenter.error_row, every_error)))])
 
 
-def _list_errors(evaluation: Evaluation, errors: Sequence[TaggingError]) -> None:
+def _list_errors(errors: Sequence[TaggingError], model: str | None, model_types: Mapping[str, str]) -> None:
     place = st.container()
-    model_type = {new: old for old, new in evaluation.type_map.items() if old in evaluation.model_types}
-    model = evaluation.model if evaluation.model in links.listed_models() else None
     for error in errors[address.page("errors_page", len(errors), _ERRORS_A_PAGE)]:
         with place.container(border=True):
             st.html(presenter.error_sentence(error).html)
             with st.container(horizontal=True, vertical_alignment="center", gap="small"):
                 widgets.note(" · ".join([worded(ERROR_KINDS[error.kind]), *presenter.error_lines(error)]))
                 name, labelled = error.name.span, [entity.span for entity in error.sentence_gold]
-                asked = replace(name, type=model_type.get(name.type, name.type))
+                asked = replace(name, type=model_types.get(name.type, name.type))
                 navigation.link_to_why(say("Why this tag?"), model, error.text, asked)
                 text, _, gold = navigation.excerpt(error.text, name, labelled)
                 navigation.link("sentence", say("Open sentence"), model=model, text=text, gold=write_spans(gold))
