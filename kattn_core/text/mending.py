@@ -216,4 +216,6 @@ def rules_like(text: str, correction: Span) -> list[Rule]:
         before, name, after = map(regex.escape, (text[word.start : start], text[start:end], text[end : word.end]))
         return [Rule("regex", rf"(?<=\b{before}){name}(?={after})", correction.type)]
     kinds = ["shape", "text"] if re.search(r"\d", text[start:end]) else ["text"]
+    if text[start:end].isdecimal():  # its shape is every number, which is seldom meant
+        kinds.reverse()
     return [Rule(kind, text[start:end], correction.type) for kind in kinds]
