@@ -140,8 +140,9 @@ def run(request: Request, names: Resolver) -> Result | None:
             return tag_texts(model.with_rules(rules), texts, request, progress, names.stdout)
         case PaperRequest():
             _require_a_choice(names.chosen)
-            corpus = replace(names, data=replace(names.data, data=names.data.data or KLUE_VALIDATION)).corpus()
-            cases, model = names.corpus_named(names.splits_of(request.train_data or KLUE_TRAIN)[0]), names.model()
+            names.data = replace(names.data, data=names.data.data or KLUE_VALIDATION)
+            corpus, cases = names.corpus(), names.corpus_named(names.splits_of(request.train_data or KLUE_TRAIN)[0])
+            model = names.model()
             from kattn_core.studies.paper.run import paper
 
             return paper(model, corpus, cases, request, progress)

@@ -8,7 +8,6 @@ from kattn_core.evaluation.presenter import FIGURES
 from kattn_core.figures.blocks import Block, Columns, Notes, Table, Text
 from kattn_core.figures.head_lines import head_drawing
 from kattn_core.figures.markup import figures_of, flattened, report_page
-from kattn_core.figures.static import figure_bytes
 from kattn_core.figures.style import FILE_KINDS, meta_of
 from kattn_core.figures.tables import frame, interval, number, to_csv, to_latex
 from kattn_core.patterns.catalogue import title_of
@@ -40,6 +39,8 @@ def _lead(result: Paper) -> Text:
 
 def files_of(result: Paper) -> dict[str, bytes]:
     """The report, each figure in every format, and each table as CSV and LaTeX, by file name."""
+    from kattn_core.figures.static import figure_bytes  # late, as matplotlib is slow to import
+
     origin = result.origin()
     files = {"heatmaps.csv": to_csv(frame(result.rows(), origin))}
     report: list[Block] = [_lead(result), Text(origin.caption()), Notes(result.notes[1:])]
