@@ -2,7 +2,7 @@
 
 from kattn_core.base.messages import Message
 from kattn_core.base.result import INTERVALS_NOTE
-from kattn_core.dashboard import blocks, shell, widgets
+from kattn_core.dashboard import address, blocks, shell, widgets
 from kattn_core.dashboard.views import heatmaps, scans
 from kattn_core.figures.blocks import Notes
 
@@ -16,12 +16,14 @@ SECTIONS = {
 
 with shell.page("corpus") as model:
     if scan := scans.chosen_scan(model):
+        if address.get("layer"):  # a link to a cell needs no section
+            address.keep(section="examples")
         display = heatmaps.controls(scan)
         heatmaps.draw(display)
         if scan.complete:
             heatmaps.downloads(display)
         widgets.scroll_target("sections")
-        section = widgets.sections(SECTIONS)
+        section = widgets.optional_sections(SECTIONS)
         with shell.errors_shown():
             if section == "examples":
                 heatmaps.examples(display, model)
@@ -31,7 +33,7 @@ with shell.page("corpus") as model:
                 heatmaps.paper_claims(display)
             elif section == "paper":
                 heatmaps.remade_paper(model)
-            else:
+            elif section == "placebo":
                 heatmaps.placebo(display, model)
         display.canvas.draw([Notes([*scan.notes(), INTERVALS_NOTE])])
         blocks.methods_fold(lambda: display.scan.summary(display.view), "scan")

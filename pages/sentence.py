@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from kattn_core.base.messages import Message, say
-from kattn_core.dashboard import address, sentences, shell, widgets
+from kattn_core.base.messages import Message
+from kattn_core.dashboard import sentences, shell, widgets
 from kattn_core.dashboard.views import attention, sentence
 
 SECTIONS = {
@@ -20,8 +20,7 @@ with shell.page("sentence") as model:
         sentence.tags(shown)
         head = sentence.focus(shown)
         sentence.scores(shown, head)
-        names = {key: widgets.literal(name) for key, (name, _) in SECTIONS.items()}
-        section = address.optional(say("Section"), "section", names, label_visibility="collapsed")
+        section = widgets.optional_sections({key: name for key, (name, _) in SECTIONS.items()})
     with picture, st.container(key="picture"), shell.errors_shown():  # page.css moves it on a phone
         attention.show(shown, head)
     if section:

@@ -18,7 +18,7 @@ from kattn_core.figures.drawing import Drawing
 from kattn_core.figures.heatmaps import with_head_words
 from kattn_core.figures.style import FILE_KINDS, captioned, meta_of
 from kattn_core.figures.tables import frame, to_csv, to_latex
-from kattn_core.loading.atlases import about_heads, head_words
+from kattn_core.loading.atlases import about_heads, head_words, kept
 from kattn_core.studies.table import methods_paragraph
 
 _ROWS_A_PAGE = 50
@@ -161,8 +161,9 @@ def _link_to_cards(heads: NamedHeads) -> None:
     """A saved result may be of a model that isn't here, whose heads have no cards."""
     if not heads.words or heads.model not in links.listed_models():
         return
+    has_cards = kept(heads.model).get("atlas")  # words from another corpus could contradict the card that opens
     with st.container(horizontal=True, gap="xxsmall"):
         for (layer, head), words in heads.words.items():
             name = head_name((layer, head))
-            label = f"{name}: {worded(words)}" if words else say("What does {head} do?", head=name)
+            label = f"{name}: {worded(words)}" if words and has_cards else say("What does {head} do?", head=name)
             navigation.link("heads", label, model=heads.model, layer=layer, head=head)

@@ -58,6 +58,7 @@ class Chosen:
     def task(
         self, study: Study[Any, work.Outcome], request: Request, corpus: Choice | None = None, title: str = ""
     ) -> work.Task[work.Outcome]:
+        require_downloaded(self.name)
         source, sample, seed = (corpus.source, corpus.sample, corpus.seed) if corpus else (None, None, 0)
         order = order_for(request, self.name, self.tagging, source, sample, seed, serving().precision)
         parts = [short_name(self.name), title, f"{corpus.preview.name} ({corpus.count:,})" if corpus else ""]
@@ -68,7 +69,6 @@ class Chosen:
         self, study: Study[Any, work.Outcome], request: Request, corpus: Choice, button: str | None, title: str = ""
     ) -> work.Outcome:
         """Of a job, which the rest of the page waits for. It starts at once, or with `button` when that is pressed."""
-        require_downloaded(self.name)
         if (result := self.task(study, request, corpus, title).result(button)) is None:
             raise widgets.Waiting
         return result

@@ -8,7 +8,7 @@ from html import escape
 import streamlit as st
 
 from kattn_core.base.messages import LANGUAGES, InputError, language, say, user_message, worded
-from kattn_core.dashboard import access, address, forms, frontend, links, models, turns, widgets, work
+from kattn_core.dashboard import access, address, forms, frontend, links, models, turns, widgets
 from kattn_core.dashboard.navigation import PAGES, choose_language, link
 from kattn_core.figures.markup import paragraphs
 from kattn_core.jobs import queue
@@ -103,10 +103,8 @@ def _check_state_files() -> None:
 
 
 def _settings(model: models.Chosen | None) -> None:
-    widgets.radio("Language · 언어", "lang", LANGUAGES, language.get())
+    widgets.switch("Language · 언어", "lang", LANGUAGES, default=language.get())
     if model:
         forms.setting(ModelOptions, "tagging", model.tagging, width=320)
     role = say("You are logged in as the owner.") if access.is_owner() else say("You are logged in as a visitor.")
     st.html(f'<p class="kattn-note">{escape(role)} <a href="?logout=1">{escape(say("Log out"))}</a></p>')
-    with errors_shown():
-        work.list_active()

@@ -84,16 +84,18 @@ def sections(names: Mapping[str, str], **more: Any) -> str:
     return switch(say("Section"), "section", names, label_visibility="collapsed", **more)
 
 
+def optional_sections(names: Mapping[str, str]) -> str | None:
+    """The same, with none open at first."""
+    shown = {key: literal(name) for key, name in names.items()}
+    return address.optional(say("Section"), "section", shown, label_visibility="collapsed")
+
+
 def menu(label: str, key: str, names: Mapping[T, str], **more: Any) -> T:
     return address.choice(st.selectbox, label, key, list(names), name=lambda item: worded(names[item]), **more)
 
 
 def switch_or_menu(label: str, key: str, names: Mapping[T, str], **more: Any) -> T:
     return (switch if len(names) <= _MOST_BUTTONS else menu)(label, key, names, **more)
-
-
-def radio(label: str, key: str, names: Mapping[str, str], default: str, **more: Any) -> str:
-    return address.choice(st.radio, label, key, list(names), default, name=names.__getitem__, horizontal=True, **more)
 
 
 def fresh_key(name: str) -> str:

@@ -122,7 +122,7 @@ def result_of(job: queue.Job) -> Any:
     return job.result()
 
 
-def watch(shown: queue.Job, redraw: Redraw | None = None, place: str = "page") -> None:
+def watch(shown: queue.Job, redraw: Redraw | None = None) -> None:
     """Progress that updates itself. The whole page is drawn again at the end, or when `redraw` changes."""
     seen, was_wanted = redraw(shown) if redraw else None, access.person() in asking.wanting(shown.id)
 
@@ -134,16 +134,16 @@ def watch(shown: queue.Job, redraw: Redraw | None = None, place: str = "page") -
         has_withdrawn = was_wanted and access.person() not in asking.wanting(shown.id)
         if job is None or not job.active or has_withdrawn or (redraw and redraw(job) != seen):
             st.rerun()
-        _progress(job, place)
+        _progress(job)
         widgets.warnings(job.status.notes)
         widgets.note(*(note for note in job.status.notes if not widgets.is_warning(note)))
         if len(losses := job.status.losses) > 1:
-            Canvas(Origin(job.title), key=place).draw([Chart(f"loss-{job.id}", lambda: loss_figure(losses))])
+            Canvas(Origin(job.title)).draw([Chart(f"loss-{job.id}", lambda: loss_figure(losses))])
 
     bar()
 
 
-def _progress(job: queue.Job, place: str) -> None:
+def _progress(job: queue.Job) -> None:
     status = job.status
     share, text = 0.0, say("Waiting for its turn. You can close this tab and come back.")
     if job.state == "running" and status.stage:
@@ -155,7 +155,7 @@ def _progress(job: queue.Job, place: str) -> None:
         text = say("Starting…")
     with widgets.row():
         st.progress(share, widgets.literal(text))
-        person, wanting, key = access.person(), asking.wanting(job.id), f"cancel:{place}:{job.id}"
+        person, wanting, key = access.person(), asking.wanting(job.id), f"cancel:{job.id}"
         if person in wanting:
             st.button(say("Cancel"), key=key, on_click=asking.withdraw, args=(person, job.id))
         if access.is_owner() and wanting != {person}:
@@ -175,11 +175,3 @@ def summary(job: queue.Job) -> list[str]:
     when = f"{datetime.fromtimestamp(job.created):%Y-%m-%d %H:%M}"
     details = [when, worded(_STATES[job.state]), *map(worded, described(job.settings))]
     return [f"{worded(job.study.title)}: {job.title}", " · ".join(filter(None, details))]
-
-
-def list_active() -> None:
-    if queue.active() and (active := [job for job in jobs() if job.active]):
-        widgets.line(say("Work in progress"))
-        for job in active:
-            widgets.note(*summary(job))
-            _progress(job, "list")

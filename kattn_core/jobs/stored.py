@@ -56,7 +56,7 @@ class Item:
 
 def items(with_active: bool = False, person: str = holdings.OWNER) -> list[Item]:
     """Jobs that haven't ended are left out, unless `with_active`. A shared file is named after the `person`'s own."""
-    listed = [*_scans(), *uploads(), *_models()]
+    listed = [*scans(), *uploads(), *_models()]
     jobs = []
     with suppress(DamagedDatabase):  # whoever runs a job is told
         jobs = queue.everything()
@@ -133,7 +133,7 @@ def _at(id: str, name: str, path: Path) -> Item:
     return Item(id, name, path.stat().st_mtime, size_of(path), path)
 
 
-def _scans() -> Iterator[Item]:
+def scans() -> Iterator[Item]:
     for folder in sorted(home("scans").glob("[0-9a-f]*")):
         try:
             manifest = read_manifest(folder)

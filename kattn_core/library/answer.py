@@ -18,7 +18,7 @@ from kattn_core.figures.tables import frame
 from kattn_core.scans import repository
 from kattn_core.scans.claims import judge
 from kattn_core.scans.headmap import HeadMap
-from kattn_core.scans.presenter import pattern_figure
+from kattn_core.scans.presenter import basis_lines, pattern_figure
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import Slice, ViewRequest
 from kattn_core.scoring.options import LEAST_EFFECT, MEASURES
@@ -184,7 +184,9 @@ def heatmap_figure(
     """A scan's heatmap as a Plotly figure. A dot marks a cell that stands out, and a star an entity-specific one."""
     require_choice(Message("The measure"), measure, MEASURES)
     basis = replace(heatmap.basis, settings=replace(heatmap.basis.settings, baseline=baseline))
-    figure = pattern_figure(heatmap.pattern, heatmap.summary(baseline, least_effect, top=0), basis, measure, selected)
+    summary = heatmap.summary(baseline, least_effect, top=0)
+    about = basis_lines(heatmap.pattern, baseline, basis.slice, heatmap.unsliced)
+    figure = pattern_figure(heatmap.pattern, summary, basis, measure, selected, about=about)
     return captioned(figure, basis.origin())
 
 

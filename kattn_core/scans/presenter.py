@@ -1,6 +1,6 @@
 """Heatmaps, top heads and claims as blocks, for one scan or for several pooled."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -106,6 +106,7 @@ def heatmaps(patterns: Mapping[str, PatternSummary], basis: FromScan, measure: s
     yield findings(shown)
     columns = [list(heatmap(name, summary, basis, measure)) for name, summary in shown.items()]
     yield from (Columns(columns[start : start + 3]) for start in range(0, len(columns), 3))
+    yield settings_line(shown, basis)
     yield Text(marks_legend(measure, basis.settings.baseline), "note")
     yield terms(basis.least_effect)
 
@@ -172,8 +173,9 @@ def pattern_figure(
     measure: str,
     selected: Head | None = None,
     placebo: bool = False,
+    about: Sequence[str] = (),
 ) -> Any:
-    """A dot marks a cell that stands out, and a star one that is entity-specific."""
+    """A dot marks a cell that stands out, and a star one that is entity-specific. `about` are further subtitles."""
     grids = {kind: grid for kind in MEASURES if (grid := summary.of(kind)) is not None}
     hover = {worded(MEASURES[kind]): each(number, grid) for kind, grid in grids.items()}
     if summary.mean is not None:
@@ -191,9 +193,8 @@ def pattern_figure(
         count=summary.baseline_count if is_compared else summary.count,
         sentences=summary.baseline_sentences if is_compared else summary.sentences,
     )
-    about = basis_lines(name, basis.settings.baseline, basis.slice, summary.unsliced)
     if summary.entity_specific is None:  # so that a saved figure without stars isn't read as having none
-        about[0] += f" · ★: {worded(TOO_LITTLE)}"
+        about = [*about, f"★: {worded(TOO_LITTLE)}"]
     title = say("{pattern}: placebo", pattern=title_of(name)) if placebo else worded(title_of(name))
     # Score and baseline share a scale, so that switching between them compares like with like.
     limit = {"kept": 1, "excess": None}.get(measure, largest(summary.mean, summary.baseline))
@@ -209,6 +210,12 @@ def basis_lines(pattern: str, baseline: str, where: Mapping[str, Any], unsliced:
     sliced = {field: value for field, value in where.items() if field not in unsliced}
     is_syntax = pattern.partition(":")[0] in SYNTAX_PATTERNS
     return [f"{say('Baseline')}: {worded(BASELINES[baseline])}", *slice_labels(sliced, is_syntax)]
+
+
+def settings_line(patterns: Iterable[str], basis: FromScan) -> Text:
+    """What heatmaps that stand together have in common."""
+    lines = basis_lines(next(iter(patterns), ""), basis.settings.baseline, basis.slice, ())
+    return Text(" · ".join([basis.origin().caption(), *lines]), "note")
 
 
 def marks_legend(measure: str, baseline: str) -> str:

@@ -121,7 +121,7 @@ def merge_scans(shards: Sequence[Path], out: Path) -> Scan:
     return open_scan(out)
 
 
-def export_scan(folder: Path, _: Manifest | None = None) -> bytes:
+def export_scan(folder: Path) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for part in filter(Path.exists, (folder, folder / PLACEBO)):

@@ -92,7 +92,8 @@ def test_dependency_trees_are_scored_by_relation(server, page, tmp_path):
 
     page.goto(f"{page.url}&distance=1-2")
     settle(page)
-    expect(page.locator(".gtitle").first).to_contain_text("Words apart: 1–2")
+    expect(page.locator(".kattn-note", has_text="Baseline: Position · Words apart: 1–2")).to_have_count(1)
+    expect(page.locator(".gtitle", has_text="Baseline:")).to_have_count(0)
     press(page, "Entities")
     assert "distance" not in state(page)
 
@@ -102,9 +103,8 @@ def test_a_pattern_is_built_with_no_code_and_the_placebo_is_a_button(server, pag
     press(page, "Run the placebo")
     see(page, "★ for ordinary nouns")
     press(page, "More patterns")
-    choose(page, "Who looks", "First token")
-    choose(page, "At what", "Token before")
-    press(page, "Add")
+    page.get_by_role("combobox", name="Also scan").fill("First token → Token b")
+    page.get_by_role("option", name="First token → Token before").click()
     expect(page.locator(".gtitle").nth(3)).to_contain_text("First token → Token before")
 
 
@@ -137,6 +137,7 @@ def test_a_saved_scan_names_its_own_model_and_its_examples_open_with_ours(server
     upload(page, tmp_path / "theirs.zip")
     see(page, f"{bert.checkpoint.folder.name} on 5 sentences")
     page.keyboard.press("Escape")
+    press(page, "Sentences behind a cell")
     page.get_by_role("link", name="Open sentence").first.click()
     see(page, "At layer")
     assert state(page)["model"].endswith("tiny-tagger")

@@ -44,7 +44,7 @@ def test_the_filter_of_a_pair_outlives_a_change_of_head(server, page):
 
 
 def test_back_takes_one_press_after_open_sentence_and_after_settings(server, page):
-    page.goto(server.address("corpus", n=12))
+    page.goto(server.address("corpus", n=12, section="examples"))
     see(page, "Open sentence")
     settle(page)
     corpus = page.url

@@ -6,7 +6,8 @@ from test_pages import opened
 from transformers import AutoModelForQuestionAnswering, AutoModelForSequenceClassification
 
 import kattn_core as kattn
-from kattn_core.loading import registry
+from kattn_core.base.messages import Message
+from kattn_core.loading import atlases, registry
 from kattn_core.scans import repository
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -22,7 +23,7 @@ def menu(app, label):
 
 
 def links(app):
-    return [link.proto.label for link in app.get("page_link")]
+    return [link.proto.label.replace("\\", "") for link in app.get("page_link")]
 
 
 @pytest.fixture(scope="module")
@@ -74,5 +75,12 @@ def test_only_a_taggers_scan_asks_why_this_tag(tagger_folder, base_folder, sampl
         model = kattn.load_model(registry.add(str(folder)), device="cpu")
         scan = kattn.scan(model, sample.select(4))
         scan_id = repository.import_scan(repository.export_scan(scan.folder), "scan.zip")
-        labels = links(opened("corpus", scan=scan_id, model=model.info.name))
+        labels = links(opened("corpus", scan=scan_id, model=model.info.name, layer="0", head="0"))
         assert "Open sentence" in labels and ("Why this tag?" in labels) == asks
+
+
+def test_a_link_to_a_card_says_only_what_that_card_will_say(tagger_folder):
+    model = registry.add(str(tagger_folder))
+    for whole, label in ((None, "What does 0.1 do?"), ({"model": model}, "0.1: rests")):
+        atlases.keep(model, {(0, 1): Message("rests")}, whole)
+        assert label in links(opened("sentence", model=model, text="부산에 갔다.", layer="0", head="1"))

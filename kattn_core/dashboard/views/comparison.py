@@ -81,7 +81,7 @@ def over_seeds() -> None:
             where = chosen_slice(opened_scan(ids[0]), list(PAPER_PATTERNS))
     folders = tuple(str(kept_folder(scan_id)) for scan_id in ids)
     request = replication.ReplicationRequest.from_text(texts, where=where, scans=folders)
-    title = ", ".join(names[scan_id].partition(" · ")[0] for scan_id in ids)
+    title = ", ".join(names[scan_id].partition(", ")[0] for scan_id in ids)
     if pooled := work.Task.of(REPLICATE, request, title=title).result(say("Pool {count} runs", count=len(ids))):
         blocks.show(pooled, replication.present(pooled, _measure("excess")))
 

@@ -98,7 +98,7 @@ def controls(scan: Scan) -> Display:
 
 
 def draw(display: Display) -> None:
-    cell, basis = display.cell(), display.basis
+    cell, basis = display.cell() if address.get("section") == "examples" else None, display.basis
     widgets.warnings(display.scan.notes())
     by_chart = {pattern.replace(":", "-"): pattern for pattern in display.patterns}
 
@@ -115,7 +115,8 @@ def draw(display: Display) -> None:
     hint = Text(f"{legend} {say('Click a cell for its sentences.')}", "note")
     starred = about_heads(basis.model, presenter.named_heads(summaries))
     findings, terms = presenter.findings(summaries), presenter.terms(basis.least_effect)
-    replace(display.canvas, on_cell=open_cell).draw([findings, Columns(columns), hint, starred, terms])
+    settings = presenter.settings_line(summaries, basis)
+    replace(display.canvas, on_cell=open_cell).draw([findings, Columns(columns), settings, hint, starred, terms])
 
 
 def _patterns(scan: Scan) -> list[str]:
@@ -234,7 +235,6 @@ def remade_paper(chosen: models.Chosen) -> None:
     data, train_data = measured.source(), cases.source()
     if data is None or train_data is None:
         return
-    models.require_downloaded(chosen.name)
     task = chosen.task(PAPER, PaperRequest(train_data=train_data))
     if result := replace(task, order=replace(task.order, data=data)).result(say("Remake the paper")):
         widgets.file(say("The report, figures and tables (zip)"), "paper.zip", lambda: _zipped(result), type="primary")
@@ -275,7 +275,7 @@ def downloads(display: Display) -> None:
             )
             return
         widgets.file(say("Every instance (CSV)"), f"instances-{view.baseline}.csv", instances)
-        exported = partial(repository.export_scan, scan.folder, scan.manifest)
+        exported = partial(repository.export_scan, scan.folder)
         widgets.file(say("Export the scan (zip)"), f"scan-{scan.manifest.id}.zip", exported)
 
 

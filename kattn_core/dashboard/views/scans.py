@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from functools import cache
+from itertools import product
 from threading import Lock
 
 import streamlit as st
@@ -9,18 +10,15 @@ from cachetools import LRUCache, cached
 
 from kattn_core.base.messages import InputError, say, worded
 from kattn_core.dashboard import address, corpora, links, models, shell, widgets
-from kattn_core.jobs import queue
+from kattn_core.jobs import queue, stored
 from kattn_core.jobs.worker import serving
 from kattn_core.loading import registry
 from kattn_core.loading.finding import STARTER
-from kattn_core.model.info import distinct_names
 from kattn_core.patterns.catalogue import BUILT_IN, PAPER_PATTERNS, REVERSED, Patterns, named, title_of
 from kattn_core.patterns.rules import ROLES
 from kattn_core.scans import repository
 from kattn_core.scans.chunks import chunk_numbers
-from kattn_core.scans.manifest import Manifest
 from kattn_core.scans.saved import Scan
-from kattn_core.scoring.options import MODEL_LABELLED, SPAN_SOURCES, WEIGHTINGS
 from kattn_core.studies.scan.schema import ScanRequest
 from kattn_core.studies.table import SCAN
 
@@ -30,23 +28,13 @@ _SHOWN_ELSEWHERE = ("patterns", "baseline", "least_effect", "placebo")
 
 def _further_patterns() -> str | None:
     """The names of those besides the paper's, as a request reads them."""
-    chosen = [name for name in Patterns.of(address.get("patterns") or "") if name not in PAPER_PATTERNS]
-    offered = [name for name in BUILT_IN if name not in PAPER_PATTERNS]
-    offered += ["alignment" + REVERSED, "cohesion" + REVERSED]
+    links_of_names = (f"{who}_to_{what}" for who, what in product(ROLES, repeat=2))
+    asked = Patterns.of(address.get("patterns") or "")
+    offered = [*BUILT_IN, "alignment" + REVERSED, "cohesion" + REVERSED, *filter(named, links_of_names), *asked]
+    names = {name: worded(title_of(name)) for name in offered if name not in PAPER_PATTERNS}
     with st.popover(say("More patterns")):
-        names = {name: worded(title_of(name)) for name in (*offered, *chosen)}
         chosen = address.several(say("Also scan"), "patterns", names, placeholder=say("None"), width=420)
-        with st.form("build a pattern", border=False), widgets.row():
-            roles = {role: worded(label) for role, label in ROLES.items()}
-            who = st.selectbox(say("Who looks"), list(roles), 2, format_func=roles.__getitem__, width=160)
-            what = st.selectbox(say("At what"), list(roles), 4, format_func=roles.__getitem__, width=160)
-            is_added = st.form_submit_button(say("Add"), type="primary")
         widgets.note(say("Tokens are a name's own, or those just before and after it."))
-        if is_added and named(f"{who}_to_{what}") is None:
-            st.warning(say("That would be a token looking at itself. Choose two different ones."))
-        elif is_added:
-            address.put(patterns=",".join(dict.fromkeys([*chosen, f"{who}_to_{what}"])))
-            st.rerun()
     return ",".join(chosen) or None
 
 
@@ -68,7 +56,6 @@ def chosen_scan(chosen: models.Chosen) -> Scan | None:
     request = ScanRequest.from_text(texts)
     if _is_as_shipped(chosen) and corpus.is_sample and corpus.sample is None and not request.changed():
         return _shipped_scan()
-    models.require_downloaded(chosen.name)
     button = None if corpus.is_sample else say("Scan {count:,} sentence{count:/s}", count=corpus.count)
     job = chosen.task(SCAN, request, corpus).follow(button, redraw=_picture_number, is_stale=_is_lost)
     if not (job and job.status.scan and _picture_number(job)):
@@ -96,20 +83,10 @@ def _shipped_scan() -> Scan:
 
 
 def saved_names() -> dict[str, str]:
-    """Each finished scan that this visitor may open, by its id."""
-    kept = repository.kept_scans()
-    openable = links.openable(f"scan:{scan_id}" for scan_id in kept)
-    manifests = {scan_id: saved for scan_id, saved in kept.items() if f"scan:{scan_id}" in openable}
-    names = distinct_names([manifest.model.name for manifest in manifests.values()])
-    return {
-        scan_id: f"{name} · {saved.data} · {saved.sentences:,} · {_spans(saved)} · "
-        f"{worded(WEIGHTINGS[saved.settings.weighting])} · {scan_id[:4]}"
-        for name, (scan_id, saved) in zip(names, manifests.items(), strict=True)
-    }
-
-
-def _spans(manifest: Manifest) -> str:
-    return worded(MODEL_LABELLED if manifest.is_model_labelled else SPAN_SOURCES[manifest.settings.spans])
+    """Each finished scan that this visitor may open, by its id, the newest first."""
+    things = links.openable(f"scan:{scan_id}" for scan_id in repository.kept_scans())
+    names = {item.id: item.name for item in stored.numbered([item for item in stored.scans() if item.id in things])}
+    return {thing.removeprefix("scan:"): worded(names[thing]) for thing in things}
 
 
 def _is_lost(job: queue.Job) -> bool:

@@ -104,7 +104,6 @@ def on_corpus(chosen: models.Chosen, section: str) -> None:
     corpus, texts = corpora.for_study(AblationRequest, _USUAL_COUNT, unused)
     widgets.line(_ABOUT[section])
     request = AblationRequest.from_text(texts, parts=_EXACT if section == "importance" else (section,))
-    models.require_downloaded(chosen.name)
     result = chosen.task(ABLATE, request, corpus).result(_BUTTONS[section])
     if result is None and section == "importance":
         widgets.note(

@@ -28,7 +28,6 @@ def tag_a_file(chosen: models.Chosen) -> None:
         picker, texts = corpora.Picker(None, default="file"), forms.settings(TaggingRequest, "to", width=280)
         texts["rules"] = rules.picker()
     corpus = picker.chosen()
-    models.require_downloaded(chosen.name)
     task = chosen.task(TAG, TaggingRequest.from_text(texts), corpus)
     button = say("Tag {count:,} sentence{count:/s}", count=corpus.count)
     if result := task.result(button, is_stale=lambda job: not Path(work.result_of(job).path).exists()):
@@ -53,7 +52,6 @@ def test(chosen: models.Chosen) -> None:
         texts["rules"] = rules.picker()
     corpus = picker.chosen()
     corpora.require_labels(corpus)
-    models.require_downloaded(chosen.name)
     request = EvaluationRequest.from_text(texts, errors=True, other=other)
     button = None if corpus.is_sample else say("Test on {count:,} sentence{count:/s}", count=corpus.count)
     task = chosen.task(EVALUATE, request, corpus)

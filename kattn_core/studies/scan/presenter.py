@@ -38,6 +38,7 @@ from kattn_core.scans.presenter import (
     heatmaps,
     marks_legend,
     named_heads,
+    settings_line,
     star_count,
     terms,
     too_little_for_a_star,
@@ -202,7 +203,7 @@ def report_of(scan: Scan, view: ViewRequest, patterns: list[str] | None = None) 
     """One HTML file that needs nothing else. Of `patterns`, or by default of all that the scan has."""
     result, names = scan.summary(view), patterns or list(scan.manifest.patterns)
     shown = {name: result.patterns[name] for name in names}
-    blocks: list[Block] = [Text(result.origin().caption()), findings(shown), Notes(result.notes)]
+    blocks: list[Block] = [settings_line(names, result), findings(shown), Notes(result.notes)]
     blocks.append(Text(marks_legend("excess", view.baseline), "note"))
     for name in names:
         blocks += _reported(scan, result, name, view)
