@@ -33,6 +33,15 @@ NOT_KOREAN_NOTE = Message(
     "The text is not Korean, so the grammar-matched baseline adds nothing to the word-matched one but its control "
     "for repeated tokens."
 )
+_SETTINGS_WITH_CHOICES = ("spans", "weighting", "baseline", "tagging", "loss", "order", "rules")
+# The settings and their choices, listed so that the catalogue has them.
+_SETTING_WORDS = (
+    *(Message("spans"), Message("weighting"), Message("baseline"), Message("min_distance"), Message("least_effect")),
+    *(Message("slice"), Message("loss"), Message("order"), Message("rules"), Message("ablated"), Message("text")),
+    *(Message("against"), Message("silence"), Message("cut"), Message("layers"), Message("heads"), Message("norm")),
+    *(Message("word"), Message("grammar"), Message("characters"), Message("tokens"), Message("cross_entropy")),
+    *(Message("kl_divergence"), Message("disagreement"), Message("doubt")),
+)
 
 
 def to_json(value: object) -> Any:
@@ -156,7 +165,8 @@ class Origin:
 
     def with_settings(self) -> str:
         """The caption of a table that leaves kattn, which has no subtitle to name its baseline and slice."""
-        named = (f"{key} = {value}" for key, value in self.settings.items() if value not in ("", None))
+        given = {key: str(value) for key, value in self.settings.items() if value not in ("", None)}
+        named = (f"{say(key)} = {say(text) if key in _SETTINGS_WITH_CHOICES else text}" for key, text in given.items())
         return " · ".join([replace(self, described=()).caption(), *named])
 
     def columns(self) -> Json:

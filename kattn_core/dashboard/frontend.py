@@ -39,6 +39,16 @@ _THEIR_WORDS = (
     Message("Fullscreen"),
     Message("Close fullscreen"),
     Message("Copy to clipboard"),
+    Message("Connecting to Streamlit server"),
+    Message("Connection timed out."),
+    Message("Connection failed with status {what}"),
+    Message("Streamlit server is not responding. Are you connected to the internet?"),
+    Message("Is Streamlit still running? If you accidentally stopped Streamlit, just restart it in your terminal:"),
+    # For screen readers.
+    *(Message("Main menu"), Message("App pages"), Message("App Logo"), Message("Navigate to home page")),
+    *(Message("Open"), Message("Close"), Message("Clear value"), Message("Clear all"), Message("Help for {what}")),
+    *(Message("Pagination"), Message("Previous page"), Message("Next page"), Message("Page {what}"), Message("Theme")),
+    *(Message("Running..."), Message("Stop script"), Message("Add files"), Message("Remove {what}")),
 )
 
 

@@ -3,8 +3,9 @@ function kattnSetUp(settings) {
   const isNew = !window.kattnPage, hasChosen = !isNew && window.kattnPage.choices !== settings.choices;
   const page = Object.assign((window.kattnPage ??= {}), settings);
   document.documentElement.lang = page.language;
-  if (hasChosen) document.querySelector("[data-testid=stPopoverButton][aria-expanded=true]")?.click();
-  const starts = [scrolling, watchingTheLogin, oneStepBack, translating, readyingCharts];
+  const closePopover = () => document.querySelector("[data-testid=stPopoverButton][aria-expanded=true]")?.click();
+  if (hasChosen) closePopover();
+  const starts = [scrolling, watchingTheLogin, oneStepBack, uncoveringErrors, translating, readyingCharts];
   if (isNew) for (const start of starts) start();
   page.translate();
 
@@ -54,16 +55,31 @@ function kattnSetUp(settings) {
     };
   }
 
+  // A bad setting is typed in a popover, which would then cover the error about it.
+  function uncoveringErrors() {
+    let shown;
+    new MutationObserver(() => {
+      const error = document.querySelector("[data-testid=stMain] [data-testid=stAlertContentError]")?.textContent;
+      if (error && error !== shown) closePopover();
+      shown = error;
+    }).observe(document.body, { subtree: true, childList: true, characterData: true });
+  }
+
   // Streamlit has its own words only in English. Users' text is in none of these places.
   function translating() {
     const places = `[data-testid=stMainMenuPopover], [data-testid=stStatusWidget], [data-testid=InputInstructions],
       [data-testid=stTooltipContent], [data-testid=stDialog],
       [role=listbox][data-empty], [role=option][data-key=__select_all__]`;
     const english = new WeakMap();
+    const translated = (text) => {
+      if (Object.hasOwn(page.words, text)) return page.words[text];
+      const opening = Object.keys(page.words).map((words) => words.split("{what}"))
+        .find((parts) => parts.length > 1 && text.startsWith(parts[0]))?.[0];
+      return opening ? page.words[`${opening}{what}`].replace("{what}", () => text.slice(opening.length)) : text;
+    };
     const put = (holder, text, write) => {
       const [original, written] = english.get(holder) ?? [];
-      const source = text === written ? original : text;
-      const wanted = source.split(" - ").map((part) => Object.hasOwn(page.words, part) ? page.words[part] : part).join(" - ");
+      const source = text === written ? original : text, wanted = translated(source);
       english.set(holder, [source, wanted]);
       if (wanted !== text) write(wanted);
     };
@@ -71,6 +87,9 @@ function kattnSetUp(settings) {
       for (const place of document.querySelectorAll(places)) {
         const texts = document.createTreeWalker(place, NodeFilter.SHOW_TEXT);
         for (let node; (node = texts.nextNode()); ) put(node, node.data, (text) => { node.data = text; });
+      }
+      for (const named of document.querySelectorAll("[aria-label]:not(.kattn-drawing *, input, textarea)")) {
+        put(named, named.getAttribute("aria-label"), (text) => named.setAttribute("aria-label", text));
       }
     };
     new MutationObserver(() => page.language !== "en" && page.translate())

@@ -15,7 +15,7 @@ import numpy as np
 
 from kattn_core.attention.view import Attention
 from kattn_core.base.arrays import Json
-from kattn_core.base.messages import InputError, Message, say
+from kattn_core.base.messages import InputError, Message, flag, say
 from kattn_core.base.request import require_choice
 from kattn_core.figures.style import FONT
 
@@ -102,8 +102,8 @@ def _require_heads(attention: Attention, layers: Sequence[int], heads: Sequence[
 def _refuse_heavy(attention: Attention, lines: int) -> None:
     if lines > MAX_LINES:
         raise InputError(
-            "{tokens} tokens would take {lines:,} lines, and a browser manages about {most:,}. Show fewer tokens or "
-            "layers.",
+            "{tokens} tokens would take {lines:,} lines, and a browser manages about {most:,}. {remedy}",
+            remedy=flag("Show fewer tokens or layers.", Message("Shorten the text.")),
             tokens=len(attention.labels),
             lines=lines,
             most=MAX_LINES,

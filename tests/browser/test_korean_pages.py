@@ -84,3 +84,17 @@ def test_a_long_title_stays_inside_a_narrow_figure(server, tab):
         title, whole, grid = (figure.locator(part).first.bounding_box() for part in (".gtitle", "svg", ".nsewdrag"))
         assert title["x"] + title["width"] <= whole["x"] + whole["width"]
         assert whole["y"] <= title["y"] and title["y"] + title["height"] <= grid["y"]
+
+
+def test_screen_readers_and_the_lost_connection_notice_speak_korean(server, korean):
+    sockets = []
+    korean.route_web_socket(re.compile("_stcore/stream"), lambda socket: sockets.append(socket.connect_to_server()))
+    korean.goto(server.address(text=TEXT))
+    settle(korean)
+    labels = korean.locator("[aria-label]").evaluate_all("all => all.map(one => one.getAttribute('aria-label'))")
+    assert "레이어 도움말" in labels and [label for label in labels if not re.search("[가-힣]|^$", label)] == []
+    korean.route(re.compile("_stcore/(health|host-config)"), lambda route: route.abort())
+    sockets[0].close()
+    notice = korean.get_by_test_id("stDialog")
+    expect(notice).to_contain_text("다시 시작")
+    assert not re.search("Streamlit|Connection", notice.inner_text())

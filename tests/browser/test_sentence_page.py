@@ -30,7 +30,7 @@ def test_a_lecturer_sends_a_link_to_one_sentence_at_one_head(server, page, tab, 
     expect(frame.locator("select")).to_have_count(0)  # no control of its own to disagree with the page's
     expect(student.locator("html")).to_have_attribute("lang", "ko")
     drawn = frame.locator(".headAttention").evaluate_all(
-        "heads => heads.map(h => +h.querySelector('line').getAttribute('stroke-opacity') > 0)"
+        "heads => heads.map(h => +h.querySelector('line')?.getAttribute('stroke-opacity') > 0)"
     )
     assert drawn == [False, True, False, False]
 

@@ -1,5 +1,5 @@
 import pytest
-from browsing import settle
+from browsing import fill, press, settle
 from playwright.sync_api import expect
 
 from kattn_core.figures.arcs import Arc, arcs_drawing
@@ -90,3 +90,19 @@ def test_on_a_phone_a_long_link_wraps(server, phone):
     label.evaluate("label => { label.textContent = 'looks from a name to the rest of its word '.repeat(3); }")
     box = label.bounding_box()
     assert box["x"] + box["width"] <= 390 and label.evaluate("label => label.scrollWidth <= label.clientWidth")
+
+
+def test_log_out_can_be_read_in_the_dark(server, tab):
+    page = tab(color_scheme="dark")
+    page.goto(server.address(**SENTENCE))
+    press(page, "Settings")
+    ink = page.get_by_role("link", name="Log out").evaluate("link => getComputedStyle(link).color.match(/\\d+/g)")
+    assert min(map(int, ink[:3])) > 200
+
+
+def test_an_error_is_not_left_behind_the_popover_that_caused_it(server, phone):
+    phone.goto(server.address("compare", **SENTENCE))
+    press(phone, "Settings of the study")
+    fill(phone, "Least distance for dependency", "far")
+    expect(phone.get_by_test_id("stAlertContentError")).to_contain_text("far")
+    expect(phone.get_by_test_id("stPopoverBody")).to_be_hidden()

@@ -1,6 +1,8 @@
 """The first answer is short, and says nothing absurd at the edges."""
 
 import math
+import re
+from contextvars import copy_context
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 from wcwidth import wcswidth
 
 import kattn_core as kattn
+from kattn_core.base.messages import language
 from kattn_core.cli.main import main
 from kattn_core.cli.terminal import for_people, in_brief
 from kattn_core.figures.blocks import Chart, Columns, Folded, Notes, Table, Text
@@ -94,3 +97,15 @@ def test_answers_that_the_links_add_nothing_to_rest_on_no_head(tagger, sample, s
     result = kattn.explain(tagger, sample.select(1), cut=0).result
     shown = said(replace(result, heads=np.full_like(result.heads, share)))
     assert "no head carries them" in shown and "rest most" not in shown
+
+
+def test_the_korean_methods_paragraph_has_no_english_settings(tagger, sample):
+    few = sample.select(3)
+    answers = [kattn.scan(tagger, few), kattn.evaluate(tagger, few), kattn.ablate(tagger, few, parts=["estimate"])]
+    answers += [kattn.analyze(tagger, "부산에"), kattn.intervene(tagger, "부산에", silence=[(0, 0)])]
+    assert "weighting = rescaled" in answers[0].methods()
+    korean = copy_context()
+    korean.run(language.set, "ko")
+    for answer in answers:
+        settings = re.findall(r"(\S+) = (\S+)", korean.run(answer.methods))
+        assert settings and not re.search("[a-z]", str(settings))

@@ -58,3 +58,10 @@ def test_a_users_own_span_is_told_from_the_models(particle_reader):
     app = opened("why", model=model, text="어제 우리는 부산에서 편지를 보냈다", span="7-9-PS")
     [names] = [group.options for group in app.button_group if group.label == "Name"]
     assert [name.endswith("not the model's") for name in names] == [False, True]
+
+
+@pytest.mark.usefixtures("home")
+def test_a_long_pair_is_told_to_do_what_its_page_allows(base_folder, monkeypatch):
+    monkeypatch.setattr("kattn_core.figures.bertviz.MAX_LINES", 100)
+    [error] = opened("basics", model=registry.add(str(base_folder)), section="pair").error
+    assert error.value.endswith("Shorten the text.")
