@@ -92,11 +92,3 @@ function drawnHeads() {
   const isDrawn = (head) => [...head.querySelectorAll("line")].some((line) => +line.getAttribute("stroke-opacity"));
   return [...document.querySelectorAll(".headAttention")].flatMap((head, index) => isDrawn(head) ? [index] : []);
 }
-
-// What a saved copy says of itself.
-function caption() {
-  const heads = drawnHeads();
-  const layer = document.querySelector("#layer")?.value ?? page.settings.layer;
-  const place = heads.length ? `${page.words.layer} ${layer} · ${page.words.head} ${heads.join(", ")}` : "";
-  return [place, ...page.caption.split("\n")].filter(Boolean);
-}

@@ -32,38 +32,23 @@ def head_scatter(x: Floats, y: Floats, title: str, x_title: str, y_title: str) -
     return styled(figure, title, 320, x_title, y_title)
 
 
-def intervals_figure(rows: Mapping[str, Interval | Floats], title: str, x_title: str) -> go.Figure:
-    """A line for each row: a figure with its interval, or in grey its many rivals."""
-    figure = go.Figure()
-    for line, row in enumerate(rows.values()):
-        if isinstance(row, Interval):
-            look = {"error_x": _error([row]), "marker": {"color": RED, "size": 11}}
-            figure.add_scatter(x=[row.value], y=[line], mode="markers", showlegend=False, **look)
-        else:
-            figure.add_scatter(x=row, y=[line] * len(row), mode="markers", marker_color=GREY, showlegend=False)
-    if any(isinstance(row, Interval) and row.low is not None for row in rows.values()):
-        _add_interval_key(figure, RED)
-    names = {"tickvals": list(range(len(rows))), "ticktext": [plotly_text(name) for name in rows]}
-    figure.update_yaxes(range=[len(rows) - 0.4, -0.6], zeroline=False, **names)
-    figure.update_xaxes(zeroline=True, rangemode="tozero")
-    return styled(figure, title, 140 + 40 * len(rows), x_title, showlegend=True)
-
-
-def bars_figure(
-    groups: Sequence[str],
-    series: Mapping[str, Sequence[Interval]],
+def intervals_figure(
+    rows: Sequence[tuple[str, Interval | Floats, str]],
     title: str,
-    axes: tuple[str, str],
+    x_title: str,
     scale: tuple[float, float] | None = None,
 ) -> go.Figure:
-    """A bar with its interval for each group in each series."""
+    """Each row is a name, a figure with its interval or else many figures, and a colour."""
     figure = go.Figure()
-    for (name, points), colour in zip(series.items(), (RED, GREY), strict=False):
-        values = [point.value for point in points]
-        figure.add_bar(x=list(range(len(groups))), y=values, name=name, error_y=_error(points), marker_color=colour)
-    _add_interval_key(figure, "#444444")
-    figure.update_xaxes(tickvals=list(range(len(groups))), ticktext=[plotly_text(group) for group in groups])
-    return styled(figure.update_yaxes(range=scale), title, 340, *axes, showlegend=True)
+    for line, (_, row, colour) in enumerate(rows):
+        points = {"x": row, "y": [line] * len(row)} if isinstance(row, np.ndarray) else _with_error(row, line)
+        figure.add_scatter(mode="markers", marker_color=colour, showlegend=False, **points)
+    if any(isinstance(row, Interval) and row.low is not None for _, row, _ in rows):
+        _add_interval_key(figure, GREY)
+    names = {"tickvals": list(range(len(rows))), "ticktext": [plotly_text(name) for name, *_ in rows]}
+    figure.update_yaxes(range=[len(rows) - 0.4, -0.6], zeroline=False, **names)
+    figure.update_xaxes(range=scale, zeroline=True, rangemode="tozero")
+    return styled(figure, title, 150 + 30 * len(rows), x_title, showlegend=True)
 
 
 def shared_scale(points: Sequence[Interval]) -> tuple[float, float] | None:
@@ -96,7 +81,7 @@ def _add_interval_key(figure: go.Figure, colour: str, width: float = 1, opacity:
     figure.add_scatter(x=[None], y=[None], mode="lines", name=say("95% interval"), line=line, opacity=opacity)
 
 
-def _error(points: Sequence[Interval]) -> Json:
-    figures = np.array([(point.value, point.low, point.high) for point in points], dtype=float)
-    value, low, high = figures.reshape(-1, 3).T
-    return {"array": high - value, "arrayminus": value - low, "thickness": 1.2}
+def _with_error(point: Interval, line: int) -> Json:
+    value, low, high = np.array([point.value, point.low, point.high], dtype=float)
+    error = {"array": [high - value], "arrayminus": [value - low], "thickness": 1.2}
+    return {"x": [value], "y": [line], "error_x": error, "marker_size": 10}

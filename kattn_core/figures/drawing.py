@@ -11,7 +11,7 @@ SMALL, LARGE = 11, 15  # sizes of type. All lengths are a page's pixels.
 _WIDE, _NARROW = 760, 340
 # Of a drawing's two layouts, the one that suits its place shows.
 DRAWING_STYLE = (
-    ".kattn-drawing{container-type:inline-size}.kattn-drawing svg{max-width:100%;height:auto}"
+    ".kattn-drawing{container-type:inline-size;margin-bottom:1rem}.kattn-drawing svg{max-width:100%;height:auto}"
     ".kattn-drawing .narrow{display:none}"
     "@container (max-width:620px){.kattn-drawing .wide{display:none}.kattn-drawing .narrow{display:block}}"
 )

@@ -12,7 +12,7 @@ from kattn_core.base.messages import language, say, worded
 from kattn_core.base.result import Origin
 from kattn_core.figures.blocks import Block, Chart, Columns, Folded, Html, Metrics, NamedHeads, Notes, Rows, Table, Text
 from kattn_core.figures.drawing import DRAWING_STYLE, INK, LARGE, Drawing, Lettering, Shape, box, flow, text_width
-from kattn_core.figures.style import BLUE, FONT, RED, captioned, line_up, type_colour, type_label
+from kattn_core.figures.style import BLUE, FONT, GREY, RED, captioned, line_up, type_colour, type_label, wrapped
 from kattn_core.figures.tables import to_latex
 from kattn_core.text.bio import parse_label
 from kattn_core.text.sentence import Span
@@ -30,7 +30,6 @@ max-height:15rem;overflow:auto}
 margin-right:.6em}
 .kattn-tokens{display:flex;flex-wrap:wrap;gap:3px;max-height:15rem;overflow:auto}
 .kattn-tokens div{text-align:center;padding:2px 5px;border-radius:5px;background:#8881;line-height:1.3;white-space:pre}
-.kattn-tokens sup{line-height:0}
 .kattn-tokens small{display:block;font-size:.7rem;opacity:.85}
 .kattn-tokens .outlined{outline:2px solid currentColor;outline-offset:-2px}
 .kattn-tokens.words{font-size:1.1rem}
@@ -78,11 +77,14 @@ class Chip:
 
 @dataclass(frozen=True)
 class _Tile:
+    """A box in a strip, with lines of small print `below` its text."""
+
     text: str
-    below: str
-    colour: str
-    opacity: float
-    outlined: bool
+    below: Sequence[str] = ()
+    colour: str = GREY
+    opacity: float = 0
+    outlined: bool = False
+    hint: str = ""
 
 
 def marked(text: str, spans: Sequence[Span], chosen: Collection[int] = (), small: bool = False, line: str = "") -> Html:
@@ -111,70 +113,72 @@ def with_heading(heading: str, block: Html) -> Html:
 
 
 def token_strip(chips: Sequence[Chip]) -> Html:
-    drawn = []
+    tiles = []
     for chip in chips[:_MOST_CHIPS]:
-        kind = parse_label(chip.tag)[1]
-        style = f"background:{type_colour(kind)}33" if kind else ""
-        drawn.append(
-            f'<div class="{"outlined" if chip.outlined else ""}" style="{style}">{escape(chip.label)}'
-            f"{'<sup>†</sup>' if chip.fused else ''}<small>{escape(chip.tag or '–')}</small>"
-            f"<small>{chip.doubt}</small></div>"
+        kind, label = parse_label(chip.tag)[1], f"{chip.label}†" if chip.fused else chip.label
+        tiles.append(
+            _Tile(label, [chip.tag or "–", chip.doubt], type_colour(kind or ""), 0.2 if kind else 0, chip.outlined)
         )
     if len(chips) > _MOST_CHIPS:
-        drawn.append(f"<div>… +{len(chips) - _MOST_CHIPS:,}</div>")
+        tiles.append(_Tile(f"… +{len(chips) - _MOST_CHIPS:,}"))
     plain = "  ".join(f"{chip.label}/{chip.tag} {chip.doubt}".rstrip() for chip in chips if chip.tag)
-    return Html(f'<div class="kattn-tokens">{"".join(drawn)}</div>', plain)
+    return Html(_strip(tiles), plain)
 
 
 def shaded_words(words: Sequence[tuple[str, float | None, bool]], largest: float, digits: int = 2) -> Html:
     """Each word with its signed share, orange for and blue against, and outlined if it is what was asked about."""
-    largest = max(largest, _FAINT_SHARE / 10**digits)
-    tiles = [
-        _Tile(
-            text=word,
-            below=say("not measured") if share is None else f"{share:+z.{digits}f}",
-            colour=RED if (share or 0) > 0 else BLUE,
-            opacity=_DEEPEST_SHADE * abs(share or 0) / largest,
-            outlined=is_asked,
-        )
-        for word, share, is_asked in words
-    ]
+    largest, tiles = max(largest, _FAINT_SHARE / 10**digits), []
+    for word, share, is_asked in words:
+        figure = say("not measured") if share is None else f"{share:+z.{digits}f}"
+        shade = _DEEPEST_SHADE * (share or 0) / largest
+        tiles.append(_Tile(word, [figure], RED if shade > 0 else BLUE, abs(shade), is_asked))
     legend = [(say("For the answer"), RED, _DEEPEST_SHADE), (say("Against it"), BLUE, _DEEPEST_SHADE)]
     if any(tile.outlined for tile in tiles):
         legend.append((say("Asked about"), INK, 0))
     drawing = Drawing("words", say("Share of the margin, by word"), partial(_tile_shapes, tiles), legend)
-    plain = "  ".join(f"{tile.text} ({tile.below})" for tile in tiles)
-    return Html(f'<div class="kattn-tokens words">{"".join(map(_tile_html, tiles))}</div>', plain, drawing)
-
-
-def _tile_html(tile: _Tile) -> str:
-    shade = f"background:{tile.colour}{round(255 * tile.opacity):02x}" if tile.opacity else ""
-    outline = "outlined" if tile.outlined else ""
-    return f'<div class="{outline}" style="{shade}">{escape(tile.text)}<small>{escape(tile.below)}</small></div>'
-
-
-def _tile_shapes(tiles: Sequence[_Tile], room: float) -> list[Shape]:
-    widths = [max(text_width(tile.text, LARGE), text_width(tile.below)) + 10 for tile in tiles]
-    shapes: list[Shape] = []
-    for tile, width, (row, left) in zip(tiles, widths, flow(widths, room - 4), strict=True):
-        place, middle = (left + 3, 3 + 38 * row, width - 3, 35), left + 1.5 + width / 2
-        shapes.append(box(*place, tile.colour, tile.opacity))
-        shapes += [Lettering(middle, 20 + 38 * row, tile.text, LARGE), Lettering(middle, 33 + 38 * row, tile.below)]
-        if tile.outlined:
-            shapes.append(box(*place, INK, 0))
-    return shapes
+    return Html(_strip(tiles, "words"), "  ".join(f"{tile.text} ({tile.below[0]})" for tile in tiles), drawing)
 
 
 def layer_strip(layers: Sequence[tuple[str, float]], settles: int) -> Html:
     """Each layer's answer and margin. From the layer where it `settles`, the answer is the final one."""
-    drawn = (
-        f'<div class="{"outlined" if layer == settles else ""}" title="{escape(answer)} ({margin:+.1f})" '
-        f'style="{"background:#8885" if layer >= settles else ""}"><small>{layer}</small>'
-        f"{escape(_shortened(answer))}</div>"
-        for layer, (answer, margin) in enumerate(layers)
+    tiles = []
+    for layer, (answer, margin) in enumerate(layers):
+        shade, hint = 0.3 if layer >= settles else 0, f"{answer} ({margin:+.1f})"
+        tiles.append(_Tile(_shortened(answer), [str(layer)], GREY, shade, layer == settles, hint))
+    drawing = Drawing(
+        "layers",
+        say("When does it know?"),
+        partial(_tile_shapes, tiles),
+        [(say("Layers with the final answer"), GREY, 0.3)],
     )
-    plain = "  ".join(f"{layer}: {_shortened(answer)}" for layer, (answer, _) in enumerate(layers))
-    return Html(f'<div class="kattn-tokens">{"".join(drawn)}</div>', plain)
+    return Html(_strip(tiles), "  ".join(f"{layer}: {tile.text}" for layer, tile in enumerate(tiles)), drawing)
+
+
+def _strip(tiles: Sequence[_Tile], kind: str = "") -> str:
+    drawn = []
+    for tile in tiles:
+        shade = f"background:{tile.colour}{round(255 * tile.opacity):02x}" if tile.opacity else ""
+        attributes = f'class="{"outlined" if tile.outlined else ""}" style="{shade}" title="{escape(tile.hint)}"'
+        below = "".join(f"<small>{escape(line)}</small>" for line in tile.below)
+        drawn.append(f"<div {attributes}>{escape(tile.text)}{below}</div>")
+    return f'<div class="kattn-tokens {kind}">{"".join(drawn)}</div>'
+
+
+def _tile_shapes(tiles: Sequence[_Tile], room: float) -> list[Shape]:
+    """A text that is wider than the `room` goes on in another box."""
+    boxes = []
+    for tile in tiles:
+        *first, last = wrapped(tile.text, int(room / (0.7 * LARGE))) or [""]
+        boxes += [*(replace(tile, text=line, below=["…"]) for line in first), replace(tile, text=last)]
+    widths = [max(text_width(tile.text, LARGE), text_width(tile.below[0])) + 10 for tile in boxes]
+    shapes: list[Shape] = []
+    for tile, width, (row, left) in zip(boxes, widths, flow(widths, room - 4), strict=True):
+        place, middle = (left + 3, 3 + 38 * row, width - 3, 35), left + 1.5 + width / 2
+        shapes.append(box(*place, tile.colour, tile.opacity))
+        shapes += [Lettering(middle, 20 + 38 * row, tile.text, LARGE), Lettering(middle, 33 + 38 * row, tile.below[0])]
+        if tile.outlined:
+            shapes.append(box(*place, INK, 0))
+    return shapes
 
 
 def _shortened(answer: str) -> str:

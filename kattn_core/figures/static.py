@@ -161,13 +161,12 @@ def _draw_chart(part: Any, figure: Any, width: float) -> None:
     layout, names = figure.layout, _panels(figure)
     widths = [np.ptp(layout[name.replace("x", "xaxis")].domain or (0, 1)) for name in names]
     row = part.subplots(1, len(names), width_ratios=widths, sharey=True, squeeze=False)[0]
-    bars = [trace for trace in figure.data if trace.type == "bar" and layout.barmode != "overlay"]
     for trace in figure.data:
         axes = row[names.index(trace.xaxis or "x")]
         if trace.type == "heatmap":
             _heatmap(axes, trace, width)
         elif trace.type == "bar":
-            _bars(axes, trace, *((bars.index(trace), len(bars)) if trace in bars else (0, 1)))
+            _bars(axes, trace)
         elif trace.marker.opacity != 0:
             _scatter(axes, trace)
     for axes, annotation in zip(row, layout.annotations, strict=False):
@@ -225,15 +224,14 @@ def _legible_on(background: Any) -> str:
     return "black" if luminance > 0.179 else "white"
 
 
-def _bars(axes: Any, trace: Any, index: int, count: int) -> None:
+def _bars(axes: Any, trace: Any) -> None:
     look = {"color": trace.marker.color, "alpha": trace.opacity, "label": _key(trace)}
     x, y = np.array(trace.x, dtype=float), np.array(trace.y, dtype=float)
     if trace.orientation == "h":
         axes.bar_label(axes.barh(y, x, **look), fmt="%.2f")
         axes.margins(x=0.3)
         return
-    width = 0.85 * (x[1] - x[0] if len(x) > 1 else 1) / count
-    axes.bar(x + (index - (count - 1) / 2) * width, y, width, yerr=_errors(trace.error_y), **look)
+    axes.bar(x, y, 0.85 * (x[1] - x[0] if len(x) > 1 else 1), **look)
     axes.margins(x=0.02)
 
 
@@ -251,7 +249,9 @@ def _scatter(axes: Any, trace: Any) -> None:
         shape = _MARKERS.get(marker.symbol, "o")
         size = (0.9 if shape == "*" else 0.6) * (marker.size or 6)  # a star as small as a dot passes for one
         look = {"color": marker.color, "markersize": size, "markeredgecolor": marker.line.color}
-        axes.errorbar(x, y, xerr=_errors(trace.error_x), fmt=shape, markeredgewidth=0.4, label=_key(trace), **look)
+        error = trace.error_x
+        reach = None if error.array is None else np.nan_to_num([error.arrayminus, error.array]).clip(min=0)
+        axes.errorbar(x, y, xerr=reach, fmt=shape, markeredgewidth=0.4, label=_key(trace), **look)
 
 
 def _axis(axes: Any, side: str, given: Any, width: float) -> None:
@@ -263,8 +263,9 @@ def _axis(axes: Any, side: str, given: Any, width: float) -> None:
         axis.set_minor_formatter("")
     axis.set_major_formatter(ticker.PercentFormatter(1) if "%" in (given.tickformat or "") else "{x:g}")
     if given.tickvals is not None:
-        room = letters / len(given.tickvals) * 0.8 if side == "x" and not given.tickangle else letters / 2.5
-        labels = ["\n".join(wrapped(_plain(text), int(room), break_long_words=False)) for text in given.ticktext]
+        labels = [
+            "\n".join(wrapped(_plain(text), int(letters / 2.5), break_long_words=False)) for text in given.ticktext
+        ]
         axis.set_ticks(given.tickvals, labels, rotation=90 if given.tickangle else 0)
     elif given.dtick:
         axis.set_major_locator(ticker.MultipleLocator(given.dtick))
@@ -274,10 +275,6 @@ def _axis(axes: Any, side: str, given: Any, width: float) -> None:
         axes.set(**{f"{side}lim": given.range})
     if given.autorange == "reversed":
         axis.set_inverted(True)
-
-
-def _errors(error: Any) -> Any:
-    return None if error.array is None else np.nan_to_num([error.arrayminus, error.array]).clip(min=0)
 
 
 def _colour_map(scale: Any) -> colors.Colormap:

@@ -118,4 +118,4 @@ def test_every_kind_of_figure_can_be_saved(tagger, bert, sample):
 
 def test_knockout_charts_share_one_scale(tagger, sample):
     figures = kattn.ablate(tagger, sample.select(6), parts=["knockout"]).figures()
-    assert len({figures[f"knockout-{name}"].layout.yaxis.range for name in PAPER_PATTERNS} - {None}) == 1
+    assert len({figures[f"knockout-{name}"].layout.xaxis.range for name in PAPER_PATTERNS} - {None}) == 1

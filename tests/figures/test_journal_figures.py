@@ -125,6 +125,13 @@ def test_users_text_stays_text_in_a_file_and_on_a_page():
     assert not re.search(r"<b>|\$|:smile:", arcs.html())
 
 
+def test_a_shaded_sentence_wraps_and_gives_its_share_once():
+    sentence = "The Eiffel Tower was finished in 1889, and stands by the Seine in Paris."
+    shapes = shaded_words([(sentence, 1.5, False)], 2).drawing.lay_out(370)
+    texts = [shape.text for shape in shapes if isinstance(shape, Lettering)]
+    assert extent(shapes)[0] <= 370 and " ".join(texts[::2]) == sentence and texts.count("+1.50") == 1
+
+
 def test_figures_stand_side_by_side_and_a_size_too_small_is_refused(scan, pictures, tmp_path):
     pair = [kattn.heatmap_figure(scan.heatmap("cohesion"), measure) for measure in ("score", "excess")]
     caption = kattn.save_figure(pair, tmp_path / "pair.png")

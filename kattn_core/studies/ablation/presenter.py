@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from kattn_core.base.result import HELD_OUT_NOTE, TOO_LITTLE_NOTE
 from kattn_core.figures import charts
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, Notes, Table, Text
 from kattn_core.figures.heatmaps import each, grid_chart
-from kattn_core.figures.style import titled
+from kattn_core.figures.style import GREY, RED, titled
 from kattn_core.figures.tables import cell, heads_cell, interval, number, percent, with_interval
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
@@ -74,7 +73,7 @@ def sets(rows: Sequence[JudgedSet]) -> Iterator[Block]:
     for row in rows:
         if row.rise and row.random_rises is not None:
             title = titled(worded(title_of(row.pattern)))
-            rises: dict[str, Any] = {say("Top heads"): row.rise, say("Random sets"): row.random_rises}
+            rises = [(say("Top heads"), row.rise, RED), (say("Random sets"), row.random_rises, GREY)]
             draw = partial(charts.intervals_figure, rises, title, say("Rise in loss"))
             drawn.append([Chart(f"set-{row.pattern}", draw)])
     yield Columns(drawn)
@@ -154,13 +153,12 @@ def _cuts(rows: Sequence[tuple[Knockout, Cut]], name: str, kind: str) -> Iterato
     scale = charts.shared_scale([point for _, cut in rows for point in (cut.rise, cut.control_rise)])
     drawn = []
     for pattern in dict.fromkeys(row.pattern for row, _ in rows):
-        of_pattern = [(row, cut) for row, cut in rows if row.pattern == pattern]
-        series = {
-            say("The pattern's links"): [cut.rise for _, cut in of_pattern],
-            say("Control"): [cut.control_rise for _, cut in of_pattern],
-        }
-        title, axes = titled(worded(title_of(pattern)), kind), (say("Layers"), say("Rise in loss"))
-        draw = partial(charts.bars_figure, [_place(row) for row, _ in of_pattern], series, title, axes, scale)
+        rises = []
+        for row, cut in ((row, cut) for row, cut in rows if row.pattern == pattern):
+            place = _place(row) if row.heads else f"{say('Layers')} {_place(row)}"
+            rises += [(place, cut.rise, RED), (say("Control"), cut.control_rise, GREY)]
+        title = titled(worded(title_of(pattern)), kind)
+        draw = partial(charts.intervals_figure, rises, title, say("Rise in loss"), scale)
         drawn.append([Chart(f"{name}-{pattern}", draw)])
     yield Columns(drawn)
     yield Table(name, [_cut_row(row, cut) for row, cut in rows])

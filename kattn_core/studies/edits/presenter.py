@@ -10,7 +10,7 @@ from kattn_core.figures.blocks import Block, Chart, Columns, Download, Notes, Ta
 from kattn_core.figures.charts import intervals_figure
 from kattn_core.figures.heatmaps import each, grid_chart
 from kattn_core.figures.markup import marked, with_heading
-from kattn_core.figures.style import titled, type_label
+from kattn_core.figures.style import RED, titled, type_label
 from kattn_core.figures.tables import answer_words, heads_cell, interval, number, percent, with_interval
 from kattn_core.loading.atlases import about_heads
 from kattn_core.stats.bootstrap import Interval
@@ -217,6 +217,6 @@ def _shares_chart(edit: str, effect: EditEffect, kind: str | None) -> Chart:
 
 
 def _changes_chart(changes: Mapping[str, Interval], sliced: str = "") -> Iterator[Chart]:
-    if rows := {worded(edit_title(edit)): change for edit, change in changes.items()}:
+    if rows := [(worded(edit_title(edit)), change, RED) for edit, change in changes.items()]:
         title = titled(say("What each edit does"), sliced)
         yield Chart("effects", partial(intervals_figure, rows, title, say("Change in margin")))
