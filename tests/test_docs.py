@@ -22,7 +22,8 @@ def test_the_example_notebook_runs_and_draws(starter, home):
     assert [part in output for part, output in zip(wanted, shown, strict=True)] == [True] * 6
 
 
-def test_the_librarys_examples_run(tagger, monkeypatch):
+def test_the_librarys_examples_run(tagger, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(kattn, "load_model", lambda: tagger)
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", LIBRARY, re.DOTALL)), names)

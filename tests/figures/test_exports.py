@@ -91,10 +91,10 @@ def test_every_export_names_what_it_was_made_from(scan, run, tmp_path):
     assert "baseline = word" in latex and "slice = type: PS" in latex
 
 
-def test_a_figure_is_saved_with_its_hangul_and_its_origin(scan, tmp_path):
+def test_a_figure_is_saved_with_its_hangul_and_its_origin(scan, tagger, tmp_path):
     figure = kattn.heatmap_figure(scan.heatmap("alignment", Slice(follows="subject")), "excess", "word")
     for kind in ("pdf", "svg"):
-        kattn.save_figure(figure, tmp_path / f"figure.{kind}")
+        kattn.save_figure([figure, kattn.head_figure(tagger, "부산에 갔다.")], tmp_path / f"figure.{kind}")
     assert b"NanumGothic" in (tmp_path / "figure.pdf").read_bytes()
     svg = (tmp_path / "figure.svg").read_text(encoding="utf-8")
     assert all(
