@@ -8,7 +8,6 @@ from functools import cached_property
 from types import SimpleNamespace
 
 import torch
-from jinja2 import TemplateError
 
 from kattn_core.attention.shares import MOST_TOKENS, Passes
 from kattn_core.attention.target import Reading
@@ -127,7 +126,7 @@ class Prompt:
         try:
             settings = {"chat_template": template, "add_generation_prompt": True, "tokenize": False}
             return str(self.model.tokenizer.source.apply_chat_template(messages, **settings))
-        except TemplateError as error:
+        except Exception as error:  # a template is a program of the checkpoint's, and may raise anything
             raise InputError("The model's template refuses these messages: {cause}", cause=first_line(error)) from None
 
 
@@ -166,7 +165,8 @@ class Reply(Continuation):
 
     def read(self) -> Reading:
         """With all that the model writes, for an edit's verdict."""
-        return replace(super().read(), answer=self.own_reply, goes_on=self.answer in self.own_reply)
+        again = re.search(rf"(?<!\d){re.escape(self.answer)}(?!\d)", self.own_reply, re.IGNORECASE)  # 17 is no 7
+        return replace(super().read(), answer=self.own_reply, goes_on=self.is_own or bool(again))
 
     def details(self, intact: Reading) -> Details:
         return Details(reply=self.reply, about=self.about, has_history=bool(self.question.history))
@@ -203,7 +203,7 @@ def ask(model: Model, question: Question, passes: Passes) -> Reply:
         notes.append(Message("The reply was stopped after {count:,} token{count:/s}.", count=len(ids)))
     # A rival may open with its space though the stretch doesn't, so both are read from before that.
     opening = start - 1 if question.against and reply[:start].endswith(" ") else start
-    inside = [token for token, (left, right) in enumerate(spans) if opening < right and left < end]
+    inside = [token for token, (left, right) in enumerate(spans) if left < end and (opening < right or not question.about)]
     left, right = spans[inside[0]][0], spans[inside[-1]][1]
 
     def target(text: str, wanted: Ids) -> Reply:
@@ -232,7 +232,8 @@ def ask(model: Model, question: Question, passes: Passes) -> Reply:
 
 def _stretch(reply: str, question: Question) -> tuple[tuple[int, int], list[Message]]:
     """The characters that are asked about, with a note if there was a choice."""
-    words = as_read(question.about or "").text.strip() or reply.strip()
+    if not (words := as_read(question.about or "").text.strip()):
+        return (len(reply) - len(reply.lstrip()), len(reply)), []
     if len(starts := occurrences(words, reply)) < question.occurrence:
         raise InputError(
             "“{words}” stands {count} time{count:/s} in the reply, which is “{reply}”. Copy a stretch of that exactly.",

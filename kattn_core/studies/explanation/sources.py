@@ -67,7 +67,7 @@ def shaded_prompt(result: Explanation) -> Iterator[Block]:
 def rewritten(result: Explanation, after: AfterCut) -> Block:
     deleted = _quoted(top.text) if (top := top_sentence(result)) else ""
     if after.changed:
-        verdict = say("Without {sentence}, the model no longer writes it.", sentence=deleted)
+        verdict = say("Without {sentence}, the model writes something else.", sentence=deleted)
     else:
         verdict = say("Without {sentence}, the model still writes it.", sentence=deleted)
     margins = f"{say('margin')} {number(result.margin, True, 1)} → {number(after.margin, True, 1)}"
