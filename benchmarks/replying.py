@@ -26,11 +26,11 @@ from torch.overrides import TorchFunctionMode
 import kattn_core as kattn
 from kattn_core.model.model import Model
 from kattn_core.stats.bootstrap import over_sentences
+from kattn_core.studies.explanation.sources import RESTS
 from kattn_core.text.paragraphs import prose_sentences
 
 REPLY_TOKENS = 20
 ABLATIONS = 32  # the fewest that ContextCite's paper uses
-RESTS = 2
 FACTS = {
     "The ferry to {name} leaves from pier {number}.": "Which pier does the ferry to {name} leave from?",
     "The {name} museum was founded by {person}.": "Who founded the {name} museum?",
@@ -62,7 +62,8 @@ parser.add_argument("trial", choices=["questions", "planted"])
 parser.add_argument("data", nargs="?", type=Path)
 parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="one of Llama's family")
 parser.add_argument("--count", type=int, help="by default 100 questions, or 50 right answers")
-parser.add_argument("--methods", default="kattn,AttnLRP,mean attention,ContextCite", help="also '1 step'")
+parser.add_argument("--methods", default="kattn,AttnLRP,mean attention,ContextCite", help="also '2 steps'")
+parser.add_argument("--whole", action="store_true", help="trace a planted fact's whole reply, and not its own words")
 parser.add_argument("--keep", type=Path, help="a folder for what has been measured, from which a later run goes on")
 given = parser.parse_args()
 torch.set_num_threads(1)
@@ -193,7 +194,7 @@ def by_kattn(case: Case, **settings) -> list[float]:
 METHODS = {
     "each sentence in turn": by_deleting,
     "kattn": by_kattn,
-    "1 step": lambda case: by_kattn(case, steps=1),
+    "2 steps": lambda case: by_kattn(case, steps=2),
     "AttnLRP": by_attnlrp,
     "mean attention": by_attention,
     "ContextCite": by_contextcite,
@@ -202,7 +203,7 @@ METHODS = {
 
 def measured(method: str, case: Case) -> dict:
     """With its processor time, and that of one bare pass just after."""
-    network(), method in ("kattn", "1 step") and model()
+    network(), model()
     start = time.process_time()
     scores = METHODS[method](case)
     middle = time.process_time()
@@ -252,8 +253,11 @@ def planted_prompts() -> Iterator[tuple[int, list[str], int, str, str]]:
 
 
 def document_shares(documents: list[str], question: str, reply: str, about: str | None) -> list[float]:
+    """Each document's share, or its best sentence's if that is more, as the plain words judge it."""
     result = kattn.explain(model(), "\n\n".join([*documents, question]), reply=True, answer=reply, about=about, cut=0)
-    return [paragraph["share"] for paragraph in result["paragraphs"][:-1]]
+    parts = [*result["paragraphs"], *result["sentences"]]
+    spans = [range(paragraph["start"], paragraph["end"]) for paragraph in result["paragraphs"][:-1]]
+    return [max(part["share"] for part in parts if part["start"] in span) for span in spans]
 
 
 def planted() -> None:
@@ -262,12 +266,11 @@ def planted() -> None:
         reply, tried = kept(f"{number} reply", reply_to, "\n\n".join([*documents, question])), tried + 1
         if value not in reply:
             continue
-        for stretch, about in {"the fact's words": value, "the whole reply": None}.items() if given.methods else ():
-            others = documents[:place] + documents[place + 1 :]
-            shares = kept(f"{number} {stretch} with", document_shares, documents, question, reply, about)
-            without = kept(f"{number} {stretch} without", document_shares, others, question, reply, about)
-            outcomes[f"{stretch}: traced to its document"].append(shares[place] == max(shares) >= RESTS)
-            outcomes[f"{stretch}: without that, rests on no document"].append(max(without) < RESTS)
+        about, others = None if given.whole else value, documents[:place] + documents[place + 1 :]
+        shares = kept(f"{number} {about} with", document_shares, documents, question, reply, about)
+        without = kept(f"{number} {about} without", document_shares, others, question, reply, about)
+        outcomes["traced to its document"].append(shares[place] == max(shares) >= RESTS)
+        outcomes["without that, rests on no document"].append(max(without) < RESTS)
         if (right := right + 1) == (given.count or 50):
             break
     print(f"{right} right answers in {tried} prompts")

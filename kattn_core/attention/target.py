@@ -121,6 +121,11 @@ class Target(ABC):
         return [part.tolist() for part in content.split([len(tokens) for tokens in self.texts])]
 
     @property
+    def has_lens(self) -> bool:
+        """Whether to read its answer at every layer."""
+        return True
+
+    @property
     def rows_at_once(self) -> int:
         return self.model.rows_that_fit(self.batch.ids.size(1))
 

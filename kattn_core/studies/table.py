@@ -66,7 +66,7 @@ class Study(Generic[Asked, Found]):
 ANALYZE = Study("analyze", Message("Analysis"), SentenceRequest, sentence.present)
 TAG = Study("tag", Message("Tagging"), TaggingRequest, tagging.present)
 EXPLAIN = Study(
-    "explain", Message("Explanation"), ExplanationRequest, explanation.present, lambda asked: 12 * asked.steps
+    "explain", Message("Explanation"), ExplanationRequest, explanation.present, lambda asked: 12 * asked.step_count
 )
 EDIT = Study("edit", Message("Edits"), EditsRequest, edits.present, lambda asked: 8 if asked.no_patching else 60)
 PAPER = Study("paper", Message("The paper, remade"), PaperRequest, paper.present, lane="long")

@@ -24,6 +24,7 @@ from kattn_core.text.unicode import as_read
 
 Ids = tuple[int, ...]
 _BETWEEN = "\n\n"
+_MOST_IN_A_LENS = 6  # tokens; for more, reading every layer costs a whole pass, and gives no answer to read
 
 
 class Prompt:
@@ -153,6 +154,10 @@ class Reply(Continuation):
     def given(self) -> tuple[Tokens, ...]:
         return tuple(self.model.tokenizer(text) for text in (self.question.text, self.question.second) if text)
 
+    @property
+    def has_lens(self) -> bool:
+        return len(self.wanted) <= _MOST_IN_A_LENS
+
     @cached_property
     def own_reply(self) -> str:
         return self.reply if self.is_own else self.prompt.decoded(self.prompt.write(self.question.reply_tokens))
@@ -203,7 +208,9 @@ def ask(model: Model, question: Question, passes: Passes) -> Reply:
         notes.append(Message("The reply was stopped after {count:,} token{count:/s}.", count=len(ids)))
     # A rival may open with its space though the stretch doesn't, so both are read from before that.
     opening = start - 1 if question.against and reply[:start].endswith(" ") else start
-    inside = [token for token, (left, right) in enumerate(spans) if left < end and (opening < right or not question.about)]
+    inside = [
+        token for token, (left, right) in enumerate(spans) if left < end and (opening < right or not question.about)
+    ]
     left, right = spans[inside[0]][0], spans[inside[-1]][1]
 
     def target(text: str, wanted: Ids) -> Reply:

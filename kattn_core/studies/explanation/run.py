@@ -81,7 +81,7 @@ def _idle(setting: str, when: Message) -> InputError:
 
 
 def _one_answer(model: Model, request: ExplanationRequest) -> Explanation:
-    passes = Passes(levels := Levels(request.steps, with_gradient=request.cut > 0 and not request.reply))
+    passes = Passes(levels := Levels(request.step_count, with_gradient=request.cut > 0 and not request.reply))
     asked = target_of(model, request, passes)
     if isinstance(asked, Reply):
         result = _explained(asked, replace(request, cut=0), passes)
@@ -119,8 +119,9 @@ def _explained(asked: Target, request: ExplanationRequest, passes: Passes) -> Ex
     texts, tokens = [each.text for each in target.texts], _token_shares(target, sums.by_key - apart.by_key)
     layers = tuple(
         LayerAnswer(layer, read.answer, read.margin - apart.by_layer[layer])
-        for layer, read in enumerate(path.lens(target))
+        for layer, read in enumerate(path.lens(target) if target.has_lens else ())
     )
+    unsettled = (row.layer for row in layers[:-1] if row.answer != course.top.answer)
     check = {  # the links that are cut are the answer's, so a rival apart stays intact
         rival: AfterCut(
             changed=after.answer != course.top.answer,
@@ -152,7 +153,7 @@ def _explained(asked: Target, request: ExplanationRequest, passes: Passes) -> Ex
         isolated_margin=isolated.margin,
         total=total,
         residual=intact.margin - isolated.margin - total,
-        steps=request.steps,
+        steps=request.step_count,
         heads=heads,
         tokens=tokens,
         marks=_marks(target),
@@ -160,7 +161,7 @@ def _explained(asked: Target, request: ExplanationRequest, passes: Passes) -> Ex
         summed=target.summed,
         links=largest.listed(),
         layers=layers,
-        settles=1 + max((row.layer for row in layers[:-1] if row.answer != course.top.answer), default=-1),
+        settles=1 + max(unsettled, default=-1) if layers else None,
         cut=request.cut,
         check=check or None,
         entities=entities_of(texts[-1], intact.spans),
@@ -198,7 +199,7 @@ def _rival_apart(target: Target, passes: Passes) -> _Subtracted:
         places = np.searchsorted(ours.starts, starts) + np.arange(len(starts)) - np.searchsorted(starts, starts)
         places = np.minimum(places, np.searchsorted(ours.starts, starts, side="right") - 1).clip(min=0)
         np.add.at(by_key, np.take(target.positions[text], places), sums.by_key[rival.positions[text]])
-    by_layer = [read.margin for read in path.lens(rival)]
+    by_layer = [read.margin for read in path.lens(rival)] if target.has_lens else []
     return _Subtracted(by_layer, course.top.margin, course.bottom.margin, sums.heads, by_key)
 
 
@@ -310,7 +311,7 @@ def _over_corpus(
         data=corpus.name,
         sentences=len(asked.rows),
         spans=asked.source,
-        steps=request.steps,
+        steps=request.step_count,
         notes=(*notes, *asked.notes, *left_out, INTERVALS_NOTE),
     )
 
@@ -318,7 +319,7 @@ def _over_corpus(
 def _each_explained(
     model: Model, asked: CorpusTargets, request: ExplanationRequest, progress: Progress, keep: bool
 ) -> list[_Explained]:
-    levels, explained = Levels(request.steps, with_gradient=request.cut > 0), dict[int, _Explained]()
+    levels, explained = Levels(request.step_count, with_gradient=request.cut > 0), dict[int, _Explained]()
     with journal_of(request, model, asked, keep) as journal:
         for batch in in_batches([target for _, target in asked.targets], levels):
             progress(Step(Message("explaining"), len(explained), len(asked.targets)))

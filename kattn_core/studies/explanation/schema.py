@@ -36,10 +36,14 @@ class ExplanationRequest(Question, WithSpans, WithTypeMap, WithPatterns):
         Message("Links to cut"),
         within=(0, 100_000),
     )
-    steps: int = option(
-        STEPS,
-        Message("Shares add up at any number of steps. More take longer, and come closer to integrated gradients."),
+    steps: int | None = option(
+        None,
+        Message(
+            "Shares add up at any number of steps: by default 2, or 1 for a reply. More take longer, and come closer "
+            "to integrated gradients."
+        ),
         Message("Steps"),
+        parse=int,
         within=(1, 64),
     )
     label_column: str | None = option(
@@ -56,6 +60,10 @@ class ExplanationRequest(Question, WithSpans, WithTypeMap, WithPatterns):
             yield from idle_on_a_text(self, "spans", "type_map", "label_column")
         elif self.spans == "predicted":
             yield ["type_map"], Message("with the model's own spans")
+
+    @property
+    def step_count(self) -> int:
+        return self.steps or (1 if self.reply else STEPS)
 
 
 @dataclass(frozen=True)
