@@ -160,7 +160,7 @@ def read_network(
         return tagger, "name"
     if claimed is None and (weights := _read_for("mask", checkpoint, body, config, family, precision)):
         return weights, "mask"
-    return tagger, "similar" if checkpoint.modules else None
+    return tagger, "similar" if checkpoint.modules[1:] else None
 
 
 def read_tagger(

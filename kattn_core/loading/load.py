@@ -211,6 +211,7 @@ def _with_embedder(model: Model, device: str) -> Model:
     try:
         with loading(model.info.name):
             embedder = read_embedder(model.checkpoint, device)
+            embedder.vectors(torch.ones(1, 1, model.network.config.hidden_size, device=device), 0)  # its layers fit
     except InputError as error:
         return replace(model, why_not_embedding=error.message)
     stated = embedder.settings.get("max_seq_length") or model.tokenizer.stated_length

@@ -60,7 +60,7 @@ class Embedder:
     def prompt(self, role: str) -> str:
         """What goes before a query, or before a document."""
         names = [role, *(("passage", "corpus") if role == "document" else ()), self.settings.get("default_prompt_name")]
-        return next(filter(None, map(self.settings.get("prompts", {}).get, names)), "")
+        return next(filter(None, map((self.settings.get("prompts") or {}).get, names)), "")
 
     def vectors(self, states: Tensor, start: int) -> Tensor:
         """[row, width], from [row, position, width] from the position `start` on."""

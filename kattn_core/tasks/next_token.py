@@ -130,4 +130,4 @@ def _spelt(model: Model, lead: str, gap: str, answer: str) -> NextToken:
     else:
         spellings = [answer] if answer[0].isspace() else [answer, f" {answer}"]
     targets = [NextToken.of(model, lead, ids_after(model.tokenizer, lead, text)) for text in spellings]
-    return max(targets, key=lambda target: target.readings(target.run())[0].probability)
+    return max(targets, key=lambda target: target.readings(target.run())[0].probability or 0)

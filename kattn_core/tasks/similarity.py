@@ -15,7 +15,7 @@ from kattn_core.base.messages import InputError, Message, flag
 from kattn_core.model.batches import Outputs
 from kattn_core.model.model import Model
 from kattn_core.tasks.table import SIMILARITY, Question
-from kattn_core.tasks.texts import cropped, readable
+from kattn_core.tasks.texts import readable, rebased
 from kattn_core.text.tokens import Tokens
 
 _ROLES = ("query", "document", "document")  # as sentence-transformers calls them
@@ -86,6 +86,8 @@ def ask(model: Model, question: Question, passes: Passes) -> Similarity:
         raise InputError(
             "This model compares a query with a passage. {remedy}", remedy=flag(remedy, Message("Type the passage."))
         )
+    if question.second == question.against:
+        raise InputError("The answer and its rival are both “{answer}”. Choose another rival.", answer=question.second)
     texts = filter(None, [question.text, question.second, question.against])
     target = _similarity(model, list(map(partial(_embedded, model), _ROLES, texts)))
     prompts: dict[str, Any] = {role: model.require_embedder().prompt(role) for role in _ROLES}
@@ -115,7 +117,10 @@ def _embedded(model: Model, role: str, text: str) -> Embedded:
     whole = replace(tokenizer(read), text=given if len(given) == len(read) else read)
     length = settings.get(f"{role}_length") or settings.get("max_seq_length") or tokenizer.stated_length or model.length
     first = sum(start < len(prompt) and end <= len(prompt) for start, end in zip(whole.starts, whole.ends, strict=True))
-    tokens, start = cropped(whole, first, min(len(whole), min(length, model.length) - len(tokenizer.framed([]))))
+    if not (kept := range(first, min(len(whole), min(length, model.length) - len(tokenizer.framed([]))))):
+        raise InputError("The model's prompt leaves no room for the text. Raise max_seq_length in its folder.")
+    start = min(len(prompt), whole.starts[first])  # a token may run from the prompt into the text
+    tokens = rebased(whole, kept, start, len(read) if kept.stop == len(whole) else whole.ends[kept[-1]])
     ids, before = tokenizer.framed(whole.ids[:first] + tokens.ids), len(tokenizer.prefix) + first
     tokens = replace(tokens, whole=tuple(ids), positions=tuple(range(before, before + len(tokens))))
     skips_prompt = prompt and not settings.get("include_prompt", True)

@@ -31,7 +31,7 @@ def cropped(tokens: Tokens, first: int, end: int) -> tuple[Tokens, int]:
     if (first, end) == (0, len(tokens)):
         return tokens, 0
     start = tokens.starts[first]
-    return _rebased(tokens, range(first, end), start, max(tokens.ends[first:end])), start
+    return rebased(tokens, range(first, end), start, max(tokens.ends[first:end])), start
 
 
 def continuation(model: Model, before: str, text: str) -> Tokens:
@@ -41,7 +41,7 @@ def continuation(model: Model, before: str, text: str) -> Tokens:
         tokens = model.tokenizer(lead + text)
         first = sum(start < len(lead) for start in tokens.starts)
         if max(tokens.ends[:first], default=0) <= len(lead):
-            return _rebased(tokens, range(first, len(tokens)), len(lead), len(lead + text))
+            return rebased(tokens, range(first, len(tokens)), len(lead), len(lead + text))
     return model.tokenizer(text)
 
 
@@ -52,7 +52,8 @@ def require_known(tokens: Tokens) -> Tokens:
     return tokens
 
 
-def _rebased(tokens: Tokens, kept: range, start: int, end: int) -> Tokens:
+def rebased(tokens: Tokens, kept: range, start: int, end: int) -> Tokens:
+    """The `kept` tokens, with the characters `start` to `end` as their text."""
     return replace(
         tokens,
         text=tokens.text[start:end],

@@ -184,6 +184,24 @@ def test_bad_questions_and_folders_get_one_message(model, plain, tmp_path):
         kattn.explain(kattn.load_model(plain.parent / "network", device="cpu"), QUERY, second=PASSAGE)
 
 
+def test_settings_that_dont_fit_together_get_one_message(model, tmp_path):
+    with pytest.raises(InputError, match="are both"):
+        kattn.explain(model, QUERY, second=PASSAGE, against=PASSAGE)
+    misfits = {
+        "no room": {"prompts": PROMPTS, "reading": {"max_seq_length": 4}},
+        "shapes": {"later": [modules.Dense(31, 8)]},
+    }
+    for message, settings in misfits.items():
+        with pytest.raises(InputError, match=message):
+            kattn.explain(kattn.load_model(saved(tmp_path / message, **settings), device="cpu"), QUERY, second=PASSAGE)
+
+
+def test_blanks_around_a_text_stay_in_it_and_are_not_called_a_cut(tmp_path):
+    result = assert_same(saved(tmp_path, prompts=PROMPTS), passage=f" {PASSAGE}\u200b ")
+    assert (result["text"], result["offset"]) == (f" {PASSAGE}\u200b ", 0)
+    assert not any("longer" in note for note in result["notes"])
+
+
 def test_isolated_a_text_says_nothing_and_only_mean_pooling_has_links(model, tmp_path):
     results = [kattn.explain(model, QUERY, second=passage, cut=0) for passage in ("부산 날씨", "날씨 서울")]
     assert len(results[0]["tokens"]) == len(results[1]["tokens"]) and results[0]["margin"] != results[1]["margin"]
