@@ -5,6 +5,7 @@ import json
 import shutil
 from pathlib import Path
 
+import psutil
 import pytest
 from seqeval.metrics import f1_score
 
@@ -12,6 +13,13 @@ import kattn_core as kattn
 from kattn_core import Corpus, InputError, Recipe, Sentence, Span
 from kattn_core.cli.terminal import for_people
 from kattn_core.evaluation.presenter import present
+from kattn_core.jobs import asking, queue, worker
+from kattn_core.jobs.deleting import deletion_of
+from kattn_core.jobs.uploads import AS_RULES, keep_upload
+from kattn_core.loading import registry
+from kattn_core.loading.options import ModelOptions
+from kattn_core.store import holdings
+from kattn_core.studies.tagging.schema import TaggingRequest
 
 TEXT = "2003나8816 판결은 한빛은행이 받았다."
 RULES = "text,shape,regex,type\n,1999나1,,CASE\n한빛은행,,,ORG\n,,판결|받았다,O\n"
@@ -138,3 +146,19 @@ def test_a_model_trained_with_rules_holds_none_of_them_and_other_rules_are_anoth
     rules.write_text("regex,type\n다른회사|다(?=\\.$),END\n", encoding="utf-8")
     with pytest.raises(InputError, match="another rules"):
         kattn.train(recipe, result["path"], device="cpu", read=lambda _: sample)
+
+
+def test_a_job_reads_rules_only_from_an_upload_and_goes_with_it(home, tagger_folder, rules):
+    def finished(source):
+        order = queue.order_for(TaggingRequest(rules=source), registry.add(str(tagger_folder)), data="sample", sample=3)
+        asking.ask("ann", "tag", "tagging", order, "short")
+        worker.run(job := queue.claim("short"), psutil.Process(), ModelOptions(device="cpu"))
+        return queue.get(job.id)
+
+    assert "doesn't have that file" in finished(str(rules)).error
+    upload = keep_upload([("rules.csv", "regex,type\n다(?=\\.),비밀\n".encode())], AS_RULES)
+    holdings.give([upload], "ann")
+    job = finished(upload)
+    assert job.result().types["비밀"] and holdings.seen_by("bob", [upload, job.thing]) == []
+    deletion_of([upload], "ann").carry_out()
+    assert not [path for path in home.rglob("*") if path.is_file() and "비밀".encode() in path.read_bytes()]
