@@ -32,7 +32,7 @@ _MOST_TOKENS = 2500  # in one sentence on a page, since the server itself runs i
 _OF_NAMES = ("span", "entity", "against")
 _OF_TOKENS = ("tokens", "layers", "a", "a_end", "b", "b_end", "mask*", "query")
 OUTCOMES = ("check", "edit", "edited", "edited_second")
-ABOUT_THE_READING = (*_OF_NAMES, *_OF_TOKENS, *OUTCOMES, "*_page")  # nor do these for another model
+ABOUT_THE_READING = (*_OF_NAMES, *_OF_TOKENS, *OUTCOMES, "*_page", "written")  # nor for another model
 _ABOUT_THE_PART = (*ABOUT_THE_READING, "gold")
 _CORRECTIONS = "spans*"
 

@@ -29,11 +29,7 @@ TEMPLATE = (
     "{% if m.role != 'notes' %}<mask>{{ m.role }}\n{{ m.content | trim }}</s>\n{% endif %}{% endfor %}<mask>assistant\n"
 )
 MESSAGE, REPLY = "어제 부산 날씨가 좋았다. 바람이 불었다.\n\n날씨가 어땠나요?", "부산 날씨는 좋았고 서울 날씨는 흐렸다."
-DOCUMENTS = [
-    "The museum opens at nine. Entry is free.",
-    "The ferry to Jeju leaves from pier 7. Tickets are sold on board.",
-    "The night market sells fish.",
-]
+DOCUMENTS = ["The museum opens at nine.", "The ferry to Jeju leaves from pier 7. Tickets are sold on board."]
 QUESTION = "Which pier does the ferry to Jeju leave from?"
 
 
@@ -123,7 +119,7 @@ def test_a_real_reply_is_transformers_own_and_is_traced_to_its_document(real):
     assert (after["answer"], after["changed"]) == (plain.source.decode(plain.write(shorter, 14)), True)
     assert after["margin"] == pytest.approx(plain.score_text(shorter, before, " pier 7"), abs=1e-3)
 
-    without = "\n\n".join([DOCUMENTS[0], DOCUMENTS[2], QUESTION])
+    without = "\n\n".join([DOCUMENTS[0], "The night market sells fish.", QUESTION])
     invented = kattn.explain(model, without, reply=True, answer=reply, about="7", cut=0)
     assert "the model knew it, or made it up" in lead(invented.result)
 

@@ -12,12 +12,13 @@ from kattn_core.base.messages import Message, say
 from kattn_core.dashboard import address, blocks, forms, links, sentences, shell, turns, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.models import Chosen
+from kattn_core.dashboard.views import why_reply
 from kattn_core.figures.blocks import Download, Notes
 from kattn_core.figures.style import type_label
 from kattn_core.store.storage import digest
 from kattn_core.studies.edits import presenter as edits_presenter
 from kattn_core.studies.edits.schema import OWN_EDIT, AnswerEdits, EditsRequest, edit_title
-from kattn_core.studies.explanation import presenter
+from kattn_core.studies.explanation import presenter, sources
 from kattn_core.studies.explanation.schema import Explanation, ExplanationRequest
 from kattn_core.studies.sentence.presenter import entity_names
 from kattn_core.studies.table import EXPLAIN
@@ -47,6 +48,9 @@ def _answering(chosen: Chosen) -> Chosen:
     tasks = [model.task or "mask"]
     if model.task not in (None, "mask") and not model.info.causal and base in links.listed_models():
         tasks.append("mask")
+    if model.chats:
+        tasks.append("reply")
+        address.keep(task="next" if address.get("text") else "reply")
     address.pin("task", tasks, sparing=("model", "section"))  # another kind of model's question means nothing here
     if model.task == "class":  # nothing says whether it reads pairs, so it gets no second text that was for another
         address.pin("classifier", [digest(chosen.name)[:6]], sparing=("model", "section", "task", "text"))
@@ -54,7 +58,8 @@ def _answering(chosen: Chosen) -> Chosen:
         return chosen
     names = {task: TASKS[task].title for task in tasks}
     about = say("A masked word is put to {base}, the model that this one was tuned from.", base=base)
-    task = widgets.switch(say("Ask about"), "task", names, clears=("text", "span", *_ABOUT_THE_TEXT), help=about)
+    clears = ("text", "span", *_ABOUT_THE_TEXT, *why_reply.ABOUT_A_CHAT)
+    task = widgets.switch(say("Ask about"), "task", names, clears=clears, help=None if model.chats else about)
     return replace(chosen, name=str(base)) if task == "mask" else chosen
 
 
@@ -67,6 +72,7 @@ def _about_a_name(model: "Model") -> Question | None:
     predicted = widgets.remember("entities", (model.info, text), lambda: tag(model, [tokens])[0].spans, memory)
     with widgets.row():
         if (span := _name(text, predicted, model.types)) is None:
+            widgets.line(say("The model found no entity here. Ask why under Another span or type."))
             return None
         rivals = {kind: type_label(kind) for kind in model.types} | {OUTSIDE: say("no name")}
         against = _rival(say("Why this type, and not…"), rivals, span.type)
@@ -153,12 +159,11 @@ def show(in_use: Chosen) -> None:
     model = chosen.load()
     from kattn_core.tasks.asking import task_of
 
-    is_name = task_of(model) == "name"
-    question = _about_a_name(model) if is_name else _about_another_answer(model)
-    if question is None:
-        widgets.line(say("The model found no entity here. Ask why under Another span or type."))
+    task = task_of(model, of_a_reply=address.get("task") == "reply")
+    is_name, ask = task == "name", {"name": _about_a_name, "reply": why_reply.question}.get(task, _about_another_answer)
+    if (question := ask(model)) is None:
         return
-    settings = ("cut", "steps", "patterns", "min_distance") if is_name else ("cut", "steps")
+    settings = {"name": ("cut", "steps", "patterns", "min_distance"), "reply": ("steps",)}.get(task, ("cut", "steps"))
     picture, checking = st.container(), st.container()
     with checking, widgets.row():
         place = st.container(width="content")
@@ -173,7 +178,10 @@ def show(in_use: Chosen) -> None:
         with checking:
             if checked := explanation(chosen, request, "check"):
                 Canvas(result.origin()).draw(presenter.check(checked))
-    elif request.cut:
+    elif request.reply and sources.top_sentence(result):
+        about = say("Deletes the top sentence, and lets the model write again.")
+        place.button(say("Test it"), help=about, icon=":material/science:", on_click=partial(address.put, check="yes"))
+    elif request.cut and not request.reply:
         label = say("Cut the top {count} links", count=request.cut)
         about = say("Shows the answer without these links, beside the answer without as many of the strongest ones.")
         place.button(label, help=about, icon=":material/content_cut:", on_click=partial(address.put, check="yes"))
@@ -184,12 +192,13 @@ def show(in_use: Chosen) -> None:
 
 def explanation(chosen: Chosen, request: ExplanationRequest, slot: str = "explanation") -> Explanation | None:
     """None while it is a job under way."""
-    model, texts = chosen.load(), [text for text in (request.text, request.second, request.against) if text]
+    model, given = chosen.load(), (request.text, request.second, request.system, request.answer, request.against)
+    texts = [text for text in given if text]
     from kattn_core.studies.explanation.run import explain
 
     result: object
-    if sum(map(model.tokenizer.count, texts)) * request.steps <= MOST_TOKENS_HERE * STEPS:
-        estimate = partial(turns.for_explaining, steps=request.steps)
+    if sum(map(model.tokenizer.count, texts)) * request.step_count <= MOST_TOKENS_HERE * STEPS:
+        estimate = partial(turns.for_explaining, steps=request.step_count)
         result = sentences.studied(slot, explain, model, None, request, texts=texts, estimate=estimate)
     else:
         result = chosen.task(EXPLAIN, request, title=texts[0][:20]).result()

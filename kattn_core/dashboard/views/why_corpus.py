@@ -25,7 +25,7 @@ def shares(chosen: models.Chosen) -> None:
     )
     corpus, texts = corpora.for_study(ExplanationRequest, _USUAL_COUNT, about=about)
     button = say("Explain {count:,} sentence{count:/s}", count=corpus.count)
-    result = chosen.result(EXPLAIN, ExplanationRequest.from_text(texts), corpus, button)
+    result = chosen.result(EXPLAIN, ExplanationRequest.from_text(texts, reply=_of_replies()), corpus, button)
     if isinstance(result, CorpusExplanation):
         kind = _type(result.types, result.task)
         blocks.show(result, presenter.over_corpus(result, kind, with_errors=False))
@@ -39,10 +39,17 @@ def edits(chosen: models.Chosen) -> None:
     )
     corpus, texts = corpora.for_study(EditsRequest, _USUAL_COUNT, about=about)
     button = say("Edit {count:,} sentence{count:/s}", count=corpus.count)
-    result = chosen.result(EDIT, EditsRequest.from_text(texts, seed=corpus.seed), corpus, button)
+    result = chosen.result(EDIT, EditsRequest.from_text(texts, seed=corpus.seed, reply=_of_replies()), corpus, button)
     if isinstance(result, CorpusEdits):
         kind = _type((kind for effect in result.edits.values() for kind in effect.types), result.task)
         blocks.show(result, edits_presenter.over_corpus(result, kind))
+
+
+def _of_replies() -> bool:
+    """As was chosen for one answer."""
+    if of_replies := address.get("task") == "reply":
+        widgets.note(say("Each row is a message. A column context gives its documents, and reply a written reply."))
+    return of_replies
 
 
 def _errors(result: CorpusExplanation, kind: str | None, chosen: models.Chosen) -> None:
@@ -58,6 +65,7 @@ def _errors(result: CorpusExplanation, kind: str | None, chosen: models.Chosen) 
                 "Why {answer}, and not {label}?", answer=", ".join(row.given or [row.answer]), label=str(row.label)
             )
             rival = {"answer": row.answer, "against": row.rival} if row.rival else {}
+            rival |= {"task": "reply", "answer": row.answer} if result.task == "reply" else {}
             navigation.link("why", label, model=chosen.name, text=row.text, second=row.second, **rival)
 
 

@@ -69,7 +69,8 @@ def picture(result: schema.Explanation) -> Iterator[Block]:
         yield from (*match.shaded_texts(result), Text(say("Through which heads?"), "heading"), _heads(result))
         yield Folded(say("The figures behind it"), [*match.figures(result), *_downloads(result)])
         return
-    yield from sources.shaded_prompt(result) if result.task == "reply" else (*word_shares(result), *_by_layer(result))
+    yield from sources.shaded_prompt(result) if result.task == "reply" else word_shares(result)
+    yield from _by_layer(result)
     if result.links and abs(result.links[0].share) >= _LEAST_LINK:
         yield Text(say("Through which heads?"), "heading")
         yield from _link_arcs(result)
@@ -310,7 +311,7 @@ def errors_heading(result: schema.CorpusExplanation) -> str | None:
 
 
 def _error_row(row: schema.CorpusAnswer) -> dict[str, object]:
-    strongest = sorted(row.words, key=lambda word: -word.share)[:2]
+    strongest = sorted(row.sentences or row.words, key=lambda word: -word.share)[:2]
     return {
         say("Text"): row.text,
         say("Label"): row.label,
