@@ -12,6 +12,7 @@ from dataclasses import replace
 
 import kattn_core as kattn
 from kattn_core.base.messages import silent
+from kattn_core.model.model import Model
 from kattn_core.studies.explanation.precedents import precedents
 from kattn_core.tasks.names.predict import spans_by
 from kattn_core.text.mending import shape
@@ -44,7 +45,7 @@ def mislabelled(sentence: kattn.Sentence) -> kattn.Sentence:
     return replace(sentence, spans=tuple(replace(span, type=wrong.get(span, span.type)) for span in sentence.spans))
 
 
-def trained_on(corpus: kattn.Corpus, seed: int) -> kattn.Model:
+def trained_on(corpus: kattn.Corpus, seed: int) -> Model:
     splits = {"train": corpus, "held out": training.select(sample=10)}
     with tempfile.TemporaryDirectory() as folder:
         recipe = kattn.Recipe("starter", "train", "held out", seed=seed, empty_rows="keep")

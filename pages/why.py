@@ -2,10 +2,11 @@
 
 from kattn_core.base.messages import Message
 from kattn_core.dashboard import shell, widgets
-from kattn_core.dashboard.views import why, why_corpus
+from kattn_core.dashboard.views import mistakes, why, why_corpus
 
 SECTIONS = {
     "name": (Message("One answer"), why.show),
+    "precedents": (Message("Where did it learn that?"), mistakes.show_precedents),
     "shares": (Message("Shares over a corpus"), why_corpus.shares),
     "edits": (Message("Edits over a corpus"), why_corpus.edits),
 }

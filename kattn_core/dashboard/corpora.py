@@ -198,6 +198,11 @@ def _kind_of(source: str) -> str:
     return "file" if source.startswith(UPLOAD) else "hub"
 
 
+def address_of(source: str) -> dict[str, str]:
+    """What a page's address holds when its corpus is `source`."""
+    return {"from": SAMPLE} if source == SAMPLE else {"from": _kind_of(source), "data": source}
+
+
 def _can_follow(earlier: dict[str, str], taken: Collection[str]) -> bool:
     """Whether the corpus of an earlier page is of a kind that is `taken` here, and can still be opened."""
     if not (source := earlier.get("data")):

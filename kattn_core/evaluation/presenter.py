@@ -14,7 +14,7 @@ from kattn_core.model.info import distinct_names
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.text.bio import OUTSIDE
 from kattn_core.text.morphemes import FOLLOWER_LABELS
-from kattn_core.text.places import Place, ShapeGroup
+from kattn_core.text.places import Place, Precedents, ShapeGroup
 from kattn_core.text.sentence import Entity, Span, write_entities
 
 FIGURES = {
@@ -36,6 +36,11 @@ ERROR_MEANINGS = {
     "boundary_and_type": Message("Something was found here, with another span and another type."),
     "missed": Message("The model found nothing here."),
     "spurious": Message("The model found an entity where the labels have none."),
+}
+_PRECEDENTS = {
+    "text": Message("In the training data, “{text}” is {types}."),
+    "shape": Message("With other digits, it is {types}."),
+    "token": Message("A name with “{text}” in it is {types}."),
 }
 _RULES_AT_FIRST = 15
 _ASPECTS = {
@@ -189,6 +194,24 @@ def shapes_table(groups: Sequence[ShapeGroup], whose: str) -> Table:
         for group in groups
     ]
     return Table("shapes", rows)
+
+
+def where_learnt(found: Precedents) -> Iterator[Block]:
+    yield Text(precedents_in_words(found), "lead")
+    yield from map(excerpt, found.examples)
+    yield Notes([found.source])
+
+
+def precedents_in_words(found: Precedents) -> str:
+    said = []
+    if found.match != "text":
+        said.append(say("“{text}” is nowhere in the training data.", text=found.asked))
+    if found.counts:
+        said.append(say(_PRECEDENTS[found.match].template, text=found.text, types=how_often(found.counts)))
+    if found.other_edges:
+        about = Message("“{text}” overlaps a name with other edges: {types}.")
+        said.append(say(about.template, text=found.text, types=how_often(found.other_edges)))
+    return " ".join(said)
 
 
 def how_often(types: Mapping[str, int]) -> str:

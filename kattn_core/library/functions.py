@@ -266,15 +266,19 @@ def atlas(
 
 
 @with_settings(ExplanationRequest, "text")
-def explain(model: Model, subject: Any, *, progress: Progress = silent, **settings: Any) -> Answer:
+def explain(
+    model: Model, subject: Any, *, train_data: Corpus | None = None, progress: Progress = silent, **settings: Any
+) -> Answer:
     """Each link's share of an answer: for one text, or over a corpus, a list or a frame. The head gives the task.
 
     By default the answer is the model's own, and for a tagger, its first entity. A list of messages, each with a `role`
     and a `content`, asks about a chat model's reply, which is the last of them if that is the assistant's.
+    With `train_data`, a name's `precedents` are its places in that labelled corpus.
     """
     question, corpus = _question_or_corpus(subject)
+    settings["train_data"] = None if train_data is None else train_data.name
     request = _asked(ExplanationRequest, **_combined(question, settings))
-    return Answer(explanation_run.explain(answering(model, request), corpus, request, progress))
+    return Answer(explanation_run.explain(answering(model, request), corpus, request, progress, training=train_data))
 
 
 @with_settings(EditsRequest, "text")

@@ -101,6 +101,9 @@ class Resolver:
     def corpus_named(self, name: str) -> Corpus:
         return read_corpus(name, self.reading, progress=self.progress)
 
+    def training_split(self, name: str) -> Corpus:
+        return self.corpus_named(self.splits_of(name)[0])
+
     def rules(self, request: WithRules) -> Rules:
         return read_rules(request.rules)
 
@@ -124,10 +127,11 @@ def run(request: Request, names: Resolver) -> Result | None:
 
             return analyze(model, request)
         case ExplanationRequest():
+            training = names.training_split(request.train_data) if request.train_data else None
             model, corpus = _asked(request, names)
             from kattn_core.studies.explanation.run import explain
 
-            return explain(model, corpus, request, progress, keep=True)
+            return explain(model, corpus, request, progress, keep=True, training=training)
         case EditsRequest():
             model, corpus = _asked(request, names)
             from kattn_core.studies.edits.run import edit
@@ -141,7 +145,7 @@ def run(request: Request, names: Resolver) -> Result | None:
         case PaperRequest():
             _require_a_choice(names.chosen)
             names.data = replace(names.data, data=names.data.data or KLUE_VALIDATION)
-            corpus, cases = names.corpus(), names.corpus_named(names.splits_of(request.train_data or KLUE_TRAIN)[0])
+            corpus, cases = names.corpus(), names.training_split(request.train_data or KLUE_TRAIN)
             model = names.model()
             from kattn_core.studies.paper.run import paper
 
@@ -156,7 +160,7 @@ def run(request: Request, names: Resolver) -> Result | None:
             return replicate([open_scan(path) for path in request.scans], request)
         case EvaluationRequest():
             corpus, rules = _labelled(names.corpus()), names.rules(request)
-            training = names.corpus_named(names.splits_of(request.train_data)[0]) if request.train_data else None
+            training = names.training_split(request.train_data) if request.train_data else None
             model = names.model().with_rules(rules)
             other = names.model(request.other).with_rules(rules) if request.other else None
             from kattn_core.evaluation.measure import evaluate

@@ -58,11 +58,12 @@ class ShapeGroup:
 
 @dataclass(frozen=True)
 class Precedents:
-    """A corpus's places by label: those that `match` a `text` itself, its shape, or as a token; or "none".
+    """A corpus's places by label. They `match` the `asked` words' text, shape or token, or "none": that is `text`.
 
     One that overlaps a name with `other_edges` is counted apart. `source` says whether the model learnt from them.
     """
 
+    asked: str
     match: str
     text: str
     counts: dict[str, int]

@@ -1,5 +1,6 @@
 """Where a name's tag was learnt: its places in a labelled corpus."""
 
+import json
 import unicodedata
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from browsing import copy_training_records
 
 import kattn_core as kattn
+from kattn_core.cli.main import main
 from kattn_core.studies.explanation.precedents import precedents
 from kattn_core.text.sentence import Corpus, Span
 from kattn_core.text.unicode import nfc
@@ -90,3 +92,17 @@ def test_it_says_whether_the_model_learnt_from_the_corpus(bert, fused_tagger, co
     assert own.level == "note" and f"of these {len(sample)} sentences" in own
     assert other.level == "warning" and "not what the model learnt from: it was trained on 0 of these 11" in other
     assert "keeps no record" in of(bert, corpus, "[부산]에 갔다.").source
+
+
+def test_the_command_and_the_library_give_the_same_precedents(fused_tagger, corpus, tmp_path, capsys):
+    asked = ["explain", "112를 눌렀다.", "--span", "0-3-OG", "--model", str(fused_tagger), "--cut", "0"]
+    assert main([*asked, "--train-data", str(tmp_path / "mine.txt"), "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)["precedents"]
+    assert (found["match"], found["counts"]) == ("text", {"OG": 2, "O": 1})
+    assert {place["text"][place["start"] : place["end"]] for place in found["examples"]} == {"112"}
+    model = kattn.load_model(fused_tagger)
+    assert kattn.explain(model, asked[1], span=Span(0, 3, "OG"), cut=0, train_data=corpus)["precedents"] == found
+    main([*asked, "--train-data", str(tmp_path / "mine.txt")])
+    assert "In the training data, “112” is an organisation 2 times and no name 1 time." in capsys.readouterr().out
+    with pytest.raises(kattn.InputError, match="without a text"):
+        kattn.explain(model, corpus, train_data=corpus)

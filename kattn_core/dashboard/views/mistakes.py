@@ -6,9 +6,15 @@ from dataclasses import replace
 import streamlit as st
 
 from kattn_core.base.messages import Message, say
-from kattn_core.dashboard import address, navigation, widgets
-from kattn_core.evaluation.presenter import excerpt, how_often
+from kattn_core.dashboard import access, address, corpora, links, models, navigation, widgets
+from kattn_core.dashboard.views import why
+from kattn_core.evaluation.presenter import excerpt, how_often, precedents_in_words
 from kattn_core.figures.tables import percent
+from kattn_core.jobs import reviews, stored
+from kattn_core.jobs.uploads import UPLOAD, rule_uploads
+from kattn_core.store import holdings
+from kattn_core.studies.explanation.schema import Explanation, ExplanationRequest
+from kattn_core.studies.table import EXPLAIN
 from kattn_core.text.places import Place, ShapeGroup
 from kattn_core.text.sentence import write_spans
 
@@ -31,3 +37,46 @@ def link_to_precedents(model: str | None, place: Place, model_types: Mapping[str
     text, span, _ = navigation.excerpt(place.text, replace(span, type=model_types.get(span.type, span.type)), ())
     state = {"model": model, "section": "precedents", "text": text, "span": write_spans([span])}
     navigation.link("why", say("Where did it learn that?"), **state)
+
+
+def show_precedents(chosen: models.Chosen) -> None:
+    model = chosen.load()
+    model.require_tagging()
+    if (question := why.about_a_name(model, with_rival=False)) is None:
+        return
+    if not address.matching("train_from", "train_data"):
+        address.keep(train_data=_upload_trained_on(chosen.name))
+    is_klue = model.checkpoint.record.get("data", {}).get("klue") and access.may("hub")
+    with widgets.row():
+        picker = corpora.Picker(None, say("What it was trained on"), "klue-train" if is_klue else "file", "train_")
+    corpus = picker.chosen()
+    request = ExplanationRequest(**question.changed(), cut=0, steps=1, train_data=corpus.source)
+    result = chosen.task(EXPLAIN, request, title=corpus.preview.name).result()
+    if not isinstance(result, Explanation) or (found := result.precedents) is None:
+        return
+    widgets.line(precedents_in_words(found), kind="lead")
+    widgets.warnings([found.source])
+    for number, place in enumerate(found.examples):
+        with st.container(horizontal=True, vertical_alignment="center", border=True):
+            st.html(excerpt(place).html)
+            if corpus.source.startswith(UPLOAD) and st.button(say("Open in the review"), key=f"precedent:{number}"):
+                _open_in_review(place, corpus.source)
+    nearest = say("These are the places that the model reads most alike. They are no proof of cause.")
+    widgets.note(nearest if found.examples else "", "" if widgets.is_warning(found.source) else found.source)
+
+
+def _upload_trained_on(model: str) -> str | None:
+    """If this visitor may open it, and the model was made from no other."""
+    uploads = [thing for thing in holdings.sources_of(f"model:{model}") if thing.startswith(UPLOAD)]
+    corpus_uploads = links.openable(set(uploads) - rule_uploads().keys())
+    return corpus_uploads[0] if len(corpus_uploads) == 1 else None
+
+
+def _open_in_review(place: Place, source: str) -> None:
+    """A file of reviewed sentences leads back to the review that it came from."""
+    source = reviews.reviewed_source(access.person(), source) or source
+    labelled = reviews.Decision(tuple(name.span for name in place.entities), id=place.id, is_as_proposed=True)
+    stored.require_room()
+    with reviews.editing(access.person(), source) as review:
+        review.decide(place.text, labelled, replace(review.decision(place.text) or labelled, state="open"))
+    navigation.go("tag", section="review", **corpora.address_of(source))

@@ -14,7 +14,6 @@ from kattn_core.dashboard.views import mistakes, rules
 from kattn_core.figures.style import type_colour, type_label
 from kattn_core.jobs import reviews, stored
 from kattn_core.jobs.reviews import Decision, Review
-from kattn_core.jobs.uploads import SAMPLE, UPLOAD
 from kattn_core.store.storage import digest
 from kattn_core.studies.review.presenter import dispute, sureness
 from kattn_core.studies.review.schema import ORDERS, Ranking, ReviewRequest, in_order
@@ -237,8 +236,7 @@ def show(chosen: models.Chosen) -> None:
 def _back_from_training() -> None:
     """The Train form holds only the reviewed sentences, and the review goes on in the whole file."""
     if source := reviews.reviewed_source(access.person(), address.get("data") or ""):
-        kind = SAMPLE if source == SAMPLE else "file" if source.startswith(UPLOAD) else "hub"
-        address.put(*corpora.ABOUT_THE_CORPUS, **{"from": kind, "data": None if source == SAMPLE else source})
+        address.put("data", *corpora.ABOUT_THE_CORPUS, **corpora.address_of(source))
 
 
 def _take_away(review: Review, ranking: Ranking, source: str) -> None:

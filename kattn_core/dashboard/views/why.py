@@ -63,7 +63,7 @@ def _answering(chosen: Chosen) -> Chosen:
     return replace(chosen, name=str(base)) if task == "mask" else chosen
 
 
-def _about_a_name(model: "Model") -> Question | None:
+def about_a_name(model: "Model", with_rival: bool = True) -> Question | None:
     """None if there is no name to ask about."""
     from kattn_core.tasks.names.predict import tag
 
@@ -75,7 +75,7 @@ def _about_a_name(model: "Model") -> Question | None:
             widgets.line(say("The model found no entity here. Ask why under Another span or type."))
             return None
         rivals = {kind: type_label(kind) for kind in model.types} | {OUTSIDE: say("no name")}
-        against = _rival(say("Why this type, and not…"), rivals, span.type)
+        against = _rival(say("Why this type, and not…"), rivals, span.type) if with_rival else None
     return Question(text=text, span=span, against=against, keep_paragraphs=True)
 
 
@@ -160,7 +160,7 @@ def show(in_use: Chosen) -> None:
     from kattn_core.tasks.asking import task_of
 
     task = task_of(model, of_a_reply=address.get("task") == "reply")
-    is_name, ask = task == "name", {"name": _about_a_name, "reply": why_reply.question}.get(task, _about_another_answer)
+    is_name, ask = task == "name", {"name": about_a_name, "reply": why_reply.question}.get(task, _about_another_answer)
     if (question := ask(model)) is None:
         return
     settings = {"name": ("cut", "steps", "patterns", "min_distance"), "reply": ("steps",)}.get(task, ("cut", "steps"))

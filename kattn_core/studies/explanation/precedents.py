@@ -23,6 +23,7 @@ _COMPARED, _SHOWN = 50, 5
 
 def precedents(model: Model, corpus: Corpus, text: str, span: Span) -> Precedents:
     """Every place with the stretch's text, or else its shape, or else the names that share its rarest token."""
+    corpus.require_labels()
     asked = Place.at(ListedSentence(text, (), ""), span)
     words = as_read(asked.words).text
     match, pattern, places = "text", words, list(_places(corpus, re.escape(words)))
@@ -35,6 +36,7 @@ def precedents(model: Model, corpus: Corpus, text: str, span: Span) -> Precedent
     nearest = np.argsort([-(own @ other) for other in others], kind="stable")[:_SHOWN]
     whole = Counter(place.type for place in places if place.names in ([], [place.span]))
     return Precedents(
+        asked=words,
         match=match if places else "none",
         text=pattern,
         counts=dict(whole.most_common()),

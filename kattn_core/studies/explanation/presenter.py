@@ -10,6 +10,7 @@ import numpy as np
 from kattn_core.base.arrays import head_name, leading_heads
 from kattn_core.base.messages import Message, say, worded
 from kattn_core.base.result import TOO_LITTLE_NOTE
+from kattn_core.evaluation.presenter import where_learnt
 from kattn_core.figures.arcs import Arc, arcs_drawing
 from kattn_core.figures.blocks import Block, Columns, Download, Folded, Notes, Table, Text
 from kattn_core.figures.heatmaps import each, grid_chart
@@ -60,6 +61,9 @@ def present(result: schema.Explanation | schema.CorpusExplanation) -> Iterator[B
         yield with_heading(say("The reply"), marked(result.reply, [], small=True))
     yield from picture(result)
     yield from check(result)
+    if result.precedents:
+        yield Text(say("Where did it learn that?"), "heading")
+        yield from where_learnt(result.precedents)
     yield Notes(result.notes)
 
 

@@ -23,6 +23,7 @@ from kattn_core.model.model import Model
 from kattn_core.model.tokenizer import BROKEN
 from kattn_core.stats.bootstrap import over_sentences
 from kattn_core.store.storage import digest
+from kattn_core.studies.explanation.precedents import precedents
 from kattn_core.studies.explanation.schema import (
     AfterCut,
     Carried,
@@ -53,10 +54,18 @@ _CLASS_WORDS = 20
 
 @study
 def explain(
-    model: Model, corpus: Corpus | None, request: ExplanationRequest, progress: Progress = silent, keep: bool = False
+    model: Model,
+    corpus: Corpus | None,
+    request: ExplanationRequest,
+    progress: Progress = silent,
+    keep: bool = False,
+    training: Corpus | None = None,
 ) -> Explanation | CorpusExplanation:
-    """Of the request's text, or else of `corpus`. With `keep`, the work is saved as it goes, and can be resumed."""
-    for_names = sorted(request.changed().keys() & {"patterns", "min_distance"})
+    """Of the request's text, or else of `corpus`. With `keep`, the work is saved as it goes, and can be resumed.
+
+    `training` is the corpus that the request's `train_data` names.
+    """
+    for_names = sorted(request.changed().keys() & {"patterns", "min_distance", "train_data"})
     if for_names and (request.mask or model.task != "name"):
         raise _idle(request.named(for_names[0]), Message("for any answer but a name"))
     if request.reply and corpus is not None:
@@ -70,6 +79,9 @@ def explain(
     if request.label_column and model.task == "name":
         raise _idle(request.named("label_column"), Message("for a tagger, whose labels are spans"))
     result = _one_answer(model, request) if corpus is None else _over_corpus(model, corpus, request, progress, keep)
+    if training is not None and isinstance(result, Explanation) and result.entity:
+        found = precedents(model, training, result.text, result.entity.span)
+        result = replace(result, precedents=found, notes=(*result.notes, *training.notes))
     if request.csv:
         origin = replace(result.origin(), provenance=provenance_of([model, corpus]))
         result = replace(result, notes=result.notes + write_csv(request.csv, [frame(result.word_rows(), origin)]))

@@ -19,6 +19,7 @@ from kattn_core.scoring.options import WithPatterns, WithSpans, WithTypeMap
 from kattn_core.stats.bootstrap import Interval
 from kattn_core.tasks.table import Question, with_models_answer
 from kattn_core.text.paragraphs import prose_sentences
+from kattn_core.text.places import Precedents
 from kattn_core.text.sentence import Entity, Judged, write_entities
 
 _PARAGRAPH = re.compile(r"\S+(?:[^\S\n]*+\n?[^\S\n]*+\S+)*")
@@ -51,6 +52,7 @@ class ExplanationRequest(Question, WithSpans, WithTypeMap, WithPatterns):
         Message("The column or key that holds each row's right answer, if it has an unusual name."),
         Message("Label column"),
     )
+    train_data: str | None = option(None, "show the name's precedents in this labelled corpus")
     csv: str | None = option(None, "write each word's share to this file", convert=str, writes=True)
 
     def idle(self) -> Idle:
@@ -58,7 +60,9 @@ class ExplanationRequest(Question, WithSpans, WithTypeMap, WithPatterns):
         yield from self.idle_among(self.patterns)
         if self.text is not None:
             yield from idle_on_a_text(self, "spans", "type_map", "label_column")
-        elif self.spans == "predicted":
+            return
+        yield ["train_data"], Message("without a text to ask about")
+        if self.spans == "predicted":
             yield ["type_map"], Message("with the model's own spans")
 
     @property
@@ -169,6 +173,7 @@ class Explanation(Details, ByMethod):
     pooling: float = 0.0
     first: "Explanation | None" = None
     other: "Explanation | None" = None
+    precedents: Precedents | None = None
     summed: bool = False
     sentences: tuple[TextShare, ...] = ()
     paragraphs: tuple[TextShare, ...] = ()
