@@ -113,6 +113,7 @@ class Case:
         self.message = f"{passage}\n\n{question}"
         self.reply = kept(f"{number} reply", reply_to, self.message)
         self.reply_ids = source.encode(self.reply, add_special_tokens=False)
+        self.with_only = cache(self._with_only)  # two methods may ask for the same pass
 
     def ids(self, message: str) -> torch.Tensor:
         return torch.tensor([source.encode(framed(message), add_special_tokens=False) + self.reply_ids[:-1]])
@@ -121,7 +122,7 @@ class Case:
         logits = network()(**inputs, logits_to_keep=len(self.reply_ids), use_cache=False).logits[0]
         return logits.log_softmax(dim=-1)[range(len(logits)), self.reply_ids].sum()
 
-    def with_only(self, stays) -> float:
+    def _with_only(self, stays: tuple[bool, ...]) -> float:
         """The reply's log-probability, with the other sentences deleted."""
         left = [self.passage[slice(*span)] for span, stay in zip(self.sentences, stays, strict=True) if stay]
         passage = self.passage if all(stays) else " ".join(left)
@@ -137,14 +138,14 @@ class Case:
 
 def by_deleting(case: Case) -> list[float]:
     places = range(len(case.sentences))
-    whole = case.with_only([True for _ in places])
-    return [whole - case.with_only([place != gone for place in places]) for gone in places]
+    whole = case.with_only(tuple(True for _ in places))
+    return [whole - case.with_only(tuple(place != gone for place in places)) for gone in places]
 
 
 def by_contextcite(case: Case) -> list[float]:
-    """A lasso from random halves of the sentences to the reply's logit. Equal halves are run once, which helps it."""
+    """A lasso from random halves of the sentences to the reply's logit."""
     masks = np.random.default_rng(0).random((ABLATIONS, len(case.sentences))) < 0.5
-    scores = np.array(list(map(cache(case.with_only), map(tuple, masks))))
+    scores = np.array([case.with_only(tuple(mask)) for mask in masks.tolist()])
     logits = (scores - np.log1p(-np.exp(scores))) / len(case.reply_ids)
     scaler = StandardScaler().fit(masks)
     return (Lasso(alpha=0.01, random_state=0).fit(scaler.transform(masks), logits).coef_ / scaler.scale_).tolist()
@@ -201,14 +202,20 @@ METHODS = {
 }
 
 
-def measured(method: str, case: Case) -> dict:
-    """With its processor time, and that of one bare pass just after."""
-    network(), model()
+def timed(work, *arguments) -> tuple:
     start = time.process_time()
-    scores = METHODS[method](case)
-    middle = time.process_time()
-    case.log_probability(input_ids=case.ids(case.message))
-    return {"scores": scores, "seconds": middle - start, "bare": time.process_time() - middle}
+    return work(*arguments), time.process_time() - start
+
+
+def measured(methods: list[str], case: Case) -> dict:
+    """Each one's scores and passes. Deletions are counted, and the rest is timed against the intact prompt's pass."""
+    network(), model()
+    _, bare = timed(case.with_only, tuple(True for _ in case.sentences))
+    counted, results = {"each sentence in turn": len(case.sentences) + 1, "ContextCite": ABLATIONS}, {}
+    for method in methods:
+        scores, seconds = timed(METHODS[method], case)
+        results[method] = {"scores": scores, "passes": counted.get(method, seconds / bare)}
+    return results
 
 
 def ratio(values: list[float], totals: list[float]) -> str:
@@ -223,18 +230,18 @@ def questions() -> None:
     for number, row in enumerate(islice(usable, given.count or 100)):
         case = Case(number, row["passage"], row["question"])
         methods = ["each sentence in turn", *filter(None, given.methods.split(","))]
-        results = {method: kept(f"{number} {method}", measured, method, case) for method in methods}
+        results = kept(f"{number} {given.methods}", measured, methods, case)
         deleted = results[methods[0]]["scores"]
         falls["chance"].append(np.mean(deleted))
         for method, result in results.items():
             falls[method].append(deleted[np.argmax(result["scores"])])
-            costs[method].append((result["seconds"], result["bare"]))
+            costs[method].append(result["passes"])
     best = falls["each sentence in turn"]
     print(f"{len(best)} questions. The fall in log-probability without the top sentence, and its part of the best:")
     for method, values in falls.items():
-        seconds, bare = np.sum(costs[method] or [(0, 1)], axis=0)
+        cost = "{:.1f} passes (95% of them: {:.1f})".format(*np.quantile(costs[method] or [0], [0.5, 0.95]))
         lead = f"; kattn minus this: {ratio(np.subtract(falls['kattn'], values), best)}" if "kattn" in falls else ""
-        print(f"  {method}: {np.mean(values):.1f}, {ratio(values, best)}, in {seconds / bare:.1f} bare passes{lead}")
+        print(f"  {method}: {np.mean(values):.1f}, {ratio(values, best)}, in {cost}{lead}")
 
 
 def planted_prompts() -> Iterator[tuple[int, list[str], int, str, str]]:
