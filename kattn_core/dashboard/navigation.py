@@ -48,9 +48,9 @@ def go(name: str, /, **state: str) -> None:
     st.switch_page(_page(name), query_params=state)
 
 
-def link_to_why(label: str, model: str | None, text: str, span: Span) -> None:
+def link_to_why(label: str, model: str | None, text: str, span: Span, section: str | None = None) -> None:
     text, span, _ = excerpt(text, span, ())
-    link("why", label, model=model, text=text, span=write_spans([span]))
+    link("why", label, model=model, section=section, text=text, span=write_spans([span]))
 
 
 def excerpt(text: str, focus: Span, spans: Sequence[Span]) -> tuple[str, Span, list[Span]]:

@@ -234,6 +234,9 @@ def evaluate(
     tally, unruled = tallies[model], tallies[model.without_rules]
     if not request.ablate:
         notes += unlike_notes(model, Counter(confidence for confidence, _ in unruled.names))
+    effects = _effects_of_rules(corpus, tally, unruled)
+    if idle := len(model.rules) - len(effects):
+        notes.append(Message("{count:,} of the rules decided nothing in these sentences.", count=idle))
     if seen is None:
         missing = Message(
             "The model keeps no record of its training names, so seen and unseen ones can't be told apart."
@@ -253,7 +256,7 @@ def evaluate(
         by_tokens=_rival(tally, tallies[model.by_tokens]) if model.character_head else None,
         other=_rival(tally, second) if second else None,
         without_rules=_rival(tally, unruled) if model.rules else None,
-        rules=_effects_of_rules(corpus, tally, unruled),
+        rules=effects,
         sentences=len(corpus),
         model=model.info.name,
         tagging="characters" if model.character_head else "tokens",

@@ -18,7 +18,8 @@ from kattn_core.text.types import klue_name
 from kattn_core.text.unicode import as_read, has_hangul
 
 NO_NAME = "O"
-_WORD_START = re.compile(r"(?<![^\W_])\S")
+# A number's own point or comma, as in 3.5 or 1,000, neither starts a word nor ends one.
+_WORD_START = re.compile(r"(?<![^\W_])(?!(?<=\d[.,])\d)\S")
 _IN_A_NUMBER = re.compile(r"(?<=\d)[.,]\d")
 _MAY_FOLLOW = ("J", "VCP", "XSN")  # a particle, the copula, or a suffix that leaves it a noun
 # For all the regular expressions together: the time that they start with, what each text adds, and their size.
@@ -193,7 +194,7 @@ def mended(spans: Iterable[Span], matches: Collection[Span]) -> tuple[Span, ...]
 def whole_words(text: str, span: Span) -> Span:
     """The span, widened to where a rule could match: the 2003 of 2003나8816을 to 2003나8816, and a list's 1 to 1."""
     start, end = span.start, span.end
-    while text[start - 1 : start].isalnum():
+    while start and not text[start].isspace() and not _WORD_START.match(text, start):
         start -= 1
     if more_digits := re.match(r"[^\W_]*\d", text[end:]):  # Kiwi may take that 나 for a particle
         end += more_digits.end()

@@ -18,7 +18,7 @@ from kattn_core.loading.load import load_model
 from kattn_core.loading.study import as_messages
 from kattn_core.model.checkpoint import SEEN_SENTENCES, without_path
 from kattn_core.model.model import Model
-from kattn_core.tasks.names.predict import in_groups, predict, read_tags
+from kattn_core.tasks.names.predict import each_tagged
 from kattn_core.tasks.names.token_layer import labelled_tokens
 from kattn_core.text.mending import Rules, mended
 from kattn_core.text.sentence import Corpus, Sentence, Span
@@ -167,12 +167,8 @@ def _with_kept_types(
 def _read_by_base(base: Model, corpus: Corpus, progress: Progress) -> tuple[list[tuple[Span, ...]], list[Floats]]:
     """Each sentence's entities, and its token layer's log-probabilities as [token, the base's label]."""
     tokens, spans, scores = list(map(base.tokenize, corpus)), {}, {}
-    for group in in_groups(tokens, Message("finding the base's own names"), progress):
-        sentences = [tokens[number] for number in group]
-        outputs = predict(base, sentences)
-        for number, tagged, output in zip(group, read_tags(base, sentences, outputs), outputs, strict=True):
-            spans[number] = tagged.spans
-            scores[number] = output.log_probabilities
+    for number, tagged, outputs in each_tagged(base, tokens, Message("finding the base's own names"), progress):
+        spans[number], scores[number] = tagged.spans, outputs.log_probabilities
     return [spans[number] for number in sorted(spans)], [scores[number] for number in sorted(scores)]
 
 

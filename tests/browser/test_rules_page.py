@@ -2,9 +2,10 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
-from browsing import downloaded, press, see, settle, state, upload
+from browsing import Server, choose, downloaded, press, see, settle, state, upload
 from playwright.sync_api import expect
 
 from .test_review_page import editor, keys, names, reviewed, saved, sentence
@@ -23,6 +24,18 @@ def cases(path):
     return path
 
 
+def picture(page, name):
+    if folder := os.environ.get("KATTN_SCREENSHOTS"):
+        page.set_viewport_size({"width": 1366, "height": 1400})
+        settle(page)
+        page.screenshot(path=Path(folder) / f"{name}.png")
+
+
+def micro_f1(page):
+    settle(page)
+    return float(re.search(r"Entity F1, micro\s+([\d.]+)", page.locator("#root").inner_text())[1])
+
+
 def test_a_correction_becomes_a_rule_that_is_listed_undone_and_downloaded(server, page, tab, tmp_path):
     page.goto(server.address("tag", section="review", **{"from": "file"}))
     upload(page, cases(tmp_path / "cases.jsonl"))
@@ -34,8 +47,7 @@ def test_a_correction_becomes_a_rule_that_is_listed_undone_and_downloaded(server
     expect(offers.first).to_contain_text("Changes 5 more places: like")
     expect(offers.last).to_contain_text("Changes 1 more place:")
     expect(offers.first.locator("li")).to_have_count(3)
-    if folder := os.environ.get("KATTN_SCREENSHOTS"):
-        page.screenshot(path=Path(folder) / "offer.png", full_page=True)
+    picture(page, "offer")
     keys(page, "a")
     see(page, "You have made 1 rule.")
     saved(page)
@@ -51,17 +63,11 @@ def test_a_correction_becomes_a_rule_that_is_listed_undone_and_downloaded(server
     assert names(page) == [] and reviewed(page) == {first: []}
     table = downloaded(page, page.get_by_role("button", name="Download the rules").click).decode("utf-8-sig")
     assert table.splitlines() == ["text,shape,regex,type", f",{first.split()[1]},,O"]
-    if folder:
-        page.screenshot(path=Path(folder) / "listed.png", full_page=True)
+    picture(page, "listed")
 
     press(page, "Test with the rules")
     press(page, "Test on 3 sentences")
     see(page, "The rules fixed")
-    if folder:
-        page.set_viewport_size({"width": 1366, "height": 1500})
-        press(page, "Rules: rules-1.csv")
-        page.screenshot(path=Path(folder) / "tested.png", full_page=True)
-        keys(page, "Escape")
     stranger = tab("visitor")
     stranger.goto(server.address("tag", section="test", rules=state(page)["rules"]))
     see(stranger, "This is not among your files")
@@ -95,3 +101,41 @@ def test_an_uploaded_name_list_tags_and_a_runaway_expression_is_refused(server, 
         settle(page)
         press(page, "Tag 2 sentences")
         see(page, said)
+
+
+def test_from_a_recurring_mistake_through_its_precedents_and_a_rule_to_a_better_test(starter, page, tmp_path):
+    """The starter takes a list's number for a quantity, as do the labels that stand in for its training data."""
+    headings = ["사기", "공무집행방해", "증거의 요지", "법령의 적용"]
+    tested = [f"{number}. {heading}" for number, heading in enumerate(headings, 1)] + [
+        "<김민수:PS>는 <3명:QT>을 만났다."
+    ]
+    (tmp_path / "rulings.txt").write_text("\n".join(tested), encoding="utf-8")
+    (tmp_path / "taught.txt").write_text("<7:QT>. 영화가 좋았다\n<8:QT>. 배우가 좋았다\n9. 끝이다", encoding="utf-8")
+    with Server(tmp_path / "home", "--model", "starter", HF_HUB_OFFLINE="1") as server:
+        page.goto(server.address("tag", section="test", empty_rows="keep", **{"from": "file"}))
+        upload(page, tmp_path / "rulings.txt")
+        press(page, "Test on 5 sentences")
+        see(page, "The labels have no name 4 times.")
+        before, test_address = micro_f1(page), page.url
+        picture(page, "recurring")
+
+        page.get_by_role("link", name="Where did it learn that?").click()
+        choose(page, "What it was trained on", "Files of mine")
+        upload(page, tmp_path / "taught.txt")
+        see(page, "With other digits, it is a quantity 2 times and no name 1 time.")
+        see(page, "This is not what the model learnt from: it was trained on 0 of these 3 sentences.")
+        picture(page, "precedents")
+        precedent = page.locator(".kattn-text").last.text_content()
+        page.get_by_role("button", name="Open in the review").last.click()
+        press(page, "Review 3 sentences")
+        expect(editor(page).locator(".text")).to_have_text(precedent)
+        see(page, "0 reviewed, 3 to go")
+        picture(page, "opened")
+
+        page.goto(test_address)
+        press(page, "Make it a rule")
+        press(page, "Test on 5 sentences")
+        see(page, "The rules fixed 4 places, and broke 0.")
+        picture(page, "better")
+        assert micro_f1(page) > before
+        assert "Traceback" not in server.output()

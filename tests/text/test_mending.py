@@ -35,6 +35,10 @@ def test_a_number_does_not_end_at_its_own_comma_or_point():
     assert found("112,000원과 112.5도, 112, 그리고 112.", Rule("text", "112", "OG")) == [("112", "OG")] * 2
 
 
+def test_a_number_does_not_start_at_its_own_comma_or_point():
+    assert found("3.5배, 1,200배와 5배, 끝.7배", Rule("shape", "2배", "O")) == [("5배", "O"), ("7배", "O")]
+
+
 def test_a_suffix_may_follow_unless_it_makes_a_verb():
     assert found("유리님이 유리한 자리에 앉았다.", Rule("text", "유리", "PS")) == [("유리", "PS")]
 
@@ -76,6 +80,7 @@ def test_a_regular_expression_that_never_ends_is_stopped():
     "text, words, kind, wanted",
     [
         ("사건 2003나8816을 본다", "2003", "O", [("shape", "2003나8816"), ("text", "2003나8816")]),
+        ("약 3.5배 컸다", "5배", "O", [("shape", "3.5배"), ("text", "3.5배")]),
         ("2. 결론", "2", "O", [("shape", "2."), ("text", "2.")]),
         ("어제 112에 신고했다", "112", "OG", [("text", "112"), ("shape", "112")]),
         ("한빛은행이 왔다", "한빛은행", "OG", [("text", "한빛은행")]),

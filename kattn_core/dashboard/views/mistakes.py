@@ -16,7 +16,6 @@ from kattn_core.store import holdings
 from kattn_core.studies.explanation.schema import Explanation, ExplanationRequest
 from kattn_core.studies.table import EXPLAIN
 from kattn_core.text.places import Place, ShapeGroup
-from kattn_core.text.sentence import write_spans
 
 _MOST_SHAPES = 10
 
@@ -34,9 +33,8 @@ def chosen_shape(label: str, groups: Sequence[ShapeGroup], about: Message) -> Sh
 def link_to_precedents(model: str | None, place: Place, model_types: Mapping[str, str]) -> None:
     """Of the model's name there, or else the labelled one. `model_types` has its own name for a corpus's type."""
     span = (place.names or [place.span])[0]
-    text, span, _ = navigation.excerpt(place.text, replace(span, type=model_types.get(span.type, span.type)), ())
-    state = {"model": model, "section": "precedents", "text": text, "span": write_spans([span])}
-    navigation.link("why", say("Where did it learn that?"), **state)
+    asked = replace(span, type=model_types.get(span.type, span.type))
+    navigation.link_to_why(say("Where did it learn that?"), model, place.text, asked, "precedents")
 
 
 def show_precedents(chosen: models.Chosen) -> None:
@@ -49,7 +47,7 @@ def show_precedents(chosen: models.Chosen) -> None:
     is_klue = model.checkpoint.record.get("data", {}).get("klue") and access.may("hub")
     with widgets.row():
         picker = corpora.Picker(None, say("What it was trained on"), "klue-train" if is_klue else "file", "train_")
-    corpus = picker.chosen()
+    corpora.require_labels(corpus := picker.chosen())
     request = ExplanationRequest(**question.changed(), cut=0, steps=1, train_data=corpus.source)
     result = chosen.task(EXPLAIN, request, title=corpus.preview.name).result()
     if not isinstance(result, Explanation) or (found := result.precedents) is None:

@@ -113,10 +113,16 @@ def _whether_learnt_from(model: Model, corpus: Corpus) -> Message:
     """Training holds out a quarter at most."""
     if (seen := model.checkpoint.seen(SEEN_SENTENCES)) is None:
         return warning("The model keeps no record of its training sentences, so these may not be what it learnt from.")
-    counts = {"count": model.checkpoint.trained_on(corpus), "total": len(corpus), "all": len(seen)}
-    if counts["count"] < len(corpus) / 2:
+    count, total = model.checkpoint.trained_on(corpus), len(corpus)
+    if count < total / 2:
         return warning(
             "This is not what the model learnt from: it was trained on {count:,} of these {total:,} sentences.",
-            **counts,
+            count=count,
+            total=total,
         )
-    return Message("The model was trained on {count:,} of these {total:,} sentences, and on {all:,} in all.", **counts)
+    return Message(
+        "The model was trained on {count:,} of these {total:,} sentences, and on {others:,} other{others:/s}.",
+        count=count,
+        total=total,
+        others=max(0, len(seen) - count),
+    )

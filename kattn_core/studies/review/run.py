@@ -12,7 +12,7 @@ from kattn_core.loading.study import input_notes, study
 from kattn_core.model.checkpoint import SEEN_NAMES, text_hashes
 from kattn_core.model.model import Model
 from kattn_core.studies.review import schema
-from kattn_core.tasks.names.predict import in_groups, tag
+from kattn_core.tasks.names.predict import each_tagged
 from kattn_core.tasks.names.token_layer import Tagged
 from kattn_core.text.mending import whole_words
 from kattn_core.text.places import Place, ShapeGroup, by_shape
@@ -88,11 +88,10 @@ def rank(model: Model, corpus: Corpus, request: schema.ReviewRequest, progress: 
     if request.order == "disagreement" or request.type_map:
         corpus.require_labels()
     types, tokens = _comparison(model.types, corpus, request.type_map), list(map(model.tokenize, corpus))
-    notes, ranked = input_notes(model, corpus, tokens), []
-    ranker = Ranker(corpus, types, model.checkpoint.seen(SEEN_NAMES))
-    for group in in_groups(tokens, Message("tagging"), progress):
-        for number, tagged in zip(group, tag(model, [tokens[number] for number in group]), strict=True):
-            ranked.append(ranker(number, corpus.sentences[number], tagged))
+    notes, ranker = input_notes(model, corpus, tokens), Ranker(corpus, types, model.checkpoint.seen(SEEN_NAMES))
+    found = each_tagged(model, tokens, Message("tagging"), progress)
+    ranked = [ranker(number, corpus.sentences[number], tagged) for number, tagged, _ in found]
+    ranked.sort(key=lambda sentence: sentence.number)
     own = (name for sentence in ranked for name in sentence.predicted if name.given_by == "model")
     notes += tuple(unlike_notes(model, Counter(name.confidence for name in own)))
     order = request.order or ("disagreement" if corpus.types else "doubt")
@@ -100,7 +99,7 @@ def rank(model: Model, corpus: Corpus, request: schema.ReviewRequest, progress: 
     others = [kind for kind in model.types if types.names.get(kind, kind) not in labelled_types]
     return schema.Ranking(
         order=order,
-        sentences=tuple(schema.in_order(sorted(ranked, key=lambda sentence: sentence.number), order)),
+        sentences=tuple(schema.in_order(ranked, order)),
         types=(*(kind for kind, _ in corpus.name_counts.most_common()), *others),
         model_types=model.without_rules.types,
         model=model.info.name,

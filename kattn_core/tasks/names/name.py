@@ -18,7 +18,7 @@ from kattn_core.base.messages import InputError, Message, flag, silent
 from kattn_core.model.batches import Outputs
 from kattn_core.model.model import Model
 from kattn_core.patterns.edges import Layout, Pattern
-from kattn_core.tasks.names.predict import in_groups, predict, read_tags, tag
+from kattn_core.tasks.names.predict import each_tagged, read_tags, tag
 from kattn_core.tasks.names.token_layer import Tagged, entity_labels, labelled_tokens, outside_label
 from kattn_core.tasks.table import Question
 from kattn_core.tasks.texts import cropped, window_around
@@ -123,17 +123,16 @@ class Name(Target):
     @classmethod
     def read_all(cls, targets: Sequence["Name"]) -> list[Reading]:
         """In batches, and names that share a sentence share its pass."""
+        if not targets:
+            return []
         sharing, readings = defaultdict(list), {}
         for name in targets:
             sharing[name.tokens].append(name)
         sentences = list(sharing)
-        for group in in_groups(sentences, Message("reading"), silent):
-            model, tokens = targets[0].model, [sentences[number] for number in group]
-            outputs = predict(model, tokens)
-            for sentence, output, tagged in zip(tokens, outputs, read_tags(model, tokens, outputs), strict=True):
-                for name in sharing[sentence]:
-                    judged = torch.from_numpy(output.log_probabilities[None, list(name.judged)])
-                    readings[name] = name._reading(tagged, float(name.margins_of(judged)))
+        for number, tagged, outputs in each_tagged(targets[0].model, sentences, Message("reading"), silent):
+            for name in sharing[sentences[number]]:
+                judged = torch.from_numpy(outputs.log_probabilities[None, list(name.judged)])
+                readings[name] = name._reading(tagged, float(name.margins_of(judged)))
         return [readings[name] for name in targets]
 
     def edited(self, texts: Sequence[str]) -> "Name":

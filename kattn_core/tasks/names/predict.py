@@ -88,12 +88,21 @@ def in_groups(sentences: Sequence[Tokens], stage: Message, progress: Progress) -
     progress(Step(stage, done, len(sentences)))
 
 
+def each_tagged(
+    model: Model, sentences: Sequence[Tokens], stage: Message, progress: Progress
+) -> Iterator[tuple[int, Tagged, SentenceOutputs]]:
+    """Each sentence's number, tags and outputs, in no fixed order. Only one group is held at a time."""
+    model.require_tagging()
+    for group in in_groups(sentences, stage, progress):
+        tokens = [sentences[number] for number in group]
+        outputs = predict(model, tokens)
+        yield from zip(group, read_tags(model, tokens, outputs), outputs, strict=True)
+
+
 def tag_all(model: Model, sentences: Sequence[Tokens], progress: Progress) -> list[Tagged]:
     """`tag` for a corpus of any size."""
-    tagged: dict[int, Tagged] = {}
-    for group in in_groups(sentences, Message("tagging"), progress):
-        tagged |= zip(group, tag(model, [sentences[number] for number in group]), strict=True)
-    return [tagged[number] for number in range(len(sentences))]
+    found = {number: tagged for number, tagged, _ in each_tagged(model, sentences, Message("tagging"), progress)}
+    return [found[number] for number in range(len(sentences))]
 
 
 def spans_by(model: Model, corpus: Corpus, progress: Progress) -> list[tuple[Span, ...]]:
