@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 from browsing import click_cell, downloaded, leads_with, see, settle, state
 from playwright.sync_api import expect
@@ -21,7 +22,7 @@ def test_a_new_model_gets_its_atlas_and_then_other_pages_say_what_its_heads_do(s
     table = downloaded(page, lambda: page.get_by_role("button", name="Atlas (CSV)").click()).decode("utf-8-sig")
     assert [row["description"] for row in csv.DictReader(io.StringIO(table))] == [c.description for c in atlas.heads]
     page.get_by_text("Switch head 1.2 off in a sentence").click()
-    see(page, "tags changed")
+    see(page, re.compile("tags? changed"))
     page.goto(server.address(layer=1, head=2))
     settle(page)
     page.get_by_role("link", name=f"1.2: {atlas.card((1, 2)).summary}").click()

@@ -7,14 +7,15 @@ from playwright.sync_api import expect
 
 import kattn_core as kattn
 from kattn_core import Recipe, Sentence, Span
+from kattn_core.figures.markup import Chip
 
 
 @pytest.mark.parametrize(
     ("section", "button", "result"),
     [
         ("importance", "Compute the exact figures", "Rank correlation of the estimate"),
-        ("sets", "Judge the top heads", "Random sets beaten"),
-        ("knockout", "Run the knockouts", "Attention removed"),
+        ("sets", "Judge the top heads", "more than random sets"),
+        ("knockout", "Run the knockouts", "For the same dose of attention"),
     ],
     ids=["importance", "sets", "knockout"],
 )
@@ -28,9 +29,7 @@ def test_ablations_over_a_corpus(server, page, section, button, result):
 
 def test_a_model_is_compared_with_its_base(server, page, sample):
     page.goto(server.address("compare", text=sample.sentences[0].text))
-    expect(page.locator(".gtitle")).to_contain_text(
-        ["tiny-tagger", "tiny-base", "First minus second", "Mean of each layer's heads"]
-    )
+    expect(page.locator(".gtitle")).to_contain_text(["tiny-tagger", "tiny-base", "First minus second"])
     press(page, "A corpus")
     press(page, "Compare on 248 sentences")
     see(page, "● marks a difference")
@@ -90,7 +89,8 @@ def test_quick_clicks_on_the_head_grid_all_count(server, page, tagger):
         page.get_by_role("button", name=f"Layer {layer}, head {head}").click()
     choose(page, "Cut the links of", "Cohesion")
     tokens = kattn.intervene(tagger, text, silence=heads, cut="cohesion")["tokens"]
-    wanted = [f"{token['label']}{token['tag_after']}{token['confidence_after']:.0%}" for token in tokens]
+    chips = [Chip(token["label"], token["tag_after"], token["confidence_after"]) for token in tokens]
+    wanted = [f"{chip.label}{chip.tag}{chip.doubt}" for chip in chips]
     expect(page.locator(".kattn-tokens").last.locator("div")).to_have_text(wanted)
     assert state(page)["off"] == "0.0,0.2,1.1,2.3"
 

@@ -50,6 +50,17 @@ def test_a_full_sized_models_answers_fit_a_screen():
         assert sum(math.ceil(wcswidth(line) / 100) or 1 for line in lines) <= 28
 
 
+def test_an_atlas_says_at_once_what_fine_tuning_changed():
+    atlas = kept_atlas("starter")
+    assert "heads do another job than in" in in_brief(study_of(atlas).present(atlas))
+
+
+def test_the_heads_behind_each_edit_wait_for_details_under_its_name(particle_reader):
+    edits = kattn.edit(particle_reader, "어제 우리는 부산에서 편지를 보냈다").result
+    assert "through head" not in in_brief(study_of(edits).present(edits))
+    assert re.search("Conflicting particle\nThe margin changes by .* through head", said(edits))
+
+
 def test_the_help_starts_with_what_most_people_want(capsys):
     with pytest.raises(SystemExit):
         main(["--help"])
@@ -72,6 +83,7 @@ def test_a_confidence_that_stays_is_not_said_to_fall(tagger):
         return said(replace(result, tokens=tokens))
 
     assert "fell" not in with_confidence(0.9949) and "from 99.5% to 80.0%" in with_confidence(0.8)
+    assert "No tag changed." in with_confidence(0.8)
 
 
 def test_one_layer_is_not_called_layers(tagger, sample):

@@ -117,9 +117,8 @@ def test_a_sentence_leads_with_its_strongest_link(bert):
 def test_a_comparison_leads_with_what_changed(bert, planted, sample, family_model):
     blind = plant(bert, sample, lambda layout: noun_and_name_heads(layout)[:, [0, 0]], 1, 2, name="b", revision="b")
     told = said(kattn.compare(planted, blind, sample, patterns=["alignment"]))
-    assert (
-        "is clearly higher in 1 head of bert" in told and "and in 0 of b. They differ most at layer 0, head 1" in told
-    )
+    assert "head 0.1 differs most" in told and "It is clearly higher in 1 head of bert" in told
+    assert told.count("The tokenizer fused") == 1 and "0 heads" not in told
     unrelated = kattn.compare(bert, family_model("bert", seed=1), sample.select(3))
     assert "Their heads are unrelated, so only depths can be compared." in said(unrelated)
     assert "clearly higher" not in said(unrelated)

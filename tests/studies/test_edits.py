@@ -223,7 +223,7 @@ def test_an_edit_of_a_paragraph_is_held_against_the_whole_paragraph(particle_rea
 
 def test_with_too_few_sentences_no_edit_is_said_to_leave_the_margin_alone(particle_reader):
     table = kattn.edit(particle_reader, planted.particle_corpus().select(sample=6), edits=["no_particle"]).to_latex()
-    assert "Too little data" in table and "clearly move" not in table
+    assert "too little data" in table and "clearly move" not in table
 
 
 def test_read_by_token_the_edits_still_find_the_particle(starter):

@@ -9,8 +9,9 @@ from kattn_core.base.arrays import Head, head_name
 from kattn_core.base.messages import Message, say
 from kattn_core.dashboard import address, blocks, corpora, models, navigation, sentences, widgets, work
 from kattn_core.dashboard.views import switchboard
-from kattn_core.figures.blocks import Download, Folded, Notes, Text
+from kattn_core.figures.blocks import Download, Notes, Text
 from kattn_core.loading import registry
+from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.rules import WHAT, WHO, rule_name
 from kattn_core.studies.atlas import presenter
 from kattn_core.studies.atlas.schema import USUAL_NAMES, Atlas, AtlasRequest, kept_atlas
@@ -40,27 +41,30 @@ def show(chosen: models.Chosen) -> None:
     if deeper and (job := deeper.job()) and job.state == "done":
         atlas, deeper = work.result_of(job), None
     widgets.warnings(atlas.notes)
-    head, canvas = _chosen_head(atlas, rule), blocks.Canvas(atlas.origin(), _open_card)
+    canvas = blocks.Canvas(atlas.origin(), _open_card)
     picture, card = st.columns([6, 5], gap="large")
+    with card:
+        widgets.scroll_target("card")
+        with widgets.row():
+            head = widgets.head_picker(*atlas.shape, _usual_head(atlas, rule))
     with picture:
         if rule:
             canvas.draw(presenter.followers(atlas, rule, head))
             navigation.link("corpus", say("Scan this rule"), model=chosen.name, patterns=rule)
         else:
             canvas.draw([Text(presenter.overview(atlas)), presenter.map_chart(atlas, head)])
-        widgets.note(say("Click a head for its card."), *presenter.glossary())
+        widgets.note(say("Click a head for its card."), presenter.GLOSSARY)
         with widgets.row():
-            widgets.file(say("Atlas (HTML)"), "atlas.html", lambda: presenter.atlas_page(atlas))
+            widgets.file(say("Atlas (HTML)"), "atlas.html", partial(presenter.atlas_page, atlas))
             canvas.draw([Download("atlas", say("Atlas (CSV)"), atlas.rows)])
     with card:
-        widgets.scroll_target("card")
         canvas.draw(presenter.card_blocks(atlas, head))
         if deeper:
             deeper.follow(say("Measure its share of the tags, and what fine-tuning changed"))
         if atlas.tags and address.switch(say("Switch head {head} off in a sentence", head=head_name(head)), "try"):
             without = InterventionRequest(text=sentences.typed().text, silence=(head,))
             switchboard.show_outcome(chosen.load(), without, key="without")
-    canvas.draw([Folded(say("Every head, as a table"), [presenter.every_head(atlas.heads)]), Notes(atlas.notes)])
+    canvas.draw([presenter.every_head(atlas), Notes(atlas.notes)])
     blocks.methods(atlas)
 
 
@@ -68,20 +72,8 @@ def changes(chosen: models.Chosen, other: str) -> None:
     """For the Compare page."""
     corpus, texts = corpora.for_study(AtlasRequest, _USUAL_COUNT)
     atlas = _atlas(chosen, corpus, AtlasRequest.from_text(texts, other=other))
-    widgets.warnings(atlas.notes)
-    lead, *details = presenter.changed_jobs(atlas)
-    canvas = blocks.Canvas(atlas.origin(), _open_card)
-    canvas.draw([lead])
-    picture, table = st.columns([2, 3], gap="large")
-    with picture:
-        canvas.draw([presenter.changes_chart(atlas)])
-        changed = [card.place for card in atlas.heads if card.before and card.before.changed_job]
-        widgets.note(say("Click a head for a link to its card."))
-        blocks.head_links(chosen.name, [_chosen_head(atlas)] if address.get("layer") else changed[-1:])
-    with table:
-        canvas.draw(details)
-    canvas.draw([Notes(atlas.notes)])
-    blocks.methods(atlas)
+    clicked = about_heads(chosen.name, [head] if (head := address.head(*atlas.shape)) else [])
+    blocks.show(atlas, [*presenter.changed_jobs(atlas), clicked, Notes(atlas.notes)], _open_card)
 
 
 def _atlas(chosen: models.Chosen, corpus: corpora.Choice, request: AtlasRequest) -> Atlas:
@@ -114,10 +106,8 @@ def _asked_rule() -> str | None:
     return rule_name(who, what)
 
 
-def _chosen_head(atlas: Atlas, rule: str | None = None) -> Head:
-    """By default the question's first answer, else the head that carries most tags, or has the clearest rule."""
-    if head := address.head(*atlas.shape):
-        return head
+def _usual_head(atlas: Atlas, rule: str | None) -> Head:
+    """The question's first answer, else the head that carries most tags, or has the clearest rule."""
     if rule and (following := presenter.heads_following(atlas, rule)):
         return following[0]
     ranked = [

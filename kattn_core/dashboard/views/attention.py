@@ -47,10 +47,6 @@ def show(shown: Shown, head: Head) -> None:
     tokens, width = forward.tokens, forward.model.width
     if not len(tokens):
         return
-    about_units = say(
-        "Subwords are the model's own pieces. Morphemes come from Kiwi; those that share a subword stay together. "
-        "Words are what spaces separate."
-    )
     with widgets.row():
         view = widgets.switch(say("View"), "view", _VIEWS, label_visibility="collapsed")
         unit = widgets.menu(say("By"), "unit", UNITS, label_visibility="collapsed", width=130)
@@ -67,7 +63,8 @@ def show(shown: Shown, head: Head) -> None:
         head_view(attention, head, origin, rows=token_rows(shown.result, pieces))
     else:
         _model_view(attention, head[0], origin)
-    widgets.note(_ABOUT[view], about_units if unit != "subword" else "")
+    merged = say("Morphemes come from Kiwi. Those that share one of the model's subwords stay together.")
+    widgets.note(_ABOUT[view], merged if unit == "morpheme" else "")
 
 
 def head_view(

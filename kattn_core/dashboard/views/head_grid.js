@@ -15,10 +15,22 @@ export default function ({ data, parentElement, setStateValue }) {
       for (let head = 0; head < data.heads; head++) {
         const button = add("button", "");
         button.dataset.head = `${layer}.${head}`;
+        button.tabIndex = layer || head ? -1 : 0;
         button.title = button.ariaLabel = data.label.replace("{layer}", layer).replace("{head}", head);
       }
     }
   }
+  // The whole grid is one stop for Tab, and the arrow keys move within it.
+  grid.onkeydown = (event) => {
+    const step = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    const place = event.target.dataset.head.split(".").map((number, axis) => Number(number) + step[axis]);
+    const next = grid.querySelector(`[data-head="${place.join(".")}"]`);
+    if (!next) return;
+    for (const button of grid.querySelectorAll("button")) button.tabIndex = button === next ? 0 : -1;
+    next.focus();
+  };
   grid.onclick = ({ target }) => {
     const head = target.dataset.head;
     if (!head) return;

@@ -7,17 +7,15 @@ from typing import TYPE_CHECKING, TypeVar
 
 import streamlit as st
 
-from kattn_core.base.arrays import Head, grid_rows, head_name, ranked_heads
+from kattn_core.base.arrays import Head, grid_rows, ranked_heads
 from kattn_core.base.messages import say, warning
 from kattn_core.corpora.writers import write_sentences
 from kattn_core.dashboard import address, blocks, forms, navigation, sentences, turns, widgets
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.models import Chosen
-from kattn_core.figures.blocks import Block, Chart, Columns, Download, Notes, Text
-from kattn_core.figures.heatmaps import grid_figure, largest
+from kattn_core.figures.blocks import Block, Columns, Download, Notes, Text
+from kattn_core.figures.heatmaps import largest
 from kattn_core.figures.markup import marked
-from kattn_core.figures.style import titled
-from kattn_core.figures.tables import number
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
 from kattn_core.patterns.entities import link
@@ -163,12 +161,8 @@ def scores(shown: Shown, head: Head) -> None:
     shown.canvas.draw([presenter.finding(shown.result, head, shown.entity), table])
     widgets.note(
         say(
-            "At layer {layer}, head {head}. Cohesion is how much a name's tokens look at its two ends, alignment how "
-            "much the next token looks back at it, and dependency how much it and names {distance} or more tokens "
-            "away look at each other. A dash means that the name has no such link.",
-            distance=shown.request.min_distance,
-            layer=head[0],
-            head=head[1],
+            "Cohesion is how much a name's tokens look at its two ends, alignment how much the next token looks back "
+            "at it, and dependency how much it and distant names look at each other. A dash means no such link."
         )
     )
 
@@ -264,10 +258,8 @@ def show_stretches(shown: Shown, head: Head) -> None:
     names, values = [tokens.text[start:end] for start, end in (first, second)], scored.values()
     columns: list[list[Block]] = []
     for index, grid in enumerate(values):
-        title = titled(f"{names[index]} → {names[1 - index]}", say("Score"))
-        best = ", ".join(f"{head_name(top)} ({number(grid[top])})" for top in ranked_heads(grid)[:5])
-        chart = Chart(f"link-{index}", partial(grid_figure, grid, title, limit=largest(*values), selected=head))
-        columns.append([chart, Text(say("Highest, as layer.head: {heads}", heads=best), "note")])
-        columns[-1].append(about_heads(shown.chosen.name, ranked_heads(grid)[:5]))
+        title, look = f"{names[index]} → {names[1 - index]}", {"limit": largest(*values), "selected": head}
+        chart = presenter.head_map(f"link-{index}", grid, title, say("Score"), **look)
+        columns.append([*chart, about_heads(shown.chosen.name, ranked_heads(grid)[:3])])
     rows = [{"a": names[0], "b": names[1], **row} for row in grid_rows({"a_to_b": values[0], "b_to_a": values[1]})]
     shown.canvas.draw([Columns(columns), Download("link", "CSV", lambda: rows)])

@@ -8,7 +8,7 @@ import numpy as np
 from kattn_core.base.arrays import Floats, ranked_heads
 from kattn_core.base.messages import Message, joined, say, worded
 from kattn_core.base.request import layer_range
-from kattn_core.base.result import HELD_OUT_NOTE, TOO_LITTLE_NOTE
+from kattn_core.base.result import HELD_OUT_NOTE, TOO_LITTLE, TOO_LITTLE_NOTE
 from kattn_core.figures import charts
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, Notes, Table, Text
 from kattn_core.figures.heatmaps import each, grid_chart
@@ -18,12 +18,7 @@ from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.studies.ablation.schema import AblationResult, Cut, JudgedSet, Knockout, Pruning
 
-_SET_VERDICTS = {
-    "more": Message("needed more than chance"),
-    "less": Message("needed less than chance"),
-    "unclear": Message("not clearly unlike chance"),
-}
-_CUT_VERDICTS = {
+_VERDICTS = {
     "more": Message("hurts more than its control"),
     "less": Message("hurts less than its control"),
     "unclear": Message("not clearly unlike its control"),
@@ -69,6 +64,13 @@ def knockouts(rows: Sequence[Knockout]) -> Iterator[Block]:
 
 
 def sets(rows: Sequence[JudgedSet]) -> Iterator[Block]:
+    needed = joined(title_of(row.pattern) for row in rows if row.verdict == "more")
+    if not any(row.enough for row in rows):
+        yield Text(TOO_LITTLE_NOTE, "lead")
+    elif needed:
+        yield Text(say("The top heads are needed more than random sets for: {patterns}.", patterns=needed), "lead")
+    else:
+        yield Text(say("No pattern's top heads are clearly needed more than random sets."), "lead")
     drawn = []
     for row in rows:
         if row.rise and row.random_rises is not None:
@@ -81,7 +83,7 @@ def sets(rows: Sequence[JudgedSet]) -> Iterator[Block]:
         {
             say("Pattern"): worded(title_of(row.pattern)),
             say("Heads"): heads_cell(row.heads),
-            say("Verdict"): worded(_SET_VERDICTS[row.verdict]) if row.enough else say("too little data"),
+            say("Verdict"): _verdict(row),
             say("Rise in loss"): interval(row.rise, 4),
             say("More than random [95%]"): interval(row.difference, 4),
             say("Random sets beaten"): _beaten(row),
@@ -89,7 +91,11 @@ def sets(rows: Sequence[JudgedSet]) -> Iterator[Block]:
         }
         for row in rows
     ]
-    yield Table("sets", table, about=HELD_OUT_NOTE)
+    yield Folded(say("The figures for each set"), [Table("sets", table, about=HELD_OUT_NOTE)])
+
+
+def _verdict(judged: JudgedSet | Cut) -> str:
+    return worded(_VERDICTS[judged.verdict] if judged.enough else TOO_LITTLE)
 
 
 def _beaten(row: JudgedSet) -> str:
@@ -100,6 +106,7 @@ def importance(result: AblationResult) -> Iterator[Block]:
     best = result.estimate if result.importance is None else result.importance
     if best is None:
         return
+    yield Text(say("The most important, as layer.head: {heads}", heads=heads_cell(ranked_heads(best)[:5])), "lead")
     rise, drawn = say("Rise in loss"), []
     if result.estimate is not None:
         title = say("Estimate, from gradients")
@@ -113,14 +120,13 @@ def importance(result: AblationResult) -> Iterator[Block]:
         exact = grid_chart("importance", best, say("Exact"), rise, printed=say("Importance"), signed=True, hover=hover)
         drawn.append([exact])
     yield Columns(drawn)
-    yield Text(say("The most important, as layer.head: {heads}", heads=heads_cell(ranked_heads(best)[:5])))
     yield about_heads(result.model, ranked_heads(best)[:3])
     if result.rank_correlation is not None:
         agreement = say(
             "Rank correlation of the estimate with the exact figure: {value}. No verdict rests on the estimate.",
             value=number(result.rank_correlation, digits=2),
         )
-        yield Text(agreement)
+        yield Text(agreement, "note")
     excesses = {name: grid for name, grid in (result.excess or {}).items() if grid is not None}
     scatters = [[Chart(f"scatter-{name}", partial(_scatter, name, grid, best))] for name, grid in excesses.items()]
     yield Folded(say("Importance against each pattern's excess"), [Columns(scatters)])
@@ -174,7 +180,7 @@ def _cut_row(row: Knockout, cut: Cut) -> dict[str, object]:
     return {
         say("Pattern"): worded(title_of(row.pattern)),
         say("Layers"): cell(_place(row), value=f"L{_place(row)}"),
-        say("Verdict"): worded(_CUT_VERDICTS[cut.verdict]) if cut.enough else say("too little data"),
+        say("Verdict"): _verdict(cut),
         say("Loss over control [95%]"): interval(cut.difference, 4),
         say("Attention removed: cut / control"): cell(
             f"{number(cut.removed)} / {number(cut.control_removed)}", value=cut.removed, control=cut.control_removed

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from html import escape
 from textwrap import wrap
 from typing import Any
@@ -10,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from kattn_core.base.arrays import Head, head_name, ranked_heads
-from kattn_core.base.messages import Message, say, worded
+from kattn_core.base.messages import Message, joined, say, worded
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.blocks import Block, Chart, Download, Folded, Html, Notes, Table, Text
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, Html, Notes, Table, Text
 from kattn_core.figures.drawing import Drawing
 from kattn_core.figures.heatmaps import category_figure, each, grid_chart
 from kattn_core.figures.markup import paragraphs, report_page
@@ -24,13 +25,17 @@ from kattn_core.studies.atlas.schema import Atlas, Before, HeadCard, ShownSenten
 from kattn_core.text.sentence import Sentence
 
 _MOST_NAMED = 8
+_STYLE = """<style>.atlas{display:flex;flex-wrap:wrap;gap:2em;line-height:1.8em}.atlas th{font:.8rem sans-serif}
+.atlas a{display:inline-block;width:2.2em;height:1.8em;text-align:center;vertical-align:middle;color:#000;
+text-decoration:none}h2{margin:1.5em 0 .4em}</style>"""
 _HELD_OUT = Message(
     "A rule is chosen on one half of the sentences. It must hold on the other, whose figures are shown."
 )
-_STYLE = """<style>.atlas{display:flex;flex-wrap:wrap;gap:2em;margin:1em 0}.atlas th{font-weight:400;font-size:.8rem}
-.atlas td{padding:0}.atlas ul{list-style:none;padding:0;margin:0;line-height:2}
-.sign{display:inline-block;width:2.2em;height:1.8em;line-height:1.8em;text-align:center;vertical-align:middle;
-color:#000;text-decoration:none}a.sign:hover{outline:2px solid #000}h2{margin:1.5em 0 .4em}</style>"""
+_TERMS = Message(
+    "The marks are the model's own tokens, such as [CLS] and [SEP], where a head rests when it has nothing to do. "
+    "Position alone is what a head would give if it went only by how far away a token is."
+)
+GLOSSARY = joined([_TERMS, _HELD_OUT], " ")
 
 
 @dataclass(frozen=True)
@@ -54,11 +59,12 @@ KINDS = (
     Kind(Message("No rule: itself or the token beside it"), "#9A9A9A", "·", ("itself", "previous", "next")),
     Kind(Message("No rule: rests or spreads"), "#DADADA", "", ("marks", "spread")),
 )
+_UNCHANGED = Kind(Message("Unchanged"), "#F6F6F6", "", ())
 
 
-def kind_of(card: HeadCard) -> int:
+def kind_of(card: HeadCard) -> Kind:
     member = card.speciality.what if card.speciality else card.habit.kind
-    return next(index for index, kind in enumerate(KINDS) if member in kind.members)
+    return next(kind for kind in KINDS if member in kind.members)
 
 
 def present(result: Atlas) -> Iterator[Block]:
@@ -68,18 +74,19 @@ def present(result: Atlas) -> Iterator[Block]:
         yield from card_blocks(result, head)
     if not result.asked_rule and not result.asked_heads:
         yield from (Text(overview(result), "lead"), map_chart(result), _by_job(result))
-        yield Folded(say("Every head, as a table"), [every_head(result.heads)])
+        yield every_head(result)
         if result.other:
-            yield Folded(say("What fine-tuning changed"), list(changed_jobs(result)))
+            lead, *details = changed_jobs(result)
+            yield from (lead, Folded(say("What fine-tuning changed"), details))
     yield Download("atlas", "CSV", result.rows)
-    yield Text(" ".join(glossary()), "note")
+    yield Text(GLOSSARY, "note")
     yield Notes(result.notes)
 
 
 def _by_job(atlas: Atlas) -> Table:
     """The map's legend, for the terminal, which draws no map."""
     counts = Counter(map(kind_of, atlas.heads)).most_common()
-    return Table("jobs", [{say("What it does"): worded(KINDS[kind].words), say("Heads"): n} for kind, n in counts])
+    return Table("jobs", [{say("What it does"): worded(kind.words), say("Heads"): n} for kind, n in counts])
 
 
 def overview(atlas: Atlas) -> str:
@@ -95,34 +102,30 @@ def overview(atlas: Atlas) -> str:
         count=kinds.total(),
         total=len(atlas.heads),
         most=most,
-        kind=KINDS[commonest].words,
+        kind=commonest.words,
     )
 
 
-def glossary() -> list[str]:
-    return [
-        say(
-            "The marks are the model's own tokens, such as [CLS] and [SEP], where a head rests when it has nothing to "
-            "do. Position alone is what a head would give if it went only by how far away a token is."
-        ),
-        worded(_HELD_OUT),
-    ]
-
-
 def map_chart(atlas: Atlas, selected: Head | None = None) -> Chart:
-    def draw() -> Any:
-        kinds = np.reshape([kind_of(card) for card in atlas.heads], atlas.shape)
-        lines = ["<br>".join(map(plotly_text, wrap(worded(card.description), 48))) for card in atlas.heads]
-        legend = [(worded(kind.words), kind.colour, kind.sign) for kind in KINDS]
-        title = titled(say("What each head does"))
-        return category_figure(kinds, legend, title, np.reshape(lines, atlas.shape), selected)
-
-    return Chart("atlas-map", draw)
+    about = [wrap(worded(card.description), 48) for card in atlas.heads]
+    kinds = list(map(kind_of, atlas.heads))
+    return Chart("atlas-map", partial(_map, say("What each head does"), kinds, about, atlas.shape, selected))
 
 
-def every_head(cards: Sequence[HeadCard]) -> Table:
-    rows = [{say("Layer.head"): head_cell(card.place), say("What it does"): worded(card.description)} for card in cards]
-    return Table("heads", rows, about=_HELD_OUT)
+def _map(
+    title: str, kinds: Sequence[Kind], about: Sequence[Sequence[str]], shape: Head, selected: Head | None = None
+) -> Any:
+    """`about` has the lines that pointing at each head shows."""
+    known = (*KINDS, _UNCHANGED)
+    legend = [(worded(kind.words), kind.colour, kind.sign) for kind in known]
+    hover = np.reshape(["<br>".join(map(plotly_text, lines)) for lines in about], shape)
+    return category_figure(np.reshape(list(map(known.index, kinds)), shape), legend, titled(title), hover, selected)
+
+
+def every_head(atlas: Atlas) -> Folded:
+    name, job = say("Layer.head"), say("What it does")
+    rows = [{name: head_cell(card.place), job: worded(card.description)} for card in atlas.heads]
+    return Folded(say("Every head, as a table"), [Table("heads", rows, about=_HELD_OUT)])
 
 
 def heads_following(atlas: Atlas, name: str) -> list[Head]:
@@ -176,7 +179,11 @@ def changed_jobs(atlas: Atlas) -> Iterator[Block]:
     else:
         lead = overview(atlas)
     yield Text(lead, "lead")
-    yield Table("changed-jobs", [{say("Layer.head"): head_cell(card.place), **_jobs(card)} for card in changed])
+    kinds = [kind_of(card) if card in changed else _UNCHANGED for card in atlas.heads]
+    jobs = [[f"{when}: {job}" for when, job in _jobs(card).items()] for card in atlas.heads]
+    chart = Chart("changed-jobs", partial(_map, say("The new jobs"), kinds, jobs, atlas.shape))
+    rows = [{say("Layer.head"): head_cell(card.place), **_jobs(card)} for card in changed]
+    yield Columns([[chart], [Table("changed-jobs", rows)]])
     about = say(
         "A job has changed if the head looks at something else, and its attention there, beyond position, moved by 10 "
         "points or more. For a head with no rule, its habit must have moved by 20."
@@ -184,27 +191,13 @@ def changed_jobs(atlas: Atlas) -> Iterator[Block]:
     yield Text(about, "note")
 
 
-def changes_chart(atlas: Atlas) -> Chart:
-    """The map, with only the heads that changed their job in colour."""
-
-    def draw() -> Any:
-        pairs = [(card, card.before) for card in atlas.heads if card.before]
-        kinds = [kind_of(card) if before.changed_job else len(KINDS) for card, before in pairs]
-        lines = ["<br>".join(plotly_text(f"{when}: {job}") for when, job in _jobs(card).items()) for card, _ in pairs]
-        legend = [*((worded(kind.words), kind.colour, kind.sign) for kind in KINDS), (say("Unchanged"), "#F6F6F6", "")]
-        title = titled(say("The new jobs"))
-        return category_figure(np.reshape(kinds, atlas.shape), legend, title, np.reshape(lines, atlas.shape))
-
-    return Chart("changed-jobs", draw)
-
-
 def _jobs(card: HeadCard) -> dict[str, str]:
     return {say("Before"): worded(card.before.summary if card.before else ""), say("Now"): worded(card.summary)}
 
 
 def atlas_page(atlas: Atlas) -> str:
-    blocks: list[Block] = [Text(atlas.origin().with_settings(), "note"), Text(overview(atlas), "lead"), _map(atlas)]
-    blocks.append(Notes([*glossary(), *atlas.notes]))
+    blocks: list[Block] = [Text(atlas.origin().with_settings(), "note"), Text(overview(atlas), "lead")]
+    blocks += [_linked_map(atlas), Notes([GLOSSARY, *atlas.notes])]
     if atlas.other:
         blocks += [Text(say("What fine-tuning changed"), "heading"), *changed_jobs(atlas)]
     for card in atlas.heads:
@@ -212,26 +205,23 @@ def atlas_page(atlas: Atlas) -> str:
     return report_page(say("What each head does"), blocks, atlas.origin())
 
 
-def _map(atlas: Atlas) -> Html:
+def _linked_map(atlas: Atlas) -> Html:
+    """The map with no script, in which each cell leads to its card."""
     layers, heads = atlas.shape
-    corner = escape(f"{say('Layer')} \\ {say('Head')}")
-    rows = [f"<tr><th>{corner}</th>{''.join(f'<th>{head}</th>' for head in range(heads))}</tr>"]
+    rows = [f"<tr><th>{say('Layer.head')}</th>{''.join(f'<th>{head}</th>' for head in range(heads))}</tr>"]
     for layer in range(layers):
         cells = "".join(map(_cell, atlas.heads[layer * heads : (layer + 1) * heads]))
         rows.append(f"<tr><th>{layer}</th>{cells}</tr>")
-    used = [KINDS[index] for index in sorted(set(map(kind_of, atlas.heads)))]
-    legend = "".join(f"<li><span {_look(kind)}>{kind.sign}</span> {escape(worded(kind.words))}</li>" for kind in used)
-    return Html(f'{_STYLE}<div class="atlas"><table>{"".join(rows)}</table><ul>{legend}</ul></div>')
+    used = sorted(set(map(kind_of, atlas.heads)), key=KINDS.index)
+    keys = (f'<a style="background:{kind.colour}">{kind.sign}</a> {escape(worded(kind.words))}' for kind in used)
+    return Html(f'{_STYLE}<div class="atlas"><table>{"".join(rows)}</table><p>{"<br>".join(keys)}</p></div>')
 
 
 def _cell(card: HeadCard) -> str:
-    kind, name = KINDS[kind_of(card)], head_name(card.place)
+    kind, name = kind_of(card), head_name(card.place)
     about = escape(f"{name}: {worded(card.description)}")
-    return f'<td><a href="#{name}" title="{about}" aria-label="{about}" {_look(kind)}>{kind.sign}</a></td>'
-
-
-def _look(kind: Kind) -> str:
-    return f'class="sign" style="background:{kind.colour}"'
+    look = f'title="{about}" aria-label="{about}" style="background:{kind.colour}"'
+    return f'<td><a href="#{name}" {look}>{kind.sign}</a></td>'
 
 
 def card_blocks(atlas: Atlas, head: Head) -> Iterator[Block]:

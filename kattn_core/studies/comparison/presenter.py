@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from kattn_core.base.arrays import Head, Json, ranked_heads
-from kattn_core.base.messages import say, worded
+from kattn_core.base.arrays import Head, Json, head_name, ranked_heads
+from kattn_core.base.messages import Message, joined, say, worded
 from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, Notes, Table, Text
 from kattn_core.figures.charts import curves_figure
 from kattn_core.figures.heatmaps import each, grid_chart, largest
@@ -23,7 +23,6 @@ from kattn_core.studies.comparison.schema import ComparedMeasure, Comparison, Ma
 
 def present(result: Comparison) -> Iterator[Block]:
     for pattern in result.patterns:
-        yield Text(title_of(pattern), "heading")
         yield from one_pattern(result, pattern, "score")
     yield from closing(result)
 
@@ -33,8 +32,8 @@ def one_pattern(result: Comparison, pattern: str, measure: str) -> Iterator[Bloc
     shown = f"{title} · {worded(MEASURES[measure])}"
     if measure == "excess":
         shown += f" · {say('Baseline')}: {worded(BASELINES[result.settings.baseline])}"
-    if finding := _finding(side, names, title_of(pattern), measure):
-        yield Text(finding, "lead")
+    if all(side.profiles):
+        yield Text(f"{title} ({worded(MEASURES[measure])}): {_finding(side, *names)}", "lead")
     if side.difference and side.difference.value[head := _most_different(side.difference)]:
         yield about_heads(result.models[0], [head])
     columns: list[list[Block]] = []
@@ -45,64 +44,51 @@ def one_pattern(result: Comparison, pattern: str, measure: str) -> Iterator[Bloc
             scale: Json = {"signed": measure == "excess", "limit": largest(*side.maps)}
             columns.append([grid_chart(f"{pattern}-model-{index}", grid, name, shown, **scale)])
     by_depth = [Chart(f"{pattern}-profile", partial(_profiles, side, names, shown))] if any(side.profiles) else []
+    details: list[Block] = [Table(f"{pattern}-{measure}-profiles", _profile_rows(side, names))]
+    notes = [known.meaning, MEANINGS[measure]] if (known := named(pattern)) else [MEANINGS[measure]]
     if (difference := side.difference) is None:
         yield Columns([*columns, by_depth])
     else:
         label, look = say("First minus second"), dict[str, Any](signed=True)
+        notes.append(Message("The first two share a colour scale."))
         if side.enough:
             look["hover"] = {label: each(with_interval, difference.value, difference.low, difference.high)}
             look["marks"] = {"circle": difference.differs}
             least = result.settings.least_effect
-            marks = say("● marks a difference beyond {least}, allowing for testing every head at once.", least=least)
-        else:
-            marks = say("There is too little data to mark any difference as more than chance.")
+            marks = Message(
+                "● marks a difference beyond {least}, allowing for testing every head at once.", least=least
+            )
+            notes.append(marks)
         subtracted = grid_chart(f"{pattern}-difference", difference.value, label, shown, printed=label, **look)
         yield Columns([*columns, [subtracted]])
-        yield Text(f"{say('The first two share a colour scale.')} {marks}", "note")
-        yield from by_depth
-    meanings = [known.meaning, MEANINGS[measure]] if (known := named(pattern)) else [MEANINGS[measure]]
-    yield Text(" ".join(map(worded, meanings)), "note")
-    profiles = Table(f"{pattern}-{measure}-profiles", _profile_rows(side, names))
-    yield Folded(" · ".join([say("Mean of each layer's heads"), shown]), [profiles])
+        details = [*by_depth, *details]
+    yield Text(joined(notes, " "), "note")
+    yield Folded(f"{say('By depth')} · {shown}", details)
 
 
-def _finding(side: ComparedMeasure, names: list[str], pattern: str, measure: str) -> str:
-    """Empty if either model has nothing to show."""
-    about = {"pattern": pattern, "measure": MEASURES[measure], "first": names[0], "second": names[1]}
-    if not (side.profiles[0] and side.profiles[1]):
-        return ""
+def _finding(side: ComparedMeasure, first: str, second: str) -> str:
+    names = {"first": first, "second": second}
     if (difference := side.difference) is None:
-        peaks = [profile.depth[np.nanargmax(np.nan_to_num(profile.value))] for profile in side.profiles if profile]
+        one, other = (percent(each.depth[np.nan_to_num(each.value).argmax()]) for each in side.profiles if each)
         return say(
-            "{pattern} ({measure}) peaks {one} of the way up {first}, and {other} of the way up {second}. Their heads "
-            "are unrelated, so only depths can be compared.",
-            one=percent(peaks[0]),
-            other=percent(peaks[1]),
-            **about,
+            "it peaks {one} of the way up {first}, and {other} of the way up {second}. Their heads are unrelated, so "
+            "only depths can be compared.",
+            one=one,
+            other=other,
+            **names,
         )
-    if difference.differs is None:
-        summary = say("{pattern} ({measure}): too little data to tell a change from chance.", **about)
-    elif not difference.differs.any():
-        return say("{pattern} ({measure}): no head clearly differs between {first} and {second}.", **about)
-    else:
-        summary = say(
-            "{pattern} ({measure}) is clearly higher in {higher} head{higher:/s} of {first}, and in {lower} of "
-            "{second}.",
-            higher=int((difference.differs & (difference.value > 0)).sum()),
-            lower=int((difference.differs & (difference.value < 0)).sum()),
-            **about,
-        )
-    head = _most_different(difference)
+    head, differs = _most_different(difference), difference.differs
     one, other = (number(grid[head], digits=2) for grid in side.maps if grid is not None)
-    largest_gap = say(
-        "They differ most at layer {layer}, head {head}: {one} in {first}, and {other} in {second}.",
-        layer=head[0],
-        head=head[1],
-        one=one,
-        other=other,
-        **about,
-    )
-    return f"{summary} {largest_gap}" if one != other else summary
+    is_alike = one == other if differs is None else not differs.any()
+    if is_alike:
+        return say("no head clearly differs between {first} and {second}.", **names)
+    figures = {"head": head_name(head), "one": one, "other": other}
+    gap = say("head {head} differs most, with {one} in {first} and {other} in {second}.", **figures, **names)
+    if differs is None:
+        return f"{gap} {say('On so little data, that may be chance.')}"
+    counts = (first, (difference.value[differs] > 0).sum()), (second, (difference.value[differs] < 0).sum())
+    higher = (say("{count} head{count:/s} of {name}", count=count, name=name) for name, count in counts if count)
+    return f"{gap} {say('It is clearly higher in {heads}.', heads=joined(higher))}"
 
 
 def _most_different(difference: MapDifference) -> Head:
@@ -112,11 +98,9 @@ def _most_different(difference: MapDifference) -> Head:
 def closing(result: Comparison) -> Iterator[Block]:
     yield Download("comparison", say("Heatmaps (CSV)"), result.rows)
     spans = say("The spans are the corpus's gold labels.")
-    if result.is_model_labelled:
-        spans = say("The spans are the sample's, which are model-labelled.")
     if result.tagger:
         spans = say("The spans were tagged by {name}.", name=short_name(result.tagger))
-    yield Notes([spans, *result.notes])
+    yield Notes(result.notes if result.is_model_labelled else [spans, *result.notes])
 
 
 def _profiles(side: ComparedMeasure, names: list[str], shown: str) -> Any:

@@ -64,8 +64,9 @@ def compare(
         notes.append(Message("The least effect was not used, since no difference is taken."))
     if len(corpus) > 1:
         notes.append(INTERVALS_NOTE)
-    for name, scan in zip(distinct_names(names), scans, strict=True):
-        notes += [about_model(name, note) for note in scan.notes() if note not in corpus.notes]
+    said = [scan.notes() for scan in scans]
+    for name, own in zip(distinct_names(names), said, strict=True):
+        notes += [note if note in said[0] and note in said[1] else about_model(name, note) for note in own]
     [first, *others] = tagged.sentences
     return schema.Comparison(
         models=names,

@@ -5,8 +5,8 @@ from functools import partial
 
 from kattn_core.base.arrays import leading_heads
 from kattn_core.base.messages import say, worded
-from kattn_core.base.result import HELD_OUT_NOTE, TOO_LITTLE_NOTE
-from kattn_core.figures.blocks import Block, Chart, Columns, Download, Notes, Table, Text
+from kattn_core.base.result import HELD_OUT_NOTE, TOO_LITTLE, TOO_LITTLE_NOTE
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, Notes, Table, Text
 from kattn_core.figures.charts import intervals_figure
 from kattn_core.figures.heatmaps import each, grid_chart
 from kattn_core.figures.markup import marked, with_heading
@@ -28,8 +28,10 @@ def present(result: AnswerEdits | CorpusEdits) -> Iterator[Block]:
     yield from outcomes(result)
     yield from _changes_chart({edit: Interval(tried.margin_change, None, None) for edit, tried in result.edits.items()})
     for edit, tried in result.edits.items():
-        if tried.heads is not None or edit == OWN_EDIT:
+        if edit == OWN_EDIT:
             yield from carrying_heads(result, edit)
+        elif tried.heads is not None:
+            yield Folded(worded(edit_title(edit)), list(carrying_heads(result, edit)))
     yield Download("edits", "CSV", result.rows)
     yield Notes(result.notes)
 
@@ -132,14 +134,16 @@ def over_corpus(result: CorpusEdits, kind: str | None = None) -> Iterator[Block]
     if not all(effect.enough for effect in effects.values()):
         yield Notes([TOO_LITTLE_NOTE])
     if patched := {edit: effect for edit, effect in effects.items() if effect.heads is not None}:
-        yield Text(say("Which heads carry each edit?"), "heading")
         rows = [titles[edit] | _patching_cells(effect) for edit, effect in patched.items()]
-        yield Table("patching", rows, about=HELD_OUT_NOTE)
-        yield Text(_on_patching(result), "note")
-        carrying = (head for effect in patched.values() if effect.moves for head in effect.top_heads[:1])
-        yield about_heads(result.model, carrying)
-        yield Columns([[_shares_chart(edit, effect, kind)] for edit, effect in patched.items() if effect.moves][:3])
-        yield Download("edit-heads", say("Every head (CSV)"), result.head_rows)
+        moving = {edit: effect for edit, effect in patched.items() if effect.moves}
+        patching: list[Block] = [
+            Table("patching", rows, about=HELD_OUT_NOTE),
+            Text(_on_patching(result), "note"),
+            about_heads(result.model, (head for effect in moving.values() for head in effect.top_heads[:1])),
+            Columns([[_shares_chart(edit, effect, kind)] for edit, effect in moving.items()][:3]),
+            Download("edit-heads", say("Every head (CSV)"), result.head_rows),
+        ]
+        yield Folded(say("Which heads carry each edit?"), patching)
     yield Download("edits-by-type", say("By entity type (CSV)"), result.rows)
     if result.pairs:
         yield Download("edits-by-row", say("Row by row (CSV)"), lambda: result.pairs)
@@ -197,7 +201,7 @@ def _effect_cells(effect: EditEffect) -> dict[str, object]:
 def _patching_cells(effect: EditEffect) -> dict[str, object]:
     cells: dict[str, object] = {say("Patched"): effect.patched, say("Not patchable"): effect.unpatched}
     if not effect.enough_patched:
-        return cells | {say("Top heads"): worded(TOO_LITTLE_NOTE)}
+        return cells | {say("Top heads"): worded(TOO_LITTLE)}
     if not effect.moves:
         return cells | {say("Top heads"): say("The margin doesn't clearly move, so there is nothing to share out.")}
     cells[say("Top heads")] = heads_cell(effect.top_heads)

@@ -46,6 +46,8 @@ def present(result: Intervention) -> Iterator[Block]:
 def _summary(result: Intervention) -> str:
     flipped = sum(token.tag_before != token.tag_after for token in result.tokens)
     changed = say("{flipped} of {count} tag{count:/s} changed.", flipped=flipped, count=len(result.tokens))
+    if not flipped:
+        changed = say("No tag changed.")
     worst = max(result.tokens, key=lambda token: token.confidence_before - token.old_tag_confidence)
     if worst.confidence_before - worst.old_tag_confidence < _LEAST_FALL:
         return changed if flipped else f"{changed} {say('The model is no less sure of any.')}"

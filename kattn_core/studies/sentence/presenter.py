@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from kattn_core.base.arrays import Head, head_name, nan_mean, ranked_heads
+from kattn_core.base.arrays import Floats, Head, head_name, nan_mean, ranked_heads
 from kattn_core.base.messages import Message, say, worded
 from kattn_core.figures.blocks import Block, Columns, Folded, Html, Notes, Table, Text
 from kattn_core.figures.head_lines import TokenRow
@@ -15,7 +16,7 @@ from kattn_core.figures.style import type_label
 from kattn_core.figures.tables import cell, number, percent
 from kattn_core.patterns.catalogue import PAPER_PATTERNS, named, title_of
 from kattn_core.scoring.options import MEASURES
-from kattn_core.studies.sentence.schema import Analysis, ScoredInstance, TaggedToken
+from kattn_core.studies.sentence.schema import Analysis, TaggedToken
 from kattn_core.text.sentence import Entity, Span, check_spans
 
 _SHARES = {
@@ -29,8 +30,9 @@ def present(result: Analysis) -> Iterator[Block]:
     yield marked(result.text, [entity.span for entity in result.entities])
     yield tokens(result)
     if result.entities:
-        yield finding(result, result.liveliest_head())
-        yield Folded(say("Every head"), [Table("best-heads", _best_rows(result)), heatmaps(result)])
+        yield finding(result, head := result.liveliest_head())
+        yield Folded(say("Baselines and kept mass"), [instance_scores(result, head)])
+        yield Folded(say("Every head"), [heatmaps(result)])
     else:
         yield Text(say("No entity was found, so there is nothing to score."))
     yield Notes(result.notes)
@@ -131,27 +133,16 @@ def _heatmap(result: Analysis, pattern: str, entity: int | None, selected: Head 
     if len(instances) == 1:
         about = " ↔ ".join(entity_names(result.entities)[index] for index in instances[0].entities)
     grid = nan_mean(np.array([entry.scores for entry in instances]))
-    yield grid_chart(pattern, grid, title, f"{say('Score')} · {about}", selected=selected, height=300)
+    yield from head_map(pattern, grid, title, f"{say('Score')} · {about}", selected=selected)
     if known := named(pattern):
         yield Text(known.meaning, "note")
 
 
-def _best_rows(result: Analysis) -> Sequence[dict[str, object]]:
-    def best(instance: ScoredInstance) -> str:
-        if (grid := instance.scores) is None:
-            return "–"
-        return ", ".join(f"{head_name(head)} ({grid[head]:.3f})" for head in ranked_heads(grid)[:3])
-
-    entries = [(entry.pattern, entry.entities, best(entry)) for entry in result.instances]
-    entries += [(entry.pattern, (entry.entity,), worded(entry.reason)) for entry in result.absent]
-    return [
-        {
-            say("Pattern"): worded(title_of(pattern)),
-            say("Span"): " ↔ ".join(result.entities[index].text for index in about),
-            say("Highest layer.head"): text,
-        }
-        for pattern, about, text in entries
-    ]
+def head_map(name: str, scores: Floats, title: str, subtitle: str, **look: Any) -> Iterator[Block]:
+    """A small heatmap, and its highest heads in words."""
+    yield grid_chart(name, scores, title, subtitle, printed=title, height=300, **look)
+    highest = ", ".join(f"{head_name(head)} ({number(scores[head])})" for head in ranked_heads(scores)[:3])
+    yield Text(say("Highest, as layer.head: {heads}", heads=highest), "note")
 
 
 def _patterns(result: Analysis) -> list[str]:
