@@ -24,7 +24,7 @@ from kattn_core.jobs.worker import serve_with
 from kattn_core.loading import registry
 from kattn_core.loading.finding import find
 from kattn_core.loading.options import DataOptions, DataOrSample, ModelOptions
-from kattn_core.store.outputs import check_writable
+from kattn_core.store.outputs import check_writable, write_folder
 from kattn_core.store.storage import gigabytes_setting, home, user_path
 from kattn_core.studies.resolver import Resolver, run
 from kattn_core.studies.sentence.schema import Analysis
@@ -88,14 +88,15 @@ def _figure_settings(given: Namespace) -> tuple[Path | None, Head | None]:
 
 
 def _save_figures(result: Result, names: Resolver, folder: Path, head: Head | None) -> None:
-    from kattn_core.figures.static import save_figures
+    from kattn_core.figures.static import figure_files
 
     figures = figures_of(study_of(result).present(result), result.origin())
     if isinstance(result, Analysis):
         from kattn_core.studies.sentence.run import head_drawings
 
         figures |= numbered((drawing.name, drawing) for drawing in head_drawings(names.model(), result, head))
-    save_figures(figures, folder)
+    for name, figure in figures.items():
+        write_folder(folder, figure_files(name, figure))
     print(
         f"Figures in {printable(folder)}: {printable(', '.join(figures) or 'this result has none')}.", file=sys.stderr
     )

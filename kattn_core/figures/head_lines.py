@@ -33,7 +33,9 @@ def head_drawing(weights: Floats, head: Head, rows: Sequence[TokenRow]) -> Drawi
     """`weights[query, key]`. A line that starts or ends in a span has that span's colour."""
     title = say("Layer {layer}, head {head}", layer=head[0], head=head[1])
     columns = say("Query"), say("Key")
-    return Drawing("head-view", title, partial(_lay_out, weights, rows, title, columns), _legend())
+    kinds = dict.fromkeys(row.span.type for row in rows if row.span)
+    legend = _legend() + [(say("From or to {span}", span=kind), type_colour(kind), 1.0) for kind in kinds]
+    return Drawing("head-view", title, partial(_lay_out, weights, rows, title, columns), legend)
 
 
 def model_drawing(weights: Floats, layers: range) -> Drawing:

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
 from kattn_core.attention.view import Attention
 from kattn_core.base.arrays import Floats, Head, Json
 from kattn_core.base.messages import say, worded
 from kattn_core.figures.blocks import Chart
-from kattn_core.figures.style import BLUE, SKY, layout_of, plotly_text, styled, titled
-from kattn_core.figures.tables import number
+from kattn_core.figures.style import BLUE, layout_of, plotly_text, styled, titled
+from kattn_core.figures.tables import number, percent
 
 _HEADS = "heads"
+_MOST_NUMBERED = 40  # tokens of a matrix
 _COLOUR_BAR: Json = {"thickness": 10, "outlinewidth": 0}
 
 
@@ -156,51 +156,36 @@ def _outline(layer: int, head: int, colour: str, width: int = 4) -> Json:
 def matrix_figure(attention: Attention, head: Head) -> go.Figure:
     """One head's token x token weights, with the numbers in the cells while they fit."""
     weights, labels = attention.weights[head], [plotly_text(label) for label in attention.labels]
-    texts = [[number(value, digits=2).removeprefix("0") if value >= 0.005 else "" for value in row] for row in weights]
-    hover = [
+    cells = go.Heatmap(z=weights, colorscale="YlOrRd", zmin=0, hoverinfo="text")
+    cells.hovertext = [
         [f"{query} → {key}: {number(value, digits=4)}" for key, value in zip(labels, row, strict=True)]
         for query, row in zip(labels, weights, strict=True)
     ]
-    figure = go.Figure(go.Heatmap(z=weights, colorscale="YlOrRd", zmin=0, colorbar=_COLOUR_BAR))
-    figure.update_traces(text=texts, texttemplate="%{text}" if len(labels) <= 40 else None, textfont={"size": 10})
-    figure.update_traces(hovertext=hover, hoverinfo="text")
-    figure.update_xaxes(tickangle=-45, **_ticks(labels)).update_yaxes(autorange="reversed", **_ticks(labels))
+    if len(labels) <= _MOST_NUMBERED:
+        texts = each(lambda value: number(value, digits=2).removeprefix("0") if value >= 0.005 else "", weights)
+        cells.update(text=texts, texttemplate="%{text}", textfont_size=10)
     title = say("Layer {layer}, head {head}", layer=head[0], head=head[1])
-    axes = say("Key: the token looked at"), say("Query: the token that looks")
-    return styled(figure, title, 180 + 20 * max(8, len(labels)), *axes)
+    figure = _by_token(cells, labels, title, say("Key: the token looked at"), say("Query: the token that looks"))
+    return figure.update_xaxes(tickangle=-45, **_ticks(labels))
 
 
 def query_key_figure(
     labels: Sequence[str], query: Floats, keys: Floats, weights: Floats, scaling: float, title: str
 ) -> go.Figure:
-    """For one query: its product with each key by dimension, then their scaled sum, then the softmax of that."""
-    names, products = [plotly_text(label) for label in labels], query * keys
-    titles = [say("Query × key"), say("Scaled sum"), say("Weight")]
-    figure = make_subplots(
-        1, 3, shared_yaxes=True, column_widths=[0.5, 0.26, 0.24], subplot_titles=titles, horizontal_spacing=0.03
-    )
-    figure.add_heatmap(
-        z=products,
-        customdata=np.stack([np.broadcast_to(query, keys.shape), keys], axis=-1),
-        hovertemplate="q[%{x}] × k[%{x}] = %{customdata[0]:.2f} × %{customdata[1]:.2f} = %{z:.2f}<extra></extra>",
-        colorscale="RdBu_r",
-        zmid=0,
-        showscale=False,
-        ygap=1,
-    )
-    for column, values in ((2, products.sum(axis=1) * scaling), (3, weights)):
-        rows, ends = list(range(len(names))), (min(0, values.min()), max(0, values.max()))
-        bars = {"x": values, "y": rows, "orientation": "h", "marker_color": SKY, "opacity": 0.55, "hoverinfo": "x"}
-        figure.add_bar(row=1, col=column, **bars)
-        # Over the bars: beside them, a narrow screen would hide the minus signs behind the next panel.
-        numbers = {"text": [number(value, digits=2) for value in values], "textposition": "middle left"}
-        unmarked = {"mode": "text", "marker_opacity": 0, "hoverinfo": "skip"}
-        figure.add_scatter(x=[ends[1]] * len(rows), y=rows, row=1, col=column, **numbers, **unmarked)
-        figure.update_xaxes(range=ends, showticklabels=False, col=column)
-    styled(figure, title, 150 + 24 * len(names), showlegend=False).update_annotations(font_size=12)
-    figure.layout.margin.t += 22
-    figure.update_xaxes(title=say("Dimension"), col=1)
-    return figure.update_yaxes(autorange="reversed", **_ticks(names))
+    """One query's product with each key by dimension. A row is named with its scaled sum, and the softmax of that."""
+    cells = go.Heatmap(z=query * keys, colorscale="RdBu_r", zmid=0, ygap=1)
+    cells.customdata = np.stack([np.broadcast_to(query, keys.shape), keys], axis=-1)
+    cells.hovertemplate = "q[%{x}] × k[%{x}] = %{customdata[0]:.2f} × %{customdata[1]:.2f} = %{z:.2f}<extra></extra>"
+    rows = [
+        f"{plotly_text(label)}  {number(total, True, 2)} → {percent(weight)}"
+        for label, total, weight in zip(labels, keys @ query * scaling, weights, strict=True)
+    ]
+    return _by_token(cells, rows, title, say("Query × key, by dimension"), say("Key, scaled sum → weight"))
+
+
+def _by_token(cells: go.Heatmap, rows: Sequence[str], title: str, x_title: str, y_title: str) -> go.Figure:
+    figure = go.Figure(cells.update(colorbar=_COLOUR_BAR)).update_yaxes(autorange="reversed", **_ticks(rows))
+    return styled(figure, title, 180 + 20 * max(8, len(rows)), x_title, y_title)
 
 
 def _ticks(labels: Sequence[str]) -> dict[str, Any]:

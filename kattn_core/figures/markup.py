@@ -145,12 +145,8 @@ def layer_strip(layers: Sequence[tuple[str, float]], settles: int) -> Html:
     for layer, (answer, margin) in enumerate(layers):
         shade, hint = 0.3 if layer >= settles else 0, f"{answer} ({margin:+.1f})"
         tiles.append(_Tile(_shortened(answer), [str(layer)], GREY, shade, layer == settles, hint))
-    drawing = Drawing(
-        "layers",
-        say("When does it know?"),
-        partial(_tile_shapes, tiles),
-        [(say("Layers with the final answer"), GREY, 0.3)],
-    )
+    legend = [(say("Layers with the final answer"), GREY, 0.3), (say("Where it settles"), INK, 0)]
+    drawing = Drawing("layers", say("When does it know?"), partial(_tile_shapes, tiles), legend)
     return Html(_strip(tiles), "  ".join(f"{layer}: {tile.text}" for layer, tile in enumerate(tiles)), drawing)
 
 
@@ -328,7 +324,8 @@ def report_page(title: str, blocks: Iterable[Block], origin: Origin) -> str:
     return (
         f'<!doctype html><html lang="{language.get()}"><head><meta charset="utf-8"><title>kattn</title>{STYLE}'
         f"<style>body{{font-family:{FONT};max-width:1100px;margin:2em auto;padding:0 1em}}"
-        ".columns{display:grid;grid-auto-flow:column;grid-auto-columns:minmax(0,1fr);gap:1em}</style>"
+        ".columns{display:grid;grid-auto-flow:column;grid-auto-columns:minmax(0,1fr);gap:1em}"
+        ".columns:has(.kattn-drawing){grid-template-columns:350px}</style>"
         f"{f'<script>{get_plotlyjs()}</script>' if has_charts else ''}</head><body><h1>{escape(title)}</h1>"
         f"{''.join(map(drawn, blocks))}</body></html>"
     )

@@ -4,7 +4,6 @@ import io
 import logging
 import re
 import threading
-from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import distribution
 from numbers import Real
@@ -21,7 +20,6 @@ from kattn_core.base.request import require_choice
 from kattn_core.figures.drawing import INK, SMALL, Drawing, Lettering, Outline, extent
 from kattn_core.figures.style import FILE_KINDS, GREY, meta_of, plain_text, title_lines, wrapped
 from kattn_core.store.outputs import write_output
-from kattn_core.store.storage import user_path
 
 Size = tuple[float, float]
 _COLUMN = 3.3  # inches, in a journal of two columns
@@ -62,14 +60,11 @@ def save_figure(figure: Any, path: str | Path, size: Size | float | None = None)
     return _joined(figures, "caption")
 
 
-def save_figures(figures: Mapping[str, Any], folder: str | Path) -> None:
-    """Each by its name, in every format, with its caption as a text file."""
-    user_path(folder).mkdir(parents=True, exist_ok=True)
-    for name, figure in figures.items():
-        stem = user_path(folder) / re.sub(r"[^\w.-]", "-", name)
-        for kind in FILE_KINDS:
-            caption = save_figure(figure, f"{stem}.{kind}")
-        write_output(f"{stem}.txt", [f"{caption}\n".encode()])
+def figure_files(name: str, figure: Any) -> dict[str, bytes]:
+    """The figure in every format, and its caption as text, by file name."""
+    stem = re.sub(r"[^\w.-]", "-", name)
+    files = {f"{stem}.{kind}": figure_bytes(figure, kind) for kind in FILE_KINDS}
+    return files | {f"{stem}.txt": (_joined(_listed(figure), "caption") + "\n").encode()}
 
 
 def _listed(figure: Any) -> list[Any]:
@@ -111,7 +106,7 @@ def _fonts() -> list[str]:
 
 def _page(figures: list[Any], size: Size | float | None) -> Figure:
     width, height = [*_listed(size), None][:2]
-    needs = [_needed(figure, width / len(figures) if width else None) for figure in figures]
+    needs = [_needed(figure, width / len(figures) if width else _COLUMN) for figure in figures]
     widths, least_height = [need[0] for need in needs], max(need[2] for need in needs)
     if (width and sum(widths) > width + 0.01) or (height and least_height > height):
         raise InputError(
@@ -126,14 +121,14 @@ def _page(figures: list[Any], size: Size | float | None) -> Figure:
     return page
 
 
-def _needed(figure: Any, width: float | None) -> tuple[float, float, float]:
+def _needed(figure: Any, width: float) -> tuple[float, float, float]:
     """In inches: its width, the height that suits it, and the least height."""
     if isinstance(figure, Drawing):
-        across, down = extent(figure.with_legend((width or _COLUMN) / _PIXEL))
-        return max(width or _COLUMN, across * _PIXEL), down * _PIXEL, down * _PIXEL
+        across, down = extent(figure.with_legend(width / _PIXEL))
+        return max(width, across * _PIXEL), down * _PIXEL, down * _PIXEL
     layout, first = figure.layout, figure.data[0]
     slanted = len(layout.xaxis.tickvals or ()) if layout.xaxis.tickangle else 0
-    width = max(width or (2 * _COLUMN if len(_panels(figure)) > 1 else _COLUMN), 1.2 + 0.11 * slanted)
+    width = max(width, 1.2 + 0.11 * slanted)
     named_rows = len(layout.yaxis.tickvals or ())
     rows = named_rows or (len(first.z) if first.type == "heatmap" else 9)
     keys = _keys(figure)
@@ -158,29 +153,20 @@ def _draw_shapes(part: Any, drawing: Drawing, width: float) -> None:
 
 
 def _draw_chart(part: Any, figure: Any, width: float) -> None:
-    layout, names = figure.layout, _panels(figure)
-    widths = [np.ptp(layout[name.replace("x", "xaxis")].domain or (0, 1)) for name in names]
-    row = part.subplots(1, len(names), width_ratios=widths, sharey=True, squeeze=False)[0]
+    layout, axes = figure.layout, part.subplots()
     for trace in figure.data:
-        axes = row[names.index(trace.xaxis or "x")]
         if trace.type == "heatmap":
             _heatmap(axes, trace, width)
         elif trace.type == "bar":
             _bars(axes, trace)
         elif trace.marker.opacity != 0:
             _scatter(axes, trace)
-    for axes, annotation in zip(row, layout.annotations, strict=False):
-        axes.set_title(_plain(annotation.text), fontsize=_POINTS)
-    _axis(row[0], "x", layout.xaxis, width)
-    _axis(row[0], "y", layout.yaxis, width)
+    _axis(axes, "x", layout.xaxis, width)
+    _axis(axes, "y", layout.yaxis, width)
     part.suptitle("\n".join(_heading(layout, width)), x=0.05 / width, ha="left", fontsize=_POINTS + 0.5)
     if keys := _keys(figure):
         look = {"frameon": False, "columnspacing": 1, "handlelength": 1.2, "handletextpad": 0.1, "borderaxespad": 0.2}
         part.legend(loc="outside lower left", ncols=_legend_columns(keys, width), **look)
-
-
-def _panels(figure: Any) -> list[str]:
-    return sorted({trace.xaxis or "x" for trace in figure.data})
 
 
 def _heading(layout: Any, width: float) -> list[str]:
@@ -227,10 +213,6 @@ def _legible_on(background: Any) -> str:
 def _bars(axes: Any, trace: Any) -> None:
     look = {"color": trace.marker.color, "alpha": trace.opacity, "label": _key(trace)}
     x, y = np.array(trace.x, dtype=float), np.array(trace.y, dtype=float)
-    if trace.orientation == "h":
-        axes.bar_label(axes.barh(y, x, **look), fmt="%.2f")
-        axes.margins(x=0.3)
-        return
     axes.bar(x, y, 0.85 * (x[1] - x[0] if len(x) > 1 else 1), **look)
     axes.margins(x=0.02)
 

@@ -145,7 +145,8 @@ def apostrophe_note(guarded: Counter[str]) -> Message:
 
 
 def to_latex(table: Table, origin: Origin) -> str:
-    rows, caption = table.rows, f"{table.name}: {origin.with_settings()}. {worded(table.about)}".strip()
+    rows = table.rows
+    caption = f"{table.name}: {origin.with_settings().removesuffix('.')}. {worded(table.about)}".strip()
     columns = max((list(row) for row in rows), key=len, default=[])
     lines = [_latex_row([*row.values(), *[""] * (len(columns) - len(row))]) for row in rows]
     return "\n".join(

@@ -151,6 +151,13 @@ def heatmap(
         yield Text(too_little_for_a_star(summary.star_sentences), "note")
 
 
+def score_and_excess(name: str, summary: PatternSummary, basis: FromScan) -> Columns:
+    """The two heatmaps of a report, side by side."""
+    excess, *_ = heatmap(name, summary, basis, "excess")
+    legend = Text(marks_legend("excess", basis.settings.baseline), "note")
+    return Columns([list(heatmap(name, summary, basis, "score")), [excess, legend]])
+
+
 def why_no_map(title: str, instances: int) -> str:
     if instances:
         return say("No instance of {pattern} has a place to be compared with.", pattern=title)

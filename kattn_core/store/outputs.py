@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -72,6 +72,15 @@ def write_output(name: str | Path, parts: Iterable[bytes]) -> None:
             raise InputError(
                 "{path} is not as kattn wrote it, so it was kept. The new file is {beside}.", path=path, beside=beside
             )
+
+
+def write_folder(name: str | Path, files: Mapping[str, bytes]) -> None:
+    """All the `files` by their names, or none if one would replace a file of the user's."""
+    folder = user_path(name)
+    folder.mkdir(parents=True, exist_ok=True)
+    check_outputs(str(folder / file) for file in files)
+    for file, content in files.items():
+        write_output(folder / file, [content])
 
 
 def _is_replaceable(path: Path) -> bool:

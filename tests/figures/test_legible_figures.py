@@ -21,8 +21,11 @@ def test_a_saved_figure_of_queries_and_keys_keeps_its_signs_and_its_long_title()
     title = "The query of a rather long token, in a head of a rather late layer"
     figure = query_key_figure(["a", "b"], np.ones(2), np.array([[-1.0, -1], [1, 0]]), np.array([0.1, 0.9]), 1, title)
     page = static._page([figure], None)
-    assert [text.get_text() for text in page.axes[1].texts] == ["-2.00", "1.00"]
-    assert page.subfigs[0].get_suptitle() == title
+    assert [" ".join(row.get_text().split()) for row in page.axes[0].get_yticklabels()] == [
+        "a -2.00 → 10%",
+        "b +1.00 → 90%",
+    ]
+    assert page.subfigs[0].get_suptitle().split() == title.split()
 
 
 def test_a_korean_subtitle_wraps_between_words():

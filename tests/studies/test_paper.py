@@ -115,7 +115,7 @@ def test_the_notebook_installs_only_kattn_and_gives_the_report_with_the_papers_p
     recipe = pd.read_csv(tmp_path / "table-1.csv")  # so little data gets more epochs
     assert list(recipe["Setting"][recipe["The paper"] != recipe["This model"]].str[:6]) == ["Epochs", "Label "]
     report = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "raw side tests the paper" in report and "The model was trained on these sentences." in report
+    assert "raw side tests the paper" in report and report.count("The model was trained on this sentence.") == 6
     assert "<script src" not in report and report.count("names no layer or head") >= 6
 
 
@@ -132,7 +132,8 @@ def test_every_number_is_its_own_commands_and_a_second_run_reuses_the_scan(at_ho
     assert paper["patterns"] == scan["patterns"] and paper["claims"] == answer("claims")["claims"]
     assert (tested := answer("eval")).items() <= paper["evaluation"].items()
     assert paper["entity_f1"] == tested["entity_f1"]
-    assert paper["tests_paper"] and paper["trained_on_cases"] and PRINTED.items() <= paper["positions"].items()
+    assert paper["tests_paper"] and PRINTED.items() <= paper["positions"].items()
+    assert "trained on this sentence" in Path("paper/figure-2.txt").read_text(encoding="utf-8")
     assert [figure["number"] for figure in paper["figures"] if Path(figure["path"]).exists()] == list(range(2, 11))
     tagging = pd.read_csv("paper/tagging.csv", index_col="Figure")
     assert tagging["This model"]["Character F1, macro"] == pytest.approx(tested["char_f1"], abs=1e-6)
@@ -198,7 +199,7 @@ def test_another_tagger_is_said_not_to_test_the_paper_and_edited_files_are_kept(
     paper = kattn.paper(tagger, tmp_path / "paper", klue[1], train_data=klue[0])
     report = Path(paper["path"]).read_text(encoding="utf-8")
     assert not paper["tests_paper"] and "doesn&#x27;t test the paper" in report
-    assert not paper["trained_on_cases"] and "The model was trained on these" not in report
+    assert not paper["figures"][0]["trained_on"] and "The model was trained on this" not in report
     (tmp_path / "paper/table-1.tex").write_text("mine", encoding="utf-8")
     with pytest.raises(kattn.InputError, match="table-1.tex exists, and is not as kattn wrote it"):
         kattn.paper(tagger, tmp_path / "paper", klue[1], train_data=klue[0])

@@ -16,7 +16,7 @@ from kattn_core.patterns.catalogue import Patterns
 from kattn_core.patterns.entities import link
 from kattn_core.scans.claims import judge
 from kattn_core.scoring.score import ForwardPass
-from kattn_core.store.outputs import check_outputs, check_writable, write_output
+from kattn_core.store.outputs import check_writable, write_folder
 from kattn_core.store.storage import user_path
 from kattn_core.studies.paper import schema
 from kattn_core.studies.paper.presenter import files_of
@@ -53,17 +53,12 @@ def paper(
         entity_f1=evaluation.entity_f1,
         claims=judged.claims,
         figures=tuple(figures),
-        positions=dict(position for case in cases.values() for position in _positions(model, *case)),
-        trained_on_cases=model.checkpoint.trained_on(Corpus("", tuple(row for row, _ in cases.values()))) > 0,
+        positions={words: place for case in cases.values() for words, place in _positions(model, *case)},
         recipe=model.checkpoint.record.get("recipe", {}),
         evaluation=evaluation,
     )
     if request.out:
-        user_path(request.out).mkdir(parents=True, exist_ok=True)
-        files = {str(_path(request, name)): content for name, content in files_of(result).items()}
-        check_outputs(files)
-        for path, content in files.items():
-            write_output(path, [content])
+        write_folder(request.out, files_of(result))
     return result
 
 
@@ -114,4 +109,5 @@ def _case_figure(
     attention = ForwardPass.of(model, model.tokenizer(sentence.text)).attention(whole.settings.weighting, "subword")
     weights = attention.by_syllable().weights[figure.layer, figure.head]
     analysis = replace(whole, instances=tuple(shown), absent=())
-    return replace(figure, analysis=analysis, marked=tuple(sorted(marked)), weights=weights)
+    trained_on = model.checkpoint.trained_on(Corpus("", (sentence,))) > 0
+    return replace(figure, analysis=analysis, marked=tuple(sorted(marked)), weights=weights, trained_on=trained_on)

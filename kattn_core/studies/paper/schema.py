@@ -54,7 +54,10 @@ class PaperRequest(WithTypeMap, WithEmptyRows):
 
 @dataclass(frozen=True)
 class PaperFigure:
-    """`layer` and `head` have its highest score. A case study has its links' `analysis`, and that head's `weights`."""
+    """`layer` and `head` have its highest score.
+
+    A case study also has its links' `analysis`, that head's `weights`, and whether the model was `trained_on` it.
+    """
 
     number: int
     path: str | None
@@ -63,6 +66,7 @@ class PaperFigure:
     analysis: Analysis | None = None
     marked: tuple[Span, ...] = ()
     weights: Floats | None = None
+    trained_on: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +78,5 @@ class Paper(ScanResult):
     claims: tuple[JudgedClaim, ...]
     figures: tuple[PaperFigure, ...]
     positions: dict[str, tuple[int, int]]
-    trained_on_cases: bool
     recipe: Json
     evaluation: Evaluation

@@ -7,18 +7,7 @@ from kattn_core.base.arrays import Head
 from kattn_core.base.messages import Message, joined, say, worded
 from kattn_core.base.result import TOO_LITTLE_NOTE
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.blocks import (
-    Block,
-    Chart,
-    Columns,
-    Download,
-    Folded,
-    NamedHeads,
-    Notes,
-    Rows,
-    Table,
-    Text,
-)
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, NamedHeads, Notes, Rows, Table, Text
 from kattn_core.figures.charts import distribution_figure
 from kattn_core.figures.drawing import Drawing
 from kattn_core.figures.heatmaps import largest
@@ -36,8 +25,8 @@ from kattn_core.scans.presenter import (
     findings,
     heatmap,
     heatmaps,
-    marks_legend,
     named_heads,
+    score_and_excess,
     settings_line,
     star_count,
     terms,
@@ -204,7 +193,6 @@ def report_of(scan: Scan, view: ViewRequest, patterns: list[str] | None = None) 
     result, names = scan.summary(view), patterns or list(scan.manifest.patterns)
     shown = {name: result.patterns[name] for name in names}
     blocks: list[Block] = [settings_line(names, result), findings(shown), Notes(result.notes)]
-    blocks.append(Text(marks_legend("excess", view.baseline), "note"))
     for name in names:
         blocks += _reported(scan, result, name, view)
     if result.placebo and "cohesion" in names:
@@ -218,8 +206,7 @@ def report_of(scan: Scan, view: ViewRequest, patterns: list[str] | None = None) 
 def _reported(scan: Scan, result: ScanResult, name: str, view: ViewRequest) -> Iterator[Block]:
     summary, scored = result.patterns[name], scan.heatmap(name, view.where)
     yield Text(title_of(name), "heading")
-    excess = [block for block in heatmap(name, summary, result, "excess") if isinstance(block, Chart)]
-    yield Columns([list(heatmap(name, summary, result, "score")), excess])
+    yield score_and_excess(name, summary, result)
     yield top_heads_table({name: summary})
     for head in scored.choose_heads(1):
         for kind, examples in scan.examples(scored, head, count=1).items():
