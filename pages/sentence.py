@@ -29,4 +29,5 @@ with shell.page("sentence") as model:
             shell.errors_shown(),
         ):
             SECTIONS[section][1](shown, head)
-    sentence.notes(shown)
+    with st.container(key="after-picture"):
+        sentence.notes(shown)

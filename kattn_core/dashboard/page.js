@@ -73,9 +73,12 @@ function kattnSetUp(settings) {
     const english = new WeakMap();
     const translated = (text) => {
       if (Object.hasOwn(page.words, text)) return page.words[text];
-      const opening = Object.keys(page.words).map((words) => words.split("{what}"))
-        .find((parts) => parts.length > 1 && text.startsWith(parts[0]))?.[0];
-      return opening ? page.words[`${opening}{what}`].replace("{what}", () => text.slice(opening.length)) : text;
+      for (const [words, translation] of Object.entries(page.words)) {
+        const [before, after] = words.split("{what}");
+        if (after === undefined || !text.startsWith(before) || !text.endsWith(after)) continue;
+        return translation.replace("{what}", () => text.slice(before.length, text.length - after.length));
+      }
+      return text;
     };
     const put = (holder, text, write) => {
       const [original, written] = english.get(holder) ?? [];
@@ -88,7 +91,7 @@ function kattnSetUp(settings) {
         const texts = document.createTreeWalker(place, NodeFilter.SHOW_TEXT);
         for (let node; (node = texts.nextNode()); ) put(node, node.data, (text) => { node.data = text; });
       }
-      for (const named of document.querySelectorAll("[aria-label]:not(.kattn-drawing *, input, textarea)")) {
+      for (const named of document.querySelectorAll("[aria-label]:not(.kattn-drawing *, input:not([type=range]), textarea)")) {
         put(named, named.getAttribute("aria-label"), (text) => named.setAttribute("aria-label", text));
       }
     };

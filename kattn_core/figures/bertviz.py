@@ -80,7 +80,7 @@ def model_view(
     size = len(attention.labels)
     height = 80 + max(len(layers) * (size * 84 / heads + 10), 18 * size + 55)  # as its script lays it out
     body = _body("model_view.js", attention, layers, second_start, "", settings, fixed)
-    return _framed(body, min(1100, height))
+    return _framed(body, height)
 
 
 def layers_that_fit(attention: Attention) -> int:

@@ -163,8 +163,8 @@ def one_head(read: StorySentence, head: Head, query: int) -> StoryStep:
             **about,
         )
     caption = say(
-        "An arrow runs from the token that looks. Not drawn: {share} goes to the marks, the model's own tokens around "
-        "the sentence, where a head rests.",
+        "An arrow runs from the token that looks. Not drawn are the marks, the model's own tokens around the sentence, "
+        "where a head rests. Here they get {share}.",
         share=percent(at_marks),
     )
     drawing = _drawing(read, [(query, key, percent(float(row[key])), RED) for key in keys])

@@ -55,7 +55,7 @@ def test_one_heads_figures_are_those_of_transformers(example, base_folder):
     row = network(**inputs, output_attentions=True).attentions[1][0, 1, 1 + 4]
     step = steps.one_head(example, (1, 1), 4)
     assert step.words[1].endswith(f"with {row[1:-1].max():.0%}.")
-    assert f"{row[0] + row[-1]:.0%} goes to the marks" in for_people(step.picture)
+    assert f"Here they get {row[0] + row[-1]:.0%}." in for_people(step.picture)
 
 
 @pytest.mark.parametrize("pattern", PAPER_PATTERNS)

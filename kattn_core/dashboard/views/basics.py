@@ -81,8 +81,8 @@ def mask(model: "Model") -> None:
 
     text = sentences.typed().text
     tokens = sentences.tokens_of(model, text)
-    last_word = tokens.anchored.index(sorted(tokens.word_starts)[-3:][0])
-    start, end = sentences.stretch(tokens, "mask", say("Mask"), (last_word, last_word))
+    usual = tokens.anchored.index(sorted(tokens.word_starts)[-2:][0])  # the word before the verb
+    start, end = sentences.stretch(tokens, "mask", say("Mask"), (usual, usual))
     guesses = sentences.studied("mask", fill_mask, model, text, start, end, texts=[text])
     about = say(
         "The marked tokens are hidden, and the model guesses each from the rest of the sentence. This is the task that "
@@ -106,7 +106,7 @@ def queries_and_keys(model: "Model") -> None:
     vectors = sentences.studied("query_key", query_key, model, text, texts=[text])
     with widgets.row():
         first = 2 if "▁" in vectors.labels[1:2] and len(vectors.labels) > 2 else 1  # past a bare word-start mark
-        query = widgets.query_picker(vectors.labels, first, width=240)
+        query = widgets.query_picker(vectors.labels, first, width=160)
         head = widgets.head_picker(info.layers, info.heads, (0, 0))
     blocks.head_links(info.name, [head])
     seen = query + 1 if info.causal else len(vectors.labels)  # a decoder's query has no later keys

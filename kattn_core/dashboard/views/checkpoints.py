@@ -39,7 +39,7 @@ def overview(chosen: models.Chosen) -> None:
     else:
         st.info(say("This model has no recorded figures."))
     navigation.link("tag", say("Test and find errors"), model=chosen.name, section="test")
-    widgets.heading(say("Models here (choose one at the top right)"))
+    widgets.heading(say("Models here"))
     names = links.added_models()
     labels = dict(zip(names, distinct_names(names), strict=True))
     rows = [_row(name, label, _measurements(name, tests)) for name, label in labels.items()]

@@ -30,7 +30,9 @@ def second_and_tagger(chosen: models.Chosen, with_tagger: bool) -> dict[str, str
     if not with_tagger:
         return {"other": other}
     taggers = {None: say("Labels, or else the first that tags")} | labels
-    return {"other": other, "tagger": widgets.menu(say("Spans from"), "tagger", taggers, width=310)}
+    with st.popover(say("Spans from")):
+        tagger = widgets.menu(say("Spans from"), "tagger", taggers, label_visibility="collapsed", width=310)
+    return {"other": other, "tagger": tagger}
 
 
 def on_sentence(chosen: models.Chosen, named: dict[str, str | None]) -> None:
