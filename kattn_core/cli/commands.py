@@ -17,7 +17,7 @@ from kattn_core.cli.arguments import filled
 from kattn_core.cli.terminal import for_people, in_brief, printable, terminal_progress
 from kattn_core.corpora.options import ReadOptions
 from kattn_core.figures.blocks import Table, Text
-from kattn_core.figures.markup import figures_of, numbered
+from kattn_core.figures.markup import figures_of
 from kattn_core.jobs import stored
 from kattn_core.jobs.deleting import deletion_of
 from kattn_core.jobs.worker import serve_with
@@ -90,11 +90,12 @@ def _figure_settings(given: Namespace) -> tuple[Path | None, Head | None]:
 def _save_figures(result: Result, names: Resolver, folder: Path, head: Head | None) -> None:
     from kattn_core.figures.static import figure_files
 
-    figures = figures_of(study_of(result).present(result), result.origin())
+    blocks = list(study_of(result).present(result))
     if isinstance(result, Analysis):
-        from kattn_core.studies.sentence.run import head_drawings
+        from kattn_core.studies.sentence.run import head_views
 
-        figures |= numbered((drawing.name, drawing) for drawing in head_drawings(names.model(), result, head))
+        blocks += head_views(names.model(), result, head)
+    figures = figures_of(blocks, result.origin())
     for name, figure in figures.items():
         write_folder(folder, figure_files(name, figure))
     print(

@@ -12,7 +12,7 @@ from tabulate import tabulate
 from tqdm import tqdm
 
 from kattn_core.base.messages import Clock, Progress, Step, duration, silent
-from kattn_core.figures.blocks import Block, Chart, Columns, Folded, Html, Metrics, NamedHeads, Notes, Rows, Table, Text
+from kattn_core.figures.blocks import Block, Chart, Columns, Folded, Html, NamedHeads, Notes, Rows, Table, Text
 from kattn_core.figures.heatmaps import largest
 from kattn_core.figures.markup import flattened
 from kattn_core.figures.tables import number
@@ -65,8 +65,6 @@ def _lines(block: Block) -> Iterator[str]:
         case Table(_, rows, _, about) if rows:
             yield from _lines(Text(about))
             yield _table(rows)
-        case Metrics(items):
-            yield _table([{label: f"{value} {below}" for label, value, below in items}])
         case Chart(_, _, title, grid) if grid is not None:
             digits = 2 if largest(grid) >= 0.2 else 4
             cells = ({str(head): number(value, digits=digits) for head, value in enumerate(row)} for row in grid)

@@ -6,8 +6,8 @@ from textwrap import shorten
 from kattn_core.base.arrays import Json
 from kattn_core.base.messages import Message, say, worded
 from kattn_core.evaluation import schema
-from kattn_core.figures.blocks import Block, Folded, Html, Metrics, Notes, Rows, Table, Text
-from kattn_core.figures.markup import marked
+from kattn_core.figures.blocks import Block, Folded, Html, Notes, Rows, Table, Text
+from kattn_core.figures.markup import marked, metrics
 from kattn_core.figures.style import type_label
 from kattn_core.figures.tables import answer_words, interval, number, percent, with_interval
 from kattn_core.model.info import distinct_names
@@ -111,7 +111,7 @@ def _in_words(result: schema.Evaluation) -> Iterator[str]:
 
 def quality(result: schema.Evaluation) -> Iterator[Block]:
     figures = result.intervals
-    yield Metrics(
+    yield metrics(
         [(worded(FIGURES[name]), number(figures[name].value), _bounds(figures[name])) for name in list(FIGURES)[:5]]
     )
     yield Text(

@@ -49,13 +49,6 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Metrics:
-    """A few large figures, each as a label, a value and a line below it."""
-
-    items: Sequence[tuple[str, str, str]]
-
-
-@dataclass(frozen=True)
 class Chart:
     """`draw` makes the Plotly figure. --details prints the `title` and the [layer, head] `grid`, if there is one."""
 
@@ -99,4 +92,4 @@ class Folded:
     blocks: Sequence["Block"]
 
 
-Block = Text | Notes | Html | Drawing | Table | Metrics | Chart | Download | NamedHeads | Columns | Folded
+Block = Text | Notes | Html | Drawing | Table | Chart | Download | NamedHeads | Columns | Folded

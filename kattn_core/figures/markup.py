@@ -10,10 +10,9 @@ from typing import Any
 
 from kattn_core.base.messages import language, say, worded
 from kattn_core.base.result import Origin
-from kattn_core.figures.blocks import Block, Chart, Columns, Folded, Html, Metrics, NamedHeads, Notes, Rows, Table, Text
+from kattn_core.figures.blocks import Block, Chart, Columns, Folded, Html, NamedHeads, Notes, Rows, Table, Text
 from kattn_core.figures.drawing import DRAWING_STYLE, INK, LARGE, Drawing, Lettering, Shape, box, flow, text_width
 from kattn_core.figures.style import BLUE, FONT, GREY, RED, captioned, line_up, type_colour, type_label, wrapped
-from kattn_core.figures.tables import to_latex
 from kattn_core.text.bio import parse_label
 from kattn_core.text.sentence import Span
 
@@ -85,6 +84,7 @@ class _Tile:
     opacity: float = 0
     outlined: bool = False
     hint: str = ""
+    fills_row: bool = False  # in a saved figure
 
 
 def marked(text: str, spans: Sequence[Span], chosen: Collection[int] = (), small: bool = False, line: str = "") -> Html:
@@ -107,9 +107,8 @@ def marked(text: str, spans: Sequence[Span], chosen: Collection[int] = (), small
 
 def with_heading(heading: str, block: Html) -> Html:
     """As one block, so that it is clear which of several the heading belongs to."""
-    return Html(
-        f'<p class="kattn-heading">{escape(heading)}</p>{block.html}', f"{heading}\n{block.plain}", block.drawing
-    )
+    drawing = block.drawing and replace(block.drawing, title=f"{heading}: {block.drawing.title}")
+    return Html(f'<p class="kattn-heading">{escape(heading)}</p>{block.html}', f"{heading}\n{block.plain}", drawing)
 
 
 def token_strip(chips: Sequence[Chip]) -> Html:
@@ -127,16 +126,33 @@ def token_strip(chips: Sequence[Chip]) -> Html:
 
 def shaded_words(words: Sequence[tuple[str, float | None, bool]], largest: float, digits: int = 2) -> Html:
     """Each word with its signed share, orange for and blue against, and outlined if it is what was asked about."""
-    largest, tiles = max(largest, _FAINT_SHARE / 10**digits), []
-    for word, share, is_asked in words:
-        figure = say("not measured") if share is None else f"{share:+z.{digits}f}"
-        shade = _DEEPEST_SHADE * (share or 0) / largest
-        tiles.append(_Tile(word, [figure], RED if shade > 0 else BLUE, abs(shade), is_asked))
-    legend = [(say("For the answer"), RED, _DEEPEST_SHADE), (say("Against it"), BLUE, _DEEPEST_SHADE)]
-    if any(tile.outlined for tile in tiles):
-        legend.append((say("Asked about"), INK, 0))
+    tiles = [_shaded(*word, largest, digits) for word in words]
+    legend = _shades() + ([(say("Asked about"), INK, 0)] if any(tile.outlined for tile in tiles) else [])
     drawing = Drawing("words", say("Share of the margin, by word"), partial(_tile_shapes, tiles), legend)
-    return Html(_strip(tiles, "words"), "  ".join(f"{tile.text} ({tile.below[0]})" for tile in tiles), drawing)
+    return Html(_strip(tiles, "words"), _with_shares(tiles), drawing)
+
+
+def shaded_paragraphs(paragraphs: Sequence[Sequence[tuple[str, float]]], largest: float) -> Html:
+    """Each paragraph is its name with its share, and then its sentences with theirs."""
+    strips = [[_shaded(*part, place == 0, largest) for place, part in enumerate(parts)] for parts in paragraphs]
+    tiles = [replace(tile, fills_row=tile.outlined) for tile in chain(*strips)]
+    drawing = Drawing("sentences", say("Share of the margin, by sentence"), partial(_tile_shapes, tiles), _shades())
+    html = "".join(_strip(strip, "words") for strip in strips)
+    return Html(f'<div class="kattn-paragraphs">{html}</div>', "\n".join(map(_with_shares, strips)), drawing)
+
+
+def _shaded(text: str, share: float | None, outlined: bool, largest: float, digits: int = 2) -> _Tile:
+    figure = say("not measured") if share is None else f"{share:+z.{digits}f}"
+    shade = _DEEPEST_SHADE * (share or 0) / max(largest, _FAINT_SHARE / 10**digits)
+    return _Tile(text, [figure], RED if shade > 0 else BLUE, abs(shade), outlined)
+
+
+def _shades() -> list[tuple[str, str, float]]:
+    return [(say("For the answer"), RED, _DEEPEST_SHADE), (say("Against it"), BLUE, _DEEPEST_SHADE)]
+
+
+def _with_shares(tiles: Sequence[_Tile]) -> str:
+    return "  ".join(f"{tile.text} ({tile.below[0]})" for tile in tiles)
 
 
 def layer_strip(layers: Sequence[tuple[str, float]], settles: int) -> Html:
@@ -166,7 +182,10 @@ def _tile_shapes(tiles: Sequence[_Tile], room: float) -> list[Shape]:
     for tile in tiles:
         *first, last = wrapped(tile.text, int(room / (0.7 * LARGE))) or [""]
         boxes += [*(replace(tile, text=line, below=["…"]) for line in first), replace(tile, text=last)]
-    widths = [max(text_width(tile.text, LARGE), text_width(tile.below[0])) + 10 for tile in boxes]
+    widths = [
+        room - 4 if tile.fills_row else max(text_width(tile.text, LARGE), text_width(tile.below[0])) + 10
+        for tile in boxes
+    ]
     shapes: list[Shape] = []
     for tile, width, (row, left) in zip(boxes, widths, flow(widths, room - 4), strict=True):
         place, middle = (left + 3, 3 + 38 * row, width - 3, 35), left + 1.5 + width / 2
@@ -196,12 +215,14 @@ def table(rows: Rows, chosen: Collection[int] = ()) -> str:
     return f'<div class="kattn-table"><table>{"".join(lines)}</table></div>'
 
 
-def metrics(items: Iterable[tuple[str, str, str]]) -> str:
+def metrics(items: Sequence[tuple[str, str, str]]) -> Html:
+    """A few large figures, each as a label, a value and a line below it."""
     drawn = (
         f"<div>{escape(label)}<b>{escape(value)}</b><small>{escape(below)}</small></div>"
         for label, value, below in items
     )
-    return f'<div class="kattn-metrics">{"".join(drawn)}</div>'
+    plain = "\n".join(f"{label}: {value} {below}" for label, value, below in items)
+    return Html(f'<div class="kattn-metrics">{"".join(drawn)}</div>', plain)
 
 
 def paragraphs(lines: Iterable[str], kind: str = "note") -> str:
@@ -248,12 +269,10 @@ def html_of(block: Block) -> str:
             return block.html()
         case Table(_, rows, chosen, about) if rows:
             return paragraphs([worded(about)] if about else []) + table(rows, chosen)
-        case Metrics(items):
-            return metrics(items)
     return ""
 
 
-def picture_in(block: Block) -> Chart | Drawing | None:
+def _picture_in(block: Block) -> Chart | Drawing | None:
     if isinstance(block, Html):
         return block.drawing
     return block if isinstance(block, Chart | Drawing) else None
@@ -263,7 +282,7 @@ def with_notes(blocks: Iterable[Block], outer: Sequence[str] = ()) -> Iterator[t
     """Each block with the notes under it, or under the pictures that it opens, and the `outer` ones of its group."""
     blocks = list(blocks)
     for index, block in enumerate(blocks, 1):
-        following = dropwhile(picture_in, islice(blocks, index, None)) if picture_in(block) else blocks[index:]
+        following = dropwhile(_picture_in, islice(blocks, index, None)) if _picture_in(block) else blocks[index:]
         yield block, [*chain(*takewhile(bool, map(_small_print, following))), *outer]
 
 
@@ -277,32 +296,24 @@ def _small_print(block: Block) -> Sequence[str]:
 
 
 def figures_of(blocks: Iterable[Block], origin: Origin) -> dict[str, Any]:
-    """Every picture with its caption, by name."""
-
-    def pictures(group: Iterable[Block], outer: Sequence[str]) -> Iterator[tuple[str, Any]]:
-        for block, notes in with_notes(group, outer):
-            if picture := picture_in(block):
-                yield picture.name, captioned(picture.draw() if isinstance(picture, Chart) else picture, origin, notes)
-            elif isinstance(block, Columns):
-                yield from chain(*(pictures(column, notes) for column in block.columns))
-            elif isinstance(block, Folded):
-                yield from pictures(block.blocks, ())
-
-    return numbered(pictures(blocks, ()))
+    """Every picture with its caption, by name. The second of one name is name-2."""
+    seen, figures = Counter[str](), {}
+    for picture, notes in _pictures(blocks):
+        seen[picture.name] += 1
+        name = picture.name if seen[picture.name] == 1 else f"{picture.name}-{seen[picture.name]}"
+        figures[name] = captioned(picture.draw() if isinstance(picture, Chart) else picture, origin, notes)
+    return figures
 
 
-def numbered(figures: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """The second of one name is name-2."""
-    seen, named = Counter[str](), {}
-    for name, figure in figures:
-        seen[name] += 1
-        named[name if seen[name] == 1 else f"{name}-{seen[name]}"] = figure
-    return named
-
-
-def latex_of(blocks: Iterable[Block], origin: Origin) -> str:
-    tables = (block for block in flattened(blocks) if isinstance(block, Table) and block.rows)
-    return "\n".join(to_latex(table, origin) for table in tables)
+def _pictures(blocks: Iterable[Block], outer: Sequence[str] = ()) -> Iterator[tuple[Chart | Drawing, list[str]]]:
+    for block, notes in with_notes(blocks, outer):
+        if picture := _picture_in(block):
+            yield picture, notes
+        elif isinstance(block, Columns):
+            for column in block.columns:
+                yield from _pictures(column, notes)
+        elif isinstance(block, Folded):
+            yield from _pictures(block.blocks)
 
 
 def report_page(title: str, blocks: Iterable[Block], origin: Origin) -> str:

@@ -12,9 +12,9 @@ from kattn_core.base.messages import InputError, Message
 from kattn_core.base.request import Request, require_choice
 from kattn_core.base.result import Result
 from kattn_core.figures.blocks import Table
-from kattn_core.figures.markup import figures_of, latex_of
+from kattn_core.figures.markup import figures_of, flattened
 from kattn_core.figures.style import captioned
-from kattn_core.figures.tables import frame
+from kattn_core.figures.tables import frame, to_latex
 from kattn_core.scans import repository
 from kattn_core.scans.claims import judge
 from kattn_core.scans.headmap import HeadMap
@@ -53,8 +53,11 @@ class Answer(dict[str, Any]):
 
     def to_latex(self) -> str:
         """The tables that its page shows, or if there are none, its main table."""
-        blocks, origin = study_of(self.result).present(self.result), self.result.origin()
-        return latex_of(blocks, origin) or latex_of([Table("result", self.result.rows())], origin)
+        blocks = flattened(study_of(self.result).present(self.result))
+        tables = [block for block in blocks if isinstance(block, Table) and block.rows]
+        return "\n".join(
+            to_latex(table, self.result.origin()) for table in tables or [Table("result", self.result.rows())]
+        )
 
     def figures(self) -> dict[str, Any]:
         """Its pictures by name, for `save_figure`. Charts and heatmaps are Plotly figures."""

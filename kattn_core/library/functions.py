@@ -15,6 +15,7 @@ from kattn_core.corpora.sources import TextStream, read_corpus
 from kattn_core.evaluation import measure as evaluation
 from kattn_core.evaluation.schema import EvaluationRequest
 from kattn_core.figures.drawing import Drawing
+from kattn_core.figures.markup import figures_of
 from kattn_core.library.answer import Answer, ScanAnswer, with_settings
 from kattn_core.loading.options import ModelOptions
 from kattn_core.loading.questions import answering
@@ -119,7 +120,8 @@ def head_figure(
     To shade other stretches, give them as `marked`, each with any name as its type.
     """
     analysis = analyze(model, text, spans=spans, split=False, weighting=weighting)
-    return sentence_run.head_drawings(model, analysis.result, head, marked)[0]
+    views = sentence_run.head_views(model, analysis.result, head, marked)
+    return figures_of(views, analysis.origin())["head-view"]
 
 
 @with_settings(ScanRequest, "saved", "csv", "instances", "report", "where", "least_effect")

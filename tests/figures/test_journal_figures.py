@@ -20,7 +20,7 @@ from kattn_core.figures.arcs import Arc, arcs_drawing
 from kattn_core.figures.drawing import Lettering, Outline, extent
 from kattn_core.figures.head_lines import model_drawing
 from kattn_core.figures.heatmaps import grid_figure
-from kattn_core.figures.markup import STYLE, shaded_words
+from kattn_core.figures.markup import STYLE, shaded_paragraphs, shaded_words, with_heading
 from kattn_core.figures.style import meta_of, titled, type_colour
 from kattn_core.figures.tables import to_csv
 
@@ -130,6 +130,13 @@ def test_a_shaded_sentence_wraps_and_gives_its_share_once():
     shapes = shaded_words([(sentence, 1.5, False)], 2).drawing.lay_out(370)
     texts = [shape.text for shape in shapes if isinstance(shape, Lettering)]
     assert extent(shapes)[0] <= 370 and " ".join(texts[::2]) == sentence and texts.count("+1.50") == 1
+
+
+def test_a_saved_prompt_starts_a_row_for_each_paragraph_and_says_whose_it_is():
+    shaded = shaded_paragraphs([[("First", 3), ("가.", 1), ("나.", 2)], [("Second", 0), ("다.", 0)]], 4)
+    rows = {shape.text: shape.y for shape in shaded.drawing.lay_out(370) if isinstance(shape, Lettering)}
+    assert rows["First"] < rows["가."] == rows["나."] < rows["Second"] < rows["다."]
+    assert meta_of(with_heading("Query", shaded).drawing)["caption"].startswith("Query: ")
 
 
 def test_figures_stand_side_by_side_and_a_size_too_small_is_refused(scan, pictures, tmp_path):

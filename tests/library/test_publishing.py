@@ -3,11 +3,11 @@
 import json
 import re
 import shutil
+from importlib.metadata import version
 
 import kiwipiepy
 import pandas as pd
 import pytest
-import torch
 import transformers
 import yaml
 from browsing import ROOT
@@ -23,7 +23,7 @@ from kattn_core.training.result import recorded_figures
 
 VERSIONS = {
     "kattn": kattn.__version__,
-    "torch": torch.__version__,
+    "torch": version("torch"),
     "transformers": transformers.__version__,
     "Kiwi": kiwipiepy.__version__,
 }
@@ -59,7 +59,7 @@ def test_a_result_and_its_exports_record_versions_revision_and_data(name, bert, 
         assert [part for part in (*VERSIONS.values(), revision, corpus.fingerprint) if part not in text] == []
     assert "spans = gold" not in answer.methods()  # the sample's are model-labelled
     for figure in answer.figures().values():
-        assert all(part in meta_of(figure)["caption"] for part in (torch.__version__, revision[:10]))
+        assert all(part in meta_of(figure)["caption"] for part in (VERSIONS["torch"], revision[:10]))
 
 
 def test_a_trained_model_keeps_the_provenance_of_its_figures(tagger, base_folder, sample):
@@ -74,7 +74,7 @@ def test_a_saved_scan_gives_the_versions_that_scored_it(scan, tmp_path):
     manifest["versions"]["torch"] = "1.0"
     (folder / "manifest.json").write_text(json.dumps(manifest), encoding="utf-8")
     assert "torch 1.0," in kattn.report(kattn.open_scan(folder))
-    assert all_versions([manifest["versions"], VERSIONS])["torch"] == f"1.0/{torch.__version__}"
+    assert all_versions([manifest["versions"], VERSIONS])["torch"] == f"1.0/{VERSIONS['torch']}"
 
 
 def test_a_scan_that_recorded_no_versions_is_given_none():
@@ -87,7 +87,7 @@ def test_the_command_gives_the_methods_and_its_files_the_versions(scan, run, tmp
     printed = run("scan --methods --csv c.csv --instances i.csv --saved", scan.folder)[1]
     assert scan.methods() in printed and "Shin and Jang (2025)" in printed and "no figure on it counts" in printed
     assert json.loads(run("scan --methods --json --saved", scan.folder)[1])["methods"] == scan.methods()
-    assert {pd.read_csv(tmp_path / name)["torch_version"][0] for name in ("c.csv", "i.csv")} == {torch.__version__}
+    assert {pd.read_csv(tmp_path / name)["torch_version"][0] for name in ("c.csv", "i.csv")} == {VERSIONS["torch"]}
 
 
 def test_a_table_from_a_held_out_half_says_so(scan, bert, corpus):
@@ -104,7 +104,7 @@ def test_a_figure_is_saved_at_the_size_asked_for(scan, tmp_path):
         kattn.save_figure(figure, tmp_path / f"figure.{kind}", size=(3.25, 4))
     assert Image.open(tmp_path / "figure.png").size == (975, 1200)
     assert b"/MediaBox [ 0 0 234 288 ]" in (tmp_path / "figure.pdf").read_bytes()
-    assert f"torch {torch.__version__}" in (tmp_path / "figure.svg").read_text(encoding="utf-8")
+    assert f"torch {VERSIONS['torch']}" in (tmp_path / "figure.svg").read_text(encoding="utf-8")
 
 
 REFUSALS = {

@@ -28,8 +28,9 @@ from kattn_core.loading.options import ModelOptions
 from kattn_core.model import devices
 from kattn_core.training.fit import arguments_on
 
-FULL = torch.AcceleratorError("CUDA error: out of memory")
-BROKEN = torch.AcceleratorError("CUDA error: no kernel image is available for execution on the device")
+CudaError = getattr(torch, "AcceleratorError", RuntimeError)  # by torch's version
+FULL = CudaError("CUDA error: out of memory")
+BROKEN = CudaError("CUDA error: no kernel image is available for execution on the device")
 
 
 @pytest.fixture(autouse=True)

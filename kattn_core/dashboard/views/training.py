@@ -13,7 +13,8 @@ from kattn_core.dashboard import access, address, corpora, forms, models, naviga
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views import rules
 from kattn_core.evaluation import schema
-from kattn_core.figures.blocks import Metrics
+from kattn_core.figures.blocks import Html
+from kattn_core.figures.markup import metrics
 from kattn_core.jobs import queue
 from kattn_core.jobs.uploads import SAMPLE, UPLOAD
 from kattn_core.jobs.worker import serving
@@ -120,7 +121,7 @@ def _too_few(data: _Data, expected: "Forecast") -> Message | None:
     return too_few_note(expected.sentences, names, to_compare=bool(expected.types.heirs))
 
 
-def _costs(expected: "Forecast") -> Metrics:
+def _costs(expected: "Forecast") -> Html:
     recipe = expected.recipe
     way = say("a small adapter (LoRA) is trained") if recipe.lora_rank else say("every weight is trained")
     passes = say("{epochs:g} pass{epochs:/es} over them", epochs=recipe.epochs)
@@ -130,7 +131,7 @@ def _costs(expected: "Forecast") -> Metrics:
         (say("Time"), worded(duration(expected.seconds)), say("about, on this machine")),
         (say("Memory"), f"{expected.memory_gb:.1f} GB", say("about")),
     ]
-    return Metrics(items)
+    return metrics(items)
 
 
 def _fates(types: TypePlan) -> str:

@@ -7,9 +7,8 @@ import numpy as np
 from kattn_core.base.arrays import Floats, Head
 from kattn_core.base.messages import Message, say
 from kattn_core.base.result import NOT_KOREAN_NOTE, Provenance, installed_versions
-from kattn_core.figures.drawing import Drawing
+from kattn_core.figures.blocks import Block, Notes
 from kattn_core.figures.head_lines import head_drawing
-from kattn_core.figures.style import captioned
 from kattn_core.loading.study import study
 from kattn_core.model.model import Model
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
@@ -81,21 +80,19 @@ def analysis_of(model: Model, request: SentenceRequest, sentences: Sequence[tupl
     )
 
 
-def head_drawings(
+def head_views(
     model: Model, result: Analysis, head: Head | None = None, marked: Sequence[Span] | None = None
-) -> list[Drawing]:
+) -> Iterator[Block]:
     """A head view of each sentence. By default the head is the liveliest, and the entities are marked."""
     notes = [] if head else [say("This head was picked as the one in which the patterns are strongest in this text.")]
     head = head or result.liveliest_head()
     model.info.check_heads([head])
-    drawings = []
     for stretch in result.sentences:
         forward = ForwardPass.of(model, model.tokenizer(result.text[stretch.start : stretch.end]))
         weights = forward.attention(result.settings.weighting, "subword").by_syllable().weights[head]
         tokens = [token for token in result.tokens if stretch.start <= token.start < stretch.end]
-        drawing = head_drawing(weights, head, token_rows(result, tokens, marked))
-        drawings.append(captioned(drawing, result.origin(), notes))
-    return drawings
+        yield head_drawing(weights, head, token_rows(result, tokens, marked))
+    yield Notes(notes)
 
 
 def _tokens(model: Model, scored: Scored, offset: int) -> Iterator[TaggedToken]:
