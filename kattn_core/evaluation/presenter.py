@@ -209,15 +209,15 @@ def precedents_in_words(found: Precedents) -> str:
     if found.counts:
         said.append(say(_PRECEDENTS[found.match].template, text=found.text, types=how_often(found.counts)))
     if found.other_edges:
-        about = Message("“{text}” overlaps a name with other edges: {types}.")
-        said.append(say(about.template, text=found.text, types=how_often(found.other_edges)))
+        said.append(say("As part of a name with other edges, it is {types}.", types=how_often(found.other_edges)))
     return " ".join(said)
 
 
 def how_often(types: Mapping[str, int]) -> str:
     """As in: an organisation 9 times and no name 4 times."""
+    once, often = Message("{type} once"), Message("{type} {count:,} times")
     *others, last = (
-        say("{type} {count:,} time{count:/s}", type=answer_words("name", kind), count=count)
+        say((once if count == 1 else often).template, type=answer_words("name", kind), count=count)
         for kind, count in types.items()
     )
     return say("{others} and {last}", others=", ".join(others), last=last) if others else last

@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from browsing import Server, choose, downloaded, press, see, settle, state, upload
+from browsing import Server, choose, downloaded, offered, press, see, settle, state, upload
 from playwright.sync_api import expect
 
 from .test_review_page import editor, keys, names, reviewed, saved, sentence
@@ -105,16 +105,14 @@ def test_an_uploaded_name_list_tags_and_a_runaway_expression_is_refused(server, 
 
 def test_from_a_recurring_mistake_through_its_precedents_and_a_rule_to_a_better_test(starter, page, tmp_path):
     """The starter takes a list's number for a quantity, as do the labels that stand in for its training data."""
-    headings = ["사기", "공무집행방해", "증거의 요지", "법령의 적용"]
-    tested = [f"{number}. {heading}" for number, heading in enumerate(headings, 1)] + [
-        "<김민수:PS>는 <3명:QT>을 만났다."
-    ]
-    (tmp_path / "rulings.txt").write_text("\n".join(tested), encoding="utf-8")
-    (tmp_path / "taught.txt").write_text("<7:QT>. 영화가 좋았다\n<8:QT>. 배우가 좋았다\n9. 끝이다", encoding="utf-8")
+    tested = "2. 사기\n3. 공무집행방해\n4. 증거의 요지\n5. 법령의 적용\n<김민수:PS>는 <3명:QT>을 만났다."
+    (tmp_path / "rulings.txt").write_text(tested, encoding="utf-8")
+    (tmp_path / "taught.txt").write_text("<7.:QT> 영화가 좋았다\n<8.:QT> 배우가 좋았다\n9. 끝이다", encoding="utf-8")
     with Server(tmp_path / "home", "--model", "starter", HF_HUB_OFFLINE="1") as server:
-        page.goto(server.address("tag", section="test", empty_rows="keep", **{"from": "file"}))
+        page.goto(server.address("tag", section="test", **{"from": "file"}))
         upload(page, tmp_path / "rulings.txt")
         press(page, "Test on 5 sentences")
+        press(page, "They have no names")
         see(page, "The labels have no name 4 times.")
         before, test_address = micro_f1(page), page.url
         picture(page, "recurring")
@@ -122,7 +120,7 @@ def test_from_a_recurring_mistake_through_its_precedents_and_a_rule_to_a_better_
         page.get_by_role("link", name="Where did it learn that?").click()
         choose(page, "What it was trained on", "Files of mine")
         upload(page, tmp_path / "taught.txt")
-        see(page, "With other digits, it is a quantity 2 times and no name 1 time.")
+        see(page, "With other digits, it is a quantity 2 times and no name once.")
         see(page, "This is not what the model learnt from: it was trained on 0 of these 3 sentences.")
         picture(page, "precedents")
         precedent = page.locator(".kattn-text").last.text_content()
@@ -138,4 +136,6 @@ def test_from_a_recurring_mistake_through_its_precedents_and_a_rule_to_a_better_
         see(page, "The rules fixed 4 places, and broke 0.")
         picture(page, "better")
         assert micro_f1(page) > before
+        page.goto(server.address("models"))  # where a test with rules is not the model's own
+        assert offered(page, "Measured on", "rulings.txt (5)").count() == 1
         assert "Traceback" not in server.output()

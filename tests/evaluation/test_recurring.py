@@ -101,7 +101,7 @@ def test_a_review_lists_only_shapes_that_recur_with_doubt_or_two_types():
 
 def test_counts_are_put_into_words():
     assert how_often({"OG": 9, "O": 4}) == "an organisation 9 times and no name 4 times"
-    assert how_often({"JOB": 1}) == "a name of type JOB 1 time"
+    assert how_often({"JOB": 1}) == "a name of type JOB once"
 
 
 def test_a_group_stored_by_name_still_opens():

@@ -103,6 +103,6 @@ def test_the_command_and_the_library_give_the_same_precedents(fused_tagger, corp
     model = kattn.load_model(fused_tagger)
     assert kattn.explain(model, asked[1], span=Span(0, 3, "OG"), cut=0, train_data=corpus)["precedents"] == found
     main([*asked, "--train-data", str(tmp_path / "mine.txt")])
-    assert "In the training data, “112” is an organisation 2 times and no name 1 time." in capsys.readouterr().out
+    assert "In the training data, “112” is an organisation 2 times and no name once." in capsys.readouterr().out
     with pytest.raises(kattn.InputError, match="without a text"):
         kattn.explain(model, corpus, train_data=corpus)

@@ -56,9 +56,10 @@ def _answer(figures: Evaluation) -> Iterable[Block]:
 
 
 def _tests() -> list[queue.Job]:
-    """This visitor's finished tests of whole models, the newest first."""
+    """This visitor's finished tests with no rules added and no head silenced, the newest first."""
     done = (job for job in work.jobs() if job.study is EVALUATE and job.state == "done")
-    return [job for job in done if "ablate" not in job.request.options and job.request.tagging == "characters"]
+    unchanged = (job for job in done if not job.request.options.keys() & {"ablate", "rules"})
+    return [job for job in unchanged if job.request.tagging == "characters"]
 
 
 def _measurements(name: str, tests: Sequence[queue.Job]) -> list[Evaluation]:

@@ -6,15 +6,15 @@ from dataclasses import replace
 import streamlit as st
 
 from kattn_core.base.messages import Message, say
-from kattn_core.dashboard import access, address, corpora, links, models, navigation, widgets
+from kattn_core.dashboard import access, address, corpora, models, navigation, widgets, work
 from kattn_core.dashboard.views import why
 from kattn_core.evaluation.presenter import excerpt, how_often, precedents_in_words
 from kattn_core.figures.tables import percent
 from kattn_core.jobs import reviews, stored
-from kattn_core.jobs.uploads import UPLOAD, rule_uploads
+from kattn_core.jobs.uploads import UPLOAD, find_upload
 from kattn_core.store import holdings
 from kattn_core.studies.explanation.schema import Explanation, ExplanationRequest
-from kattn_core.studies.table import EXPLAIN
+from kattn_core.studies.table import EXPLAIN, TRAIN
 from kattn_core.text.places import Place, ShapeGroup
 
 _MOST_SHAPES = 10
@@ -64,10 +64,10 @@ def show_precedents(chosen: models.Chosen) -> None:
 
 
 def _upload_trained_on(model: str) -> str | None:
-    """If this visitor may open it, and the model was made from no other."""
-    uploads = [thing for thing in holdings.sources_of(f"model:{model}") if thing.startswith(UPLOAD)]
-    corpus_uploads = links.openable(set(uploads) - rule_uploads().keys())
-    return corpus_uploads[0] if len(corpus_uploads) == 1 else None
+    """The file that this visitor's run of training read, if it is still here."""
+    sources = holdings.sources_of(f"model:{model}")
+    runs = (job for job in work.jobs() if job.study is TRAIN and job.thing in sources)
+    return next(filter(find_upload, (job.request.options.get("data", "") for job in runs)), None)
 
 
 def _open_in_review(place: Place, source: str) -> None:

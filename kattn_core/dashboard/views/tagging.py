@@ -13,7 +13,7 @@ from kattn_core.dashboard.views import mistakes, rules
 from kattn_core.evaluation import presenter, schema
 from kattn_core.evaluation.errors import ordered
 from kattn_core.evaluation.schema import ERROR_KINDS, ERROR_ORDERS, Evaluation, EvaluationRequest, TaggingError
-from kattn_core.figures.blocks import Download, Notes
+from kattn_core.figures.blocks import Download, Folded, Notes
 from kattn_core.studies.table import EVALUATE, TAG
 from kattn_core.studies.tagging.schema import TaggingRequest, TaggingResult
 from kattn_core.text.sentence import write_spans
@@ -66,9 +66,12 @@ def test(chosen: models.Chosen) -> None:
 
 def show_evaluation(evaluation: Evaluation, source: str | None = None) -> None:
     """With the `source` of its corpus, a recurring mistake can be made a rule."""
-    blocks.show(evaluation, [*presenter.leading(evaluation), Notes(evaluation.notes)])
+    canvas, figures = blocks.Canvas(evaluation.origin()), list(presenter.leading(evaluation))
     model_types = {new: old for old, new in evaluation.type_map.items() if old in evaluation.model_types}
     model = evaluation.model if evaluation.model in links.listed_models() else None
+    widgets.note(evaluation.origin().caption())
+    widgets.warnings(evaluation.notes)
+    canvas.draw([block for block in figures if not isinstance(block, Folded)])
     if groups := presenter.recurring(evaluation):
         widgets.heading(say("Recurring mistakes"))
         about = Message("The labels have {types}. Marked here is what the model has.")
@@ -77,6 +80,8 @@ def show_evaluation(evaluation: Evaluation, source: str | None = None) -> None:
             mistakes.link_to_precedents(model, first, model_types)
             if source:
                 rules.offer_in_a_test(first, source)
+    canvas.draw([*(block for block in figures if isinstance(block, Folded)), Notes(evaluation.notes)])
+    blocks.methods(evaluation)
     widgets.heading(say("Errors"))
     if not evaluation.errors:
         st.success(say("The model made no error on these sentences."))
@@ -90,7 +95,6 @@ def show_evaluation(evaluation: Evaluation, source: str | None = None) -> None:
         order = widgets.menu(say("Order"), "order", ERROR_ORDERS, clears=("errors_page",), help=about, width=220)
     widgets.note(presenter.ERROR_MEANINGS.get(kind, ""))
     errors = ordered([error for error in evaluation.errors if kind in ("all", error.kind)], order)
-    canvas = blocks.Canvas(evaluation.origin())
     _list_errors(errors, model, model_types)
     every_error = ordered(evaluation.errors, order)
     canvas.draw([Download("errors", say("Every error (CSV)"), lambda: list(map(presenter.error_row, every_error)))])
