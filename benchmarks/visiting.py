@@ -77,14 +77,14 @@ def visit(what: str, server: Server, pages: list[Page], typed: list[Case], pause
 
     Returns the server's processor time for a sentence.
     """
-    share, before = len(typed) // len(pages), _processor_seconds(server)
+    share, before = len(typed) // len(pages), processor_seconds(server)
     for index, page in enumerate(pages):
         page.evaluate(_VISIT.replace("PAUSE", str(1000 * pause)), typed[index * share : (index + 1) * share])
     seconds = [row for page in pages for row in page.evaluate("() => window.visit")]
     for stage, column in zip(("tags", "tags and scores", "the whole page"), zip(*seconds, strict=True), strict=True):
         summary(f"{what}, {stage}", list(column))
     serving, browser = (
-        (now - then) / len(seconds) for now, then in zip(_processor_seconds(server), before, strict=True)
+        (now - then) / len(seconds) for now, then in zip(processor_seconds(server), before, strict=True)
     )
     workers = sum(child.memory_info().rss for child in server.process.children())
     print(f"  processor time for a sentence: server {serving:.2f} s, browser {browser:.2f} s")
@@ -103,7 +103,8 @@ def summary(what: str, seconds: list[float]) -> None:
     print(f"{what}: median {statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s", flush=True)
 
 
-def _processor_seconds(server: Server) -> tuple[float, float]:
+def processor_seconds(server: Server) -> tuple[float, float]:
+    """The server's so far, and the browsers'."""
     browser = 0.0
     for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):

@@ -80,7 +80,9 @@ class Canvas:
                 case NamedHeads():
                     _link_to_cards(block)
                 case Columns(columns):
-                    self._columns(markup.in_line(columns), under)
+                    for place, inner in zip(widgets.grid(len(columns)), markup.in_line(columns), strict=False):
+                        with place:
+                            self.draw(inner, under)
                 case Folded(title, inner):
                     with widgets.folded(title, f"{self.key}:{title}") as fold:
                         if fold.open:
@@ -110,13 +112,6 @@ class Canvas:
         with st.expander(say("Notes ({count})", count=len(notes))):
             widgets.note(*notes)
 
-    def _columns(self, columns: Any, notes: Sequence[str]) -> None:
-        for start in range(0, len(columns), 3):
-            places = st.columns(min(3, max(2, len(columns))), gap="medium")
-            for place, inner in zip(places, columns[start : start + 3], strict=False):
-                with place:
-                    self.draw(inner, notes)
-
     def _table(self, table: Table) -> None:
         if not table.rows:
             return
@@ -136,6 +131,7 @@ class Canvas:
         figure = chart.draw()
         if self.model and self.model in links.listed_models():
             with_head_words(figure, head_words(self.model))
+        figure.layout.datarevision = 1  # or the copy that Streamlit makes for its theme is drawn all over again
         is_clickable = self.on_cell and figure.data[0].type == "heatmap"
         clicking = self._clicking(chart.name) if is_clickable else {"key": f"figure:{self.key}:{chart.name}"}
         st.plotly_chart(figure, config={"displayModeBar": False}, **clicking)

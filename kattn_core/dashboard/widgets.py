@@ -153,6 +153,11 @@ def row(**more: Any) -> Any:
     return st.container(horizontal=True, vertical_alignment="bottom", **more)
 
 
+def grid(count: int) -> list[Any]:
+    """At least `count` places, in rows of two or three."""
+    return [place for _ in range(0, count, 3) for place in st.columns(min(3, max(2, count)), gap="medium")]
+
+
 def folded(title: str, key: str) -> Any:
     """An expander whose `open` says whether its content is worth making."""
     return st.expander(literal(title), key=f"folded:{key}", on_change="rerun")

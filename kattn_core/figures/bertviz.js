@@ -11,8 +11,10 @@ function unpack(data) {
   const bytes = Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
   const numbers = new DataView(bytes.buffer), size = labels.length;
   const count = (from, to) => Array.from({ length: to - from }, (_, index) => from + index);
-  const weight = (layer, head, query, key) =>
-    numbers.getUint16(2 * (((layer * heads + head) * size + query) * size + key), true) / 65535;
+  const weight = (layer, head, query, key) => {
+    const value = numbers.getUint16(2 * (((layer * heads + head) * size + query) * size + key), true) / 65535;
+    return value < 1 / 255 ? 0 : value; // too faint for a screen; frame.css spares the browser its line
+  };
   const grid = (layer, head, [, queries, keys]) =>
     count(...queries).map((query) => count(...keys).map((key) => weight(layer, head, query, key)));
   // BertViz draws every head's lines, even those that it hides, so a page's hidden heads start with no weights.

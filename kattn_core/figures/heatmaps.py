@@ -44,10 +44,14 @@ def grid_figure(
         "xgap": 1,
         "ygap": 1,
         "hoverinfo": "skip",
-        "colorbar": _COLOUR_BAR | {"xpad": 4, "exponentformat": "none"},
+        "colorbar": _COLOUR_BAR | {"x": 1, "xpad": 8, "exponentformat": "none", "ticklabeloverflow": "allow"},
     }
     lines = hover or {say("Value"): each(number, grid, signed=signed, digits=4)}
     layout = _grid_layout(title, height, layers, heads, selected)
+    # In margins that already fit, Plotly need not measure each label and then draw everything again.
+    layout["margin"] |= {"l": 52, "b": 52, "r": 72}
+    for axis in ("xaxis", "yaxis"):
+        layout[axis] |= {"automargin": False, "ticklabeloverflow": "allow"}
     # In one call, since every page waits for these and Plotly's add and update methods are slow.
     marked = (_marks(symbol, cells) for symbol, cells in (marks or {}).items() if np.any(cells))
     return go.Figure([colours, *marked, _targets(layers, heads, lines)], layout)

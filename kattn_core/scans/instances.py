@@ -1,7 +1,6 @@
 """A saved scan's instances: their facts in memory, their numbers in a store, and their sentences on demand."""
 
 import tempfile
-import threading
 import weakref
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -25,40 +24,36 @@ from kattn_core.text.sentence import Sentence, Span
 if TYPE_CHECKING:
     import pandas as pd
 
-_IN_MEMORY_BYTES = 64 * 2**20
+_IN_MEMORY_BYTES = 2 * 10**8
 _SLICED = ("type", "other_type", "length", "distance", "source", "correct", "follows", "repeat")
 _EXPORTED_AT_ONCE = 512
 
 
 class QuantityStore:
-    """[quantity, instance, layer, head] as float32."""
+    """[quantity, instance, layer, head] as float32, in a temporary file, so that memory doesn't grow with the scan."""
 
     def __init__(self, instances: int, shape: tuple[int, int]) -> None:
-        self.shape, self._instances, self._row_bytes = shape, instances, 4 * shape[0] * shape[1]
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
-        self._lock = threading.Lock()
+        self.shape, self._instances = shape, instances
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._mapped: Floats | None = None
         weakref.finalize(self, self._file.close)
-        if len(QUANTITIES) * instances * self._row_bytes > _IN_MEMORY_BYTES:
-            self._file.rollover()
 
     def put(self, name: str, rows: Ints, values: Floats) -> None:
         """`values[i]` becomes instance `rows[i]`."""
         starts = np.flatnonzero(np.diff(rows, prepend=-2) != 1)
         for row, run in zip(rows[starts].tolist(), np.split(values, starts[1:]), strict=False):
-            self._file.seek(self._offset(name, row))
-            self._file.write(run.astype(np.float32, copy=False).tobytes())
+            self._file.seek((QUANTITIES.index(name) * self._instances + row) * run[0].nbytes)
+            self._file.write(run.tobytes())
+        self._file.flush()
 
     def take(self, name: str, rows: Ints) -> Floats:
-        """For ascending `rows` that lie near each other."""
+        """What is read through a map of the file stays in memory, so a large one is mapped anew each time."""
         if not len(rows):
             return np.empty((0, *self.shape), dtype=np.float32)
-        with self._lock:
-            self._file.seek(self._offset(name, int(rows[0])))
-            stretch = self._file.read((int(rows[-1] - rows[0]) + 1) * self._row_bytes)
-        return np.frombuffer(stretch, dtype=np.float32).reshape(-1, *self.shape)[rows - rows[0]]
-
-    def _offset(self, name: str, row: int) -> int:
-        return (QUANTITIES.index(name) * self._instances + row) * self._row_bytes
+        if (stored := self._mapped) is None:
+            stored = np.memmap(self._file, np.float32, "r", shape=(len(QUANTITIES), self._instances, *self.shape))
+            self._mapped = stored if stored.nbytes < _IN_MEMORY_BYTES else None
+        return np.asarray(stored[QUANTITIES.index(name), rows])
 
 
 @dataclass(frozen=True)
@@ -99,7 +94,7 @@ class Instances:
         for number, rows in zip(self.chunks, np.split(np.argsort(self._stored_at), self._ends[1:-1]), strict=False):
             table = read_chunk(folder, manifest, number, QUANTITIES)
             for name in QUANTITIES:
-                values = table[name].combine_chunks().flatten().to_numpy()
+                values = table[name].combine_chunks().flatten().to_numpy().astype(np.float32, copy=False)
                 self.store.put(name, rows, values.reshape(len(rows), *self.store.shape))
 
     def __len__(self) -> int:
@@ -165,17 +160,10 @@ class Instances:
             table.insert(2, "text", [sentence.text for sentence in sentences])
             table.insert(4, "entities", [_names(*pair) for pair in named])
             grids = (
-                pd.DataFrame(self._taken(name, rows), columns=[prefix + head for head in heads])
+                pd.DataFrame(self.store.take(name, rows).reshape(-1, len(heads)), columns=heads).add_prefix(prefix)
                 for prefix, name in (("score_", "score"), ("baseline_", baseline))
             )
             yield pd.concat([table, *grids], axis=1)
-
-    def _taken(self, name: str, rows: Ints) -> np.ndarray:
-        """For `rows` in any order. Each pattern's lie together, far from the others'."""
-        ascending = np.sort(rows)
-        runs = np.split(ascending, np.flatnonzero(np.diff(ascending) > 1) + 1)
-        values = np.concatenate([self.store.take(name, run) for run in runs])
-        return values[np.searchsorted(ascending, rows)].reshape(len(rows), self.store.shape[0] * self.store.shape[1])
 
     def _read(self, number: int, *more: str) -> pa.Table:
         return read_chunk(self._folder, self.manifest, number, ["sentence", "sentence_id", "text", "spans", *more])

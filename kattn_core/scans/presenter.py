@@ -182,7 +182,10 @@ def pattern_figure(
     placebo: bool = False,
     about: Sequence[str] = (),
 ) -> Any:
-    """A dot marks a cell that stands out, and a star one that is entity-specific. `about` are further subtitles."""
+    """A dot marks a cell that stands out, and a star one that is entity-specific.
+
+    `about` are further subtitles, for a figure that stands alone, with no notes under it.
+    """
     grids = {kind: grid for kind in MEASURES if (grid := summary.of(kind)) is not None}
     hover = {worded(MEASURES[kind]): each(number, grid) for kind, grid in grids.items()}
     if summary.mean is not None:
@@ -200,7 +203,7 @@ def pattern_figure(
         count=summary.baseline_count if is_compared else summary.count,
         sentences=summary.baseline_sentences if is_compared else summary.sentences,
     )
-    if summary.entity_specific is None:  # so that a saved figure without stars isn't read as having none
+    if about and summary.entity_specific is None:  # so that it isn't read as having no stars
         about = [*about, f"★: {worded(TOO_LITTLE)}"]
     title = say("{pattern}: placebo", pattern=title_of(name)) if placebo else worded(title_of(name))
     # Score and baseline share a scale, so that switching between them compares like with like.

@@ -18,7 +18,7 @@ from kattn_core.scans.headmap import HeadMap, SelectedInstances
 from kattn_core.scans.instances import Instances, ShownInstance
 from kattn_core.scans.manifest import MANIFEST, Manifest, read_manifest
 from kattn_core.scans.slices import Slice, ViewRequest
-from kattn_core.scans.summary import FromScan, ScanResult
+from kattn_core.scans.summary import FromScan, PatternSummary, ScanResult
 from kattn_core.scoring.options import ShownSettings
 from kattn_core.scoring.scored import ONE_WAY_NOTE, left_out_note
 
@@ -96,17 +96,21 @@ class Scan:
         self.manifest.require(baseline)
         return (table.assign(**origin) for table in self.rows.frames(baseline))
 
-    def summary(self, view: ViewRequest) -> ScanResult:
-        names = list(self.manifest.patterns)
-        for name in self.manifest.patterns:
-            if name in SYNTAX_PATTERNS:
-                names += [f"{name}:{relation}" for relation in self.choices("type", [name])]
+    def summaries(self, view: ViewRequest, names: Sequence[str] = (), top: int = 5) -> dict[str, PatternSummary]:
+        """Of those of `names` that it has. By default of every pattern, and of each relation of a syntax pattern."""
+        own = self.manifest.patterns
+        of_syntax = (name for name in own if name in SYNTAX_PATTERNS)
+        relations = (f"{name}:{relation}" for name in of_syntax for relation in self.choices("type", [name]))
+        wanted = (name for name in names or (*own, *relations) if name.partition(":")[0] in own)
+        return {name: self.heatmap(name, view.where).summary(view.baseline, view.least_effect, top) for name in wanted}
+
+    def summary(self, view: ViewRequest, names: Sequence[str] = ()) -> ScanResult:
         return ScanResult(
             **vars(self.basis(view)),
-            patterns={name: self.heatmap(name, view.where).summary(view.baseline, view.least_effect) for name in names},
+            patterns=self.summaries(view, names),
             counts={key: count for key, count in self.counts.items() if key != "sentences"},
             baselines=self.manifest.baselines,
-            placebo=self.placebo.summary(view).patterns if self.placebo else None,
+            placebo=self.placebo.summaries(view, names) if self.placebo else None,
             notes=(*self.notes(), INTERVALS_NOTE),
         )
 

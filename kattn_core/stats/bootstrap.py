@@ -55,10 +55,8 @@ class Estimate:
         deviations = self._usable
         if self.sentences < 2 or not len(deviations):  # one sentence always resamples to itself
             return self.value * np.nan, self.value * np.nan
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a cell may have no value at all
-            quantile = np.nanquantile if np.isnan(deviations).any() else np.quantile
-            low, high = quantile(deviations, [0.025, 0.975], axis=0)
-        return self.value + low, self.value + high
+        ordered = np.sort(deviations, axis=0)
+        return self.value + _quantile(ordered, 0.025), self.value + _quantile(ordered, 0.975)
 
     @cached_property
     def band(self) -> tuple[Floats, Floats]:
@@ -66,7 +64,7 @@ class Estimate:
         deviations = self._usable
         if self.sentences < 2 or not len(deviations):
             return self.interval
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a cell may have no value at all
             error = np.nanstd(deviations, axis=0, ddof=1)
         varies = error > ROUNDING
         studentised = np.nan_to_num(np.abs(deviations[:, varies]) / error[varies])
@@ -102,6 +100,13 @@ class Estimate:
     def _usable(self) -> Floats:
         """Without the resamples that drew no instance."""
         return self.deviations[~np.isnan(self.deviations.reshape(DRAWS, -1)).all(axis=1)]
+
+
+def _quantile(ordered: Floats, share: float) -> Floats:
+    """As `np.nanquantile` of draws that are sorted, and so have their NaNs last, but several times as fast."""
+    place = share * np.maximum(np.count_nonzero(~np.isnan(ordered), axis=0, keepdims=True) - 1, 0)
+    below, above = (np.take_along_axis(ordered, near(place).astype(int), axis=0) for near in (np.floor, np.ceil))
+    return np.asarray(below + (above - below) * (place % 1))[0]
 
 
 def mean_of(parts: Iterable[tuple[Floats, Ints]], corpus_size: int) -> Estimate:

@@ -101,7 +101,7 @@ def test_dependency_trees_are_scored_by_relation(server, page, tmp_path):
 def test_a_pattern_is_built_with_no_code_and_the_placebo_is_a_button(server, page):
     page.goto(server.address("corpus", n=60, section="placebo"))
     press(page, "Run the placebo")
-    see(page, "★ for ordinary nouns")
+    see(page, "Alignment: placebo")
     press(page, "More patterns")
     page.get_by_role("combobox", name="Also scan").fill("First token → Token b")
     page.get_by_role("option", name="First token → Token before").click()

@@ -50,7 +50,7 @@ def test_a_new_installation_shows_the_starters_results_with_no_job(offline, page
     press(page, "What heads do")
     see(page, "do another job than in FacebookAI/xlm-roberta-base")
     page.goto(offline.address("corpus", section="placebo"))
-    see(page, "★ for ordinary nouns")
+    see(page, "ordinary nouns earn")
     assert set(offline.home.glob("scans/*")) == scans and "Traceback" not in offline.output()
     (tmp_path / "atlas.html").write_bytes(saved)
     page.goto((tmp_path / "atlas.html").as_uri())

@@ -11,6 +11,7 @@ import kattn_core as kattn
 from kattn_core import InputError, Slice, Span
 from kattn_core.cli.terminal import for_people
 from kattn_core.figures.blocks import Columns
+from kattn_core.figures.heatmaps import grid_chart
 from kattn_core.figures.markup import in_line
 from kattn_core.scans import repository
 from kattn_core.scans.scanner import Scanner, kept_scan
@@ -80,8 +81,9 @@ def test_the_placebos_two_maps_share_a_colour_scale(scan):
 def test_a_slice_that_only_one_pattern_has_leaves_the_heatmaps_level(scan):
     blocks = presenter.present(scan.summary(ViewRequest(where=Slice(follows="subject"))))
     row = next(block for block in blocks if isinstance(block, Columns))
-    assert len({column[0].draw().layout.margin.t for column in row.columns}) > 1
-    layouts = [column[0].draw().layout for column in in_line(row.columns)]
+    assert len({column[0].draw().layout.margin.t for column in row.columns}) == 1
+    taller = [grid_chart("other", [[0.0]], "A title", "with", "subtitles")]
+    layouts = [column[0].draw().layout for column in in_line([*row.columns, taller])]
     assert len({(layout.margin.t, layout.height) for layout in layouts}) == 1
 
 

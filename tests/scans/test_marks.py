@@ -261,7 +261,7 @@ def test_fusion_is_the_same_figure_in_a_scan_and_a_comparison(fused_tagger, samp
     [note] = [note for note in kattn.scan(model, corpus, spans="predicted").notes() if "fused" in note]
     compared = kattn.compare(model, model, corpus, tagger=model)["notes"]
     assert "(0.0%)" not in note
-    assert {line.partition(": ")[2] for line in compared if "fused" in line} == {note}
+    assert {line.rpartition(": ")[2] for line in compared if "fused" in line} == {note}
 
 
 def test_a_placebo_isnt_emptied_by_slicing_on_correct_tags(tagger, sample):

@@ -8,7 +8,7 @@ from planted import noun_and_name_heads, plant
 import kattn_core as kattn
 from kattn_core.scans import presenter
 from kattn_core.scans.slices import ViewRequest
-from kattn_core.studies.scan.presenter import cell_verdict, placebo_rows
+from kattn_core.studies.scan.presenter import cell_verdict, placebo_verdict
 
 FOLLOWS_NAMES = (0, 1)
 THIN, HALF = 40, 70
@@ -42,8 +42,7 @@ def test_json_csv_and_library_give_no_answer(thin):
 
 def test_the_placebo_gives_no_count(thin):
     result = thin.summary(ViewRequest())
-    row = placebo_rows(result.patterns, result.placebo)[1]
-    assert [row[f"★ for {whom}"] for whom in ("names", "ordinary nouns", "both")] == ["too little data"] * 3
+    assert "Alignment: there is too little data" in placebo_verdict(result.patterns, result.placebo).text
 
 
 def test_the_figure_the_cell_and_the_report_say_why(thin):

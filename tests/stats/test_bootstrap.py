@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from kattn_core.stats.bootstrap import mean_of, over_seeds, resampled_sums
+from kattn_core.stats.bootstrap import DRAWS, Estimate, mean_of, over_seeds, resampled_sums
 from kattn_core.stats.contrasts import contrast, rank_correlation
 
 
@@ -70,3 +70,11 @@ def test_the_interval_over_seeds_keeps_its_95_percent(runs, by_seed):
         np.mean([np.abs(estimate.value) < estimate.of_sentences.interval[1] - estimate.value for estimate in pooled])
         < 0.9
     )
+
+
+def test_an_interval_is_numpys_percentiles_of_the_draws_that_have_a_value():
+    deviations = np.random.default_rng(0).normal(size=(DRAWS, 3))
+    deviations[::7, 1], deviations[:, 2] = np.nan, np.nan
+    interval = np.array(Estimate(np.zeros(3), deviations, 50).interval)
+    np.testing.assert_allclose(interval[:, :2], np.nanquantile(deviations[:, :2], [0.025, 0.975], axis=0))
+    assert np.isnan(interval[:, 2]).all()

@@ -9,12 +9,12 @@ from typing import Any
 
 import streamlit as st
 
-from kattn_core.base.arrays import Head, Json, head_name, ranked_heads
+from kattn_core.base.arrays import Head, head_name, ranked_heads
 from kattn_core.base.messages import say, worded
 from kattn_core.dashboard import access, address, corpora, forms, links, models, navigation, widgets, work
 from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views import training
-from kattn_core.figures.blocks import Columns, Download, Text
+from kattn_core.figures.blocks import Download, Text
 from kattn_core.figures.tables import csv_parts, number
 from kattn_core.jobs.queue import SENTENCE_CHARACTERS, lane_of
 from kattn_core.loading import registry
@@ -29,7 +29,7 @@ from kattn_core.scans.headmap import HeadMap
 from kattn_core.scans.instances import ShownInstance
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import ViewRequest
-from kattn_core.scans.summary import FromScan, PatternSummary, ScanResult
+from kattn_core.scans.summary import FromScan, ScanResult
 from kattn_core.scoring.options import BASELINES, MEASURES
 from kattn_core.studies.paper.presenter import files_of
 from kattn_core.studies.paper.schema import Paper, PaperRequest
@@ -60,12 +60,6 @@ class Display:
 
     def heatmap(self, pattern: str) -> HeadMap:
         return self.scan.heatmap(pattern, self.view.where)
-
-    def summaries(self, scan: Scan | None = None, top: int = 0) -> dict[str, PatternSummary]:
-        """Of the patterns on screen, in this scan or in its placebo."""
-        scan, view = scan or self.scan, self.view
-        names = (name for name in self.patterns if name.partition(":")[0] in scan.manifest.patterns)
-        return {name: scan.heatmap(name, view.where).summary(view.baseline, view.least_effect, top) for name in names}
 
     def cell(self) -> tuple[str, Head] | None:
         """The clicked cell, or else the hottest of the first pattern that has instances."""
@@ -106,17 +100,20 @@ def draw(display: Display) -> None:
         address.put(pattern=by_chart[chart], layer=head[0], head=head[1], section="examples")
         widgets.bring_into_view("sections")
 
-    summaries = display.summaries()
-    columns = [
-        list(presenter.heatmap(name, summary, basis, display.measure, cell[1] if cell and cell[0] == name else None))
-        for name, summary in summaries.items()
-    ]
     legend = presenter.marks_legend(display.measure, display.view.baseline)
-    hint = Text(f"{legend} {say('Click a cell for its sentences.')}", "note")
-    starred = about_heads(basis.model, presenter.named_heads(summaries))
-    findings, terms = presenter.findings(summaries), presenter.terms(basis.least_effect)
-    settings = presenter.settings_line(summaries, basis)
-    replace(display.canvas, on_cell=open_cell).draw([findings, Columns(columns), settings, hint, starred, terms])
+    hint = say("Click a cell for its sentences.")
+    notes = [presenter.settings_line(display.patterns, basis).text, f"{legend} {hint}"]
+    canvas, lead, summaries = replace(display.canvas, on_cell=open_cell), st.container(), {}
+    # One by one, so that the browser draws each while the next is worked out.
+    for name, place in zip(display.patterns, widgets.grid(len(display.patterns)), strict=False):
+        summaries |= display.scan.summaries(display.view, [name], top=0)
+        selected = cell[1] if cell and cell[0] == name else None
+        with place:
+            canvas.draw(presenter.heatmap(name, summaries[name], basis, display.measure, selected), notes)
+    with lead:
+        canvas.draw([presenter.findings(summaries)])
+    widgets.note(*notes)
+    canvas.draw([about_heads(basis.model, presenter.named_heads(summaries)), presenter.terms(basis.least_effect)])
 
 
 def _patterns(scan: Scan) -> list[str]:
@@ -191,7 +188,7 @@ def _sentences(
 
 def top_heads(display: Display) -> None:
     about = say("The heads that do most beyond position and word boundaries, best first.")
-    summaries = display.summaries(top=5)
+    summaries = display.scan.summaries(display.view, display.patterns)
     named_heads = shown.about_top_heads(display.basis.model, summaries)
     display.canvas.draw([Text(about), *presenter.top_heads(summaries), named_heads])
 
@@ -202,10 +199,10 @@ def paper_claims(display: Display) -> None:
 
 def placebo(display: Display, chosen: models.Chosen) -> None:
     widgets.line(say("The placebo is the same scan with ordinary nouns in place of the names."))
-    if display.scan.placebo:
-        real, nouns = display.summaries(), display.summaries(display.scan.placebo)
+    if of_nouns := display.scan.placebo:
+        real, nouns = (scan.summaries(display.view, display.patterns, top=0) for scan in (display.scan, of_nouns))
         maps = (shown.placebo_maps(name, real[name], nouns[name], display.basis) for name in nouns)
-        replace(display.canvas, key="placebo").draw([*shown.placebo_verdict(real, nouns), *maps])
+        replace(display.canvas, key="placebo").draw([shown.placebo_verdict(real, nouns), *maps])
     elif display.scan.complete:
         _placebo_task(display.scan, chosen).follow(
             say("Run the placebo"), is_stale=lambda _: repository.open_scan(display.scan.folder).placebo is None
@@ -252,10 +249,6 @@ def _zipped(paper: Paper) -> bytes:
 def downloads(display: Display) -> None:
     scan, view = display.scan, display.view
 
-    def cells() -> list[Json]:
-        nouns = display.summaries(scan.placebo) if scan.placebo else None
-        return replace(scan.summary(view), patterns=display.summaries(), placebo=nouns).rows()
-
     def instances() -> bytes:
         file = io.BytesIO()  # `join` would hold every part and the whole at once
         file.writelines(csv_parts(scan.instance_frames(view.baseline), Counter()))
@@ -264,7 +257,8 @@ def downloads(display: Display) -> None:
     layers, heads = display.basis.shape
     row_bytes = 24 * layers * heads  # in the CSV and in the scan's own files alike
     with widgets.row():
-        display.canvas.draw([Download("heatmaps", say("Heatmaps (CSV)"), cells)])
+        cells = Download("heatmaps", say("Heatmaps (CSV)"), lambda: scan.summary(view, display.patterns).rows())
+        display.canvas.draw([cells])
         widgets.file(say("Report (HTML)"), "report.html", lambda: shown.report_of(scan, view, display.patterns))
         if row_bytes * len(scan.rows) > _MOST_EXPORTED_BYTES:
             widgets.note(

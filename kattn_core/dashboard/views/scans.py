@@ -1,8 +1,8 @@
 """Getting the Corpus page its scan: a new one through a job, or a saved one."""
 
 from collections.abc import Hashable
-from functools import cache
 from itertools import product
+from pathlib import Path
 from threading import Lock
 
 import streamlit as st
@@ -53,33 +53,23 @@ def chosen_scan(chosen: models.Chosen) -> Scan | None:
         shell.shows_models([opened_scan(saved).manifest.model.name])
         return opened_scan(saved)
     corpus = picker.chosen()
-    request = ScanRequest.from_text(texts)
-    if _is_as_shipped(chosen) and corpus.is_sample and corpus.sample is None and not request.changed():
-        return _shipped_scan()
     button = None if corpus.is_sample else say("Scan {count:,} sentence{count:/s}", count=corpus.count)
-    job = chosen.task(SCAN, request, corpus).follow(button, redraw=_picture_number, is_stale=_is_lost)
-    if not (job and job.status.scan and _picture_number(job)):
-        return None
-    return opened_scan(job.status.scan)
+    return _scan_of(chosen, ScanRequest.from_text(texts), corpus, button)
 
 
 def of_the_sample(chosen: models.Chosen) -> Scan | None:
     """None until it is whole. Unless it came with the model, it waits to be asked for."""
-    if _is_as_shipped(chosen):
-        return _shipped_scan()
-    task = chosen.task(SCAN, ScanRequest(), corpora.sample_choice())
-    job = task.follow(say("Scan the sample"), is_stale=_is_lost)
-    return opened_scan(str(job.status.scan)) if job and job.state == "done" else None
+    scan = _scan_of(chosen, ScanRequest(), corpora.sample_choice(), say("Scan the sample"))
+    return scan if scan and scan.complete else None
 
 
-def _is_as_shipped(chosen: models.Chosen) -> bool:
-    is_usual = chosen.tagging == "characters" and serving().precision == "float32"
-    return chosen.name == STARTER and is_usual and not registry.options_of(STARTER)
-
-
-@cache
-def _shipped_scan() -> Scan:
-    return repository.open_scan(repository.shipped_folder())
+def _scan_of(chosen: models.Chosen, request: ScanRequest, corpus: corpora.Choice, button: str | None) -> Scan | None:
+    is_starter = chosen == models.Chosen(STARTER, "characters") and not registry.options_of(STARTER)
+    is_whole_sample = corpus.is_sample and corpus.sample is None
+    if is_starter and serving().precision == "float32" and is_whole_sample and not request.changed():
+        return _opened(repository.shipped_folder())
+    job = chosen.task(SCAN, request, corpus).follow(button, redraw=_picture_number, is_stale=_is_lost)
+    return opened_scan(job.status.scan) if job and job.status.scan and _picture_number(job) else None
 
 
 def saved_names() -> dict[str, str]:
@@ -102,14 +92,15 @@ def _picture_number(job: queue.Job) -> int:
     return len(chunk_numbers(repository.kept_folder(job.status.scan))).bit_length() if job.status.scan else 0
 
 
-def _on_disk(scan_id: str) -> Hashable:
-    folder = repository.kept_folder(scan_id)
+def opened_scan(scan_id: str) -> Scan:
+    return _opened(repository.kept_folder(scan_id))
+
+
+def _on_disk(folder: Path) -> Hashable:
     return folder, frozenset((path, path.stat().st_mtime_ns) for path in folder.rglob("chunk-*.parquet"))
 
 
-@cached(LRUCache(3), key=_on_disk, lock=Lock())
-def opened_scan(scan_id: str) -> Scan:
-    return repository.open_scan(repository.kept_folder(scan_id))
+_opened = cached(LRUCache(4), key=_on_disk, lock=Lock())(repository.open_scan)
 
 
 def _saved() -> None:

@@ -7,34 +7,19 @@ from kattn_core.base.arrays import Head
 from kattn_core.base.messages import Message, joined, say, worded
 from kattn_core.base.result import TOO_LITTLE_NOTE
 from kattn_core.figures.arcs import Arc, arcs_drawing
-from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, NamedHeads, Notes, Rows, Table, Text
+from kattn_core.figures.blocks import Block, Chart, Columns, Download, Folded, NamedHeads, Notes, Table, Text
 from kattn_core.figures.charts import distribution_figure
 from kattn_core.figures.drawing import Drawing
 from kattn_core.figures.heatmaps import largest
 from kattn_core.figures.markup import report_page
 from kattn_core.figures.style import GREY, RED, titled
-from kattn_core.figures.tables import cell, number, percent, with_interval
+from kattn_core.figures.tables import number, percent, with_interval
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
+from kattn_core.scans import presenter as shared
 from kattn_core.scans.claims import ClaimsResult, judge
 from kattn_core.scans.headmap import HeadMap
 from kattn_core.scans.instances import ShownInstance
-from kattn_core.scans.presenter import (
-    basis_lines,
-    claim_list,
-    findings,
-    heatmap,
-    heatmaps,
-    named_heads,
-    score_and_excess,
-    settings_line,
-    star_count,
-    terms,
-    too_little_for_a_star,
-    top_heads,
-    top_heads_table,
-    yes_or_no,
-)
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import ViewRequest, slice_labels
 from kattn_core.scans.summary import FromScan, PatternSummary, ScanResult
@@ -47,11 +32,11 @@ EXAMPLE_KINDS = {"strongest": Message("Strongest"), "typical": Message("Typical"
 def present(result: ScanResult) -> Iterator[Block]:
     if result.path:
         yield Text(say("Saved in {path}", path=result.path))
-    yield from heatmaps(result.patterns, result)
-    yield about_heads(result.model, named_heads(result.patterns))
-    yield Folded(say("Top heads"), [*top_heads(result.patterns), about_top_heads(result.model, result.patterns)])
+    yield from shared.heatmaps(result.patterns, result)
+    yield about_heads(result.model, shared.named_heads(result.patterns))
+    yield Folded(say("Top heads"), [*shared.top_heads(result.patterns), about_top_heads(result.model, result.patterns)])
     if result.placebo:
-        yield from placebo_verdict(result.patterns, result.placebo)
+        yield placebo_verdict(result.patterns, result.placebo)
     yield Download("heatmaps", say("Heatmaps (CSV)"), result.rows)
     yield Notes(result.notes)
 
@@ -68,10 +53,10 @@ def present_claims(result: ClaimsResult) -> Iterator[Block]:
 
 def claim_blocks(result: ClaimsResult) -> Iterator[Block]:
     yield Text(result.notes[0])
-    yield from claim_list(result.claims)
+    yield from shared.claim_list(result.claims)
 
 
-def placebo_verdict(real: Mapping[str, PatternSummary], placebo: Mapping[str, PatternSummary]) -> Iterator[Block]:
+def placebo_verdict(real: Mapping[str, PatternSummary], placebo: Mapping[str, PatternSummary]) -> Text:
     lines = []
     for name in (name for name in placebo if name in real):
         names, nouns = real[name].entity_specific, placebo[name].entity_specific
@@ -82,13 +67,12 @@ def placebo_verdict(real: Mapping[str, PatternSummary], placebo: Mapping[str, Pa
                 "{pattern}: ordinary nouns earn {nouns} ★ and names {names}. A ★ that both earn ({both}) says nothing "
                 "about names.",
                 pattern=title_of(name),
-                nouns=star_count(nouns),
-                names=star_count(names),
-                both=star_count(names, nouns),
+                nouns=nouns.sum(),
+                names=names.sum(),
+                both=(names & nouns).sum(),
             )
         lines.append(line)
-    yield Text("\n".join(lines), "lead")
-    yield Table("placebo", placebo_rows(real, placebo))
+    return Text("\n".join(lines), "lead")
 
 
 def placebo_maps(name: str, real: PatternSummary, nouns: PatternSummary, basis: FromScan) -> Columns:
@@ -101,24 +85,8 @@ def placebo_maps(name: str, real: PatternSummary, nouns: PatternSummary, basis: 
         scale = {"zmin": -limit, "zmax": limit}
         return replace(block, draw=lambda: block.draw().update_traces(scale, selector={"type": "heatmap"}))
 
-    sides = heatmap(name, real, basis, "excess"), heatmap(name, nouns, basis, "excess", placebo=True)
+    sides = shared.heatmap(name, real, basis, "excess"), shared.heatmap(name, nouns, basis, "excess", placebo=True)
     return Columns([list(map(rescaled, side)) for side in sides])
-
-
-def placebo_rows(real: Mapping[str, PatternSummary], placebo: Mapping[str, PatternSummary]) -> Rows:
-    return [
-        {
-            say("Pattern"): worded(title_of(name)),
-            say("★ for names"): star_count(real[name].entity_specific),
-            say("★ for ordinary nouns"): star_count(nouns.entity_specific),
-            say("★ for both"): star_count(real[name].entity_specific, nouns.entity_specific),
-            say("Instances: names / nouns"): cell(
-                f"{real[name].count:,} / {nouns.count:,}", value=real[name].count, placebo=nouns.count
-            ),
-        }
-        for name, nouns in placebo.items()
-        if name in real
-    ]
 
 
 def cell_title(pattern: str, head: Head) -> str:
@@ -140,7 +108,7 @@ def cell_verdict(scored: HeadMap, head: Head, view: ViewRequest) -> Text:
 def cell_figures(scored: HeadMap, head: Head, view: ViewRequest, measure: str) -> Iterator[Block]:
     measures = ("score", "baseline") if measure in ("score", "baseline") else (measure,)
     series = {worded(MEASURES[name]): scored.values(name, view.baseline, head)[1] for name in measures}
-    about = basis_lines(scored.pattern, view.baseline, scored.basis.slice, scored.unsliced)
+    about = shared.basis_lines(scored.pattern, view.baseline, scored.basis.slice, scored.unsliced)
     title = titled(say("This head's value in each instance"), cell_title(scored.pattern, head), *about)
     kept = percent(scored.mean("kept")[head])
     facts = [say("Before rescaling, {kept} of this attention was on real tokens.", kept=kept)]
@@ -159,11 +127,12 @@ def cell_figures(scored: HeadMap, head: Head, view: ViewRequest, measure: str) -
 def _band_row(scored: HeadMap, head: Head, baseline: str, least_effect: float) -> dict[str, object]:
     estimate = scored.estimate("excess", baseline)
     excess, (low, high) = estimate.at(*head), estimate.band
+    stands_out = scored.stands_out(baseline, least_effect)[head] if estimate.enough else None
     return {
         say("Baseline"): worded(BASELINES[baseline]),
         say("Excess [95%]"): with_interval(excess.value, excess.low, excess.high),
         say("Band"): f"[{number(low[head], True)}, {number(high[head], True)}]",
-        say("Stands out"): yes_or_no(scored.stands_out(baseline, least_effect)[head] if estimate.enough else None),
+        say("Stands out"): shared.yes_or_no(stands_out),
     }
 
 
@@ -180,7 +149,7 @@ def _reason(scored: HeadMap, head: Head, view: ViewRequest) -> str:
             least=f"{least + scored.uniform_excess(view.baseline):.3g}",
         )
     if not scored.can_star:
-        return f"{say('● It stands out.')} {too_little_for_a_star(scored.star_sentences)}"
+        return f"{say('● It stands out.')} {shared.too_little_for_a_star(scored.star_sentences)}"
     failed = [baseline for baseline in scored.manifest.baselines if not scored.stands_out(baseline, least)[head]]
     if not failed:
         return say("● It stands out, but gets no ★: its kept mass is under {kept}.", kept=LEAST_KEPT_MASS)
@@ -190,24 +159,24 @@ def _reason(scored: HeadMap, head: Head, view: ViewRequest) -> str:
 
 def report_of(scan: Scan, view: ViewRequest, patterns: list[str] | None = None) -> str:
     """One HTML file that needs nothing else. Of `patterns`, or by default of all that the scan has."""
-    result, names = scan.summary(view), patterns or list(scan.manifest.patterns)
-    shown = {name: result.patterns[name] for name in names}
-    blocks: list[Block] = [settings_line(names, result), findings(shown), Notes(result.notes)]
+    names = patterns or scan.manifest.patterns
+    result = scan.summary(view, names)
+    blocks: list[Block] = [shared.settings_line(names, result), shared.findings(result.patterns), Notes(result.notes)]
     for name in names:
         blocks += _reported(scan, result, name, view)
-    if result.placebo and "cohesion" in names:
-        blocks += [Text(say("Placebo"), "heading"), *placebo_verdict(result.patterns, result.placebo)]
+    if result.placebo:
+        blocks += [Text(say("Placebo"), "heading"), placebo_verdict(result.patterns, result.placebo)]
     if "cohesion" in names:
         blocks += [Text(say("The paper's claims"), "heading"), *claim_blocks(judge(scan, view))]
-    blocks += [terms(view.least_effect), Text(say("Methods"), "heading"), Text(methods_of("scan", result))]
+    blocks += [shared.terms(view.least_effect), Text(say("Methods"), "heading"), Text(methods_of("scan", result))]
     return report_page(" · ".join([say("Attention patterns"), *slice_labels(result.slice)]), blocks, result.origin())
 
 
 def _reported(scan: Scan, result: ScanResult, name: str, view: ViewRequest) -> Iterator[Block]:
     summary, scored = result.patterns[name], scan.heatmap(name, view.where)
     yield Text(title_of(name), "heading")
-    yield score_and_excess(name, summary, result)
-    yield top_heads_table({name: summary})
+    yield shared.score_and_excess(name, summary, result)
+    yield shared.top_heads_table({name: summary})
     for head in scored.choose_heads(1):
         for kind, examples in scan.examples(scored, head, count=1).items():
             for example in examples:
