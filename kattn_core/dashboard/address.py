@@ -18,7 +18,7 @@ from kattn_core.base.messages import language
 
 T = TypeVar("T")
 PREFERENCES = ("lang", "tagging", "key")  # a change of these is no step for Back
-_TRAIL_LENGTH = 20
+_TRAIL_LENGTH = 50
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class _Binding:
 
 
 def get(key: str) -> str | None:
-    return _trail()[-1].get(key, _defaults().get(key))
+    return _trail()[-1].get(key)
 
 
 def matching(*keys: str) -> dict[str, str]:
@@ -53,18 +53,17 @@ def choices_made() -> int:
 
 
 def _write(clears: Sequence[str], values: Mapping[str, object]) -> None:
-    trail, defaults = _trail(), _defaults()
-    kept = {key: text for key, text in (defaults | trail[-1]).items() if not any(fnmatch(key, glob) for glob in clears)}
+    trail = _trail()
+    kept = {key: text for key, text in trail[-1].items() if not any(fnmatch(key, glob) for glob in clears)}
     wanted = {key: str(value) for key, value in {**kept, **values}.items() if value is not None}
-    defaults.clear()
     if wanted != trail[-1]:
         trail[:] = [*trail[-_TRAIL_LENGTH:], wanted]
         st.query_params.from_dict(wanted)
 
 
 def keep(**values: object) -> None:
-    """Pin defaults that could otherwise change unasked. They reach the address together, at the end of the run."""
-    _defaults().update({key: str(value) for key, value in values.items() if value is not None and get(key) is None})
+    """Pin defaults that could otherwise change unasked."""
+    _write((), {key: value for key, value in values.items() if get(key) is None})
 
 
 def pin(key: str, fitting: Sequence[str], sparing: Sequence[str]) -> None:
@@ -76,9 +75,8 @@ def pin(key: str, fitting: Sequence[str], sparing: Sequence[str]) -> None:
 
 def carried(key: str, default: str | None = None) -> str | None:
     """A preference, which goes with the visitor to every page, and stays in the address through a reload."""
-    if (value := get(key) or st.session_state.get(f"carried:{key}")) is not None:
-        st.session_state[f"carried:{key}"] = value
-        keep(**{key: value})
+    value = st.session_state[f"carried:{key}"] = get(key) or st.session_state.get(f"carried:{key}")
+    keep(**{key: value})
     return value or default
 
 
@@ -106,7 +104,6 @@ def begin_run() -> None:
     Callbacks would do, but a request that comes hard on the heels of another cuts them short for good.
     """
     _trail()
-    _defaults().clear()
     bindings, state = _bindings(), st.session_state
     for key, binding in list(bindings.items()):
         if (entered := state.get(binding.slot, binding.value)) != binding.value:
@@ -228,11 +225,6 @@ def _bound(
 def _bindings() -> dict[str, _Binding]:
     bindings: dict[str, _Binding] = st.session_state.setdefault("address:bindings", {})
     return bindings
-
-
-def _defaults() -> dict[str, str]:
-    defaults: dict[str, str] = st.session_state.setdefault("address:defaults", {})
-    return defaults
 
 
 def _trail() -> list[dict[str, str]]:
