@@ -93,7 +93,8 @@ def _joined(value: float | None, low: float | None, high: float | None, spec: st
 def answer_words(task: str, answer: str, edges_differ: bool = False) -> str:
     """An answer as it stands in a sentence. A name's is a type, or, if the `edges_differ`, the names found."""
     if task != "name":
-        return f"“{answer.strip() or repr(answer)}”"
+        blank = say("a line break") if "\n" in answer else say("a space")
+        return f"“{answer.strip()}”" if answer.strip() else blank
     if edges_differ:
         return answer
     kind = _KINDS.get(klue_name(answer))

@@ -78,9 +78,9 @@ def target_of(model: Model, question: Question, passes: Passes | None = None) ->
 
 
 def _checked_task(model: Model, question: Question) -> str:
-    """Unless the question has a setting of another task."""
+    """The task that the question is put to. A setting of another task is refused."""
     task = task_of(model, question.reply)
-    settings = {setting for other in TASKS.values() for setting in other.takes} - {"keep_paragraphs"}
+    settings = {setting for other in TASKS.values() for setting in other.takes}
     if unused := sorted(question.changed().keys() & settings - set(TASKS[task].takes)):
         raise InputError(
             "{setting} doesn't apply to {name}, whose task is “{task}”. Leave it out, or choose another model.",

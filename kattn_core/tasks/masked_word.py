@@ -7,7 +7,7 @@ from kattn_core.attention.shares import Passes
 from kattn_core.attention.target import Reading, Target
 from kattn_core.base.messages import InputError, Message, flag
 from kattn_core.model.model import Model
-from kattn_core.tasks.table import BLANK, TYPED_BLANK, Question
+from kattn_core.tasks.table import BLANK, TYPED_BLANK, UNFINISHED, Question
 from kattn_core.tasks.texts import continuation, cropped, require_known, window_around
 from kattn_core.text.edits import same_text
 from kattn_core.text.sentence import Span, check_spans
@@ -45,6 +45,9 @@ class MaskedWord(Target):
         return [self.positions[0][token] for token in self.masked]
 
     def written(self, options: Sequence[int]) -> str:
+        """In a gap that was made for the typed answer, the likeliest tokens spell no word."""
+        if self.usual and options not in (self.wanted, self.rival):
+            return UNFINISHED
         return self.model.tokenizer.written(options).strip() or "▁"
 
     def edited(self, texts: Sequence[str]) -> "MaskedWord":
@@ -63,7 +66,7 @@ class MaskedWord(Target):
     def with_own_answer(self, intact: Reading) -> Reading:
         if self.usual is None:
             return intact
-        return replace(intact, answer=self.written(self.chosen(self.usual.run().logits[0])))
+        return replace(intact, answer=self.usual.written(self.chosen(self.usual.run().logits[0])))
 
 
 def ask(model: Model, question: Question, passes: Passes) -> MaskedWord:
@@ -78,13 +81,7 @@ def ask(model: Model, question: Question, passes: Passes) -> MaskedWord:
     else:
         target = replace(usual, wanted=usual.chosen(passes.logits(usual)))
     if target.texts[0].ids != usual.texts[0].ids:
-        note = Message(
-            "“{answer}” gets a gap of its own, of {count} token{count:/s}. The layers and the cuts show what the model "
-            "puts in that one.",
-            answer=target.answer,
-            count=len(target.masked),
-        )
-        target = replace(target, usual=usual, notes=(note,))
+        target = replace(target, usual=usual)
     if not question.against:
         return target
     rival = _filled(model, text, hidden, question.against)

@@ -11,7 +11,7 @@ from kattn_core.attention.target import Reading, Target
 from kattn_core.base.messages import InputError, Message, flag
 from kattn_core.model.model import Model
 from kattn_core.model.tokenizer import Tokenizer
-from kattn_core.tasks.table import Question
+from kattn_core.tasks.table import UNFINISHED, Question
 from kattn_core.tasks.texts import cropped, readable, require_known
 
 _MOST_PIECES = 8  # in which the model may finish a character
@@ -35,7 +35,8 @@ class Continuation(Target):
 
     def written(self, options: Sequence[int]) -> str:
         """With the space that it opens with."""
-        return self.model.tokenizer.written(options) or " "
+        text = self.model.tokenizer.written(options) or " "
+        return UNFINISHED if text.strip() == UNFINISHED else text
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -109,7 +110,7 @@ def ids_after(tokenizer: Tokenizer, before: str, text: str) -> tuple[int, ...]:
 
 
 def _is_whole(answer: str) -> bool:
-    return answer != " " and not answer.endswith("…")
+    return answer != " " and not answer.endswith(UNFINISHED)
 
 
 def _own_answer(model: Model, text: str, passes: Passes) -> tuple[int, ...]:

@@ -202,10 +202,10 @@ def ask(model: Model, question: Question, passes: Passes) -> Reply:
     ids = prompt.spelt(question.answer) if question.answer else prompt.write(question.reply_tokens)
     reply, spans = prompt.decoded(ids), model.tokenizer.characters(ids)
     if not reply.strip():
-        raise InputError("The model's reply is empty, so there is nothing to explain. Change the message.")
+        raise InputError("The reply is empty, so there is nothing to explain. Change the message, or give a reply.")
     (start, end), notes = _stretch(reply, question)
-    if not question.answer and len(ids) == min(question.reply_tokens, prompt.room(1)):
-        notes.append(Message("The reply was stopped after {count:,} token{count:/s}.", count=len(ids)))
+    if len(ids) == min(question.reply_tokens, prompt.room(1)):
+        notes.append(Message("The reply stops at the limit of {count:,} token{count:/s}.", count=len(ids)))
     # A rival may open with its space though the stretch doesn't, so both are read from before that.
     opening = start - 1 if question.against and reply[:start].endswith(" ") else start
     inside = [

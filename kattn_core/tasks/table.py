@@ -17,15 +17,17 @@ BLANK = "▢"
 TYPED_BLANK = re.compile(rf"{BLANK}|\[MASK\]|<mask>|_{{3,}}")
 NO_ANSWER = "no answer"  # of a question answerer
 SIMILARITY = "similarity"  # what is in question in a match with no rival
+UNFINISHED = "…"  # an answer that one pass can't spell, such as the first byte of a syllable
 Turn = tuple[str, str]  # a message's role and content
 _OF_A_REPLY = ("system", "history", "about", "occurrence", "reply_tokens")
+_OF_A_NAME = ("span", "entity", "patterns", "min_distance", "train_data")
 
 
 @dataclass(frozen=True)
 class TaskRow:
     """A checkpoint has this task if its architecture ends in one of `heads`, or PEFT gives it that `adapter_type`.
 
-    `takes` are the settings of a question that apply to it, beside the text, the answer and its rival.
+    `takes` are those of its settings that some other task refuses.
     """
 
     title: Message
@@ -35,7 +37,7 @@ class TaskRow:
 
 
 TASKS = {
-    "name": TaskRow(Message("A name"), ("ForTokenClassification",), "TOKEN_CLS", ("span", "entity", "keep_paragraphs")),
+    "name": TaskRow(Message("A name"), ("ForTokenClassification",), "TOKEN_CLS", _OF_A_NAME),
     "mask": TaskRow(Message("A masked word"), ("ForMaskedLM", "BertForPreTraining"), None, ("mask",)),
     "next": TaskRow(Message("The next token"), ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration"), "CAUSAL_LM"),
     "class": TaskRow(Message("A class"), ("ForSequenceClassification",), "SEQ_CLS", ("second",)),

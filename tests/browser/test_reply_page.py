@@ -4,6 +4,8 @@ import pytest
 from browsing import fill, leads_with, press, see, settle, state
 from playwright.sync_api import expect
 
+from kattn_core.loading import registry
+
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MESSAGE = "Which pier does the ferry to Jeju leave from?"
 OTHERS = "The museum opens at nine.\n\nThe night market sells fish."
@@ -16,12 +18,13 @@ _FIND = """(box, words) => {
 }"""
 
 
-@pytest.fixture(scope="module")
-def chat_server(server, hub_model):
-    (server.home / "models").mkdir(exist_ok=True)
-    (server.home / "models/chat").symlink_to(hub_model(CHAT).checkpoint.folder, target_is_directory=True)
+@pytest.fixture
+def chat_server(server, hub_model, monkeypatch):
+    hub_model(CHAT)
+    monkeypatch.setenv("KATTN_HOME", str(server.home))
+    registry.add(CHAT)
     yield server
-    (server.home / "models/chat").unlink()
+    registry.remove(CHAT)
 
 
 def select(page, words):
@@ -37,7 +40,10 @@ def select(page, words):
 
 
 def test_a_reply_is_written_selected_traced_and_tested(chat_server, page):
-    page.goto(chat_server.address("why", model="chat", reply_tokens=20))
+    page.goto(chat_server.address("why", model=CHAT, reply_tokens=20))
+    leads_with(page, "rests on the second document")  # the example needs no click
+    page.get_by_role("textbox", name="Message", exact=True).fill("From which pier does the ferry to Jeju leave?")
+    page.keyboard.press("Control+Enter")
     press(page, "Write the reply")
     expect(page.locator(".kattn-reply")).to_contain_text("pier 7")
     select(page, "pier 7")
@@ -45,12 +51,12 @@ def test_a_reply_is_written_selected_traced_and_tested(chat_server, page):
     expect(page.locator(".kattn-reply mark")).to_have_text("pier 7")
     see(page, "Through which heads?")
     press(page, "Test it")
-    see(page, "Without “The ferry to Jeju leaves from pier 7.”, the model writes something else.")
+    see(page, "Without “The ferry to Jeju leaves from pier 7.”: the answer changes")
 
 
 def test_a_pasted_reply_can_rest_on_no_document(chat_server, page):
     pasted = {"answer": "At 7, from pier 7.", "about": "At"}
-    page.goto(chat_server.address("why", model="chat", text=MESSAGE, second=OTHERS, task="reply", **pasted))
+    page.goto(chat_server.address("why", model=CHAT, text=MESSAGE, second=OTHERS, task="reply", **pasted))
     select(page, "7")
     leads_with(page, "“7” rests on no")
     see(page, "the model knew it, or made it up.")

@@ -43,8 +43,8 @@ def test_the_models_answer_stays_whatever_is_typed(model, log_probability):
         [-word["share"] for word in own["words"]], abs=1e-3
     )
 
-    alone = kattn.explain(model, TEXT, answer="에게서", cut=0)
-    assert alone["model_answer"] == "로부터" and any("a gap of its own, of 2 tokens" in note for note in alone["notes"])
+    alone = kattn.explain(model, TEXT, answer="에게서")
+    assert alone["model_answer"] == "로부터" and "가의" not in str([dict(typed), dict(alone)])  # the best of two masks
     assert np.log(alone["confidence"]) == pytest.approx(log_probability(TEXT, "에게", "서"), abs=1e-3)
 
 

@@ -268,6 +268,7 @@ def test_the_command_explains_a_reply_and_a_table_of_them(tiny_chat, run):
 
     table = json.loads(run("explain --data rows.jsonl", *flags)[1])
     assert (table["task"], [row["is_error"] for row in table["answers"]]) == ("reply", [False, True])
+    assert not any("before the text" in note for note in table["notes"])  # an answer gets no first token
     assert [row["margin"] for row in table["answers"]] == pytest.approx([score(row, "text") for row in rows], abs=1e-3)
     changes = [pair["margin_change"] for pair in json.loads(run("edit --data rows.jsonl", *flags)[1])["pairs"]]
     assert changes == pytest.approx([score(row, "edited") - score(row, "text") for row in rows], abs=1e-3)

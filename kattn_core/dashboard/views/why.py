@@ -160,7 +160,7 @@ def show(in_use: Chosen) -> None:
     from kattn_core.tasks.asking import task_of
 
     task = task_of(model, of_a_reply=address.get("task") == "reply")
-    is_name, ask = task == "name", {"name": about_a_name, "reply": why_reply.question}.get(task, _about_another_answer)
+    ask = {"name": about_a_name, "reply": why_reply.question}.get(task, _about_another_answer)
     if (question := ask(model)) is None:
         return
     settings = {"name": ("cut", "steps", "patterns", "min_distance"), "reply": ("steps",)}.get(task, ("cut", "steps"))
@@ -186,7 +186,7 @@ def show(in_use: Chosen) -> None:
         about = say("Shows the answer without these links, beside the answer without as many of the strongest ones.")
         place.button(label, help=about, icon=":material/content_cut:", on_click=partial(address.put, check="yes"))
     Canvas(result.origin()).draw([Notes(result.notes)])
-    _edits(chosen, question, is_name)
+    _edits(chosen, question)
     blocks.methods(result)
 
 
@@ -205,9 +205,10 @@ def explanation(chosen: Chosen, request: ExplanationRequest, slot: str = "explan
     return result if isinstance(result, Explanation) else None
 
 
-def _edits(chosen: Chosen, question: Question, is_name: bool) -> None:
+def _edits(chosen: Chosen, question: Question) -> None:
     widgets.heading(say("What would change it?"))
-    widgets.note(say("The margin is how far the answer leads its rivals."))
+    if is_name := question.span is not None:
+        widgets.note(say("The margin is how far the answer leads its rivals."))
     left, right = st.columns(2, gap="medium")
     unedited, tried = EditsRequest(**question.changed(), no_patching=True), {}
     with left:
@@ -239,10 +240,10 @@ def _edits(chosen: Chosen, question: Question, is_name: bool) -> None:
 
 def _users_edit(request: EditsRequest) -> EditsRequest:
     about = say("Change the text, such as one word or the order of some, and press Enter.")
-    edited = address.text(say("An edit of your own"), "edited", str(request.text), ("edit",), help=about)
-    second = request.second and address.text(
-        say("And of the second text"), "edited_second", request.second, ("edit",), box=st.text_area
-    )
+    box = st.text_area if "\n" in str(request.text) else st.text_input
+    edited = address.text(say("An edit of your own"), "edited", str(request.text), ("edit",), box, help=about)
+    label = say("And of the documents") if request.reply else say("And of the second text")
+    second = request.second and address.text(label, "edited_second", request.second, ("edit",), st.text_area)
     return replace(
         request,
         edits=(),

@@ -45,26 +45,26 @@ def question(model: "Model") -> Question | None:
     asked = Question.from_text({name: each or None for name, each in given.items()}, text=text, reply=True)
     if asked.answer:
         return _about_a_stretch(asked, asked.answer)
-    if address.get("written") != "yes":
+    is_example = (asked.text, asked.second) == (example.text, example.second)
+    if not is_example and address.get("written") != "yes":
         if st.button(say("Write the reply"), type="primary", icon=":material/edit:"):
             address.put(written="yes")
             st.rerun()
         return None
     memory = turns.for_reading(model, *(content for _, content in asked.turns()))
-    reply, is_spelt_alike = widgets.remember("reply", (model.info, asked), partial(_written, model, asked), memory)
-    # Given as text, the reply needn't be written again for each stretch.
-    return _about_a_stretch(replace(asked, answer=reply) if is_spelt_alike else asked, reply)
+    reply, again = widgets.remember("reply", (model.info, asked), partial(_written, model, asked), memory)
+    return _about_a_stretch(again, reply)
 
 
-def _written(model: "Model", asked: Question) -> tuple[str, bool]:
-    """The reply, and whether it is whole and its text gives the very tokens that the model wrote."""
+def _written(model: "Model", asked: Question) -> tuple[str, Question]:
+    """The reply, and the question about it. That holds its text, unless the text would give other tokens."""
     from kattn_core.tasks.reply import Prompt
 
     prompt, place = Prompt(model.answering, asked.turns()), st.empty()
     ids = prompt.write(asked.reply_tokens, lambda so_far: place.html(marked(f"{so_far}▌", []).html))
     place.empty()
     reply = prompt.decoded(ids)
-    return reply, 0 < len(ids) < asked.reply_tokens and prompt.spelt(reply) == ids
+    return reply, replace(asked, answer=reply) if ids and prompt.spelt(reply) == ids else asked
 
 
 def _about_a_stretch(asked: Question, reply: str) -> Question:

@@ -37,11 +37,14 @@ def present(result: AnswerEdits | CorpusEdits) -> Iterator[Block]:
 
 
 def original(result: AnswerEdits) -> Block:
+    """With the text that was edited."""
     answer = answer_words(result.task, result.model_answer, result.edges_differ)
     answer = "" if _is_similarity(result) else f"{answer}. "
     heading = f"{say('As it is')}: {answer}{_margin(result, result.answer, number(result.margin, True, 2))}"
     spans = [entity.span for entity in result.entities] if result.entity else []
-    return with_heading(heading, marked(result.text, spans, small=True))
+    own = result.edits.get(OWN_EDIT)
+    shown = result.second if result.second and own and own.text == result.text else result.text
+    return with_heading(heading, marked(shown, spans, small=True))
 
 
 def outcomes(result: AnswerEdits) -> Iterator[Block]:
@@ -128,7 +131,7 @@ def over_corpus(result: CorpusEdits, kind: str | None = None) -> Iterator[Block]
     yield from _lead(effects)
     sliced = {say("Type"): kind} if kind else {}
     titles = {edit: {say("Edit"): worded(edit_title(edit)), **sliced} for edit in effects}
-    yield Table("edits", [titles[edit] | _effect_cells(effect) for edit, effect in effects.items()])
+    yield Table("edits", [titles[edit] | _effect_cells(effect, result.task) for edit, effect in effects.items()])
     changes = {edit: effect.margin_change for edit, effect in effects.items()}
     yield from _changes_chart(changes, type_label(kind) if kind else "")
     if not all(effect.enough for effect in effects.values()):
@@ -182,20 +185,15 @@ def _on_patching(result: CorpusEdits) -> str:
     return f"{about} {say('The alignment heatmap points to heads {heads}.', heads=heads_cell(result.alignment_heads))}"
 
 
-def _effect_cells(effect: EditEffect) -> dict[str, object]:
-    margin = {say("Change in margin [95%]"): interval(effect.margin_change, 2)}
-    if effect.edge_change is None:
-        return {
-            say("Answers"): effect.names,
-            **margin,
-            say("In giving that answer"): percent(effect.type_change, True, 1),
-        }
-    return {
-        say("Names"): effect.names,
-        **margin,
-        say("In having the right type"): percent(effect.type_change, True, 1),
-        say("In having the right edges"): percent(effect.edge_change, True, 1),
-    }
+def _effect_cells(effect: EditEffect, task: str) -> dict[str, object]:
+    counted = say("Names") if task == "name" else say("Answers")
+    cells = {counted: effect.names, say("Change in margin [95%]"): interval(effect.margin_change, 2)}
+    if task == "name":
+        cells[say("In having the right type")] = percent(effect.type_change, True, 1)
+        cells[say("In having the right edges")] = percent(effect.edge_change, True, 1)
+    elif task != "similar":
+        cells[say("In giving that answer")] = percent(effect.type_change, True, 1)
+    return cells
 
 
 def _patching_cells(effect: EditEffect) -> dict[str, object]:

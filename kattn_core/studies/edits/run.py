@@ -58,6 +58,7 @@ def _of_one_answer(model: Model, request: EditsRequest) -> AnswerEdits:
     return AnswerEdits(
         task=target.task,
         text=target.given[0].text,
+        second=target.given[1].text if target.given[1:] else None,
         offset=target.parts[0].offsets[0],
         answer=target.answer,
         model_answer=before.answer,
@@ -127,7 +128,7 @@ def _over_corpus(model: Model, corpus: Corpus, request: EditsRequest, progress: 
     if is_paired := any(column(row, _EDITED_COLUMNS) for row in corpus):
         corpus = as_rows(model, corpus, [*_EDITED_COLUMNS, "name"], request.reply)
     built_ins = _edits_to_try(request, model.task == "name", is_paired)
-    notes = list(input_notes(model, corpus, map(model.tokenize, corpus)))
+    notes = list(input_notes(model.answering, corpus, map(model.tokenize, corpus)))
     asked = corpus_targets(model, corpus, request, request.spans, request.type_map, progress)
     asked = replace(asked, targets=[(number, target.editable()) for number, target in asked.targets])
     originals, others, size = [target for _, target in asked.targets], names_by_type(asked.rows), len(asked.rows)

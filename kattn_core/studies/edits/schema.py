@@ -120,6 +120,7 @@ class AnswerEdits(Result):
     answer: str
     model_answer: str
     edges_differ: bool
+    second: str | None = None
 
     @staticmethod
     def upgrade(stored: Json) -> Json:

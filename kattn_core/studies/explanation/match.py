@@ -27,7 +27,7 @@ def shaded_texts(result: Explanation) -> Iterator[Block]:
 
 
 def figures(result: Explanation) -> Iterator[Block]:
-    yield Text(say("Each text is explained alone. Its pooling turns its tokens into one vector, and is in no head."))
+    yield Text(say("Each text is explained alone, and the map of heads is their sum. A text's pooling is in no head."))
     rows = [
         {
             say("Text"): title,

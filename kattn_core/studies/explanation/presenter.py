@@ -21,7 +21,7 @@ from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.studies.explanation import match, schema, sources
 from kattn_core.studies.explanation.plain_words import lead
-from kattn_core.tasks.table import BLANK
+from kattn_core.tasks.table import BLANK, UNFINISHED
 from kattn_core.text.bio import OUTSIDE
 from kattn_core.text.sentence import Sentence, Span
 
@@ -69,17 +69,21 @@ def present(result: schema.Explanation | schema.CorpusExplanation) -> Iterator[B
 
 def picture(result: schema.Explanation) -> Iterator[Block]:
     yield Text(lead(result), "lead")
-    if result.first:
-        yield from (*match.shaded_texts(result), Text(say("Through which heads?"), "heading"), _heads(result))
-        yield Folded(say("The figures behind it"), [*match.figures(result), *_downloads(result)])
-        return
-    yield from sources.shaded_prompt(result) if result.task == "reply" else word_shares(result)
-    yield from _by_layer(result)
-    if result.links and abs(result.links[0].share) >= _LEAST_LINK:
-        yield Text(say("Through which heads?"), "heading")
-        yield from _link_arcs(result)
-        yield _heads(result)
-    yield Folded(say("The figures behind it"), list(_figures(result)))
+    heading, folded = Text(say("Through which heads?"), "heading"), list[Block]()
+    if result.task == "similar":
+        yield from (*match.shaded_texts(result), heading, _heads(result))
+        folded += match.figures(result)
+    elif result.task == "reply":
+        yield from (*sources.shaded_prompt(result), heading, _heads(result))
+        folded += (*_figures(result), *_link_arcs(result), *_by_layer(result))
+    else:
+        yield from (*word_shares(result), *_by_layer(result))
+        if arcs := list(_link_arcs(result)):
+            yield from (heading, *arcs, _heads(result))
+        folded += _figures(result)
+    folded.append(Download("links", say("The largest links (CSV)"), result.rows))
+    folded.append(Download("words", say("Word shares (CSV)"), result.word_rows))
+    yield Folded(say("The figures behind it"), folded)
 
 
 def word_shares(result: schema.Explanation) -> Iterator[Block]:
@@ -112,18 +116,18 @@ def word_shares(result: schema.Explanation) -> Iterator[Block]:
 def check(result: schema.Explanation) -> Iterator[Block]:
     if not result.check:
         return
-    if result.task in ("reply", "similar"):
-        yield from match.check(result) if result.first else [sources.rewritten(result, result.check["shares"])]
+    if result.first:
+        yield from match.check(result)
         return
-    ours = (
-        say("Top {count} link{count:/s} cut", count=result.cut)
-        if result.sign > 0
-        else say("Top {count} link{count:/s} against it cut", count=result.cut)
-    )
+    if result.task == "reply":
+        yield _after_cut(result, sources.without_top_sentence(result), result.check["shares"])
+        return
+    ours = say("Top {count} link{count:/s} cut", count=result.cut)
+    if result.sign < 0:
+        ours = say("Top {count} link{count:/s} against it cut", count=result.cut)
+    strongest = say("{count} strongest attention link{count:/s} cut", count=result.cut)
     yield _after_cut(result, ours, result.check["shares"])
-    yield _after_cut(
-        result, say("{count} strongest attention link{count:/s} cut", count=result.cut), result.check["attention"]
-    )
+    yield _after_cut(result, strongest, result.check["attention"])
     rows = [
         {
             say("Links chosen by"): worded(_RIVALS[rival]),
@@ -139,6 +143,8 @@ def check(result: schema.Explanation) -> Iterator[Block]:
 def _after_cut(result: schema.Explanation, label: str, after: schema.AfterCut) -> Block:
     margins = f"{say('margin')} {number(result.margin, True, 1)} → {number(after.margin, True, 1)}"
     heading = f"{label}: {say('the answer changes') if after.changed else say('the answer stays')} ({margins})"
+    if after.answer == UNFINISHED:
+        return Text(heading if after.changed else f"{label}: {margins}")
     if result.entity:
         return with_heading(heading, marked(result.text, [entity.span for entity in after.entities], small=True))
     return with_heading(heading, marked(answer_words(result.task, after.answer), [], small=True))
@@ -155,12 +161,18 @@ def _by_layer(result: schema.Explanation) -> Iterator[Block]:
         layer=result.settles,
         last=len(result.layers) - 1,
     )
-    has_outside = result.entity and any(row.answer == OUTSIDE for row in result.layers)
-    yield Text(f"{about} {say('O means no name.')}" if has_outside else about, "note")
+    answers = {row.answer for row in result.layers}
+    if result.entity and OUTSIDE in answers:
+        about += " " + say("O means no name.")
+    if UNFINISHED in answers:
+        about += " " + say("… is no whole word or character.")
+    yield Text(about, "note")
 
 
 def _link_arcs(result: schema.Explanation) -> Iterator[Block]:
     """Heads that link the same two tokens the same way share an arc. A syllable's first byte stands for them all."""
+    if not result.links or abs(result.links[0].share) < _LEAST_LINK:
+        return
     labels = {int(at): mark for at, mark in result.marks.items()} | {each.position: each.text for each in result.tokens}
     first_byte = list(accumulate((at if labels.get(at) else 0 for at in range(len(labels))), max))
     grouped = defaultdict(list)
@@ -223,15 +235,12 @@ def _line(result: schema.Explanation, touched: Collection[int]) -> tuple[str, di
 
 
 def _heads(result: schema.Explanation) -> Block:
+    """A match's are summed over its texts."""
     heads = np.sum([part.heads for part in result.parts], axis=0)
-    title = (
-        say("Share of the margin, by head, summed over the texts")
-        if result.first
-        else say("Share of the margin, by head")
-    )
+    title = say("Share of the margin, by head")
     top = leading_heads(result.sign * heads, 3)
     chart = grid_chart("shares", heads, title, printed=title, signed=True, height=320)
-    named = Text(say("Over all links, it rests most on head{count:/s} {heads}:", count=len(top), heads=heads_cell(top)))
+    named = Text(say("Over all links, it rests most on head{count:/s} {heads}.", count=len(top), heads=heads_cell(top)))
     return Columns([[named, about_heads(result.model, top)] if top else [], [chart]])
 
 
@@ -264,12 +273,6 @@ def _figures(result: schema.Explanation) -> Iterator[Block]:
             )
         )
         yield Table("roles", rows)
-    yield from _downloads(result)
-
-
-def _downloads(result: schema.Explanation) -> Iterator[Block]:
-    yield Download("links", say("The largest links (CSV)"), result.rows)
-    yield Download("words", say("Word shares (CSV)"), result.word_rows)
 
 
 def over_corpus(result: schema.CorpusExplanation, kind: str | None = None, with_errors: bool = True) -> Iterator[Block]:

@@ -45,6 +45,7 @@ from kattn_core.studies.explanation.sources import top_sentence
 from kattn_core.tasks.asking import CorpusTargets, corpus_targets, target_of, task_of
 from kattn_core.tasks.labels import as_rows, judged, label_column
 from kattn_core.tasks.reply import Reply
+from kattn_core.tasks.table import UNFINISHED
 from kattn_core.text.sentence import Corpus, Judged, Sentence, Span, entities_of
 from kattn_core.text.tokens import Tokens
 
@@ -65,19 +66,12 @@ def explain(
 
     `training` is the corpus that the request's `train_data` names.
     """
-    for_names = sorted(request.changed().keys() & {"patterns", "min_distance", "train_data"})
-    if for_names and (request.mask or model.task != "name"):
-        raise _idle(request.named(for_names[0]), Message("for any answer but a name"))
-    if request.reply and corpus is not None:
+    if request.label_column and model.task in ("name", "similar"):
+        raise _idle(request.named("label_column"), Message("for this model, whose rows have no such label"))
+    if corpus is not None and (request.reply or model.task == "similar"):
         if request.changed().get("cut"):
-            raise _idle(request.named("cut"), Message("over a table of replies"))
+            raise _idle(request.named("cut"), Message("over a table of replies or matches"))
         request = replace(request, cut=0)
-    if model.task == "similar" and corpus is not None:  # a similarity has no label, and no answer that a cut changes
-        if unused := [name for name in ("label_column", "cut") if request.changed().get(name)]:
-            raise _idle(request.named(unused[0]), Message("over an embedding model's pairs"))
-        request = replace(request, cut=0)
-    if request.label_column and model.task == "name":
-        raise _idle(request.named("label_column"), Message("for a tagger, whose labels are spans"))
     result = _one_answer(model, request) if corpus is None else _over_corpus(model, corpus, request, progress, keep)
     if training is not None and isinstance(result, Explanation) and result.entity:
         found = precedents(model, training, result.text, result.entity.span)
@@ -173,7 +167,7 @@ def _explained(asked: Target, request: ExplanationRequest, passes: Passes) -> Ex
         summed=target.summed,
         links=largest.listed(),
         layers=layers,
-        settles=1 + max(unsettled, default=-1) if layers else None,
+        settles=1 + max(unsettled, default=-1) if layers and course.top.answer != UNFINISHED else None,
         cut=request.cut,
         check=check or None,
         entities=entities_of(texts[-1], intact.spans),
@@ -296,7 +290,7 @@ def _over_corpus(
     if task_of(model) != "name":
         column = None if model.task == "similar" else label_column(corpus, request.label_column)
         corpus = as_rows(model, corpus, [column], request.reply)
-    notes = input_notes(model, corpus, map(model.tokenize, corpus))
+    notes = input_notes(model.answering, corpus, map(model.tokenize, corpus))
     type_map = {} if model.task == "class" else request.type_map
     asked = corpus_targets(model, corpus, request, request.spans, type_map, progress)
     # A bad label stops it now, before the long work.

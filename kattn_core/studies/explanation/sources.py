@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from kattn_core.base.messages import Message, say, worded
 from kattn_core.figures.blocks import Block, Folded, Html, Text
-from kattn_core.figures.markup import marked, shaded_words, with_heading
-from kattn_core.figures.tables import number
-from kattn_core.studies.explanation.schema import AfterCut, Explanation, TextShare
+from kattn_core.figures.markup import shaded_words, with_heading
+from kattn_core.studies.explanation.schema import Explanation, TextShare
 
 RESTS = 2.0  # the least share of a sentence or a paragraph that a stretch rests on
 _ORDINALS = (Message("first"), Message("second"), Message("third"), Message("fourth"), Message("fifth"))
@@ -64,14 +63,8 @@ def shaded_prompt(result: Explanation) -> Iterator[Block]:
     yield Folded(say("Every word"), [_shaded(sorted(result.words, key=lambda word: not word.in_second))])
 
 
-def rewritten(result: Explanation, after: AfterCut) -> Block:
-    deleted = _quoted(top.text) if (top := top_sentence(result)) else ""
-    if after.changed:
-        verdict = say("Without {sentence}, the model writes something else.", sentence=deleted)
-    else:
-        verdict = say("Without {sentence}, the model still writes it.", sentence=deleted)
-    margins = f"{say('margin')} {number(result.margin, True, 1)} → {number(after.margin, True, 1)}"
-    return with_heading(f"{verdict} ({margins})", marked(after.answer, [], small=True))
+def without_top_sentence(result: Explanation) -> str:
+    return say("Without {sentence}", sentence=_quoted(top.text) if (top := top_sentence(result)) else "")
 
 
 def _resting(result: Explanation) -> list[TextShare]:
