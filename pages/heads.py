@@ -21,4 +21,4 @@ with shell.page("heads") as model:
     elif section == "sentence":
         switchboard.on_sentence(model)
     else:
-        switchboard.on_corpus(model, section)
+        switchboard.on_corpus(model, section, SECTIONS[section])

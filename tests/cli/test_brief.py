@@ -6,6 +6,7 @@ from contextvars import copy_context
 from dataclasses import replace
 
 import numpy as np
+import planted
 import pytest
 from wcwidth import wcswidth
 
@@ -92,6 +93,19 @@ def test_one_layer_is_not_called_layers(tagger, sample):
     summary = replace(summary, self_share=np.full_like(summary.mean, 0.5))
     assert "In layer 2, 50% of it" in for_people(heatmap("cohesion", summary, scan.result, "score"))
     assert "strongest in layer 2”" in said(kattn.claims(scan).result)
+
+
+def test_a_knockout_says_in_which_layer_it_hurts(particle_reader):
+    layer = planted.HEAD[0]
+    corpus = planted.particle_corpus()
+    result = kattn.ablate(particle_reader, corpus, parts=["knockout"], patterns="alignment_reversed", layers=str(layer))
+    assert f"(layer {layer})." in said(result.result)
+
+
+def test_two_models_that_are_alike_name_no_head_and_draw_no_difference(tagger, sample):
+    compared = kattn.compare(tagger, tagger, sample.select(3), patterns="cohesion")
+    assert "no head clearly differs" in said(compared.result) and "differs most" not in said(compared.result)
+    assert compared.figures()["cohesion-difference"].data[0].zmax >= 0.02
 
 
 def test_too_little_data_counts_the_sentences_that_have_a_baseline():

@@ -1,12 +1,13 @@
 """Switching heads off and cutting links: on one sentence, or as a job over a corpus."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import streamlit as st
 
 from kattn_core.base.arrays import Head, head_name
-from kattn_core.base.messages import Message, say
+from kattn_core.base.messages import Message, say, worded
 from kattn_core.base.request import parse_heads, write_heads
 from kattn_core.dashboard import address, blocks, corpora, forms, models, sentences, turns, widgets
 from kattn_core.model.info import ModelInfo
@@ -99,21 +100,17 @@ def _heads_off(info: ModelInfo) -> tuple[Head, ...]:
     return off
 
 
-def on_corpus(chosen: models.Chosen, section: str) -> None:
+def on_corpus(chosen: models.Chosen, section: str, title: str) -> None:
+    """Its `title` tells its job from the other sections'."""
     unused = _UNUSED.get(section, ("top", "layers", "heads"))
-    corpus, texts = corpora.for_study(AblationRequest, _USUAL_COUNT, unused)
-    widgets.line(_ABOUT[section])
+    corpus, texts = corpora.for_study(AblationRequest, _USUAL_COUNT, unused, about=_ABOUT[section])
     request = AblationRequest.from_text(texts, parts=_EXACT if section == "importance" else (section,))
-    result = chosen.task(ABLATE, request, corpus).result(_BUTTONS[section])
+    result = chosen.task(ABLATE, request, corpus, worded(title)).result(_BUTTONS[section])
     if result is None and section == "importance":
-        widgets.note(
-            say(
-                "This silences each head in turn: about 90 passes over the sentences for 144 heads, so minutes on a "
-                "CPU. You can close the tab meanwhile."
-            )
-        )
-        button = None if corpus.is_sample else say("Estimate importance")
-        result = chosen.result(ABLATE, AblationRequest.from_text(texts, parts=("estimate",)), corpus, button)
+        widgets.note(say("That takes about 90 passes over the sentences for 144 heads, so minutes on a CPU."))
+        estimate = say("Estimate importance")
+        button = None if corpus.is_sample else estimate
+        result = chosen.result(ABLATE, replace(request, parts=("estimate",)), corpus, button, estimate)
     if result:
         blocks.show(result, presenter.present(result), _try_head)
 

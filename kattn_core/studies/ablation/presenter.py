@@ -45,7 +45,7 @@ def knockouts(rows: Sequence[Knockout]) -> Iterator[Block]:
     if not matched:
         yield from full
         return
-    needed = [f"{worded(title_of(row.pattern))} ({_place(row)})" for row, cut in matched if cut.verdict == "more"]
+    needed = [f"{worded(title_of(row.pattern))} ({_in_words(row)})" for row, cut in matched if cut.verdict == "more"]
     if not any(cut.enough for _, cut in matched):
         lead = worded(TOO_LITTLE_NOTE)
     elif needed:
@@ -106,7 +106,8 @@ def importance(result: AblationResult) -> Iterator[Block]:
     best = result.estimate if result.importance is None else result.importance
     if best is None:
         return
-    yield Text(say("The most important, as layer.head: {heads}", heads=heads_cell(ranked_heads(best)[:5])), "lead")
+    lead = say("The most important, as layer.head: {heads}.", heads=heads_cell(ranked_heads(best)[:5]))
+    yield Text(f"{lead} {say('That is only an estimate.')}" if result.importance is None else lead, "lead")
     rise, drawn = say("Rise in loss"), []
     if result.estimate is not None:
         title = say("Estimate, from gradients")
@@ -161,8 +162,7 @@ def _cuts(rows: Sequence[tuple[Knockout, Cut]], name: str, kind: str) -> Iterato
     for pattern in dict.fromkeys(row.pattern for row, _ in rows):
         rises = []
         for row, cut in ((row, cut) for row, cut in rows if row.pattern == pattern):
-            place = _place(row) if row.heads else f"{say('Layers')} {_place(row)}"
-            rises += [(place, cut.rise, RED), (say("Control"), cut.control_rise, GREY)]
+            rises += [(_in_words(row), cut.rise, RED), (say("Control"), cut.control_rise, GREY)]
         title = titled(worded(title_of(pattern)), kind)
         draw = partial(charts.intervals_figure, rises, title, say("Rise in loss"), scale)
         drawn.append([Chart(f"{name}-{pattern}", draw)])
@@ -193,3 +193,9 @@ def _cut_row(row: Knockout, cut: Cut) -> dict[str, object]:
 
 def _place(row: Knockout) -> str:
     return heads_cell(row.heads) if row.heads else layer_range(*row.layers)
+
+
+def _in_words(row: Knockout) -> str:
+    if row.heads:
+        return say("head{count:/s} {heads}", count=len(row.heads), heads=_place(row))
+    return say("layer{count:/s} {layers}", count=row.layers[1] - row.layers[0] + 1, layers=_place(row))

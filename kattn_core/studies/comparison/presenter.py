@@ -18,7 +18,7 @@ from kattn_core.model.info import distinct_names, short_name
 from kattn_core.patterns.catalogue import named, title_of
 from kattn_core.scans.presenter import MEANINGS, why_no_map
 from kattn_core.scoring.options import BASELINES, MEASURES
-from kattn_core.studies.comparison.schema import ComparedMeasure, Comparison, MapDifference
+from kattn_core.studies.comparison.schema import ComparedMeasure, Comparison
 
 
 def present(result: Comparison) -> Iterator[Block]:
@@ -34,7 +34,7 @@ def one_pattern(result: Comparison, pattern: str, measure: str) -> Iterator[Bloc
         shown += f" · {say('Baseline')}: {worded(BASELINES[result.settings.baseline])}"
     if all(side.profiles):
         yield Text(f"{title} ({worded(MEASURES[measure])}): {_finding(side, *names)}", "lead")
-    if side.difference and side.difference.value[head := _most_different(side.difference)]:
+    if head := _most_different(side):
         yield about_heads(result.models[0], [head])
     columns: list[list[Block]] = []
     for index, (name, grid) in enumerate(zip(names, side.maps, strict=True)):
@@ -49,12 +49,12 @@ def one_pattern(result: Comparison, pattern: str, measure: str) -> Iterator[Bloc
     if (difference := side.difference) is None:
         yield Columns([*columns, by_depth])
     else:
-        label, look = say("First minus second"), dict[str, Any](signed=True)
+        label, least = say("First minus second"), result.settings.least_effect
+        look: Json = {"signed": True, "limit": max(largest(difference.value), least)}  # so that a trifle stays pale
         notes.append(Message("The first two share a colour scale."))
         if side.enough:
             look["hover"] = {label: each(with_interval, difference.value, difference.low, difference.high)}
             look["marks"] = {"circle": difference.differs}
-            least = result.settings.least_effect
             marks = Message(
                 "● marks a difference beyond {least}, allowing for testing every head at once.", least=least
             )
@@ -77,22 +77,25 @@ def _finding(side: ComparedMeasure, first: str, second: str) -> str:
             other=other,
             **names,
         )
-    head, differs = _most_different(difference), difference.differs
-    one, other = (number(grid[head], digits=2) for grid in side.maps if grid is not None)
-    is_alike = one == other if differs is None else not differs.any()
-    if is_alike:
+    if (head := _most_different(side)) is None:
         return say("no head clearly differs between {first} and {second}.", **names)
+    one, other = (number(grid[head], digits=2) for grid in side.maps if grid is not None)
     figures = {"head": head_name(head), "one": one, "other": other}
     gap = say("head {head} differs most, with {one} in {first} and {other} in {second}.", **figures, **names)
-    if differs is None:
+    if (differs := difference.differs) is None:
         return f"{gap} {say('On so little data, that may be chance.')}"
     counts = (first, (difference.value[differs] > 0).sum()), (second, (difference.value[differs] < 0).sum())
     higher = (say("{count} head{count:/s} of {name}", count=count, name=name) for name, count in counts if count)
     return f"{gap} {say('It is clearly higher in {heads}.', heads=joined(higher))}"
 
 
-def _most_different(difference: MapDifference) -> Head:
-    return ranked_heads(np.nan_to_num(np.abs(difference.value)))[0]
+def _most_different(side: ComparedMeasure) -> Head | None:
+    """None if no difference is clear, or with too little data to tell, if none would show in two digits."""
+    if (difference := side.difference) is None:
+        return None
+    sizes = np.nan_to_num(np.abs(difference.value))
+    counts = sizes >= 0.01 if difference.differs is None else difference.differs
+    return ranked_heads(sizes)[0] if counts.any() else None
 
 
 def closing(result: Comparison) -> Iterator[Block]:
