@@ -12,7 +12,7 @@ import streamlit as st
 from kattn_core.base.arrays import Head, head_name, ranked_heads
 from kattn_core.base.messages import say, worded
 from kattn_core.dashboard import access, address, corpora, forms, links, models, navigation, widgets, work
-from kattn_core.dashboard.blocks import Canvas
+from kattn_core.dashboard.blocks import Canvas, show
 from kattn_core.dashboard.views import training
 from kattn_core.figures.blocks import Download, Text
 from kattn_core.figures.tables import csv_parts, number
@@ -226,16 +226,18 @@ def remade_paper(chosen: models.Chosen) -> None:
         widgets.line(say("The starter's report doesn't test the paper. For that, first train the paper's model."))
         training.show_offer()
     test, train = ("klue", "klue-train") if access.may("hub") else ("file", "file")
-    with widgets.row():
-        measured = corpora.Picker(None, say("Sentences to measure"), test, "paper_")
-        cases = corpora.Picker(None, say("KLUE's train split, for the case studies"), train, "paper_train_")
-    data, train_data = measured.source(), cases.source()
-    if data is None or train_data is None:
+    left, right = st.columns(2, border=True)
+    with left:
+        measured = training.read_labelled(corpora.Picker(None, say("Sentences to measure"), test, "paper_"), "paper_")
+    with right:
+        picker = corpora.Picker(None, say("KLUE's train split, for the case studies"), train, "paper_train_")
+        cases = training.read_labelled(picker, "paper_train_")
+    if measured is None or cases is None:
         return
-    task = chosen.task(PAPER, PaperRequest(train_data=train_data))
-    if result := replace(task, order=replace(task.order, data=data)).result(say("Remake the paper")):
+    task = chosen.task(PAPER, PaperRequest(train_data=cases.source))
+    if result := replace(task, order=replace(task.order, data=measured.source)).result(say("Remake the paper")):
         widgets.file(say("The report, figures and tables (zip)"), "paper.zip", lambda: _zipped(result), type="primary")
-        Canvas(result.origin(), key="paper").draw(PAPER.present(result))
+        show(result, PAPER.present(result), key="paper")
 
 
 def _zipped(paper: Paper) -> bytes:

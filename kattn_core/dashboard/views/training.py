@@ -166,11 +166,11 @@ def _chosen_data(limit: int | None) -> tuple[_Data, _Data | None]:
     """What to train on, then any other corpus to test on. The rest of the page waits until both have been read."""
     left, right = st.columns(2, border=True)
     with left:
-        training = _read(corpora.Picker(None, say("Sentences to train on"), "file"), "")
+        training = read_labelled(corpora.Picker(None, say("Sentences to train on"), "file"), "")
     with right:
         held_out = Message("A held-out part, or its validation split")
         picker = corpora.Picker(None, say("Sentences to test on"), "none", "eval_", held_out)
-        testing = _read(picker, "eval_")
+        testing = read_labelled(picker, "eval_")
     if training is None or (testing is None and picker.kind != "none"):
         raise widgets.Waiting
     counts = [count for count in (limit, training.preview.count if training.preview else None) if count]
@@ -179,7 +179,7 @@ def _chosen_data(limit: int | None) -> tuple[_Data, _Data | None]:
     return training, testing
 
 
-def _read(picker: corpora.Picker, key: str) -> _Data | None:
+def read_labelled(picker: corpora.Picker, key: str) -> _Data | None:
     if (source := picker.source()) is None:
         return None
     if source != SAMPLE and not source.startswith(UPLOAD):
