@@ -29,7 +29,9 @@ _KIND_NAMES = {
     "shape": ("shape",),
     "regex": ("regex", "정규식"),
 }
-_BEFORE_A_FORMULA = re.compile("^'(?=[=+@＝＋－＠-])")  # which kattn's own tables put there
+# kattn's own tables put an apostrophe before a formula, and before figures: Excel would save a list's 1. as 1.
+_FIGURES = r"\d[\d\s.,:/%-]*\Z"
+_APOSTROPHE = re.compile(rf"^'(?=[=+@＝＋－＠-]|{_FIGURES})")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,12 +100,13 @@ def _rules_of(records: Sequence[Record]) -> Iterator[Rule]:
 
 
 def _cell(record: Record, column: str) -> str:
-    return _BEFORE_A_FORMULA.sub("", as_read(record.fields[column]).text.strip())
+    return _APOSTROPHE.sub("", as_read(record.fields[column]).text.strip())
 
 
 def as_rows(rules: Sequence[Rule]) -> list[dict[str, str]]:
-    """A table that `read_rules` reads back."""
-    return [{**dict.fromkeys(_KIND_NAMES, ""), rule.kind: rule.pattern, "type": rule.type} for rule in rules]
+    """A table that `read_rules` reads back, also after Excel has saved it."""
+    empty = dict.fromkeys(_KIND_NAMES, "")
+    return [empty | {rule.kind: re.sub(f"^(?={_FIGURES})", "'", rule.pattern), "type": rule.type} for rule in rules]
 
 
 def save_rules(folder: Path, rules: Rules) -> None:

@@ -57,6 +57,13 @@ def test_downloaded_rules_read_back_and_run_as_no_formula(tmp_path):
     assert b"\n=" not in table and read(tmp_path, table).listed == rules
 
 
+def test_downloaded_figures_are_no_numbers_or_dates_to_a_spreadsheet(tmp_path):
+    rules = tuple(Rule("shape", text, "O") for text in ("1.", "2019. 11. 29.", "1,000", "'90년대", "3월"))
+    rows = as_rows(rules)
+    assert [row["shape"] for row in rows] == ["'1.", "'2019. 11. 29.", "'1,000", "'90년대", "3월"]
+    assert read(tmp_path, to_csv(pd.DataFrame(rows))).listed == rules
+
+
 @pytest.mark.parametrize(
     "data, said",
     [
