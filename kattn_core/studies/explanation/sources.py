@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from kattn_core.base.messages import Message, say, worded
 from kattn_core.figures.blocks import Block, Folded, Html, Text
-from kattn_core.figures.markup import shaded_words, with_heading
+from kattn_core.figures.markup import shaded_paragraphs, shaded_words, with_heading
 from kattn_core.studies.explanation.schema import Explanation, TextShare
 
 RESTS = 2.0  # the least share of a sentence or a paragraph that a stretch rests on
@@ -48,10 +48,9 @@ def shaded_prompt(result: Explanation) -> Iterator[Block]:
     largest, rows = max(2 * RESTS, *(abs(part.share) for part in (*result.paragraphs, *result.sentences))), []
     for paragraph in sorted(result.paragraphs, key=lambda paragraph: not paragraph.in_second):
         name = _name(result, paragraph)
-        sentences = [(sentence.text, sentence.share, False) for sentence in _within(paragraph, result.sentences)]
-        rows.append(shaded_words([(name[0].upper() + name[1:], paragraph.share, True), *sentences], largest))
-    html = "".join(row.html for row in rows)
-    yield Html(f'<div class="kattn-paragraphs">{html}</div>', "\n".join(row.plain for row in rows))
+        sentences = [(sentence.text, sentence.share) for sentence in _within(paragraph, result.sentences)]
+        rows.append([(name[0].upper() + name[1:], paragraph.share), *sentences])
+    yield shaded_paragraphs(rows, largest)
     about = say(
         "What reading each paragraph, and each of its sentences, adds to the log-probability: orange for, blue "
         "against. The answer rests on a share of {least} or more.",
