@@ -161,5 +161,5 @@ def _link_to_cards(heads: NamedHeads) -> None:
     with st.container(horizontal=True, gap="xxsmall"):
         for (layer, head), words in heads.words.items():
             name = head_name((layer, head))
-            label = f"{name}: {worded(words)}" if words and has_cards else say("What does {head} do?", head=name)
+            label = f"{name}: {worded(words)}" if words and has_cards else say("What does head {head} do?", head=name)
             navigation.link("heads", label, model=heads.model, layer=layer, head=head)

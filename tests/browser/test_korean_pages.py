@@ -98,3 +98,8 @@ def test_screen_readers_and_the_lost_connection_notice_speak_korean(server, kore
     notice = korean.get_by_test_id("stDialog")
     expect(notice).to_contain_text("다시 시작")
     assert not re.search("Streamlit|Connection", notice.inner_text())
+
+
+def test_a_sliders_ends_have_korean_names(server, korean):
+    korean.goto(server.address("heads", section="sentence", text=TEXT, cut="alignment"))
+    expect(korean.get_by_role("slider").last).to_have_attribute("aria-label", "차단할 레이어: 끝")

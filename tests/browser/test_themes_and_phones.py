@@ -33,7 +33,7 @@ def test_drawings_follow_the_theme(server, tab, where):
 @pytest.mark.parametrize(("theme", "is_light"), [("dark", True), ("light", False)])
 def test_arcs_follow_the_theme(server, tab, theme, is_light):
     page = tab(color_scheme=theme)
-    page.goto(server.address("corpus", n=12))
+    page.goto(server.address("corpus", n=12, section="examples"))
     ink = page.locator(".kattn-drawing text").first.evaluate("text => getComputedStyle(text).fill.match(/\\d+/)[0]")
     assert (int(ink) > 127) == is_light
 
@@ -64,13 +64,17 @@ def test_on_a_phone_the_model_view_and_its_enlarged_head_fit(server, phone):
     assert detail["x"] >= 0 and detail["x"] + detail["width"] <= 390 and detail["width"] > 280
 
 
-def test_on_a_phone_no_minus_sign_lies_behind_another_panel(server, phone):
+def test_on_a_phone_no_figure_of_a_key_is_cut_off_or_covered(server, phone):
     phone.goto(server.address("basics", section="query", text=SENTENCE["text"], layer=1))
-    numbers = phone.locator(".textpoint text")
+    numbers = phone.locator(".ytick text")
     expect(numbers.first).to_be_visible()
     settle(phone)
-    products = phone.locator(".heatmaplayer image").first.bounding_box()
-    assert min(number.bounding_box()["x"] for number in numbers.all()) >= products["x"] + products["width"]
+    figure, products = (
+        phone.locator(".js-plotly-plot").bounding_box(),
+        phone.locator(".heatmaplayer image").bounding_box(),
+    )
+    for box in (number.bounding_box() for number in numbers.all()):
+        assert figure["x"] <= box["x"] and box["x"] + box["width"] <= products["x"]
 
 
 def test_on_a_phone_a_long_drawing_wraps_whole_and_stays_legible(phone):
@@ -90,6 +94,14 @@ def test_on_a_phone_a_long_link_wraps(server, phone):
     label.evaluate("label => { label.textContent = 'looks from a name to the rest of its word '.repeat(3); }")
     box = label.bounding_box()
     assert box["x"] + box["width"] <= 390 and label.evaluate("label => label.scrollWidth <= label.clientWidth")
+
+
+def test_on_a_phone_settings_stay_beside_the_model_and_the_picture_comes_before_the_methods(server, phone):
+    phone.goto(server.address(**SENTENCE))
+    settle(phone)
+    model, settings = phone.get_by_role("combobox", name="Model"), phone.get_by_role("button", name="Settings")
+    assert abs(model.bounding_box()["y"] - settings.bounding_box()["y"]) < 10
+    assert phone.locator("iframe").bounding_box()["y"] < phone.get_by_text("Methods, to copy").bounding_box()["y"]
 
 
 def test_log_out_can_be_read_in_the_dark(server, tab):

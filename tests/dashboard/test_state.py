@@ -81,6 +81,6 @@ def test_only_a_taggers_scan_asks_why_this_tag(tagger_folder, base_folder, sampl
 
 def test_a_link_to_a_card_says_only_what_that_card_will_say(tagger_folder):
     model = registry.add(str(tagger_folder))
-    for whole, label in ((None, "What does 0.1 do?"), ({"model": model}, "0.1: rests")):
+    for whole, label in ((None, "What does head 0.1 do?"), ({"model": model}, "0.1: rests")):
         atlases.keep(model, {(0, 1): Message("rests")}, whole)
         assert label in links(opened("sentence", model=model, text="부산에 갔다.", layer="0", head="1"))

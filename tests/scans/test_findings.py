@@ -40,7 +40,7 @@ def test_a_scan_leads_with_the_head_that_follows_names_and_no_other(scan):
     cohesion, alignment = said(scan).splitlines()[:2]
     assert alignment.startswith("Alignment: in 1 head (★ 0.1), the token after a name looks back at it more")
     assert cohesion.startswith("Cohesion: in no head is it clear")
-    assert "Alignment: ordinary nouns earn 0 ★ and names 1." in said(scan)
+    assert "Alignment: ordinary nouns earn 0 ★ and names 1.\n" in said(scan)
 
 
 def test_too_little_data_leads_with_that(planted, sample):

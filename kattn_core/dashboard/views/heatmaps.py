@@ -21,7 +21,7 @@ from kattn_core.loading import registry
 from kattn_core.loading.atlases import about_heads
 from kattn_core.loading.finding import STARTER
 from kattn_core.model.info import short_name
-from kattn_core.patterns.catalogue import PAPER_PATTERNS, named
+from kattn_core.patterns.catalogue import PAPER_PATTERNS, named, title_of
 from kattn_core.patterns.entities import SYNTAX_PATTERNS
 from kattn_core.scans import presenter, repository, slices
 from kattn_core.scans.claims import judge
@@ -61,17 +61,18 @@ class Display:
     def heatmap(self, pattern: str) -> HeadMap:
         return self.scan.heatmap(pattern, self.view.where)
 
+    @property
+    def filled(self) -> list[str]:
+        """The patterns that have instances."""
+        return [pattern for pattern in self.patterns if self.heatmap(pattern).count]
+
     def cell(self) -> tuple[str, Head] | None:
-        """The clicked cell, or else the hottest of the first pattern that has instances."""
-        filled = [pattern for pattern in self.patterns if self.heatmap(pattern).count]
-        if not filled:
+        """The chosen cell, or else the hottest of the first pattern that has instances."""
+        if not (filled := self.filled):
             return None
         pattern = str(wanted) if (wanted := address.get("pattern")) in filled else filled[0]
-        if (head := address.head(*self.basis.shape)) is None:
-            head = (ranked_heads(self.heatmap(pattern).mean(self.measure, self.view.baseline)) or [(0, 0)])[0]
-            if self.scan.complete:
-                address.keep(layer=head[0], head=head[1])
-        return pattern, head
+        hottest = ranked_heads(self.heatmap(pattern).mean(self.measure, self.view.baseline)) or [(0, 0)]
+        return pattern, address.head(*self.basis.shape) or hottest[0]
 
 
 def controls(scan: Scan) -> Display:
@@ -154,6 +155,10 @@ def examples(display: Display, chosen: models.Chosen) -> None:
     if (cell := display.cell()) is None:
         return
     (pattern, head), view, origin = cell, display.view, display.basis.origin()
+    with widgets.row():
+        titles = {name: title_of(name) for name in display.filled}
+        widgets.menu(say("Pattern"), "pattern", titles, clears=("layer", "head"), width=200)
+        widgets.head_picker(*display.basis.shape, head)
     canvas = Canvas(replace(origin, settings={"pattern": pattern, "head": head_name(head), **origin.settings}))
     heatmap, ranked_by = display.heatmap(pattern), "excess" if display.measure == "excess" else "score"
     canvas.draw([Text(shown.cell_title(pattern, head), "heading"), shown.cell_verdict(heatmap, head, view)])
@@ -181,7 +186,7 @@ def _sentences(
             with st.container(horizontal=True, vertical_alignment="center", gap="small"):
                 value = number(example.value, display.measure == "excess")
                 label = f"{worded(shown.EXAMPLE_KINDS[kind])} · {value}"
-                st.caption(widgets.literal(label), width=150)
+                st.caption(widgets.literal(label), width="content")
                 _links(display, example, model, head if model == made_by else None)
             canvas.draw([shown.example_drawing(example, kind)])
 

@@ -63,14 +63,10 @@ def placebo_verdict(real: Mapping[str, PatternSummary], placebo: Mapping[str, Pa
         if names is None or nouns is None:
             line = say("{pattern}: there is too little data for the placebo to pass or fail.", pattern=title_of(name))
         else:
-            line = say(
-                "{pattern}: ordinary nouns earn {nouns} ★ and names {names}. A ★ that both earn ({both}) says nothing "
-                "about names.",
-                pattern=title_of(name),
-                nouns=nouns.sum(),
-                names=names.sum(),
-                both=(names & nouns).sum(),
-            )
+            counts = {"pattern": title_of(name), "nouns": nouns.sum(), "names": names.sum()}
+            line = say("{pattern}: ordinary nouns earn {nouns} ★ and names {names}.", **counts)
+            if both := (names & nouns).sum():
+                line += f" {say('A ★ that both earn ({both}) says nothing about names.', both=both)}"
         lines.append(line)
     return Text("\n".join(lines), "lead")
 
