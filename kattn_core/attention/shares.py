@@ -158,6 +158,17 @@ def _gated_pooling(body: Callable[..., Any], linked: Tensor, gates: Tensor, /, *
     return encoded
 
 
+@dataclass(frozen=True)
+class Subtracted:
+    """What a rival apart takes from the answer's figures. `by_key` is by the answer's positions."""
+
+    by_layer: Sequence[float]
+    margin: float = 0.0
+    isolated_margin: float = 0.0
+    heads: Floats | float = 0.0
+    by_key: Floats | float = 0.0
+
+
 class Passes:
     """Runs a task's input, to find the model's own answer. With `levels`, that pass is the top of a path, which an
     explanation needs anyway.
@@ -180,6 +191,22 @@ class Passes:
     def logits(self, target: Target) -> Tensor:
         """[place, option]"""
         return target.run(body=self.body(target.model, target.texts)).logits[0]
+
+    def rival_apart(self, target: Target) -> Subtracted:
+        if (rival := target.rival_apart) is None:
+            return Subtracted([0.0] * target.model.info.layers)
+        path, tally = self.path(rival.model, rival.texts), ShareSums(rival)
+        course = path.course(rival)
+        path.follow({course: [tally.add_shares]})
+        sums, by_key = course.completed(tally.sums()), np.zeros(target.batch.ids.size(1))
+        for text, (ours, theirs) in enumerate(zip(target.texts, rival.texts, strict=True)):
+            # Each of its tokens goes to the same token of the answer's input, or else to the one that holds its start.
+            starts = np.add(theirs.starts, rival.offsets[text] - target.offsets[text])
+            places = np.searchsorted(ours.starts, starts) + np.arange(len(starts)) - np.searchsorted(starts, starts)
+            places = np.minimum(places, np.searchsorted(ours.starts, starts, side="right") - 1).clip(min=0)
+            np.add.at(by_key, np.take(target.positions[text], places), sums.by_key[rival.positions[text]])
+        by_layer = [read.margin for read in path.lens(rival)] if target.has_lens else []
+        return Subtracted(by_layer, course.top.margin, course.bottom.margin, sums.heads, by_key)
 
 
 @dataclass(frozen=True)

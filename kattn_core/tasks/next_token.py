@@ -8,11 +8,11 @@ from torch import Tensor
 
 from kattn_core.attention.shares import Passes
 from kattn_core.attention.target import Reading, Target
-from kattn_core.base.messages import InputError, Message, flag
+from kattn_core.base.messages import InputError, Message
 from kattn_core.model.model import Model
-from kattn_core.model.tokenizer import Tokenizer
+from kattn_core.tasks.prompt import ids_after, refuse_marks
 from kattn_core.tasks.table import UNFINISHED, Question
-from kattn_core.tasks.texts import cropped, readable, require_known
+from kattn_core.tasks.texts import cropped, readable
 
 _MOST_PIECES = 8  # in which the model may finish a character
 _ENDS_IN_A_SPACE = Message("The text ends in a space, so the model's own answer is no word that opens with one.")
@@ -85,28 +85,6 @@ def ask(model: Model, question: Question, passes: Passes) -> NextToken:
     rival = _spelt(model, lead, text[len(lead) :], question.against)
     is_alike = rival.wanted == target.wanted or len(rival.wanted) == len(target.wanted) == 1
     return replace(target, rival=rival.wanted) if is_alike else target.versus(rival)
-
-
-def refuse_marks(model: Model, *texts: str) -> None:
-    """Spelt out as letters they would be another prompt, and read as marks they would be measured as words."""
-    for mark in model.tokenizer.special_pieces:
-        if any(mark in text for text in texts):
-            raise InputError(
-                "The text holds {mark}, one of the model's own marks. Leave those out, and {remedy}: kattn then puts "
-                "the model's own template around the message.",
-                mark=mark,
-                remedy=flag("give a chat with --reply and --system", Message("ask about “A reply”")),
-            )
-
-
-def ids_after(tokenizer: Tokenizer, before: str, text: str) -> tuple[int, ...]:
-    """The tokens of `text` as it reads after `before`, or after a stand-in if a token would run across the joint."""
-    for lead in (before, "\n", "0"):
-        ids, joined = tokenizer(lead).ids, tokenizer(lead + text)
-        if joined.ids[: len(ids)] == ids:
-            unknown = frozenset(token for token in joined.unknown if token >= len(ids))
-            return require_known(replace(joined, text=text, ids=joined.ids[len(ids) :], unknown=unknown)).ids
-    return require_known(tokenizer(text)).ids
 
 
 def _is_whole(answer: str) -> bool:

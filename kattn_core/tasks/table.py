@@ -64,11 +64,11 @@ def parse_mask(text: str) -> tuple[int, int]:
 
 def as_turns(messages: Iterable[Any]) -> tuple[Turn, ...]:
     """From messages as transformers takes them, from their JSON, or from pairs."""
-    with suppress(KeyError, TypeError, ValueError):
+    with suppress(LookupError, TypeError, ValueError):
         listed = json.loads(messages) if isinstance(messages, str) else messages
         named = [each if isinstance(each, dict) else {"role": each[0], "content": each[1]} for each in listed]
-        if all(len(each) == 2 and isinstance(each["content"], str) and each["content"].strip() for each in named):
-            return tuple((str(each["role"]), each["content"]) for each in named)
+        if all(len(each) == 2 and isinstance(each["content"], str) for each in named):
+            return tuple((str(each["role"]), check_text(each["content"])) for each in named)
     raise InputError("Give a list of messages, each with only a role and a content that is text, and is not empty.")
 
 

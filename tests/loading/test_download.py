@@ -84,6 +84,13 @@ def test_an_embedders_modules_come_with_it_and_only_its_similarities_need_them(s
     assert similarity("lab/embedder") == similarity(folder)
 
 
+def test_a_chat_template_comes_with_its_model_and_is_added_to_an_earlier_download(served):
+    (served / "chat_template.jinja").write_text("{{ messages[0].content }}", encoding="utf-8")
+    name = f"lab/{served.name}"
+    (kattn.load_model(name).checkpoint.folder / "chat_template.jinja").unlink()
+    assert kattn.load_model(name).tokenizer.chat_template == "{{ messages[0].content }}"
+
+
 def test_the_type_is_checked_before_the_weights_are_fetched(served, mock_hub):
     tiny.edited(served, served.with_name("other"), model_type="t5")
     with pytest.raises(InputError, match="lab/other is of type 't5'"):

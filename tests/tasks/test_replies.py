@@ -230,6 +230,7 @@ def test_a_model_without_a_template_goes_on_from_the_text(tiny_chat):
         ([{"role": "tool", "content": "7"}, {"role": "user", "content": "안녕"}], {}, "refuses.*No tools"),
         ([{"role": "notes", "content": "7"}, {"role": "user", "content": "안녕"}], {}, "drops or rewrites “7"),
         ([{"role": "user", "content": [{"type": "image"}]}], {}, "a role and a content"),
+        ([{"role": "user", "content": "\u200b"}, {"role": "user", "content": "안녕"}], {}, "is not empty"),
         ([{"role": "system", "content": "안녕"}], {}, "end with the user's"),
     ],
 )

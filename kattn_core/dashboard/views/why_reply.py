@@ -58,7 +58,7 @@ def question(model: "Model") -> Question | None:
 
 def _written(model: "Model", asked: Question) -> tuple[str, Question]:
     """The reply, and the question about it. That holds its text, unless the text would give other tokens."""
-    from kattn_core.tasks.reply import Prompt
+    from kattn_core.tasks.prompt import Prompt
 
     prompt, place = Prompt(model.answering, asked.turns()), st.empty()
     ids = prompt.write(asked.reply_tokens, lambda so_far: place.html(marked(f"{so_far}▌", []).html))

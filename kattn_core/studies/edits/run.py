@@ -132,7 +132,10 @@ def _over_corpus(model: Model, corpus: Corpus, request: EditsRequest, progress: 
     asked = corpus_targets(model, corpus, request, request.spans, request.type_map, progress)
     asked = replace(asked, targets=[(number, target.editable()) for number, target in asked.targets])
     originals, others, size = [target for _, target in asked.targets], names_by_type(asked.rows), len(asked.rows)
-    edits = {edit: _applied(edit, originals, others, request.seed) for edit in built_ins}
+    edits = dict[str, Edits]()
+    for edit in built_ins:
+        candidates = (name.after(edit, others, request.seed) for name in originals)
+        edits[edit] = {index: edited for index, edited in enumerate(candidates) if isinstance(edited, Target)}
     if is_paired:
         edits[OWN_EDIT], left_out = _own_edits(asked, corpus.name)
         notes += left_out
@@ -181,11 +184,6 @@ def _edits_to_try(request: EditsRequest, finds_names: bool, is_paired: bool) -> 
             remedy=flag("Give --data a table", Message("Upload a table")),
         )
     return request.edits if is_chosen or not is_paired else ()
-
-
-def _applied(edit: str, names: Sequence[Target], others: dict[str, list[str]], seed: int) -> Edits:
-    candidates = (name.after(edit, others, seed) for name in names)
-    return {index: edited for index, edited in enumerate(candidates) if isinstance(edited, Target)}
 
 
 def _own_edits(asked: CorpusTargets, corpus_name: str) -> tuple[Edits, list[Message]]:

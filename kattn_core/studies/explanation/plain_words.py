@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from string import punctuation
 
+from kattn_core.base.arrays import leading_heads
 from kattn_core.base.messages import Message, say
-from kattn_core.figures.tables import answer_words, number, percent
-from kattn_core.studies.explanation.schema import Explanation, TextShare
+from kattn_core.figures.tables import answer_words, heads_cell, number, percent
+from kattn_core.studies.explanation.schema import Explanation, SummedShares, TextShare
 from kattn_core.studies.explanation.sources import on_sources
 from kattn_core.text.bio import OUTSIDE
 
+TOP_HEADS = 5
 _LEAST_SHARE, _LEAST_EFFECT = 0.05, 0.2  # in logits, for a word and for a particle
 _LEAST_PART, _LARGE_PART = 0.1, 0.25  # of the words' shares
 _MATCHING_WORDS = (
@@ -25,6 +27,25 @@ def lead(result: Explanation) -> str:
     if result.task == "reply":
         return " ".join([*_on_the_rival(result), *on_sources(result)])
     return " ".join([*(_on_a_name(result) if result.entity else _on_an_answer(result)), *_on_words(result)])
+
+
+def corpus_lead(sums: SummedShares) -> str:
+    if not (top := leading_heads(sums.heads, TOP_HEADS)):
+        return say("The links add nothing to these answers, so no head carries them.")
+    share = percent(sum(sums.heads[head] for head in top))
+    values = {"count": sums.names, "heads": heads_cell(top), "many": len(top), "share": share}
+    if sums.on_patterns is None:
+        return say(
+            "{count:,} answer{count: rests/s rest} most on head{many:/s} {heads}, with {share} of what the links add.",
+            **values,
+        )
+    return say(
+        "The tags of {count:,} name{count:/s} rest most on head{many:/s} {heads}, with {share} of what the links "
+        "add. The patterns' links carry {on_patterns}, with {attention} of the attention.",
+        on_patterns=percent(sums.on_patterns.value),
+        attention=percent(sums.on_patterns.attention, digits=1),
+        **values,
+    )
 
 
 def _sureness(result: Explanation) -> str:

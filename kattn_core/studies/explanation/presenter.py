@@ -20,7 +20,7 @@ from kattn_core.figures.tables import answer_words, heads_cell, interval, number
 from kattn_core.loading.atlases import about_heads
 from kattn_core.patterns.catalogue import title_of
 from kattn_core.studies.explanation import match, schema, sources
-from kattn_core.studies.explanation.plain_words import lead
+from kattn_core.studies.explanation.plain_words import TOP_HEADS, corpus_lead, lead
 from kattn_core.tasks.table import BLANK, UNFINISHED
 from kattn_core.text.bio import OUTSIDE
 from kattn_core.text.sentence import Sentence, Span
@@ -44,7 +44,6 @@ _DIRECTION_NOTE = Message(
     "A tag is read off the token that looks. The paper's alignment runs from the particle to the name, so it can reach "
     "the name's tag only indirectly; the name looking at its particle is “Name → the next token”."
 )
-_TOP_HEADS = 5
 _SHOWN_WORDS = 10
 _DRAWN_LINKS = 8
 _LEAST_PART = 0.1  # of the largest link's share
@@ -278,11 +277,11 @@ def _figures(result: schema.Explanation) -> Iterator[Block]:
 def over_corpus(result: schema.CorpusExplanation, kind: str | None = None, with_errors: bool = True) -> Iterator[Block]:
     """For the names or answers of one `kind`, or for all."""
     sums: schema.SummedShares = result.types[kind] if kind else result
-    yield Text(_corpus_lead(sums), "lead")
+    yield Text(corpus_lead(sums), "lead")
     if result.task == "similar":
         pooling = percent(1 - float(sums.heads.sum()))
         yield Text(say("Each text of a pair counts as an answer. The pooling has {share}, in no head.", share=pooling))
-    yield about_heads(result.model, leading_heads(sums.heads, _TOP_HEADS))
+    yield about_heads(result.model, leading_heads(sums.heads, TOP_HEADS))
     if not sums.enough:
         yield Notes([TOO_LITTLE_NOTE])
     yield _maps(sums, [type_label(kind)] if kind else [])
@@ -325,25 +324,6 @@ def _error_row(row: schema.CorpusAnswer) -> dict[str, object]:
         say("The model answers"): ", ".join(row.given or [row.answer]),
         say("It rests most on"): ", ".join(word.text for word in strongest),
     }
-
-
-def _corpus_lead(sums: schema.SummedShares) -> str:
-    if not (top := leading_heads(sums.heads, _TOP_HEADS)):
-        return say("The links add nothing to these answers, so no head carries them.")
-    share = percent(sum(sums.heads[head] for head in top))
-    values = {"count": sums.names, "heads": heads_cell(top), "many": len(top), "share": share}
-    if sums.on_patterns is None:
-        return say(
-            "{count:,} answer{count: rests/s rest} most on head{many:/s} {heads}, with {share} of what the links add.",
-            **values,
-        )
-    return say(
-        "The tags of {count:,} name{count:/s} rest most on head{many:/s} {heads}, with {share} of what the links "
-        "add. The patterns' links carry {on_patterns}, with {attention} of the attention.",
-        on_patterns=percent(sums.on_patterns.value),
-        attention=percent(sums.on_patterns.attention, digits=1),
-        **values,
-    )
 
 
 def _maps(sums: schema.SummedShares, sliced: list[str]) -> Block:

@@ -111,7 +111,7 @@ def _explained(asked: Target, request: ExplanationRequest, passes: Passes) -> Ex
     model, path = asked.model, passes.path(asked.model, asked.texts)
     target = path.as_explained(asked)
     course = path.course(target)
-    apart = _rival_apart(target, passes)
+    apart = passes.rival_apart(target)
     intact = target.with_own_answer(replace(course.top, margin=course.top.margin - apart.margin))
     isolated = replace(course.bottom, margin=course.bottom.margin - apart.isolated_margin)
     is_given, details = intact.goes_on or intact.answer == target.answer, target.details(intact)
@@ -179,34 +179,6 @@ def _explained(asked: Target, request: ExplanationRequest, passes: Passes) -> Ex
         model=model.info.name,
         notes=(*target.notes_on(intact), *_cautions(model, intact.margin - isolated.margin, total), *target.notes),
     )
-
-
-@dataclass(frozen=True)
-class _Subtracted:
-    """What a rival apart takes from the answer's figures. `by_key` is by the answer's positions."""
-
-    by_layer: Sequence[float]
-    margin: float = 0.0
-    isolated_margin: float = 0.0
-    heads: Floats | float = 0.0
-    by_key: Floats | float = 0.0
-
-
-def _rival_apart(target: Target, passes: Passes) -> _Subtracted:
-    if (rival := target.rival_apart) is None:
-        return _Subtracted([0.0] * target.model.info.layers)
-    path, tally = passes.path(rival.model, rival.texts), ShareSums(rival)
-    course = path.course(rival)
-    path.follow({course: [tally.add_shares]})
-    sums, by_key = course.completed(tally.sums()), np.zeros(target.batch.ids.size(1))
-    for text, (ours, theirs) in enumerate(zip(target.texts, rival.texts, strict=True)):
-        # Each of its tokens goes to the same token of the answer's input, or to the one that holds its start.
-        starts = np.add(theirs.starts, rival.offsets[text] - target.offsets[text])
-        places = np.searchsorted(ours.starts, starts) + np.arange(len(starts)) - np.searchsorted(starts, starts)
-        places = np.minimum(places, np.searchsorted(ours.starts, starts, side="right") - 1).clip(min=0)
-        np.add.at(by_key, np.take(target.positions[text], places), sums.by_key[rival.positions[text]])
-    by_layer = [read.margin for read in path.lens(rival)] if target.has_lens else []
-    return _Subtracted(by_layer, course.top.margin, course.bottom.margin, sums.heads, by_key)
 
 
 def _cautions(model: Model, differences: Floats | float, totals: Floats | float) -> Iterator[Message]:
