@@ -104,12 +104,12 @@ def summary(what: str, seconds: list[float]) -> None:
 
 
 def processor_seconds(server: Server) -> tuple[float, float]:
-    """The server's so far, and the browsers'."""
+    """The server's so far, with its workers', and the browsers'."""
     browser = 0.0
     for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             browser += sum(child.cpu_times()[:2]) * ("chrom" in child.name())
-    return sum(server.process.cpu_times()[:2]), browser
+    return sum(sum(process.cpu_times()[:2]) for process in (server.process, *server.process.children())), browser
 
 
 def _text_of(page: str) -> str:

@@ -134,20 +134,15 @@ def choice(
     fallback = str(default) if default is not None and default in options else next(iter(by_text))
     if get(key) not in (None, *by_text):
         _write([key], {})
-    value = wanted if (wanted := get(key)) in by_text else fallback
-    is_row = widget in (st.segmented_control, st.pills)
-    more |= {"default": value, "required": True} if is_row else {"index": list(by_text).index(str(value))}
+    value = fallback if (wanted := get(key)) is None else wanted
     names = {text: name(option) for text, option in by_text.items()}
-    widget(label, list(by_text), format_func=names.__getitem__, key=_bound(key, value, clears, names=names), **more)
-    return by_text[str(value)]
-
-
-def optional(label: str, key: str, names: dict[str, str], **more: Any) -> str | None:
-    """A row of buttons of which none need be chosen."""
-    value = wanted if (wanted := get(key)) in names else None
-    slot = _bound(key, value, write=lambda chosen: chosen or "", names=names)
-    st.segmented_control(label, list(names), default=value, format_func=names.__getitem__, key=slot, **more)
-    return value
+    if widget in (st.segmented_control, st.pills):  # in a row of buttons, None is when none is pressed
+        more |= {"default": value or None, "required": names.pop("", None) is None}
+    else:
+        more["index"] = list(names).index(value)
+    slot = _bound(key, more.get("default", value), clears, lambda chosen: chosen or "", names)
+    widget(label, list(names), format_func=names.__getitem__, key=slot, **more)
+    return by_text[value]
 
 
 def several(label: str, key: str, names: dict[str, str], **more: Any) -> list[str]:

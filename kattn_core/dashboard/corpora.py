@@ -38,12 +38,17 @@ ABOUT_THE_CORPUS = ("scan", "empty_rows", "relation", *slices.FIELDS)
 _PREVIEW = CorpusRequest(show=3)
 
 
+def _resting_on(key: str) -> tuple[str, ...]:
+    """What leaves the address with the corpus under `key`. A page's second corpus takes nothing with it."""
+    return ABOUT_THE_CORPUS if key == "data" else ()
+
+
 def _uploaded(key: str) -> str | None:
     """The source that the address holds under `key`, after taking in any new files or correction."""
     state = st.session_state
 
     def choose(source: str) -> None:
-        address.put(*ABOUT_THE_CORPUS, **{key: source})
+        address.put(*_resting_on(key), **{key: source})
 
     def take(files: Sequence[tuple[str, bytes]], options: ReadOptions) -> None:
         stored.require_room(sum(len(data) for _, data in files))
@@ -164,7 +169,7 @@ class Picker:
             address.follow("from", "data", applies=lambda earlier: _can_follow(earlier, taken))
         if given := address.get(self._data_key):
             default = _kind_of(given)
-        clears = (self._data_key, *ABOUT_THE_CORPUS)
+        clears = (self._data_key, *_resting_on(self._data_key))
         self.kind = widgets.menu(
             label or say("Corpus"), f"{prefix}from", kinds, default=default, clears=clears, width=300
         )
@@ -176,9 +181,8 @@ class Picker:
             return _uploaded(self._data_key)
         if self.kind != "hub":
             return _SOURCES.get(self.kind)
-        name = address.text(
-            say("Name on the hub"), self._data_key, clears=ABOUT_THE_CORPUS, placeholder="owner/name:config:split"
-        )
+        key = self._data_key
+        name = address.text(say("Name on the hub"), key, clears=_resting_on(key), placeholder="owner/name:config:split")
         if name.strip().startswith(UPLOAD):
             raise InputError("{name} is not a hub data set. Give a name such as klue/klue:ner:validation.", name=name)
         return name.strip() or None

@@ -79,15 +79,14 @@ def switch(label: str, key: str, names: Mapping[T, str], **more: Any) -> T:
     return address.choice(st.segmented_control, label, key, list(names), name=lambda item: literal(names[item]), **more)
 
 
-def sections(names: Mapping[str, str], **more: Any) -> str:
+def sections(names: Mapping[T, str]) -> T:
     """Like tabs, but only the chosen one is computed, and a frame in it is never drawn hidden."""
-    return switch(say("Section"), "section", names, label_visibility="collapsed", **more)
+    return switch(say("Section"), "section", names, label_visibility="collapsed")
 
 
 def optional_sections(names: Mapping[str, str]) -> str | None:
     """The same, with none open at first."""
-    shown = {key: literal(name) for key, name in names.items()}
-    return address.optional(say("Section"), "section", shown, label_visibility="collapsed")
+    return sections({None: "", **names})
 
 
 def menu(label: str, key: str, names: Mapping[T, str], **more: Any) -> T:

@@ -43,6 +43,7 @@ def test_a_slip_is_asked_about_then_a_type_is_added_and_judged(
 
     page.get_by_role("link", name="Test and find errors").click()
     choose(page, "Corpus", "The model-labelled sample")
+    press(page, "Test on 248 sentences")
     see(page, "Entity F1, macro")
     turn_to(page, "Models")
     expect(page.locator("tr.chosen")).to_contain_text("areas.txt, held out")  # it was trained on the sample

@@ -71,6 +71,18 @@ def test_a_corpus_follows_through_the_menu_but_not_into_a_link_or_past_its_delet
     assert "data" not in state(page) and "from" not in state(page)
 
 
+def test_someone_elses_corpus_is_refused_once_and_does_not_follow(server, page, tab, sample, tmp_path):
+    page.goto(server.address("corpus", **{"from": "file"}))
+    upload(page, tiny.inline(tmp_path / "private.txt", sample.select(9)))
+    see(page, "What was read: private.txt")
+    stranger = tab("visitor")
+    stranger.goto(server.address("corpus", data=state(page)["data"]))
+    see(stranger, "is someone else's")
+    turn_to(stranger, "Tag", "Test and find errors")
+    see(stranger, "Test on 248 sentences")  # which waits for a press
+    assert "data" not in state(stranger)
+
+
 def test_a_sentence_follows_with_its_corrections_and_back_takes_it_away(server, page):
     page.goto(server.address())
     example = page.get_by_role("textbox", name="Sentence", exact=True).input_value()

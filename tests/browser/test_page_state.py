@@ -91,11 +91,18 @@ def test_a_saved_scan_that_was_left_never_comes_back(server, page, sample, tmp_p
     press(page, "Saved scans")
     page.get_by_role("combobox", name="Open a saved scan").click()
     page.get_by_role("option").first.click()
+    press(page, "Remake the paper")
+    saved = state(page)["scan"]
+    choose(page, "Sentences to measure", "Files of mine")
+    assert state(page)["scan"] == saved
     press(page, "Scan another corpus")
+    press(page, "Placebo")
     choose(page, "Corpus", "Files of mine")
     upload(page, tiny.inline(tmp_path / "after.txt", sample.select(5)))
     press(page, "Scan 5 sentences")
     press(page, "Excess")
+    press(page, "Run the placebo")
+    see(page, "too little data for the placebo")
     see(page, "on 5 sentences of after.txt")
     assert "scan" not in state(page)
 

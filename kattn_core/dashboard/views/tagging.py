@@ -53,7 +53,7 @@ def test(chosen: models.Chosen) -> None:
     corpus = picker.chosen()
     corpora.require_labels(corpus)
     request = EvaluationRequest.from_text(texts, errors=True, other=other)
-    button = None if corpus.is_sample else say("Test on {count:,} sentence{count:/s}", count=corpus.count)
+    button = say("Test on {count:,} sentence{count:/s}", count=corpus.count)
     task = chosen.task(EVALUATE, request, corpus)
     if (job := task.job()) and job.state == "failed" and schema.is_question(job.error):
         if answer := widgets.question(job.error or "", schema.ANSWERS):
