@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from browsing import ROOT, Server, launch, offered, press, settle, type_sentence, visitor
+from browsing import ROOT, Server, launch, offered, press, settle, visitor
 from playwright.sync_api import Page, sync_playwright
 from visiting import HEAD, processor_seconds
 
@@ -42,7 +42,9 @@ def cost(site: Site, act: Callable[[], object], answered: str, argument: str) ->
 
 def typed(site: Site, text: str) -> list[float]:
     answered = f"text => document.querySelector('.kattn-text')?.textContent === text && {_IS_IDLE}"
-    return cost(site, lambda: type_sentence(site[1], text), answered, text)
+    site[1].get_by_role("textbox", name="Sentence", exact=True).fill(text)
+    site[1].wait_for_timeout(500)
+    return cost(site, lambda: site[1].keyboard.press("Enter"), answered, text)
 
 
 def sliced(site: Site, kind: str) -> list[float]:
