@@ -131,7 +131,7 @@ class Path:
             self._attention.folds = [(row, lengths[row], fold) for row in courses for fold in folds[courses[row]]]
             with torch.enable_grad(), mps_turns():
                 steps = [self._levels.ends(course.margins)[0] for course in courses.values()]
-                torch.autograd.backward(torch.cat(steps).sum(), retain_graph=True)
+                torch.cat(steps).sum().backward(retain_graph=True)  # as a method, it takes its turn in any torch
         self._attention.folds = []
 
     def lens(self, target: Target) -> list[Reading]:

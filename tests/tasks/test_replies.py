@@ -101,6 +101,7 @@ def test_every_family_writes_and_scores_as_transformers_does(family, tiny_chat):
     assert pasted["margin"] == pytest.approx(plain.score_text(prompt, "", REPLY), abs=2e-3)
     assert (pasted["task"], pasted["reply"], pasted["answer"]) == ("reply", REPLY, REPLY)
     assert_adds_up(pasted)
+    assert "by sentence" in pasted.figures()["sentences"].meta["caption"]
 
 
 def test_a_real_reply_is_transformers_own_and_is_traced_to_its_document(real):
