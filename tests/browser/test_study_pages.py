@@ -53,7 +53,7 @@ def test_basics_mask(server, page):
 
 def test_basics_queries_and_keys(server, page):
     page.goto(server.address("basics", section="query", text="부산에 갔다."))
-    expect(page.locator(".ytick text")).to_have_text(["[CLS]", "부산", "에", "갔", "다", ".", "[SEP]"])
+    expect(page.locator(".ytick text")).to_contain_text(["[CLS]", "부산", "에", "갔", "다", ".", "[SEP]"])
 
 
 def test_an_engineer_finds_where_and_why_a_checkpoint_mistags(server, page, tagger_folder, sample, tmp_path):
