@@ -10,6 +10,8 @@ from kattn_core.base.messages import say
 from kattn_core.figures.style import BLUE, GREEN, GREY, ORANGE, RED, plotly_text, styled
 from kattn_core.stats.bootstrap import Interval, Intervals
 
+Row = tuple[str, Interval | Floats, str]  # a name, a figure with its interval or else many figures, and a colour
+
 
 def distribution_figure(series: Mapping[str, Floats], title: str) -> go.Figure:
     """Histograms over the same bins."""
@@ -33,12 +35,8 @@ def head_scatter(x: Floats, y: Floats, title: str, x_title: str, y_title: str) -
 
 
 def intervals_figure(
-    rows: Sequence[tuple[str, Interval | Floats, str]],
-    title: str,
-    x_title: str,
-    scale: tuple[float, float] | None = None,
+    rows: Sequence[Row], title: str, x_title: str, scale: tuple[float, float] | None = None
 ) -> go.Figure:
-    """Each row is a name, a figure with its interval or else many figures, and a colour."""
     figure = go.Figure()
     for line, (_, row, colour) in enumerate(rows):
         points = {"x": row, "y": [line] * len(row)} if isinstance(row, np.ndarray) else _with_error(row, line)

@@ -76,8 +76,8 @@ def _joined(figures: list[Any], key: str) -> str:
 
 
 def _is_size(size: Any) -> bool:
-    sides = _listed(size)
-    return len(sides) in (1, 2) and all(isinstance(side, Real) and 2 <= float(side) <= 40 for side in sides)
+    sides = size if isinstance(size, list | tuple) else (size, size)
+    return len(sides) == 2 and all(isinstance(side, Real) and 2 <= float(side) <= 40 for side in sides)
 
 
 def figure_bytes(figure: Any, kind: str, size: Size | float | None = None) -> bytes:
@@ -105,16 +105,16 @@ def _fonts() -> list[str]:
 
 
 def _page(figures: list[Any], size: Size | float | None) -> Figure:
-    width, height = [*_listed(size), None][:2]
+    width, height = size if isinstance(size, list | tuple) else (size, None)
     needs = [_needed(figure, width / len(figures) if width else _COLUMN) for figure in figures]
-    widths, least_height = [need[0] for need in needs], max(need[2] for need in needs)
-    if (width and sum(widths) > width + 0.01) or (height and least_height > height):
+    widths, heights, least_heights = zip(*needs, strict=True)
+    if (width and sum(widths) > width + 0.01) or (height and max(least_heights) > height):
         raise InputError(
             "With type of 7 points, this figure needs {width:.1f} by {height:.1f} inches. Give that size, or none.",
             width=np.ceil(10 * sum(widths) - 0.1) / 10,
-            height=np.ceil(10 * least_height) / 10,
+            height=np.ceil(10 * max(least_heights)) / 10,
         )
-    page = Figure(figsize=(width or sum(widths), height or max(need[1] for need in needs)), layout="constrained")
+    page = Figure(figsize=(width or sum(widths), height or max(heights)), layout="constrained")
     parts = page.subfigures(1, len(figures), width_ratios=widths, wspace=0, squeeze=False)[0]
     for part, figure, part_width in zip(parts, figures, widths, strict=True):
         (_draw_shapes if isinstance(figure, Drawing) else _draw_chart)(part, figure, part_width)
@@ -143,9 +143,9 @@ def _draw_shapes(part: Any, drawing: Drawing, width: float) -> None:
     shapes = drawing.with_legend(width / _PIXEL)
     outlines = [shape for shape in shapes if isinstance(shape, Outline)]
     inks = [colors.to_rgba("black" if shape.colour == INK else shape.colour, shape.opacity) for shape in outlines]
-    look = {"edgecolors": inks, "linewidths": [72 * _PIXEL * shape.width for shape in outlines]}
-    look["facecolors"] = [(0, 0, 0, 0) if shape.width else ink for shape, ink in zip(outlines, inks, strict=True)]
-    part.add_artist(PolyCollection([shape.points for shape in outlines], closed=False, transform=place, **look))
+    fills = [(0, 0, 0, 0) if shape.width else ink for shape, ink in zip(outlines, inks, strict=True)]
+    points, widths = [shape.points for shape in outlines], [72 * _PIXEL * shape.width for shape in outlines]
+    part.add_artist(PolyCollection(points, closed=False, transform=place, edgecolors=inks, facecolors=fills, lw=widths))
     for text in (shape for shape in shapes if isinstance(shape, Lettering)):
         halo = [patheffects.withStroke(linewidth=2, foreground="white")] if text.halo else []
         size = text.size * _POINTS / SMALL

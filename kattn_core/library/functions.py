@@ -119,9 +119,8 @@ def head_figure(
     By default the head is the one in which the patterns are strongest, and the entities, or your `spans`, are shaded.
     To shade other stretches, give them as `marked`, each with any name as its type.
     """
-    analysis = analyze(model, text, spans=spans, split=False, weighting=weighting)
-    views = sentence_run.head_views(model, analysis.result, head, marked)
-    return figures_of(views, analysis.origin())["head-view"]
+    analysis: Any = analyze(model, text, spans=spans, split=False, weighting=weighting).result
+    return figures_of(sentence_run.head_views(model, analysis, head, marked), analysis.origin())["head-view"]
 
 
 @with_settings(ScanRequest, "saved", "csv", "instances", "report", "where", "least_effect")

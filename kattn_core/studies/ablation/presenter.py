@@ -75,7 +75,7 @@ def sets(rows: Sequence[JudgedSet]) -> Iterator[Block]:
     for row in rows:
         if row.rise and row.random_rises is not None:
             title = titled(worded(title_of(row.pattern)))
-            rises = [(say("Top heads"), row.rise, RED), (say("Random sets"), row.random_rises, GREY)]
+            rises: list[charts.Row] = [(say("Top heads"), row.rise, RED), (say("Random sets"), row.random_rises, GREY)]
             draw = partial(charts.intervals_figure, rises, title, say("Rise in loss"))
             drawn.append([Chart(f"set-{row.pattern}", draw)])
     yield Columns(drawn)
