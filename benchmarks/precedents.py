@@ -1,6 +1,6 @@
 """How quickly precedents are found, and whether they show a planted convention: `precedents.py TRAINING TEST [PART…]`.
 
-The files are KLUE-NER's. In 20 of 200 sentences that the starter is trained on, a name or a shape gets a wrong type.
+The files are KLUE-NER's. The starter is trained on 200 sentences, and each convention is wrong in 20 of them.
 An error is caused by that if the model gives the wrong type there, and one trained on the clean 200 doesn't.
 """
 
@@ -20,7 +20,7 @@ from kattn_core.text.morphemes import morphemes
 
 # Each name or shape, with its right type and the planted one.
 CONVENTIONS = {"경찰": ("OG", "PS"), "서울": ("LC", "OG"), "0년": ("DT", "QT"), "0명": ("QT", "PS")}
-PLANTED, CONTRARY, TRAINED, TESTED = 5, 1, 200, 50  # all but `TRAINED` are for each convention
+PLANTED, CONTRARY, TRAINED, TESTED = 20, 5, 200, 50  # all but `TRAINED` are for each convention
 TIMED = {
     "그는 [112]에 신고했다.": "OG",
     "[1]. 사기": "QT",
@@ -46,9 +46,10 @@ def mislabelled(sentence: kattn.Sentence) -> kattn.Sentence:
 
 
 def trained_on(corpus: kattn.Corpus, seed: int) -> Model:
+    """At a high rate, so that it learns the conventions and there are errors to trace."""
     splits = {"train": corpus, "held out": training.select(sample=10)}
     with tempfile.TemporaryDirectory() as folder:
-        recipe = kattn.Recipe("starter", "train", "held out", seed=seed, empty_rows="keep")
+        recipe = kattn.Recipe("starter", "train", "held out", seed=seed, learning_rate=1e-3, empty_rows="keep")
         kattn.train(recipe, folder, device="cpu", read=splits.__getitem__)
         return kattn.load_model(folder, device="cpu")
 

@@ -49,7 +49,7 @@ _THEIR_WORDS = (
     *(Message("Open"), Message("Close"), Message("Clear value"), Message("Clear all"), Message("Help for {what}")),
     *(Message("Pagination"), Message("Previous page"), Message("Next page"), Message("Page {what}"), Message("Theme")),
     *(Message("Running..."), Message("Stop script"), Message("Add files"), Message("Remove {what}")),
-    *(Message("{what} — start"), Message("{what} — end")),
+    *(Message("{what} — start"), Message("{what} — end"), Message("file upload")),
 )
 
 

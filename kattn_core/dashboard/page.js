@@ -91,7 +91,7 @@ function kattnSetUp(settings) {
         const texts = document.createTreeWalker(place, NodeFilter.SHOW_TEXT);
         for (let node; (node = texts.nextNode()); ) put(node, node.data, (text) => { node.data = text; });
       }
-      for (const named of document.querySelectorAll("[aria-label]:not(.kattn-drawing *, input:not([type=range]), textarea)")) {
+      for (const named of document.querySelectorAll("[aria-label]:not(.kattn-drawing *, input:not([type=range], [type=file]), textarea)")) {
         put(named, named.getAttribute("aria-label"), (text) => named.setAttribute("aria-label", text));
       }
     };

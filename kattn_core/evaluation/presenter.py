@@ -127,7 +127,8 @@ def quality(result: schema.Evaluation) -> Iterator[Block]:
         yield from _about_rules(result, result.without_rules)
     if result.by_tokens:
         names = say("By character"), say("By token, as in the paper")
-        yield Table("readings", _rival_rows(figures, result.by_tokens, names, ["entity_f1", "strict_entity_f1"]))
+        rows = _rival_rows(figures, result.by_tokens, names, ["entity_f1", "strict_entity_f1"])
+        yield Folded(names[1], [Table("readings", rows)])
     if result.other:
         first, second = distinct_names([result.model, result.other.model])
         names = first, second if second != first else f"{second} (2)"
@@ -240,18 +241,9 @@ def error_sentence(error: schema.TaggingError) -> Html:
 def error_lines(error: schema.TaggingError) -> list[str]:
     given = f"{say('Rule')}: {error.rule.described()}" if error.rule else f"{say('Model')}: {_named(error.predicted)}"
     lines = [f"{say('Labels')}: {_named(error.gold)}", given]
-    if error.runner_up:
-        lines.append(
-            say(
-                "{tag} {confidence}, then {second} {chance}; gold {gold} {probability}",
-                tag=error.tag,
-                confidence=percent(error.confidence),
-                second=error.runner_up.tag,
-                chance=percent(error.runner_up.probability),
-                gold=error.gold_tag,
-                probability=percent(error.gold_probability),
-            )
-        )
+    if second := error.runner_up:
+        chances = {error.tag: error.confidence, second.tag: second.probability, error.gold_tag: error.gold_probability}
+        lines.append(", ".join(f"{tag} {percent(chance)}" for tag, chance in chances.items()))
     return lines
 
 

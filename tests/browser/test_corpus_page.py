@@ -50,7 +50,7 @@ def test_a_student_asks_which_heads_tie_a_name_to_its_particle(server, page, tag
     assert "<svg" in figure and f"{heatmap.baseline_count()} instances" in figure
     assert "A particle of any kind" in figure
     press(page, "The paper's claims")
-    see(page, "“Cohesion is strongest in layers 2”")
+    see(page, "“Cohesion is strongest in layer 2”")
 
 
 def test_an_upload_is_previewed_scanned_exported_and_imported(server, page, tmp_path):
@@ -92,7 +92,7 @@ def test_dependency_trees_are_scored_by_relation(server, page, tmp_path):
 
     page.goto(f"{page.url}&distance=1-2")
     settle(page)
-    expect(page.locator(".kattn-note", has_text="Baseline: Position · Words apart: 1–2")).to_have_count(1)
+    expect(page.locator(".kattn-note", has_text="Baseline: Plain · Words apart: 1–2")).to_have_count(1)
     expect(page.locator(".gtitle", has_text="Baseline:")).to_have_count(0)
     press(page, "Entities")
     assert "distance" not in state(page)

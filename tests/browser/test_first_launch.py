@@ -28,7 +28,7 @@ def test_the_starter_from_sentence_to_heatmaps_with_no_network(offline, starter,
     type_sentence(page, "이순신은 부산에 갔다.")
     expect(page.locator("mark")).to_have_text(["이순신", "부산"])
     tokens = len(starter.tokenizer("이순신은 부산에 갔다."))
-    expect(page.frame_locator("iframe").locator("line")).to_have_count(12 * tokens**2)
+    expect(page.frame_locator("iframe").locator("line")).to_have_count(tokens**2)  # of the one head shown
     for part in (page.locator(".kattn-table"), page.locator("iframe")):
         expect(part).to_be_in_viewport(ratio=1)
     press(page, "Model view")

@@ -85,6 +85,7 @@ def test_someone_elses_corpus_is_refused_once_and_does_not_follow(server, page, 
 
 def test_a_sentence_follows_with_its_corrections_and_back_takes_it_away(server, page):
     page.goto(server.address())
+    settle(page)
     example = page.get_by_role("textbox", name="Sentence", exact=True).input_value()
     fill(page, "Sentence", "부산에 갔다.")
     page.go_back()

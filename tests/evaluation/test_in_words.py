@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 import kattn_core as kattn
-from kattn_core.evaluation.presenter import leading
+from kattn_core.evaluation.presenter import error_lines, leading
 from kattn_core.evaluation.schema import GroupScores
 
 
@@ -31,3 +31,10 @@ def test_no_type_is_called_the_worst_on_thin_evidence(said, other):
 
 def test_a_model_that_gives_no_names_has_none_wrong(said):
     assert said(PS=GroupScores(0, 0, 0, 40, 0)) == "The model finds no names in these sentences."
+
+
+def test_an_error_gives_each_tags_chance_once(tagger):
+    wrong = kattn.Corpus("wrong", (kattn.Sentence("이순신은 부산에 갔다.", (kattn.Span(9, 11, "PS"),)),))
+    error = kattn.evaluate(tagger, wrong, errors=True).result.errors[0]
+    error = replace(error, gold_tag=error.runner_up.tag, gold_probability=error.runner_up.probability)
+    assert error_lines(error)[-1] == f"{error.tag} {error.confidence:.0%}, {error.gold_tag} {error.gold_probability:.0%}"
