@@ -5,6 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from kattn_core.base.arrays import Json
 from kattn_core.base.messages import Message, language, worded
 from kattn_core.dashboard import address
 from kattn_core.figures.markup import STYLE
@@ -57,7 +58,7 @@ def set_up() -> None:
     st.logo(_LOGO)
     st.html(f"{STYLE}<style>{_STYLE}</style>")
     words = {phrase: worded(phrase) for phrase in _THEIR_WORDS}
-    settings = {"language": language.get(), "words": words, "chartScripts": _CHART_SCRIPTS}
+    settings: Json = {"language": language.get(), "words": words, "chartScripts": _CHART_SCRIPTS}
     settings |= {"noSteps": address.PREFERENCES, "choices": address.choices_made()}
     script = f"{_SCRIPT}kattnSetUp({json.dumps(settings)})"
     st.html(f'<span class="kattn-setup"></span><script>{script}</script>', unsafe_allow_javascript=True)

@@ -86,7 +86,7 @@ def sections(names: Mapping[T, str]) -> T:
 
 def optional_sections(names: Mapping[str, str]) -> str | None:
     """The same, with none open at first."""
-    return sections({None: "", **names})
+    return sections(dict[str | None, str]([(None, ""), *names.items()]))
 
 
 def menu(label: str, key: str, names: Mapping[T, str], **more: Any) -> T:

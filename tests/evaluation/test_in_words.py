@@ -37,4 +37,6 @@ def test_an_error_gives_each_tags_chance_once(tagger):
     wrong = kattn.Corpus("wrong", (kattn.Sentence("이순신은 부산에 갔다.", (kattn.Span(9, 11, "PS"),)),))
     error = kattn.evaluate(tagger, wrong, errors=True).result.errors[0]
     error = replace(error, gold_tag=error.runner_up.tag, gold_probability=error.runner_up.probability)
-    assert error_lines(error)[-1] == f"{error.tag} {error.confidence:.0%}, {error.gold_tag} {error.gold_probability:.0%}"
+    assert (
+        error_lines(error)[-1] == f"{error.tag} {error.confidence:.0%}, {error.gold_tag} {error.gold_probability:.0%}"
+    )

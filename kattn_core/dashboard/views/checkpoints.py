@@ -40,8 +40,8 @@ def overview(chosen: models.Chosen) -> None:
         st.info(say("This model has no recorded figures."))
     navigation.link("tag", say("Test and find errors"), model=chosen.name, section="test")
     widgets.heading(say("Models here"))
-    names = links.added_models()
-    labels = dict(zip(names, distinct_names(names), strict=True))
+    added = links.added_models()
+    labels = dict(zip(added, distinct_names(added), strict=True))
     rows = [_row(name, label, _measurements(name, tests)) for name, label in labels.items()]
     chosen_rows = [index for index, name in enumerate(labels) if name == chosen.name]
     blocks.Canvas(Origin("kattn")).draw([Table("models", rows, chosen_rows)])

@@ -29,7 +29,7 @@ from kattn_core.scans.headmap import HeadMap
 from kattn_core.scans.instances import ShownInstance
 from kattn_core.scans.saved import Scan
 from kattn_core.scans.slices import ViewRequest
-from kattn_core.scans.summary import FromScan, ScanResult
+from kattn_core.scans.summary import FromScan, PatternSummary, ScanResult
 from kattn_core.scoring.options import BASELINES, MEASURES
 from kattn_core.studies.paper.presenter import files_of
 from kattn_core.studies.paper.schema import Paper, PaperRequest
@@ -104,7 +104,8 @@ def draw(display: Display) -> None:
     legend = presenter.marks_legend(display.measure, display.view.baseline)
     hint = say("Click a cell for its sentences.")
     notes = [presenter.settings_line(display.patterns, basis).text, f"{legend} {hint}"]
-    canvas, lead, summaries = replace(display.canvas, on_cell=open_cell), st.container(), {}
+    canvas, lead = replace(display.canvas, on_cell=open_cell), st.container()
+    summaries: dict[str, PatternSummary] = {}
     # One by one, so that the browser draws each while the next is worked out.
     for name, place in zip(display.patterns, widgets.grid(len(display.patterns)), strict=False):
         summaries |= display.scan.summaries(display.view, [name], top=0)

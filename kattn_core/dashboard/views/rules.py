@@ -32,14 +32,14 @@ def picker() -> str | None:
         holdings.give([upload], access.person())
         address.put(rules=upload)
     uploads = rule_uploads()
-    names = {source: uploads[source] for source in links.openable(uploads)}
+    names: dict[str | None, str] = {None: say("None"), **{each: uploads[each] for each in links.openable(uploads)}}
     if chosen := address.get("rules"):  # even if it is gone, so that nothing runs without it unasked
         names.setdefault(chosen, say("not among your files"))
     with st.popover(widgets.literal(say("Rules: {name}", name=names[chosen]) if chosen else say("Rules"))):
         widgets.note(WithRules.options()["rules"].help)
         key, most = widgets.fresh_key("rule files"), MAX_UPLOAD_BYTES // MEGABYTE
         st.file_uploader(say("Your name list or rules"), key=key, accept_multiple_files=True, max_upload_size=most)
-        return widgets.menu(say("Rules in use"), "rules", {None: say("None"), **names}, width=340)
+        return widgets.menu(say("Rules in use"), "rules", names, width=340)
 
 
 def with_rule(rule: Rule, others: Iterable[Rule]) -> Rules:
@@ -114,5 +114,5 @@ def show_own(rules: Sequence[Rule], source: str) -> None:
             widgets.file(say("Download the rules"), name, lambda: table, key="rules", type="secondary")
         with st.container(horizontal=True, gap="small"):
             for rule in rules:
-                look = {"icon": ":material/close:", "help": say("Remove this rule"), "key": f"remove:{rule}"}
-                st.button(widgets.literal(rule.described()), on_click=remove, args=(rule,), **look)
+                label, hint = widgets.literal(rule.described()), say("Remove this rule")
+                st.button(label, f"remove:{rule}", hint, on_click=remove, args=(rule,), icon=":material/close:")

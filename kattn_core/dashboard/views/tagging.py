@@ -91,8 +91,8 @@ def show_evaluation(evaluation: Evaluation, source: str | None = None) -> None:
     kinds |= {kind: f"{worded(ERROR_KINDS[kind])} ({count:,})" for kind, count in counts.most_common()}
     with widgets.row():
         kind = widgets.switch(say("Kind"), "kind", kinds, clears=("errors_page",))
-        about = widgets.literal(EvaluationRequest.options()["sort_errors"].help)
-        order = widgets.menu(say("Order"), "order", ERROR_ORDERS, clears=("errors_page",), help=about, width=220)
+        hint = widgets.literal(EvaluationRequest.options()["sort_errors"].help)
+        order = widgets.menu(say("Order"), "order", ERROR_ORDERS, clears=("errors_page",), help=hint, width=220)
     widgets.note(presenter.ERROR_MEANINGS.get(kind, ""))
     errors = ordered([error for error in evaluation.errors if kind in ("all", error.kind)], order)
     _list_errors(errors, model, model_types)

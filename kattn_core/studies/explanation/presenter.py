@@ -289,7 +289,7 @@ def over_corpus(result: schema.CorpusExplanation, kind: str | None = None, with_
         patterns = {worded(title_of(name)): carried for name, carried in sums.patterns.items()}
         roles = {worded(_ROLES[role]): carried for role, carried in sums.roles.items()}
         yield Table("patterns", _carried_rows(patterns, kind))
-        by_role = [Table("roles", _carried_rows(roles, kind)), Text(_DIRECTION_NOTE, "note")]
+        by_role: list[Block] = [Table("roles", _carried_rows(roles, kind)), Text(_DIRECTION_NOTE, "note")]
         yield Folded(say("Every link, by its role"), by_role)
     yield from _class_words(result, kind)
     if gaps := [abs(row.margin - row.target_score) for row in result.answers if row.target_score is not None]:

@@ -14,7 +14,7 @@ from kattn_core.attention.secants import Levels
 from kattn_core.attention.shares import Course, LinkSums, Passes, Path, Rivals, ShareSums, TopLinks, in_batches
 from kattn_core.attention.target import Target
 from kattn_core.base.arrays import Floats, Json
-from kattn_core.base.messages import InputError, Message, Progress, Step, silent, warning
+from kattn_core.base.messages import InputError, Message, Progress, Step, as_messages, silent, warning
 from kattn_core.base.result import INTERVALS_NOTE
 from kattn_core.figures.tables import frame, write_csv
 from kattn_core.loading.questions import journal_of
@@ -75,7 +75,7 @@ def explain(
     result = _one_answer(model, request) if corpus is None else _over_corpus(model, corpus, request, progress, keep)
     if training is not None and isinstance(result, Explanation) and result.entity:
         found = precedents(model, training, result.text, result.entity.span)
-        result = replace(result, precedents=found, notes=(*result.notes, *training.notes))
+        result = replace(result, precedents=found, notes=(*result.notes, *as_messages(training.notes)))
     if request.csv:
         origin = replace(result.origin(), provenance=provenance_of([model, corpus]))
         result = replace(result, notes=result.notes + write_csv(request.csv, [frame(result.word_rows(), origin)]))
@@ -269,7 +269,7 @@ def _over_corpus(
     verdicts = [judged(target, asked.rows[number], column, request.type_map) for number, target in asked.targets]
     parts = [(number, part) for number, target in asked.targets for part in target.parts]
     explained = _each_explained(model, replace(asked, targets=parts), request, progress, keep)
-    answers, by_type = [], defaultdict(list)
+    answers, by_type = [], defaultdict[str, list[_Explained]](list)
     in_turn = iter(explained)
     for (_, target), verdict in zip(asked.targets, verdicts, strict=True):
         figures = [next(in_turn) for _ in target.parts]
