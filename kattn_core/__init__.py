@@ -6,7 +6,7 @@ from typing import Any
 
 from kattn_core.base.messages import explaining_torchvision
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 # Loaded on first use, so that importing the package doesn't load torch.
 _PUBLIC = {

@@ -14,11 +14,11 @@ from kattn_core.attention.secants import Levels
 from kattn_core.attention.shares import Course, LinkSums, Passes, Path, Rivals, ShareSums, TopLinks, in_batches
 from kattn_core.attention.target import Target
 from kattn_core.base.arrays import Floats, Json
-from kattn_core.base.messages import InputError, Message, Progress, Step, as_messages, silent, warning
+from kattn_core.base.messages import InputError, Message, Progress, Step, silent, warning
 from kattn_core.base.result import INTERVALS_NOTE
 from kattn_core.figures.tables import frame, write_csv
 from kattn_core.loading.questions import journal_of
-from kattn_core.loading.study import input_notes, provenance_of, study
+from kattn_core.loading.study import as_messages, input_notes, provenance_of, study
 from kattn_core.model.model import Model
 from kattn_core.model.tokenizer import BROKEN
 from kattn_core.stats.bootstrap import over_sentences
