@@ -72,6 +72,7 @@ def add_flags(parser: argparse.ArgumentParser, command: str) -> None:
             add("--figures", metavar="FOLDER", help="save each picture there as PDF, SVG and PNG, with its caption")
         if command == "analyze":
             add("--head", help="the head view's head, such as 8.3 (default: where the patterns are strongest)")
+            add("--view", choices=("head", "matrix", "model"), help="how --figures draws attention (default: head)")
         add("--methods", action="store_true", help="add a paragraph for a paper's methods section")
     add("--json", action="store_true", help="print one JSON object")
 

@@ -72,7 +72,7 @@ def _run_study(given: Namespace) -> None:
         summary = for_people(blocks) if given.details else in_brief(blocks)
         print(summary, file=sys.stderr if streams else sys.stdout, flush=True)
     if folder:
-        _save_figures(result, names, folder, head)
+        _save_figures(result, names, folder, head, getattr(given, "view", None))
 
 
 def _figure_settings(given: Namespace) -> tuple[Path | None, Head | None]:
@@ -81,20 +81,22 @@ def _figure_settings(given: Namespace) -> tuple[Path | None, Head | None]:
     heads = parse_heads(given.head or "") if given.command == "analyze" else ()
     if len(heads) > 1 or (heads and not name):
         raise InputError("--head picks the head view that --figures saves. Give one head, and --figures.")
+    if getattr(given, "view", None) and not name:
+        raise InputError("--view picks the picture that --figures saves. Give --figures too.")
     if name is None:
         return None, None
     check_writable(folder := user_path(name))
     return folder, heads[0] if heads else None
 
 
-def _save_figures(result: Result, names: Resolver, folder: Path, head: Head | None) -> None:
+def _save_figures(result: Result, names: Resolver, folder: Path, head: Head | None, view: str | None) -> None:
     from kattn_core.figures.static import figure_files
 
     blocks = list(study_of(result).present(result))
     if isinstance(result, Analysis):
         from kattn_core.studies.sentence.run import head_views
 
-        blocks += head_views(names.model(), result, head)
+        blocks += head_views(names.model(), result, view or "head", head)
     figures = figures_of(blocks, result.origin())
     for name, figure in figures.items():
         write_folder(folder, figure_files(name, figure))

@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 
 from kattn_core.base.arrays import Floats, Head
-from kattn_core.base.messages import say
+from kattn_core.base.messages import Message, say
 from kattn_core.figures.drawing import Drawing, Lettering, Outline, Shape, box, text_width
 from kattn_core.figures.style import type_colour
 from kattn_core.text.sentence import Span
 
+VIEWS = {"head": Message("Head view"), "model": Message("Model view"), "matrix": Message("Matrix")}
 _ROW, _TOP, _GAP = 15, 34, 6
 _TOKEN_SIZE = 12
 _LEAST_REACH = 50  # of the lines, across the page

@@ -14,7 +14,6 @@ from kattn_core.corpora.rule_tables import read_rules
 from kattn_core.corpora.sources import TextStream, read_corpus
 from kattn_core.evaluation import measure as evaluation
 from kattn_core.evaluation.schema import EvaluationRequest
-from kattn_core.figures.drawing import Drawing
 from kattn_core.figures.markup import figures_of
 from kattn_core.library.answer import Answer, ScanAnswer, with_settings
 from kattn_core.loading.options import ModelOptions
@@ -113,14 +112,16 @@ def head_figure(
     spans: Sequence[Span] | None = None,
     marked: Sequence[Span] | None = None,
     weighting: str = "rescaled",
-) -> Drawing:
-    """One sentence's head view with its tags and positions, for `save_figure`.
+    view: str = "head",
+) -> Any:
+    """One sentence's head view with its tags and positions, or the `view` "matrix" or "model", for `save_figure`.
 
     By default the head is the one in which the patterns are strongest, and the entities, or your `spans`, are shaded.
     To shade other stretches, give them as `marked`, each with any name as its type.
     """
     analysis: Any = analyze(model, text, spans=spans, split=False, weighting=weighting).result
-    return figures_of(sentence_run.head_views(model, analysis, head, marked), analysis.origin())["head-view"]
+    [figure] = figures_of(sentence_run.head_views(model, analysis, view, head, marked), analysis.origin()).values()
+    return figure
 
 
 @with_settings(ScanRequest, "saved", "csv", "instances", "report", "where", "least_effect")

@@ -151,13 +151,23 @@ def test_figures_stand_side_by_side_and_a_size_too_small_is_refused(scan, pictur
     kattn.save_figure(long, tmp_path / "low.png", size=(3.3, float(re.search(r"by ([\d.]+)", str(refusal.value))[1])))
 
 
+@pytest.mark.parametrize(("view", "name"), [("matrix", "matrix"), ("model", "model-view")])
+def test_the_other_views_of_attention_save_too(run, tagger, tmp_path, view, name):
+    assert run(f"analyze --model MODEL --head 1.2 --view {view} --figures out", TEXT)[0] == 0
+    figure = kattn.head_figure(tagger, TEXT, (1, 2), view=view)
+    assert (tmp_path / f"out/{name}.txt").read_text(encoding="utf-8") == f"{meta_of(figure)['caption']}\n"
+    if view == "matrix":
+        np.testing.assert_allclose(figure.data[0].z, kattn.attend(tagger, TEXT).weights[1, 2], atol=1e-4)
+
+
 def test_the_command_saves_every_picture_with_its_caption(run, tagger, tmp_path):
     code, _, err = run("analyze --model MODEL --entities 5-7-LC --head 1.2 --figures out/new", TEXT)
     assert code == 0 and "head-view" in err
     assert {path.suffix for path in (tmp_path / "out/new").glob("head-view.*")} == {".pdf", ".svg", ".png", ".txt"}
     caption = meta_of(kattn.head_figure(tagger, TEXT, (1, 2), spans=[NAME]))["caption"]
     assert (tmp_path / "out/new/head-view.txt").read_text(encoding="utf-8") == f"{caption}\n"
-    refusals = {"--head 1.2": "and --figures", "--figures out/new/head-view.txt": "Can't write in"}
+    refusals = {"--head 1.2": "and --figures", "--view model": "Give --figures"}
+    refusals |= {"--figures out/new/head-view.txt": "Can't write in"}
     for flags, message in (refusals | {"--head 9.9 --figures a": "9.9"}).items():
         code, out, err = run(f"analyze --model MODEL {flags}", TEXT)
         assert (code, out) == (2, "") and message in err

@@ -16,7 +16,7 @@ from kattn_core.dashboard.blocks import Canvas
 from kattn_core.dashboard.views.sentence import Shown
 from kattn_core.figures import bertviz
 from kattn_core.figures.blocks import Chart, Download
-from kattn_core.figures.head_lines import TokenRow, head_drawing, model_drawing
+from kattn_core.figures.head_lines import VIEWS, TokenRow, head_drawing, model_drawing
 from kattn_core.figures.heatmaps import matrix_figure
 from kattn_core.scoring.options import UNITS
 from kattn_core.studies.sentence.presenter import token_rows
@@ -24,7 +24,6 @@ from kattn_core.studies.sentence.presenter import token_rows
 _MOST_TOKENS = 64
 _FILTERS = 5  # all lines, and those from A or B to A or B
 _LISTENER = Path(__file__).with_name("frame_listener.js").read_text(encoding="utf-8")
-_VIEWS = {"head": Message("Head view"), "model": Message("Model view"), "matrix": Message("Matrix")}
 _ABOUT = {
     "head": Message(
         "BertViz: each token on the left looks at those on the right, and a stronger line is more attention. Point at "
@@ -48,7 +47,7 @@ def show(shown: Shown, head: Head) -> None:
     if not len(tokens):
         return
     with widgets.row():
-        view = widgets.switch(say("View"), "view", _VIEWS, label_visibility="collapsed")
+        view = widgets.switch(say("View"), "view", VIEWS, label_visibility="collapsed")
         unit = widgets.menu(say("By"), "unit", UNITS, label_visibility="collapsed", width=130)
     start = 0 if shown.entity is None else shown.spans[shown.entity].start
     most = _MOST_TOKENS if len(tokens) <= width else min(_MOST_TOKENS, width // 2)

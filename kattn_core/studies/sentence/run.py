@@ -1,14 +1,17 @@
 """Tagging and scoring a sentence or a paragraph."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
 from kattn_core.base.arrays import Floats, Head
 from kattn_core.base.messages import Message, say
+from kattn_core.base.request import require_choice
 from kattn_core.base.result import NOT_KOREAN_NOTE, Provenance, installed_versions
-from kattn_core.figures.blocks import Block, Notes
-from kattn_core.figures.head_lines import head_drawing
+from kattn_core.figures.blocks import Block, Chart, Notes
+from kattn_core.figures.head_lines import VIEWS, head_drawing, model_drawing
+from kattn_core.figures.heatmaps import matrix_figure
 from kattn_core.loading.study import study
 from kattn_core.model.model import Model
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
@@ -81,17 +84,24 @@ def analysis_of(model: Model, request: SentenceRequest, sentences: Sequence[tupl
 
 
 def head_views(
-    model: Model, result: Analysis, head: Head | None = None, marked: Sequence[Span] | None = None
+    model: Model, result: Analysis, view: str, head: Head | None = None, marked: Sequence[Span] | None = None
 ) -> Iterator[Block]:
-    """A head view of each sentence. By default the head is the liveliest, and the entities are marked."""
-    notes = [] if head else [say("This head was picked as the one in which the patterns are strongest in this text.")]
+    """One of the `VIEWS` of each sentence. By default the head is the liveliest, and the entities are marked."""
+    require_choice(Message("View"), view, VIEWS)
+    picked = say("This head was picked as the one in which the patterns are strongest in this text.")
+    notes = [] if head or view == "model" else [picked]
     head = head or result.liveliest_head()
     model.info.check_heads([head])
     for stretch in result.sentences:
         forward = ForwardPass.of(model, model.tokenizer(result.text[stretch.start : stretch.end]))
-        weights = forward.attention(result.settings.weighting, "subword").by_syllable().weights[head]
+        attention = forward.attention(result.settings.weighting, "subword").by_syllable()
         tokens = [token for token in result.tokens if stretch.start <= token.start < stretch.end]
-        yield head_drawing(weights, head, token_rows(result, tokens, marked))
+        if view == "matrix":
+            yield Chart("matrix", partial(matrix_figure, attention, head))
+        elif view == "model":
+            yield model_drawing(attention.weights, range(model.info.layers))
+        else:
+            yield head_drawing(attention.weights[head], head, token_rows(result, tokens, marked))
     yield Notes(notes)
 
 
