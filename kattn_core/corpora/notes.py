@@ -67,7 +67,7 @@ class FilePart:
     text_column: str | None = None
 
 
-class Place(NamedTuple):
+class RowNumber(NamedTuple):
     """`part` indexes the parts in the order read. The number 0 stands for the whole part."""
 
     part: int
@@ -80,10 +80,10 @@ class ReadingNotes:
     def __init__(self, name: str) -> None:
         self.parts = [FilePart(name)]
         self.of_parts: dict[Message, list[int]] = defaultdict(list)
-        self.of_sentences: dict[Message, Counter[Place]] = defaultdict(Counter)
-        self.of_skipped: dict[Message, Counter[Place]] = defaultdict(Counter)
+        self.of_sentences: dict[Message, Counter[RowNumber]] = defaultdict(Counter)
+        self.of_skipped: dict[Message, Counter[RowNumber]] = defaultdict(Counter)
 
-    def where(self, place: Place, with_file: bool = True) -> Message:
+    def where(self, place: RowNumber, with_file: bool = True) -> Message:
         part = self.parts[place.part]
         units = {"line": Message("line {n}"), "row": Message("row {n}"), "record": Message("record {n}")}
         pieces = [part.file] if with_file else []
@@ -93,7 +93,7 @@ class ReadingNotes:
             pieces.append(Message(units[part.unit].template, n=place.number))
         return joined(pieces)
 
-    def condense(self) -> set[Place]:
+    def condense(self) -> set[RowNumber]:
         """Keep of each count only what its note will say: the total and the first two places, which are returned."""
         kept = set()
         for counts in (*self.of_sentences.values(), *self.of_skipped.values()):
@@ -103,7 +103,7 @@ class ReadingNotes:
             kept.update(places)
         return kept
 
-    def covering(self, taken: Collection[Place], last: Place | None) -> Iterator[Message]:
+    def covering(self, taken: Collection[RowNumber], last: RowNumber | None) -> Iterator[Message]:
         """The notes on the sentences `taken`, and on what was skipped before the `last`, or anywhere if it is None."""
         has_files = len({part.file for part in self.parts[1:]}) > 1
         yield from self._on_files({self.parts[place.part].file for place in taken}, has_files)
@@ -127,7 +127,7 @@ class ReadingNotes:
         if more := sum(max(0, count - _MOST_ALIKE) for count in alike.values()):
             yield Message("Other files have {count:,} more note{count:/s} like these.", count=more)
 
-    def _counted(self, note: Message, counts: Counter[Place], places: list[Place], has_files: bool) -> Message:
+    def _counted(self, note: Message, counts: Counter[RowNumber], places: list[RowNumber], has_files: bool) -> Message:
         where = self.where(min(places), has_files)
         if len(places) > 1:
             where = Message("first at {place}", place=where)

@@ -11,7 +11,7 @@ from itertools import pairwise
 from pathlib import PurePosixPath
 
 from kattn_core.base.messages import InputError, Message, warning
-from kattn_core.corpora.notes import FilePart, Place, ReadingNotes, at, listed, printable, shown
+from kattn_core.corpora.notes import FilePart, ReadingNotes, RowNumber, at, listed, printable, shown
 from kattn_core.corpora.options import (
     ENCODING,
     KEEP_PARAGRAPHS,
@@ -63,17 +63,17 @@ class CorpusReader:
         self.encodings: list[str] = []
         self.used_options: set[str] = set()
         self.sentences: list[Sentence] = []
-        self.places: list[Place] = []
+        self.places: list[RowNumber] = []
         self._values = 0
-        self._handed_on: set[Place] = set()  # enough places of what `take` gave for the notes to cover it
+        self._handed_on: set[RowNumber] = set()  # enough places of what `take` gave for the notes to cover it
         self.begin_rows()
 
     @property
     def part(self) -> FilePart:
         return self.notes.parts[-1]
 
-    def place(self, number: int = 0) -> Place:
-        return Place(len(self.notes.parts) - 1, number)
+    def place(self, number: int = 0) -> RowNumber:
+        return RowNumber(len(self.notes.parts) - 1, number)
 
     @property
     def suffix(self) -> str:
@@ -174,7 +174,7 @@ class CorpusReader:
         """The sentences since the last call. Only their notes stay, for `finish` to give."""
         part = Corpus(self.name, tuple(self.sentences))
         if self.sentences:
-            self._handed_on |= {Place(place.part, 0) for place in self.places} | self.notes.condense()
+            self._handed_on |= {RowNumber(place.part, 0) for place in self.places} | self.notes.condense()
         self.sentences, self.places, self._values = [], [], 0
         return part
 
@@ -199,7 +199,7 @@ class CorpusReader:
                 notes.append(Message("{option} doesn't apply to this data, and was not used.", option=option))
         return replace(corpus, notes=tuple(notes))
 
-    def _labelled_alike(self) -> list[tuple[Sentence, Place]]:
+    def _labelled_alike(self) -> list[tuple[Sentence, RowNumber]]:
         """To say "no entity" would make up a label, and one unlabelled sentence would disqualify the others."""
         pairs = list(zip(self.sentences, self.places, strict=True))
         unlabelled = Counter(place for sentence, place in pairs if sentence.spans is None)
@@ -209,9 +209,9 @@ class CorpusReader:
         self.notes.of_skipped[note] = unlabelled
         return [(sentence, place) for sentence, place in pairs if sentence.spans is not None]
 
-    def _check_repeats(self, taken: Sequence[tuple[Sentence, Place]]) -> None:
+    def _check_repeats(self, taken: Sequence[tuple[Sentence, RowNumber]]) -> None:
         """Tools export a file for each annotator, with the same ids and texts in all."""
-        firsts: dict[tuple[str, str], tuple[Sentence, Place]] = {}
+        firsts: dict[tuple[str, str], tuple[Sentence, RowNumber]] = {}
         for sentence, place in taken:
             first, first_place = firsts.setdefault((sentence.id, sentence.text), (sentence, place))
             if first is sentence or sentence.spans is None:
@@ -225,7 +225,7 @@ class CorpusReader:
             if sentence.id or first.spans != sentence.spans:
                 self.notes.of_sentences[_REPEATED if sentence.id else _RELABELLED][place] += 1
 
-    def _check_not_by_entity(self, taken: Sequence[tuple[Sentence, Place]]) -> None:
+    def _check_not_by_entity(self, taken: Sequence[tuple[Sentence, RowNumber]]) -> None:
         """A table with a row for each entity gives its text again with the next span."""
         if any(len(sentence.spans or ()) > 1 for sentence, _ in taken):
             return

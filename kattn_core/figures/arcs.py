@@ -29,7 +29,7 @@ class Arc:
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _Letters:
     """Letters that stay together, and where they would stand if the sentence were one line."""
 
     offset: int
@@ -61,7 +61,7 @@ def _lay_out(sentence: Sentence, arcs: Sequence[Arc], width: float) -> list[Shap
     return shapes
 
 
-def _pieces(sentence: Sentence, arcs: Sequence[Arc]) -> list[_Piece]:
+def _pieces(sentence: Sentence, arcs: Sequence[Arc]) -> list[_Letters]:
     """The text, cut at spaces and at the edges of arcs' ends and of names."""
     composed = compose(sentence.text)
     touched = {place for arc in arcs for place in (*arc.query, *arc.key)} or {0}
@@ -81,7 +81,7 @@ def _pieces(sentence: Sentence, arcs: Sequence[Arc]) -> list[_Piece]:
         kept += stretch if is_near else [(stretch[0][0], " … ")]
     widths = [max(text_width(text, LARGE), _room(offset, len(text), arcs)) for offset, text in kept]
     rights = accumulate(widths)
-    return [_Piece(*run, right - width, right) for run, width, right in zip(kept, widths, rights, strict=True)]
+    return [_Letters(*run, right - width, right) for run, width, right in zip(kept, widths, rights, strict=True)]
 
 
 def _room(offset: int, letters: int, arcs: Sequence[Arc]) -> float:
@@ -93,9 +93,9 @@ def _room(offset: int, letters: int, arcs: Sequence[Arc]) -> float:
     return max(rooms)
 
 
-def _rows(pieces: Sequence[_Piece], width: float) -> Iterator[list[_Piece]]:
+def _rows(pieces: Sequence[_Letters], width: float) -> Iterator[list[_Letters]]:
     """A word stays whole, unless it is wider than a row."""
-    words: list[list[_Piece]] = []
+    words: list[list[_Letters]] = []
     for piece in pieces:
         if words and not words[-1][-1].text.endswith(" ") and piece.right - words[-1][0].left <= width:
             words[-1].append(piece)
@@ -106,7 +106,7 @@ def _rows(pieces: Sequence[_Piece], width: float) -> Iterator[list[_Piece]]:
         yield [piece for _, word in row for piece in word]
 
 
-def _between(pieces: Sequence[_Piece], start: int, end: int) -> tuple[float, float]:
+def _between(pieces: Sequence[_Letters], start: int, end: int) -> tuple[float, float]:
     """The left and the right of these characters, as far as they lie among the pieces."""
     left, right = (
         next((piece.left for piece in pieces if piece.offset >= place), pieces[-1].right) for place in (start, end)
@@ -114,7 +114,7 @@ def _between(pieces: Sequence[_Piece], start: int, end: int) -> tuple[float, flo
     return left, right
 
 
-def _feet(arc: Arc, pieces: Sequence[_Piece]) -> tuple[float, float]:
+def _feet(arc: Arc, pieces: Sequence[_Letters]) -> tuple[float, float]:
     start, end = (sum(_between(pieces, *stretch)) / 2 for stretch in (arc.query, arc.key))
     if start != end:
         return start + (3 if start < end else -3), end  # apart from an arrow that arrives there
@@ -122,15 +122,15 @@ def _feet(arc: Arc, pieces: Sequence[_Piece]) -> tuple[float, float]:
     return (start + 24, end + 12) if arc.label else (start + 6, end)
 
 
-def _within(x: float, row: Sequence[_Piece]) -> float:
+def _within(x: float, row: Sequence[_Letters]) -> float:
     return min(max(x, row[0].left - _MARGIN + 2), row[-1].right + _MARGIN)
 
 
-def _stands_in(foot: float, row: Sequence[_Piece]) -> bool:
+def _stands_in(foot: float, row: Sequence[_Letters]) -> bool:
     return row[0].left <= foot <= row[-1].right
 
 
-def _levelled(arcs: Sequence[tuple[float, float, Arc]], row: Sequence[_Piece]) -> list[tuple[float, float, Arc, int]]:
+def _levelled(arcs: Sequence[tuple[float, float, Arc]], row: Sequence[_Letters]) -> list[tuple[float, float, Arc, int]]:
     """The arcs that pass over a row. Each goes one level above the shorter ones that it, or its label, would touch."""
     placed: list[tuple[float, float, Arc, int]] = []
     reaches: list[tuple[float, float, int]] = []
@@ -147,7 +147,7 @@ def _levelled(arcs: Sequence[tuple[float, float, Arc]], row: Sequence[_Piece]) -
     return placed
 
 
-def _text(sentence: Sentence, arcs: Sequence[Arc], row: Sequence[_Piece], shift: float, line: int) -> Iterator[Shape]:
+def _text(sentence: Sentence, arcs: Sequence[Arc], row: Sequence[_Letters], shift: float, line: int) -> Iterator[Shape]:
     for span in sentence.spans or ():
         left, right = _between(row, span.start, span.end)
         if left < right:
@@ -162,7 +162,7 @@ def _text(sentence: Sentence, arcs: Sequence[Arc], row: Sequence[_Piece], shift:
 
 
 def _arrow(
-    start: float, end: float, arc: Arc, level: int, row: Sequence[_Piece], shift: float, foot: int
+    start: float, end: float, arc: Arc, level: int, row: Sequence[_Letters], shift: float, foot: int
 ) -> Iterator[Shape]:
     """The part of an arc that lies over this row. It runs off the edge towards a foot in another."""
     leaves, arrives = _stands_in(start, row), _stands_in(end, row)
