@@ -22,12 +22,12 @@ def test_from_a_cell_to_its_sentence_and_back_by_address(server, page, tab, tagg
     assert "tiny-tagger on 248 sentences of sample · pattern = alignment · head = 2.3" in saved
     copied = page.url
     page.get_by_role("link", name="Open sentence").first.click()
-    see(page, "At layer 2, head 3.")
+    see(page, "At layer 2, head 3,")
     settle(page)
     expect(page.locator("tr.chosen", has_text="Alignment")).to_contain_text(f"{best.value:.3f}")
     assert parse_qs(urlsplit(page.url).query)["text"] == [best.sentence.text]
     other = tab()
-    for address, seen in ((page.url, "At layer 2, head 3."), (copied, "Alignment · Layer 2, head 3")):
+    for address, seen in ((page.url, "At layer 2, head 3,"), (copied, "Alignment · Layer 2, head 3")):
         other.goto(address)
         see(other, seen)
 

@@ -74,7 +74,7 @@ def test_no_input_is_lost_while_the_server_lags_and_back_still_works(server, pag
 
     page.route_web_socket("**/_stcore/stream", lag)
     page.goto(server.address(text="부산에 갔다.", layer=0, head=0))
-    see(page, "At layer 0, head 0.")
+    see(page, "At layer 0, head 0,")
     expect(page.locator("[data-test-script-state=notRunning]")).to_be_attached()
     holding.append(True)
     for label, option in (("Layer", "2"), ("Head", "3")):
@@ -84,9 +84,9 @@ def test_no_input_is_lost_while_the_server_lags_and_back_still_works(server, pag
         socket, message = held.pop(0)
         socket.send(message)
     holding.clear()
-    see(page, "At layer 2, head 3.")
+    see(page, "At layer 2, head 3,")
     page.go_back()
-    see(page, "At layer 2, head 0.")
+    see(page, "At layer 2, head 0,")
 
 
 def test_each_correction_uses_what_is_on_screen_and_changes_nothing_else(server, page):
