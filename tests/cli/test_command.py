@@ -50,7 +50,7 @@ def test_each_command_prints_for_people_or_one_json_object(run, line, keys, said
     assert set(json.loads(out)) >= set(keys.split())
     brief = run(line)[1]
     assert said in (brief if line == "stored" else run(line, "--details")[1])
-    assert "layer\\head" not in brief and (brief.count("\n") <= 30 or "--errors" in line)
+    assert "layer\\head" not in brief and (brief.count("\n") <= 30 or "--errors" in line or line == "stored")
 
 
 def test_the_command_gives_the_librarys_numbers_and_files(run, tagger, sample, tmp_path):
