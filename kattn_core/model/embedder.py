@@ -93,6 +93,9 @@ def read_embedder(checkpoint: Checkpoint, device: str) -> Embedder:
 
 
 def _read(name: str, path: Path) -> Json:
+    if not path.exists():
+        file = f"{path.parent.name}/{path.name}"
+        raise InputError("{name} lacks {file}. Download or copy the whole model again.", name=name, file=file)
     settings = read_json(path)
     for key, known in _KNOWN_VALUES.items():
         if settings.get(key) and settings[key] not in known:

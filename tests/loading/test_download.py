@@ -78,7 +78,7 @@ def test_an_embedders_modules_come_with_it_and_only_its_similarities_need_them(s
     shutil.rmtree(kattn.load_model("lab/embedder").checkpoint.modules[1][1])
     mock_hub.status = 429
     assert kattn.attend(kattn.load_model("lab/embedder"), "부산에 갔다.").labels[0] == "부산"
-    with pytest.raises(InputError, match="1_Pooling"):
+    with pytest.raises(InputError, match="lacks 1_Pooling/config.json"):
         similarity("lab/embedder")
     mock_hub.status = None
     assert similarity("lab/embedder") == similarity(folder)
