@@ -12,5 +12,6 @@ SECTIONS = {
 }
 
 with shell.page("why") as model:
-    section = widgets.sections({key: name for key, (name, _) in SECTIONS.items()})
+    offered = {key: name for key, (name, _) in SECTIONS.items() if key != "precedents" or model.load().tags}
+    section = widgets.sections(offered)
     SECTIONS[section][1](model)

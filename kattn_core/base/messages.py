@@ -91,6 +91,12 @@ def joined(parts: Iterable[object], separator: str = ", ") -> Message:
     return _built(_filled(template, values), template, values, "note")
 
 
+def in_prose(parts: Iterable[str]) -> str:
+    """As in: one, two and three."""
+    *others, last = parts
+    return say("{others} and {last}", others=", ".join(others), last=last) if others else last
+
+
 def worded(text: str) -> str:
     """A message in the reader's language. Any other string is a user's own text, and stays as it is."""
     if not isinstance(text, Message):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from textwrap import shorten
 
 from kattn_core.base.arrays import Json
-from kattn_core.base.messages import Message, say, worded
+from kattn_core.base.messages import Message, in_prose, say, worded
 from kattn_core.evaluation import schema
 from kattn_core.figures.blocks import Block, Folded, Html, Notes, Rows, Table, Text
 from kattn_core.figures.markup import marked, metrics
@@ -217,11 +217,10 @@ def precedents_in_words(found: Precedents) -> str:
 def how_often(types: Mapping[str, int]) -> str:
     """As in: an organisation 9 times and no name 4 times."""
     once, often = Message("{type} once"), Message("{type} {count:,} times")
-    *others, last = (
+    return in_prose(
         say((once if count == 1 else often).template, type=answer_words("name", kind), count=count)
         for kind, count in types.items()
     )
-    return say("{others} and {last}", others=", ".join(others), last=last) if others else last
 
 
 def excerpt(place: Place, context: int = 50) -> Html:

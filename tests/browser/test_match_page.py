@@ -32,7 +32,7 @@ def test_a_match_is_explained_ranked_checked_and_edited(server, page):
     page.goto(server.address("why", model="embedder", text=QUERY, second=PASSAGE))
     leads_with(page, f"have a similarity of {similarity(QUERY, PASSAGE):.3f}")
     expect(page.locator(".kattn-tokens.words")).to_have_count(2)
-    expect(page.get_by_text("Why this answer…")).to_have_count(0)
+    expect(page.get_by_text("Why this answer…").or_(page.get_by_text("Where did it learn that?"))).to_have_count(0)
     press(page, "Cut the top 50 links")
     see(page, "The similarity with 50 links cut")
     write(page, "And of the second text", OTHER)

@@ -42,6 +42,7 @@ def select(page, words):
 def test_a_reply_is_written_selected_traced_and_tested(chat_server, page):
     page.goto(chat_server.address("why", model=CHAT, reply_tokens=20))
     leads_with(page, "rests on the second document")  # the example needs no click
+    see(page, "It also rests on the first document and your message.")
     page.get_by_role("textbox", name="Message", exact=True).fill("Where does the ferry to Jeju leave from?")
     page.keyboard.press("Control+Enter")
     press(page, "Write the reply")

@@ -1,11 +1,11 @@
 """An explanation in a few plain sentences."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from string import punctuation
 
 from kattn_core.base.arrays import leading_heads
-from kattn_core.base.messages import Message, say
+from kattn_core.base.messages import Message, in_prose, say
 from kattn_core.figures.tables import answer_words, heads_cell, number, percent
 from kattn_core.studies.explanation.schema import Explanation, SummedShares, TextShare
 from kattn_core.studies.explanation.sources import on_sources
@@ -131,11 +131,7 @@ def _on_a_match(result: Explanation) -> Iterator[str]:
         sign = -1 if part is result.other else result.sign if part is result.first else 1
         ranked = sorted(part.words, key=lambda word: -sign * word.share)[:2]
         if top := [_called(part, word) for word in ranked if sign * word.share > least]:
-            yield say(sentence.template, words=_listed(top))
-
-
-def _listed(words: Sequence[str]) -> str:
-    return say("{first} and {last}", first=", ".join(words[:-1]), last=words[-1]) if words[:-1] else words[0]
+            yield say(sentence.template, words=in_prose(top))
 
 
 def _on_the_rival(result: Explanation) -> Iterator[str]:
@@ -159,9 +155,9 @@ def _on_words(result: Explanation) -> Iterator[str]:
     if top := [word for word in ranked[: 2 if result.entity else 3] if shares[word] >= least]:
         # Shares are of the links alone, and leave out what the name's tokens say on their own.
         if result.alone == result.model_answer and top[0] not in (say("the name itself"), particle):
-            yield say("Looking at {words} only makes the model surer.", words=_listed(top))
+            yield say("Looking at {words} only makes the model surer.", words=in_prose(top))
         else:
-            yield say("The answer rests most on {words}.", words=_listed(top))
+            yield say("The answer rests most on {words}.", words=in_prose(top))
     effect = shares.get(particle, result.fused_particle_effect)
     if effect is not None and particle not in top and result.given and result.sign > 0:
         yield _on_the_particle(result.particle, effect, whole)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from kattn_core.base.messages import Message, say, worded
+from kattn_core.base.messages import Message, in_prose, say, worded
 from kattn_core.figures.blocks import Block, Folded, Html, Text
 from kattn_core.figures.markup import shaded_paragraphs, shaded_words, with_heading
 from kattn_core.studies.explanation.schema import Explanation, TextShare
@@ -41,7 +41,7 @@ def on_sources(result: Explanation) -> Iterator[str]:
     else:
         yield say("{answer} rests on {source}.", answer=subject, source=values["source"])
     if others:
-        yield say("It also rests on {sources}.", sources=", ".join(_name(result, other) for other in others))
+        yield say("It also rests on {sources}.", sources=in_prose(_name(result, other) for other in others))
 
 
 def shaded_prompt(result: Explanation) -> Iterator[Block]:
