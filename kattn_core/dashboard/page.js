@@ -48,7 +48,9 @@ function kattnSetUp(settings) {
       const changed = [...from.searchParams.keys(), ...to.searchParams.keys()]
         .filter((key) => !page.noSteps.includes(key) && from.searchParams.get(key) !== to.searchParams.get(key));
       const isReplaced = (key) => from.searchParams.has(key) && to.searchParams.has(key);
-      const isStep = from.pathname !== to.pathname || changed.some((key) => hasActed || isReplaced(key));
+      // A busy browser writes a new page's choices first and its path afterwards, which is all one step.
+      const isNewPage = from.pathname !== to.pathname && (hasActed || changed.length > 0);
+      const isStep = isNewPage || changed.some((key) => hasActed || isReplaced(key));
       if (!isStep) return history.replaceState(state, title, address);
       hasActed = false;
       push(state, title, address);

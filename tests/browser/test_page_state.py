@@ -117,3 +117,12 @@ def test_back_undoes_a_setting_in_a_closed_popover_for_good(server, page):
     page.go_back()
     choose(page, "Head", "2")
     assert "min_distance" not in state(page)
+
+
+def test_a_link_is_one_step_when_its_choices_reach_the_address_before_its_path(server, page):
+    page.goto(server.address())
+    settle(page)
+    before = page.evaluate("history.length")
+    page.get_by_role("heading").first.click()
+    page.evaluate("['/?task=name', '/why?task=name'].forEach((address) => history.pushState({}, '', address))")
+    assert page.evaluate("history.length") == before + 1 and page.url.endswith("/why?task=name")
