@@ -3,6 +3,7 @@
 SCAN is a large saved scan by the starter. Each action is done once beforehand, on a third input.
 """
 
+import json
 import os
 import sys
 import tempfile
@@ -11,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tiny
 from browsing import Server, launch, see, settle, upload, visitor
 from playwright.sync_api import Page, sync_playwright
 from visiting import processor_seconds
@@ -35,6 +35,12 @@ def go(page: Page, address: str) -> None:
     page.wait_for_timeout(300)
     settle(page)
     assert not page.get_by_test_id("stAlertContentError").all_inner_texts(), address
+
+
+def written(path: Path, corpus: kattn.Corpus) -> Path:
+    rows = ({"text": row.text, "label": [[span.start, span.end, span.type] for span in row.spans]} for row in corpus)
+    path.write_text("\n".join(map(json.dumps, rows)), encoding="utf-8")
+    return path
 
 
 def send(page: Page, file: Path) -> None:
@@ -74,7 +80,7 @@ with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
     with Server(home) as server:
         page = visitor(launch(playwright))
         page.goto(server.address("tag"))
-        files = [tiny.inline(Path(home) / f"{count}.txt", corpus.select(count)) for count in (5, 10, 4000)]
+        files = [written(Path(home) / f"{count}.jsonl", corpus.select(count)) for count in (5, 10, 4000)]
         measure("Tag, reading a file", send, files)
         for what, (name, common, states) in actions.items():
             measure(what, go, [server.address(name, **common, **state) for state in states])
