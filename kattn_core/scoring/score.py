@@ -134,11 +134,12 @@ def score_sentences(
     patterns: Mapping[str, Pattern],
     settings: Settings,
     grammar: bool = True,
+    known_tags: Sequence[Tagged] = (),
 ) -> list[Scored]:
     """The sentences' own spans if `settings.spans` is gold, and otherwise those that the model finds."""
     outputs, predicts = empty_outputs(model, tokens), settings.spans != "gold"
     scored: dict[int, Scored] = {}
-    tagged: dict[int, Tagged] = {}
+    tagged = dict(enumerate(known_tags))
 
     def read(numbers: list[int]) -> None:
         readings = read_tags(model, [tokens[number] for number in numbers], [outputs[number] for number in numbers])
@@ -167,7 +168,7 @@ def score_sentences(
 
     for number in range(len(sentences)):
         # Its windows may fall into different batches, and the model may read it whole for its tags.
-        if (predicts or model.tags) and len(model.windows(tokens[number])) != 1:
+        if number not in tagged and (predicts or model.tags) and len(model.windows(tokens[number])) != 1:
             [tagged[number]] = tag(model, [tokens[number]])
         if number in tagged or not predicts:
             plan(number)
@@ -202,7 +203,8 @@ class ForwardPass:
         predicted = self.tagged.spans if self.tagged else ()
         sentence = Sentence(tokens.text, predicted if spans is None else tuple(spans))
         if self.held is None:
-            return score_sentences(model, [sentence], [tokens], patterns, replace(settings, spans="gold"), grammar)[0]
+            given, known_tags = replace(settings, spans="gold"), [self.tagged] if self.tagged else []
+            return score_sentences(model, [sentence], [tokens], patterns, given, grammar, known_tags)[0]
         scored = _unscored(model, sentence, tokens, patterns, settings, grammar)
         gather = Gather(model, model.batch_of(tokens, model.windows(tokens)[0]), {0: scored}, settings.weighting)
         for layer in self.held:

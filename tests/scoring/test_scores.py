@@ -12,6 +12,7 @@ from kattn_core.attention.probe import Probe
 from kattn_core.patterns.catalogue import PAPER_PATTERNS
 from kattn_core.scoring.options import Settings
 from kattn_core.scoring.score import ForwardPass
+from kattn_core.tasks.names.predict import tag
 
 # One token a word. The name 가 나 다 is tokens 1-3, and 사 is token 7.
 TEXT = "이 가 나 다 라 마 바 사"
@@ -228,3 +229,12 @@ def test_a_record_with_too_many_names_is_refused_at_once(bert, monkeypatch):
     monkeypatch.setattr("kattn_core.scoring.scored.MAX_INSTANCES", 50)
     with pytest.raises(InputError, match="has 30 names.*Cut it into sentences"):
         kattn.analyze(bert, "가 나 " * 30, spans=[Span(4 * n, 4 * n + 1, "PS") for n in range(30)])
+
+
+def test_a_sentence_of_several_windows_is_tagged_once(tagger, sample, monkeypatch):
+    text, tagged = " ".join(sentence.text for sentence in sample.select(40)), []
+    monkeypatch.setattr("kattn_core.scoring.score.tag", lambda *given: tagged.append(tag(*given)) or tagged[-1])
+    result = kattn.analyze(tagger, text, split=False)
+    [[reading]] = tagged
+    assert len(tagger.windows(tagger.tokenizer(text))) > 1
+    assert [entity.span for entity in result.entities] == list(reading.spans) != []
