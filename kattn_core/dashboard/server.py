@@ -84,10 +84,11 @@ async def _lifespan(app: Any) -> AsyncIterator[None]:
     # Not in config.toml, which a server that was started without the gate would read too.
     config.set_option("server.trustedUserHeaders", {PERSON_HEADER: PERSON_KEY})
     share_the_cores()
+    # numpy's own BLAS: its idle threads spin, which costs a page more than they save on matrices this small.
+    # Before any thread starts: an older threadpoolctl deadlocks with one that is loading torch.
+    ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1)
     threading.Thread(target=warm_up, name="kattn-warm-up", daemon=True).start()
     keep_workers_running()
     threading.Thread(target=_keep_memory_down, name="kattn-memory", daemon=True).start()
-    # numpy's own BLAS: its idle threads spin, which costs a page more than they save on matrices this small.
-    ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1)
     with _welcoming():
         yield

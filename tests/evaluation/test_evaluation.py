@@ -122,7 +122,8 @@ def test_the_interval_of_an_f1_is_scipys_bootstrap(tagger, sample):
         tally.add(*row)
     counts = np.array([matches(*tally.sides[number], tally.types) for number in range(len(sample))])
     rows = (np.arange(len(sample)),)
-    wanted = bootstrap(rows, lambda drawn: macro_f1(counts[drawn].sum(0)), n_resamples=2000, method="percentile", rng=0)
+    settings = {"n_resamples": 2000, "method": "percentile", "random_state": 0}
+    wanted = bootstrap(rows, lambda drawn: macro_f1(counts[drawn].sum(0)), **settings)
     assert tally.figures()["entity_f1"].interval == pytest.approx(wanted.confidence_interval, abs=0.005)
 
 
