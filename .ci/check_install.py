@@ -36,7 +36,8 @@ def use(command: Path, home: Path) -> None:
         page = visitor(launch(playwright))
         for name in ("corpus", "", "why", "heads", "compare", "basics", "tag", "models"):
             page.goto(server.address(name, n=20))
-            expect(page.locator(".js-plotly-plot, iframe, .kattn-tokens, .kattn-metrics").first).to_be_visible()
+            drawn = ".js-plotly-plot, iframe, .kattn-tokens, .kattn-metrics"
+            expect(page.locator("[data-testid=stFileUploader]" if name == "tag" else drawn).first).to_be_visible()
             settle(page) if name else expect(page.locator("mark").first).to_be_visible()
             expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
         assert page.outside == []
